@@ -1,0 +1,1 @@
+redoubt_part(cli PROGRAM redoubt LIBRARIES redoubt_common)

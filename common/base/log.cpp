@@ -1,0 +1,52 @@
+#include "common/base/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <atomic>
+
+#include "common/base/text.h"
+
+namespace redoubt::log {
+namespace {
+
+constexpr spdlog::level::level_enum kSpdlogLevels[] = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                                                       spdlog::level::err};
+
+std::atomic<Level> threshold = Level::kInfo;
+
+spdlog::logger make_logger(spdlog::sink_ptr sink) {
+  spdlog::logger made("", std::move(sink));
+  made.set_pattern("%Y-%m-%d %H:%M:%S.%e %P %l %v");
+  made.set_level(spdlog::level::debug);
+  made.flush_on(spdlog::level::debug);
+  return made;
+}
+
+spdlog::logger& logger() {
+  // Never destroyed: other threads may log while the process exits.
+  static auto* instance = new spdlog::logger(make_logger(std::make_shared<spdlog::sinks::stdout_sink_mt>()));
+  return *instance;
+}
+
+}  // namespace
+
+void set_level(Level level) { threshold = level; }
+
+Status open(const std::string& path) {
+  if (path.empty()) return {};
+  try {
+    logger() = make_logger(std::make_shared<spdlog::sinks::basic_file_sink_mt>(path));
+  } catch (const spdlog::spdlog_ex& failure) {
+    return redoubt::error("cannot open the log file: {}", failure.what());
+  }
+  return {};
+}
+
+void write(Level level, fmt::string_view format, fmt::format_args values) {
+  if (level < threshold) return;
+  logger().log(kSpdlogLevels[static_cast<int>(level)], escape_controls(fmt::vformat(format, values)));
+}
+
+}  // namespace redoubt::log

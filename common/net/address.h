@@ -1,0 +1,24 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/base/result.h"
+
+namespace redoubt::net {
+
+struct Address {
+  std::string host;  // A name, or an IPv4 or IPv6 address without brackets.
+  std::uint16_t port = 0;
+
+  auto operator<=>(const Address&) const = default;
+};
+
+// "host:port" or "[v6]:port".
+Result<Address> parse_address(std::string_view text);
+std::string to_string(const Address& address);
+bool is_loopback(const Address& address);
+
+}  // namespace redoubt::net

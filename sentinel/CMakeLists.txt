@@ -1,0 +1,1 @@
+redoubt_part(sentinel PROGRAM redoubt-sentinel LIBRARIES redoubt_common)
