@@ -88,7 +88,7 @@ Result<std::optional<Value>> take_value(std::string_view& input) {
   Value value;
   if (!TRY(read_value(rest, value, 0))) return std::nullopt;
   input = rest;
-  return std::move(value);
+  return value;
 }
 
 }  // namespace redoubt::resp
