@@ -1,0 +1,42 @@
+import argparse
+import importlib
+import json
+import os
+import platform
+import signal
+from pathlib import Path
+
+from harness import Unavailable
+
+from .frame import Bench
+
+
+def main() -> None:
+    known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+    parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures Redoubt beside its peers.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; by default all")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that the benchmarks work")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    arguments = parser.parse_args()
+    for name in set(arguments.names) - set(known):
+        parser.error(f"no benchmark is named {name}; choose from {', '.join(known)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    results = {}
+    for name in arguments.names or known:
+        module = importlib.import_module(f"bench.bench_{name}")
+        print(f"\n== {name}: {(module.__doc__ or '').strip()}".rstrip(), flush=True)
+        bench = Bench(arguments.quick)
+        try:
+            module.run(bench)
+        except Unavailable as reason:
+            print(f"Skipped: {reason}")
+        results[name] = bench.tables
+
+    if arguments.json:
+        machine = {"system": platform.platform(), "cores": len(os.sched_getaffinity(0))}
+        report = {"machine": machine, "quick": arguments.quick, "benchmarks": results}
+        arguments.json.write_text(json.dumps(report, indent=2) + "\n")
+
+
+main()

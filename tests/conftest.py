@@ -1,0 +1,53 @@
+import signal
+
+import pytest
+
+from harness import Lab
+
+OPEN_LABS = []
+
+
+def pytest_configure():
+    # Run fixture teardown, and so end every child, when the suite itself is told to stop.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.failed:
+        report.sections.extend(("process logs", lab.logs()) for lab in OPEN_LABS)
+
+
+def open_lab(directory):
+    with Lab(directory) as lab:
+        OPEN_LABS.append(lab)
+        yield lab
+        OPEN_LABS.remove(lab)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    yield from open_lab(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_lab(tmp_path_factory):
+    """For processes that the tests of one file share."""
+    yield from open_lab(tmp_path_factory.mktemp("lab"))
+
+
+@pytest.fixture
+def node(lab):
+    return lab.node()
+
+
+@pytest.fixture
+def fleet(lab):
+    return lab.fleet()
+
+
+@pytest.fixture(params=["redis", "valkey"])
+def peer(request, lab):
+    """Runs the test once with Redis 8.8 and once with Valkey 9.1."""
+    return lab.peer(request.param)
