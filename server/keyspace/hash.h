@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "common/base/random.h"
+
+namespace redoubt::server {
+
+// Seeded afresh in each process, so that nobody can choose names that collide.
+std::uint64_t hash_bytes(std::string_view bytes);
+
+// The command thread's generator, for sampling.
+Random& sampler();
+
+}  // namespace redoubt::server
