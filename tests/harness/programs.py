@@ -24,7 +24,8 @@ def program(name: str) -> str:
 
 
 def tool(name: str) -> str:
-    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+    unpacked = CACHE / "servers/usr"
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin:{unpacked}/bin:{unpacked}/sbin")
     if path is None:
         raise Unavailable(f"{name} is not installed")
     return path
