@@ -8,6 +8,7 @@ include(cmake/Parts.cmake)
 add_subdirectory(common)
 add_subdirectory(server)
 add_subdirectory(sentinel)
+add_subdirectory(admin-ui)
 add_subdirectory(clusterd)
 add_subdirectory(cli)
 

@@ -1,1 +1,1 @@
-redoubt_part(clusterd PROGRAM redoubt-clusterd LIBRARIES redoubt_common)
+redoubt_part(clusterd PROGRAM redoubt-clusterd LIBRARIES redoubt_common redoubt_ui_assets)
