@@ -1,0 +1,98 @@
+// Clusters, the slot moves under way in them, and jobs: their part of the topology document.
+// - Each slot of a cluster has exactly one owner.
+// - A group is the source of at most one move, and the target of at most one.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/slot_set.h"
+#include "common/base/time.h"
+
+namespace redoubt::topology {
+
+enum class MoveId : std::uint64_t {};  // Never reused.
+enum class JobId : std::uint64_t {};   // Never reused; 0 is no job.
+
+struct Shard {
+  std::string group;
+  SlotSet slots;
+
+  bool operator==(const Shard&) const = default;
+};
+
+struct Cluster {
+  std::string name;
+  std::uint64_t epoch = 1;  // Raised whenever a slot changes owner.
+  bool spread = false;      // More than one group owns slots, or once did.
+  std::vector<Shard> shards;
+  // Drained and removed. They keep redirecting, so that a client with an old map cannot write where nobody reads.
+  std::vector<std::string> former_groups;
+
+  const Shard* find_shard(std::string_view group) const;
+  Shard* find_shard(std::string_view group);
+  // True of members and of former members: their nodes follow this cluster's map.
+  bool routes(std::string_view group) const;
+  bool operator==(const Cluster&) const = default;
+};
+
+struct MoveIntent {
+  MoveId id{};
+  JobId job{};
+  std::string cluster;
+  SlotSet slots;
+  std::string source;
+  std::string target;
+  bool paused = false;
+  std::uint64_t max_bytes_per_second = 0;  // 0 is no limit.
+
+  bool operator==(const MoveIntent&) const = default;
+};
+
+// What a source's heartbeats say of its move. It is never stored.
+struct MoveReport {
+  MoveId id{};
+  std::uint64_t bytes_moved = 0;  // Confirmed by the target.
+  bool holding = false;
+
+  bool operator==(const MoveReport&) const = default;
+};
+
+enum class JobKind : std::uint8_t { kMigration, kDrain, kRebalance, kSwitchover };
+enum class JobState : std::uint8_t { kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled };
+
+struct JobStep {
+  SlotSet slots;
+  std::string source;
+  std::string target;
+  std::uint64_t keys = 0;  // This and `bytes` are the planner's estimates.
+  std::uint64_t bytes = 0;
+  bool done = false;
+
+  bool operator==(const JobStep&) const = default;
+};
+
+struct Job {
+  JobId id{};
+  JobKind kind = JobKind::kMigration;
+  JobState state = JobState::kPending;
+  std::string cluster;  // Empty for a switchover.
+  std::string group;    // The group that is drained or switched over.
+  std::vector<JobStep> steps;
+  std::uint64_t max_bytes_per_second = 0;  // Shared by its moves; 0 is no limit.
+  std::uint32_t max_parallel_moves = 4;
+  std::uint32_t failed_attempts = 0;  // Moves aborted since one last succeeded.
+  std::string error;                  // Why the last attempt, or the job, failed.
+  UnixMillis created_at{};
+  UnixMillis finished_at{};
+
+  bool finished() const { return state >= JobState::kSucceeded; }
+  bool operator==(const Job&) const = default;
+};
+
+std::string_view to_string(JobKind kind);
+std::string_view to_string(JobState state);
+
+}  // namespace redoubt::topology

@@ -1,0 +1,79 @@
+// The decisions of a slot move's source, with no clock, socket or disk.
+//
+// The stream is a point-in-time copy, then the writes made since, then an end marker. Positions in it count bytes.
+// - From the end marker until the topology shows an outcome, the slots are held. Nothing else ends a hold.
+// - Once it has asked for a commit it never asks for an abort, so a confirmed move is not raced against itself.
+// - Writers of the slots may add one byte for every two that the target confirms, beyond an allowance, so the
+//   stream always catches up.
+// The caller destroys this object when its topology no longer shows the intent.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/base/time.h"
+#include "common/topology/cluster.h"
+
+namespace redoubt::server {
+
+class MoveSource {
+ public:
+  enum class Phase : std::uint8_t { kConnecting, kCopying, kCatchingUp, kHolding, kCommitting, kAborting };
+  enum class Action : std::uint8_t {
+    kNone,
+    kStartCopy,  // Take the copy now, and keep every later write to the slots.
+    kSendEnd,    // After the writes kept so far.
+    kCommit,     // Ask for it until the intent is gone.
+    kAbort,      // Likewise; and close the link.
+  };
+
+  struct Limits {
+    std::uint64_t window = 4 << 20;            // Sent and not yet confirmed.
+    std::uint64_t hold_lag = 32 << 10;         // The hold starts when no more than this is unconfirmed.
+    std::uint64_t write_allowance = 64 << 20;  // What writers may add during the copy before they are slowed.
+    std::uint64_t paused_backlog = 256 << 20;  // A paused move gives up sooner than keep more writes than this.
+  };
+
+  explicit MoveSource(const topology::MoveIntent& intent) : MoveSource(intent, Limits()) {}
+  MoveSource(const topology::MoveIntent& intent, Limits limits);
+
+  [[nodiscard]] Action on_intent(const topology::MoveIntent& intent);  // It may have been paused or resumed.
+  [[nodiscard]] Action on_target_ready();
+  void on_copied(std::uint64_t bytes) { produced_ += bytes; }
+  [[nodiscard]] Action on_copy_finished();
+  [[nodiscard]] Action on_write(std::uint64_t bytes);  // Only while keeps_writes().
+  void on_sent(std::uint64_t bytes, Instant now);
+  [[nodiscard]] Action on_confirmed(std::uint64_t position);
+  [[nodiscard]] Action on_end_confirmed();
+  // The link broke, the copy failed, the target refused, or a client wants to flush.
+  [[nodiscard]] Action on_failure(std::string reason);
+
+  Phase phase() const { return phase_; }
+  bool keeps_writes() const { return phase_ == Phase::kCopying || phase_ == Phase::kCatchingUp; }
+  bool holds_slots() const { return held_; }
+  bool slows_writers() const { return keeps_writes() && !paused_ && credit_ <= 0; }
+  // How much may be sent now. If the bandwidth limit is why nothing may, next_send() says when to ask again.
+  std::uint64_t sendable(Instant now) const;
+  std::optional<Instant> next_send(Instant now) const;
+  const std::string& failure() const { return failure_; }
+  topology::MoveReport report() const { return {id_, confirmed_, held_}; }
+
+ private:
+  Action hold_if_caught_up();
+
+  topology::MoveId id_;
+  Limits limits_;
+  Phase phase_ = Phase::kConnecting;
+  bool held_ = false;
+  bool paused_;
+  std::uint64_t bytes_per_second_;
+  Instant paid_until_{};  // When the bandwidth limit will have covered what was sent.
+  std::uint64_t produced_ = 0;
+  std::uint64_t sent_ = 0;
+  std::uint64_t confirmed_ = 0;
+  std::int64_t credit_;  // What writers may still add.
+  std::string failure_;
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,137 @@
+#include <gtest/gtest.h>
+
+#include "server/cluster/move_source.h"
+#include "server/cluster/move_target.h"
+
+namespace redoubt::server {
+namespace {
+
+using Action = MoveSource::Action;
+using Actions = MoveTarget::Actions;
+
+constexpr Instant kNow{Seconds(100)};
+constexpr MoveSource::Limits kLimits{.window = 1000, .hold_lag = 10, .write_allowance = 100, .paused_backlog = 5000};
+
+MoveSource copying(std::uint64_t bytes, const topology::MoveIntent& intent = {}) {
+  MoveSource source(intent, kLimits);
+  EXPECT_EQ(source.on_target_ready(), Action::kStartCopy);
+  source.on_copied(bytes);
+  return source;
+}
+
+MoveSource holding() {
+  MoveSource source = copying(0);
+  EXPECT_EQ(source.on_copy_finished(), Action::kSendEnd);
+  return source;
+}
+
+TEST(MoveSource, HoldsOnlyOnceTheLagIsSmall) {
+  MoveSource source = copying(500);
+  source.on_sent(500, kNow);
+  EXPECT_EQ(source.on_copy_finished(), Action::kNone);
+  EXPECT_EQ(source.on_confirmed(489), Action::kNone);
+  EXPECT_FALSE(source.holds_slots());
+  EXPECT_EQ(source.on_confirmed(490), Action::kSendEnd);
+  EXPECT_TRUE(source.holds_slots());
+  EXPECT_FALSE(source.keeps_writes());
+  EXPECT_EQ(source.on_end_confirmed(), Action::kCommit);
+  EXPECT_TRUE(source.holds_slots());
+}
+
+TEST(MoveSource, ABrokenLinkAsksForAnAbortButDoesNotEndTheHold) {
+  MoveSource source = holding();
+  EXPECT_EQ(source.on_failure("link"), Action::kAbort);
+  EXPECT_TRUE(source.holds_slots());
+  EXPECT_EQ(source.on_end_confirmed(), Action::kNone);
+  EXPECT_EQ(source.failure(), "link");
+}
+
+TEST(MoveSource, NeverAbortsAfterAskingToCommit) {
+  MoveSource source = holding();
+  EXPECT_EQ(source.on_end_confirmed(), Action::kCommit);
+  EXPECT_EQ(source.on_failure("link"), Action::kNone);
+  EXPECT_EQ(source.phase(), MoveSource::Phase::kCommitting);
+}
+
+TEST(MoveSource, DistrustsConfirmationsOfWhatItNeverSent) {
+  EXPECT_EQ(copying(500).on_confirmed(1), Action::kAbort);
+  EXPECT_EQ(copying(500).on_end_confirmed(), Action::kAbort);
+}
+
+TEST(MoveSource, CatchesUpWithAWriterFasterThanTheStream) {
+  MoveSource source = copying(2000);
+  std::uint64_t produced = 2000;
+  std::uint64_t confirmed = 0;
+  std::uint64_t longest_wait = 0;
+  for (std::uint64_t round = 0, waited = 0; !source.holds_slots(); ++round) {
+    ASSERT_LT(round, 1000U);
+    for (++waited; !source.slows_writers(); produced += 7, waited = 0) ASSERT_EQ(source.on_write(7), Action::kNone);
+    longest_wait = std::max(longest_wait, waited);
+    if (round == 50) {
+      ASSERT_EQ(source.on_copy_finished(), Action::kNone);
+    }
+    const std::uint64_t bytes = std::min<std::uint64_t>(20, produced - confirmed);
+    source.on_sent(bytes, kNow);
+    ASSERT_NE(source.on_confirmed(confirmed += bytes), Action::kAbort);
+  }
+  EXPECT_LE(longest_wait, 1U);
+}
+
+TEST(MoveSource, KeepsToItsWindowAndItsBandwidth) {
+  MoveSource unlimited = copying(5000);
+  unlimited.on_sent(900, kNow);
+  EXPECT_EQ(unlimited.sendable(kNow), 100U);
+
+  MoveSource limited = copying(5000, {.max_bytes_per_second = 500});
+  std::uint64_t sent = 0;
+  for (Instant now = kNow; now < kNow + Seconds(1); now = limited.next_send(now).value_or(now)) {
+    sent += limited.sendable(now);
+    limited.on_sent(limited.sendable(now), now);
+  }
+  EXPECT_NEAR(static_cast<double>(sent), 500, 20);
+}
+
+TEST(MoveSource, APauseSendsNothingAndNeitherSlowsNorHoldsClients) {
+  MoveSource source = copying(0, {.paused = true});
+  EXPECT_EQ(source.on_copy_finished(), Action::kNone);
+  EXPECT_EQ(source.on_write(4000), Action::kNone);
+  EXPECT_EQ(source.sendable(kNow), 0U);
+  EXPECT_FALSE(source.slows_writers());
+  EXPECT_EQ(MoveSource(source).on_write(1001), Action::kAbort);
+  EXPECT_EQ(source.on_intent({.paused = false}), Action::kNone);
+  EXPECT_FALSE(source.slows_writers());
+  EXPECT_EQ(source.sendable(kNow), 1000U);
+}
+
+TEST(MoveTarget, AcceptsOneStreamEver) {
+  MoveTarget target;
+  EXPECT_EQ(target.on_stream_offered(), Actions{.accept = true});
+  EXPECT_EQ(target.on_stream_offered(), Actions{});
+  EXPECT_EQ(target.on_link_lost(), Actions{.abort = true});
+  EXPECT_EQ(target.on_stream_offered(), Actions{});
+}
+
+TEST(MoveTarget, ConfirmsTheEndOnlyAfterAWaitThatBeganAfterIt) {
+  MoveTarget target;
+  EXPECT_TRUE(target.on_stream_offered().accept);
+  EXPECT_EQ(target.on_applied(10), Actions{.await_replicas = true});
+  EXPECT_EQ(target.on_applied(5), Actions{});
+  EXPECT_FALSE(target.holds_slots());
+  EXPECT_EQ(target.on_end_marker(), Actions{});
+  EXPECT_TRUE(target.holds_slots());
+  EXPECT_EQ(target.on_replicated(), (Actions{.confirm = true, .await_replicas = true}));
+  EXPECT_EQ(target.confirmed(), 10U);
+  EXPECT_EQ(target.on_replicated(), Actions{.confirm_end = true});
+  EXPECT_EQ(target.on_link_lost(), Actions{});
+}
+
+TEST(MoveTarget, ConfirmsNothingAfterAFailure) {
+  MoveTarget target;
+  EXPECT_TRUE(target.on_stream_offered().accept);
+  EXPECT_TRUE(target.on_end_marker().await_replicas);
+  EXPECT_EQ(target.on_failure("flush"), Actions{.abort = true});
+  EXPECT_EQ(target.on_replicated(), Actions{});
+}
+
+}  // namespace
+}  // namespace redoubt::server
