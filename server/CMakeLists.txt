@@ -5,4 +5,4 @@ endif()
 
 redoubt_part(server PROGRAM redoubt-server
              LIBRARIES redoubt_common absl::btree absl::flat_hash_map absl::flat_hash_set PkgConfig::XXHASH
-                       PkgConfig::LZF PkgConfig::LUA ${LUA_CJSON} ${LUA_BITOP} ${allocator})
+                       PkgConfig::LUA ${LUA_CJSON} ${LUA_BITOP} ${allocator})

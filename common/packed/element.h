@@ -8,7 +8,7 @@
 
 #include "common/base/text.h"
 
-namespace redoubt::server {
+namespace redoubt {
 
 // One member of a collection: borrowed bytes, or an integer that stands for its decimal digits.
 class Element {
@@ -60,4 +60,4 @@ class Element {
   std::int64_t number_;
 };
 
-}  // namespace redoubt::server
+}  // namespace redoubt

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <optional>
 
-#include "server/types/packed/element.h"
+#include "common/packed/element.h"
 
-namespace redoubt::server::listpack_entry {
+namespace redoubt::listpack_entry {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -96,4 +96,4 @@ std::uint8_t* encode(std::uint8_t* at, Element element);  // Returns the end of 
 // The size of a well-formed entry that lies wholly within `room` bytes, of which there is at least one.
 std::optional<std::size_t> checked_size_at(const std::uint8_t* at, std::size_t room);
 
-}  // namespace redoubt::server::listpack_entry
+}  // namespace redoubt::listpack_entry

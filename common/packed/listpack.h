@@ -16,10 +16,10 @@
 #include <utility>
 
 #include "common/base/result.h"
-#include "server/types/packed/element.h"
-#include "server/types/packed/listpack_entry.h"
+#include "common/packed/element.h"
+#include "common/packed/listpack_entry.h"
 
-namespace redoubt::server {
+namespace redoubt {
 
 class Listpack {
  public:
@@ -117,4 +117,4 @@ class Listpack {
   const std::uint8_t* data_ = kEmpty;
 };
 
-}  // namespace redoubt::server
+}  // namespace redoubt

@@ -1,6 +1,6 @@
-#include "server/types/packed/listpack_entry.h"
+#include "common/packed/listpack_entry.h"
 
-namespace redoubt::server::listpack_entry {
+namespace redoubt::listpack_entry {
 namespace {
 
 constexpr bool fits_bits(std::int64_t value, int bits) {
@@ -79,4 +79,4 @@ std::optional<std::size_t> checked_size_at(const std::uint8_t* at, std::size_t r
   return size;
 }
 
-}  // namespace redoubt::server::listpack_entry
+}  // namespace redoubt::listpack_entry

@@ -1,11 +1,11 @@
-#include "server/types/packed/listpack.h"
+#include "common/packed/listpack.h"
 
 #include <malloc.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-namespace redoubt::server {
+namespace redoubt {
 
 namespace entry = listpack_entry;
 
@@ -121,4 +121,4 @@ Listpack Listpack::split(Iterator first) {
   return tail;
 }
 
-}  // namespace redoubt::server
+}  // namespace redoubt
