@@ -1,0 +1,169 @@
+#include "common/rdb/file.h"
+
+#include <charconv>
+
+#include "common/base/text.h"
+#include "common/rdb/reader.h"
+#include "common/rdb/writer.h"
+
+namespace redoubt::rdb {
+namespace {
+
+// A module's id is nine characters of six bits, then a ten-bit version.
+std::string module_name(std::uint64_t id) {
+  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+  std::string name;
+  for (int shift = 58; shift >= 10; shift -= 6) name += kAlphabet[(id >> shift) & 63];
+  return name;
+}
+
+class FileParser {
+ public:
+  FileParser(Reader& in, FileVisitor& visitor) : in_(in), visitor_(visitor) {}
+
+  Result<int> parse() {
+    TRY(read_header());
+    for (std::uint8_t byte = TRY(in_.byte()); Opcode{byte} != Opcode::kEnd; byte = TRY(in_.byte())) {
+      TRY(Opcode{byte} < Opcode::kKeyMetadata ? read_key(byte) : read_record(Opcode{byte}));
+    }
+    constexpr int kFirstVersionWithChecksum = 5;
+    if (version_ >= kFirstVersionWithChecksum) {
+      const std::uint64_t computed = in_.checksum();
+      const std::uint64_t stored = TRY(in_.fixed<std::uint64_t>());
+      if (stored != 0 && stored != computed) return Error{"the checksum is wrong, so the data before it is damaged"};
+    }
+    return version_;
+  }
+
+ private:
+  Status read_header() {
+    const std::string_view header = TRY(in_.raw(9));
+    if (!starts_like_rdb(header)) return Error{"this is not an RDB file"};
+    const std::string_view digits = header.substr(header.starts_with("REDIS") ? 5 : 6);
+    if (std::from_chars(digits.begin(), digits.end(), version_).ptr != digits.end() || !is_readable_version(version_)) {
+      return error("format {} is not supported; the newest are REDIS{:04} and VALKEY{:03}", escape_controls(header),
+                   kNewestRedisVersion, kValkeyVersion);
+    }
+    return {};
+  }
+
+  Status read_key(std::uint8_t type_byte) {
+    key_.type = type_of(type_byte, version_);
+    TRY(in_.string(key_.name));
+    const Status read = kind_of(key_.type) == Kind::kUnsupported ? refuse_type(type_byte) : visitor_.on_key(key_, in_);
+    if (!read) return error("key {}: {}", quote(key_.name.substr(0, 256)), read.error().message);
+    key_.expiry.reset();
+    key_.idle_seconds.reset();
+    key_.frequency.reset();
+    return {};
+  }
+
+  Status refuse_type(std::uint8_t type_byte) {
+    if (key_.type == Type::kModule) return error("Redoubt lacks the module type {}", module_name(TRY(in_.length())));
+    if (key_.type == Type::kArray) return Error{"Redoubt lacks the type array"};
+    return error("Redoubt lacks the type with RDB number {}", type_byte);
+  }
+
+  Status read_record(Opcode opcode) {
+    switch (opcode) {
+      case Opcode::kExpiryMillis:
+        key_.expiry = unix_millis(TRY(in_.millis()));
+        return {};
+      case Opcode::kExpirySeconds:
+        key_.expiry = UnixMillis(Seconds(TRY(in_.fixed<std::int32_t>())));
+        return {};
+      case Opcode::kIdle:
+        key_.idle_seconds = TRY(in_.length());
+        return {};
+      case Opcode::kFrequency:
+        key_.frequency = TRY(in_.byte());
+        return {};
+      case Opcode::kSelectDb:
+        key_.db = TRY(in_.length());
+        return {};
+      case Opcode::kResizeDb:
+        visitor_.on_size_hint(key_.db, TRY(in_.length()));
+        TRY(in_.length());
+        return {};
+      case Opcode::kSlotInfo:
+        for (int i = 0; i < 3; ++i) TRY(in_.length());
+        return {};
+      case Opcode::kAux: {
+        const std::string name(TRY(in_.string()));
+        visitor_.on_aux(name, TRY(in_.string()));
+        return {};
+      }
+      case Opcode::kFunction:
+        return visitor_.on_function(TRY(in_.string()));
+      case Opcode::kModuleAux:
+        return skip_module_state();
+      case Opcode::kKeyMetadata:
+        return Error{version_ == kValkeyVersion ? "the file was saved during a slot import; let that end and save again"
+                                                : "a key has a module's metadata, which Redoubt cannot keep"};
+      default:
+        return error("record type {} is not supported", static_cast<int>(opcode));
+    }
+  }
+
+  // Each of a module's fields has a tag, so they can be passed without the module.
+  Status skip_module_state() {
+    enum Tag : std::uint64_t { kEnd, kSigned, kUnsigned, kFloat, kDouble, kString };
+    const std::string name = module_name(TRY(in_.length()));
+    for (std::uint64_t tag = TRY(in_.length()); tag != kEnd; tag = TRY(in_.length())) {
+      if (tag == kSigned || tag == kUnsigned) {
+        TRY(in_.length());
+      } else if (tag <= kString) {
+        TRY(tag == kString ? in_.string() : in_.raw(tag == kFloat ? 4 : 8));
+      } else {
+        return error("the state of module {} is damaged", name);
+      }
+    }
+    visitor_.on_module_state(name);
+    return {};
+  }
+
+  Reader& in_;
+  FileVisitor& visitor_;
+  int version_ = 0;
+  KeyHeader key_;
+};
+
+}  // namespace
+
+bool starts_like_rdb(std::string_view bytes) { return bytes.starts_with("REDIS") || bytes.starts_with("VALKEY"); }
+
+Result<int> read_file(Reader& in, FileVisitor& visitor) {
+  Result<int> version = FileParser(in, visitor).parse();
+  if (!version) return error("at offset {}: {}", in.offset(), version.error().message);
+  return version;
+}
+
+void write_header(Writer& out) { out.raw(fmt::format("REDIS{:04}", kWrittenVersion)); }
+
+void write_aux(Writer& out, std::string_view name, std::string_view value) {
+  out.opcode(Opcode::kAux);
+  out.string(name);
+  out.string(value);
+}
+
+void write_function(Writer& out, std::string_view code) {
+  out.opcode(Opcode::kFunction);
+  out.string(code);
+}
+
+void write_database(Writer& out, std::uint64_t db, std::uint64_t keys, std::uint64_t expiring_keys) {
+  out.opcode(Opcode::kSelectDb);
+  out.length(db);
+  out.opcode(Opcode::kResizeDb);
+  out.length(keys);
+  out.length(expiring_keys);
+}
+
+Status write_end(Writer& out, bool with_checksum) {
+  out.opcode(Opcode::kEnd);
+  const std::uint64_t checksum = with_checksum ? out.checksum() : 0;
+  out.raw({reinterpret_cast<const char*>(&checksum), sizeof checksum});
+  return out.flush();
+}
+
+}  // namespace redoubt::rdb
