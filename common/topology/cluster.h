@@ -10,11 +10,11 @@
 
 #include "common/base/slot_set.h"
 #include "common/base/time.h"
+#include "common/topology/ids.h"
 
 namespace redoubt::topology {
 
-enum class MoveId : std::uint64_t {};  // Never reused.
-enum class JobId : std::uint64_t {};   // Never reused; 0 is no job.
+using MoveId = IntentId;
 
 struct Shard {
   std::string group;
@@ -22,6 +22,7 @@ struct Shard {
 
   bool operator==(const Shard&) const = default;
 };
+REDOUBT_RECORD(Shard, group, slots)
 
 struct Cluster {
   std::string name;
@@ -35,8 +36,10 @@ struct Cluster {
   Shard* find_shard(std::string_view group);
   // True of members and of former members: their nodes follow this cluster's map.
   bool routes(std::string_view group) const;
+  const std::string& key() const { return name; }
   bool operator==(const Cluster&) const = default;
 };
+REDOUBT_RECORD(Cluster, name, epoch, spread, shards, former_groups)
 
 struct MoveIntent {
   MoveId id{};
@@ -50,6 +53,7 @@ struct MoveIntent {
 
   bool operator==(const MoveIntent&) const = default;
 };
+REDOUBT_RECORD(MoveIntent, id, job, cluster, slots, source, target, paused, max_bytes_per_second)
 
 // What a source's heartbeats say of its move. It is never stored.
 struct MoveReport {
@@ -59,9 +63,12 @@ struct MoveReport {
 
   bool operator==(const MoveReport&) const = default;
 };
+REDOUBT_RECORD(MoveReport, id, bytes_moved, holding)
 
 enum class JobKind : std::uint8_t { kMigration, kDrain, kRebalance, kSwitchover };
+BOOST_DESCRIBE_ENUM(JobKind, kMigration, kDrain, kRebalance, kSwitchover)
 enum class JobState : std::uint8_t { kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled };
+BOOST_DESCRIBE_ENUM(JobState, kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled)
 
 struct JobStep {
   SlotSet slots;
@@ -73,6 +80,7 @@ struct JobStep {
 
   bool operator==(const JobStep&) const = default;
 };
+REDOUBT_RECORD(JobStep, slots, source, target, keys, bytes, done)
 
 struct Job {
   JobId id{};
@@ -89,8 +97,11 @@ struct Job {
   UnixMillis finished_at{};
 
   bool finished() const { return state >= JobState::kSucceeded; }
+  const JobId& key() const { return id; }
   bool operator==(const Job&) const = default;
 };
+REDOUBT_RECORD(Job, id, kind, state, cluster, group, steps, max_bytes_per_second, max_parallel_moves, failed_attempts,
+               error, created_at, finished_at)
 
 std::string_view to_string(JobKind kind);
 std::string_view to_string(JobState state);

@@ -1,0 +1,185 @@
+#include "common/control/handshake.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/resp/value.h"
+#include "common/resp/writer.h"
+
+namespace redoubt::control {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+constexpr std::array<std::string_view, 3> kProgramNames = {"node", "sentinel", "clusterd"};
+constexpr std::size_t kLongestWord = 128;
+constexpr std::size_t kLongestStep = 4096;
+constexpr std::size_t kNonceDigits = 32;
+
+Words words_of(const Greeting& greeting) {
+  static const std::string protocol = std::to_string(kProtocolVersion);
+  const Identity& identity = greeting.identity;
+  return {protocol,
+          greeting.purpose,
+          kProgramNames[static_cast<std::size_t>(identity.program)],
+          identity.fleet.text,
+          identity.id,
+          identity.run.text,
+          greeting.nonce};
+}
+
+Result<Greeting> parse_greeting(resp::Argv words) {
+  if (!words.empty() && parse_integer(words[0]) != kProtocolVersion) {
+    return error("the link protocols differ: this release speaks version {}", kProtocolVersion);
+  }
+  const auto too_long = [](std::string_view word) { return word.size() > kLongestWord; };
+  if (words.size() != 7 || std::ranges::any_of(words, too_long)) return error("malformed link greeting");
+  const auto program = std::ranges::find(kProgramNames, words[2]);
+  if (program == kProgramNames.end()) return error("malformed link greeting");
+  return Greeting{.purpose = std::string(words[1]),
+                  .identity = {.program = static_cast<Program>(program - kProgramNames.begin()),
+                               .fleet = {std::string(words[3])},
+                               .id = std::string(words[4]),
+                               .run = {std::string(words[5])}},
+                  .nonce = std::string(words[6])};
+}
+
+}  // namespace
+
+Result<Greeting> parse_link_request(std::span<const std::string_view> request) {
+  Result<Greeting> greeting = parse_greeting(request.subspan(std::min<std::size_t>(2, request.size())));
+  if (!greeting) return error("ERR {}", greeting.error().message);
+  return greeting;
+}
+
+struct Handshake::State {
+  State(net::EventLoop& loop, bool dialling, std::string purpose, Credentials credentials, Done handler)
+      : dialler(dialling),
+        secret(std::move(credentials.secret)),
+        ours{std::move(purpose), std::move(credentials.self), random_hex(kNonceDigits)},
+        done(std::move(handler)),
+        timer(loop) {
+    timer.after(kTimeout, [this] { fail({net::Disconnect::Cause::kFailed, "the handshake timed out"}); });
+  }
+
+  net::Connection::Handlers handlers() {
+    return {.on_data = [this] { on_data(); }, .on_close = [this](const net::Disconnect& why) { fail(why); }};
+  }
+
+  std::string proof_by(bool by_dialler) const {
+    const std::string transcript = (by_dialler ? "dialler" : "acceptor") +
+                                   resp::encode_request(words_of(dialler ? ours : *theirs)) +
+                                   resp::encode_request(words_of(dialler ? *theirs : ours));
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    unsigned size = 0;
+    REDOUBT_CHECK(HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
+                       reinterpret_cast<const unsigned char*>(transcript.data()), transcript.size(), digest,
+                       &size) != nullptr);
+    return to_hex({reinterpret_cast<const char*>(digest), size});
+  }
+
+  Status check_greeting() const {
+    if (secret.empty()) return error("no fleet secret is set: see REDOUBT_FLEET_SECRET");
+    const topology::FleetId& own = ours.identity.fleet;
+    const topology::FleetId& other = theirs->identity.fleet;
+    if (!own.empty() && !other.empty() && own != other) return error("the two sides belong to different fleets");
+    return {};
+  }
+
+  // True once the peer is proved.
+  Result<bool> step(const resp::Value& value) {
+    if (value.is_error()) return error("the link was refused: {}", value.text);
+    Words words;
+    for (const resp::Value& item : value.items) words.push_back(item.text);
+    if (!theirs) {
+      theirs = TRY(parse_greeting(words));
+      TRY(check_greeting());
+      connection->write(resp::encode_request({proof_by(true)}));
+      return false;
+    }
+    const std::string expected = proof_by(!dialler);
+    if (words.size() != 1 || words[0].size() != expected.size() ||
+        CRYPTO_memcmp(words[0].data(), expected.data(), expected.size()) != 0) {
+      return error("the fleet secrets differ");
+    }
+    if (!dialler) connection->write(resp::encode_request({proof_by(false)}));
+    return true;
+  }
+
+  void on_data() {
+    ByteBuffer& input = connection->input();
+    const std::string_view front = input.view().substr(0, kLongestStep);
+    std::string_view rest = front;
+    const Result<std::optional<resp::Value>> value = resp::take_value(rest);
+    if (!value || (!*value && front.size() == kLongestStep)) return refuse("the peer does not speak the link protocol");
+    if (!*value) return;
+    input.consume(front.size() - rest.size());
+    const Result<bool> proved = step(**value);
+    if (!proved) return refuse(proved.error().message);
+    if (!*proved) return;
+    connection->start({});
+    finish(Opened{std::move(connection), theirs->identity, ours.purpose});
+  }
+
+  void refuse(const std::string& reason) {
+    if (!dialler) connection->write("-ERR " + escape_controls(reason) + "\r\n");
+    fail({net::Disconnect::Cause::kFailed, reason});
+  }
+
+  void fail(net::Disconnect why) {
+    connection.reset();
+    finish(std::move(why));
+  }
+
+  void finish(Result<Opened, net::Disconnect> result) {
+    timer.cancel();
+    const Done call = std::move(done);
+    call(std::move(result));
+  }
+
+  bool dialler;
+  std::string secret;
+  Greeting ours;
+  std::optional<Greeting> theirs;
+  Done done;
+  net::Timer timer;
+  std::unique_ptr<net::Connection> connection;
+};
+
+Handshake::Handshake(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Handshake::~Handshake() = default;
+
+std::unique_ptr<Handshake> Handshake::dial(net::EventLoop& loop, const net::Address& address, std::string_view purpose,
+                                           Credentials credentials, Done done) {
+  auto state = std::make_unique<State>(loop, true, std::string(purpose), std::move(credentials), std::move(done));
+  Words request = words_of(state->ours);
+  request.insert(request.begin(), {"REDOUBT", "LINK"});
+  state->connection = net::Connection::dial(loop, address, state->handlers());
+  state->connection->write(resp::encode_request(request));
+  return std::unique_ptr<Handshake>(new Handshake(std::move(state)));
+}
+
+std::unique_ptr<Handshake> Handshake::accept(net::EventLoop& loop, std::unique_ptr<net::Connection> connection,
+                                             Greeting request, Credentials credentials, Done done) {
+  auto state = std::make_unique<State>(loop, false, request.purpose, std::move(credentials), std::move(done));
+  state->theirs = std::move(request);
+  state->connection = std::move(connection);
+  if (const Status acceptable = state->check_greeting()) {
+    state->connection->start(state->handlers());
+    state->connection->write(resp::encode_request(words_of(state->ours)));
+  } else {
+    state->connection->start({});
+    state->timer.after(Micros(0), [refused = state.get(), why = acceptable.error()] { refused->refuse(why.message); });
+  }
+  return std::unique_ptr<Handshake>(new Handshake(std::move(state)));
+}
+
+}  // namespace redoubt::control

@@ -1,0 +1,155 @@
+// Everything said on a control link. Sentinels dial nodes; clusterd dials sentinels and nodes.
+// A request's `id` is the sender's choice, and comes back in the answer. Answers may come in any order.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "common/control/node_status.h"
+#include "common/topology/change.h"
+#include "common/topology/node_view.h"
+
+namespace redoubt::control {
+
+// To a node, which answers at once with a NodeStatus, even while a command runs. clusterd probes with it too.
+// To a sentinel, which answers with an Observation that lists no nodes.
+struct Ping {
+  std::uint64_t sequence = 0;
+};
+REDOUBT_RECORD(Ping, sequence)
+
+// Sentinel to node, whenever the node's part changes or its status shows it behind. The first one adopts the node.
+// The node sends a NodeStatus once it has applied it.
+struct ViewUpdate {
+  topology::NodeView view;
+};
+REDOUBT_RECORD(ViewUpdate, view)
+
+// Node or clusterd to any one sentinel. If the answer is kUnavailable or the link closes, look at the state and ask
+// another. The view or topology that shows the change is sent before the answer.
+struct Propose {
+  std::uint64_t id = 0;
+  topology::Change change;
+  std::optional<topology::Version> if_version;
+};
+REDOUBT_RECORD(Propose, id, change, if_version)
+
+// The answer to Propose and WriteKey.
+struct Outcome {
+  std::uint64_t id = 0;
+  std::optional<topology::Refusal> refusal;
+  topology::Version version{};  // Of the topology, or of the key, once changed.
+};
+REDOUBT_RECORD(Outcome, id, refusal, version)
+
+// clusterd to sentinel. From then on it is sent TopologyUpdate, Observation, LiveEvent and KeyChanged.
+struct Watch {};
+REDOUBT_RECORD(Watch)
+
+// For topology::patched(). The first on a link is the whole document; none comes before the quorum has formed.
+struct TopologyUpdate {
+  topology::Patch patch;
+};
+REDOUBT_RECORD(TopologyUpdate, patch)
+
+struct ObservedSentinel {
+  topology::SentinelId id;
+  net::Address address;
+  bool reachable = false;
+  topology::Version version{};
+};
+REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version)
+
+struct ObservedNode {
+  std::string group;
+  topology::NodeId node;
+  bool reachable = false;
+  std::vector<topology::Suspicion> suspicions;  // Of every sentinel that has one.
+  std::optional<NodeStatus> status;             // The latest, however old.
+};
+REDOUBT_RECORD(ObservedNode, group, node, reachable, suspicions, status)
+
+// One sentinel's sight of the fleet. Nodes whose health or role changed are sent at once, and all of them after
+// Watch and then every second: merge them by node id.
+struct Observation {
+  topology::SentinelId sentinel;
+  bool has_majority = false;
+  std::string store;  // "quorum" or "etcd".
+  std::vector<ObservedSentinel> sentinels;
+  std::vector<ObservedNode> nodes;
+};
+REDOUBT_RECORD(Observation, sentinel, has_majority, store, sentinels, nodes)
+
+// Something seen but not stored: "node_suspected", "node_recovered", "sentinel_down", "sentinel_up".
+struct LiveEvent {
+  topology::Event event;
+};
+REDOUBT_RECORD(LiveEvent, event)
+
+// A key of the store other than the topology.
+struct Entry {
+  std::string name;
+  std::string value;
+  topology::Version version{};  // 0 if there is no such key. Never repeats for a name.
+
+  const std::string& key() const { return name; }
+  bool operator==(const Entry&) const = default;
+};
+REDOUBT_RECORD(Entry, name, value, version)
+
+constexpr std::size_t kLongestEntry = 512 * 1024;
+
+// clusterd to sentinel: every key that starts with `prefix`, as of a moment after the request.
+struct ReadKeys {
+  std::uint64_t id = 0;
+  std::string prefix;
+};
+REDOUBT_RECORD(ReadKeys, id, prefix)
+
+struct Keys {
+  std::uint64_t id = 0;
+  std::optional<topology::Refusal> refusal;
+  std::vector<Entry> entries;
+};
+REDOUBT_RECORD(Keys, id, refusal, entries)
+
+// Refused as kStale unless the key is at `if_version`, where 0 means absent. With no value, deletes the key.
+struct WriteKey {
+  std::uint64_t id = 0;
+  std::string name;
+  std::optional<std::string> value;
+  std::optional<topology::Version> if_version;
+};
+REDOUBT_RECORD(WriteKey, id, name, value, if_version)
+
+// Sent for every key after Watch, ahead of the first TopologyUpdate, and then for each change.
+struct KeyChanged {
+  Entry entry;
+};
+REDOUBT_RECORD(KeyChanged, entry)
+
+// clusterd to node: an ordinary command, run with full rights in database 0.
+struct RunCommand {
+  std::uint64_t id = 0;
+  std::vector<std::string> arguments;
+};
+REDOUBT_RECORD(RunCommand, id, arguments)
+
+struct CommandReply {
+  std::uint64_t id = 0;
+  std::string resp;  // RESP2 bytes, for resp::take_value().
+};
+REDOUBT_RECORD(CommandReply, id, resp)
+
+using Message = std::variant<Ping, NodeStatus, ViewUpdate, Propose, Outcome, Watch, TopologyUpdate, Observation,
+                             LiveEvent, ReadKeys, Keys, WriteKey, KeyChanged, RunCommand, CommandReply>;
+
+// One line of JSON, without the line feed.
+std::string encode(const Message& message);
+Result<Message> decode(std::string_view text);
+
+}  // namespace redoubt::control

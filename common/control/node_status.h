@@ -1,0 +1,47 @@
+// What a node says of itself.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/net/address.h"
+#include "common/topology/cluster.h"
+
+namespace redoubt::control {
+
+enum class NodeRole { kNone, kPrimary, kReplica };
+BOOST_DESCRIBE_ENUM(NodeRole, kNone, kPrimary, kReplica)
+
+// The answer to a Ping. Also sent unasked, on every control link, when anything but a running figure changes.
+struct NodeStatus {
+  std::uint64_t ping = 0;  // The sequence of the Ping that this answers, or 0.
+  topology::NodeId node;
+  topology::RunId run;
+  topology::FleetId fleet;   // Empty until its first view.
+  topology::Version view{};  // Of the newest view applied in this run.
+  std::string group;         // By that view, as are the next two.
+  topology::Epoch epoch{};
+  NodeRole role = NodeRole::kNone;
+  bool managed = false;
+
+  topology::Position position;  // Of the data held, also when it was loaded from disk.
+  bool loading = false;         // Still reading its disk at start-up, so `position` and the next two are not final.
+  bool holds_data = false;      // Has keys.
+  bool has_copy = false;      // Its data is a whole copy of the group's at `position`: never before a first copy ends.
+  bool fsync_always = false;  // Its data is from an AOF synced before each confirmation.
+  bool link_up = false;       // A replica: it is following its primary's stream.
+  bool confirmed = false;     // A primary: its replicas confirm it (sync), or it has not fenced itself (async).
+
+  std::optional<net::Address> announced;  // From replica-announce-ip and -port.
+  std::uint64_t keys = 0;
+  std::uint64_t used_memory = 0;
+  std::vector<topology::MoveReport> moves;
+
+  bool operator==(const NodeStatus&) const = default;
+};
+REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, position, loading, holds_data,
+               has_copy, fsync_always, link_up, confirmed, announced, keys, used_memory, moves)
+
+}  // namespace redoubt::control

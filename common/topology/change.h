@@ -1,0 +1,23 @@
+// The only way in which a topology changes. No clock, socket or disk.
+#pragma once
+
+#include <boost/mp11/list.hpp>
+#include <variant>
+
+#include "common/topology/cluster_changes.h"
+#include "common/topology/group_changes.h"
+#include "common/topology/topology.h"
+#include "common/topology/voter_changes.h"
+
+namespace redoubt::topology {
+
+using Change = boost::mp11::mp_append<
+    std::variant<CreateGroup, DeleteGroup, ConfigureGroup, SetSource, AddNode, RemoveNode, ConfigureNode, RecordRun,
+                 AddInSync, DropInSync, Promote, ReportBlocked, ReportSteps, BeginSwitchover, CompleteSwitchover,
+                 AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter, AnnounceVoter>,
+    ClusterChanges>;
+
+// The result's version is one higher. `now` only dates events and jobs. Call it qualified: std::apply is in reach.
+Result<Topology, Refusal> apply(Topology topology, const Change& change, UnixMillis now);
+
+}  // namespace redoubt::topology

@@ -1,0 +1,183 @@
+// The changes of group_changes.h that give a group a new primary, and those that explain them.
+#include "common/topology/cluster_changes.h"
+#include "common/topology/draft.h"
+#include "common/topology/group_changes.h"
+
+namespace redoubt::topology {
+namespace {
+
+Result<const Node*, Refusal> running_node(const Group& group, const Member& member) {
+  const Node* node = group.find(member.node);
+  if (node == nullptr) return not_found("group '{}' has no node {}", group.name, member.node.text);
+  if (node->run != member.run) return stale("{} has restarted since", to_string(node->address));
+  if (member == group.primary) return conflict("{} is already the primary", to_string(node->address));
+  return node;
+}
+
+Verdict check_promotable(const Node& node) {
+  if (node.priority == 0) return conflict("{} has priority 0", to_string(node.address));
+  if (node.maintenance) return conflict("{} is in maintenance", to_string(node.address));
+  return {};
+}
+
+Verdict check_in_sync(const Group& group, const Node& node) {
+  if (!group.is_sync() || group.is_in_sync(node.member())) return {};
+  return conflict("{} is not in sync", to_string(node.address));
+}
+
+void begin_epoch(Draft& draft, Group& group, const Member& primary, const std::vector<NodeId>& leaving) {
+  const std::string reason = fmt::format("group {} changed its primary", group.name);
+  abort_switchover(draft, group, reason);
+  std::erase_if(group.in_sync, [&](const Member& member) {
+    const Node* node = group.find(member.node);
+    return member == group.primary || node == nullptr || node->run != member.run ||
+           std::ranges::find(leaving, member.node) != leaving.end();
+  });
+  if (!group.is_in_sync(primary)) group.in_sync.push_back(primary);
+  group.primary = primary;
+  group.epoch = successor(group.epoch);
+  group.revision = successor(group.revision);
+  abort_moves_of(draft, group.name, reason);
+}
+
+const Event* latest_explained(const Topology& topology, const std::string& group, Epoch epoch, bool blocked) {
+  const Event* latest = nullptr;
+  for (const Event& event : topology.history) {
+    if (event.epoch != epoch || !event.explanation || event.group != group) continue;
+    if ((event.kind == "failover_blocked") == blocked) latest = &event;
+  }
+  return latest;
+}
+
+Result<Group*, Refusal> group_switching(Draft& draft, const std::string& name, IntentId id) {
+  Group* group = TRY(draft.edit_group(name));
+  if (!group->switchover || group->switchover->id != id) return stale("that switchover no longer stands");
+  return group;
+}
+
+}  // namespace
+
+void abort_switchover(Draft& draft, Group& group, const std::string& reason) {
+  if (!group.switchover) return;
+  const Switchover ended = *std::exchange(group.switchover, std::nullopt);
+  if (!ended.job.empty()) finish_job(draft, ended.job, reason);
+  draft.record({.kind = "switchover_aborted",
+                .severity = Severity::kWarning,
+                .message = fmt::format("The switchover of {} was aborted: {}.", group.name, reason),
+                .group = group.name,
+                .cluster = group.cluster,
+                .node = ended.target.node,
+                .job = ended.job,
+                .epoch = group.epoch});
+}
+
+Verdict edit(Draft& draft, const Promote& change) {
+  Group* group = TRY(draft.edit_group(change.group, change.epoch));
+  const Node* node = TRY(running_node(*group, change.candidate));
+  const bool forced = change.basis == Promote::Basis::kForced;
+  if (!forced && group->settings.maintenance) return conflict("group '{}' is in maintenance", group->name);
+  if (!forced && node->id != group->primary.node) TRY(check_promotable(*node));
+  if (change.basis == Promote::Basis::kRecovery && group->revision != change.revision) {
+    return stale("the in-sync set of '{}' has changed since", group->name);
+  }
+  if (change.basis == Promote::Basis::kFailover) {
+    TRY(check_in_sync(*group, *node));
+    // In `async`, a slot handoff may have set a floor that the proposer had not seen.
+    const auto listed = std::ranges::find(change.explanation.candidates, node->id, &Candidate::node);
+    if (node->must_reach && (listed == change.explanation.candidates.end() || listed->position < node->must_reach)) {
+      return stale("{} lacks slots that were moved to its group", to_string(node->address));
+    }
+  } else {
+    group->in_sync.clear();
+  }
+  Explanation explanation = change.explanation;
+  explanation.old_primary = group->primary_node().address;
+  if (forced && explanation.may_lose.empty())
+    explanation.may_lose = "any write that the promoted node had not received";
+  begin_epoch(draft, *group, change.candidate, change.suspected);
+
+  const std::string old_address = to_string(explanation.old_primary);
+  const std::string address = to_string(node->address);
+  std::string message = fmt::format("Group {} failed over from {} to {}.", group->name, old_address, address);
+  if (forced) message = fmt::format("{} was made the primary of {} by force.", address, group->name);
+  if (change.basis == Promote::Basis::kRecovery) {
+    message = fmt::format("Group {} recovered from a restart, with {} as its primary.", group->name, address);
+  }
+  if (!explanation.may_lose.empty()) message += fmt::format(" May be lost: {}.", explanation.may_lose);
+  draft.record({.kind = "failover",
+                .severity = change.basis == Promote::Basis::kFailover || explanation.may_lose.empty()
+                                ? Severity::kWarning
+                                : Severity::kCritical,
+                .message = std::move(message),
+                .group = group->name,
+                .cluster = group->cluster,
+                .node = node->id,
+                .epoch = group->epoch,
+                .explanation = std::move(explanation)});
+  return {};
+}
+
+Verdict edit(Draft& draft, const ReportBlocked& change) {
+  const Group* group = TRY(draft.edit_group(change.group, change.epoch));
+  std::string message = fmt::format("Group {} cannot fail over: {}.", group->name, change.reason);
+  const Event* latest = latest_explained(draft, change.group, change.epoch, true);
+  if (latest != nullptr && latest->message == message) return conflict("that has been reported");
+  draft.record({.kind = "failover_blocked",
+                .severity = Severity::kCritical,
+                .message = std::move(message),
+                .group = group->name,
+                .cluster = group->cluster,
+                .node = group->primary.node,
+                .epoch = group->epoch,
+                .explanation = change.explanation});
+  return {};
+}
+
+Verdict edit(Draft& draft, const ReportSteps& change) {
+  const Event* event = latest_explained(draft, change.group, change.epoch, false);
+  if (event == nullptr) return not_found("that failover is not in the history");
+  draft.history.edit(EventId{event->id})->explanation->steps = change.steps;
+  return {};
+}
+
+Verdict edit(Draft& draft, const BeginSwitchover& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  if (group->switchover) return conflict("a switchover of '{}' is under way", group->name);
+  if (change.timeout <= Millis(0) || change.timeout > std::chrono::hours(1)) {
+    return invalid("timeout_ms", "a switchover's timeout must be from 1 ms to an hour");
+  }
+  const Node* target = group->find(change.to);
+  if (target == nullptr) return invalid("to", "group '{}' has no such node", group->name);
+  if (target->id == group->primary.node) return conflict("{} is already the primary", to_string(target->address));
+  TRY(check_promotable(*target));
+  TRY(check_in_sync(*group, *target));
+  group->switchover = Switchover{draft.new_intent(), target->member(), change.timeout, change.job};
+  if (!change.job.empty()) TRY(start_switchover_job(draft, change.job, group->name));
+  return {};
+}
+
+Verdict edit(Draft& draft, const CompleteSwitchover& change) {
+  Group* group = TRY(group_switching(draft, change.group, change.id));
+  const Switchover ended = *std::exchange(group->switchover, std::nullopt);
+  const Node* target = TRY(running_node(*group, ended.target));
+  TRY(check_in_sync(*group, *target));
+  const std::string old_address = to_string(group->primary_node().address);
+  begin_epoch(draft, *group, ended.target, {});
+  if (!ended.job.empty()) finish_job(draft, ended.job, "");
+  draft.record({.kind = "switchover",
+                .message = fmt::format("Group {} switched over from {} to {}.", group->name, old_address,
+                                       to_string(target->address)),
+                .group = group->name,
+                .cluster = group->cluster,
+                .node = target->id,
+                .job = ended.job,
+                .epoch = group->epoch});
+  return {};
+}
+
+Verdict edit(Draft& draft, const AbortSwitchover& change) {
+  abort_switchover(draft, *TRY(group_switching(draft, change.group, change.id)), change.reason);
+  return {};
+}
+
+}  // namespace redoubt::topology

@@ -1,0 +1,78 @@
+// What happened to the fleet, and for a failover, why.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/time.h"
+#include "common/net/address.h"
+#include "common/topology/ids.h"
+
+namespace redoubt::topology {
+
+struct Suspicion {
+  SentinelId sentinel;
+  std::string reason;
+  UnixMillis at;  // By that sentinel's clock.
+
+  bool operator==(const Suspicion&) const = default;
+};
+REDOUBT_RECORD(Suspicion, sentinel, reason, at)
+
+struct Candidate {
+  NodeId node;
+  net::Address address;
+  std::optional<Position> position;  // Nothing if it did not answer.
+  int priority = 0;
+  bool chosen = false;
+  std::string reason;  // Why it won or lost.
+
+  bool operator==(const Candidate&) const = default;
+};
+REDOUBT_RECORD(Candidate, node, address, position, priority, chosen, reason)
+
+// Named "suspected", "quorum", "proposed", "committed" and "serving". The last two are added afterwards.
+struct Step {
+  std::string name;
+  Micros elapsed{};  // Since the first step.
+
+  bool operator==(const Step&) const = default;
+};
+REDOUBT_RECORD(Step, name, elapsed)
+
+struct Explanation {
+  SentinelId decided_by;
+  net::Address old_primary;
+  std::vector<Suspicion> suspicions;
+  std::vector<Candidate> candidates;
+  std::vector<Step> steps;
+  std::string may_lose;  // Empty if no acknowledged write can have been lost.
+  std::string advice;    // For a failover that could not happen: what the operator can do.
+
+  bool operator==(const Explanation&) const = default;
+};
+REDOUBT_RECORD(Explanation, decided_by, old_primary, suspicions, candidates, steps, may_lose, advice)
+
+enum class Severity { kInfo, kWarning, kCritical };
+BOOST_DESCRIBE_ENUM(Severity, kInfo, kWarning, kCritical)
+
+struct Event {
+  EventId id{};  // 0 for a live event, which is not in the history.
+  UnixMillis at;
+  std::string kind;  // Such as "failover", "failover_blocked", "switchover", "node_added".
+  Severity severity = Severity::kInfo;
+  std::string message;  // One sentence for the operator.
+  std::string group;
+  std::string cluster;
+  NodeId node;
+  JobId job;
+  Epoch epoch{};
+  std::optional<Explanation> explanation;
+
+  EventId key() const { return id; }
+  bool operator==(const Event&) const = default;
+};
+REDOUBT_RECORD(Event, id, at, kind, severity, message, group, cluster, node, job, epoch, explanation)
+
+}  // namespace redoubt::topology

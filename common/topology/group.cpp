@@ -1,0 +1,35 @@
+#include "common/topology/group.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace redoubt::topology {
+
+const Node* Group::find(const NodeId& id) const {
+  const auto found = std::ranges::find(nodes, id, &Node::id);
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+Node* Group::find(const NodeId& id) { return const_cast<Node*>(std::as_const(*this).find(id)); }
+
+const Node* Group::find(const net::Address& address) const {
+  for (const Node& node : nodes) {
+    if (node.address == address || node.announced == address) return &node;
+  }
+  return nullptr;
+}
+
+const Node& Group::primary_node() const {
+  const Node* node = find(primary.node);
+  REDOUBT_CHECK(node != nullptr);
+  return *node;
+}
+
+bool Group::is_in_sync(const Member& member) const { return std::ranges::find(in_sync, member) != in_sync.end(); }
+
+std::size_t Group::min_in_sync() const {
+  if (settings.min_in_sync > 0) return static_cast<std::size_t>(settings.min_in_sync);
+  return nodes.size() >= 3 ? 2 : 1;
+}
+
+}  // namespace redoubt::topology

@@ -1,0 +1,107 @@
+// A primary with its replicas.
+// - `primary.node` is always one of `nodes`. It is the primary only in the run `primary.run`.
+// - `in_sync` always holds `primary`; in `async` it holds nothing else.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/time.h"
+#include "common/net/address.h"
+#include "common/topology/ids.h"
+
+namespace redoubt::topology {
+
+enum class Durability { kSync, kAsync };
+BOOST_DESCRIBE_ENUM(Durability, kSync, kAsync)
+
+constexpr int kDefaultPriority = 100;
+
+struct Node {
+  NodeId id;
+  RunId run;  // The latest that sentinels have seen. A node in any other run has no role.
+  net::Address address;
+  std::optional<net::Address> announced;  // Where clients reach it, if not at `address`.
+  int priority = kDefaultPriority;        // Lower wins a tie; 0 is never promoted.
+  bool maintenance = false;               // Not promoted, and not offered to clients as a replica.
+  std::optional<Position> must_reach;     // In `async`, after slots arrived: not promoted while behind this.
+
+  const net::Address& client_address() const { return announced ? *announced : address; }
+  Member member() const { return {id, run}; }
+  bool operator==(const Node&) const = default;
+};
+REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach)
+
+struct GroupSettings {
+  Durability durability = Durability::kSync;
+  int quorum = 0;  // Sentinels that must suspect the primary; 0 means a majority of the voters.
+  Millis down_after{1000};
+  int min_in_sync = 0;              // 0 means the default: see Group::min_in_sync().
+  bool maintenance = false;         // No automatic failover.
+  Millis failover_timeout{180000};  // Stock nodes only: how long a replica may take to follow a new primary.
+  int parallel_syncs = 1;           // Stock nodes only: how many do so at once.
+
+  bool operator==(const GroupSettings&) const = default;
+};
+REDOUBT_RECORD(GroupSettings, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
+               parallel_syncs)
+
+// For a stock server. Never shown in a reply or a log.
+struct Login {
+  std::string user;
+  std::string password;
+
+  bool operator==(const Login&) const = default;
+};
+REDOUBT_RECORD(Login, user, password)
+
+// A stock server that the group's primary copies, staying read-only until the cut-over.
+struct OutsideSource {
+  net::Address address;
+  Login login;
+
+  bool operator==(const OutsideSource&) const = default;
+};
+REDOUBT_RECORD(OutsideSource, address, login)
+
+// While this stands the primary holds new commands.
+struct Switchover {
+  IntentId id{};
+  Member target;
+  Millis timeout{};  // A sentinel that has seen the intent for this long removes it.
+  JobId job;
+
+  bool operator==(const Switchover&) const = default;
+};
+REDOUBT_RECORD(Switchover, id, target, timeout, job)
+
+struct Group {
+  std::string name;
+  Epoch epoch{};
+  Member primary;
+  std::vector<Node> nodes;
+  std::vector<Member> in_sync;
+  Revision revision{};
+  GroupSettings settings;
+  std::optional<Switchover> switchover;
+  std::string cluster;  // Empty outside one.
+  std::optional<OutsideSource> source;
+  std::optional<Login> stock;  // Set if the nodes are stock Redis or Valkey servers, which have no control link.
+
+  const std::string& key() const { return name; }
+  const Node* find(const NodeId& id) const;
+  Node* find(const NodeId& id);
+  const Node* find(const net::Address& address) const;  // By either of its addresses.
+  const Node& primary_node() const;
+  bool is_in_sync(const Member& member) const;
+  bool is_sync() const { return settings.durability == Durability::kSync; }
+  // Recorded holders that a write needs: as set, else 2 in groups of three or more, else 1.
+  std::size_t min_in_sync() const;
+
+  bool operator==(const Group&) const = default;
+};
+REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, source, stock)
+
+}  // namespace redoubt::topology

@@ -1,0 +1,236 @@
+// Groups, their settings and their nodes. Changes of primary are in epoch_changes.cpp.
+#include "common/topology/group_changes.h"
+
+#include "common/topology/draft.h"
+
+namespace redoubt::topology {
+namespace {
+
+constexpr std::size_t kMostNodes = 64;
+constexpr Millis kShortestDownAfter{10};
+constexpr Millis kLongestDelay = std::chrono::hours(24);
+
+Verdict check_settings(const Topology& topology, const Group& group) {
+  const GroupSettings& settings = group.settings;
+  if (settings.quorum < 0 || std::cmp_greater(settings.quorum, topology.voters.size())) {
+    return invalid("quorum", "quorum must be from 1 to the number of sentinels, {}", topology.voters.size());
+  }
+  if (settings.down_after < kShortestDownAfter || settings.down_after > kLongestDelay) {
+    return invalid("down_after_ms", "down_after_ms must be from {} to {}", kShortestDownAfter.count(),
+                   kLongestDelay.count());
+  }
+  if (settings.min_in_sync < 0 || std::cmp_greater(settings.min_in_sync, group.nodes.size())) {
+    return invalid("min_in_sync", "min_in_sync must be from 1 to the number of nodes, {}", group.nodes.size());
+  }
+  if (settings.failover_timeout <= Millis(0) || settings.failover_timeout > kLongestDelay) {
+    return invalid("failover_timeout", "the failover timeout must be from 1 to {} ms", kLongestDelay.count());
+  }
+  if (settings.parallel_syncs < 1) return invalid("parallel_syncs", "parallel syncs must be at least 1");
+  if (group.stock && group.is_sync()) return invalid("durability", "stock servers can only be supervised as async");
+  return {};
+}
+
+Verdict check_priority(int priority) {
+  if (priority < 0) return invalid("priority", "a priority cannot be negative");
+  return {};
+}
+
+// `group` is a row of `topology`.
+Verdict admit(const Topology& topology, Group& group, const Node& node) {
+  if (node.id.empty() || node.address.port == 0) return invalid("nodes", "a node needs an id and an address");
+  TRY(check_priority(node.priority));
+  if (group.nodes.size() == kMostNodes) return invalid("nodes", "a group has at most {} nodes", kMostNodes);
+  for (const Group& other : topology.groups) {
+    for (const Node& taken : other.nodes) {
+      if (taken.id != node.id && taken.address != node.address) continue;
+      return conflict("the node at {} is already in group '{}'", to_string(node.address), other.name);
+    }
+  }
+  group.nodes.push_back(node);
+  return {};
+}
+
+Result<Node*, Refusal> node_in(Group& group, const NodeId& id) {
+  Node* node = group.find(id);
+  if (node == nullptr) return not_found("group '{}' has no node {}", group.name, id.text);
+  return node;
+}
+
+Result<Group*, Refusal> group_at_revision(Draft& draft, const std::string& name, Epoch epoch, Revision revision) {
+  Group* group = TRY(draft.edit_group(name, epoch));
+  if (group->revision != revision) return stale("the in-sync set of '{}' has changed since", name);
+  return group;
+}
+
+bool drop_from_set(Group& group, const NodeId& node) {
+  group.revision = successor(group.revision);
+  return std::erase_if(group.in_sync, [&](const Member& member) { return member.node == node; }) > 0;
+}
+
+void record(Draft& draft, const Group& group, std::string kind, std::string message, NodeId node = {},
+            Severity severity = Severity::kInfo) {
+  draft.record({.kind = std::move(kind),
+                .severity = severity,
+                .message = std::move(message),
+                .group = group.name,
+                .cluster = group.cluster,
+                .node = std::move(node),
+                .epoch = group.epoch});
+}
+
+}  // namespace
+
+Verdict edit(Draft& draft, const CreateGroup& change) {
+  TRY(check_name(change.name));
+  if (draft.groups.find(change.name) != nullptr) return conflict("a group named '{}' exists", change.name);
+  if (change.nodes.empty()) return invalid("nodes", "a group needs at least one node");
+  const Member primary = change.nodes.front().member();
+  draft.groups.put({.name = change.name,
+                    .epoch = Epoch{1},
+                    .primary = primary,
+                    .in_sync = {primary},
+                    .revision = Revision{1},
+                    .settings = change.settings,
+                    .source = change.source,
+                    .stock = change.stock});
+  Group& group = *draft.groups.edit(change.name);
+  for (const Node& node : change.nodes) TRY(admit(draft, group, node));
+  TRY(check_settings(draft, group));
+  record(draft, group, "group_created",
+         fmt::format("Group {} was created, with {} as its primary.", group.name, to_string(group.nodes[0].address)));
+  return {};
+}
+
+Verdict edit(Draft& draft, const DeleteGroup& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  if (!group->cluster.empty()) {
+    return conflict("group '{}' is in cluster '{}': remove it from there first", group->name, group->cluster);
+  }
+  abort_switchover(draft, *group, "the group was deleted");
+  record(draft, *group, "group_deleted", fmt::format("Group {} was deleted.", group->name));
+  draft.groups.erase(change.group);
+  return {};
+}
+
+Verdict edit(Draft& draft, const ConfigureGroup& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  GroupSettings& settings = group->settings;
+  if (change.durability && change.durability != settings.durability) {
+    abort_switchover(draft, *group, "the group's durability changed");
+    settings.durability = *change.durability;
+    group->in_sync = {group->primary};
+    group->revision = successor(group->revision);
+  }
+  settings.quorum = change.quorum.value_or(settings.quorum);
+  settings.down_after = change.down_after.value_or(settings.down_after);
+  settings.min_in_sync = change.min_in_sync.value_or(settings.min_in_sync);
+  settings.maintenance = change.maintenance.value_or(settings.maintenance);
+  settings.failover_timeout = change.failover_timeout.value_or(settings.failover_timeout);
+  settings.parallel_syncs = change.parallel_syncs.value_or(settings.parallel_syncs);
+  if (change.auth_user || change.auth_pass) {
+    if (!group->stock) return invalid("auth_pass", "managed nodes are reached with the fleet secret, not a password");
+    group->stock =
+        Login{change.auth_user.value_or(group->stock->user), change.auth_pass.value_or(group->stock->password)};
+  }
+  TRY(check_settings(draft, *group));
+  record(draft, *group, "group_configured", fmt::format("The settings of group {} were changed.", group->name));
+  return {};
+}
+
+Verdict edit(Draft& draft, const SetSource& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  if (group->stock) return conflict("group '{}' is made of stock servers", group->name);
+  if (!group->source && !change.source) return conflict("group '{}' has no outside source", group->name);
+  group->source = change.source;
+  record(draft, *group, change.source ? "source_set" : "cut_over",
+         change.source ? fmt::format("Group {} now copies {}.", group->name, to_string(change.source->address))
+                       : fmt::format("Group {} left its outside source and takes writes.", group->name));
+  return {};
+}
+
+Verdict edit(Draft& draft, const AddNode& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  TRY(admit(draft, *group, change.node));
+  record(draft, *group, "node_added", fmt::format("{} joined group {}.", to_string(change.node.address), group->name),
+         change.node.id);
+  return {};
+}
+
+Verdict edit(Draft& draft, const RemoveNode& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  const std::string address = to_string(TRY(node_in(*group, change.node))->address);
+  if (group->primary.node == change.node) {
+    return conflict("{} is the primary of '{}': switch over first", address, group->name);
+  }
+  if (std::cmp_greater_equal(group->settings.min_in_sync, group->nodes.size())) {
+    return conflict("group '{}' needs {} nodes in sync: lower min_in_sync first", group->name, group->min_in_sync());
+  }
+  if (group->switchover && group->switchover->target.node == change.node) {
+    abort_switchover(draft, *group, "its target was removed");
+  }
+  std::erase_if(group->nodes, [&](const Node& node) { return node.id == change.node; });
+  drop_from_set(*group, change.node);
+  record(draft, *group, "node_removed", fmt::format("{} left group {}.", address, group->name), change.node);
+  return {};
+}
+
+Verdict edit(Draft& draft, const ConfigureNode& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  Node* node = TRY(node_in(*group, change.node));
+  node->priority = change.priority.value_or(node->priority);
+  node->maintenance = change.maintenance.value_or(node->maintenance);
+  TRY(check_priority(node->priority));
+  record(draft, *group, "node_configured",
+         fmt::format("{} has priority {} and is {} maintenance.", to_string(node->address), node->priority,
+                     node->maintenance ? "in" : "not in"),
+         node->id);
+  return {};
+}
+
+Verdict edit(Draft& draft, const RecordRun& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  Node* node = group->find(change.was.node);
+  if (node == nullptr || node->run != change.was.run) return stale("another run of that node has been recorded since");
+  const bool replaced = change.now.node != change.was.node;
+  if (replaced && draft.group_of(change.now.node) != nullptr) return conflict("that node is already in a group");
+  if (replaced && group->primary.node == change.was.node) {
+    std::ranges::replace(group->in_sync, group->primary, Member{change.now.node, group->primary.run});
+    group->primary.node = change.now.node;
+  }
+  node->id = change.now.node;
+  node->run = change.now.run;
+  node->announced = change.announced;
+  if (change.was == change.now || change.was.run.empty()) return {};
+  record(draft, *group, replaced ? "node_replaced" : "node_restarted",
+         fmt::format("{} {}.", to_string(node->address), replaced ? "came back blank, with a new id" : "restarted"),
+         node->id, Severity::kWarning);
+  return {};
+}
+
+Verdict edit(Draft& draft, const AddInSync& change) {
+  Group* group = TRY(group_at_revision(draft, change.group, change.epoch, change.revision));
+  if (!group->is_sync()) return conflict("group '{}' is not sync", group->name);
+  const Node* node = TRY(node_in(*group, change.member.node));
+  if (node->run != change.member.run) return stale("that is not the node's recorded run");
+  if (node->id == group->primary.node) return conflict("the primary is always in sync");
+  drop_from_set(*group, node->id);
+  group->in_sync.push_back(change.member);
+  record(draft, *group, "replica_in_sync", fmt::format("{} is in sync.", to_string(node->address)), node->id);
+  return {};
+}
+
+Verdict edit(Draft& draft, const DropInSync& change) {
+  Group* group = TRY(group_at_revision(draft, change.group, change.epoch, change.revision));
+  if (change.node == group->primary.node) return conflict("the primary is always in sync");
+  if (!drop_from_set(*group, change.node)) return {};
+  if (group->switchover && group->switchover->target.node == change.node) {
+    abort_switchover(draft, *group, "its target fell out of sync");
+  }
+  const Node* node = group->find(change.node);
+  record(draft, *group, "replica_out_of_sync",
+         fmt::format("{} is no longer in sync.", node != nullptr ? to_string(node->address) : change.node.text),
+         change.node, Severity::kWarning);
+  return {};
+}
+
+}  // namespace redoubt::topology

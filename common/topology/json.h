@@ -1,0 +1,166 @@
+// JSON for every REDOUBT_RECORD. Slow to compile: include it only in the few files that hold codecs.
+// - Absent fields keep their defaults and unknown ones are skipped, so neighbouring releases understand each other.
+// - An enumerator kSomeName is "some_name"; a variant is {"TypeName": {...}}; durations and times are counts.
+#pragma once
+
+#include <boost/describe/enumerators.hpp>
+#include <boost/describe/members.hpp>
+#include <boost/json/value.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/base/slot_set.h"
+#include "common/base/time.h"
+#include "common/net/address.h"
+#include "common/topology/ids.h"
+#include "common/topology/table.h"
+
+namespace redoubt::json {
+
+using Value = boost::json::value;
+
+std::string print(const Value& value);
+Result<Value> parse(std::string_view text);
+std::string enumerator_name(std::string_view identifier);
+
+template <typename T, template <typename...> class Template>
+constexpr bool kIs = false;
+template <typename... Arguments, template <typename...> class Template>
+constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+template <typename T>
+using Fields = boost::describe::describe_members<T, boost::describe::mod_public>;
+
+// Strings may hold any bytes. Unless they are plain ASCII they travel as {"hex": "..."}, since JSON demands UTF-8.
+void write_text(Value& out, const std::string& text);
+bool read_text(const Value& in, std::string& text);
+
+template <typename T>
+void write(Value& out, const T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    out = value;
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    write_text(out, value);
+  } else if constexpr (std::is_same_v<T, net::Address>) {
+    write_text(out, value == net::Address{} ? "" : net::to_string(value));
+  } else if constexpr (std::is_same_v<T, SlotSet>) {
+    write_text(out, to_string(value));
+  } else if constexpr (boost::describe::has_describe_enumerators<T>::value) {
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>([&](auto each) {
+      if (each.value == value) write_text(out, enumerator_name(each.name));
+    });
+  } else if constexpr (std::is_enum_v<T>) {
+    out = static_cast<std::underlying_type_t<T>>(value);
+  } else if constexpr (kIs<T, topology::Id>) {
+    write_text(out, value.text);
+  } else if constexpr (kIs<T, std::chrono::duration>) {
+    out = value.count();
+  } else if constexpr (kIs<T, std::chrono::time_point>) {
+    out = value.time_since_epoch().count();
+  } else if constexpr (kIs<T, std::optional>) {
+    if (value) write(out, *value);
+  } else if constexpr (kIs<T, std::vector> || kIs<T, topology::Table>) {
+    boost::json::array& items = out.emplace_array();
+    for (const auto& item : value) write(items.emplace_back(nullptr), item);
+  } else if constexpr (kIs<T, std::variant>) {
+    std::visit([&](const auto& held) { write(out.emplace_object()[record_name(&held)], held); }, value);
+  } else {
+    [[maybe_unused]] boost::json::object& fields = out.emplace_object();
+    boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
+      if constexpr (kIs<std::remove_cvref_t<decltype(value.*field.pointer)>, std::optional>) {
+        if (!(value.*field.pointer)) return;
+      }
+      write(fields[field.name], value.*field.pointer);
+    });
+  }
+}
+
+// False if `in` has the wrong shape.
+template <typename T>
+bool read(const Value& in, T& value) {
+  bool ok = false;
+  if constexpr (std::is_same_v<T, bool>) {
+    if ((ok = in.is_bool())) value = in.get_bool();
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    boost::json::error_code failure;
+    value = in.to_number<T>(failure);
+    ok = !failure;
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    ok = read_text(in, value);
+  } else if constexpr (std::is_same_v<T, net::Address>) {
+    if (!in.is_string()) return false;
+    Result<net::Address> address = net::parse_address(in.get_string());
+    value = address ? *address : net::Address{};
+    ok = address || in.get_string().empty();
+  } else if constexpr (std::is_same_v<T, SlotSet>) {
+    if (!in.is_string()) return false;
+    Result<SlotSet> slots = SlotSet::parse(in.get_string());
+    if ((ok = slots.ok())) value = slots.take();
+  } else if constexpr (boost::describe::has_describe_enumerators<T>::value) {
+    boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>([&](auto each) {
+      if (!in.is_string() || in.get_string() != enumerator_name(each.name)) return;
+      value = each.value;
+      ok = true;
+    });
+  } else if constexpr (std::is_enum_v<T>) {
+    std::underlying_type_t<T> count{};
+    ok = read(in, count);
+    value = T{count};
+  } else if constexpr (kIs<T, topology::Id>) {
+    ok = read_text(in, value.text);
+  } else if constexpr (kIs<T, std::chrono::duration> || kIs<T, std::chrono::time_point>) {
+    std::int64_t count = 0;
+    ok = read(in, count);
+    value = T(std::chrono::duration<std::int64_t, typename T::period>(count));
+  } else if constexpr (kIs<T, std::optional>) {
+    ok = in.is_null() || read(in, value.emplace());
+  } else if constexpr (kIs<T, std::vector> || kIs<T, topology::Table>) {
+    if (!(ok = in.is_array())) return false;
+    value = {};
+    for (const Value& each : in.get_array()) {
+      std::remove_cvref_t<decltype(*value.begin())> item{};
+      if (!read(each, item)) return false;
+      if constexpr (kIs<T, std::vector>) {
+        value.push_back(std::move(item));
+      } else {
+        value.put(std::move(item));
+      }
+    }
+  } else if constexpr (kIs<T, std::variant>) {
+    if (!in.is_object() || in.get_object().size() != 1) return false;
+    const auto& only = *in.get_object().begin();
+    boost::mp11::mp_for_each<
+        boost::mp11::mp_transform<std::add_pointer_t, boost::mp11::mp_rename<T, boost::mp11::mp_list>>>(
+        [&]<typename Held>(Held* tag) {
+          if (std::string_view(only.key()) == record_name(tag)) ok = read(only.value(), value.template emplace<Held>());
+        });
+  } else {
+    if (!(ok = in.is_object())) return false;
+    boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
+      if (const Value* found = in.get_object().if_contains(field.name)) ok = ok && read(*found, value.*field.pointer);
+    });
+  }
+  return ok;
+}
+
+template <typename T>
+std::string encode(const T& value) {
+  Value out;
+  write(out, value);
+  return print(out);
+}
+
+template <typename T>
+Result<T> decode(std::string_view text) {
+  const Value in = TRY(parse(text));
+  T value{};
+  if (!read(in, value)) return error("the JSON has a field of the wrong type, or a kind unknown to this release");
+  return value;
+}
+
+}  // namespace redoubt::json

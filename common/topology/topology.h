@@ -1,0 +1,66 @@
+// The fleet's one versioned document. It changes only through apply(), in change.h. Copies are cheap: see Table.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/topology/cluster.h"
+#include "common/topology/event.h"
+#include "common/topology/group.h"
+#include "common/topology/table.h"
+
+namespace redoubt::topology {
+
+constexpr int kFormatVersion = 1;
+constexpr std::size_t kHistoryLimit = 256;
+
+struct Voter {
+  SentinelId id;
+  net::Address address;
+  std::optional<net::Address> announced;  // Where clients reach it, if not at `address`.
+
+  const net::Address& client_address() const { return announced ? *announced : address; }
+  bool operator==(const Voter&) const = default;
+};
+REDOUBT_RECORD(Voter, id, address, announced)
+
+constexpr std::size_t majority_of(std::size_t voters) { return voters / 2 + 1; }
+
+struct Topology {
+  int format = kFormatVersion;
+  FleetId fleet;
+  Version version{};
+  std::vector<Voter> voters;  // In order of rank: the first live one proposes first.
+  IntentId last_intent{};
+  Table<Group> groups;
+  Table<Cluster> clusters;
+  std::vector<MoveIntent> moves;
+  Table<Job> jobs;
+  Table<Event> history;  // The latest kHistoryLimit events.
+
+  const Voter* find_voter(const SentinelId& id) const;
+  const Group* group_of(const NodeId& node) const;
+  std::size_t quorum_of(const Group& group) const;
+
+  bool operator==(const Topology&) const = default;
+};
+REDOUBT_RECORD(Topology, format, fleet, version, voters, last_intent, groups, clusters, moves, jobs, history)
+
+// What turns one version into another. Against an empty Topology, whose version is 0, it is the whole document.
+struct Patch {
+  Version base{};
+  Topology changed;  // The tables hold only the rows that differ.
+  std::vector<std::string> removed_groups;
+  std::vector<std::string> removed_clusters;
+  std::vector<JobId> removed_jobs;
+  std::vector<EventId> removed_events;
+};
+REDOUBT_RECORD(Patch, base, changed, removed_groups, removed_clusters, removed_jobs, removed_events)
+
+Patch difference(const Topology& from, const Topology& to);
+// Fails if the patch is for another version, or in a newer format.
+Result<Topology> patched(const Topology& from, const Patch& patch);
+
+}  // namespace redoubt::topology

@@ -1,0 +1,66 @@
+#include "common/topology/voter_changes.h"
+
+#include "common/topology/draft.h"
+
+namespace redoubt::topology {
+namespace {
+
+constexpr std::size_t kMostVoters = 15;
+
+Result<std::size_t, Refusal> rank_of(const Topology& topology, const SentinelId& id) {
+  const Voter* voter = topology.find_voter(id);
+  if (voter == nullptr) return not_found("there is no sentinel {}", id.text);
+  return static_cast<std::size_t>(voter - topology.voters.data());
+}
+
+Verdict check_newcomer(const Topology& topology, const Voter& newcomer, const SentinelId& replacing) {
+  if (newcomer.id.empty()) return invalid("address", "the new sentinel's id is not known");
+  for (const Voter& voter : topology.voters) {
+    if (voter.id == newcomer.id) return conflict("sentinel {} already votes", voter.id.text);
+    if (voter.address == newcomer.address && voter.id != replacing) {
+      return conflict("sentinel {} has that address: replace it instead", voter.id.text);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Verdict edit(Draft& draft, const AddVoter& change) {
+  TRY(check_newcomer(draft, change.voter, {}));
+  if (draft.voters.size() == kMostVoters) return conflict("a fleet has at most {} sentinels", kMostVoters);
+  draft.voters.push_back(change.voter);
+  draft.record({.kind = "sentinel_added",
+                .message = fmt::format("The sentinel at {} was added.", to_string(change.voter.address))});
+  return {};
+}
+
+Verdict edit(Draft& draft, const RemoveVoter& change) {
+  const std::size_t rank = TRY(rank_of(draft, change.id));
+  if (draft.voters.size() == 1) return conflict("the last sentinel cannot be removed");
+  for (const Group& group : draft.groups) {
+    if (std::cmp_less(group.settings.quorum, draft.voters.size())) continue;
+    return conflict("group '{}' needs a quorum of {}: lower it first", group.name, group.settings.quorum);
+  }
+  draft.record({.kind = "sentinel_removed",
+                .message = fmt::format("The sentinel at {} was removed.", to_string(draft.voters[rank].address))});
+  draft.voters.erase(draft.voters.begin() + static_cast<std::ptrdiff_t>(rank));
+  return {};
+}
+
+Verdict edit(Draft& draft, const ReplaceVoter& change) {
+  Voter& voter = draft.voters[TRY(rank_of(draft, change.id))];
+  TRY(check_newcomer(draft, change.voter, change.id));
+  draft.record({.kind = "sentinel_replaced",
+                .message = fmt::format("The sentinel at {} was replaced by a new one at {}.", to_string(voter.address),
+                                       to_string(change.voter.address))});
+  voter = change.voter;
+  return {};
+}
+
+Verdict edit(Draft& draft, const AnnounceVoter& change) {
+  draft.voters[TRY(rank_of(draft, change.id))].announced = change.announced;
+  return {};
+}
+
+}  // namespace redoubt::topology
