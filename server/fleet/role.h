@@ -1,0 +1,31 @@
+// What a view makes of one run of one node. No clock, socket or disk.
+// A node that is given a different Role ends the old one first: a replica stops confirming, a primary is deposed.
+#pragma once
+
+#include "common/control/node_status.h"
+#include "common/topology/node_view.h"
+
+namespace redoubt::server {
+
+struct Role {
+  control::NodeRole kind = control::NodeRole::kNone;
+  std::string group;
+  topology::Epoch epoch{};
+  topology::Member primary;
+  net::Address primary_address;  // Only for a replica.
+
+  bool is_primary() const { return kind == control::NodeRole::kPrimary; }
+  bool is_replica() const { return kind == control::NodeRole::kReplica; }
+  bool operator==(const Role&) const = default;
+};
+
+Role role_for(const topology::NodeView& view, const topology::Member& self);
+
+// From a replica: in `epoch`, this run of it holds the stream up to `offset`.
+struct Confirmation {
+  topology::Member member;
+  topology::Epoch epoch{};
+  topology::ReplOffset offset{};
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,279 @@
+#include "server/fleet/primary_term.h"
+
+#include <gtest/gtest.h>
+
+namespace redoubt::server {
+namespace {
+
+using namespace topology;
+using Access = PrimaryTerm::Access;
+using Admission = PrimaryTerm::Admission;
+
+Member member(const std::string& name) { return {{name}, {name + "-run"}}; }
+
+NodeView three_nodes(Durability durability, const std::vector<std::string>& in_sync) {
+  Group group{.name = "g", .epoch = Epoch{4}, .primary = member("p"), .revision = Revision{10}};
+  for (const char* name : {"p", "a", "b"}) group.nodes.push_back({member(name).node, member(name).run});
+  for (const std::string& name : in_sync) group.in_sync.push_back(member(name));
+  group.settings.durability = durability;
+  return {.voters = {{"s1"}, {"s2"}, {"s3"}}, .group = group};
+}
+
+struct Scenario : PrimaryTerm::Stream {
+  explicit Scenario(const std::vector<std::string>& in_sync, Durability durability = Durability::kSync)
+      : view(three_nodes(durability, in_sync)) {}
+
+  ReplOffset end() override { return ReplOffset{length}; }
+  ReplOffset write_marker() override { return ReplOffset{++length}; }
+
+  void run(Access access) {
+    ASSERT_EQ(term.admit(access, now), Admission::kRun);
+    if (access == Access::kWrite) length += 10;
+    term.on_batch_end(PrimaryTerm::Batch{++batches}, now);
+  }
+  void confirm(const std::string& name) { confirm(name, end()); }
+  void confirm(const std::string& name, ReplOffset offset) {
+    term.on_confirmation({member(name), view.group->epoch, offset}, now);
+  }
+  void record(const std::vector<std::string>& in_sync) {
+    view.group->in_sync = three_nodes(Durability::kSync, in_sync).group->in_sync;
+    view.group->revision = successor(view.group->revision);
+    term.on_view(view, now);
+  }
+  void set_switchover(std::optional<Switchover> intent) {
+    view.group->switchover = std::move(intent);
+    term.on_view(view, now);
+  }
+  void pass(Millis time, const std::vector<std::string>& confirming = {}) {
+    for (const Instant until = now + time; now < until;) {
+      now += term.tick_period();
+      for (const std::string& name : confirming) confirm(name);
+      term.on_tick(now);
+    }
+  }
+  void catch_up(const std::string& name) {
+    confirm(name);
+    confirm(name);
+  }
+  std::uint64_t released() const { return number(term.released()); }
+  template <typename Kind>
+  const Kind* asks() const {
+    return term.request() ? std::get_if<Kind>(&*term.request()) : nullptr;
+  }
+
+  NodeView view;
+  Instant now{Seconds(100)};
+  std::uint64_t length = 50;
+  std::uint64_t batches = 0;
+  PrimaryTerm term{view, *this, now};
+};
+
+TEST(PrimaryTerm, HoldsEvenReadsUntilEveryMemberConfirmsALaterMarker) {
+  Scenario s({"p", "a", "b"});
+  const ReplOffset before = s.end();
+  s.run(Access::kRead);
+  const ReplOffset first = s.end();
+  s.run(Access::kWrite);
+  s.confirm("a");
+  s.confirm("b", before);
+  EXPECT_EQ(s.released(), 0);
+  s.confirm("b", first);
+  EXPECT_EQ(s.released(), 1);
+  s.confirm("b");
+  EXPECT_EQ(s.released(), 2);
+}
+
+TEST(PrimaryTerm, IgnoresConfirmationsOfAnotherEpochRunOrTheFuture) {
+  Scenario s({"p", "a"});
+  s.run(Access::kWrite);
+  s.term.on_confirmation({member("a"), Epoch{3}, s.end()}, s.now);
+  s.term.on_confirmation({{{"a"}, {"another run"}}, Epoch{4}, s.end()}, s.now);
+  s.confirm("a", ReplOffset{s.length + 1});
+  EXPECT_EQ(s.released(), 0);
+}
+
+TEST(PrimaryTerm, AloneItAnswersAtOnceAndWritesNoMarker) {
+  Scenario s({"p"});
+  s.run(Access::kRead);
+  EXPECT_EQ(s.released(), 1);
+  EXPECT_EQ(s.length, 50);
+}
+
+TEST(PrimaryTerm, WaitsForAReplicaBeforeAskingToRecordIt) {
+  Scenario s({"p", "a"});
+  s.catch_up("b");
+  ASSERT_TRUE(s.term.wait_set().contains({"b"}));
+  EXPECT_FALSE(s.term.request());
+  s.run(Access::kWrite);
+  s.confirm("a");
+  EXPECT_EQ(s.released(), 0);
+  s.confirm("b");
+  EXPECT_EQ(s.released(), 1);
+  ASSERT_TRUE(s.asks<AddInSync>());
+  EXPECT_EQ(s.asks<AddInSync>()->revision, Revision{10});
+  s.record({"p", "a", "b"});
+  EXPECT_FALSE(s.term.request());
+}
+
+TEST(PrimaryTerm, DoesNotWaitForAReplicaThatLags) {
+  Scenario s({"p", "a"});
+  s.confirm("b");
+  s.pass(Millis(700), {"a"});
+  s.confirm("b");
+  EXPECT_FALSE(s.term.wait_set().contains({"b"}));
+  s.confirm("b");
+  EXPECT_TRUE(s.term.wait_set().contains({"b"}));
+}
+
+TEST(PrimaryTerm, WaitsForALostMemberUntilTheRecordDropsIt) {
+  Scenario s({"p", "a", "b"});
+  s.run(Access::kWrite);
+  s.confirm("a");
+  s.term.on_replica_lost(member("b"), s.now);
+  ASSERT_TRUE(s.asks<DropInSync>());
+  s.pass(Seconds(5), {"a"});
+  EXPECT_EQ(s.released(), 0);
+  EXPECT_FALSE(s.term.is_confirmed(s.now));
+  s.record({"p", "a"});
+  EXPECT_EQ(s.released(), 1);
+  EXPECT_TRUE(s.term.is_confirmed(s.now));
+}
+
+TEST(PrimaryTerm, AnAddUnderWayKeepsALostReplicaUntilTheRevisionRises) {
+  Scenario s({"p", "a"});
+  s.catch_up("b");
+  s.confirm("b");
+  ASSERT_TRUE(s.asks<AddInSync>());
+  s.term.on_replica_lost(member("b"), s.now);
+  s.term.on_view(s.view, s.now);
+  EXPECT_TRUE(s.term.wait_set().contains({"b"}));
+  ASSERT_TRUE(s.asks<DropInSync>());
+  s.record({"p", "a", "b"});
+  EXPECT_EQ(s.asks<DropInSync>()->revision, Revision{11});
+  s.record({"p", "a"});
+  EXPECT_FALSE(s.term.wait_set().contains({"b"}));
+}
+
+TEST(PrimaryTerm, DropsASilentMemberButNotAfterItsOwnStall) {
+  Scenario s({"p", "a", "b"});
+  s.now += Seconds(10);
+  s.term.on_tick(s.now);
+  EXPECT_FALSE(s.term.request());
+  s.pass(Millis(1100), {"a"});
+  ASSERT_TRUE(s.asks<DropInSync>());
+  EXPECT_EQ(s.asks<DropInSync>()->node, NodeId{"b"});
+  s.confirm("b");
+  EXPECT_FALSE(s.term.request());
+}
+
+TEST(PrimaryTerm, DropsAMemberThatRestarted) {
+  Scenario s({"p", "a", "b"});
+  s.view.group->nodes[2].run = {"second run"};
+  s.term.on_view(s.view, s.now);
+  EXPECT_TRUE(s.asks<DropInSync>());
+}
+
+TEST(PrimaryTerm, GivesAFullCopyOnlyOutsideTheWaitSet) {
+  Scenario s({"p", "a", "b"});
+  EXPECT_FALSE(s.term.prepare_full_copy({"b"}, s.now));
+  EXPECT_TRUE(s.asks<DropInSync>());
+  s.record({"p", "a"});
+  EXPECT_TRUE(s.term.prepare_full_copy({"b"}, s.now));
+}
+
+TEST(PrimaryTerm, WithTooFewHoldersAbandonsHeldWritesAndRefusesNewOnes) {
+  Scenario s({"p", "a"});
+  s.run(Access::kWrite);
+  s.term.on_replica_lost(member("a"), s.now);
+  s.record({"p"});
+  EXPECT_EQ(s.term.admit(Access::kWrite, s.now), Admission::kWait);
+  s.run(Access::kRead);
+  EXPECT_EQ(s.released(), 0);
+  s.pass(Millis(1000));
+  EXPECT_EQ(number(s.term.abandoned()), 1);
+  EXPECT_EQ(s.released(), 2);
+  EXPECT_EQ(s.term.admit(Access::kWrite, s.now), Admission::kTooFewHolders);
+}
+
+TEST(PrimaryTerm, ReleasesHeldWritesIfAHolderIsRecordedInTime) {
+  Scenario s({"p", "a"});
+  s.run(Access::kWrite);
+  s.term.on_replica_lost(member("a"), s.now);
+  s.record({"p"});
+  s.catch_up("b");
+  s.confirm("b");
+  EXPECT_EQ(s.released(), 0);
+  s.record({"p", "b"});
+  EXPECT_EQ(s.released(), 1);
+  EXPECT_EQ(number(s.term.abandoned()), 0);
+}
+
+TEST(PrimaryTerm, SwitchesOverOnceTheTargetHasEverythingAndResumesOnlyOnAView) {
+  for (const Durability durability : {Durability::kSync, Durability::kAsync}) {
+    Scenario s(durability == Durability::kSync ? std::vector<std::string>{"p", "a"} : std::vector<std::string>{"p"},
+               durability);
+    s.confirm("a");
+    s.run(Access::kWrite);
+    s.set_switchover(Switchover{.id = IntentId{9}, .target = member("a")});
+    EXPECT_EQ(s.term.admit(Access::kRead, s.now), Admission::kWait);
+    s.confirm("a", ReplOffset{s.length - 1});
+    EXPECT_FALSE(s.term.request());
+    s.confirm("a");
+    ASSERT_TRUE(s.asks<CompleteSwitchover>());
+    EXPECT_EQ(s.released(), 1);
+
+    const ReplOffset last = s.end();
+    s.term.on_batch_end(PrimaryTerm::Batch{++s.batches}, s.now);
+    s.pass(Seconds(60), {"a", "b"});
+    EXPECT_EQ(s.end(), last);
+    EXPECT_EQ(s.term.admit(Access::kWrite, s.now), Admission::kWait);
+
+    s.set_switchover(std::nullopt);
+    s.confirm("a");
+    EXPECT_EQ(s.released(), 2);
+    EXPECT_EQ(s.term.admit(Access::kWrite, s.now), Admission::kRun);
+  }
+}
+
+TEST(PrimaryTerm, AsyncNeedsAMajorityOfSentinelsOrEveryReplica) {
+  Scenario s({"p"}, Durability::kAsync);
+  s.pass(Millis(1100), {"a"});
+  s.term.on_sentinel_heard({"s1"}, s.now);
+  s.term.on_sentinel_heard({"not a voter"}, s.now);
+  EXPECT_EQ(s.term.admit(Access::kWrite, s.now), Admission::kFenced);
+  EXPECT_EQ(s.term.admit(Access::kRead, s.now), Admission::kRun);
+  s.term.on_sentinel_heard({"s3"}, s.now);
+  EXPECT_EQ(s.term.admit(Access::kWrite, s.now), Admission::kRun);
+  s.pass(Seconds(5), {"a", "b"});
+  EXPECT_EQ(s.term.admit(Access::kWrite, s.now + Millis(1000)), Admission::kRun);
+  EXPECT_EQ(s.term.admit(Access::kWrite, s.now + Millis(1001)), Admission::kFenced);
+}
+
+TEST(PrimaryTerm, AnAsyncBarrierWaitsOnlyForReplicasThatRespond) {
+  Scenario s({"p"}, Durability::kAsync);
+  s.confirm("a");
+  const ReplOffset barrier = s.term.write_barrier();
+  EXPECT_FALSE(s.term.has_passed(barrier));
+  s.confirm("a");
+  EXPECT_TRUE(s.term.has_passed(barrier));
+}
+
+TEST(Role, NeedsTheViewToNameThisRun) {
+  NodeView view = three_nodes(Durability::kSync, {"p"});
+  EXPECT_TRUE(role_for(view, member("p")).is_primary());
+  EXPECT_TRUE(role_for(view, member("a")).is_replica());
+  EXPECT_EQ(role_for(view, {{"a"}, {"new"}}), Role());
+  EXPECT_EQ(role_for(view, member("stranger")), Role());
+  view.group->nodes[0].run = {"new"};
+  EXPECT_EQ(role_for(view, {{"p"}, {"new"}}), Role());
+}
+
+TEST(Role, ChangesWithTheEpochEvenUnderTheSamePrimary) {
+  NodeView view = three_nodes(Durability::kSync, {"p"});
+  const Role before = role_for(view, member("a"));
+  view.group->epoch = successor(view.group->epoch);
+  EXPECT_NE(role_for(view, member("a")), before);
+}
+
+}  // namespace
+}  // namespace redoubt::server
