@@ -1,0 +1,86 @@
+"""Redoubt and Redis side by side."""
+
+from harness import Status
+
+from .comparisons import exactly
+from .contents import differences, read_contents
+from .sequences import prepare, receive, send
+
+
+class Mismatch(AssertionError):
+    pass
+
+
+def show(words):
+    return " ".join(repr(word)[1:] if not word.isalnum() else word.decode() for word in words)[:600]
+
+
+class EventLog:
+    """The keyspace events of one server."""
+
+    def __init__(self, server):
+        assert server.call("CONFIG", "SET", "notify-keyspace-events", "EA") == Status("OK")
+        self.connection = server.raw()
+        self.connection.call("PSUBSCRIBE", "__keyevent@*")
+
+    def ask(self):
+        self.connection.send("PING")
+
+    def collect(self):
+        events = []
+        while (message := self.connection.read())[0] == b"pmessage":
+            events.append((message[2].removeprefix(b"__keyevent@"), message[3]))
+        return events
+
+
+class Pair:
+    """`ours` and `theirs` are connections, for the `run` of a generator."""
+
+    def __init__(self, node, redis, protocol):
+        self.servers = (node, redis)
+        self.ours, self.theirs = self.connections = [server.raw(protocol) for server in self.servers]
+        self.logs = [EventLog(server) for server in self.servers]
+
+    def close(self):
+        for connection in self.connections + [log.connection for log in self.logs]:
+            connection.close()
+
+    def ask(self, words, blocking=False):
+        """Our Answer and Redis's."""
+        for connection in self.connections:
+            send(connection, words, blocking)
+        return [receive(connection, blocking) for connection in self.connections]
+
+    def check(self, words, compare=exactly, blocking=False):
+        ours, theirs = self.ask(words, blocking)
+        self.require(compare(ours, theirs), ours.raw, theirs.raw)
+        return ours.value
+
+    @staticmethod
+    def require(condition, ours, theirs):
+        if not condition:
+            raise Mismatch(f"ours:  {ours!r:.700}\n  Redis: {theirs!r:.700}")
+
+    def take_events(self):
+        """Ours and Redis's, since the last call."""
+        for log in self.logs:
+            log.ask()
+        return [log.collect() for log in self.logs]
+
+    def run(self, sequence):
+        """Raises Mismatch at the first reply or event that differs, or if the data does at the end."""
+        for connection in self.connections:
+            prepare(connection, sequence)
+        self.take_events()
+        for number, (generator, words) in enumerate(sequence.steps):
+            try:
+                if generator.run:
+                    generator.run(self, words)
+                else:
+                    self.check(words, generator.compare, generator.blocking)
+                ours, theirs = self.take_events()
+                self.require(ours == theirs, ours, theirs)
+            except Mismatch as mismatch:
+                raise Mismatch(f"{show(words)}\n  {mismatch}\n  at step {number}, with {sequence.settings}") from None
+        if lines := differences(*map(read_contents, self.servers), same_clock=False):
+            raise Mismatch("final data\n  " + "\n  ".join(lines))

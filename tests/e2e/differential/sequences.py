@@ -1,0 +1,59 @@
+"""Random command sequences. REDOUBT_SEED picks other ones, and REDOUBT_ROUNDS sets how many each test runs."""
+
+import os
+from dataclasses import dataclass
+
+from harness import Error, Status, encode
+
+from .comparisons import Answer
+from .dice import SEED, Dice
+
+ROUNDS = int(os.environ.get("REDOUBT_ROUNDS", "8"))
+STEPS = 200
+DAMAGE_SHARE = 0.2
+
+PRELUDE = [("SET", "other:string", "text"), ("RPUSH", "other:list", "a", "b", "c")]
+
+
+@dataclass
+class Sequence:
+    label: str
+    settings: dict
+    steps: list  # Of (generator, words).
+
+
+def make_sequence(family, label, steps=STEPS):
+    label = f"{SEED}/{family.name}/{label}"
+    dice = Dice(label)
+    defaults = dice.chance(0.3)
+    settings = {name: values[0] if defaults else dice.choice(values) for name, values in family.settings.items()}
+    generators = [family.choose(dice) for _ in range(steps)]
+    return Sequence(label, settings, [(generator, generator.words(dice, DAMAGE_SHARE)) for generator in generators])
+
+
+def prepare(connection, sequence, flush=True):
+    commands = [("SELECT", 0), *([("FLUSHALL",)] if flush else []), ("DEL", "other:string", "other:list"), *PRELUDE]
+    for words in commands + [("CONFIG", "SET", name, value) for name, value in sequence.settings.items()]:
+        reply = connection.call(*words)
+        assert not isinstance(reply, Error), (words, reply)
+
+
+def send(connection, words, blocking):
+    connection.send_bytes(encode("MULTI") + encode(*words) + encode("EXEC") if blocking else encode(*words))
+
+
+def receive(connection, blocking):
+    if blocking:
+        assert connection.read() == Status("OK")
+        queued = Answer(connection.read(), connection.last_bytes)
+        results = connection.read()
+        return queued if isinstance(queued.value, Error) else Answer(results[0], connection.last_bytes[len("*1\r\n") :])
+    return Answer(connection.read(), connection.last_bytes)
+
+
+def play(connection, sequence):
+    """Runs a sequence for its effect alone."""
+    for generator, words in sequence.steps:
+        send(connection, words, generator.blocking)
+    for generator, _ in sequence.steps:
+        receive(connection, generator.blocking)

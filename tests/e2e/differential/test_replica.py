@@ -1,0 +1,23 @@
+"""The same sequences leave each replica equal to its primary, to the millisecond of every deadline."""
+
+import pytest
+
+from e2e.differential.contents import differences, read_contents
+from e2e.differential.family import all_families
+from e2e.differential.sequences import ROUNDS, make_sequence, play, prepare
+from harness import eventually
+
+
+@pytest.mark.parametrize("family", all_families(), ids=lambda family: family.name)
+def test_replica_equals_primary(lab, family):
+    primary = lab.node("--repl-diskless-sync-delay", "0")
+    replica = lab.node("--replicaof", primary.host, str(primary.port))
+    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    with primary.raw() as connection:
+        for number in range(ROUNDS):
+            sequence = make_sequence(family, f"2/{number}")
+            prepare(connection, sequence)
+            play(connection, sequence)
+            assert connection.call("WAIT", 1, 20_000) == 1
+            assert differences(read_contents(replica), read_contents(primary)) == [], sequence.label
+    assert primary.info("stats")["sync_full"] == 1, "a second full copy would hide a broken stream"

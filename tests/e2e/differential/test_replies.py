@@ -1,0 +1,26 @@
+"""Random commands get the replies and events that Redis gives, and leave the same data."""
+
+import contextlib
+
+import pytest
+
+from e2e.differential.family import all_families
+from e2e.differential.pair import Mismatch, Pair
+from e2e.differential.sequences import ROUNDS, make_sequence
+
+
+@pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
+@pytest.mark.parametrize("family", all_families(), ids=lambda family: family.name)
+def test_same_as_redis(lab, family, protocol):
+    redis = lab.peer("redis")
+    mismatches = {}
+    with contextlib.closing(Pair(lab.node(), redis, protocol)) as pair:
+        for number in range(ROUNDS):
+            sequence = make_sequence(family, f"{protocol}/{number}")
+            try:
+                pair.run(sequence)
+            except Mismatch as mismatch:
+                command = str(mismatch).split()[0]
+                mismatches.setdefault(command, f"{mismatch}\n  in sequence {sequence.label}")
+    if mismatches:
+        pytest.fail("\n".join(mismatches.values()), pytrace=False)
