@@ -48,6 +48,12 @@ class Element {
   Text text() const { return Text(*this); }
   std::string string() const { return std::string(text().view()); }
 
+  std::size_t size() const { return is_integer() ? text().view().size() : bytes().size(); }
+  bool operator==(const Element& other) const {
+    if (is_integer() && other.is_integer()) return number_ == other.number_;
+    return text().view() == other.text().view();
+  }
+
   // The same element, as an integer if its bytes spell one.
   Element compacted() const {
     if (is_integer() || number_ == 0 || number_ > 20 || bytes_[0] > '9') return *this;

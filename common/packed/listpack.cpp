@@ -22,16 +22,24 @@ Result<Listpack> Listpack::parse(std::string_view bytes) {
   }
   const std::uint8_t* const end = data + bytes.size() - 1;
   if (*end != entry::kEnd) return Error{"a listpack has no end mark"};
+  Listpack pack;
   std::size_t count = 0;
-  for (const std::uint8_t* at = data + kHeaderBytes; at != end; ++count) {
+  std::size_t copied = 0;
+  const std::uint8_t* uncopied = data + kHeaderBytes;
+  for (const std::uint8_t* at = uncopied; at != end; ++count) {
     const auto size = entry::checked_size_at(at, static_cast<std::size_t>(end - at));
     if (!size) return Error{"a listpack has a damaged entry"};
+    if (*size != entry::size_at(at)) {
+      pack.append_encoded(Iterator(uncopied), Iterator(at), count - copied);
+      pack.push_back(entry::decode(at));
+      uncopied = at + *size;
+      copied = count + 1;
+    }
     at += *size;
   }
   const std::size_t claimed = entry::load<std::uint16_t>(data + 4);
   if (claimed != kUnknownCount && claimed != count) return Error{"a listpack's count is wrong"};
-  Listpack pack;
-  pack.append_encoded(Iterator(data + kHeaderBytes), Iterator(end), count);
+  pack.append_encoded(Iterator(uncopied), Iterator(end), count - copied);
   return pack;
 }
 
@@ -95,7 +103,7 @@ std::uint8_t* Listpack::resize_range(std::size_t offset, std::size_t old_bytes, 
 
 Listpack::Iterator Listpack::splice(Iterator first, std::size_t count, std::span<const Element> elements) {
   std::size_t new_bytes = 0;
-  for (const Element element : elements) new_bytes += entry::encoded_size(element.compacted());
+  for (const Element element : elements) new_bytes += cost_of(element);
   const auto old_bytes = static_cast<std::size_t>(first.next(count).at_ - first.at_);
   const std::size_t old_count = count > elements.size() ? size() : stored_count();
   std::uint8_t* const start = resize_range(offset_of(first), old_bytes, new_bytes, old_count + elements.size() - count);

@@ -81,6 +81,9 @@ class Listpack {
   bool empty() const { return begin() == end(); }
   std::size_t size() const { return stored_count() == kUnknownCount ? count_by_walking() : stored_count(); }
 
+  // The bytes that an element would add.
+  static std::size_t cost_of(Element element) { return listpack_entry::encoded_size(element.compacted()); }
+
   Iterator begin() const { return Iterator(data_ + kHeaderBytes); }
   Iterator end() const { return Iterator(data_ + byte_size() - 1); }
   Iterator at(std::size_t index) const;  // Walks from the nearer end. An index of size() gives end().

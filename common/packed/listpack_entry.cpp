@@ -75,8 +75,12 @@ std::optional<std::size_t> checked_size_at(const std::uint8_t* at, std::size_t r
   const std::size_t body = body_size_at(at);
   std::uint8_t trailer[5];
   put_trailer(trailer, body);
-  if (std::memcmp(trailer, at + body, size - body) != 0) return std::nullopt;
-  return size;
+  if (std::memcmp(trailer, at + body, size - body) == 0) return size;
+  // Older releases of Redis spend one more byte on the largest length of each width.
+  trailer[0] |= 0x80;
+  const bool padded = trailer_size(body + 1) > trailer_size(body) && size < room && at[body] == 0 &&
+                      std::memcmp(trailer, at + body + 1, size - body) == 0;
+  return padded ? std::optional(size + 1) : std::nullopt;
 }
 
 }  // namespace redoubt::listpack_entry

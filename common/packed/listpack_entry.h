@@ -44,10 +44,9 @@ inline std::size_t body_size_at(const std::uint8_t* at) {
   return tag == kInteger64 ? 9 : 3U + tag - kInteger16;
 }
 
-// The format's bounds past the first are one short of what seven bits a byte could hold.
 constexpr std::size_t trailer_size(std::size_t body) {
   if (body <= 127) return 1;
-  return body < 16383 ? 2 : body < 2097151 ? 3 : body < 268435455 ? 4 : 5;
+  return body <= 16383 ? 2 : body <= 2097151 ? 3 : body <= 268435455 ? 4 : 5;
 }
 
 inline std::size_t size_at(const std::uint8_t* at) {
@@ -93,7 +92,8 @@ inline Element decode(const std::uint8_t* at) {
 std::size_t encoded_size(Element element);
 std::uint8_t* encode(std::uint8_t* at, Element element);  // Returns the end of what it wrote.
 
-// The size of a well-formed entry that lies wholly within `room` bytes, of which there is at least one.
+// The size of a well-formed entry that lies wholly within `room` bytes, of which there is at least one. It is one more
+// than size_at() where an older Redis padded the trailer.
 std::optional<std::size_t> checked_size_at(const std::uint8_t* at, std::size_t room);
 
 }  // namespace redoubt::listpack_entry
