@@ -1,7 +1,5 @@
 #include "common/config/command_line.h"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -17,8 +15,6 @@
 
 namespace redoubt::config {
 namespace {
-
-constexpr int kMaxIncludeDepth = 16;
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -45,28 +41,13 @@ Error unknown_directive(const Settings& settings, std::string_view name) {
   return error("unknown directive '{}'{}", escape_controls(name), hint);
 }
 
-std::vector<std::string> matching_files(const std::string& pattern) {
-  glob_t found{};
-  std::vector<std::string> paths;
-  if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  ::globfree(&found);
-  return paths;
-}
-
 class Loader {
  public:
   explicit Loader(const Settings& settings) : settings_(settings) {}
 
-  Status load_file(const std::string& path, int depth) {
-    const std::string text = TRY(read_file(path));
-    return apply_all(TRY(is_yaml_path(path) ? parse_yaml(text, path, settings_) : parse_conf(text, path)), path, depth);
-  }
-
-  Status apply_all(const Statements& statements, const std::string& path, int depth) {
+  Status apply_all(const Statements& statements) {
     for (const Statement& statement : statements) {
-      if (statement.name == "include") {
-        TRY(include(statement, path, depth + 1));
-      } else if (const Status applied = apply(statement); !applied) {
+      if (const Status applied = apply(statement); !applied) {
         return error("{}: {}", statement.origin, applied.error().message);
       }
     }
@@ -76,20 +57,6 @@ class Loader {
   std::vector<std::string> take_ignored() { return std::move(ignored_); }
 
  private:
-  // A relative path is looked up from the working directory, as in Redis, and then beside the including file.
-  Status include(const Statement& statement, const std::string& from, int depth) {
-    if (statement.words.size() != 1) return error("{}: 'include' takes one path", statement.origin);
-    if (depth > kMaxIncludeDepth) return error("{}: this file includes itself", statement.origin);
-    const std::string& pattern = statement.words.front();
-    std::vector<std::string> paths = matching_files(pattern);
-    if (paths.empty()) paths = matching_files(std::filesystem::path(from).parent_path() / pattern);
-    if (paths.empty() && pattern.find_first_of("*?[") == std::string::npos) {
-      return error("{}: cannot include {}: no such file", statement.origin, quote(pattern));
-    }
-    for (const std::string& path : paths) TRY(load_file(path, depth));
-    return {};
-  }
-
   Status apply(const Statement& statement) {
     Status applied;
     if (const Setting* setting = settings_.find(statement.name)) {
@@ -139,11 +106,11 @@ Result<Loaded> load_arguments(const Settings& settings, std::span<const std::str
   Loaded loaded;
   if (!arguments.empty() && !arguments.front().starts_with('-')) {
     const std::string path(arguments.front());
-    TRY(loader.load_file(path, 0));
+    TRY(loader.apply_all(TRY(read_statements(path, settings))));
     loaded.file = std::filesystem::absolute(path).lexically_normal();
     arguments = arguments.subspan(1);
   }
-  TRY(loader.apply_all(TRY(parse_flags(arguments)), "", 0));
+  TRY(loader.apply_all(TRY(expand_includes(TRY(parse_flags(arguments)), "", settings))));
   loaded.ignored = loader.take_ignored();
   return loaded;
 }

@@ -1,8 +1,26 @@
 #include "common/config/statement.h"
 
+#include <glob.h>
+
+#include <filesystem>
+
+#include "common/base/files.h"
 #include "common/base/text.h"
 
 namespace redoubt::config {
+namespace {
+
+constexpr int kMaxIncludeDepth = 16;
+
+std::vector<std::string> matching_files(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  ::globfree(&found);
+  return paths;
+}
+
+}  // namespace
 
 bool is_yaml_path(std::string_view path) {
   const std::string lower = to_lower(path);
@@ -52,6 +70,35 @@ Result<Statements> parse_flags(std::span<const std::string_view> arguments) {
     }
   }
   return statements;
+}
+
+Result<Statements> expand_includes(const Statements& statements, const std::string& path, const Settings& settings,
+                                   int depth) {
+  Statements expanded;
+  for (const Statement& statement : statements) {
+    if (statement.name != "include") {
+      expanded.push_back(statement);
+      continue;
+    }
+    if (statement.words.size() != 1) return error("{}: 'include' takes one path", statement.origin);
+    if (depth == kMaxIncludeDepth) return error("{}: this file includes itself", statement.origin);
+    const std::string& pattern = statement.words.front();
+    std::vector<std::string> files = matching_files(pattern);
+    if (files.empty()) files = matching_files(std::filesystem::path(path).parent_path() / pattern);
+    if (files.empty() && pattern.find_first_of("*?[") == std::string::npos) {
+      return error("{}: cannot include {}: no such file", statement.origin, quote(pattern));
+    }
+    for (const std::string& file : files) {
+      for (Statement& inner : TRY(read_statements(file, settings, depth + 1))) expanded.push_back(std::move(inner));
+    }
+  }
+  return expanded;
+}
+
+Result<Statements> read_statements(const std::string& path, const Settings& settings, int depth) {
+  const std::string text = TRY(read_file(path));
+  const Statements statements = TRY(is_yaml_path(path) ? parse_yaml(text, path, settings) : parse_conf(text, path));
+  return expand_includes(statements, path, settings, depth);
 }
 
 }  // namespace redoubt::config

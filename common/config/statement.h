@@ -28,4 +28,13 @@ Result<Statements> parse_conf(std::string_view text, std::string_view path);
 Result<Statements> parse_yaml(const std::string& text, std::string_view path, const Settings& settings);
 Result<Statements> parse_flags(std::span<const std::string_view> arguments);
 
+// Replaces each `include` with what it names. A relative path is looked up from the working directory, as in Redis,
+// and then beside `path`.
+Result<Statements> expand_includes(const Statements& statements, const std::string& path, const Settings& settings,
+                                   int depth = 0);
+Result<Statements> read_statements(const std::string& path, const Settings& settings, int depth = 0);
+
+// `name: value`, or a list if there is not just one value.
+std::string yaml_entry(std::string_view name, std::span<const std::string> values);
+
 }  // namespace redoubt::config

@@ -88,4 +88,14 @@ Result<Statements> parse_yaml(const std::string& text, std::string_view path, co
   return reader.take();
 }
 
+std::string yaml_entry(std::string_view name, std::span<const std::string> values) {
+  YAML::Emitter out;
+  out << YAML::BeginMap << std::string(name);
+  if (values.size() != 1) out << YAML::BeginSeq;
+  for (const std::string& value : values) out << value;
+  if (values.size() != 1) out << YAML::EndSeq;
+  out << YAML::EndMap;
+  return std::string(out.c_str()) + "\n";
+}
+
 }  // namespace redoubt::config
