@@ -29,17 +29,12 @@ struct Cluster {
   std::uint64_t epoch = 1;  // Raised whenever a slot changes owner.
   bool spread = false;      // More than one group owns slots, or once did.
   std::vector<Shard> shards;
-  // Drained and removed. They keep redirecting, so that a client with an old map cannot write where nobody reads.
-  std::vector<std::string> former_groups;
 
   const Shard* find_shard(std::string_view group) const;
-  Shard* find_shard(std::string_view group);
-  // True of members and of former members: their nodes follow this cluster's map.
-  bool routes(std::string_view group) const;
   const std::string& key() const { return name; }
   bool operator==(const Cluster&) const = default;
 };
-REDOUBT_RECORD(Cluster, name, epoch, spread, shards, former_groups)
+REDOUBT_RECORD(Cluster, name, epoch, spread, shards)
 
 struct MoveIntent {
   MoveId id{};
@@ -70,6 +65,11 @@ BOOST_DESCRIBE_ENUM(JobKind, kMigration, kDrain, kRebalance, kSwitchover)
 enum class JobState : std::uint8_t { kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled };
 BOOST_DESCRIBE_ENUM(JobState, kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled)
 
+constexpr std::size_t kFinishedJobsKept = 64;
+constexpr std::uint32_t kMaxFailedAttempts = 10;
+constexpr std::uint32_t kDefaultParallelMoves = 4;
+
+// A job's steps never share a slot.
 struct JobStep {
   SlotSet slots;
   std::string source;
@@ -90,7 +90,7 @@ struct Job {
   std::string group;    // The group that is drained or switched over.
   std::vector<JobStep> steps;
   std::uint64_t max_bytes_per_second = 0;  // Shared by its moves; 0 is no limit.
-  std::uint32_t max_parallel_moves = 4;
+  std::uint32_t max_parallel_moves = kDefaultParallelMoves;
   std::uint32_t failed_attempts = 0;  // Moves aborted since one last succeeded.
   std::string error;                  // Why the last attempt, or the job, failed.
   UnixMillis created_at{};
@@ -103,6 +103,8 @@ struct Job {
 REDOUBT_RECORD(Job, id, kind, state, cluster, group, steps, max_bytes_per_second, max_parallel_moves, failed_attempts,
                error, created_at, finished_at)
 
+const MoveIntent* move_from(const std::vector<MoveIntent>& moves, std::string_view group);
+const MoveIntent* move_to(const std::vector<MoveIntent>& moves, std::string_view group);
 std::string_view to_string(JobKind kind);
 std::string_view to_string(JobState state);
 

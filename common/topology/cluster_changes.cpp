@@ -1,43 +1,299 @@
 #include "common/topology/cluster_changes.h"
 
+#include <algorithm>
+
 #include "common/topology/draft.h"
 
 namespace redoubt::topology {
+namespace {
+
+Result<Cluster*, Refusal> edit_cluster(Draft& draft, const std::string& name) {
+  Cluster* cluster = draft.clusters.edit(name);
+  if (cluster == nullptr) return not_found("there is no cluster named '{}'", name);
+  return cluster;
+}
+
+Result<Job*, Refusal> edit_open_job(Draft& draft, const JobId& id) {
+  Job* job = draft.jobs.edit(id);
+  if (job == nullptr) return not_found("there is no job {}", id.text);
+  if (job->finished()) return conflict("job {} has finished", id.text);
+  if (job->kind == JobKind::kSwitchover) return conflict("job {} is a switchover, which runs to its end", id.text);
+  return job;
+}
+
+Verdict enrol(Draft& draft, const std::string& name, const std::string& cluster) {
+  Group* group = TRY(draft.edit_group(name));
+  if (!group->cluster.empty()) return conflict("group '{}' is already in cluster '{}'", name, group->cluster);
+  if (group->stock) return conflict("group '{}' is made of stock servers", name);
+  if (group->source) return conflict("group '{}' is still copying an outside server", name);
+  group->cluster = cluster;
+  group->former_cluster.clear();
+  return {};
+}
+
+// Brings a job's moves in line with it: they pause with it, and share its bandwidth.
+void update_moves(Draft& draft, const Job& job) {
+  const auto count = static_cast<std::uint64_t>(std::ranges::count(draft.moves, job.id, &MoveIntent::job));
+  for (MoveIntent& move : draft.moves) {
+    if (move.job != job.id) continue;
+    move.paused = job.state == JobState::kPaused;
+    move.max_bytes_per_second = (job.max_bytes_per_second + count - 1) / count;
+  }
+}
+
+void forget_oldest_job(Draft& draft, const JobId& spared) {
+  const Job* oldest = nullptr;
+  std::size_t finished = 0;
+  for (const Job& job : draft.jobs) {
+    if (!job.finished() || job.id == spared) continue;
+    ++finished;
+    if (oldest == nullptr || job.finished_at < oldest->finished_at) oldest = &job;
+  }
+  if (finished >= kFinishedJobsKept) draft.jobs.erase(JobId(oldest->id));
+}
+
+void record_job(Draft& draft, const Job& job, std::string_view what, Severity severity = Severity::kInfo) {
+  const std::string cause = job.state == JobState::kFailed ? ": " + job.error : "";
+  draft.record({.kind = fmt::format("job_{}", what),
+                .severity = severity,
+                .message = fmt::format("Job {} in cluster {} {}{}.", job.id.text, job.cluster, what, cause),
+                .cluster = job.cluster,
+                .job = job.id});
+}
+
+void end_job(Draft& draft, Job& job, JobState state, std::string error) {
+  job.state = state;
+  job.error = std::move(error);
+  job.finished_at = draft.now;
+  std::erase_if(draft.moves, [&](const MoveIntent& move) { return move.job == job.id; });
+  forget_oldest_job(draft, job.id);
+}
+
+void succeed_if_done(Draft& draft, Job& job) {
+  if (!std::ranges::all_of(job.steps, &JobStep::done)) return;
+  if (job.kind == JobKind::kDrain) {
+    std::erase_if(draft.clusters.edit(job.cluster)->shards, [&](const Shard& each) { return each.group == job.group; });
+    Group* group = draft.groups.edit(job.group);
+    group->former_cluster = std::exchange(group->cluster, "");
+    draft.record({.kind = "shard_removed",
+                  .message = fmt::format("Group {} left cluster {}.", job.group, job.cluster),
+                  .group = job.group,
+                  .cluster = job.cluster});
+  }
+  end_job(draft, job, JobState::kSucceeded, "");
+  record_job(draft, job, "succeeded");
+}
+
+SlotSet slots_left(const Job& job) {
+  SlotSet slots;
+  for (const JobStep& step : job.steps) {
+    if (!step.done) slots = slots | step.slots;
+  }
+  return slots;
+}
+
+bool drains_group_of(const Job& drain, const Job& other) {
+  const auto involved = [&](const JobStep& step) {
+    return !step.done && (step.source == drain.group || step.target == drain.group);
+  };
+  return drain.kind == JobKind::kDrain && (other.group == drain.group || std::ranges::any_of(other.steps, involved));
+}
+
+// A rebalance is planned from every owner, so it shares a cluster with nothing.
+bool collide(const Job& a, const Job& b) {
+  return a.kind == JobKind::kRebalance || b.kind == JobKind::kRebalance || drains_group_of(a, b) ||
+         drains_group_of(b, a) || slots_left(a).intersects(slots_left(b));
+}
+
+Verdict check_steps(const Cluster& cluster, const Job& job) {
+  SlotSet planned;
+  for (const JobStep& step : job.steps) {
+    if (step.done || step.slots.empty() || step.source == step.target || planned.intersects(step.slots) ||
+        step.target == job.group) {
+      return invalid("steps", "each step must move slots of its own to another group that stays");
+    }
+    const Shard* source = cluster.find_shard(step.source);
+    if (source == nullptr || !source->slots.contains(step.slots) || cluster.find_shard(step.target) == nullptr) {
+      return conflict("cluster '{}' changed while the job was being planned: try again", cluster.name);
+    }
+    planned = planned | step.slots;
+  }
+  if (job.kind != JobKind::kDrain) return {};
+  const Shard* drained = cluster.find_shard(job.group);
+  if (drained == nullptr) return not_found("group '{}' is not in cluster '{}'", job.group, cluster.name);
+  if (!planned.contains(drained->slots)) return conflict("the plan leaves slots in group '{}'", job.group);
+  return {};
+}
+
+Result<MoveIntent, Refusal> take_move(Draft& draft, MoveId id) {
+  const auto found = std::ranges::find(draft.moves, id, &MoveIntent::id);
+  if (found == draft.moves.end()) return stale("move {} no longer stands", number(id));
+  MoveIntent move = std::move(*found);
+  draft.moves.erase(found);
+  return move;
+}
+
+}  // namespace
 
 Verdict edit(Draft& draft, const CreateCluster& change) {
   TRY(check_name(change.name));
   if (draft.clusters.find(change.name) != nullptr) return conflict("a cluster named '{}' exists", change.name);
   SlotSet owned;
+  bool spread = true;
   for (const Shard& shard : change.shards) {
-    Group* group = TRY(draft.edit_group(shard.group));
-    if (!group->cluster.empty()) return conflict("group '{}' is in cluster '{}'", group->name, group->cluster);
-    if (group->stock) return conflict("group '{}' is made of stock servers", group->name);
-    group->cluster = change.name;
-    if (owned.intersects(shard.slots)) return invalid("slots", "a slot has only one owner");
+    TRY(enrol(draft, shard.group, change.name));
+    if (owned.intersects(shard.slots)) return invalid("slots", "a slot can have only one owner");
     owned = owned | shard.slots;
+    spread = spread && shard.slots != SlotSet::all();
   }
   if (owned != SlotSet::all()) return invalid("slots", "every slot needs an owner");
-  draft.clusters.put({.name = change.name, .shards = change.shards});
+  draft.clusters.put({.name = change.name, .spread = spread, .shards = change.shards});
   draft.record({.kind = "cluster_created",
                 .message = fmt::format("Cluster {} was created.", change.name),
                 .cluster = change.name});
   return {};
 }
 
+Verdict edit(Draft& draft, const DeleteCluster& change) {
+  const Cluster* cluster = TRY(edit_cluster(draft, change.name));
+  for (const Job& job : draft.jobs) {
+    if (job.cluster == change.name && !job.finished()) return conflict("job {} is in the way", job.id.text);
+  }
+  if (cluster->spread && !change.force) {
+    return conflict("the slots of cluster '{}' have spread; with force, each group keeps its own keys and serves alone",
+                    change.name);
+  }
+  for (const Group& seen : Table<Group>(draft.groups)) {
+    if (seen.cluster != change.name && seen.former_cluster != change.name) continue;
+    Group* group = draft.groups.edit(seen.name);
+    group->cluster.clear();
+    group->former_cluster.clear();
+  }
+  draft.clusters.erase(change.name);
+  draft.record({.kind = "cluster_deleted",
+                .message = fmt::format("Cluster {} was dissolved.", change.name),
+                .cluster = change.name});
+  return {};
+}
+
+Verdict edit(Draft& draft, const AddShard& change) {
+  Cluster* cluster = TRY(edit_cluster(draft, change.cluster));
+  TRY(enrol(draft, change.group, change.cluster));
+  cluster->shards.push_back({.group = change.group});
+  draft.record({.kind = "shard_added",
+                .message = fmt::format("Group {} joined cluster {}.", change.group, change.cluster),
+                .group = change.group,
+                .cluster = change.cluster});
+  return {};
+}
+
+Verdict edit(Draft& draft, const StartJob& change) {
+  const Job& asked = change.job;
+  const Cluster* cluster = TRY(edit_cluster(draft, asked.cluster));
+  if (asked.id.empty() || asked.kind == JobKind::kSwitchover || asked.max_parallel_moves == 0) {
+    return invalid("job", "a job needs an id, a kind that moves slots, and room for one move");
+  }
+  if (draft.jobs.find(asked.id) != nullptr) return conflict("job {} exists", asked.id.text);
+  for (const Job& other : draft.jobs) {
+    if (other.cluster == asked.cluster && !other.finished() && collide(asked, other)) {
+      return conflict("job {} is in the way: wait for it, or cancel it", other.id.text);
+    }
+  }
+  TRY(check_steps(*cluster, asked));
+  draft.jobs.put(asked);
+  Job& job = *draft.jobs.edit(asked.id);
+  job.state = JobState::kPending;
+  job.created_at = draft.now;
+  record_job(draft, job, "started");
+  succeed_if_done(draft, job);
+  return {};
+}
+
+Verdict edit(Draft& draft, const SteerJob& change) {
+  Job& job = *TRY(edit_open_job(draft, change.id));
+  if (change.order == SteerJob::Order::kCancel) {
+    end_job(draft, job, JobState::kCancelled, "");
+    record_job(draft, job, "cancelled");
+    return {};
+  }
+  const bool pause = change.order == SteerJob::Order::kPause;
+  if (pause == (job.state == JobState::kPaused)) return {};
+  job.state = pause ? JobState::kPaused : JobState::kRunning;
+  update_moves(draft, job);
+  record_job(draft, job, pause ? "paused" : "resumed");
+  return {};
+}
+
+Verdict edit(Draft& draft, const LimitJob& change) {
+  Job& job = *TRY(edit_open_job(draft, change.id));
+  job.max_bytes_per_second = change.max_bytes_per_second;
+  update_moves(draft, job);
+  return {};
+}
+
+Verdict edit(Draft& draft, const BeginMove& change) {
+  Job& job = *TRY(edit_open_job(draft, change.job));
+  if (job.state == JobState::kPaused) return conflict("job {} is paused", job.id.text);
+  if (change.step >= job.steps.size() || job.steps[change.step].done) return stale("that step is not left to do");
+  const JobStep& step = job.steps[change.step];
+  if (move_from(draft.moves, step.source) != nullptr || move_to(draft.moves, step.target) != nullptr ||
+      std::ranges::count(draft.moves, job.id, &MoveIntent::job) >= job.max_parallel_moves) {
+    return conflict("another move must end first");
+  }
+  draft.moves.push_back({draft.new_intent(), job.id, job.cluster, step.slots, step.source, step.target});
+  job.state = JobState::kRunning;
+  update_moves(draft, job);
+  return {};
+}
+
+Verdict edit(Draft& draft, const CommitMove& change) {
+  const MoveIntent move = TRY(take_move(draft, change.id));
+  Cluster& cluster = *draft.clusters.edit(move.cluster);
+  for (Shard& shard : cluster.shards) {
+    shard.slots = shard.group == move.target ? shard.slots | move.slots : shard.slots - move.slots;
+  }
+  ++cluster.epoch;
+  cluster.spread = true;
+  Group& target = *draft.groups.edit(move.target);
+  for (Node& node : target.nodes) {
+    if (!target.is_sync() && node.id != target.primary.node) node.must_reach = change.position;
+  }
+  draft.record({.kind = "slots_moved",
+                .message = fmt::format("{} of the slots moved from group {} to group {}.", move.slots.size(),
+                                       move.source, move.target),
+                .group = move.target,
+                .cluster = move.cluster,
+                .job = move.job});
+  Job& job = *draft.jobs.edit(move.job);
+  std::ranges::find(job.steps, move.slots, &JobStep::slots)->done = true;
+  job.failed_attempts = 0;
+  job.error.clear();
+  update_moves(draft, job);
+  succeed_if_done(draft, job);
+  return {};
+}
+
 Verdict edit(Draft& draft, const AbortMove& change) {
-  const auto found = std::ranges::find(draft.moves, change.id, &MoveIntent::id);
-  if (found == draft.moves.end()) return stale("move {} no longer stands", number(change.id));
+  const MoveIntent move = TRY(take_move(draft, change.id));
   draft.record({.kind = "move_aborted",
                 .severity = Severity::kWarning,
-                .message = fmt::format("Move {} was aborted: {}.", number(change.id), change.reason),
-                .cluster = found->cluster});
-  draft.moves.erase(found);
+                .message = fmt::format("The move of slots from group {} to group {} was aborted: {}.", move.source,
+                                       move.target, change.reason),
+                .cluster = move.cluster,
+                .job = move.job});
+  Job& job = *draft.jobs.edit(move.job);
+  job.error = change.reason;
+  update_moves(draft, job);
+  if (++job.failed_attempts >= kMaxFailedAttempts || change.fail_job) {
+    end_job(draft, job, JobState::kFailed, change.reason);
+    record_job(draft, job, "failed", Severity::kWarning);
+  }
   return {};
 }
 
 void abort_moves_of(Draft& draft, const std::string& group, const std::string& reason) {
-  for (const MoveIntent& move : std::vector(draft.moves)) {
-    if (move.source == group || move.target == group) edit(draft, AbortMove{move.id, reason}).take();
+  for (const auto find : {move_from, move_to}) {
+    if (const MoveIntent* move = find(draft.moves, group)) edit(draft, AbortMove{move->id, reason}).take();
   }
 }
 
@@ -49,11 +305,9 @@ Verdict start_switchover_job(Draft& draft, const JobId& id, const std::string& g
 }
 
 void finish_job(Draft& draft, const JobId& id, const std::string& error) {
-  Job* job = draft.jobs.edit(id);
-  if (job == nullptr) return;
-  job->state = error.empty() ? JobState::kSucceeded : JobState::kFailed;
-  job->error = error;
-  job->finished_at = draft.now;
+  if (Job* job = draft.jobs.edit(id)) {
+    end_job(draft, *job, error.empty() ? JobState::kSucceeded : JobState::kFailed, error);
+  }
 }
 
 }  // namespace redoubt::topology

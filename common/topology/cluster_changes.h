@@ -1,6 +1,7 @@
 // Changes to clusters, slot owners and jobs.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,24 +13,83 @@ namespace redoubt::topology {
 
 struct Draft;
 
+// A primary drops the keys of slots that it does not own, so the proposer checks first who holds data.
 struct CreateCluster {
   std::string name;
   std::vector<Shard> shards;
 };
 REDOUBT_RECORD(CreateCluster, name, shards)
 
-// Sentinels propose this for an overdue move.
+// Its groups become plain groups again, each with the keys that it has.
+struct DeleteCluster {
+  std::string name;
+  bool force = false;  // Even if its slots have spread.
+};
+REDOUBT_RECORD(DeleteCluster, name, force)
+
+// The group joins with no slots.
+struct AddShard {
+  std::string cluster;
+  std::string group;
+};
+REDOUBT_RECORD(AddShard, cluster, group)
+
+// A job that moves slots. With no steps it succeeds at once.
+struct StartJob {
+  Job job;
+};
+REDOUBT_RECORD(StartJob, job)
+
+struct SteerJob {
+  enum class Order { kPause, kResume, kCancel };
+  BOOST_DESCRIBE_NESTED_ENUM(Order, kPause, kResume, kCancel)
+
+  JobId id;
+  Order order = Order::kPause;
+};
+REDOUBT_RECORD(SteerJob, id, order)
+
+struct LimitJob {
+  JobId id;
+  std::uint64_t max_bytes_per_second = 0;
+};
+REDOUBT_RECORD(LimitJob, id, max_bytes_per_second)
+
+// From clusterd. Records the intent for one step of a job, under a new id.
+struct BeginMove {
+  JobId job;
+  std::size_t step = 0;
+};
+REDOUBT_RECORD(BeginMove, job, step)
+
+// From the source, once the target has confirmed the end marker. Changes the owner, if the intent still stands.
+struct CommitMove {
+  MoveId id{};
+  Position position;  // The target's, at the end marker. In `async`, a replica behind it cannot be promoted.
+};
+REDOUBT_RECORD(CommitMove, id, position)
+
+// From either side of a move that cannot go on, or from a sentinel for an overdue one.
 struct AbortMove {
   MoveId id{};
   std::string reason;
+  bool fail_job = false;  // Another attempt would end the same way.
 };
-REDOUBT_RECORD(AbortMove, id, reason)
+REDOUBT_RECORD(AbortMove, id, reason, fail_job)
 
 Verdict edit(Draft& draft, const CreateCluster& change);
+Verdict edit(Draft& draft, const DeleteCluster& change);
+Verdict edit(Draft& draft, const AddShard& change);
+Verdict edit(Draft& draft, const StartJob& change);
+Verdict edit(Draft& draft, const SteerJob& change);
+Verdict edit(Draft& draft, const LimitJob& change);
+Verdict edit(Draft& draft, const BeginMove& change);
+Verdict edit(Draft& draft, const CommitMove& change);
 Verdict edit(Draft& draft, const AbortMove& change);
 
 // Every change above; change.h adds them to Change.
-using ClusterChanges = std::variant<CreateCluster, AbortMove>;
+using ClusterChanges = std::variant<CreateCluster, DeleteCluster, AddShard, StartJob, SteerJob, LimitJob, BeginMove,
+                                    CommitMove, AbortMove>;
 
 // Part of every epoch change.
 void abort_moves_of(Draft& draft, const std::string& group, const std::string& reason);

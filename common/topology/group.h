@@ -87,6 +87,8 @@ struct Group {
   GroupSettings settings;
   std::optional<Switchover> switchover;
   std::string cluster;  // Empty outside one.
+  // The cluster that it was drained from. It keeps redirecting, so that a client with an old map cannot write here.
+  std::string former_cluster;
   std::optional<OutsideSource> source;
   std::optional<Login> stock;  // Set if the nodes are stock Redis or Valkey servers, which have no control link.
 
@@ -102,6 +104,7 @@ struct Group {
 
   bool operator==(const Group&) const = default;
 };
-REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, source, stock)
+REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
+               source, stock)
 
 }  // namespace redoubt::topology

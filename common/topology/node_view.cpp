@@ -9,7 +9,7 @@ NodeView view_for(const Topology& topology, const Group* group) {
   for (const Voter& voter : topology.voters) view.voters.push_back(voter.id);
   if (group == nullptr) return view;
   view.group = *group;
-  const Cluster* cluster = topology.clusters.find(group->cluster);
+  const Cluster* cluster = topology.clusters.find(group->cluster.empty() ? group->former_cluster : group->cluster);
   if (cluster == nullptr) return view;
   view.cluster = *cluster;
   for (const MoveIntent& move : topology.moves) {

@@ -29,7 +29,7 @@ class Fleet {
   // propose again: the next sentinel is asked. The view that shows a change is observed before `done` is called.
   using Proposed = std::function<void(std::optional<topology::Refusal>)>;
   virtual void propose(topology::Change change, Proposed done) = 0;
-  virtual void report_moves(std::vector<control::MoveProgress> moves) = 0;
+  virtual void report_moves(std::vector<topology::MoveReport> moves) = 0;
 
   // For control::Handshake::dial(). Check the peer's id and run against the view.
   virtual control::Credentials credentials() const = 0;
