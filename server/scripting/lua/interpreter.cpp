@@ -1,0 +1,177 @@
+#include "server/scripting/lua/interpreter.h"
+
+#include "server/scripting/lua/conversion.h"
+#include "server/scripting/lua/redis_library.h"
+
+namespace redoubt::server::lua {
+namespace {
+
+constexpr int kInstructionsBetweenChecks = 100'000;
+
+// These stay at the bottom of the main thread's stack, which is quicker to reach than the registry.
+enum Fixture : int {
+  kGlobals = 1,
+  kLoadingGlobals,
+  kErrorHandler,
+  kKeysName,
+  kArgumentsName,
+  kFixtures = kArgumentsName
+};
+
+Status may_go_on(const Session& session) {
+  if (session.host) return session.host->keep_running();
+  if (session.load_deadline && monotonic_now() > *session.load_deadline) return error("ERR FUNCTION LOAD timeout");
+  return {};
+}
+
+void check_in(lua_State* lua, lua_Debug*) {
+  const Session& session = session_of(lua);
+  const Status status = may_go_on(session);
+  // Once stopped, every instruction fails, so that neither pcall() nor a coroutine can carry on.
+  lua_sethook(lua, check_in, LUA_MASKCOUNT, status ? kInstructionsBetweenChecks : 1);
+  if (status) return;
+  lua_sethook(session.main, check_in, LUA_MASKCOUNT, 1);
+  raise(lua, status.error().message);
+}
+
+// Makes any error a fresh table, {err = message, place = "source:line"}, while the stack that raised it still stands.
+int describe_error(lua_State* lua) {
+  if (lua_istable(lua, 1)) {
+    push_error(lua, string_field(lua, "err").value_or("ERR unknown error"));
+  } else {
+    lua_getglobal(lua, "tostring");
+    lua_pushvalue(lua, 1);
+    lua_call(lua, 1, 1);
+    push_error(lua, "ERR " + std::string(text_at(lua, -1)));
+  }
+  lua_Debug frame;
+  const auto read_frame = [&](int level) { return lua_getstack(lua, level, &frame) && lua_getinfo(lua, "Sl", &frame); };
+  if (read_frame(1) && (std::string_view(frame.what) != "C" || read_frame(2))) {
+    lua_pushfstring(lua, "%s:%d", frame.source, frame.currentline);
+    lua_setfield(lua, -2, "place");
+  }
+  return 1;
+}
+
+std::string error_message(lua_State* lua) {
+  if (!lua_istable(lua, -1)) return "ERR " + std::string(text_at(lua, -1));
+  return std::string(string_field(lua, "err").value_or("ERR unknown error"));
+}
+
+void push_strings(lua_State* lua, resp::Argv strings) {
+  lua_createtable(lua, static_cast<int>(strings.size()), 0);
+  int index = 0;
+  for (const std::string_view text : strings) {
+    push_text(lua, text);
+    lua_rawseti(lua, -2, ++index);
+  }
+}
+
+// Points the read-only view that code has as its globals at another table.
+void show_globals(lua_State* lua, Fixture table) {
+  lua_getmetatable(lua, LUA_GLOBALSINDEX);
+  lua_pushvalue(lua, table);
+  lua_setfield(lua, -2, "__index");
+  lua_pop(lua, 1);
+}
+
+// Leaves the interpreter as it was found, however the code ended.
+class Visit {
+ public:
+  explicit Visit(Session& session) : session_(session) {}
+  Visit(const Visit&) = delete;
+  ~Visit() {
+    lua_settop(session_.main, kFixtures);
+    session_.host = nullptr;
+    session_.registered = nullptr;
+    session_.protocol = resp::Protocol::kResp2;
+  }
+
+ private:
+  Session& session_;
+};
+
+}  // namespace
+
+Callable::Callable(lua_State* lua, lua_State* main) : main_(main), reference_(luaL_ref(lua, LUA_REGISTRYINDEX)) {}
+
+Callable::~Callable() {
+  if (main_) luaL_unref(main_, LUA_REGISTRYINDEX, reference_);
+}
+
+void Callable::push() const { lua_rawgeti(main_, LUA_REGISTRYINDEX, reference_); }
+
+Interpreter::Interpreter(Kind kind) : session_(std::make_unique<Session>()), lua_(open_sandbox()), kind_(kind) {
+  attach_session(lua_, *session_);
+  push_redis_for_running(lua_, kind);
+  lua_setglobal(lua_, "redis");
+  seal_sandbox(lua_);
+
+  lua_newtable(lua_);
+  push_redis_for_loading(lua_);
+  forbid_missing_keys(lua_);
+  make_read_only(lua_);
+  lua_setfield(lua_, -2, "redis");
+  forbid_missing_keys(lua_);
+
+  lua_pushcfunction(lua_, describe_error);
+  lua_pushliteral(lua_, "KEYS");
+  lua_pushliteral(lua_, "ARGV");
+  REDOUBT_CHECK(lua_gettop(lua_) == kFixtures);
+  lua_sethook(lua_, check_in, LUA_MASKCOUNT, kInstructionsBetweenChecks);
+}
+
+Interpreter::~Interpreter() { lua_close(lua_); }
+
+Result<Callable> Interpreter::compile_script(std::string_view code) {
+  const Visit visit(*session_);
+  if (load_source(lua_, code, "@user_script") != 0) {
+    return error("ERR Error compiling script (new function): {}", lua_tostring(lua_, -1));
+  }
+  return Callable(lua_, lua_);
+}
+
+Result<std::vector<Function>> Interpreter::load_library(std::string_view code, std::optional<Millis> time_limit) {
+  const Visit visit(*session_);
+  if (load_source(lua_, code, "@user_function") != 0) {
+    return error("ERR Error compiling function: {}", lua_tostring(lua_, -1));
+  }
+  std::vector<Function> functions;
+  session_->registered = &functions;
+  session_->load_deadline = time_limit ? std::optional(monotonic_now() + *time_limit) : std::nullopt;
+  show_globals(lua_, kLoadingGlobals);
+  const bool failed = lua_pcall(lua_, 0, 0, 0) != 0;
+  show_globals(lua_, kGlobals);
+  if (failed) return error("ERR Error registering functions: {}", error_message(lua_));
+  if (functions.empty()) return error("ERR No functions registered");
+  return functions;
+}
+
+Status Interpreter::run(const Callable& code, std::string_view name, resp::Argv keys, resp::Argv arguments, Host& host,
+                        resp::Writer& out) {
+  const Visit visit(*session_);
+  session_->host = &host;
+  code.push();
+  for (const auto& [global, strings] : {std::pair(kKeysName, keys), std::pair(kArgumentsName, arguments)}) {
+    if (kind_ == Kind::kScripts) lua_pushvalue(lua_, global);
+    push_strings(lua_, strings);
+    if (kind_ == Kind::kScripts) lua_rawset(lua_, kGlobals);
+  }
+  if (lua_pcall(lua_, kind_ == Kind::kScripts ? 0 : 2, 1, kErrorHandler) != 0) {
+    if (!lua_istable(lua_, -1)) return error("ERR Error running script {}, {:.100}", name, text_at(lua_, -1));
+    const std::string message = error_message(lua_);
+    const auto place = string_field(lua_, "place");
+    return place ? error("{} script: {}, on {}.", message.c_str(), name, *place) : Error{message};
+  }
+  if (lua_istable(lua_, -1)) {
+    if (const auto failure = string_field(lua_, "err")) return Error{failure->data()};
+  }
+  if (!write_reply(lua_, session_->protocol, out)) return error("ERR the script's reply is longer than 1 GB");
+  return {};
+}
+
+std::size_t Interpreter::memory_usage() const {
+  return static_cast<std::size_t>(lua_gc(lua_, LUA_GCCOUNT, 0)) * 1024 + lua_gc(lua_, LUA_GCCOUNTB, 0);
+}
+
+}  // namespace redoubt::server::lua

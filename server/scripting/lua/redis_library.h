@@ -1,0 +1,36 @@
+// The `redis` table, as running scripts and loading libraries see it.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "server/scripting/lua/interpreter.h"
+#include "server/scripting/lua/sandbox.h"
+
+namespace redoubt::server::lua {
+
+// What the code that is running has been lent.
+struct Session {
+  lua_State* main = nullptr;
+  Host* host = nullptr;  // While a script runs.
+  resp::Protocol protocol = resp::Protocol::kResp2;
+  std::vector<Function>* registered = nullptr;  // While a library loads.
+  std::optional<Instant> load_deadline;
+
+  // A command's words, and room for those that were numbers. Kept so that a call allocates nothing.
+  std::vector<std::string_view> words;
+  std::vector<std::array<char, 32>> numbers;
+};
+
+// The session rides as the allocator's context, which every coroutine of the state shares.
+void attach_session(lua_State* lua, Session& session);
+Session& session_of(lua_State* lua);
+
+void push_redis_for_running(lua_State* lua, Interpreter::Kind kind);
+void push_redis_for_loading(lua_State* lua);
+
+// Throws {err = message}.
+int raise(lua_State* lua, std::string_view message);
+
+}  // namespace redoubt::server::lua
