@@ -17,8 +17,11 @@ void RouteTable::add(Route route) {
     route.query.push_back({"limit", schema::integer(1, 1000), "The most items to return: 100 unless given."});
     route.query.push_back({"cursor", schema::text(), "The next_cursor of the previous page."});
   }
-  if (route.dry_run)
-    route.query.push_back({"dry_run", schema::boolean(), "Say what would happen, and change nothing."});
+  if (route.dry_run) {
+    const Field field = schema::optional("dry_run", schema::boolean(), "Say what would happen, and change nothing.");
+    route.query.push_back(field);
+    if (route.body) route.body = route.body.with({field});
+  }
   routes_.push_back(std::move(route));
 }
 

@@ -134,6 +134,12 @@ Schema Schema::nullable() const {
   return Schema(std::move(node));
 }
 
+Schema Schema::with(std::initializer_list<Field> fields) const {
+  Node node = *node_;
+  node.fields.insert(node.fields.end(), fields);
+  return Schema(std::move(node));
+}
+
 Schema Schema::named(std::string_view name) const {
   Node node = *node_;
   node.name = name;

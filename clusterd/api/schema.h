@@ -13,6 +13,8 @@
 
 namespace redoubt::clusterd {
 
+struct Field;
+
 class Schema {
  public:
   struct Node;
@@ -22,6 +24,7 @@ class Schema {
   explicit operator bool() const { return node_ != nullptr; }
 
   Schema nullable() const;
+  Schema with(std::initializer_list<Field> fields) const;  // An object with these fields too.
   // The document lists it once, under components, and refers to it elsewhere.
   Schema named(std::string_view name) const;
 

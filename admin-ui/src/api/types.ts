@@ -27,7 +27,7 @@ export interface DryRun {
   effects: string[];
 }
 
-/** POST /session {token} sets the cookie, GET /session describes it, DELETE /session ends it.
+/** POST /session with `Authorization: Bearer TOKEN` sets the cookie, GET /session describes it, DELETE /session ends it.
  * The login link is `/#token=TOKEN`. A cookie call other than GET must carry the header `X-Redoubt-Request: 1`. */
 export interface Session {
   name: string;

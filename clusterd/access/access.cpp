@@ -1,0 +1,220 @@
+#include "clusterd/access/access.h"
+
+#include <algorithm>
+
+#include "clusterd/access/secrets.h"
+#include "clusterd/api/call.h"
+#include "common/base/log.h"
+#include "common/base/random.h"
+#include "common/base/split.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+constexpr std::string_view kAdminName = "admin";
+constexpr std::size_t kMostTokens = 1000;
+
+std::string_view bearer_token(const http::Request& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string_view header = http::find_header(request.headers, "Authorization").value_or("");
+  return equals_ignore_case(header.substr(0, kScheme.size()), kScheme) ? trim(header.substr(kScheme.size())) : "";
+}
+
+// Another origin cannot send this header without a CORS preflight, and none is ever granted.
+bool is_cross_site_change(const http::Request& request) {
+  return request.method != "GET" && request.method != "HEAD" &&
+         (!http::find_header(request.headers, "X-Redoubt-Request") ||
+          http::find_header(request.headers, "Sec-Fetch-Site").value_or("same-origin") != "same-origin");
+}
+
+json::value* find_named(json::array& tokens, const std::string& name) {
+  return std::ranges::find_if(tokens, [&](const json::value& token) { return token.at("name").as_string() == name; });
+}
+
+json::object session_json(const Actor& actor) {
+  return {{"name", actor.name}, {"role", to_string(actor.role)}, {"server_version", version()}};
+}
+
+}  // namespace
+
+bool has_credential(const http::Request& request) {
+  return !bearer_token(request).empty() || find_session_cookie(request.headers);
+}
+
+Problem missing_credential() { return {401, "Send a token, as \"Authorization: Bearer TOKEN\"."}; }
+
+Access::Access(RecordStore& store, std::string_view admin_token, std::string fleet_secret)
+    : admin_hash_(sha256_hex(admin_token)), tokens_(store, "tokens"), cookies_(std::move(fleet_secret)) {
+  tokens_.follow();
+}
+
+void Access::identify(const http::Request& request, OnActor done) {
+  if (!has_credential(request)) return done(missing_credential());
+  const std::string& host = request.remote.host;
+  Credential credential;
+  if (const std::string_view token = bearer_token(request); !token.empty()) {
+    credential.bearer_hash = sha256_hex(token);
+    if (!limit_.allows(host, credential.bearer_hash, monotonic_now())) {
+      return done(Problem{429, fmt::format("This host sent {} wrong tokens within {} seconds. Try again later.",
+                                           LoginLimit::kFailures, LoginLimit::kWindow.count())});
+    }
+  } else if (is_cross_site_change(request)) {
+    return done(
+        Problem{403, "A change made with a cookie must come from this site, with an X-Redoubt-Request header."});
+  } else {
+    credential.cookie = find_session_cookie(request.headers);
+  }
+
+  const auto decide = [this, credential, host, done](const Outcome& read) {
+    const std::optional<Actor> actor = find(credential);
+    if (actor && !credential.cookie) limit_.note_success(host, credential.bearer_hash);
+    if (actor) return done(*actor);
+    if (credential.cookie) return done(Problem{401, "The session has ended. Log in again."});
+    log::warn("A wrong token came from {}", host);
+    done(Problem{401, read ? "The token is unknown or revoked." : "The token is unknown here. " + read.error().detail});
+  };
+  if (find(credential)) return decide({});
+  if (!credential.cookie) limit_.note_failure(host, monotonic_now());
+  tokens_.refresh(decide);  // It may have been made a moment ago, through another daemon.
+}
+
+std::vector<Access::Token> Access::tokens() const {
+  std::vector<Token> tokens{{{std::string(kAdminName), Role::kAdmin}, admin_hash_}};
+  for (const json::value& stored : tokens_.items()) {
+    const Role role = parse_role(stored.at("role").as_string()).value_or(Role::kAnyone);
+    tokens.push_back({{std::string(stored.at("name").as_string()), role}, std::string(stored.at("hash").as_string())});
+  }
+  return tokens;
+}
+
+std::optional<Actor> Access::find(const Credential& credential) const {
+  for (const Token& token : tokens()) {
+    const bool matches = credential.cookie ? credential.cookie->token_name == token.actor.name &&
+                                                 cookies_.accepts(*credential.cookie, token.hash, wall_now())
+                                           : same_secret(credential.bearer_hash, token.hash);
+    if (matches) return token.actor;
+  }
+  return std::nullopt;
+}
+
+Outcome Access::log_in(Call& call) const {
+  const std::string_view token = bearer_token(call.request());
+  if (token.empty()) return missing_credential();  // A cookie may not prolong itself.
+  const bool https = http::find_header(call.request().headers, "X-Forwarded-Proto") == "https";
+  http::Response response = json_response(200, session_json(call.actor()));
+  response.headers.emplace_back("Set-Cookie", cookies_.issue(call.actor().name, sha256_hex(token), wall_now(), https));
+  call.respond(std::move(response));
+  return {};
+}
+
+Outcome Access::create_token(const CallPtr& call) {
+  const std::string name = *call->text("name");
+  const std::string secret = "rdt_" + random_hex(48);
+  const json::object token{{"name", name},
+                           {"role", *call->text("role")},
+                           {"created_at", count_of(wall_now())},
+                           {"created_by", call->actor().name}};
+  const auto add = [name, token, hash = sha256_hex(secret)](json::array& tokens) -> Outcome {
+    if (name == kAdminName || find_named(tokens, name) != tokens.end()) {
+      return Problem{409, fmt::format("There is already a token named {}.", name), "name"};
+    }
+    if (tokens.size() >= kMostTokens) return conflict(fmt::format("A fleet has at most {} tokens.", kMostTokens));
+    tokens.emplace_back(token).as_object()["hash"] = hash;
+    return {};
+  };
+  tokens_.update(add, [call, token, secret](const Outcome& outcome) {
+    if (!outcome) return call->fail(outcome.error());
+    json::object shown = token;
+    shown["token"] = secret;
+    call->reply(shown);
+  });
+  return {};
+}
+
+Outcome Access::revoke_token(const CallPtr& call) {
+  const std::string& name = call->parameter("name");
+  if (name == kAdminName) return conflict("The admin token comes from the daemon's configuration: change it there.");
+  const auto remove = [name](json::array& tokens) -> Outcome {
+    const json::value* token = find_named(tokens, name);
+    if (token == tokens.end()) return not_found(fmt::format("There is no token named {}.", name));
+    tokens.erase(token);
+    return {};
+  };
+  tokens_.update(remove,
+                 [call](const Outcome& outcome) { outcome ? call->reply_no_content() : call->settle(outcome); });
+  return {};
+}
+
+void Access::add_routes(RouteTable& routes) {
+  using namespace schema;
+  const Field role{"role", choice({"viewer", "operator", "admin"})};
+  const Schema session = object({{"name", text()}, role, {"server_version", text()}}).named("Session");
+  routes.add({.method = "POST",
+              .path = "/session",
+              .id = "logIn",
+              .summary = "Exchange the bearer token for a session cookie.",
+              .reply = session,
+              .local = true,
+              .handler = [this](const CallPtr& call) { return log_in(*call); }});
+  routes.add({.method = "GET",
+              .path = "/session",
+              .id = "getSession",
+              .summary = "Describe the caller.",
+              .reply = session,
+              .local = true,
+              .handler = [](const CallPtr& call) -> Outcome {
+                call->reply(session_json(call->actor()));
+                return {};
+              }});
+  routes.add({.method = "DELETE",
+              .path = "/session",
+              .id = "logOut",
+              .summary = "End the cookie's session.",
+              .status = 204,
+              .local = true,
+              .handler = [this](const CallPtr& call) -> Outcome {
+                const std::optional<SessionCookie> cookie = find_session_cookie(call->request().headers);
+                call->respond({204, {{"Set-Cookie", cookies_.end(cookie, wall_now())}}});
+                return {};
+              }});
+
+  const Schema token = object({{"name", text()}, role, {"created_at", integer()}, {"created_by", text()}});
+  routes.add({.method = "GET",
+              .path = "/tokens",
+              .id = "listTokens",
+              .summary = "List the named tokens.",
+              .role = Role::kAdmin,
+              .reply = page(token.named("Token")),
+              .paged = true,
+              .handler = [this](const CallPtr& call) -> Outcome {
+                tokens_.refresh([this, call](const Outcome& outcome) {
+                  if (!outcome) return call->fail(outcome.error());
+                  json::array shown = tokens_.items();
+                  for (json::value& entry : shown) entry.as_object().erase("hash");
+                  call->reply_page(std::move(shown), "name", PageOrder::kByName);
+                });
+                return {};
+              }});
+  routes.add({.method = "POST",
+              .path = "/tokens",
+              .id = "createToken",
+              .summary = "Make a named token.",
+              .role = Role::kAdmin,
+              .body = object({{"name", name()}, role}),
+              .status = 201,
+              .reply = token.with({{"token", text(), "The secret. It is shown this once."}}).named("NewToken"),
+              .secret_reply = true,
+              .handler = [this](const CallPtr& call) { return create_token(call); }});
+  routes.add({.method = "DELETE",
+              .path = "/tokens/{name}",
+              .id = "revokeToken",
+              .summary = "Revoke a token, and end its sessions.",
+              .role = Role::kAdmin,
+              .status = 204,
+              .handler = [this](const CallPtr& call) { return revoke_token(call); }});
+}
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,58 @@
+#include "clusterd/access/cookies.h"
+
+#include <vector>
+
+#include "clusterd/access/secrets.h"
+#include "common/base/random.h"
+#include "common/base/split.h"
+#include "common/base/text.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+constexpr std::string_view kPrefix = "redoubt_session=";
+constexpr std::string_view kAttributes = "Path=/; HttpOnly; SameSite=Strict";
+constexpr std::size_t kMostEnded = 10'000;
+
+std::string signed_part(const SessionCookie& cookie) {
+  return fmt::format("{}:{}:{}", cookie.token_name, count_of(cookie.expires), cookie.nonce);
+}
+
+}  // namespace
+
+std::optional<SessionCookie> find_session_cookie(const http::Headers& headers) {
+  for (const std::string_view pair : split(http::find_header(headers, "Cookie").value_or(""), ';')) {
+    if (!trim(pair).starts_with(kPrefix)) continue;
+    const std::vector<std::string_view> parts = split(trim(pair).substr(kPrefix.size()), ':');
+    if (parts.size() != 4 || !parse_integer(parts[1])) continue;
+    return SessionCookie{std::string(parts[0]), unix_millis(*parse_integer(parts[1])), std::string(parts[2]),
+                         std::string(parts[3])};
+  }
+  return std::nullopt;
+}
+
+std::string Cookies::issue(const std::string& token_name, std::string_view token_hash, UnixMillis now,
+                           bool https) const {
+  const SessionCookie cookie{token_name, now + kLifetime, random_hex(16)};
+  return fmt::format("{}{}:{}; Max-Age={}; {}{}", kPrefix, signed_part(cookie), sign(cookie, token_hash),
+                     kLifetime.count(), kAttributes, https ? "; Secure" : "");
+}
+
+std::string Cookies::end(const std::optional<SessionCookie>& cookie, UnixMillis now) {
+  std::erase_if(ended_, [&](const auto& entry) { return entry.second <= now; });
+  if (ended_.size() >= kMostEnded) ended_.erase(ended_.begin());
+  if (cookie) ended_.emplace(cookie->signature, cookie->expires);
+  return fmt::format("{}; Max-Age=0; {}", kPrefix, kAttributes);
+}
+
+bool Cookies::accepts(const SessionCookie& cookie, std::string_view token_hash, UnixMillis now) const {
+  return same_secret(cookie.signature, sign(cookie, token_hash)) && now < cookie.expires &&
+         !ended_.contains(cookie.signature);
+}
+
+std::string Cookies::sign(const SessionCookie& cookie, std::string_view token_hash) const {
+  return hmac_hex(fleet_secret_, fmt::format("session {} {}", token_hash, signed_part(cookie)));
+}
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,197 @@
+#include "clusterd/fleet/fleet.h"
+
+#include <algorithm>
+
+#include "clusterd/api/call.h"
+#include "clusterd/fleet/quorum_link.h"
+#include "common/base/split.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+using topology::Refusal;
+
+std::string as_sentence(std::string text) {
+  // Reasons may begin with a field's name or an address, which keep their case.
+  const bool starts_with_word = text.substr(0, text.find(' ')).find_first_of("_.:") == std::string::npos;
+  if (!text.empty() && starts_with_word) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text.ends_with('.') ? text : text + '.';
+}
+
+bool same_health(const control::ObservedNode& a, const control::ObservedNode& b) {
+  const auto standing = [](const control::NodeStatus& status) {
+    return std::tie(status.run, status.role, status.epoch, status.link_up, status.has_copy, status.loading);
+  };
+  return a.reachable == b.reachable && a.suspicions.size() == b.suspicions.size() &&
+         a.status.has_value() == b.status.has_value() && (!a.status || standing(*a.status) == standing(*b.status));
+}
+
+bool same_reach(const control::ObservedSentinel& a, const control::ObservedSentinel& b) {
+  return a.id == b.id && a.reachable == b.reachable;
+}
+
+}  // namespace
+
+Problem to_problem(const Refusal& refusal) {
+  // Only a failed If-Match is a 412.
+  const Refusal::Kind kind = refusal.kind == Refusal::Kind::kStale ? Refusal::Kind::kConflict : refusal.kind;
+  return {static_cast<int>(topology::http_status(kind)), as_sentence(refusal.reason), refusal.field};
+}
+
+Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials)
+    : loop_(loop),
+      link_(std::make_unique<QuorumLink>(
+          loop, std::move(sentinels), std::move(credentials),
+          QuorumLink::Handlers{.on_topology = [this](const topology::Topology& topology) { adopt(topology); },
+                               .on_news = [this](control::Message news) { absorb(std::move(news)); },
+                               .on_standing = [this] { announce(); }})) {}
+
+Fleet::~Fleet() = default;
+
+const std::optional<std::string>& Fleet::stale_reason() const { return link_->lost(); }
+const control::Credentials& Fleet::credentials() const { return link_->credentials(); }
+
+const control::ObservedNode* Fleet::observed(const topology::NodeId& node) const {
+  const auto found = sightings_.nodes.find(node);
+  return found == sightings_.nodes.end() ? nullptr : &found->second;
+}
+
+void Fleet::adopt(const topology::Topology& topology) {
+  if (topology.version <= topology_.version) return;
+  topology_ = topology;
+  std::size_t node_count = 0;
+  for (const topology::Group& group : topology_.groups) node_count += group.nodes.size();
+  if (sightings_.nodes.size() > node_count) {
+    std::erase_if(sightings_.nodes, [&](const auto& entry) {
+      const topology::Group* group = topology_.groups.find(entry.second.group);
+      return group == nullptr || group->find(entry.first) == nullptr;
+    });
+  }
+  announce();
+}
+
+void Fleet::absorb(control::Message news) {
+  if (auto* observation = std::get_if<control::Observation>(&news)) return observe(std::move(*observation));
+  if (const auto* live = std::get_if<control::LiveEvent>(&news); live != nullptr && on_live_event_) {
+    on_live_event_(live->event);
+  }
+  if (const auto* changed = std::get_if<control::KeyChanged>(&news)) {
+    const auto [first, last] = key_listeners_.equal_range(changed->entry.name);
+    for (auto at = first; at != last; ++at) at->second({number(changed->entry.version), changed->entry.value});
+  }
+}
+
+void Fleet::observe(control::Observation observation) {
+  bool changed = !std::ranges::equal(sightings_.sentinels, observation.sentinels, same_reach);
+  sightings_.sentinels = std::move(observation.sentinels);
+  for (control::ObservedNode& node : observation.nodes) {
+    const auto [known, is_new] = sightings_.nodes.try_emplace(node.node);
+    changed = changed || is_new || !same_health(known->second, node);
+    known->second = std::move(node);
+  }
+  changed ? announce() : wake_waiters();
+}
+
+void Fleet::announce() {
+  for (const auto& listener : listeners_) listener();
+  wake_waiters();
+}
+
+void Fleet::await(std::function<bool()> condition, Millis timeout, std::function<void(bool)> done) {
+  if (condition()) return done(true);
+  const auto waiter = waiters_.insert(waiters_.end(), {std::move(condition), std::move(done), net::Timer(loop_)});
+  waiter->deadline.after(timeout, [this, waiter] {
+    const std::function<void(bool)> give_up = std::move(waiter->done);
+    waiters_.erase(waiter);
+    give_up(false);
+  });
+}
+
+void Fleet::wake_waiters() {
+  std::vector<std::function<void(bool)>> woken;
+  waiters_.remove_if([&](Waiter& waiter) {
+    if (!waiter.condition()) return false;
+    woken.push_back(std::move(waiter.done));
+    return true;
+  });
+  for (const auto& done : woken) done(true);
+}
+
+void Fleet::submit(control::Propose proposal, std::function<void(Outcome)> done) {
+  link_->ask(std::move(proposal), [done = std::move(done)](Result<control::Message> answer) {
+    if (!answer) return done(unavailable(as_sentence(answer.error().message)));
+    const auto* outcome = std::get_if<control::Outcome>(&*answer);
+    if (outcome == nullptr) return done(Problem{502, "The sentinel's answer made no sense."});
+    done(outcome->refusal ? Outcome(to_problem(*outcome->refusal)) : Outcome());
+  });
+}
+
+void Fleet::propose(topology::Change change, std::function<void(Outcome)> done) {
+  submit({.change = std::move(change)}, std::move(done));
+}
+
+void Fleet::propose(const CallPtr& call, topology::Change change, std::function<void()> then) {
+  if (const Outcome matched = check_if_match(*call); !matched) return call->fail(matched.error());
+  std::optional<topology::Version> if_version;
+  if (http::find_header(call->request().headers, "If-Match")) if_version = topology_.version;
+  submit({.change = change, .if_version = if_version}, [=, this](const Outcome& outcome) {
+    if (outcome) return then();
+    // Another change came first. If it left this resource alone, the tag still matches.
+    if (outcome.error().status == 409 && if_version && topology_.version > *if_version) {
+      return propose(call, change, then);
+    }
+    call->fail(outcome.error());
+  });
+}
+
+Outcome Fleet::preview(const topology::Change& change) const {
+  const Result<topology::Topology, Refusal> changed = topology::apply(topology_, change, wall_now());
+  if (!changed) return to_problem(changed.error());
+  return {};
+}
+
+std::string Fleet::tag_of(const Call& call) const {
+  const std::string tag = call.route().tag ? call.route().tag(call) : fmt::format("v{}", number(topology_.version));
+  return tag.empty() ? tag : fmt::format("\"{}\"", tag);
+}
+
+Outcome Fleet::check_if_match(const Call& call) const {
+  const std::optional<std::string_view> wanted = http::find_header(call.request().headers, "If-Match");
+  if (!wanted) return {};
+  const std::string tag = tag_of(call);
+  for (const std::string_view candidate : split(*wanted, ',')) {
+    if (!tag.empty() && (trim(candidate) == "*" || trim(candidate) == tag)) return {};
+  }
+  return Problem{412, "The resource has changed since that ETag was read.", "If-Match"};
+}
+
+void Fleet::read(const std::string& key, std::function<void(Result<Record>)> done) {
+  link_->ask(control::ReadKeys{.prefix = key}, [key, done = std::move(done)](Result<control::Message> answer) {
+    if (!answer) return done(answer.error());
+    auto* keys = std::get_if<control::Keys>(&*answer);
+    if (keys == nullptr) return done(error("the sentinel's answer made no sense"));
+    if (keys->refusal) return done(Error{keys->refusal->reason});
+    const auto entry = std::ranges::find(keys->entries, key, &control::Entry::name);
+    done(entry == keys->entries.end() ? Record{} : Record{number(entry->version), std::move(entry->value)});
+  });
+}
+
+void Fleet::swap(const std::string& key, std::uint64_t expected_version, std::string value,
+                 std::function<void(Result<bool>)> done) {
+  control::WriteKey write{.name = key, .value = std::move(value), .if_version = topology::Version{expected_version}};
+  link_->ask(std::move(write), [done = std::move(done)](Result<control::Message> answer) {
+    if (!answer) return done(answer.error());
+    const auto* outcome = std::get_if<control::Outcome>(&*answer);
+    if (outcome == nullptr) return done(error("the sentinel's answer made no sense"));
+    if (outcome->refusal && outcome->refusal->kind != Refusal::Kind::kStale)
+      return done(Error{outcome->refusal->reason});
+    done(!outcome->refusal);
+  });
+}
+
+void Fleet::watch(const std::string& key, std::function<void(const Record&)> listener) {
+  key_listeners_.emplace(key, std::move(listener));
+}
+
+}  // namespace redoubt::clusterd

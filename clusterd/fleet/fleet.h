@@ -1,0 +1,87 @@
+// The fleet as the sentinels tell of it, and the way to change it. Versions of the topology only rise.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clusterd/api/route.h"
+#include "clusterd/records/record_store.h"
+#include "common/control/handshake.h"
+#include "common/control/messages.h"
+
+namespace redoubt::clusterd {
+
+class QuorumLink;
+
+// What the sentinel that the daemon follows last saw.
+struct Sightings {
+  std::vector<control::ObservedSentinel> sentinels;
+  std::map<topology::NodeId, control::ObservedNode> nodes;
+};
+
+Problem to_problem(const topology::Refusal& refusal);
+
+class Fleet final : public RecordStore {
+ public:
+  Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials);
+  ~Fleet() override;
+
+  bool known() const { return topology_.version != topology::Version{}; }
+  bool stale() const { return stale_reason().has_value(); }
+  const std::optional<std::string>& stale_reason() const;
+  const topology::Topology& topology() const { return topology_; }  // Empty until known().
+  const Sightings& sightings() const { return sightings_; }
+  const control::ObservedNode* observed(const topology::NodeId& node) const;
+  const control::Credentials& credentials() const;
+
+  // After a change of the topology, of staleness, or of a node's or sentinel's health or role.
+  void on_change(std::function<void()> listener) { listeners_.push_back(std::move(listener)); }
+  void on_live_event(std::function<void(const topology::Event&)> listener) { on_live_event_ = std::move(listener); }
+  // Calls `done` once `condition` holds, which may be at once, or with false after `timeout`.
+  void await(std::function<bool()> condition, Millis timeout, std::function<void(bool)> done);
+
+  // After a success, topology() shows the change.
+  void propose(topology::Change change, std::function<void(Outcome)> done);
+  // The same for an API call: honours its If-Match, and fails the call unless the change is made.
+  void propose(const CallPtr& call, topology::Change change, std::function<void()> then);
+  // Whether the change would be accepted now.
+  Outcome preview(const topology::Change& change) const;
+
+  std::string tag_of(const Call& call) const;
+  Outcome check_if_match(const Call& call) const;
+
+  void read(const std::string& key, std::function<void(Result<Record>)> done) override;
+  void swap(const std::string& key, std::uint64_t expected_version, std::string value,
+            std::function<void(Result<bool>)> done) override;
+  void watch(const std::string& key, std::function<void(const Record&)> listener) override;
+
+ private:
+  struct Waiter {
+    std::function<bool()> condition;
+    std::function<void(bool)> done;
+    net::Timer deadline;
+  };
+
+  void submit(control::Propose proposal, std::function<void(Outcome)> done);
+  void adopt(const topology::Topology& topology);
+  void absorb(control::Message news);
+  void observe(control::Observation observation);
+  void wake_waiters();
+  void announce();
+
+  net::EventLoop& loop_;
+  topology::Topology topology_;
+  Sightings sightings_;
+  std::vector<std::function<void()>> listeners_;
+  std::function<void(const topology::Event&)> on_live_event_;
+  std::multimap<std::string, std::function<void(const Record&)>> key_listeners_;
+  std::list<Waiter> waiters_;
+  std::unique_ptr<QuorumLink> link_;
+};
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,153 @@
+#include "clusterd/fleet/node_links.h"
+
+#include "clusterd/fleet/fleet.h"
+#include "common/control/link.h"
+#include "common/resp/writer.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+constexpr Millis kSweepPeriod{250};
+constexpr Millis kCommandTime{10'000};
+constexpr Millis kProbeTime{3000};
+constexpr Millis kIdleTime{60'000};
+
+std::optional<topology::Login> stock_login(const topology::Topology& topology, const net::Address& address) {
+  for (const topology::Group& group : topology.groups) {
+    if (group.stock && group.find(address) != nullptr) return group.stock;
+  }
+  return std::nullopt;
+}
+
+Result<resp::Value> checked(resp::Value value) {
+  if (value.is_error()) return Error{std::move(value.text)};
+  return value;
+}
+
+}  // namespace
+
+class NodeLinks::Peer {
+ public:
+  Peer(net::EventLoop& loop, const Fleet& fleet, net::Address address)
+      : loop_(loop), fleet_(fleet), address_(std::move(address)) {}
+
+  void send(std::vector<std::string> arguments, OnReply done) {
+    connect();
+    commands_.emplace(++last_id_, Waiting<OnReply>{std::move(done), used_at_ + kCommandTime});
+    if (link_) return link_->send(control::RunCommand{last_id_, std::move(arguments)});
+    const std::vector<std::string_view> views(arguments.begin(), arguments.end());
+    plain_->write(resp::encode_request(views));
+  }
+
+  void probe(OnStatus done) {
+    connect();
+    if (!link_) return loop_.post([done = std::move(done)] { done(error("it is a stock server")); });
+    probes_.emplace(++last_id_, Waiting<OnStatus>{std::move(done), used_at_ + kProbeTime});
+    link_->send(control::Ping{last_id_});
+  }
+
+  void expire(Instant now) {
+    const auto overdue = [&](const auto& queue) { return !queue.empty() && queue.begin()->second.deadline < now; };
+    if (overdue(commands_) || overdue(probes_)) fail("it does not answer");
+  }
+
+  bool idle(Instant now) const { return now - used_at_ > kIdleTime; }
+
+ private:
+  template <typename Callback>
+  struct Waiting {
+    Callback done;
+    Instant deadline;
+  };
+
+  void connect() {
+    used_at_ = monotonic_now();
+    if (link_ || plain_) return;
+    const auto on_close = [this](const net::Disconnect& why) { fail(why.message); };
+    const std::optional<topology::Login> login = stock_login(fleet_.topology(), address_);
+    if (!login) {
+      link_ = control::Link::dial(loop_, address_, fleet_.credentials(),
+                                  {.on_open =
+                                       [this] {
+                                         if (link_->peer().program != control::Program::kNode)
+                                           fail("it is not a storage node");
+                                       },
+                                   .on_message = [this](const control::Message& message) { receive(message); },
+                                   .on_close = on_close});
+      return;
+    }
+    plain_ = net::Connection::dial(loop_, address_, {.on_data = [this] { read_plain(); }, .on_close = on_close});
+    if (!login->password.empty()) {
+      send({"AUTH", login->user.empty() ? "default" : login->user, login->password}, [](const auto&) {});
+    }
+  }
+
+  void receive(const control::Message& message) {
+    if (const auto* status = std::get_if<control::NodeStatus>(&message)) {
+      if (const auto waiting = probes_.extract(status->ping)) waiting.mapped().done(*status);
+    } else if (const auto* reply = std::get_if<control::CommandReply>(&message)) {
+      std::string_view bytes = reply->resp;
+      Result<std::optional<resp::Value>> value = resp::take_value(bytes);
+      if (!value || !*value) return fail("its reply is not RESP");
+      if (const auto waiting = commands_.extract(reply->id)) waiting.mapped().done(checked(std::move(**value)));
+    }
+  }
+
+  void read_plain() {
+    while (!commands_.empty()) {
+      std::string_view rest = plain_->input().view();
+      Result<std::optional<resp::Value>> value = resp::take_value(rest);
+      if (!value) return fail("its reply is not RESP");
+      if (!*value) return;
+      plain_->input().consume(plain_->input().size() - rest.size());
+      commands_.extract(commands_.begin()).mapped().done(checked(std::move(**value)));
+    }
+  }
+
+  void fail(std::string reason) {
+    const Error why{std::move(reason)};
+    link_.reset();
+    plain_.reset();
+    const auto commands = std::exchange(commands_, {});
+    const auto probes = std::exchange(probes_, {});
+    for (const auto& [id, waiting] : commands) waiting.done(why);
+    for (const auto& [id, waiting] : probes) waiting.done(why);
+  }
+
+  net::EventLoop& loop_;
+  const Fleet& fleet_;
+  net::Address address_;
+  std::unique_ptr<control::Link> link_;
+  std::unique_ptr<net::Connection> plain_;
+  std::map<std::uint64_t, Waiting<OnReply>> commands_;
+  std::map<std::uint64_t, Waiting<OnStatus>> probes_;
+  std::uint64_t last_id_ = 0;
+  Instant used_at_{};
+};
+
+NodeLinks::NodeLinks(net::EventLoop& loop, const Fleet& fleet) : loop_(loop), fleet_(fleet), sweeper_(loop) {
+  sweeper_.every(kSweepPeriod, [this] { sweep(); });
+}
+
+NodeLinks::~NodeLinks() = default;
+
+void NodeLinks::send(const net::Address& address, std::vector<std::string> arguments, OnReply done) {
+  peer(address).send(std::move(arguments), std::move(done));
+}
+
+void NodeLinks::probe(const net::Address& address, OnStatus done) { peer(address).probe(std::move(done)); }
+
+NodeLinks::Peer& NodeLinks::peer(const net::Address& address) {
+  std::unique_ptr<Peer>& peer = peers_[address];
+  if (!peer) peer = std::make_unique<Peer>(loop_, fleet_, address);
+  return *peer;
+}
+
+void NodeLinks::sweep() {
+  const Instant now = monotonic_now();
+  for (const auto& [address, peer] : peers_) peer->expire(now);
+  std::erase_if(peers_, [&](const auto& entry) { return entry.second->idle(now); });
+}
+
+}  // namespace redoubt::clusterd

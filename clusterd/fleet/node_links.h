@@ -1,0 +1,45 @@
+// Requests to storage nodes. A link is dialled on first use and closed when idle.
+// Redoubt's nodes are reached with the fleet secret, and a group's stock servers with its login.
+// Callbacks never run from inside these calls.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/control/node_status.h"
+#include "common/net/event_loop.h"
+#include "common/resp/value.h"
+
+namespace redoubt::clusterd {
+
+class Fleet;
+
+class NodeLinks {
+ public:
+  using OnReply = std::function<void(Result<resp::Value>)>;  // An error reply is an Error.
+  using OnStatus = std::function<void(Result<control::NodeStatus>)>;
+
+  NodeLinks(net::EventLoop& loop, const Fleet& fleet);
+  ~NodeLinks();
+
+  void send(const net::Address& address, std::vector<std::string> arguments, OnReply done);
+  // Answered even while the node runs a long command.
+  void probe(const net::Address& address, OnStatus done);
+
+ private:
+  class Peer;
+
+  Peer& peer(const net::Address& address);
+  void sweep();
+
+  net::EventLoop& loop_;
+  const Fleet& fleet_;
+  std::map<net::Address, std::unique_ptr<Peer>> peers_;
+  net::Timer sweeper_;
+};
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,145 @@
+#include "clusterd/fleet/quorum_link.h"
+
+#include <algorithm>
+
+#include "common/base/log.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+constexpr Millis kTick{250};
+constexpr Millis kSilence{3000};  // A watched sentinel speaks every second.
+constexpr Millis kPatienceWithMinority{500};
+constexpr Millis kGrace{1500};
+constexpr Millis kRedialPause{100};
+constexpr Millis kAnswerTime{15'000};
+
+}  // namespace
+
+QuorumLink::QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
+                       Handlers handlers)
+    : loop_(loop),
+      sentinels_(std::move(sentinels)),
+      credentials_(std::move(credentials)),
+      handlers_(std::move(handlers)),
+      redial_(loop),
+      grace_(loop),
+      ticker_(loop) {
+  ticker_.every(kTick, [this] { tick(); });
+  dial();
+}
+
+void QuorumLink::dial() {
+  peer_ = sentinels_[dials_++ % sentinels_.size()];
+  peer_topology_ = {};
+  heard_at_ = useful_at_ = monotonic_now();
+  link_ = control::Link::dial(loop_, peer_, credentials_,
+                              {.on_open =
+                                   [this] {
+                                     if (link_->peer().program != control::Program::kSentinel)
+                                       return drop("it is not a sentinel");
+                                     link_->send(control::Watch{});
+                                   },
+                               .on_message = [this](control::Message message) { receive(std::move(message)); },
+                               .on_close = [this](const net::Disconnect& why) { drop(why.message); }});
+}
+
+void QuorumLink::receive(control::Message message) {
+  heard_at_ = monotonic_now();
+  if (const auto* update = std::get_if<control::TopologyUpdate>(&message)) return learn(*update);
+  if (const auto* outcome = std::get_if<control::Outcome>(&message)) return answer(outcome->id, message);
+  if (const auto* keys = std::get_if<control::Keys>(&message)) return answer(keys->id, message);
+  const auto* observation = std::get_if<control::Observation>(&message);
+  const bool has_majority = observation != nullptr ? observation->has_majority : has_majority_;
+  handlers_.on_news(std::move(message));
+  note_majority(has_majority);
+}
+
+void QuorumLink::learn(const control::TopologyUpdate& update) {
+  Result<topology::Topology> patched = topology::patched(peer_topology_, update.patch);
+  if (!patched) return drop(patched.error().message);
+  peer_topology_ = patched.take();
+  credentials_.self.fleet = peer_topology_.fleet;
+  for (const topology::Voter& voter : peer_topology_.voters) {
+    if (std::ranges::find(sentinels_, voter.address) == sentinels_.end()) sentinels_.push_back(voter.address);
+  }
+  handlers_.on_topology(peer_topology_);
+  note_majority(has_majority_);
+}
+
+void QuorumLink::note_majority(bool has_majority) {
+  has_majority_ = has_majority;
+  if (!has_majority || peer_topology_.version == topology::Version{}) {
+    return note_trouble(fmt::format("the sentinel at {} has no majority", net::to_string(peer_)));
+  }
+  useful_at_ = monotonic_now();
+  if (std::exchange(ready_, true)) return;
+  fruitless_dials_ = 0;
+  grace_.cancel();
+  log::info("Following the sentinel at {}", net::to_string(peer_));
+  send_waiting();
+  if (std::exchange(lost_, std::nullopt)) handlers_.on_standing();
+}
+
+void QuorumLink::note_trouble(std::string trouble) {
+  ready_ = false;
+  trouble_ = std::move(trouble);
+  if (grace_.pending()) return;
+  grace_.after(kGrace, [this] {
+    const bool was_lost = std::exchange(lost_, trouble_).has_value();
+    if (!std::exchange(warned_, true) || !was_lost) log::warn("No quorum: {}", trouble_);
+    fail_where([](const Pending& pending) { return !pending.sent_at; }, error("there is no quorum: {}", trouble_));
+    if (!was_lost) handlers_.on_standing();
+  });
+}
+
+void QuorumLink::drop(const std::string& why) {
+  link_.reset();
+  has_majority_ = false;
+  note_trouble(fmt::format("the sentinel at {}: {}", net::to_string(peer_), why));
+  redial_.after(++fruitless_dials_ % sentinels_.size() == 0 ? kRedialPause : Millis(0), [this] { dial(); });
+  for (auto& [id, pending] : pending_) {
+    if (std::holds_alternative<control::ReadKeys>(pending.request)) pending.sent_at.reset();
+  }
+  fail_where([](const Pending& pending) { return pending.sent_at.has_value(); },
+             error("the link to the sentinel broke, and the change may or may not have been made"));
+}
+
+void QuorumLink::tick() {
+  const Instant now = monotonic_now();
+  fail_where([&](const Pending& pending) { return pending.sent_at && now - *pending.sent_at > kAnswerTime; },
+             error("the sentinel did not answer, and the change may or may not have been made"));
+  if (!link_) return;
+  if (now - heard_at_ > kSilence) return drop("it does not answer");
+  if (!ready_ && heard_at_ > useful_at_ && now - useful_at_ > kPatienceWithMinority) drop("it has no majority");
+}
+
+void QuorumLink::ask(Request request, OnAnswer done) {
+  if (lost_) return loop_.post([done = std::move(done), why = error("there is no quorum: {}", *lost_)] { done(why); });
+  std::visit([this](auto& message) { message.id = ++last_id_; }, request);
+  pending_.emplace(last_id_, Pending{std::move(request), std::move(done)});
+  if (ready_) send_waiting();
+}
+
+void QuorumLink::send_waiting() {
+  for (auto& [id, pending] : pending_) {
+    if (pending.sent_at) continue;
+    pending.sent_at = monotonic_now();
+    std::visit([this](const auto& message) { link_->send(message); }, pending.request);
+  }
+}
+
+void QuorumLink::answer(std::uint64_t id, Result<control::Message> outcome) {
+  if (const auto found = pending_.extract(id)) found.mapped().done(std::move(outcome));
+}
+
+void QuorumLink::fail_where(const std::function<bool(const Pending&)>& chosen, const Error& why) {
+  std::vector<std::uint64_t> ids;
+  for (const auto& [id, pending] : pending_) {
+    if (chosen(pending)) ids.push_back(id);
+  }
+  for (const std::uint64_t id : ids) answer(id, why);
+}
+
+}  // namespace redoubt::clusterd

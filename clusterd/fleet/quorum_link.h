@@ -1,0 +1,78 @@
+// The daemon's one link to the sentinels. It moves on to the next sentinel when this one closes, falls silent or has
+// no majority, and hides a quick move: requests wait for it, and fail only once the quorum counts as lost.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/control/link.h"
+
+namespace redoubt::clusterd {
+
+class QuorumLink {
+ public:
+  struct Handlers {
+    std::function<void(const topology::Topology&)> on_topology;  // Perhaps older than one seen before.
+    std::function<void(control::Message)> on_news;               // Observation, LiveEvent or KeyChanged.
+    std::function<void()> on_standing;                           // lost() has changed.
+  };
+  using Request = std::variant<control::Propose, control::ReadKeys, control::WriteKey>;
+  using OnAnswer = std::function<void(Result<control::Message>)>;
+
+  QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
+             Handlers handlers);
+
+  // Fills in the request's id. Never calls `done` before it returns.
+  void ask(Request request, OnAnswer done);
+  // Why there is no quorum, if there is none.
+  const std::optional<std::string>& lost() const { return lost_; }
+  const control::Credentials& credentials() const { return credentials_; }
+
+ private:
+  struct Pending {
+    Request request;
+    OnAnswer done;
+    std::optional<Instant> sent_at;
+  };
+
+  void dial();
+  void receive(control::Message message);
+  void learn(const control::TopologyUpdate& update);
+  void note_majority(bool has_majority);
+  void answer(std::uint64_t id, Result<control::Message> outcome);
+  void send_waiting();
+  void fail_where(const std::function<bool(const Pending&)>& chosen, const Error& why);
+  void note_trouble(std::string trouble);
+  void drop(const std::string& why);
+  void tick();
+
+  net::EventLoop& loop_;
+  std::vector<net::Address> sentinels_;
+  control::Credentials credentials_;
+  Handlers handlers_;
+
+  std::unique_ptr<control::Link> link_;
+  std::size_t dials_ = 0;
+  std::size_t fruitless_dials_ = 0;
+  net::Address peer_;
+  topology::Topology peer_topology_;
+  Instant heard_at_{};
+  Instant useful_at_{};
+  bool has_majority_ = false;
+  bool ready_ = false;
+  bool warned_ = false;
+
+  std::string trouble_;
+  std::optional<std::string> lost_ = "no sentinel has answered yet";
+  std::map<std::uint64_t, Pending> pending_;
+  std::uint64_t last_id_ = 0;
+  net::Timer redial_;
+  net::Timer grace_;
+  net::Timer ticker_;
+};
+
+}  // namespace redoubt::clusterd
