@@ -1,0 +1,46 @@
+import { QueryCache, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { ApiError, send, url, withQuery } from "./client";
+import type { Health, Page, Topology } from "./types";
+
+export const SESSION_KEY = ["session"];
+/** Keys of what the change stream announces, and of what only polling finds. */
+export const STATE = "state";
+const FIGURES = "figures";
+const POLL_MS = 2000;
+
+export const queryClient: QueryClient = new QueryClient({
+  defaultOptions: {
+    // The daemon is often on this machine, where the browser's idea of being offline means nothing.
+    queries: { retry: false, networkMode: "always", staleTime: 500 },
+    mutations: { networkMode: "always" },
+  },
+  queryCache: new QueryCache({
+    onError(error) {
+      if (error instanceof ApiError && error.status === 401) queryClient.setQueryData(SESSION_KEY, null);
+    },
+  }),
+});
+
+const get = <Reply>(path: string) => send<Reply>({ method: "GET", path });
+
+export function useResource<Reply>(path: string) {
+  return useQuery({ queryKey: [STATE, path], queryFn: () => get<Reply>(path), refetchInterval: POLL_MS });
+}
+
+export function useFigures<Reply>(path: string, everyMs: number | false = POLL_MS, enabled = true) {
+  return useQuery({ queryKey: [FIGURES, path], queryFn: () => get<Reply>(path), refetchInterval: everyMs, enabled });
+}
+
+export function usePages<Item>(path: string) {
+  return useInfiniteQuery({
+    queryKey: [STATE, "pages", path],
+    queryFn: ({ pageParam }) => get<Page<Item>>(pageParam ? withQuery(path, url`cursor=${pageParam}`) : path),
+    initialPageParam: "",
+    getNextPageParam: (page) => page.next_cursor,
+    select: (data) => data.pages.flatMap((page) => page.items),
+    refetchInterval: POLL_MS,
+  });
+}
+
+export const useTopology = () => useResource<Topology>("/topology");
+export const useHealth = () => useResource<Health>("/health");

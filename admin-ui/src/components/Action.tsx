@@ -1,0 +1,144 @@
+// Every change goes through here: a button opens a dialog, which says what will happen and asks first.
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { createContext, use, useEffect, useId, useRef, useState, type ReactNode } from "react";
+import { send, withQuery, type Call } from "../api/client";
+import { queryClient } from "../api/queries";
+import { useHasRole } from "../api/session";
+import type { DryRun, Role } from "../api/types";
+import { capitalise } from "../lib/format";
+import { Icon } from "./Icon";
+import { Loading, Restricted } from "./Loaded";
+import { Notice } from "./Status";
+import { toast } from "./Toasts";
+
+const CloseDialog = createContext(() => {});
+
+export function Dialog({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  useEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+      <h2 id={heading}>{title}</h2>
+      <CloseDialog value={() => dialog.current?.close()}>{children}</CloseDialog>
+    </dialog>
+  );
+}
+
+export function DialogButtons({ dismiss, children }: { dismiss: string; children?: ReactNode }) {
+  return (
+    <div className="row end">
+      <button type="button" onClick={use(CloseDialog)}>
+        {dismiss}
+      </button>
+      {children}
+    </div>
+  );
+}
+
+interface ActionProps {
+  label: string;
+  title: string;
+  needs?: Role;
+  look?: "primary" | "danger" | "small";
+  disabled?: boolean;
+  /** Mounted when the dialog opens, so each opening starts afresh. */
+  children: ReactNode;
+}
+
+export function Action({ label, title, needs = "operator", look, disabled, children }: ActionProps) {
+  const [open, setOpen] = useState(false);
+  const allowed = useHasRole(needs);
+  return (
+    <>
+      <button type="button" className={look} disabled={disabled} aria-haspopup="dialog" onClick={() => setOpen(true)}>
+        {!allowed && <Icon name="lock" />}
+        {label}
+      </button>
+      {open && (
+        <Dialog title={title} onClose={() => setOpen(false)}>
+          <Restricted to={needs}>{children}</Restricted>
+          {!allowed && <DialogButtons dismiss="Close" />}
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+interface Change<Reply> {
+  call: Call;
+  /** Shown for a moment once the call has succeeded. */
+  done: string;
+  then?: (reply: Reply) => void;
+}
+
+export function useChange<Reply>({ call, done, then }: Change<Reply>) {
+  return useMutation({
+    mutationFn: () => send<Reply>(call),
+    async onSuccess(reply) {
+      toast(done);
+      // A page about something deleted must be left first; one about something new needs it loaded first.
+      const deleting = call.method === "DELETE";
+      if (deleting) then?.(reply);
+      await queryClient.invalidateQueries({ predicate: (query) => query.queryKey.length > 1 && !query.meta?.dryRun });
+      if (!deleting) then?.(reply);
+    },
+  });
+}
+
+interface ConfirmProps<Reply, Preview> extends Change<Reply> {
+  submit: string;
+  danger?: boolean;
+  /** Draws the answer to a dry run, which must succeed before the call can be made. */
+  preview?: (answer: Preview) => ReactNode;
+  ready?: (answer: Preview | undefined) => boolean;
+  children?: ReactNode;
+}
+
+export function Confirm<Reply, Preview = DryRun>(props: ConfirmProps<Reply, Preview>) {
+  const { call, submit, danger, preview, ready = () => true, children } = props;
+  const close = use(CloseDialog);
+  const change = useChange(props);
+  const dryRun = useQuery({
+    queryKey: ["dry run", call],
+    queryFn: () => send<Preview>({ ...call, path: withQuery(call.path, "dry_run=true") }),
+    enabled: preview !== undefined && change.isIdle,
+    meta: { dryRun: true },
+    refetchOnWindowFocus: false,
+    gcTime: 0,
+  });
+  const error = change.error ?? dryRun.error;
+  const possible = !change.isPending && (!preview || dryRun.isSuccess) && ready(dryRun.data);
+  return (
+    <form
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        change.mutate(undefined, { onSuccess: close });
+      }}
+    >
+      {children}
+      {dryRun.isLoading && <Loading />}
+      {preview && dryRun.isSuccess && preview(dryRun.data)}
+      {error && <Notice tone="critical">{capitalise(error.message)}</Notice>}
+      <DialogButtons dismiss="Cancel">
+        <button className={danger ? "primary danger" : "primary"} disabled={!possible}>
+          {change.isPending ? "Working…" : submit}
+        </button>
+      </DialogButtons>
+    </form>
+  );
+}
+
+export function effects(answer: DryRun) {
+  return (
+    <div className="effects">
+      <h3>What will happen</h3>
+      <ul>
+        {answer.effects.map((effect) => (
+          <li key={effect}>{capitalise(effect)}</li>
+        ))}
+      </ul>
+    </div>
+  );
+}

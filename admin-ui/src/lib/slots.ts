@@ -1,0 +1,34 @@
+import type { Cluster } from "../api/types";
+import { sum } from "./format";
+
+export const SLOT_COUNT = 16384;
+
+export interface Span {
+  first: number;
+  last: number;
+}
+
+/** Reads "0-99,200". Null if any part is not a range of slots. */
+export function parseSlots(text: string): Span[] | null {
+  const spans: Span[] = [];
+  for (const part of text.split(",")) {
+    const match = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(part);
+    if (!match) return null;
+    const span = { first: Number(match[1]), last: Number(match[2] ?? match[1]) };
+    if (span.first > span.last || span.last >= SLOT_COUNT) return null;
+    spans.push(span);
+  }
+  return spans;
+}
+
+export const formatSlots = (spans: Span[]) =>
+  spans.map(({ first, last }) => (first === last ? first : `${first}-${last}`)).join(",");
+
+export const countSlots = (spans: Span[]) => sum(spans, ({ first, last }) => last - first + 1);
+export const slotsOf = (cluster: Cluster, group: string) => cluster.slots.filter((span) => span.group === group);
+
+export const ownerOf = (cluster: Cluster, slot: number) =>
+  cluster.slots.find(({ first, last }) => first <= slot && slot <= last)?.group;
+
+/** The class that gives a group its colour wherever its cluster is drawn. */
+export const ownerClass = (cluster: Cluster, group: string) => `owner-${cluster.groups.indexOf(group) % 8}`;

@@ -1,0 +1,131 @@
+import { useEffect, useRef, useState, type ReactNode } from "react";
+import { Link, useLocation } from "wouter";
+import { useLiveUpdates } from "../api/live";
+import { useHealth, useTopology } from "../api/queries";
+import { logOut, useSession } from "../api/session";
+import { Icon, type IconName } from "../components/Icon";
+import { Notice, Status } from "../components/Status";
+import { toast, Toasts } from "../components/Toasts";
+import { capitalise, timeOfDay } from "../lib/format";
+import { toggleTheme, useTheme } from "../lib/hooks";
+
+const SECTIONS: { label: string; icon: IconName; href: string; also?: string[] }[] = [
+  { label: "Overview", icon: "overview", href: "/" },
+  { label: "Topology", icon: "topology", href: "/topology", also: ["/groups", "/nodes"] },
+  { label: "Slots", icon: "slots", href: "/clusters" },
+  { label: "Big and hot keys", icon: "keys", href: "/keys" },
+  { label: "Failovers", icon: "failover", href: "/failovers" },
+  { label: "Jobs", icon: "jobs", href: "/jobs" },
+  { label: "Events", icon: "events", href: "/events" },
+  { label: "Audit", icon: "audit", href: "/audit" },
+  { label: "Tokens", icon: "token", href: "/tokens" },
+];
+
+export function Shell({ children }: { children: ReactNode }) {
+  const [path] = useLocation();
+  const [menuOpen, setMenuOpen] = useState(false);
+  const live = useLiveUpdates();
+  const topology = useTopology();
+  const main = useRef<HTMLElement>(null);
+
+  const section = `/${path.split("/")[1]}`;
+  const page = path.split("/", 3).join("/");
+  const firstPage = useRef(page);
+  useEffect(() => {
+    if (page === firstPage.current) return;
+    firstPage.current = "";
+    main.current?.focus();
+    scrollTo(0, 0);
+  }, [page]);
+
+  return (
+    <div className="shell">
+      <header className={menuOpen ? "sidebar open" : "sidebar"}>
+        <a className="skip" href="#main">
+          Skip to content
+        </a>
+        <div className="brand">
+          <img src="/icon.svg" alt="" />
+          <strong>Redoubt</strong>
+          <span role="status" aria-label="Connection">
+            {topology.isError || topology.data?.stale ? (
+              <Status tone="warning">Stale</Status>
+            ) : (
+              <Status tone={live ? "good" : "neutral"}>{live ? "Live" : "Polling"}</Status>
+            )}
+          </span>
+          <button className="menu" aria-label="Menu" aria-expanded={menuOpen} onClick={() => setMenuOpen(!menuOpen)}>
+            <Icon name="menu" />
+          </button>
+        </div>
+        <nav aria-label="Sections" onClick={() => setMenuOpen(false)}>
+          {SECTIONS.map(({ label, icon, href, also = [] }) => (
+            <Link key={href} href={href} aria-current={[href, ...also].includes(section) ? "page" : undefined}>
+              <Icon name={icon} />
+              {label}
+              {href === "/" && <FindingCount />}
+            </Link>
+          ))}
+        </nav>
+        <Account />
+      </header>
+      <main id="main" ref={main} tabIndex={-1}>
+        <StaleBanner />
+        {children}
+      </main>
+      <Toasts />
+    </div>
+  );
+}
+
+function FindingCount() {
+  const health = useHealth().data;
+  if (!health || health.status === "ok") return null;
+  return (
+    <Status tone={health.status}>
+      {health.findings.filter((finding) => finding.severity !== "info").length}
+      <span className="unseen"> to attend to</span>
+    </Status>
+  );
+}
+
+function StaleBanner() {
+  const { data, error, dataUpdatedAt } = useTopology();
+  if (data && error) {
+    return (
+      <Notice tone="critical">
+        <strong>Disconnected. This is the fleet as of {timeOfDay(dataUpdatedAt)}.</strong> {capitalise(error.message)}{" "}
+        The console keeps trying. Sentinels fail over without it.
+      </Notice>
+    );
+  }
+  if (!data?.stale) return null;
+  return (
+    <Notice tone="critical">
+      <strong>This is the last known topology. Changes are refused until the quorum is back.</strong>{" "}
+      {capitalise(data.stale_reason ?? "")}
+    </Notice>
+  );
+}
+
+function Account() {
+  const session = useSession();
+  const other = useTheme() === "dark" ? "Light" : "Dark";
+  return (
+    <div className="account">
+      <button onClick={toggleTheme}>
+        <Icon name="theme" />
+        {other} theme
+      </button>
+      <button onClick={() => void logOut().catch((error: Error) => toast(`Still logged in. ${error.message}`))}>
+        <Icon name="exit" />
+        Log out
+      </button>
+      <small>
+        {session.name} ({session.role})
+        <br />
+        Version {session.server_version}
+      </small>
+    </div>
+  );
+}

@@ -1,0 +1,83 @@
+import { useState } from "react";
+import { useLocation } from "wouter";
+import type { Durability, Group, NewGroup as NewGroupBody } from "../../api/types";
+import { Action, Confirm } from "../../components/Action";
+import { Checkbox, Input, Select, TextArea } from "../../components/Fields";
+import { Card } from "../../components/Layout";
+import { groupPath } from "../../lib/fleet";
+
+const PROMISES: Record<Durability, string> = {
+  sync: "A reply waits for the replicas in sync, so a failover loses no acknowledged write.",
+  async: "Replies leave at once, as in Redis. A failover can lose the latest writes.",
+};
+
+export function DurabilityField({ value, onChange }: { value: Durability; onChange: (value: Durability) => void }) {
+  const options = Object.keys(PROMISES);
+  const change = (option: string) => onChange(option as Durability);
+  return <Select label="Durability" hint={PROMISES[value]} options={options} value={value} onChange={change} />;
+}
+
+export function NewGroup() {
+  return (
+    <Action label="Create a group" title="Create a group" look="primary">
+      <GroupForm />
+    </Action>
+  );
+}
+
+function GroupForm() {
+  const [, navigate] = useLocation();
+  const [name, setName] = useState("");
+  const [nodes, setNodes] = useState("");
+  const [durability, setDurability] = useState<Durability>("sync");
+  const [force, setForce] = useState(false);
+  const body: NewGroupBody = { name: name.trim(), nodes: nodes.split(/[\s,]+/).filter(Boolean), durability, force };
+  return (
+    <Confirm<Group>
+      call={{ method: "POST", path: "/groups", body }}
+      submit="Create group"
+      done="Group created"
+      then={(group) => navigate(groupPath(group.name))}
+    >
+      <Input label="Name" hint="Clients ask the sentinels for this name." required value={name} onChange={setName} />
+      <TextArea
+        label="Nodes"
+        hint={
+          <>
+            One host:port a line, each running <code>redoubt-server --managed yes</code>. The first becomes the primary
+            and keeps its data.
+          </>
+        }
+        placeholder={"127.0.0.1:7001\n127.0.0.1:7002\n127.0.0.1:7003"}
+        value={nodes}
+        onChange={setNodes}
+      />
+      <DurabilityField value={durability} onChange={setDurability} />
+      <Checkbox label="Erase any data that the replicas hold" checked={force} onChange={setForce} />
+    </Confirm>
+  );
+}
+
+export function FirstGroup() {
+  return (
+    <Card title="Set up your first group">
+      <p className="muted">A group is a primary and its replicas. When the primary fails, a replica takes over.</p>
+      <ol className="steps">
+        <li>
+          <p>
+            Start three nodes, each with its own port and directory, and with the <code>REDOUBT_FLEET_SECRET</code> that
+            the sentinels have.
+          </p>
+          <pre>redoubt-server --managed yes --port 7001 --dir /var/lib/redoubt/7001</pre>
+        </li>
+        <li>
+          <p>Name the group and list its nodes.</p>
+          <NewGroup />
+        </li>
+        <li>
+          <p>Point a Redis client, in its Sentinel mode, at the sentinels and the group’s name.</p>
+        </li>
+      </ol>
+    </Card>
+  );
+}

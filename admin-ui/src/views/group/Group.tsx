@@ -1,0 +1,123 @@
+import { Link } from "wouter";
+import { useHealth, useTopology } from "../../api/queries";
+import type { Group, Node, Sentinel } from "../../api/types";
+import { Card, NotFound, Page, Tabs } from "../../components/Layout";
+import { Loaded } from "../../components/Loaded";
+import { NodeState, State, Tag } from "../../components/Status";
+import { Table, type Column } from "../../components/Table";
+import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../lib/fleet";
+import { bytes, capitalise, count } from "../../lib/format";
+import { Findings } from "../fleet/Overview";
+import { EventHistory } from "../history/Events";
+import { AddReplica, GroupMaintenance, RemoveNode, Switchover } from "./actions";
+import { Charts } from "./Charts";
+import { Clients, SlowLog } from "./Inspect";
+import { KeyFinder } from "./Keys";
+import { GroupSettings } from "./Settings";
+
+export function GroupView({ name, tab }: { name: string; tab?: string }) {
+  return (
+    <Loaded query={useTopology()}>
+      {({ groups, sentinels }) => {
+        const group = groups.find((each) => each.name === name);
+        if (!group) return <NotFound what={`group named ${name}`} />;
+        return <GroupPage group={group} sentinels={sentinels} tab={tab} />;
+      }}
+    </Loaded>
+  );
+}
+
+function GroupPage({ group, sentinels, tab }: { group: Group; sentinels: Sentinel[]; tab?: string }) {
+  const path = groupPath(group.name);
+  const summary = (
+    <>
+      <State of={group.state} />
+      <Tag>{group.durability}</Tag>
+      <Tag>epoch {group.epoch}</Tag>
+      {group.maintenance && <Tag>maintenance</Tag>}
+      {group.switching_to && <Tag>switching over</Tag>}
+      {group.cluster && <Link href={clusterPath(group.cluster)}>Cluster {group.cluster}</Link>}
+    </>
+  );
+  const actions = (
+    <>
+      <GroupMaintenance group={group} />
+      <Switchover group={group} />
+    </>
+  );
+  const tabs = {
+    Summary: path,
+    Clients: `${path}/clients`,
+    "Slow log": `${path}/slowlog`,
+    Keys: `${path}/keys`,
+    Events: `${path}/events`,
+    Settings: `${path}/settings`,
+  };
+  return (
+    <Page title={group.name} parent={{ label: "Topology", href: "/topology" }} summary={summary} actions={actions}>
+      <Tabs label="Group" tabs={tabs} />
+      {tab === "clients" ? (
+        <Clients node={group.primary_id} title={`Clients of the primary, ${group.primary}`} />
+      ) : tab === "slowlog" ? (
+        <SlowLog node={group.primary_id} title={`Slow log of the primary, ${group.primary}`} />
+      ) : tab === "keys" ? (
+        <KeyFinder group={group.name} />
+      ) : tab === "events" ? (
+        <EventHistory group={group.name} />
+      ) : tab === "settings" ? (
+        <GroupSettings group={group} />
+      ) : (
+        <Summary group={group} sentinels={sentinels} />
+      )}
+    </Page>
+  );
+}
+
+const NODE_COLUMNS: Column<Node>[] = [
+  {
+    title: "Address",
+    cell: (node) => (
+      <Link href={nodePath(node.id)}>
+        <code>{node.address}</code>
+      </Link>
+    ),
+  },
+  { title: "Role", cell: (node) => capitalise(node.role) + (node.maintenance ? ", in maintenance" : "") },
+  { title: "State", cell: (node) => <NodeState node={node} /> },
+  { title: "Lag", kind: "number", cell: (node) => bytes(node.lag_bytes) },
+  { title: "Keys", kind: "number", cell: (node) => count(node.keys) },
+  { title: "Memory", kind: "number", cell: (node) => bytes(node.used_memory) },
+  { title: "Priority", kind: "number", cell: (node) => node.priority },
+  { title: "Actions", kind: "actions", cell: (node) => node.role === "replica" && <RemoveNode node={node} /> },
+];
+
+function Summary({ group, sentinels }: { group: Group; sentinels: Sentinel[] }) {
+  const findings = useHealth().data?.findings.filter((finding) => finding.group === group.name) ?? [];
+  const nodes = [primaryOf(group) ?? [], replicasOf(group)].flat();
+  return (
+    <>
+      {findings.length > 0 && (
+        <section className="health">
+          <h2 className="unseen">Needs attention</h2>
+          <Findings findings={findings.map((finding) => ({ ...finding, group: null }))} />
+        </section>
+      )}
+      <Card title="Nodes" actions={<AddReplica group={group} />}>
+        <Table label="Nodes" rows={nodes} rowKey={(node) => node.id} columns={NODE_COLUMNS} />
+      </Card>
+      <Charts of={groupPath(group.name)} />
+      <Card title="Connect">
+        {group.cluster ? (
+          <p>
+            Use a Redis client in cluster mode, with <code>{group.primary}</code> as a seed.
+          </p>
+        ) : (
+          <p>
+            Use a Redis client in Sentinel mode, with the name <code>{group.name}</code> and the sentinels{" "}
+            <code>{sentinels.map((sentinel) => sentinel.address).join(", ")}</code>.
+          </p>
+        )}
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,57 @@
+import { Link } from "wouter";
+import { url } from "../../api/client";
+import { useTopology } from "../../api/queries";
+import type { FleetEvent } from "../../api/types";
+import { Select } from "../../components/Fields";
+import { Icon } from "../../components/Icon";
+import { Card, Empty, Page, Time } from "../../components/Layout";
+import { Paged } from "../../components/Loaded";
+import { failoverPath } from "../../lib/fleet";
+import { capitalise } from "../../lib/format";
+import { useUrlState } from "../../lib/hooks";
+
+export const ofGroup = (group: string) => (group ? url`?group=${group}` : "");
+
+export function GroupFilter({ value, onChange }: { value: string; onChange: (group: string) => void }) {
+  const names = new Set([...(useTopology().data?.groups.map((group) => group.name) ?? []), value]);
+  names.delete("");
+  return <Select label="Group" options={[["", "All groups"], ...names]} value={value} onChange={onChange} />;
+}
+
+export function Events() {
+  const [group, setGroup] = useUrlState("group");
+  const filter = <GroupFilter value={group} onChange={setGroup} />;
+  return (
+    <Page title="Events" summary="What happened in the fleet, newest first." actions={filter}>
+      <EventHistory group={group} />
+    </Page>
+  );
+}
+
+export function EventHistory({ group }: { group: string }) {
+  return (
+    <Card>
+      <Paged<FleetEvent> path={`/events${ofGroup(group)}`}>{(events) => <EventList events={events} />}</Paged>
+    </Card>
+  );
+}
+
+export function EventList({ events }: { events: FleetEvent[] }) {
+  if (events.length === 0) return <Empty title="Nothing has happened yet" />;
+  return (
+    <ol className="events">
+      {events.map((event) => (
+        <li key={event.id} className={`tone-${event.severity}`}>
+          <span role="img" aria-label={event.severity}>
+            <Icon name={event.severity} />
+          </span>
+          <p>
+            {event.message.startsWith(event.group ?? "\0") ? event.message : capitalise(event.message)}{" "}
+            {event.failover && <Link href={failoverPath(event.failover)}>Timeline</Link>}
+          </p>
+          <Time at={event.at} />
+        </li>
+      ))}
+    </ol>
+  );
+}

@@ -1,0 +1,152 @@
+import { Link } from "wouter";
+import { useResource } from "../../api/queries";
+import type { Failover } from "../../api/types";
+import { Card, Empty, Figures, Page, Time } from "../../components/Layout";
+import { Loaded, Paged } from "../../components/Loaded";
+import { Notice, Status } from "../../components/Status";
+import { Table, type Column } from "../../components/Table";
+import { failoverPath, groupPath } from "../../lib/fleet";
+import { capitalise, count, dateTime, duration, NONE, words } from "../../lib/format";
+import { useUrlState } from "../../lib/hooks";
+import { GroupFilter, ofGroup } from "./Events";
+
+const KINDS: Record<Failover["kind"], string> = {
+  failover: "Failover",
+  switchover: "Switchover",
+  forced: "Forced promotion",
+  recovery: "Recovery",
+};
+
+const titleOf = (failover: Failover) => `${KINDS[failover.kind]} of ${failover.group}`;
+
+function Outcome({ failover }: { failover: Failover }) {
+  return <Status tone={failover.outcome === "promoted" ? "good" : "critical"}>{capitalise(failover.outcome)}</Status>;
+}
+
+const COLUMNS: Column<Failover>[] = [
+  { title: "What", cell: (failover) => <Link href={failoverPath(failover.id)}>{titleOf(failover)}</Link> },
+  { title: "Time", cell: (failover) => <Time at={failover.at} /> },
+  { title: "Outcome", cell: (failover) => <Outcome failover={failover} /> },
+  { title: "Old primary", cell: (failover) => <code>{failover.old_primary}</code> },
+  { title: "New primary", cell: (failover) => <code>{failover.new_primary ?? NONE}</code> },
+  { title: "Took", kind: "number", cell: (failover) => duration(failover.duration_ms) },
+];
+
+export function Failovers() {
+  const [group, setGroup] = useUrlState("group");
+  const filter = <GroupFilter value={group} onChange={setGroup} />;
+  const empty = <Empty title="No primary has changed yet">Each failover and switchover is explained here.</Empty>;
+  return (
+    <Page title="Failovers" summary="Each change of primary, and why it went as it did." actions={filter}>
+      <Card>
+        <Paged<Failover> path={`/failovers${ofGroup(group)}`}>
+          {(rows) => <Table label="Failovers" rows={rows} rowKey={(row) => row.id} columns={COLUMNS} empty={empty} />}
+        </Paged>
+      </Card>
+    </Page>
+  );
+}
+
+export function FailoverView({ id }: { id: string }) {
+  const query = useResource<Failover>(failoverPath(id));
+  const failover = query.data;
+  const summary = failover && (
+    <>
+      <Outcome failover={failover} />
+      {dateTime(failover.at)}
+      <Link href={groupPath(failover.group)}>Open {failover.group}</Link>
+    </>
+  );
+  return (
+    <Page
+      title={failover ? titleOf(failover) : "Failover"}
+      parent={{ label: "Failovers", href: "/failovers" }}
+      summary={summary}
+    >
+      <Loaded query={query}>{(data) => <Explanation failover={data} />}</Loaded>
+    </Page>
+  );
+}
+
+const CANDIDATE_COLUMNS: Column<Failover["candidates"][number]>[] = [
+  { title: "Node", cell: ({ address }) => <code>{address}</code> },
+  {
+    title: "Verdict",
+    cell: ({ chosen }) => <Status tone={chosen ? "good" : "neutral"}>{chosen ? "Chosen" : "Passed over"}</Status>,
+  },
+  { title: "Offset", kind: "number", cell: ({ offset }) => count(offset) },
+  { title: "Why", kind: "prose", cell: ({ reason }) => capitalise(reason) },
+];
+
+function Explanation({ failover }: { failover: Failover }) {
+  const first = Math.min(...failover.evidence.map(({ at }) => at));
+  const evidenceColumns: Column<Failover["evidence"][number]>[] = [
+    { title: "Sentinel", cell: ({ sentinel }) => <code>{sentinel}</code> },
+    { title: "Saw", kind: "prose", cell: ({ reason }) => capitalise(reason) },
+    { title: "When", kind: "number", cell: ({ at }) => (at === first ? <Time at={at} /> : `+${duration(at - first)}`) },
+  ];
+  const figures = {
+    "Old primary": failover.old_primary,
+    "New primary": failover.new_primary ?? NONE,
+    Epoch: failover.epoch,
+    Took: duration(failover.duration_ms),
+  };
+  return (
+    <>
+      <p className="lead">{failover.summary}</p>
+      {failover.advice && (
+        <Notice tone="warning">
+          <strong>Next:</strong> {failover.advice}
+        </Notice>
+      )}
+      <Figures of={figures} />
+      {failover.steps.length > 0 && (
+        <Card title="Timeline">
+          <Timeline steps={failover.steps} />
+        </Card>
+      )}
+      {failover.evidence.length > 0 && (
+        <Card title="Evidence">
+          <Table
+            label="What each sentinel saw"
+            rows={failover.evidence}
+            rowKey={(_, index) => index}
+            columns={evidenceColumns}
+          />
+        </Card>
+      )}
+      {failover.candidates.length > 0 && (
+        <Card title="Candidates">
+          <Table
+            label="Nodes considered"
+            rows={failover.candidates}
+            rowKey={({ node }) => node}
+            columns={CANDIDATE_COLUMNS}
+          />
+        </Card>
+      )}
+    </>
+  );
+}
+
+function Timeline({ steps }: { steps: Failover["steps"] }) {
+  const total = Math.max(1, ...steps.map((step) => step.elapsed_ms));
+  return (
+    <ol className="timeline">
+      {steps.map((step, index) => {
+        const start = steps[index - 1]?.elapsed_ms ?? 0;
+        const took = Math.max(0, step.elapsed_ms - start);
+        return (
+          <li key={index}>
+            <span>{words(step.name)}</span>
+            <span className="track">
+              <span style={{ left: `${(100 * start) / total}%`, width: `${(100 * took) / total}%` }} />
+            </span>
+            <span className="muted">{index > 0 && `+${duration(took)}`}</span>
+            <strong>{duration(step.elapsed_ms)}</strong>
+          </li>
+        );
+      })}
+    </ol>
+  );
+}

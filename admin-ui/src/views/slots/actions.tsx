@@ -1,0 +1,196 @@
+import { useState, type ReactNode } from "react";
+import { useLocation } from "wouter";
+import { url, type Call } from "../../api/client";
+import type { Cluster, Group, Job, Plan } from "../../api/types";
+import { Action, Confirm } from "../../components/Action";
+import { Checkbox, Input, Select } from "../../components/Fields";
+import { Notice } from "../../components/Status";
+import { Table, type Column } from "../../components/Table";
+import { clusterPath } from "../../lib/fleet";
+import { bytes, count, plural, sum } from "../../lib/format";
+import { formatSlots, ownerOf, type Span } from "../../lib/slots";
+
+export function NewCluster({ groups, look }: { groups: Group[]; look?: "primary" }) {
+  return (
+    <Action label="Create a cluster" title="Create a cluster" look={look}>
+      <ClusterForm candidates={groups} />
+    </Action>
+  );
+}
+
+function ClusterForm({ candidates }: { candidates: Group[] }) {
+  const [, navigate] = useLocation();
+  const [name, setName] = useState("");
+  const [groups, setGroups] = useState<string[]>([]);
+  return (
+    <Confirm<Cluster>
+      call={{ method: "POST", path: "/clusters", body: { name: name.trim(), groups } }}
+      ready={() => groups.length > 0}
+      submit="Create cluster"
+      done="Cluster created"
+      then={(cluster) => navigate(clusterPath(cluster.name))}
+    >
+      <Input label="Name" required value={name} onChange={setName} />
+      <fieldset>
+        <legend>Groups</legend>
+        {candidates.map((group) => (
+          <Checkbox
+            key={group.name}
+            label={group.name}
+            checked={groups.includes(group.name)}
+            onChange={(on) => setGroups(on ? [...groups, group.name] : groups.filter((each) => each !== group.name))}
+          />
+        ))}
+      </fieldset>
+      <p>
+        Empty groups share the slots evenly. If one group holds data, it gets them all until you rebalance. Once slots
+        spread, clients must use cluster mode.
+      </p>
+    </Confirm>
+  );
+}
+
+export function AddGroup({ cluster, candidates }: { cluster: Cluster; candidates: Group[] }) {
+  return (
+    <Action label="Add a group" title={`Add a group to ${cluster.name}`} look="small">
+      <MemberForm cluster={cluster} names={candidates.map((group) => group.name)} />
+    </Action>
+  );
+}
+
+function MemberForm({ cluster, names }: { cluster: Cluster; names: string[] }) {
+  const [group, setGroup] = useState(names[0] ?? "");
+  const call = { method: "POST", path: `${clusterPath(cluster.name)}/groups`, body: { group } } as const;
+  return (
+    <Confirm call={call} ready={() => group !== ""} submit="Add group" done="Group added">
+      {group ? (
+        <Select
+          label="Group"
+          hint="It must be empty. It joins with no slots; rebalance to give it some."
+          options={names}
+          value={group}
+          onChange={setGroup}
+        />
+      ) : (
+        <p>Every group is in a cluster already. Create another on the Topology page first.</p>
+      )}
+    </Confirm>
+  );
+}
+
+export function Rebalance({ cluster }: { cluster: Cluster }) {
+  return (
+    <Action label="Rebalance" title={`Rebalance ${cluster.name}`} look="primary" disabled={cluster.groups.length < 2}>
+      <RebalanceForm cluster={cluster} />
+    </Action>
+  );
+}
+
+function RebalanceForm({ cluster }: { cluster: Cluster }) {
+  const [by, setBy] = useState("slots");
+  return (
+    <PlanForm call={{ method: "POST", path: `${clusterPath(cluster.name)}/rebalance`, body: { by } }}>
+      <Select label="Even out" options={["slots", "memory", "load"]} value={by} onChange={setBy} />
+    </PlanForm>
+  );
+}
+
+interface MoveProps {
+  cluster: Cluster;
+  selection: Span[] | null;
+  onStarted: () => void;
+}
+
+export function MoveSlots(props: MoveProps) {
+  return (
+    <Action label="Move…" title="Move slots" disabled={!props.selection || props.cluster.groups.length < 2}>
+      <MoveForm {...props} />
+    </Action>
+  );
+}
+
+function MoveForm({ cluster, selection, onStarted }: MoveProps) {
+  const [slots] = useState(formatSlots(selection ?? []));
+  const owner = ownerOf(cluster, selection?.[0]?.first ?? 0);
+  const [to, setTo] = useState(cluster.groups.find((group) => group !== owner) ?? "");
+  return (
+    <PlanForm
+      call={{ method: "POST", path: `${clusterPath(cluster.name)}/migrations`, body: { slots, to } }}
+      then={onStarted}
+    >
+      <Select label={`Move ${slots} to`} options={cluster.groups} value={to} onChange={setTo} />
+    </PlanForm>
+  );
+}
+
+export function DrainGroup({ cluster, group }: { cluster: Cluster; group: string }) {
+  const call = { method: "DELETE", path: url`/clusters/${cluster.name}/groups/${group}` } as const;
+  return (
+    <Action label="Remove" title={`Remove ${group} from ${cluster.name}`} look="small">
+      <Confirm<Job, Plan>
+        call={call}
+        preview={(plan) => <PlanView plan={plan} />}
+        submit="Drain and remove"
+        done="Job started"
+        danger
+      >
+        <p>Its slots move to the other groups first. It then runs on as an empty, standalone group.</p>
+      </Confirm>
+    </Action>
+  );
+}
+
+function PlanForm({ call, then, children }: { call: Call; then?: () => void; children: ReactNode }) {
+  const [force, setForce] = useState(false);
+  return (
+    <Confirm<Job, Plan>
+      call={{ ...call, body: { ...call.body, force } }}
+      preview={(plan) => <PlanView plan={plan} />}
+      ready={(plan) => plan?.moves.length !== 0}
+      submit="Run the plan"
+      done="Job started"
+      then={then}
+    >
+      {children}
+      <Checkbox label="Go ahead even if the safety checks object" checked={force} onChange={setForce} />
+    </Confirm>
+  );
+}
+
+const PLAN_COLUMNS: Column<Plan["groups"][number]>[] = [
+  { title: "Group", cell: (group) => group.name },
+  { title: "Slots", kind: "number", cell: (group) => `${count(group.slots_before)} → ${count(group.slots_after)}` },
+  { title: "Memory", kind: "number", cell: (group) => `${bytes(group.memory_before)} → ${bytes(group.memory_after)}` },
+  { title: "Limit", kind: "number", cell: (group) => (group.max_memory ? bytes(group.max_memory) : "None") },
+];
+
+function PlanView({ plan }: { plan: Plan }) {
+  if (plan.moves.length === 0) return <Notice tone="good">No slot needs to move.</Notice>;
+  const routes = Map.groupBy(plan.moves, (move) => `from ${move.from} to ${move.to}`);
+  return (
+    <>
+      <div className="effects">
+        <h3>What will happen</h3>
+        <ul>
+          {[...routes].map(([route, moves]) => (
+            <li key={route}>
+              Move{" "}
+              {plural(
+                sum(moves, (move) => move.slot_count),
+                "slot",
+              )}{" "}
+              {route}:{" "}
+              {plural(
+                sum(moves, (move) => move.keys),
+                "key",
+              )}
+              , {bytes(sum(moves, (move) => move.bytes))}.
+            </li>
+          ))}
+          <li>Clients keep working. Commands on moving slots wait briefly at each handover.</li>
+        </ul>
+      </div>
+      <Table label="Before and after" rows={plan.groups} rowKey={(group) => group.name} columns={PLAN_COLUMNS} />
+    </>
+  );
+}
