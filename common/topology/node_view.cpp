@@ -18,8 +18,12 @@ NodeView view_for(const Topology& topology, const Group* group) {
   for (const Shard& shard : cluster->shards) {
     const Group* other = topology.groups.find(shard.group);
     if (other == nullptr || other->name == group->name) continue;
-    view.others.push_back(
-        {.name = other->name, .epoch = other->epoch, .primary = other->primary, .nodes = other->nodes});
+    view.others.push_back({.name = other->name,
+                           .epoch = other->epoch,
+                           .primary = other->primary,
+                           .nodes = other->nodes,
+                           .in_sync = other->in_sync,
+                           .settings = {.durability = other->settings.durability}});
   }
   return view;
 }
