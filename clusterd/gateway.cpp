@@ -47,14 +47,6 @@ Result<json::object, Problem> read_fields(const Route& route, const Target& targ
   return fields;
 }
 
-http::Response wrong_method(const std::vector<std::string_view>& methods) {
-  std::string allowed;
-  for (const std::string_view method : methods) allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", method);
-  http::Response response = to_response({405, fmt::format("This path takes {}.", allowed)});
-  response.headers.emplace_back("Allow", allowed);
-  return response;
-}
-
 bool changes_something(const Call& call) {
   return call.route().method != "GET" && !call.route().local && !call.dry_run();
 }
@@ -74,6 +66,14 @@ Result<Target, Problem> parse_target(std::string_view text) {
     if (!parameter.key.empty()) target.query.emplace_back(parameter.key, parameter.value);
   }
   return target;
+}
+
+http::Response wrong_method(const std::vector<std::string_view>& methods) {
+  std::string allowed;
+  for (const std::string_view method : methods) allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", method);
+  http::Response response = to_response({405, fmt::format("This path takes {}.", allowed)});
+  response.headers.emplace_back("Allow", allowed);
+  return response;
 }
 
 bool is_api_target(std::string_view text) {

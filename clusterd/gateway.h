@@ -25,6 +25,7 @@ struct Target {
 
 Result<Target, Problem> parse_target(std::string_view text);
 bool is_api_target(std::string_view text);
+http::Response wrong_method(const std::vector<std::string_view>& allowed_methods);
 
 class Gateway {
  public:

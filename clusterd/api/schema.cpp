@@ -169,6 +169,7 @@ Outcome Schema::check(const json::value& value, const std::string& path) const {
       }
       return {};
     case Kind::kMap:
+      if (!node.item) return {};
       for (const auto& member : value.get_object())
         TRY(node.item.check(member.value(), member_path(path, member.key())));
       return {};
@@ -200,7 +201,7 @@ json::object Schema::describe(json::object& components) const {
     add_bounds("minItems", "maxItems");
     description["items"] = node.item.describe(components);
   }
-  if (node.kind == Kind::kMap) description["additionalProperties"] = node.item.describe(components);
+  if (node.kind == Kind::kMap && node.item) description["additionalProperties"] = node.item.describe(components);
   if (node.kind == Kind::kObject) describe_fields(node, description, components);
   if (!node.name.empty()) {
     components[node.name] = std::move(description);
@@ -227,6 +228,7 @@ Schema boolean() { return Schema(Node{.kind = Kind::kBoolean}); }
 Schema array(Schema item, std::int64_t least, std::int64_t most) {
   return Schema({.kind = Kind::kArray, .least = least, .most = most, .item = std::move(item)});
 }
+Schema open_object() { return Schema(Node{.kind = Kind::kMap}); }
 Schema map(Schema value) { return Schema({.kind = Kind::kMap, .item = std::move(value)}); }
 Schema object(std::initializer_list<Field> fields) { return Schema({.kind = Kind::kObject, .fields = fields}); }
 

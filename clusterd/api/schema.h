@@ -62,6 +62,7 @@ Schema number();  // Not negative.
 Schema boolean();
 Schema array(Schema item, std::int64_t least = 0, std::int64_t most = kLargest);
 Schema map(Schema value);
+Schema open_object();                                // With any fields.
 Schema object(std::initializer_list<Field> fields);  // Unknown fields are refused.
 Schema page(Schema item);                            // What Call::reply_page() sends.
 Schema effects();                                    // What Call::reply_effects() sends.

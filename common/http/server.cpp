@@ -153,6 +153,7 @@ class Session final : public Responder, public std::enable_shared_from_this<Sess
   }
 
   void write(Response response, bool sized) {
+    if (server_.handlers.on_response) server_.handlers.on_response(response);
     wire::response<wire::string_body> message;
     message.result(static_cast<unsigned>(response.status));
     for (const auto& [name, value] : response.headers) message.insert(name, value);

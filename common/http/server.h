@@ -44,6 +44,7 @@ class Server {
     std::function<void(Request, std::shared_ptr<Responder>)> on_request;
     // Words the answer to a request that is malformed or past a limit. `partial` has what was read of its head.
     std::function<Response(int status, std::string_view reason, const Request& partial)> on_refusal;
+    std::function<void(Response&)> on_response;  // If set, may add to every answer.
   };
 
   static Result<std::unique_ptr<Server>> open(net::EventLoop& loop, const net::Address& address, ServerLimits limits,

@@ -1,0 +1,133 @@
+#include "clusterd/daemon.h"
+
+#include <algorithm>
+#include <csignal>
+#include <list>
+
+#include "clusterd/access/access.h"
+#include "clusterd/events/event_feed.h"
+#include "clusterd/events/event_views.h"
+#include "clusterd/events/webhook.h"
+#include "clusterd/gateway.h"
+#include "clusterd/insight/metrics.h"
+#include "clusterd/jobs/jobs.h"
+#include "clusterd/options.h"
+#include "clusterd/records/audit.h"
+#include "clusterd/records/idempotency.h"
+#include "clusterd/routes/context.h"
+#include "clusterd/site.h"
+#include "common/base/log.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+control::Credentials credentials_of(const Options& options) {
+  return {options.fleet_secret,
+          {.program = control::Program::kClusterd,
+           .id = random_hex(topology::kIdDigits),
+           .run = {random_hex(topology::kIdDigits)}}};
+}
+
+http::Response word_refusal(int status, std::string_view reason, const http::Request& partial) {
+  const bool anonymous = status == 413 && is_api_target(partial.target) && !has_credential(partial);
+  return to_response(anonymous ? missing_credential() : Problem{status, std::string(reason)});
+}
+
+class Daemon {
+ public:
+  Daemon(net::EventLoop& loop, const Options& options)
+      : options_(options),
+        fleet_(loop, options.sentinels, credentials_of(options)),
+        links_(loop, fleet_),
+        monitor_(loop, fleet_, links_),
+        jobs_(loop, fleet_, links_),
+        context_{loop, fleet_, links_, monitor_, jobs_},
+        access_(fleet_, options.admin_token, options.fleet_secret),
+        audit_(loop, fleet_),
+        idempotency_(fleet_),
+        events_(loop, fleet_, access_, [this](const topology::Event& event) { on_event(event); }),
+        gateway_(routes_, fleet_, access_, audit_, idempotency_) {
+    for (const std::string& url : options.webhooks) {
+      webhooks_.emplace_back(loop, Webhook::Options{url, options.webhook_secret, webhooks_.size() + 1});
+    }
+    add_fleet_routes(routes_, context_);
+    add_group_routes(routes_, context_);
+    add_member_routes(routes_, context_);
+    jobs_.add_routes(routes_);
+    events_.add_routes(routes_);
+    access_.add_routes(routes_);
+    audit_.add_routes(routes_);
+    server_ = or_throw(http::Server::open(
+        loop, options.listen, options.limits,
+        {.on_request = [this](http::Request request, const auto& responder) { serve(std::move(request), responder); },
+         .on_refusal = word_refusal,
+         .on_response = add_common_headers}));
+  }
+
+ private:
+  void serve(http::Request request, const std::shared_ptr<http::Responder>& responder) {
+    if (is_api_target(request.target)) return gateway_.serve(std::move(request), responder);
+    // HAProxy's checks use OPTIONS unless told otherwise.
+    if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") {
+      return responder->respond(wrong_method({"GET", "HEAD", "OPTIONS"}));
+    }
+    const Result<Target, Problem> target = parse_target(request.target);
+    if (!target) return responder->respond(to_response(target.error()));
+    if (target->segments != std::vector<std::string>{"metrics"}) return serve_public(context_, *target, responder);
+    access_.identify(request, [this, responder](const Result<Actor, Problem>& actor) {
+      responder->respond(actor ? metrics() : to_response(actor.error()));
+    });
+  }
+
+  http::Response metrics() const {
+    DaemonCounters counters{event_counts_};
+    for (const Webhook& webhook : webhooks_) {
+      counters.webhooks_delivered += webhook.delivered();
+      counters.webhooks_dropped += webhook.dropped();
+    }
+    return {200,
+            {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+            render_metrics(context_.state(), counters, wall_now())};
+  }
+
+  void on_event(const topology::Event& event) {
+    ++event_counts_[event.kind];
+    const auto matches = [&](const std::string& pattern) { return glob_match(pattern, event.kind); };
+    if (std::ranges::none_of(options_.webhook_events, matches)) return;
+    for (Webhook& webhook : webhooks_) webhook.post(to_text(event_json(event)));
+  }
+
+  const Options& options_;
+  RouteTable routes_;
+  Fleet fleet_;
+  NodeLinks links_;
+  Monitor monitor_;
+  Jobs jobs_;
+  Context context_;
+  Access access_;
+  Audit audit_;
+  Idempotency idempotency_;
+  // These start at zero, so that a rate over the first one is not missed.
+  std::map<std::string, std::uint64_t> event_counts_{{"failover", 0}, {"failover_blocked", 0}};
+  std::list<Webhook> webhooks_;
+  EventFeed events_;
+  Gateway gateway_;
+  std::unique_ptr<http::Server> server_;
+};
+
+}  // namespace
+
+void run_daemon(const Options& options) {
+  std::signal(SIGPIPE, SIG_IGN);
+  net::EventLoop loop;
+  loop.on_signals({SIGINT, SIGTERM}, [&](int) { loop.stop(); });
+  Daemon daemon(loop, options);
+  log::info("redoubt-clusterd {} serves http://{}", version(), net::to_string(options.listen));
+  loop.run();
+}
+
+}  // namespace redoubt::clusterd

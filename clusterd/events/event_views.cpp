@@ -1,0 +1,106 @@
+#include "clusterd/events/event_views.h"
+
+#include "clusterd/insight/report.h"
+
+namespace redoubt::clusterd {
+
+using namespace schema;
+
+namespace {
+
+double milliseconds(Micros elapsed) { return std::chrono::duration<double, std::milli>(elapsed).count(); }
+
+std::string_view kind_of(const topology::Event& event) {
+  if (event.kind == "switchover") return "switchover";
+  return event.kind == "failover" && event.explanation->decided_by.empty() ? "forced" : "failover";
+}
+
+}  // namespace
+
+json::object event_json(const topology::Event& event) {
+  return {{"id", topology::number(event.id)},
+          {"at", count_of(event.at)},
+          {"type", event.kind},
+          {"severity", severity_name(event.severity)},
+          {"group", text_or_null(event.group)},
+          {"message", printable(event.message)},
+          {"failover", text_or_null(event.explanation ? std::to_string(topology::number(event.id)) : "")}};
+}
+
+Schema event_schema() {
+  return object({{"id", integer(), "Rises by one with each event."},
+                 {"at", integer()},
+                 {"type", text()},
+                 {"severity", choice({"critical", "warning", "info"})},
+                 {"group", text().nullable()},
+                 {"message", text()},
+                 {"failover", text().nullable(), "The id of the failover that explains it."}})
+      .named("FleetEvent");
+}
+
+json::object failover_json(const topology::Topology& topology, const topology::Event& event) {
+  const topology::Explanation& why = *event.explanation;
+  const bool blocked = event.kind == "failover_blocked";
+  json::object shown{{"id", std::to_string(topology::number(event.id))},
+                     {"group", event.group},
+                     {"at", count_of(event.at)},
+                     {"kind", kind_of(event)},
+                     {"outcome", blocked ? "blocked" : "promoted"},
+                     {"epoch", topology::number(event.epoch)},
+                     {"old_primary", net::to_string(why.old_primary)},
+                     {"new_primary", nullptr},
+                     {"summary", printable(event.message)},
+                     {"advice", text_or_null(printable(why.advice))},
+                     {"duration_ms", why.steps.empty() ? 0 : milliseconds(why.steps.back().elapsed)}};
+  json::array evidence;
+  for (const topology::Suspicion& suspicion : why.suspicions) {
+    const topology::Voter* voter = topology.find_voter(suspicion.sentinel);
+    evidence.push_back(
+        json::object{{"sentinel", voter != nullptr ? net::to_string(voter->address) : suspicion.sentinel.text},
+                     {"reason", printable(suspicion.reason)},
+                     {"at", count_of(suspicion.at)}});
+  }
+  json::array candidates;
+  for (const topology::Candidate& candidate : why.candidates) {
+    if (candidate.chosen && !blocked) shown["new_primary"] = net::to_string(candidate.address);
+    candidates.push_back(json::object{
+        {"node", candidate.node.text},
+        {"address", net::to_string(candidate.address)},
+        {"offset", candidate.position ? json::value(topology::number(candidate.position->offset)) : json::value()},
+        {"chosen", candidate.chosen},
+        {"reason", printable(candidate.reason)}});
+  }
+  json::array steps;
+  for (const topology::Step& step : why.steps) {
+    steps.push_back(json::object{{"name", step.name}, {"elapsed_ms", milliseconds(step.elapsed)}});
+  }
+  shown["evidence"] = std::move(evidence);
+  shown["candidates"] = std::move(candidates);
+  shown["steps"] = std::move(steps);
+  return shown;
+}
+
+Schema failover_schema() {
+  const Schema candidate = object({{"node", text()},
+                                   {"address", text()},
+                                   {"offset", integer().nullable(), "Null if it did not answer."},
+                                   {"chosen", boolean()},
+                                   {"reason", text()}});
+  return object({{"id", text()},
+                 {"group", text()},
+                 {"at", integer()},
+                 {"kind", choice({"failover", "switchover", "forced"})},
+                 {"outcome", choice({"promoted", "blocked"})},
+                 {"epoch", integer()},
+                 {"old_primary", text()},
+                 {"new_primary", text().nullable()},
+                 {"summary", text()},
+                 {"advice", text().nullable(), "What the operator can do, if the failover was blocked."},
+                 {"duration_ms", number()},
+                 {"evidence", array(object({{"sentinel", text()}, {"reason", text()}, {"at", integer()}}))},
+                 {"candidates", array(candidate)},
+                 {"steps", array(object({{"name", text()}, {"elapsed_ms", number()}}))}})
+      .named("Failover");
+}
+
+}  // namespace redoubt::clusterd

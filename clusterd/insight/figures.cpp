@@ -1,0 +1,86 @@
+#include "clusterd/insight/figures.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/split.h"
+#include "common/base/text.h"
+
+namespace redoubt::clusterd {
+
+Figures parse_info(std::string_view info) {
+  static const std::map<std::string_view, std::int64_t Figures::*> kNumbers = {
+      {"master_repl_offset", &Figures::offset},
+      {"used_memory", &Figures::used_memory},
+      {"maxmemory", &Figures::max_memory},
+      {"connected_clients", &Figures::clients},
+      {"uptime_in_seconds", &Figures::uptime_seconds},
+      {"total_commands_processed", &Figures::commands},
+      {"keyspace_hits", &Figures::hits},
+      {"keyspace_misses", &Figures::misses},
+      {"evicted_keys", &Figures::evictions}};
+  constexpr std::string_view kKeys = "keys=";
+  Figures figures;
+  for (const std::string_view line : split(info, '\n')) {
+    const std::size_t colon = line.find(':');
+    if (colon == std::string_view::npos) continue;
+    const std::string_view name = line.substr(0, colon);
+    const std::string_view value = trim(line.substr(colon + 1));
+    if (const auto number = kNumbers.find(name); number != kNumbers.end()) {
+      figures.*number->second = parse_integer(value).value_or(0);
+    } else if (name.starts_with("db") && value.starts_with(kKeys)) {
+      figures.keys += parse_integer(split(value.substr(kKeys.size()), ',').front()).value_or(0);
+    } else if (name == "maxmemory_policy") {
+      figures.evicts = value != "noeviction";
+    } else if (name == "rdb_last_bgsave_status" || name == "aof_last_write_status") {
+      figures.disk_failing = figures.disk_failing || value != "ok";
+    }
+  }
+  return figures;
+}
+
+void NodeHistory::add(const Figures& figures, UnixMillis round) {
+  const std::optional<Figures> before = std::exchange(latest, figures);
+  // Counters start again after a restart or CONFIG RESETSTAT.
+  if (!before || figures.at <= before->at || figures.commands < before->commands) return;
+  const double seconds = std::chrono::duration<double>(figures.at - before->at).count();
+  const auto growth = [&](std::int64_t Figures::* counter) {
+    return std::max<std::int64_t>(0, figures.*counter - (*before).*counter);
+  };
+  samples.push_back({.at = round,
+                     .ops_per_second = static_cast<double>(growth(&Figures::commands)) / seconds,
+                     .evictions_per_second = static_cast<double>(growth(&Figures::evictions)) / seconds,
+                     .latency_ms = std::chrono::duration<double, std::milli>(figures.round_trip).count(),
+                     .hits = growth(&Figures::hits),
+                     .misses = growth(&Figures::misses),
+                     .used_memory = figures.used_memory,
+                     .max_memory = figures.max_memory,
+                     .lag_bytes = lag_bytes.value_or(0),
+                     .clients = figures.clients,
+                     .keys = figures.keys});
+  if (samples.size() > kSamplesKept) samples.pop_front();
+}
+
+std::vector<Sample> merge_samples(const std::vector<const NodeHistory*>& nodes) {
+  std::map<UnixMillis, Sample> rounds;
+  for (const NodeHistory* node : nodes) {
+    for (const Sample& sample : node->samples) {
+      Sample& merged = rounds.try_emplace(sample.at, Sample{sample.at}).first->second;
+      // Replicas count the writes that they replay, so a sum would count each write again.
+      merged.ops_per_second = std::max(merged.ops_per_second, sample.ops_per_second);
+      merged.evictions_per_second += sample.evictions_per_second;
+      merged.hits += sample.hits;
+      merged.misses += sample.misses;
+      merged.clients += sample.clients;
+      merged.latency_ms = std::max(merged.latency_ms, sample.latency_ms);
+      for (const auto level : {&Sample::used_memory, &Sample::max_memory, &Sample::lag_bytes, &Sample::keys}) {
+        merged.*level = std::max(merged.*level, sample.*level);
+      }
+    }
+  }
+  std::vector<Sample> samples;
+  for (const auto& [at, sample] : rounds) samples.push_back(sample);
+  return samples;
+}
+
+}  // namespace redoubt::clusterd

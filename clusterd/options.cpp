@@ -1,0 +1,90 @@
+#include "clusterd/options.h"
+
+#include "clusterd/access/admin_token.h"
+#include "common/base/log.h"
+#include "common/config/command_line.h"
+#include "common/http/client.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+struct Given {
+  std::string listen = "127.0.0.1:8080";
+  std::vector<std::string> sentinels{"127.0.0.1:26379"};
+  std::string dir = ".";
+  std::string fleet_secret_file;
+  std::string admin_token_file;
+  std::vector<std::string> webhooks;
+  std::vector<std::string> webhook_events{"*"};
+  std::string webhook_secret_file;
+  std::int64_t request_timeout_ms = http::ServerLimits().request_time.count();
+  std::string logfile;
+  log::Level level = log::Level::kInfo;
+};
+
+void declare(config::Settings& settings, Given& given) {
+  const auto add = [&](std::string_view name, config::Binding value, std::string_view help, bool secret = false) {
+    settings.add({.name = name, .value = std::move(value), .help = help, .secret = secret});
+  };
+  add("listen", config::text(given.listen), "The host:port that serves the API and the web UI.");
+  add("sentinels", config::comma_list(given.sentinels), "Sentinels to start from, as host:port; the rest are learnt.");
+  add("dir", config::text(given.dir), "Where admin.token is made if no admin token is configured.");
+  add("fleet-secret-file", config::text(given.fleet_secret_file),
+      "A file with the fleet secret, in place of REDOUBT_FLEET_SECRET.");
+  add("admin-token-file", config::text(given.admin_token_file),
+      "A file with the admin token, in place of REDOUBT_ADMIN_TOKEN.");
+  add("webhooks", config::words(given.webhooks), "URLs to which each event is posted.", /*secret=*/true);
+  add("webhook-events", config::comma_list(given.webhook_events),
+      "The event types that webhooks get, as glob patterns.");
+  add("webhook-secret-file", config::text(given.webhook_secret_file),
+      "A file with the key that signs webhook bodies, in place of REDOUBT_WEBHOOK_SECRET.");
+  add("request-timeout-ms", config::integer(given.request_timeout_ms, 100, 600'000),
+      "How long a client may take to send one request.");
+  add("logfile", config::text(given.logfile), "The log's file; empty means standard output.");
+  add("loglevel", config::choice(given.level, {"debug", "notice", "warning", "error", "nothing"}),
+      "The least level that is logged.");
+}
+
+Result<net::Address> address_of(std::string_view setting, const std::string& text) {
+  Result<net::Address> address = net::parse_address(text);
+  if (!address) return error("{}: {}", setting, address.error().message);
+  return address;
+}
+
+Result<Options> resolve(const Given& given) {
+  Options options{.listen = TRY(address_of("listen", given.listen))};
+  for (const std::string& sentinel : given.sentinels)
+    options.sentinels.push_back(TRY(address_of("sentinels", sentinel)));
+  if (options.sentinels.empty()) return error("sentinels: name at least one");
+  for (const std::string& url : given.webhooks) {
+    options.webhooks.push_back(url);
+    const Status usable = http::check_url(url);
+    if (!usable) return error("webhook {}: {}", options.webhooks.size(), usable.error().message);
+  }
+  options.webhook_events = given.webhook_events;
+  options.webhook_secret = TRY(config::read_secret("REDOUBT_WEBHOOK_SECRET", given.webhook_secret_file));
+  options.limits.request_time = Millis(given.request_timeout_ms);
+  options.fleet_secret = TRY(config::read_secret("REDOUBT_FLEET_SECRET", given.fleet_secret_file));
+  if (options.fleet_secret.empty()) return error("no fleet secret: set REDOUBT_FLEET_SECRET or fleet-secret-file");
+  log::set_level(given.level);
+  TRY(log::open(given.logfile));
+  options.admin_token = TRY(load_admin_token(given.admin_token_file, given.dir));
+  return options;
+}
+
+}  // namespace
+
+Options load_options(int argc, const char* const* argv) {
+  Given given;
+  config::Settings settings;
+  declare(settings, given);
+  const config::Loaded loaded = config::load_command_line(
+      settings, argc, argv,
+      {.name = "redoubt-clusterd", .summary = "Serves the REST API and the web UI, and runs jobs."});
+  Options options = or_throw(resolve(given));
+  loaded.warn_of_ignored();
+  return options;
+}
+
+}  // namespace redoubt::clusterd

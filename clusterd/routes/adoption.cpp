@@ -1,0 +1,56 @@
+#include "clusterd/routes/adoption.h"
+
+#include "clusterd/fleet/gather.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+using Probe = Result<control::NodeStatus>;
+
+Outcome check(const Context& context, const Newcomer& newcomer, const Probe& status, bool force) {
+  const std::string address = net::to_string(newcomer.address);
+  if (!status) return invalid(newcomer.field, fmt::format("Cannot reach {}: {}.", address, status.error().message));
+  if (const topology::Group* group = context.fleet.topology().group_of(status->node)) {
+    return Problem{409, fmt::format("{} is already in group '{}'.", address, group->name), newcomer.field};
+  }
+  if (status->loading) {
+    return Problem{409, fmt::format("{} is still loading its data. Try again once it has.", address), newcomer.field};
+  }
+  if (newcomer.loses_data && status->holds_data && !force) {
+    return Problem{409, fmt::format("{} holds data, which it would lose. Empty it, or use force.", address),
+                   newcomer.field};
+  }
+  return {};
+}
+
+}  // namespace
+
+void inspect_newcomers(const Context& context, const CallPtr& call, const std::vector<Newcomer>& newcomers,
+                       std::function<Outcome(std::vector<topology::Node>, std::vector<std::string>)> then) {
+  const auto judge = [&context, call, newcomers,
+                      then = std::move(then)](const std::vector<Probe>& statuses) -> Outcome {
+    std::vector<topology::Node> nodes;
+    std::vector<std::string> losses;
+    for (std::size_t i = 0; i < newcomers.size(); ++i) {
+      const Newcomer& newcomer = newcomers[i];
+      TRY(check(context, newcomer, statuses[i], call->boolean("force").value_or(false)));
+      const control::NodeStatus& status = *statuses[i];
+      const std::string address = net::to_string(newcomer.address);
+      for (const topology::Node& earlier : nodes) {
+        if (earlier.id == status.node) return invalid(newcomer.field, fmt::format("{} is listed twice.", address));
+      }
+      if (newcomer.loses_data && status.holds_data)
+        losses.push_back(fmt::format("{} loses the keys that it holds.", address));
+      nodes.push_back(
+          {.id = status.node, .run = status.run, .address = newcomer.address, .announced = status.announced});
+    }
+    return then(std::move(nodes), std::move(losses));
+  };
+  gather<Probe>(
+      newcomers.size(),
+      [&](std::size_t i, NodeLinks::OnStatus done) { context.links.probe(newcomers[i].address, std::move(done)); },
+      [call, judge](const std::vector<Probe>& statuses) { call->settle(judge(statuses)); });
+}
+
+}  // namespace redoubt::clusterd

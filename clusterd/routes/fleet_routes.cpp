@@ -1,0 +1,173 @@
+// The fleet as a whole: its topology, health and sentinels.
+#include "clusterd/api/openapi.h"
+#include "clusterd/insight/health.h"
+#include "clusterd/jobs/views.h"
+#include "clusterd/routes/views.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+json::array sentinels_json(const FleetState& state) {
+  json::array sentinels;
+  for (const topology::Voter& voter : state.topology.voters) sentinels.push_back(sentinel_json(state, voter));
+  return sentinels;
+}
+
+Outcome get_topology(const Context& context, const CallPtr& call) {
+  const FleetState state = context.state();
+  json::object shown{{"version", number(state.topology.version)},
+                     {"fleet_id", state.topology.fleet.text},
+                     {"stale", state.stale_reason.has_value()},
+                     {"stale_reason", text_or_null(printable(state.stale_reason.value_or("")))}};
+  shown["sentinels"] = sentinels_json(state);
+  json::array& groups = shown["groups"].emplace_array();
+  for (const topology::Group& group : state.topology.groups) groups.push_back(group_json(state, group));
+  json::array& clusters = shown["clusters"].emplace_array();
+  for (const topology::Cluster& cluster : state.topology.clusters)
+    clusters.push_back(cluster_json(state.topology, cluster));
+  call->reply(std::move(shown));
+  return {};
+}
+
+Outcome get_health(const Context& context, const CallPtr& call) {
+  const std::vector<Finding> findings = diagnose(context.state(), wall_now());
+  const bool ok = findings.empty() || findings.front().severity == topology::Severity::kInfo;
+  json::object shown{{"status", ok ? "ok" : severity_name(findings.front().severity)},
+                     {"summary", summarize(context.state(), findings)}};
+  json::array& listed = shown["findings"].emplace_array();
+  for (const Finding& finding : findings) {
+    listed.push_back(
+        json::object{{"code", finding.code},
+                     {"severity", severity_name(finding.severity)},
+                     {"group", text_or_null(finding.group)},
+                     {"node", text_or_null(finding.node.text)},
+                     {"summary", printable(finding.summary)},
+                     {"detail", printable(finding.detail)},
+                     {"action", printable(finding.action)},
+                     {"failover", text_or_null(finding.failover ? std::to_string(number(*finding.failover)) : "")}});
+  }
+  call->reply(std::move(shown));
+  return {};
+}
+
+Outcome list_sentinels(const Context& context, const CallPtr& call) {
+  call->reply_page(sentinels_json(context.state()), "address", PageOrder::kByName);
+  return {};
+}
+
+const topology::Voter* find_sentinel(const Context& context, const std::string& id_or_address) {
+  for (const topology::Voter& voter : context.fleet.topology().voters) {
+    if (voter.id.text == id_or_address || net::to_string(voter.address) == id_or_address) return &voter;
+  }
+  return nullptr;
+}
+
+Outcome add_sentinel(const Context& context, const CallPtr& call) {
+  const topology::Voter voter{.address = net::parse_address(*call->text("address")).take()};
+  topology::Change change = topology::AddVoter{voter};
+  if (const std::optional<std::string> replaces = call->text("replaces")) {
+    const topology::Voter* old = find_sentinel(context, *replaces);
+    if (old == nullptr) return invalid("replaces", fmt::format("There is no sentinel {}.", *replaces));
+    change = topology::ReplaceVoter{old->id, voter};
+  }
+  context.fleet.propose(call, std::move(change), [&context, call, address = net::to_string(voter.address)] {
+    const topology::Voter* added = find_sentinel(context, address);
+    if (added == nullptr) return call->fail(conflict("The sentinel was added, and at once removed again."));
+    call->reply(sentinel_json(context.state(), *added));
+  });
+  return {};
+}
+
+Outcome remove_sentinel(const Context& context, const CallPtr& call) {
+  const topology::Voter* voter = find_sentinel(context, call->parameter("id"));
+  if (voter == nullptr) return not_found(fmt::format("There is no sentinel {}.", call->parameter("id")));
+  const std::size_t left = context.fleet.topology().voters.size() - 1;
+  return context.change(call, topology::RemoveVoter{voter->id},
+                        {fmt::format("Sentinel {} stops voting.", net::to_string(voter->address)),
+                         fmt::format("A majority is then {} of {}.", topology::majority_of(left), left)},
+                        [call] { call->reply_no_content(); });
+}
+
+Schema topology_schema() {
+  using namespace schema;
+  return object({{"version", integer(1)},
+                 {"fleet_id", text()},
+                 {"stale", boolean(), "The quorum is lost, and this is the last known topology."},
+                 {"stale_reason", text().nullable()},
+                 {"sentinels", array(sentinel_schema())},
+                 {"groups", array(group_schema())},
+                 {"clusters", array(cluster_schema())}})
+      .named("Topology");
+}
+
+Schema health_schema() {
+  using namespace schema;
+  const Schema finding = object({{"code", text()},
+                                 {"severity", choice({"critical", "warning", "info"})},
+                                 {"group", text().nullable()},
+                                 {"node", text().nullable()},
+                                 {"summary", text(), "What is wrong."},
+                                 {"detail", text(), "What Redoubt did about it, and why."},
+                                 {"action", text(), "What to do next."},
+                                 {"failover", text().nullable(), "The id of the failover that explains it."}});
+  return object({{"status", choice({"ok", "warning", "critical"})},
+                 {"summary", text()},
+                 {"findings", array(finding.named("Finding")), "Worst first."}})
+      .named("Health");
+}
+
+}  // namespace
+
+void add_fleet_routes(RouteTable& routes, const Context& context) {
+  using namespace schema;
+  routes.add({.method = "GET",
+              .path = "/openapi.json",
+              .id = "getOpenApi",
+              .summary = "Describe this API.",
+              .reply = open_object(),
+              .local = true,
+              .handler = [&routes](const CallPtr& call) -> Outcome {
+                call->reply(describe_api(routes));
+                return {};
+              }});
+  routes.add({.method = "GET",
+              .path = "/topology",
+              .id = "getTopology",
+              .summary = "Describe every sentinel, group and cluster.",
+              .reply = topology_schema(),
+              .handler = bind_handler(context, get_topology)});
+  routes.add({.method = "GET",
+              .path = "/health",
+              .id = "getHealth",
+              .summary = "Say what needs attention.",
+              .reply = health_schema(),
+              .handler = bind_handler(context, get_health)});
+  routes.add({.method = "GET",
+              .path = "/sentinels",
+              .id = "listSentinels",
+              .summary = "List the sentinels.",
+              .reply = page(sentinel_schema()),
+              .paged = true,
+              .handler = bind_handler(context, list_sentinels)});
+  routes.add({.method = "POST",
+              .path = "/sentinels",
+              .id = "addSentinel",
+              .summary = "Admit a sentinel to the quorum.",
+              .role = Role::kAdmin,
+              .body = object({{"address", address()},
+                              optional("replaces", text(), "The id or address of the sentinel whose place it takes.")}),
+              .status = 201,
+              .reply = sentinel_schema(),
+              .handler = bind_handler(context, add_sentinel)});
+  routes.add({.method = "DELETE",
+              .path = "/sentinels/{id}",
+              .id = "removeSentinel",
+              .summary = "Remove a sentinel, given by id or address.",
+              .role = Role::kAdmin,
+              .status = 204,
+              .dry_run = effects(),
+              .handler = bind_handler(context, remove_sentinel)});
+}
+
+}  // namespace redoubt::clusterd

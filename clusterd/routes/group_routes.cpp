@@ -1,0 +1,196 @@
+// Creating, configuring and deleting groups.
+#include "clusterd/routes/adoption.h"
+#include "clusterd/routes/views.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+constexpr Seconds kTimeToSync{10};
+constexpr Seconds kTimeToServe{20};
+
+topology::ConfigureGroup read_settings(const Call& call, const std::string& name) {
+  topology::ConfigureGroup change{.group = name, .maintenance = call.boolean("maintenance")};
+  if (const auto mode = call.text("durability")) {
+    change.durability = *mode == "sync" ? topology::Durability::kSync : topology::Durability::kAsync;
+  }
+  if (const auto quorum = call.integer("quorum")) change.quorum = static_cast<int>(*quorum);
+  if (const auto delay = call.integer("down_after_ms")) change.down_after = Millis(*delay);
+  if (const auto holders = call.integer("min_in_sync")) change.min_in_sync = static_cast<int>(*holders);
+  return change;
+}
+
+std::optional<topology::OutsideSource> read_source(const Call& call) {
+  const json::value* source = call.fields().if_contains("source");
+  if (source == nullptr) return std::nullopt;
+  const auto field = [&](std::string_view name) {
+    const json::value* value = source->as_object().if_contains(name);
+    return value != nullptr ? std::string(value->as_string()) : "";
+  };
+  return topology::OutsideSource{net::parse_address(field("address")).take(), {field("user"), field("password")}};
+}
+
+bool serves(const GroupReport& report) {
+  return report.primary().state == NodeState::kUp &&
+         (!report.group.is_sync() || report.group.source || report.in_sync_count() >= report.group.min_in_sync());
+}
+
+// Waits briefly for every replica, so that a script's next step finds a group that can fail over.
+void reply_once_serving(const Context& context, const CallPtr& call, const std::string& name) {
+  const auto when = [&context, name](bool (*condition)(const GroupReport&)) {
+    return [&context, name, condition] {
+      const topology::Group* group = context.fleet.topology().groups.find(name);
+      return group == nullptr || condition(report_group(context.state(), *group));
+    };
+  };
+  const auto answer = [&context, call, name](bool serving) {
+    if (serving) return reply_group(context, *call, name);
+    call->fail({504, fmt::format("Group {} was created, but does not serve yet. See its nodes' logs.", name)});
+  };
+  const auto settled = [](const GroupReport& report) {
+    return report.state == GroupState::kHealthy || (report.group.source && serves(report));
+  };
+  context.fleet.await(when(settled), kTimeToSync,
+                      [&context, when, answer](bool) { context.fleet.await(when(serves), kTimeToServe, answer); });
+}
+
+Outcome create_group(const Context& context, const CallPtr& call) {
+  const std::string name = *call->text("name");
+  if (context.group(name)) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
+  const topology::ConfigureGroup given = read_settings(*call, name);
+  topology::CreateGroup change{.name = name, .source = read_source(*call)};
+  change.settings.durability = given.durability.value_or(change.settings.durability);
+  change.settings.quorum = given.quorum.value_or(change.settings.quorum);
+  change.settings.down_after = given.down_after.value_or(change.settings.down_after);
+  change.settings.min_in_sync = given.min_in_sync.value_or(change.settings.min_in_sync);
+
+  std::vector<Newcomer> newcomers;
+  for (const std::string& address : call->texts("nodes")) {
+    newcomers.push_back({net::parse_address(address).take(), fmt::format("nodes[{}]", newcomers.size()),
+                         !newcomers.empty() || change.source});
+  }
+  inspect_newcomers(context, call, newcomers, [&context, call, change](auto nodes, auto effects) mutable {
+    effects.insert(effects.begin(), fmt::format("Group {} is created, with {} as its primary.", change.name,
+                                                net::to_string(nodes.front().address)));
+    change.nodes = std::move(nodes);
+    return context.change(call, change, effects,
+                          [&context, call, name = change.name] { reply_once_serving(context, call, name); });
+  });
+  return {};
+}
+
+Outcome list_groups(const Context& context, const CallPtr& call) {
+  json::array groups;
+  for (const topology::Group& group : context.fleet.topology().groups)
+    groups.push_back(group_json(context.state(), group));
+  call->reply_page(std::move(groups), "name", PageOrder::kByName);
+  return {};
+}
+
+Outcome get_group(const Context& context, const CallPtr& call) {
+  reply_group(context, *call, call->parameter("name"));
+  return {};
+}
+
+Outcome configure_group(const Context& context, const CallPtr& call) {
+  const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  const topology::ConfigureGroup change = read_settings(*call, group.name);
+  std::vector<std::string> effects{fmt::format("The settings of group {} change.", group.name)};
+  if (change.durability && change.durability != group.settings.durability) {
+    effects.emplace_back(group.is_sync() ? "A failover may from then on lose acknowledged writes."
+                                         : "Replies wait for the replicas, and writes pause until enough are in sync.");
+  }
+  if (change.maintenance == true) effects.emplace_back("The group is not failed over until its maintenance ends.");
+  return context.change(call, change, effects,
+                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
+}
+
+Outcome delete_group(const Context& context, const CallPtr& call) {
+  const std::string& name = call->parameter("name");
+  return context.change(call, topology::DeleteGroup{name},
+                        {fmt::format("The sentinels forget group {}, and its nodes stop serving clients.", name)},
+                        [call] { call->reply_no_content(); });
+}
+
+Outcome cut_over(const Context& context, const CallPtr& call) {
+  const std::string& name = call->parameter("name");
+  return context.change(call, topology::SetSource{name},
+                        {fmt::format("Group {} stops copying its source, and takes writes.", name),
+                         "Writes that reach the source afterwards are not copied."},
+                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
+}
+
+}  // namespace
+
+void add_group_routes(RouteTable& routes, const Context& context) {
+  using namespace schema;
+  const Schema settings = object(
+      {optional("durability", choice({"sync", "async"}),
+                "sync, the default, loses no acknowledged write in a failover."),
+       optional("quorum", integer(1, 1000), "Sentinels that must suspect the primary. The default is a majority."),
+       optional("down_after_ms", integer(10, 86'400'000), "How long a node may be silent. The default is 1000."),
+       optional("min_in_sync", integer(1, 64),
+                "Nodes that must hold a write: by default 2 of three or more, else 1.")});
+  const Schema source = object({{"address", address()}, optional("user", text()), optional("password", text())});
+  const auto tag = tag_by_group(context);
+
+  routes.add({.method = "GET",
+              .path = "/groups",
+              .id = "listGroups",
+              .summary = "List the groups.",
+              .reply = page(group_schema()),
+              .paged = true,
+              .handler = bind_handler(context, list_groups)});
+  routes.add(
+      {.method = "POST",
+       .path = "/groups",
+       .id = "createGroup",
+       .summary = "Create a group, and answer once it serves.",
+       .role = Role::kOperator,
+       .body = settings.with({{"name", name()},
+                              {"nodes", array(address(), 1, 64), "The first is the primary."},
+                              optional("force", boolean(), "Adopt replicas that hold data, which they lose."),
+                              optional("source", source, "A Redis or Valkey server to copy until the cut-over.")}),
+       .status = 201,
+       .reply = group_schema(),
+       .dry_run = effects(),
+       .handler = bind_handler(context, create_group)});
+  routes.add({.method = "GET",
+              .path = "/groups/{name}",
+              .id = "getGroup",
+              .summary = "Describe a group.",
+              .reply = group_schema(),
+              .tag = tag,
+              .handler = bind_handler(context, get_group)});
+  routes.add({.method = "PATCH",
+              .path = "/groups/{name}",
+              .id = "configureGroup",
+              .summary = "Change a group's settings.",
+              .role = Role::kOperator,
+              .body = settings.with({optional("maintenance", boolean(), "While set, the group is not failed over.")}),
+              .reply = group_schema(),
+              .dry_run = effects(),
+              .tag = tag,
+              .handler = bind_handler(context, configure_group)});
+  routes.add({.method = "DELETE",
+              .path = "/groups/{name}",
+              .id = "deleteGroup",
+              .summary = "Delete a group.",
+              .role = Role::kAdmin,
+              .status = 204,
+              .dry_run = effects(),
+              .tag = tag,
+              .handler = bind_handler(context, delete_group)});
+  routes.add({.method = "POST",
+              .path = "/groups/{name}/cutover",
+              .id = "cutOver",
+              .summary = "Stop copying the group's outside source, and take writes.",
+              .role = Role::kOperator,
+              .body = object({}),
+              .reply = group_schema(),
+              .dry_run = effects(),
+              .tag = tag,
+              .handler = bind_handler(context, cut_over)});
+}
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,216 @@
+// A group's nodes: who they are, and which one is the primary.
+#include <algorithm>
+
+#include "clusterd/jobs/jobs.h"
+#include "clusterd/jobs/views.h"
+#include "clusterd/routes/adoption.h"
+#include "clusterd/routes/views.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+Result<const topology::Node*, Problem> read_target(const topology::Group& group, const std::string& to) {
+  const topology::Node* node = find_node(group, to);
+  if (node == nullptr) return invalid("to", fmt::format("Group {} has no node {}.", group.name, to));
+  return node;
+}
+
+Outcome add_node(const Context& context, const CallPtr& call) {
+  TRY(context.group(call->parameter("name")));
+  const Newcomer newcomer{net::parse_address(*call->text("address")).take(), "address", true};
+  inspect_newcomers(context, call, {newcomer}, [&context, call](auto nodes, auto effects) {
+    const std::string& name = call->parameter("name");
+    topology::Node& node = nodes.front();
+    node.priority = static_cast<int>(call->integer("priority").value_or(node.priority));
+    effects.insert(effects.begin(), fmt::format("{} becomes a replica in group {}, and takes a full copy.",
+                                                net::to_string(node.address), name));
+    return context.change(call, topology::AddNode{name, node}, effects,
+                          [&context, call, name] { reply_group(context, *call, name); });
+  });
+  return {};
+}
+
+Outcome remove_node(const Context& context, const CallPtr& call) {
+  const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  const topology::Node* node = find_node(group, call->parameter("id"));
+  if (node == nullptr) return not_found(fmt::format("Group {} has no node {}.", group.name, call->parameter("id")));
+  std::vector<std::string> effects{
+      fmt::format("{} leaves group {}, and stops serving clients.", net::to_string(node->address), group.name)};
+  const auto other_candidate = [&](const NodeReport& each) { return each.can_take_over() && each.node.id != node->id; };
+  if (std::ranges::none_of(report_group(context.state(), group).nodes, other_candidate)) {
+    effects.emplace_back("No replica is left that could take over from the primary.");
+  }
+  return context.change(call, topology::RemoveNode{group.name, node->id}, effects,
+                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
+}
+
+// For a dry run only: in a real switchover the sentinel chooses, from fresher figures.
+Result<const topology::Node*, Problem> likely_successor(const GroupReport& report) {
+  const topology::Node* best = nullptr;
+  for (const NodeReport& each : report.nodes) {
+    if (each.can_take_over() && (best == nullptr || each.node.priority < best->priority)) best = &each.node;
+  }
+  if (best == nullptr) return conflict(fmt::format("No replica of group {} can take over.", report.group.name));
+  return best;
+}
+
+Outcome switch_over(const Context& context, const CallPtr& call) {
+  const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  topology::BeginSwitchover change{.group = group.name, .job = new_job_id()};
+  if (const auto timeout = call->integer("timeout_ms")) change.timeout = Millis(*timeout);
+  std::string successor = "The best replica";
+  if (const std::optional<std::string> to = call->text("to")) {
+    const topology::Node* node = TRY(read_target(group, *to));
+    change.to = node->id;
+    successor = net::to_string(node->address);
+  } else if (call->dry_run()) {
+    change.to = TRY(likely_successor(report_group(context.state(), group)))->id;
+  }
+  const std::vector<std::string> effects{
+      fmt::format("{} becomes the primary of group {}, in place of {}.", successor, group.name,
+                  net::to_string(group.primary_node().address)),
+      "Commands pause until it has caught up, and the old primary's clients must reconnect.",
+      "No acknowledged write is lost."};
+  return context.change(call, change, effects,
+                        [&context, call, job = change.job] { context.jobs.reply_job(*call, job); });
+}
+
+Outcome force_promotion(const Context& context, const CallPtr& call) {
+  const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  const topology::Node& node = *TRY(read_target(group, *call->text("to")));
+  const std::string address = net::to_string(node.address);
+  if (report_group(context.state(), group).of(node.id).state == NodeState::kDown && node.id != group.primary.node) {
+    return Problem{409, fmt::format("{} is down.", address), "to"};
+  }
+  topology::Promote change{.group = group.name,
+                           .epoch = group.epoch,
+                           .candidate = node.member(),
+                           .basis = topology::Promote::Basis::kForced,
+                           .revision = group.revision};
+  const control::ObservedNode* seen = context.fleet.observed(node.id);
+  change.explanation.candidates.push_back(
+      {.node = node.id,
+       .address = node.address,
+       .position = seen != nullptr && seen->status ? std::optional(seen->status->position) : std::nullopt,
+       .priority = node.priority,
+       .chosen = true,
+       .reason = fmt::format("chosen by {}", call->actor().name)});
+  return context.change(call, change,
+                        {fmt::format("{} becomes the primary of group {} at once.", address, group.name),
+                         "Any write that it has not received is lost, acknowledged or not.",
+                         "The other nodes replace their data with a copy of its own."},
+                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
+}
+
+Outcome list_nodes(const Context& context, const CallPtr& call) {
+  json::array nodes;
+  for (const topology::Group& group : context.fleet.topology().groups) {
+    for (const NodeReport& node : report_group(context.state(), group).nodes) nodes.push_back(node_json(group, node));
+  }
+  call->reply_page(std::move(nodes), "address", PageOrder::kByName);
+  return {};
+}
+
+Outcome get_node(const Context& context, const CallPtr& call) {
+  const NodePlace place = TRY(context.node(call->parameter("id")));
+  call->reply(node_json(*place.group, report_group(context.state(), *place.group).of(place.node->id)));
+  return {};
+}
+
+Outcome configure_node(const Context& context, const CallPtr& call) {
+  const NodePlace place = TRY(context.node(call->parameter("id")));
+  topology::ConfigureNode change{place.group->name, place.node->id, {}, call->boolean("maintenance")};
+  if (const auto priority = call->integer("priority")) change.priority = static_cast<int>(*priority);
+  const bool promotable =
+      change.priority.value_or(place.node->priority) > 0 && !change.maintenance.value_or(place.node->maintenance);
+  return context.change(
+      call, change,
+      {fmt::format("{} {} be promoted.", net::to_string(place.node->address), promotable ? "may" : "will not")},
+      [&context, call] { call->settle(get_node(context, call)); });
+}
+
+}  // namespace
+
+void add_member_routes(RouteTable& routes, const Context& context) {
+  using namespace schema;
+  const auto tag = tag_by_group(context);
+  const auto node_tag = [&context](const Call& call) {
+    const Result<NodePlace, Problem> place = context.node(call.parameter("id"));
+    return place ? group_tag(*place->group) : "";
+  };
+  const Field priority =
+      optional("priority", integer(0, 1'000'000), "0 is never promoted; otherwise lower goes first.");
+
+  routes.add({.method = "POST",
+              .path = "/groups/{name}/nodes",
+              .id = "addNode",
+              .summary = "Add a replica.",
+              .role = Role::kOperator,
+              .body = object({{"address", address()},
+                              priority,
+                              optional("force", boolean(), "Adopt it even if it holds data, which it loses.")}),
+              .status = 201,
+              .reply = group_schema(),
+              .dry_run = effects(),
+              .tag = tag,
+              .handler = bind_handler(context, add_node)});
+  routes.add({.method = "DELETE",
+              .path = "/groups/{name}/nodes/{id}",
+              .id = "removeNode",
+              .summary = "Remove a replica, given by id or address.",
+              .role = Role::kOperator,
+              .reply = group_schema(),
+              .dry_run = effects(),
+              .tag = tag,
+              .handler = bind_handler(context, remove_node)});
+  routes.add(
+      {.method = "POST",
+       .path = "/groups/{name}/switchover",
+       .id = "switchOver",
+       .summary = "Hand the primary's role to a replica, losing nothing.",
+       .role = Role::kOperator,
+       .body = object({optional("to", text(), "A node's id or address. By default the best replica."),
+                       optional("timeout_ms", integer(1, 3'600'000), "The longest pause. The default is 5000.")}),
+       .status = 202,
+       .reply = job_schema(),
+       .dry_run = effects(),
+       .tag = tag,
+       .handler = bind_handler(context, switch_over)});
+  routes.add({.method = "POST",
+              .path = "/groups/{name}/promote",
+              .id = "forcePromotion",
+              .summary = "Make a node the primary by force, which may lose writes.",
+              .role = Role::kAdmin,
+              .body = object({{"to", text(), "A node's id or address."}}),
+              .reply = group_schema(),
+              .dry_run = effects(),
+              .tag = tag,
+              .handler = bind_handler(context, force_promotion)});
+  routes.add({.method = "GET",
+              .path = "/nodes",
+              .id = "listNodes",
+              .summary = "List the nodes of every group.",
+              .reply = page(node_schema()),
+              .paged = true,
+              .handler = bind_handler(context, list_nodes)});
+  routes.add({.method = "GET",
+              .path = "/nodes/{id}",
+              .id = "getNode",
+              .summary = "Describe a node, given by id or address.",
+              .reply = node_schema(),
+              .tag = node_tag,
+              .handler = bind_handler(context, get_node)});
+  routes.add({.method = "PATCH",
+              .path = "/nodes/{id}",
+              .id = "configureNode",
+              .summary = "Set a node's priority or maintenance mode.",
+              .role = Role::kOperator,
+              .body = object({priority, optional("maintenance", boolean(), "Not promoted, nor offered to clients.")}),
+              .reply = node_schema(),
+              .dry_run = effects(),
+              .tag = node_tag,
+              .handler = bind_handler(context, configure_node)});
+}
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,141 @@
+#include "clusterd/routes/views.h"
+
+#include <cmath>
+
+#include "clusterd/access/secrets.h"
+
+namespace redoubt::clusterd {
+
+using namespace schema;
+
+json::object sentinel_json(const FleetState& state, const topology::Voter& voter) {
+  const control::ObservedSentinel* seen = find_live_sentinel(state, voter);
+  return {{"id", voter.id.text},
+          {"address", net::to_string(voter.address)},
+          {"state", seen != nullptr ? "up" : "down"},
+          {"version", seen != nullptr ? json::value(topology::number(seen->version)) : json::value()}};
+}
+
+Schema sentinel_schema() {
+  return object({{"id", text()},
+                 {"address", text()},
+                 {"state", choice({"up", "down"})},
+                 {"version", integer().nullable(), "The newest topology version that it has announced."}})
+      .named("Sentinel");
+}
+
+json::object node_json(const topology::Group& group, const NodeReport& report) {
+  const topology::Node& node = report.node;
+  const NodeHistory* history = report.history;
+  json::object shown(20);
+  shown["id"] = node.id.text;
+  shown["address"] = net::to_string(node.address);
+  shown["group"] = group.name;
+  shown["role"] = report.is_primary ? "primary" : "replica";
+  shown["state"] = to_string(report.state);
+  shown["in_sync"] = report.in_sync;
+  shown["priority"] = node.priority;
+  shown["maintenance"] = node.maintenance;
+  shown["run_id"] = text_or_null(node.run.text);
+  const auto figure = [&](std::string_view name, std::int64_t Figures::* field) {
+    shown[name] = history != nullptr ? json::value((*history->latest).*field) : json::value();
+  };
+  figure("offset", &Figures::offset);
+  figure("keys", &Figures::keys);
+  figure("used_memory", &Figures::used_memory);
+  figure("max_memory", &Figures::max_memory);
+  figure("clients", &Figures::clients);
+  figure("uptime_seconds", &Figures::uptime_seconds);
+  shown["lag_bytes"] = history != nullptr && !report.is_primary ? or_null(history->lag_bytes) : json::value();
+  const bool has_rate = history != nullptr && !history->samples.empty() && report.state != NodeState::kDown;
+  shown["ops_per_second"] = has_rate ? json::value(std::lround(history->samples.back().ops_per_second)) : json::value();
+  shown["seen_at"] = history != nullptr ? json::value(count_of(history->latest->at)) : json::value();
+  return shown;
+}
+
+Schema node_schema() {
+  const Schema figure = integer().nullable();
+  return object({{"id", text()},
+                 {"address", text()},
+                 {"group", text()},
+                 {"role", choice({"primary", "replica"})},
+                 {"state", choice({"up", "syncing", "down", "unknown"})},
+                 {"in_sync", boolean(), "Under sync: in the recorded set. Under async: following the primary."},
+                 {"priority", integer(), "0 is never promoted; otherwise lower goes first."},
+                 {"maintenance", boolean()},
+                 {"run_id", text().nullable(), "New at each start."},
+                 {"offset", figure},
+                 {"lag_bytes", figure},
+                 {"keys", figure},
+                 {"used_memory", figure},
+                 {"max_memory", figure, "0 means no limit."},
+                 {"ops_per_second", figure},
+                 {"clients", figure},
+                 {"uptime_seconds", figure},
+                 {"seen_at", figure, "When the figures were read."}})
+      .named("Node");
+}
+
+json::object group_json(const FleetState& state, const topology::Group& group) {
+  const GroupReport report = report_group(state, group);
+  json::object shown(16);
+  shown["name"] = group.name;
+  shown["epoch"] = topology::number(group.epoch);
+  shown["primary"] = net::to_string(group.primary_node().address);
+  shown["primary_id"] = group.primary.node.text;
+  shown["state"] = to_string(report.state);
+  shown["durability"] = group.is_sync() ? "sync" : "async";
+  shown["quorum"] = state.topology.quorum_of(group);
+  shown["down_after_ms"] = group.settings.down_after.count();
+  shown["min_in_sync"] = group.min_in_sync();
+  shown["maintenance"] = group.settings.maintenance;
+  shown["cluster"] = text_or_null(group.cluster);
+  shown["switching_to"] = text_or_null(group.switchover ? group.switchover->target.node.text : "");
+  if (group.source) shown["source"] = net::to_string(group.source->address);
+  json::array& nodes = shown["nodes"].emplace_array();
+  for (const NodeReport& node : report.nodes) nodes.push_back(node_json(group, node));
+  return shown;
+}
+
+Schema group_schema() {
+  return object({{"name", text()},
+                 {"epoch", integer(1), "Rises with each change of primary."},
+                 {"primary", text(), "The primary's host:port."},
+                 {"primary_id", text()},
+                 {"state", choice({"healthy", "degraded", "down", "unknown"})},
+                 {"durability", choice({"sync", "async"})},
+                 {"quorum", integer(1)},
+                 {"down_after_ms", integer(1)},
+                 {"min_in_sync", integer(1)},
+                 {"maintenance", boolean()},
+                 {"cluster", text().nullable()},
+                 {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},
+                 optional("source", text(), "The outside server that the group copies until its cut-over."),
+                 {"nodes", array(node_schema(), 1)}})
+      .named("Group");
+}
+
+void reply_group(const Context& context, Call& call, const std::string& name) {
+  const Result<const topology::Group*, Problem> group = context.group(name);
+  group ? call.reply(group_json(context.state(), **group)) : call.fail(group.error());
+}
+
+std::string group_tag(const topology::Group& group) {
+  const topology::GroupSettings& settings = group.settings;
+  std::string facts = fmt::format("{} {} {} {} {} {} {} {} {}", group.name, topology::number(group.epoch),
+                                  group.is_sync(), settings.quorum, settings.down_after.count(), settings.min_in_sync,
+                                  settings.maintenance, group.cluster, group.source.has_value());
+  for (const topology::Node& node : group.nodes) {
+    facts += fmt::format(" {} {} {}", node.id.text, node.priority, node.maintenance);
+  }
+  return sha256_hex(facts).substr(0, 16);
+}
+
+std::function<std::string(const Call&)> tag_by_group(const Context& context) {
+  return [&context](const Call& call) {
+    const topology::Group* group = context.fleet.topology().groups.find(call.parameter("name"));
+    return group != nullptr ? group_tag(*group) : "";
+  };
+}
+
+}  // namespace redoubt::clusterd
