@@ -109,7 +109,7 @@ class Listpack {
  private:
   static constexpr std::size_t kHeaderBytes = 6;
   static constexpr std::size_t kUnknownCount = 0xFFFF;
-  static constexpr std::uint8_t kEmpty[] = {7, 0, 0, 0, 0, 0, listpack_entry::kEnd};
+  alignas(8) static constexpr std::uint8_t kEmpty[] = {7, 0, 0, 0, 0, 0, listpack_entry::kEnd};
 
   std::size_t stored_count() const { return listpack_entry::load<std::uint16_t>(data_ + 4); }
   std::size_t count_by_walking() const;
