@@ -53,6 +53,12 @@ class Writer {
   void set(std::size_t count) { header(resp3() ? '~' : '*', static_cast<std::int64_t>(count)); }
   void push(std::size_t count) { header(resp3() ? '>' : '*', static_cast<std::int64_t>(count)); }
 
+  // Writes a map's key, so that its value can follow: `reply.field("id").integer(id)`.
+  Writer& field(std::string_view name) {
+    bulk(name);
+    return *this;
+  }
+
   // For a count known only afterwards: take mark(), write the elements, then put the header in front of them.
   enum class Mark : std::size_t {};
   Mark mark() const { return Mark{out_->size()}; }

@@ -22,6 +22,7 @@ void count_this_thread() {}
 void recount_memory() {}
 void return_free_memory() {}
 const char* allocator_name() { return "sanitizer"; }
+std::string allocator_report() { return "A sanitizer's allocator makes no report."; }
 
 }  // namespace redoubt::server
 
@@ -87,6 +88,13 @@ void recount_memory() {
 void return_free_memory() { mallctl("arena.0.purge", nullptr, nullptr, nullptr, 0); }
 
 const char* allocator_name() { return "jemalloc-" JEMALLOC_VERSION; }
+
+std::string allocator_report() {
+  std::string report;
+  malloc_stats_print([](void* text, const char* piece) { *static_cast<std::string*>(text) += piece; }, &report,
+                     nullptr);
+  return report;
+}
 
 }  // namespace redoubt::server
 

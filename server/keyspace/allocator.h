@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 namespace redoubt::server {
 
@@ -15,5 +16,6 @@ std::size_t resident_memory();
 std::size_t allocation_size(const void* allocation);  // Of a pointer from malloc or new; 0 for null.
 void return_free_memory();
 const char* allocator_name();
+std::string allocator_report();
 
 }  // namespace redoubt::server

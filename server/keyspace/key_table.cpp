@@ -36,6 +36,14 @@ std::size_t KeyTable::index_memory() const {
   return bytes;
 }
 
+void KeyTable::prefetch(std::span<const Key> keys) const {
+  if (keys.size() < 2) return;
+  // Each pass starts the loads that the next one needs.
+  for (const Key& key : keys) __builtin_prefetch(&index_at(key.slot));
+  for (const Key& key : keys) index_at(key.slot).prefetch_bucket(key.hash);
+  for (const Key& key : keys) index_at(key.slot).prefetch_entry(key.hash);
+}
+
 Record* KeyTable::put_string(const Key& key, Record* current, std::string_view value, Expiry expiry) {
   Object* const old = current == nullptr ? nullptr : current->object();
   if (value.size() <= Record::kLongestInlineValue) {

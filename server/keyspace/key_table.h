@@ -38,6 +38,9 @@ class KeyTable {
     return page == nullptr ? kNoKeys : page->indexes[index_of(slot) % kSlotsPerPage];
   }
 
+  // Starts loading the records of these keys, so that their cache misses overlap.
+  void prefetch(std::span<const Key> keys) const;
+
   // In these, `current` is what find(key) returns, and the result takes its place.
   Record* put_string(const Key& key, Record* current, std::string_view value, Expiry expiry);
   Record* put_object(const Key& key, Record* current, std::unique_ptr<Object> value, Expiry expiry);

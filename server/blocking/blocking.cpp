@@ -1,0 +1,109 @@
+#include "server/blocking/blocking.h"
+
+#include "server/core/client.h"
+#include "server/core/dispatcher.h"
+#include "server/core/info.h"
+#include "server/keyspace/context.h"
+
+namespace redoubt::server {
+
+Blocking::Blocking(Server& server) : server_(server) {
+  server.keyspace().key_changed.connect([this](Db& db, const Key& key) {
+    if (queues_.empty()) return;
+    if (const auto queue = queues_.find({db.index(), std::string(key.name)}); queue != queues_.end()) mark_ready(queue);
+  });
+  server.keyspace().keys_replaced.connect([this](Db& db) {
+    for (auto queue = queues_.lower_bound({db.index(), ""}); queue != queues_.end() && queue->first.first == db.index();
+         ++queue) {
+      mark_ready(queue);
+    }
+  });
+  server.dispatcher().settling.connect([this] { serve_ready(); });
+  server.dispatcher().reconsidering.connect([this] { reconsider(); });
+  server.info().add("Clients", [this](InfoWriter& info) { info.field("total_blocking_keys", queues_.size()); });
+}
+
+void Blocking::block(Client& client, BlockRequest request) {
+  client.blocked_on_keys = true;
+  if (waiters_.contains(&client)) return;
+  const std::vector<std::string_view> argv(request.argv.begin(), request.argv.end());
+  Waiter& waiter = waiters_[&client] = {client.last_command, std::make_shared<StoredRequest>(argv), request.type,
+                                        request.wake_on_delete};
+  for (const std::string_view key : request.keys) {
+    const auto queue = queues_.try_emplace({client.db, std::string(key)}).first;
+    std::list<Client*>& clients = queue->second.clients;
+    if (clients.empty() || clients.back() != &client)
+      waiter.places.emplace_back(queue, clients.insert(clients.end(), &client));
+  }
+  client.suspend({.timeout = request.timeout,
+                  .on_timeout = [](resp::Writer& reply) { reply.null_array(); },
+                  .on_end = [this, &client] { forget(client); }});
+}
+
+void Blocking::mark_ready(Queues::iterator queue) {
+  if (std::exchange(queue->second.ready, true)) return;
+  ready_.push_back(queue->first);
+  server_.dispatcher().settle_soon();
+}
+
+void Blocking::serve_ready() {
+  for (const Place& place : std::exchange(ready_, {})) serve(place);
+}
+
+void Blocking::serve(const Place& place) {
+  const auto queue = queues_.find(place);
+  if (queue == queues_.end()) return;
+  queue->second.ready = false;
+  const Key key(place.second);
+  const KeyTable& table = server_.db(place.first).table();
+  // Serving a client takes it out of the queue, and taking the last one out destroys the queue.
+  for (Client* client : std::vector(queue->second.clients.begin(), queue->second.clients.end())) {
+    const auto waiter = waiters_.find(client);
+    if (waiter == waiters_.end()) continue;
+    const Record* record = table.find(key);
+    if (waiter->second.wake_on_delete || (record != nullptr && record->type() == waiter->second.type)) retry(*client);
+  }
+}
+
+void Blocking::retry(Client& client) {
+  Dispatcher& dispatcher = server_.dispatcher();
+  const Waiter& waiter = waiters_.at(&client);
+  const std::shared_ptr<const StoredRequest> stored = waiter.request;
+  client.blocked_on_keys = false;
+  const Dispatcher::Outcome outcome = dispatcher.execute(client, stored->argv(), {waiter.command, nullptr});
+  if (outcome == Dispatcher::Outcome::kPostponed) client.blocked_on_keys = true;
+  if (!client.blocked_on_keys) client.resume();
+}
+
+void Blocking::reconsider() {
+  Dispatcher& dispatcher = server_.dispatcher();
+  std::vector<Client*> clients;
+  for (const auto& [client, waiter] : waiters_) clients.push_back(client);
+  for (Client* client : clients) {
+    const auto found = waiters_.find(client);
+    if (found == waiters_.end()) continue;
+    const Waiter& waiter = found->second;
+    const Verdict verdict =
+        dispatcher.ask_gates(dispatcher.request_for(*client, *waiter.command, waiter.request->argv()));
+    if (!verdict.refusal) continue;
+    const bool demoted = verdict.refusal->message.starts_with("READONLY");
+    dispatcher.reject(
+        *client, waiter.command,
+        demoted ? error("UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)")
+                : *verdict.refusal);
+    client->resume();
+  }
+  // A waiter that a gate postponed has missed its turn.
+  for (auto queue = queues_.begin(); queue != queues_.end(); ++queue) mark_ready(queue);
+}
+
+void Blocking::forget(Client& client) {
+  client.blocked_on_keys = false;
+  const auto waiter = waiters_.extract(&client);
+  for (const auto& [queue, position] : waiter.mapped().places) {
+    queue->second.clients.erase(position);
+    if (queue->second.clients.empty()) queues_.erase(queue);
+  }
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,51 @@
+// Clients that wait for keys. When a key changes, its waiters' commands run again, in the order that they blocked,
+// after the command that changed it is over.
+#pragma once
+
+#include <list>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "server/command/call.h"
+#include "server/core/server.h"
+#include "server/core/transaction.h"
+
+namespace redoubt::server {
+
+class Blocking final : public Module {
+ public:
+  explicit Blocking(Server& server);
+
+  void block(Client& client, BlockRequest request);
+
+ private:
+  using Place = std::pair<int, std::string>;  // A database and a key.
+  struct Queue {
+    std::list<Client*> clients;
+    bool ready = false;
+  };
+  using Queues = std::map<Place, Queue>;
+  struct Waiter {
+    const Command* command;
+    std::shared_ptr<const StoredRequest> request;
+    ValueType type;
+    bool wake_on_delete;
+    std::vector<std::pair<Queues::iterator, std::list<Client*>::iterator>> places;
+  };
+
+  void mark_ready(Queues::iterator queue);
+  void serve_ready();
+  void serve(const Place& place);
+  void retry(Client& client);
+  void reconsider();
+  void forget(Client& client);
+
+  Server& server_;
+  Queues queues_;
+  std::unordered_map<Client*, Waiter> waiters_;
+  std::vector<Place> ready_;
+};
+
+}  // namespace redoubt::server

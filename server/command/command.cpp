@@ -1,0 +1,30 @@
+#include "server/command/command.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace redoubt::server {
+
+void visit_counted_keys(Argv argv, std::size_t count_position, std::size_t step, PositionVisitor visit) {
+  const std::int64_t count = parse_integer(argv[count_position]).value_or(0);
+  if (count < 1 || static_cast<std::size_t>(count) > (argv.size() - count_position - 1) / step) return;
+  for (std::int64_t i = 0; i < count; ++i) visit(count_position + 1 + i * step);
+}
+
+void Command::for_each_key(Argv argv, FunctionRef<void(const KeyUse&)> visit) const {
+  const std::string_view letters = !access.empty() ? access : has(Flag::kWrite) ? "w" : "r";
+  std::size_t seen = 0;
+  const auto visit_position = [&](std::size_t position) {
+    const char letter = letters[std::min(seen++, letters.size() - 1)];
+    visit({.name = argv[position], .reads = letter == 'r' || letter == 'b', .writes = letter == 'w' || letter == 'b'});
+  };
+  if (keys.first > 0) {
+    const auto count = static_cast<int>(argv.size());
+    const int last = keys.last < 0 ? count + keys.last : std::min(keys.last, count - 1);
+    for (int position = keys.first; position <= last; position += keys.step) visit_position(position);
+  }
+  if (more_keys != nullptr) more_keys(argv, visit_position);
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,87 @@
+#include "server/core/client.h"
+
+#include "common/net/event_loop.h"
+#include "server/core/client_link.h"
+#include "server/core/clients.h"
+#include "server/core/dispatcher.h"
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+struct Client::Waiting {
+  Suspension suspension;
+  net::Timer timer;
+};
+
+Client::Client(Server& owner, Origin from)
+    : server(owner), id(owner.clients().next_id()), origin(from), created(monotonic_now()), last_active(created) {}
+
+Client::~Client() { server.clients().forget(*this); }
+
+void Client::push(FunctionRef<void(resp::Writer&)> write) {
+  if (!connected()) return;
+  resp::Writer writer(running > 0 ? deferred_pushes_ : output_, protocol());
+  write(writer);
+  if (running == 0) link_->pushed();
+}
+
+void Client::close() {
+  if (std::exchange(closed_, true)) return;
+  end_suspension();
+  server.clients().reap_soon(*this);
+}
+
+void Client::close_after_reply() { link_ ? link_->finish({}) : close(); }
+
+void Client::hand_over(std::function<void(std::unique_ptr<net::Connection>)> receiver) {
+  link_->finish(std::move(receiver));
+}
+
+void Client::suspend(Suspension suspension) {
+  REDOUBT_CHECK(link_ != nullptr && !suspended());
+  suspension_ = std::make_unique<Waiting>(Waiting{std::move(suspension), net::Timer(server.loop())});
+  if (const std::optional<Millis> timeout = suspension_->suspension.timeout) {
+    suspension_->timer.after(*timeout, [this] { time_out(); });
+  }
+}
+
+void Client::resume(FunctionRef<void(resp::Writer&)> write_reply) {
+  if (closed_) return;
+  const resp::Writer::Mark mark = writer_.mark();
+  write_reply(writer_);
+  if (running == 0) command_ended(mark, true, false);
+  resume();
+}
+
+void Client::resume() {
+  end_suspension();
+  if (connected()) link_->pump_soon();
+}
+
+bool Client::time_out() {
+  if (!suspended() || !suspension_->suspension.on_timeout) return false;
+  resume(suspension_->suspension.on_timeout);
+  return true;
+}
+
+void Client::command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote) {
+  if (replies != Replies::kOn) [[unlikely]] {
+    if (replies != Replies::kSkipNext) writer_.rewind(mark);
+    if (replies == Replies::kSkipThis) replies = Replies::kOn;
+    if (replies == Replies::kSkipNext) replies = Replies::kSkipThis;
+  }
+  if (!link_) return;
+  link_->replied(reveals_data, wrote);
+  if (!deferred_pushes_.empty()) [[unlikely]] {
+    output_.append(deferred_pushes_.view());
+    deferred_pushes_.clear(0);
+    link_->pushed();
+  }
+}
+
+void Client::end_suspension() {
+  const std::unique_ptr<Waiting> ended = std::move(suspension_);
+  if (ended && ended->suspension.on_end) ended->suspension.on_end();
+}
+
+}  // namespace redoubt::server

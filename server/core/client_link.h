@@ -1,0 +1,81 @@
+// A client's connection: reads requests in batches, runs them, and sends the output that may leave.
+// - A batch is parsed as views, its keys are prefetched, its requests run in order, and the socket is written once.
+// - Output is held or free as a whole prefix: `released_` bytes at the front of the client's buffer may be sent.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "common/resp/request_parser.h"
+#include "server/core/client.h"
+#include "server/core/output_hold.h"
+
+namespace redoubt::server {
+
+class Clients;
+
+class ClientLink {
+ public:
+  using Receiver = std::function<void(std::unique_ptr<net::Connection>)>;
+
+  ClientLink(Client& client, std::unique_ptr<net::Connection> connection);
+  ~ClientLink();
+
+  void pump();
+  void pump_soon();
+  bool postponed() const { return postponed_; }
+  bool pumping() const { return pumping_; }
+  // Reads no more requests. Once the output is sent, closes or hands the connection to `receiver`.
+  void finish(Receiver receiver);
+
+  // The client's output has grown.
+  void replied(bool reveals_data, bool wrote);
+  void pushed();
+  void flush();
+  // Returns whether anything is still held.
+  bool release(Ticket ticket);
+  bool holds(bool only_writes, Ticket up_to) const;
+  // Closes the client if its output has been too large for too long.
+  void enforce_output_limit();
+
+  net::Connection& connection() const { return *connection_; }
+  std::size_t input_size() const;
+  std::size_t memory_usage() const;
+  std::uint64_t bytes_in() const { return bytes_in_; }
+  std::uint64_t bytes_out() const { return bytes_out_; }
+
+ private:
+  struct Held {
+    Ticket ticket;
+    std::uint64_t end;  // Counted from the first byte ever sent.
+    bool wrote;
+  };
+
+  void on_data();
+  bool may_run() const;
+  bool run_batch();
+  void hold(bool wrote);
+
+  Client& client_;
+  Clients& clients_;
+  OutputHold& output_hold_;
+  std::unique_ptr<net::Connection> connection_;
+  resp::RequestParser parser_;
+  std::vector<std::string_view> arguments_;
+  std::vector<Held> held_;
+  std::uint64_t released_ = 0;
+  std::uint64_t bytes_in_ = 0;
+  std::uint64_t bytes_out_ = 0;
+  std::optional<Instant> over_soft_limit_since_;
+  Receiver receiver_;
+  bool pumping_ = false;
+  bool pump_posted_ = false;
+  bool postponed_ = false;
+  bool throttled_ = false;
+  bool finishing_ = false;
+  bool flush_scheduled_ = false;
+  bool listed_as_holding_ = false;
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,171 @@
+#include "server/core/listeners.h"
+
+#include <algorithm>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+#include "common/config/settings.h"
+#include "server/core/client_link.h"
+#include "server/core/clients.h"
+#include "server/core/info.h"
+
+namespace redoubt::server {
+namespace {
+
+constexpr std::string_view kProtectedRefusal =
+    "-DENIED This node is in protected mode: it has no password, so it takes only clients on its own machine. Set "
+    "requirepass or an ACL for the default user, or, on a network that you trust, set protected-mode to no.\r\n";
+
+Result<std::int64_t> parse_bytes(std::string_view text) {
+  std::int64_t bytes = 0;
+  if (!config::bytes(bytes, 0, INT64_MAX).set(text)) {
+    return error("Error in hard, soft or soft_seconds setting in buffer limit configuration.");
+  }
+  return bytes;
+}
+
+Status set_output_limits(Clients::Limits& limits, std::string_view text) {
+  const std::vector<std::string> words = split_words(to_lower(text)).value_or(std::vector<std::string>(1));
+  if (words.size() % 4 != 0) return error("Wrong number of arguments in buffer limit configuration.");
+  Clients::Limits changed = limits;
+  for (std::size_t i = 0; i < words.size(); i += 4) {
+    const std::string& kind = words[i];
+    OutputLimit* const limit = kind == "normal"                       ? &changed.normal
+                               : kind == "pubsub"                     ? &changed.pubsub
+                               : kind == "replica" || kind == "slave" ? &changed.replica
+                                                                      : nullptr;
+    if (limit == nullptr) return error("Invalid client class specified in buffer limit configuration.");
+    const std::int64_t hard = TRY(parse_bytes(words[i + 1]));
+    const std::int64_t soft = TRY(parse_bytes(words[i + 2]));
+    *limit = {hard, soft, Seconds(std::min<std::int64_t>(TRY(parse_bytes(words[i + 3])), INT32_MAX))};
+  }
+  limits = changed;
+  return {};
+}
+
+config::Binding output_limits(Clients::Limits& limits) {
+  const auto get = [&limits] {
+    const auto spell = [](const OutputLimit& limit) {
+      return fmt::format("{} {} {}", limit.hard_bytes, limit.soft_bytes, limit.soft_time.count());
+    };
+    return fmt::format("normal {} slave {} pubsub {}", spell(limits.normal), spell(limits.replica),
+                       spell(limits.pubsub));
+  };
+  return {.get = get,
+          .set = [&limits](std::string_view text) { return set_output_limits(limits, text); },
+          .many_words = true};
+}
+
+}  // namespace
+
+Listeners::Listeners(Server& server) : server_(server) {
+  add_settings();
+  server.tick.connect([this] { check_clients(); });
+  server.info().add("Clients", [this](InfoWriter& info) { info.field("maxclients", max_clients_); });
+}
+
+void Listeners::add_settings() {
+  config::Settings& settings = server_.settings();
+  Clients::Limits& limits = server_.clients().limits;
+  settings.add({.name = "port",
+                .value = config::integer(server_.options.port, 1, 65535),
+                .help = "The TCP port to listen on.",
+                .startup_only = true});
+  settings.add({.name = "bind",
+                .value = config::words(bind_),
+                .help = "The addresses to listen on; `*` and `::*` mean all, and a leading `-` makes one optional.",
+                .startup_only = true});
+  settings.add({.name = "protected-mode",
+                .value = config::boolean(protected_mode_),
+                .help = "Refuse clients from other machines while the default user has no password."});
+  settings.add({.name = "maxclients",
+                .value = config::integer(max_clients_, 1, UINT32_MAX),
+                .help = "How many clients may be connected at once."});
+  settings.add({.name = "timeout",
+                .value = config::integer(idle_seconds_, 0, INT32_MAX),
+                .help = "Close a client that has been idle for this many seconds; 0 means never."});
+  settings.add({.name = "tcp-keepalive",
+                .value = config::integer(keepalive_seconds_, 0, INT32_MAX),
+                .help = "Seconds of silence before TCP probes a client; 0 means never."});
+  settings.add({.name = "client-query-buffer-limit",
+                .value = config::bytes(limits.query_buffer_bytes, 1 << 20, INT64_MAX),
+                .help = "Close a client whose waiting requests, queued ones included, take more than this."});
+  settings.add(
+      {.name = "client-output-buffer-limit",
+       .value = output_limits(limits),
+       .help = "For each class (normal, replica, pubsub): the hard limit, soft limit and seconds on unread output.",
+       .repeatable = true});
+  settings.add({.name = "maxmemory-clients",
+                .value = config::bytes(max_client_memory_, 0, INT64_MAX),
+                .help = "Close the largest clients when all their buffers take more than this; 0 means never."});
+}
+
+void Listeners::start() {
+  for (const std::string& entry : bind_) listen(entry);
+  if (listeners_.empty()) throw StartupError("no address in `bind` is available on this machine");
+}
+
+void Listeners::announce() const {
+  for (const auto& listener : listeners_) {
+    log::info("redoubt-server {} is listening on {}", version(), to_string(listener->address()));
+  }
+}
+
+void Listeners::listen(std::string_view entry) {
+  const bool optional = entry.starts_with('-');
+  entry.remove_prefix(optional ? 1 : 0);
+  net::Address address{std::string(entry == "*" ? "0.0.0.0" : entry == "::*" ? "::" : entry), 0};
+  // An optional address is skipped if the machine lacks it, but not if its port is taken.
+  if (optional && !net::Listener::open(server_.loop(), address, [](auto) {})) return;
+  address.port = static_cast<std::uint16_t>(server_.options.port);
+  listeners_.push_back(
+      or_throw(net::Listener::open(server_.loop(), address, [this](std::unique_ptr<net::Connection> connection) {
+        accept(std::move(connection));
+      })));
+}
+
+void Listeners::accept(std::unique_ptr<net::Connection> connection) {
+  Clients& clients = server_.clients();
+  const bool full = clients.connected() >= static_cast<std::size_t>(max_clients_);
+  if (full || (protected_mode_ && !needs_login() && !is_loopback(connection->remote()))) {
+    connection->write(full ? "-ERR max number of clients reached\r\n" : kProtectedRefusal);
+    ++clients.stats.rejected;
+    return;
+  }
+  if (keepalive_seconds_ > 0) connection->set_keepalive(static_cast<int>(keepalive_seconds_));
+  clients.accept(std::move(connection));
+}
+
+void Listeners::check_clients() {
+  if (max_client_memory_ > 0) evict_clients();
+  const Instant now = monotonic_now();
+  if (now < next_check_) return;
+  next_check_ = now + Seconds(1);
+  server_.clients().for_each([&](Client& client) {
+    if (!client.connected()) return;
+    client.link()->enforce_output_limit();
+    const bool waiting =
+        client.suspended() || client.subscriptions > 0 || client.monitoring || client.link()->postponed();
+    if (idle_seconds_ > 0 && !waiting && now - client.last_active > Seconds(idle_seconds_)) client.close();
+  });
+}
+
+void Listeners::evict_clients() {
+  std::vector<std::pair<std::size_t, Client*>> sizes;
+  std::size_t total = 0;
+  server_.clients().for_each([&](Client& client) {
+    if (client.connected() && !client.no_evict)
+      total += sizes.emplace_back(client.link()->memory_usage(), &client).first;
+  });
+  if (total <= static_cast<std::size_t>(max_client_memory_)) return;
+  std::ranges::sort(sizes, std::greater());
+  for (auto largest = sizes.begin(); total > static_cast<std::size_t>(max_client_memory_); ++largest) {
+    log::warn("closing client {}: clients' buffers exceed maxmemory-clients", to_string(largest->second->remote));
+    largest->second->close();
+    ++server_.clients().stats.evicted;
+    total -= largest->first;
+  }
+}
+
+}  // namespace redoubt::server

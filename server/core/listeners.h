@@ -1,0 +1,41 @@
+// Accepts clients, and closes those that idle or hoard memory past the limits.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/net/connection.h"
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+class Listeners final : public Module {
+ public:
+  explicit Listeners(Server& server);
+  void start() override;
+  void announce() const;
+
+  // Whether a new client has to log in. In protected mode, only then may it come from another machine.
+  std::function<bool()> needs_login = [] { return false; };
+
+ private:
+  void add_settings();
+  void listen(std::string_view entry);
+  void accept(std::unique_ptr<net::Connection> connection);
+  void check_clients();
+  void evict_clients();
+
+  Server& server_;
+  std::vector<std::unique_ptr<net::Listener>> listeners_;
+  std::vector<std::string> bind_ = {"127.0.0.1", "-::1"};
+  bool protected_mode_ = true;
+  std::int64_t max_clients_ = 10000;
+  std::int64_t idle_seconds_ = 0;
+  std::int64_t keepalive_seconds_ = 300;
+  std::int64_t max_client_memory_ = 0;
+  Instant next_check_;
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,25 @@
+#include "server/core/transaction.h"
+
+#include <algorithm>
+
+namespace redoubt::server {
+
+StoredRequest::StoredRequest(Argv argv) {
+  for (const std::string_view word : argv) size_ += word.size();
+  text_ = std::make_unique_for_overwrite<char[]>(size_);
+  views_.reserve(argv.size());
+  char* at = text_.get();
+  for (const std::string_view word : argv) {
+    views_.emplace_back(at, word.size());
+    at = std::ranges::copy(word, at).out;
+  }
+}
+
+void Transaction::add(const Command& command, Argv argv, Flag call_flags) {
+  queue.push_back({&command, StoredRequest(argv)});
+  bytes += sizeof(Queued) + queue.back().request.bytes();
+  any_has = any_has | call_flags;
+  any_lacks = any_lacks | without(Flag::kLoading | Flag::kStale, call_flags);
+}
+
+}  // namespace redoubt::server

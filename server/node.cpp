@@ -1,0 +1,78 @@
+#include "server/node.h"
+
+#include <cstdio>
+
+#include "common/config/command_line.h"
+#include "common/net/event_loop.h"
+#include "server/blocking/blocking.h"
+#include "server/core/listeners.h"
+#include "server/core/process.h"
+#include "server/core/shutdown.h"
+#include "server/generic/commands.h"
+#include "server/inspect/command_command.h"
+#include "server/inspect/node_info.h"
+#include "server/memory/evictor.h"
+#include "server/memory/expirer.h"
+#include "server/memory/memory_report.h"
+#include "server/pubsub/notifications.h"
+#include "server/pubsub/pubsub.h"
+#include "server/session/connection_commands.h"
+#include "server/session/transactions.h"
+#include "server/types/string/commands.h"
+
+namespace redoubt::server {
+namespace {
+
+// Modules start in this order.
+void add_modules(Server& server) {
+  server.add<Process>();
+  server.add<Shutdown>();
+  server.add<Listeners>();
+  server.add<Blocking>();
+  server.add<Transactions>();
+  server.add<PubSub>();
+  server.add<Notifications>();
+  server.add<Expirer>();
+  server.add<Evictor>();
+  server.add<MemoryReport>();
+  server.add<NodeInfo>();
+  add_connection_commands(server);
+  add_command_command(server);
+
+  // Data types.
+  add_key_commands(server);
+  add_expiry_commands(server);
+  add_database_commands(server);
+  add_string_commands(server);
+
+  // Scripting.
+
+  // Persistence.
+
+  // Replication and the fleet.
+
+  // Cluster mode.
+}
+
+}  // namespace
+
+int run_node(int argc, char** argv) {
+  Server server;
+  try {
+    add_modules(server);
+    const config::Loaded loaded =
+        config::load_command_line(server.settings(), argc, argv,
+                                  {.name = "redoubt-server", .summary = "Redoubt's Redis-compatible storage node."});
+    server.options.config_file = loaded.file;
+    server.start();
+    loaded.warn_of_ignored();
+  } catch (const StartupError& failure) {
+    std::fprintf(stderr, "redoubt-server: %s\n", failure.what());
+    std::_Exit(EXIT_FAILURE);  // Modules that did start may have threads running.
+  }
+  server.get<Listeners>().announce();
+  server.loop().run();
+  return EXIT_SUCCESS;
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/base/result.h"
+
+namespace redoubt::server {
+
+class Client;
+class Server;
+
+// PING, ECHO, SELECT, HELLO, RESET and QUIT.
+void add_connection_commands(Server& server);
+
+Status set_client_name(Client& client, std::string_view name);
+// Printable and without spaces, so that CLIENT LIST stays parseable.
+bool is_plain_word(std::string_view text);
+
+}  // namespace redoubt::server

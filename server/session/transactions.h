@@ -1,0 +1,40 @@
+// MULTI, EXEC and WATCH. The dispatcher does the queueing.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "server/command/call.h"
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+class Transactions final : public Module {
+ public:
+  explicit Transactions(Server& server);
+
+  void watch(Client& client, const Key& key);
+  void unwatch(Client& client);
+  // Whether a watched key has changed or expired since WATCH.
+  bool spoiled(Client& client) const;
+  std::size_t watched_by(Client& client) const;
+
+ private:
+  using Place = std::pair<int, std::string>;  // A database and a key.
+  struct Watcher {
+    std::vector<std::pair<Place, bool>> places;  // With whether the key existed.
+    bool spoiled = false;
+  };
+
+  void spoil(const std::set<Client*>& clients);
+  void spoil_existing(Db& db);
+
+  Server& server_;
+  std::map<Place, std::set<Client*>> watched_;
+  std::unordered_map<Client*, Watcher> watchers_;
+};
+
+}  // namespace redoubt::server
