@@ -1,0 +1,22 @@
+// CONFIG, and what becomes of the stock directives that no subsystem has claimed. Add this module last.
+#pragma once
+
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+class Client;
+
+class ConfigCommands final : public Module {
+ public:
+  explicit ConfigCommands(Server& server);
+
+  // Whether the client may change where files are written.
+  bool trusts(const Client& client) const;
+
+ private:
+  enum class Trust { kNobody, kEveryone, kLoopback };
+  Trust trust_ = Trust::kNobody;
+};
+
+}  // namespace redoubt::server

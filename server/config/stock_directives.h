@@ -1,0 +1,12 @@
+#pragma once
+
+namespace redoubt::config {
+class Settings;
+}
+
+namespace redoubt::server {
+
+// Lets the config files of Redis and Valkey load as they are. Call it once every setting has been added.
+void add_stock_directives(config::Settings& settings);
+
+}  // namespace redoubt::server
