@@ -5,6 +5,7 @@
 #include "common/config/command_line.h"
 #include "common/net/event_loop.h"
 #include "server/blocking/blocking.h"
+#include "server/config/config_commands.h"
 #include "server/core/listeners.h"
 #include "server/core/process.h"
 #include "server/core/shutdown.h"
@@ -14,6 +15,7 @@
 #include "server/memory/evictor.h"
 #include "server/memory/expirer.h"
 #include "server/memory/memory_report.h"
+#include "server/persistence/persistence.h"
 #include "server/pubsub/notifications.h"
 #include "server/pubsub/pubsub.h"
 #include "server/session/connection_commands.h"
@@ -48,10 +50,14 @@ void add_modules(Server& server) {
   // Scripting.
 
   // Persistence.
+  server.add<Persistence>();
 
   // Replication and the fleet.
 
   // Cluster mode.
+
+  // Last, once every setting is known.
+  server.add<ConfigCommands>();
 }
 
 }  // namespace
@@ -66,12 +72,12 @@ int run_node(int argc, char** argv) {
     server.options.config_file = loaded.file;
     server.start();
     loaded.warn_of_ignored();
+    server.get<Listeners>().announce();
+    server.loop().run();  // The stored data loads in its first turn, and may be damaged.
   } catch (const StartupError& failure) {
     std::fprintf(stderr, "redoubt-server: %s\n", failure.what());
     std::_Exit(EXIT_FAILURE);  // Modules that did start may have threads running.
   }
-  server.get<Listeners>().announce();
-  server.loop().run();
   return EXIT_SUCCESS;
 }
 

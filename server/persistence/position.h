@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace redoubt::server {
 
@@ -19,9 +21,13 @@ struct StoredPosition {
 };
 
 // Whether a position read from a file is safe to use.
-inline bool is_plausible(const StoredPosition& position, std::size_t databases) {
-  return position.replication_id.size() == 40 && position.db < databases &&
-         position.replication_id.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
+bool is_plausible(const StoredPosition& position, std::size_t databases);
+
+bool differ_only_in_offset(const StoredPosition& a, const StoredPosition& b);
+
+// In the AOF a position is an annotation after each batch of writes, which stock servers pass over:
+// "POS:id epoch db offset", or "OFF:offset" if the rest is as before.
+std::string position_annotation(const StoredPosition& position, const std::optional<StoredPosition>& previous);
+void read_position_annotation(std::string_view text, std::optional<StoredPosition>& position);
 
 }  // namespace redoubt::server

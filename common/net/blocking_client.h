@@ -1,0 +1,43 @@
+// A RESP client that waits on its own thread, for the CLI and for MIGRATE. Errors name the address.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "common/base/byte_buffer.h"
+#include "common/base/files.h"
+#include "common/base/time.h"
+#include "common/net/address.h"
+#include "common/resp/value.h"
+#include "common/resp/writer.h"
+
+namespace redoubt::net {
+
+class BlockingClient {
+ public:
+  // `patience` bounds each silence of the peer, not a whole exchange.
+  static Result<BlockingClient> dial(const Address& address, Millis patience);
+
+  const Address& address() const { return address_; }
+  Status send(resp::Argv request) { return send_encoded(resp::encode_request(request)); }
+  Status send_encoded(std::string_view bytes);
+  Result<resp::Value> receive();
+  // An error reply is a failure here.
+  Result<resp::Value> call(resp::Argv request);
+  Result<resp::Value> call(std::initializer_list<std::string_view> request) { return call(resp::Argv(request)); }
+
+  // For what is not RESP, such as a full copy.
+  Result<std::string> read_line();
+  Result<std::size_t> read(std::span<char> room);  // At least one byte.
+
+ private:
+  BlockingClient(Address address, Descriptor socket) : address_(std::move(address)), socket_(std::move(socket)) {}
+  Status fill();
+  Error failure(std::string_view what) const;
+
+  Address address_;
+  Descriptor socket_;
+  ByteBuffer input_;
+};
+
+}  // namespace redoubt::net

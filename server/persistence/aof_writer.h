@@ -1,0 +1,52 @@
+// Appends to the AOF's newest file on the command thread, and syncs it on another.
+// - A mark counts what has been appended. Marks only grow, across files too.
+// - Bytes that the disk refused stay queued, in order, for the next write().
+// - One sync runs at a time, and covers everything written before it began.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "common/base/byte_buffer.h"
+#include "common/base/files.h"
+#include "common/net/event_loop.h"
+
+namespace redoubt::server {
+
+class AofWriter {
+ public:
+  enum class Mark : std::uint64_t {};
+  using OnSync = std::function<void(Result<Mark>)>;
+
+  AofWriter(net::EventLoop& loop, OnSync on_sync) : loop_(loop), on_sync_(std::move(on_sync)) {}
+
+  // Drops what is queued. With no file, later bytes are counted and dropped too.
+  void switch_to(std::shared_ptr<Descriptor> file);
+  void append(std::string_view bytes) {
+    appended_ += bytes.size();
+    if (file_) queue_.append(bytes);
+  }
+  Status write();
+  // False if one is under way, or there is nothing to sync.
+  bool start_sync();
+  Status sync_now();
+
+  Mark appended() const { return Mark{appended_}; }
+  std::size_t queued() const { return queue_.size(); }
+  bool syncing() const { return syncing_; }
+  std::uint64_t file_bytes() const { return file_bytes_; }  // Written since switch_to().
+
+ private:
+  net::EventLoop& loop_;
+  OnSync on_sync_;
+  std::shared_ptr<Descriptor> file_;
+  ByteBuffer queue_;
+  std::uint64_t appended_ = 0;
+  std::uint64_t sync_begun_ = 0;
+  std::uint64_t file_bytes_ = 0;
+  bool syncing_ = false;
+  std::optional<net::Worker> worker_;  // Made on first use.
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,122 @@
+// The AOF while the node runs: appending, syncing, rewriting, and holding replies until their writes are safe.
+// - A batch's replies leave once it is written; under `appendfsync always`, once it is synced.
+// - When the files stop matching the data (after a full copy, or a failed sync, which may have dropped pages), the
+//   log needs a new base. Until that is published the old files stay as they were, and nothing counts as synced.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "server/core/effects.h"
+#include "server/core/gate.h"
+#include "server/core/output_hold.h"
+#include "server/core/server.h"
+#include "server/persistence/aof_directory.h"
+#include "server/persistence/aof_writer.h"
+#include "server/persistence/file_job.h"
+#include "server/persistence/position.h"
+
+namespace redoubt::server {
+
+class InfoWriter;
+
+enum class SyncPolicy { kAlways, kEverySecond, kNever };
+
+struct AofOptions {
+  bool enabled = false;
+  SyncPolicy sync = SyncPolicy::kEverySecond;
+  bool rdb_base = true;
+  bool cut_torn_tail = true;
+  bool timestamps = false;
+  std::int64_t rewrite_percentage = 100;
+  std::int64_t rewrite_min_bytes = 64 << 20;
+};
+
+// As a Gate it refuses writes while the disk fails.
+class AppendLog final : public Module, private EffectSink, private OutputHolder, private Gate {
+ public:
+  using Mark = AofWriter::Mark;
+
+  explicit AppendLog(Server& server);
+
+  AofOptions options;
+  AofDirectory directory;
+  Signal<> advanced;  // synced() has grown, or the log was switched off.
+
+  // After start-up loading. `resume` says that the directory's files are what was loaded.
+  Status open(bool resume);
+  Status apply_options();
+  void data_replaced();
+  Status flush_for_exit();
+
+  bool on() const { return state_ != State::kOff; }
+  bool rewriting() const { return rewrite_.running(); }
+  Status start_rewrite();
+  void schedule_rewrite() { rewrite_scheduled_ = true; }
+
+  bool syncs_always() const { return on() && !switching_on_ && options.sync == SyncPolicy::kAlways; }
+  void when_durable(std::function<void()> then);
+  Mark request_sync();  // Whatever the policy. Returns the mark that covers the writes so far.
+  Mark synced() const { return synced_; }
+  std::optional<std::uint64_t> synced_offset() const;
+
+  void write_info(InfoWriter& info) const;
+
+ private:
+  enum class State { kOff, kNeedsBase, kOn };
+  template <typename T>
+  struct Waiting {
+    Mark mark;
+    T what;
+  };
+
+  void on_effects(std::span<const Effect> unit, const Client* source) override;
+  void on_batch(const Batch& batch) override;
+  Verdict admit(const Request& request) override;
+
+  void enter(State state);
+  void use(std::optional<Increment> increment);
+  void note_position(bool even_if_idle = false);
+  void write();
+  void sync_if_due();
+  void on_sync(const Result<Mark>& outcome);
+  void fail(const Error& cause);
+  void recover();
+  void release();
+  void tick();
+
+  Status begin_increment();
+  Status rewrite(bool in_background);
+  void on_rewrite_end();
+  bool rewrite_is_due() const;
+  std::uint64_t size() const { return closed_bytes_ + writer_.file_bytes(); }
+
+  Server& server_;
+  State state_ = State::kOff;
+  bool switching_on_ = false;  // By CONFIG SET. No promise is made before the first base is in.
+  std::optional<Error> failure_;
+
+  AofWriter writer_;
+  EffectEncoder encoder_;
+  std::optional<Increment> increment_;
+  std::optional<StoredPosition> noted_position_;
+  Mark noted_at_{};
+  std::int64_t noted_second_ = 0;
+
+  Mark file_synced_{};  // Counts only once the file is listed.
+  Mark synced_{};
+  Mark requested_{};
+  Instant last_sync_;
+  std::optional<Waiting<std::uint64_t>> syncing_offset_;
+  std::uint64_t synced_offset_ = 0;
+  std::deque<Waiting<Ticket>> tickets_;
+  std::deque<Waiting<std::function<void()>>> callbacks_;
+
+  FileJob rewrite_;
+  bool rewrite_scheduled_ = false;
+  Mark rewrite_covers_{};
+  std::uint64_t base_bytes_ = 0;    // After the last rewrite, or at start-up.
+  std::uint64_t closed_bytes_ = 0;  // All but what the writer has added to its file.
+};
+
+}  // namespace redoubt::server
