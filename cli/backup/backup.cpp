@@ -1,0 +1,180 @@
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "cli/backup/census.h"
+#include "cli/backup/manifest.h"
+#include "cli/backup/operations.h"
+#include "cli/backup/progress.h"
+#include "common/aof/manifest.h"
+#include "common/base/text.h"
+#include "common/rdb/reader.h"
+
+namespace redoubt::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<std::int64_t> stream_offset(net::BlockingClient& node) {
+  constexpr std::string_view kField = "\nmaster_repl_offset:";
+  const std::string info = TRY(node.call({"INFO", "replication"})).text;
+  const std::size_t at = info.find(kField);
+  if (at == std::string::npos) return error("{} does not report its offset", to_string(node.address()));
+  return std::strtoll(info.c_str() + at + kField.size(), nullptr, 10);
+}
+
+// So that the copy holds every write acknowledged before it began, and all of a slot that has just moved in.
+Status await_primary(net::BlockingClient& replica, const net::Address& primary_address) {
+  net::BlockingClient primary = TRY(connect_to_node(primary_address));
+  const std::int64_t wanted = TRY(stream_offset(primary));
+  const Instant deadline = monotonic_now() + Seconds(30);
+  while (TRY(stream_offset(replica)) < wanted) {
+    if (monotonic_now() > deadline) return error("{} does not catch up with its primary", to_string(replica.address()));
+    std::this_thread::sleep_for(Millis(20));
+  }
+  return {};
+}
+
+// A server sends blank lines while it prepares a copy.
+Result<std::string> next_line(net::BlockingClient& node) {
+  std::string line;
+  while (line.empty()) line = TRY(node.read_line());
+  return line;
+}
+
+Status download(net::BlockingClient& node, const std::string& path, BackupPart& part) {
+  Progress progress(fmt::format("Copying {} from {}", part.group, part.node));
+  TRY(node.call({"REPLCONF", "capa", "eof", "rdb-only", "1"}));
+  TRY(node.send_encoded(resp::encode_request({"PSYNC", "?", "-1"})));
+  const std::string answer = TRY(next_line(node));
+  const std::vector<std::string> words = split_words(answer).value_or(std::vector<std::string>());
+  if (words.size() < 3 || words[0] != "+FULLRESYNC" || !TRY(next_line(node)).starts_with('$')) {
+    return error("{} gave no copy: {}", part.node, escape_controls(answer));
+  }
+  part.taken_at = wall_now();
+  part.replication_id = words[1];
+  part.offset = parse_integer(words[2]).value_or(0);
+
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  if (!file) return errno_error("cannot create " + path);
+  // Parsing the copy as it arrives verifies it, and finds its end.
+  rdb::Reader in([&](std::span<char> room) -> Result<std::size_t> {
+    const std::size_t size = TRY(node.read(room));
+    TRY(write_all(file.get(), {room.data(), size}));
+    progress.advance(size);
+    return size;
+  });
+  Census census;
+  if (const Result<int> read = rdb::read_file(in, census); !read) return error("{}: {}", path, read.error().message);
+  part.keys = census.keys;
+  part.bytes = in.offset();
+  if (::ftruncate(file.get(), static_cast<off_t>(part.bytes)) != 0 || ::fsync(file.get()) != 0) {
+    return errno_error("cannot sync " + path);
+  }
+  part.sha256 = TRY(sha256_of_file(path));
+  return {};
+}
+
+Result<BackupPart> copy_from(const net::Address& address, const Shard& shard, const std::string& directory) {
+  BackupPart part{.group = shard.group,
+                  .cluster = shard.cluster,
+                  .slots = shard.slots,
+                  .file = shard.group + ".rdb",
+                  .node = to_string(address),
+                  .epoch = shard.epoch};
+  if (!aof::is_file_name(part.file)) return error("the name of group {} cannot name a file", quote(shard.group));
+  net::BlockingClient node = TRY(connect_to_node(address));
+  if (address != shard.primary) TRY(await_primary(node, shard.primary));
+  TRY(download(node, directory + "/" + part.file, part));
+  return part;
+}
+
+Result<BackupPart> copy_shard(const Shard& shard, const std::string& directory) {
+  for (const net::Address& replica : shard.replicas) {
+    Result<BackupPart> part = copy_from(replica, shard, directory);
+    if (part) return part;
+    fmt::print(stderr, "{}; trying another node\n", part.error().message);
+  }
+  return copy_from(shard.primary, shard, directory);
+}
+
+Status fill(const std::string& directory, const Selection& selection, const FetchTopology& fetch_topology) {
+  BackupManifest manifest{.format = BackupManifest::kFormat, .created_at = wall_now()};
+  const std::vector<Shard> shards = TRY(find_shards(selection, fetch_topology));
+  for (const Shard& shard : shards) {
+    const BackupPart& part = manifest.parts.emplace_back(TRY(copy_shard(shard, directory)));
+    // Slots that left before the copy was cut would be in no file.
+    const std::vector<Shard> now = TRY(find_shards(selection, fetch_topology));
+    const auto same = std::ranges::find(now, shard.group, &Shard::group);
+    if (same == now.end() || !same->slots.contains(shard.slots)) {
+      return error("slots left group {} during the backup; run it again once the move has ended", shard.group);
+    }
+    fmt::print("{}: {} keys, {} bytes, from {} at offset {}\n", part.group, part.keys, part.bytes, part.node,
+               part.offset);
+  }
+  return write_backup_manifest(directory, manifest);
+}
+
+std::string name_for(UnixMillis time) {
+  return fmt::format("{:%Y%m%dT%H%M%S}.{:03}Z", fmt::gmtime(count_of(time) / 1000), count_of(time) % 1000);
+}
+
+Status ship(const std::string& command, const std::string& backup) {
+  ::setenv("REDOUBT_BACKUP", backup.c_str(), 1);
+  std::fflush(stdout);
+  const int status = std::system(command.c_str());
+  if (status == 0) return {};
+  return error("the ship command failed with status {}; the backup is in {}, and no older one was removed",
+               WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), backup);
+}
+
+// Backups of other groups or clusters may share the directory, and are not this command's to remove.
+Status remove_old_backups(const fs::path& newest, std::size_t keep) {
+  const auto subject = [](const BackupPart& part) { return part.cluster.empty() ? part.group : part.cluster; };
+  const BackupManifest latest = TRY(read_backup_manifest(newest));
+  std::vector<fs::path> older;
+  std::error_code failure;
+  for (const fs::directory_entry& entry : fs::directory_iterator(newest.parent_path(), failure)) {
+    if (entry.path() >= newest || !glob_match("????????T??????.???Z", entry.path().filename().string())) continue;
+    const Result<BackupManifest> manifest = read_backup_manifest(entry.path());
+    const auto superseded = [&](const BackupPart& part) {
+      return std::ranges::count(latest.parts, subject(part), subject) > 0;
+    };
+    if (manifest && std::ranges::all_of(manifest->parts, superseded)) older.push_back(entry.path());
+  }
+  std::ranges::sort(older, std::greater());
+  for (std::size_t i = keep - 1; i < older.size() && !failure; ++i) {
+    fs::remove_all(older[i], failure);
+    if (!failure) fmt::print("Removed {}\n", older[i].string());
+  }
+  if (failure) return error("cannot remove old backups: {}", failure.message());
+  return {};
+}
+
+}  // namespace
+
+Status take_backup(const BackupOptions& options, const FetchTopology& fetch_topology) {
+  TRY(prepare_directory(options.directory));
+  const std::string backup = fs::absolute(fs::path(options.directory) / name_for(wall_now())).lexically_normal();
+  const std::string draft = backup + ".partial";
+  if (::mkdir(draft.c_str(), 0700) != 0) return errno_error("cannot create " + draft);
+  if (const Status filled = fill(draft, options.selection, fetch_topology); !filled) {
+    std::error_code ignored;
+    fs::remove_all(draft, ignored);
+    return filled;
+  }
+  TRY(rename_durably(draft, backup));
+  if (!options.ship_command.empty()) TRY(ship(options.ship_command, backup));
+  if (options.keep > 0) TRY(remove_old_backups(backup, options.keep));
+  fmt::print("Backup written to {}\n", backup);
+  return {};
+}
+
+}  // namespace redoubt::cli

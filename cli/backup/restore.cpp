@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "cli/backup/census.h"
+#include "cli/backup/manifest.h"
+#include "cli/backup/operations.h"
+#include "common/base/text.h"
+#include "common/rdb/payload.h"
+#include "common/rdb/values.h"
+
+namespace redoubt::cli {
+namespace {
+
+struct SourceFile {
+  std::string path;
+  SlotSet slots;
+};
+
+Result<std::vector<SourceFile>> choose_files(const RestoreOptions& options) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(options.path, ignored))
+    return std::vector{SourceFile{options.path, SlotSet::all()}};
+  std::vector<SourceFile> files;
+  std::set<std::string> held;
+  std::set<std::string> chosen;
+  for (const BackupPart& part : TRY(read_backup_manifest(options.path)).parts) {
+    const std::string& name = part.cluster.empty() ? part.group : part.cluster;
+    held.insert(name);
+    if (!options.from.empty() && options.from != part.group && options.from != part.cluster) continue;
+    chosen.insert(name);
+    TRY(verify_checksum(options.path, part));
+    files.push_back({options.path + "/" + part.file, part.slots});
+  }
+  if (chosen.size() == 1) return files;
+  std::string names;
+  for (const std::string& name : held) names += " " + escape_controls(name);
+  return error("choose what to restore with --from; the backup holds:{}", names);
+}
+
+// Sends requests to one primary in batches, and fails at the first refusal.
+class Pipeline {
+ public:
+  explicit Pipeline(net::BlockingClient node) : node_(std::move(node)) {}
+
+  Status add(std::uint64_t db, std::initializer_list<std::string_view> request) {
+    if (std::exchange(db_, db) != db) TRY(add(db, {"SELECT", std::to_string(db)}));
+    resp::Writer(requests_).bulks(request);
+    subjects_.emplace_back(request.begin()[0], request.begin()[1].substr(0, 256));
+    return subjects_.size() >= 512 || requests_.size() >= (1 << 20) ? flush() : Status();
+  }
+
+  Status flush() {
+    TRY(node_.send_encoded(requests_.view()));
+    requests_.clear();
+    for (const auto& [command, subject] : std::exchange(subjects_, {})) {
+      if (const resp::Value reply = TRY(node_.receive()); reply.is_error()) {
+        return error("{} refused {} {}: {}", to_string(node_.address()), command, quote(subject),
+                     escape_controls(reply.text));
+      }
+    }
+    return {};
+  }
+
+ private:
+  net::BlockingClient node_;
+  ByteBuffer requests_;
+  std::vector<std::pair<std::string_view, std::string>> subjects_;
+  std::uint64_t db_ = 0;
+};
+
+class Restorer final : public rdb::FileVisitor {
+ public:
+  Status connect(const Shard& shard, std::uint64_t highest_db) {
+    net::BlockingClient node = TRY(connect_to_node(shard.primary));
+    if (TRY(node.call({"INFO", "keyspace"})).text.find("keys=") != std::string::npos) {
+      return error("{} is not empty, and a restore fills only empty groups", to_string(shard.primary));
+    }
+    if (highest_db > 0) {
+      TRY(node.call({"SELECT", std::to_string(highest_db)}));
+      TRY(node.call({"SELECT", "0"}));
+    }
+    for (const Slot slot : shard.slots.slots()) owners_[index_of(slot)] = targets_.size();
+    targets_.emplace_back(std::move(node));
+    return {};
+  }
+
+  // Returns the number of keys sent.
+  Result<std::uint64_t> restore(const std::vector<SourceFile>& files) {
+    for (const SourceFile& file : files) {
+      wanted_ = file.slots;
+      TRY(visit_rdb_file(file.path, "Restoring", *this));
+    }
+    for (Pipeline& target : targets_) TRY(target.flush());
+    return keys_;
+  }
+
+ private:
+  Status on_key(const rdb::KeyHeader& key, rdb::Reader& value) override {
+    std::string body(1, static_cast<char>(static_cast<int>(key.type) & 0x7f));
+    value.record_into(&body);
+    const Status skipped = rdb::skip_value(value, key.type);
+    value.record_into(nullptr);
+    const Slot slot = slot_of(key.name);
+    if (!skipped || !wanted_.contains(slot) || (key.expiry && *key.expiry <= wall_now())) return skipped;
+    ++keys_;
+    const std::string payload = rdb::seal_payload(std::move(body), rdb::version_needed_by(key.type));
+    const IntegerText expiry(key.expiry ? count_of(*key.expiry) : 0);
+    return targets_[owners_[index_of(slot)]].add(key.db, {"RESTORE", key.name, expiry, payload, "ABSTTL"});
+  }
+
+  Status on_function(std::string_view code) override {
+    for (Pipeline& target : targets_) TRY(target.add(0, {"FUNCTION", "LOAD", "REPLACE", code}));
+    return {};
+  }
+  void on_aux(std::string_view, std::string_view) override {}
+  void on_module_state(std::string_view) override {}
+
+  std::vector<Pipeline> targets_;
+  std::vector<std::size_t> owners_ = std::vector<std::size_t>(kSlotCount);
+  SlotSet wanted_;
+  std::uint64_t keys_ = 0;
+};
+
+}  // namespace
+
+Status restore_backup(const RestoreOptions& options, const FetchTopology& fetch_topology) {
+  const std::vector<SourceFile> files = TRY(choose_files(options));
+  Census census;
+  for (const SourceFile& file : files) TRY(visit_rdb_file(file.path, "Verifying", census));
+  fmt::print("Verified {}\n", census.summary());
+
+  const std::vector<Shard> shards = TRY(find_shards(options.selection, fetch_topology));
+  const std::string& cluster = shards.front().cluster;
+  if (cluster != options.selection.cluster) {
+    return error("group {} is part of a cluster; restore with --cluster {}", shards.front().group, cluster);
+  }
+  if (!cluster.empty() && census.highest_db > 0) {
+    return error("the backup has keys in database {}, and a cluster has only database 0", census.highest_db);
+  }
+  Restorer restorer;
+  for (const Shard& shard : shards) TRY(restorer.connect(shard, census.highest_db));
+  const Result<std::uint64_t> keys = restorer.restore(files);
+  if (!keys) return error("{}. The target is partly filled: empty it before trying again", keys.error().message);
+  fmt::print("Restored {} keys\n", *keys);
+  return {};
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,36 @@
+// The groups that a backup reads or a restore fills, and connections to their nodes.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/base/slot_set.h"
+#include "common/net/blocking_client.h"
+
+namespace redoubt::cli {
+
+struct Shard {
+  std::string group;
+  std::string cluster;  // Empty for a group on its own.
+  SlotSet slots;
+  std::uint64_t epoch = 0;
+  net::Address primary;
+  std::vector<net::Address> replicas;  // Those that are up.
+};
+
+// At most one is set. None means every group.
+struct Selection {
+  std::string group;
+  std::string cluster;
+  std::string node;  // A server outside any fleet, so the API is not asked.
+};
+
+using FetchTopology = std::function<Result<std::string>()>;  // The body of GET /topology.
+
+Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTopology& fetch_topology);
+
+// Logs in with REDOUBT_NODE_PASSWORD and REDOUBT_NODE_USER, if they are set.
+Result<net::BlockingClient> connect_to_node(const net::Address& address);
+
+}  // namespace redoubt::cli

@@ -1,0 +1,79 @@
+"""Seconds to save, to load, and to give a replica a full copy of 2 million keys, beside the peers."""
+
+import random
+import statistics
+import time
+from typing import Callable
+
+from harness import Lab, Server, Status, encode
+
+from .frame import Bench, Row
+
+KEYS_PER_REQUEST = 1000
+FLAGS = ("--repl-diskless-sync", "yes", "--repl-diskless-sync-delay", 0)
+
+
+def start(lab: Lab, kind: str) -> Server:
+    if kind == "redoubt":
+        return lab.node(*FLAGS)
+    # Loading straight from the socket is the peers' quickest way to take a copy.
+    return lab.peer(kind, *FLAGS, "--repl-diskless-load", "swapdb")
+
+
+def populate(server: Server, keys: int) -> None:
+    """11-byte names with 32-byte values, the same for every server."""
+    rng = random.Random(1)
+    with server.raw() as connection:
+        for first in range(0, keys, KEYS_PER_REQUEST):
+            pairs = ((b"key:%07d" % n, rng.randbytes(16).hex()) for n in range(first, first + KEYS_PER_REQUEST))
+            connection.send_bytes(encode("MSET", *(word for pair in pairs for word in pair)))
+            assert connection.read() == Status("OK")
+
+
+def seconds_until(begin: Callable[[], object], done: Callable[[], bool]) -> float:
+    began = time.monotonic()
+    begin()
+    while time.monotonic() - began < 120:
+        try:
+            if done():
+                return time.monotonic() - began
+        except OSError:
+            pass
+        time.sleep(0.005)
+    raise TimeoutError("the step did not finish")
+
+
+def measure(lab: Lab, kind: str, server: Server, keys: int) -> tuple[float, float, float]:
+    def saved() -> bool:
+        info = server.info("persistence")
+        return info["rdb_bgsave_in_progress"] == 0 and info["rdb_last_bgsave_status"] == "ok"
+
+    save = seconds_until(lambda: server.call("SAVE"), saved)
+    server.kill()
+    load = seconds_until(server.spawn, lambda: server.call("DBSIZE") == keys)
+    replica = start(lab, kind)
+    copy = seconds_until(
+        lambda: replica.call("REPLICAOF", server.host, server.port),
+        lambda: replica.info("replication").get("master_link_status") == "up",
+    )
+    assert replica.call("DBSIZE") == keys
+    replica.kill()
+    return save, load, copy
+
+
+def run(bench: Bench) -> None:
+    keys = bench.size(2_000_000, 5000)
+    steps = ("save", "load", "full copy")
+    seconds: dict[str, list[float]] = {}
+    for kind in ["redoubt", *bench.peers()]:
+        with bench.lab() as lab:
+            server = start(lab, kind)
+            populate(server, keys)
+            rounds = [measure(lab, kind, server, keys) for _ in range(bench.size(3, 1))]
+            seconds[kind] = [statistics.median(times) for times in zip(*rounds)]
+    rows: list[Row] = []
+    for index, step in enumerate(steps):
+        best_peer = min((times[index] for kind, times in seconds.items() if kind != "redoubt"), default=None)
+        speed = best_peer and best_peer / seconds["redoubt"][index]
+        rows.append({"step": step, **{f"{kind} (s)": times[index] for kind, times in seconds.items()}, "speed vs best peer": speed})
+    bench.table(f"Persistence, {keys:,} keys (median)", rows)

@@ -1,0 +1,112 @@
+import json
+import os
+import subprocess
+
+import pytest
+
+from e2e.persistence.data import OK, contents, fill, last_increment, populate, run
+from harness import ROOT, program
+
+
+def redoubt(*words, fleet=None, status=0, env={}):
+    if fleet:
+        env = {"REDOUBT_URL": fleet.url, "REDOUBT_ADMIN_TOKEN": fleet.token}
+    result = subprocess.run([program("redoubt"), *map(str, words)], env=os.environ | env, capture_output=True, text=True)
+    assert result.returncode == status, result
+    return result.stdout + result.stderr
+
+
+def create_cluster(fleet, name, groups, nodes):
+    primaries = [fleet.create_group(group, nodes)[0] for group in groups]
+    fleet.api.post("/clusters", name=name, groups=groups)
+    for primary in primaries:
+        primary.wait_until(lambda: b"cluster_state:ok" in primary.call("CLUSTER", "INFO"), "to join")
+    return primaries
+
+
+def merged(servers):
+    return {key: value for server in servers for key, value in contents(server, databases=[0]).items()}
+
+
+def test_a_backup_from_replicas_restores_into_any_number_of_shards(lab, fleet):
+    source, replica = fleet.create_group("source", 2)
+    fill(source, second_db=False)
+    populate(source, 200)
+    wanted = merged([source])
+    redoubt("backup", lab.dir / "first", fleet=fleet)
+    [first] = (lab.dir / "first").iterdir()
+    [part] = json.loads((first / "manifest.json").read_text())["parts"]
+    assert (part["node"], part["slots"], part["keys"]) == (replica.address, "0-16383", source.call("DBSIZE"))
+    assert "not empty" in redoubt("restore", first, "--group", "source", fleet=fleet, status=1)
+
+    three = create_cluster(fleet, "three", ["a", "b", "c"], 1)
+    assert "--cluster three" in redoubt("restore", first, "--group", "a", fleet=fleet, status=1)
+    redoubt("restore", first, "--cluster", "three", fleet=fleet)
+    assert merged(three) == wanted and all(node.call("DBSIZE") > 0 for node in three)
+
+    redoubt("backup", lab.dir / "second", fleet=fleet)
+    [second] = (lab.dir / "second").iterdir()
+    two = create_cluster(fleet, "two", ["d", "e"], 1)
+    assert "source three" in redoubt("restore", second, "--cluster", "two", fleet=fleet, status=1)
+    redoubt("restore", second, "--from", "three", "--cluster", "two", fleet=fleet)
+    assert merged(two) == wanted
+
+
+def test_a_backup_of_a_stock_server_restores_into_a_node(lab, node, peer):
+    fill(peer)
+    wanted = contents(peer)
+    assert peer.call("CONFIG", "SET", "repl-diskless-sync-delay", 0, "requirepass", "sesame") == OK
+    backup = ("backup", lab.dir / "backups", "--node", peer.address)
+    assert "NOAUTH" in redoubt(*backup, status=1)
+    redoubt(*backup, env={"REDOUBT_NODE_PASSWORD": "sesame"})
+    [directory] = (lab.dir / "backups").iterdir()
+    redoubt("restore", directory, "--node", node.address)
+    assert contents(node) == wanted
+
+
+def test_old_backups_go_only_once_the_new_one_is_shipped(lab):
+    node = lab.node("--repl-diskless-sync-delay", 0)
+    backups = lab.dir / "back ups"
+    backup = ("backup", backups, "--node", node.address, "--keep", 2, "--ship")
+    for _ in range(3):
+        redoubt(*backup, f'basename "$REDOUBT_BACKUP" >> {lab.dir}/shipped')
+    assert sorted(path.name for path in backups.iterdir()) == (lab.dir / "shipped").read_text().split()[1:]
+    assert "status 7" in redoubt(*backup, "exit 7", status=1)
+    assert len(list(backups.iterdir())) == 3
+
+
+def test_a_damaged_backup_is_refused_before_anything_is_written(lab, node):
+    source = lab.node("--repl-diskless-sync-delay", 0)
+    populate(source, 100)
+    redoubt("backup", lab.dir / "backups", "--node", source.address)
+    [backup] = (lab.dir / "backups").iterdir()
+    assert "100 keys" in redoubt("check", backup)
+    (backup / "node.rdb").write_bytes((backup / "node.rdb").read_bytes().replace(b"key:99", b"key:xx"))
+    assert "SHA-256" in redoubt("restore", backup, "--node", node.address, status=1)
+    assert "SHA-256" in redoubt("check", backup, status=1)
+    assert "checksum is wrong" in redoubt("restore", backup / "node.rdb", "--node", node.address, status=1)
+    assert node.call("DBSIZE") == 0
+
+
+def test_check_repairs_a_torn_end_and_nothing_else(lab):
+    node = lab.node("--appendonly", "yes", "--aof-load-truncated", "no")
+    run(node, [("SET", key, 1) for key in "abc"])
+    node.kill()
+    path = last_increment(node)
+    whole = path.read_bytes()
+
+    damaged = whole.replace(b"\r\nb\r\n", b"\r\nb??")
+    path.write_bytes(damaged)
+    assert "damaged" in redoubt("check", path.parent, "--repair", status=1)
+    assert path.read_bytes() == damaged
+
+    path.write_bytes(whole + b"*3\r\n$3\r\nSE")
+    assert f"at offset {len(whole)}" in redoubt("check", path.parent, status=1)
+    redoubt("check", path.parent, "--repair")
+    assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("backup", sorted((ROOT / "tests/fixtures/storage").glob("*-backup")), ids=lambda path: path.name)
+def test_backups_of_earlier_releases_still_restore(node, backup):
+    redoubt("restore", backup, "--node", node.address)
+    assert contents(node) == json.loads((backup / "restored.json").read_text())
