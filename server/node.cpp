@@ -20,6 +20,7 @@
 #include "server/pubsub/pubsub.h"
 #include "server/session/connection_commands.h"
 #include "server/session/transactions.h"
+#include "server/types/collection/collections.h"
 #include "server/types/string/commands.h"
 
 namespace redoubt::server {
@@ -46,6 +47,7 @@ void add_modules(Server& server) {
   add_expiry_commands(server);
   add_database_commands(server);
   add_string_commands(server);
+  add_collections(server);
 
   // Scripting.
 
