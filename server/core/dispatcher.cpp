@@ -103,7 +103,9 @@ Dispatcher::Outcome Dispatcher::queue(const Request& request) {
     return Outcome::kFailed;
   }
   client.transaction->add(request.command, request.argv, request.flags);
+  const resp::Writer::Mark mark = client.reply().mark();
   client.reply().simple("QUEUED");
+  client.command_ended(mark, false, false);
   return Outcome::kAnswered;
 }
 
