@@ -9,6 +9,7 @@
 #include "server/core/listeners.h"
 #include "server/core/process.h"
 #include "server/core/shutdown.h"
+#include "server/fleet/membership.h"
 #include "server/generic/commands.h"
 #include "server/inspect/command_command.h"
 #include "server/inspect/node_info.h"
@@ -18,6 +19,7 @@
 #include "server/persistence/persistence.h"
 #include "server/pubsub/notifications.h"
 #include "server/pubsub/pubsub.h"
+#include "server/replication/replication.h"
 #include "server/session/connection_commands.h"
 #include "server/session/transactions.h"
 #include "server/types/collection/collections.h"
@@ -55,6 +57,8 @@ void add_modules(Server& server) {
   server.add<Persistence>();
 
   // Replication and the fleet.
+  server.add<Replication>();
+  server.add<Membership>();
 
   // Cluster mode.
 

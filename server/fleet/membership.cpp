@@ -1,0 +1,339 @@
+#include "server/fleet/membership.h"
+
+#include "common/base/log.h"
+#include "common/config/command_line.h"
+#include "common/config/settings.h"
+#include "server/command/call.h"
+#include "server/core/dispatcher.h"
+#include "server/core/info.h"
+#include "server/fleet/leadership.h"
+#include "server/keyspace/allocator.h"
+#include "server/keyspace/databases.h"
+#include "server/persistence/storage.h"
+#include "server/replication/replication.h"
+
+namespace redoubt::server {
+
+using topology::NodeView;
+using topology::number;
+
+namespace {
+
+constexpr const char* kIdentityFile = "redoubt-node.json";
+constexpr Seconds kProposalPatience{1};
+
+Status link(Call& call) {
+  TRY(call.server.get<Membership>().open_link(call.client, TRY(control::parse_link_request(call.argv))));
+  return {};
+}
+
+constexpr Command kCommands[] = {
+    {.name = "redoubt|link",
+     .arity = at_least(3),
+     .flags = Flag::kNoAuth | Flag::kNoScript | Flag::kLoading | Flag::kStale | Flag::kNoMulti | Flag::kAllowBusy |
+              Flag::kSkipMonitor | Flag::kSkipSlowlog | Flag::kHidden,
+     .acl = Acl::kConnection,
+     .handler = link,
+     .summary = "Opens a link between Redoubt's programs."},
+};
+
+std::string_view name_of(const Role& role) {
+  if (role.is_primary()) return "primary";
+  return role.is_replica() ? "replica" : "none";
+}
+
+}  // namespace
+
+Membership::Membership(Server& server) : server_(server), replication_(server.get<Replication>()) {
+  server.add_commands("server", kCommands);
+  server.settings().add({.name = "managed",
+                         .value = config::boolean(managed_by_setting_),
+                         .help = "Start with no role, and serve no data until a fleet's sentinels give one.",
+                         .startup_only = true});
+  server.settings().add({.name = "fleet-secret-file",
+                         .value = config::text(secret_file_),
+                         .help = "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET.",
+                         .startup_only = true});
+  server.info().add("Replication", [this](InfoWriter& info) { write_info(info); });
+
+  role_gate_.enabled = term_gate_.enabled = false;
+  role_gate_.decide = [this](const Request&) {
+    if (!replication_.has_loaded()) return Verdict::admit();  // For the loading gate to refuse.
+    return Verdict::refuse({role_.kind == control::NodeRole::kNone
+                                ? "MASTERDOWN This node has no role: it is waiting for its sentinels."
+                                : "MASTERDOWN This node has not yet caught up with its primary."});
+  };
+  term_gate_.decide = [this](const Request& request) { return leadership_->admit(request); };
+  server.dispatcher().add_gate(GateOrder::kRole, role_gate_);
+  server.dispatcher().add_gate(GateOrder::kReplicas, term_gate_);
+}
+
+Membership::~Membership() = default;
+
+void Membership::start() {
+  secret_ = or_throw(config::read_secret("REDOUBT_FLEET_SECRET", secret_file_));
+  identity_ = or_throw(load_identity(kIdentityFile));
+  self_ = {identity_.node, {server_.run_id()}};
+  if (managed_by_setting_ || !identity_.fleet.empty()) {
+    if (secret_.empty()) throw StartupError("a managed node needs REDOUBT_FLEET_SECRET or fleet-secret-file");
+    replication_.become_managed();
+    role_gate_.enabled = true;
+  }
+  if (secret_.empty()) return;
+  if (identity_.fleet.empty()) or_throw(save_identity(kIdentityFile, identity_));
+  heartbeat_ = std::make_unique<Heartbeat>(
+      server_.loop(), Heartbeat::Handlers{[this](NodeView view) { receive(std::move(view)); },
+                                          [this](const auto& arguments, auto send) { run_command(arguments, send); }});
+  watch_replication();
+  server_.tick.connect([this] { publish(); });
+  server_.output_hold().advanced.connect([this](Ticket released) {
+    for (; !held_replies_.empty() && held_replies_.front().ticket <= released; held_replies_.pop_front()) {
+      held_replies_.front().send(std::move(held_replies_.front().resp));
+    }
+  });
+  publish();
+}
+
+void Membership::watch_replication() {
+  ReplicaFeeds& feeds = replication_.feeds();
+  accept_links(std::string(kReplicaPurpose), [&feeds](control::Handshake::Opened opened) {
+    feeds.add(std::move(opened.connection),
+              {.takes_diskless = true, .takes_new_id = true, .member = opened.peer.member()});
+  });
+  feeds.permit = [this](ReplicaFeed& feed, bool needs_copy) { return permit(feed, needs_copy); };
+  feeds.acknowledged.connect([this](const ReplicaFeed& feed, Argv rest) { on_acknowledged(feed, rest); });
+  feeds.lost.connect([this](const ReplicaFeed& feed) {
+    if (leadership_ && feed.request.member) leadership_->on_replica_lost(*feed.request.member);
+  });
+  replication_.link_changed.connect([this] { on_link_changed(); });
+  replication_.advanced.connect([this, &stream = replication_.stream()] {
+    heartbeat_->publish(topology::Position{stream.epoch(), stream.end()});
+  });
+
+  replication_.loaded.connect([this, &stream = replication_.stream()] {
+    if (identity_.group.empty() || stream.history().id == identity_.foreign_stream) stream.set_epoch({});
+    publish();
+    server_.dispatcher().when_idle([this] { apply_newest(); });
+  });
+}
+
+Status Membership::open_link(Client& client, control::Greeting greeting) {
+  if (secret_.empty()) return error("ERR this node has no fleet secret: see REDOUBT_FLEET_SECRET");
+  const bool is_control = greeting.purpose == control::kControlPurpose;
+  if (!client.connected() || (!is_control && !link_handlers_.contains(greeting.purpose))) {
+    return error("ERR this node serves no such link");
+  }
+  client.hand_over([this, is_control, greeting](std::unique_ptr<net::Connection> connection) {
+    if (is_control) return heartbeat_->serve(std::move(connection), greeting, credentials());
+    const auto place = handshakes_.emplace(handshakes_.end());
+    *place = control::Handshake::accept(server_.loop(), std::move(connection), greeting, credentials(),
+                                        [this, place](Result<control::Handshake::Opened, net::Disconnect> opened) {
+                                          handshakes_.erase(place);
+                                          if (!opened) return;
+                                          const auto& handler = link_handlers_.at(opened->purpose);
+                                          handler(opened.take());
+                                        });
+  });
+  return {};
+}
+
+control::Credentials Membership::credentials() const {
+  return {secret_, {control::Program::kNode, identity_.fleet, self_.node.text, self_.run}};
+}
+
+void Membership::accept_links(std::string purpose, std::function<void(control::Handshake::Opened)> handler) {
+  link_handlers_[std::move(purpose)] = std::move(handler);
+}
+
+void Membership::receive(NodeView view) {
+  const auto& known = newest_ ? newest_ : view_;
+  if (known && (view.version <= known->version || view.fleet != known->fleet)) return;
+  if (!identity_.fleet.empty() && view.fleet != identity_.fleet) return;
+  newest_ = std::move(view);
+  server_.dispatcher().busy() ? server_.dispatcher().when_idle([this] { apply_newest(); }) : apply_newest();
+}
+
+void Membership::apply_newest() {
+  if (!newest_ || !replication_.has_loaded()) return;
+  NodeView view = *std::exchange(newest_, std::nullopt);
+  const bool is_listed = view.group && view.group->find(self_.node) != nullptr;
+  if (!replication_.managed() && !is_listed) return;
+  // The sentinels see that the node is behind, and send the view again.
+  if (const Status saved = is_listed ? remember(view) : Status(); !saved) {
+    return log::error("cannot join the group: {}", saved.error().message);
+  }
+  const bool adopted = !replication_.managed();
+  if (adopted) replication_.become_managed();
+
+  view_ = std::move(view);
+  if (Role role = role_for(*view_, self_); role != role_ || adopted) {
+    take_role(std::move(role));
+  } else if (leadership_) {
+    if (source_ != view_->group->source) follow_source(view_->group->source);
+    leadership_->on_view(*view_);
+  }
+  if (role_.is_replica()) replication_.link()->set_acknowledgement_period(view_->group->settings.down_after / 5);
+  if (is_listed) replication_.options.priority = view_->group->find(self_.node)->priority;
+  role_gate_.enabled = !data_is_servable_;
+  replication_.feeds().reconsider();
+  viewed_(*view_);
+  publish();
+}
+
+Status Membership::remember(const NodeView& view) {
+  ReplicationStream& stream = replication_.stream();
+  const bool is_new_group =
+      identity_.group != view.group->name || stream.epoch() > view.group->epoch || (view_ && !view_->group);
+  if (!is_new_group && identity_.fleet == view.fleet) return {};
+  const NodeIdentity joined{
+      .node = self_.node, .fleet = view.fleet, .group = view.group->name, .foreign_stream = stream.history().id};
+  TRY(save_identity(kIdentityFile, joined));
+  identity_ = joined;
+  stream.set_epoch({});
+  return {};
+}
+
+void Membership::take_role(Role role) {
+  log::info("role: {}, in epoch {} of group {}", name_of(role), number(role.epoch), quote(role.group));
+  for (const HeldReply& reply : std::exchange(held_replies_, {})) reply.send("-ERR the node's role changed\r\n");
+  term_gate_.enabled = false;
+  leadership_.reset();
+  data_is_servable_ &= role_.is_replica() && role.is_replica() && role_.group == role.group;
+  role_ = std::move(role);
+  source_.reset();
+  if (role_.is_primary()) {
+    follow_source(view_->group->source);
+    leadership_ = std::make_unique<Leadership>(server_, replication_, *heartbeat_, *view_);
+    term_gate_.enabled = true;
+  } else if (role_.is_replica()) {
+    replication_.follow({.address = role_.primary_address, .fleet = {{credentials(), role_.primary, role_.epoch}}});
+  } else {
+    replication_.stand_by();
+  }
+}
+
+void Membership::follow_source(const std::optional<topology::OutsideSource>& source) {
+  source_ = source;
+  if (source) return replication_.follow({.address = source->address, .login = source->login});
+  replication_.lead();
+  replication_.stream().set_epoch(role_.epoch);
+  data_is_servable_ = true;
+}
+
+void Membership::on_link_changed() {
+  if (role_.kind != control::NodeRole::kNone && replication_.link()->up()) {
+    ReplicationStream& stream = replication_.stream();
+    if (role_.is_primary()) stream.set_epoch(role_.epoch);
+    data_is_servable_ |= stream.epoch() == role_.epoch;
+    role_gate_.enabled = !data_is_servable_;
+    if (identity_.foreign_stream == stream.history().id) {
+      identity_.foreign_stream.clear();
+      if (const Status saved = save_identity(kIdentityFile, identity_); !saved) log::warn("{}", saved.error().message);
+    }
+    replication_.feeds().reconsider();
+  }
+  publish();
+}
+
+// A replica often hears of an epoch before its primary does, so it is kept waiting rather than turned away.
+bool Membership::permit(ReplicaFeed& feed, bool needs_copy) {
+  const topology::Member& member = *feed.request.member;
+  if (!leadership_ || feed.request.epoch != role_.epoch) return false;
+  const topology::Node* listed = view_->group->find(member.node);
+  if (listed == nullptr || listed->run != member.run) return false;
+  if (source_ && !replication_.link()->up()) return false;
+  return !needs_copy || leadership_->prepare_full_copy(member.node);
+}
+
+void Membership::on_acknowledged(const ReplicaFeed& feed, Argv confirmation) {
+  if (!leadership_ || !feed.request.member || confirmation.size() != 2) return;
+  const topology::Member& member = *feed.request.member;
+  const std::optional<std::int64_t> epoch = parse_integer(confirmation[0]);
+  if (!epoch || confirmation[1] != member.run.text) return;
+  leadership_->on_confirmation({member, topology::Epoch{static_cast<std::uint64_t>(*epoch)}, feed.acknowledged});
+}
+
+void Membership::run_command(const std::vector<std::string>& arguments, const Heartbeat::Reply& send) {
+  Dispatcher& dispatcher = server_.dispatcher();
+  if (dispatcher.busy()) return dispatcher.when_idle([this, arguments, send] { run_command(arguments, send); });
+  if (arguments.empty()) return send("-ERR empty command\r\n");
+  const std::vector<std::string_view> argv(arguments.begin(), arguments.end());
+  Client client(server_, Origin::kUser);
+  if (dispatcher.execute(client, argv) == Dispatcher::Outcome::kPostponed) {
+    return send("-TRYAGAIN the node is holding commands\r\n");
+  }
+  const bool reveals_data = client.last_command != nullptr && !client.last_command->has(Flag::kLoading);
+  if (!reveals_data || !server_.output_hold().active()) return send(std::string(client.output().view()));
+  held_replies_.push_back({server_.output_hold().open_ticket(), std::string(client.output().view()), send});
+}
+
+void Membership::propose(topology::Change change, Proposed done) {
+  REDOUBT_CHECK(view_.has_value());
+  heartbeat_->propose(std::move(change), view_->voters, kProposalPatience,
+                      [this, done = std::move(done)](auto refusal) {
+                        server_.dispatcher().when_idle([done, refusal] { done(refusal); });
+                      });
+}
+
+void Membership::report_moves(std::vector<topology::MoveReport> moves) {
+  moves_ = std::move(moves);
+  if (heartbeat_) publish();
+}
+
+void Membership::when_replicated(std::function<void(topology::Position)> done) {
+  if (leadership_) leadership_->when_replicated(std::move(done));
+}
+
+bool Membership::is_switching_over() const { return leadership_ && leadership_->term().is_switching_over(); }
+
+void Membership::publish() {
+  const ReplicationStream& stream = replication_.stream();
+  const ReplicationOptions& options = replication_.options;
+  const std::size_t keys = server_.databases().total_keys();
+  control::NodeStatus status{
+      .node = self_.node,
+      .run = self_.run,
+      .fleet = identity_.fleet,
+      .view = view_ ? view_->version : topology::Version{},
+      .group = view_ && view_->group ? view_->group->name : "",
+      .epoch = view_ && view_->group ? view_->group->epoch : topology::Epoch{},
+      .role = role_.kind,
+      .managed = replication_.managed(),
+      .position = {stream.epoch(), stream.end()},
+      .loading = !replication_.has_loaded(),
+      .holds_data = keys > 0,
+      .has_copy = stream.epoch() != topology::Epoch{},
+      .fsync_always = replication_.storage().syncs_always(),
+      .link_up = replication_.link() != nullptr && replication_.link()->up(),
+      .confirmed = leadership_ && leadership_->term().is_confirmed(monotonic_now()),
+      .keys = keys,
+      .used_memory = used_memory(),
+      .moves = moves_,
+  };
+  const topology::Node* listed = view_ && view_->group ? view_->group->find(self_.node) : nullptr;
+  if (!options.announce_ip.empty() || (options.announce_port != 0 && listed != nullptr)) {
+    status.announced = {
+        options.announce_ip.empty() ? listed->address.host : options.announce_ip,
+        static_cast<std::uint16_t>(options.announce_port != 0 ? options.announce_port : server_.options.port)};
+  }
+  heartbeat_->publish(std::move(status));
+}
+
+void Membership::write_info(InfoWriter& info) const {
+  info.field("managed", replication_.managed());
+  if (!heartbeat_) return;
+  info.field("node_id", self_.node.text);
+  info.field("data_epoch", number(replication_.stream().epoch()));
+  if (!view_ || !view_->group) return;
+  const topology::Group& group = *view_->group;
+  info.field("topology_version", number(view_->version));
+  info.field("group", group.name);
+  info.field("group_role", name_of(role_));
+  info.field("group_epoch", number(group.epoch));
+  info.field("durability", group.is_sync() ? "sync" : "async");
+  if (!leadership_ || !group.is_sync()) return;
+  info.field("in_sync_nodes", group.in_sync.size());
+  info.field("awaited_replicas", leadership_->term().wait_set().entries().size());
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,29 @@
+// What a node remembers of itself between runs. It holds no role: only a topology gives one.
+#pragma once
+
+#include <string>
+
+#include "common/base/result.h"
+#include "common/topology/ids.h"
+
+namespace redoubt::server {
+
+struct NodeIdentity {
+  static constexpr int kFormatVersion = 1;
+
+  int format = kFormatVersion;
+  topology::NodeId node;
+  topology::FleetId fleet;  // Set on adoption. From then on the node is managed.
+  std::string group;
+  // The stream that its data was from when it came to `group`. An epoch stored with that stream is another group's.
+  std::string foreign_stream;
+
+  bool operator==(const NodeIdentity&) const = default;
+};
+REDOUBT_RECORD(NodeIdentity, format, node, fleet, group, foreign_stream)
+
+// A new identity, not yet saved, if there is no such file.
+Result<NodeIdentity> load_identity(const std::string& path);
+Status save_identity(const std::string& path, const NodeIdentity& identity);
+
+}  // namespace redoubt::server

@@ -1,0 +1,129 @@
+// A replica's link to its primary: dials, resumes or takes a full copy, then applies the stream. It redials by itself.
+// - The data always stands at the end of the ReplicationStream: a transaction is applied only once it is whole, and a
+//   copy replaces the old data only once it has loaded.
+// - Destroying the link ends its confirmations at once.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "common/control/handshake.h"
+#include "common/resp/request_parser.h"
+#include "common/topology/group.h"
+#include "server/replication/full_copy.h"
+#include "server/replication/options.h"
+#include "server/replication/stream.h"
+
+namespace redoubt::server {
+
+constexpr std::string_view kReplicaPurpose = "replica";  // Of a link within a fleet.
+
+struct PrimaryTarget {
+  // Only this run, in this epoch, is followed.
+  struct InFleet {
+    control::Credentials credentials;
+    topology::Member primary;
+    topology::Epoch epoch{};
+  };
+
+  net::Address address;
+  std::optional<topology::Login> login;  // In place of masteruser and masterauth.
+  std::optional<InFleet> fleet;
+  bool take_over = false;  // FAILOVER: the first PSYNC asks the target to become the primary.
+};
+
+class PrimaryLink {
+ public:
+  enum class State { kWaiting, kConnecting, kGreeting, kAsking, kAwaitingCopy, kCopying, kStreaming };
+
+  // None of these may destroy the link.
+  struct Handlers {
+    std::function<void()> on_new_history;  // This node's own replicas can no longer follow.
+    std::function<void()> on_change;       // Of state().
+    std::function<void()> on_applied;
+  };
+
+  struct Stats {
+    std::uint64_t bytes_in = 0;
+    std::uint64_t failed_commands = 0;
+  };
+
+  PrimaryLink(Server& server, ReplicationStream& stream, Storage& storage, const ReplicationOptions& options,
+              Stats& stats, PrimaryTarget target, Handlers handlers);
+  ~PrimaryLink();
+
+  const PrimaryTarget& target() const { return target_; }
+  State state() const { return state_; }
+  bool up() const { return state_ == State::kStreaming; }
+  Instant last_heard() const { return last_heard_; }
+  std::optional<Instant> down_since() const { return down_since_; }  // Nothing if it has never been up.
+  const std::string& last_error() const { return last_error_; }
+  const CopyReceiver* copy() const { return copy_.get(); }
+  std::size_t unapplied_bytes() const { return up() ? connection_->input().size() : 0; }
+
+  void acknowledge();
+  void set_acknowledgement_period(Micros period);
+  void on_client_closed(const Client& client);
+
+ private:
+  void enter(State state);
+  void connect();
+  void on_fleet_link(Result<control::Handshake::Opened, net::Disconnect> opened);
+  net::Connection::Handlers connection_handlers();
+  void greet();
+  void ask();
+  void on_data();
+  Status take_input();
+  Status take_line(std::string_view line);
+  Status take_answer(std::string_view line);
+  void feed_copy();
+  void install(Result<Snapshot> loaded);
+  void begin_streaming();
+  Result<std::size_t> next_unit(std::string_view input);
+  Status apply();
+  void run(resp::Argv argv, const Command& command);
+  void on_timer();
+  void fail(std::string reason);
+  // Runs `task` when no command is running, unless the connection has gone by then.
+  void when_idle(std::function<void()> task);
+
+  Server& server_;
+  ReplicationStream& stream_;
+  Storage& storage_;
+  const ReplicationOptions& options_;
+  Stats& stats_;
+  PrimaryTarget target_;
+  Handlers handlers_;
+
+  State state_ = State::kWaiting;
+  net::Timer retry_;
+  net::Timer timer_;
+  Micros retry_delay_{};
+  Micros period_{};
+  Instant last_heard_;
+  std::optional<Instant> down_since_;
+  std::string last_error_;
+
+  // The rest belongs to one connection.
+  std::shared_ptr<bool> alive_;
+  std::unique_ptr<control::Handshake> handshake_;
+  std::unique_ptr<net::Connection> connection_;
+  int greetings_unanswered_ = 0;
+  bool login_unanswered_ = false;
+  StoredPosition offered_;
+  std::unique_ptr<CopyReceiver> copy_;
+  // The data counts as the new epoch's only once it has all that the epoch began with.
+  std::optional<ReplOffset> epoch_begins_at_;
+  std::unique_ptr<Client> client_;
+  resp::RequestParser parser_;
+  std::vector<std::string_view> arguments_;
+  std::size_t transaction_bytes_ = 0;  // How much of an unfinished transaction has been checked.
+  bool acknowledgement_due_ = false;
+  // Markers alone need no sync of the disk.
+  std::uint64_t writes_ = 0;
+  std::uint64_t durable_writes_ = 0;
+  ByteBuffer outgoing_;
+};
+
+}  // namespace redoubt::server
