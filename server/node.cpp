@@ -20,9 +20,13 @@
 #include "server/pubsub/notifications.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
+#include "server/scripting/scripting.h"
 #include "server/session/connection_commands.h"
 #include "server/session/transactions.h"
+#include "server/types/bitmap/bitmap_commands.h"
 #include "server/types/collection/collections.h"
+#include "server/types/hyperloglog/hyperloglog_commands.h"
+#include "server/types/stream/streams.h"
 #include "server/types/string/commands.h"
 
 namespace redoubt::server {
@@ -50,11 +54,15 @@ void add_modules(Server& server) {
   add_database_commands(server);
   add_string_commands(server);
   add_collections(server);
+  add_bitmap_commands(server);
+  server.add<HyperLogLogs>();
+  server.add<Streams>();
 
   // Scripting.
+  server.add<Scripting>();
 
   // Persistence.
-  server.add<Persistence>();
+  server.get<Scripting>().store_in(server.add<Persistence>());
 
   // Replication and the fleet.
   server.add<Replication>();

@@ -8,10 +8,7 @@
 namespace redoubt::server {
 
 Blocking::Blocking(Server& server) : server_(server) {
-  server.keyspace().key_changed.connect([this](Db& db, const Key& key) {
-    if (queues_.empty()) return;
-    if (const auto queue = queues_.find({db.index(), std::string(key.name)}); queue != queues_.end()) mark_ready(queue);
-  });
+  server.keyspace().key_changed.connect([this](Db& db, const Key& key) { wake(db.index(), key.name); });
   server.keyspace().keys_replaced.connect([this](Db& db) {
     for (auto queue = queues_.lower_bound({db.index(), ""}); queue != queues_.end() && queue->first.first == db.index();
          ++queue) {
@@ -38,6 +35,11 @@ void Blocking::block(Client& client, BlockRequest request) {
   client.suspend({.timeout = request.timeout,
                   .on_timeout = [](resp::Writer& reply) { reply.null_array(); },
                   .on_end = [this, &client] { forget(client); }});
+}
+
+void Blocking::wake(int db, std::string_view key) {
+  if (queues_.empty()) return;
+  if (const auto queue = queues_.find({db, std::string(key)}); queue != queues_.end()) mark_ready(queue);
 }
 
 void Blocking::mark_ready(Queues::iterator queue) {

@@ -19,6 +19,8 @@ class Blocking final : public Module {
   explicit Blocking(Server& server);
 
   void block(Client& client, BlockRequest request);
+  // The key's waiters try again, although its value is as it was.
+  void wake(int db, std::string_view key);
 
  private:
   using Place = std::pair<int, std::string>;  // A database and a key.

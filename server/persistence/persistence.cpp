@@ -93,7 +93,8 @@ std::vector<std::string> Persistence::function_codes() const {
 
 Status Persistence::write_rdb(bool aof_base, rdb::Sink sink) const {
   const SaveOptions options{saver_.options().compress, saver_.options().checksum, aof_base};
-  return save_snapshot(server_.databases().tables(), {position(), function_codes()}, options, std::move(sink));
+  return save_snapshot(server_.databases().tables(), {position(), function_codes(), scripts.texts()}, options,
+                       std::move(sink));
 }
 
 Status Persistence::write_snapshot(rdb::Sink sink) const { return write_rdb(false, std::move(sink)); }
@@ -108,6 +109,7 @@ Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
     out.raw(request.view());
   };
   for (const std::string& code : function_codes()) emit_command(emit, {"FUNCTION", "LOAD", code});
+  for (const std::string& text : scripts.texts()) emit_command(emit, {"SCRIPT", "LOAD", text});
   const Keyspace& tables = server_.databases().tables();
   for (std::size_t db = 0; db < tables.size(); ++db) {
     if (tables[db].size() > 0) emit_command(emit, {"SELECT", db});
@@ -123,6 +125,7 @@ Status Persistence::install(Snapshot snapshot) {
   } else if (!snapshot.extras.functions.empty()) {
     return Error{"the data holds functions, which this node cannot load"};
   }
+  for (const std::string& text : snapshot.extras.scripts) scripts.add(text);
   for (const std::string& module : snapshot.skipped_modules) {
     log::warn("the state that module {} kept outside any key was not loaded", module);
   }

@@ -19,6 +19,7 @@ namespace redoubt::server {
 struct SnapshotExtras {
   std::optional<StoredPosition> position;
   std::vector<std::string> functions;  // Each library's code.
+  std::vector<std::string> scripts;    // As fields named "lua", which Redis 6 loads and later servers skip.
 };
 
 struct SaveOptions {

@@ -22,6 +22,11 @@ struct FunctionHooks {
   std::function<Status(std::span<const std::string>)> replace_all;  // Changes nothing if it fails.
 };
 
+struct ScriptHooks {
+  std::function<std::vector<std::string>()> texts;  // Of the cached scripts that are worth keeping.
+  std::function<void(std::string_view)> add;
+};
+
 struct ReplicationHooks {
   // Asked between commands, outside any transaction. It must cover exactly the writes applied so far.
   // Nothing if the node keeps no stream.
@@ -39,6 +44,7 @@ class Storage {
   virtual ~Storage() = default;
 
   FunctionHooks functions;
+  ScriptHooks scripts;
   ReplicationHooks replication;
 
   virtual bool loading() const = 0;

@@ -34,6 +34,22 @@ void check_in(lua_State* lua, lua_Debug*) {
   raise(lua, status.error().message);
 }
 
+// Lua runs no hook in the handler of an error that a hook raised, so a stopped script's own handler must not run.
+int handle_unless_stopped(lua_State* lua) {
+  if (lua_gethookcount(lua) == 1) return 1;
+  lua_pushvalue(lua, lua_upvalueindex(1));
+  lua_insert(lua, 1);
+  lua_call(lua, 1, 1);
+  return 1;
+}
+
+int guard_xpcall(lua_State* lua) {
+  luaL_checkany(lua, 2);
+  lua_settop(lua, 2);
+  lua_pushcclosure(lua, handle_unless_stopped, 1);
+  return call_guarded(lua);
+}
+
 // Makes any error a fresh table, {err = message, place = "source:line"}, while the stack that raised it still stands.
 int describe_error(lua_State* lua) {
   if (lua_istable(lua, 1)) {
@@ -78,7 +94,9 @@ void show_globals(lua_State* lua, Fixture table) {
 // Leaves the interpreter as it was found, however the code ended.
 class Visit {
  public:
-  explicit Visit(Session& session) : session_(session) {}
+  explicit Visit(Session& session) : session_(session) {
+    lua_sethook(session.main, check_in, LUA_MASKCOUNT, kInstructionsBetweenChecks);
+  }
   Visit(const Visit&) = delete;
   ~Visit() {
     lua_settop(session_.main, kFixtures);
@@ -105,6 +123,9 @@ Interpreter::Interpreter(Kind kind) : session_(std::make_unique<Session>()), lua
   attach_session(lua_, *session_);
   push_redis_for_running(lua_, kind);
   lua_setglobal(lua_, "redis");
+  lua_pushvalue(lua_, LUA_GLOBALSINDEX);
+  guard_function(lua_, "xpcall", guard_xpcall);
+  lua_pop(lua_, 1);
   seal_sandbox(lua_);
 
   lua_newtable(lua_);
@@ -118,7 +139,6 @@ Interpreter::Interpreter(Kind kind) : session_(std::make_unique<Session>()), lua
   lua_pushliteral(lua_, "KEYS");
   lua_pushliteral(lua_, "ARGV");
   REDOUBT_CHECK(lua_gettop(lua_) == kFixtures);
-  lua_sethook(lua_, check_in, LUA_MASKCOUNT, kInstructionsBetweenChecks);
 }
 
 Interpreter::~Interpreter() { lua_close(lua_); }

@@ -27,7 +27,7 @@ class Host {
   // Runs a command. The encoded reply lasts until the next call.
   virtual std::string_view call(resp::Argv argv, resp::Protocol protocol) = 0;
   virtual Result<bool> is_permitted(resp::Argv argv) = 0;
-  virtual Status choose_replication(bool to_aof, bool to_replicas) = 0;
+  virtual void choose_replication(bool everywhere) = 0;
   // Called every so often while the script computes. A failure stops it, whatever it does to catch errors.
   virtual Status keep_running() = 0;
 };

@@ -115,8 +115,8 @@ int set_repl(lua_State* lua) {
   if (targets & ~(kToAof | kToReplicas)) {
     return raise(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.");
   }
-  const Status chosen = host_of(lua).choose_replication(targets & kToAof, targets & kToReplicas);
-  return chosen ? 0 : raise(lua, chosen.error().message);
+  host_of(lua).choose_replication(targets == (kToAof | kToReplicas));
+  return 0;
 }
 
 int write_log(lua_State* lua) {

@@ -102,7 +102,12 @@ void join_runs(std::string& sketch, std::size_t offset) {
 }
 
 Update raise_as_dense(std::string& sketch, Observation seen) {
-  return make_dense(sketch) ? raise_dense(sketch, seen) : Update::kCorrupt;
+  if (!is_dense(sketch)) {
+    Registers registers{};
+    if (!merge_into(registers, sketch)) return Update::kCorrupt;
+    store_dense(sketch, registers);
+  }
+  return raise_dense(sketch, seen);
 }
 
 // The two corrections of Ertl's estimator ("New cardinality estimation algorithms for HyperLogLog sketches").
@@ -200,17 +205,13 @@ Update raise(std::string& sketch, Observation seen, std::size_t sparse_limit) {
   return Update::kRaised;
 }
 
-bool make_dense(std::string& sketch) {
-  if (is_dense(sketch)) return true;
-  Registers registers{};
-  if (!merge_into(registers, sketch)) return false;
+void store_dense(std::string& sketch, const Registers& registers) {
   sketch[kFormAt] = kDense;
   sketch.resize(kDenseSize);
   for (std::size_t i = 0; i < kRegisters; i += 4) {
     const std::uint32_t quad = registers[i] | registers[i + 1] << 6 | registers[i + 2] << 12 | registers[i + 3] << 18;
     std::memcpy(&sketch[kHeaderSize + i / 4 * 3], &quad, 3);
   }
-  return true;
 }
 
 bool merge_into(Registers& registers, std::string_view sketch) {

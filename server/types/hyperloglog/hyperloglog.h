@@ -36,7 +36,8 @@ bool is_dense(std::string_view sketch);
 Update raise_dense(std::span<char> sketch, Observation seen);
 // Takes either form. A sparse sketch that would pass `sparse_limit` bytes turns dense.
 Update raise(std::string& sketch, Observation seen, std::size_t sparse_limit);
-[[nodiscard]] bool make_dense(std::string& sketch);
+// Keeps the header, and replaces the rest.
+void store_dense(std::string& sketch, const Registers& registers);
 
 // Raises each of `registers` to the sketch's own.
 [[nodiscard]] bool merge_into(Registers& registers, std::string_view sketch);
