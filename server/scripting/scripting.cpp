@@ -19,11 +19,12 @@ void Scripting::store_in(Storage& storage) {
   storage.functions = {.codes = [this] { return libraries.texts(); },
                        .replace_all = [this](std::span<const std::string> texts) { return replace_libraries(texts); }};
   storage.scripts = {.texts = [this] { return scripts_->texts(); },
-                     .add = [this](std::string_view text) {
-                       const auto script = scripts_->add(text);
-                       if (!script) return log::warn("a stored script was left out: {}", script.error().message);
-                       scripts_->pin(*script);
-                     }};
+                     .add =
+                         [this](std::string_view text) {
+                           const auto script = scripts_->add(text);
+                           if (!script) return log::warn("a stored script was left out: {}", script.error().message);
+                           scripts_->pin(*script);
+                         }};
 }
 
 void Scripting::flush_scripts() {
