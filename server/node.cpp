@@ -5,6 +5,7 @@
 #include "common/config/command_line.h"
 #include "common/net/event_loop.h"
 #include "server/blocking/blocking.h"
+#include "server/cluster/cluster.h"
 #include "server/config/config_commands.h"
 #include "server/core/listeners.h"
 #include "server/core/process.h"
@@ -69,6 +70,7 @@ void add_modules(Server& server) {
   server.add<Membership>();
 
   // Cluster mode.
+  server.add<Cluster>();
 
   // Last, once every setting is known.
   server.add<ConfigCommands>();

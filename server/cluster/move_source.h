@@ -57,7 +57,7 @@ class MoveSource {
   std::uint64_t sendable(Instant now) const;
   std::optional<Instant> next_send(Instant now) const;
   const std::string& failure() const { return failure_; }
-  topology::MoveReport report() const { return {id_, confirmed_, held_}; }
+  topology::MoveReport report() const { return {id_, sent_, held_}; }
 
  private:
   Action hold_if_caught_up();

@@ -22,7 +22,7 @@ class MoveTarget {
     bool confirm = false;         // Tell the source confirmed().
     bool confirm_end = false;     // Tell the source that it may commit.
     bool await_replicas = false;  // Call on_replicated() once they hold everything applied so far.
-    bool abort = false;           // Close the link, and ask for an abort until the intent is gone.
+    bool abort = false;           // Stop reading, and ask for an abort until the intent is gone.
 
     bool operator==(const Actions&) const = default;
   };

@@ -1,0 +1,136 @@
+#include "server/cluster/cluster.h"
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/resp/value.h"
+#include "server/cluster/incoming_move.h"
+#include "server/cluster/outgoing_move.h"
+#include "server/cluster/publish_relay.h"
+#include "server/core/dispatcher.h"
+#include "server/core/info.h"
+#include "server/fleet/membership.h"
+#include "server/keyspace/context.h"
+#include "server/memory/evictor.h"
+#include "server/pubsub/pubsub.h"
+
+namespace redoubt::server {
+namespace {
+
+// Nothing until the request is whole.
+Result<std::optional<topology::MoveId>> take_move_id(ByteBuffer& input) {
+  std::string_view rest = input.view();
+  const std::optional<resp::Value> request = TRY(resp::take_value(rest));
+  if (!request) return std::nullopt;
+  const bool is_offer = request->items.size() == 2 && request->items[0].text == kMoveOffer;
+  const auto id = is_offer ? parse_integer(request->items[1].text) : std::nullopt;
+  if (!id) return error("the link does not begin by naming a move");
+  input.consume(input.size() - rest.size());
+  return static_cast<topology::MoveId>(*id);
+}
+
+}  // namespace
+
+Cluster::Cluster(Server& server) : server_(server), settler_(server, [this] { settle(); }) {
+  add_cluster_commands(server);
+  router_.enabled = false;
+  server.dispatcher().add_gate(GateOrder::kSlots, router_);
+  server.info().add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_ != nullptr); });
+  server.tick.connect([this] {
+    if (map_) load.age(monotonic_now());
+    if (outgoing_) fleet_->report_moves({outgoing_->state().report()});
+  });
+}
+
+Cluster::~Cluster() = default;
+
+void Cluster::start() {
+  fleet_ = &server_.get<Membership>();
+  server_.get<Evictor>().exclude([this] { return outgoing_ ? outgoing_->queued_bytes() : 0; });
+  relay_ = std::make_unique<PublishRelay>(server_, *fleet_);
+  fleet_->on_view([this](const topology::NodeView& view) { follow(view); });
+  fleet_->accept_links(std::string(kMovePurpose), [this](auto opened) { receive(std::move(opened)); });
+}
+
+void Cluster::reset_readiness() {
+  readiness = {};
+  router_.forget_clients();
+}
+
+void Cluster::follow(const topology::NodeView& view) {
+  const std::unique_ptr<ClusterMap> before = std::move(map_);
+  if (view.cluster && view.group) map_ = std::make_unique<ClusterMap>(view, fleet_->self().node);
+  if (!before && !map_) return;
+  if (before && map_) departed_ = departed_ | (before->own().slots - map_->own().slots);
+
+  router_.enabled = server_.cluster_mode = map_ != nullptr;
+  server_.slots_spread = map_ && map_->strict();
+  server_.keyspace().hidden_slots = map_ ? ~mask_of(map_->own().slots) : SlotMask();
+  relay_->follow(map_.get());
+  follow_moves(view);
+  // In this order, so that blocked clients are redirected before their keys go.
+  server_.dispatcher().reconsider();
+  settler_.soon();
+}
+
+void Cluster::follow_moves(const topology::NodeView& view) {
+  const bool primary = map_ && fleet_->role().is_primary();
+  const topology::MoveIntent* out = primary ? move_from(view.moves, map_->own().group) : nullptr;
+  const topology::MoveIntent* in = primary ? move_to(view.moves, map_->own().group) : nullptr;
+
+  if (outgoing_ && (out == nullptr || out->id != outgoing_->id())) {
+    outgoing_.reset();
+    fleet_->report_moves({});
+  }
+  if (outgoing_) {
+    outgoing_->update(*out);
+  } else if (out != nullptr) {
+    outgoing_ = std::make_unique<OutgoingMove>(server_, *fleet_, *out, *map_->find(out->target));
+  }
+
+  if (incoming_ && (in == nullptr || in->id != incoming_->intent().id)) incoming_.reset();
+  if (incoming_) {
+    incoming_->wake();
+  } else if (in != nullptr) {
+    incoming_ = std::make_unique<IncomingMove>(server_, *fleet_, *in);
+  }
+}
+
+void Cluster::receive(control::Handshake::Opened opened) {
+  const auto offer = offers_.insert(offers_.end(), {opened.peer.member(), std::move(opened.connection)});
+  offer->link->start({.on_data =
+                          [this, offer] {
+                            const auto id = take_move_id(offer->link->input());
+                            if (!id) return void(offers_.erase(offer));
+                            offer->id = *id;
+                            settler_.soon();
+                          },
+                      .on_close = [this, offer](const net::Disconnect&) { offers_.erase(offer); }});
+}
+
+// What a view calls for that must wait until no command is running.
+void Cluster::settle() {
+  if (!departed_.empty()) {
+    const SlotMask departed = mask_of(std::exchange(departed_, {}));
+    server_.dispatcher().run_chore([&] { server_.keyspace().keys_leaving(server_.db(0), &departed); });
+    server_.get<PubSub>().drop_shard_subscribers([&](Slot slot) { return departed[index_of(slot)]; });
+  }
+  if (!map_ || !fleet_->role().is_primary() || fleet_->is_switching_over()) return;
+  drop_stray_slots();
+  offers_.remove_if([&](Offer& offer) {
+    if (!incoming_ || offer.id != incoming_->intent().id) return false;
+    if (offer.peer == map_->find(incoming_->intent().source)->primary().member) incoming_->offer(std::move(offer.link));
+    return true;
+  });
+}
+
+void Cluster::drop_stray_slots() {
+  const SlotSet stray = SlotSet::all() - map_->own().slots - (incoming_ ? incoming_->intent().slots : SlotSet());
+  const KeyTable& table = server_.db(0).table();
+  std::size_t keys = 0;
+  for (const Slot slot : stray.slots()) keys += table.size_of(slot);
+  if (keys == 0) return;
+  log::info("Dropping {} keys of slots that group {} does not own", keys, map_->own().group);
+  drop_slots(server_, stray);
+}
+
+}  // namespace redoubt::server

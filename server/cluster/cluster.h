@@ -1,0 +1,65 @@
+// Cluster mode: follows the views, routes commands, and takes part in moves. Idle on a node that is in no cluster.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "common/control/handshake.h"
+#include "server/cluster/cluster_map.h"
+#include "server/cluster/move_support.h"
+#include "server/cluster/readiness.h"
+#include "server/cluster/router.h"
+#include "server/cluster/slot_usage.h"
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+class IncomingMove;
+class OutgoingMove;
+class PublishRelay;
+
+class Cluster final : public Module {
+ public:
+  explicit Cluster(Server& server);
+  ~Cluster() override;
+  void start() override;
+
+  const ClusterMap* map() const { return map_.get(); }  // Null outside a cluster.
+  OutgoingMove* outgoing() const { return outgoing_.get(); }
+  IncomingMove* incoming() const { return incoming_.get(); }
+  const PublishRelay& relay() const { return *relay_; }
+  void reset_readiness();
+
+  Readiness readiness;
+  SlotLoad load;
+
+ private:
+  // A move's link, until this node's own view shows the move that it names.
+  struct Offer {
+    topology::Member peer;
+    std::unique_ptr<net::Connection> link;
+    std::optional<topology::MoveId> id;
+  };
+
+  void follow(const topology::NodeView& view);
+  void follow_moves(const topology::NodeView& view);
+  void receive(control::Handshake::Opened opened);
+  void settle();
+  void drop_stray_slots();
+
+  Server& server_;
+  Fleet* fleet_ = nullptr;
+  Router router_{*this};
+  IdleTask settler_;
+  std::unique_ptr<ClusterMap> map_;
+  SlotSet departed_;  // Slots that have left, whose watchers have not been told yet.
+  std::list<Offer> offers_;
+  std::unique_ptr<OutgoingMove> outgoing_;
+  std::unique_ptr<IncomingMove> incoming_;
+  std::unique_ptr<PublishRelay> relay_;
+};
+
+void add_cluster_commands(Server& server);
+
+}  // namespace redoubt::server

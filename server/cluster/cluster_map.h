@@ -1,0 +1,62 @@
+// A cluster as one node sees it, and as it tells clients. Made afresh from each view. No clock, socket or disk.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/resp/writer.h"
+#include "common/topology/node_view.h"
+
+namespace redoubt::server {
+
+struct MapNode {
+  topology::Member member;
+  net::Address address;         // For other nodes.
+  net::Address client_address;  // For clients.
+  bool offered = true;          // False for a replica that is out of sync or in maintenance.
+};
+
+struct MapShard {
+  std::string group;
+  topology::Epoch epoch{};
+  SlotSet slots;
+  std::vector<MapNode> nodes;  // The primary is first.
+
+  const MapNode& primary() const { return nodes.front(); }
+};
+
+class ClusterMap {
+ public:
+  // `view` has a cluster and a group. A group that has left the cluster counts as a shard with no slots.
+  ClusterMap(const topology::NodeView& view, topology::NodeId self);
+
+  std::span<const MapShard> shards() const { return shards_; }
+  const MapShard& own() const { return shards_[own_]; }
+  const MapShard& owner(Slot slot) const { return shards_[owners_[index_of(slot)]]; }
+  const MapShard* find(std::string_view group) const;
+  const topology::NodeId& self() const { return self_; }
+  // Slots have more than one owner, or soon may. Until then, what a plain group allows still works.
+  bool strict() const { return strict_; }
+
+  Error moved(Slot slot) const;
+  std::string shard_id() const;
+  void write_slots(resp::Writer& reply) const;
+  void write_shards(resp::Writer& reply) const;
+  std::string node_line(const MapShard& shard, const MapNode& node) const;
+  std::string nodes_text() const;
+  std::string info_text() const;
+
+ private:
+  topology::NodeId self_;
+  std::string name_;
+  std::uint64_t epoch_;
+  bool strict_;
+  std::vector<MapShard> shards_;
+  std::size_t own_ = 0;
+  std::array<std::uint16_t, kSlotCount> owners_{};
+};
+
+}  // namespace redoubt::server

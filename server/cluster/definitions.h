@@ -1,0 +1,18 @@
+// Functions, cached scripts and users: what a group needs, besides keys, to serve a cluster's clients.
+#pragma once
+
+#include <string>
+
+#include "common/resp/writer.h"
+
+namespace redoubt::server {
+
+class Server;
+
+// Commands, in RESP, that give another node this one's definitions. Only between commands.
+std::string encode_definitions(Server& server);
+
+// After such a command has run. Users are not replicated otherwise, yet a joining group's replicas need them too.
+void replicate_definition(Server& server, resp::Argv command);
+
+}  // namespace redoubt::server

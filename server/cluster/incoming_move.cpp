@@ -1,0 +1,120 @@
+#include "server/cluster/incoming_move.h"
+
+#include <limits>
+
+#include "common/base/log.h"
+#include "server/cluster/definitions.h"
+#include "server/core/dispatcher.h"
+#include "server/core/server.h"
+#include "server/fleet/fleet.h"
+#include "server/keyspace/allocator.h"
+#include "server/keyspace/context.h"
+#include "server/memory/evictor.h"
+
+namespace redoubt::server {
+namespace {
+
+// Clients get their turn after this much of the stream.
+constexpr std::size_t kBytesPerTurn = 128 * 1024;
+// The source has already accepted whatever it sends.
+constexpr resp::RequestLimits kNoLimits{.max_bulk_bytes = std::numeric_limits<std::int32_t>::max()};
+
+}  // namespace
+
+IncomingMove::IncomingMove(Server& server, Fleet& fleet, topology::MoveIntent intent)
+    : server_(server),
+      fleet_(fleet),
+      intent_(std::move(intent)),
+      stepper_(server, [this] { step(); }),
+      client_(server, Origin::kStream) {}
+
+void IncomingMove::offer(std::unique_ptr<net::Connection> link) {
+  const MoveTarget::Actions actions = target_.on_stream_offered();
+  if (!actions.accept) return;
+  link_ = std::move(link);
+  link_->start({.on_data = [this] { stepper_.now_if_idle(); },
+                .on_close =
+                    [this](const net::Disconnect&) {
+                      link_lost_ = true;
+                      stepper_.now_if_idle();
+                    }});
+  act(actions);
+}
+
+void IncomingMove::abandon(std::string reason) { act(target_.on_failure(std::move(reason))); }
+
+void IncomingMove::step() {
+  if (link_lost_) return act(target_.on_link_lost());
+  if (target_.phase() != MoveTarget::Phase::kImporting || fleet_.is_switching_over()) return;
+  // To subscribers these keys are not new.
+  const std::uint32_t events = std::exchange(server_.keyspace().wanted_events, 0);
+  const Status applied = apply_some();
+  server_.keyspace().wanted_events = events;
+  if (applied) return;
+  hopeless_ = true;
+  abandon(applied.error().message);
+}
+
+Status IncomingMove::apply_some() {
+  const Evictor& evictor = server_.get<Evictor>();
+  if (evictor.limit() != 0 && used_memory() > evictor.limit() + evictor.excluded_bytes()) {
+    return error("group {} reached its maxmemory of {} bytes", intent_.target, evictor.limit());
+  }
+  std::size_t applied = 0;
+  bool ended = false;
+  while (applied < kBytesPerTurn && !ended) {
+    arguments_.clear();
+    const std::size_t size = TRY(parser_.parse(link_->input().view(), arguments_, kNoLimits));
+    if (size == 0) break;
+    if (arguments_.empty()) return error("the stream holds an empty request");
+    ended = arguments_.front() == kMoveEnd;
+    if (!ended) {
+      TRY(apply(arguments_));
+      applied += size;
+    }
+    link_->input().consume(size);
+  }
+  if (applied >= kBytesPerTurn) stepper_.soon();
+  // Told of the end first, the decisions wait for the replicas once instead of twice.
+  act(ended ? target_.on_end_marker() : target_.on_applied(applied));
+  return {};
+}
+
+Status IncomingMove::apply(resp::Argv command) {
+  Status status;
+  if (server_.dispatcher().execute(client_, command) == Dispatcher::Outcome::kAnswered) {
+    replicate_definition(server_, command);
+  } else {
+    const std::string_view reply = client_.output().view();
+    status = error("the target could not apply {}: {}", command.front(), reply.substr(0, reply.find('\r')));
+  }
+  client_.output().clear();
+  return status;
+}
+
+void IncomingMove::act(MoveTarget::Actions actions) {
+  if (actions.accept) {
+    log::info("Move {}: receiving {} slots from group {}", number(intent_.id), intent_.slots.size(), intent_.source);
+    drop_slots(server_, intent_.slots);
+    link_->write("+READY\r\n");
+  }
+  if (actions.confirm) link_->write(fmt::format(":{}\r\n", target_.confirmed()));
+  if (actions.confirm_end) {
+    link_->write(fmt::format("*2\r\n:{}\r\n:{}\r\n", number(replicated_.epoch), number(replicated_.offset)));
+  }
+  if (actions.await_replicas) {
+    fleet_.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position position) {
+      if (alive.expired()) return;
+      replicated_ = position;
+      act(target_.on_replicated());
+    });
+  }
+  if (actions.abort) {
+    log::warn("Move {} cannot go on: {}", number(intent_.id), target_.failure());
+    // Left open, so that the source does not report a broken link ahead of the true reason.
+    if (link_) link_->pause_reading();
+    petition_.emplace(server_.loop(), fleet_, topology::AbortMove{intent_.id, target_.failure(), hopeless_});
+  }
+}
+
+}  // namespace redoubt::server
