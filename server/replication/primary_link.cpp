@@ -1,11 +1,9 @@
 #include "server/replication/primary_link.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "server/command/command_table.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
@@ -16,14 +14,8 @@ namespace redoubt::server {
 namespace {
 
 constexpr std::size_t kLongestLine = 4096;
-constexpr resp::RequestLimits kStreamLimits{.max_bulk_bytes = INT64_MAX / 2};
 // Valkey sends its newer snapshot format, which field expiry needs, only to replicas that claim to be this recent.
 constexpr std::string_view kValkeyFormatVersion = "9.0.0";
-
-bool is_named(resp::Argv argv, std::string_view name) { return !argv.empty() && equals_ignore_case(argv[0], name); }
-
-// These concern the link, and change no data.
-bool is_link_request(resp::Argv argv) { return argv.empty() || is_named(argv, "ping") || is_named(argv, "replconf"); }
 
 std::optional<std::uint64_t> parse_offset(std::string_view text) {
   const std::int64_t value = parse_integer(text).value_or(-1);
@@ -33,7 +25,7 @@ std::optional<std::uint64_t> parse_offset(std::string_view text) {
 }  // namespace
 
 PrimaryLink::PrimaryLink(Server& server, ReplicationStream& stream, Storage& storage, const ReplicationOptions& options,
-                         Stats& stats, PrimaryTarget target, Handlers handlers)
+                         UpstreamStats& stats, PrimaryTarget target, Handlers handlers)
     : server_(server),
       stream_(stream),
       storage_(storage),
@@ -225,58 +217,20 @@ void PrimaryLink::install(Result<Snapshot> loaded) {
 }
 
 void PrimaryLink::begin_streaming() {
-  client_ = std::make_unique<Client>(server_, Origin::kStream);
-  client_->kind = Client::Kind::kPrimary;
-  client_->db = static_cast<int>(stream_.position()->db);
-  client_->remote = connection_->remote();
-  client_->local = connection_->local();
-  server_.clients().enlist(*client_);
+  applier_ = std::make_unique<StreamApplier>(server_, stream_, stats_);
+  Client& client = applier_->client();
+  client.remote = connection_->remote();
+  client.local = connection_->local();
+  server_.clients().enlist(client);
   acknowledgement_due_ = true;
   ++writes_;  // Whatever came before this connection.
   enter(State::kStreaming);
 }
 
-// The size of the request or transaction at the front, or 0 if it is not whole. Leaves the last request's arguments.
-Result<std::size_t> PrimaryLink::next_unit(std::string_view input) {
-  while (true) {
-    arguments_.clear();
-    parser_.release();
-    const std::size_t size = TRY(parser_.parse(input.substr(transaction_bytes_), arguments_, kStreamLimits));
-    if (size == 0) return 0;
-    const bool inside = transaction_bytes_ > 0;
-    // Skipping it would lose data without a sign.
-    if (inside && !is_link_request(arguments_) && server_.commands().find_original(arguments_) == nullptr) {
-      return error("it sent {}, a command that Redoubt lacks", quote(arguments_[0]));
-    }
-    transaction_bytes_ += size;
-    if (inside ? is_named(arguments_, "exec") : !is_named(arguments_, "multi"))
-      return std::exchange(transaction_bytes_, 0);
-  }
-}
-
 Status PrimaryLink::apply() {
-  ByteBuffer& input = connection_->input();
-  server_.dispatcher().start_clock();
-  client_->last_active = last_heard_;
-  while (const std::size_t size = TRY(next_unit(input.view()))) {
-    const std::string_view unit = input.view().substr(0, size);
-    if (is_link_request(arguments_)) {
-      acknowledgement_due_ |= target_.fleet || is_named(arguments_, "replconf");
-    } else if (is_named(arguments_, "exec")) {
-      for (std::string_view rest = unit; !rest.empty();) {
-        arguments_.clear();
-        rest.remove_prefix(parser_.parse(rest, arguments_, kStreamLimits).take());
-        if (!is_link_request(arguments_)) run(arguments_, *server_.commands().find_original(arguments_));
-      }
-    } else if (const Command* command = server_.commands().find_original(arguments_)) {
-      run(arguments_, *command);
-    } else {
-      return error("it sent {}, a command that Redoubt lacks", quote(arguments_[0]));
-    }
-    stream_.relay(unit, client_->db);
-    input.consume(size);
-    stats_.bytes_in += size;
-  }
+  const StreamApplier::Seen seen = TRY(applier_->apply(connection_->input()));
+  if (seen.write) ++writes_;
+  acknowledgement_due_ |= seen.ack_request || (seen.ping && target_.fleet);
   if (epoch_begins_at_ && stream_.end() >= *epoch_begins_at_) {
     stream_.set_epoch(target_.fleet->epoch);
     epoch_begins_at_.reset();
@@ -286,18 +240,6 @@ Status PrimaryLink::apply() {
   handlers_.on_applied();
   if (std::exchange(acknowledgement_due_, false)) acknowledge();
   return {};
-}
-
-void PrimaryLink::run(resp::Argv argv, const Command& command) {
-  ++writes_;
-  const std::uint64_t errors_before = server_.dispatcher().stats.error_replies;
-  server_.dispatcher().execute(*client_, argv, {.command = &command, .first_key = nullptr});
-  // Logged ever more rarely, since one cause can repeat without end.
-  if (server_.dispatcher().stats.error_replies != errors_before && std::has_single_bit(++stats_.failed_commands)) {
-    log::error("{} from the primary failed, so this replica's data may differ: {}", command.name,
-               client_->output().view().substr(0, 200));
-  }
-  client_->output().clear();
 }
 
 void PrimaryLink::acknowledge() {
@@ -332,12 +274,12 @@ void PrimaryLink::on_timer() {
 }
 
 void PrimaryLink::on_client_closed(const Client& client) {
-  if (&client == client_.get()) when_idle([this] { fail("its client was closed"); });
+  if (applier_ && &client == &applier_->client()) when_idle([this] { fail("its client was closed"); });
 }
 
 void PrimaryLink::fail(std::string reason) {
   const Instant now = monotonic_now();
-  const bool was_healthy = up() && now - client_->created > Seconds(1);
+  const bool was_healthy = up() && now - applier_->client().created > Seconds(1);
   if (up()) down_since_ = now;
   if (was_healthy || reason != last_error_)
     log::warn("no link to the primary {}: {}", to_string(target_.address), reason);
@@ -353,10 +295,8 @@ void PrimaryLink::fail(std::string reason) {
   handshake_.reset();
   copy_.reset();
   connection_.reset();
-  client_.reset();
+  applier_.reset();
   epoch_begins_at_.reset();
-  parser_ = {};
-  transaction_bytes_ = 0;
   enter(State::kWaiting);
 }
 

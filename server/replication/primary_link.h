@@ -9,11 +9,11 @@
 #include <optional>
 
 #include "common/control/handshake.h"
-#include "common/resp/request_parser.h"
 #include "common/topology/group.h"
 #include "server/replication/full_copy.h"
 #include "server/replication/options.h"
 #include "server/replication/stream.h"
+#include "server/replication/stream_applier.h"
 
 namespace redoubt::server {
 
@@ -44,13 +44,8 @@ class PrimaryLink {
     std::function<void()> on_applied;
   };
 
-  struct Stats {
-    std::uint64_t bytes_in = 0;
-    std::uint64_t failed_commands = 0;
-  };
-
   PrimaryLink(Server& server, ReplicationStream& stream, Storage& storage, const ReplicationOptions& options,
-              Stats& stats, PrimaryTarget target, Handlers handlers);
+              UpstreamStats& stats, PrimaryTarget target, Handlers handlers);
   ~PrimaryLink();
 
   const PrimaryTarget& target() const { return target_; }
@@ -80,9 +75,7 @@ class PrimaryLink {
   void feed_copy();
   void install(Result<Snapshot> loaded);
   void begin_streaming();
-  Result<std::size_t> next_unit(std::string_view input);
   Status apply();
-  void run(resp::Argv argv, const Command& command);
   void on_timer();
   void fail(std::string reason);
   // Runs `task` when no command is running, unless the connection has gone by then.
@@ -92,7 +85,7 @@ class PrimaryLink {
   ReplicationStream& stream_;
   Storage& storage_;
   const ReplicationOptions& options_;
-  Stats& stats_;
+  UpstreamStats& stats_;
   PrimaryTarget target_;
   Handlers handlers_;
 
@@ -115,10 +108,7 @@ class PrimaryLink {
   std::unique_ptr<CopyReceiver> copy_;
   // The data counts as the new epoch's only once it has all that the epoch began with.
   std::optional<ReplOffset> epoch_begins_at_;
-  std::unique_ptr<Client> client_;
-  resp::RequestParser parser_;
-  std::vector<std::string_view> arguments_;
-  std::size_t transaction_bytes_ = 0;  // How much of an unfinished transaction has been checked.
+  std::unique_ptr<StreamApplier> applier_;
   bool acknowledgement_due_ = false;
   // Markers alone need no sync of the disk.
   std::uint64_t writes_ = 0;

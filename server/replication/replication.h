@@ -63,7 +63,7 @@ class Replication final : public Module, private Gate {
   Storage& storage_;
   ReplicationStream stream_;
   ReplicaFeeds feeds_;
-  PrimaryLink::Stats link_stats_;
+  UpstreamStats link_stats_;
   std::unique_ptr<PrimaryLink> link_;
   std::unique_ptr<ManualFailover> failover_;
   std::unique_ptr<ReplicaWaits> waits_;

@@ -1,0 +1,116 @@
+#include "server/replication/stream_applier.h"
+
+#include <bit>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "server/command/command_table.h"
+#include "server/core/dispatcher.h"
+#include "server/core/server.h"
+#include "server/keyspace/db.h"
+#include "server/keyspace/key_table.h"
+#include "server/replication/stream.h"
+
+namespace redoubt::server {
+namespace {
+
+constexpr std::size_t kBatchSize = 16;
+constexpr resp::RequestLimits kLimits{.max_bulk_bytes = INT64_MAX / 2};
+
+Error lacks(std::string_view name) {
+  return error("it sent {}, a command that Redoubt lacks", quote(name.substr(0, 100)));
+}
+
+}  // namespace
+
+StreamApplier::StreamApplier(Server& server, ReplicationStream& stream, UpstreamStats& stats)
+    : server_(server), stream_(stream), stats_(stats), client_(server, Origin::kStream) {
+  client_.kind = Client::Kind::kPrimary;
+  client_.db = static_cast<int>(stream.position()->db);
+}
+
+Result<StreamApplier::Seen> StreamApplier::apply(ByteBuffer& input) {
+  server_.dispatcher().start_clock();
+  client_.last_active = server_.dispatcher().now();
+  Seen seen;
+  while (const std::size_t size = TRY(parse_batch(input.view(), seen))) {
+    seen.write |= !batch_.empty();
+    if (batch_.size() > 1) prefetch();
+    for (const Parsed& request : batch_) run(request);
+    stream_.relay(input.view().substr(0, size), client_.db);
+    input.consume(size);
+    stats_.bytes_in += size;
+  }
+  return seen;
+}
+
+// Returns how many bytes the batch spans. Whatever needs a closer look ends a batch, and starts the next.
+Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& seen) {
+  batch_.clear();
+  arguments_.clear();
+  parser_.release();
+  std::size_t taken = 0;
+  while (batch_.size() < kBatchSize) {
+    const std::size_t first = arguments_.size();
+    const Result<std::size_t> size = parser_.parse(input.substr(taken), arguments_, kLimits);
+    if (!size && taken == 0) return size.error();
+    if (!size) parser_ = {};
+    if (!size || *size == 0) break;
+    const Argv argv = Argv(arguments_).subspan(first);
+    if (argv.empty() || equals_ignore_case(argv[0], "ping")) {
+      seen.ping = true;
+    } else if (equals_ignore_case(argv[0], "replconf")) {
+      seen.ack_request = true;
+    } else {
+      const Command* command = server_.commands().find_original(argv);
+      const bool opens_transaction = command != nullptr && command->name == "multi";
+      if (taken > 0 && (command == nullptr || opens_transaction)) break;
+      if (command == nullptr) return lacks(argv[0]);
+      if (opens_transaction && !TRY(transaction_is_whole(input))) return 0;
+      const bool keyed = command->keys.first == 1 && argv.size() > 1;
+      batch_.push_back({first, argv.size(), command, keyed, keyed ? Key(argv[1]) : Key()});
+    }
+    taken += *size;
+  }
+  return taken;
+}
+
+Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
+  for (std::vector<std::string_view> argv;; argv.clear()) {
+    scanner_.release();
+    const std::size_t size = TRY(scanner_.parse(input.substr(scanned_), argv, kLimits));
+    if (size == 0) return false;
+    scanned_ += size;
+    if (argv.empty()) continue;
+    const Command* command = server_.commands().find_original(argv);
+    if (command == nullptr) return lacks(argv[0]);
+    if (command->name == "exec") break;
+  }
+  scanned_ = 0;
+  return true;
+}
+
+void StreamApplier::prefetch() {
+  const KeyTable& table = server_.db(client_.db).table();
+  for (const Parsed& request : batch_) {
+    if (request.keyed) table.index_at(request.key.slot).prefetch_bucket(request.key.hash);
+  }
+  for (const Parsed& request : batch_) {
+    if (request.keyed) table.index_at(request.key.slot).prefetch_entry(request.key.hash);
+  }
+}
+
+void StreamApplier::run(const Parsed& request) {
+  Dispatcher& dispatcher = server_.dispatcher();
+  const std::uint64_t errors_before = dispatcher.stats.error_replies;
+  dispatcher.execute(client_, Argv(arguments_).subspan(request.first_argument, request.argument_count),
+                     {.command = request.command, .first_key = request.keyed ? &request.key : nullptr});
+  // Logged ever more rarely, since one cause can repeat without end.
+  if (dispatcher.stats.error_replies != errors_before && std::has_single_bit(++stats_.failed_commands)) {
+    log::error("{} from the primary failed, so this replica's data may differ: {}", request.command->name,
+               client_.output().view().substr(0, 200));
+  }
+  client_.output().clear();
+}
+
+}  // namespace redoubt::server
