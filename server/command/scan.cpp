@@ -5,6 +5,7 @@
 namespace redoubt::server {
 
 Result<std::uint64_t> to_cursor(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
   if (text.starts_with('+')) text.remove_prefix(1);
   std::uint64_t cursor = 0;
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), cursor);

@@ -70,14 +70,16 @@ struct Extent {
   double centre;
   double reach;
 
-  double edge(int step, int cells_on) const { return axis.edge(1.0 * axis.cell_of(centre, step) + cells_on, step); }
+  double low_edge(int side, int step) const { return axis.edge(cell(side, step), step); }
+  double high_edge(int side, int step) const { return axis.edge(cell(side, step) + 1.0, step); }
   bool outgrows_three_cells(int step) const {
-    return edge(step, -1) > centre - reach || edge(step, 2) < centre + reach;
+    return low_edge(-1, step) > centre - reach || high_edge(1, step) < centre + reach;
   }
   bool reaches(int side, int step) const {
     if (side == 0 || step < 2) return true;
-    return side < 0 ? edge(step, 0) >= centre - reach : edge(step, 1) <= centre + reach;
+    return side < 0 ? low_edge(0, step) >= centre - reach : high_edge(0, step) <= centre + reach;
   }
+  // A neighbour wraps around the map.
   std::uint32_t cell(int side, int step) const {
     const std::uint32_t own = axis.cell_of(centre, step);
     return side == 0 ? own : (own + side) & ((1U << step) - 1);

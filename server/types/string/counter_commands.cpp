@@ -97,6 +97,12 @@ struct BoundedOptions {
   std::string_view amount;
 };
 
+template <typename Kind>
+Status check_increment(std::string_view text) {
+  if (!std::isinf(TRY(read_number<Kind>(text, "Increment")))) return {};
+  return error("ERR BYFLOAT increment cannot be Infinity");
+}
+
 Result<BoundedOptions> read_bounded_options(Args& args) {
   BoundedOptions options;
   while (!args.done()) {
@@ -104,6 +110,7 @@ Result<BoundedOptions> read_bounded_options(Args& args) {
     if (!options.increment && (args.accept("byint", 1) || args.accept("byfloat", 1))) {
       options.by_float = by_float;
       options.increment = args.next();
+      TRY(by_float ? check_increment<Floats>(*options.increment) : check_increment<Integers>(*options.increment));
     } else if (!options.lower && args.accept("lbound", 1)) {
       options.lower = args.next();
     } else if (!options.upper && args.accept("ubound", 1)) {
@@ -148,7 +155,6 @@ Status add_within_bounds(Call& call, const Key& key, const BoundedOptions& optio
   using Wide = typename Kind::Wide;
   using Limits = std::numeric_limits<Number>;
   const Number increment = TRY(read_number<Kind>(options.increment, "Increment", 1));
-  if (std::isinf(increment)) return error("ERR BYFLOAT increment cannot be Infinity");
   const Number lower = TRY(read_number<Kind>(options.lower, "LBOUND", Limits::lowest()));
   const Number upper = TRY(read_number<Kind>(options.upper, "UBOUND", Limits::max()));
   if (lower > upper) return error("ERR LBOUND can't be greater than UBOUND");

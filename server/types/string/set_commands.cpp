@@ -84,14 +84,16 @@ void store(Call& call, const Key& key, Record* current, std::string_view value, 
 }
 
 // Replicates as a plain SET, which has no condition to come out differently and no relative time.
-void store_timed(Call& call, const Key& key, Record* current, std::string_view value, Expiry expiry, bool keep_expiry) {
+void store_timed(Call& call, const Key& key, Record* current, std::string_view value, Expiry expiry, bool keep_expiry,
+                 bool announce_expiry_first = false) {
   if (expiry && already_past(call, key, *expiry)) {
     if (current != nullptr) delete_key(call, key);
     return;
   }
+  if (expiry && announce_expiry_first) call.db.notify(key, Event::kGeneric, "expire");
   store(call, key, current, value, keep_expiry && current != nullptr ? current->expiry() : expiry);
   if (expiry) {
-    call.db.notify(key, Event::kGeneric, "expire");
+    if (!announce_expiry_first) call.db.notify(key, Event::kGeneric, "expire");
     call.replicate({"SET", key.name, value, "PXAT", IntegerText(count_of(*expiry))});
   } else if (keep_expiry) {
     call.replicate({"SET", key.name, value, "KEEPTTL"});
@@ -173,7 +175,7 @@ Status msetex(Call& call) {
   const bool wanted = holds_for_all(call, pairs, options.condition);
   for (std::size_t i = 0; wanted && i < pairs.size(); i += 2) {
     const Key key(pairs[i]);
-    store_timed(call, key, call.db.find(key), pairs[i + 1], expiry, options.untimed);
+    store_timed(call, key, call.db.find(key), pairs[i + 1], expiry, options.untimed, /*announce_expiry_first=*/true);
   }
   call.reply.integer(wanted ? 1 : 0);
   return {};

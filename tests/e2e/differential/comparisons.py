@@ -1,5 +1,6 @@
 """Ways to say that our answer agrees with Redis's. Each takes two Answers, ours first."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,18 @@ class Answer:
 
 def exactly(ours, theirs):
     return ours.raw == theirs.raw
+
+
+_ZERO_OR_LONG_DOUBLE = re.compile(rb"(,|\$\d+\r\n)(-?0|-?[\d.]{15,}(?:e[-+]?\d+)?)(?=\r\n)")
+
+
+def with_equal_doubles(ours, theirs):
+    """Exact, but for two spellings of one double: Redis's is not always the shortest, and it sometimes keeps -0."""
+
+    def respell(raw):
+        return _ZERO_OR_LONG_DOUBLE.sub(lambda found: found[1][:1] + repr(float(found[2]) + 0.0).encode(), raw)
+
+    return respell(ours.raw) == respell(theirs.raw)
 
 
 def after(normalise):

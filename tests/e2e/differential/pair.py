@@ -1,5 +1,7 @@
 """Redoubt and Redis side by side."""
 
+import os
+
 from harness import Status
 
 from .comparisons import exactly
@@ -59,7 +61,9 @@ class Pair:
     @staticmethod
     def require(condition, ours, theirs):
         if not condition:
-            raise Mismatch(f"ours:  {ours!r:.700}\n  Redis: {theirs!r:.700}")
+            ours, theirs = repr(ours), repr(theirs)
+            start = max(len(os.path.commonprefix([ours, theirs])) - 100, 0)
+            raise Mismatch(f"ours:  {ours[start:]:.500}\n  Redis: {theirs[start:]:.500}")
 
     def take_events(self):
         """Ours and Redis's, since the last call."""

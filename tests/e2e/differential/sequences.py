@@ -22,17 +22,26 @@ class Sequence:
     steps: list  # Of (generator, words).
 
 
-def make_sequence(family, label, steps=STEPS):
+def make_sequence(family, label):
     label = f"{SEED}/{family.name}/{label}"
     dice = Dice(label)
     defaults = dice.chance(0.3)
     settings = {name: values[0] if defaults else dice.choice(values) for name, values in family.settings.items()}
-    generators = [family.choose(dice) for _ in range(steps)]
+    generators = [family.choose(dice) for _ in range(STEPS)]
     return Sequence(label, settings, [(generator, generator.words(dice, DAMAGE_SHARE)) for generator in generators])
 
 
-def prepare(connection, sequence, flush=True):
-    commands = [("SELECT", 0), *([("FLUSHALL",)] if flush else []), ("DEL", "other:string", "other:list"), *PRELUDE]
+def make_portable_sequence(family, label):
+    """For comparing with a server that has the default settings. This one changes the bytes of a value."""
+    sequence = make_sequence(family, label)
+    sequence.settings.pop("hll-sparse-max-bytes", None)
+    return sequence
+
+
+def prepare(connection, sequence, database=None):
+    """Starts from an empty server, or else adds to the given database."""
+    start = [("FLUSHALL",), ("SELECT", 0)] if database is None else [("SELECT", database)]
+    commands = [*start, ("DEL", "other:string", "other:list"), *PRELUDE]
     for words in commands + [("CONFIG", "SET", name, value) for name, value in sequence.settings.items()]:
         reply = connection.call(*words)
         assert not isinstance(reply, Error), (words, reply)

@@ -4,7 +4,7 @@ import pytest
 
 from e2e.differential.contents import differences, read_contents
 from e2e.differential.family import all_families
-from e2e.differential.sequences import ROUNDS, make_sequence, play, prepare
+from e2e.differential.sequences import ROUNDS, make_portable_sequence, play, prepare
 from harness import eventually
 
 
@@ -15,7 +15,7 @@ def test_replica_equals_primary(lab, family):
     eventually(lambda: replica.info("replication")["master_link_status"] == "up")
     with primary.raw() as connection:
         for number in range(ROUNDS):
-            sequence = make_sequence(family, f"2/{number}")
+            sequence = make_portable_sequence(family, f"2/{number}")
             prepare(connection, sequence)
             play(connection, sequence)
             assert connection.call("WAIT", 1, 20_000) == 1

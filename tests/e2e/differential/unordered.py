@@ -11,6 +11,10 @@ def _is_aggregate(value):
     return isinstance(items_of(value), list)
 
 
+def _number(score):
+    return float(getattr(score, "text", score))
+
+
 def no_endless_sample(words):
     """An `allow` rule: a negative count asks for that many replies, whatever the collection's size."""
     return not any(word.startswith(b"-922337203685477580") and word[-1:] != b"8" for word in words)
@@ -27,6 +31,8 @@ def sampling(*read_all):
         population = items_of(everything) if read_all == ("SMEMBERS",) else pairs_of(everything)
         if len(words) == 4:
             chosen = pairs_of(sample)
+            if read_all[0] == "ZRANGE":
+                chosen, population = ([(name, _number(score)) for name, score in it] for it in (chosen, population))
         else:
             chosen = items_of(sample) if len(words) == 3 else [sample]
             population = [item[0] if isinstance(item, tuple) else item for item in population]
@@ -52,7 +58,7 @@ def popping_at_random(pair, words):
     pair.require(ours == [(event.replace(b"srem", b"spop"), key) for event, key in theirs], ours, theirs)
 
 
-def scanning(cursor_at, paired=lambda words: False):
+def scanning(cursor_at, items=lambda words, batch: batch):
     """Follows each server's cursor from 0 to the end, and compares all that was found."""
 
     def scan(connection, words):
@@ -60,7 +66,7 @@ def scanning(cursor_at, paired=lambda words: False):
         cursor = b"0"
         while True:
             cursor, batch = connection.call(*words[:cursor_at], cursor, *words[cursor_at + 1 :])
-            found.update(pairs_of(batch) if paired(words) else batch)
+            found.update(items(words, batch))
             if cursor == b"0":
                 return found
 

@@ -1,8 +1,11 @@
+import functools
+
+from ..comparisons import with_equal_doubles
 from ..family import Family
 from .sorted_sets import SETTINGS
 
 FAMILY = Family("geo", settings=SETTINGS)
-add = FAMILY.add
+add = functools.partial(FAMILY.add, compare=with_equal_doubles)
 
 # A city, the date line, the origin, and the edge of the map.
 CENTRES = [(13.4, 38.1), (179.9, -20.0), (0.0, 0.0), (-70.0, 84.5)]

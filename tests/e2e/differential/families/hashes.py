@@ -1,4 +1,4 @@
-from ..comparisons import as_time, in_any_order, pairs_in_any_order
+from ..comparisons import as_time, in_any_order, pairs_in_any_order, pairs_of
 from ..family import Family, no_short_lifetime_at
 from ..unordered import no_endless_sample, sampling, scan_options, scanning
 
@@ -50,7 +50,7 @@ add(
 add(
     "hscan",
     lambda d: [d.key("hash"), 0, scan_options(d), d.maybe("NOVALUES")],
-    run=scanning(2, paired=lambda words: b"NOVALUES" not in words),
+    run=scanning(2, lambda words, batch: batch if b"NOVALUES" in words else pairs_of(batch)),
 )
 
 add("hexpire", expire(lambda d: d.lifetime()), allow=no_short_lifetime_at(2))

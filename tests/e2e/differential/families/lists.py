@@ -20,6 +20,11 @@ def pop_from_many(d):
     return [d.counted(d.keys("list")), end(d), d.maybe("COUNT", d.count())]
 
 
+def index_fits_32_bits(words):
+    """Redis cuts LSET's index to 32 bits for a short list, and so changes some other element."""
+    return not any(b"92233720368" in word for word in words)
+
+
 def position(d):
     options = d.maybe("RANK", d.pick(1, 2, -1, -2)), d.maybe("COUNT", d.count()), d.maybe("MAXLEN", d.count())
     return [d.key("list"), d.member(), d.shuffled(*options)]
@@ -32,7 +37,7 @@ add("llen", lambda d: [d.key("list")])
 add("lindex", lambda d: [d.key("list"), d.index()])
 add("lrange", lambda d: [d.key("list"), d.index(), d.index()], weight=3)
 add("ltrim", lambda d: [d.key("list"), d.pick(0, 1, d.index()), d.pick(-1, -3, d.index())])
-add("lset", lambda d: [d.key("list"), d.index(), element(d)])
+add("lset", lambda d: [d.key("list"), d.randint(-12, 12), element(d)], allow=index_fits_32_bits)
 add("linsert", lambda d: [d.key("list"), d.pick("BEFORE", "AFTER"), d.member(), element(d)], weight=2)
 add("lrem", lambda d: [d.key("list"), d.randint(-2, 2), d.member()], weight=2)
 add("lpos", position, weight=2)

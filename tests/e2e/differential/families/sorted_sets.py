@@ -1,9 +1,19 @@
+import functools
+
+from ..comparisons import pairs_of, with_equal_doubles
 from ..family import Family
 from ..unordered import no_endless_sample, sampling, scan_options, scanning
 
 SETTINGS = {"zset-max-listpack-entries": [128, 0, 6], "zset-max-listpack-value": [64, 2]}
 FAMILY = Family("sorted_set", settings=SETTINGS)
-add = FAMILY.add
+
+
+def scanned_members(words, batch):
+    """Redis spells the scores of a large set with 17 digits here, and nowhere else."""
+    return [(name, float(score)) for name, score in pairs_of(batch)]
+
+
+add = functools.partial(FAMILY.add, compare=with_equal_doubles)
 
 
 def key(d):
@@ -88,4 +98,4 @@ add(
     run=sampling("ZRANGE", 0, -1, "WITHSCORES"),
     allow=no_endless_sample,
 )
-add("zscan", lambda d: [key(d), 0, scan_options(d)], run=scanning(2, paired=lambda words: True))
+add("zscan", lambda d: [key(d), 0, scan_options(d)], run=scanning(2, scanned_members))

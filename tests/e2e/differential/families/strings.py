@@ -1,4 +1,5 @@
 from ..comparisons import as_time
+from ..dice import FIXED_DEADLINES_FROM
 from ..family import Family, no_short_lifetime_at
 
 FAMILY = Family("string")
@@ -43,7 +44,9 @@ def common_subsequence(d):
 
 
 def set_many(d):
-    expiry = d.pick([], "KEEPTTL", d.expiry_option())
+    """No deadline is past: Redis would store the keys, and announce their expiry whenever it next came by."""
+    ahead = FIXED_DEADLINES_FROM
+    expiry = d.pick([], "KEEPTTL", ["EX", d.lifetime()], ["PX", d.lifetime(True)], ["EXAT", ahead], ["PXAT", ahead * 1000])
     return [d.counted(pairs(d)), d.shuffled(d.maybe(d.pick("NX", "XX")), expiry)]
 
 
@@ -61,6 +64,6 @@ add("incrbyfloat", lambda d: [key(d), d.decimal()])
 add("increx", bounded_increment, weight=3)
 add("mget", lambda d: d.keys("string"))
 add("mset msetnx", pairs)
-add("msetex", set_many)
+add("msetex", set_many, allow=lambda words: not {b"EXAT", b"PXAT"} & set(words))
 add("lcs", common_subsequence, weight=2)
 add("pexpiretime", lambda d: [key(d)], compare=as_time(1000, absolute=True), weight=2)
