@@ -1,5 +1,6 @@
 """Ways to say that our answer agrees with Redis's. Each takes two Answers, ours first."""
 
+import os
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,13 @@ SLACK_SECONDS = 120
 class Answer:
     value: Any
     raw: bytes
+
+
+def excerpts(ours, theirs):
+    """Each as text, from a little before where they part."""
+    ours, theirs = repr(ours), repr(theirs)
+    start = max(len(os.path.commonprefix([ours, theirs])) - 100, 0)
+    return ours[start : start + 400], theirs[start : start + 400]
 
 
 def exactly(ours, theirs):

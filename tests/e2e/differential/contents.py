@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .comparisons import items_of, pairs_of, times_agree
+from .comparisons import excerpts, items_of, pairs_of, times_agree
 
 
 @dataclass
@@ -59,15 +59,15 @@ def read_contents(server):
 
 
 def differences(ours, theirs, same_clock=True):
-    """One line for each key that differs. Without `same_clock`, deadlines made from lifetimes need only be close."""
+    """A report of the keys that differ. Without `same_clock`, deadlines made from lifetimes need only be close."""
 
     def agree(a, b):
         if same_clock or a is None or b is None:
             return a == b
         return (a.kind, a.value) == (b.kind, b.value) and times_agree(a.deadlines, b.deadlines, 1000, absolute=True)
 
-    return [
-        f"{key}: {ours.get(key)!r:.1500} != {theirs.get(key)!r:.1500}"
+    return "".join(
+        "{}\n     {}\n  != {}\n".format(key, *excerpts(ours.get(key), theirs.get(key)))
         for key in sorted(ours.keys() | theirs.keys())
         if not agree(ours.get(key), theirs.get(key))
-    ]
+    )

@@ -1,10 +1,8 @@
 """Redoubt and Redis side by side."""
 
-import os
-
 from harness import Status
 
-from .comparisons import exactly
+from .comparisons import exactly, excerpts
 from .contents import differences, read_contents
 from .sequences import prepare, receive, send
 
@@ -61,9 +59,7 @@ class Pair:
     @staticmethod
     def require(condition, ours, theirs):
         if not condition:
-            ours, theirs = repr(ours), repr(theirs)
-            start = max(len(os.path.commonprefix([ours, theirs])) - 100, 0)
-            raise Mismatch(f"ours:  {ours[start:]:.500}\n  Redis: {theirs[start:]:.500}")
+            raise Mismatch("ours:  {}\n  Redis: {}".format(*excerpts(ours, theirs)))
 
     def take_events(self):
         """Ours and Redis's, since the last call."""
@@ -86,5 +82,5 @@ class Pair:
                 self.require(ours == theirs, ours, theirs)
             except Mismatch as mismatch:
                 raise Mismatch(f"{show(words)}\n  {mismatch}\n  at step {number}, with {sequence.settings}") from None
-        if lines := differences(*map(read_contents, self.servers), same_clock=False):
-            raise Mismatch("final data\n  " + "\n  ".join(lines))
+        if report := differences(*map(read_contents, self.servers), same_clock=False):
+            raise Mismatch(f"final data\n{report}")

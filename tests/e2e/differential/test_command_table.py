@@ -12,6 +12,9 @@ COMPLETE_GROUPS = {
 }  # fmt: skip
 INTERNAL_TO_REDIS = {"pfdebug", "pfselftest"}
 
+# docs/compatibility.md lists these.
+KNOWN_DIFFERENCES = {("migrate", "keys"), ("restore-asking", "flags")}
+
 
 def read_table(server):
     def rows(commands):
@@ -42,7 +45,7 @@ def test_each_command_is_compared_or_has_a_reason_not_to_be(ours):
     excused = {name for family in all_families() for name in family.not_compared}
     containers = {name.partition("|")[0] for name in ours if "|" in name}
     unaccounted = [name for name in ours if not {name, name.partition("|")[0] + "|*"} & (compared | excused)]
-    assert sorted(set(unaccounted) - containers) == []
+    assert " ".join(sorted(set(unaccounted) - containers)) == ""
     assert sorted(compared & excused) == []
     assert sorted(compared - ours.keys()) == []
 
@@ -53,7 +56,7 @@ def test_arity_flags_keys_and_categories_match(ours, redis):
         f"{name} {part}: {value}, but Redis has {theirs[name][part]}"
         for name in sorted(ours.keys() & theirs.keys())
         for part, value in ours[name].items()
-        if value != theirs[name][part]
+        if value != theirs[name][part] and (name, part) not in KNOWN_DIFFERENCES
     ]
     assert not wrong, "\n".join(wrong)
 

@@ -19,5 +19,6 @@ def test_replica_equals_primary(lab, family):
             prepare(connection, sequence)
             play(connection, sequence)
             assert connection.call("WAIT", 1, 20_000) == 1
-            assert differences(read_contents(replica), read_contents(primary)) == [], sequence.label
+            report = differences(read_contents(replica), read_contents(primary))
+            assert not report, f"{report}in sequence {sequence.label}"
     assert primary.info("stats")["sync_full"] == 1, "a second full copy would hide a broken stream"
