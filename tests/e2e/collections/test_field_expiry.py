@@ -49,7 +49,7 @@ def test_a_replica_hides_overdue_fields_until_its_primary_deletes_them(lab, coun
         fields = [word for number in range(count) for word in (f"f{number}", "v")]
         connection.call("HSETEX", "h", "PX", 100, "FIELDS", count, *fields)
         connection.call("CLIENT", "PAUSE", 600_000, "WRITE")
-        connection.call("EXEC")
+        assert connection.call("EXEC") == [1, Status("OK")]
         assert connection.call("WAIT", 1, 20_000) == 1
 
     for server in (primary, replica):

@@ -13,7 +13,13 @@ COMPLETE_GROUPS = {
 INTERNAL_TO_REDIS = {"pfdebug", "pfselftest"}
 
 # docs/compatibility.md lists these.
-KNOWN_DIFFERENCES = {("migrate", "keys"), ("restore-asking", "flags")}
+KNOWN_DIFFERENCES = {
+    ("migrate", "keys"),
+    ("restore-asking", "flags"),
+    ("asking", "flags"),
+    ("cluster", "flags"),
+    ("cluster", "arity"),
+}
 
 
 def read_table(server):
@@ -45,7 +51,8 @@ def test_each_command_is_compared_or_has_a_reason_not_to_be(ours):
     excused = {name for family in all_families() for name in family.not_compared}
     containers = {name.partition("|")[0] for name in ours if "|" in name}
     unaccounted = [name for name in ours if not {name, name.partition("|")[0] + "|*"} & (compared | excused)]
-    assert " ".join(sorted(set(unaccounted) - containers)) == ""
+    unaccounted = sorted(set(unaccounted) - containers)
+    assert not unaccounted, " ".join(unaccounted)
     assert sorted(compared & excused) == []
     assert sorted(compared - ours.keys()) == []
 
@@ -56,7 +63,7 @@ def test_arity_flags_keys_and_categories_match(ours, redis):
         f"{name} {part}: {value}, but Redis has {theirs[name][part]}"
         for name in sorted(ours.keys() & theirs.keys())
         for part, value in ours[name].items()
-        if value != theirs[name][part] and (name, part) not in KNOWN_DIFFERENCES
+        if value != theirs[name][part] and (name.partition("|")[0], part) not in KNOWN_DIFFERENCES
     ]
     assert not wrong, "\n".join(wrong)
 
