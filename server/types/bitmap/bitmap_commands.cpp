@@ -189,8 +189,8 @@ Result<FieldSteps> read_field_steps(Call& call) {
   return steps;
 }
 
-// Returns whether the field changed.
-bool write_field(const FieldStep& step, std::span<char> bytes, resp::Writer& reply) {
+// Returns whether the field was written, in a string that grew or with a new value.
+bool write_field(const FieldStep& step, std::span<char> bytes, bool grew, resp::Writer& reply) {
   const std::int64_t before = step.field.read({bytes.data(), bytes.size()});
   const bool increments = step.action == FieldStep::Action::kIncrement;
   __int128 wanted = step.operand;
@@ -201,7 +201,7 @@ bool write_field(const FieldStep& step, std::span<char> bytes, resp::Writer& rep
   if (!after) return reply.null(), false;
   step.field.write(bytes, *after);
   reply.integer(increments ? *after : before);
-  return *after != before;
+  return grew || *after != before;
 }
 
 Status bitfield(Call& call) {
@@ -215,7 +215,8 @@ Status bitfield(Call& call) {
 
   Record* const record = TRY(call.db.find(key, ValueType::kString));
   std::string_view bytes = bytes_of(record);
-  bool changed = needed > bytes.size();
+  const bool grew = needed > bytes.size();
+  bool written = false;
   std::span<char> editable;
   if (needed > 0) {
     editable = call.db.edit_string(key, record, std::max(needed, bytes.size()));
@@ -226,10 +227,11 @@ Status bitfield(Call& call) {
     if (step.action == FieldStep::Action::kGet) {
       call.reply.integer(step.field.read(bytes));
     } else {
-      changed |= write_field(step, editable, call.reply);
+      written |= write_field(step, editable, grew, call.reply);
     }
   }
-  if (changed) call.db.changed(key, Event::kString, "setbit");
+  if (written || grew) call.db.modified(key);
+  if (written) call.db.notify(key, Event::kString, "setbit");
   return {};
 }
 

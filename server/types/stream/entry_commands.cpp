@@ -321,12 +321,13 @@ Status xcfgset(Call& call) {
 }
 
 Status xidmprecord(Call& call) {
-  Stream& stream = *TRY(existing_stream(call, call.args.key()));
+  const Key key = call.args.key();
   const std::string_view producer = call.args.next();
   const std::string_view token = call.args.next();
   const Id id = TRY(to_id(call.args.next()));
   if (producer.empty()) return error("ERR producer ID must be non-empty");
   if (token.empty()) return error("ERR idempotent ID must be non-empty");
+  Stream& stream = *TRY(existing_stream(call, key));
   if (!stream.entries().find(id)) return error("ERR No such message in stream");
   const std::optional<Id> earlier = stream.producers.find(producer, token, call.db.now());
   if (earlier && earlier != id && !is_replayed(call)) {

@@ -231,7 +231,7 @@ Result<Release> read_release(Args args) {
   while (!args.done()) {
     if (args.accept("ids", 1)) {
       const auto count =
-          static_cast<std::size_t>(TRY(args.integer_in(1, INT64_MAX, "numids must be a positive integer")));
+          static_cast<std::size_t>(TRY(args.integer_in(1, INT32_MAX, "numids must be a positive integer")));
       if (count > args.remaining()) return error("ERR number of IDs doesn't match numids");
       release.ids = args.take(count);
     } else if (args.accept("force")) {

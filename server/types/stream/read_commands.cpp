@@ -272,7 +272,7 @@ void wake_when_claimable(const GroupAccess& access, Millis idle) {
 }
 
 Status xreadgroup(Call& call) {
-  const ReadOptions options = TRY(read_options(call, true));
+  ReadOptions options = TRY(read_options(call, true));
   absl::InlinedVector<std::pair<GroupAccess, Id>, 2> sources;
   for (std::size_t i = 0; i < options.keys.size(); ++i) {
     const GroupAccess access =
@@ -283,6 +283,7 @@ Status xreadgroup(Call& call) {
   for (const auto& [access, position] : sources) {
     GroupRead read(access, options);
     const Id after = position;
+    if (after != Id::max()) options.claim_after.reset();  // As in Redis, for the streams that follow too.
     batches.add(access.key.name, after != Id::max(),
                 [&] { return after == Id::max() ? read.news() : read.history(after); });
     // Entries have been delivered by now, so a huge reply is cut short rather than refused.

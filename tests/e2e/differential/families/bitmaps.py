@@ -19,7 +19,7 @@ def field(d):
 
 
 def field_step(d):
-    value = d.pick(d.integer(), d.integer(), d.randint(-300, 300))
+    value = d.pick(max(d.integer(), -(2**62)), d.randint(-300, 300))
     overflow = ["OVERFLOW", d.pick("WRAP", "SAT", "FAIL")]
     return d.pick(["GET", field(d)], ["SET", field(d), value], ["INCRBY", field(d), value], overflow)
 

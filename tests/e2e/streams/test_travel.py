@@ -1,0 +1,79 @@
+"""Random streams, with their groups, stay the same through payloads, rewritten logs and stock replicas."""
+
+import pytest
+
+from e2e.differential.contents import differences, read_contents
+from e2e.differential.families.streams import FAMILY
+from e2e.differential.sequences import make_sequence, play, prepare
+from harness import Status, eventually
+
+OK = Status("OK")
+NEWER_THAN_VALKEY = {b"XNACK", b"XCFGSET", b"XIDMPRECORD", b"IDMP", b"IDMPAUTO"}
+
+
+def fill(server, label, without=frozenset()):
+    sequence = make_sequence(FAMILY, label)
+    sequence.steps = [step for step in sequence.steps if not without & {word.upper() for word in step[1]}]
+    with server.raw() as connection:
+        prepare(connection, sequence)
+        play(connection, sequence)
+
+
+def copy_keys(source, target):
+    target.call("FLUSHALL")
+    for key in source.call("KEYS", "*"):
+        assert target.call("RESTORE", key, 0, source.call("DUMP", key)) == OK
+    assert differences(read_contents(target), read_contents(source)) == []
+
+
+def test_payloads_pass_to_and_from_redis_whole(lab, node):
+    redis = lab.peer("redis")
+    redis.call("CONFIG", "SET", "sanitize-dump-payload", "yes")
+    for number, (source, target) in enumerate([(node, redis), (redis, node)] * 5):
+        fill(source, number)
+        copy_keys(source, target)
+        described = [server.call("XINFO", "STREAM", "stream:0", "FULL", "COUNT", 0) for server in (source, target)]
+        assert described[0][6:] == described[1][6:]
+
+
+def test_payloads_pass_to_and_from_valkey(lab, node):
+    valkey = lab.peer("valkey")
+    for number, (source, target) in enumerate([(node, valkey), (valkey, node)] * 3):
+        fill(source, number, without=NEWER_THAN_VALKEY)
+        copy_keys(source, target)
+
+
+def test_payloads_come_from_redis_7_0(lab, node):
+    old = lab.peer("debian")
+    for number in range(3):
+        fill(old, number)
+        copy_keys(old, node)
+
+
+def test_a_log_of_commands_rebuilds_them(lab):
+    node = lab.node("--appendonly", "yes", "--aof-use-rdb-preamble", "no")
+    for number in range(6):
+        fill(node, number)
+        before = read_contents(node), node.call("XINFO", "GROUPS", "stream:0")
+        node.call("BGREWRITEAOF")
+        eventually(lambda: node.info("persistence")["aof_rewrite_in_progress"] == 0)
+        node.stop()
+        node.restart()
+        assert differences(read_contents(node), before[0]) == []
+        assert node.call("XINFO", "GROUPS", "stream:0") == before[1]
+
+
+@pytest.mark.parametrize("stock_is_primary", [False, True])
+def test_replication_with_redis(lab, node, stock_is_primary):
+    primary, replica = (lab.peer("redis"), node)[:: 1 if stock_is_primary else -1]
+    primary.call("CONFIG", "SET", "repl-diskless-sync-delay", 0)
+    replica.call("REPLICAOF", primary.host, primary.port)
+    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    # Redis does not replicate what a consumer's reading of its own history does to delivery counts.
+    without = {b"XREADGROUP"} if stock_is_primary else frozenset()
+    for number in range(6):
+        fill(primary, number, without)
+        primary.call("SET", "round", number)
+        eventually(lambda: replica.call("GET", "round") == b"%d" % number)
+        assert differences(read_contents(replica), read_contents(primary)) == []
+    assert "CRITICAL" not in replica.log()
