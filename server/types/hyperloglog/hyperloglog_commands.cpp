@@ -4,6 +4,7 @@
 
 #include "common/config/settings.h"
 #include "server/command/call.h"
+#include "server/core/client.h"
 #include "server/types/hyperloglog/hyperloglog.h"
 
 namespace redoubt::server {
@@ -20,8 +21,16 @@ Result<Record*> find_sketch(Db& db, const Key& key) {
   return record;
 }
 
+// Replicated commands always mean the default limit, so that a replica's own setting cannot change the bytes.
 std::size_t sparse_limit(Call& call) {
-  return static_cast<std::size_t>(call.server.get<HyperLogLogs>().sparse_max_bytes);
+  const bool replayed = call.client.origin == Origin::kStream;
+  return replayed ? HyperLogLogs::kDefaultSparseBytes : call.server.get<HyperLogLogs>().sparse_max_bytes;
+}
+
+// For a sketch that the limit may have shaped.
+void store(Call& call, const Key& key, Record* record, std::string_view sketch) {
+  call.db.update_string(key, record, sketch);
+  if (sparse_limit(call) != HyperLogLogs::kDefaultSparseBytes) call.replicate({"SET", key.name, sketch, "KEEPTTL"});
 }
 
 Status pfadd(Call& call) {
@@ -43,7 +52,7 @@ Status pfadd(Call& call) {
       changed |= update == hll::Update::kRaised;
     }
     hll::forget_count(sketch);
-    if (changed) call.db.update_string(key, record, sketch);
+    if (changed) store(call, key, record, sketch);
   }
   if (changed) call.db.changed(key, Event::kString, "pfadd");
   call.reply.integer(changed);
@@ -105,7 +114,7 @@ Status pfmerge(Call& call) {
     }
   }
   hll::forget_count(sketch);
-  call.db.update_string(key, record, sketch);
+  store(call, key, record, sketch);
   call.db.changed(key, Event::kString, "pfadd");
   call.reply.ok();
   return {};

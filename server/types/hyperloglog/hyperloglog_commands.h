@@ -8,9 +8,11 @@ namespace redoubt::server {
 
 class HyperLogLogs final : public Module {
  public:
+  static constexpr std::int64_t kDefaultSparseBytes = 3000;
+
   explicit HyperLogLogs(Server& server);
 
-  std::int64_t sparse_max_bytes = 3000;
+  std::int64_t sparse_max_bytes = kDefaultSparseBytes;
 };
 
 }  // namespace redoubt::server

@@ -64,16 +64,16 @@ def test_a_log_of_commands_rebuilds_them(lab):
 
 
 @pytest.mark.parametrize("stock_is_primary", [False, True])
-def test_replication_with_redis(lab, node, stock_is_primary):
-    primary, replica = (lab.peer("redis"), node)[:: 1 if stock_is_primary else -1]
-    primary.call("CONFIG", "SET", "repl-diskless-sync-delay", 0)
-    replica.call("REPLICAOF", primary.host, primary.port)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
-    # Redis does not replicate what a consumer's reading of its own history does to delivery counts.
-    without = {b"XREADGROUP"} if stock_is_primary else frozenset()
-    for number in range(6):
-        fill(primary, number, without)
+def test_our_replica_and_a_stock_one_end_alike(lab, stock_is_primary):
+    flags = ("--repl-diskless-sync-delay", "0")
+    primary = lab.peer("redis", *flags) if stock_is_primary else lab.node(*flags)
+    replicas = lab.node(), lab.peer("redis")
+    for replica in replicas:
+        replica.call("REPLICAOF", primary.host, primary.port)
+        eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    for number in range(8):
+        fill(primary, number)
         primary.call("SET", "round", number)
-        eventually(lambda: replica.call("GET", "round") == b"%d" % number)
-        assert differences(read_contents(replica), read_contents(primary)) == []
-    assert "CRITICAL" not in replica.log()
+        eventually(lambda: all(replica.call("GET", "round") == b"%d" % number for replica in replicas))
+        assert differences(*map(read_contents, replicas)) == []
+    assert "CRITICAL" not in replicas[1].log()

@@ -40,9 +40,9 @@ TEST(Bits, CountAndFindAgreeWithABitByBitScan) {
       ones += get(bytes, at);
       earliest[get(bytes, at)] = at;
     }
-    ASSERT_EQ(count(bytes, {first, last}), ones) << "seed " << seed;
-    ASSERT_EQ(find(bytes, {first, last}, false), earliest[0]) << "seed " << seed;
-    ASSERT_EQ(find(bytes, {first, last}, true), earliest[1]) << "seed " << seed;
+    ASSERT_EQ(bits::count(bytes, {first, last}), ones) << "seed " << seed;
+    ASSERT_EQ(bits::find(bytes, {first, last}, false), earliest[0]) << "seed " << seed;
+    ASSERT_EQ(bits::find(bytes, {first, last}, true), earliest[1]) << "seed " << seed;
   }
 }
 
