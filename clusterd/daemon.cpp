@@ -57,6 +57,8 @@ class Daemon {
     add_fleet_routes(routes_, context_);
     add_group_routes(routes_, context_);
     add_member_routes(routes_, context_);
+    add_inspection_routes(routes_, context_);
+    add_key_scan_routes(routes_, context_);
     jobs_.add_routes(routes_);
     events_.add_routes(routes_);
     access_.add_routes(routes_);

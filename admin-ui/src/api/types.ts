@@ -73,6 +73,8 @@ export interface Group {
   cluster: string | null;
   /** The id of the node that a switchover under way will promote. */
   switching_to: string | null;
+  /** The outside server that it copies, until POST /groups/{name}/cutover. */
+  source?: string;
   nodes: Node[];
 }
 
@@ -90,6 +92,7 @@ export interface NewGroup extends Omit<GroupSettings, "maintenance"> {
   nodes: string[];
   /** Adopt replicas that hold data, which they lose. */
   force?: boolean;
+  source?: { address: string; user?: string; password?: string };
 }
 
 /** GET /nodes (a Page); GET and PATCH {priority?, maintenance?} [operator] /nodes/{id}. An address serves as {id}. */
@@ -222,7 +225,8 @@ export interface Finding {
 /** GET /events (a Page; `?group=`). With `Accept: text/event-stream` it streams:
  * - unnamed messages, each a FleetEvent with its `id:`, resumed by Last-Event-ID or `?after=`;
  * - with `?changes=true`, also `event: change` (data: Change), at once and whenever a GET would answer differently,
- *   figures aside: poll for those. */
+ *   figures aside: poll for those;
+ * - `event: sighting`, a FleetEvent with id 0 that is not stored, such as a node coming under suspicion. */
 export interface FleetEvent {
   id: number;
   at: number;
