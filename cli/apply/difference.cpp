@@ -1,0 +1,192 @@
+#include "cli/apply/difference.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/config/settings.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+bool lists(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+class Planner {
+ public:
+  Planner(const FleetFile& wanted, const PresentFleet& present) : wanted_(wanted), present_(present) {}
+
+  Result<std::vector<Step>> plan(bool prune) {
+    for (const WantedGroup& group : wanted_.groups) TRY(plan_group(group));
+    if (prune) delete_unlisted("clusters", "cluster", wanted_.clusters);
+    for (const WantedCluster& cluster : wanted_.clusters) TRY(plan_cluster(cluster));
+    if (prune) delete_unlisted("groups", "group", wanted_.groups);
+    return std::move(steps_);
+  }
+
+ private:
+  const json::value* present(std::string_view collection, const std::string& name) const {
+    return find_by(present_.topology.at(collection), "name", name);
+  }
+
+  void patch(const std::string& what, const std::string& path, const json::object& wanted, const json::value* now) {
+    json::object changed;
+    std::string words;
+    for (const auto& entry : wanted) {
+      if (now != nullptr && now->at(entry.key()) == entry.value()) continue;
+      changed[entry.key()] = entry.value();
+      words += fmt::format("{} {} {}{}", words.empty() ? ":" : ",", std::string_view(entry.key()),
+                           now != nullptr ? field(*now, entry.key()) + " -> " : "", text_of(entry.value()));
+    }
+    if (!changed.empty()) steps_.push_back({fmt::format("~ {}{}", what, words), {"PATCH", path, changed}});
+  }
+
+  Status plan_group(const WantedGroup& group) {
+    const json::value* now = present("groups", group.name);
+    const std::string path = path_to("/groups", group.name);
+    std::vector<std::string> addresses;
+    for (const WantedNode& node : group.nodes) addresses.push_back(node.address);
+    const auto present_node = [&](const std::string& address) {
+      return now != nullptr ? find_by(now->at("nodes"), "address", address) : nullptr;
+    };
+
+    json::object later = group.fields;
+    bool has_newcomers = now == nullptr;
+    if (now == nullptr) {
+      json::object body = std::exchange(later, {});
+      if (body.contains("maintenance")) later["maintenance"] = body["maintenance"];
+      body.erase("maintenance");
+      body["name"] = group.name;
+      body["nodes"] = json::array(addresses.begin(), addresses.end());
+      steps_.push_back(
+          {fmt::format("+ group {} of {} nodes, with {} as its primary", group.name, addresses.size(), addresses[0]),
+           {"POST", "/groups", body}});
+    }
+    for (const WantedNode& node : group.nodes) {
+      if (now != nullptr && present_node(node.address) == nullptr) {
+        has_newcomers = true;
+        steps_.push_back({fmt::format("+ node {} in group {}", node.address, group.name),
+                          {"POST", path + "/nodes", {{"address", node.address}}}});
+      }
+      patch("node " + node.address, path_to("/nodes", node.address), node.fields, present_node(node.address));
+    }
+    patch("group " + group.name, path, later, now);
+    TRY(plan_settings(group, has_newcomers));
+    return now != nullptr ? plan_removals(group, *now, addresses) : Status();
+  }
+
+  Status plan_settings(const WantedGroup& group, bool has_newcomers) {
+    const auto known = present_.settings.find(group.name);
+    json::object changed;
+    std::string words;
+    for (const auto& [name, value] : group.settings) {
+      if (glob_match("*pass*", name) || name.ends_with("auth")) {
+        return error("group {}: {} is a secret, which belongs in the node's own configuration", group.name, name);
+      }
+      if (known != present_.settings.end()) {
+        const json::value* now = known->second.at("settings").as_object().if_contains(name);
+        if (now == nullptr) return error("group {}: its nodes have no setting {}", group.name, name);
+        const bool uniform = !has_newcomers && find_by(known->second.at("differences"), "name", name) == nullptr;
+        if (uniform && same_setting(name, value, text_of(*now))) continue;
+      }
+      changed[name] = value;
+      words += fmt::format("{} {} {}", words.empty() ? ":" : ",", name, quote(value));
+    }
+    if (changed.empty()) return {};
+    steps_.push_back({fmt::format("~ settings of group {}{}", group.name, words),
+                      {"PATCH", path_to("/groups", group.name, "/settings"), {{"settings", changed}}}});
+    return {};
+  }
+
+  // Nothing leaves until every node that stays is in sync.
+  Status plan_removals(const WantedGroup& group, const json::value& now, const std::vector<std::string>& staying) {
+    const std::string path = path_to("/groups", group.name);
+    if (!lists(staying, field(now, "primary"))) {
+      const auto successor = std::ranges::find_if(group.nodes, [&](const WantedNode& node) {
+        const json::value* known = find_by(now.at("nodes"), "address", node.address);
+        const auto has = [&](std::string_view name, const json::value& value) {
+          return node.fields.contains(name) ? node.fields.at(name) == value
+                                            : known != nullptr && known->at(name) == value;
+        };
+        return !has("priority", 0) && !has("maintenance", true);
+      });
+      if (successor == group.nodes.end()) return error("group {}: none of its nodes may be the primary", group.name);
+      steps_.push_back({fmt::format("~ group {}: switch over to {}", group.name, successor->address),
+                        {"POST", path + "/switchover", {{"to", successor->address}}},
+                        group.name,
+                        staying});
+    }
+    for (const json::value& node : now.at("nodes").as_array()) {
+      const std::string address = field(node, "address");
+      if (lists(staying, address)) continue;
+      steps_.push_back({fmt::format("- node {} from group {}", address, group.name),
+                        {"DELETE", path_to(path + "/nodes", address)},
+                        group.name,
+                        staying});
+    }
+    return {};
+  }
+
+  Status plan_cluster(const WantedCluster& cluster) {
+    for (const std::string& group : cluster.groups) {
+      if (std::ranges::find(wanted_.groups, group, &WantedGroup::name) == wanted_.groups.end()) {
+        return error("cluster {} names group {}, which the file does not describe", cluster.name, group);
+      }
+    }
+    const json::value* now = present("clusters", cluster.name);
+    const std::string path = path_to("/clusters", cluster.name);
+    bool lopsided = cluster.groups.size() > 1 && now == nullptr;
+    if (now == nullptr) {
+      const json::array groups(cluster.groups.begin(), cluster.groups.end());
+      steps_.push_back({fmt::format("+ cluster {} of {} groups", cluster.name, groups.size()),
+                        {"POST", "/clusters", {{"name", cluster.name}, {"groups", groups}}}});
+    } else {
+      std::vector<std::string> members;
+      for (const json::value& group : now->at("groups").as_array()) members.push_back(text_of(group));
+      for (const std::string& group : cluster.groups) {
+        lopsided = lopsided || find_by(now->at("slots"), "group", group) == nullptr;
+        if (lists(members, group)) continue;
+        steps_.push_back({fmt::format("+ group {} in cluster {}", group, cluster.name),
+                          {"POST", path + "/groups", {{"group", group}}}});
+      }
+      for (const std::string& group : members) {
+        if (lists(cluster.groups, group)) continue;
+        steps_.push_back({fmt::format("- group {} from cluster {}, after moving its slots", group, cluster.name),
+                          {"DELETE", path_to(path + "/groups", group)}});
+      }
+    }
+    if (lopsided)
+      steps_.push_back(
+          {fmt::format("~ cluster {}: share the slots evenly", cluster.name), {"POST", path + "/rebalance"}});
+    return {};
+  }
+
+  template <typename Wanted>
+  void delete_unlisted(std::string_view collection, std::string_view noun, const std::vector<Wanted>& wanted) {
+    for (const json::value& item : present_.topology.at(collection).as_array()) {
+      const std::string name = field(item, "name");
+      if (std::ranges::find(wanted, name, &Wanted::name) != wanted.end()) continue;
+      steps_.push_back({fmt::format("- {} {}", noun, name), {"DELETE", path_to(fmt::format("/{}", collection), name)}});
+    }
+  }
+
+  const FleetFile& wanted_;
+  const PresentFleet& present_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace
+
+Result<std::vector<Step>> plan_steps(const FleetFile& wanted, const PresentFleet& present, bool prune) {
+  return Planner(wanted, present).plan(prune);
+}
+
+bool same_setting(std::string_view name, std::string_view wanted, std::string_view present) {
+  // Its letters are a set, which a node reports in an order of its own.
+  if (name == "notify-keyspace-events") return std::ranges::is_permutation(wanted, present);
+  const std::optional<std::int64_t> bytes = config::parse_bytes(wanted);
+  return equals_ignore_case(wanted, present) || (bytes && bytes == parse_integer(present));
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,38 @@
+// The YAML file that describes a fleet. What it leaves out is left as it is.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/base/result.h"
+
+namespace redoubt::cli {
+
+struct WantedNode {
+  std::string address;
+  boost::json::object fields;  // As PATCH /nodes/{id} takes them.
+};
+
+struct WantedGroup {
+  std::string name;
+  std::vector<WantedNode> nodes;
+  boost::json::object fields;                   // As PATCH /groups/{name} takes them.
+  std::map<std::string, std::string> settings;  // Of every node.
+};
+
+struct WantedCluster {
+  std::string name;
+  std::vector<std::string> groups;
+};
+
+struct FleetFile {
+  std::vector<WantedGroup> groups;
+  std::vector<WantedCluster> clusters;
+};
+
+// Errors begin with the path and line.
+Result<FleetFile> parse_fleet_file(const std::string& text, std::string_view path);
+
+}  // namespace redoubt::cli

@@ -1,0 +1,190 @@
+// Clusters and jobs.
+#include "cli/commands/commands.h"
+#include "cli/commands/tables.h"
+#include "cli/frame/session.h"
+#include "common/base/text.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+const Option kCluster = required(text("cluster", "The cluster's name."));
+const Option kGroup = required(text("group", "The group's name."));
+const Option kGroups = required(texts("groups", "The groups' names."));
+const Option kJob = required(text("job", "The job's id."));
+const Option kSlots = required(text("--slots", "As 0-8191,9000."));
+const Option kTo = required(text("--to", "The group that gets them."));
+const Option kBy = choice("--by", {"slots", "memory", "load"}, "What to even out. The default is slots.");
+const Option kForce = flag("--force", "Go ahead although the readiness report names things that would break.");
+const Option kBandwidth = integer("--max-bytes-per-second", "Limits the job's traffic; 0 is no limit.");
+const Option kParallel = integer("--max-parallel-moves", "How many pairs of groups may move slots at once.");
+
+std::string cluster_path(const Session& session, std::string_view rest = "") {
+  return path_to("/clusters", session.arguments.text("cluster"), rest);
+}
+
+std::string job_path(const Session& session, std::string_view rest = "") {
+  return path_to("/jobs", session.arguments.text("job"), rest);
+}
+
+Outcome create_cluster(const Session& session) {
+  json::object body = session.fields({kGroups});
+  body["name"] = session.arguments.text("cluster");
+  return session.change({"POST", "/clusters", body}, Risk::kNone, print_cluster);
+}
+
+Outcome rebalance(const Session& session) {
+  json::object body = session.fields({kBy, kForce, kBandwidth, kParallel});
+  json::object weights;
+  for (const std::string& pair : session.arguments.texts("--weight")) {
+    const std::size_t equals = pair.find('=');
+    const std::optional<double> weight = parse_double(pair.substr(equals + 1));
+    if (equals == std::string::npos || !weight) return Failure(Exit::kUsage, "a weight is written GROUP=NUMBER");
+    weights[pair.substr(0, equals)] = *weight;
+  }
+  if (!weights.empty()) body["weights"] = weights;
+  return session.change({"POST", cluster_path(session, "/rebalance"), body}, Risk::kDisruptive, print_job);
+}
+
+Outcome remove_group(const Session& session) {
+  std::string path = path_to(cluster_path(session, "/groups"), session.arguments.text("group"));
+  for (const auto& given : session.fields({kForce, kBandwidth, kParallel}))
+    path = with_query(path, given.key(), text_of(given.value()));
+  return session.change({"DELETE", path}, Risk::kDisruptive, print_job);
+}
+
+Outcome delete_cluster(const Session& session) {
+  const bool force = session.arguments.has("--force");
+  session.say(fmt::format("The groups of cluster {} keep their keys, and stop redirecting.",
+                          session.arguments.text("cluster")));
+  TRY(session.confirm(force ? Risk::kDestructive : Risk::kDisruptive));
+  return session.change({"DELETE", cluster_path(session, force ? "?force=true" : "")}, Risk::kNone,
+                        [](const json::value&) { print_line("Deleted."); });
+}
+
+void print_readiness(const json::value& report) {
+  print_line(report.at("ready").as_bool() ? "Nothing seen so far would break once slots spread."
+                                          : "These would break once slots spread:");
+  for (const json::value& database : report.at("other_databases").as_array()) {
+    print_line(fmt::format("  {} keys in database {}", field(database, "keys"), field(database, "database")));
+  }
+  for (const json::value& command : report.at("cross_slot_commands").as_array()) {
+    print_line(fmt::format("  {} cross-slot calls of {}, such as {} from {}", field(command, "count"),
+                           field(command, "command"), field(command, "sample"), field(command, "client")));
+  }
+  if (report.at("hosts_without_slot_map").as_array().empty()) return;
+  print_line("Hosts that never asked for the slot map: " + as_words(report.at("hosts_without_slot_map")));
+}
+
+Outcome readiness(const Session& session) {
+  const json::value report =
+      TRY(session.arguments.has("--reset") ? session.api.send({"POST", cluster_path(session, "/readiness/reset")})
+                                           : session.api.get(cluster_path(session, "/readiness")));
+  session.show(report, print_readiness);
+  return report.at("ready").as_bool() ? Outcome() : Failure(Exit::kUnhealthy, "");
+}
+
+Outcome wait_for_job(const Session& session) {
+  const json::value job = TRY(session.wait_for_job(TRY(session.api.get(job_path(session)))));
+  session.show(job, print_job);
+  return outcome_of_job(job);
+}
+
+auto steer_job(std::string_view method, std::string_view rest) {
+  return with_session([=](const Session& session) -> Outcome {
+    session.show(TRY(session.api.send({std::string(method), job_path(session, rest), session.fields({kBandwidth})})),
+                 print_job);
+    return {};
+  });
+}
+
+void add_job_commands(Commands& commands) {
+  commands.push_back({"job", "Watch and steer switchovers and slot moves.", {}, "redoubt job list"});
+  commands.push_back(
+      {"job list", "List the jobs, newest first.", {}, "redoubt job list", with_session([](const Session& session) {
+         return session.show_list(
+             "/jobs", {{"JOB", "id"}, {"STATE", "state"}, {"STARTED", "created_at", as_time}, {"WHAT", "summary"}});
+       })});
+  commands.push_back({"job show", "Show a job.", {kJob}, "redoubt job show ID", steer_job("GET", "")});
+  commands.push_back({"job wait",
+                      "Wait for a job to end, and fail unless it succeeds.",
+                      {kJob},
+                      "redoubt job wait ID",
+                      with_session(wait_for_job)});
+  commands.push_back({"job pause", "Pause a job.", {kJob}, "redoubt job pause ID", steer_job("POST", "/pause")});
+  commands.push_back(
+      {"job resume", "Resume a paused job.", {kJob}, "redoubt job resume ID", steer_job("POST", "/resume")});
+  commands.push_back({"job cancel",
+                      "Cancel a job. Slots that have moved stay moved.",
+                      {kJob},
+                      "redoubt job cancel ID",
+                      steer_job("POST", "/cancel")});
+  commands.push_back({"job limit",
+                      "Change a job's bandwidth limit.",
+                      {kJob, required(kBandwidth)},
+                      "redoubt job limit ID --max-bytes-per-second 10000000",
+                      steer_job("PATCH", "")});
+}
+
+}  // namespace
+
+void add_cluster_commands(Commands& commands) {
+  commands.push_back(
+      {"cluster", "Create clusters and move their slots.", {}, "redoubt cluster rebalance main --dry-run"});
+  commands.push_back(
+      {"cluster list", "List the clusters.", {}, "redoubt cluster list", with_session([](const Session& session) {
+         return session.show_list("/clusters", {{"CLUSTER", "name"}, {"GROUPS", "groups", as_words}});
+       })});
+  commands.push_back(
+      {"cluster show",
+       "Show who owns which slots.",
+       {kCluster},
+       "redoubt cluster show main",
+       with_session([](const Session& session) { return session.show_get(cluster_path(session), print_cluster); })});
+  commands.push_back({"cluster create",
+                      "Make a cluster of groups.",
+                      {kCluster, kGroups},
+                      "redoubt cluster create main shard-1 shard-2",
+                      with_session(create_cluster)});
+  commands.push_back({"cluster add",
+                      "Add an empty group, with no slots.",
+                      {kCluster, kGroup},
+                      "redoubt cluster add main shard-3",
+                      with_session([](const Session& session) {
+                        return session.change({"POST", cluster_path(session, "/groups"), session.fields({kGroup})},
+                                              Risk::kNone, print_cluster);
+                      })});
+  commands.push_back({"cluster remove",
+                      "Move a group's slots to the others, and remove it.",
+                      {kCluster, kGroup, kForce, kBandwidth, kParallel, kDryRun, kNoWait},
+                      "redoubt cluster remove main shard-3",
+                      with_session(remove_group)});
+  commands.push_back({"cluster migrate",
+                      "Move slots to a group.",
+                      {kCluster, kSlots, kTo, kForce, kBandwidth, kParallel, kDryRun, kNoWait},
+                      "redoubt cluster migrate main --slots 0-4095 --to shard-3",
+                      with_session([](const Session& session) {
+                        const json::object body = session.fields({kSlots, kTo, kForce, kBandwidth, kParallel});
+                        return session.change({"POST", cluster_path(session, "/migrations"), body}, Risk::kDisruptive,
+                                              print_job);
+                      })});
+  commands.push_back({"cluster rebalance",
+                      "Even out the groups' slots, memory or load.",
+                      {kCluster, kBy, texts("--weight", "GROUP=NUMBER. A group that is left out weighs 1."), kForce,
+                       kBandwidth, kParallel, kDryRun, kNoWait},
+                      "redoubt cluster rebalance main --by memory --weight shard-1=2",
+                      with_session(rebalance)});
+  commands.push_back({"cluster readiness",
+                      "Report what would break once slots spread.",
+                      {kCluster, flag("--reset", "First forget what has been seen.")},
+                      "redoubt cluster readiness main",
+                      with_session(readiness)});
+  commands.push_back({"cluster delete",
+                      "Turn a cluster back into plain groups.",
+                      {kCluster, flag("--force", "Even if its slots have spread.")},
+                      "redoubt cluster delete main",
+                      with_session(delete_cluster)});
+  add_job_commands(commands);
+}
+
+}  // namespace redoubt::cli

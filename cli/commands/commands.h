@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/frame/command.h"
+
+namespace redoubt::cli {
+
+void add_overview_commands(Commands& commands);  // status, doctor, events, explain
+void add_group_commands(Commands& commands);     // group, node
+void add_cluster_commands(Commands& commands);   // cluster, job
+void add_admin_commands(Commands& commands);     // sentinel, token, audit
+void add_apply_command(Commands& commands);
+void add_demo_command(Commands& commands);
+
+}  // namespace redoubt::cli

@@ -1,0 +1,158 @@
+// What is wrong, and what has happened.
+#include <algorithm>
+#include <boost/json/parse.hpp>
+#include <thread>
+
+#include "cli/commands/commands.h"
+#include "cli/commands/tables.h"
+#include "cli/frame/session.h"
+#include "common/base/text.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+Outcome verdict(const json::value& health, bool strict) {
+  const bool unwell = health.at("status") == "critical" || (strict && health.at("status") != "ok");
+  return unwell ? Failure(Exit::kUnhealthy, "") : Outcome();
+}
+
+void print_status(const json::value& status) {
+  const json::value& health = status.at("health");
+  print_line(field(health, "summary") + (health.at("status") == "ok" ? "" : " See redoubt doctor."));
+  if (status.at("stale").as_bool()) print_line("STALE: this is the last known topology.");
+  if (!status.at("groups").as_array().empty()) {
+    print_line();
+    print_table(status.at("groups").as_array(), group_columns());
+  }
+  for (const json::value& cluster : status.at("clusters").as_array()) {
+    print_line();
+    print_cluster(cluster);
+  }
+  print_line();
+  print_table(status.at("sentinels").as_array(), sentinel_columns());
+}
+
+Outcome status(const Session& session) {
+  json::value shown = TRY(session.api.get("/topology"));
+  const json::value health = TRY(session.api.get("/health"));
+  shown.as_object()["health"] = health;
+  session.show(shown, print_status);
+  return verdict(health, /*strict=*/false);
+}
+
+void print_findings(const json::value& health) {
+  print_line(field(health, "summary"));
+  for (const json::value& finding : health.at("findings").as_array()) {
+    print_line();
+    print_line(fmt::format("{}: {}", to_upper(field(finding, "severity")), field(finding, "summary")));
+    print_line("  " + field(finding, "detail"));
+    print_line("  Next: " + field(finding, "action"));
+    if (!finding.at("failover").is_null()) print_line("  More: redoubt explain --id " + field(finding, "failover"));
+  }
+}
+
+Outcome doctor(const Session& session) {
+  const json::value health = TRY(session.api.get("/health"));
+  session.show(health, print_findings);
+  return verdict(health, session.arguments.has("--strict"));
+}
+
+void print_event(const json::value& event) {
+  print_line(fmt::format("{}  {:<8}  {}", as_time(event.at("at")), field(event, "severity"), field(event, "message")));
+}
+
+// Reconnects for as long as it runs, and resumes after the last event shown.
+Outcome follow_events(const Session& session, const std::string& path, std::int64_t after) {
+  constexpr std::string_view kData = "data: ";
+  while (true) {
+    std::string input;
+    const Outcome ended =
+        session.api.stream(with_query(path, "after", std::to_string(after)), [&](std::string_view piece) {
+          input += piece;
+          std::string_view rest = input;
+          for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+            if (!rest.starts_with(kData)) continue;
+            const json::value event = json::parse(rest.substr(kData.size(), end - kData.size()));
+            after = std::max(after, event.at("id").as_int64());
+            session.show(event, print_event);
+          }
+          input = std::string(rest);
+        });
+    if (!ended && ended.error().code != Exit::kUnavailable) return ended;
+    if (!ended) fmt::print(stderr, "redoubt: {}; trying again\n", escape_controls(ended.error().message));
+    std::this_thread::sleep_for(Seconds(1));
+  }
+}
+
+std::string of_group(const std::string& path, const std::string& group) {
+  return group.empty() ? path : with_query(path, "group", group);
+}
+
+Outcome events(const Session& session) {
+  const std::string path = of_group("/events", session.arguments.text("--group"));
+  const auto limit = static_cast<std::size_t>(session.arguments.integer("--limit").value_or(20));
+  json::array recent = TRY(session.api.list(path, std::max<std::size_t>(limit, 1)));
+  const std::int64_t newest = recent.empty() ? 0 : recent.front().at("id").as_int64();
+  if (limit == 0) recent.clear();
+  std::ranges::reverse(recent);
+  if (!session.arguments.has("--follow")) {
+    session.show(recent, [](const json::value& all) { std::ranges::for_each(all.as_array(), print_event); });
+    return {};
+  }
+  for (const json::value& event : recent) session.show(event, print_event);
+  return follow_events(session, path, newest);
+}
+
+void print_failover(const json::value& failover) {
+  print_line(fmt::format("{}  {}", as_time(failover.at("at")), field(failover, "summary")));
+  const auto section = [&](std::string_view name, const std::vector<Column>& columns) {
+    if (failover.at(name).as_array().empty()) return;
+    print_line();
+    print_table(failover.at(name).as_array(), columns);
+  };
+  section("evidence", {{"SUSPECTED BY", "sentinel"}, {"AT", "at", as_time}, {"WHY", "reason"}});
+  section("candidates",
+          {{"CANDIDATE", "address"}, {"OFFSET", "offset"}, {"CHOSEN", "chosen", as_yes_no}, {"WHY", "reason"}});
+  section("steps", {{"STEP", "name"}, {"AFTER (MS)", "elapsed_ms"}});
+  if (failover.at("advice").is_null()) return;
+  print_line();
+  print_line("Next: " + field(failover, "advice"));
+}
+
+Outcome explain(const Session& session) {
+  if (session.arguments.has("--id"))
+    return session.show_get(path_to("/failovers", session.arguments.text("--id")), print_failover);
+  const json::array latest = TRY(session.api.list(of_group("/failovers", session.arguments.text("group")), 1));
+  if (latest.empty()) return Failure(error("the history holds no such failover"));
+  session.show(latest.front(), print_failover);
+  return {};
+}
+
+}  // namespace
+
+void add_overview_commands(Commands& commands) {
+  commands.push_back({"status",
+                      "Show the fleet's health, groups, clusters and sentinels.",
+                      {},
+                      "redoubt status --json",
+                      with_session(status)});
+  commands.push_back({"doctor",
+                      "Say what is wrong, what was done about it, and what to do next.",
+                      {flag("--strict", "Exit with 5 on a warning too.")},
+                      "redoubt doctor --strict",
+                      with_session(doctor)});
+  commands.push_back({"events",
+                      "Show recent events, oldest first.",
+                      {flag("--follow", "Go on showing new ones."), text("--group", "Only those of this group."),
+                       integer("--limit", "How many past events to show. The default is 20.")},
+                      "redoubt events --follow --group orders",
+                      with_session(events)});
+  commands.push_back({"explain",
+                      "Explain the latest failover: its evidence, candidates and steps.",
+                      {text("group", "Only look at this group."), integer("--id", "Explain this failover instead.")},
+                      "redoubt explain orders",
+                      with_session(explain)});
+}
+
+}  // namespace redoubt::cli

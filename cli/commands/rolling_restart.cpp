@@ -1,0 +1,93 @@
+#include "cli/commands/rolling_restart.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/net/address.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+struct Turn {
+  std::string group;
+  std::string address;
+};
+
+Outcome plan_group(const Session& session, const std::string& name, std::vector<Turn>& turns) {
+  const json::value group = TRY(session.api.get(path_to("/groups", name)));
+  const json::array& nodes = group.at("nodes").as_array();
+  if (!is_healthy(group)) return Failure(error("group {} is {}: see redoubt doctor", name, field(group, "state")));
+  const auto can_take_over = [](const json::value& node) {
+    return node.at("role") == "replica" && node.at("priority") != 0 && !node.at("maintenance").as_bool();
+  };
+  if (std::ranges::none_of(nodes, can_take_over))
+    return Failure(error("group {} has no replica that could take over", name));
+  for (const json::value& node : nodes) {
+    if (node.at("role") == "replica") turns.push_back({name, field(node, "address")});
+  }
+  turns.push_back({name, field(group, "primary")});
+  session.say(fmt::format("The {} nodes of group {} restart in turn, and {} last, after a switchover.", nodes.size(),
+                          name, field(group, "primary")));
+  if (group.at("durability") == "sync" && group.at("min_in_sync") == nodes.size()) {
+    session.say("Writes stop during each restart, since min_in_sync asks for every node.");
+  }
+  return {};
+}
+
+// The node is named in the environment, so its address never passes through the shell's parser.
+Outcome run_operators_command(const Session& session, const json::value& node) {
+  const net::Address address = net::parse_address(field(node, "address")).take();
+  setenv("REDOUBT_GROUP", field(node, "group").c_str(), 1);
+  setenv("REDOUBT_NODE", field(node, "address").c_str(), 1);
+  setenv("REDOUBT_NODE_HOST", address.host.c_str(), 1);
+  setenv("REDOUBT_NODE_PORT", std::to_string(address.port).c_str(), 1);
+  const int status = std::system(fmt::format("exec >&2\n{}", session.arguments.text("--exec")).c_str());
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
+  return Failure(error("the command failed for {}, so no other node was restarted", field(node, "address")));
+}
+
+Outcome restart_node(const Session& session, const Turn& turn) {
+  const std::string in_sync = fmt::format("group {} to be in sync", turn.group);
+  json::value group = TRY(session.wait_for_group(turn.group, in_sync, is_healthy));
+  if (field(group, "primary") == turn.address) {
+    session.say(fmt::format("Switching {} over from {}", turn.group, turn.address));
+    TRY(session.complete({"POST", path_to("/groups", turn.group, "/switchover")}));
+    group = TRY(session.wait_for_group(turn.group, in_sync, is_healthy));
+  }
+  const json::value* node = find_by(group.at("nodes"), "address", turn.address);
+  if (node == nullptr) return Failure(error("{} has left group {}", turn.address, turn.group));
+  if (session.arguments.has("--exec")) {
+    session.say(fmt::format("Restarting {}", turn.address));
+    TRY(run_operators_command(session, *node));
+  } else {
+    session.say(fmt::format("Restart {} now", turn.address));
+  }
+  TRY(session.wait_for_group(turn.group, turn.address + " to restart and be in sync", [&](const json::value& now) {
+    const json::value* again = find_by(now.at("nodes"), "address", turn.address);
+    return again != nullptr && again->at("run_id") != node->at("run_id") && is_healthy(now);
+  }));
+  session.say(fmt::format("{} is back in sync", turn.address));
+  return {};
+}
+
+}  // namespace
+
+Outcome restart_groups(const Session& session) {
+  std::vector<Turn> turns;
+  for (const std::string& name : session.arguments.texts("groups")) TRY(plan_group(session, name, turns));
+  json::array restarted;
+  if (!session.arguments.has("--dry-run")) {
+    TRY(session.confirm(Risk::kDisruptive));
+    for (const Turn& turn : turns) {
+      TRY(restart_node(session, turn));
+      restarted.emplace_back(turn.address);
+    }
+  }
+  session.show(json::object{{"restarted", restarted}}, [](const json::value&) {});
+  return {};
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,78 @@
+#include "cli/commands/tables.h"
+
+#include <algorithm>
+
+namespace redoubt::cli {
+
+namespace {
+
+std::string state_of(const json::value& item) {
+  return field(item, "state") + (item.at("maintenance").as_bool() ? ", maintenance" : "");
+}
+
+std::string share_in_sync(const json::value& nodes) {
+  const auto in_sync = [](const json::value& node) { return node.at("in_sync").as_bool(); };
+  return fmt::format("{}/{}", std::ranges::count_if(nodes.as_array(), in_sync), nodes.as_array().size());
+}
+
+std::string slots_of(const json::value& range) {
+  return range.at("first") == range.at("last") ? field(range, "first")
+                                               : fmt::format("{}-{}", field(range, "first"), field(range, "last"));
+}
+
+}  // namespace
+
+std::vector<Column> group_columns() {
+  return {{"GROUP", "name"},
+          {"STATE", "", state_of},
+          {"PRIMARY", "primary"},
+          {"IN SYNC", "nodes", share_in_sync},
+          {"DURABILITY", "durability"},
+          {"EPOCH", "epoch"},
+          {"CLUSTER", "cluster"}};
+}
+
+std::vector<Column> node_columns() {
+  return {{"NODE", "address"},
+          {"GROUP", "group"},
+          {"ROLE", "role"},
+          {"STATE", "", state_of},
+          {"IN SYNC", "in_sync", as_yes_no},
+          {"LAG", "lag_bytes", as_bytes},
+          {"PRIORITY", "priority"},
+          {"KEYS", "keys"},
+          {"MEMORY", "used_memory", as_bytes},
+          {"OPS/S", "ops_per_second"}};
+}
+
+std::vector<Column> sentinel_columns() { return {{"SENTINEL", "address"}, {"STATE", "state"}, {"ID", "id"}}; }
+
+void print_group(const json::value& group) {
+  print_line(fmt::format("Group {}: {}; {}, epoch {}, quorum {}, down after {} ms, min in sync {}",
+                         field(group, "name"), state_of(group), field(group, "durability"), field(group, "epoch"),
+                         field(group, "quorum"), field(group, "down_after_ms"), field(group, "min_in_sync")));
+  if (group.as_object().contains("source"))
+    print_line(fmt::format("It copies {} until its cut-over.", field(group, "source")));
+  print_table(group.at("nodes").as_array(), node_columns());
+}
+
+void print_cluster(const json::value& cluster) {
+  json::array rows;
+  for (const json::value& group : cluster.at("groups").as_array()) {
+    std::int64_t count = 0;
+    json::array ranges;
+    for (const json::value& range : cluster.at("slots").as_array()) {
+      if (range.at("group") != group) continue;
+      count += range.at("last").as_int64() - range.at("first").as_int64() + 1;
+      ranges.emplace_back(slots_of(range));
+    }
+    rows.push_back(json::object{{"group", group}, {"count", count}, {"ranges", ranges}});
+  }
+  print_line("Cluster " + field(cluster, "name"));
+  print_table(rows, {{"GROUP", "group"}, {"SLOTS", "count"}, {"RANGES", "ranges", as_words}});
+  for (const json::value& move : cluster.at("moves").as_array()) {
+    print_line(fmt::format("Moving {} from {} to {}", field(move, "slots"), field(move, "from"), field(move, "to")));
+  }
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,97 @@
+#include "cli/commands/commands.h"
+#include "cli/demo/failover_show.h"
+#include "cli/frame/session.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+constexpr int kNodesPerGroup = 3;
+
+// Yields the first group's name.
+Result<std::string, Failure> populate(LocalFleet& fleet, bool as_cluster) {
+  const json::array names = as_cluster ? json::array{"shard-1", "shard-2", "shard-3"} : json::array{"demo"};
+  for (const json::value& name : names) TRY(fleet.add_group(text_of(name), kNodesPerGroup));
+  if (as_cluster) TRY(fleet.api().send({"POST", "/clusters", {{"name", "demo"}, {"groups", names}}}));
+  return text_of(names.front());
+}
+
+Outcome show_failover(const Session& session, LocalFleet& fleet, const std::string& group) {
+  session.say("Writing through the sentinels, and killing the primary with SIGKILL...");
+  const Result<FailoverResult> result = write_through_failover(fleet, group);
+  if (!result) return Failure(result.error());
+  const json::object shown{{"old_primary", net::to_string(result->old_primary)},
+                           {"new_primary", net::to_string(result->new_primary)},
+                           {"acknowledged", result->acknowledged},
+                           {"gap_ms", std::chrono::duration<double, std::milli>(result->longest_gap).count()},
+                           {"lost", result->lost}};
+  session.show(shown, [](const json::value& figures) {
+    print_line(fmt::format("{} took over from {}.", field(figures, "new_primary"), field(figures, "old_primary")));
+    print_line(fmt::format("Longest gap between acknowledged writes: {} ms", field(figures, "gap_ms")));
+    print_line(fmt::format("Lost writes: {} of {}", field(figures, "lost"), field(figures, "acknowledged")));
+  });
+  return result->lost == 0 ? Outcome() : Failure(Exit::kFailed, "");
+}
+
+Outcome show_and_wait(const Session& session, const LocalFleet& fleet, const std::string& group) {
+  const net::Address primary =
+      net::parse_address(field(TRY(session.api.get(path_to("/groups", group))), "primary")).take();
+  json::array sentinels;
+  for (const net::Address& sentinel : fleet.sentinels()) sentinels.emplace_back(net::to_string(sentinel));
+  const json::object shown{{"url", fleet.url()},
+                           {"login_link", fmt::format("{}/#token={}", fleet.url(), fleet.token())},
+                           {"token_file", fleet.directory() + "/admin.token"},
+                           {"group", group},
+                           {"primary", net::to_string(primary)},
+                           {"sentinels", sentinels}};
+  session.show(shown, [&](const json::value& facts) {
+    print_line();
+    print_line("  Web UI        " + field(facts, "login_link"));
+    print_line(fmt::format("  Connect       redis-cli{} -p {}", session.arguments.has("--cluster") ? " -c" : "",
+                           primary.port));
+    print_line(fmt::format("  Sentinels     {} (group {})", as_words(facts.at("sentinels")), group));
+    print_line(fmt::format("  Command line  redoubt --url {} --token-file {} status", fleet.url(),
+                           field(facts, "token_file")));
+    print_line(fmt::format("  Failover      kill -9 {}", fleet.process_of(primary)));
+    print_line();
+    print_line("Press Ctrl-C to stop it all and remove its files.");
+  });
+  while (!interrupted(std::chrono::hours(1))) {
+  }
+  return {};
+}
+
+Outcome run(const Arguments& arguments, LocalFleet& fleet) {
+  TRY(fleet.start());
+  const Session session(arguments, fleet.api());
+  const bool as_cluster = arguments.has("--cluster");
+  const std::string group = TRY(populate(fleet, as_cluster));
+  session.say(fmt::format("Three sentinels, the cluster daemon and {} of three nodes are running.",
+                          as_cluster ? "a cluster of three groups" : "a group"));
+  return arguments.has("--failover") ? show_failover(session, fleet, group) : show_and_wait(session, fleet, group);
+}
+
+Outcome demo(const Arguments& arguments) {
+  if (arguments.has("--cluster") && arguments.has("--failover"))
+    return Failure(Exit::kUsage, "choose one of --cluster and --failover");
+  LocalFleet fleet;
+  const Outcome outcome = run(arguments, fleet);
+  if (outcome || interrupted()) return {};
+  fleet.keep_files();
+  fmt::print(stderr, "The logs are in {}\n", fleet.directory());
+  return outcome;
+}
+
+}  // namespace
+
+void add_demo_command(Commands& commands) {
+  commands.push_back(
+      {"demo",
+       "Run a whole fleet on this machine, until Ctrl-C.",
+       {flag("--failover", "Write, kill the primary, print the gap and the count of lost writes, and stop."),
+        flag("--cluster", "Start a cluster of three groups instead of one group.")},
+       "redoubt demo --failover",
+       demo});
+}
+
+}  // namespace redoubt::cli

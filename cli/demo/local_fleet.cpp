@@ -1,0 +1,152 @@
+#include "cli/demo/local_fleet.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "common/base/files.h"
+#include "common/base/random.h"
+#include "common/net/blocking_client.h"
+#include "common/net/connection.h"
+#include "common/net/event_loop.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Seconds kStartTime{60};
+constexpr Millis kPause{10};
+
+sigset_t stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
+  return signals;
+}
+
+[[noreturn]] void become(std::vector<std::string> words, const Descriptor& log, pid_t parent) {
+  setpgid(0, 0);  // Ctrl-C reaches only the launcher.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  const sigset_t signals = stop_signals();
+  sigprocmask(SIG_UNBLOCK, &signals, nullptr);
+  dup2(log.get(), STDOUT_FILENO);
+  dup2(log.get(), STDERR_FILENO);
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  execv(argv[0], argv.data());
+  std::perror(argv[0]);
+  _exit(127);
+}
+
+void end_process(pid_t child) {
+  ::kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+}
+
+}  // namespace
+
+bool interrupted(Millis time) {
+  static bool seen = false;
+  const sigset_t signals = stop_signals();
+  const timespec wait{time.count() / 1000, time.count() % 1000 * 1'000'000};
+  seen = seen || sigtimedwait(&signals, nullptr, &wait) > 0;
+  return seen;
+}
+
+LocalFleet::LocalFleet() : token_("rdt_" + random_hex(32)), secret_(random_hex(48)) {
+  const sigset_t signals = stop_signals();
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+}
+
+LocalFleet::~LocalFleet() {
+  for (const auto& [address, child] : children_) end_process(child);
+  std::error_code ignored;
+  if (!keep_files_ && !directory_.empty()) fs::remove_all(directory_, ignored);
+}
+
+Result<net::Address> LocalFleet::claim_address(std::uint16_t preferred_port) const {
+  net::EventLoop loop;
+  auto listener = net::Listener::open(loop, {"127.0.0.1", preferred_port}, [](auto) {});
+  if (listener) return (*listener)->address();
+  return TRY(net::Listener::open(loop, {"127.0.0.1", 0}, [](auto) {}))->address();
+}
+
+Status LocalFleet::launch(const std::string& part, const net::Address& address, std::vector<std::string> flags) {
+  const std::string home = fmt::format("{}/{}-{}", directory_, part, address.port);
+  TRY(prepare_directory(home));
+  const Descriptor log(open((home + ".log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  if (!log) return errno_error(home + ".log");
+  const std::string program = fs::read_symlink("/proc/self/exe").replace_filename("redoubt-" + part);
+  flags.insert(flags.begin(), {program, "--dir", home});
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) return errno_error("fork");
+  if (child == 0) {
+    setenv("REDOUBT_FLEET_SECRET", secret_.c_str(), 1);
+    setenv("REDOUBT_ADMIN_TOKEN", token_.c_str(), 1);
+    become(std::move(flags), log, parent);
+  }
+  children_[address] = child;
+  const Instant deadline = monotonic_now() + kStartTime;
+  while (!net::BlockingClient::dial(address, Seconds(1))) {
+    if (waitpid(child, nullptr, WNOHANG) == child) children_.erase(address);
+    if (!children_.contains(address) || interrupted(kPause) || monotonic_now() > deadline) {
+      return error("{} did not start: see {}.log", program, home);
+    }
+  }
+  return {};
+}
+
+Outcome LocalFleet::start() {
+  std::string pattern = fs::temp_directory_path() / "redoubt-demo-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) return Failure(errno_error(pattern));
+  directory_ = pattern;
+  const auto start_all = [this]() -> Status {
+    TRY(replace_file(directory_ + "/admin.token", token_ + "\n", 0600));
+    std::string peers;
+    for (const std::uint16_t port : {26379, 26380, 26381}) {
+      sentinels_.push_back(TRY(claim_address(port)));
+      peers += (peers.empty() ? "" : ",") + net::to_string(sentinels_.back());
+    }
+    for (const net::Address& sentinel : sentinels_) {
+      TRY(launch("sentinel", sentinel,
+                 {"--bind", sentinel.host, "--port", std::to_string(sentinel.port), "--peers", peers}));
+    }
+    const net::Address daemon = TRY(claim_address(8080));
+    url_ = "http://" + net::to_string(daemon);
+    return launch("clusterd", daemon, {"--listen", net::to_string(daemon), "--sentinels", peers});
+  };
+  if (const Status started = start_all(); !started) return Failure(started.error());
+  const Instant deadline = monotonic_now() + kStartTime;
+  while (true) {
+    const Result<json::value, Failure> topology = api().get("/topology");
+    if (topology && !topology->at("stale").as_bool()) return {};
+    if (interrupted(kPause) || monotonic_now() > deadline) return Failure(error("the sentinels formed no quorum"));
+  }
+}
+
+Result<json::value, Failure> LocalFleet::add_group(const std::string& name, int nodes) {
+  json::array addresses;
+  for (int i = 0; i < nodes; ++i) {
+    const Result<net::Address> node = claim_address(next_node_port_++);
+    const Status started =
+        node ? launch("server", *node,
+                      {"--bind", node->host, "--port", std::to_string(node->port), "--save", "", "--managed", "yes"})
+             : node.error();
+    if (!started) return Failure(started.error());
+    addresses.emplace_back(net::to_string(*node));
+  }
+  return api().send({"POST", "/groups", {{"name", name}, {"nodes", addresses}}});
+}
+
+void LocalFleet::kill_node(const net::Address& address) { end_process(children_.extract(address).mapped()); }
+
+}  // namespace redoubt::cli

@@ -1,0 +1,54 @@
+// Sentinels, a cluster daemon and nodes on this machine's loopback, as children that end with this process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/frame/api.h"
+#include "common/base/time.h"
+#include "common/net/address.h"
+
+namespace redoubt::cli {
+
+class LocalFleet {
+ public:
+  LocalFleet();
+  LocalFleet(const LocalFleet&) = delete;
+  ~LocalFleet();  // Ends every child, and removes the directory unless keep_files() was called.
+
+  // Returns once the sentinels have a quorum.
+  Outcome start();
+  // Yields the group as the API shows it.
+  Result<json::value, Failure> add_group(const std::string& name, int nodes);
+  void kill_node(const net::Address& address);
+  void keep_files() { keep_files_ = true; }
+
+  Api api() const { return {url_, token_}; }
+  const std::string& url() const { return url_; }
+  const std::string& token() const { return token_; }
+  const std::string& directory() const { return directory_; }
+  const std::vector<net::Address>& sentinels() const { return sentinels_; }
+  pid_t process_of(const net::Address& address) const { return children_.at(address); }
+
+ private:
+  Result<net::Address> claim_address(std::uint16_t preferred_port) const;
+  // Starts redoubt-<part>, and waits until it accepts connections.
+  Status launch(const std::string& part, const net::Address& address, std::vector<std::string> flags);
+
+  std::string directory_;
+  std::string token_;
+  std::string secret_;
+  std::string url_;
+  std::vector<net::Address> sentinels_;
+  std::map<net::Address, pid_t> children_;
+  std::uint16_t next_node_port_ = 7001;
+  bool keep_files_ = false;
+};
+
+// SIGINT, SIGTERM and SIGHUP are blocked while a LocalFleet exists. Waits up to `time` for one, and says if one came.
+bool interrupted(Millis time = Millis(0));
+
+}  // namespace redoubt::cli
