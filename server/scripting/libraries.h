@@ -40,7 +40,7 @@ class Libraries {
   std::size_t function_count() const { return functions_.size(); }
   std::vector<std::string> texts() const;
   std::size_t memory_usage() const;  // Besides the interpreter's.
-  const lua::Interpreter& interpreter() const { return *interpreter_; }
+  lua::Interpreter& interpreter() const { return *interpreter_; }
 
  private:
   explicit Libraries(std::shared_ptr<lua::Interpreter> interpreter) : interpreter_(std::move(interpreter)) {}

@@ -190,6 +190,14 @@ Status Interpreter::run(const Callable& code, std::string_view name, resp::Argv 
   return {};
 }
 
+void Interpreter::collect_some_garbage() {
+  constexpr std::size_t kTolerated = 1 << 20;
+  constexpr int kStepKilobytes = 1024;
+  // Two cycles, since one that was under way spares whatever it had already marked.
+  if (cycles_due_ == 0 && memory_usage() > live_bytes_ + kTolerated) cycles_due_ = 2;
+  if (cycles_due_ > 0 && lua_gc(lua_, LUA_GCSTEP, kStepKilobytes) && --cycles_due_ == 0) live_bytes_ = memory_usage();
+}
+
 std::size_t Interpreter::memory_usage() const {
   return static_cast<std::size_t>(lua_gc(lua_, LUA_GCCOUNT, 0)) * 1024 + lua_gc(lua_, LUA_GCCOUNTB, 0);
 }

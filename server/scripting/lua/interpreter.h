@@ -70,11 +70,15 @@ class Interpreter {
              resp::Writer& out);
 
   std::size_t memory_usage() const;
+  // Lua collects only as it allocates, so what a big script left would otherwise stay until others had run.
+  void collect_some_garbage();
 
  private:
   std::unique_ptr<Session> session_;
   lua_State* lua_;
   Kind kind_;
+  std::size_t live_bytes_ = 0;  // After the last of those collections.
+  int cycles_due_ = 0;
 };
 
 }  // namespace redoubt::server::lua

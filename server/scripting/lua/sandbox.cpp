@@ -97,7 +97,7 @@ int guard_tohex(lua_State* lua) {
 }
 
 int guard_pattern(lua_State* lua) {
-  constexpr std::ptrdiff_t kDeepestMatch = 200;
+  constexpr std::ptrdiff_t kDeepestMatch = 5000;
   if (lua_type(lua, 2) == LUA_TSTRING && lua_objlen(lua, 2) > kDeepestMatch) {
     const std::string_view pattern = text_at(lua, 2);
     const auto recurses = [](char c) { return c == '?' || c == '*' || c == '+' || c == '-'; };

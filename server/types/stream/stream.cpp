@@ -30,7 +30,7 @@ std::size_t Stream::free_effort() const {
 void Stream::append(Id id, std::span<const std::string_view> fields, NodeLimits limits) {
   entries_.append(id, fields, limits);
   history.last_id = id;
-  ++history.entries_added;
+  history.entries_added += history.entries_added < INT64_MAX;
 }
 
 bool Stream::erase(Id id) {

@@ -144,7 +144,7 @@ class Loader {
     if (type_ >= Type::kStream2) {
       TRY(id());  // The first entry's, which the entries give too.
       stream.history.max_deleted_id = TRY(id());
-      stream.history.entries_added = TRY(in_.length());
+      stream.history.entries_added = std::min<std::uint64_t>(TRY(in_.length()), INT64_MAX);
     }
     const auto last = stream.entries().back();
     if ((last && last->id > stream.history.last_id) || stream.history.entries_added < stream.entries().size()) {
@@ -243,7 +243,7 @@ class Rebuilder {
 
     const History& history = stream_.history;
     command({"XSETID", key_, history.last_id.text().view(), "ENTRIESADDED",
-             std::min<std::uint64_t>(history.entries_added, INT64_MAX), "MAXDELETEDID",
+             history.entries_added, "MAXDELETEDID",
              std::min(history.max_deleted_id, history.last_id).text().view()});
     for (const auto& [name, group] : stream_.groups) {
       command({"XGROUP", "SETID", key_, name, group.last_delivered.text().view(), "ENTRIESREAD",

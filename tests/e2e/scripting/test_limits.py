@@ -89,6 +89,15 @@ def test_full_memory_stops_a_script_only_before_its_first_write(node):
     assert node.call("EVAL", f"#!lua flags=allow-oom\n{write}", 0) == OK
 
 
+def test_what_a_script_built_is_freed_and_evicts_nothing(lab):
+    node = lab.node("--maxmemory-policy", "allkeys-lru")
+    node.call("SET", "k", 1)
+    node.call("CONFIG", "SET", "maxmemory", node.info("memory")["used_memory"] + 5_000_000)
+    assert node.call("EVAL", "local t = {} for i = 1, 200 do t[i] = ('x'):rep(100000 + i) end return #t", 0) == 200
+    assert node.call("INCR", "k") == 2
+    eventually(lambda: node.info("memory")["used_memory_lua"] < 2_000_000)
+
+
 def test_only_generated_scripts_are_evicted(node):
     client = node.client()
     loaded = client.script_load("return 'loaded'")
