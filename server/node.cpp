@@ -4,6 +4,7 @@
 
 #include "common/config/command_line.h"
 #include "common/net/event_loop.h"
+#include "server/access/access.h"
 #include "server/blocking/blocking.h"
 #include "server/cluster/cluster.h"
 #include "server/config/config_commands.h"
@@ -13,7 +14,11 @@
 #include "server/fleet/membership.h"
 #include "server/generic/commands.h"
 #include "server/inspect/command_command.h"
+#include "server/inspect/hot_keys.h"
+#include "server/inspect/latency.h"
+#include "server/inspect/monitor.h"
 #include "server/inspect/node_info.h"
+#include "server/inspect/slow_log.h"
 #include "server/memory/evictor.h"
 #include "server/memory/expirer.h"
 #include "server/memory/memory_report.h"
@@ -22,7 +27,10 @@
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
 #include "server/scripting/scripting.h"
+#include "server/session/client_commands.h"
 #include "server/session/connection_commands.h"
+#include "server/session/pause.h"
+#include "server/session/tracking.h"
 #include "server/session/transactions.h"
 #include "server/types/bitmap/bitmap_commands.h"
 #include "server/types/collection/collections.h"
@@ -46,7 +54,15 @@ void add_modules(Server& server) {
   server.add<Evictor>();
   server.add<MemoryReport>();
   server.add<NodeInfo>();
+  server.add<Access>();
+  server.add<Pause>();
+  server.add<Tracking>();
+  server.add<Monitor>();
+  server.add<SlowLog>();
+  server.add<Latency>();
+  server.add<HotKeys>();
   add_connection_commands(server);
+  add_client_commands(server);
   add_command_command(server);
 
   // Data types.

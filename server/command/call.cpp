@@ -1,5 +1,6 @@
 #include "server/command/call.h"
 
+#include "server/access/user.h"
 #include "server/blocking/blocking.h"
 #include "server/core/client.h"
 #include "server/core/effects.h"
@@ -42,7 +43,7 @@ Status Call::check_reply_size(std::size_t bytes_to_come) const {
   return error("ERR the reply would be larger than {} bytes, twice proto-max-bulk-len", limit);
 }
 
-bool Call::may_read_all_keys() const { return client.user == nullptr; }
+bool Call::may_read_all_keys() const { return client.user == nullptr || client.user->reads_all_keys(command, argv); }
 
 std::size_t Call::longest_string() const { return static_cast<std::size_t>(server.options.max_bulk_bytes); }
 

@@ -58,10 +58,10 @@ void Client::resume() {
   if (connected()) link_->pump_soon();
 }
 
-bool Client::time_out() {
-  if (!suspended() || !suspension_->suspension.on_timeout) return false;
-  resume(suspension_->suspension.on_timeout);
-  return true;
+bool Client::may_time_out() const { return suspended() && suspension_->suspension.on_timeout; }
+
+void Client::time_out() {
+  if (may_time_out()) resume(suspension_->suspension.on_timeout);
 }
 
 void Client::command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote) {

@@ -70,8 +70,9 @@ class Client {
   bool suspended() const { return suspension_ != nullptr; }
   // Ends the wait. `write_reply` is held like a reply to a data command.
   void resume(FunctionRef<void(resp::Writer&)> write_reply);
-  void resume();    // The reply has been written already.
-  bool time_out();  // False if the wait has no on_timeout.
+  void resume();              // The reply has been written already.
+  bool may_time_out() const;  // It is suspended, with an on_timeout.
+  void time_out();
 
   // For the dispatcher: the reply that began at `mark` is whole.
   void command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote);

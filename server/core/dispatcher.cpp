@@ -148,11 +148,12 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
     ++server_.commands().stats(command).failed;
     count_error(status.error());
   }
+  const std::size_t reply_bytes = client.reply().bytes_since(mark);
   if (client.running == 0) {
     const bool wrote = server_.effects().added() != effects_before;
     client.command_ended(mark, request.touches_data() || wrote, wrote || request.has(Flag::kWrite));
   }
-  count(request, started);
+  count(request, started, reply_bytes);
   if (depth_ == 0) finish_unit(&client);
   return status ? Outcome::kAnswered : Outcome::kFailed;
 }
@@ -191,7 +192,7 @@ void Dispatcher::when_idle(std::function<void()> task) {
   server_.loop().post([this, task = std::move(task)] { busy() ? when_idle(task) : task(); });
 }
 
-void Dispatcher::count(const Request& request, Clock::time_point started) {
+void Dispatcher::count(const Request& request, Clock::time_point started, std::size_t reply_bytes) {
   clock_ = Clock::now();
   const std::chrono::nanoseconds duration = clock_ - started;
   // A blocked command counts when it is served.
@@ -204,7 +205,7 @@ void Dispatcher::count(const Request& request, Clock::time_point started) {
     ++stats.commands;
     ++request.client.commands_run;
   }
-  if (duration >= slow || observers > 0) ran({request.client, request.command, request.argv, duration});
+  if (duration >= slow || observers > 0) ran({request.client, request.command, request.argv, duration, reply_bytes});
 }
 
 void Dispatcher::count_error(const Error& error) {

@@ -30,6 +30,7 @@ class Dispatcher {
     const Command& command;
     Argv argv;
     std::chrono::nanoseconds duration;
+    std::size_t reply_bytes;
   };
 
   explicit Dispatcher(Server& server);
@@ -82,7 +83,7 @@ class Dispatcher {
   using Clock = std::chrono::steady_clock;
 
   Outcome queue(const Request& request);
-  void count(const Request& request, Clock::time_point started);
+  void count(const Request& request, Clock::time_point started, std::size_t reply_bytes);
   void count_error(const Error& error);
   void replicate_verbatim(const Request& request, int db);
   void finish_unit(Client* source);

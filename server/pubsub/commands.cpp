@@ -1,5 +1,6 @@
 #include "server/pubsub/commands.h"
 
+#include "server/command/command_table.h"
 #include "server/core/client.h"
 #include "server/core/effects.h"
 #include "server/keyspace/context.h"
@@ -48,9 +49,7 @@ Status publish(Call& call) {
 
 template <Kind kKind>
 Status channels(Call& call) {
-  if (call.argv.size() > 3) {
-    return error("ERR unknown subcommand or wrong number of arguments for '{}'. Try PUBSUB HELP.", call.argv[1]);
-  }
+  if (call.argv.size() > 3) return bad_subcommand(call.argv);
   std::vector<std::string_view> names;
   for (const auto& [name, clients] : call.server.get<PubSub>().audiences(kKind)) {
     if (call.args.done() || glob_match(call.args.peek(), name)) names.push_back(name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/version.h"
+#include "server/access/access.h"
 #include "server/command/call.h"
 #include "server/core/clients.h"
 #include "server/core/server.h"
@@ -59,7 +60,8 @@ Status hello(Call& call) {
     }
   }
   // LOGIN
-  if (!call.client.authenticated) {
+  if (!login.empty()) TRY(call.server.get<Access>().log_in(call.client, login[0], login[1]));
+  if (!call.client.authenticated && call.server.get<Access>().needs_login()) {
     return error(
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> "
         "<pass> option can be used to authenticate the client and select the RESP protocol version at the same time");

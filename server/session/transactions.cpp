@@ -160,7 +160,7 @@ bool Transactions::spoiled(Client& client) const {
          });
 }
 
-std::size_t Transactions::watched_by(Client& client) const {
+std::size_t Transactions::watched_by(const Client& client) const {
   const auto watcher = watchers_.find(&client);
   return watcher == watchers_.end() ? 0 : watcher->second.places.size();
 }

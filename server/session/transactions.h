@@ -20,7 +20,7 @@ class Transactions final : public Module {
   void unwatch(Client& client);
   // Whether a watched key has changed or expired since WATCH.
   bool spoiled(Client& client) const;
-  std::size_t watched_by(Client& client) const;
+  std::size_t watched_by(const Client& client) const;
 
  private:
   using Place = std::pair<int, std::string>;  // A database and a key.
@@ -34,7 +34,7 @@ class Transactions final : public Module {
 
   Server& server_;
   std::map<Place, std::set<Client*>> watched_;
-  std::unordered_map<Client*, Watcher> watchers_;
+  std::unordered_map<const Client*, Watcher> watchers_;
 };
 
 }  // namespace redoubt::server

@@ -1,0 +1,268 @@
+#include "server/access/access.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "common/base/files.h"
+#include "common/config/settings.h"
+#include "server/access/commands.h"
+#include "server/core/clients.h"
+#include "server/core/dispatcher.h"
+#include "server/core/info.h"
+#include "server/core/listeners.h"
+#include "server/pubsub/pubsub.h"
+#include "server/session/client_commands.h"
+
+namespace redoubt::server {
+namespace {
+
+constexpr std::string_view kNoFile =
+    "ERR This Redis instance is not configured to use an ACL file. You may want to specify users via the ACL SETUSER "
+    "command and then issue a CONFIG REWRITE (assuming you have a Redis configuration file set) in order to store "
+    "users "
+    "in the Redis configuration.";
+
+// ACL files know no quoting.
+std::vector<std::string> words_of(std::string_view line) {
+  std::vector<std::string> words;
+  for (const auto word : std::views::split(line.substr(0, line.find_last_not_of('\r') + 1), ' ')) {
+    if (!word.empty()) words.emplace_back(word.begin(), word.end());
+  }
+  return words;
+}
+
+bool may_keep_listening(const PubSub& pubsub, const Client& client) {
+  using enum PubSub::Kind;
+  return std::ranges::all_of(std::array{kChannel, kPattern, kShard}, [&](PubSub::Kind kind) {
+    return std::ranges::all_of(pubsub.subscriptions(client, kind), [&](const std::string& name) {
+      return client.user->allows_channel(name, kind == kPattern);
+    });
+  });
+}
+
+void disconnect(Client& client) { client.running > 0 ? client.close_after_reply() : client.close(); }
+
+}  // namespace
+
+Access::Access(Server& server) : server_(server), default_(std::make_shared<User>(open_default_user())) {
+  users_.emplace("default", default_);
+  enabled = false;
+  add_settings();
+  add_access_commands(server);
+  server.dispatcher().add_gate(GateOrder::kAccess, *this);
+  server.get<Listeners>().needs_login = [this] { return needs_login(); };
+  server.clients().accepted.connect([this](Client& client) { greet(client); });
+  server.clients().reset.connect([this](Client& client) {
+    if (client.connected() && client.user) greet(client);
+  });
+  server.reset_stats.connect([this] { denials.totals = {}; });
+  server.info().add("Stats", [this](InfoWriter& info) {
+    constexpr std::string_view kSuffixes[] = {"cmd", "key", "channel", "auth"};
+    for (std::size_t i = 0; i < denials.totals.size(); ++i)
+      info.field(fmt::format("acl_access_denied_{}", kSuffixes[i]), denials.totals[i]);
+  });
+}
+
+void Access::add_settings() {
+  config::Settings& settings = server_.settings();
+  const auto set = [this](std::string_view password) -> Status {
+    set_password(password);
+    return {};
+  };
+  settings.add({.name = "requirepass",
+                .value = {.get = [this] { return password_; }, .set = set},
+                .help = "The default user's password; empty means none.",
+                .secret = true});
+  settings.add({.name = "aclfile",
+                .value = config::text(file_),
+                .help = "A file of `user` lines, for ACL LOAD and ACL SAVE.",
+                .startup_only = true});
+  settings.add({.name = "acllog-max-len",
+                .value = config::integer(denials.max_entries, 0, INT64_MAX),
+                .help = "How many refusals ACL LOG keeps."});
+  settings.add({.name = "acl-pubsub-default",
+                .value = config::choice(channel_default_, {"resetchannels", "allchannels"}),
+                .help = "Whether a new user may use every channel."});
+  const auto configure = [this](std::span<const std::string> words) -> Status {
+    const User user = TRY(read_user(words));
+    if (std::ranges::any_of(configured_, [&](const auto& earlier) { return earlier.front() == user.name; })) {
+      return error("Duplicate user found. A user can only be defined once in config files");
+    }
+    configured_.emplace_back(words.begin(), words.end());
+    return {};
+  };
+  const auto current = [this] {
+    std::vector<std::string> lines;
+    for (const auto& [name, user] : users_) {
+      if (file_.empty()) lines.push_back(config::join_words(words_of(name + ' ' + user->describe())));
+    }
+    return lines;
+  };
+  settings.add_directive(
+      {.name = "user", .help = "`user NAME RULE...` declares an ACL user.", .apply = configure, .current = current});
+}
+
+void Access::start() {
+  if (!file_.empty() && !configured_.empty())
+    throw StartupError("users are declared both in the configuration and through aclfile");
+  // Read again, since acl-pubsub-default may have come after them.
+  for (const auto& words : std::exchange(configured_, {})) store(or_throw(read_user(words)));
+  if (!file_.empty()) or_throw(load_file());
+  refresh_gate();
+}
+
+Status Access::log_in(Client& client, std::string_view name, std::string_view password) {
+  const auto user = users_.find(name);
+  if (user == users_.end() || !user->second->accepts(password)) {
+    record(client, {Denial::Reason::kAuth, "AUTH"}, name);
+    return error("WRONGPASS invalid username-password pair or user is disabled.");
+  }
+  client.user = user->second;
+  client.authenticated = true;
+  return {};
+}
+
+Status Access::set_user(std::string_view name, Argv rules) {
+  if (name.find_first_of(std::string_view(" \t\r\n\v\f\0", 7)) != std::string_view::npos) {
+    return error("ERR Usernames can't contain spaces or null characters");
+  }
+  const auto found = users_.find(name);
+  User user = found == users_.end() ? blank_user(name) : *found->second;
+  if (const auto applied = user.apply(rules, server_.commands(), channel_default_ == ChannelDefault::kAll); !applied) {
+    const auto& [rule, cause] = applied.error();
+    return rule.empty() ? error("ERR {}", cause) : error("ERR Error in ACL SETUSER modifier '{}': {}", rule, cause);
+  }
+  store(std::move(user));
+  return {};
+}
+
+bool Access::delete_user(std::string_view name) {
+  const auto found = users_.find(name);
+  if (found == users_.end()) return false;
+  *found->second = blank_user(name);  // Its client may be partway through a transaction.
+  server_.clients().for_each([&](Client& client) {
+    if (client.user == found->second) disconnect(client);
+  });
+  users_.erase(found);
+  return true;
+}
+
+std::string Access::describe_users() const {
+  std::string text;
+  for (const auto& [name, user] : users_) text += fmt::format("user {} {}\n", name, user->describe());
+  return text;
+}
+
+Status Access::replace_users(std::string_view text, std::string_view source) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::map<std::string, User> read;
+  int number = 0;
+  for (const auto line : std::views::split(text, '\n')) {
+    const std::vector<std::string> words = words_of({line.begin(), line.end()});
+    ++number;
+    if (words.empty() || words.front().starts_with('#')) continue;
+    if (!equals_ignore_case(words.front(), "user"))
+      return error("{}:{} should start with user keyword", source, number);
+    Result<User> user = read_user(std::span(words).subspan(1));
+    if (!user) return error("{}:{}: {}", source, number, user.error().message);
+    if (!read.emplace(words[1], user.take()).second)
+      return error("{}:{}: Duplicate user '{}' found", source, number, words[1]);
+  }
+  // A file that is silent on the default user must not undo requirepass.
+  if (!read.contains("default")) read.emplace("default", password_.empty() ? open_default_user() : *default_);
+  for (const auto& [name, user] : Users(users_)) {
+    if (!read.contains(name)) delete_user(name);
+  }
+  for (auto& [name, user] : read) store(std::move(user));
+  return {};
+}
+
+Status Access::load_file() {
+  if (file_.empty()) return Error{std::string(kNoFile)};
+  return replace_users(TRY(read_file(file_)), file_);
+}
+
+Status Access::save_file() const {
+  if (file_.empty()) return Error{std::string(kNoFile)};
+  return replace_file(file_, describe_users(), 0600);
+}
+
+std::string Access::explain(const Denial& denial, std::string_view user, bool naming_the_object) {
+  if (denial.reason == Denial::Reason::kCommand)
+    return fmt::format("User {} has no permissions to run the '{}' command", user, denial.object);
+  const std::string_view noun = denial.reason == Denial::Reason::kKey ? "key" : "channel";
+  return naming_the_object ? fmt::format("User {} has no permissions to access the '{}' {}", user, denial.object, noun)
+                           : fmt::format("No permissions to access a {}", noun);
+}
+
+Verdict Access::admit(const Request& request) {
+  const Client& client = request.client;
+  if (!client.authenticated && needs_login() && !request.command.has(Flag::kNoAuth)) {
+    return Verdict::refuse(error("NOAUTH Authentication required."));
+  }
+  const std::optional<Denial> denial = client.user ? client.user->check(request.command, request.argv) : std::nullopt;
+  if (!denial) return Verdict::admit();
+  record(client, *denial, client.user->name);
+  return Verdict::refuse(error("NOPERM {}", explain(*denial, client.user->name, false)));
+}
+
+void Access::greet(Client& client) const {
+  client.user = default_;
+  client.authenticated = !needs_login();
+}
+
+void Access::record(const Client& client, const Denial& denial, std::string_view user) {
+  const bool scripted = client.origin == Origin::kScript;
+  const Client& caller = scripted ? *server_.dispatcher().running_client() : client;
+  const std::string_view context = scripted ? "lua" : client.transaction || client.in_exec ? "multi" : "toplevel";
+  denials.add(denial, user, context, describe_client(caller), wall_now());
+}
+
+User Access::blank_user(std::string_view name) const { return {name, channel_default_ == ChannelDefault::kAll}; }
+
+User Access::open_default_user() const {
+  constexpr std::string_view kRules[] = {"on", "nopass", "~*", "&*", "+@all"};
+  User user("default", true);
+  user.apply(kRules, server_.commands(), true).take();
+  return user;
+}
+
+Result<User> Access::read_user(std::span<const std::string> words) const {
+  if (words.empty()) return error("a user needs a name");
+  User user = blank_user(words.front());
+  const std::vector<std::string_view> rules(words.begin() + 1, words.end());
+  const auto applied = user.apply(rules, server_.commands(), channel_default_ == ChannelDefault::kAll);
+  if (applied) return user;
+  const std::string& rule = applied.error().rule;
+  const bool secret = rule.starts_with('>') || rule.starts_with('<');
+  return error("Error in user declaration '{}': {}", secret ? "(a password)" : rule, applied.error().cause);
+}
+
+void Access::set_password(std::string_view password) {
+  password_ = password;
+  const std::string rule = password.empty() ? "nopass" : ">" + password_;
+  const std::string_view rules[] = {"resetpass", rule};
+  set_user("default", rules).take();
+}
+
+void Access::store(User user) {
+  std::shared_ptr<User>& kept = users_[user.name];
+  if (kept) {
+    *kept = std::move(user);
+  } else {
+    kept = std::make_shared<User>(std::move(user));
+  }
+  refresh_gate();
+  server_.clients().for_each([&](Client& client) {
+    if (client.user == kept && client.subscriptions > 0 && !may_keep_listening(server_.get<PubSub>(), client))
+      disconnect(client);
+  });
+}
+
+void Access::refresh_gate() {
+  // Once on it stays on: a deleted user's client may still have commands to be refused.
+  enabled = enabled || needs_login() || users_.size() > 1 || !default_->selectors.front().allows_everything();
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,60 @@
+// CLIENT TRACKING: tells clients when keys that they may have cached change.
+// As in Redis, names are tracked without their database, and one invalidation ends the tracking of a name.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "server/core/client.h"
+#include "server/core/dispatcher.h"
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+class Tracking final : public Module {
+ public:
+  struct Options {
+    ClientId redirect{};  // Zero means none.
+    bool broadcast = false;
+    bool opt_in = false;
+    bool opt_out = false;
+    bool no_loop = false;
+    std::set<std::string, std::less<>> prefixes;
+    bool caching_said = false;  // CLIENT CACHING, which lasts for the next command or transaction.
+    bool broken_redirect = false;
+  };
+
+  explicit Tracking(Server& server);
+
+  Options* options_of(const Client& client);  // Null if it is not tracking.
+  void enable(Client& client, Options options);
+  void disable(Client& client);
+
+ private:
+  struct Broadcast {
+    std::set<ClientId> clients;
+    std::map<std::string, ClientId> changed;  // With who changed it, or zero if several did.
+  };
+
+  void after_command(const Dispatcher::Ran& ran);
+  void key_changed(std::string_view name);
+  void invalidate(const std::string& name, ClientId changer);
+  void invalidate_everything();
+  void send_broadcasts();
+  void send(ClientId id, std::optional<Argv> names);
+  ClientId running_client() const;
+
+  Server& server_;
+  std::map<ClientId, Options> trackers_;
+  absl::flat_hash_map<std::string, absl::flat_hash_set<ClientId>> readers_;
+  std::map<std::string, Broadcast> broadcasts_;  // By prefix.
+  std::int64_t max_names_ = 1'000'000;
+  bool broadcast_due_ = false;
+};
+
+}  // namespace redoubt::server
