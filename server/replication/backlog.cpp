@@ -19,7 +19,8 @@ void Backlog::append(std::string_view bytes) {
 }
 
 std::string_view Backlog::read(ReplOffset offset) const {
-  REDOUBT_CHECK(begin_ <= offset && offset <= end_);
+  REDOUBT_CHECK(begin_ <= offset);
+  REDOUBT_CHECK(offset <= end_);
   if (offset == end_) return {};
   const std::size_t position = bytes_between(first_block_at_, offset);
   const std::size_t within = position % kBlockBytes;

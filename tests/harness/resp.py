@@ -103,6 +103,9 @@ class RespClient:
         del self._buffer[: self._position]
         return value
 
+    def has_unread_bytes(self) -> bool:
+        return bool(self._buffer)
+
     def _fill(self) -> None:
         data = self.socket.recv(1 << 16)
         if not data:
