@@ -259,6 +259,7 @@ void Membership::run_command(const std::vector<std::string>& arguments, const He
   if (arguments.empty()) return send("-ERR empty command\r\n");
   const std::vector<std::string_view> argv(arguments.begin(), arguments.end());
   Client client(server_, Origin::kUser);
+  client.reads_from_replica = true;  // The scan for big keys runs on a replica, in a cluster too.
   if (dispatcher.execute(client, argv) == Dispatcher::Outcome::kPostponed) {
     return send("-TRYAGAIN the node is holding commands\r\n");
   }

@@ -1,0 +1,63 @@
+# Prometheus alert rules for the cluster daemon's /metrics.
+groups:
+  - name: redoubt
+    rules:
+      - alert: RedoubtDaemonDown
+        expr: up{job="redoubt"} == 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "The cluster daemon does not answer. Failover goes on without it, but these alerts do not."
+      - alert: RedoubtQuorumLost
+        expr: redoubt_quorum_up == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "The sentinels have no quorum, so no group can fail over."
+      - alert: RedoubtSentinelDown
+        expr: redoubt_sentinel_up == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "Sentinel {{ $labels.sentinel }} is down."
+      - alert: RedoubtGroupDown
+        expr: redoubt_group_up == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "Group {{ $labels.group }} has no working primary."
+      - alert: RedoubtWritesRefused
+        expr: redoubt_group_in_sync_nodes < redoubt_group_min_in_sync_nodes
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "Group {{ $labels.group }} has too few nodes in sync to take writes."
+      - alert: RedoubtNoFailoverCandidate
+        expr: redoubt_group_failover_candidates == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Group {{ $labels.group }} could not survive the loss of its primary."
+      - alert: RedoubtNodeDown
+        expr: redoubt_node_up == 0 unless redoubt_node_maintenance == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "Node {{ $labels.node }} of group {{ $labels.group }} is down."
+      - alert: RedoubtReplicaLagging
+        expr: redoubt_node_lag_bytes > 64 * 1024 * 1024
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Replica {{ $labels.node }} is more than 64 MiB behind."
+      - alert: RedoubtMemoryNearLimit
+        expr: redoubt_node_memory_used_bytes / (redoubt_node_memory_limit_bytes > 0) > 0.9
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Node {{ $labels.node }} uses more than 90% of its memory limit."
+      - alert: RedoubtFailedOver
+        expr: increase(redoubt_events_total{type="failover"}[10m]) > 0
+        labels: { severity: info }
+        annotations:
+          summary: "A group failed over. Run redoubt explain."

@@ -1,0 +1,186 @@
+import threading
+
+from e2e.api.contract import CheckedApi, EventStream
+from harness import eventually
+
+
+def finding(api, code):
+    return eventually(lambda: next((each for each in api.get("/health")["findings"] if each["code"] == code), None))
+
+
+def test_a_failover_is_seen_explained_and_healed(fleet):
+    api = fleet.api
+    old, *replicas = fleet.create_group("g", 3)
+    assert [each["code"] for each in api.get("/health")["findings"]] == ["single_host"]
+    with EventStream(api) as stream:
+        old.kill()
+        event = stream.next_event("failover")
+    new = fleet.wait_new_primary("g", old)
+
+    failover = api.get(f"/failovers/{event['failover']}")
+    assert (failover["old_primary"], failover["new_primary"]) == (old.address, new.address)
+    assert len(failover["evidence"]) >= 2 and failover["steps"]
+    assert {each["address"] for each in failover["candidates"]} >= {each.address for each in replicas}
+    down = finding(api, "node_down")
+    assert down["failover"] == failover["id"] and old.address in down["action"] and new.address in down["detail"]
+
+    old.restart()
+    eventually(lambda: api.get("/groups/g")["state"] == "healthy")
+    assert finding(api, "recent_failover")["severity"] == "info"
+
+
+def test_a_blocked_failover_says_what_to_do_and_can_be_forced(fleet):
+    api = fleet.api
+    primary, replica = fleet.create_group("g", 2)
+    primary.call("SET", "kept", "yes")
+    api.patch(f"/nodes/{replica.address}", priority=0)
+    assert finding(api, "no_failover_candidate")["group"] == "g"
+    primary.kill()
+    blocked = eventually(lambda: api.get("/failovers?group=g")["items"])[0]
+    assert blocked["outcome"] == "blocked" and finding(api, "primary_down")["action"] == blocked["advice"]
+    assert api.get("/health")["status"] == "critical"
+
+    assert api.post("/groups/g/promote", to=replica.address)["primary"] == replica.address
+    assert eventually(lambda: replica.client().get("kept")) == "yes"
+    assert api.get("/failovers")["items"][0]["kind"] == "forced"
+
+
+def test_without_a_quorum_the_last_topology_is_marked_and_changes_get_503(fleet):
+    primary, replica = fleet.create_group("g", 2)
+    viewer = CheckedApi(fleet, fleet.api.post("/tokens", name="v", role="viewer")["token"])
+    fleet.sentinels[0].kill()
+    assert fleet.sentinels[0].address in finding(viewer, "quorum_at_risk")["action"]
+    fleet.api.patch("/groups/g", down_after_ms=2000)
+
+    fleet.sentinels[1].kill()
+    eventually(lambda: viewer.get("/topology")["stale"])
+    assert viewer.get("/topology")["groups"][0]["primary"] == primary.address
+    assert viewer.get("/health")["findings"][0]["code"] == "quorum_lost"
+    refusal = fleet.api.request("PATCH", "/groups/g", {"down_after_ms": 3000})
+    assert refusal.status == 503 and "quorum" in refusal.json["detail"]
+    checks = {"/healthz": 200, "/readyz": 503, f"/healthz/primary/{primary.address}": 200}
+    checks |= {f"/healthz/primary/{replica.address}": 503, f"/healthz/replica/{replica.address}": 200}
+    assert {path: viewer.request("GET", path, base="").status for path in checks} == checks
+
+    fleet.clusterd.restart()
+    assert fleet.api.refused("GET", "/topology") == (503, None)
+    fleet.sentinels[1].restart()
+    assert eventually(lambda: viewer.get("/groups/g"))["down_after_ms"] == 2000
+
+
+def test_a_replica_with_data_needs_force(fleet):
+    fleet.create_group("g", 1)
+    used = fleet.lab.node(env=fleet.env)
+    used.call("SET", "old", "data")
+    assert fleet.api.refused("POST", "/groups/g/nodes", {"address": used.address}) == (409, "address")
+    assert used.call("GET", "old") == b"data"
+    fleet.api.post("/groups/g/nodes", address=used.address, force=True)
+    fleet.wait_in_sync("g")
+    assert used.call("DBSIZE") == 0
+
+
+def find_keys(api, primary, hot_key):
+    stop = threading.Event()
+
+    def hammer():
+        with primary.raw() as connection:
+            while not stop.wait(0.002):
+                connection.call("GET", hot_key)
+
+    thread = threading.Thread(target=hammer)
+    thread.start()
+    try:
+        assert api.post("/groups/a/key-scan", sample_seconds=1)["state"] == "running"
+        assert api.refused("POST", "/groups/a/key-scan") == (409, None)
+        return eventually(lambda: (scan := api.get("/groups/a/key-scan"))["finished_at"] and scan)
+    finally:
+        stop.set()
+        thread.join()
+
+
+def inspect_nodes(api, primary, replica):
+    settings = {"slowlog-log-slower-than": "0", "maxmemory": "64mb"}
+    assert api.patch("/groups/a/settings", settings=settings)["differences"] == []
+    assert api.get(f"/nodes/{replica.address}/settings")["settings"]["maxmemory"] == str(64 * 2**20)
+    assert api.refused("PATCH", "/groups/a/settings", {"settings": {"maxmemory": "much"}}) == (422, "settings")
+    replica.call("CONFIG", "SET", "timeout", "77")
+    assert api.get("/groups/a/settings")["differences"] == [{"name": "timeout", "node": replica.address, "value": "77"}]
+
+    with primary.raw() as connection:
+        connection.call("CLIENT", "SETNAME", "<b>app</b>")
+        connection.call("GET", b"\x1b[2J\xff")
+        assert "<b>app</b>" in [each["name"] for each in api.get(f"/nodes/{primary.address}/clients")["items"]]
+    slow = api.get(f"/nodes/{primary.address}/slowlog")["items"]
+    assert ["GET", "\\x1b[2J\\xff"] in [each["command"] for each in slow]
+
+    eventually(lambda: api.get(f"/nodes/{replica.address}")["keys"] == primary.call("DBSIZE"))
+    samples = eventually(lambda: api.get(f"/nodes/{primary.address}/samples")["samples"])
+    assert samples[-1]["used_memory"] > 0
+    assert all(each["at"] > samples[-1]["at"] for each in api.get(f"/groups/a/samples?since={samples[-1]['at']}")["samples"])
+
+
+def reshard(api):
+    api.post("/clusters/c/groups", group="b")
+    assert api.post("/clusters/c/readiness/reset")["ready"] and api.get("/clusters/c/readiness")["ready"]
+    assert api.refused("POST", "/clusters/c/migrations", {"slots": "9-16384", "to": "b"}) == (422, "slots")
+    assert api.post("/clusters/c/rebalance", dry_run=True)["moves"][0]["slot_count"] == 8192
+    slow = api.post("/clusters/c/migrations", slots="0-16000", to="b", max_bytes_per_second=1000)
+    assert api.post(f"/jobs/{slow['id']}/pause")["state"] == "paused"
+    api.patch(f"/jobs/{slow['id']}", max_bytes_per_second=2000)
+    api.post(f"/jobs/{slow['id']}/resume")
+    api.wait_job(api.post(f"/jobs/{slow['id']}/cancel"), "cancelled")
+    api.wait_job(api.post("/clusters/c/rebalance"))
+    assert {each["group"] for each in api.get("/clusters/c")["slots"]} == {"a", "b"}
+
+
+def test_every_operation_answers_as_the_document_says(fleet, lab):
+    api = fleet.api
+    primary, replica = fleet.create_group("a", 2, down_after_ms=10_000)
+    fleet.create_group("b", 1, down_after_ms=10_000)
+    client = primary.client()
+    client.mset({f"small:{n}": "x" for n in range(500)})
+    client.hset(b"big\x1b\xff", mapping={n: "x" * 50 for n in range(2000)})
+    inspect_nodes(api, primary, replica)
+
+    api.post("/clusters", name="c", groups=["a"])
+    reshard(api)
+    assert sum(api.get("/clusters/c/slots")["keys"]) == 501
+    api.wait_job(api.delete("/clusters/c/groups/b"))
+    scan = find_keys(api, primary, "small:7")
+    assert (scan["state"], scan["scanned_node"], scan["keys_scanned"]) == ("succeeded", replica.address, 501), scan
+    big, hot = scan["big_keys"][0], scan["hot_keys"][0]
+    assert (big["key"], big["type"], big["group"]) == ("big\\x1b\\xff", "hash", "a") and big["bytes"] > 100_000
+    assert (hot["key"], hot["slot"]) == ("small:7", primary.call("CLUSTER", "KEYSLOT", "small:7"))
+    assert [len(api.get(path)["items"]) for path in ("/clusters", "/groups", "/nodes", "/jobs")] == [1, 2, 3, 3]
+    api.delete("/clusters/c?force=true")
+    api.delete("/groups/b")
+
+    third = fleet.start_node()
+    api.post("/groups/a/nodes", address=third.address, priority=5)
+    fleet.wait_in_sync("a")
+    api.wait_job(api.post("/groups/a/switchover", to=third.address))
+    api.delete(f"/groups/a/nodes/{primary.address}")
+    api.patch(f"/nodes/{replica.address}", maintenance=False)
+    api.patch("/groups/a", durability="async")
+    api.post("/groups/a/promote", to=replica.address)
+    assert api.get(f"/failovers/{api.get('/failovers')['items'][0]['id']}")["new_primary"] == replica.address
+
+    source = lab.node("--requirepass", "hunter2")
+    body = {"name": "in", "nodes": [fleet.start_node().address]}
+    assert api.post("/groups", **body, source={"address": source.address, "password": "hunter2"})["source"] == source.address
+    assert "source" not in api.post("/groups/in/cutover")
+
+    port = lab.port()
+    flags = ["--peers", f"{fleet.peers},127.0.0.1:{port}"]
+    fourth = lab.server("sentinel", fleet.sentinels[0].command[0], *flags, port=port, env=fleet.env)
+    assert eventually(lambda: api.post("/sentinels", address=fourth.address))["address"] == fourth.address
+    eventually(lambda: api.delete(f"/sentinels/{fourth.address}") is None)
+    assert len(api.get("/sentinels")["items"]) == 3
+
+    api.post("/tokens", name="t", role="viewer")
+    api.delete("/tokens/t")
+    api.post("/session")
+    api.delete("/session")
+    for path in ("/openapi.json", "/topology", "/health", "/events", "/session", "/tokens", "/audit"):
+        assert "hunter2" not in str(api.get(path))
+    assert {operation["operationId"] for _, _, operation in api.operations()} - api.succeeded == set()

@@ -1,0 +1,60 @@
+#include <gtest/gtest.h>
+
+#include <boost/json/parse.hpp>
+
+#include "cli/apply/difference.h"
+
+namespace redoubt::cli {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+constexpr std::string_view kTopology =
+    R"({"clusters": [], "groups": [{"name": "g", "primary": "a:1", "quorum": 2, "nodes": [
+  {"address": "a:1", "priority": 100, "maintenance": false}, {"address": "b:1", "priority": 0, "maintenance": false}]}]})";
+constexpr std::string_view kSettings = R"({"settings": {"maxmemory": "1073741824"}, "differences": []})";
+
+Lines plan(const std::string& yaml, bool prune = false) {
+  const Result<FleetFile> file = parse_fleet_file(yaml, "f");
+  if (!file) return {file.error().message};
+  const auto steps = plan_steps(*file, {json::parse(kTopology), {{"g", json::parse(kSettings)}}}, prune);
+  if (!steps) return {steps.error().message};
+  Lines lines;
+  for (const Step& step : *steps) lines.push_back(step.description);
+  return lines;
+}
+
+TEST(Apply, FindsNothingToDoHoweverTheSameFleetIsSpelt) {
+  EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1]}]"), Lines{});
+  EXPECT_EQ(plan("\xef\xbb\xbf---\r\nGroups:\r\n\r\n- Name: 'g'\r\n  Nodes: ['b:1', \"a:1\"]\r\n  quorum: '2'\r\n"
+                 "  settings: {MaxMemory: 1GB}\r\n---\r\n"),
+            Lines{});
+}
+
+TEST(Apply, AddsThenSwitchesOverThenRemoves) {
+  EXPECT_EQ(plan("groups: [{name: g, quorum: 3, nodes: [b:1, c:1], settings: {maxmemory: 1gb}}]"),
+            (Lines{"+ node c:1 in group g", "~ group g: quorum 2 -> 3", "~ settings of group g: maxmemory \"1gb\"",
+                   "~ group g: switch over to c:1", "- node a:1 from group g"}));
+  EXPECT_EQ(plan("groups: [{name: g, nodes: [b:1]}]"), Lines{"group g: none of its nodes may be the primary"});
+}
+
+TEST(Apply, DeletesOnlyWhenPruning) {
+  EXPECT_EQ(plan("groups: []"), Lines{});
+  EXPECT_EQ(plan("groups: []", true), Lines{"- group g"});
+  EXPECT_EQ(plan("# nothing\n", true), Lines{"f: expected one YAML document, with groups and clusters"});
+}
+
+TEST(Apply, NamesTheLineAndCauseOfAFault) {
+  EXPECT_EQ(plan("groups:\n- name: g\n  nodes: [a:1, a:1]"), Lines{"f:3: node a:1 is listed twice"});
+  EXPECT_EQ(plan("groups:\n- name: g\n  quorum: two"), Lines{"f:3: quorum must be a whole number"});
+  EXPECT_EQ(plan("groups:\n- name: g\n  name: h"), Lines{"f:3: 'name' is given twice"});
+  EXPECT_EQ(plan("group: []"), Lines{"f:1: unknown key 'group'; the keys here are groups and clusters"});
+  EXPECT_EQ(plan("groups: &loop [*loop]"), Lines{"f:1: a group must be lines like `name: value`"});
+  EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1], settings: {maxmemry: 1}}]"),
+            Lines{"group g: its nodes have no setting maxmemry"});
+  EXPECT_EQ(plan("clusters: [{name: c, groups: [x]}]"),
+            Lines{"cluster c names group x, which the file does not describe"});
+}
+
+}  // namespace
+}  // namespace redoubt::cli
