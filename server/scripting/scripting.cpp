@@ -13,11 +13,12 @@ Scripting::Scripting(Server& server) : runner(server) {
   server.info().add("Memory", [this](InfoWriter& info) { write_memory_info(info); });
   server.info().add(
       "Stats", [this](InfoWriter& info) { info.field("evicted_scripts", scripts_->evictions() + evictions_offset_); });
-  server.get<Evictor>().exclude([this] { return scripts_->interpreter().memory_usage() + libraries.interpreter().memory_usage(); });
+  server.get<Evictor>().exclude(
+      [this] { return scripts_->interpreter().memory_usage() + libraries.interpreter().memory_usage(); });
   server.tick.connect([this] {
- scripts_->interpreter().collect_some_garbage();
- libraries.interpreter().collect_some_garbage();
- });
+    scripts_->interpreter().collect_some_garbage();
+    libraries.interpreter().collect_some_garbage();
+  });
   server.reset_stats.connect([this] { evictions_offset_ = -static_cast<std::int64_t>(scripts_->evictions()); });
 }
 

@@ -242,8 +242,7 @@ class Rebuilder {
     remove_stand_ins();
 
     const History& history = stream_.history;
-    command({"XSETID", key_, history.last_id.text().view(), "ENTRIESADDED",
-             history.entries_added, "MAXDELETEDID",
+    command({"XSETID", key_, history.last_id.text().view(), "ENTRIESADDED", history.entries_added, "MAXDELETEDID",
              std::min(history.max_deleted_id, history.last_id).text().view()});
     for (const auto& [name, group] : stream_.groups) {
       command({"XGROUP", "SETID", key_, name, group.last_delivered.text().view(), "ENTRIESREAD",
