@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/config/settings.h"
 #include "common/net/event_loop.h"
+#include "server/access/user.h"
 #include "server/command/command_table.h"
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
@@ -155,8 +156,7 @@ Result<bool> ScriptRunner::is_permitted(Argv argv) {
   const Command* const command = server_.commands().find(argv);
   if (command == nullptr) return error("ERR Invalid command passed to redis.acl_check_cmd()");
   if (!command->accepts(argv.size())) return error("ERR Wrong number of args for redis.acl_check_cmd()");
-  const Verdict verdict = server_.dispatcher().ask_gates(server_.dispatcher().request_for(*client_, *command, argv));
-  return !verdict.refusal || !verdict.refusal->message.starts_with("NOPERM");
+  return client_->user == nullptr || !client_->user->check(*command, argv);
 }
 
 void ScriptRunner::choose_replication(bool everywhere) {

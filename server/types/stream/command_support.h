@@ -12,6 +12,7 @@ std::span<const Command> entry_commands();
 std::span<const Command> read_commands();
 std::span<const Command> group_commands();
 std::span<const Command> pending_commands();
+std::span<const Command> producer_commands();
 std::span<const Command> info_commands();
 
 using Ids = absl::InlinedVector<Id, 8>;

@@ -10,7 +10,7 @@ namespace redoubt::server {
 
 Streams::Streams(Server& server) : server_(server), timer_(server.loop()) {
   for (const auto commands : {stream::entry_commands(), stream::read_commands(), stream::group_commands(),
-                              stream::pending_commands(), stream::info_commands()}) {
+                              stream::pending_commands(), stream::producer_commands(), stream::info_commands()}) {
     server.add_commands("stream", commands);
   }
   register_codec(ValueType::kStream, stream::make_codec(retry_window));

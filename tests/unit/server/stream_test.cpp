@@ -135,10 +135,12 @@ TEST(Stream, PendingListsAgreeWithAListInOrderOfDelivery) {
       }
     }
     const ConsumerGroup group(original);
-    std::ranges::stable_sort(model, {}, &Delivery::time);
+    std::multimap<std::int64_t, Id> by_time;
+    for (const Delivery& delivery : model) by_time.emplace(delivery.time, delivery.id);
     std::vector<Id> waiting;
     group.scan_waiting(UnixMillis::max(), [&](Id id) { return waiting.push_back(id), true; });
-    ASSERT_TRUE(std::ranges::equal(waiting, model, {}, {}, &Delivery::id)) << "seed " << seed;
+    ASSERT_TRUE(std::ranges::equal(waiting, by_time, {}, {}, &std::pair<const std::int64_t, Id>::second))
+        << "seed " << seed;
     ASSERT_EQ(group.released_count(), std::ranges::count(model, "", &Delivery::owner)) << "seed " << seed;
     for (const Delivery& delivery : model) {
       ASSERT_EQ(group.find_pending(delivery.id)->owner, group.find_consumer(delivery.owner)) << "seed " << seed;
