@@ -23,7 +23,7 @@ def copy_keys(source, target):
     target.call("FLUSHALL")
     for key in source.call("KEYS", "*"):
         assert target.call("RESTORE", key, 0, source.call("DUMP", key)) == OK
-    assert differences(read_contents(target), read_contents(source)) == []
+    assert not differences(read_contents(target), read_contents(source))
 
 
 def test_payloads_pass_to_and_from_redis_whole(lab, node):
@@ -59,7 +59,7 @@ def test_a_log_of_commands_rebuilds_them(lab):
         eventually(lambda: node.info("persistence")["aof_rewrite_in_progress"] == 0)
         node.stop()
         node.restart()
-        assert differences(read_contents(node), before[0]) == []
+        assert not differences(read_contents(node), before[0])
         assert node.call("XINFO", "GROUPS", "stream:0") == before[1]
 
 
@@ -75,5 +75,5 @@ def test_our_replica_and_a_stock_one_end_alike(lab, stock_is_primary):
         fill(primary, number)
         primary.call("SET", "round", number)
         eventually(lambda: all(replica.call("GET", "round") == b"%d" % number for replica in replicas))
-        assert differences(*map(read_contents, replicas)) == []
+        assert not differences(*map(read_contents, replicas))
     assert "CRITICAL" not in replicas[1].log()
