@@ -51,6 +51,8 @@ Result<std::string> next_line(net::BlockingClient& node) {
 
 Status download(net::BlockingClient& node, const std::string& path, BackupPart& part) {
   Progress progress(fmt::format("Copying {} from {}", part.group, part.node));
+  // Valkey sends its newest format only to those that claim to read it. Other servers refuse the claim.
+  std::ignore = node.call({"REPLCONF", "version", "9.1.0"});
   TRY(node.call({"REPLCONF", "capa", "eof", "rdb-only", "1"}));
   TRY(node.send_encoded(resp::encode_request({"PSYNC", "?", "-1"})));
   const std::string answer = TRY(next_line(node));

@@ -19,8 +19,10 @@ struct SourceFile {
 
 Result<std::vector<SourceFile>> choose_files(const RestoreOptions& options) {
   std::error_code ignored;
-  if (!std::filesystem::is_directory(options.path, ignored))
+  if (!std::filesystem::is_directory(options.path, ignored)) {
+    if (!options.from.empty()) return Error{"--from chooses within a backup's directory, and this is one file"};
     return std::vector{SourceFile{options.path, SlotSet::all()}};
+  }
   std::vector<SourceFile> files;
   std::set<std::string> held;
   std::set<std::string> chosen;

@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
+#include "server/memory/evictor.h"
 #include "server/persistence/persistence.h"
 #include "server/persistence/saver.h"
 
@@ -22,6 +23,7 @@ AppendLog::AppendLog(Server& server)
       rewrite_(server, "rewriting the AOF", [this] { on_rewrite_end(); }) {
   enabled = false;
   server.dispatcher().add_gate(GateOrder::kDisk, *this);
+  server.get<Evictor>().exclude([this] { return writer_.queued(); });
   server.tick.connect([this] { tick(); });
   server.reset_stats.connect([this] { rewrite_.started = 0; });
 }

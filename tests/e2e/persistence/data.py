@@ -105,7 +105,7 @@ def contents(server, databases=(0, 3)):
                 found[f"{db} {repr(key)[2:-1]}"] = f"{kind} {digest} {expiry}"
         libraries = call("FUNCTION", "LIST")
         for library in [] if isinstance(libraries, Error) else libraries:
-            found[f"library {library[1].decode()}"] = str(call("FCALL", "answer", 0))
+            found[f"library {library[1].decode()}"] = " ".join(function[1].decode() for function in library[5])
     return found
 
 

@@ -1,0 +1,84 @@
+#include "cli/commands/commands.h"
+
+#include <boost/json/serialize.hpp>
+
+#include "cli/backup/operations.h"
+#include "cli/frame/api.h"
+
+namespace redoubt::cli {
+namespace {
+
+const Option kGroup = text("--group", "A group's name.");
+const Option kCluster = text("--cluster", "A cluster's name.");
+const Option kNode = text("--node", "The host:port of a server outside any fleet.");
+
+Outcome refuse_json(const Arguments& arguments) {
+  if (arguments.has("--json")) return Failure(Exit::kUsage, "this command has no JSON output");
+  return {};
+}
+
+Result<Selection, Failure> selection_of(const Arguments& arguments, int least) {
+  TRY(refuse_json(arguments));
+  const Selection selection{arguments.text(kGroup.name), arguments.text(kCluster.name), arguments.text(kNode.name)};
+  const int given = !selection.group.empty() + !selection.cluster.empty() + !selection.node.empty();
+  if (given < least || given > 1) return Failure(Exit::kUsage, "give one of --group, --cluster and --node");
+  return selection;
+}
+
+// A failure of the API keeps its own exit status.
+Outcome with_topology(const Arguments& arguments, const std::function<Status(const FetchTopology&)>& operation) {
+  Exit code = Exit::kFailed;
+  const Status done = operation([&]() -> Result<std::string> {
+    const Result<Api, Failure> api = Api::of(arguments);
+    const Result<json::value, Failure> topology = api ? api->get("/topology") : api.error();
+    if (topology) return json::serialize(*topology);
+    code = topology.error().code;
+    return Error{topology.error().message};
+  });
+  return done ? Outcome() : Failure(code, done.error().message);
+}
+
+Outcome backup(const Arguments& arguments) {
+  const std::optional<std::int64_t> keep = arguments.integer("--keep");
+  if (keep && *keep < 1) return Failure(Exit::kUsage, "--keep must be at least 1");
+  const BackupOptions options{arguments.text("directory"), TRY(selection_of(arguments, 0)),
+                              static_cast<std::size_t>(keep.value_or(0)), arguments.text("--ship")};
+  return with_topology(arguments, [&](const FetchTopology& fetch) { return take_backup(options, fetch); });
+}
+
+Outcome restore(const Arguments& arguments) {
+  const RestoreOptions options{arguments.text("path"), arguments.text("--from"), TRY(selection_of(arguments, 1))};
+  return with_topology(arguments, [&](const FetchTopology& fetch) { return restore_backup(options, fetch); });
+}
+
+Outcome check(const Arguments& arguments) {
+  TRY(refuse_json(arguments));
+  const Status checked = check_data(arguments.text("path"), arguments.has("--repair"));
+  return checked ? Outcome() : Failure(checked.error());
+}
+
+}  // namespace
+
+void add_backup_commands(Commands& commands) {
+  commands.push_back({"backup",
+                      "Copy every group's data, or the chosen ones', from replicas into a directory.",
+                      {required(text("directory", "Where backups are kept.")), kGroup, kCluster, kNode,
+                       integer("--keep", "Keep only this many backups."),
+                       text("--ship", "A shell command to run afterwards, given the backup as $REDOUBT_BACKUP.")},
+                      "redoubt backup /var/backups/redoubt --keep 7",
+                      backup});
+  commands.push_back({"restore",
+                      "Verify a backup, and fill an empty group or cluster from it.",
+                      {required(text("path", "A backup, or an RDB file.")), kGroup, kCluster, kNode,
+                       text("--from", "A group or cluster in the backup, if it holds several.")},
+                      "redoubt restore /var/backups/redoubt/20270301T020000.000Z --cluster shop",
+                      restore});
+  commands.push_back(
+      {"check",
+       "Verify an RDB file, an AOF or a backup.",
+       {required(text("path", "The file or directory.")), flag("--repair", "Cut a torn end off an AOF.")},
+       "redoubt check data/appendonlydir --repair",
+       check});
+}
+
+}  // namespace redoubt::cli
