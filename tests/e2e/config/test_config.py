@@ -1,0 +1,111 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from e2e.persistence.data import OK, refusal_to_start
+from harness import ROOT, Error, peer_program, program
+
+DAEMONS = ["redoubt-server"]
+ELSEWHERE = ("--pidfile", "", "--logfile", "")
+
+
+def settings(server, *patterns):
+    words = [word.decode() for word in server.call("CONFIG", "GET", *(patterns or ["*"]))]
+    return dict(zip(words[::2], words[1::2]))
+
+
+def config_file(lab, name, text):
+    path = lab.directory("config") / name
+    path.write_bytes(text.encode())
+    return path
+
+
+def test_the_reference_page_is_current():
+    page = ROOT / "docs/configuration.md"
+    tables = [subprocess.check_output([program(daemon), "--reference"], text=True) for daemon in DAEMONS]
+    wanted = page.read_text().partition("## redoubt-server")[0] + "\n".join(tables)
+    if os.environ.get("REDOUBT_UPDATE_DOCS"):
+        page.write_text(wanted)
+    assert page.read_text() == wanted, "run this test with REDOUBT_UPDATE_DOCS=1"
+
+
+@pytest.mark.parametrize("as_windows_saves_it", [False, True])
+def test_the_stock_file_of_redis_starts_a_node(lab, as_windows_saves_it):
+    text = (Path(peer_program("redis")).parents[1] / "etc/redis.conf").read_text()
+    if as_windows_saves_it:
+        text = "\ufeff" + text.replace("\n", "\r\n").replace("\nmaxmemory", "\nMAXMEMORY")
+    node = lab.node(*ELSEWHERE, config=config_file(lab, "redis.conf", text + "\nMaxMemory 1GB"))
+    assert settings(node, "maxmemory") == {"maxmemory": str(2**30)}
+    [warning] = [line for line in node.log().splitlines() if "no effect" in line]
+    assert "jemalloc-bg-thread" in warning.split() and "appendfsync" not in warning.split()
+
+
+@pytest.mark.parametrize("kind", ["redis", "valkey", "debian"])
+def test_every_directive_of_a_stock_server_is_accepted_with_its_default(lab, kind):
+    text = "".join(f'{name} "{value}"\n' for name, value in settings(lab.peer(kind)).items())
+    node = lab.node(*ELSEWHERE, config=config_file(lab, "redis.conf", text))
+    assert node.call("SET", "a", 1) == OK
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("appendonyl yes", "unknown directive 'appendonyl'; did you mean 'appendonly'?"),
+        ("save 60", "Invalid save parameters"),
+        ("dbfilename ../dump.rdb", "must be a file name"),
+        ("cluster-enabled yes", "redoubt-clusterd"),
+    ],
+)
+def test_a_bad_line_is_named(lab, line, cause):
+    path = config_file(lab, "redis.conf", f"# A comment\n{line}\n")
+    refusal = refusal_to_start(lab.node(config=path, start=False))
+    assert f"{path}:2: " in refusal and cause in refusal
+
+
+def test_config_answers_as_redis_does(lab, node):
+    redis = lab.peer("redis")
+    for words in [
+        ("SET", "maxmemory", "1mb", "APPENDFSYNC", "Always"),
+        ("SET", "maxmemory", "2mb", "appendfsync", "sometimes"),
+        ("GET", "maxmemory"),
+        ("GET", "appendfs?nc", "appendfsync"),
+        ("GET", "nothing"),
+        ("SET", "maxmemory", 0, "maxmemory", 1),
+        ("SET", "maxmemory", "much"),
+        ("SET", "maxmemory", 0, "save"),
+        ("SET", "nothing", 1),
+        ("SET", "databases", 1),
+        ("SET", "dbfilename", "other.rdb"),
+        ("SET", "save", "10 1 5 100"),
+        ("GET", "save"),
+        ("REWRITE",),
+        ("RESETSTAT",),
+    ]:
+        ours, theirs = node.call("CONFIG", *words), redis.call("CONFIG", *words)
+        if "sometimes" in words:  # The choices are listed in another order.
+            ours, theirs = (sorted(reply.text.replace(",", "").split()) for reply in (ours, theirs))
+        assert ours == theirs, words
+
+
+def test_every_setting_takes_back_its_own_value(node):
+    before = settings(node)
+    for name, value in before.items():
+        reply = node.call("CONFIG", "SET", name, value)
+        assert not isinstance(reply, Error) or "can't set" in reply.text, reply
+    assert settings(node) == before
+
+
+@pytest.mark.parametrize(("name", "text"), [("node.conf", "# Mine\nhz 20\n"), ("node.yaml", "# Mine\nhz: 20\n")])
+def test_rewritten_settings_survive_a_restart(lab, name, text):
+    path = config_file(lab, name, text)
+    node = lab.node(config=path)
+    changes = ("hz", 30, "save", "10 1 5 100", "appendonly", "yes", "masterauth", 'a "b"\n# c: d')
+    assert node.call("CONFIG", "SET", *changes, "client-output-buffer-limit", "pubsub 1mb 1kb 5") == OK
+    assert node.call("CONFIG", "REWRITE") == OK
+    before = settings(node)
+    node.command = node.command[:2]
+    node.restart()
+    assert settings(node) == before
+    assert path.read_text().startswith(text.replace("20", "30"))
