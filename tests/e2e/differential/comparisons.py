@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from harness import Error, Map, Set
+from harness import Error, Map, Push, Set
 
 from .dice import FIXED_DEADLINES_FROM
 
@@ -57,7 +57,7 @@ def items_of(value):
     """The elements of any aggregate, with a map's keys and values in turn."""
     if isinstance(value, Map):
         return [item for pair in value.pairs for item in pair]
-    return value.items if isinstance(value, Set) else value
+    return value.items if isinstance(value, (Set, Push)) else value
 
 
 def pairs_of(value):

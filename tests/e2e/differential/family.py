@@ -42,10 +42,17 @@ class Generator:
 
 @dataclass
 class Family:
-    """`settings` maps a setting to its default, then other values. Each sequence runs under one choice of them."""
+    """Each sequence starts on new connections and an empty server.
+
+    settings    Maps a setting to its default, then other values. Each sequence runs under one choice of them.
+    prelude     Commands that undo what an earlier sequence left and FLUSHALL does not remove.
+    replicated  Its sequences are worth checking on a replica. Then each command must give exactly one reply.
+    """
 
     name: str
     settings: dict = field(default_factory=dict)
+    prelude: tuple = ()
+    replicated: bool = True
     generators: list = field(default_factory=list)
     not_compared: dict = field(default_factory=dict)
 

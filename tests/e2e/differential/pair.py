@@ -1,6 +1,6 @@
 """Redoubt and Redis side by side."""
 
-from harness import Status
+from harness import Status, encode
 
 from .comparisons import exactly, excerpts
 from .contents import differences, read_contents
@@ -8,11 +8,18 @@ from .sequences import prepare, receive, send
 
 
 class Mismatch(AssertionError):
-    pass
+    def __init__(self, report, subject=None):
+        super().__init__(report)
+        self.subject = subject
 
 
 def show(words):
     return " ".join(repr(word)[1:] if not word.isalnum() else word.decode() for word in words)[:600]
+
+
+def _read_unless_last(connection):
+    answer = receive(connection, blocking=False)
+    return None if b"that is all" in answer.raw else answer
 
 
 class EventLog:
@@ -34,25 +41,35 @@ class EventLog:
 
 
 class Pair:
-    """`ours` and `theirs` are connections, for the `run` of a generator."""
+    """For one sequence. `ours` and `theirs` are its connections, and `bystanders` are a second one to each server."""
 
     def __init__(self, node, redis, protocol):
         self.servers = (node, redis)
         self.ours, self.theirs = self.connections = [server.raw(protocol) for server in self.servers]
+        self.bystanders = [server.raw(protocol) for server in self.servers]
         self.logs = [EventLog(server) for server in self.servers]
 
     def close(self):
-        for connection in self.connections + [log.connection for log in self.logs]:
+        for connection in self.connections + self.bystanders + [log.connection for log in self.logs]:
             connection.close()
 
-    def ask(self, words, blocking=False):
+    def ask(self, words, blocking=False, as_bystander=False):
         """Our Answer and Redis's."""
-        for connection in self.connections:
+        connections = self.bystanders if as_bystander else self.connections
+        for connection in connections:
             send(connection, words, blocking)
-        return [receive(connection, blocking) for connection in self.connections]
+        return [receive(connection, blocking) for connection in connections]
 
-    def check(self, words, compare=exactly, blocking=False):
-        ours, theirs = self.ask(words, blocking)
+    def hear_all(self, words=None):
+        """For each server, all that the connection has been sent, up to the end of what `words` brings."""
+        heard = []
+        for connection in self.connections:
+            connection.send_bytes((encode(*words) if words else b"") + encode("PING", "that is all"))
+            heard.append(list(iter(lambda: _read_unless_last(connection), None)))
+        return heard
+
+    def check(self, words, compare=exactly, blocking=False, as_bystander=False):
+        ours, theirs = self.ask(words, blocking, as_bystander)
         self.require(compare(ours, theirs), ours.raw, theirs.raw)
         return ours.value
 
@@ -81,6 +98,7 @@ class Pair:
                 ours, theirs = self.take_events()
                 self.require(ours == theirs, ours, theirs)
             except Mismatch as mismatch:
-                raise Mismatch(f"{show(words)}\n  {mismatch}\n  at step {number}, with {sequence.settings}") from None
+                report = f"{show(words)}\n  {mismatch}\n  at step {number}, with {sequence.settings}"
+                raise Mismatch(report, generator.name) from None
         if report := differences(*map(read_contents, self.servers), same_clock=False):
             raise Mismatch(f"final data\n{report}")

@@ -19,6 +19,7 @@ PRELUDE = [("SET", "other:string", "text"), ("RPUSH", "other:list", "a", "b", "c
 class Sequence:
     label: str
     settings: dict
+    prelude: tuple
     steps: list  # Of (generator, words).
 
 
@@ -28,7 +29,8 @@ def make_sequence(family, label):
     defaults = dice.chance(0.3)
     settings = {name: values[0] if defaults else dice.choice(values) for name, values in family.settings.items()}
     generators = [family.choose(dice) for _ in range(STEPS)]
-    return Sequence(label, settings, [(generator, generator.words(dice, DAMAGE_SHARE)) for generator in generators])
+    steps = [(generator, generator.words(dice, DAMAGE_SHARE)) for generator in generators]
+    return Sequence(label, settings, family.prelude, steps)
 
 
 def make_portable_sequence(family, label):
@@ -41,7 +43,7 @@ def make_portable_sequence(family, label):
 def prepare(connection, sequence, database=None):
     """Starts from an empty server, or else adds to the given database."""
     start = [("FLUSHALL",), ("SELECT", 0)] if database is None else [("SELECT", database)]
-    commands = [*start, ("DEL", "other:string", "other:list"), *PRELUDE]
+    commands = [*start, ("DEL", "other:string", "other:list"), *PRELUDE, *sequence.prelude]
     for words in commands + [("CONFIG", "SET", name, value) for name, value in sequence.settings.items()]:
         reply = connection.call(*words)
         assert not isinstance(reply, Error), (words, reply)

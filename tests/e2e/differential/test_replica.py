@@ -8,17 +8,19 @@ from e2e.differential.sequences import ROUNDS, make_portable_sequence, play, pre
 from harness import eventually
 
 
-@pytest.mark.parametrize("family", all_families(), ids=lambda family: family.name)
+@pytest.mark.parametrize("family", [it for it in all_families() if it.replicated], ids=lambda family: family.name)
 def test_replica_equals_primary(lab, family):
     primary = lab.node("--repl-diskless-sync-delay", "0")
     replica = lab.node("--replicaof", primary.host, str(primary.port))
     eventually(lambda: replica.info("replication")["master_link_status"] == "up")
-    with primary.raw() as connection:
-        for number in range(ROUNDS):
-            sequence = make_portable_sequence(family, f"2/{number}")
+    for number in range(ROUNDS):
+        sequence = make_portable_sequence(family, f"2/{number}")
+        with primary.raw() as connection:
             prepare(connection, sequence)
             play(connection, sequence)
+        with primary.raw() as connection:
+            connection.call("SET", "last", "write")
             assert connection.call("WAIT", 1, 20_000) == 1
-            report = differences(read_contents(replica), read_contents(primary))
-            assert not report, f"{report}in sequence {sequence.label}"
+        report = differences(read_contents(replica), read_contents(primary))
+        assert not report, f"{report}in sequence {sequence.label}"
     assert primary.info("stats")["sync_full"] == 1, "a second full copy would hide a broken stream"

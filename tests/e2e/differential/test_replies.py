@@ -12,15 +12,14 @@ from e2e.differential.sequences import ROUNDS, make_sequence
 @pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
 @pytest.mark.parametrize("family", all_families(), ids=lambda family: family.name)
 def test_same_as_redis(lab, family, protocol):
-    redis = lab.peer("redis")
+    redis, node = lab.peer("redis"), lab.node()
     mismatches = {}
-    with contextlib.closing(Pair(lab.node(), redis, protocol)) as pair:
-        for number in range(ROUNDS):
-            sequence = make_sequence(family, f"{protocol}/{number}")
+    for number in range(ROUNDS):
+        sequence = make_sequence(family, f"{protocol}/{number}")
+        with contextlib.closing(Pair(node, redis, protocol)) as pair:
             try:
                 pair.run(sequence)
             except Mismatch as mismatch:
-                command = str(mismatch).split()[0]
-                mismatches.setdefault(command, f"{mismatch}\n  in sequence {sequence.label}")
+                mismatches.setdefault(mismatch.subject, f"{mismatch}\n  in sequence {sequence.label}")
     if mismatches:
         pytest.fail("\n".join(mismatches.values()), pytrace=False)
