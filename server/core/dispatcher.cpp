@@ -161,7 +161,7 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
 void Dispatcher::reject(Client& client, const Command* command, const Error& refusal) {
   if (command != nullptr) ++server_.commands().stats(*command).rejected;
   Error reply = refusal;
-  if (client.transaction && command != nullptr && command->name == "exec") {
+  if (command != nullptr && command->name == "exec") {
     const std::string_view cause = refusal.message;
     reply = error("EXECABORT Transaction discarded because of: {}", cause.substr(cause.starts_with("ERR ") ? 4 : 0));
     if (cause.starts_with("MOVED") || cause.starts_with("CROSSSLOT") || cause.starts_with("CLUSTERDOWN"))

@@ -28,6 +28,7 @@ struct Search {
 struct Place {
   Scored member;
   double distance;  // In the search's unit.
+  std::size_t found_at;
 };
 
 Status read_member_centre(Args& args, Search& search) {
@@ -91,16 +92,21 @@ std::vector<Place> find_places(const Search& search) {
       const Range step = ranks.take(enough - places.size(), Direction::kForward);
       search.set->for_each(step, Direction::kForward, [&](const Scored& member) {
         const std::optional<double> metres = search.area.distance_to(geo::point_at(member.score));
-        if (metres) places.push_back({member, *metres / search.metres_per_unit});
+        if (metres) places.push_back({member, *metres / search.metres_per_unit, places.size()});
       });
       ranks = Range::between(step.end(), ranks.end());
     }
   }
   if (search.order || (search.count > 0 && !search.any)) {
     const double sign = search.order == Direction::kBackward ? -1 : 1;
-    std::ranges::stable_sort(places, {}, [sign](const Place& place) { return sign * place.distance; });
+    const auto rank = [sign](const Place& place) { return std::pair(sign * place.distance, place.found_at); };
+    if (search.count > 0 && search.count < places.size()) {
+      const auto end = places.begin() + static_cast<std::ptrdiff_t>(search.count);
+      std::ranges::nth_element(places, end, {}, rank);
+      places.erase(end, places.end());
+    }
+    std::ranges::sort(places, {}, rank);
   }
-  if (search.count > 0 && search.count < places.size()) places.resize(search.count, places[0]);
   return places;
 }
 
@@ -110,13 +116,13 @@ Status run(Call& call, const Search& search, std::string_view store_event) {
   if (search.destination) {
     auto result = std::make_unique<SortedSet>();
     result->expect(places.size());
-    for (const auto& [member, distance] : places) {
+    for (const auto& [member, distance, _] : places) {
       result->set(member.name.text(), search.store_distance ? distance : member.score);
     }
     return store_result(call, *search.destination, std::move(result), Event::kSortedSet, store_event);
   }
   call.reply.array(places.size());
-  for (const auto& [member, distance] : places) {
+  for (const auto& [member, distance, _] : places) {
     if (search.details() > 0) call.reply.array(1 + search.details());
     write_element(call.reply, member.name);
     if (search.with_distance) geo::write_distance(call.reply, distance);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "server/types/set/set.h"
 
@@ -51,7 +52,11 @@ double combine(double total, double score, Aggregate aggregate) {
 }
 
 // Sums are rounded at each step, so they are made in the order that Redis makes them.
-void put_smallest_first(Operands& operands) { std::ranges::stable_sort(operands, {}, size_of); }
+void put_smallest_first(Operands& operands) {
+  std::multimap<std::size_t, Operand> by_size;
+  for (const Operand& operand : operands) by_size.emplace(size_of(operand), operand);
+  std::ranges::transform(by_size, operands.begin(), [](const auto& entry) { return entry.second; });
+}
 
 }  // namespace
 

@@ -259,7 +259,8 @@ void RankTree::erase_run(const Path& path, std::size_t count) {
 void RankTree::erase(const ScoredMember& member) {
   Path path = path_past(member);
   auto& [leaf, index] = path.steps[0];
-  REDOUBT_CHECK(index > 0 && leaf->members[index - 1] == &member);
+  REDOUBT_CHECK(index > 0);
+  REDOUBT_CHECK(leaf->members[index - 1] == &member);
   --index;
   erase_run(path, 1);
 }

@@ -40,6 +40,7 @@ std::optional<Condition> accept_comparison(Args& args) {
 
 struct Options {
   Condition condition;
+  Condition existence;  // NX or XX after a comparison. Redis takes the two in that order only.
   bool get = false;
   bool untimed = false;  // KEEPTTL, or PERSIST for GETEX.
   std::optional<TimeUnit> unit;
@@ -60,9 +61,10 @@ Result<Options> read_options(Args& args, Grammar grammar) {
     if (!condition && grammar != Grammar::kGetex && args.accept("nx")) condition = {Condition::Kind::kAbsent};
     if (!condition && grammar != Grammar::kGetex && args.accept("xx")) condition = {Condition::Kind::kPresent};
     if (condition) {
-      if (options.condition.kind != Condition::Kind::kAlways && options.condition.kind != condition->kind)
-        return syntax_error();
-      options.condition = *condition;
+      const bool after_comparison = options.condition.compares() && !condition->compares();
+      Condition& place = after_comparison ? options.existence : options.condition;
+      if (place.kind != Condition::Kind::kAlways && place.kind != condition->kind) return syntax_error();
+      place = *condition;
     } else if (grammar == Grammar::kSet && args.accept("get")) {
       options.get = true;
     } else if (args.accept(grammar == Grammar::kGetex ? "persist" : "keepttl")) {
@@ -105,7 +107,7 @@ void store_timed(Call& call, const Key& key, Record* current, std::string_view v
 Status set_with_options(Call& call, const Key& key, std::string_view value, const Options& options) {
   const Expiry expiry = TRY(options.expiry(call));
   Record* current = options.get ? TRY(call.db.find(key, ValueType::kString)) : call.db.find(key);
-  const bool wanted = TRY(options.condition.holds(current));
+  const bool wanted = TRY(options.existence.holds(current)) && TRY(options.condition.holds(current));
   if (options.get && current != nullptr) {
     call.reply.bulk(current->string());
   } else {
