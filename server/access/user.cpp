@@ -32,6 +32,7 @@ Result<Selector> read_selector(std::string_view rules, const CommandTable& comma
 }  // namespace
 
 Result<void, RuleError> User::apply(Argv rules, const CommandTable& commands, bool all_channels) {
+  std::vector<std::string> whole_rules;
   for (std::size_t i = 0; i < rules.size(); ++i) {
     // A selector in parentheses may come as several arguments.
     const std::string_view opening = rules[i];
@@ -41,6 +42,9 @@ Result<void, RuleError> User::apply(Argv rules, const CommandTable& commands, bo
         return RuleError{"", fmt::format("Unmatched parenthesis in acl selector starting at '{}'.", opening)};
       rule += fmt::format(" {}", rules[i]);
     }
+    whole_rules.push_back(std::move(rule));
+  }
+  for (const std::string& rule : whole_rules) {
     if (const Status applied = apply_one(rule, commands, all_channels); !applied)
       return RuleError{rule, applied.error().message};
   }

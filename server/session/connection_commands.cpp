@@ -40,6 +40,11 @@ Status select(Call& call) {
   return {};
 }
 
+Status check_client_name(std::string_view name) {
+  if (is_plain_word(name)) return {};
+  return error("ERR Client names cannot contain spaces, newlines or special characters.");
+}
+
 Status hello(Call& call) {
   Args& args = call.args;
   resp::Protocol protocol = call.reply.protocol();
@@ -55,18 +60,18 @@ Status hello(Call& call) {
       login = args.take(2);
     } else if (args.accept("setname", 1)) {
       name = args.next();
+      TRY(check_client_name(*name));
     } else {
       return error("ERR Syntax error in HELLO option '{}'", args.next());
     }
   }
-  // LOGIN
   if (!login.empty()) TRY(call.server.get<Access>().log_in(call.client, login[0], login[1]));
   if (!call.client.authenticated && call.server.get<Access>().needs_login()) {
     return error(
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> "
         "<pass> option can be used to authenticate the client and select the RESP protocol version at the same time");
   }
-  if (name) TRY(set_client_name(call.client, *name));
+  if (name) call.client.name = *name;
 
   resp::Writer& reply = call.reply;
   reply.set_protocol(protocol);
@@ -151,7 +156,7 @@ constexpr Command kCommands[] = {
 void add_connection_commands(Server& server) { server.add_commands("connection", kCommands); }
 
 Status set_client_name(Client& client, std::string_view name) {
-  if (!is_plain_word(name)) return error("ERR Client names cannot contain spaces, newlines or special characters.");
+  TRY(check_client_name(name));
   client.name = name;
   return {};
 }

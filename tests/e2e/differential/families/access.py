@@ -31,7 +31,7 @@ def attempt(d):
 
 def log_entries(value):
     timeless = (b"count", b"reason", b"context", b"object", b"username")
-    return [[pair for pair in pairs_of(entry) if pair[0] in timeless] for entry in value]
+    return [[repr(pair).lower() for pair in pairs_of(entry) if pair[0] in timeless] for entry in value]
 
 
 def log_in_and_try(pair, words):

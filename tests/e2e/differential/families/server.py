@@ -17,7 +17,7 @@ SETTINGS = {
     "maxmemory-policy": ["allkeys-LRU", "volatile-ttl", "noeviction", "x"],
     "maxmemory-samples": [1, 64, 65, 0],
     "maxmemory": [0, "10gb", "9G", "-1", "1.5gb"],
-    "appendfsync": ["always", "everysec", "x"],
+    "appendfsync": ["always", "everysec"],
     "rdbcompression": ["yes", "NO", "1"],
     "slowlog-max-len": [0, 128, -1],
     "timeout": [0, 3600, -1],

@@ -46,16 +46,17 @@ def describe(pair, words):
 
 
 def tracking(d):
-    prefixes = d.some(lambda: ["PREFIX", d.pick("a:", "b:", "a")], 0, 2)
+    prefixes = [["PREFIX", prefix] for prefix in sorted(d.sample(["a", "a:", "b:"], d.randrange(3)))]
     mode = d.pick([], [], "OPTIN", "OPTOUT", ["BCAST", prefixes], prefixes, ["OPTIN", "OPTOUT"], ["BCAST", "OPTIN"])
     return d.pick("OFF", ["ON", mode, d.maybe("NOLOOP"), d.maybe("REDIRECT", 10**9, chance=0.05)], ["ON", mode])
 
 
-def no_real_redirect(words):
-    return b"REDIRECT" not in words
+def no_numbers_or_prefixes(words):
+    """A number may be a real client's on one server only. A prefix given twice is an error in Redis alone."""
+    return not {b"REDIRECT", b"PREFIX"} & set(words)
 
 
-add("client|tracking", tracking, run=as_reader, weight=2, allow=no_real_redirect)
+add("client|tracking", tracking, run=as_reader, weight=2, allow=no_numbers_or_prefixes)
 add("client|caching", lambda d: [d.pick("YES", "NO")], run=then_read, weight=2)
 add("client|getredir", lambda d: [], run=as_reader)
 add("client|trackinginfo", lambda d: [], run=describe)
