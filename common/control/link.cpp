@@ -101,5 +101,6 @@ void Link::send_line(std::string line) {
 
 bool Link::is_open() const { return state_->connection != nullptr; }
 const Identity& Link::peer() const { return state_->peer; }
+const net::Address& Link::remote() const { return state_->connection->remote(); }
 
 }  // namespace redoubt::control

@@ -36,6 +36,7 @@ class Link {
 
   bool is_open() const;
   const Identity& peer() const;
+  const net::Address& remote() const;  // Only while open.
 
  private:
   struct State;

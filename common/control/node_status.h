@@ -32,6 +32,7 @@ struct NodeStatus {
   bool has_copy = false;      // Its data is a whole copy of the group's at `position`: never before a first copy ends.
   bool fsync_always = false;  // Its data is from an AOF synced before each confirmation.
   bool link_up = false;       // A replica: it is following its primary's stream.
+  bool followed = false;      // It has followed a primary in this run, so its data is not merely what its disk held.
   bool confirmed = false;     // A primary: its replicas confirm it (sync), or it has not fenced itself (async).
 
   std::optional<net::Address> announced;  // From replica-announce-ip and -port.
@@ -42,6 +43,6 @@ struct NodeStatus {
   bool operator==(const NodeStatus&) const = default;
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, position, loading, holds_data,
-               has_copy, fsync_always, link_up, confirmed, announced, keys, used_memory, moves)
+               has_copy, fsync_always, link_up, followed, confirmed, announced, keys, used_memory, moves)
 
 }  // namespace redoubt::control

@@ -197,6 +197,8 @@ Verdict edit(Draft& draft, const RecordRun& change) {
     std::ranges::replace(group->in_sync, group->primary, Member{change.now.node, group->primary.run});
     group->primary.node = change.now.node;
   }
+  // A stock server is monitored before its run is known.
+  if (group->primary == change.was && change.was.run.empty()) group->in_sync = {group->primary = change.now};
   node->id = change.now.node;
   node->run = change.now.run;
   node->announced = change.announced;

@@ -1,0 +1,14 @@
+// A sentinel's knowledge in the forms that Sentinel clients parse.
+#pragma once
+
+#include "sentinel/clients/front.h"
+
+namespace redoubt::sentinel {
+
+void write_primary(resp::Writer& reply, const GroupWatch& watch);
+void write_replicas(resp::Writer& reply, const GroupWatch& watch);
+void write_sentinels(resp::Writer& reply, const GroupWatch& watch);
+void write_voters(resp::Writer& reply, const Sentinel& sentinel);
+std::string info_text(const Front& front, const Sentinel& sentinel, resp::Argv sections);
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,341 @@
+// The SENTINEL command.
+#include <arpa/inet.h>
+
+#include "common/base/text.h"
+#include "sentinel/clients/front.h"
+#include "sentinel/clients/reports.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+Result<const GroupWatch*> named_group(const Call& call) {
+  const GroupWatch* watch = call.sentinel.find(std::string(call.arguments[0]));
+  if (watch == nullptr) return error("ERR No such master with that name");
+  return watch;
+}
+
+Status propose(const Call& call, Change change) {
+  call.sentinel.propose({.change = std::move(change)}, call.defer());
+  return {};
+}
+
+template <void (*kWrite)(resp::Writer&, const GroupWatch&)>
+Status report(const Call& call) {
+  kWrite(call.reply, *TRY(named_group(call)));
+  return {};
+}
+
+Status masters(const Call& call) {
+  call.reply.array(call.sentinel.groups().size());
+  for (const auto& [name, watch] : call.sentinel.groups()) write_primary(call.reply, watch);
+  return {};
+}
+
+Status address_by_name(const Call& call) {
+  const GroupWatch* watch = call.sentinel.find(std::string(call.arguments[0]));
+  if (watch == nullptr) {
+    call.reply.null_array();
+    return {};
+  }
+  if (!watch->can_name_primary()) {
+    return error(
+        "NOQUORUM This sentinel is out of touch with the majority and cannot confirm the primary: ask another");
+  }
+  const net::Address address = watch->shown_address(watch->group().primary_node());
+  call.reply.bulks({address.host, std::to_string(address.port)});
+  return {};
+}
+
+Status is_down_by_address(const Call& call) {
+  const std::optional<std::int64_t> port = parse_integer(call.arguments[1]);
+  if (!port) return error("ERR value is not an integer or out of range");
+  const bool down = std::ranges::any_of(call.sentinel.groups(), [&](const auto& entry) {
+    const net::Address address = entry.second.shown_address(entry.second.group().primary_node());
+    return address.host == call.arguments[0] && address.port == port && entry.second.primary().suspicion();
+  });
+  // It gives no vote: a stock sentinel's election means nothing here.
+  call.reply.array(3);
+  call.reply.integer(down ? 1 : 0);
+  call.reply.bulk("*");
+  call.reply.integer(0);
+  return {};
+}
+
+Status my_id(const Call& call) {
+  call.reply.bulk(call.sentinel.options().id.text);
+  return {};
+}
+
+Status check_quorum(const Call& call) {
+  const Topology& topology = call.sentinel.store().topology();
+  const std::size_t quorum = topology.quorum_of(TRY(named_group(call))->group());
+  const auto usable = static_cast<std::size_t>(std::ranges::count_if(
+      topology.voters, [&](const Voter& voter) { return call.sentinel.peers().is_live(voter.id); }));
+  std::string lack;
+  if (usable < quorum) lack = " Not enough available Sentinels to reach the specified quorum for this master.";
+  if (!call.sentinel.store().has_majority()) {
+    lack += " Not enough available Sentinels to reach the majority and authorize a failover";
+  }
+  if (!lack.empty()) return error("NOQUORUM {} usable Sentinels.{}", usable, lack);
+  call.reply.simple(fmt::format("OK {} usable Sentinels. Quorum and failover authorization can be reached", usable));
+  return {};
+}
+
+bool is_numeric(const std::string& host) {
+  in6_addr parsed{};
+  return inet_pton(AF_INET, host.c_str(), &parsed) == 1 || inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
+}
+
+Result<net::Address> address_from(std::string_view host, std::string_view port) {
+  const std::int64_t number = parse_integer(port).value_or(0);
+  if (number < 1 || number > 65535) return error("ERR Invalid port number");
+  const net::Address address{std::string(host), static_cast<std::uint16_t>(number)};
+  if (!is_host(host)) return error("ERR Invalid IP address or hostname specified");
+  return address;
+}
+
+std::optional<int> positive(std::string_view text) {
+  const std::int64_t value = parse_integer(text).value_or(0);
+  if (value < 1 || value > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<int>(value);
+}
+
+Status monitor(const Call& call) {
+  Seed seed{.name = std::string(call.arguments[0]), .primary = TRY(address_from(call.arguments[1], call.arguments[2]))};
+  if (!call.sentinel.options().resolve_hostnames && !is_numeric(seed.primary.host)) {
+    return error("ERR Invalid IP address or hostname specified");
+  }
+  if (!positive(call.arguments[3])) return error("ERR Quorum must be 1 or greater.");
+  if (call.sentinel.find(seed.name) != nullptr) return error("ERR Duplicate master name.");
+  seed.settings.quorum = *positive(call.arguments[3]);
+  call.sentinel.monitor(std::move(seed), call.defer());
+  return {};
+}
+
+Status remove(const Call& call) {
+  const Group& group = TRY(named_group(call))->group();
+  const bool forced = call.arguments.size() == 2 && equals_ignore_case(call.arguments[1], "force");
+  if (call.arguments.size() == 2 && !forced) return error("ERR syntax error");
+  if (!group.stock && !forced) {
+    return error("ERR The nodes of '{0}' are managed, and would stop serving: SENTINEL REMOVE {0} FORCE does it",
+                 group.name);
+  }
+  return propose(call, DeleteGroup{group.name});
+}
+
+Status set_option(ConfigureGroup& change, const std::string& name, std::string_view value) {
+  const std::optional<int> count = positive(value);
+  const std::string word = to_lower(value);
+  if (name == "auth-pass" || name == "auth-user") {
+    (name == "auth-pass" ? change.auth_pass : change.auth_user) = value;
+    return {};
+  }
+  if (name == "notification-script" || name == "client-reconfig-script") {
+    return error("ERR Reconfiguration of scripts path is denied for security reasons: set it in the config file");
+  }
+  bool valid = count.has_value();
+  if (name == "down-after-milliseconds") {
+    change.down_after = Millis(count.value_or(0));
+  } else if (name == "failover-timeout") {
+    change.failover_timeout = Millis(count.value_or(0));
+  } else if (name == "parallel-syncs") {
+    change.parallel_syncs = count;
+  } else if (name == "quorum") {
+    change.quorum = count;
+  } else if (name == "min-in-sync") {
+    change.min_in_sync = count;
+  } else if (name == "durability") {
+    valid = word == "sync" || word == "async";
+    change.durability = word == "sync" ? Durability::kSync : Durability::kAsync;
+  } else if (name == "maintenance") {
+    valid = word == "yes" || word == "no";
+    change.maintenance = word == "yes";
+  } else {
+    return error("ERR Unknown option or number of arguments for SENTINEL SET '{}'", name);
+  }
+  if (!valid) return error("ERR Invalid argument '{}' for SENTINEL SET '{}'", value, name);
+  return {};
+}
+
+Status set(const Call& call) {
+  ConfigureGroup change{.group = TRY(named_group(call))->group().name};
+  if (call.arguments.size() % 2 == 0) {
+    return error("ERR Unknown option or number of arguments for SENTINEL SET '{}'", call.arguments.back());
+  }
+  for (std::size_t i = 1; i < call.arguments.size(); i += 2) {
+    TRY(set_option(change, to_lower(call.arguments[i]), call.arguments[i + 1]));
+  }
+  return propose(call, std::move(change));
+}
+
+// Calls `done` once the result has been called `count` times, with the first refusal if there was one.
+Store::Done after_all(std::size_t count, Store::Done done) {
+  const auto tally = std::make_shared<std::pair<std::size_t, control::Outcome>>(count, control::Outcome{});
+  return [tally, done = std::move(done)](const control::Outcome& outcome) {
+    if (!tally->second.refusal) tally->second = outcome;
+    if (--tally->first == 0) done(tally->second);
+  };
+}
+
+Status reset(const Call& call) {
+  std::vector<const GroupWatch*> matches;
+  for (const auto& [name, watch] : call.sentinel.groups()) {
+    if (glob_match(call.arguments[0], name)) matches.push_back(&watch);
+  }
+  const auto answer = [count = matches.size()](resp::Writer& reply, const control::Outcome& outcome) {
+    outcome.refusal ? reply.error(error_text(*outcome.refusal)) : reply.integer(static_cast<std::int64_t>(count));
+  };
+  if (matches.empty()) {
+    answer(call.reply, {});
+    return {};
+  }
+  const Store::Done done = after_all(matches.size(), call.defer(answer));
+  for (const GroupWatch* watch : matches) call.sentinel.reset(*watch, done);
+  return {};
+}
+
+Status fail_over(const Call& call) {
+  const GroupWatch& watch = *TRY(named_group(call));
+  // Valkey's word for what happens here in any case.
+  if (call.arguments.size() == 2 && !equals_ignore_case(call.arguments[1], "coordinated"))
+    return error("ERR syntax error");
+  if (watch.failing_over()) return error("INPROG Failover already in progress");
+  const std::vector<Sight> sights = watch.sights(false);
+  if (watch.primary().suspicion() ? !choose_successor(watch.group(), sights).promote
+                                  : !choose_target(watch.group(), sights)) {
+    return error("NOGOODSLAVE No suitable replica to promote");
+  }
+  call.sentinel.fail_over(watch, call.defer());
+  return {};
+}
+
+Status flush_config(const Call& call) {
+  // Every change was on disk before it was answered.
+  call.reply.ok();
+  return {};
+}
+
+Status config_get(const Call& call) {
+  const Options& options = call.sentinel.options();
+  const std::pair<std::string_view, std::string> values[] = {
+      {"resolve-hostnames", options.resolve_hostnames ? "yes" : "no"},
+      {"announce-hostnames", options.announce_hostnames ? "yes" : "no"},
+      {"announce-ip", options.announce_ip},
+      {"announce-port", std::to_string(options.announce_port)},
+  };
+  const resp::Writer::Mark mark = call.reply.mark();
+  std::size_t count = 0;
+  for (const auto& value : values) {
+    const auto matches = [&](std::string_view pattern) { return glob_match(pattern, value.first, true); };
+    if (std::ranges::none_of(call.arguments.subspan(1), matches)) continue;
+    call.reply.bulk(value.first);
+    call.reply.bulk(value.second);
+    ++count;
+  }
+  call.reply.map_at(mark, count);
+  return {};
+}
+
+Result<control::WriteKey> config_write(const Call& call, const std::string& name, std::string_view value) {
+  const bool is_flag = name == "resolve-hostnames" || name == "announce-hostnames";
+  if (name == "sentinel-user" || name == "sentinel-pass") {
+    return error("ERR Sentinels prove the fleet secret to each other, so '{}' is not used", name);
+  }
+  if (!is_flag && name != "announce-ip" && name != "announce-port") {
+    return error("ERR Invalid argument '{}' to SENTINEL CONFIG SET", name);
+  }
+  const std::string word = to_lower(value);
+  const bool valid = is_flag                 ? word == "yes" || word == "no"
+                     : name == "announce-ip" ? value.empty() || is_host(value)
+                                             : value == "0" || positive(value).value_or(65536) <= 65535;
+  if (!valid) return error("ERR Invalid value '{}' to SENTINEL CONFIG SET '{}'", value, name);
+  return control::WriteKey{.name = setting_key(name, is_flag ? SentinelId{} : call.sentinel.options().id),
+                           .value = word};
+}
+
+Status config(const Call& call) {
+  if (equals_ignore_case(call.arguments[0], "get")) return config_get(call);
+  if (!equals_ignore_case(call.arguments[0], "set") || call.arguments.size() % 2 == 0) {
+    return error(
+        "ERR Only SENTINEL CONFIG GET <param> [<param> ...] / SET <param> <value> [<param> <value> ...] are "
+        "supported.");
+  }
+  std::vector<control::WriteKey> writes;
+  for (std::size_t i = 1; i < call.arguments.size(); i += 2) {
+    writes.push_back(TRY(config_write(call, to_lower(call.arguments[i]), call.arguments[i + 1])));
+  }
+  const Store::Done done = after_all(writes.size(), call.defer());
+  for (control::WriteKey& write : writes) call.sentinel.store().submit(std::move(write), Store::Route::kUsual, done);
+  return {};
+}
+
+Status pending_scripts(const Call& call) {
+  const std::vector<PendingScript> scripts = call.front.facts().scripts();
+  call.reply.array(scripts.size());
+  for (const PendingScript& script : scripts) {
+    const bool running = script.process != 0;
+    const std::int64_t elapsed = call.sentinel.io().since(script.time).count();
+    call.reply.map(5);
+    call.reply.bulk("argv");
+    call.reply.bulks(script.arguments);
+    for (const std::string_view word : {"flags", running ? "running" : "scheduled", "pid"}) call.reply.bulk(word);
+    call.reply.bulk_integer(script.process);
+    call.reply.bulk(running ? "run-time" : "run-delay");
+    call.reply.bulk_integer(std::max<std::int64_t>(0, running ? elapsed : -elapsed));
+    call.reply.bulk("retry-num");
+    call.reply.bulk_integer(script.attempts);
+  }
+  return {};
+}
+
+Status voter(const Call& call) {
+  const std::string action = to_lower(call.arguments[0]);
+  const resp::Argv rest = call.arguments.subspan(1);
+  if (action == "add" && rest.size() == 2)
+    return propose(call, AddVoter{{.address = TRY(address_from(rest[0], rest[1]))}});
+  if (action == "remove" && rest.size() == 1) return propose(call, RemoveVoter{{std::string(rest[0])}});
+  if (action == "replace" && rest.size() == 3) {
+    return propose(call, ReplaceVoter{{std::string(rest[0])}, {.address = TRY(address_from(rest[1], rest[2]))}});
+  }
+  if (action == "list" && rest.empty()) {
+    write_voters(call.reply, call.sentinel);
+  } else if (action == "recover" && rest.size() == 1 && equals_ignore_case(rest[0], "force")) {
+    call.sentinel.recover(call.defer());
+  } else {
+    return error("ERR syntax error. Try SENTINEL HELP.");
+  }
+  return {};
+}
+
+constexpr Command kCommands[] = {
+    {"sentinel", "get-master-addr-by-name", 1, 1, kAdmin, address_by_name, "<name>: The primary's address."},
+    {"sentinel", "get-primary-addr-by-name", 1, 1, kAdmin, address_by_name, "<name>: The same."},
+    {"sentinel", "masters", 0, 0, kAdmin, masters, ": The state of every group's primary."},
+    {"sentinel", "primaries", 0, 0, kAdmin, masters, ": The same."},
+    {"sentinel", "master", 1, 1, kAdmin, report<write_primary>, "<name>: The state of one group's primary."},
+    {"sentinel", "primary", 1, 1, kAdmin, report<write_primary>, "<name>: The same."},
+    {"sentinel", "replicas", 1, 1, kAdmin, report<write_replicas>, "<name>: The state of a group's replicas."},
+    {"sentinel", "slaves", 1, 1, kAdmin, report<write_replicas>, "<name>: The same."},
+    {"sentinel", "sentinels", 1, 1, kAdmin, report<write_sentinels>, "<name>: The state of the other sentinels."},
+    {"sentinel", "is-master-down-by-addr", 4, 4, kAdmin, is_down_by_address,
+     "<ip> <port> <epoch> <runid>: Whether this sentinel suspects that primary."},
+    {"sentinel", "myid", 0, 0, kAdmin, my_id, ": This sentinel's id."},
+    {"sentinel", "ckquorum", 1, 1, kAdmin, check_quorum, "<name>: Whether enough sentinels are up for a failover."},
+    {"sentinel", "monitor", 4, 4, kAdmin, monitor, "<name> <ip> <port> <quorum>: Starts watching a primary."},
+    {"sentinel", "remove", 1, 2, kAdmin, remove, "<name> [FORCE]: Deletes a group; a managed one needs FORCE."},
+    {"sentinel", "set", 3, kAnyNumber, kAdmin, set, "<name> <option> <value>...: Changes a group's settings."},
+    {"sentinel", "reset", 1, 1, kAdmin, reset, "<pattern>: Forgets discovered replicas that are gone."},
+    {"sentinel", "failover", 1, 2, kAdmin, fail_over, "<name>: Switches over, or fails over if the primary is down."},
+    {"sentinel", "config", 2, kAnyNumber, kAdmin, config, "GET <pattern>... | SET <name> <value>...: Global settings."},
+    {"sentinel", "flushconfig", 0, 0, kAdmin, flush_config, ": Does nothing, since the state is always on disk."},
+    {"sentinel", "pending-scripts", 0, 0, kAdmin, pending_scripts, ": The scripts that are running or queued."},
+    {"sentinel", "voter", 1, 4, kAdmin, voter,
+     "LIST | ADD <ip> <port> | REMOVE <id> | REPLACE <id> <ip> <port> | RECOVER FORCE: The sentinels that vote."},
+    {"sentinel", "help", 0, 0, " slow ", [](const Call& call) { return write_help(call, "sentinel"); }, ": This list."},
+};
+
+}  // namespace
+
+std::span<const Command> sentinel_commands() { return kCommands; }
+
+}  // namespace redoubt::sentinel

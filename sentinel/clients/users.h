@@ -1,0 +1,39 @@
+// A sentinel's ACL users, in Redis's rule language. Key patterns are accepted and mean nothing, since there are no
+// keys.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+
+namespace redoubt::sentinel {
+
+class User {
+ public:
+  static User with_all_rights();
+  // Changes nothing if any rule is wrong.
+  Status apply(std::span<const std::string> rules);
+  // Rules that make an equal user from a new one. Passwords appear as hashes.
+  std::string describe() const;
+
+  bool needs_no_password() const { return enabled_ && no_password_; }
+  bool accepts(std::string_view password) const;
+  // `categories` are the command's, each between spaces: " admin slow ".
+  bool may_run(std::string_view command, std::string_view subcommand, std::string_view categories) const;
+  bool may_subscribe(std::string_view channel, bool is_pattern) const;
+
+ private:
+  Status apply(const std::string& rule);
+
+  bool enabled_ = false;
+  bool no_password_ = false;
+  std::set<std::string> hashes_;
+  std::vector<std::string> commands_;  // Such as "+@all" or "-sentinel|set"; the last that matches decides.
+  std::set<std::string> channels_;
+};
+
+}  // namespace redoubt::sentinel

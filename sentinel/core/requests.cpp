@@ -1,0 +1,151 @@
+// What operators ask of a Sentinel, through clusterd or a SENTINEL command.
+#include "common/topology/draft.h"
+#include "sentinel/core/seeder.h"
+#include "sentinel/core/sentinel.h"
+#include "sentinel/stock/stock_watch.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr Seconds kNewcomerPatience{3};
+// Past anything that the lost majority can have written, so that nodes take what follows as newer.
+constexpr std::uint64_t kRecoveryLeap = 1'000'000;
+
+// The lost majority may have changed any in-sync set, or failed over. The nodes are the only witnesses left.
+void distrust(Draft& draft, Group& group, const GroupWatch* watch) {
+  for (Node& node : group.nodes) {
+    if (watch == nullptr || watch->group().find(node.id) == nullptr) continue;
+    const std::optional<control::NodeStatus>& status = watch->watch_of(node.id).status();
+    if (!status || status->node != node.id || status->role != control::NodeRole::kPrimary) continue;
+    if (status->epoch <= group.epoch) continue;
+    node.run = status->run;
+    group.primary = node.member();
+    group.epoch = status->epoch;
+  }
+  group.in_sync = {group.primary};
+  group.revision = Revision{number(group.revision) + kRecoveryLeap};
+  abort_switchover(draft, group, "the sentinels were recovered by force");
+  abort_moves_of(draft, group.name, "the sentinels were recovered by force");
+}
+
+}  // namespace
+
+void Sentinel::refuse(Refusal refusal, Store::Done done) {
+  deferred_.emplace_back([refusal = std::move(refusal), done = std::move(done)] { done({.refusal = refusal}); });
+  chores_.soon();
+}
+
+Voter* Sentinel::newcomer_in(Change& change) {
+  if (auto* add = std::get_if<AddVoter>(&change)) return &add->voter;
+  auto* replace = std::get_if<ReplaceVoter>(&change);
+  return replace != nullptr ? &replace->voter : nullptr;
+}
+
+void Sentinel::propose(control::Propose request, Store::Done done) {
+  if (newcomer_in(request.change) != nullptr) {
+    admissions_.push_back({std::move(request), std::move(done), io_.now() + kNewcomerPatience});
+    return chores_.soon();
+  }
+  if (const Verdict safe = check_voters(request.change); !safe) return refuse(safe.error(), std::move(done));
+  auto* switchover = std::get_if<BeginSwitchover>(&request.change);
+  if (const GroupWatch* watch = switchover != nullptr ? find(switchover->group) : nullptr) {
+    const Group& group = watch->group();
+    if (switchover->to.empty()) switchover->to = choose_target(group, watch->sights(false)).value_or(NodeId{});
+    if (switchover->to.empty()) {
+      return refuse(conflict("group '{}' has no replica that can take over", group.name), std::move(done));
+    }
+    if (const Node* target = group.find(switchover->to); target != nullptr && watch->watch_of(target->id).suspicion()) {
+      return refuse(conflict("{} does not answer", to_string(target->address)), std::move(done));
+    }
+  }
+  store_->submit(std::move(request), Store::Route::kUsual, std::move(done));
+}
+
+// Once begun, a change of voters needs a majority of the new set for anything more to be decided.
+Verdict Sentinel::check_voters(const Change& change) const {
+  const bool of_voters = std::holds_alternative<AddVoter>(change) || std::holds_alternative<RemoveVoter>(change) ||
+                         std::holds_alternative<ReplaceVoter>(change);
+  if (!of_voters) return {};
+  const Topology after = TRY(topology::apply(store_->topology(), change, io_.wall()));
+  if (most_of(after.voters, [&](const SentinelId& id) { return peers_.is_live(id); })) return {};
+  return conflict("too few of the sentinels that would remain are answering");
+}
+
+void Sentinel::admit() {
+  admissions_.remove_if([&](Admission& admission) {
+    Voter& newcomer = *newcomer_in(admission.request.change);
+    const std::optional<SentinelId> id = peers_.answering_at(newcomer.address);
+    if (!id && io_.now() < admission.deadline) return false;
+    if (!id || (!newcomer.id.empty() && newcomer.id != id)) {
+      refuse(
+          conflict("no sentinel that could join answers at {}: start it with this fleet's secret, an empty directory "
+                   "and the present sentinels among its --peers",
+                   to_string(newcomer.address)),
+          std::move(admission.done));
+      return true;
+    }
+    newcomer.id = *id;
+    if (const Verdict safe = check_voters(admission.request.change); !safe) {
+      refuse(safe.error(), std::move(admission.done));
+    } else {
+      // Directly, since this is the sentinel that is known to reach the newcomer.
+      store_->submit(std::move(admission.request), Store::Route::kDirect, std::move(admission.done));
+    }
+    return true;
+  });
+}
+
+void Sentinel::fail_over(const GroupWatch& watch, Store::Done done) {
+  const Group& group = watch.group();
+  if (!watch.primary().suspicion()) return propose({.change = BeginSwitchover{.group = group.name}}, std::move(done));
+  Choice choice = choose_successor(group, watch.sights(false));
+  if (!choice.promote)
+    return refuse(conflict("group '{}' cannot fail over: {}", group.name, choice.obstacle), std::move(done));
+  choice.explanation.decided_by = options_.id;
+  choice.explanation.suspicions = watch.suspicions_of(group.primary);
+  choice.explanation.steps = {{"suspected", {}}, {"proposed", io_.now() - watch.primary().suspected_at()}};
+  choice.promote->explanation = std::move(choice.explanation);
+  propose({.change = std::move(*choice.promote)}, std::move(done));
+}
+
+void Sentinel::monitor(Seed seed, Store::Done done) { seeder_->plant(std::move(seed), std::move(done)); }
+
+void Sentinel::reset(const GroupWatch& watch, Store::Done done) {
+  const Group& group = watch.group();
+  watch.announcer().primary_event("+reset-master");
+  for (const Node& node : group.nodes) {
+    NodeWatch& seen = watch.watch_of(node.id);
+    seen.probe();
+    if (!group.stock || node.id == group.primary.node || (seen.reachable() && seen.status()->link_up)) continue;
+    propose({.change = RemoveNode{group.name, node.id}}, [](const control::Outcome&) {});
+  }
+  store_->submit(Barrier{}, Store::Route::kUsual, std::move(done));
+}
+
+void Sentinel::recover(Store::Done done) {
+  if (!store_->ready()) return refuse(conflict("this sentinel has no topology to recover from"), std::move(done));
+  if (most_of(store_->newest().topology.voters, [&](const SentinelId& id) { return peers_.is_live(id); }) &&
+      store_->newest().header.former_voters.empty()) {
+    return refuse(conflict("a majority of the sentinels can be reached, so none is lost"), std::move(done));
+  }
+  const auto edit = [this](Topology& topology) {
+    Draft draft{topology, io_.wall()};
+    const Voter* self = topology.find_voter(options_.id);
+    draft.voters = {self != nullptr ? *self : Voter{options_.id, options_.address}};
+    // etcd lost nothing: only the votes on failures were missing.
+    const bool behind = options_.etcd.empty();
+    draft.version = Version{number(draft.version) + (behind ? kRecoveryLeap : 1)};
+    if (behind) {
+      draft.last_intent = IntentId{number(draft.last_intent) + kRecoveryLeap};
+      for (const Group& group : topology.groups) distrust(draft, *draft.groups.edit(group.name), find(group.name));
+    }
+    draft.record({.kind = "sentinels_recovered",
+                  .severity = Severity::kCritical,
+                  .message = fmt::format("The sentinel at {} was made the only voter, by force.",
+                                         to_string(draft.voters[0].address))});
+    topology = static_cast<const Topology&>(draft);
+  };
+  store_->force(edit, std::move(done));
+}
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,273 @@
+// How a sentinel's parts are joined. Operators' requests are in requests.cpp.
+#include "sentinel/core/sentinel.h"
+
+#include <openssl/sha.h>
+
+#include "common/base/text.h"
+#include "sentinel/core/feed.h"
+#include "sentinel/core/seeder.h"
+#include "sentinel/store/etcd_store.h"
+#include "sentinel/store/quorum_store.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr Millis kChorePeriod{250};
+constexpr Seconds kTellRemovedNodeFor{300};
+
+// The same for every founder, so "the same founding ids" is "the same fleet id".
+FleetId fleet_of(const std::vector<Voter>& founders) {
+  std::set<std::string> ids;
+  for (const Voter& voter : founders) ids.insert(voter.id.text);
+  std::string all;
+  for (const std::string& id : ids) all += id + ' ';
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  SHA256(reinterpret_cast<const unsigned char*>(all.data()), all.size(), digest);
+  return {to_hex({reinterpret_cast<const char*>(digest), kIdDigits / 2})};
+}
+
+std::unique_ptr<Store> make_store(Io& io, Peers& peers, const Options& options, const Saved& saved,
+                                  Store::OnChange on_change) {
+  if (options.etcd.empty()) return std::make_unique<QuorumStore>(io, peers, saved, std::move(on_change));
+  return std::make_unique<EtcdStore>(io, peers, options, saved, std::move(on_change));
+}
+
+}  // namespace
+
+std::string setting_key(std::string_view name, const SentinelId& only) {
+  return fmt::format("sentinel/config/{}{}{}", only.text, only.empty() ? "" : "/", name);
+}
+
+Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
+    : io_(io),
+      options_(std::move(options)),
+      peers_(
+          io, options_.id,
+          {.hello =
+               [this] {
+                 return Hello{identity().fleet, store_->state().header.serial, store_->topology().version,
+                              store_->able()};
+               },
+           .on_message = [this](const SentinelId& from, const PeerMessage& message) { store_->receive(from, message); },
+           .on_change = [this] { on_peers_changed(); },
+           .on_liveness = [this](const SentinelId& id, bool live) { on_liveness(id, live); },
+           .on_suspects =
+               [this](const std::string& group) {
+                 if (const auto found = groups_.find(group); found != groups_.end()) found->second.review_soon();
+                 feed_->mark(group);
+               }}),
+      store_(make_store(io, peers_, options_, saved, [this](const State& before) { on_change(before); })),
+      surroundings_{.io = io,
+                    .options = options_,
+                    .peers = peers_,
+                    .store = *store_,
+                    .on_news = std::bind_front(&Sentinel::on_news, this),
+                    .retire = std::bind_front(&Sentinel::retire, this)},
+      feed_(std::make_unique<Feed>(*this)),
+      seeder_(std::make_unique<Seeder>(*this)),
+      chores_(io, [this] { do_chores(); }),
+      sharing_(io, [this] { share_suspicions(); }) {
+  apply_settings();
+  follow_groups({}, false);
+  chores_.soon();
+}
+
+Sentinel::~Sentinel() = default;
+
+control::Identity Sentinel::identity() const {
+  return {control::Program::kSentinel, store_->newest().topology.fleet, options_.id.text, options_.run};
+}
+
+void Sentinel::accept(LinkId link, const control::Identity& peer) {
+  peer.program == control::Program::kSentinel ? peers_.accept(link, peer) : feed_->accept(link);
+}
+
+const GroupWatch* Sentinel::find(const std::string& group) const {
+  const auto found = groups_.find(group);
+  return found == groups_.end() ? nullptr : &found->second;
+}
+
+void Sentinel::on_change(const State& before) {
+  const Topology& topology = store_->topology();
+  follow_groups(before.topology, !before.blank());
+  if (topology.voters != before.topology.voters) {
+    for (const Voter& voter : topology.voters) {
+      if (voter.id == options_.id || before.topology.find_voter(voter.id) != nullptr) continue;
+      for (const auto& [name, watch] : groups_) watch.announcer().sentinel_event("+sentinel", voter);
+    }
+    if (topology.find_voter(options_.id) != nullptr) {
+      io_.inform(
+          fmt::format("This sentinel is one of {} voters of fleet {}", topology.voters.size(), topology.fleet.text));
+    } else {
+      io_.warn(
+          fmt::format("This sentinel, {}, does not vote until it is admitted: see SENTINEL VOTER", options_.id.text));
+    }
+    on_peers_changed();
+  }
+  const EventId known = before.topology.history.empty() ? EventId{} : before.topology.history.back().id;
+  for (EventId id = successor(known); !before.blank() && topology.history.find(id) != nullptr; id = successor(id)) {
+    const Event& event = *topology.history.find(id);
+    event.severity == Severity::kInfo ? io_.inform(event.message) : io_.warn(event.message);
+  }
+  if (store_->state().entries != before.entries) apply_settings();
+  if (before.blank()) chores_.soon();
+  feed_->on_change(before);
+  if (on_state) on_state(before);
+}
+
+void Sentinel::follow_groups(const Topology& before, bool loud) {
+  const Topology& topology = store_->topology();
+  std::vector<std::string> removed;
+  const Table<Group> changed = topology.groups.changed_since(before.groups, removed);
+  for (const Group& group : changed) {
+    // Versions may be skipped, so this can be another group of the same name.
+    const Group* old = before.groups.find(group.name);
+    if (old != nullptr && (old->stock.has_value() != group.stock.has_value() || group.epoch < old->epoch)) {
+      removed.push_back(group.name);
+    }
+  }
+  for (const std::string& name : removed) {
+    groups_.at(name).end();
+    groups_.erase(name);
+  }
+  bool affects_others =
+      topology.voters != before.voters || topology.moves != before.moves || topology.clusters != before.clusters;
+  for (const Group& group : changed) {
+    groups_.try_emplace(group.name, surroundings_).first->second.follow(group, loud);
+    affects_others = affects_others || !group.cluster.empty();
+  }
+  if (affects_others) {
+    for (auto& [name, watch] : groups_) watch.update_view();
+  }
+  if (!changed.empty() || !removed.empty()) sharing_.soon();
+}
+
+void Sentinel::on_peers_changed() {
+  store_->on_peers_changed();
+  chores_.soon();
+}
+
+void Sentinel::on_liveness(const SentinelId& id, bool live) {
+  const Voter* voter = store_->topology().find_voter(id);
+  if (voter == nullptr) return;
+  const bool is_news = live ? down_.erase(id) > 0 : down_.insert(id).second;
+  for (auto& [name, watch] : groups_) {
+    watch.review_soon();
+    if (is_news) watch.announcer().sentinel_event(live ? "-sdown" : "+sdown", *voter);
+  }
+  feed_->mark({});
+  if (!is_news) return;
+  feed_->publish({.kind = live ? "sentinel_up" : "sentinel_down",
+                  .severity = live ? Severity::kInfo : Severity::kWarning,
+                  .message = fmt::format("The sentinel at {} {}.", to_string(voter->address),
+                                         live ? "is back" : "does not answer")});
+}
+
+void Sentinel::on_news(const std::string& group, const NodeWatch& watch, NodeWatch::News news) {
+  feed_->mark(group);
+  if (news != NodeWatch::News::kSuspicion) return;
+  sharing_.soon();
+  const std::string address = to_string(watch.node().address);
+  const std::optional<Suspect>& suspicion = watch.suspicion();
+  feed_->publish({.kind = suspicion ? "node_suspected" : "node_recovered",
+                  .severity = suspicion ? Severity::kWarning : Severity::kInfo,
+                  .message = suspicion ? fmt::format("{} is suspected: {}.", address, suspicion->reason)
+                                       : fmt::format("{} answers again.", address),
+                  .group = group,
+                  .node = watch.node().id});
+}
+
+void Sentinel::retire(std::unique_ptr<ManagedWatch> watch) {
+  // With versions skipped, it may be in another group by now, and this view would compete with that group's.
+  if (store_->topology().group_of(watch->node().id) != nullptr) return;
+  watch->show(std::make_shared<const control::Message>(control::ViewUpdate{view_for(store_->topology(), nullptr)}));
+  retired_.push_back({std::move(watch), io_.now() + kTellRemovedNodeFor});
+}
+
+void Sentinel::share_suspicions() {
+  Table<Suspect> suspects;
+  for (const auto& [name, watch] : groups_) {
+    for (const Node& node : watch.group().nodes) {
+      if (const std::optional<Suspect>& suspicion = watch.watch_of(node.id).suspicion()) suspects.put(*suspicion);
+    }
+  }
+  peers_.share(std::move(suspects));
+}
+
+void Sentinel::do_chores() {
+  chores_.after(kChorePeriod);
+  for (const std::function<void()>& task : std::exchange(deferred_, {})) task();
+  retired_.remove_if([&](const Retired& entry) {
+    return io_.now() >= entry.until || entry.watch->has_seen_it() || entry.watch->known_dead();
+  });
+  admit();
+  dial_peers();
+  if (store_->newest().blank()) try_to_found();
+  if (const std::optional<std::size_t> rank = store_->rank(); std::exchange(rank_, rank) != rank) {
+    peers_.say_hello();
+    for (auto& [name, watch] : groups_) watch.review_soon();
+  }
+  if (const bool has = store_->ready() && store_->has_majority(); std::exchange(had_majority_, has) != has) {
+    has ? io_.inform("In touch with a majority")
+        : io_.warn("Out of touch with the majority: no failover can start here");
+    feed_->mark({});
+  }
+  if (!had_majority_) return;
+  announce_self();
+  seeder_->plant_configured();
+}
+
+void Sentinel::dial_peers() {
+  std::set<net::Address> addresses;
+  const State& state = store_->newest();
+  for (const std::vector<Voter>* voters : {&state.topology.voters, &state.header.former_voters}) {
+    for (const Voter& voter : *voters) {
+      if (voter.id != options_.id) addresses.insert(voter.address);
+    }
+  }
+  if (state.topology.find_voter(options_.id) == nullptr) addresses.insert(options_.peers.begin(), options_.peers.end());
+  for (Admission& admission : admissions_) addresses.insert(newcomer_in(admission.request.change)->address);
+  peers_.keep_dialling(addresses);
+}
+
+void Sentinel::try_to_found() {
+  Topology first;
+  for (const net::Address& address : options_.peers) {
+    const std::optional<SentinelId> id = peers_.answering_at(address);
+    if (!id) return;
+    if (first.find_voter(*id) == nullptr) first.voters.push_back({*id, address});
+  }
+  if (first.find_voter(options_.id) == nullptr) first.voters.push_back({options_.id, options_.address});
+  first.fleet = fleet_of(first.voters);
+  for (const Voter& voter : first.voters) {
+    const Peers::Peer* peer = peers_.find(voter.id);
+    if (peer != nullptr && !peer->hello->fleet.empty() && peer->hello->fleet != first.fleet) return;
+  }
+  store_->found(std::move(first));
+  if (!store_->newest().blank()) chores_.soon();
+}
+
+void Sentinel::apply_settings() {
+  const auto stored = [&](std::string_view name, const SentinelId& only) {
+    return store_->state().entries.find(setting_key(name, only));
+  };
+  if (const auto* entry = stored("resolve-hostnames", {})) options_.resolve_hostnames = entry->value == "yes";
+  if (const auto* entry = stored("announce-hostnames", {})) options_.announce_hostnames = entry->value == "yes";
+  if (const auto* entry = stored("announce-ip", options_.id)) options_.announce_ip = entry->value;
+  if (const auto* entry = stored("announce-port", options_.id)) {
+    options_.announce_port = static_cast<std::uint16_t>(parse_integer(entry->value).value_or(0));
+  }
+}
+
+void Sentinel::announce_self() {
+  const Voter* self = store_->topology().find_voter(options_.id);
+  if (self == nullptr || announcing_) return;
+  const net::Address wanted{options_.announce_ip.empty() ? self->address.host : options_.announce_ip,
+                            options_.announce_port == 0 ? self->address.port : options_.announce_port};
+  if (wanted == self->client_address()) return;
+  announcing_ = true;
+  store_->submit(control::Propose{.change = AnnounceVoter{options_.id, wanted}}, Store::Route::kUsual,
+                 [this](const control::Outcome&) { announcing_ = false; });
+}
+
+}  // namespace redoubt::sentinel

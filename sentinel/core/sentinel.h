@@ -1,0 +1,98 @@
+// One sentinel, as a state machine. Its driver, the daemon or a simulator, repeats this step:
+//
+//   io.advance(now);
+//   one input: io.deliver(), io.synced(), io.ring(), or a call on the Sentinel;
+//   carry out io.take_effects(), and see to it that io.ring() is an input at io.next_alarm().
+//
+// After a crash, make a new one from the Saved that the persisted records add up to.
+#pragma once
+
+#include <list>
+
+#include "sentinel/watch/group_watch.h"
+
+namespace redoubt::sentinel {
+
+class Feed;
+class Seeder;
+
+class Sentinel {
+ public:
+  Sentinel(Io& io, Options options, const Saved& saved);
+  ~Sentinel();
+
+  control::Identity identity() const;
+  // A link that another sentinel or a clusterd opened, and whose handshake has ended. Its id is from io.new_link().
+  void accept(LinkId link, const control::Identity& peer);
+
+  // An operator's change: fills in what only a sentinel knows, checks it against who is alive, and submits it.
+  void propose(control::Propose request, Store::Done done);
+  // Ordinary failover if the primary is down, even without a quorum of suspicion; otherwise a switchover.
+  void fail_over(const GroupWatch& watch, Store::Done done);
+  void monitor(Seed seed, Store::Done done);
+  // Forgets the stock replicas that were discovered and are gone.
+  void reset(const GroupWatch& watch, Store::Done done);
+  // Makes this sentinel the only voter. Refused while a majority can be reached.
+  void recover(Store::Done done);
+
+  Io& io() const { return io_; }
+  const Options& options() const { return options_; }
+  const Peers& peers() const { return peers_; }
+  Store& store() const { return *store_; }
+  const std::map<std::string, GroupWatch>& groups() const { return groups_; }
+  const GroupWatch* find(const std::string& group) const;
+
+  std::function<void(const State& before)> on_state;  // After the sentinel itself has dealt with it.
+
+ private:
+  struct Retired {
+    std::unique_ptr<ManagedWatch> watch;
+    Instant until;
+  };
+  // A change of voters that waits to learn who answers at the newcomer's address.
+  struct Admission {
+    control::Propose request;
+    Store::Done done;
+    Instant deadline;
+  };
+
+  void on_change(const State& before);
+  void follow_groups(const Topology& before, bool loud);
+  void on_peers_changed();
+  void on_liveness(const SentinelId& id, bool live);
+  void on_news(const std::string& group, const NodeWatch& watch, NodeWatch::News news);
+  void retire(std::unique_ptr<ManagedWatch> watch);
+  void share_suspicions();
+  void do_chores();
+  void dial_peers();
+  void try_to_found();
+  void apply_settings();
+  void announce_self();
+  void admit();
+  Verdict check_voters(const Change& change) const;
+  static Voter* newcomer_in(Change& change);
+  void refuse(Refusal refusal, Store::Done done);
+
+  Io& io_;
+  Options options_;
+  Peers peers_;
+  std::unique_ptr<Store> store_;
+  Surroundings surroundings_;
+  std::map<std::string, GroupWatch> groups_;
+  std::list<Retired> retired_;
+  std::list<Admission> admissions_;
+  std::vector<std::function<void()>> deferred_;
+  std::unique_ptr<Feed> feed_;
+  std::unique_ptr<Seeder> seeder_;
+  Alarm chores_;
+  Alarm sharing_;
+  std::optional<std::size_t> rank_;
+  bool had_majority_ = false;
+  bool announcing_ = false;
+  std::set<SentinelId> down_;
+};
+
+// The keys under which SENTINEL CONFIG SET keeps a setting: for every sentinel, or for one.
+std::string setting_key(std::string_view name, const SentinelId& only = {});
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,111 @@
+// The Daemon's listening side: clients' connections, and those that turn out to be links.
+#include "common/base/text.h"
+#include "sentinel/edge/daemon.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr std::size_t kLongestRequest = 1024 * 1024;
+constexpr std::size_t kOutputPause = 256 * 1024;        // No more requests run while this much is unsent.
+constexpr std::size_t kOutputLimit = 32 * 1024 * 1024;  // For subscribers, whose output cannot be paused.
+constexpr std::size_t kRoomForLinks = 64;               // Beyond maxclients, so that clients cannot lock out peers.
+constexpr int kKeepaliveSeconds = 300;
+
+}  // namespace
+
+void Daemon::listen() {
+  for (const std::string& entry : configuration_.bind) {
+    const bool optional = entry.starts_with('-');
+    const std::string name = entry.substr(optional ? 1 : 0);
+    const net::Address address{name == "*"     ? "0.0.0.0"
+                               : name == "::*" ? "::"
+                                               : name,
+                               configuration_.options.address.port};
+    auto listener = net::Listener::open(loop_, address, std::bind_front(&Daemon::accept, this));
+    if (listener || !optional) listeners_.push_back(or_throw(std::move(listener)));
+  }
+  if (listeners_.empty()) throw StartupError("none of the bind addresses can be listened on");
+}
+
+void Daemon::accept(std::unique_ptr<net::Connection> connection) {
+  if (clients_.size() >= static_cast<std::size_t>(configuration_.max_clients) + kRoomForLinks) {
+    return connection->write("-ERR max number of clients reached\r\n");
+  }
+  std::shared_ptr<Session> session;
+  step([&] { session = front_.open(connection->remote()); });
+  const std::uint64_t id = session->id;
+  session->wake = [this, id] { wake(id); };
+  connection->set_keepalive(kKeepaliveSeconds);
+  connection->start({.on_data = [this, id] { serve(id); },
+                     .on_writable = [this, id] { serve(id); },
+                     .on_close = [this, id](const net::Disconnect&) { drop(id); }});
+  const bool surplus = std::cmp_greater_equal(clients_.size(), configuration_.max_clients);
+  clients_[id] = {.connection = std::move(connection), .session = std::move(session), .surplus = surplus};
+}
+
+void Daemon::wake(std::uint64_t id) {
+  if (!std::exchange(clients_.at(id).woken, true)) loop_.post([this, id] { serve(id); });
+}
+
+void Daemon::serve(std::uint64_t id) {
+  const auto found = clients_.find(id);
+  if (found == clients_.end()) return;
+  Client& client = found->second;
+  Session& session = *client.session;
+  net::Connection& connection = *client.connection;
+  client.woken = false;
+  std::optional<control::Greeting> greeting;
+  step([&] { greeting = run_requests(client); });
+  const bool had_to_pause = session.output.size() >= kOutputPause;
+  connection.write(session.output.view());
+  session.output.clear();
+  if (greeting) {
+    const LinkId link = io_.new_link();
+    wires_[link].link =
+        control::Link::accept(loop_, std::move(client.connection), std::move(*greeting),
+                              {configuration_.secret, sentinel_.identity()}, link_handlers(link, false));
+    return drop(id);
+  }
+  if (session.closing || connection.queued() > kOutputLimit) return drop(id);
+  if (had_to_pause && connection.queued() == 0) wake(id);
+  session.waiting || had_to_pause || connection.queued() >= kOutputPause ? connection.pause_reading()
+                                                                         : connection.resume_reading();
+}
+
+// Stops at a request for a link, and returns it.
+std::optional<control::Greeting> Daemon::run_requests(Client& client) {
+  Session& session = *client.session;
+  ByteBuffer& input = client.connection->input();
+  const auto refuse = [&](std::string_view text) {
+    session.reply.error(text);
+    session.closing = true;
+  };
+  std::vector<std::string_view> request;
+  while (!session.waiting && !session.closing && session.output.size() + client.connection->queued() < kOutputPause) {
+    request.clear();
+    client.parser.release();
+    const Result<std::size_t> size = client.parser.parse(
+        input.view(), request, {.max_bulk_bytes = kLongestRequest, .unauthenticated = session.user.empty()});
+    if (!size) refuse(size.error().message);
+    if (size && *size == 0 && input.size() > 2 * kLongestRequest) refuse("ERR Protocol error: the request is too long");
+    if (!size || *size == 0) break;
+    input.consume(*size);
+    if (request.size() >= 2 && equals_ignore_case(request[0], "redoubt") && equals_ignore_case(request[1], "link")) {
+      Result<control::Greeting> greeting = control::parse_link_request(request);
+      if (greeting && greeting->purpose == control::kControlPurpose) return greeting.take();
+      refuse(greeting ? "ERR a sentinel takes only control links" : greeting.error().message);
+    } else if (client.surplus) {
+      refuse("ERR max number of clients reached");
+    } else if (!request.empty()) {
+      front_.execute(session, request);
+    }
+  }
+  return std::nullopt;
+}
+
+void Daemon::drop(std::uint64_t id) {
+  front_.close(*clients_.at(id).session);
+  clients_.erase(id);
+}
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,263 @@
+#include "sentinel/edge/configuration.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/config/command_line.h"
+#include "common/config/settings.h"
+#include "common/http/client.h"
+#include "common/topology/change.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+using Words = std::span<const std::string>;
+
+constexpr std::string_view kMeaningless[] = {
+    "daemonize",    "supervised",      "acllog-max-len",    "latency-tracking-info-percentiles",
+    "tcp-backlog",  "tcp-keepalive",   "timeout",           "syslog-enabled",
+    "syslog-ident", "syslog-facility", "crash-log-enabled", "crash-memcheck-enabled",
+};
+// What stock Sentinel writes down for itself, and settings for mechanisms that Redoubt does not have.
+constexpr std::string_view kMeaninglessSentinelLines[] = {
+    "myid",
+    "config-epoch",
+    "leader-epoch",
+    "current-epoch",
+    "sentinel-user",
+    "sentinel-pass",
+    "deny-scripts-reconfig",
+    "master-reboot-down-after-period",
+    "primary-reboot-down-after-period",
+};
+
+Result<std::int64_t> number_in(const std::string& text, std::int64_t least, std::int64_t most) {
+  const std::optional<std::int64_t> value = parse_integer(text);
+  if (!value || *value < least || *value > most) return error("'{}' is not a number from {} to {}", text, least, most);
+  return *value;
+}
+
+Result<net::Address> address_in(const std::string& host, const std::string& port) {
+  if (!is_host(host)) return error("'{}' is not a host name or an IP address", host);
+  return net::Address{host, static_cast<std::uint16_t>(TRY(number_in(port, 1, 65535)))};
+}
+
+// The lines that start with `sentinel`. As in Redis, a group's `monitor` line need not come first.
+class SentinelLines {
+ public:
+  explicit SentinelLines(Options& options) : options_(options) {}
+
+  Status apply(Words words) {
+    const std::string name = words.empty() ? "" : to_lower(words[0]);
+    if (std::ranges::count(kMeaninglessSentinelLines, name) > 0) {
+      if (std::ranges::count(ignored, "sentinel " + name) == 0) ignored.push_back("sentinel " + name);
+      return {};
+    }
+    if (words.size() == 2) return apply_global(name, words[1]);
+    if (words.size() < 3) return error("a sentinel line needs more words");
+    auto seed = std::ranges::find(options_.seeds, words[1], &Seed::name);
+    if (seed == options_.seeds.end()) seed = options_.seeds.insert(seed, {.name = words[1]});
+    return words.size() == 3 ? apply_setting(*seed, name, words[2]) : apply_address(*seed, name, words.subspan(2));
+  }
+
+  std::vector<net::Address> known_sentinels;
+  std::vector<std::string> ignored;
+
+ private:
+  Status apply_global(const std::string& name, const std::string& value) {
+    if (name == "resolve-hostnames") return config::boolean(options_.resolve_hostnames).set(value);
+    if (name == "announce-hostnames") return config::boolean(options_.announce_hostnames).set(value);
+    if (name == "announce-ip") {
+      options_.announce_ip = value.empty() ? "" : TRY(address_in(value, "1")).host;
+    } else if (name == "announce-port") {
+      options_.announce_port = static_cast<std::uint16_t>(TRY(number_in(value, 0, 65535)));
+    } else {
+      return unknown(name);
+    }
+    return {};
+  }
+
+  Status apply_setting(Seed& seed, const std::string& name, const std::string& value) {
+    constexpr std::int64_t kMost = std::numeric_limits<int>::max();
+    if (name == "down-after-milliseconds") {
+      seed.settings.down_after = Millis(TRY(number_in(value, 1, kMost)));
+    } else if (name == "failover-timeout") {
+      seed.settings.failover_timeout = Millis(TRY(number_in(value, 1, kMost)));
+    } else if (name == "parallel-syncs") {
+      seed.settings.parallel_syncs = static_cast<int>(TRY(number_in(value, 1, kMost)));
+    } else if (name == "auth-user" || name == "auth-pass") {
+      (name == "auth-user" ? seed.login.user : seed.login.password) = value;
+    } else if (name == "notification-script" || name == "client-reconfig-script") {
+      if (::access(value.c_str(), X_OK) != 0) return errno_error("cannot run " + value);
+      Scripts& scripts = options_.scripts[seed.name];
+      (name == "notification-script" ? scripts.notification : scripts.client_reconfig) = value;
+    } else {
+      return unknown(name);
+    }
+    return {};
+  }
+
+  Status apply_address(Seed& seed, const std::string& name, Words words) {
+    if (name == "monitor" && words.size() == 3) {
+      if (seed.primary.port != 0) return error("'{}' is monitored twice", seed.name);
+      seed.primary = TRY(address_in(words[0], words[1]));
+      seed.settings.quorum = static_cast<int>(TRY(number_in(words[2], 1, 1000)));
+    } else if ((name == "known-replica" || name == "known-slave") && words.size() == 2) {
+      seed.replicas.push_back(TRY(address_in(words[0], words[1])));
+    } else if (name == "known-sentinel" && words.size() <= 3) {
+      const net::Address address = TRY(address_in(words[0], words[1]));
+      if (std::ranges::count(known_sentinels, address) == 0) known_sentinels.push_back(address);
+    } else if (name == "rename-command") {
+      return error("renamed commands are not supported: give the sentinels an ACL user that may run them instead");
+    } else {
+      return unknown(name);
+    }
+    return {};
+  }
+
+  static Error unknown(const std::string& name) {
+    return error("'sentinel {}' is unknown, or has the wrong number of words", name);
+  }
+
+  Options& options_;
+};
+
+// What is read as text and interpreted afterwards.
+struct Raw {
+  enum class StoreKind { kQuorum, kEtcd };
+  enum class LogLevel { kDebug, kVerbose, kNotice, kWarning, kNothing };
+
+  std::vector<std::string> peers;
+  StoreKind store = StoreKind::kQuorum;
+  LogLevel log_level = LogLevel::kNotice;
+  std::string log_file;
+  std::string secret_file;
+  std::string password;
+  std::int64_t move_stall_ms = Options().move_stall_timeout.count();
+  std::int64_t move_hold_ms = Options().move_hold_timeout.count();
+};
+
+void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLines& lines) {
+  const auto add = [&](std::string_view name, config::Binding value, std::string_view help, bool secret = false) {
+    settings.add({.name = name, .value = std::move(value), .help = help, .startup_only = true, .secret = secret});
+  };
+  constexpr std::int64_t kDay = 86'400'000;
+  add("port", config::integer(c.port, 1, 65535), "The TCP port, for clients and for Redoubt's other programs.");
+  add("bind", config::words(c.bind), "The addresses to listen on; one that starts with - may be missing.");
+  add("dir", config::text(c.directory), "Where the sentinel keeps its id and its state.");
+  add("peers", config::comma_list(raw.peers), "Every sentinel's HOST:PORT, this one included.");
+  add("store", config::choice(raw.store, {"quorum", "etcd"}), "Where the topology is kept: quorum or etcd.");
+  add("etcd", config::comma_list(c.options.etcd), "The URLs of etcd's members, for the etcd store.");
+  add("etcd-prefix", config::text(c.options.etcd_prefix), "What this fleet's keys in etcd start with.");
+  add("fleet-secret-file", config::text(raw.secret_file),
+      "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET.");
+  add("protected-mode", config::boolean(c.protected_mode), "With no password set, serve only loopback clients.");
+  add("requirepass", config::text(raw.password), "The default user's password.", true);
+  add("maxclients", config::integer(c.max_clients, 1, 1'000'000), "The most clients that are served at once.");
+  add("logfile", config::text(raw.log_file), "The log's path; empty means standard output.");
+  add("loglevel", config::choice(raw.log_level, {"debug", "verbose", "notice", "warning", "nothing"}),
+      "The least severe messages that are logged.");
+  add("pidfile", config::text(c.pid_file), "A file to write the process id to.");
+  add("move-stall-timeout", config::integer(raw.move_stall_ms, 1, kDay),
+      "Milliseconds without progress after which a slot move is aborted.");
+  add("move-hold-timeout", config::integer(raw.move_hold_ms, 1, kDay),
+      "Milliseconds for which a slot move may hold commands before it is aborted.");
+  settings.add_directive({.name = "sentinel",
+                          .help = "A line of stock Sentinel's, such as `sentinel monitor NAME HOST PORT QUORUM`.",
+                          .apply = [&lines](Words words) { return lines.apply(words); }});
+  settings.add_directive(
+      {.name = "user", .help = "An ACL user: its name, then its rules.", .apply = [&c](Words words) -> Status {
+         if (words.empty()) return error("a user needs a name");
+         return (c.users[words[0]] = User()).apply(words.subspan(1));
+       }});
+  settings.ignore(kMeaningless);
+}
+
+net::Address own_address(const Configuration& c) {
+  std::string host = c.bind.front().substr(c.bind.front().starts_with('-') ? 1 : 0);
+  if (host == "*" || host == "::*" || host == "0.0.0.0" || host == "::") {
+    char name[256] = {};
+    ::gethostname(name, sizeof name - 1);
+    host = c.options.announce_ip.empty() ? name : c.options.announce_ip;
+  }
+  return {host, static_cast<std::uint16_t>(c.port)};
+}
+
+Status check_seeds(const Options& options, std::size_t sentinels) {
+  topology::Topology trial{.voters = std::vector<topology::Voter>(sentinels)};
+  for (const Seed& seed : options.seeds) {
+    if (seed.primary.port == 0) return error("there is no 'sentinel monitor' line for '{}'", seed.name);
+    if (seed.settings.quorum > 1 && options.peers.empty()) {
+      return error("'{}' has a quorum of {}, but this sentinel knows no others: list every sentinel with --peers",
+                   seed.name, seed.settings.quorum);
+    }
+    const topology::CreateGroup change{seed.name, {{.id = {seed.name}, .address = seed.primary}}, seed.settings};
+    auto next = topology::apply(trial, change, {});
+    if (!next) return error("cannot monitor '{}': {}", escape_controls(seed.name), next.error().reason);
+    trial = next.take();
+  }
+  return {};
+}
+
+Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
+  Options& options = c.options;
+  if (c.bind.empty()) return error("bind needs an address");
+  options.address = own_address(c);
+  options.move_stall_timeout = Millis(raw.move_stall_ms);
+  options.move_hold_timeout = Millis(raw.move_hold_ms);
+  for (const std::string& text : raw.peers) {
+    const Result<net::Address> address = net::parse_address(text);
+    if (!address) return error("--peers: {}", address.error().message);
+    options.peers.push_back(*address);
+  }
+  if (options.peers.empty()) options.peers = lines.known_sentinels;
+  TRY(check_seeds(options, options.peers.size() + (raw.peers.empty() ? 1 : 0)));
+
+  c.secret = TRY(config::read_secret("REDOUBT_FLEET_SECRET", raw.secret_file));
+  if (c.secret.empty() && !options.peers.empty()) {
+    return error(
+        "sentinels need the fleet secret to talk to each other: set REDOUBT_FLEET_SECRET or fleet-secret-file");
+  }
+  if ((raw.store == Raw::StoreKind::kEtcd) == options.etcd.empty())
+    return error("--store etcd and --etcd URL,URL go together");
+  for (std::string& url : options.etcd) {
+    if (const Status usable = http::check_url(url); !usable) return error("--etcd: {}", usable.error().message);
+    if (url.ends_with('/')) url.pop_back();
+  }
+  if (!options.etcd_prefix.ends_with('/')) options.etcd_prefix += '/';
+  if (!raw.password.empty()) TRY(c.users.at("default").apply(std::vector<std::string>{">" + raw.password}));
+  return {};
+}
+
+}  // namespace
+
+Configuration configure(int argc, const char* const* argv) {
+  Configuration c;
+  Raw raw;
+  SentinelLines lines(c.options);
+  config::Settings settings;
+  declare(settings, c, raw, lines);
+  config::Loaded loaded = config::load_command_line(
+      settings, argc, argv, {"redoubt-sentinel", "Watches nodes, keeps the topology by quorum, and fails over."});
+  or_throw(interpret(c, raw, lines));
+  c.file = loaded.file;
+
+  constexpr log::Level kLevels[] = {log::Level::kDebug, log::Level::kDebug, log::Level::kInfo, log::Level::kWarning,
+                                    log::Level::kOff};
+  log::set_level(kLevels[static_cast<int>(raw.log_level)]);
+  // As in Redis, a relative path is from the directory.
+  if (!raw.log_file.empty() && !raw.log_file.starts_with('/')) {
+    or_throw(prepare_directory(c.directory));
+    raw.log_file = c.directory + "/" + raw.log_file;
+  }
+  or_throw(log::open(raw.log_file));
+  loaded.ignored.insert(loaded.ignored.end(), lines.ignored.begin(), lines.ignored.end());
+  loaded.warn_of_ignored();
+  return c;
+}
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,29 @@
+// The sentinel's command line and config file: sentinel.conf, with the lines that stock Sentinel generates, or YAML.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sentinel/clients/users.h"
+#include "sentinel/core/options.h"
+
+namespace redoubt::sentinel {
+
+struct Configuration {
+  Options options;  // Without the ids.
+  std::vector<std::string> bind{"127.0.0.1", "-::1"};
+  std::int64_t port = 26379;
+  std::string directory = ".";
+  std::string pid_file;
+  std::string file;
+  std::string secret;
+  bool protected_mode = true;
+  std::int64_t max_clients = 10000;
+  std::map<std::string, User> users{{"default", User::with_all_rights()}};
+};
+
+// Also opens the log. Throws StartupError.
+Configuration configure(int argc, const char* const* argv);
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,31 @@
+// Runs notification and reconfiguration scripts, with an argument list and never through a shell.
+// As in stock Sentinel, one that exits with 1 or is killed is tried again later, up to ten times in all.
+#pragma once
+
+#include <list>
+
+#include "common/net/event_loop.h"
+#include "sentinel/clients/pending_script.h"
+
+namespace redoubt::sentinel {
+
+class ScriptRunner {
+ public:
+  using OnEvent = std::function<void(std::string_view channel, const std::string& payload)>;
+
+  ScriptRunner(net::EventLoop& loop, OnEvent on_event) : on_event_(std::move(on_event)), timer_(loop) {}
+
+  void run(std::vector<std::string> arguments);
+  std::vector<PendingScript> pending() const { return {scripts_.begin(), scripts_.end()}; }
+
+ private:
+  void tend();
+  bool start(PendingScript& script);
+  bool is_over(PendingScript& script);
+
+  OnEvent on_event_;
+  net::Timer timer_;
+  std::list<PendingScript> scripts_;
+};
+
+}  // namespace redoubt::sentinel

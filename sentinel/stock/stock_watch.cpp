@@ -1,0 +1,137 @@
+#include "sentinel/stock/stock_watch.h"
+
+#include <openssl/sha.h>
+
+#include "common/base/text.h"
+#include "sentinel/core/options.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+using Fields = std::map<std::string_view, std::string_view>;
+
+Fields split_fields(std::string_view text, char between, char within) {
+  Fields fields;
+  while (!text.empty()) {
+    std::string_view item = text.substr(0, text.find(between));
+    text.remove_prefix(std::min(text.size(), item.size() + 1));
+    if (item.ends_with('\r')) item.remove_suffix(1);
+    const std::size_t split = item.find(within);
+    if (split != std::string_view::npos) fields[item.substr(0, split)] = item.substr(split + 1);
+  }
+  return fields;
+}
+
+net::Address address_from(std::string_view host, std::string_view port) {
+  const std::int64_t number = parse_integer(port).value_or(0);
+  return {std::string(host), static_cast<std::uint16_t>(number > 0 && number <= 65535 ? number : 0)};
+}
+
+}  // namespace
+
+StockInfo parse_info(std::string_view text) {
+  Fields fields = split_fields(text, '\n', ':');
+  const bool is_primary = fields["role"] == "master";
+  StockInfo info{
+      .run = {std::string(fields["run_id"])},
+      .is_primary = is_primary,
+      .loading = fields["loading"] == "1",
+      .link_up = fields["master_link_status"] == "up",
+      .syncing = fields["master_sync_in_progress"] == "1",
+      .announced = fields["replica_announced"] != "0",
+      .priority = static_cast<int>(std::clamp<std::int64_t>(
+          parse_integer(fields["slave_priority"]).value_or(kDefaultPriority), 0, std::numeric_limits<int>::max())),
+      .source = address_from(fields["master_host"], fields["master_port"]),
+      .history = std::string(fields["master_replid"]),
+      .offset = static_cast<ReplOffset>(
+          parse_integer(fields[is_primary ? "master_repl_offset" : "slave_repl_offset"]).value_or(0))};
+  const std::int64_t down = info.link_up ? 0 : parse_integer(fields["master_link_down_since_seconds"]).value_or(-1);
+  if (down >= 0) info.link_down_for = Seconds(down);
+  for (const auto& [name, value] : fields) {
+    if (!name.starts_with("slave") || !parse_integer(name.substr(5))) continue;
+    Fields replica = split_fields(value, ',', '=');
+    const net::Address address = address_from(replica["ip"], replica["port"]);
+    if (address.port == 0 || !is_host(address.host)) continue;
+    info.replicas.push_back(address);
+    if (replica["state"] == "online") ++info.replicas_online;
+  }
+  return info;
+}
+
+Node stock_node(const net::Address& address) {
+  const std::string text = to_string(address);
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest);
+  return {.id = {to_hex({reinterpret_cast<const char*>(digest), kIdDigits / 2})}, .address = address};
+}
+
+void StockWatch::follow(const Group& group, const Node& node) {
+  const bool new_login = std::exchange(login_, *group.stock) != login_;
+  epoch_ = group.epoch;
+  down_after_ = group.settings.down_after;
+  group_size_ = group.nodes.size();
+  NodeWatch::follow(group, node);
+  if (new_login && is_open()) redial();
+}
+
+void StockWatch::command(std::vector<std::string> words, OnReply on_reply) {
+  if (!is_open()) return;
+  waiting_.push_back(std::move(on_reply));
+  channel_.send(std::move(words));
+}
+
+void StockWatch::on_open(const control::Identity&) {
+  waiting_.clear();
+  if (login_.password.empty()) return;
+  std::vector<std::string> words{"AUTH", login_.password};
+  if (!login_.user.empty()) words.insert(words.begin() + 1, login_.user);
+  command(std::move(words));
+}
+
+void StockWatch::on_arrival(const Arrival& arrival) {
+  const auto* reply = std::get_if<resp::Value>(&arrival);
+  if (reply == nullptr || waiting_.empty()) return;
+  const OnReply on_reply = std::move(waiting_.front());
+  waiting_.pop_front();
+  if (on_reply) on_reply(*reply);
+}
+
+void StockWatch::send_ping(std::uint64_t sequence) {
+  command({"INFO", "server", "persistence", "replication"},
+          [this, sequence](const resp::Value& reply) { on_info(sequence, reply); });
+}
+
+void StockWatch::on_info(std::uint64_t sequence, const resp::Value& reply) {
+  if (reply.is_error()) {
+    if (std::exchange(trouble_, reply.text) != reply.text) {
+      io_.warn(fmt::format("{} answers INFO with: {}", to_string(node().address), reply.text));
+    }
+    return forget_ping(sequence);
+  }
+  info_ = parse_info(reply.text);
+  const bool current = primary_ == this || (primary_ != nullptr && replicates(*primary_));
+  // As in stock Sentinel, a replica that lost its link long before the primary was suspected is too stale.
+  const Millis outage = primary_ != nullptr && primary_->suspicion() ? io_.since(primary_->suspected_at()) : Millis(0);
+  const bool recent = info_.link_down_for && *info_.link_down_for <= 10 * down_after_ + outage + Seconds(1);
+  const bool follows = !info_.is_primary && current && recent && info_.priority != 0;
+  hear({.ping = sequence,
+        .node = node().id,
+        .run = info_.run,
+        .epoch = current ? epoch_ : Epoch{},
+        .role = info_.is_primary ? control::NodeRole::kPrimary : control::NodeRole::kReplica,
+        .position = {current ? epoch_ : Epoch{}, info_.offset},
+        .loading = info_.loading,
+        .has_copy = primary_ == this || follows,
+        .link_up = current && info_.link_up,
+        .followed = follows,
+        .confirmed = info_.is_primary && info_.replicas_online + 1 >= group_size_});
+}
+
+bool StockWatch::replicates(const StockWatch& other) const {
+  if (info_.is_primary) return false;
+  if (info_.source == other.node().address || info_.source == other.resolved()) return true;
+  // It may know the other by another name.
+  return info_.source.port == other.node().address.port && info_.history == other.info_.history;
+}
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,180 @@
+#include "sentinel/store/proposer.h"
+
+#include "sentinel/store/acceptor.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr Millis kRoundTimeout{1000};
+constexpr std::size_t kLineage = 16;
+constexpr std::size_t kLargestBatch = 256;
+
+bool same_ids(const std::vector<Voter>& a, const std::vector<Voter>& b) {
+  return std::ranges::equal(a, b, {}, &Voter::id, &Voter::id);
+}
+
+bool is_voter(const State& state, const SentinelId& id) {
+  const std::vector<Voter>& former = state.header.former_voters;
+  return state.topology.find_voter(id) != nullptr || std::ranges::find(former, id, &Voter::id) != former.end();
+}
+
+}  // namespace
+
+Proposer::Proposer(Io& io, const Store& store, Millis patience, Handlers handlers)
+    : io_(io),
+      store_(store),
+      patience_(patience),
+      handlers_(std::move(handlers)),
+      id_(io.random()()),
+      alarm_(io, [this] { start_round(); }) {}
+
+void Proposer::submit(Request request, Store::Done done) {
+  queue_.push_back({std::move(request), std::move(done), io_.now() + patience_});
+  if (batch_.empty()) alarm_.soon();
+}
+
+void Proposer::note(const Ballot& promised) { highest_ = std::max(highest_, promised); }
+
+void Proposer::abandon(const std::string& reason) {
+  std::ranges::move(std::exchange(queue_, {}), std::back_inserter(batch_));
+  won_last_ = false;
+  finish(std::vector(batch_.size(), control::Outcome{.refusal = unavailable("{}", reason)}));
+}
+
+void Proposer::start_round() {
+  if (batch_.empty()) {
+    for (; !queue_.empty() && batch_.size() < kLargestBatch; queue_.pop_front()) {
+      batch_.push_back(std::move(queue_.front()));
+    }
+    if (batch_.empty()) return;
+  }
+  if (io_.now() >= batch_.back().deadline) {
+    const Refusal late = unavailable("no majority of the sentinels answered in time");
+    won_last_ = false;
+    return finish(std::vector(batch_.size(), control::Outcome{.refusal = late}));
+  }
+  alarm_.after(kRoundTimeout);
+  if (std::exchange(won_last_, false) && highest_ <= next_round(ballot_)) {
+    ballot_ = next_round(ballot_);
+    return propose(State(value_));
+  }
+  known_ = store_.newest();
+  ballot_ = {known_.header.serial.generation, std::max(highest_.round, ballot_.round + 1) + 1, id_};
+  phase_ = Phase::kPreparing;
+  votes_.clear();
+  read_at_.reset();
+  handlers_.broadcast(Prepare{ballot_, known_.origin()});
+}
+
+void Proposer::receive(const SentinelId& from, const PeerMessage& message) {
+  if (const auto* promise = std::get_if<Promise>(&message)) {
+    if (phase_ == Phase::kPreparing && promise->ballot == ballot_) on_promise(from, *promise);
+  } else if (const auto* accepted = std::get_if<Accepted>(&message)) {
+    if (phase_ == Phase::kAccepting && accepted->ballot == ballot_) on_accepted(from);
+  } else if (const auto* need = std::get_if<NeedWhole>(&message)) {
+    // Also once the round is won, or an acceptor that is always last would never catch up.
+    const bool current = need->ballot == ballot_ && (phase_ == Phase::kAccepting || won_last_);
+    if (current) handlers_.send(from, Accept{ballot_, whole(value_)});
+  } else if (const auto* outbid = std::get_if<Outbid>(&message)) {
+    note(outbid->promised);
+    const bool by_rival = outbid->promised.proposer != id_ && outbid->ballot == ballot_;
+    if (by_rival && phase_ != Phase::kResting && is_voter(store_.newest(), from)) retry();
+  }
+}
+
+void Proposer::on_promise(const SentinelId& from, const Promise& promise) {
+  if (!promise.blank && (!read_at_ || promise.accepted > *read_at_)) {
+    Result<State> value = promise.value ? rebuild({}, *promise.value) : known_;
+    if (!value) return;
+    value_ = value.take();
+    read_at_ = promise.accepted;
+  }
+  votes_.insert(from);
+  if (read_at_ && has_quorum(value_)) propose(State(value_));
+}
+
+void Proposer::propose(const State& base) {
+  const auto taken_up = [&](const Attempt& attempt) {
+    return std::ranges::find(base.header.lineage, attempt.origin) != base.header.lineage.end();
+  };
+  const auto beyond_recall = [&](const Attempt& attempt) {
+    return attempt.serial.generation != base.header.serial.generation ||
+           base.header.serial.count >= attempt.serial.count + kLineage;
+  };
+  value_ = base;
+  if (const auto earlier = std::ranges::find_if(attempts_, taken_up); earlier != attempts_.end()) {
+    outcomes_ = earlier->outcomes;
+  } else if (std::ranges::any_of(attempts_, beyond_recall)) {
+    outcomes_.assign(batch_.size(), {.refusal = unavailable("the change was overtaken, and its outcome is not known")});
+  } else {
+    apply_batch(base);
+  }
+  phase_ = Phase::kAccepting;
+  votes_.clear();
+  handlers_.broadcast(Accept{ballot_, delta_between(base, value_)});
+}
+
+void Proposer::apply_batch(const State& base) {
+  Header& header = value_.header;
+  if (value_.topology.version == Version{}) value_.topology.version = Version{1};
+  if (base.origin() == store_.state().origin()) header.former_voters.clear();
+  const bool settled = base.header.former_voters.empty();
+  outcomes_.clear();
+  for (const Job& job : batch_) {
+    State next = value_;
+    outcomes_.push_back(execute(next, job.request, io_.wall()));
+    if (!same_ids(next.topology.voters, value_.topology.voters)) {
+      if (!settled || !header.former_voters.empty()) {
+        outcomes_.back() = {.refusal = conflict("another change of the sentinels is under way")};
+        continue;
+      }
+      next.header.former_voters = value_.topology.voters;
+    }
+    value_ = std::move(next);
+  }
+  const bool changed = value_.topology.version != base.topology.version ||
+                       header.last_entry != base.header.last_entry || header.former_voters != base.header.former_voters;
+  if (!changed) return;
+  ++header.serial.count;
+  header.lineage.push_back(ballot_);
+  if (header.lineage.size() > kLineage) header.lineage.erase(header.lineage.begin());
+  attempts_.push_back({ballot_, header.serial, outcomes_});
+}
+
+void Proposer::on_accepted(const SentinelId& from) {
+  votes_.insert(from);
+  if (!has_quorum(value_)) return;
+  phase_ = Phase::kResting;
+  won_last_ = true;
+  handlers_.on_chosen(value_);
+  if (value_.header.former_voters.empty()) return finish(std::move(outcomes_));
+  // Whoever changed the voters may stop the old ones on hearing of it, so first write the value that needs none.
+  auto waiting = [jobs = std::exchange(batch_, {}), outcomes = std::move(outcomes_)](const control::Outcome& settling) {
+    for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].done(settling.refusal ? settling : outcomes[i]);
+  };
+  queue_.push_front({Barrier{}, std::move(waiting), io_.now() + patience_});
+  finish({});
+}
+
+void Proposer::retry() {
+  constexpr unsigned kMostDoublings = 7;
+  phase_ = Phase::kResting;
+  alarm_.after(Micros(1 + io_.random().below(1000ULL << std::min(retries_++, kMostDoublings))));
+}
+
+void Proposer::finish(std::vector<control::Outcome> outcomes) {
+  const std::vector<Job> jobs = std::exchange(batch_, {});
+  phase_ = Phase::kResting;
+  attempts_.clear();
+  retries_ = 0;
+  queue_.empty() ? alarm_.cancel() : alarm_.soon();
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].done(outcomes[i]);
+}
+
+bool Proposer::has_quorum(const State& state) const {
+  const auto voted = [&](const SentinelId& id) { return votes_.contains(id); };
+  const std::vector<Voter>& former = state.header.former_voters;
+  return most_of(state.topology.voters, voted) && (former.empty() || most_of(former, voted));
+}
+
+}  // namespace redoubt::sentinel

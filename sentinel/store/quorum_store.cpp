@@ -1,0 +1,163 @@
+#include "sentinel/store/quorum_store.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr Millis kChorePeriod{100};
+constexpr Millis kSettleAfter{500};
+constexpr Millis kCatchUpPause{500};
+
+}  // namespace
+
+QuorumStore::QuorumStore(Io& io, Peers& peers, const Saved& saved, OnChange on_change)
+    : Store(io, peers, saved.chosen, std::move(on_change)),
+      acceptor_(io, saved),
+      proposer_(io, *this, kPatience,
+                {.broadcast =
+                     [this](PeerMessage message) {
+                       peers_.broadcast(message);
+                       send(peers_.self(), std::move(message));
+                     },
+                 .send = [this](const SentinelId& to, PeerMessage message) { send(to, std::move(message)); },
+                 .on_chosen = [this](const State& state) { on_chosen(state); }}),
+      chores_(io, [this] { do_chores(); }),
+      loopback_(io,
+                [this] {
+                  for (const PeerMessage& message : std::exchange(to_self_, {})) receive(peers_.self(), message);
+                }),
+      last_forward_(io.random()() >> 1) {
+  proposer_.note(saved.promised);
+  chores_.soon();
+}
+
+const State& QuorumStore::newest() const {
+  const State& value = acceptor_.value();
+  return !ready() || value.header.serial > state().header.serial ? value : state();
+}
+
+void QuorumStore::send(const SentinelId& to, PeerMessage message) {
+  if (to != peers_.self()) return peers_.send(to, std::move(message));
+  to_self_.push_back(std::move(message));
+  loopback_.soon();
+}
+
+void QuorumStore::submit(Request request, Route route, Done done) {
+  const std::optional<SentinelId> first = leader();
+  if (route == Route::kUsual && first && first != peers_.self()) {
+    forwarded_[++last_forward_] = {*first, std::move(done), io_.now() + kPatience};
+    return send(*first, Forward{last_forward_, std::move(request)});
+  }
+  if (!could_win()) {
+    // Addressed to nobody, so the chores refuse it.
+    forwarded_[++last_forward_] = {{}, std::move(done), io_.now()};
+    return chores_.soon();
+  }
+  proposer_.submit(std::move(request), std::move(done));
+}
+
+bool QuorumStore::could_win() const {
+  return most_of(newest().topology.voters,
+                 [&](const SentinelId& id) { return id == peers_.self() || peers_.find(id) != nullptr; });
+}
+
+void QuorumStore::found(Topology first) {
+  if (!newest().blank()) return;
+  acceptor_.install({.topology = std::move(first)}, {});
+  chores_.soon();
+}
+
+void QuorumStore::force(const std::function<void(Topology&)>& edit, Done done) {
+  proposer_.abandon("the sentinels are being recovered by force");
+  State value = newest();
+  edit(value.topology);
+  const Ballot ballot{std::max(acceptor_.promised().generation, value.header.serial.generation) + 1, 0, proposer_.id()};
+  value.header.serial = {ballot.generation, value.header.serial.count + 1};
+  value.header.lineage = {ballot};
+  value.header.former_voters.clear();
+  acceptor_.install(std::move(value), ballot);
+  proposer_.submit(Barrier{}, std::move(done));
+}
+
+void QuorumStore::receive(const SentinelId& from, const PeerMessage& message) {
+  const auto reply = [this, from](PeerMessage answer) { send(from, std::move(answer)); };
+  if (const auto* hello = std::get_if<Hello>(&message)) {
+    hear_of(from, hello->serial);
+  } else if (const auto* prepare = std::get_if<Prepare>(&message)) {
+    acceptor_.prepare(*prepare, reply);
+  } else if (const auto* accept = std::get_if<Accept>(&message)) {
+    acceptor_.accept(*accept, state(), reply);
+  } else if (const auto* chosen = std::get_if<Chosen>(&message)) {
+    if (acceptor_.value().origin() == chosen->origin) learn(acceptor_.value());
+    hear_of(from, chosen->serial);
+  } else if (std::holds_alternative<CatchUp>(message)) {
+    reply(Snapshot{whole(state())});
+  } else if (const auto* snapshot = std::get_if<Snapshot>(&message)) {
+    asked_to_catch_up_.reset();
+    if (Result<State> learnt = rebuild({}, snapshot->chosen)) learn(learnt.take());
+  } else if (const auto* forward = std::get_if<Forward>(&message)) {
+    serve(from, *forward);
+  } else if (const auto* answer = std::get_if<Forwarded>(&message)) {
+    if (const auto sent = forwarded_.find(answer->outcome.id); sent != forwarded_.end()) sent->second.answer = *answer;
+    hear_of(from, answer->serial);
+  } else {
+    proposer_.receive(from, message);
+  }
+  proposer_.note(acceptor_.promised());
+  answer_forwarded();
+}
+
+void QuorumStore::on_chosen(const State& chosen) {
+  if (chosen.header.serial > state().header.serial) peers_.broadcast(Chosen{chosen.origin(), chosen.header.serial});
+  learn(chosen);
+}
+
+void QuorumStore::hear_of(const SentinelId& from, const Serial& serial) {
+  if (serial <= state().header.serial) return;
+  if (asked_to_catch_up_ && io_.since(*asked_to_catch_up_) < kCatchUpPause) return;
+  asked_to_catch_up_ = io_.now();
+  send(from, CatchUp{});
+}
+
+void QuorumStore::serve(const SentinelId& from, const Forward& forward) {
+  submit(forward.request, Route::kDirect, [this, from, id = forward.id](control::Outcome outcome) {
+    outcome.id = id;
+    send(from, Forwarded{std::move(outcome), state().header.serial});
+  });
+}
+
+void QuorumStore::answer_forwarded() {
+  for (auto next = forwarded_.begin(); next != forwarded_.end();) {
+    const auto sent = next++;
+    const std::optional<Forwarded>& answer = sent->second.answer;
+    if (!answer || answer->serial > state().header.serial) continue;
+    const Sent ended = std::move(forwarded_.extract(sent).mapped());
+    ended.done(ended.answer->outcome);
+  }
+}
+
+void QuorumStore::do_chores() {
+  chores_.after(kChorePeriod);
+  std::vector<Pending> lost;
+  std::erase_if(forwarded_, [&](const auto& entry) {
+    const Sent& sent = entry.second;
+    if (io_.now() < sent.deadline && (sent.answer || peers_.find(sent.to) != nullptr)) return false;
+    lost.push_back({{}, sent.done});
+    return true;
+  });
+  fail(std::move(lost), could_win() ? "the sentinel that was making the change did not answer"
+                                    : "no majority of the sentinels can be reached");
+  if (!proposer_.idle() && !could_win()) proposer_.abandon("no majority of the sentinels can be reached");
+
+  // A round that changes nothing settles a value that was accepted but never announced. It also gives a new leader
+  // its promises ahead of need.
+  const bool unsettled = !ready() || &newest() != &state() || !state().header.former_voters.empty();
+  unsettled_since_ = unsettled ? unsettled_since_.value_or(io_.now()) : std::optional<Instant>();
+  const bool was_leading = std::exchange(leading_, rank() == 0U);
+  const bool overdue = unsettled && io_.since(*unsettled_since_) > kSettleAfter && has_majority();
+  if (proposer_.idle() && ((leading_ && (!was_leading || !ready())) || overdue)) {
+    unsettled_since_.reset();
+    proposer_.submit(Barrier{}, [](const control::Outcome&) {});
+  }
+}
+
+}  // namespace redoubt::sentinel

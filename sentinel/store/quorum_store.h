@@ -1,0 +1,51 @@
+// The embedded store: the sentinels' own majority vote on one CASPaxos register, which holds every key.
+// Rounds and the journal carry only what changed, so their cost does not grow with the fleet or with other keys.
+#pragma once
+
+#include "sentinel/store/acceptor.h"
+#include "sentinel/store/proposer.h"
+#include "sentinel/store/store.h"
+
+namespace redoubt::sentinel {
+
+class QuorumStore final : public Store {
+ public:
+  QuorumStore(Io& io, Peers& peers, const Saved& saved, OnChange on_change);
+
+  std::string_view name() const override { return "quorum"; }
+  void submit(Request request, Route route, Done done) override;
+  void found(Topology first) override;
+  void force(const std::function<void(Topology&)>& edit, Done done) override;
+  void receive(const SentinelId& from, const PeerMessage& message) override;
+  void on_peers_changed() override { chores_.soon(); }
+  const State& newest() const override;
+
+ private:
+  struct Sent {
+    SentinelId to;
+    Done done;
+    Instant deadline;
+    std::optional<Forwarded> answer;  // Held until this sentinel has learnt the state that it speaks of.
+  };
+
+  void send(const SentinelId& to, PeerMessage message);
+  void on_chosen(const State& state);
+  void hear_of(const SentinelId& from, const Serial& serial);
+  void serve(const SentinelId& from, const Forward& forward);
+  void answer_forwarded();
+  void do_chores();
+  bool could_win() const;
+
+  Acceptor acceptor_;
+  Proposer proposer_;
+  Alarm chores_;
+  Alarm loopback_;
+  std::deque<PeerMessage> to_self_;
+  std::map<std::uint64_t, Sent> forwarded_;
+  std::uint64_t last_forward_;
+  bool leading_ = false;
+  std::optional<Instant> unsettled_since_;
+  std::optional<Instant> asked_to_catch_up_;
+};
+
+}  // namespace redoubt::sentinel

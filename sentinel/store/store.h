@@ -1,0 +1,77 @@
+// The agreed state, behind either back end: read it, change it by compare-and-swap, and hear of each change.
+// - state() only ever shows chosen values, in order, though it may skip some.
+// - `done` is called once, never from inside submit(), and after state() shows what the request did.
+// - kUnavailable means that the outcome is not known.
+#pragma once
+
+#include <functional>
+
+#include "sentinel/core/io.h"
+#include "sentinel/core/peers.h"
+
+namespace redoubt::sentinel {
+
+class Store {
+ public:
+  using Done = std::function<void(const control::Outcome&)>;
+  using OnChange = std::function<void(const State& before)>;
+  enum class Route {
+    kUsual,
+    kDirect,  // Not by way of a better-ranked sentinel, which may be the one that is stuck.
+  };
+
+  virtual ~Store() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual void submit(Request request, Route route, Done done) = 0;
+  // Offers the first topology. It has no effect if the fleet has one.
+  virtual void found(Topology first) = 0;
+  // Replaces the topology by edit()'s, whose only voter is this sentinel, without the other voters' consent.
+  virtual void force(const std::function<void(Topology&)>& edit, Done done) = 0;
+  virtual void receive(const SentinelId& /*from*/, const PeerMessage& /*message*/) {}
+  virtual void on_peers_changed() {}
+  // The newest state held, chosen or not: it tells whom to dial.
+  virtual const State& newest() const { return chosen_; }
+  virtual bool reachable() const { return true; }
+
+  const State& state() const { return chosen_; }
+  const Topology& topology() const { return chosen_.topology; }
+  bool ready() const { return !chosen_.blank(); }
+
+  bool has_majority() const;
+  bool able() const;
+  // How many able sentinels are ahead of this one; nothing if it is not able itself.
+  std::optional<std::size_t> rank() const;
+  std::optional<SentinelId> leader() const;
+
+ protected:
+  struct Pending {
+    Request request;
+    Done done;
+  };
+
+  static constexpr Seconds kPatience{5};
+
+  Store(Io& io, Peers& peers, State chosen, OnChange on_change)
+      : io_(io), peers_(peers), chosen_(std::move(chosen)), on_change_(std::move(on_change)) {}
+
+  void learn(State state);
+  static void fail(std::vector<Pending> requests, const std::string& reason);
+
+  Io& io_;
+  Peers& peers_;
+
+ private:
+  bool is_able(const SentinelId& id) const;
+
+  State chosen_;
+  OnChange on_change_;
+};
+
+template <typename Test>
+bool most_of(const std::vector<Voter>& voters, Test test) {
+  const auto count = std::ranges::count_if(voters, test, &Voter::id);
+  return static_cast<std::size_t>(count) >= majority_of(voters.size());
+}
+
+}  // namespace redoubt::sentinel

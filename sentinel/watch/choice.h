@@ -1,0 +1,33 @@
+// Whom to promote, and why. Pure functions of a group and of what is known of its nodes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "common/control/node_status.h"
+#include "common/topology/group_changes.h"
+
+namespace redoubt::sentinel {
+
+using namespace topology;
+
+// One for each of the group's nodes, in their order.
+struct Sight {
+  std::optional<control::NodeStatus> status;  // Only if it is fresh.
+  bool suspected = false;
+};
+
+struct Choice {
+  std::optional<Promote> promote;
+  std::string obstacle;  // If nobody can be promoted.
+  Explanation explanation;
+};
+
+// For a group whose primary is agreed to be down.
+Choice choose_successor(const Group& group, std::span<const Sight> sights);
+
+// The best target of a switchover, if any node will do.
+std::optional<NodeId> choose_target(const Group& group, std::span<const Sight> sights);
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,31 @@
+// The watch of a managed node: it also keeps the node's view current, and takes the node's requests.
+#pragma once
+
+#include "sentinel/store/store.h"
+#include "sentinel/watch/node_watch.h"
+
+namespace redoubt::sentinel {
+
+class ManagedWatch final : public NodeWatch {
+ public:
+  ManagedWatch(Io& io, Store& store, OnNews on_news) : NodeWatch(io, std::move(on_news)), store_(store) {}
+
+  // `update` holds a ViewUpdate.
+  void show(ControlPtr update);
+  // True once the node has that view, or is past needing it.
+  bool has_seen_it() const;
+
+ private:
+  Dial::Kind kind() const override { return Dial::Kind::kNode; }
+  void on_open(const control::Identity& peer) override;
+  void on_arrival(const Arrival& arrival) override;
+  void send_ping(std::uint64_t sequence) override { channel_.send(control::Ping{sequence}); }
+  Version version() const { return std::get<control::ViewUpdate>(*update_).view.version; }
+
+  Store& store_;
+  ControlPtr update_;
+  // Set while the link is to the right node; answers for an earlier link find it expired.
+  std::shared_ptr<Channel*> reply_to_;
+};
+
+}  // namespace redoubt::sentinel
