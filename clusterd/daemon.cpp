@@ -1,5 +1,7 @@
 #include "clusterd/daemon.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <csignal>
 #include <list>
@@ -30,6 +32,14 @@ control::Credentials credentials_of(const Options& options) {
           {.program = control::Program::kClusterd,
            .id = random_hex(topology::kIdDigits),
            .run = {random_hex(topology::kIdDigits)}}};
+}
+
+// The daemon keeps a link to every node.
+void allow_many_sockets() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 http::Response word_refusal(int status, std::string_view reason, const http::Request& partial) {
@@ -125,6 +135,7 @@ class Daemon {
 
 void run_daemon(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
+  allow_many_sockets();
   net::EventLoop loop;
   loop.on_signals({SIGINT, SIGTERM}, [&](int) { loop.stop(); });
   Daemon daemon(loop, options);

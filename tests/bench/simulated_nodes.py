@@ -1,0 +1,74 @@
+"""Idle storage nodes by the thousand, in one process: each speaks the control link and takes the role that it is given.
+
+Usage: simulated_nodes.py PORT...   They hold no data, so they serve only in async groups.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import hmac
+import json
+import os
+import resource
+import secrets
+import sys
+from typing import Any, Sequence
+
+INFO = "used_memory:4194304\r\nmaxmemory:0\r\nconnected_clients:12\r\nuptime_in_seconds:3600\r\ndb0:keys=1000,expires=0\r\n"
+
+
+def encode(words: Sequence[str]) -> bytes:
+    return (f"*{len(words)}\r\n" + "".join(f"${len(word)}\r\n{word}\r\n" for word in words)).encode()
+
+
+async def read_words(reader: asyncio.StreamReader) -> list[str]:
+    count = int((await reader.readuntil())[1:])
+    return [(await reader.readuntil()).decode().rstrip("\r\n") for _ in range(2 * count)][1::2]
+
+
+class Node:
+    def __init__(self) -> None:
+        self.status: dict[str, Any] = {"node": secrets.token_hex(20), "run": secrets.token_hex(20), "managed": True}
+        self.links: set[asyncio.StreamWriter] = set()
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.IncompleteReadError):
+            theirs = (await read_words(reader))[2:]
+            ours = [*theirs[:2], "node", "", self.status["node"], self.status["run"], secrets.token_hex(16)]
+            writer.write(encode(ours))
+            await read_words(reader)
+            transcript = b"acceptor" + encode(theirs) + encode(ours)
+            writer.write(encode([hmac.new(os.environb[b"REDOUBT_FLEET_SECRET"], transcript, hashlib.sha256).hexdigest()]))
+            self.links.add(writer)
+            async for line in reader:
+                self.answer(writer, *json.loads(line).popitem())
+        self.links.discard(writer)
+
+    def answer(self, writer: asyncio.StreamWriter, kind: str, body: dict[str, Any]) -> None:
+        if kind == "Ping":
+            send(writer, "NodeStatus", self.status | {"ping": body["sequence"]})
+        elif kind == "RunCommand":
+            send(writer, "CommandReply", {"id": body["id"], "resp": f"${len(INFO)}\r\n{INFO}\r\n"})
+        elif kind == "ViewUpdate" and body["view"]["version"] > self.status.get("view", 0):
+            view, group = body["view"], body["view"]["group"]
+            primary = group["primary"]["node"] == self.status["node"]
+            self.status |= {"fleet": view["fleet"], "view": view["version"], "group": group["name"]}
+            self.status |= {"epoch": group["epoch"], "position": {"epoch": group["epoch"]}, "has_copy": True}
+            self.status |= {"role": "primary" if primary else "replica", "confirmed": primary, "link_up": not primary}
+            for link in self.links:
+                send(link, "NodeStatus", self.status)
+
+
+def send(writer: asyncio.StreamWriter, kind: str, body: dict[str, Any]) -> None:
+    writer.write(json.dumps({kind: body}).encode() + b"\n")
+
+
+async def main() -> None:
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    servers = [await asyncio.start_server(Node().serve, "127.0.0.1", int(port)) for port in sys.argv[1:]]
+    await servers[0].serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
