@@ -5,6 +5,7 @@
 #include "common/config/command_line.h"
 #include "common/net/event_loop.h"
 #include "server/access/access.h"
+#include "server/access/shared_users.h"
 #include "server/blocking/blocking.h"
 #include "server/cluster/cluster.h"
 #include "server/config/config_commands.h"
@@ -55,6 +56,7 @@ void add_modules(Server& server) {
   server.add<MemoryReport>();
   server.add<NodeInfo>();
   server.add<Access>();
+  server.add<SharedUsers>();
   server.add<Pause>();
   server.add<Tracking>();
   server.add<Monitor>();

@@ -4,6 +4,7 @@
 
 #include "common/base/random.h"
 #include "server/access/access.h"
+#include "server/access/shared_users.h"
 #include "server/command/call.h"
 #include "server/command/command_table.h"
 #include "server/command/names.h"
@@ -16,6 +17,11 @@ Status reply_ok(Call& call, const Status& status) {
   if (!status) return status.error().message.starts_with("ERR ") ? status : error("ERR {}", status.error().message);
   call.reply.ok();
   return {};
+}
+
+Status reply_changed(Call& call, const Status& status) {
+  if (status) call.server.get<SharedUsers>().changed_by(call);
+  return reply_ok(call, status);
 }
 
 Status auth(Call& call) {
@@ -34,7 +40,7 @@ Status auth(Call& call) {
 
 Status setuser(Call& call) {
   const std::string_view name = call.args.next();
-  return reply_ok(call, call.server.get<Access>().set_user(name, call.args.rest()));
+  return reply_changed(call, call.server.get<Access>().set_user(name, call.args.rest()));
 }
 
 Status deluser(Call& call) {
@@ -42,6 +48,7 @@ Status deluser(Call& call) {
   if (std::ranges::find(names, "default") != names.end()) return error("ERR The 'default' user cannot be removed");
   call.reply.integer(
       std::ranges::count_if(names, [&](std::string_view name) { return call.server.get<Access>().delete_user(name); }));
+  call.server.get<SharedUsers>().changed_by(call);
   return {};
 }
 
@@ -87,7 +94,7 @@ Status whoami(Call& call) {
   return {};
 }
 
-Status load(Call& call) { return reply_ok(call, call.server.get<Access>().load_file()); }
+Status load(Call& call) { return reply_changed(call, call.server.get<Access>().load_file()); }
 Status save(Call& call) { return reply_ok(call, call.server.get<Access>().save_file()); }
 
 Status cat(Call& call) {
@@ -147,6 +154,10 @@ Status dryrun(Call& call) {
 constexpr Flag kOpen = Flag::kNoScript | Flag::kLoading | Flag::kStale;
 constexpr Flag kGuarded = kOpen | Flag::kAdmin;
 
+Flag changing_users(Server& server, const Client&, Argv) {
+  return server.get<SharedUsers>().shares_changes() ? kGuarded | Flag::kMayReplicate : kGuarded;
+}
+
 constexpr Command kAuth[] = {
     {.name = "auth",
      .arity = at_least(2),
@@ -162,12 +173,14 @@ constexpr Command kAcl[] = {
      .arity = at_least(3),
      .flags = kGuarded,
      .handler = setuser,
+     .flags_of_call = changing_users,
      .syntax = "username [rule [rule ...]]",
      .summary = "Creates or changes a user."},
     {.name = "acl|deluser",
      .arity = at_least(3),
      .flags = kGuarded,
      .handler = deluser,
+     .flags_of_call = changing_users,
      .syntax = "username [username ...]",
      .summary = "Deletes users and closes their connections."},
     {.name = "acl|getuser",
@@ -195,6 +208,7 @@ constexpr Command kAcl[] = {
      .arity = exactly(2),
      .flags = kGuarded,
      .handler = load,
+     .flags_of_call = changing_users,
      .summary = "Replaces the users with the ACL file's."},
     {.name = "acl|save",
      .arity = exactly(2),

@@ -5,7 +5,6 @@
 #include "common/resp/value.h"
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
-#include "server/core/effects.h"
 #include "server/core/server.h"
 #include "server/scripting/scripting.h"
 
@@ -42,10 +41,6 @@ std::string encode_definitions(Server& server) {
     commands += resp::encode_request({"SCRIPT", "LOAD", text});
   for (const resp::Value& user : ask(server, {kAcl, "LIST"}).items) commands += encode_user(user.text);
   return commands;
-}
-
-void replicate_definition(Server& server, resp::Argv command) {
-  if (command.front() == kAcl) server.dispatcher().run_chore([&] { server.effects().add(Effect::kAnyDb, command); });
 }
 
 }  // namespace redoubt::server

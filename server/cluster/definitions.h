@@ -12,7 +12,4 @@ class Server;
 // Commands, in RESP, that give another node this one's definitions. Only between commands.
 std::string encode_definitions(Server& server);
 
-// After such a command has run. Users are not replicated otherwise, yet a joining group's replicas need them too.
-void replicate_definition(Server& server, resp::Argv command);
-
 }  // namespace redoubt::server

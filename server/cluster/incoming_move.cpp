@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "common/base/log.h"
-#include "server/cluster/definitions.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
 #include "server/fleet/fleet.h"
@@ -82,9 +81,7 @@ Status IncomingMove::apply_some() {
 
 Status IncomingMove::apply(resp::Argv command) {
   Status status;
-  if (server_.dispatcher().execute(client_, command) == Dispatcher::Outcome::kAnswered) {
-    replicate_definition(server_, command);
-  } else {
+  if (server_.dispatcher().execute(client_, command) != Dispatcher::Outcome::kAnswered) {
     const std::string_view reply = client_.output().view();
     status = error("the target could not apply {}: {}", command.front(), reply.substr(0, reply.find('\r')));
   }

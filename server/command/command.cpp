@@ -5,6 +5,13 @@
 #include "common/base/text.h"
 
 namespace redoubt::server {
+namespace {
+
+bool reveals_value(std::string_view option) {
+  return equals_ignore_case(option, "get") || equals_ignore_case(option.substr(0, 2), "if");
+}
+
+}  // namespace
 
 void visit_counted_keys(Argv argv, std::size_t count_position, std::size_t step, PositionVisitor visit) {
   const std::int64_t count = parse_integer(argv[count_position]).value_or(0);
@@ -16,7 +23,10 @@ void Command::for_each_key(Argv argv, FunctionRef<void(const KeyUse&)> visit) co
   const std::string_view letters = !access.empty() ? access : has(Flag::kWrite) ? "w" : "r";
   std::size_t seen = 0;
   const auto visit_position = [&](std::size_t position) {
-    const char letter = letters[std::min(seen++, letters.size() - 1)];
+    char letter = letters[std::min(seen++, letters.size() - 1)];
+    // The options follow the arguments that the arity demands.
+    if (letter == 'c')
+      letter = std::ranges::any_of(argv.subspan(std::min<std::size_t>(-arity, argv.size())), reveals_value) ? 'b' : 'w';
     visit({.name = argv[position], .reads = letter == 'r' || letter == 'b', .writes = letter == 'w' || letter == 'b'});
   };
   if (keys.first > 0) {

@@ -124,8 +124,8 @@ struct Command {
   Flag flags = Flag::kNone;
   KeyRange keys;
   KeyFinder more_keys = nullptr;  // Keys besides those of `keys`.
-  // The ACL permission that each key needs, the last letter repeating: r(ead), w(rite), b(oth) or n(either).
-  // If empty, "w" for a write and "r" otherwise.
+  // The ACL permission that each key needs, the last letter repeating: r(ead), w(rite), b(oth), n(either),
+  // or c(onditional): write, and read too with a GET or IF... option. If empty, "w" for a write and "r" otherwise.
   std::string_view access;
   Acl acl = Acl::kNone;
   Status (*handler)(Call&) = nullptr;

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/net/event_loop.h"
+#include "server/access/shared_users.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
 #include "server/core/shutdown.h"
@@ -93,7 +94,8 @@ std::vector<std::string> Persistence::function_codes() const {
 
 Status Persistence::write_rdb(bool aof_base, rdb::Sink sink) const {
   const SaveOptions options{saver_.options().compress, saver_.options().checksum, aof_base};
-  return save_snapshot(server_.databases().tables(), {position(), function_codes(), scripts.texts()}, options,
+  return save_snapshot(server_.databases().tables(),
+                       {position(), function_codes(), scripts.texts(), server_.get<SharedUsers>().note()}, options,
                        std::move(sink));
 }
 
@@ -110,6 +112,7 @@ Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
   };
   for (const std::string& code : function_codes()) emit_command(emit, {"FUNCTION", "LOAD", code});
   for (const std::string& text : scripts.texts()) emit_command(emit, {"SCRIPT", "LOAD", text});
+  if (const std::string users = server_.get<SharedUsers>().note(); !users.empty()) emit_command(emit, {"PING", users});
   const Keyspace& tables = server_.databases().tables();
   for (std::size_t db = 0; db < tables.size(); ++db) {
     if (tables[db].size() > 0) emit_command(emit, {"SELECT", db});
@@ -126,6 +129,7 @@ Status Persistence::install(Snapshot snapshot) {
     return Error{"the data holds functions, which this node cannot load"};
   }
   for (const std::string& text : snapshot.extras.scripts) scripts.add(text);
+  server_.get<SharedUsers>().receive(snapshot.extras.users);
   for (const std::string& module : snapshot.skipped_modules) {
     log::warn("the state that module {} kept outside any key was not loaded", module);
   }

@@ -61,6 +61,7 @@ class SnapshotLoader final : public rdb::FileVisitor {
   void on_aux(std::string_view name, std::string_view value) override {
     const auto number = static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(value).value_or(0), 0));
     if (name == "lua") snapshot_.extras.scripts.emplace_back(value);
+    if (name == "redoubt-users") snapshot_.extras.users = value;
     if (name == "repl-id") position_.replication_id = value;
     if (name == "repl-offset") position_.offset = number;
     if (name == "repl-stream-db") position_.db = number;
@@ -97,6 +98,7 @@ Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, con
     rdb::write_aux(out, "redoubt-epoch", std::to_string(position->epoch));
   }
   for (const std::string& text : extras.scripts) rdb::write_aux(out, "lua", text);
+  if (!extras.users.empty()) rdb::write_aux(out, "redoubt-users", extras.users);
   for (const std::string& code : extras.functions) rdb::write_function(out, code);
   for (std::size_t db = 0; db < keyspace.size(); ++db) {
     if (keyspace[db].size() == 0) continue;

@@ -20,6 +20,7 @@ struct SnapshotExtras {
   std::optional<StoredPosition> position;
   std::vector<std::string> functions;  // Each library's code.
   std::vector<std::string> scripts;    // As fields named "lua", which Redis 6 loads and later servers skip.
+  std::string users;                   // See SharedUsers.
 };
 
 struct SaveOptions {

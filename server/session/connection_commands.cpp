@@ -4,6 +4,7 @@
 
 #include "common/base/version.h"
 #include "server/access/access.h"
+#include "server/access/shared_users.h"
 #include "server/command/call.h"
 #include "server/core/clients.h"
 #include "server/core/server.h"
@@ -14,6 +15,8 @@ namespace {
 
 Status ping(Call& call) {
   if (call.argv.size() > 2) return wrong_arity("ping");
+  if (call.client.origin == Origin::kStream && call.server.get<SharedUsers>().receive(call.argv.back()))
+    call.replicate(call.argv);
   if (call.client.subscriptions > 0 && !call.reply.resp3()) {
     call.reply.bulks({"pong", call.args.done() ? "" : call.args.next()});
   } else if (call.args.done()) {

@@ -1,0 +1,92 @@
+"""Expiry that nobody asks for, eviction, and freeing on another thread."""
+
+import pytest
+
+from harness import Error, Status, encode, eventually
+
+VALUE = b"v" * 1000
+
+
+def pipeline(node, commands):
+    commands = list(commands)
+    with node.raw() as client:
+        client.send_bytes(b"".join(encode(*command) for command in commands))
+        return [client.read() for _ in commands]
+
+
+def fill(node, prefix, count, *options):
+    return pipeline(node, (("SET", f"{prefix}{n}", VALUE, *options) for n in range(count)))
+
+
+def survivors(node, prefix, count):
+    return node.call("EXISTS", *(f"{prefix}{n}" for n in range(count)))
+
+
+def limit_to_about(node, keys, policy):
+    limit = node.info("memory")["used_memory"] + keys * 1100
+    assert node.call("CONFIG", "SET", "maxmemory", limit, "maxmemory-policy", policy) == Status("OK")
+    return limit
+
+
+@pytest.mark.parametrize("tag", ["", "{one slot}"])
+def test_keys_expire_untouched_among_those_that_stay(node, tag):
+    fill(node, f"{tag}stays", 3000)
+    fill(node, f"{tag}later", 1000, "EX", 1000)
+    fill(node, f"{tag}goes", 3000, "PX", 50)
+    pipeline(node, [("SELECT", 9), ("SET", "a", 1, "PX", 50), ("SWAPDB", 9, 3)])
+    eventually(lambda: node.info("stats")["expired_keys"] == 3001)
+    assert node.call("DBSIZE") == 4000
+
+
+def test_without_eviction_writes_are_refused_and_reads_and_deletes_go_on(node):
+    limit_to_about(node, 2000, "noeviction")
+    replies = fill(node, "key", 6000)
+    assert replies[0] == Status("OK") and replies[-1] == Error("OOM command not allowed when used memory > 'maxmemory'.")
+    node.call("CONFIG", "SET", "maxmemory", 1)
+    assert pipeline(node, [("GET", "key0"), ("DEL", "key0")]) == [VALUE, 1]
+    assert [reply.code for reply in pipeline(node, [("MULTI",), ("SET", "a", 1), ("EXEC",)])[1:]] == ["OOM", "EXECABORT"]
+
+
+@pytest.mark.parametrize("policy", ["lru", "lfu", "lrm", "random"])
+def test_every_allkeys_policy_keeps_to_the_limit(node, policy):
+    limit = limit_to_about(node, 4000, f"allkeys-{policy}")
+    for prefix in "abcdefghijkl":
+        assert set(fill(node, prefix, 1000)) == {Status("OK")}
+    assert 2000 < node.call("DBSIZE") < 5000
+    eventually(lambda: node.info("memory")["used_memory"] < limit + 100_000)
+    assert node.info("stats")["evicted_keys"] + node.call("DBSIZE") == 12_000
+
+
+@pytest.mark.parametrize("policy", ["lru", "lfu", "lrm", "random", "ttl"])
+def test_volatile_policies_take_only_keys_that_expire(node, policy):
+    limit_to_about(node, 3000, f"volatile-{policy}")
+    fill(node, "lasting", 1000)
+    for prefix in "abcde":
+        assert set(fill(node, prefix, 1000, "EX", 1000)) == {Status("OK")}
+    assert survivors(node, "lasting", 1000) == 1000
+    assert fill(node, "more", 5000)[-1].code == "OOM"
+
+
+@pytest.mark.parametrize("policy", ["allkeys-lru", "allkeys-lfu", "allkeys-lrm", "volatile-ttl"])
+def test_a_policy_spares_the_keys_that_it_favours(node, policy):
+    node.call("CONFIG", "SET", "maxmemory-policy", policy, "lfu-log-factor", 0)
+    fill(node, "favoured", 500, "EX", 2000)
+    fill(node, "other", 5000, "EX", 1000)
+    if policy.endswith(("lru", "lrm")):
+        eventually(lambda: node.call("OBJECT", "IDLETIME", "other4999") >= 1)
+    use = ("APPEND", "") if policy.endswith("lrm") else ("GET",)
+    pipeline(node, ((use[0], f"favoured{n}", *use[1:]) for n in list(range(500)) * 3))
+    limit_to_about(node, -2500, policy)
+    eventually(lambda: node.call("DBSIZE") < 3500)
+    assert survivors(node, "favoured", 500) >= 490
+
+
+def test_large_values_are_freed_on_another_thread_and_the_memory_comes_back(node):
+    before = node.info("memory")["used_memory"]
+    for key in "abc":
+        node.call("SADD", key, *(f"member{n}" for n in range(50_000)))
+    pipeline(node, [("DEL", "a"), ("PEXPIRE", "b", 1)])
+    eventually(lambda: node.info("memory")["lazyfreed_objects"] == 2)
+    node.call("FLUSHALL")
+    eventually(lambda: node.info("memory")["lazyfreed_objects"] == 3)
+    eventually(lambda: node.info("memory")["used_memory"] < before + 1_500_000)
