@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/base/text.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
 #include "server/memory/evictor.h"
@@ -14,6 +15,13 @@ namespace {
 
 // A replica cannot refuse its primary's writes, so with a full disk they would queue without end.
 constexpr std::size_t kMostQueuedBytes = 64 << 20;
+
+// Replicas need messages and changes to users, but a restart must not repeat them: users come from the config.
+bool changes_data(const Effect& effect) {
+  const std::string_view name = effect.request.substr(effect.request.find('$'));
+  const auto is = [&](std::string_view spelt) { return equals_ignore_case(name.substr(0, spelt.size()), spelt); };
+  return !is("$7\r\npublish") && !is("$8\r\nspublish") && !is("$3\r\nacl");
+}
 
 }  // namespace
 
@@ -103,7 +111,12 @@ void AppendLog::use(std::optional<Increment> increment) {
   noted_second_ = 0;
 }
 
-void AppendLog::on_effects(std::span<const Effect> unit, const Client*) {
+void AppendLog::on_effects(std::span<const Effect> unit, const Client* source) {
+  if (!std::ranges::all_of(unit, changes_data)) {
+    std::vector<Effect> kept;
+    std::ranges::copy_if(unit, std::back_inserter(kept), changes_data);
+    return kept.empty() ? void() : on_effects(kept, source);
+  }
   if (options.timestamps) {
     const std::int64_t second = count_of(wall_now()) / 1000;
     if (std::exchange(noted_second_, second) != second) writer_.append(fmt::format("#TS:{}\r\n", second));

@@ -42,6 +42,12 @@ def test_replay_does_not_expire_a_key_that_later_commands_keep(lab):
     assert node.call("GET", "a") == b"1"
 
 
+def test_published_messages_stay_out_of_the_log(lab):
+    node = lab.node(*AOF)
+    run(node, [("PUBLISH", "c", "news"), ("MULTI",), ("SPUBLISH", "c", "news"), ("SET", "a", 1), ("EXEC",)])
+    assert last_increment(node).read_bytes() == encode("SELECT", 0) + encode("SET", "a", 1)
+
+
 def test_the_log_is_rewritten_as_it_grows(lab):
     node = lab.node(*AOF, "--auto-aof-rewrite-min-size", "50kb")
     run(node, [("INCR", "n")] * 5000)
@@ -197,3 +203,30 @@ def test_a_failed_sync_acknowledges_nothing_and_the_log_is_written_afresh(lab, f
     assert not suspect.exists()
     node.restart()
     assert node.call("MGET", "before", "refused", "after") == [b"1", None, b"4"]
+
+
+def test_a_group_answers_only_once_its_replica_has_synced_too(fleet, faulty_disk):
+    fleet.env |= faulty_disk
+    primary, replica = fleet.create_group("g", 2, node_flags=ALWAYS, down_after_ms=60_000)
+    assert primary.call("SET", "a", 1) == OK
+    (replica.dir / "stall").touch()
+    with primary.raw(timeout=0.2) as writer:
+        writer.send("SET", "a", 2)
+        eventually(lambda: replica.info("persistence")["aof_pending_bio_fsync"])
+        with pytest.raises(TimeoutError):
+            writer.read()
+        (replica.dir / "stall").unlink()
+        assert eventually(writer.read) == OK
+
+
+def test_slots_that_have_moved_stay_moved_after_a_crash(fleet):
+    nodes = [fleet.create_group(name, 1, node_flags=ALWAYS)[0] for name in "ab"]
+    populate(nodes[0], 300)
+    fleet.api.post("/clusters", name="c", groups=["a", "b"])
+    fleet.api.wait_job(fleet.api.post("/clusters/c/migrations", slots="0-8191", to="b"))
+    eventually(lambda: sum(node.call("DBSIZE") for node in nodes) == 300)
+    sizes = [node.call("DBSIZE") for node in nodes]
+    for node in nodes:
+        node.restart()
+    eventually(lambda: [node.call("DBSIZE") for node in nodes] == sizes)
+    assert min(sizes) > 100
