@@ -50,7 +50,7 @@ def measure(lab: Lab, kind: str, server: Server, keys: int) -> tuple[float, floa
 
     save = seconds_until(lambda: server.call("SAVE"), saved)
     server.kill()
-    load = seconds_until(server.spawn, lambda: server.call("DBSIZE") == keys)
+    load = seconds_until(server.spawn, lambda: bool(server.call("DBSIZE") == keys))
     replica = start(lab, kind)
     copy = seconds_until(
         lambda: replica.call("REPLICAOF", server.host, server.port),

@@ -29,7 +29,7 @@ class Config : public testing::Test {
     static constexpr std::string_view kIgnored[] = {"hz", "jemalloc-bg-thread"};
     settings.ignore(kIgnored);
   }
-  ~Config() override { std::filesystem::remove_all(directory); }
+  void TearDown() override { std::filesystem::remove_all(directory); }
 
   std::string file(const std::string& name, std::string_view contents) const {
     const std::string path = directory + "/" + name;
