@@ -76,8 +76,11 @@ class YamlReader {
 
 Result<Statements> parse_yaml(const std::string& text, std::string_view path, const Settings& settings) {
   YamlReader reader(path, settings);
+  // yaml-cpp does not end a line at a lone CR, so a first comment would swallow the whole file.
+  std::string lines = text;
+  if (text.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
   try {
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
+    for (const YAML::Node& document : YAML::LoadAll(lines)) {
       if (document.IsNull()) continue;
       if (!document.IsMap()) return error("{}:{}: expected lines like `name: value`", path, document.Mark().line + 1);
       TRY(reader.read_map(document, "", 0));

@@ -100,6 +100,11 @@ TEST_F(Config, ReadsYaml) {
   EXPECT_EQ(users, (std::vector<Words>{{"ann", "on"}, {"bob", "off"}}));
 }
 
+TEST_F(Config, ReadsEitherFormWithLoneCarriageReturns) {
+  ASSERT_TRUE(load({file("a.yaml", "# Note\rport: 1\r"), "--include", file("a.conf", "# Note\rmaxmemory 2\r")}));
+  EXPECT_EQ(std::tie(port, memory), std::tuple(1, 2));
+}
+
 TEST_F(Config, ErrorsNameTheFileTheLineAndTheCause) {
   EXPECT_EQ(failure({file("a.conf", "\nmaxmemroy 1")}),
             "a.conf:2: unknown directive 'maxmemroy'; did you mean 'maxmemory'?");
