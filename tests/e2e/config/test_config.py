@@ -7,7 +7,7 @@ import pytest
 from e2e.persistence.data import OK, refusal_to_start
 from harness import ROOT, Error, peer_program, program
 
-DAEMONS = ["redoubt-server"]
+DAEMONS = ["redoubt-server", "redoubt-sentinel", "redoubt-clusterd"]
 ELSEWHERE = ("--pidfile", "", "--logfile", "")
 
 
