@@ -57,7 +57,7 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& see
     if (!size) parser_ = {};
     if (!size || *size == 0) break;
     const Argv argv = Argv(arguments_).subspan(first);
-    if (argv.empty() || equals_ignore_case(argv[0], "ping")) {
+    if (argv.empty() || (argv.size() == 1 && equals_ignore_case(argv[0], "ping"))) {
       seen.ping = true;
     } else if (equals_ignore_case(argv[0], "replconf")) {
       seen.ack_request = true;

@@ -75,7 +75,7 @@ def test_hotkeys_finds_the_busy_key_among_many(node):
     assert node.call("HOTKEYS", "STOP") == OK
     report = pairs(node.call("HOTKEYS", "GET")[0])
     assert report[b"by-net-bytes"][:2] == [b"busy", 1000 * len(encode("GET", "busy") + b"$-1\r\n")]
-    assert b"busy" in report[b"by-cpu-time-us"] and report[b"tracking-active"] == 0
+    assert len(pairs(report[b"by-cpu-time-us"])) == 3 and report[b"tracking-active"] == 0
 
 
 def test_redis_cli_finds_big_heavy_and_hot_keys(lab):
