@@ -34,16 +34,20 @@ Result<json::object, Problem> read_body(const Route& route, std::string_view tex
   return std::move(body.as_object());
 }
 
+Outcome add_field(json::object& fields, std::string_view name, const json::value& value) {
+  if (fields.emplace(name, value).first->value() == value) return {};
+  return invalid(std::string(name), fmt::format("{} is given twice, with different values.", name));
+}
+
 Result<json::object, Problem> read_fields(const Route& route, const Target& target, const std::string& body) {
-  json::object fields = TRY(read_body(route, body));
+  json::object query;
   for (const auto& [name, text] : target.query) {
     const auto field = std::ranges::find(route.query, name, &Field::name);
     if (field == route.query.end()) return Problem{400, fmt::format("This route has no parameter {}.", name), name};
-    const json::value value = TRY(field->schema.read(text, name));
-    if (fields.emplace(name, value).first->value() != value) {
-      return invalid(name, fmt::format("{} is given twice, with different values.", name));
-    }
+    TRY(add_field(query, name, TRY(field->schema.read(text, name))));
   }
+  json::object fields = TRY(read_body(route, body));
+  for (const auto& parameter : query) TRY(add_field(fields, parameter.key(), parameter.value()));
   return fields;
 }
 

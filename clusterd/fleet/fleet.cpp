@@ -49,6 +49,7 @@ Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control:
 
 Fleet::~Fleet() = default;
 
+bool Fleet::known() const { return link_->settled() && topology_.version != topology::Version{}; }
 const std::optional<std::string>& Fleet::stale_reason() const { return link_->lost(); }
 const control::Credentials& Fleet::credentials() const { return link_->credentials(); }
 

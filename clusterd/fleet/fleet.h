@@ -31,10 +31,10 @@ class Fleet final : public RecordStore {
   Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials);
   ~Fleet() override;
 
-  bool known() const { return topology_.version != topology::Version{}; }
+  bool known() const;
   bool stale() const { return stale_reason().has_value(); }
   const std::optional<std::string>& stale_reason() const;
-  const topology::Topology& topology() const { return topology_; }  // Empty until known().
+  const topology::Topology& topology() const { return topology_; }
   const Sightings& sightings() const { return sightings_; }
   const control::ObservedNode* observed(const topology::NodeId& node) const;
   const control::Credentials& credentials() const;

@@ -75,6 +75,7 @@ void QuorumLink::note_majority(bool has_majority) {
   }
   useful_at_ = monotonic_now();
   if (std::exchange(ready_, true)) return;
+  settled_ = true;
   fruitless_dials_ = 0;
   grace_.cancel();
   log::info("Following the sentinel at {}", net::to_string(peer_));
@@ -87,10 +88,12 @@ void QuorumLink::note_trouble(std::string trouble) {
   trouble_ = std::move(trouble);
   if (grace_.pending()) return;
   grace_.after(kGrace, [this] {
-    const bool was_lost = std::exchange(lost_, trouble_).has_value();
-    if (!std::exchange(warned_, true) || !was_lost) log::warn("No quorum: {}", trouble_);
+    const bool is_news = !lost_ || !settled_;
+    lost_ = trouble_;
+    settled_ = true;
+    if (is_news) log::warn("No quorum: {}", trouble_);
     fail_where([](const Pending& pending) { return !pending.sent_at; }, error("there is no quorum: {}", trouble_));
-    if (!was_lost) handlers_.on_standing();
+    if (is_news) handlers_.on_standing();
   });
 }
 

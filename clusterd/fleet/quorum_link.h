@@ -30,6 +30,8 @@ class QuorumLink {
   void ask(Request request, OnAnswer done);
   // Why there is no quorum, if there is none.
   const std::optional<std::string>& lost() const { return lost_; }
+  // False at first, until a quorum is found or the search has had its time.
+  bool settled() const { return settled_; }
   const control::Credentials& credentials() const { return credentials_; }
 
  private:
@@ -64,7 +66,7 @@ class QuorumLink {
   Instant useful_at_{};
   bool has_majority_ = false;
   bool ready_ = false;
-  bool warned_ = false;
+  bool settled_ = false;
 
   std::string trouble_;
   std::optional<std::string> lost_ = "no sentinel has answered yet";

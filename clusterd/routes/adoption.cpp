@@ -8,6 +8,18 @@ namespace {
 
 using Probe = Result<control::NodeStatus>;
 
+// A status is only as fresh as the node's last tick, so the keys are counted too.
+void probe(NodeLinks& links, const net::Address& address, const NodeLinks::OnStatus& done) {
+  links.probe(address, [&links, address, done](const Probe& probed) {
+    if (!probed || probed->loading) return done(probed);
+    links.send(address, {"INFO", "keyspace"}, [status = *probed, done](const Result<resp::Value>& info) mutable {
+      if (!info) return done(info.error());
+      status.holds_data = parse_info(info->text).keys > 0;
+      done(status);
+    });
+  });
+}
+
 Outcome check(const Context& context, const Newcomer& newcomer, const Probe& status, bool force) {
   const std::string address = net::to_string(newcomer.address);
   if (!status) return invalid(newcomer.field, fmt::format("Cannot reach {}: {}.", address, status.error().message));
@@ -49,7 +61,7 @@ void inspect_newcomers(const Context& context, const CallPtr& call, const std::v
   };
   gather<Probe>(
       newcomers.size(),
-      [&](std::size_t i, NodeLinks::OnStatus done) { context.links.probe(newcomers[i].address, std::move(done)); },
+      [&](std::size_t i, const NodeLinks::OnStatus& done) { probe(context.links, newcomers[i].address, done); },
       [call, judge](const std::vector<Probe>& statuses) { call->settle(judge(statuses)); });
 }
 

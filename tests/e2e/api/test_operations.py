@@ -63,9 +63,10 @@ def test_without_a_quorum_the_last_topology_is_marked_and_changes_get_503(fleet)
     assert {path: viewer.request("GET", path, base="").status for path in checks} == checks
 
     fleet.clusterd.restart()
-    assert fleet.api.refused("GET", "/topology") == (503, None)
+    assert eventually(lambda: fleet.api.get("/topology"))["stale"]
     fleet.sentinels[1].restart()
-    assert eventually(lambda: viewer.get("/groups/g"))["down_after_ms"] == 2000
+    eventually(lambda: not viewer.get("/topology")["stale"])
+    assert viewer.get("/groups/g")["down_after_ms"] == 2000
 
 
 def test_a_replica_with_data_needs_force(fleet):

@@ -87,8 +87,11 @@ def test_a_day_with_one_group(fleet, redoubt, lab):
     b.call("SET", "\x1b[2Jkey", "v")
     for text in (redoubt("node", "slowlog", b.address), redoubt("group", "keys", "g", "--sample-seconds", 1)):
         assert "\\x1b[2Jkey" in text and "\x1b" not in text
-    for words in (["node", "list"], ["node", "show", b.address], ["node", "clients", b.address], ["sentinel", "list"]):
-        assert len(redoubt(*words).splitlines()) >= 1
+    assert re.search(rf"^{b.address} +g +primary", redoubt("node", "show", b.address), re.MULTILINE)
+    assert [len(redoubt(noun, "list").splitlines()) for noun in ("node", "sentinel")] == [4, 4]
+    with b.raw() as connection:
+        connection.call("CLIENT", "SETNAME", "worker")
+        assert "worker" in redoubt("node", "clients", b.address)
 
     follower = lab.spawn("events", [program("redoubt"), "events", "--follow", "--json"], environment(fleet))
     follower.wait_for_log("switchover")
