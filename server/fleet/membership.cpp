@@ -1,5 +1,7 @@
 #include "server/fleet/membership.h"
 
+#include <algorithm>
+
 #include "common/base/log.h"
 #include "common/config/command_line.h"
 #include "common/config/settings.h"
@@ -111,7 +113,9 @@ void Membership::watch_replication() {
   });
 
   replication_.loaded.connect([this, &stream = replication_.stream()] {
-    if (identity_.group.empty() || stream.history().id == identity_.foreign_stream) stream.set_epoch({});
+    if (stream.active()) loaded_stream_ = stream.history().id;
+    if (identity_.group.empty() || std::ranges::count(identity_.foreign_streams, loaded_stream_) > 0)
+      stream.set_epoch({});
     publish();
     server_.dispatcher().when_idle([this] { apply_newest(); });
   });
@@ -185,8 +189,8 @@ Status Membership::remember(const NodeView& view) {
   const bool is_new_group =
       identity_.group != view.group->name || stream.epoch() > view.group->epoch || (view_ && !view_->group);
   if (!is_new_group && identity_.fleet == view.fleet) return {};
-  const NodeIdentity joined{
-      .node = self_.node, .fleet = view.fleet, .group = view.group->name, .foreign_stream = stream.history().id};
+  NodeIdentity joined{.node = self_.node, .fleet = view.fleet, .group = view.group->name};
+  if (stream.active()) joined.foreign_streams = {loaded_stream_, stream.history().id};
   TRY(save_identity(kIdentityFile, joined));
   identity_ = joined;
   stream.set_epoch({});
@@ -224,10 +228,10 @@ void Membership::on_link_changed() {
   if (role_.kind != control::NodeRole::kNone && replication_.link()->up()) {
     ReplicationStream& stream = replication_.stream();
     if (role_.is_primary()) stream.set_epoch(role_.epoch);
+    has_followed_ = true;
     data_is_servable_ |= stream.epoch() == role_.epoch;
     role_gate_.enabled = !data_is_servable_;
-    if (identity_.foreign_stream == stream.history().id) {
-      identity_.foreign_stream.clear();
+    if (std::erase(identity_.foreign_streams, stream.history().id) > 0) {
       if (const Status saved = save_identity(kIdentityFile, identity_); !saved) log::warn("{}", saved.error().message);
     }
     replication_.feeds().reconsider();
@@ -306,6 +310,7 @@ void Membership::publish() {
       .has_copy = stream.epoch() != topology::Epoch{},
       .fsync_always = replication_.storage().syncs_always(),
       .link_up = replication_.link() != nullptr && replication_.link()->up(),
+      .followed = has_followed_,
       .confirmed = leadership_ && leadership_->term().is_confirmed(monotonic_now()),
       .keys = keys,
       .used_memory = used_memory(),

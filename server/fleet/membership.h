@@ -79,6 +79,7 @@ class Membership final : public Module, public Fleet {
   std::string secret_;
   NodeIdentity identity_;
   topology::Member self_;
+  std::string loaded_stream_;  // The id stored with the data that start-up read.
 
   std::optional<topology::NodeView> newest_;  // Waits for the disk to be read, or for a script to end.
   std::optional<topology::NodeView> view_;
@@ -86,6 +87,7 @@ class Membership final : public Module, public Fleet {
   std::optional<topology::OutsideSource> source_;
   // A former primary may hold writes that were never acknowledged, and a newcomer another group's data.
   bool data_is_servable_ = false;
+  bool has_followed_ = false;
   Signal<const topology::NodeView&> viewed_;
   std::vector<topology::MoveReport> moves_;
 

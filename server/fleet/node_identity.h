@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "common/base/result.h"
 #include "common/topology/ids.h"
@@ -15,12 +16,12 @@ struct NodeIdentity {
   topology::NodeId node;
   topology::FleetId fleet;  // Set on adoption. From then on the node is managed.
   std::string group;
-  // The stream that its data was from when it came to `group`. An epoch stored with that stream is another group's.
-  std::string foreign_stream;
+  // The streams that its data and files were from when it came to `group`. An epoch stored with one is another group's.
+  std::vector<std::string> foreign_streams;
 
   bool operator==(const NodeIdentity&) const = default;
 };
-REDOUBT_RECORD(NodeIdentity, format, node, fleet, group, foreign_stream)
+REDOUBT_RECORD(NodeIdentity, format, node, fleet, group, foreign_streams)
 
 // A new identity, not yet saved, if there is no such file.
 Result<NodeIdentity> load_identity(const std::string& path);
