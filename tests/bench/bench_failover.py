@@ -1,0 +1,113 @@
+"""The longest gap between acknowledged writes when the primary is killed, frozen or switched over.
+
+Every system has three nodes and three sentinels with down-after 1000 ms, and is driven by the same client.
+"""
+
+import statistics
+import time
+from dataclasses import dataclass
+from typing import Callable, Optional
+
+from harness import Lab, Server, Status, eventually
+from harness.writer import Writer
+
+from .frame import Bench, Row
+
+GROUP = "bench"
+DOWN_AFTER_MS = 1000
+
+
+@dataclass
+class Deployment:
+    kind: str
+    nodes: list[Server]  # The first is the primary.
+    sentinels: list[Server]
+
+
+def start_redoubt(lab: Lab) -> Deployment:
+    fleet = lab.fleet()
+    return Deployment("redoubt", fleet.create_group(GROUP, 3, down_after_ms=DOWN_AFTER_MS), fleet.sentinels)
+
+
+def start_peer(lab: Lab, kind: str) -> Deployment:
+    flags = ("--repl-diskless-sync-delay", 0)
+    primary = lab.peer(kind, *flags)
+    replicas = [lab.peer(kind, *flags, "--replicaof", primary.host, primary.port) for _ in range(2)]
+    eventually(lambda: all(replica.info("replication")["master_link_status"] == "up" for replica in replicas))
+    config = (
+        f"sentinel monitor {GROUP} {primary.host} {primary.port} 2\n"
+        f"sentinel down-after-milliseconds {GROUP} {DOWN_AFTER_MS}\n"
+        f"sentinel failover-timeout {GROUP} 5000\n"
+    )
+    sentinels = [lab.peer_sentinel(kind, config) for _ in range(3)]
+
+    def knows_everyone(sentinel: Server) -> bool:
+        return "slaves=2,sentinels=3" in str(sentinel.info("sentinel")["master0"])
+
+    eventually(lambda: all(map(knows_everyone, sentinels)), 60, "the sentinels to find each other")
+    return Deployment(kind, [primary, *replicas], sentinels)
+
+
+def kill(deployment: Deployment) -> None:
+    deployment.nodes[0].kill()
+
+
+def kill_with_sentinel(deployment: Deployment) -> None:
+    deployment.sentinels[0].kill()
+    deployment.nodes[0].kill()
+
+
+def freeze(deployment: Deployment) -> None:
+    deployment.nodes[0].freeze()
+
+
+def switch_over(deployment: Deployment) -> None:
+    options = ["COORDINATED"] if deployment.kind == "valkey" else []
+    eventually(lambda: bool(deployment.sentinels[0].call("SENTINEL", "FAILOVER", GROUP, *options) == Status("OK")))
+
+
+FAULTS = {
+    "primary killed": kill,
+    "primary and a sentinel killed": kill_with_sentinel,
+    "primary frozen": freeze,
+    "switchover": switch_over,
+}
+
+
+def trial(bench: Bench, kind: str, fault: Callable[[Deployment], None]) -> tuple[float, int]:
+    """The longest gap in milliseconds, and the number of acknowledged writes lost."""
+    with bench.lab() as lab:
+        deployment = start_redoubt(lab) if kind == "redoubt" else start_peer(lab, kind)
+        with Writer([(sentinel.host, sentinel.port) for sentinel in deployment.sentinels], GROUP) as writer:
+            writer.wait_for_progress(500)
+            fault(deployment)
+            time.sleep(0.25)  # Polling now would compete with the failover for the processor.
+
+            def announced() -> Optional[Server]:
+                port = int(deployment.sentinels[-1].call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", GROUP)[1])
+                return next((node for node in deployment.nodes[1:] if node.port == port), None)
+
+            promoted = eventually(announced, 60, "a new primary")
+            writer.wait_for_progress(500)
+        return writer.longest_gap() * 1000, len(writer.lost_on(promoted))
+
+
+def run(bench: Bench) -> None:
+    rows: list[Row] = []
+    for name, fault in list(FAULTS.items())[: bench.size(len(FAULTS), 1)]:
+        kinds = ["redoubt", *bench.peers()[: bench.size(2, 1)]]
+        results = {kind: [trial(bench, kind, fault) for _ in range(bench.size(5, 1))] for kind in kinds}
+        medians = {kind: statistics.median(gap for gap, _ in trials) for kind, trials in results.items()}
+        better_peer = min((medians[kind] for kind in kinds[1:]), default=None)
+        for kind, trials in results.items():
+            rows.append(
+                {
+                    "fault": name,
+                    "system": kind,
+                    "median gap (ms)": medians[kind],
+                    "worst gap (ms)": max(gap for gap, _ in trials),
+                    "writes lost": sum(lost for _, lost in trials),
+                    "of the better peer": medians[kind] / better_peer if better_peer else None,
+                }
+            )
+    bench.table("Gap between acknowledged writes", rows)
