@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 
 from e2e.persistence.data import (
@@ -14,7 +12,7 @@ from e2e.persistence.data import (
     run,
     wait_for_children,
 )
-from harness import encode, eventually, tool
+from harness import encode, eventually
 
 AOF = ("--appendonly", "yes")
 ALWAYS = (*AOF, "--appendfsync", "always")
@@ -151,28 +149,6 @@ def test_a_failed_rewrite_loses_nothing(lab):
     assert node.call("SET", "later", 1) == OK
     node.restart()
     assert node.call("DBSIZE") == 101
-
-
-# Syncs wait while a file named "stall" is in the node's directory, and fail while one named "fail" is.
-FAULTY_DISK = """
-#include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-int fsync(int fd) {
-  while (access("stall", F_OK) == 0) usleep(1000);
-  if (access("fail", F_OK) != 0) return syscall(SYS_fsync, fd);
-  errno = EIO;
-  return -1;
-}
-int fdatasync(int fd) { return fsync(fd); }
-"""
-
-
-@pytest.fixture(scope="module")
-def faulty_disk(tmp_path_factory):
-    library = tmp_path_factory.mktemp("disk") / "faulty.so"
-    subprocess.run([tool("gcc"), "-shared", "-fPIC", "-xc", "-", "-o", library], input=FAULTY_DISK.encode(), check=True)
-    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
 def test_always_holds_the_reply_until_the_sync_and_serves_others_meanwhile(lab, faulty_disk):

@@ -1,11 +1,12 @@
 """kill -9 at seeded points while the node writes, saves and rewrites. REDOUBT_TEST_SEED replays a run."""
 
+import itertools
 import os
 import random
 
 import pytest
 
-from e2e.persistence.data import populate
+from e2e.persistence.data import populate, run
 from harness import Error, encode
 
 BALLAST = 2000
@@ -58,3 +59,28 @@ def test_a_kill_leaves_a_clean_prefix_of_the_writes(lab, policy):
         assert (before if policy == "snapshots" else acknowledged) <= kept <= sent
         assert node.call("LRANGE", "log", 0, -1) == [b"%d" % number for number in range(1, kept + 1)]
         assert node.call("DBSIZE") == BALLAST + (2 if kept else 0)
+
+
+@pytest.mark.parametrize("chore", ["BGREWRITEAOF", "BGSAVE"])
+def test_a_crash_at_every_disk_step_of_a_rewrite_or_save_loses_nothing(lab, faulty_disk, chore):
+    node = lab.node(*(["--appendonly", "yes", "--appendfsync", "no"] if chore == "BGREWRITEAOF" else []), env=faulty_disk)
+    populate(node, BALLAST)
+    node.call("SAVE")
+    acknowledged = 0
+    for steps in itertools.count():
+        (node.dir / "fuse").write_bytes(b"." * steps)
+        try:
+            acknowledged = node.call("INCR", "count")
+            with node.raw() as connection:
+                connection.call(chore)
+                while b"in_progress:1" in connection.call("INFO", "persistence"):
+                    acknowledged = connection.call("INCR", "count")
+            break
+        except ConnectionError:
+            node.wait()
+        (node.dir / "fuse").unlink()
+        node.start()
+        count, keys = run(node, [("INCRBY", "count", 0), ("DBSIZE",)])
+        assert keys == BALLAST + 1
+        assert count <= acknowledged + 1 and (chore == "BGSAVE" or count >= acknowledged)
+    assert steps >= 4
