@@ -230,8 +230,9 @@ void ReplicaFeeds::start_copy_if_due() {
     if (feed.state != State::kAwaitingCopy) continue;
     waiting.push_back(&feed);
     diskless &= feed.request.takes_diskless;
-    // The delay gathers replicas for one fork. A fleet's writes may be waiting for this member.
-    due |= feed.request.member || now - feed.state_since >= Seconds(options_.diskless_delay_seconds);
+    // The delay gathers replicas for one fork. A fleet's writes may be waiting for a member; a backup comes alone.
+    due |= feed.request.member || feed.request.copy_only ||
+           now - feed.state_since >= Seconds(options_.diskless_delay_seconds);
   }
   due |= options_.diskless_max_replicas > 0 && std::ssize(waiting) >= options_.diskless_max_replicas;
   if (waiting.empty() || (diskless && !due)) return;

@@ -65,7 +65,7 @@ def test_a_backup_of_a_stock_server_restores_into_a_node(lab, node, peer):
 
 
 def test_old_backups_go_only_once_the_new_one_is_shipped(lab):
-    node = lab.node("--repl-diskless-sync-delay", 0)
+    node = lab.node()
     backups = lab.dir / "back ups"
     backup = ("backup", backups, "--node", node.address, "--keep", 2, "--ship")
     for _ in range(3):
@@ -76,7 +76,7 @@ def test_old_backups_go_only_once_the_new_one_is_shipped(lab):
 
 
 def test_a_damaged_backup_is_refused_before_anything_is_written(lab, node):
-    source = lab.node("--repl-diskless-sync-delay", 0)
+    source = lab.node()
     populate(source, 100)
     redoubt("backup", lab.dir / "backups", "--node", source.address)
     [backup] = (lab.dir / "backups").iterdir()
