@@ -37,7 +37,7 @@ Result<Options> read_options(Call& call) {
 
 Status check_prefixes(const Options& wanted, const Options* old) {
   const auto overlap = [](const std::string& a, const std::string& b) {
-    return a != b && (a.starts_with(b) || b.starts_with(a));
+    return a.starts_with(b) || b.starts_with(a);
   };
   constexpr std::string_view kRule = "Prefixes for a single client must not overlap.";
   for (auto prefix = wanted.prefixes.begin(); prefix != wanted.prefixes.end(); ++prefix) {
@@ -62,7 +62,7 @@ Status check_options(const Options& wanted, const Options* old) {
     return error("ERR You can't switch BCAST mode on/off {}", kAdvice);
   if (wanted.broadcast && (wanted.opt_in || wanted.opt_out))
     return error("ERR OPTIN and OPTOUT are not compatible with BCAST");
-  if (wanted.opt_in && wanted.opt_out) return error("ERR You can't use both OPTIN and OPTOUT");
+  if (wanted.opt_in && wanted.opt_out) return error("ERR You can't specify both OPTIN mode and OPTOUT mode");
   if (old != nullptr && ((wanted.opt_in && old->opt_out) || (wanted.opt_out && old->opt_in))) {
     return error("ERR You can't switch OPTIN/OPTOUT mode {}", kAdvice);
   }

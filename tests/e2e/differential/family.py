@@ -73,6 +73,11 @@ def flatten(words):
     return [words if isinstance(words, bytes) else str(words).encode()]
 
 
+def undamaged(words):
+    """An `allow` rule for commands that are only ever sent as generated."""
+    return False
+
+
 def is_short_lifetime(word):
     return re.fullmatch(rb"[1-9]\d{0,4}", word) is not None
 

@@ -1,9 +1,18 @@
 """Users and their permissions. The default user, which the test itself is, stays as it is."""
 
-from ..comparisons import after, in_any_order, pairs_of
-from ..family import Family
+import re
 
-FAMILY = Family("access", prelude=[("ACL", "DELUSER", "ann", "bob"), ("ACL", "LOG", "RESET")], replicated=False)
+from ..comparisons import after, in_any_order, pairs_of
+from ..family import Family, undamaged
+from .server import some_command
+
+PRELUDE = [
+    ("ACL", "DELUSER", "ann", "bob"),
+    ("ACL", "LOG", "RESET"),
+    ("ACL", "SETUSER", "reader", "reset", "+@all", "%R~*"),
+    ("ACL", "SETUSER", "writer", "reset", "+@all", "%W~*"),
+]
+FAMILY = Family("access", prelude=PRELUDE, replicated=False)
 add = FAMILY.add
 
 RULES = [
@@ -29,6 +38,19 @@ def attempt(d):
     return [user(d), [d.pick("a:1", "b:1", "c:1") if word == "KEY" else word for word in d.choice(ATTEMPTS).split()]]
 
 
+def command_with_the_same_needs(d):
+    """Leaves out those for which we ask more permission than Redis does; docs/compatibility.md has them."""
+    while True:
+        words = some_command(d)
+        if words[0] != b"bitfield" and not any(word.startswith(b"IF") for word in words):
+            return [d.pick("reader", "writer"), words]
+
+
+def verdict(value):
+    """Where each selector refuses a different key, either may be named."""
+    return re.sub(rb"'.*' key", b"key", value) if isinstance(value, bytes) else value
+
+
 def log_entries(value):
     timeless = (b"count", b"reason", b"context", b"object", b"username")
     return [[repr(pair).lower() for pair in pairs_of(entry) if pair[0] in timeless] for entry in value]
@@ -40,12 +62,13 @@ def log_in_and_try(pair, words):
         pair.check(command, as_bystander=True)
 
 
-add("acl|setuser", lambda d: [user(d), d.some(lambda: d.choice(RULES), 0, 4)], weight=8, allow=lambda words: False)
+add("acl|setuser", lambda d: [user(d), d.some(lambda: d.choice(RULES), 0, 4)], weight=8, allow=undamaged)
 add("acl|getuser", lambda d: [user(d)], weight=2)
 add("acl|deluser", lambda d: [d.pick(user(d), "default")], weight=0.3)
-add("acl|dryrun", attempt, weight=8)
+add("acl|dryrun", attempt, compare=after(verdict), weight=8)
+add("acl|dryrun", command_with_the_same_needs, weight=20, allow=undamaged)
 add("acl|list acl|users acl|whoami acl|load acl|save", lambda d: [], weight=0.4)
-add("acl|cat", lambda d: [d.pick("hash", "geo", "transaction", "nothing")], compare=in_any_order, allow=lambda words: False)
+add("acl|cat", lambda d: [d.pick("hash", "geo", "transaction", "nothing")], compare=in_any_order, allow=undamaged)
 add("acl|genpass", lambda d: d.maybe(d.pick(1, 5, 4096, 4097)), compare=after(len))
 add("acl|log", lambda d: d.maybe(d.pick(1, "RESET")), compare=after(lambda v: log_entries(v) if isinstance(v, list) else v))
 add("auth", lambda d: [user(d), d.pick("one", "two")], run=log_in_and_try, weight=2)

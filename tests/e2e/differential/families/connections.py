@@ -1,5 +1,5 @@
 from ..comparisons import after, pairs_of, same_type
-from ..family import Family
+from ..family import Family, undamaged
 
 FAMILY = Family("connection", replicated=False)
 add = FAMILY.add
@@ -46,10 +46,6 @@ def quit_a_new_connection(pair, words):
         with server.raw() as connection:
             ends.append((connection.call(*words), connection.socket.recv(1)))
     pair.require(ends[0] == ends[1], *ends)
-
-
-def undamaged(words):
-    return False
 
 
 add("ping", lambda d: d.maybe(d.member()))

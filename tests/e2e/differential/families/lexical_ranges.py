@@ -1,6 +1,6 @@
 """Ranges by name are defined only while all scores are equal, so they have a family of their own."""
 
-from ..family import Family, flatten
+from ..family import Family, flatten, undamaged
 from .sorted_sets import SETTINGS, key, limit
 
 FAMILY = Family("lexical_range", settings=SETTINGS)
@@ -20,7 +20,7 @@ def any_range(d):
     return [name_range(d)[:: -1 if reverse else 1], d.shuffled("BYLEX", reverse, limit(d))]
 
 
-add("zadd", lambda d: [key(d), d.some(lambda: [0, d.member()], 1, 8)], weight=4, allow=lambda words: False)
+add("zadd", lambda d: [key(d), d.some(lambda: [0, d.member()], 1, 8)], weight=4, allow=undamaged)
 add("zlexcount", lambda d: [key(d), name_range(d)])
 add("zrangebylex", lambda d: [key(d), name_range(d), limit(d)])
 add("zrevrangebylex", lambda d: [key(d), name_range(d)[::-1], limit(d)])

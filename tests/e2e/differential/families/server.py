@@ -1,7 +1,7 @@
 """Commands about the server itself."""
 
 from ..comparisons import after, in_any_order, pairs_in_any_order, same_type
-from ..family import Family
+from ..family import Family, undamaged
 from . import bitmaps, geo, hashes, hyperloglogs, keys, lists, scripts, sets, sorted_sets, sorting, streams, strings
 
 FAMILY = Family("server", replicated=False)
@@ -34,10 +34,6 @@ def some_command(d):
 def assignment(d):
     name = d.choice(list(SETTINGS))
     return [name, d.choice(SETTINGS[name])]
-
-
-def undamaged(words):
-    return False
 
 
 def key_names(value):

@@ -1,6 +1,6 @@
 """BY never comes with ALPHA here, because Redis leaves the order of those ties to its sorting routine."""
 
-from ..family import Family
+from ..family import Family, undamaged
 
 FAMILY = Family("sort", settings={"list-max-listpack-size": [-2, 2], "zset-max-listpack-entries": [128, 0]})
 add = FAMILY.add
@@ -10,10 +10,6 @@ ITEMS = range(12)
 
 def item(d):
     return d.choice(ITEMS)
-
-
-def undamaged(words):
-    return False
 
 
 def weights(d):

@@ -35,6 +35,19 @@ def as_writer(pair, words):
     as_reader(pair, None)
 
 
+def as_flusher(pair, words):
+    """Redis also announces a flush of nothing."""
+    as_writer(pair, [b"SET", b"filler", b"1"])
+    as_writer(pair, words)
+
+
+def switch(pair, words):
+    """Redis remembers what a client read before it switched tracking off. A flush makes it forget."""
+    as_reader(pair, words)
+    if b"OFF" in words:
+        as_flusher(pair, [b"FLUSHALL"])
+
+
 def describe(pair, words):
     ours, theirs = pair.ask(words)
     if not theirs.raw.startswith(b"-"):
@@ -56,7 +69,7 @@ def no_numbers_or_prefixes(words):
     return not {b"REDIRECT", b"PREFIX"} & set(words)
 
 
-add("client|tracking", tracking, run=as_reader, weight=2, allow=no_numbers_or_prefixes)
+add("client|tracking", tracking, run=switch, weight=2, allow=no_numbers_or_prefixes)
 add("client|caching", lambda d: [d.pick("YES", "NO")], run=then_read, weight=2)
 add("client|getredir", lambda d: [], run=as_reader)
 add("client|trackinginfo", lambda d: [], run=describe)
@@ -65,4 +78,4 @@ add("mget", lambda d: [key(d), key(d)], run=as_reader)
 add("incr", lambda d: [key(d)], run=as_reader)
 add("incr del", lambda d: [key(d)], run=as_writer, weight=2)
 add("mset", lambda d: [key(d), 1, key(d), 2], run=as_writer)
-add("flushall", lambda d: [], run=as_writer, weight=0.2)
+add("flushall", lambda d: [], run=as_flusher, weight=0.2)
