@@ -65,7 +65,7 @@ def log_in_and_try(pair, words):
 add("acl|setuser", lambda d: [user(d), d.some(lambda: d.choice(RULES), 0, 4)], weight=8, allow=undamaged)
 add("acl|getuser", lambda d: [user(d)], weight=2)
 add("acl|deluser", lambda d: [d.pick(user(d), "default")], weight=0.3)
-add("acl|dryrun", attempt, compare=after(verdict), weight=8)
+add("acl|dryrun", attempt, compare=after(verdict), weight=8, allow=undamaged)
 add("acl|dryrun", command_with_the_same_needs, weight=20, allow=undamaged)
 add("acl|list acl|users acl|whoami acl|load acl|save", lambda d: [], weight=0.4)
 add("acl|cat", lambda d: [d.pick("hash", "geo", "transaction", "nothing")], compare=in_any_order, allow=undamaged)
