@@ -94,14 +94,15 @@ def beside_peers(figures: dict[str, float]) -> Row:
 
 def run(bench: Bench) -> None:
     kinds = ["redoubt", *bench.peers()]
-    small, large = bench.size((100_000, 1_000_000), (200, 2000))
+    sizes = bench.size((100_000, 1_000_000), (200, 2000))
+    large = sizes[-1]
     samples = bench.size(100_000, 100)
     with bench.lab() as lab:
-        costs = {size: {kind: micros_per_command(lab, kind, size, samples) for kind in kinds} for size in (small, large)}
+        costs = {(size, kind): micros_per_command(lab, kind, size, samples) for size in sizes for kind in kinds}
         rows: list[Row] = [
-            {"command": label, "elements": size, **beside_peers({kind: costs[size][kind][label] for kind in kinds})}
+            {"command": label, "elements": size, **beside_peers({kind: costs[size, kind][label] for kind in kinds})}
             for label in WORKLOADS
-            for size in (small, large)
+            for size in sizes
         ]
         bench.table("Microseconds of server CPU for each command", rows)
 

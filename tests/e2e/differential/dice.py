@@ -86,9 +86,8 @@ class Dice(random.Random):
         return seconds * 1000 + self.pick(0, 1, 499, 500) if milliseconds else seconds
 
     def expiry_option(self):
-        return self.pick(
-            ["EX", self.lifetime()], ["PX", self.lifetime(True)], ["EXAT", self.deadline()], ["PXAT", self.deadline(True)]
-        )
+        relative = ["EX", self.lifetime()], ["PX", self.lifetime(True)]
+        return self.pick(*relative, ["EXAT", self.deadline()], ["PXAT", self.deadline(True)])
 
     def damage(self, arguments):
         """The arguments with one mistake in them."""

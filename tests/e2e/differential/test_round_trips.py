@@ -114,8 +114,9 @@ def test_valkey_loads_a_snapshot_of_what_it_can_represent(lab):
                 connection.call("HPERSIST", key, "FIELDS", len(entry.value), *(name for name, _ in entry.value))
             elif entry.kind == "stream":
                 connection.call("DEL", key)
-        for command in ("XADD stream 1 f v", "XGROUP CREATE stream g 0", "XREADGROUP GROUP g c STREAMS stream >", "SAVE"):
+        for command in ("XADD stream 1 f v", "XGROUP CREATE stream g 0", "XREADGROUP GROUP g c STREAMS stream >"):
             assert not isinstance(connection.call(*command.split()), Error)
+    assert source.call("SAVE") == Status("OK")
     target = lab.peer("valkey", start=False)
     shutil.copy(source.dir / "dump.rdb", target.dir)
     target.start()

@@ -52,6 +52,8 @@ def verdict(value):
 
 
 def log_entries(value):
+    if not isinstance(value, list):
+        return value
     timeless = (b"count", b"reason", b"context", b"object", b"username")
     return [[repr(pair).lower() for pair in pairs_of(entry) if pair[0] in timeless] for entry in value]
 
@@ -70,7 +72,7 @@ add("acl|dryrun", command_with_the_same_needs, weight=20, allow=undamaged)
 add("acl|list acl|users acl|whoami acl|load acl|save", lambda d: [], weight=0.4)
 add("acl|cat", lambda d: [d.pick("hash", "geo", "transaction", "nothing")], compare=in_any_order, allow=undamaged)
 add("acl|genpass", lambda d: d.maybe(d.pick(1, 5, 4096, 4097)), compare=after(len))
-add("acl|log", lambda d: d.maybe(d.pick(1, "RESET")), compare=after(lambda v: log_entries(v) if isinstance(v, list) else v))
+add("acl|log", lambda d: d.maybe(d.pick(1, "RESET")), compare=after(log_entries))
 add("auth", lambda d: [user(d), d.pick("one", "two")], run=log_in_and_try, weight=2)
 
 FAMILY.leave_out("acl|help", "The text is our own.")

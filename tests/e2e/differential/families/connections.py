@@ -27,8 +27,10 @@ def own_settings(value):
 
 
 def kill_nobody(d):
-    narrowing = d.pick([], ["TYPE", d.pick("normal", "pubsub", "replica", "master", "x")], ["USER", d.pick("default", "x")])
-    return d.pick("127.0.0.1:1", [d.pick(["ID", NO_SUCH_CLIENT], ["ADDR", "x:1"], ["LADDR", "x:1"], ["MAXAGE", 10**6]), narrowing])
+    kind = d.pick("normal", "pubsub", "replica", "master", "x")
+    narrowing = d.pick([], ["TYPE", kind], ["USER", d.pick("default", "x")])
+    nobody = d.pick(["ID", NO_SUCH_CLIENT], ["ADDR", "x:1"], ["LADDR", "x:1"], ["MAXAGE", 10**6])
+    return d.pick("127.0.0.1:1", [nobody, narrowing])
 
 
 def silence(pair, words):

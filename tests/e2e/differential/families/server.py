@@ -36,6 +36,22 @@ def assignment(d):
     return [name, d.choice(SETTINGS[name])]
 
 
+def setting_names(d):
+    return d.some(lambda: d.pick(*SETTINGS, "zset-max-*"), 1, 2)
+
+
+def command_names(d):
+    return d.some(lambda: d.pick("get", "ZADD", "object|freq", "x"))
+
+
+def command_filter(d):
+    return ["FILTERBY", d.pick(["ACLCAT", "geo"], ["PATTERN", "z*"], ["MODULE", "x"], ["x", "y"])]
+
+
+def measured_key(d):
+    return [d.pick("other:list", "missing"), d.maybe("SAMPLES", d.randint(-1, 3))]
+
+
 def key_names(value):
     return [name for name, _flags in value]
 
@@ -46,15 +62,15 @@ def legacy_fields(value):
 
 add("command|getkeys", some_command, weight=10, allow=undamaged)
 add("command|getkeysandflags", some_command, compare=after(key_names), allow=undamaged)
-add("command|info", lambda d: d.some(lambda: d.pick("get", "ZADD", "object|freq", "x")), compare=after(legacy_fields), allow=undamaged)
-add("command|list", lambda d: ["FILTERBY", d.pick(["ACLCAT", "geo"], ["PATTERN", "z*"], ["MODULE", "x"], ["x", "y"])], compare=in_any_order, allow=undamaged)
+add("command|info", command_names, compare=after(legacy_fields), allow=undamaged)
+add("command|list", command_filter, compare=in_any_order, allow=undamaged)
 add("config|set", lambda d: d.some(lambda: assignment(d), 1, 2), weight=4, allow=undamaged)
-add("config|get", lambda d: d.some(lambda: d.pick(*SETTINGS, "zset-max-*"), 1, 2), compare=pairs_in_any_order, weight=2, allow=undamaged)
+add("config|get", setting_names, compare=pairs_in_any_order, weight=2, allow=undamaged)
 add("config|resetstat config|rewrite memory|purge slowlog|reset", lambda d: [], weight=0.3)
 add("command|count time lastsave role slowlog|len latency|latest", lambda d: [], compare=same_type, weight=0.3)
 add("slowlog|get", lambda d: d.maybe(d.randint(-2, 2)), compare=same_type)
 add("latency|history latency|reset", lambda d: ["no-such-event"], allow=undamaged)
-add("memory|usage", lambda d: [d.pick("other:list", "missing"), d.maybe("SAMPLES", d.randint(-1, 3))], compare=same_type)
+add("memory|usage", measured_key, compare=same_type)
 add("readonly readwrite asking", lambda d: [], weight=0.1)
 
 leave_out = FAMILY.leave_out
@@ -66,7 +82,7 @@ leave_out(
     "info memory|stats memory|malloc-stats latency|histogram latency|graph monitor hotkeys|*",
     "It reports measurements of one process.",
 )
-leave_out("save bgsave bgrewriteaof shutdown", "Its effect is on files and the process, which the persistence tests check.")
-leave_out("psync sync replconf replicaof slaveof failover", "It needs a second server; the replication tests give it one.")
+leave_out("save bgsave bgrewriteaof shutdown", "It acts on files and the process; see the persistence tests.")
+leave_out("psync sync replconf replicaof slaveof failover", "It needs a second server; see the replication tests.")
 leave_out("cluster|* restore-asking", "It needs a cluster, and the two kinds are formed differently.")
 leave_out("redoubt|*", "Redis has no such command.")

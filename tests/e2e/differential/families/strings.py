@@ -45,8 +45,8 @@ def common_subsequence(d):
 
 def set_many(d):
     """No deadline is past: Redis would store the keys, and announce their expiry whenever it next came by."""
-    ahead = FIXED_DEADLINES_FROM
-    expiry = d.pick([], "KEEPTTL", ["EX", d.lifetime()], ["PX", d.lifetime(True)], ["EXAT", ahead], ["PXAT", ahead * 1000])
+    absolute = ["EXAT", FIXED_DEADLINES_FROM], ["PXAT", FIXED_DEADLINES_FROM * 1000]
+    expiry = d.pick([], "KEEPTTL", ["EX", d.lifetime()], ["PX", d.lifetime(True)], *absolute)
     return [d.counted(pairs(d)), d.shuffled(d.maybe(d.pick("NX", "XX")), expiry)]
 
 
