@@ -96,7 +96,7 @@ def run(bench: Bench) -> None:
     kinds = ["redoubt", *bench.peers()]
     sizes = bench.size((100_000, 1_000_000), (200, 2000))
     large = sizes[-1]
-    samples = bench.size(100_000, 100)
+    samples = bench.size(20_000, 100)
     with bench.lab() as lab:
         costs = {(size, kind): micros_per_command(lab, kind, size, samples) for size in sizes for kind in kinds}
         rows: list[Row] = [

@@ -2,6 +2,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 from typing import Callable, Mapping, Optional, Sequence
 
@@ -38,8 +39,8 @@ class Process:
         return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
 
     def cpu_seconds(self) -> float:
-        times = psutil.Process(self.pid).cpu_times()
-        return float(times.user + times.system)
+        """Of all its threads. This is Linux's id for a process's CPU clock, which is finer than /proc's 10 ms."""
+        return time.clock_gettime(~self.pid << 3 | 2)
 
     def resident_bytes(self) -> int:
         return int(psutil.Process(self.pid).memory_info().rss)
