@@ -99,11 +99,12 @@ Outcome report_readiness(ClusterServices services, const CallPtr& call, bool res
 
 Outcome report_slots(ClusterServices services, const CallPtr& call) {
   const Cluster* cluster = TRY(services.cluster_of(*call));
-  survey_usage(services.links, services.fleet.topology(), *cluster, SlotSet::all(), [call](const UsageSurvey& survey) {
-    if (survey.failures.empty()) return call->reply(slot_stats_json(survey.usage));
-    const auto& [group, reason] = *survey.failures.begin();
-    call->fail(node_failure(fmt::format("the primary of group {}: {}", group, reason)));
-  });
+  survey_usage(services.links, services.fleet.topology(), *cluster, SlotSet::all(), {},
+               [call](const UsageSurvey& survey) {
+                 if (survey.failures.empty()) return call->reply(slot_stats_json(survey.usage));
+                 const auto& [group, reason] = *survey.failures.begin();
+                 call->fail(node_failure(fmt::format("the primary of group {}: {}", group, reason)));
+               });
   return {};
 }
 

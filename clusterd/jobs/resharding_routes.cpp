@@ -18,7 +18,8 @@ struct Resharding {
   JobKind kind;
   std::string drained;
   SlotSet measured;
-  bool needs_every_group = false;  // Otherwise only those that give or take slots must answer.
+  std::set<std::string> bystanders;  // Not asked, so that one that hangs delays nothing.
+  bool needs_every_group = false;    // Otherwise only those that give or take slots must answer.
   std::function<Result<Plan>(const ClusterUsage&)> plan;
 };
 
@@ -101,12 +102,13 @@ Outcome submit(ClusterServices services, const CallPtr& call, const Resharding& 
 
 Outcome reshard(ClusterServices services, const CallPtr& call, const Cluster& cluster, const Resharding& request) {
   const std::map<std::string, double> weights = TRY(weights_of(*call, cluster));
-  survey_usage(services.links, services.fleet.topology(), cluster, request.measured, [=](UsageSurvey survey) {
-    for (GroupUsage& group : survey.usage.groups) {
-      if (weights.contains(group.name)) group.weight = weights.at(group.name);
-    }
-    call->settle(submit(services, call, request, survey));
-  });
+  survey_usage(services.links, services.fleet.topology(), cluster, request.measured, request.bystanders,
+               [=](UsageSurvey survey) {
+                 for (GroupUsage& group : survey.usage.groups) {
+                   if (weights.contains(group.name)) group.weight = weights.at(group.name);
+                 }
+                 call->settle(submit(services, call, request, survey));
+               });
   return {};
 }
 
@@ -117,10 +119,15 @@ Outcome migrate(ClusterServices services, const CallPtr& call) {
   if (cluster.find_shard(to) == nullptr) {
     return invalid("to", fmt::format("group '{}' is not in cluster '{}'", to, cluster.name));
   }
+  std::set<std::string> bystanders;
+  for (const topology::Shard& shard : cluster.shards) {
+    if (!call->dry_run() && shard.group != to && !shard.slots.intersects(slots)) bystanders.insert(shard.group);
+  }
   return reshard(services, call, cluster,
-                 {.kind = JobKind::kMigration, .measured = slots, .plan = [=](const ClusterUsage& usage) {
-                    return plan_migration(usage, slots, to);
-                  }});
+                 {.kind = JobKind::kMigration,
+                  .measured = slots,
+                  .bystanders = bystanders,
+                  .plan = [=](const ClusterUsage& usage) { return plan_migration(usage, slots, to); }});
 }
 
 Outcome rebalance(ClusterServices services, const CallPtr& call) {

@@ -105,11 +105,12 @@ void poll_version(net::EventLoop& loop, NodeLinks& links, const net::Address& ad
 }  // namespace
 
 void survey_usage(NodeLinks& links, const topology::Topology& topology, const topology::Cluster& cluster,
-                  const SlotSet& wanted, std::function<void(UsageSurvey)> done) {
+                  const SlotSet& wanted, const std::set<std::string>& spared, std::function<void(UsageSurvey)> done) {
   const auto usage = std::make_shared<ClusterUsage>();
   for (const topology::Shard& shard : cluster.shards) usage->groups.push_back({shard.group, shard.slots});
   const auto ask = [&](std::size_t i, const std::function<void(Status)>& answered) {
     const topology::Shard& shard = cluster.shards[i];
+    if (spared.contains(shard.group)) return answered({});
     const net::Address& primary = topology.groups.find(shard.group)->primary_node().address;
     ask_usage(links, primary, to_string(shard.slots & wanted), usage, i, answered);
   };

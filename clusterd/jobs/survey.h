@@ -24,9 +24,9 @@ struct UsageSurvey {
   std::map<std::string, std::string> failures;  // By group: why its primary gave no figures.
 };
 
-// Every group's memory, and the usage of the `wanted` slots.
+// The usage of the `wanted` slots, and the memory of each group but those that are `spared`.
 void survey_usage(NodeLinks& links, const topology::Topology& topology, const topology::Cluster& cluster,
-                  const SlotSet& wanted, std::function<void(UsageSurvey)> done);
+                  const SlotSet& wanted, const std::set<std::string>& spared, std::function<void(UsageSurvey)> done);
 
 struct ReadinessReport {
   struct CrossSlotUse {

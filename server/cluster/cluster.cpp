@@ -12,6 +12,7 @@
 #include "server/keyspace/context.h"
 #include "server/memory/evictor.h"
 #include "server/pubsub/pubsub.h"
+#include "server/replication/replication.h"
 
 namespace redoubt::server {
 namespace {
@@ -34,7 +35,7 @@ Cluster::Cluster(Server& server) : server_(server), settler_(server, [this] { se
   add_cluster_commands(server);
   router_.enabled = false;
   server.dispatcher().add_gate(GateOrder::kSlots, router_);
-  server.info().add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_ != nullptr); });
+  server.info().add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_for_clients().ok()); });
   server.tick.connect([this] {
     if (map_) load.age(monotonic_now());
     if (outgoing_) fleet_->report_moves({outgoing_->state().report()});
@@ -49,6 +50,19 @@ void Cluster::start() {
   relay_ = std::make_unique<PublishRelay>(server_, *fleet_);
   fleet_->on_view([this](const topology::NodeView& view) { follow(view); });
   fleet_->accept_links(std::string(kMovePurpose), [this](auto opened) { receive(std::move(opened)); });
+}
+
+Result<const ClusterMap*> Cluster::map_for_clients() {
+  if (map_) return map_.get();
+  const topology::NodeView* pending = server_.get<Membership>().pending_view();
+  if (pending != nullptr && pending->cluster && pending->group) {
+    early_map_ = std::make_unique<ClusterMap>(*pending, fleet_->self().node);
+    return early_map_.get();
+  }
+  if (pending == nullptr && fleet_->view() == nullptr && server_.get<Replication>().managed()) {
+    return error("CLUSTERDOWN This node is waiting for its sentinels");
+  }
+  return error("ERR This instance has cluster support disabled");
 }
 
 void Cluster::reset_readiness() {

@@ -26,6 +26,8 @@ class Cluster final : public Module {
   void start() override;
 
   const ClusterMap* map() const { return map_.get(); }  // Null outside a cluster.
+  // What to tell clients. A node that is still loading routes nothing yet, but can already give them the map.
+  Result<const ClusterMap*> map_for_clients();
   OutgoingMove* outgoing() const { return outgoing_.get(); }
   IncomingMove* incoming() const { return incoming_.get(); }
   const PublishRelay& relay() const { return *relay_; }
@@ -53,6 +55,7 @@ class Cluster final : public Module {
   Router router_{*this};
   IdleTask settler_;
   std::unique_ptr<ClusterMap> map_;
+  std::unique_ptr<ClusterMap> early_map_;
   SlotSet departed_;  // Slots that have left, whose watchers have not been told yet.
   std::list<Offer> offers_;
   std::unique_ptr<OutgoingMove> outgoing_;

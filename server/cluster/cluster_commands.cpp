@@ -19,13 +19,9 @@ constexpr Micros kUsageTurn{2000};
 
 Cluster& cluster_of(Call& call) { return call.server.get<Cluster>(); }
 
-Result<const ClusterMap*> map_of(Call& call) {
-  const ClusterMap* map = cluster_of(call).map();
-  if (map == nullptr) return error("ERR This instance has cluster support disabled");
-  return map;
-}
+Result<const ClusterMap*> map_of(Call& call) { return cluster_of(call).map_for_clients(); }
 
-Result<const ClusterMap*> map_for_client(Call& call) {
+Result<const ClusterMap*> hand_out_map(Call& call) {
   const ClusterMap* map = TRY(map_of(call));
   if (call.client.connected()) cluster_of(call).readiness.note_map_request(call.client.remote.host);
   return map;
@@ -49,17 +45,17 @@ void write_count(resp::Writer& reply, std::string_view name, std::uint64_t count
 }
 
 Status slots(Call& call) {
-  TRY(map_for_client(call))->write_slots(call.reply);
+  TRY(hand_out_map(call))->write_slots(call.reply);
   return {};
 }
 
 Status shards(Call& call) {
-  TRY(map_for_client(call))->write_shards(call.reply);
+  TRY(hand_out_map(call))->write_shards(call.reply);
   return {};
 }
 
 Status nodes(Call& call) {
-  call.reply.verbatim(TRY(map_for_client(call))->nodes_text());
+  call.reply.verbatim(TRY(hand_out_map(call))->nodes_text());
   return {};
 }
 

@@ -3,13 +3,11 @@
 
 #include <string>
 
-#include "common/resp/writer.h"
-
 namespace redoubt::server {
 
 class Server;
 
-// Commands, in RESP, that give another node this one's definitions. Only between commands.
+// Commands, in RESP, that give another node this one's definitions.
 std::string encode_definitions(Server& server);
 
 }  // namespace redoubt::server

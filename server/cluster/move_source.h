@@ -25,7 +25,7 @@ class MoveSource {
     kStartCopy,  // Take the copy now, and keep every later write to the slots.
     kSendEnd,    // After the writes kept so far.
     kCommit,     // Ask for it until the intent is gone.
-    kAbort,      // Likewise; and close the link.
+    kAbort,      // Likewise.
   };
 
   struct Limits {

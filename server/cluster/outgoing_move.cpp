@@ -173,8 +173,8 @@ void OutgoingMove::act(Action action) {
       return;
     case Action::kAbort:
       log::warn("Move {} cannot go on: {}", number(id()), source_.failure());
+      // An open link stays so, or the target would report a broken one ahead of the true reason.
       handshake_.reset();
-      link_.reset();
       copy_.reset();
       writes_ = {};
       petition_.emplace(server_.loop(), fleet_, topology::AbortMove{id(), source_.failure()});

@@ -41,6 +41,8 @@ class Membership final : public Module, public Fleet {
   void when_replicated(std::function<void(topology::Position)> done) override;
   bool is_switching_over() const override;
 
+  // A view that has arrived, and waits for the node to load its data.
+  const topology::NodeView* pending_view() const { return newest_ ? &*newest_ : nullptr; }
   // For REDOUBT LINK.
   Status open_link(Client& client, control::Greeting greeting);
 
