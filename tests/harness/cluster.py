@@ -1,6 +1,7 @@
 """A plain cluster client, and a counter that checks every reply it gets, for any Redis-compatible cluster."""
 
 import binascii
+import functools
 import itertools
 import threading
 import time
@@ -19,6 +20,7 @@ def slot_of(key: str) -> int:
     return binascii.crc_hqx((tag if opened and closed and tag else key).encode(), 0) % 16384
 
 
+@functools.cache
 def tag_in(first: int, last: Optional[int] = None) -> str:
     """A hash tag, braces included, whose slot is in this range."""
     tags = (f"{{{number}}}" for number in itertools.count())

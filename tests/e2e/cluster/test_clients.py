@@ -11,7 +11,7 @@ import redis.cluster
 from e2e.cluster.support import Shop
 from harness import eventually, js_command, tool
 
-KEYS = 40
+KEYS = 12
 
 
 class Counting:

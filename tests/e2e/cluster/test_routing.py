@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from e2e.cluster.support import Shop, cluster_info, fill
-from harness import Error, Map, Status, eventually, tool
+from harness import Error, Map, Status, encode, eventually, tool
 from harness.cluster import slot_of, tag_in
 
 LOW, HIGH = tag_in(0, 8191), tag_in(8192, 16383)
@@ -153,3 +153,16 @@ def test_redis_cli_checks_the_cluster_and_follows_redirects(shop):
 def test_a_node_outside_a_cluster_says_so(node):
     assert node.call("CLUSTER", "SLOTS") == Error("ERR This instance has cluster support disabled")
     assert node.info("cluster")["cluster_enabled"] == 0
+
+
+def test_a_node_gives_the_map_while_it_loads(lab):
+    shop = Shop(lab.fleet(sentinels=1), nodes=1, node_flags=["--appendonly", "yes"])
+    node, other = shop.nodes
+    node.stop()
+    # Replaying these takes seconds, though the file is small.
+    slow = encode("SETRANGE", LOW, 50_000_000, "x") + encode("DEL", LOW) + encode("SET", LOW, "x" * 9000)
+    with max(node.dir.glob("appendonlydir/*.incr.aof")).open("ab") as log:
+        log.write(slow * 3000)
+    node.spawn()
+    eventually(lambda: node.call("CLUSTER", "SLOTS") == other.call("CLUSTER", "SLOTS"))
+    assert {"loading": 1, "cluster_enabled": 1}.items() <= node.info().items()

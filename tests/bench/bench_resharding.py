@@ -1,0 +1,148 @@
+"""How long moving slots takes, and the longest pause of a client that increments a key in one of them.
+
+Each system has two primaries and no replicas. The time runs from the request until the source redirects.
+"""
+
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterable, Iterator
+
+import psutil
+
+from harness import Error, Lab, Server, encode, eventually
+from harness.cluster import Counter, tag_in
+
+from .frame import Bench, Row
+
+VALUE = b"v" * 100
+TAG = tag_in(0)
+
+
+@dataclass
+class Deployment:
+    source: Server  # It owns every slot.
+    target: Server
+    move: Callable[[int], object]  # Starts moving the slots from 0 to this one.
+
+
+def start_redoubt(lab: Lab) -> Deployment:
+    fleet = lab.fleet()
+    [source], [target] = (fleet.create_group(name, 1) for name in ("source", "target"))
+    fleet.api.post("/clusters", name="bench", groups=["source"])
+    fleet.api.post("/clusters/bench/groups", group="target")
+    return Deployment(
+        source, target, lambda last: fleet.api.post("/clusters/bench/migrations", slots=f"0-{last}", to="target")
+    )
+
+
+def start_peer(lab: Lab, kind: str) -> Deployment:
+    bus = lab.port()
+    flags = ("--cluster-enabled", "yes", "--repl-diskless-sync-delay", 0, "--cluster-port")
+    source, target = lab.peer(kind, *flags, lab.port()), lab.peer(kind, *flags, bus)
+    source.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+    source.call("CLUSTER", "MEET", target.host, target.port, bus)
+    target_id = target.call("CLUSTER", "MYID")
+    eventually(lambda: all(b"cluster_state:ok" in node.call("CLUSTER", "INFO") for node in (source, target)))
+    eventually(lambda: target_id in source.call("CLUSTER", "NODES"))
+
+    def move(last: int) -> None:
+        if kind == "redis":
+            reply = target.call("CLUSTER", "MIGRATION", "IMPORT", 0, last)
+        else:
+            reply = source.call("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", 0, last, "NODE", target_id)
+        assert not isinstance(reply, Error), reply
+
+    return Deployment(source, target, move)
+
+
+def strings(count: int) -> Iterator[bytes]:
+    """Commands, a thousand at a time."""
+    template = b"*3\r\n$3\r\nSET\r\n$12\r\nkey:%08d\r\n$100\r\n" + VALUE + b"\r\n"
+    for first in range(0, count, 1000):
+        yield b"".join(template % number for number in range(first, min(first + 1000, count)))
+
+
+def hash_fields(count: int) -> Iterator[bytes]:
+    for first in range(0, count, 1000):
+        numbers = range(first, min(first + 1000, count))
+        yield encode("HSET", f"{TAG}hash", *(word for n in numbers for word in (b"field:%d" % n, b"value:%d" % n)))
+
+
+def load(node: Server, batches: Iterable[bytes]) -> None:
+    with node.raw(timeout=600) as connection:
+        connection.send("CLIENT", "REPLY", "OFF")
+        for batch in batches:
+            connection.send_bytes(batch)
+        connection.call("CLIENT", "REPLY", "ON")
+
+
+def footprint(node: Server) -> int:
+    """Resident bytes, with the pages that a forked child no longer shares."""
+    total = node.resident_bytes()
+    for child in psutil.Process(node.pid).children():
+        try:
+            lines = Path(f"/proc/{child.pid}/smaps_rollup").read_text().splitlines()
+        except OSError:
+            continue
+        total += sum(int(line.split()[1]) * 1024 for line in lines if line.startswith("Private_Dirty"))
+    return total
+
+
+def measure(deployment: Deployment, last_slot: int) -> Row:
+    source, target = deployment.source, deployment.target
+
+    def contents(node: Server) -> int:
+        fields = node.call("HLEN", f"{TAG}hash")
+        return int(node.call("DBSIZE")) + (fields if isinstance(fields, int) else 0)
+
+    done = threading.Event()
+    sizes = [footprint(source)]
+
+    def watch_memory() -> None:
+        while not done.wait(0.25):
+            sizes.append(footprint(source))
+
+    with Counter([source], [f"{TAG}counter"]) as counter:
+        held = contents(source)
+        threading.Thread(target=watch_memory, daemon=True).start()
+        counter.longest_pause = 0
+        began = time.monotonic()
+        deployment.move(last_slot)
+        while not counter.client.redirects:
+            assert time.monotonic() - began < 900 and not counter.failures, counter.failures
+            time.sleep(0.005)
+        seconds = time.monotonic() - began
+        counter.wait_for_progress()
+        done.set()
+    assert not counter.wrong and not counter.failures, (counter.wrong, counter.failures)
+    eventually(lambda: contents(source) + contents(target) == held, 300, "every key to be in one place")
+    return {
+        "seconds": seconds,
+        "longest pause (ms)": counter.longest_pause * 1000,
+        "source's extra memory (MB)": (max(sizes) - sizes[0]) / 1e6,
+        "target's memory (MB)": target.resident_bytes() / 1e6,
+    }
+
+
+def compare(bench: Bench, title: str, data: Callable[[], Iterable[bytes]], last_slot: int) -> None:
+    rows: list[Row] = []
+    for kind in ["redoubt", *bench.peers()]:
+        with bench.lab() as lab:
+            deployment = start_redoubt(lab) if kind == "redoubt" else start_peer(lab, kind)
+            load(deployment.source, data())
+            rows.append({"system": kind, **measure(deployment, last_slot)})
+    bench.table(title, rows)
+
+
+def run(bench: Bench) -> None:
+    keys, fields = bench.size(2_000_000, 2000), bench.size(3_000_000, 3000)
+    compare(bench, f"Half of {keys:,} keys of 100 bytes", lambda: strings(keys), 8191)
+    if bench.quick:
+        return
+    compare(bench, f"A slot with a hash of {fields:,} fields", lambda: hash_fields(fields), 0)
+    compare(bench, f"One slot out of {keys:,} keys", lambda: strings(keys), 0)
+    # Ten times the keys need about 6 GB. On a smaller machine, a tenth shows the same growth.
+    other = keys * 10 if psutil.virtual_memory().available > 7e9 else keys // 10
+    compare(bench, f"Half of {other:,} keys of 100 bytes", lambda: strings(other), 8191)
