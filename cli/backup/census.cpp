@@ -5,13 +5,14 @@
 
 #include "cli/backup/progress.h"
 #include "common/base/files.h"
+#include "common/rdb/own_types.h"
 #include "common/rdb/values.h"
 
 namespace redoubt::cli {
 
 Status Census::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
   ++keys;
-  ++kinds_[rdb::kind_of(key.type)];
+  ++(rdb::is_own(key.type) ? own_types_[key.type] : kinds_[rdb::kind_of(key.type)]);
   expiring_ += key.expiry.has_value();
   highest_db = std::max(highest_db, key.db);
   return rdb::skip_value(value, key.type);
@@ -30,8 +31,13 @@ void Census::on_module_state(std::string_view module) {
 
 std::string Census::summary() const {
   std::string kinds;
-  for (const auto& [kind, count] : kinds_)
-    kinds += fmt::format("{}{} {}", kinds.empty() ? "" : ", ", count, name_of(kind));
+  const auto list = [&](const auto& counts) {
+    for (const auto& [kind, count] : counts) {
+      kinds += fmt::format("{}{} {}", kinds.empty() ? "" : ", ", count, name_of(kind));
+    }
+  };
+  list(kinds_);
+  list(own_types_);
   std::string text = fmt::format("{} keys", keys);
   if (keys > 0) text += fmt::format(" ({}), {} with an expiry", kinds, expiring_);
   if (functions_ > 0) text += fmt::format(", {} function libraries", functions_);

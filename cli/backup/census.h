@@ -22,6 +22,7 @@ class Census final : public rdb::FileVisitor {
 
  private:
   std::map<rdb::Kind, std::uint64_t> kinds_;
+  std::map<rdb::Type, std::uint64_t> own_types_;
   std::uint64_t expiring_ = 0;
   std::uint64_t functions_ = 0;
   std::string modules_;

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "common/base/text.h"
+#include "common/rdb/own_types.h"
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
 
@@ -50,7 +51,8 @@ class FileParser {
   Status read_key(std::uint8_t type_byte) {
     key_.type = type_of(type_byte, version_);
     TRY(in_.string(key_.name));
-    const Status read = kind_of(key_.type) == Kind::kUnsupported ? refuse_type(type_byte) : visitor_.on_key(key_, in_);
+    const bool known = is_own(key_.type) || kind_of(key_.type) != Kind::kUnsupported;
+    const Status read = known ? visitor_.on_key(key_, in_) : refuse_type(type_byte);
     if (!read) return error("key {}: {}", quote(key_.name.substr(0, 256)), read.error().message);
     key_.expiry.reset();
     key_.idle_seconds.reset();

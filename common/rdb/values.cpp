@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "common/base/text.h"
+#include "common/rdb/own_types.h"
 #include "common/rdb/ziplist.h"
 
 namespace redoubt::rdb {
@@ -183,6 +184,7 @@ Status read_hash(Reader& in, Type type, OnField on_field) {
 
 Status skip_value(Reader& in, Type type) {
   const auto ignore = [](const auto&...) { return Status(); };
+  if (is_own(type)) return read_pieces(in, ignore);
   switch (kind_of(type)) {
     case Kind::kString:
       TRY(in.string());

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/rdb/own_types.h"
 #include "common/rdb/payload.h"
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
@@ -69,11 +70,17 @@ Result<std::unique_ptr<Object>> load_object(rdb::Reader& in, rdb::Type type) {
                                                         {rdb::Kind::kZset, ValueType::kSortedSet},
                                                         {rdb::Kind::kHash, ValueType::kHash},
                                                         {rdb::Kind::kStream, ValueType::kStream}};
+  constexpr std::pair<rdb::Type, ValueType> kOwnTypes[] = {{rdb::kBloomType, ValueType::kBloom},
+                                                           {rdb::kCuckooType, ValueType::kCuckoo},
+                                                           {rdb::kVectorSetType, ValueType::kVectorSet}};
+  for (const auto& [own, value_type] : kOwnTypes) {
+    if (own == type && codec_for(value_type).load) return codec_for(value_type).load(in, type);
+  }
   const rdb::Kind wanted = rdb::kind_of(type);
   for (const auto& [kind, value_type] : kKinds) {
     if (kind == wanted && codec_for(value_type).load) return codec_for(value_type).load(in, type);
   }
-  return error("Redoubt lacks the type {}", rdb::name_of(wanted));
+  return error("Redoubt lacks the type {}", rdb::name_of(type));
 }
 
 std::string dump_payload(const Record& record, bool compress) {

@@ -8,6 +8,7 @@
 #include "server/command/call.h"
 #include "server/keyspace/context.h"
 #include "server/persistence/codec.h"
+#include "server/persistence/own_object.h"
 #include "server/persistence/saver.h"
 
 namespace redoubt::server {
@@ -190,6 +191,10 @@ Status migrate(Call& call) {
     if (const Status moved = ask_target(*target, Argv(request).first(migration.replace ? 5 : 4)); !moved) {
       if (outcome) outcome = moved;
       if (moved.error().message.starts_with("IOERR")) break;
+      if (is_own(record->type())) {
+        outcome = error("{} (key {} is of type {}, which only Redoubt can load)", moved.error().message, quote(name),
+                        type_name(record->type()));
+      }
     } else if (!migration.copy) {
       call.db.erase(key);
       call.db.changed(key, Event::kGeneric, "del");

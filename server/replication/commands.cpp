@@ -1,4 +1,5 @@
 #include "server/command/call.h"
+#include "server/persistence/own_object.h"
 #include "server/replication/manual_failover.h"
 #include "server/replication/replica_waits.h"
 #include "server/replication/replication.h"
@@ -50,6 +51,7 @@ Status replconf(Call& call) {
       const std::string_view capability = args.next();
       request.takes_diskless |= equals_ignore_case(capability, "eof");
       request.takes_new_id |= equals_ignore_case(capability, "psync2");
+      request.is_redoubt |= equals_ignore_case(capability, "redoubt");
     } else if (args.accept("rdb-only")) {
       request.copy_only = TRY(args.integer_in(0, 1)) == 1;
     } else if (args.accept("ack") || args.accept("getack")) {
@@ -70,6 +72,9 @@ Status become_replica(Call& call, ReplicaRequest request) {
   };
   if (!can_feed()) return error("NOMASTERLINK Can't SYNC while not connected with my master");
   if (!call.client.connected()) return error("ERR {} needs a connection", to_upper(call.command.name));
+  if (request.is_stock_replica()) {
+    if (const auto reason = why_not_for_stock(call.server.databases())) return error("ERR {}", *reason);
+  }
   call.client.hand_over([&replication, can_feed, request, user = call.client.user,
                          name = call.client.name](std::unique_ptr<net::Connection> connection) {
     if (!can_feed()) return;

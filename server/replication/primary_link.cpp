@@ -100,7 +100,7 @@ void PrimaryLink::greet() {
   const IntegerText port(options_.announce_port != 0 ? options_.announce_port : server_.options.port);
   requests.push_back({"REPLCONF", "listening-port", port});
   if (!options_.announce_ip.empty()) requests.push_back({"REPLCONF", "ip-address", options_.announce_ip});
-  requests.push_back({"REPLCONF", "capa", "eof", "capa", "psync2"});
+  requests.push_back({"REPLCONF", "capa", "eof", "capa", "psync2", "capa", "redoubt"});
   requests.push_back({"REPLCONF", "version", kValkeyFormatVersion});
 
   std::string bytes;

@@ -14,6 +14,7 @@
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
+#include "server/persistence/own_object.h"
 
 namespace redoubt::server {
 
@@ -186,6 +187,9 @@ void ReplicaFeeds::answer(ReplicaFeed& feed) {
 }
 
 void ReplicaFeeds::send(ReplicaFeed& feed) {
+  if (feed.request.is_stock_replica()) {
+    if (const auto reason = why_not_for_stock(server_.databases())) return drop(feed, *reason);
+  }
   while (feed.online() && feed.sent != stream_.end()) {
     const std::string_view piece = stream_.backlog().read(feed.sent);
     const std::size_t taken = feed.connection->try_write(piece);

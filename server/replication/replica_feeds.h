@@ -22,6 +22,7 @@ struct ReplicaRequest {
   net::Address address;  // Where it serves clients.
   bool takes_diskless = false;
   bool takes_new_id = false;  // "capa psync2".
+  bool is_redoubt = false;    // "capa redoubt".
   bool copy_only = false;
   bool old_sync = false;  // SYNC: it expects no answer but the copy, and never acknowledges.
   std::string stream_id;
@@ -30,6 +31,7 @@ struct ReplicaRequest {
   std::optional<topology::Member> member;  // Proved, on a fleet's link.
   topology::Epoch epoch{};                 // The one that such a member wants to follow.
 
+  bool is_stock_replica() const { return !is_redoubt && !member && !copy_only; }
   Status read_psync(std::string_view id, std::string_view next_byte);
 };
 

@@ -1,0 +1,26 @@
+// Values whose stored form is Redoubt's own (see common/rdb/own_types.h), and which no stock server may be sent.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/keyspace/object.h"
+
+namespace redoubt::server {
+
+class Databases;
+
+// Counts its instances, so that a node which has none need not search its keys.
+class OwnObject : public Object {
+ protected:
+  OwnObject();
+  OwnObject(const OwnObject& other);
+  ~OwnObject() override;
+};
+
+constexpr bool is_own(ValueType type) { return type >= ValueType::kBloom; }
+
+// Why the data cannot go to a stock server, naming a key. Nothing if it can.
+std::optional<std::string> why_not_for_stock(const Databases& databases);
+
+}  // namespace redoubt::server
