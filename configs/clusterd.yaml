@@ -15,4 +15,4 @@ sentinels:
 
 # webhooks:
 #   - https://hooks.example.com/redoubt
-webhook-events: [failover, failover_blocked, sentinel_down]
+webhook-events: [failover, failover_blocked, sentinel_down, quorum_lost]

@@ -11,6 +11,7 @@ namespace redoubt::clusterd {
 namespace {
 
 using topology::Refusal;
+using topology::Severity;
 
 std::string as_sentence(std::string text) {
   // Reasons may begin with a field's name or an address, which keep their case.
@@ -43,9 +44,11 @@ Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control:
     : loop_(loop),
       link_(std::make_unique<QuorumLink>(
           loop, std::move(sentinels), std::move(credentials),
-          QuorumLink::Handlers{.on_topology = [this](const topology::Topology& topology) { adopt(topology); },
-                               .on_news = [this](control::Message news) { absorb(std::move(news)); },
-                               .on_standing = [this] { announce(); }})) {}
+          QuorumLink::Handlers{
+              .on_topology = [this](const topology::Topology& topology) { adopt(topology); },
+              .on_news = [this](control::Message news) { absorb(std::move(news)); },
+              .on_standing = [this] { note_standing(); },
+              .on_unreachable = [this](const net::Address& sentinel) { note_unreachable(sentinel); }})) {}
 
 Fleet::~Fleet() = default;
 
@@ -75,7 +78,8 @@ void Fleet::adopt(const topology::Topology& topology) {
 void Fleet::absorb(control::Message news) {
   if (auto* observation = std::get_if<control::Observation>(&news)) return observe(std::move(*observation));
   if (const auto* live = std::get_if<control::LiveEvent>(&news); live != nullptr && on_live_event_) {
-    on_live_event_(live->event);
+    // Those come from note_sentinels(): the news of its death would be lost with the sentinel that is followed.
+    if (!live->event.kind.starts_with("sentinel_")) on_live_event_(live->event);
   }
   if (const auto* changed = std::get_if<control::KeyChanged>(&news)) {
     const auto [first, last] = key_listeners_.equal_range(changed->entry.name);
@@ -84,14 +88,46 @@ void Fleet::absorb(control::Message news) {
 }
 
 void Fleet::observe(control::Observation observation) {
-  bool changed = !std::ranges::equal(sightings_.sentinels, observation.sentinels, same_reach);
-  sightings_.sentinels = std::move(observation.sentinels);
+  bool changed = note_sentinels(std::move(observation.sentinels));
   for (control::ObservedNode& node : observation.nodes) {
     const auto [known, is_new] = sightings_.nodes.try_emplace(node.node);
     changed = changed || is_new || !same_health(known->second, node);
     known->second = std::move(node);
   }
   changed ? announce() : wake_waiters();
+}
+
+bool Fleet::note_sentinels(std::vector<control::ObservedSentinel> sentinels) {
+  const std::vector<control::ObservedSentinel> before = std::exchange(sightings_.sentinels, std::move(sentinels));
+  for (const control::ObservedSentinel& now : sightings_.sentinels) {
+    const auto old = std::ranges::find(before, now.id, &control::ObservedSentinel::id);
+    // Without a quorum the daemon goes from one sentinel to the next, and their views may differ at each turn.
+    if (stale() || old == before.end() || old->reachable == now.reachable) continue;
+    publish(now.reachable ? "sentinel_up" : "sentinel_down", now.reachable ? Severity::kInfo : Severity::kWarning,
+            fmt::format("Sentinel {} is {}.", net::to_string(now.address), now.reachable ? "back" : "down"));
+  }
+  return !std::ranges::equal(before, sightings_.sentinels, same_reach);
+}
+
+// With a quorum, its word counts; without one, nobody else can say that a sentinel is down.
+void Fleet::note_unreachable(const net::Address& sentinel) {
+  const auto seen = std::ranges::find(sightings_.sentinels, sentinel, &control::ObservedSentinel::address);
+  if (stale() && seen != sightings_.sentinels.end() && std::exchange(seen->reachable, false)) announce();
+}
+
+void Fleet::note_standing() {
+  if (stale()) {
+    publish("quorum_lost", Severity::kCritical, fmt::format("The sentinels have no quorum: {}.", *stale_reason()));
+  } else if (loss_published_) {
+    publish("quorum_restored", Severity::kInfo, "The sentinels have a quorum again.");
+  }
+  loss_published_ = stale();
+  announce();
+}
+
+void Fleet::publish(std::string kind, Severity severity, std::string message) const {
+  if (!on_live_event_) return;
+  on_live_event_({.at = wall_now(), .kind = std::move(kind), .severity = severity, .message = std::move(message)});
 }
 
 void Fleet::announce() {

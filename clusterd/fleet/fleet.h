@@ -71,6 +71,10 @@ class Fleet final : public RecordStore {
   void adopt(const topology::Topology& topology);
   void absorb(control::Message news);
   void observe(control::Observation observation);
+  bool note_sentinels(std::vector<control::ObservedSentinel> sentinels);
+  void note_unreachable(const net::Address& sentinel);
+  void note_standing();
+  void publish(std::string kind, topology::Severity severity, std::string message) const;
   void wake_waiters();
   void announce();
 
@@ -81,6 +85,7 @@ class Fleet final : public RecordStore {
   std::function<void(const topology::Event&)> on_live_event_;
   std::multimap<std::string, std::function<void(const Record&)>> key_listeners_;
   std::list<Waiter> waiters_;
+  bool loss_published_ = false;
   std::unique_ptr<QuorumLink> link_;
 };
 

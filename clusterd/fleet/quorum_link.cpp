@@ -42,7 +42,7 @@ void QuorumLink::dial() {
                                      link_->send(control::Watch{});
                                    },
                                .on_message = [this](control::Message message) { receive(std::move(message)); },
-                               .on_close = [this](const net::Disconnect& why) { drop(why.message); }});
+                               .on_close = [this](const net::Disconnect& why) { lose(why.message); }});
 }
 
 void QuorumLink::receive(control::Message message) {
@@ -109,12 +109,17 @@ void QuorumLink::drop(const std::string& why) {
              error("the link to the sentinel broke, and the change may or may not have been made"));
 }
 
+void QuorumLink::lose(const std::string& why) {
+  handlers_.on_unreachable(peer_);
+  drop(why);
+}
+
 void QuorumLink::tick() {
   const Instant now = monotonic_now();
   fail_where([&](const Pending& pending) { return pending.sent_at && now - *pending.sent_at > kAnswerTime; },
              error("the sentinel did not answer, and the change may or may not have been made"));
   if (!link_) return;
-  if (now - heard_at_ > kSilence) return drop("it does not answer");
+  if (now - heard_at_ > kSilence) return lose("it does not answer");
   if (!ready_ && heard_at_ > useful_at_ && now - useful_at_ > kPatienceWithMinority) drop("it has no majority");
 }
 

@@ -19,6 +19,7 @@ class QuorumLink {
     std::function<void(const topology::Topology&)> on_topology;  // Perhaps older than one seen before.
     std::function<void(control::Message)> on_news;               // Observation, LiveEvent or KeyChanged.
     std::function<void()> on_standing;                           // lost() has changed.
+    std::function<void(const net::Address&)> on_unreachable;
   };
   using Request = std::variant<control::Propose, control::ReadKeys, control::WriteKey>;
   using OnAnswer = std::function<void(Result<control::Message>)>;
@@ -50,6 +51,7 @@ class QuorumLink {
   void fail_where(const std::function<bool(const Pending&)>& chosen, const Error& why);
   void note_trouble(std::string trouble);
   void drop(const std::string& why);
+  void lose(const std::string& why);
   void tick();
 
   net::EventLoop& loop_;

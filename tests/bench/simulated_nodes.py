@@ -14,7 +14,7 @@ import secrets
 import sys
 from typing import Any, Sequence
 
-INFO = "used_memory:4194304\r\nmaxmemory:0\r\nconnected_clients:12\r\nuptime_in_seconds:3600\r\ndb0:keys=1000,expires=0\r\n"
+INFO = "used_memory:4194304\r\nmaxmemory:0\r\nconnected_clients:12\r\nuptime_in_seconds:3600\r\n"
 
 
 def encode(words: Sequence[str]) -> bytes:

@@ -187,6 +187,8 @@ export interface Job {
   created_at: number;
   finished_at: number | null;
   error: string | null;
+  /** 0 is no limit. PATCH /jobs/{id} changes it. */
+  max_bytes_per_second: number;
   moves: (Move & { state: "pending" | "running" | "done" })[];
   progress: JobProgress | null;
 }
@@ -249,7 +251,7 @@ export interface Failover {
   id: string;
   group: string;
   at: number;
-  kind: "failover" | "switchover" | "forced" | "recovery";
+  kind: "failover" | "switchover" | "forced";
   outcome: "promoted" | "blocked";
   epoch: number;
   /** Addresses. */

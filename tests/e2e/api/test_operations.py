@@ -1,7 +1,9 @@
+import re
 import threading
 
 from e2e.api.contract import CheckedApi, EventStream
 from harness import eventually
+from harness.programs import ROOT
 
 
 def finding(api, code):
@@ -67,6 +69,27 @@ def test_without_a_quorum_the_last_topology_is_marked_and_changes_get_503(fleet)
     fleet.sentinels[1].restart()
     eventually(lambda: not viewer.get("/topology")["stale"])
     assert viewer.get("/groups/g")["down_after_ms"] == 2000
+
+
+def test_the_death_of_every_sentinel_is_told_and_shown(fleet):
+    eventually(lambda: all(each["state"] == "up" for each in fleet.api.get("/sentinels")["items"]))
+    followed = re.findall(r"Following the sentinel at (\S+)", fleet.clusterd.log())[-1]
+    with EventStream(fleet.api) as stream:
+        next(each for each in fleet.sentinels if each.address == followed).kill()
+        assert followed in next(data for _, data in stream if data["type"] == "sentinel_down")["message"]
+        for sentinel in fleet.sentinels:
+            sentinel.kill()
+        assert next(name for name, data in stream if data["type"] == "quorum_lost") == "sighting"
+    eventually(lambda: all(each["state"] == "down" for each in fleet.api.get("/sentinels")["items"]))
+
+
+def test_the_types_of_the_web_ui_have_the_fields_of_the_document(api):
+    source = (ROOT / "admin-ui/src/api/types.ts").read_text()
+    interfaces = dict(re.findall(r"^export interface (\w+) \{\n(.*?)^\}", source, re.MULTILINE | re.DOTALL))
+    described = api.document["components"]["schemas"]
+    assert len(set(interfaces) & set(described)) > 20
+    for name in set(interfaces) & set(described):
+        assert set(re.findall(r"^  (\w+)\??:", interfaces[name], re.MULTILINE)) == set(described[name]["properties"]), name
 
 
 def test_a_replica_with_data_needs_force(fleet):

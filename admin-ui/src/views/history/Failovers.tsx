@@ -14,7 +14,6 @@ const KINDS: Record<Failover["kind"], string> = {
   failover: "Failover",
   switchover: "Switchover",
   forced: "Forced promotion",
-  recovery: "Recovery",
 };
 
 const titleOf = (failover: Failover) => `${KINDS[failover.kind]} of ${failover.group}`;
