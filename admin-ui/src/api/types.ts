@@ -124,6 +124,8 @@ export interface Node {
 export interface Cluster {
   name: string;
   groups: string[];
+  /** More than one group owns slots, or once did. */
+  spread: boolean;
   /** In slot order, covering all 16,384. */
   slots: SlotRange[];
   moves: Move[];
