@@ -45,7 +45,9 @@ void Leadership::adopt(const topology::NodeView& view) {
   voters_ = view.voters;
   term_.holds_output() ? server_.output_hold().add(*this) : server_.output_hold().remove(*this);
   set_paused(term_.is_switching_over());
-  ticker_.every(term_.tick_period(), [this] { tick(); });
+  if (std::exchange(tick_period_, term_.tick_period()) != term_.tick_period()) {
+    ticker_.every(tick_period_, [this] { tick(); });
+  }
   act();
   has_postponed_ = false;
   server_.dispatcher().reconsider();

@@ -56,6 +56,7 @@ class Leadership final : private OutputHolder, private PrimaryTerm::Stream {
   std::vector<topology::SentinelId> voters_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   net::Timer ticker_;
+  Micros tick_period_{};
   net::Timer resend_;
 
   PrimaryTerm::Batch abandoned_{};

@@ -39,6 +39,11 @@ constexpr Command kCommands[] = {
      .summary = "Opens a link between Redoubt's programs."},
 };
 
+const topology::Node* listing_of(const topology::Member& member, const NodeView& view) {
+  const topology::Node* node = view.group ? view.group->find(member.node) : nullptr;
+  return node != nullptr && node->run == member.run ? node : nullptr;
+}
+
 std::string_view name_of(const Role& role) {
   if (role.is_primary()) return "primary";
   return role.is_replica() ? "replica" : "none";
@@ -160,7 +165,8 @@ void Membership::receive(NodeView view) {
 void Membership::apply_newest() {
   if (!newest_ || !replication_.has_loaded()) return;
   NodeView view = *std::exchange(newest_, std::nullopt);
-  const bool is_listed = view.group && view.group->find(self_.node) != nullptr;
+  // A view that does not name this run may be older than what an earlier run knew, so nothing is learnt from it.
+  const bool is_listed = listing_of(self_, view) != nullptr;
   if (!replication_.managed() && !is_listed) return;
   // The sentinels see that the node is behind, and send the view again.
   if (const Status saved = is_listed ? remember(view) : Status(); !saved) {
@@ -169,6 +175,7 @@ void Membership::apply_newest() {
   const bool adopted = !replication_.managed();
   if (adopted) replication_.become_managed();
 
+  has_left_group_ = !is_listed && (has_left_group_ || (view_ && listing_of(self_, *view_) != nullptr));
   view_ = std::move(view);
   if (Role role = role_for(*view_, self_); role != role_ || adopted) {
     take_role(std::move(role));
@@ -187,7 +194,7 @@ void Membership::apply_newest() {
 Status Membership::remember(const NodeView& view) {
   ReplicationStream& stream = replication_.stream();
   const bool is_new_group =
-      identity_.group != view.group->name || stream.epoch() > view.group->epoch || (view_ && !view_->group);
+      identity_.group != view.group->name || stream.epoch() > view.group->epoch || has_left_group_;
   if (!is_new_group && identity_.fleet == view.fleet) return {};
   NodeIdentity joined{.node = self_.node, .fleet = view.fleet, .group = view.group->name};
   if (stream.active()) joined.foreign_streams = {loaded_stream_, stream.history().id};
@@ -243,8 +250,7 @@ void Membership::on_link_changed() {
 bool Membership::permit(ReplicaFeed& feed, bool needs_copy) {
   const topology::Member& member = *feed.request.member;
   if (!leadership_ || feed.request.epoch != role_.epoch) return false;
-  const topology::Node* listed = view_->group->find(member.node);
-  if (listed == nullptr || listed->run != member.run) return false;
+  if (listing_of(member, *view_) == nullptr) return false;
   if (source_ && !replication_.link()->up()) return false;
   return !needs_copy || leadership_->prepare_full_copy(member.node);
 }

@@ -85,6 +85,7 @@ class Membership final : public Module, public Fleet {
 
   std::optional<topology::NodeView> newest_;  // Waits for the disk to be read, or for a script to end.
   std::optional<topology::NodeView> view_;
+  bool has_left_group_ = false;  // A later group of the same name is another group.
   Role role_;
   std::optional<topology::OutsideSource> source_;
   // A former primary may hold writes that were never acknowledged, and a newcomer another group's data.
