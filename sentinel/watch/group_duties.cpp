@@ -8,7 +8,7 @@ namespace {
 constexpr Millis kStagger{100};
 constexpr Millis kRestAfterRefusal{50};
 // How long a failover that has a candidate waits for the others' offsets. In `sync` they only save a full copy.
-constexpr Millis kSyncPatience{20};
+constexpr Millis kSyncPatience{100};
 constexpr Millis kAsyncPatience{250};
 constexpr Millis kReportBlockedAfter{500};
 constexpr Millis kServingPatience{5000};
