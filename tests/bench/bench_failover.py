@@ -29,11 +29,16 @@ def start_redoubt(lab: Lab) -> Deployment:
     return Deployment("redoubt", fleet.create_group(GROUP, 3, down_after_ms=DOWN_AFTER_MS), fleet.sentinels)
 
 
-def start_peer(lab: Lab, kind: str) -> Deployment:
+def start_peer_nodes(lab: Lab, kind: str) -> list[Server]:
     flags = ("--repl-diskless-sync-delay", 0)
     primary = lab.peer(kind, *flags)
     replicas = [lab.peer(kind, *flags, "--replicaof", primary.host, primary.port) for _ in range(2)]
     eventually(lambda: all(replica.info("replication")["master_link_status"] == "up" for replica in replicas))
+    return [primary, *replicas]
+
+
+def start_peer(lab: Lab, kind: str) -> Deployment:
+    primary, *replicas = start_peer_nodes(lab, kind)
     config = (
         f"sentinel monitor {GROUP} {primary.host} {primary.port} 2\n"
         f"sentinel down-after-milliseconds {GROUP} {DOWN_AFTER_MS}\n"
@@ -98,7 +103,9 @@ def run(bench: Bench) -> None:
         kinds = ["redoubt", *bench.peers()[: bench.size(2, 1)]]
         results = {kind: [trial(bench, kind, fault) for _ in range(bench.size(5, 1))] for kind in kinds}
         medians = {kind: statistics.median(gap for gap, _ in trials) for kind, trials in results.items()}
-        better_peer = min((medians[kind] for kind in kinds[1:]), default=None)
+        # Redis's switchover has no gap only because the old primary goes on taking writes that it then loses.
+        lossless = [kind for kind in kinds[1:] if not any(lost for _, lost in results[kind])]
+        better_peer = min((medians[kind] for kind in lossless), default=None)
         for kind, trials in results.items():
             rows.append(
                 {
@@ -107,7 +114,7 @@ def run(bench: Bench) -> None:
                     "median gap (ms)": medians[kind],
                     "worst gap (ms)": max(gap for gap, _ in trials),
                     "writes lost": sum(lost for _, lost in trials),
-                    "of the better peer": medians[kind] / better_peer if better_peer else None,
+                    "of the better lossless peer": medians[kind] / better_peer if better_peer else None,
                 }
             )
     bench.table("Gap between acknowledged writes", rows)

@@ -13,6 +13,7 @@ from harness import Machine, Unavailable, eventually, tool
 CLONE_NEWNET = 0x40000000
 LIBC = ctypes.CDLL(None, use_errno=True)
 SUBNET = "10.77.0"
+OWN_HOST = f"{SUBNET}.1"
 
 
 def run(*command, stdin):
@@ -32,7 +33,7 @@ class Network:
             os.close(self.home)
             raise Unavailable(f"network namespaces are not permitted here: {os.strerror(ctypes.get_errno())}")
         try:
-            bridge = f"link add name hub type bridge\naddress add {SUBNET}.1/24 dev hub\nlink set hub up\n"
+            bridge = f"link add name hub type bridge\naddress add {OWN_HOST}/24 dev hub\nlink set hub up\n"
             run(self.ip, "-batch", "-", stdin=f"link set lo up\n{bridge}")
             run(self.nft, "-f", "-", stdin="add table inet probe")
         except AssertionError as failure:

@@ -78,3 +78,21 @@ def test_replicas_and_durability_change_under_load(fleet):
         new = fleet.wait_new_primary("g", primary)
         writer.wait_for_progress()
     assert writer.lost_on(new) == []
+
+
+def test_a_node_that_changes_groups_does_not_bring_its_epoch_along(fleet):
+    primary, mover = fleet.create_group("g", 2, node_flags=("--save", "3600 1"))
+    primary.call("SET", "k", "of the old group")
+    assert mover.call("SAVE") == OK
+    assert mover.info("replication")["data_epoch"] == 1
+    fleet.api.delete(f"/groups/g/nodes/{mover.info('replication')['node_id']}")
+    eventually(lambda: "group" not in mover.info("replication"))
+
+    other = fleet.create_group("other", 1, down_after_ms=60_000)[0]
+    other.freeze()
+    fleet.api.post("/groups/other/nodes", address=mover.address, force=True)
+    eventually(lambda: mover.info("replication").get("group") == "other")
+    mover.restart()
+    assert mover.info("replication")["data_epoch"] == 0
+    other.thaw()
+    eventually(lambda: mover.call("DBSIZE") == 0)

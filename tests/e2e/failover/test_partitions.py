@@ -1,12 +1,15 @@
 """Real partitions, between network namespaces. The test's own clients reach every machine."""
 
+import contextlib
 import os
+import socket
 import time
 
 import pytest
 
+from e2e.failover.network import OWN_HOST
 from e2e.failover.support import OK, named_port, outcome, wait_whole
-from harness import Error, eventually
+from harness import Error, Machine, eventually, tool
 from harness.writer import Writer
 
 DOWN_AFTER_MS = 800
@@ -117,3 +120,24 @@ def test_a_sentinel_cut_off_during_a_failover_does_not_name_the_old_primary(flee
             network.heal(lonely)
             assert subscriber.read()[2].decode() == f"g {old.host} {old.port} {new.host} {new.port}"
     assert writer.lost_on(new) == []
+
+
+def test_a_name_lookup_that_hangs_does_not_hold_up_a_failover(lab, network):
+    resolver = lab.dir / "resolv.conf"
+    resolver.write_text(f"nameserver {OWN_HOST}\noptions timeout:30 attempts:5\n")
+    with_resolver = (tool("unshare"), "--mount", "sh", "-c", 'mount --bind "$0" /etc/resolv.conf && exec "$@"', resolver)
+    machines = [Machine(machine.host, (*machine.prefix, *with_resolver)) for machine in network.add_machines(3)]
+    fleet = lab.fleet(sentinels=machines, clusterd_on=network.add_machine())
+    old = create_group(fleet, network)[0]
+
+    with socket.socket(type=socket.SOCK_DGRAM) as silent_name_server, contextlib.ExitStack() as askers:
+        silent_name_server.bind((OWN_HOST, 53))
+        silent_name_server.settimeout(30)
+        for index, sentinel in enumerate(fleet.sentinels):
+            askers.enter_context(sentinel.raw()).send("SENTINEL", "MONITOR", f"other{index}", "hangs.test", 6379, 2)
+        hanging = set()
+        while len(hanging) < len(machines):
+            hanging.add(silent_name_server.recvfrom(512)[1][0])
+        old.kill()
+        new = fleet.wait_new_primary("g", old, timeout=20)
+        assert new.call("SET", "k", "v") == OK
