@@ -69,7 +69,8 @@ def eslint(files: list[Path]) -> bool:
 
 
 def prettier(files: list[Path]) -> bool:
-    sources = [file for file in ending(files, ".js", ".ts", ".tsx", ".css") if file.parts[0] == "admin-ui"]
+    folders = ("admin-ui/", "tests/browser/")
+    sources = [file for file in ending(files, ".js", ".ts", ".tsx", ".css") if str(file).startswith(folders)]
     command = ["scripts/eslint/node_modules/.bin/prettier", "--check", "--log-level=warn"]
     return not sources or (node_modules("scripts/eslint") and run_on(sources, *command))
 

@@ -1,7 +1,7 @@
 """Starts real processes for end-to-end tests and benchmarks. `Lab` is the way in."""
 
 from .fleet import Fleet
-from .javascript import js_command, run_js
+from .javascript import js_command, run_browser, run_js
 from .lab import Lab
 from .machine import LOOPBACK, Machine
 from .process import Process
@@ -14,5 +14,5 @@ from .waiting import eventually
 __all__ = [
     "LOOPBACK", "ROOT", "Double", "Error", "Fleet", "Lab", "Machine", "Map", "Process", "Push", "Reply",
     "RespClient", "RestClient", "RestError", "Server", "Set", "Status", "Unavailable", "Verbatim", "encode",
-    "eventually", "js_command", "peer_program", "program", "require_redis_py", "run_js", "tool",
+    "eventually", "js_command", "peer_program", "program", "require_redis_py", "run_browser", "run_js", "tool",
 ]

@@ -159,7 +159,7 @@ export function NodeMaintenance({ node }: { node: Node }) {
       name={node.address}
       path={nodePath(node.id)}
       on={node.maintenance}
-      during="The node keeps running, but will not be promoted until maintenance ends."
+      during="The node keeps running, but until maintenance ends it is not promoted, nor offered to clients as a replica."
       after="The node can be promoted again."
     />
   );
