@@ -17,10 +17,11 @@ const THEME = "redoubt.theme";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const watchers = new Set<() => void>();
 
-const currentTheme = () => localStorage.getItem(THEME) ?? (prefersDark.matches ? "dark" : "light");
+// Renders must not read `matches`: in Chromium, a read just after it changes swallows the change event.
+const currentTheme = () => document.documentElement.style.colorScheme;
 
 function applyTheme() {
-  document.documentElement.style.colorScheme = currentTheme();
+  document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? (prefersDark.matches ? "dark" : "light");
   watchers.forEach((notify) => notify());
 }
 
