@@ -125,7 +125,12 @@ async function tuneTheGroup(ui) {
   await ui.follow(spare);
   await ui.press("Start maintenance");
   await ui.confirm("Start maintenance");
-  assert.equal((await api("GET", `/nodes/${spare}`)).maintenance, true);
+  await ui.see("Maintenance started", ui.page);
+  await ui.press("Set priority");
+  await ui.fill("Priority", "7");
+  await ui.confirm("Save");
+  const { maintenance, priority } = await api("GET", `/nodes/${spare}`);
+  assert.deepEqual({ maintenance, priority }, { maintenance: true, priority: 7 });
   await ui.main.getByRole("img", { name: /^Replication lag over time/ }).waitFor();
   await ui.inspect("node");
   await ui.press("End maintenance");
@@ -174,7 +179,6 @@ async function growIntoACluster(ui) {
 
 async function rebalance(ui) {
   await ui.press("Rebalance");
-  await ui.dialog.getByLabel("Go ahead even if").check();
   await ui.see("Move 8,192 slots from orders to orders-b", ui.dialog);
   await ui.inspect("rebalance");
   await ui.confirm("Run the plan");
@@ -197,7 +201,6 @@ async function moveADraggedRange(ui) {
   assert.equal(await ui.main.getByLabel("Selected slots").inputValue(), "2100-3299");
   await ui.inspect("slots");
   await ui.press("Move…");
-  await ui.dialog.getByLabel("Go ahead even if").check();
   await ui.see("Move 1,200 slots", ui.dialog);
   await ui.confirm("Run the plan");
   await ui.see("9,392", ui.card("Groups"));
@@ -210,7 +213,7 @@ async function readTheHistories(ui) {
   const expected = {
     Overview: "orders-b",
     Topology: "Cluster shop",
-    Failovers: "Switchover of orders",
+    Failovers: "Failover of orders",
     Events: "shop",
     Audit: "/switchover",
     Jobs: "rebalance",
@@ -225,6 +228,29 @@ async function readTheHistories(ui) {
   await ui.page.reload();
   await ui.see("8,192 of 8,192 slots");
   await ui.inspect("job");
+}
+
+async function shrinkAgain(ui) {
+  await ui.go("Slots");
+  await ui.press("Remove", ui.row("orders-b", ui.card("Groups")));
+  await ui.see("Move 9,392 slots from orders-b to orders", ui.dialog);
+  await ui.confirm("Drain and remove");
+  await ui.see("over 1 group");
+  assert.equal(await onPrimary((redis) => redis.dbsize()), 3002);
+
+  await ui.page.goto(`${setup.url}/groups/orders-b/settings`);
+  const replica = (await group("orders-b")).nodes.find((node) => node.role === "replica");
+  await ui.press("Force a promotion");
+  await ui.dialog.getByLabel("I accept").check();
+  await ui.confirm("Promote");
+  assert.equal((await group("orders-b")).primary, replica.address);
+  await ui.press("Delete the group");
+  await ui.see("What will happen", ui.dialog);
+  assert.ok(await ui.dialog.getByRole("button", { name: "Delete" }).isDisabled());
+  await ui.fill("Type orders-b to confirm", "orders-b");
+  await ui.confirm("Delete");
+  await ui.see("Cluster shop");
+  assert.equal((await api("GET", "/groups")).items.length, 1);
 }
 
 async function beRefusedAsAViewer(ui) {
@@ -266,5 +292,6 @@ await inConsole(
   rebalance,
   moveADraggedRange,
   readTheHistories,
+  shrinkAgain,
   beRefusedAsAViewer,
 );

@@ -34,7 +34,7 @@ async function searchTwoHundredGroups(ui) {
   await ui.see("199 groups");
   assert.match(
     await ui.main
-      .getByRole("link", { name: /^shard-/ })
+      .getByRole("link", { name: /in sync$/ })
       .first()
       .innerText(),
     /^shard-150\b/,
@@ -47,6 +47,22 @@ async function searchTwoHundredGroups(ui) {
   assert.equal(await ui.main.getByRole("article").count(), 1);
   await ui.main.getByRole("searchbox").clear();
   await ui.page.unrouteAll({ behavior: "wait" });
+}
+
+async function seeAMoveOnTheMap(ui) {
+  // A real move ends too soon to be looked at.
+  const topology = await api("GET", "/topology");
+  topology.clusters[0].groups.push("next");
+  topology.clusters[0].moves = [{ slots: "9000-11999", from: "orders", to: "next" }];
+  await ui.page.route("**/api/v1/topology", (route) => route.fulfill({ json: topology }));
+  await ui.go("Slots");
+  await ui.see("3,000 slots from orders to next");
+  await ui.page.emulateMedia({ reducedMotion: "no-preference" });
+  await ui.page.waitForFunction(() => document.querySelector(".moving").getAnimations().length > 0);
+  await ui.page.emulateMedia({ reducedMotion: "reduce" });
+  await ui.inspect("slots-moving");
+  await ui.page.unrouteAll({ behavior: "wait" });
+  await ui.go("Topology");
 }
 
 async function loseTheQuorum(ui) {
@@ -63,10 +79,9 @@ async function loseTheDaemon(ui) {
   signal(new URL(setup.url).host, "SIGKILL");
   await ui.see("Disconnected");
   await ui.main.getByRole("article", { name: "Group orders" }).waitFor();
-  await ui.go("Jobs");
   await ui.go("Audit");
   await ui.see("This could not be loaded");
   await ui.inspect("disconnected");
 }
 
-await inConsole(seeTheFleet, watchAFailover, searchTwoHundredGroups, loseTheQuorum, loseTheDaemon);
+await inConsole(seeTheFleet, watchAFailover, searchTwoHundredGroups, seeAMoveOnTheMap, loseTheQuorum, loseTheDaemon);

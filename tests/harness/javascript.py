@@ -33,7 +33,7 @@ def run_js(script: Union[str, Path], *arguments: object, timeout: float = 120) -
     return json.loads(lines[-1]) if lines else None
 
 
-def run_browser(script: str, fleet: Fleet, timeout: float = 280, **scenario: object) -> Any:
+def run_browser(script: str, fleet: Fleet, timeout: float = 540, **scenario: object) -> Any:
     """Runs a script of tests/browser against the fleet's console. It gets the id of each process, by address."""
     pids = {process.address: process.pid for process in (fleet.clusterd, *fleet.sentinels, *fleet.nodes)}
     setup = {"chromium": tool("chromium"), "url": fleet.url, "token": fleet.token, "pids": pids}

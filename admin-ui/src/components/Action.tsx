@@ -1,11 +1,12 @@
 // Every change goes through here: a button opens a dialog, which says what will happen and asks first.
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { createContext, use, useEffect, useId, useRef, useState, type ReactNode } from "react";
+import { flushSync } from "react-dom";
 import { send, withQuery, type Call } from "../api/client";
 import { queryClient } from "../api/queries";
 import { useHasRole } from "../api/session";
 import type { DryRun, Role } from "../api/types";
-import { capitalise } from "../lib/format";
+import { sentence } from "../lib/format";
 import { Icon } from "./Icon";
 import { Loading, Restricted } from "./Loaded";
 import { Notice } from "./Status";
@@ -72,14 +73,15 @@ interface Change<Reply> {
   then?: (reply: Reply) => void;
 }
 
-export function useChange<Reply>({ call, done, then }: Change<Reply>) {
+/** The change is an argument of `mutate`, since a live update may alter the props before the reply comes. */
+function useChange<Reply>() {
   return useMutation({
-    mutationFn: () => send<Reply>(call),
-    async onSuccess(reply) {
+    mutationFn: ({ call }: Change<Reply>) => send<Reply>(call),
+    async onSuccess(reply, { call, done, then }) {
       toast(done);
       // A page about something deleted must be left first; one about something new needs it loaded first.
       const deleting = call.method === "DELETE";
-      if (deleting) then?.(reply);
+      if (deleting) flushSync(() => then?.(reply));
       await queryClient.invalidateQueries({ predicate: (query) => query.queryKey.length > 1 && !query.meta?.dryRun });
       if (!deleting) then?.(reply);
     },
@@ -98,7 +100,7 @@ interface ConfirmProps<Reply, Preview> extends Change<Reply> {
 export function Confirm<Reply, Preview = DryRun>(props: ConfirmProps<Reply, Preview>) {
   const { call, submit, danger, preview, ready = () => true, children } = props;
   const close = use(CloseDialog);
-  const change = useChange(props);
+  const change = useChange<Reply>();
   const dryRun = useQuery({
     queryKey: ["dry run", call],
     queryFn: () => send<Preview>({ ...call, path: withQuery(call.path, "dry_run=true") }),
@@ -112,15 +114,16 @@ export function Confirm<Reply, Preview = DryRun>(props: ConfirmProps<Reply, Prev
   return (
     <form
       className="stack"
+      onChange={() => change.isError && change.reset()}
       onSubmit={(event) => {
         event.preventDefault();
-        change.mutate(undefined, { onSuccess: close });
+        change.mutate(props, { onSuccess: close });
       }}
     >
       {children}
       {dryRun.isLoading && <Loading />}
       {preview && dryRun.isSuccess && preview(dryRun.data)}
-      {error && <Notice tone="critical">{capitalise(error.message)}</Notice>}
+      {error && <Notice tone="critical">{sentence(error.message)}</Notice>}
       <DialogButtons dismiss="Cancel">
         <button className={danger ? "primary danger" : "primary"} disabled={!possible}>
           {change.isPending ? "Working…" : submit}
@@ -136,7 +139,7 @@ export function effects(answer: DryRun) {
       <h3>What will happen</h3>
       <ul>
         {answer.effects.map((effect) => (
-          <li key={effect}>{capitalise(effect)}</li>
+          <li key={effect}>{sentence(effect)}</li>
         ))}
       </ul>
     </div>

@@ -1,9 +1,10 @@
 import { useEffect, useRef, useState } from "react";
 import uPlot from "uplot";
-import { NONE, timeOfDay } from "../lib/format";
+import { bytes, NONE, timeOfDay } from "../lib/format";
 import { useTheme } from "../lib/hooks";
 
 const HEIGHT = 130;
+const BINARY_STEPS = Array.from({ length: 50 }, (_, power) => 2 ** power);
 const GRID = { stroke: "#8884", width: 1 };
 
 interface ChartProps {
@@ -27,6 +28,7 @@ export function Chart({ title, times, values, format, leastTop }: ChartProps) {
     const element = frame.current!;
     const { color, caretColor: line, fontFamily } = getComputedStyle(element);
     const axis = { stroke: color, font: `11px ${fontFamily}`, ticks: { show: false } };
+    const incrs = format === bytes ? BINARY_STEPS : undefined;
     const options: uPlot.Options = {
       width: element.clientWidth,
       height: HEIGHT,
@@ -36,8 +38,8 @@ export function Chart({ title, times, values, format, leastTop }: ChartProps) {
       scales: { y: { range: (_, __, most) => [0, most > leastTop ? most * 1.15 : leastTop] } },
       series: [{}, { stroke: line, fill: "#4f86f722", width: 1.5, points: { show: false } }],
       axes: [
-        { ...axis, size: 24, space: 90, grid: { show: false }, values: (_, at) => at.map((s) => timeOfDay(s * 1000)) },
-        { ...axis, size: 62, space: 28, grid: GRID, values: (_, ticks) => ticks.map(format) },
+        { ...axis, size: 24, space: 70, grid: { show: false }, values: (_, at) => at.map((s) => timeOfDay(s * 1000)) },
+        { ...axis, size: 62, space: 28, grid: GRID, ...(incrs && { incrs }), values: (_, ticks) => ticks.map(format) },
       ],
       hooks: { setCursor: [(self) => setPointed(self.cursor.idx ?? null)] },
     };

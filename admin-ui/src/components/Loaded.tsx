@@ -3,7 +3,7 @@ import { ApiError } from "../api/client";
 import { usePages } from "../api/queries";
 import { useHasRole, useSession } from "../api/session";
 import type { Role } from "../api/types";
-import { capitalise, timeOfDay } from "../lib/format";
+import { sentence, timeOfDay } from "../lib/format";
 import { Notice } from "./Status";
 
 interface Query<Data> {
@@ -23,7 +23,7 @@ export function Loaded<Data>({ query, children }: { query: Query<Data>; children
       <>
         {stale && (
           <Notice tone="warning">
-            <strong>Stale since {timeOfDay(query.dataUpdatedAt)}.</strong> {capitalise(error.message)}
+            <strong>Stale since {timeOfDay(query.dataUpdatedAt)}.</strong> {sentence(error.message)}
           </Notice>
         )}
         {children(data)}
@@ -33,7 +33,7 @@ export function Loaded<Data>({ query, children }: { query: Query<Data>; children
   if (!error) return <Loading />;
   return (
     <Notice tone="critical">
-      <strong>This could not be loaded.</strong> {capitalise(error.message)}{" "}
+      <strong>This could not be loaded.</strong> {sentence(error.message)}{" "}
       <button className="small" onClick={() => void query.refetch()}>
         Try again
       </button>

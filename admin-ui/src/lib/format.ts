@@ -7,12 +7,13 @@ const stamp = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 export const count = (value: number | null) => (value === null ? NONE : whole.format(value));
-export const compact = (value: number | null) => (value === null ? NONE : short.format(value));
+export const compact = (value: number | null) => (value === null ? NONE : short.format(Math.round(value * 10) / 10));
 export const percent = (share: number) => `${threeDigits.format(share * 100)}%`;
 export const plural = (amount: number, noun: string) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const dateTime = (at: number) => stamp.format(at);
 export const timeOfDay = (at: number) => clock.format(at);
 export const capitalise = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text: string) => capitalise(text).replace(/[^.!?]$/, "$&.");
 export const words = (identifier: string) => capitalise(identifier.replaceAll("_", " "));
 
 export function bytes(value: number | null): string {

@@ -6,7 +6,7 @@ import { logOut, useSession } from "../api/session";
 import { Icon, type IconName } from "../components/Icon";
 import { Notice, Status } from "../components/Status";
 import { toast, Toasts } from "../components/Toasts";
-import { capitalise, timeOfDay } from "../lib/format";
+import { sentence, timeOfDay } from "../lib/format";
 import { toggleTheme, useTheme } from "../lib/hooks";
 
 const SECTIONS: { label: string; icon: IconName; href: string; also?: string[] }[] = [
@@ -94,8 +94,8 @@ function StaleBanner() {
   if (data && error) {
     return (
       <Notice tone="critical">
-        <strong>Disconnected. This is the fleet as of {timeOfDay(dataUpdatedAt)}.</strong> {capitalise(error.message)}{" "}
-        The console keeps trying. Sentinels fail over without it.
+        <strong>Disconnected. This is the fleet as of {timeOfDay(dataUpdatedAt)}.</strong> {sentence(error.message)} The
+        console keeps trying. Sentinels fail over without it.
       </Notice>
     );
   }
@@ -103,7 +103,7 @@ function StaleBanner() {
   return (
     <Notice tone="critical">
       <strong>This is the last known topology. Changes are refused until the quorum is back.</strong>{" "}
-      {capitalise(data.stale_reason ?? "")}
+      {sentence(data.stale_reason ?? "")}
     </Notice>
   );
 }

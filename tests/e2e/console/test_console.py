@@ -1,6 +1,10 @@
 """The web console, in Chromium. The steps and their checks are in tests/browser."""
 
+import pytest
+
 from harness import run_browser
+
+pytestmark = pytest.mark.timeout(600)
 
 
 def addresses(servers):

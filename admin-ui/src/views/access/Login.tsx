@@ -3,7 +3,7 @@ import { useState } from "react";
 import { adoptSession, logIn } from "../../api/session";
 import { Input } from "../../components/Fields";
 import { Notice } from "../../components/Status";
-import { capitalise } from "../../lib/format";
+import { sentence } from "../../lib/format";
 
 export function Login({ failure }: { failure: Error | null }) {
   const [token, setToken] = useState("");
@@ -30,7 +30,7 @@ export function Login({ failure }: { failure: Error | null }) {
           value={token}
           onChange={setToken}
         />
-        {error && <Notice tone="critical">{capitalise(error.message)}</Notice>}
+        {error && <Notice tone="critical">{sentence(error.message)}</Notice>}
         <button className="primary" disabled={login.isPending}>
           Log in
         </button>

@@ -49,6 +49,8 @@ function Groups({ topology }: { topology: Topology }) {
   const groups = worstFirst(
     topology.groups.filter((group) => matches(group, search) && !(only && group.state === "healthy")),
   );
+  // Sections come in the order of their worst group.
+  const sections = Map.groupBy(groups, (group) => group.cluster);
   const layout = chosenLayout || (groups.length > MANY_GROUPS ? "tiles" : "links");
   return (
     <>
@@ -76,11 +78,11 @@ function Groups({ topology }: { topology: Topology }) {
           <Empty title="No group matches" />
         </Card>
       )}
-      {[...topology.clusters, undefined].map((cluster) => (
+      {[...sections].map(([name, members]) => (
         <Section
-          key={cluster?.name ?? ""}
-          cluster={cluster}
-          groups={groups.filter((group) => group.cluster === (cluster?.name ?? null))}
+          key={name ?? ""}
+          cluster={topology.clusters.find((cluster) => cluster.name === name)}
+          groups={members}
           tiles={layout === "tiles"}
         />
       ))}
@@ -89,7 +91,6 @@ function Groups({ topology }: { topology: Topology }) {
 }
 
 function Section({ cluster, groups, tiles }: { cluster?: Cluster; groups: Group[]; tiles: boolean }) {
-  if (groups.length === 0) return null;
   return (
     <section className="stack">
       <div className="row">
@@ -137,6 +138,7 @@ const GroupCard = memo(function GroupCard({ group, slots }: { group: Group; slot
         <Tag>epoch {group.epoch}</Tag>
         {slots !== undefined && <Tag>{plural(slots, "slot")}</Tag>}
         {group.maintenance && <Tag>maintenance</Tag>}
+        {group.source && <Tag>copying {group.source}</Tag>}
         {group.switching_to && <Tag>switching over</Tag>}
       </div>
       <ul className="tree">

@@ -9,7 +9,7 @@ import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../l
 import { bytes, capitalise, count } from "../../lib/format";
 import { Findings } from "../fleet/Overview";
 import { EventHistory } from "../history/Events";
-import { AddReplica, GroupMaintenance, RemoveNode, Switchover } from "./actions";
+import { AddReplica, CutOver, GroupMaintenance, RemoveNode, Switchover } from "./actions";
 import { Charts } from "./Charts";
 import { Clients, SlowLog } from "./Inspect";
 import { KeyFinder } from "./Keys";
@@ -35,12 +35,14 @@ function GroupPage({ group, sentinels, tab }: { group: Group; sentinels: Sentine
       <Tag>{group.durability}</Tag>
       <Tag>epoch {group.epoch}</Tag>
       {group.maintenance && <Tag>maintenance</Tag>}
+      {group.source && <Tag>copying {group.source}</Tag>}
       {group.switching_to && <Tag>switching over</Tag>}
       {group.cluster && <Link href={clusterPath(group.cluster)}>Cluster {group.cluster}</Link>}
     </>
   );
   const actions = (
     <>
+      {group.source && <CutOver group={group} />}
       <GroupMaintenance group={group} />
       <Switchover group={group} />
     </>

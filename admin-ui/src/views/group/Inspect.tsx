@@ -15,7 +15,10 @@ const CLIENT_COLUMNS: Column<Client>[] = [
   { title: "Name", kind: "data", cell: (client) => <bdi>{client.name || NONE}</bdi> },
   { title: "User", cell: (client) => client.user },
   { title: "Library", cell: (client) => client.library || NONE },
-  { title: "Last command", cell: (client) => <code>{client.last_command}</code> },
+  {
+    title: "Last command",
+    cell: (client) => <code>{client.last_command === "NULL" ? NONE : client.last_command}</code>,
+  },
   { title: "Age", kind: "number", cell: (client) => seconds(client.age_seconds) },
   { title: "Idle", kind: "number", cell: (client) => seconds(client.idle_seconds) },
   { title: "Memory", kind: "number", cell: (client) => bytes(client.memory) },

@@ -36,6 +36,15 @@ function SwitchoverForm({ group }: { group: Group }) {
   );
 }
 
+export function CutOver({ group }: { group: Group }) {
+  const call = { method: "POST", path: `${groupPath(group.name)}/cutover` } as const;
+  return (
+    <Action label="Cut over" title={`Cut ${group.name} over from ${group.source}`}>
+      <Confirm call={call} preview={effects} submit="Cut over" done="The group now takes writes" />
+    </Action>
+  );
+}
+
 export function ForcePromotion({ group }: { group: Group }) {
   return (
     <Action label="Force a promotion" title={`Force a promotion in ${group.name}`} needs="admin" look="danger">

@@ -6,8 +6,8 @@ import { Select } from "../../components/Fields";
 import { Icon } from "../../components/Icon";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Paged } from "../../components/Loaded";
+import { Tag } from "../../components/Status";
 import { failoverPath } from "../../lib/fleet";
-import { capitalise } from "../../lib/format";
 import { useUrlState } from "../../lib/hooks";
 
 export const ofGroup = (group: string) => (group ? url`?group=${group}` : "");
@@ -46,7 +46,7 @@ export function EventList({ events }: { events: FleetEvent[] }) {
             <Icon name={event.severity} />
           </span>
           <p>
-            {event.message.startsWith(event.group ?? "\0") ? event.message : capitalise(event.message)}{" "}
+            {event.message} {event.group && !event.message.includes(event.group) && <Tag>{event.group}</Tag>}{" "}
             {event.failover && <Link href={failoverPath(event.failover)}>Timeline</Link>}
           </p>
           <Time at={event.at} />

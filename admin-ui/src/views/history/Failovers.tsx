@@ -16,6 +16,14 @@ const KINDS: Record<Failover["kind"], string> = {
   forced: "Forced promotion",
 };
 
+const STEPS: Record<string, string> = {
+  suspected: "A sentinel suspects the primary",
+  quorum: "A quorum agrees",
+  proposed: "A successor is proposed",
+  committed: "The new topology is stored",
+  serving: "The new primary serves",
+};
+
 const titleOf = (failover: Failover) => `${KINDS[failover.kind]} of ${failover.group}`;
 
 function Outcome({ failover }: { failover: Failover }) {
@@ -34,9 +42,9 @@ const COLUMNS: Column<Failover>[] = [
 export function Failovers() {
   const [group, setGroup] = useUrlState("group");
   const filter = <GroupFilter value={group} onChange={setGroup} />;
-  const empty = <Empty title="No primary has changed yet">Each failover and switchover is explained here.</Empty>;
+  const empty = <Empty title="No failover yet">Planned switchovers are listed under Jobs.</Empty>;
   return (
-    <Page title="Failovers" summary="Each change of primary, and why it went as it did." actions={filter}>
+    <Page title="Failovers" summary="Each unplanned change of primary, and why it went as it did." actions={filter}>
       <Card>
         <Paged<Failover> path={`/failovers${ofGroup(group)}`}>
           {(rows) => <Table label="Failovers" rows={rows} rowKey={(row) => row.id} columns={COLUMNS} empty={empty} />}
@@ -82,11 +90,11 @@ function Explanation({ failover }: { failover: Failover }) {
   const evidenceColumns: Column<Failover["evidence"][number]>[] = [
     { title: "Sentinel", cell: ({ sentinel }) => <code>{sentinel}</code> },
     { title: "Saw", kind: "prose", cell: ({ reason }) => capitalise(reason) },
-    { title: "When", kind: "number", cell: ({ at }) => (at === first ? <Time at={at} /> : `+${duration(at - first)}`) },
+    { title: "After the first", kind: "number", cell: ({ at }) => duration(at - first) },
   ];
   const figures = {
-    "Old primary": failover.old_primary,
-    "New primary": failover.new_primary ?? NONE,
+    "Old primary": <code>{failover.old_primary}</code>,
+    "New primary": <code>{failover.new_primary ?? NONE}</code>,
     Epoch: failover.epoch,
     Took: duration(failover.duration_ms),
   };
@@ -108,7 +116,7 @@ function Explanation({ failover }: { failover: Failover }) {
         <Card title="Evidence">
           <Table
             label="What each sentinel saw"
-            rows={failover.evidence}
+            rows={failover.evidence.toSorted((a, b) => a.at - b.at)}
             rowKey={(_, index) => index}
             columns={evidenceColumns}
           />
@@ -137,7 +145,7 @@ function Timeline({ steps }: { steps: Failover["steps"] }) {
         const took = Math.max(0, step.elapsed_ms - start);
         return (
           <li key={index}>
-            <span>{words(step.name)}</span>
+            <span>{STEPS[step.name] ?? words(step.name)}</span>
             <span className="track">
               <span style={{ left: `${(100 * start) / total}%`, width: `${(100 * took) / total}%` }} />
             </span>
