@@ -28,6 +28,7 @@
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
 #include "server/scripting/scripting.h"
+#include "server/search/indexes.h"
 #include "server/session/client_commands.h"
 #include "server/session/connection_commands.h"
 #include "server/session/pause.h"
@@ -38,6 +39,7 @@
 #include "server/types/hyperloglog/hyperloglog_commands.h"
 #include "server/types/stream/streams.h"
 #include "server/types/string/commands.h"
+#include "server/types/vector_set/commands.h"
 
 namespace redoubt::server {
 namespace {
@@ -76,6 +78,8 @@ void add_modules(Server& server) {
   add_bitmap_commands(server);
   server.add<HyperLogLogs>();
   server.add<Streams>();
+  add_vector_sets(server);
+  server.add<Indexes>();
 
   // Scripting.
   server.add<Scripting>();

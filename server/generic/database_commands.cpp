@@ -6,6 +6,7 @@
 #include "server/core/server.h"
 #include "server/generic/commands.h"
 #include "server/keyspace/databases.h"
+#include "server/search/indexes.h"
 
 namespace redoubt::server {
 namespace {
@@ -83,6 +84,7 @@ Status flush(Call& call, int first, int last) {
   // Both modes free on another thread; the keys are gone at once either way.
   if (!call.args.accept("async")) call.args.accept("sync");
   TRY(call.args.finish());
+  if (first == 0) call.server.get<Indexes>().drop_all();
   for (int index = first; index <= last; ++index) call.server.databases().flush(index);
   call.server.keyspace().running.changed = true;
   call.reply.ok();

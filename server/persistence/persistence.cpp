@@ -15,6 +15,7 @@
 #include "server/persistence/loader.h"
 #include "server/persistence/saver.h"
 #include "server/persistence/snapshot.h"
+#include "server/search/indexes.h"
 
 namespace redoubt::server {
 
@@ -95,8 +96,9 @@ std::vector<std::string> Persistence::function_codes() const {
 Status Persistence::write_rdb(bool aof_base, rdb::Sink sink) const {
   const SaveOptions options{saver_.options().compress, saver_.options().checksum, aof_base};
   return save_snapshot(server_.databases().tables(),
-                       {position(), function_codes(), scripts.texts(), server_.get<SharedUsers>().note()}, options,
-                       std::move(sink));
+                       {position(), function_codes(), scripts.texts(), server_.get<SharedUsers>().note(),
+                        server_.get<Indexes>().definitions()},
+                       options, std::move(sink));
 }
 
 Status Persistence::write_snapshot(rdb::Sink sink) const { return write_rdb(false, std::move(sink)); }
@@ -113,6 +115,7 @@ Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
   for (const std::string& code : function_codes()) emit_command(emit, {"FUNCTION", "LOAD", code});
   for (const std::string& text : scripts.texts()) emit_command(emit, {"SCRIPT", "LOAD", text});
   if (const std::string users = server_.get<SharedUsers>().note(); !users.empty()) emit_command(emit, {"PING", users});
+  server_.get<Indexes>().rebuild(emit);
   const Keyspace& tables = server_.databases().tables();
   for (std::size_t db = 0; db < tables.size(); ++db) {
     if (tables[db].size() > 0) emit_command(emit, {"SELECT", db});
@@ -134,6 +137,7 @@ Status Persistence::install(Snapshot snapshot) {
     log::warn("the state that module {} kept outside any key was not loaded", module);
   }
   server_.databases().replace(std::move(snapshot.keyspace));
+  server_.get<Indexes>().restore(snapshot.extras.indexes);
   keys_loaded_ = server_.databases().total_keys();
   server_.keyspace().changes += keys_loaded_ + 1;  // The RDB file no longer matches.
   log_.data_replaced();

@@ -62,6 +62,7 @@ class SnapshotLoader final : public rdb::FileVisitor {
     const auto number = static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(value).value_or(0), 0));
     if (name == "lua") snapshot_.extras.scripts.emplace_back(value);
     if (name == "redoubt-users") snapshot_.extras.users = value;
+    if (name == "redoubt-index") snapshot_.extras.indexes.emplace_back(value);
     if (name == "repl-id") position_.replication_id = value;
     if (name == "repl-offset") position_.offset = number;
     if (name == "repl-stream-db") position_.db = number;
@@ -99,6 +100,7 @@ Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, con
   }
   for (const std::string& text : extras.scripts) rdb::write_aux(out, "lua", text);
   if (!extras.users.empty()) rdb::write_aux(out, "redoubt-users", extras.users);
+  for (const std::string& line : extras.indexes) rdb::write_aux(out, "redoubt-index", line);
   for (const std::string& code : extras.functions) rdb::write_function(out, code);
   for (std::size_t db = 0; db < keyspace.size(); ++db) {
     if (keyspace[db].size() == 0) continue;

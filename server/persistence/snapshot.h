@@ -21,6 +21,7 @@ struct SnapshotExtras {
   std::vector<std::string> functions;  // Each library's code.
   std::vector<std::string> scripts;    // As fields named "lua", which Redis 6 loads and later servers skip.
   std::string users;                   // See SharedUsers.
+  std::vector<std::string> indexes;    // See Indexes.
 };
 
 struct SaveOptions {

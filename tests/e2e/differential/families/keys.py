@@ -99,3 +99,10 @@ add("waitaof", lambda d: [d.pick(0, 1), 0, d.pick(0, 10)], blocking=True, weight
 
 FAMILY.leave_out("object|help", "The text is our own.")
 FAMILY.leave_out("migrate", "It needs a second server; the persistence tests give it one.")
+FAMILY.leave_out(
+    "vadd vsim vrem vcard vdim vemb vinfo vismember vsetattr vgetattr vrandmember vrange vlinks",
+    "Scores agree only to a rounding error; the vector tests compare these with Redis on those terms.",
+)
+FAMILY.leave_out(
+    "ft.create ft.search ft.info ft._list ft.dropindex", "This build of Redis lacks them; see the vector tests."
+)

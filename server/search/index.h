@@ -1,0 +1,65 @@
+// One index: for each hash that it covers, the values of the schema's fields. It reads no clock, so a value whose time
+// has passed stays until its key next changes, and searches pass over it.
+#pragma once
+
+#include <map>
+
+#include "server/search/schema.h"
+
+namespace redoubt::server {
+class Record;
+}
+
+namespace redoubt::server::search {
+
+struct Value {
+  UnixMillis deadline = UnixMillis::min();  // The key's or the field's. An absent value has always been overdue.
+  double number = 0;
+  std::vector<std::string> tags;
+  std::optional<VectorId> vector;
+
+  bool live(UnixMillis now) const { return deadline >= now; }
+};
+
+struct Document {
+  std::string_view key;
+  UnixMillis deadline;
+  std::vector<Value> values;  // One for each field.
+};
+
+struct VectorColumn {
+  VectorGraph graph;
+  std::vector<Document*> owners;  // By id.
+};
+
+class Index {
+ public:
+  explicit Index(Schema declared);
+
+  const Schema& schema() const { return schema_; }
+  const std::map<std::string, Document, std::less<>>& documents() const { return documents_; }
+  const VectorColumn& column(std::size_t field) const { return columns_.at(field); }
+
+  // `record` is what the key holds now, or null.
+  void update(std::string_view key, const Record* record);
+
+  struct Failures {
+    std::int64_t count = 0;
+    std::string last_reason = "N/A";
+    std::string last_key = "N/A";
+  };
+  Failures failures;
+
+  // How far the reading of the keys that existed before the index has come. Nothing once it is over.
+  std::optional<std::uint64_t> scan_cursor = 0;
+
+ private:
+  void remove(std::string_view key);
+  void set_vector(Document& document, std::size_t field, std::string_view bytes);
+
+  Schema schema_;
+  std::map<std::string, Document, std::less<>> documents_;
+  std::map<std::size_t, VectorColumn> columns_;
+};
+
+}  // namespace redoubt::server::search

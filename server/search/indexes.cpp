@@ -1,0 +1,143 @@
+#include "server/search/indexes.h"
+
+#include <algorithm>
+
+#include "common/base/log.h"
+#include "server/core/dispatcher.h"
+#include "server/keyspace/context.h"
+#include "server/keyspace/disposal.h"
+#include "server/search/commands.h"
+#include "server/search/index.h"
+
+namespace redoubt::server {
+namespace {
+
+// A key is read some time after it is reported, when its command has finished with it. A search first catches up,
+// so the queue is short, and a writer that outruns it does the work itself.
+constexpr std::size_t kMostQueuedChanges = 16;
+constexpr Micros kStepTime{1000};
+
+}  // namespace
+
+Indexes::Indexes(Server& server) : server_(server), timer_(server.loop()) {
+  search::add_commands(server);
+  KeyspaceContext& keyspace = server.keyspace();
+  keyspace.key_changed.connect([this](Db& db, const Key& key) {
+    if (!indexes_.empty() && db.index() == 0) note_change(key.name);
+  });
+  keyspace.keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
+    if (indexes_.empty() || db.index() != 0 || doomed == nullptr) return;
+    for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
+      if ((*doomed)[slot] && db.table().size_of(static_cast<Slot>(slot)) > 0) return start_over();
+    }
+  });
+  keyspace.keys_replaced.connect([this](Db& db) {
+    if (db.index() == 0) start_over();
+  });
+}
+
+Result<search::Index*> Indexes::up_to_date(std::string_view name) {
+  const auto found = indexes_.find(name);
+  if (found == indexes_.end()) return error("Unknown index name {}: no such index", quote(name));
+  while (!changed_.empty()) apply_oldest_change();
+  if (found->second->scan_cursor) work_briefly();  // A small data set is then whole at once.
+  return found->second.get();
+}
+
+void Indexes::create(search::Schema schema) {
+  const std::string name = schema.name;
+  drop(name);
+  indexes_[name] = std::make_shared<search::Index>(std::move(schema));
+  schedule();
+}
+
+void Indexes::drop(std::string_view name) {
+  const auto found = indexes_.find(name);
+  if (found != indexes_.end()) dispose_later(std::move(indexes_.extract(found).mapped()));
+}
+
+void Indexes::drop_all() {
+  while (!indexes_.empty()) drop(indexes_.begin()->first);
+}
+
+std::vector<std::string> Indexes::definitions() const {
+  std::vector<std::string> lines;
+  for (const auto& [name, index] : indexes_) {
+    std::string& line = lines.emplace_back();
+    for (const std::string& word : index->schema().words) line.append(quote(word)).append(" ");
+  }
+  return lines;
+}
+
+void Indexes::restore(std::span<const std::string> definitions) {
+  drop_all();
+  for (const std::string& line : definitions) {
+    const std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>());
+    if (auto schema = search::Schema::parse(std::vector<std::string_view>(words.begin(), words.end()))) {
+      create(schema.take());
+    } else {
+      log::warn("a stored search index was left out: {}", escape_controls(schema.error().message));
+    }
+  }
+}
+
+void Indexes::rebuild(FunctionRef<void(Argv)> emit) const {
+  for (const auto& [name, index] : indexes_) {
+    std::vector<std::string_view> command{"FT.CREATE"};
+    command.insert(command.end(), index->schema().words.begin(), index->schema().words.end());
+    emit(command);
+  }
+}
+
+void Indexes::note_change(std::string_view key) {
+  if (std::ranges::none_of(indexes_, [&](const auto& entry) { return entry.second->schema().covers(key); })) return;
+  if (!changed_.empty() && changed_.back() == key) return;
+  if (changed_.size() == kMostQueuedChanges) apply_oldest_change();
+  changed_.emplace_back(key);
+  schedule();
+}
+
+void Indexes::apply_oldest_change() {
+  const Key key(changed_.front());
+  for (const auto& [name, index] : indexes_) {
+    if (index->schema().covers(key.name)) index->update(key.name, server_.db(0).table().find(key));
+  }
+  changed_.pop_front();
+}
+
+void Indexes::start_over() {
+  for (auto& [name, index] : indexes_) {
+    dispose_later(std::exchange(index, std::make_shared<search::Index>(index->schema())));
+    schedule();
+  }
+}
+
+bool Indexes::work_briefly() {
+  const Instant deadline = monotonic_now() + kStepTime;
+  while (!changed_.empty()) {
+    apply_oldest_change();
+    if (monotonic_now() > deadline) return true;
+  }
+  for (const auto& entry : indexes_) {
+    search::Index& index = *entry.second;
+    while (index.scan_cursor) {
+      const std::uint64_t next = server_.db(0).table().scan(*index.scan_cursor, [&](const Record* record) {
+        if (index.schema().covers(record->name())) index.update(record->name(), record);
+      });
+      index.scan_cursor = next != 0 ? std::optional(next) : std::nullopt;
+      if (monotonic_now() > deadline) return true;
+    }
+  }
+  return false;
+}
+
+void Indexes::schedule() {
+  if (timer_.pending()) return;
+  timer_.after(Micros(0), [this] {
+    server_.dispatcher().when_idle([this] {
+      if (work_briefly()) schedule();
+    });
+  });
+}
+
+}  // namespace redoubt::server

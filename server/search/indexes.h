@@ -1,0 +1,54 @@
+// A node's search indexes, kept in step with database 0. Only their definitions are stored and replicated: each node
+// builds its own from its keys.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/base/function_ref.h"
+#include "common/base/result.h"
+#include "common/net/event_loop.h"
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+namespace search {
+class Index;
+struct Schema;
+}  // namespace search
+
+class Indexes final : public Module {
+ public:
+  using ByName = std::map<std::string, std::shared_ptr<search::Index>, std::less<>>;
+
+  explicit Indexes(Server& server);
+
+  const ByName& all() const { return indexes_; }
+  Result<search::Index*> up_to_date(std::string_view name);
+  void create(search::Schema schema);  // Replaces one of the same name.
+  void drop(std::string_view name);
+  void drop_all();
+
+  // Each is the arguments of an FT.CREATE, as split_words() reads them.
+  std::vector<std::string> definitions() const;
+  void restore(std::span<const std::string> definitions);
+  void rebuild(FunctionRef<void(std::span<const std::string_view>)> emit) const;  // The same, as commands.
+
+ private:
+  void note_change(std::string_view key);
+  void apply_oldest_change();
+  void start_over();
+  bool work_briefly();  // Whether any is left.
+  void schedule();
+
+  Server& server_;
+  ByName indexes_;
+  std::deque<std::string> changed_;
+  net::Timer timer_;
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,205 @@
+"""Search indexes find what brute force finds, whatever happens to their keys."""
+
+import math
+import random
+import struct
+
+import pytest
+from redis.commands.search.field import NumericField, TagField, TextField, VectorField
+from redis.commands.search.index_definition import IndexDefinition, IndexType
+from redis.commands.search.query import Query
+
+from harness import Error, Status, eventually
+from harness.javascript import run_js
+
+OK = Status("OK")
+
+
+def blob(*values, code="f"):
+    return struct.pack(f"{len(values)}{code}", *values)
+
+
+def create(server, algorithm="HNSW", kind="FLOAT32", metric="L2", dimensions=2):
+    vector = ["v", "VECTOR", algorithm, 6, "TYPE", kind, "DIM", dimensions, "DISTANCE_METRIC", metric]
+    fields = ["t", "TAG", "n", "NUMERIC", "body", "TEXT", *vector]
+    assert server.call("FT.CREATE", "i", "ON", "HASH", "PREFIX", 1, "d:", "SCHEMA", *fields) == OK
+    wait_indexed(server)
+
+
+def info(server):
+    reply = server.call("FT.INFO", "i")
+    assert isinstance(reply, list), reply
+    return dict(zip(reply[::2], reply[1::2]))
+
+
+def wait_indexed(server):
+    eventually(lambda: info(server)[b"indexing"] == 0)
+
+
+def find(server, query, *options, vector=blob(0, 0)):
+    reply = server.call("FT.SEARCH", "i", query, "NOCONTENT", "LIMIT", 0, 999, "PARAMS", 2, "q", vector, *options)
+    assert isinstance(reply, list) and reply[0] == len(reply) - 1, reply
+    return [key.decode().removeprefix("d:") for key in reply[1:]]
+
+
+@pytest.fixture(scope="module")
+def shelf(module_lab):
+    node = module_lab.node()
+    for n, tags in enumerate(["red", "Red, dark blue", "a-b,green", "green"]):
+        node.call("HSET", f"d:{n}", "t", tags, "n", n, "v", blob(n, 0))
+    node.call("HSET", "d:4", "body", "no other fields")
+    node.call("HSET", "other", "t", "red")
+    create(node)
+    return node
+
+
+@pytest.mark.parametrize(
+    "query, keys",
+    [
+        ("*", "01234"),
+        ("@t:{RED}", "01"),
+        (r"@t:{ dark blue | a\-b }", "12"),
+        ('@t:{"a-b"}', "2"),
+        ("@t:{gr*}", "23"),
+        ("-@t:{red}", "234"),
+        ("@n:[(0 2]", "12"),
+        ("@n:[-inf (1] | @n>=3", "03"),
+        ("@t:{red} @n==1 | @t:{green} -(@n:[3 +inf])", "12"),
+        ("@v:[VECTOR_RANGE 4 $q]", "012"),
+        ("@v:[VECTOR_RANGE 4 $q]=>{$YIELD_DISTANCE_AS: far} @t:{green}", "2"),
+        ("*=>[KNN 9 @v $q]", "0123"),
+        ("(@t:{green})=>[KNN 1 @v $q EF_RUNTIME 5 AS far]", "2"),
+    ],
+)
+def test_queries(shelf, query, keys):
+    assert find(shelf, query) == list(keys)
+
+
+def test_sorting_paging_and_returning(shelf):
+    assert find(shelf, "*", "SORTBY", "n", "DESC") == list("32104")
+    options = ["PARAMS", 2, "q", blob(0, 0), "SORTBY", "far", "DESC", "LIMIT", 1, 1, "RETURN", 4, "far", "n", "AS", "m"]
+    reply = shelf.call("FT.SEARCH", "i", "*=>[KNN 4 @v $q AS far]", *options, "DIALECT", 2)
+    assert reply == [4, b"d:2", [b"far", b"4", b"m", b"2"]]
+
+
+@pytest.mark.parametrize(
+    "query, vector, complaint",
+    [
+        ("hello", "", "offset 0: full-text"),
+        ("@body:hello", "", "full-text"),
+        ("@n:[1 x]", "", "offset 6: expected a number"),
+        ("@nope:{a}", "", "unknown field"),
+        ("(@t:{a}", "", 'offset 7: expected ")"'),
+        ("(" * 5000, "", "nested too deeply"),
+        ("*=>[KNN 1 @v $other]", "", "no such parameter"),
+        ("*=>[KNN 1 @v $q]", blob(1), "4 bytes, but 8"),
+        ("*=>[KNN 1 @v $q]", blob(1, math.nan), "NaN"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_bad_queries(shelf, query, vector, complaint):
+    assert complaint in shelf.call("FT.SEARCH", "i", query, "PARAMS", 2, "q", vector).text
+
+
+@pytest.mark.parametrize("setup", [("HNSW", "FLOAT32", "L2"), ("HNSW", "FLOAT64", "COSINE"), ("FLAT", "FLOAT32", "IP")])
+def test_nearest_agree_with_brute_force_under_filters(node, setup):
+    dice, code = random.Random(1), "f" if setup[1] == "FLOAT32" else "d"
+    points = [[dice.gauss(0, 1) for _ in range(6)] for _ in range(300)]
+    with node.raw() as connection:
+        for n, point in enumerate(points):
+            connection.call("HSET", f"d:{n}", "n", n, "v", blob(*point, code=code))
+    create(node, *setup, dimensions=6)
+
+    def distance(n):
+        if setup[2] == "L2":
+            return math.dist(points[n], points[0])
+        dot = sum(a * b for a, b in zip(points[n], points[0]))
+        return -dot / (math.hypot(*points[n]) if setup[2] == "COSINE" else 1)
+
+    for least in (0, 200, 296):
+        found = find(node, f"@n>={least}=>[KNN 3 @v $q]", vector=blob(*points[0], code=code))
+        assert found == [str(n) for n in sorted(range(least, 300), key=distance)[:3]]
+
+
+def test_the_index_follows_random_changes(node):
+    create(node)
+    dice = random.Random(2)
+    with node.raw() as connection:
+        for step in range(600):
+            key, other = (f"{dice.choice('ddx')}:{dice.randrange(20)}" for _ in range(2))
+            write = ["HSET", key, "v", blob(dice.random(), step)]
+            changes = [["DEL", key], ["RENAME", key, other], ["COPY", key, other, "REPLACE"], ["HDEL", key, "v"]]
+            changes += [["SET", key, "text"], ["MOVE", key, 1], ["HSET", key, "n", 1], ["PEXPIREAT", key, 1]]
+            connection.call(*(["SWAPDB", 0, 1] if step % 200 == 150 else dice.choice([write] * 6 + changes)))
+            if step % 30 == 0:
+                wait_indexed(node)
+                keys = [key for key in connection.call("KEYS", "d:*") if connection.call("HEXISTS", key, "v") == 1]
+                assert sorted(find(node, "*=>[KNN 99 @v $q]")) == sorted(key[2:].decode() for key in keys)
+
+
+def test_expiry_eviction_and_bad_vectors_leave_the_index(node):
+    create(node)
+    for n in range(4):
+        node.call("HSET", f"d:{n}", "n", n, "v", blob(n, 0))
+    node.call("PEXPIRE", "d:0", 50)
+    node.call("HPEXPIRE", "d:1", 50, "FIELDS", 1, "v")
+    node.call("HSET", "d:2", "v", "short")
+    eventually(lambda: find(node, "*=>[KNN 9 @v $q]") == ["3"])
+    assert (find(node, "*"), node.call("HGET", "d:2", "v")) == (["1", "3"], b"short")
+    assert info(node)[b"hash_indexing_failures"] == 1
+    node.call("CONFIG", "SET", "maxmemory-policy", "allkeys-random", "maxmemory", 1)
+    eventually(lambda: node.call("DBSIZE") == 0)
+    assert info(node)[b"num_docs"] == 0
+
+
+@pytest.mark.parametrize("preamble", ["yes", "no"])
+def test_definitions_are_stored_and_replicated(lab, preamble):
+    node = lab.node("--appendonly", "yes", "--aof-use-rdb-preamble", preamble, "--repl-diskless-sync-delay", 0)
+    create(node)
+    node.call("HSET", "d:1", "v", blob(1, 1))
+    node.call("BGREWRITEAOF")
+    eventually(lambda: node.info("persistence")["aof_rewrite_in_progress"] == 0)
+    node.restart()
+    replica = lab.node("--replicaof", node.host, node.port)
+    for server in (node, replica):
+        wait_indexed(server)
+        assert find(server, "*=>[KNN 1 @v $q]") == ["1"]
+    assert node.call("FT.DROPINDEX", "i", "DD") == OK
+    assert node.call("FT.CREATE", "next", "SCHEMA", "t", "TAG") == OK
+    eventually(lambda: replica.call("FT._LIST") == [b"next"])
+    assert replica.call("DBSIZE") == 0
+    node.call("FLUSHALL")
+    eventually(lambda: replica.call("FT._LIST") == [])
+
+
+def test_an_index_gives_no_access_that_a_user_lacks(shelf):
+    shelf.call("ACL", "SETUSER", "narrow", "on", "nopass", "+@all", "~mine:*")
+    shelf.call("ACL", "SETUSER", "reader", "on", "nopass", "+@all", "%R~*")
+    for user, words in [("narrow", ["FT.SEARCH", "i", "*"]), ("reader", ["FT.DROPINDEX", "i", "DD"])]:
+        with shelf.raw() as connection:
+            connection.call("AUTH", user, "any")
+            reply = connection.call(*words)
+            assert isinstance(reply, Error) and reply.code == "NOPERM"
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_redis_py(node, protocol):
+    client = node.client(protocol=protocol)
+    index = client.ft("cache")
+    vector = VectorField("v", "HNSW", {"TYPE": "FLOAT32", "DIM": 2, "DISTANCE_METRIC": "COSINE"})
+    fields = [TextField("answer"), TagField("model"), NumericField("age", sortable=True), vector]
+    index.create_index(fields, definition=IndexDefinition(prefix=["c:"], index_type=IndexType.HASH))
+    client.hset("c:1", mapping={"answer": "yes", "model": "m", "age": 1, "v": blob(0, 2)})
+    query = Query("(@model:{m})=>[KNN 1 @v $q AS far]").sort_by("far").return_fields("answer", "far").dialect(2)
+    found = index.search(query, {"q": blob(3, 0)})
+    fields = vars(found.docs[0]) if protocol == 2 else found["results"][0]["extra_attributes"]
+    assert (fields["answer"], fields["far"]) == ("yes", "1")
+    assert int(index.info()["num_docs"]) == 1
+    index.dropindex()
+    assert (list(client.execute_command("FT._LIST")), client.exists("c:1")) == ([], 1)
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_node_redis(node, protocol):
+    expected = {"answer": "yes", "documents": 1, "similar": {"east": 1, "north": 0.5}, "size": 2}
+    assert run_js("vectors.js", node.address, protocol) == expected
