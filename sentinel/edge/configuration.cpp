@@ -257,6 +257,9 @@ Configuration configure(int argc, const char* const* argv) {
   or_throw(log::open(raw.log_file));
   loaded.ignored.insert(loaded.ignored.end(), lines.ignored.begin(), lines.ignored.end());
   loaded.warn_of_ignored();
+  if (c.bind == Configuration().bind && !std::ranges::all_of(c.options.peers, net::is_loopback)) {
+    log::warn("This sentinel listens only on loopback, where peers on other machines cannot reach it: set bind");
+  }
   return c;
 }
 

@@ -113,7 +113,10 @@ void StockWatch::on_info(std::uint64_t sequence, const resp::Value& reply) {
   // As in stock Sentinel, a replica that lost its link long before the primary was suspected is too stale.
   const Millis outage = primary_ != nullptr && primary_->suspicion() ? io_.since(primary_->suspected_at()) : Millis(0);
   const bool recent = info_.link_down_for && *info_.link_down_for <= 10 * down_after_ + outage + Seconds(1);
-  const bool follows = !info_.is_primary && current && recent && info_.priority != 0;
+  // Once it has joined a primary that restarted, it has nothing that the primary lacks.
+  const bool rejoined = current && info_.link_up && primary_->reachable() && primary_->suspicion() &&
+                        info_.history == primary_->info_.history;
+  const bool follows = !info_.is_primary && current && recent && info_.priority != 0 && !rejoined;
   hear({.ping = sequence,
         .node = node().id,
         .run = info_.run,

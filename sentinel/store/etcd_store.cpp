@@ -137,7 +137,7 @@ void EtcdStore::work() {
   if (revision_ != 0 && topology_revision_ == 0 && !ready() && first_) {
     conditions.push_back(unchanged_since(topology_key, 0));
     writes.push_back(put(topology_key, encode(*first_)));
-  } else if (reachable_ && !batch_.empty()) {
+  } else if (reachable_ && ready() && !batch_.empty()) {
     State next = state();
     for (const Job& job : batch_) {
       if (job.edit) job.edit(next.topology);
@@ -188,7 +188,7 @@ void EtcdStore::on_answer(const Arrival& arrival) {
   failure_.clear();
   if (!watch_.in_use()) {
     JsonObject range = range_of(prefix_);
-    range["start_revision"] = std::to_string(revision_ + 1);
+    range["start_revision"] = std::to_string(reading.revision + 1);
     watch_.post(url() + "/v3/watch", boost::json::serialize(wrapped("create_request", range)), true);
   }
   if (!outcomes_.empty() && field(answer, "succeeded") == true) {
@@ -196,8 +196,9 @@ void EtcdStore::on_answer(const Arrival& arrival) {
     if (write != nullptr && write->value) outcomes_.front().version = Version{revision_};
     finish(std::move(outcomes_));
   }
-  const bool more = dirty_ || !batch_.empty() || !queue_.empty() || (!ready() && first_);
-  alarm_.after(more ? Millis(0) : kReadPeriod);
+  const bool waiting = !batch_.empty() || !queue_.empty();
+  if (dirty_ || (ready() ? waiting : first_.has_value())) return alarm_.soon();
+  alarm_.after(waiting ? kRetryPause : kReadPeriod);
 }
 
 Status EtcdStore::absorb(const Reading& reading) {

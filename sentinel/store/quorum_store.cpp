@@ -119,6 +119,7 @@ void QuorumStore::hear_of(const SentinelId& from, const Serial& serial) {
 }
 
 void QuorumStore::serve(const SentinelId& from, const Forward& forward) {
+  if (!served_.try_emplace({from, forward.id}, io_.now()).second) return;
   submit(forward.request, Route::kDirect, [this, from, id = forward.id](control::Outcome outcome) {
     outcome.id = id;
     send(from, Forwarded{std::move(outcome), state().header.serial});
@@ -137,6 +138,7 @@ void QuorumStore::answer_forwarded() {
 
 void QuorumStore::do_chores() {
   chores_.after(kChorePeriod);
+  std::erase_if(served_, [&](const auto& entry) { return io_.since(entry.second) > 2 * kPatience; });
   std::vector<Pending> lost;
   std::erase_if(forwarded_, [&](const auto& entry) {
     const Sent& sent = entry.second;

@@ -43,6 +43,7 @@ class QuorumStore final : public Store {
   std::deque<PeerMessage> to_self_;
   std::map<std::uint64_t, Sent> forwarded_;
   std::uint64_t last_forward_;
+  std::map<std::pair<SentinelId, std::uint64_t>, Instant> served_;  // So that a repeated Forward runs once.
   bool leading_ = false;
   std::optional<Instant> unsettled_since_;
   std::optional<Instant> asked_to_catch_up_;

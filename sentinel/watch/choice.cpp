@@ -92,6 +92,8 @@ Choice recover(const Group& group, std::span<const Sight> sights, Explanation ex
   std::vector<Candidate>& candidates = explanation.candidates;
   const bool intact = recorded_nodes_are_intact(group, sights);
   const auto counts = [&](const Candidate& candidate) {
+    // A stock primary serves again as soon as it is back, whatever is decided here.
+    if (group.stock) return candidate.node == group.primary.node;
     return !intact || std::ranges::find(group.in_sync, candidate.node, &Member::node) != group.in_sync.end();
   };
   std::optional<Position> furthest;
@@ -115,6 +117,7 @@ Choice recover(const Group& group, std::span<const Sight> sights, Explanation ex
     Candidate& candidate = candidates[i];
     const bool has_it_all = furthest ? counts(candidate) && sights[i].status->has_copy && candidate.position == furthest
                                      : holders.empty() || holders.front() == candidate.node;
+    if (group.stock && !counts(candidate)) continue;
     if (!has_it_all) {
       candidate.reason = counts(candidate) ? "another node holds data that it lacks" : "it is not in the in-sync set";
     } else {

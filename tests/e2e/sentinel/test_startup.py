@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import pytest
+
+from e2e.sentinel.support import OK, fields, primary_port, start_sentinel, wait_for_majority, write_config
+from harness import eventually
+
+CONFIGS = Path(__file__).parents[3] / "configs"
+
+
+def failure_of(sentinel):
+    before = len(sentinel.log())
+    sentinel.spawn()
+    assert sentinel.wait() == 1
+    (line,) = sentinel.log()[before:].splitlines()
+    return line
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("sentinel monitor g 127.0.0.1 1 2", "--peers"),
+        ("sentinel monitor g 127.0.0.1 1 3\npeers 127.0.0.1:1,127.0.0.1:2", "number of sentinels, 2"),
+        ("sentinel monitor g 127.0.0.1 0 1", "sentinel.conf:1"),
+        ("sentinel parallel-syncs g 1", "no 'sentinel monitor' line"),
+        ("sentinel notification-script g /no/such/script", "/no/such/script"),
+        ("sentinel rename-command g CONFIG OTHER", "not supported"),
+        ("user app on +@nonsense", "+@nonsense"),
+        ("store etcd", "--etcd"),
+        ("peers nonsense", "--peers"),
+    ],
+)
+def test_a_bad_config_gives_one_line_that_names_the_cause(lab, text, cause):
+    assert cause in failure_of(start_sentinel(lab, config=write_config(lab, text), start=False))
+
+
+def test_peers_need_the_secret_and_a_port_and_a_directory_have_one_owner(lab):
+    secretless = start_sentinel(lab, "--peers", "127.0.0.1:1", env={"REDOUBT_FLEET_SECRET": ""}, start=False)
+    assert "REDOUBT_FLEET_SECRET" in failure_of(secretless)
+    first = start_sentinel(lab)
+    assert "cannot listen" in failure_of(start_sentinel(lab, port=first.port, start=False))
+    assert "another sentinel" in failure_of(start_sentinel(lab, "--dir", first.dir, start=False))
+
+
+def test_a_file_as_people_save_it(lab):
+    port = lab.port()
+    text = f'\ufeff# Saved on Windows\r\n\r\nSentinel Down-After-Milliseconds "g" 1234\r\nSENTINEL MONITOR g ::1 {port} 1'
+    sentinel = start_sentinel(lab, config=write_config(lab, text))
+    assert eventually(lambda: primary_port(sentinel)) == port
+    assert fields(sentinel.call("SENTINEL", "MASTER", "g"))["down-after-milliseconds"] == "1234"
+
+
+@pytest.mark.parametrize("name", ["sentinel.conf", "sentinel.yaml"])
+def test_the_example_configs_work(lab, name):
+    ports = [lab.port() for _ in range(3)]
+    text = (CONFIGS / name).read_text().replace("6379 2", f"{lab.port()} 2")
+    for example, port in zip(("26379", "26380", "26381"), ports):
+        text = text.replace(f":{example}", f":{port}")
+    sentinels = [start_sentinel(lab, port=port, config=write_config(lab, text, name)) for port in ports]
+    wait_for_majority(sentinels)
+    eventually(lambda: sentinels[0].info()["sentinel_masters"] == text.count("monitor mymaster"))
+
+
+def test_a_torn_journal_is_read_and_a_damaged_one_is_refused(lab):
+    sentinel = start_sentinel(lab)
+    wait_for_majority([sentinel])
+    assert sentinel.call("SENTINEL", "MONITOR", "g", "127.0.0.1", lab.port(), 1) == OK
+    identity, journal = sentinel.call("SENTINEL", "MYID"), sentinel.dir / "sentinel.state"
+    sentinel.kill()
+    whole = journal.read_bytes()
+    journal.write_bytes(whole + b'12345678 {"promi')
+    sentinel.start()
+    eventually(lambda: primary_port(sentinel))
+    assert sentinel.call("SENTINEL", "MYID") == identity
+    assert sentinel.stop() == 0
+    journal.write_bytes(whole.replace(b"promised", b"promisee", 1))
+    assert "damaged" in failure_of(sentinel)
+    journal.write_bytes(whole.replace(b"state 1", b"state 2", 1))
+    assert "format 2" in failure_of(sentinel)

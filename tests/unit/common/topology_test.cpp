@@ -1,0 +1,114 @@
+#include <gtest/gtest.h>
+
+#include "common/control/messages.h"
+
+namespace redoubt::topology {
+namespace {
+
+Node node(const std::string& name, std::uint16_t port) { return {{name}, {name + "-run"}, {"127.0.0.1", port}}; }
+Member member(const std::string& name) { return node(name, 0).member(); }
+
+class TopologyChanges : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const std::uint16_t port : {1, 2, 3}) topology.voters.push_back({{std::to_string(port)}, {"::1", port}});
+    make(CreateGroup{"g", {node("a", 1), node("b", 2), node("c", 3)}});
+  }
+  void make(const Change& change) {
+    auto next = topology::apply(topology, change, {});
+    ASSERT_TRUE(next) << next.error().reason;
+    topology = next.take();
+  }
+  std::optional<Refusal::Kind> refusal_of(const Change& change) const {
+    const auto next = topology::apply(topology, change, {});
+    return next ? std::nullopt : std::optional(next.error().kind);
+  }
+  void sync(const std::string& name) { make(AddInSync{"g", group().epoch, group().revision, member(name)}); }
+  const Group& group() const { return *topology.groups.find("g"); }
+
+  Topology topology;
+};
+
+TEST_F(TopologyChanges, OnlyARecordedMemberInItsRecordedRunIsPromoted) {
+  EXPECT_EQ(refusal_of(Promote{"g", Epoch{1}, member("b")}), Refusal::Kind::kConflict);
+  sync("b");
+  const Member restarted{{"b"}, {"again"}};
+  make(RecordRun{"g", member("b"), restarted});
+  EXPECT_EQ(refusal_of(Promote{"g", Epoch{1}, member("b")}), Refusal::Kind::kStale);
+  EXPECT_EQ(refusal_of(Promote{"g", Epoch{1}, restarted}), Refusal::Kind::kConflict);
+}
+
+TEST_F(TopologyChanges, AFailoverDropsTheOldPrimaryAndTheSuspectedAndHappensOnce) {
+  sync("b");
+  sync("c");
+  make(BeginSwitchover{"g", {"c"}, {"job"}});
+  make(Promote{.group = "g", .epoch = Epoch{1}, .candidate = member("b"), .suspected = {{"c"}}});
+  EXPECT_EQ(group().epoch, Epoch{2});
+  EXPECT_EQ(group().in_sync, std::vector{member("b")});
+  EXPECT_FALSE(group().switchover);
+  EXPECT_EQ(topology.jobs.find({"job"})->state, JobState::kFailed);
+  EXPECT_EQ(refusal_of(Promote{"g", Epoch{1}, member("c")}), Refusal::Kind::kStale);
+}
+
+TEST_F(TopologyChanges, DroppingAnAbsentNodeCancelsAnAddThatIsStillOnItsWay) {
+  const AddInSync late{"g", group().epoch, group().revision, member("b")};
+  make(DropInSync{"g", group().epoch, group().revision, {"b"}});
+  EXPECT_EQ(refusal_of(late), Refusal::Kind::kStale);
+}
+
+TEST_F(TopologyChanges, AChangeOfDurabilityLeavesThePrimaryAlone) {
+  sync("b");
+  make(ConfigureGroup{.group = "g", .durability = Durability::kAsync});
+  make(ConfigureGroup{.group = "g", .durability = Durability::kSync});
+  EXPECT_EQ(group().in_sync, std::vector{member("a")});
+}
+
+TEST_F(TopologyChanges, AnAbortedSwitchoverCannotComplete) {
+  sync("b");
+  make(BeginSwitchover{"g", {"b"}});
+  const IntentId first = group().switchover->id;
+  make(AbortSwitchover{"g", first, "too slow"});
+  make(BeginSwitchover{"g", {"b"}});
+  EXPECT_EQ(refusal_of(CompleteSwitchover{"g", first}), Refusal::Kind::kStale);
+  make(CompleteSwitchover{"g", group().switchover->id});
+  EXPECT_EQ(group().primary, member("b"));
+}
+
+TEST_F(TopologyChanges, BadInputIsRefused) {
+  EXPECT_EQ(refusal_of(CreateGroup{"two words", {node("d", 4)}}), Refusal::Kind::kInvalid);
+  EXPECT_EQ(refusal_of(CreateGroup{"h", {node("a", 4)}}), Refusal::Kind::kConflict);
+  EXPECT_EQ(refusal_of(CreateGroup{"h", {node("d", 4), node("e", 4)}}), Refusal::Kind::kConflict);
+  EXPECT_EQ(refusal_of(ConfigureGroup{.group = "g", .quorum = 4}), Refusal::Kind::kInvalid);
+  EXPECT_EQ(refusal_of(RemoveNode{"g", {"a"}}), Refusal::Kind::kConflict);
+  EXPECT_EQ(refusal_of(DeleteGroup{"h"}), Refusal::Kind::kNotFound);
+  make(ConfigureGroup{.group = "g", .quorum = 3});
+  EXPECT_EQ(refusal_of(RemoveVoter{{"1"}}), Refusal::Kind::kConflict);
+}
+
+TEST_F(TopologyChanges, APatchCarriesOnlyWhatChangedAndSurvivesJson) {
+  make(CreateGroup{"h", {node("d", 4)}});
+  make(CreateGroup{"i", {node("e", 5)}});
+  const Topology before = topology;
+  make(DeleteGroup{"h"});
+  make(SetSource{"i", OutsideSource{{"example.test", 1}, {"user", std::string("\xff\0\n", 3)}}});
+  for (std::size_t i = 0; i < kHistoryLimit; ++i) make(ConfigureGroup{.group = "i"});
+  EXPECT_EQ(topology.history.size(), kHistoryLimit);
+  EXPECT_FALSE(before.groups.find("i")->source);
+
+  const auto message = control::decode(control::encode(control::TopologyUpdate{difference(before, topology)}));
+  const Patch& patch = std::get<control::TopologyUpdate>(*message).patch;
+  EXPECT_EQ(patch.changed.groups.size(), 1U);
+  EXPECT_TRUE(patched(before, patch).take() == topology);
+  EXPECT_FALSE(patched(topology, patch));
+}
+
+TEST(ControlMessages, UnknownFieldsAreSkippedAndWrongShapesRefused) {
+  EXPECT_EQ(std::get<control::Ping>(*control::decode(R"({"Ping":{"sequence":7,"later":1}})")).sequence, 7U);
+  for (const char* text :
+       {"", "[]", R"({"Pong":{}})", R"({"Ping":{"sequence":-1}})", R"({"NodeStatus":{"role":"x"}})"}) {
+    EXPECT_FALSE(control::decode(text)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace redoubt::topology

@@ -1,0 +1,116 @@
+#include "sentinel/watch/choice.h"
+
+#include <gtest/gtest.h>
+
+namespace redoubt::sentinel {
+namespace {
+
+// Node 0 is the primary, and is down. All three are recorded.
+class Choosing : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const std::uint16_t port : {0, 1, 2}) {
+      group.nodes.push_back({{std::to_string(port)}, {"first"}, {"host", port}});
+      group.in_sync.push_back(group.nodes.back().member());
+    }
+    group.primary = group.in_sync[0];
+  }
+  control::NodeStatus& answers(std::size_t index, std::uint64_t offset, std::uint64_t epoch = 1) {
+    return sights[index].status.emplace(control::NodeStatus{.node = group.nodes[index].id,
+                                                            .run = group.nodes[index].run,
+                                                            .position = {Epoch{epoch}, ReplOffset{offset}},
+                                                            .holds_data = offset > 0,
+                                                            .has_copy = offset > 0,
+                                                            .followed = group.nodes[index].run.text == "first"});
+  }
+  control::NodeStatus& restarts(std::size_t index, std::uint64_t offset, std::uint64_t epoch = 1) {
+    group.nodes[index].run = {"second"};
+    return answers(index, offset, epoch);
+  }
+  std::string winner() {
+    choice = choose_successor(group, sights);
+    EXPECT_EQ(choice.explanation.advice.empty(), choice.promote.has_value());
+    for (const Candidate& candidate : choice.explanation.candidates) EXPECT_NE(candidate.reason, "");
+    return choice.promote ? choice.promote->candidate.node.text : "nobody";
+  }
+
+  Group group{.name = "g", .epoch = Epoch{1}};
+  std::vector<Sight> sights{3};
+  Choice choice;
+};
+
+TEST_F(Choosing, TheFurthestAheadWinsAndPriorityBreaksTies) {
+  group.nodes[2].priority = 1;
+  answers(1, 11);
+  answers(2, 10);
+  EXPECT_EQ(winner(), "1");
+  answers(2, 11);
+  EXPECT_EQ(winner(), "2");
+  EXPECT_EQ(choice.explanation.may_lose, "");
+}
+
+TEST_F(Choosing, PriorityZeroMaintenanceAndUnrecordedNodesNeverWin) {
+  answers(1, 10);
+  answers(2, 20);
+  group.in_sync.pop_back();
+  EXPECT_EQ(winner(), "1");
+  group.nodes[1].priority = 0;
+  EXPECT_EQ(winner(), "nobody");
+  group.nodes[1].priority = 1;
+  group.nodes[1].maintenance = true;
+  EXPECT_EQ(winner(), "nobody");
+}
+
+TEST_F(Choosing, AsyncSkipsAFirstCopyARestartAndANodeBelowItsFloor) {
+  group.settings.durability = Durability::kAsync;
+  answers(1, 10).has_copy = false;
+  restarts(2, 20);
+  EXPECT_EQ(winner(), "nobody");
+  answers(1, 10);
+  EXPECT_EQ(winner(), "1");
+  group.nodes[1].must_reach = Position{Epoch{1}, ReplOffset{11}};
+  EXPECT_EQ(winner(), "nobody");
+}
+
+TEST_F(Choosing, AfterARestartOfAllEveryNodeMustAnswer) {
+  restarts(0, 0);
+  restarts(1, 50);
+  EXPECT_EQ(winner(), "nobody");
+  restarts(2, 20, 2).loading = true;
+  EXPECT_EQ(winner(), "nobody");
+  restarts(2, 20, 2);
+  EXPECT_EQ(winner(), "2");
+  EXPECT_EQ(choice.promote->basis, Promote::Basis::kRecovery);
+  EXPECT_NE(choice.explanation.may_lose, "");
+}
+
+TEST_F(Choosing, RecordedNodesThatSyncedAlwaysNeedNobodyElse) {
+  group.in_sync.pop_back();
+  restarts(0, 10).fsync_always = true;
+  restarts(1, 9);
+  EXPECT_EQ(winner(), "nobody");
+  restarts(1, 9).fsync_always = true;
+  EXPECT_EQ(winner(), "0");
+  EXPECT_EQ(choice.explanation.may_lose, "");
+}
+
+TEST_F(Choosing, AnEmptyPrimaryDoesNotOverwriteAReplicaThatCannotBePromoted) {
+  group.nodes[1].priority = group.nodes[2].priority = 0;
+  restarts(0, 0);
+  answers(1, 10);
+  answers(2, 10);
+  EXPECT_EQ(winner(), "nobody");
+}
+
+TEST_F(Choosing, AGroupOfOneResumesEvenEmpty) {
+  group.nodes.resize(1);
+  group.in_sync.resize(1);
+  sights.resize(1);
+  EXPECT_EQ(winner(), "nobody");
+  restarts(0, 0);
+  EXPECT_EQ(winner(), "0");
+  EXPECT_NE(choice.explanation.may_lose, "");
+}
+
+}  // namespace
+}  // namespace redoubt::sentinel
