@@ -124,8 +124,7 @@ void Sentinel::reset(const GroupWatch& watch, Store::Done done) {
 
 void Sentinel::recover(Store::Done done) {
   if (!store_->ready()) return refuse(conflict("this sentinel has no topology to recover from"), std::move(done));
-  if (most_of(store_->newest().topology.voters, [&](const SentinelId& id) { return peers_.is_live(id); }) &&
-      store_->newest().header.former_voters.empty()) {
+  if (store_->hears_majority()) {
     return refuse(conflict("a majority of the sentinels can be reached, so none is lost"), std::move(done));
   }
   const auto edit = [this](Topology& topology) {

@@ -2,8 +2,10 @@
 
 namespace redoubt::sentinel {
 
-bool Store::has_majority() const {
-  return reachable() && most_of(newest().topology.voters, [&](const SentinelId& id) { return peers_.is_live(id); });
+bool Store::hears_majority() const {
+  const auto live = [&](const SentinelId& id) { return peers_.is_live(id); };
+  const std::vector<Voter>& former = newest().header.former_voters;
+  return most_of(newest().topology.voters, live) && (former.empty() || most_of(former, live));
 }
 
 bool Store::able() const { return newest().topology.find_voter(peers_.self()) != nullptr && has_majority(); }

@@ -38,7 +38,8 @@ class Store {
   const Topology& topology() const { return chosen_.topology; }
   bool ready() const { return !chosen_.blank(); }
 
-  bool has_majority() const;
+  bool hears_majority() const;  // Of the voters, and during a change of the former ones too.
+  bool has_majority() const { return reachable() && hears_majority(); }
   bool able() const;
   // How many able sentinels are ahead of this one; nothing if it is not able itself.
   std::optional<std::size_t> rank() const;

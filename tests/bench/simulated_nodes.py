@@ -12,7 +12,7 @@ import os
 import resource
 import secrets
 import sys
-from typing import Any, Sequence
+from typing import Any, Optional, Sequence
 
 INFO = "used_memory:4194304\r\nmaxmemory:0\r\nconnected_clients:12\r\nuptime_in_seconds:3600\r\n"
 
@@ -30,6 +30,7 @@ class Node:
     def __init__(self) -> None:
         self.status: dict[str, Any] = {"node": secrets.token_hex(20), "run": secrets.token_hex(20), "managed": True}
         self.links: set[asyncio.StreamWriter] = set()
+        self.following: Optional[asyncio.Task[None]] = None
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(OSError, asyncio.IncompleteReadError):
@@ -55,8 +56,24 @@ class Node:
             self.status |= {"fleet": view["fleet"], "view": view["version"], "group": group["name"]}
             self.status |= {"epoch": group["epoch"], "position": {"epoch": group["epoch"]}, "has_copy": True}
             self.status |= {"role": "primary" if primary else "replica", "confirmed": primary, "link_up": not primary}
-            for link in self.links:
-                send(link, "NodeStatus", self.status)
+            self.report()
+            if self.following:
+                self.following.cancel()
+            source = next(node["address"] for node in group["nodes"] if node["id"] == group["primary"]["node"])
+            self.following = None if primary else asyncio.create_task(self.follow(source))
+
+    async def follow(self, address: str) -> None:
+        """Holds an idle connection to the primary, so as to notice its death as a replica does."""
+        with contextlib.suppress(OSError):
+            reader, writer = await asyncio.open_connection("127.0.0.1", int(address.rpartition(":")[2]))
+            with contextlib.closing(writer):
+                await reader.read()
+        self.status["link_up"] = False
+        self.report()
+
+    def report(self) -> None:
+        for link in self.links:
+            send(link, "NodeStatus", self.status)
 
 
 def send(writer: asyncio.StreamWriter, kind: str, body: dict[str, Any]) -> None:

@@ -50,15 +50,13 @@ def test_a_file_as_people_save_it(lab):
     assert fields(sentinel.call("SENTINEL", "MASTER", "g"))["down-after-milliseconds"] == "1234"
 
 
-@pytest.mark.parametrize("name", ["sentinel.conf", "sentinel.yaml"])
-def test_the_example_configs_work(lab, name):
-    ports = [lab.port() for _ in range(3)]
-    text = (CONFIGS / name).read_text().replace("6379 2", f"{lab.port()} 2")
+def test_the_example_for_stock_servers_works(lab):
+    ports, primary = [lab.port() for _ in range(3)], lab.port()
+    text = (CONFIGS / "sentinel-stock.conf").read_text().replace(" 6379 2", f" {primary} 2")
     for example, port in zip(("26379", "26380", "26381"), ports):
         text = text.replace(f":{example}", f":{port}")
-    sentinels = [start_sentinel(lab, port=port, config=write_config(lab, text, name)) for port in ports]
-    wait_for_majority(sentinels)
-    eventually(lambda: sentinels[0].info()["sentinel_masters"] == text.count("monitor mymaster"))
+    sentinels = [start_sentinel(lab, port=port, config=write_config(lab, text)) for port in ports]
+    assert eventually(lambda: primary_port(sentinels[0], "mymaster")) == primary
 
 
 def test_a_torn_journal_is_read_and_a_damaged_one_is_refused(lab):

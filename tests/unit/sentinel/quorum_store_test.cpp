@@ -43,8 +43,21 @@ class Scenario : public VirtualSentinels {
   bool all_agree() {
     return std::ranges::all_of(machines, [&](const Machine& machine) {
       const Store& own = machine.sentinel->store();
-      return own.ready() && own.able() && own.state().header.former_voters.empty() && text_in(own.state()) == longest;
+      const bool admitted = own.topology().find_voter(machine.id) != nullptr;
+      return admitted && own.able() && own.state().header.former_voters.empty() && text_in(own.state()) == longest;
     });
+  }
+
+  std::string describe() {
+    std::string text;
+    for (const Machine& machine : machines) {
+      const Store& own = machine.sentinel->store();
+      text += fmt::format("\n{}: able {}, chosen {}, newest {}, fleet '{}', former voters {}, voters", machine.id.text,
+                          own.able(), own.state().header.serial.count, own.newest().header.serial.count,
+                          own.newest().topology.fleet.text, own.newest().header.former_voters.size());
+      for (const Voter& voter : own.newest().topology.voters) text += " " + voter.id.text;
+    }
+    return text;
   }
 
   void churn(int rounds, bool crashes) {
@@ -129,7 +142,7 @@ TEST(QuorumStore, KeepsOneHistoryWhileEverySentinelLosesItsDiskInTurn) {
         scenario.heal();
         scenario.run_until([&] { return scenario.all_agree(); }, Seconds(2));
       }
-      ASSERT_TRUE(scenario.all_agree());
+      ASSERT_TRUE(scenario.all_agree()) << scenario.describe();
     }
     scenario.check_the_end();
   });
