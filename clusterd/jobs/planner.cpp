@@ -94,7 +94,8 @@ Transfers balance_slots(const ClusterUsage& usage, double weight) {
     quotas.push_back(static_cast<std::size_t>(share));
   }
   // The slots left over by rounding stay, if they can, with groups that already hold them.
-  std::ranges::stable_partition(may_round_up, [&](std::size_t i) { return usage.groups[i].slots.size() > quotas[i]; });
+  std::ranges::sort(may_round_up, {},
+                    [&](std::size_t i) { return std::pair(usage.groups[i].slots.size() <= quotas[i], i); });
   const std::size_t left_over = kSlotCount - std::accumulate(quotas.begin(), quotas.end(), std::size_t{0});
   for (std::size_t i = 0; i < left_over; ++i) ++quotas[may_round_up[i % may_round_up.size()]];
   return meet_quotas(usage, quotas);
@@ -132,8 +133,8 @@ class CostBalancer {
     const double heavy = kHeavy * static_cast<double>(usage_.sum(held).*cost_) / static_cast<double>(held.size());
     std::vector<Slot> slots = held.slots();
     std::erase_if(slots, [&](Slot slot) { return cost(slot) == 0; });
-    std::ranges::reverse(slots);
-    std::ranges::stable_sort(slots, std::greater<>(), [&](Slot slot) { return cost(slot) > heavy ? cost(slot) : 0; });
+    std::ranges::sort(slots, std::greater<>(),
+                      [&](Slot slot) { return std::pair(cost(slot) > heavy ? cost(slot) : 0, slot); });
     return slots;
   }
 
@@ -148,7 +149,7 @@ class CostBalancer {
       }
     }
     // A slot that overshoots is still worth moving if it leaves the two groups clearly closer than they were.
-    std::ranges::stable_sort(too_big, {}, [&](Slot slot) { return cost(slot); });
+    std::ranges::sort(too_big, {}, [&](Slot slot) { return std::pair(cost(slot), kSlotCount - index_of(slot)); });
     for (const Slot slot : too_big) {
       const std::size_t target = *std::ranges::min_element(targets_, {}, [&](std::size_t i) { return excess_[i]; });
       const bool closer = excess_[source] > 0 && cost(slot) < (excess_[source] - excess_[target]) * (1 - kTolerance);

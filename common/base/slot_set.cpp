@@ -35,7 +35,8 @@ Result<SlotRange> parse_range(std::string_view text) {
 }  // namespace
 
 SlotSet SlotSet::range(std::size_t first, std::size_t last) {
-  REDOUBT_CHECK(first <= last && last < kSlotCount);
+  REDOUBT_CHECK(first <= last);
+  REDOUBT_CHECK(last < kSlotCount);
   SlotSet set;
   set.add({slot_at(first), slot_at(last)});
   return set;

@@ -154,8 +154,8 @@ Result<std::vector<Slot>> take_ranking(Call& call, std::vector<Slot> slots) {
   }
   const KeyTable& table = call.server.db(0).table();
   const SlotLoad& load = cluster_of(call).load;
-  std::ranges::stable_sort(slots, {}, [&](Slot slot) {
-    return direction * static_cast<std::int64_t>(by_keys ? table.size_of(slot) : load.of(slot));
+  std::ranges::sort(slots, {}, [&](Slot slot) {
+    return std::pair(direction * static_cast<std::int64_t>(by_keys ? table.size_of(slot) : load.of(slot)), slot);
   });
   slots.resize(std::min(slots.size(), static_cast<std::size_t>(limit)));
   return slots;

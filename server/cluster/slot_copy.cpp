@@ -91,6 +91,8 @@ Status SlotCopy::start(net::EventLoop& loop, const KeyTable& table, const SlotSe
     tell();
   }));
   pipe_ = net::Connection::adopt(loop, {.socket = std::move(ours)});
+  // Larger reads, so that the copy gets a fair share of a loop that is busy with clients.
+  pipe_->input().reserve(ByteBuffer::kUsualCapacity);
   pipe_open_ = true;
   pipe_->start({.on_data =
                     [this] {
