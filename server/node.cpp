@@ -28,6 +28,7 @@
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
 #include "server/scripting/scripting.h"
+#include "server/search/fan_out.h"
 #include "server/search/indexes.h"
 #include "server/session/client_commands.h"
 #include "server/session/connection_commands.h"
@@ -93,6 +94,7 @@ void add_modules(Server& server) {
 
   // Cluster mode.
   server.add<Cluster>();
+  server.add<SearchFanOut>();
 
   // Last, once every setting is known.
   server.add<ConfigCommands>();

@@ -5,6 +5,7 @@
 #include "common/resp/writer.h"
 #include "server/access/access.h"
 #include "server/scripting/scripting.h"
+#include "server/search/indexes.h"
 
 namespace redoubt::server {
 namespace {
@@ -32,6 +33,7 @@ std::string encode_definitions(Server& server) {
   for (const auto line : std::views::split(users, '\n')) {
     if (!line.empty()) commands += encode_user({line.begin(), line.end()});
   }
+  server.get<Indexes>().rebuild([&](Argv command) { commands += resp::encode_request(command); });
   return commands;
 }
 

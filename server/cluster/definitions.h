@@ -1,4 +1,4 @@
-// Functions, cached scripts and users: what a group needs, besides keys, to serve a cluster's clients.
+// Functions, cached scripts, users and search indexes: what a group needs, besides keys, to serve a cluster's clients.
 #pragma once
 
 #include <string>

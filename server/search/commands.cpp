@@ -4,6 +4,7 @@
 #include "server/command/command_table.h"
 #include "server/core/client.h"
 #include "server/keyspace/context.h"
+#include "server/search/fan_out.h"
 #include "server/search/index.h"
 #include "server/search/indexes.h"
 
@@ -17,12 +18,26 @@ Status definitions_changed(Call& call, Argv effect) {
   return {};
 }
 
+// A group where the work was done already does not fail the whole, so repeating a command that failed completes it.
+Status change_everywhere(Call& call, std::string_view done_already) {
+  return call.server.get<SearchFanOut>().ask_all(call, [done_already](auto& parts, resp::Writer& reply) {
+    bool changed = false;
+    for (const resp::Value& part : parts) {
+      if (part.is_error() && !part.text.ends_with(done_already)) return reply.error(part.text);
+      changed |= !part.is_error();
+    }
+    changed ? reply.ok() : reply.error(parts.front().text);
+  });
+}
+
 Status ft_create(Call& call) {
   Indexes& indexes = call.server.get<Indexes>();
   Schema schema = TRY(Schema::parse(call.args.rest()));
   if (call.client.origin != Origin::kStream) {
     TRY(check_can_search(call));
-    if (indexes.all().contains(schema.name)) return Error{"Index already exists"};
+    if (call.server.get<SearchFanOut>().is_needed(call)) return change_everywhere(call, "already exists");
+    if (indexes.has(schema)) return Error{"Index already exists"};
+    if (indexes.all().contains(schema.name)) return Error{"Index already exists, with another definition"};
   }
   indexes.create(std::move(schema));
   return definitions_changed(call, call.argv);
@@ -56,6 +71,10 @@ Status ft_dropindex(Call& call) {
   const bool with_documents = call.args.accept("dd");
   call.args.accept("");  // Some clients send this in place of DD.
   TRY(call.args.finish());
+  if (call.server.get<SearchFanOut>().is_needed(call)) {
+    if (with_documents) return Error{"ERR DD is not supported in a cluster of several groups"};
+    return change_everywhere(call, "no such index");
+  }
   const Index* index = TRY(indexes.up_to_date(name));
   if (with_documents) TRY(delete_documents(call, *index));
   indexes.drop(name);
@@ -163,9 +182,6 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 Status check_can_search(const Call& call) {
-  if (call.server.slots_spread) {
-    return Error{"ERR search indexes are not supported in a cluster of several groups; vector sets are"};
-  }
   if (call.db.index() != 0) return Error{"ERR search indexes work only in database 0"};
   return call.may_read_all_keys() ? Status() : Error{"NOPERM search indexes need permission to read all keys"};
 }

@@ -6,7 +6,7 @@ namespace redoubt::server::search {
 
 void add_commands(Server& server);
 
-// An index covers one group's database 0, and reads keys that no argument names.
+// An index covers database 0, and reads keys that no argument names.
 Status check_can_search(const Call& call);
 Status ft_search(Call& call);
 

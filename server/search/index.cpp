@@ -62,12 +62,35 @@ void Index::update(std::string_view key, const Record* record) {
   auto& [name, document] = *documents_.try_emplace(std::string(key)).first;
   document.key = name;
   document.deadline = deadline;
+  document.slot = slot_of(key);
+  document.departures = departures_[index_of(document.slot)];
   document.values.resize(readings.size());
   for (std::size_t i = 0; i < readings.size(); ++i) {
     readings[i].value.vector = document.values[i].vector;
     document.values[i] = std::move(readings[i].value);
     if (columns_.contains(i)) set_vector(document, i, readings[i].vector);
   }
+}
+
+void Index::slots_left(const SlotMask& slots) {
+  for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
+    if (slots[slot]) ++departures_[slot];
+  }
+  sweep_from_ = "";
+}
+
+bool Index::sweep() {
+  constexpr int kLooksInStep = 64;
+  if (!sweep_from_) return false;
+  auto at = documents_.lower_bound(*sweep_from_);
+  for (int looks = 0; looks < kLooksInStep && at != documents_.end(); ++looks) {
+    const Document& document = (at++)->second;
+    if (!has_left(document)) continue;
+    remove(document.key);
+    break;
+  }
+  sweep_from_ = at != documents_.end() ? std::optional(at->first) : std::nullopt;
+  return true;
 }
 
 void Index::remove(std::string_view key) {

@@ -4,11 +4,8 @@
 
 #include <map>
 
+#include "server/keyspace/key_table.h"
 #include "server/search/schema.h"
-
-namespace redoubt::server {
-class Record;
-}
 
 namespace redoubt::server::search {
 
@@ -24,6 +21,8 @@ struct Value {
 struct Document {
   std::string_view key;
   UnixMillis deadline;
+  Slot slot;
+  std::uint32_t departures;   // Of its slot, when it was read.
   std::vector<Value> values;  // One for each field.
 };
 
@@ -43,6 +42,11 @@ class Index {
   // `record` is what the key holds now, or null.
   void update(std::string_view key, const Record* record);
 
+  // The slots' documents are out of searches at once, and sweep() then removes them.
+  void slots_left(const SlotMask& slots);
+  bool has_left(const Document& document) const { return document.departures != departures_[index_of(document.slot)]; }
+  bool sweep();  // One short step. False if there was nothing to do.
+
   struct Failures {
     std::int64_t count = 0;
     std::string last_reason = "N/A";
@@ -60,6 +64,8 @@ class Index {
   Schema schema_;
   std::map<std::string, Document, std::less<>> documents_;
   std::map<std::size_t, VectorColumn> columns_;
+  std::vector<std::uint32_t> departures_ = std::vector<std::uint32_t>(kSlotCount);
+  std::optional<std::string> sweep_from_;
 };
 
 }  // namespace redoubt::server::search

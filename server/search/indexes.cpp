@@ -27,9 +27,8 @@ Indexes::Indexes(Server& server) : server_(server), timer_(server.loop()) {
   });
   keyspace.keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
     if (indexes_.empty() || db.index() != 0 || doomed == nullptr) return;
-    for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
-      if ((*doomed)[slot] && db.table().size_of(static_cast<Slot>(slot)) > 0) return start_over();
-    }
+    for (const auto& [name, index] : indexes_) index->slots_left(*doomed);
+    schedule();
   });
   keyspace.keys_replaced.connect([this](Db& db) {
     if (db.index() == 0) start_over();
@@ -44,8 +43,14 @@ Result<search::Index*> Indexes::up_to_date(std::string_view name) {
   return found->second.get();
 }
 
+bool Indexes::has(const search::Schema& schema) const {
+  const auto found = indexes_.find(schema.name);
+  return found != indexes_.end() && found->second->schema().words == schema.words;
+}
+
 void Indexes::create(search::Schema schema) {
   const std::string name = schema.name;
+  if (has(schema)) return;
   drop(name);
   indexes_[name] = std::make_shared<search::Index>(std::move(schema));
   schedule();
@@ -120,6 +125,9 @@ bool Indexes::work_briefly() {
   }
   for (const auto& entry : indexes_) {
     search::Index& index = *entry.second;
+    while (index.sweep()) {
+      if (monotonic_now() > deadline) return true;
+    }
     while (index.scan_cursor) {
       const std::uint64_t next = server_.db(0).table().scan(*index.scan_cursor, [&](const Record* record) {
         if (index.schema().covers(record->name())) index.update(record->name(), record);

@@ -29,7 +29,8 @@ class Indexes final : public Module {
 
   const ByName& all() const { return indexes_; }
   Result<search::Index*> up_to_date(std::string_view name);
-  void create(search::Schema schema);  // Replaces one of the same name.
+  bool has(const search::Schema& schema) const;
+  void create(search::Schema schema);  // Replaces a different one of the same name.
   void drop(std::string_view name);
   void drop_all();
 

@@ -25,6 +25,11 @@ std::optional<double> Matcher::distance(const Probe& probe, const Document& docu
   return index.column(probe.field).graph.distance(probe.vector.data(), *value.vector);
 }
 
+bool Matcher::matches(const Document& document) const {
+  return document.deadline >= now && !hidden_slots[index_of(document.slot)] && !index.has_left(document) &&
+         holds(query.condition, document);
+}
+
 bool Matcher::holds(const Condition& condition, const Document& document) const {
   const auto part_holds = [&](const Condition& part) { return holds(part, document); };
   const auto is_wanted = [&](const std::string& tag) {
@@ -58,7 +63,7 @@ std::vector<const Document*> Matcher::find_nearest(const Query::Nearest& nearest
   const Probe& probe = query.probes.back();
   const VectorColumn& column = index.column(probe.field);
   const auto passes = [&](VectorId id) {
-    return column.owners[id]->values[probe.field].live(now) && holds(query.condition, *column.owners[id]);
+    return column.owners[id]->values[probe.field].live(now) && matches(*column.owners[id]);
   };
   const VectorGraph::Filter filter = passes;
   const std::vector<Neighbour> neighbours =
@@ -75,7 +80,7 @@ std::vector<const Document*> Matcher::find_all() const {
   if (query.nearest) return find_nearest(*query.nearest);
   std::vector<const Document*> found;
   for (const auto& [key, document] : index.documents()) {
-    if (document.deadline >= now && holds(query.condition, document)) found.push_back(&document);
+    if (matches(document)) found.push_back(&document);
   }
   return found;
 }

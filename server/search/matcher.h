@@ -10,12 +10,14 @@ struct Matcher {
   const Index& index;
   const Query& query;
   UnixMillis now;
+  const SlotMask& hidden_slots;
 
   // With KNN the nearest first, and otherwise by key.
   std::vector<const Document*> find_all() const;
   std::optional<double> distance(const Probe& probe, const Document& document) const;
 
  private:
+  bool matches(const Document& document) const;
   bool holds(const Condition& condition, const Document& document) const;
   std::vector<const Document*> find_nearest(const Query::Nearest& nearest) const;
 };

@@ -1,9 +1,12 @@
 #include <algorithm>
 
+#include "server/keyspace/context.h"
 #include "server/keyspace/key_table.h"
 #include "server/search/commands.h"
+#include "server/search/fan_out.h"
 #include "server/search/indexes.h"
 #include "server/search/matcher.h"
+#include "server/search/ranking.h"
 #include "server/types/hash/hash.h"
 
 namespace redoubt::server::search {
@@ -14,14 +17,10 @@ struct Returned {
   std::string_view label;
 };
 
-struct Options {
-  bool content = true;
+struct Options : Paging {
   std::vector<Returned> returned;  // Empty for everything.
   Argv parameters;
   std::optional<std::string_view> sort_by;
-  bool descending = false;
-  std::size_t offset = 0;
-  std::size_t limit = 10;
 };
 
 Result<Argv> read_counted(Args& args, std::string_view option) {
@@ -63,50 +62,41 @@ Result<Options> read_options(Args& args) {
 class Answer {
  public:
   Answer(Call& call, const Matcher& matcher, const Options& options)
-      : call_(call), reply_(call.reply), matcher_(matcher), schema_(matcher.index.schema()), options_(options) {}
+      : call_(call), matcher_(matcher), schema_(matcher.index.schema()), options_(options) {}
 
-  // Documents that lack the field come last, in either direction.
-  Status sort(std::vector<const Document*>& found, std::string_view name) const {
-    const Probe* probe = probe_named(name);
-    const std::optional<std::size_t> field = schema_.find(name);
-    if (probe == nullptr && !field) return error("Property `{}` not loaded nor in schema", name);
-    using Rank = std::optional<std::pair<double, std::string>>;
-    const auto rank_of = [&](const Document& document) -> Rank {
-      if (probe != nullptr) {
-        const auto distance = matcher_.distance(*probe, document);
-        return distance ? Rank({*distance, ""}) : std::nullopt;
-      }
-      if (!field || !document.values[*field].live(matcher_.now)) return std::nullopt;
-      if (schema_.fields[*field].type == FieldType::kNumeric) return Rank({document.values[*field].number, ""});
-      return Rank({0, to_lower(value_of(document, name).value_or(""))});
-    };
-    std::vector<std::pair<Rank, const Document*>> ranked;
-    ranked.reserve(found.size());
-    for (const Document* document : found) ranked.emplace_back(rank_of(*document), document);
-    std::sort(ranked.begin(), ranked.end(), [&](const auto& a, const auto& b) {
-      if (a.first == b.first) return a.second->key < b.second->key;
-      return options_.descending || !a.first || !b.first ? a.first > b.first : a.first < b.first;
-    });
-    for (std::size_t i = 0; i < found.size(); ++i) found[i] = ranked[i].second;
+  Result<std::vector<Hit>> find() const {
+    const std::string_view name = options_.sort_by.value_or("");
+    if (options_.sort_by && probe_named(name) == nullptr && !schema_.find(name)) {
+      return error("Property `{}` not loaded nor in schema", name);
+    }
+    std::vector<Hit> hits;
+    for (const Document* document : matcher_.find_all()) {
+      Hit& hit = hits.emplace_back(Hit{.key = document->key, .document = document});
+      if (matcher_.query.nearest) hit.distance = matcher_.distance(matcher_.query.probes.back(), *document).value_or(0);
+      if (options_.sort_by) rank(hit, name);
+    }
+    return hits;
+  }
+
+  Status write(std::vector<Hit> hits) const {
+    options_.begin_reply(hits, std::ssize(hits), call_.reply);
+    for (const Hit& hit : hits) TRY(write_document(*hit.document, call_.reply));
     return {};
   }
 
-  Status write(std::span<const Document* const> found) const {
-    const auto total = std::ssize(found);
-    found = found.subspan(std::min(options_.offset, found.size()));
-    found = found.first(std::min(options_.limit, found.size()));
-    if (reply_.resp3()) {
-      reply_.map(5);
-      reply_.field("attributes").array(0);
-      reply_.field("format").simple("STRING");
-      reply_.field("warning").array(0);
-      reply_.field("total_results").integer(total);
-      reply_.field("results").array(found.size());
-    } else {
-      reply_.array(1 + found.size() * (options_.content ? 2 : 1));
-      reply_.integer(total);
+  // Any of KNN's hits may be on the merged page, but of other hits only the first.
+  Status write_part(std::vector<Hit> hits) const {
+    const auto total = std::ssize(hits);
+    const auto& nearest = matcher_.query.nearest;
+    if (!nearest) options_.order(hits);
+    begin_part(hits.size(), total, nearest ? static_cast<std::int64_t>(nearest->count) : -1, call_.reply);
+    for (Hit& hit : hits) {
+      ByteBuffer bytes;
+      resp::Writer out(bytes, call_.reply.protocol());
+      TRY(write_document(*hit.document, out));
+      hit.encoded = bytes.view();
+      write_part_hit(hit, call_.reply);
     }
-    for (const Document* document : found) TRY(write_document(*document));
     return {};
   }
 
@@ -114,6 +104,16 @@ class Answer {
   const Probe* probe_named(std::string_view name) const {
     const auto found = std::ranges::find(matcher_.query.probes, name, &Probe::score_name);
     return name.empty() || found == matcher_.query.probes.end() ? nullptr : &*found;
+  }
+
+  void rank(Hit& hit, std::string_view name) const {
+    const Document& document = *hit.document;
+    if (const Probe* probe = probe_named(name)) {
+      if (const auto distance = matcher_.distance(*probe, document)) hit.rank = {*distance, ""};
+    } else if (const auto field = schema_.find(name); field && document.values[*field].live(matcher_.now)) {
+      const bool numeric = schema_.fields[*field].type == FieldType::kNumeric;
+      hit.rank = {document.values[*field].number, numeric ? "" : to_lower(value_of(document, name).value_or(""))};
+    }
   }
 
   const Hash& hash_of(const Document& document) const {
@@ -132,25 +132,25 @@ class Answer {
     return field && !field->overdue(matcher_.now) ? std::optional(field->value.string()) : std::nullopt;
   }
 
-  Status write_document(const Document& document) const {
-    if (reply_.resp3()) {
-      reply_.map(options_.content ? 3 : 2);
-      reply_.field("values").array(0);
-      reply_.field("id");
+  Status write_document(const Document& document, resp::Writer& reply) const {
+    if (reply.resp3()) {
+      reply.map(options_.content ? 3 : 2);
+      reply.field("values").array(0);
+      reply.field("id");
     }
-    reply_.bulk(document.key);
+    reply.bulk(document.key);
     if (!options_.content) return {};
-    if (reply_.resp3()) reply_.field("extra_attributes");
-    const auto mark = reply_.mark();
+    if (reply.resp3()) reply.field("extra_attributes");
+    const auto mark = reply.mark();
     std::size_t pairs = 0;
     const auto put = [&](std::string_view label, std::optional<std::string_view> value) {
       if (!value) return;
-      reply_.field(label).bulk(*value);
+      reply.field(label).bulk(*value);
       ++pairs;
     };
     for (const Returned& each : options_.returned) {
       put(each.label, value_of(document, each.field));
-      TRY(call_.check_reply_size());
+      TRY(call_.check_reply_size(&reply == &call_.reply ? 0 : reply.bytes_since(mark)));
     }
     if (options_.returned.empty()) {
       for (const Probe& probe : matcher_.query.probes) {
@@ -160,12 +160,11 @@ class Answer {
         if (!field.overdue(matcher_.now)) put(field.name.text(), field.value.text().view());
       });
     }
-    reply_.map_at(mark, pairs);
+    reply.map_at(mark, pairs);
     return call_.check_reply_size();
   }
 
   Call& call_;
-  resp::Writer& reply_;
   const Matcher& matcher_;
   const Schema& schema_;
   const Options& options_;
@@ -175,15 +174,21 @@ class Answer {
 
 Status ft_search(Call& call) {
   TRY(check_can_search(call));
-  const Index* index = TRY(call.server.get<Indexes>().up_to_date(call.args.next()));
+  const std::string_view name = call.args.next();
   const std::string_view text = call.args.next();
   const Options options = TRY(read_options(call.args));
+  SearchFanOut& groups = call.server.get<SearchFanOut>();
+  if (groups.is_needed(call)) {
+    return groups.ask_all(call, [paging = static_cast<const Paging&>(options)](auto& parts, resp::Writer& reply) {
+      merge_parts(parts, paging, reply);
+    });
+  }
+  const Index* index = TRY(call.server.get<Indexes>().up_to_date(name));
   const Query query = TRY(parse_query(text, index->schema(), options.parameters));
-  const Matcher matcher{*index, query, call.db.now()};
-  std::vector<const Document*> found = matcher.find_all();
+  const Matcher matcher{*index, query, call.db.now(), call.server.keyspace().hidden_slots};
   const Answer answer(call, matcher, options);
-  if (options.sort_by) TRY(answer.sort(found, *options.sort_by));
-  return answer.write(found);
+  std::vector<Hit> hits = TRY(answer.find());
+  return groups.is_part(call) ? answer.write_part(std::move(hits)) : answer.write(std::move(hits));
 }
 
 }  // namespace redoubt::server::search

@@ -9,6 +9,7 @@ from redis.commands.search.field import NumericField, TagField, TextField, Vecto
 from redis.commands.search.index_definition import IndexDefinition, IndexType
 from redis.commands.search.query import Query
 
+from e2e.cluster.support import Shop
 from harness import Error, Status, eventually
 from harness.javascript import run_js
 
@@ -170,6 +171,51 @@ def test_definitions_are_stored_and_replicated(lab, preamble):
     assert replica.call("DBSIZE") == 0
     node.call("FLUSHALL")
     eventually(lambda: replica.call("FT._LIST") == [])
+
+
+def test_a_search_covers_every_group_through_moves_and_joins(lab, node):
+    shop = Shop(lab.fleet(sentinels=1), down_after_ms=60000)
+    shop.wait_settled()
+    first, second = shop.groups["a"][0], shop.groups["b"][0]
+    create(node)
+    create(first)
+    for n in range(40):
+        words = ["HSET", f"d:{n}", "n", n % 7, "t", f"tag{n % 3}", "v", blob(n, 0)]
+        assert shop.call(*words) == node.call(*words)
+    searches = [
+        ["*", "LIMIT", 0, 99],
+        ["@t:{tag1}", "SORTBY", "n", "DESC", "LIMIT", 3, 5, "RETURN", 1, "n"],
+        ["-@n:[2 3]=>[KNN 9 @v $q]", "NOCONTENT"],
+        ["*=>[KNN 12 @v $q AS far]", "SORTBY", "t", "LIMIT", 2, 6, "RETURN", 2, "far", "t"],
+        ["@n:[1 x]"],
+    ]
+
+    def answers(server, protocol):
+        with server.raw(protocol) as connection:
+            return [connection.call("FT.SEARCH", "i", *words, "PARAMS", 2, "q", blob(20.3, 0)) for words in searches]
+
+    def check(*servers):
+        for protocol in (2, 3):
+            assert [answers(server, protocol) for server in servers] == [answers(node, protocol)] * len(servers)
+
+    check(first, second, shop.groups["b"][1])
+    assert second.call("FT.CREATE", "i", "SCHEMA", "t", "TAG").text.startswith("Index already exists")
+    third = shop.join("c")
+    shop.move("0-4000", "c")
+    check(first, second, third)
+    eventually(lambda: info(first)[b"num_docs"] == first.call("DBSIZE"))
+    shop.move("0-2000", "a")
+    check(first, third)
+
+    with first.raw() as connection:
+        connection.call("MULTI")
+        connection.call("FT.SEARCH", "i", "*")
+        assert "cannot run in MULTI" in connection.call("EXEC")[0].text
+    assert second.call("FT.CREATE", "other", "SCHEMA", "t", "TAG") == OK
+    assert third.call("FT.DROPINDEX", "i") == OK
+    eventually(lambda: all(each.call("FT._LIST") == [b"other"] for each in shop.nodes))
+    third.kill()
+    assert first.call("FT.SEARCH", "other", "*").code == "TRYAGAIN"
 
 
 def test_an_index_gives_no_access_that_a_user_lacks(shelf):

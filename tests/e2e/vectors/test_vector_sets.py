@@ -178,7 +178,7 @@ def test_sets_survive_a_full_copy_and_a_rewritten_log(lab, preamble):
     assert [contents(node, key) for key in keys] == before
 
 
-def test_a_set_moves_with_its_slot_and_indexes_are_refused_there(lab):
+def test_a_set_moves_with_its_slot(lab):
     shop = Shop(lab.fleet(sentinels=1), nodes=1, down_after_ms=10000)
     source, target, key = shop.groups["a"][0], shop.groups["b"][0], f"{tag_in(1)}set"
     shop.wait_settled()
@@ -186,7 +186,6 @@ def test_a_set_moves_with_its_slot_and_indexes_are_refused_there(lab):
     before = contents(source, key)
     shop.move(1, "b")
     assert contents(target, key) == before
-    assert "not supported in a cluster" in target.call("FT.CREATE", "i", "SCHEMA", "t", "TAG").text
 
 
 def test_stock_servers_are_refused_by_the_name_of_the_key(lab):
