@@ -1,6 +1,7 @@
 #include "clusterd/insight/health.h"
 
 #include <algorithm>
+#include <map>
 
 namespace redoubt::clusterd {
 
@@ -186,9 +187,13 @@ std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
   std::vector<Finding> findings;
   check_sentinels(state, findings);
   for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
-  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
-    return a.severity != b.severity ? a.severity > b.severity : !is_standing_risk(a) && is_standing_risk(b);
-  });
+  std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
+  for (Finding& finding : findings) {
+    const std::pair rank(finding.severity, !is_standing_risk(finding));
+    ranked.emplace(rank, std::move(finding));
+  }
+  findings.clear();
+  for (auto& [rank, finding] : ranked) findings.push_back(std::move(finding));
   return findings;
 }
 
