@@ -21,8 +21,9 @@ Client::~Client() { server.clients().forget(*this); }
 void Client::push(FunctionRef<void(resp::Writer&)> write) {
   if (!connected()) return;
   resp::Writer writer(running > 0 ? deferred_pushes_ : output_, protocol());
+  const resp::Writer::Mark mark = writer.mark();
   write(writer);
-  if (running == 0) link_->pushed();
+  if (running == 0) link_->pushed(writer.bytes_since(mark));
 }
 
 void Client::close() {
@@ -74,8 +75,7 @@ void Client::command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrot
   link_->replied(reveals_data, wrote);
   if (!deferred_pushes_.empty()) [[unlikely]] {
     output_.append(deferred_pushes_.view());
-    deferred_pushes_.clear(0);
-    link_->pushed();
+    link_->pushed(std::exchange(deferred_pushes_, {}).size());
   }
 }
 

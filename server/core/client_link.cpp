@@ -145,7 +145,8 @@ void ClientLink::replied(bool reveals_data, bool wrote) {
   (held_.empty() ? released_ : held_.back().end) = bytes_out_ + client_.output().size();
 }
 
-void ClientLink::pushed() {
+void ClientLink::pushed(std::size_t bytes) {
+  unread_pushes_ = std::min(unread_pushes_ + bytes, client_.output_size());
   replied(true, false);
   enforce_output_limit();
   if (!std::exchange(flush_scheduled_, true)) clients_.flush_soon(client_);
@@ -192,6 +193,7 @@ void ClientLink::flush() {
   }
   if (!output.empty()) return enforce_output_limit();
   output.clear();
+  unread_pushes_ = 0;
   if (!finishing_ || pumping_) return;
   client_.close();
   if (receiver_) {
@@ -204,6 +206,9 @@ void ClientLink::enforce_output_limit() {
   const OutputLimit& limit = clients_.output_limit(client_);
   const auto size = static_cast<std::int64_t>(client_.output_size());
   bool exceeded = limit.hard_bytes > 0 && size >= limit.hard_bytes;
+  // Throttling cannot stop invalidations, so they count as a subscriber's messages do.
+  const std::int64_t push_limit = clients_.limits.pubsub.hard_bytes;
+  exceeded |= push_limit > 0 && std::min<std::int64_t>(size, unread_pushes_) >= push_limit;
   if (limit.soft_bytes > 0 && size >= limit.soft_bytes) {
     if (!over_soft_limit_since_) over_soft_limit_since_ = monotonic_now();
     exceeded |= monotonic_now() - *over_soft_limit_since_ > limit.soft_time;

@@ -31,7 +31,7 @@ class ClientLink {
 
   // The client's output has grown.
   void replied(bool reveals_data, bool wrote);
-  void pushed();
+  void pushed(std::size_t bytes);
   void flush();
   // Returns whether anything is still held.
   bool release(Ticket ticket);
@@ -67,6 +67,7 @@ class ClientLink {
   std::uint64_t released_ = 0;
   std::uint64_t bytes_in_ = 0;
   std::uint64_t bytes_out_ = 0;
+  std::size_t unread_pushes_ = 0;  // At most this much of the output is messages.
   std::optional<Instant> over_soft_limit_since_;
   Receiver receiver_;
   bool pumping_ = false;

@@ -107,6 +107,8 @@ std::unique_ptr<Object> KeyTable::extract(const Key& key, Record* current) {
   page_of(key.slot).indexes[index_of(key.slot) % kSlotsPerPage].erase(key.hash, current);
   count(key.slot, -1, current->has_expiry_ ? -1 : 0);
   std::free(current);
+  // Otherwise eviction could never get below the cost of the pages that were once used.
+  if (page_of(key.slot).counts.keys == 0 && size() > 0) pages_[index_of(key.slot) / kSlotsPerPage].reset();
   return object;
 }
 

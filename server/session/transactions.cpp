@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/log.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
@@ -37,6 +38,7 @@ Status exec(Call& call) {
   }
   Dispatcher& dispatcher = call.server.dispatcher();
   call.reply.array(transaction->queue.size());
+  const resp::Writer::Mark replies = call.reply.mark();
   client.in_exec = true;
   for (const Transaction::Queued& queued : transaction->queue) {
     const Request request = dispatcher.request_for(client, *queued.command, queued.request.argv());
@@ -46,6 +48,13 @@ Status exec(Call& call) {
     } else {
       dispatcher.run(request);
     }
+    // The transaction must run to its end, even once its replies are more than the node will keep.
+    if (client.connected() && !call.check_reply_size()) {
+      log::warn("closing client {}: its transaction's replies exceed twice proto-max-bulk-len",
+                to_string(client.remote));
+      client.close();
+    }
+    if (client.closed()) call.reply.rewind(replies);
   }
   client.in_exec = false;
   return {};

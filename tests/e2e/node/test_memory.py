@@ -57,6 +57,12 @@ def test_every_allkeys_policy_keeps_to_the_limit(node, policy):
     assert node.info("stats")["evicted_keys"] + node.call("DBSIZE") == 12_000
 
 
+def test_a_tiny_limit_still_leaves_room_for_keys(node):
+    limit_to_about(node, 300, "allkeys-lru")
+    with node.raw() as client:
+        assert {client.call("SET", n, "v") for n in range(2000)} == {Status("OK")}
+
+
 @pytest.mark.parametrize("policy", ["lru", "lfu", "lrm", "random", "ttl"])
 def test_volatile_policies_take_only_keys_that_expire(node, policy):
     limit_to_about(node, 3000, f"volatile-{policy}")

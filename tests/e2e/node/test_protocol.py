@@ -87,6 +87,22 @@ def test_a_subscriber_that_never_reads_is_closed_at_its_limit(lab):
     assert node.info("stats")["client_output_buffer_limit_disconnections"] == 1
 
 
+def test_a_tracking_client_that_never_reads_is_closed(lab):
+    node = lab.node("--client-output-buffer-limit", "pubsub 1mb 0 0")
+    with node.raw(protocol=3) as tracker, node.raw() as writer:
+        tracker.call("CLIENT", "TRACKING", "on", "BCAST")
+        eventually(lambda: writer.call("SET", b"k" * 500_000, 1) and node.info("clients")["tracking_clients"] == 0)
+
+
+def test_a_transaction_with_endless_replies_runs_whole_and_its_client_is_closed(lab):
+    node = lab.node("--proto-max-bulk-len", "1mb")
+    node.call("SET", "large", b"x" * 1_000_000)
+    with node.raw() as client:
+        client.send_bytes(encode("MULTI") + encode("GET", "large") * 50 + encode("SET", "end", 1) + encode("EXEC"))
+        assert_closed(client)
+    assert node.call("GET", "end") == b"1"
+
+
 def test_the_client_limit_and_the_idle_timeout(lab):
     node = lab.node("--timeout", 1)
     with node.raw() as idle, node.raw() as subscriber:
