@@ -26,6 +26,12 @@ void Seeder::create(Probe& probe, const control::NodeStatus* status) {
   if (status != nullptr && status->managed) {
     change.nodes = {{.id = status->node, .run = status->run, .address = seed.primary, .announced = status->announced}};
     change.settings.durability = Durability::kSync;
+    if (!seed.replicas.empty()) {
+      owner_.io().warn(
+          fmt::format("The known-replica lines of {0} are unused, since its primary is a managed node: add "
+                      "replicas with POST /api/v1/groups/{0}/nodes",
+                      seed.name));
+    }
   } else {
     change.stock = seed.login;
     change.nodes = {stock_node(seed.primary)};

@@ -54,10 +54,10 @@ void Announcer::primary_event(std::string_view channel, std::string_view suffix)
   publish(channel, fmt::format("master {}{}", primary_text(), suffix));
 }
 
-void Announcer::node_event(std::string_view channel, const Node& node) const {
-  if (node.id == owner_.group().primary.node && !old_primary_) return primary_event(channel);
+void Announcer::node_event(std::string_view channel, const Node& node, std::string_view suffix) const {
+  if (node.id == owner_.group().primary.node && !old_primary_) return primary_event(channel, suffix);
   const net::Address address = owner_.shown_address(node);
-  publish(channel, fmt::format("slave {} {} @ {}", to_string(address), spaced(address), primary_text()));
+  publish(channel, fmt::format("slave {} {} @ {}{}", to_string(address), spaced(address), primary_text(), suffix));
 }
 
 void Announcer::sentinel_event(std::string_view channel, const Voter& voter) const {
@@ -83,6 +83,7 @@ void Announcer::compare(const Group& before) {
     if (attempted_ != before.epoch) publish("+new-epoch", std::to_string(number(group.epoch)));
     switch_.after(primary_serves() ? Millis(0) : kLongestSwitchDelay);
   }
+  std::erase_if(reported_primary_, [&](const auto& entry) { return group.find(entry.first) == nullptr; });
   for (const Node& node : group.nodes) {
     const Node* known = before.find(node.id);
     if (known == nullptr && node.id != group.primary.node) node_event("+slave", node);
@@ -108,11 +109,22 @@ void Announcer::observe(const NodeWatch& watch) {
     node_event(watch.suspicion() ? "+sdown" : "-sdown", node);
   }
   if (old_primary_ && primary_serves()) switch_.soon();
+  if (!old_primary_) compare_role(watch);
   const bool following = watch.reachable() && watch.status()->link_up && watch.status()->epoch == owner_.group().epoch;
   if (following && !old_primary_ && reconfiguring_.erase(node.id) > 0) {
     node_event("+slave-reconf-inprog", node);
     node_event("+slave-reconf-done", node);
   }
+}
+
+void Announcer::compare_role(const NodeWatch& watch) {
+  if (!watch.reachable() || watch.status()->role == control::NodeRole::kNone) return;
+  const Node& node = watch.node();
+  const bool reported = watch.status()->role == control::NodeRole::kPrimary;
+  const bool expected = node.id == owner_.group().primary.node;
+  if (std::exchange(reported_primary_.try_emplace(node.id, reported).first->second, reported) == reported) return;
+  node_event(reported == expected ? "+role-change" : "-role-change", node,
+             reported ? " new reported role is master" : " new reported role is slave");
 }
 
 void Announcer::attempt(const Node& candidate) {
@@ -147,6 +159,7 @@ void Announcer::announce_switch() {
   if (led) primary_event("+failover-end");
   old_primary_.reset();
   publish("+switch-master", fmt::format("{} {} {}", group.name, spaced(from), spaced(to)));
+  compare_role(owner_.primary());
   for (const Node& node : group.nodes) {
     if (node.id == group.primary.node) continue;
     node_event("+slave", node);

@@ -1,6 +1,7 @@
 // Turns what changes in a group into Sentinel's events, with their channel names and payloads, and into script runs.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "sentinel/watch/node_watch.h"
@@ -18,7 +19,7 @@ class Announcer {
   void attempt(const Node& candidate);  // This sentinel is proposing a failover.
 
   void primary_event(std::string_view channel, std::string_view suffix = "") const;
-  void node_event(std::string_view channel, const Node& node) const;
+  void node_event(std::string_view channel, const Node& node, std::string_view suffix = "") const;
   void sentinel_event(std::string_view channel, const Voter& voter) const;
   bool primary_serves() const;
 
@@ -26,6 +27,7 @@ class Announcer {
   void publish(std::string_view channel, std::string payload) const;
   std::string primary_text() const;
   void announce_switch();
+  void compare_role(const NodeWatch& watch);
   void compare_settings(const GroupSettings& before) const;
 
   const GroupWatch& owner_;
@@ -35,6 +37,7 @@ class Announcer {
   std::optional<net::Address> old_primary_;
   std::optional<Epoch> attempted_;
   std::set<NodeId> down_;
+  std::map<NodeId, bool> reported_primary_;
   std::set<NodeId> reconfiguring_;
 };
 

@@ -19,7 +19,7 @@ void TopKeys::add(std::string_view name, std::uint64_t weight) {
 
 std::vector<std::pair<std::string, std::uint64_t>> TopKeys::heaviest(std::size_t count) const {
   std::vector<std::pair<std::string, std::uint64_t>> all(weights_.begin(), weights_.end());
-  std::ranges::stable_sort(all, [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::ranges::sort(all, [](const auto& a, const auto& b) { return a.second > b.second; });
   all.resize(std::min(count, all.size()));
   return all;
 }

@@ -81,6 +81,8 @@ def test_events_and_scripts_match_stock_sentinel(lab):
     with subscribe_to_all(sentinel) as subscriber:
         primary.kill()
         events = events_until(subscriber, "+switch-master")
+        role_change = events_until(subscriber, "+role-change")[-1][1]
+    assert role_change == f"master g 127.0.0.1 {replica.port} new reported role is master"
     old, new = f"127.0.0.1 {primary.port}", f"127.0.0.1 {replica.port}"
     master, slave = f"master g {old}", f"slave {replica.address} {new} @ g {old}"
     assert events == [
