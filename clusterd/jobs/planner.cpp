@@ -25,7 +25,7 @@ Result<std::size_t> position_of(const ClusterUsage& usage, std::string_view name
 Result<double> total_weight(const ClusterUsage& usage) {
   double total = 0;
   for (const GroupUsage& group : usage.groups) {
-    if (!(group.weight >= 0 && group.weight <= 1e6)) {
+    if (std::isnan(group.weight) || group.weight < 0 || group.weight > 1e6) {
       return error("the weight of group {} must be between 0 and 1000000", group.name);
     }
     total += group.weight;

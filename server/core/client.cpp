@@ -39,7 +39,8 @@ void Client::hand_over(std::function<void(std::unique_ptr<net::Connection>)> rec
 }
 
 void Client::suspend(Suspension suspension) {
-  REDOUBT_CHECK(link_ != nullptr && !suspended());
+  REDOUBT_CHECK(link_ != nullptr);
+  REDOUBT_CHECK(!suspended());
   suspension_ = std::make_unique<Waiting>(Waiting{std::move(suspension), net::Timer(server.loop())});
   if (const std::optional<Millis> timeout = suspension_->suspension.timeout) {
     suspension_->timer.after(*timeout, [this] { time_out(); });

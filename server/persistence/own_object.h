@@ -12,10 +12,12 @@ class Databases;
 
 // Counts its instances, so that a node which has none need not search its keys.
 class OwnObject : public Object {
+ public:
+  ~OwnObject() override;
+
  protected:
   OwnObject();
   OwnObject(const OwnObject& other);
-  ~OwnObject() override;
 };
 
 constexpr bool is_own(ValueType type) { return type >= ValueType::kBloom; }

@@ -118,7 +118,8 @@ class Answer {
 
   const Hash& hash_of(const Document& document) const {
     const Record* record = call_.db.table().find(Key(document.key));
-    REDOUBT_CHECK(record != nullptr && record->type() == Hash::kType);
+    REDOUBT_CHECK(record != nullptr);
+    REDOUBT_CHECK(record->type() == Hash::kType);
     return *static_cast<const Hash*>(record->object());
   }
 

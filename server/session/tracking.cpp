@@ -36,9 +36,7 @@ Result<Options> read_options(Call& call) {
 }
 
 Status check_prefixes(const Options& wanted, const Options* old) {
-  const auto overlap = [](const std::string& a, const std::string& b) {
-    return a.starts_with(b) || b.starts_with(a);
-  };
+  const auto overlap = [](const std::string& a, const std::string& b) { return a.starts_with(b) || b.starts_with(a); };
   constexpr std::string_view kRule = "Prefixes for a single client must not overlap.";
   for (auto prefix = wanted.prefixes.begin(); prefix != wanted.prefixes.end(); ++prefix) {
     for (const std::string& existing : old == nullptr ? decltype(old->prefixes)() : old->prefixes) {
@@ -221,7 +219,7 @@ void Tracking::invalidate(const std::string& name, ClientId changer) {
   const std::string_view names[] = {name};
   for (const ClientId id : readers.mapped()) {
     const auto tracker = trackers_.find(id);
-    if (tracker != trackers_.end() && !tracker->second.broadcast && !(tracker->second.no_loop && id == changer))
+    if (tracker != trackers_.end() && !tracker->second.broadcast && (!tracker->second.no_loop || id != changer))
       send(id, names);
   }
 }
