@@ -37,6 +37,7 @@
 #include "server/session/transactions.h"
 #include "server/types/bitmap/bitmap_commands.h"
 #include "server/types/collection/collections.h"
+#include "server/types/filter/support.h"
 #include "server/types/hyperloglog/hyperloglog_commands.h"
 #include "server/types/stream/streams.h"
 #include "server/types/string/commands.h"
@@ -81,6 +82,8 @@ void add_modules(Server& server) {
   server.add<Streams>();
   add_vector_sets(server);
   server.add<Indexes>();
+  add_bloom_commands(server);
+  add_cuckoo_commands(server);
 
   // Scripting.
   server.add<Scripting>();

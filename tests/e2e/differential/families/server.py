@@ -86,3 +86,10 @@ leave_out("save bgsave bgrewriteaof shutdown", "It acts on files and the process
 leave_out("psync sync replconf replicaof slaveof failover", "It needs a second server; see the replication tests.")
 leave_out("cluster|* restore-asking", "It needs a cluster, and the two kinds are formed differently.")
 leave_out("redoubt|*", "Redis has no such command.")
+
+FAMILY.leave_out(
+    "bf.reserve bf.add bf.madd bf.insert bf.exists bf.mexists bf.card bf.info bf.scandump bf.loadchunk "
+    "cf.reserve cf.add cf.addnx cf.insert cf.insertnx cf.exists cf.mexists cf.del cf.count cf.info cf.scandump "
+    "cf.loadchunk",
+    "the peers are built without filters; tests/e2e/filters checks them",
+)
