@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import Unavailable
 
 from .frame import Bench
+from .publish import publish
 
 
 def main() -> None:
@@ -17,7 +18,10 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; by default all")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that the benchmarks work")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    parser.add_argument("--publish", action="store_true", help="also rewrite their tables in docs/performance.md")
     arguments = parser.parse_args()
+    if arguments.quick and arguments.publish:
+        parser.error("the figures of a quick run mean nothing, so they cannot be published")
     for name in set(arguments.names) - set(known):
         parser.error(f"no benchmark is named {name}; choose from {', '.join(known)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -31,7 +35,10 @@ def main() -> None:
             module.run(bench)
         except Unavailable as reason:
             print(f"Skipped: {reason}")
-        results[name] = bench.tables
+        else:
+            if arguments.publish:
+                publish(name, bench.tables)
+        results[name] = {title: table.rows for title, table in bench.tables.items()}
 
     if arguments.json:
         machine = {"system": platform.platform(), "cores": len(os.sched_getaffinity(0))}

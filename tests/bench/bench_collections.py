@@ -1,14 +1,12 @@
-"""Sets, hashes, lists and sorted sets: server CPU for each command as the value grows, and bytes for each element."""
+"""Sets, hashes, lists and sorted sets: server CPU for each command as the value grows."""
 
 import random
-from typing import Callable, Iterable, Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
-from harness import Error, Lab, Server, encode
+from harness import Server
 
-from .frame import Bench, Row
-
-Words = Sequence[object]
-PIPELINE = 200
+from .frame import Bench, Row, compared
+from .load import Words, pinned, send_all, start
 
 
 def name(number: int) -> str:
@@ -42,77 +40,49 @@ WORKLOADS: dict[str, Callable[[int], list[Words]]] = {
 }
 
 
-def start(lab: Lab, kind: str) -> Server:
-    return lab.node() if kind == "redoubt" else lab.peer(kind)
-
-
-def send_all(server: Server, commands: Iterable[Words]) -> None:
-    requests = [encode(*words) for words in commands]
-    with server.raw(timeout=300) as connection:
-        for first in range(0, len(requests), PIPELINE):
-            batch = requests[first : first + PIPELINE]
-            connection.send_bytes(b"".join(batch))
-            for _ in batch:
-                reply = connection.read()
-                assert not isinstance(reply, Error), reply
-
-
 def filling(value_type: str, key: str, size: int) -> Iterator[Words]:
     command, element = ELEMENTS[value_type]
     for first in range(0, size, 10):
         yield [command, key, *(word for n in range(first, min(first + 10, size)) for word in element(n))]
 
 
-def micros_per_command(lab: Lab, kind: str, size: int, samples: int) -> dict[str, float]:
-    server = start(lab, kind)
-    for value_type in ELEMENTS:
-        send_all(server, filling(value_type, value_type, size))
-    costs = {}
-    for label, make in WORKLOADS.items():
-        random.seed(label)
-        commands = [words for _ in range(samples) for words in make(random.randrange(size))]
-        before = server.cpu_seconds()
-        send_all(server, commands)
-        costs[label] = (server.cpu_seconds() - before) * 1e6 / len(commands)
-    server.kill()
-    return costs
+def micros_per_command(bench: Bench, servers: dict[str, Server], commands: Sequence[Words]) -> Row:
+    """Every server runs the same commands, a fifth in each round."""
+    share = len(commands) // 5
+    rounds = {kind: iter(range(0, len(commands), share)) for kind in servers}
+
+    def measure(kind: str) -> float:
+        first = next(rounds[kind])
+        before = servers[kind].cpu_seconds()
+        send_all(servers[kind], commands[first : first + share])
+        return (servers[kind].cpu_seconds() - before) * 1e6 / share
+
+    return compared(bench.interleaved(list(servers), 5, measure), "lower")
 
 
-def bytes_per_element(lab: Lab, kind: str, value_type: str, size: int, total: int) -> float:
-    server = start(lab, kind)
-    before = server.resident_bytes()
-    send_all(server, (words for key in range(total // size) for words in filling(value_type, name(key), size)))
-    grown = server.resident_bytes() - before
-    server.kill()
-    return grown / total
-
-
-def beside_peers(figures: dict[str, float]) -> Row:
-    best_peer = min((figure for kind, figure in figures.items() if kind != "redoubt"), default=0)
-    return {**figures, "ours / better peer": figures["redoubt"] / best_peer if best_peer > 0 else None}
+def as_it_grows(bench: Bench, costs: Callable[[dict[str, Server], int], dict[str, Row]]) -> list[Row]:
+    """The costs at a million elements, and how many times Redoubt's grew from a tenth of that."""
+    measured = []
+    for size in bench.size((100_000, 1_000_000), (200, 2000)):
+        with bench.lab() as lab:
+            measured.append(costs({kind: pinned(start(lab, kind)) for kind in ["redoubt", *bench.peers()]}, size))
+    small, large = measured
+    return [
+        {"command": label, **row, "growth": float(row["Redoubt"] or 0) / float(small[label]["Redoubt"] or 1)}
+        for label, row in large.items()
+    ]
 
 
 def run(bench: Bench) -> None:
-    kinds = ["redoubt", *bench.peers()]
-    sizes = bench.size((100_000, 1_000_000), (200, 2000))
-    large = sizes[-1]
-    samples = bench.size(20_000, 100)
-    with bench.lab() as lab:
-        costs = {(size, kind): micros_per_command(lab, kind, size, samples) for size in sizes for kind in kinds}
-        rows: list[Row] = [
-            {"command": label, "elements": size, **beside_peers({kind: costs[size, kind][label] for kind in kinds})}
-            for label in WORKLOADS
-            for size in sizes
-        ]
-        bench.table("Microseconds of server CPU for each command", rows)
+    def costs(servers: dict[str, Server], size: int) -> dict[str, Row]:
+        for server in servers.values():
+            send_all(server, (words for value_type in ELEMENTS for words in filling(value_type, value_type, size)))
+        rows = {}
+        for label, make in WORKLOADS.items():
+            samples = bench.size(2000 if label.startswith(("LRANGE", "LINDEX")) else 20_000, 100)
+            commands = [words for _ in range(samples) for words in make(random.randrange(size))]
+            rows[label] = micros_per_command(bench, servers, commands)
+        return rows
 
-        rows = [
-            {
-                "type": value_type,
-                "elements in a key": size,
-                **beside_peers({kind: bytes_per_element(lab, kind, value_type, size, large) for kind in kinds}),
-            }
-            for value_type in ELEMENTS
-            for size in (10, 100, large)
-        ]
-        bench.table("Resident bytes for each element, with 11-byte names and values", rows)
+    random.seed(1)
+    bench.table("Microseconds of server CPU for each command on a collection", as_it_grows(bench, costs))

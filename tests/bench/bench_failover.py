@@ -3,7 +3,6 @@
 Every system has three nodes and three sentinels with down-after 1000 ms, and is driven by the same client.
 """
 
-import statistics
 import time
 from dataclasses import dataclass
 from typing import Callable, Optional
@@ -11,7 +10,7 @@ from typing import Callable, Optional
 from harness import Lab, Server, Status, eventually
 from harness.writer import Writer
 
-from .frame import Bench, Row
+from .frame import NAMES, Bench, Row, compared
 
 GROUP = "bench"
 DOWN_AFTER_MS = 1000
@@ -99,22 +98,16 @@ def trial(bench: Bench, kind: str, fault: Callable[[Deployment], None]) -> tuple
 
 def run(bench: Bench) -> None:
     rows: list[Row] = []
+    losses: list[Row] = []
     for name, fault in list(FAULTS.items())[: bench.size(len(FAULTS), 1)]:
         kinds = ["redoubt", *bench.peers()[: bench.size(2, 1)]]
-        results = {kind: [trial(bench, kind, fault) for _ in range(bench.size(5, 1))] for kind in kinds}
-        medians = {kind: statistics.median(gap for gap, _ in trials) for kind, trials in results.items()}
-        # Redis's switchover has no gap only because the old primary goes on taking writes that it then loses.
-        lossless = [kind for kind in kinds[1:] if not any(lost for _, lost in results[kind])]
-        better_peer = min((medians[kind] for kind in lossless), default=None)
-        for kind, trials in results.items():
-            rows.append(
-                {
-                    "fault": name,
-                    "system": kind,
-                    "median gap (ms)": medians[kind],
-                    "worst gap (ms)": max(gap for gap, _ in trials),
-                    "writes lost": sum(lost for _, lost in trials),
-                    "of the better lossless peer": medians[kind] / better_peer if better_peer else None,
-                }
-            )
-    bench.table("Gap between acknowledged writes", rows)
+        results = bench.interleaved(kinds, 3, lambda kind: trial(bench, kind, fault))
+        lost = {kind: sum(count for _, count in trials) for kind, trials in results.items()}
+        gaps = {kind: [gap for gap, _ in trials] for kind, trials in results.items()}
+        if fault is switch_over and lost.get("redis"):
+            # It has no gap only because the old primary goes on taking writes that it then loses.
+            del gaps["redis"]
+        rows.append({"fault": name, **compared(gaps, "lower")})
+        losses.append({"fault": name, **{NAMES[kind]: count for kind, count in lost.items()}})
+    bench.table("Longest gap between acknowledged writes, in milliseconds", rows)
+    bench.table("Acknowledged writes lost in those trials", losses)

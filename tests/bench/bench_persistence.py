@@ -1,13 +1,12 @@
 """Seconds to save, to load, and to give a replica a full copy of 2 million keys, beside the peers."""
 
 import random
-import statistics
 import time
 from typing import Callable
 
 from harness import Lab, Server, Status, encode
 
-from .frame import Bench, Row
+from .frame import Bench, Row, compared
 
 KEYS_PER_REQUEST = 1000
 FLAGS = ("--repl-diskless-sync", "yes", "--repl-diskless-sync-delay", 0)
@@ -63,17 +62,13 @@ def measure(lab: Lab, kind: str, server: Server, keys: int) -> tuple[float, floa
 
 def run(bench: Bench) -> None:
     keys = bench.size(2_000_000, 5000)
-    steps = ("save", "load", "full copy")
-    seconds: dict[str, list[float]] = {}
-    for kind in ["redoubt", *bench.peers()]:
-        with bench.lab() as lab:
-            server = start(lab, kind)
+    with bench.lab() as lab:
+        servers = {kind: start(lab, kind) for kind in ["redoubt", *bench.peers()]}
+        for server in servers.values():
             populate(server, keys)
-            rounds = [measure(lab, kind, server, keys) for _ in range(bench.size(3, 1))]
-            seconds[kind] = [statistics.median(times) for times in zip(*rounds)]
-    rows: list[Row] = []
-    for index, step in enumerate(steps):
-        best_peer = min((times[index] for kind, times in seconds.items() if kind != "redoubt"), default=None)
-        speed = best_peer and best_peer / seconds["redoubt"][index]
-        rows.append({"step": step, **{f"{kind} (s)": times[index] for kind, times in seconds.items()}, "speed vs best peer": speed})
-    bench.table(f"Persistence, {keys:,} keys (median)", rows)
+        rounds = bench.interleaved(list(servers), 3, lambda kind: measure(lab, kind, servers[kind], keys))
+    rows: list[Row] = [
+        {"step": step, **compared({kind: [seconds[at] for seconds in rounds[kind]] for kind in servers}, "lower")}
+        for at, step in enumerate(("save", "load", "full copy"))
+    ]
+    bench.table(f"Seconds for {keys:,} keys", rows)

@@ -14,7 +14,7 @@ import psutil
 from harness import Error, Lab, Server, encode, eventually
 from harness.cluster import Counter, tag_in
 
-from .frame import Bench, Row
+from .frame import Bench, Row, compared
 
 VALUE = b"v" * 100
 TAG = tag_in(0)
@@ -90,7 +90,7 @@ def footprint(node: Server) -> int:
     return total
 
 
-def measure(deployment: Deployment, last_slot: int) -> Row:
+def measure(deployment: Deployment, last_slot: int) -> dict[str, float]:
     source, target = deployment.source, deployment.target
 
     def contents(node: Server) -> int:
@@ -119,30 +119,35 @@ def measure(deployment: Deployment, last_slot: int) -> Row:
     assert not counter.wrong and not counter.failures, (counter.wrong, counter.failures)
     eventually(lambda: contents(source) + contents(target) == held, 300, "every key to be in one place")
     return {
-        "seconds": seconds,
-        "longest pause (ms)": counter.longest_pause * 1000,
-        "source's extra memory (MB)": (max(sizes) - sizes[0]) / 1e6,
-        "target's memory (MB)": target.resident_bytes() / 1e6,
+        "Seconds to move slots": seconds,
+        "Longest pause of a client of a moving slot, in milliseconds": counter.longest_pause * 1000,
+        "Megabytes that the source grows by during a move": (max(sizes) - sizes[0]) / 1e6,
     }
 
 
-def compare(bench: Bench, title: str, data: Callable[[], Iterable[bytes]], last_slot: int) -> None:
-    rows: list[Row] = []
-    for kind in ["redoubt", *bench.peers()]:
-        with bench.lab() as lab:
-            deployment = start_redoubt(lab) if kind == "redoubt" else start_peer(lab, kind)
-            load(deployment.source, data())
-            rows.append({"system": kind, **measure(deployment, last_slot)})
-    bench.table(title, rows)
+def trial(bench: Bench, kind: str, data: Iterable[bytes], last_slot: int) -> dict[str, float]:
+    with bench.lab() as lab:
+        deployment = start_redoubt(lab) if kind == "redoubt" else start_peer(lab, kind)
+        load(deployment.source, data)
+        return measure(deployment, last_slot)
 
 
 def run(bench: Bench) -> None:
-    keys, fields = bench.size(2_000_000, 2000), bench.size(3_000_000, 3000)
-    compare(bench, f"Half of {keys:,} keys of 100 bytes", lambda: strings(keys), 8191)
-    if bench.quick:
-        return
-    compare(bench, f"A slot with a hash of {fields:,} fields", lambda: hash_fields(fields), 0)
-    compare(bench, f"One slot out of {keys:,} keys", lambda: strings(keys), 0)
+    keys, fields = bench.size((2_000_000, 3_000_000), (2000, 3000))
     # Ten times the keys need about 6 GB. On a smaller machine, a tenth shows the same growth.
     other = keys * 10 if psutil.virtual_memory().available > 7e9 else keys // 10
-    compare(bench, f"Half of {other:,} keys of 100 bytes", lambda: strings(other), 8191)
+    cases = [
+        (f"half of {keys:,} keys", strings, keys, 8191, 3),
+        (f"a hash of {fields:,} fields", hash_fields, fields, 0, 3),
+        (f"one slot out of {keys:,} keys", strings, keys, 0, 1),
+        (f"half of {other:,} keys", strings, other, 8191, 1),
+    ]
+    kinds = ["redoubt", *bench.peers()]
+    tables: dict[str, list[Row]] = {}
+    for label, data, count, last_slot, rounds in cases[: bench.size(len(cases), 1)]:
+        trials = bench.interleaved(kinds, rounds, lambda kind: trial(bench, kind, data(count), last_slot))
+        for title in trials["redoubt"][0]:
+            samples = {kind: [figures[title] for figures in trials[kind]] for kind in kinds}
+            tables.setdefault(title, []).append({"work": label, **compared(samples, "lower")})
+    for title, rows in tables.items():
+        bench.table(title, rows)

@@ -4,10 +4,11 @@ import hashlib
 import random
 from typing import Callable, Iterator
 
-from harness import Lab
+from harness import Server
 
-from .bench_collections import Words, beside_peers, name, send_all, start
+from .bench_collections import as_it_grows, micros_per_command, name
 from .frame import Bench, Row
+from .load import Words, send_all
 
 TRIVIAL = "return 1"
 LIMITER = """
@@ -48,28 +49,15 @@ def filling(size: int) -> Iterator[Words]:
     yield ["FUNCTION", "LOAD", LIBRARY]
 
 
-def micros_per_command(lab: Lab, kind: str, size: int, samples: int) -> dict[str, float]:
-    server = start(lab, kind)
-    send_all(server, filling(size))
-    costs = {}
-    for label, make in WORKLOADS.items():
-        commands = [make(n, size) for n in random.Random(label).sample(range(1, size + 1), samples)]
-        before = server.cpu_seconds()
-        send_all(server, commands)
-        costs[label] = (server.cpu_seconds() - before) * 1e6 / samples
-    server.kill()
-    return costs
-
-
 def run(bench: Bench) -> None:
-    kinds = ["redoubt", *bench.peers()]
-    sizes = bench.size((100_000, 1_000_000), (200, 2000))
-    samples = bench.size(100_000, 100)
-    with bench.lab() as lab:
-        costs = {size: {kind: micros_per_command(lab, kind, size, samples) for kind in kinds} for size in sizes}
-    rows: list[Row] = [
-        {"command": label, "elements": size, **beside_peers({kind: costs[size][kind][label] for kind in kinds})}
-        for label in WORKLOADS
-        for size in sizes
-    ]
-    bench.table("Microseconds of server CPU for each stream, bitmap, HyperLogLog and script command", rows)
+    def costs(servers: dict[str, Server], size: int) -> dict[str, Row]:
+        for server in servers.values():
+            send_all(server, filling(size))
+        rows = {}
+        for label, make in WORKLOADS.items():
+            samples = bench.size(5000 if label.startswith(("XRANGE", "BITCOUNT", "PFCOUNT")) else 20_000, 100)
+            numbers = random.Random(label).sample(range(1, size + 1), samples)
+            rows[label] = micros_per_command(bench, servers, [make(n, size) for n in numbers])
+        return rows
+
+    bench.table("Microseconds of server CPU for each stream, bitmap, sketch and script command", as_it_grows(bench, costs))

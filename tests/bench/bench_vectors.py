@@ -7,8 +7,8 @@ from typing import Iterator
 
 from harness import Server
 
-from .bench_collections import send_all, start
-from .frame import Bench, Row
+from .frame import Bench, Row, compared
+from .load import send_all, start
 
 DIMENSIONS = 128
 BREADTHS = (10, 20, 40, 80, 160)
@@ -55,7 +55,6 @@ def run(bench: Bench) -> None:
 
     rows = []
     for wanted in RECALLS:
-        best = {kind: max((rate for got, rate in points if got >= wanted), default=0) for kind, points in curves.items()}
-        ratio = best["redoubt"] / best["redis"] if best.get("redis") else None
-        rows.append({"recall@10 at least": wanted, **best, "ours / redis": ratio})
-    bench.table("Queries a second at equal recall", rows)
+        best = {kind: [max((rate for got, rate in points if got >= wanted), default=0)] for kind, points in curves.items()}
+        rows.append({"recall@10": f"at least {wanted}", **compared(best, "higher")})
+    bench.table("Vector queries a second at equal recall", rows, "higher")

@@ -1,14 +1,32 @@
 import contextlib
+import statistics
 import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, Mapping, Sequence, TypeVar, Union
+from typing import Callable, Iterator, Literal, Mapping, Sequence, TypeVar, Union
 
 from harness import Lab, Unavailable, peer_program
 
 T = TypeVar("T")
 Row = Mapping[str, Union[str, int, float, None]]
+Better = Literal["higher", "lower"]
+
+NAMES = {"redoubt": "Redoubt", "redis": "Redis", "valkey": "Valkey"}
+RATIO = "ratio"
+
+
+@dataclass
+class Table:
+    rows: Sequence[Row]
+    better: Better  # Of the figures that the column RATIO compares, if there is one.
+
+    def markdown(self) -> str:
+        headings = list(dict.fromkeys(key for row in self.rows for key in row))
+        body = [[_cell(row.get(heading)) for heading in headings] for row in self.rows]
+        widths = [max(map(len, column)) for column in zip(headings, *body)]
+        lines = [headings, ["-" * width for width in widths], *body]
+        return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
 @dataclass
@@ -16,7 +34,7 @@ class Bench:
     """What a benchmark is given. A quick run only shows that it still works, so its figures mean nothing."""
 
     quick: bool
-    tables: dict[str, Sequence[Row]] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
 
     def size(self, full: T, quick: T) -> T:
         return quick if self.quick else full
@@ -41,18 +59,36 @@ class Bench:
                 print(lab.logs(), file=sys.stderr)
                 raise
 
-    def table(self, title: str, rows: Sequence[Row]) -> None:
-        """Prints rows as a Markdown table, with their keys as headings, and keeps them for the JSON report."""
-        self.tables[title] = rows
-        headings = list(dict.fromkeys(key for row in rows for key in row))
-        body = [[_cell(row.get(heading)) for heading in headings] for row in rows]
-        widths = [max(map(len, column)) for column in zip(headings, *body)]
-        print(f"\n{title}\n")
-        for line in [headings, ["-" * width for width in widths], *body]:
-            print("| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths)) + " |", flush=True)
+    def interleaved(self, kinds: Sequence[str], rounds: int, measure: Callable[[str], T]) -> dict[str, list[T]]:
+        """Takes turns, so that a machine whose speed drifts treats every system alike."""
+        samples: dict[str, list[T]] = {kind: [] for kind in kinds}
+        for _ in range(self.size(rounds, 1)):
+            for kind in kinds:
+                samples[kind].append(measure(kind))
+        return samples
+
+    def table(self, title: str, rows: Sequence[Row], better: Better = "lower") -> None:
+        """Prints rows as a Markdown table, with their keys as headings, and keeps them for the report."""
+        self.tables[title] = Table(rows, better)
+        print(f"\n{title}\n\n{self.tables[title].markdown()}", flush=True)
+
+
+def compared(samples: Mapping[str, Sequence[float]], better: Better) -> Row:
+    """Each system's median, then the median and range over the rounds of Redoubt's figure over the better peer's."""
+    medians = {kind: statistics.median(values) for kind, values in samples.items()}
+    row: dict[str, Union[str, float]] = {NAMES.get(kind, kind): median for kind, median in medians.items()}
+    peers = sorted((kind for kind in medians if kind in ("redis", "valkey")), key=lambda kind: medians[kind])
+    theirs = samples[peers[-1 if better == "higher" else 0]] if peers else []
+    if ratios := [ours / other for ours, other in zip(samples["redoubt"], theirs) if other > 0]:
+        row[RATIO] = statistics.median(ratios)
+    if len(ratios) > 1:
+        row["range"] = f"{_cell(min(ratios))}–{_cell(max(ratios))}"
+    return row
 
 
 def _cell(value: Union[str, int, float, None]) -> str:
     if value is None or isinstance(value, str):
         return value or "-"
-    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{float(f'{value:.3g}'):,.0f}" if abs(value) >= 100 else f"{value:.3g}"
