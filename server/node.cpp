@@ -20,8 +20,10 @@
 #include "server/inspect/monitor.h"
 #include "server/inspect/node_info.h"
 #include "server/inspect/slow_log.h"
+#include "server/memory/compactor.h"
 #include "server/memory/evictor.h"
 #include "server/memory/expirer.h"
+#include "server/memory/huge_pages.h"
 #include "server/memory/memory_report.h"
 #include "server/persistence/persistence.h"
 #include "server/pubsub/notifications.h"
@@ -58,6 +60,8 @@ void add_modules(Server& server) {
   server.add<Expirer>();
   server.add<Evictor>();
   server.add<MemoryReport>();
+  server.add<Compactor>();
+  server.add<HugePages>();
   server.add<NodeInfo>();
   server.add<Access>();
   server.add<SharedUsers>();

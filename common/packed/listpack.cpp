@@ -5,14 +5,29 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/memory/blocks.h"
+
 namespace redoubt {
 
 namespace entry = listpack_entry;
 
+namespace {
+
+bool in_slab(std::size_t bytes) { return bytes <= blocks::kLargestInSlab; }
+
+// For a listpack that is too large for a slab, before and after.
+std::uint8_t* reallocate(std::uint8_t* data, std::size_t bytes) {
+  data = static_cast<std::uint8_t*>(std::realloc(data, bytes));
+  REDOUBT_CHECK(data != nullptr);
+  return data;
+}
+
+}  // namespace
+
 Listpack::Listpack(const Listpack& other) { append(other); }
 
 Listpack::~Listpack() {
-  if (data_ != kEmpty) std::free(const_cast<std::uint8_t*>(data_));
+  if (data_ != kEmpty) blocks::release(const_cast<std::uint8_t*>(data_), byte_size());
 }
 
 Result<Listpack> Listpack::parse(std::string_view bytes) {
@@ -44,7 +59,15 @@ Result<Listpack> Listpack::parse(std::string_view bytes) {
 }
 
 std::size_t Listpack::allocated_bytes() const {
-  return data_ == kEmpty ? 0 : malloc_usable_size(const_cast<std::uint8_t*>(data_));
+  if (data_ == kEmpty) return 0;
+  return in_slab(byte_size()) ? blocks::cost_of(byte_size()) : malloc_usable_size(const_cast<std::uint8_t*>(data_));
+}
+
+void Listpack::compact() {
+  if (void* const copy = data_ == kEmpty ? nullptr : blocks::denser_copy(data_, byte_size())) {
+    const std::uint8_t* const old = std::exchange(data_, static_cast<std::uint8_t*>(copy));
+    blocks::release(const_cast<std::uint8_t*>(old), byte_size());
+  }
 }
 
 std::size_t Listpack::count_by_walking() const {
@@ -79,19 +102,20 @@ std::uint8_t* Listpack::resize_range(std::size_t offset, std::size_t old_bytes, 
   const std::size_t total = old_total - old_bytes + new_bytes;
   REDOUBT_CHECK(total <= UINT32_MAX);
   const std::size_t capacity = allocated_bytes();
-  auto* data = data_ == kEmpty ? nullptr : const_cast<std::uint8_t*>(data_);
-  if (total > capacity) {
-    data = static_cast<std::uint8_t*>(std::realloc(data, total));
-    REDOUBT_CHECK(data != nullptr);
-    if (capacity == 0) std::memcpy(data, kEmpty, sizeof kEmpty);
-  }
-  if (new_bytes != old_bytes) {
-    std::memmove(data + offset + new_bytes, data + offset + old_bytes, old_total - offset - old_bytes);
-  }
-  // Some slack stays, so that a push and a pop at the edge of a size class do not both reallocate.
-  if (total < old_total && total + total / 4 + 16 < capacity) {
-    data = static_cast<std::uint8_t*>(std::realloc(data, total));
-    REDOUBT_CHECK(data != nullptr);
+  const std::size_t tail = old_total - offset - old_bytes;
+  auto* data = const_cast<std::uint8_t*>(data_);
+  if (data_ != kEmpty && !in_slab(old_total) && !in_slab(total)) {
+    if (total > capacity) data = reallocate(data, total);
+    if (new_bytes != old_bytes) std::memmove(data + offset + new_bytes, data + offset + old_bytes, tail);
+    // Some slack stays, so that a push and a pop at the edge of a size class do not both reallocate.
+    if (total < old_total && total + total / 4 + 16 < capacity) data = reallocate(data, total);
+  } else if (blocks::cost_of(total) != capacity) {
+    data = static_cast<std::uint8_t*>(blocks::allocate(total));
+    std::memcpy(data, data_, offset);
+    std::memcpy(data + offset + new_bytes, data_ + offset + old_bytes, tail);
+    if (data_ != kEmpty) blocks::release(const_cast<std::uint8_t*>(data_), old_total);
+  } else if (new_bytes != old_bytes) {
+    std::memmove(data + offset + new_bytes, data + offset + old_bytes, tail);
   }
   const auto stored_total = static_cast<std::uint32_t>(total);
   const auto stored_count = static_cast<std::uint16_t>(std::min(count, kUnknownCount));

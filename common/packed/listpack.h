@@ -77,6 +77,11 @@ class Listpack {
   std::string_view bytes() const { return {reinterpret_cast<const char*>(data_), byte_size()}; }
   std::size_t byte_size() const { return listpack_entry::load<std::uint32_t>(data_); }
   std::size_t allocated_bytes() const;
+  void compact();  // Leaves a sparse slab, if it is in one.
+  void prefetch() const {
+    __builtin_prefetch(data_);
+    __builtin_prefetch(data_ + 64);
+  }
   bool fits(std::size_t more_bytes) const { return byte_size() + more_bytes <= kMostBytes; }
   bool empty() const { return begin() == end(); }
   std::size_t size() const { return stored_count() == kUnknownCount ? count_by_walking() : stored_count(); }

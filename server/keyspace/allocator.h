@@ -1,4 +1,4 @@
-// What the allocator knows. Data structures use plain malloc and new, and are counted here.
+// What the allocator knows. Data structures use malloc, new and blocks::allocate, and are counted here.
 #pragma once
 
 #include <cstddef>

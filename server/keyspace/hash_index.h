@@ -50,7 +50,9 @@ class UntypedIndex {
 
   void prefetch_bucket(std::uint64_t hash) const {
     const Segment& segment = segment_at(position_of(hash));
-    __builtin_prefetch(segment.buckets + segment.home(position_of(hash)));
+    const unsigned home = segment.home(position_of(hash));
+    __builtin_prefetch(segment.buckets + home);
+    __builtin_prefetch(segment.buckets + segment.next(home));  // Where it overflows to.
   }
   void prefetch_entry(std::uint64_t hash) const;
 
@@ -119,6 +121,7 @@ class HashIndex {
   Entry* find(std::string_view name) const { return find(name, hash_bytes(name)); }
   void prefetch_bucket(std::uint64_t hash) const { index_.prefetch_bucket(hash); }
   void prefetch_entry(std::uint64_t hash) const { index_.prefetch_entry(hash); }
+  const UntypedIndex& untyped() const { return index_; }
 
   // No entry may have this name yet.
   void insert(std::uint64_t hash, Entry* entry) { index_.insert(hash, entry, hash_of); }

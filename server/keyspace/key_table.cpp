@@ -1,7 +1,6 @@
 #include "server/keyspace/key_table.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "server/keyspace/disposal.h"
 
@@ -22,7 +21,7 @@ KeyTable& KeyTable::operator=(KeyTable&& other) noexcept {
 KeyTable::~KeyTable() {
   for_each([](Record* record) {
     delete record->object();
-    std::free(record);
+    blocks::release(record, record->byte_size());
   });
 }
 
@@ -106,7 +105,7 @@ std::unique_ptr<Object> KeyTable::extract(const Key& key, Record* current) {
   std::unique_ptr<Object> object(current->object());
   page_of(key.slot).indexes[index_of(key.slot) % kSlotsPerPage].erase(key.hash, current);
   count(key.slot, -1, current->has_expiry_ ? -1 : 0);
-  std::free(current);
+  blocks::release(current, current->byte_size());
   // Otherwise eviction could never get below the cost of the pages that were once used.
   if (page_of(key.slot).counts.keys == 0 && size() > 0) pages_[index_of(key.slot) / kSlotsPerPage].reset();
   return object;
@@ -114,6 +113,14 @@ std::unique_ptr<Object> KeyTable::extract(const Key& key, Record* current) {
 
 void KeyTable::erase(const Key& key, Record* current) {
   if (std::unique_ptr<Object> object = extract(key, current)) dispose(std::move(object));
+}
+
+Record* KeyTable::compact(const Key& key, Record* current) {
+  auto* const copy = static_cast<Record*>(blocks::denser_copy(current, current->byte_size()));
+  if (copy == nullptr) return current;
+  page_of(key.slot).indexes[index_of(key.slot) % kSlotsPerPage].replace(key.hash, current, copy);
+  blocks::release(current, copy->byte_size());
+  return copy;
 }
 
 KeyTable KeyTable::detach(const SlotMask& slots) {
@@ -212,8 +219,7 @@ Record* KeyTable::store(const Key& key, Record* current, Expiry expiry, ValueTyp
   const bool expires = expiry.has_value();
   if (expires) note_deadline(key.slot, *expiry);
   if (current != nullptr && current->has_expiry_ == expires &&
-      Record::size_for(key.name.size(), expires, payload.size()) ==
-          Record::size_for(key.name.size(), expires, current->payload_bytes().size())) {
+      Record::size_for(key.name.size(), expires, payload.size()) == current->byte_size()) {
     current->overwrite(expiry, type, payload, external);
     return current;
   }
@@ -227,7 +233,7 @@ Record* KeyTable::store(const Key& key, Record* current, Expiry expiry, ValueTyp
   record->set_access(current->access());
   index.replace(key.hash, current, record);
   count(key.slot, 0, (expires ? 1 : 0) - (current->has_expiry_ ? 1 : 0));
-  std::free(current);
+  blocks::release(current, current->byte_size());
   return record;
 }
 

@@ -47,6 +47,7 @@ class KeyTable {
   Record* set_expiry(const Key& key, Record* current, Expiry expiry);
   // Keeps the front of the string and pads it with zeros. Growth leaves room for more.
   Record* resize_string(const Key& key, Record* current, std::size_t size);
+  Record* compact(const Key& key, Record* current);  // Moves the record out of a sparse slab.
   static std::span<char> string_bytes(Record& record);
   // Removes the key and hands over its Object, if it has one.
   std::unique_ptr<Object> extract(const Key& key, Record* current);

@@ -10,6 +10,8 @@
 
 namespace redoubt::server {
 
+class UntypedIndex;
+
 enum class ValueType : std::uint8_t { kString, kList, kSet, kSortedSet, kHash, kStream, kBloom, kCuckoo, kVectorSet };
 
 std::string_view type_name(ValueType type);  // As TYPE answers.
@@ -29,6 +31,10 @@ class Object {
   virtual std::unique_ptr<Object> clone() const = 0;
   // No part of the value, such as a hash field, expires before this.
   virtual std::optional<UnixMillis> next_deadline() const { return std::nullopt; }
+  // Starts loading a packed value. A large one gives its index of members instead, if it has one.
+  virtual const UntypedIndex* prefetch() const { return nullptr; }
+  // Moves a few blocks out of sparse slabs, and returns the next cursor. A whole pass goes from 0 back to 0.
+  virtual std::uint32_t compact(std::uint32_t /*cursor*/) { return 0; }
 };
 
 }  // namespace redoubt::server

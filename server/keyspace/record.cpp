@@ -1,22 +1,17 @@
 #include "server/keyspace/record.h"
 
 #include <algorithm>
-#include <cstdlib>
-
-#include "common/base/check.h"
-#include "server/keyspace/allocator.h"
+#include <new>
 
 namespace redoubt::server {
 
 std::size_t Record::memory_usage(std::size_t samples) const {
   constexpr std::size_t kShareOfIndex = 9;
-  return kShareOfIndex + allocation_size(this) + (object() == nullptr ? 0 : object()->memory_usage(samples));
+  return kShareOfIndex + byte_size() + (object() == nullptr ? 0 : object()->memory_usage(samples));
 }
 
 Record* Record::make(std::string_view name, Expiry expiry, ValueType type, std::string_view payload, bool external) {
-  void* allocation = std::malloc(size_for(name.size(), expiry.has_value(), payload.size()));
-  REDOUBT_CHECK(allocation != nullptr);
-  auto* record = new (allocation) Record();
+  auto* record = new (blocks::allocate(size_for(name.size(), expiry.has_value(), payload.size()))) Record();
   record->has_expiry_ = expiry.has_value();
   record->name_size_ = std::min<std::size_t>(name.size(), kLongName);
   char* at = const_cast<char*>(record->body()) + (expiry ? sizeof(std::int64_t) : 0);

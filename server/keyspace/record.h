@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "common/base/time.h"
+#include "common/memory/blocks.h"
 #include "server/keyspace/long_string.h"
 
 namespace redoubt::server {
@@ -43,6 +44,7 @@ class [[gnu::packed]] Record {
   std::uint32_t access() const { return access_; }
   void set_access(std::uint32_t access) { access_ = access; }
 
+  std::size_t byte_size() const { return size_for(name().size(), has_expiry_, payload_bytes().size()); }
   std::size_t memory_usage(std::size_t samples) const;
 
  private:
@@ -61,7 +63,7 @@ class [[gnu::packed]] Record {
   static std::size_t size_for(std::size_t name_size, bool has_expiry, std::size_t payload_size) {
     const std::size_t exact = sizeof(Record) + (has_expiry ? sizeof(std::int64_t) : 0) +
                               (name_size >= kLongName ? sizeof(std::uint32_t) : 0) + name_size + payload_size;
-    return (exact + 15) & ~std::size_t{15};
+    return blocks::cost_of(exact);
   }
   // `payload` is the string's bytes, or those of the Object's pointer if `external`.
   static Record* make(std::string_view name, Expiry expiry, ValueType type, std::string_view payload, bool external);

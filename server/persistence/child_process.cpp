@@ -17,6 +17,7 @@ namespace redoubt::server {
 namespace {
 
 std::uint64_t forks = 0;
+int children = 0;
 Micros latest_fork{};
 
 void close_descriptors(unsigned first, unsigned last) {
@@ -78,10 +79,11 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::start(net::EventLoop& loop, 
   return child;
 }
 
-ChildProcess::ChildProcess(pid_t pid, OnExit on_exit) : pid_(pid), on_exit_(std::move(on_exit)) {}
+ChildProcess::ChildProcess(pid_t pid, OnExit on_exit) : pid_(pid), on_exit_(std::move(on_exit)) { ++children; }
 
 ChildProcess::~ChildProcess() {
   if (pid_ == 0) return;
+  --children;
   ::kill(pid_, SIGKILL);
   // Tearing down a large address space takes a while, so the wait is off the loop.
   dispose_later(std::shared_ptr<void>(nullptr, [pid = pid_](void*) { wait_for(pid); }));
@@ -89,6 +91,7 @@ ChildProcess::~ChildProcess() {
 
 void ChildProcess::finish() {
   const int status = wait_for(std::exchange(pid_, 0));
+  --children;
   Status outcome;
   if (WIFSIGNALED(status)) {
     outcome = error("the child process was ended by signal {}", WTERMSIG(status));
@@ -97,6 +100,8 @@ void ChildProcess::finish() {
   }
   std::exchange(on_exit_, nullptr)(outcome);
 }
+
+int ChildProcess::running() { return children; }
 
 std::uint64_t ChildProcess::total_forks() { return forks; }
 

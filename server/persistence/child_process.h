@@ -30,6 +30,7 @@ class ChildProcess {
                                                      FunctionRef<Status()> work, OnExit on_exit);
   ~ChildProcess();  // Kills a child that still runs; `on_exit` is then not called.
 
+  static int running();
   static std::uint64_t total_forks();
   static Micros latest_fork_time();
 

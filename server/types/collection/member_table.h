@@ -1,13 +1,13 @@
 #pragma once
 
-#include <cstdlib>
+#include <vector>
 
-#include "server/keyspace/allocator.h"
+#include "common/memory/blocks.h"
 #include "server/keyspace/hash_index.h"
 
 namespace redoubt::server {
 
-// An index that owns its members, each of which is one block from malloc.
+// An index that owns its members, each of which is one block of its `byte_size()`.
 template <typename Member>
 class MemberTable : public HashIndex<Member> {
  public:
@@ -15,12 +15,27 @@ class MemberTable : public HashIndex<Member> {
   MemberTable(const MemberTable&) = delete;
   MemberTable& operator=(const MemberTable&) = delete;
   ~MemberTable() {
-    this->for_each([](Member* member) { std::free(member); });
+    this->for_each([](Member* member) { blocks::release(member, member->byte_size()); });
   }
 
   void destroy(std::uint64_t hash, Member* member) {
     this->erase(hash, member);
-    std::free(member);
+    blocks::release(member, member->byte_size());
+  }
+
+  // As Object::compact(). `moved` is given each old member, just before it is freed, and its copy.
+  template <typename Moved>
+  std::uint32_t compact(std::uint32_t cursor, Moved moved) {
+    std::vector<Member*> members;
+    cursor = scan_some(cursor, 32, [&](Member* member) { members.push_back(member); });
+    for (Member* const member : members) {
+      auto* const copy = static_cast<Member*>(blocks::denser_copy(member, member->byte_size()));
+      if (copy == nullptr) continue;
+      this->replace(hash_bytes(copy->name()), member, copy);
+      moved(*member, *copy);
+      blocks::release(member, copy->byte_size());
+    }
+    return cursor;
   }
 
   // Visits about `wanted` members and returns the next cursor, or 0 at the end.
@@ -40,7 +55,7 @@ class MemberTable : public HashIndex<Member> {
     std::size_t bytes = 0;
     std::size_t measured = 0;
     scan_some(0, samples == 0 ? this->size() : samples, [&](Member* member) {
-      bytes += allocation_size(member);
+      bytes += blocks::cost_of(member->byte_size());
       ++measured;
     });
     const double mean = measured == 0 ? 0 : static_cast<double>(bytes) / static_cast<double>(measured);

@@ -2,17 +2,13 @@
 
 #include <absl/container/btree_set.h>
 
-#include "common/base/check.h"
-
 namespace redoubt::server {
 namespace {
 
 using Appointment = std::pair<UnixMillis, const StoredField*>;
 
 StoredField* create_field(std::string_view name, std::string_view value, std::optional<UnixMillis> deadline) {
-  void* const block = std::malloc(sizeof(StoredField) + sized_bytes::cost_of(name) + sized_bytes::cost_of(value) +
-                                  (deadline ? sizeof(std::int64_t) : 0));
-  REDOUBT_CHECK(block != nullptr);
+  void* const block = blocks::allocate(StoredField::size_for(name, value, deadline.has_value()));
   char* const end =
       sized_bytes::write(sized_bytes::write(static_cast<char*>(block) + sizeof(StoredField), name), value);
   if (deadline) {
@@ -69,7 +65,7 @@ bool FieldTable::set(std::string_view name, std::string_view value, std::optiona
   }
   unschedule(*old);
   fields_.replace(hash, old, field);
-  std::free(old);
+  blocks::release(old, old->byte_size());
   return false;
 }
 
@@ -80,6 +76,13 @@ bool FieldTable::erase(std::string_view name) {
   unschedule(*field);
   fields_.destroy(hash, field);
   return true;
+}
+
+std::uint32_t FieldTable::compact(std::uint32_t cursor) {
+  return fields_.compact(cursor, [this](const StoredField& old, const StoredField& copy) {
+    schedule(copy);
+    unschedule(old);
+  });
 }
 
 }  // namespace redoubt::server

@@ -16,6 +16,10 @@ namespace redoubt::server {
 struct StoredField {
   bool has_deadline;
 
+  static std::size_t size_for(std::string_view name, std::string_view value, bool has_deadline) {
+    return 1 + sized_bytes::cost_of(name) + sized_bytes::cost_of(value) + (has_deadline ? sizeof(std::int64_t) : 0);
+  }
+  std::size_t byte_size() const { return size_for(name(), value(), has_deadline); }
   std::string_view name() const { return sized_bytes::read(reinterpret_cast<const char*>(this + 1)); }
   std::string_view value() const { return sized_bytes::read(name().end()); }
   std::optional<UnixMillis> deadline() const {
@@ -39,6 +43,7 @@ class FieldTable {
   // Whether the field is new. The name and the value may be those of the field that is replaced.
   bool set(std::string_view name, std::string_view value, std::optional<UnixMillis> deadline);
   bool erase(std::string_view name);
+  std::uint32_t compact(std::uint32_t cursor);
 
  private:
   struct Schedule;

@@ -165,4 +165,15 @@ std::unique_ptr<Object> Hash::clone() const {
   return copy;
 }
 
+const UntypedIndex* Hash::prefetch() const {
+  if (const Listpack* pack = pairs()) pack->prefetch();
+  return table() != nullptr ? &table()->fields().untyped() : nullptr;
+}
+
+std::uint32_t Hash::compact(std::uint32_t cursor) {
+  if (table() != nullptr) return table()->compact(cursor);
+  pack().compact();
+  return 0;
+}
+
 }  // namespace redoubt::server

@@ -91,4 +91,14 @@ std::unique_ptr<Object> List::clone() const {
   return copy;
 }
 
+const UntypedIndex* List::prefetch() const {
+  if (chunked() == nullptr) pack().prefetch();
+  return nullptr;
+}
+
+std::uint32_t List::compact(std::uint32_t /*cursor*/) {
+  if (chunked() == nullptr) pack().compact();
+  return 0;
+}
+
 }  // namespace redoubt::server

@@ -44,6 +44,8 @@ class List final : public Object {
   std::size_t memory_usage(std::size_t samples) const override;
   std::size_t free_effort() const override { return chunk_count(); }
   std::unique_ptr<Object> clone() const override;
+  const UntypedIndex* prefetch() const override;
+  std::uint32_t compact(std::uint32_t cursor) override;
 
  private:
   using BoxedChunks = Boxed<ChunkedList, 1>;

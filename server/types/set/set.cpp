@@ -11,6 +11,7 @@ namespace {
 // The first byte of a block that holds just a name.
 struct SetMember {
   std::string_view name() const { return sized_bytes::read(reinterpret_cast<const char*>(this)); }
+  std::size_t byte_size() const { return sized_bytes::cost_of(name()); }
 };
 
 bool intset_allows(std::size_t count) {
@@ -21,8 +22,7 @@ bool intset_allows(std::size_t count) {
 
 struct Set::Table : MemberTable<SetMember> {
   void add(std::string_view name, std::uint64_t hash) {
-    void* const block = std::malloc(sized_bytes::cost_of(name));
-    REDOUBT_CHECK(block != nullptr);
+    void* const block = blocks::allocate(sized_bytes::cost_of(name));
     sized_bytes::write(static_cast<char*>(block), name);
     insert(hash, static_cast<SetMember*>(block));
   }
@@ -160,6 +160,16 @@ std::unique_ptr<Object> Set::clone() const {
     intset() != nullptr ? copy->form_.assign(*intset()) : copy->form_.assign(*listpack());
   }
   return copy;
+}
+
+const UntypedIndex* Set::prefetch() const {
+  if (const Listpack* pack = listpack()) pack->prefetch();
+  return table() != nullptr ? &table()->untyped() : nullptr;
+}
+
+std::uint32_t Set::compact(std::uint32_t cursor) {
+  if (Listpack* pack = form_.get_if<Listpack>()) pack->compact();
+  return table() != nullptr ? table()->compact(cursor, [](const SetMember&, SetMember&) {}) : 0;
 }
 
 }  // namespace redoubt::server

@@ -46,6 +46,8 @@ class Set final : public Object {
   std::size_t memory_usage(std::size_t samples) const override;
   std::size_t free_effort() const override { return table() != nullptr ? size() : 1; }
   std::unique_ptr<Object> clone() const override;
+  const UntypedIndex* prefetch() const override;
+  std::uint32_t compact(std::uint32_t cursor) override;
 
  private:
   struct Table;

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "common/base/check.h"
+
 namespace redoubt::server {
 
 struct RankTree::Branch : Node {

@@ -252,4 +252,20 @@ std::unique_ptr<Object> SortedSet::clone() const {
   return copy;
 }
 
+const UntypedIndex* SortedSet::prefetch() const {
+  if (const Listpack* packed = listpack()) packed->prefetch();
+  return indexed() != nullptr ? &indexed()->table.untyped() : nullptr;
+}
+
+std::uint32_t SortedSet::compact(std::uint32_t cursor) {
+  if (Indexed* large = indexed()) {
+    return large->table.compact(cursor, [&](const ScoredMember& old, ScoredMember& copy) {
+      large->tree.erase(old);
+      large->tree.insert(copy);
+    });
+  }
+  pack().compact();
+  return 0;
+}
+
 }  // namespace redoubt::server

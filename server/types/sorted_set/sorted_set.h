@@ -64,6 +64,8 @@ class SortedSet final : public Object {
   std::size_t memory_usage(std::size_t samples) const override;
   std::size_t free_effort() const override { return listpack() != nullptr ? 1 : size(); }
   std::unique_ptr<Object> clone() const override;
+  const UntypedIndex* prefetch() const override;
+  std::uint32_t compact(std::uint32_t cursor) override;
 
  private:
   struct Indexed;

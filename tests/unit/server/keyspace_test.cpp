@@ -6,7 +6,6 @@
 #include <string>
 
 #include "server/keyspace/access_clock.h"
-#include "server/keyspace/allocator.h"
 #include "server/keyspace/key_table.h"
 
 namespace redoubt::server {
@@ -112,7 +111,7 @@ TEST(KeyTable, AScanVisitsEachLastingKeyOnceWhileTheIndexResizes) {
 TEST(KeyTable, AShortKeyTakesOneSmallAllocationAndIsOverwrittenInPlace) {
   KeyTable table;
   const Record* record = put(table, "key:0000001", std::string(32, 'a'));
-  EXPECT_LT(allocation_size(record), 64);
+  EXPECT_EQ(record->byte_size(), 48);
   EXPECT_EQ(put(table, "key:0000001", std::string(32, 'b')), record);
 }
 
