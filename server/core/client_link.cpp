@@ -8,16 +8,17 @@
 #include "common/net/connection.h"
 #include "common/net/event_loop.h"
 #include "server/command/command_table.h"
+#include "server/command/lookahead.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
 #include "server/keyspace/db.h"
-#include "server/keyspace/key_table.h"
 
 namespace redoubt::server {
 namespace {
 
-constexpr std::size_t kBatchSize = 16;  // About as many cache misses as a core keeps in flight.
+constexpr std::size_t kBatchSize = Lookahead::kMostRequests;
+constexpr std::size_t kLoneRequestBytes = 192;  // Input that is no longer holds too few requests for a batch.
 // A client with this much output waiting runs nothing more until it has read some.
 constexpr std::size_t kThrottleBytes = 8 * 1024 * 1024;
 
@@ -50,7 +51,16 @@ ClientLink::~ClientLink() = default;
 void ClientLink::on_data() {
   // A long script of this client's is letting the loop turn, and its arguments are views of the input.
   if (pumping_) return connection_->pause_reading();
-  pump();
+  if (!clients_.pump_with_others(client_, connection_->input().size() <= kLoneRequestBytes)) return pump();
+  connection_->pause_reading();
+}
+
+void ClientLink::look_ahead(Lookahead& lookahead) {
+  const std::string_view input = connection_->input().view().substr(0, kLoneRequestBytes);
+  if (pumping_ || !input.starts_with('*')) return;
+  arguments_.clear();
+  const Result<std::size_t> size = resp::RequestParser().parse(input, arguments_, {kLoneRequestBytes});
+  if (size && !arguments_.empty()) lookahead.add(client_.server.commands().find(arguments_), arguments_);
 }
 
 void ClientLink::pump() {
@@ -91,9 +101,8 @@ bool ClientLink::run_batch() {
   const resp::RequestLimits limits{server.options.max_bulk_bytes, !client_.authenticated};
   std::string_view input = connection_->input().view();
   std::array<Parsed, kBatchSize> batch;
-  std::array<Key, kBatchSize> keys;
+  Lookahead lookahead;
   std::size_t count = 0;
-  std::size_t key_count = 0;
   arguments_.clear();
   // Logging in changes the limits for the next request.
   while (count < (client_.authenticated ? kBatchSize : 1) && !input.empty()) {
@@ -107,10 +116,9 @@ bool ClientLink::run_batch() {
     input.remove_prefix(*size);
     const Argv argv = Argv(arguments_).subspan(first);
     const Command* command = argv.empty() ? nullptr : server.commands().find(argv);
-    const bool keyed = command != nullptr && command->keys.first == 1 && argv.size() > 1;
-    batch[count++] = {first, argv.size(), *size, {command, keyed ? &(keys[key_count++] = Key(argv[1])) : nullptr}};
+    batch[count++] = {first, argv.size(), *size, {command, lookahead.add(command, argv)}};
   }
-  server.db(client_.db).table().prefetch({keys.data(), key_count});
+  lookahead.prefetch(server.db(client_.db).table());
 
   std::size_t ran = 0;
   for (; ran < count && may_run(); ++ran) {

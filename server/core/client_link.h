@@ -14,6 +14,7 @@
 namespace redoubt::server {
 
 class Clients;
+class Lookahead;
 
 class ClientLink {
  public:
@@ -24,6 +25,7 @@ class ClientLink {
 
   void pump();
   void pump_soon();
+  void look_ahead(Lookahead& lookahead);  // Adds the next request, and leaves it unread.
   bool postponed() const { return postponed_; }
   bool pumping() const { return pumping_; }
   // Reads no more requests. Once the output is sent, closes or hands the connection to `receiver`.

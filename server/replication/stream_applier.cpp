@@ -8,13 +8,11 @@
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
 #include "server/keyspace/db.h"
-#include "server/keyspace/key_table.h"
 #include "server/replication/stream.h"
 
 namespace redoubt::server {
 namespace {
 
-constexpr std::size_t kBatchSize = 16;
 constexpr resp::RequestLimits kLimits{.max_bulk_bytes = INT64_MAX / 2};
 
 Error lacks(std::string_view name) {
@@ -35,7 +33,7 @@ Result<StreamApplier::Seen> StreamApplier::apply(ByteBuffer& input) {
   Seen seen;
   while (const std::size_t size = TRY(parse_batch(input.view(), seen))) {
     seen.write |= !batch_.empty();
-    if (batch_.size() > 1) prefetch();
+    lookahead_.prefetch(server_.db(client_.db).table());
     for (const Parsed& request : batch_) run(request);
     stream_.relay(input.view().substr(0, size), client_.db);
     input.consume(size);
@@ -47,10 +45,11 @@ Result<StreamApplier::Seen> StreamApplier::apply(ByteBuffer& input) {
 // Returns how many bytes the batch spans. Whatever needs a closer look ends a batch, and starts the next.
 Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& seen) {
   batch_.clear();
+  lookahead_.clear();
   arguments_.clear();
   parser_.release();
   std::size_t taken = 0;
-  while (batch_.size() < kBatchSize) {
+  while (batch_.size() < Lookahead::kMostRequests) {
     const std::size_t first = arguments_.size();
     const Result<std::size_t> size = parser_.parse(input.substr(taken), arguments_, kLimits);
     if (!size && taken == 0) return size.error();
@@ -67,8 +66,7 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& see
       if (taken > 0 && (command == nullptr || opens_transaction)) break;
       if (command == nullptr) return lacks(argv[0]);
       if (opens_transaction && !TRY(transaction_is_whole(input))) return 0;
-      const bool keyed = command->keys.first == 1 && argv.size() > 1;
-      batch_.push_back({first, argv.size(), command, keyed, keyed ? Key(argv[1]) : Key()});
+      batch_.push_back({first, argv.size(), command, lookahead_.add(command, argv)});
     }
     taken += *size;
   }
@@ -90,21 +88,11 @@ Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
   return true;
 }
 
-void StreamApplier::prefetch() {
-  const KeyTable& table = server_.db(client_.db).table();
-  for (const Parsed& request : batch_) {
-    if (request.keyed) table.index_at(request.key.slot).prefetch_bucket(request.key.hash);
-  }
-  for (const Parsed& request : batch_) {
-    if (request.keyed) table.index_at(request.key.slot).prefetch_entry(request.key.hash);
-  }
-}
-
 void StreamApplier::run(const Parsed& request) {
   Dispatcher& dispatcher = server_.dispatcher();
   const std::uint64_t errors_before = dispatcher.stats.error_replies;
   dispatcher.execute(client_, Argv(arguments_).subspan(request.first_argument, request.argument_count),
-                     {.command = request.command, .first_key = request.keyed ? &request.key : nullptr});
+                     {.command = request.command, .first_key = request.first_key});
   // Logged ever more rarely, since one cause can repeat without end.
   if (dispatcher.stats.error_replies != errors_before && std::has_single_bit(++stats_.failed_commands)) {
     log::error("{} from the primary failed, so this replica's data may differ: {}", request.command->name,

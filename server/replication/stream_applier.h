@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/resp/request_parser.h"
+#include "server/command/lookahead.h"
 #include "server/core/client.h"
-#include "server/keyspace/key.h"
 
 namespace redoubt::server {
 
@@ -38,13 +38,11 @@ class StreamApplier {
     std::size_t first_argument;
     std::size_t argument_count;
     const Command* command;
-    bool keyed;
-    Key key;
+    const Key* first_key;
   };
 
   Result<std::size_t> parse_batch(std::string_view input, Seen& seen);
   Result<bool> transaction_is_whole(std::string_view input);
-  void prefetch();
   void run(const Parsed& request);
 
   Server& server_;
@@ -54,6 +52,7 @@ class StreamApplier {
   resp::RequestParser parser_;
   std::vector<std::string_view> arguments_;
   std::vector<Parsed> batch_;
+  Lookahead lookahead_;
   resp::RequestParser scanner_;
   std::size_t scanned_ = 0;  // How much of the unfinished transaction at the front has been checked.
 };
