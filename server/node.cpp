@@ -12,6 +12,7 @@
 #include "server/core/listeners.h"
 #include "server/core/process.h"
 #include "server/core/shutdown.h"
+#include "server/core/turns.h"
 #include "server/fleet/membership.h"
 #include "server/generic/commands.h"
 #include "server/inspect/command_command.h"
@@ -52,6 +53,7 @@ namespace {
 void add_modules(Server& server) {
   server.add<Process>();
   server.add<Shutdown>();
+  server.add<Turns>();
   server.add<Listeners>();
   server.add<Blocking>();
   server.add<Transactions>();

@@ -12,6 +12,7 @@
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
+#include "server/core/turns.h"
 #include "server/keyspace/db.h"
 
 namespace redoubt::server {
@@ -40,6 +41,7 @@ ClientLink::ClientLink(Client& client, std::unique_ptr<net::Connection> connecti
     : client_(client),
       clients_(client.server.clients()),
       output_hold_(client.server.output_hold()),
+      turns_(client.server.get<Turns>()),
       connection_(std::move(connection)) {
   connection_->start({.on_data = [this] { on_data(); },
                       .on_writable = [this] { flush(); },
@@ -51,7 +53,7 @@ ClientLink::~ClientLink() = default;
 void ClientLink::on_data() {
   // A long script of this client's is letting the loop turn, and its arguments are views of the input.
   if (pumping_) return connection_->pause_reading();
-  if (!clients_.pump_with_others(client_, connection_->input().size() <= kLoneRequestBytes)) return pump();
+  if (!turns_.gather(client_, connection_->input().size() <= kLoneRequestBytes, last_counted_)) return pump();
   connection_->pause_reading();
 }
 

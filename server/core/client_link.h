@@ -9,12 +9,14 @@
 
 #include "common/resp/request_parser.h"
 #include "server/core/client.h"
+#include "server/core/nap_policy.h"
 #include "server/core/output_hold.h"
 
 namespace redoubt::server {
 
 class Clients;
 class Lookahead;
+class Turns;
 
 class ClientLink {
  public:
@@ -62,6 +64,7 @@ class ClientLink {
   Client& client_;
   Clients& clients_;
   OutputHold& output_hold_;
+  Turns& turns_;
   std::unique_ptr<net::Connection> connection_;
   resp::RequestParser parser_;
   std::vector<std::string_view> arguments_;
@@ -71,6 +74,7 @@ class ClientLink {
   std::uint64_t bytes_out_ = 0;
   std::size_t unread_pushes_ = 0;  // At most this much of the output is messages.
   std::optional<Instant> over_soft_limit_since_;
+  NapPolicy::Window last_counted_{};
   Receiver receiver_;
   bool pumping_ = false;
   bool pump_posted_ = false;

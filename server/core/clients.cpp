@@ -4,11 +4,9 @@
 
 #include "common/net/connection.h"
 #include "common/net/event_loop.h"
-#include "server/command/lookahead.h"
 #include "server/core/client_link.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
-#include "server/keyspace/db.h"
 
 namespace redoubt::server {
 
@@ -106,36 +104,6 @@ void Clients::flush_soon(Client& client) {
     });
   }
   to_flush_.push_back(client.id);
-}
-
-// Clients that do not pipeline are batched with each other: all whose requests arrive in one turn of the loop.
-bool Clients::pump_with_others(Client& client, bool sent_little) {
-  const bool alone = std::exchange(last_to_send_, client.id) == client.id;
-  if (gathered_.empty()) {
-    if (alone || !sent_little) return false;
-    server_.loop().post([this] { pump_gathered(); });
-  }
-  gathered_.push_back(client.id);
-  return true;
-}
-
-void Clients::pump_gathered() {
-  const std::vector<ClientId> gathered = std::exchange(gathered_, {});
-  for (std::span<const ClientId> rest = gathered; !rest.empty();) {
-    const std::span<const ClientId> batch = rest.first(std::min(rest.size(), Lookahead::kMostRequests));
-    rest = rest.subspan(batch.size());
-    if (const Client* first = find(batch.front()); first != nullptr && batch.size() > 1) {
-      Lookahead lookahead;
-      for (const ClientId id : batch) {
-        if (Client* client = find(id); client != nullptr && client->db == first->db)
-          client->link()->look_ahead(lookahead);
-      }
-      lookahead.prefetch(server_.db(first->db).table());
-    }
-    for (const ClientId id : batch) {
-      if (Client* client = find(id)) client->link()->pump();
-    }
-  }
 }
 
 }  // namespace redoubt::server

@@ -74,8 +74,6 @@ class Clients {
   void release_output(Ticket ticket);
   void close_held(bool only_writers, Ticket up_to);
   void flush_soon(Client& client);
-  bool pump_with_others(Client& client, bool sent_little);  // False if it may as well run now.
-  void pump_gathered();
 
   Server& server_;
   std::uint64_t last_id_ = 0;
@@ -83,8 +81,6 @@ class Clients {
   std::vector<ClientId> postponed_;
   std::vector<Client*> holding_;
   std::vector<ClientId> to_flush_;
-  std::vector<ClientId> gathered_;
-  ClientId last_to_send_{};
   std::map<ClientId, std::unique_ptr<Client>> owned_;
 };
 

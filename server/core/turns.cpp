@@ -1,0 +1,65 @@
+#include "server/core/turns.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "common/config/settings.h"
+#include "common/net/event_loop.h"
+#include "server/command/lookahead.h"
+#include "server/core/client_link.h"
+#include "server/core/clients.h"
+#include "server/core/dispatcher.h"
+#include "server/keyspace/db.h"
+
+namespace redoubt::server {
+
+Turns::Turns(Server& server) : server_(server) {
+  server.settings().add({.name = "max-nap-us",
+                         .value = config::integer(longest_nap_micros_, 0, 1000),
+                         .help = "The most microseconds that the node sleeps to let requests gather, when many clients "
+                                 "keep it busy. 0 spends CPU to save that latency."});
+}
+
+void Turns::start() {
+  constexpr int kSlackNanos = 1000;  // Linux would otherwise add 50 microseconds to each nap.
+  ::prctl(PR_SET_TIMERSLACK, kSlackNanos, 0, 0, 0);
+}
+
+bool Turns::gather(const Client& client, bool sent_little, NapPolicy::Window& seen) {
+  const bool alone = std::exchange(last_to_send_, client.id) == client.id;
+  if (alone && gathered_.empty()) return false;
+  naps_.on_input(seen);
+  if (!std::exchange(ending_, true)) server_.loop().post([this] { end_turn(); });
+  if (!sent_little && gathered_.empty()) return false;
+  gathered_.push_back(client.id);
+  return true;
+}
+
+void Turns::end_turn() {
+  ending_ = false;
+  const std::vector<ClientId> gathered = std::exchange(gathered_, {});
+  for (std::size_t first = 0; first < gathered.size(); first += Lookahead::kMostRequests) {
+    serve(std::span(gathered).subspan(first, std::min(gathered.size() - first, Lookahead::kMostRequests)));
+  }
+  const Micros nap = naps_.on_turn_end(server_.dispatcher().now(), Micros(longest_nap_micros_));
+  if (nap > Micros::zero() && !server_.dispatcher().busy()) std::this_thread::sleep_for(nap);
+}
+
+void Turns::serve(std::span<const ClientId> batch) {
+  const Clients& clients = server_.clients();
+  if (const Client* first = clients.find(batch.front()); first != nullptr && batch.size() > 1) {
+    Lookahead lookahead;
+    for (const ClientId id : batch) {
+      const Client* client = clients.find(id);
+      if (client != nullptr && client->db == first->db) client->link()->look_ahead(lookahead);
+    }
+    lookahead.prefetch(server_.db(first->db).table());
+  }
+  for (const ClientId id : batch) {
+    if (const Client* client = clients.find(id)) client->link()->pump();
+  }
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,35 @@
+// Serves together the clients whose requests arrive in one turn of the loop. Those that do not pipeline then still have
+// their cache misses overlapped, with each other's. Clients run in the order in which their input arrived.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "server/core/client.h"
+#include "server/core/nap_policy.h"
+#include "server/core/server.h"
+
+namespace redoubt::server {
+
+class Turns final : public Module {
+ public:
+  explicit Turns(Server& server);
+  void start() override;
+
+  // Whether the client is to be pumped later in this turn. If not, it may as well run now.
+  bool gather(const Client& client, bool sent_little, NapPolicy::Window& seen);
+
+ private:
+  void end_turn();
+  void serve(std::span<const ClientId> batch);
+
+  Server& server_;
+  std::int64_t longest_nap_micros_ = 50;
+  NapPolicy naps_;
+  std::vector<ClientId> gathered_;
+  ClientId last_to_send_{};
+  bool ending_ = false;
+};
+
+}  // namespace redoubt::server
