@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/net/event_loop.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/effects.h"
@@ -11,9 +10,14 @@
 namespace redoubt::server {
 namespace {
 
+// A distant replica must not make every batch wait for a whole round trip.
+constexpr Micros kLongestLinger{500};
+
 Ticket after(Ticket ticket) { return Ticket{static_cast<std::uint64_t>(ticket) + 1}; }
 
 }  // namespace
+
+OutputHold::OutputHold(Server& server) : server_(server), linger_timer_(server.loop()) {}
 
 void OutputHold::add(OutputHolder& holder) {
   if (std::ranges::find(holders_, &holder, &Holding::holder) == holders_.end()) holders_.push_back({&holder, ended_});
@@ -36,8 +40,18 @@ void OutputHold::close_held(Whom whom, Ticket up_to) { server_.clients().close_h
 
 Ticket OutputHold::open_ticket() {
   // Posted, so that every client whose request is ready in this turn of the loop joins the batch.
-  if (!std::exchange(ending_, true)) server_.loop().post([this] { end_batch(); });
+  if (!std::exchange(ending_, true)) server_.loop().post([this] { end_batch_when_due(); });
   return after(ended_);
+}
+
+void OutputHold::end_batch_when_due() {
+  lingering_ = released_ < ended_ && monotonic_now() < linger_until_;
+  if (!lingering_) return end_batch();
+  // A timer left from an earlier batch is early, and sets itself again: that saves a system call for most batches.
+  if (linger_timer_.pending()) return;
+  linger_timer_.at(linger_until_, [this] {
+    if (lingering_) end_batch_when_due();
+  });
 }
 
 void OutputHold::end_batch() {
@@ -45,6 +59,7 @@ void OutputHold::end_batch() {
   if (server_.dispatcher().busy()) return server_.dispatcher().when_idle([this] { end_batch(); });
   ending_ = false;
   ended_ = after(ended_);
+  if (active()) linger_until_ = monotonic_now() + kLongestLinger;
   const std::uint64_t effects = server_.effects().added();
   const Batch batch{.ticket = ended_, .wrote = std::exchange(effects_before_, effects) != effects};
   for (std::size_t i = holders_.size(); i-- > 0;) {
@@ -59,6 +74,7 @@ void OutputHold::release() {
   for (const Holding& holding : holders_) safe = std::min(safe, holding.confirmed);
   if (safe <= released_) return;
   released_ = safe;
+  if (released_ == ended_ && std::exchange(lingering_, false)) server_.loop().post([this] { end_batch(); });
   server_.clients().release_output(safe);
   advanced(safe);
 }

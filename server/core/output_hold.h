@@ -1,5 +1,6 @@
 // Keeps clients' output back until what it reveals is safe: confirmed by replicas, or synced to disk.
-// - Commands run in batches, one for each turn of the loop. A batch has a ticket, and tickets only grow.
+// - Commands run in batches. A batch has a ticket, and tickets only grow. It ends with the turn of the loop, or, while
+//   the one before is unconfirmed, a little later: one confirmation then serves more clients.
 // - While there are holders, replies to data commands and all pushed messages carry their batch's ticket. They leave
 //   once every holder has confirmed that ticket. Other replies wait only behind those.
 #pragma once
@@ -7,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "common/net/event_loop.h"
 #include "server/core/signal.h"
 
 namespace redoubt::server {
@@ -29,7 +31,7 @@ class OutputHolder {
 
 class OutputHold {
  public:
-  explicit OutputHold(Server& server) : server_(server) {}
+  explicit OutputHold(Server& server);
 
   // A new holder holds from the open batch on. Removing one releases what only it held.
   void add(OutputHolder& holder);
@@ -55,6 +57,7 @@ class OutputHold {
     Ticket confirmed;
   };
 
+  void end_batch_when_due();
   void end_batch();
   void release();
 
@@ -63,6 +66,9 @@ class OutputHold {
   Ticket ended_{0};
   Ticket released_{0};
   bool ending_ = false;
+  bool lingering_ = false;  // The open batch waits for the last to be confirmed, or for `linger_until_`.
+  Instant linger_until_;
+  net::Timer linger_timer_;
   std::uint64_t effects_before_ = 0;
 };
 

@@ -44,7 +44,9 @@ void Turns::end_turn() {
     serve(std::span(gathered).subspan(first, std::min(gathered.size() - first, Lookahead::kMostRequests)));
   }
   const Micros nap = naps_.on_turn_end(server_.dispatcher().now(), Micros(longest_nap_micros_));
-  if (nap > Micros::zero() && !server_.dispatcher().busy()) std::this_thread::sleep_for(nap);
+  // Held replies already leave in groups, and would only wait the longer for their confirmation.
+  if (nap == Micros::zero() || server_.output_hold().active() || server_.dispatcher().busy()) return;
+  std::this_thread::sleep_for(nap);
 }
 
 void Turns::serve(std::span<const ClientId> batch) {

@@ -112,7 +112,10 @@ void Leadership::when_replicated(std::function<void(topology::Position)> done) {
 }
 
 topology::ReplOffset Leadership::end() { return replication_.stream().end(); }
-topology::ReplOffset Leadership::write_marker() { return replication_.stream().write_ping(); }
+topology::ReplOffset Leadership::write_marker() {
+  marker_unsent_ = true;
+  return replication_.stream().write_ping();
+}
 
 void Leadership::tick() {
   if (server_.dispatcher().busy()) return;
@@ -127,7 +130,7 @@ void Leadership::hear_sentinels() {
 }
 
 void Leadership::act() {
-  replication_.feeds().flush();
+  if (std::exchange(marker_unsent_, false)) replication_.feeds().flush();
   if (std::exchange(abandoned_, term_.abandoned()) != term_.abandoned()) {
     log::warn("closing the clients whose writes too few nodes hold");
     server_.output_hold().close_held(OutputHold::Whom::kWriters, Ticket{number(abandoned_)});

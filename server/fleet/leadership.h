@@ -52,6 +52,7 @@ class Leadership final : private OutputHolder, private PrimaryTerm::Stream {
   Server& server_;
   Replication& replication_;
   Heartbeat& heartbeat_;
+  bool marker_unsent_ = false;
   PrimaryTerm term_;
   std::vector<topology::SentinelId> voters_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
