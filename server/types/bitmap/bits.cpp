@@ -1,5 +1,9 @@
 #include "server/types/bitmap/bits.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -16,19 +20,46 @@ Word load_word(const char* at) {
   return word;
 }
 
-// The baseline x86-64 has no instruction for this, so the loader picks a version for the processor at hand.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("popcnt", "default")]]
-#endif
-std::uint64_t count_bytes(const char* at, std::size_t size) {
-  const char* const end = at + size;
+std::uint64_t count_portably(std::string_view bytes) {
   std::uint64_t total = 0;
-  for (; end - at >= 32; at += 32) {
-    total += __builtin_popcountll(load_word(at)) + __builtin_popcountll(load_word(at + 8)) +
-             __builtin_popcountll(load_word(at + 16)) + __builtin_popcountll(load_word(at + 24));
-  }
-  for (; at < end; ++at) total += __builtin_popcount(static_cast<std::uint8_t>(*at));
+  for (; bytes.size() >= sizeof(Word); bytes.remove_prefix(sizeof(Word)))
+    total += std::popcount(load_word(bytes.data()));
+  for (const char byte : bytes) total += std::popcount(static_cast<std::uint8_t>(byte));
   return total;
+}
+
+#ifdef __x86_64__
+// Looks up the bits of 64 half bytes in one step.
+[[gnu::target("avx2")]] std::uint64_t count_avx2(std::string_view bytes) {
+  const __m256i bits_of = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+  const __m256i low_halves = _mm256_set1_epi8(0x0f);
+  __m256i totals = _mm256_setzero_si256();
+  for (; bytes.size() >= sizeof(__m256i); bytes.remove_prefix(sizeof(__m256i))) {
+    const __m256i loaded = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes.data()));
+    const __m256i low = _mm256_shuffle_epi8(bits_of, loaded & low_halves);
+    const __m256i high = _mm256_shuffle_epi8(bits_of, _mm256_srli_epi16(loaded, 4) & low_halves);
+    totals += _mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
+  }
+  return totals[0] + totals[1] + totals[2] + totals[3] + count_portably(bytes);
+}
+
+[[gnu::target("avx512f,avx512vpopcntdq")]] std::uint64_t count_avx512(std::string_view bytes) {
+  __m512i totals = _mm512_setzero_si512();
+  for (; bytes.size() >= sizeof(__m512i); bytes.remove_prefix(sizeof(__m512i))) {
+    totals += _mm512_popcnt_epi64(_mm512_loadu_si512(bytes.data()));
+  }
+  std::uint64_t total = count_avx2(bytes);
+  for (int lane = 0; lane < 8; ++lane) total += totals[lane];
+  return total;
+}
+#endif
+
+std::uint64_t count_bytes(std::string_view bytes) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vpopcntdq")) return count_avx512(bytes);
+  if (__builtin_cpu_supports("avx2")) return count_avx2(bytes);
+#endif
+  return count_portably(bytes);
 }
 
 std::uint8_t bits_before(std::uint64_t position) { return static_cast<std::uint8_t>(0xff00 >> position % 8); }
@@ -112,7 +143,7 @@ std::uint64_t count(std::string_view bytes, Range range) {
   const std::string_view covered = bytes.substr(range.first / 8, range.last / 8 - range.first / 8 + 1);
   const auto head = static_cast<std::uint8_t>(covered.front() & bits_before(range.first));
   const auto tail = static_cast<std::uint8_t>(covered.back() & bits_after(range.last));
-  return count_bytes(covered.data(), covered.size()) - std::popcount(head) - std::popcount(tail);
+  return count_bytes(covered) - std::popcount(head) - std::popcount(tail);
 }
 
 std::optional<std::uint64_t> find(std::string_view bytes, Range range, bool value) {

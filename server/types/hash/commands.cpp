@@ -2,6 +2,7 @@
 
 #include "server/core/server.h"
 #include "server/types/collection/collections.h"
+#include "server/types/collection/member_prefetch.h"
 #include "server/types/collection/sampling.h"
 #include "server/types/hash/live_hash.h"
 
@@ -15,7 +16,10 @@ Result<std::size_t> set_fields(Call& call) {
   Hash& hash = TRY(LiveHash::open(call.db, key, pairs, 2)).stored();
   hash.expect(pairs.size() / 2);
   std::size_t added = 0;
-  for (std::size_t i = 0; i < pairs.size(); i += 2) added += hash.set(pairs[i], pairs[i + 1]);
+  for (std::size_t i = 0; i < pairs.size(); i += 2) {
+    prefetch_members(hash, i / 2, pairs.size() / 2, [&](std::size_t field) { return pairs[2 * field]; });
+    added += hash.set(pairs[i], pairs[i + 1]);
+  }
   // The names are gathered only for a listener, so that HSET allocates nothing of its own.
   std::vector<std::string_view> names;
   for (std::size_t i = 0; call.db.wants(Event::kHash) && i < pairs.size(); i += 2) names.push_back(pairs[i]);

@@ -1,5 +1,9 @@
 #include "server/types/hyperloglog/hyperloglog.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -45,6 +49,45 @@ std::uint32_t load_quad(const char* at) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(at);
   return bytes[0] | bytes[1] << 8 | bytes[2] << 16;
 }
+
+#ifdef __x86_64__
+// Merges 32 registers at a step, short of the last ones, whose load would pass the end. Returns how many it did.
+[[gnu::target("avx2")]] std::size_t merge_dense_avx2(Registers& registers, const char* packed) {
+  using Quads = std::uint32_t __attribute__((vector_size(32)));
+  const __m256i widen =
+      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, -1, 3, 4, 5, -1, 6, 7, 8, -1, 9, 10, 11, -1));
+  std::size_t done = 0;
+  for (; done + 32 < kRegisters; done += 32, packed += 24) {
+    const __m256i loaded =
+        _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(packed + 12), reinterpret_cast<const __m128i*>(packed));
+    const auto quads = reinterpret_cast<Quads>(_mm256_shuffle_epi8(loaded, widen));
+    const Quads ranks = (quads & 0x3f) | (quads & 0xfc0) << 2 | (quads & 0x3f000) << 4 | (quads & 0xfc0000) << 6;
+    auto* const merged = reinterpret_cast<__m256i*>(&registers[done]);
+    _mm256_storeu_si256(merged, _mm256_max_epu8(_mm256_loadu_si256(merged), reinterpret_cast<__m256i>(ranks)));
+  }
+  return done;
+}
+
+// Ranks lie within a narrow band, so a quick pass for each beats one slow pass for all.
+[[gnu::target("avx2")]] Histogram tally_avx2(const Registers& registers) {
+  Histogram ranks{};
+  for (std::size_t rank = 0, left = kRegisters; left > 0; left -= ranks[rank++]) {
+    const __m256i wanted = _mm256_set1_epi8(static_cast<char>(rank));
+    __m256i totals = _mm256_setzero_si256();
+    for (std::size_t first = 0; first < kRegisters; first += 4096) {
+      __m256i matches = _mm256_setzero_si256();
+#pragma GCC unroll 8
+      for (std::size_t at = first; at < first + 4096; at += 32) {
+        const __m256i loaded = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&registers[at]));
+        matches = _mm256_sub_epi8(matches, _mm256_cmpeq_epi8(loaded, wanted));
+      }
+      totals += _mm256_sad_epu8(matches, _mm256_setzero_si256());
+    }
+    ranks[rank] = static_cast<std::uint32_t>(totals[0] + totals[1] + totals[2] + totals[3]);
+  }
+  return ranks;
+}
+#endif
 
 // Equal registers in the sparse form. 00llllll and 01llllll llllllll are zeros; 1rrrrrll is any other rank.
 struct Run {
@@ -223,30 +266,23 @@ bool merge_into(Registers& registers, std::string_view sketch) {
       for (std::size_t i = 0; run.rank > 0 && i < run.length; ++i) lift(first + i, run.rank);
     });
   }
-  // Unpacked apart from the comparison, so that the compiler vectorises the latter.
-  Registers unpacked;
-  for (std::size_t i = 0; i < kRegisters; i += 4) {
-    const std::uint32_t quad = load_quad(&sketch[kHeaderSize + i / 4 * 3]);
-    const std::uint32_t spread = (quad & 0x3f) | (quad & 0xfc0) << 2 | (quad & 0x3f000) << 4 | (quad & 0xfc0000) << 6;
-    std::memcpy(&unpacked[i], &spread, 4);
+  std::size_t done = 0;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) done = merge_dense_avx2(registers, &sketch[kHeaderSize]);
+#endif
+  for (; done < kRegisters; done += 4) {
+    const std::uint32_t quad = load_quad(&sketch[kHeaderSize + done / 4 * 3]);
+    for (unsigned i = 0; i < 4; ++i) lift(done + i, quad >> 6 * i & 63);
   }
-  for (std::size_t i = 0; i < kRegisters; ++i) lift(i, unpacked[i]);
   return true;
 }
 
 std::uint64_t estimate(const Registers& registers) {
-  // Neighbours often have the same rank. Separate tallies keep their increments from waiting on each other.
-  std::array<Histogram, 4> tallies{};
-  for (std::size_t i = 0; i < kRegisters; i += 4) {
-    ++tallies[0][registers[i]];
-    ++tallies[1][registers[i + 1]];
-    ++tallies[2][registers[i + 2]];
-    ++tallies[3][registers[i + 3]];
-  }
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return estimate_from(tally_avx2(registers));
+#endif
   Histogram ranks{};
-  for (const Histogram& tally : tallies) {
-    for (std::size_t rank = 0; rank < ranks.size(); ++rank) ranks[rank] += tally[rank];
-  }
+  for (const std::uint8_t rank : registers) ++ranks[rank];
   return estimate_from(ranks);
 }
 

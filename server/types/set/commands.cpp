@@ -1,5 +1,6 @@
 #include "server/core/server.h"
 #include "server/types/collection/collections.h"
+#include "server/types/collection/member_prefetch.h"
 #include "server/types/collection/sampling.h"
 #include "server/types/set/set.h"
 
@@ -11,7 +12,11 @@ Status sadd(Call& call) {
   Set* const set = TRY(call.db.object_or_create<Set>(key));
   set->expect(call.args.remaining());
   std::size_t added = 0;
-  for (const std::string_view member : call.args.rest()) added += set->insert(member);
+  const Argv members = call.args.rest();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    prefetch_members(*set, i, members.size(), [&](std::size_t at) { return members[at]; });
+    added += set->insert(members[i]);
+  }
   if (added > 0) call.db.changed(key, Event::kSet, "sadd");
   return reply_count(call, added);
 }

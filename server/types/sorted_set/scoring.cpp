@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "server/types/collection/member_prefetch.h"
+
 namespace redoubt::server {
 
 Status add_members(Call& call, const Key& key, std::span<const Scored> members, AddOptions options) {
@@ -13,7 +15,9 @@ Status add_members(Call& call, const Key& key, std::span<const Scored> members, 
   std::size_t added = 0;
   std::size_t rescored = 0;
   std::optional<double> outcome;
-  for (const Scored& member : members) {
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    prefetch_members(*set, i, members.size(), [&](std::size_t at) { return members[at].name.bytes(); });
+    const Scored& member = members[i];
     set->update(member.name.bytes(), [&](std::optional<double> old) -> std::optional<double> {
       if (old ? options.only_new : options.only_existing) return std::nullopt;
       const double score = options.increment && old ? *old + member.score : member.score;
