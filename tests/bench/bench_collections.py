@@ -6,7 +6,7 @@ from typing import Callable, Iterator, Sequence
 from harness import Server
 
 from .frame import Bench, Row, compared
-from .load import Words, pinned, send_all, start
+from .load import Words, encoded, pinned, send_all, start
 
 
 def name(number: int) -> str:
@@ -48,13 +48,14 @@ def filling(value_type: str, key: str, size: int) -> Iterator[Words]:
 
 def micros_per_command(bench: Bench, servers: dict[str, Server], commands: Sequence[Words]) -> Row:
     """Every server runs the same commands, a fifth in each round."""
+    requests = encoded(commands)
     share = len(commands) // 5
     rounds = {kind: iter(range(0, len(commands), share)) for kind in servers}
 
     def measure(kind: str) -> float:
         first = next(rounds[kind])
         before = servers[kind].cpu_seconds()
-        send_all(servers[kind], commands[first : first + share])
+        send_all(servers[kind], requests[first : first + share])
         return (servers[kind].cpu_seconds() - before) * 1e6 / share
 
     return compared(bench.interleaved(list(servers), 5, measure), "lower")
@@ -75,8 +76,9 @@ def as_it_grows(bench: Bench, costs: Callable[[dict[str, Server], int], dict[str
 
 def run(bench: Bench) -> None:
     def costs(servers: dict[str, Server], size: int) -> dict[str, Row]:
+        contents = encoded(words for value_type in ELEMENTS for words in filling(value_type, value_type, size))
         for server in servers.values():
-            send_all(server, (words for value_type in ELEMENTS for words in filling(value_type, value_type, size)))
+            send_all(server, contents)
         rows = {}
         for label, make in WORKLOADS.items():
             samples = bench.size(2000 if label.startswith(("LRANGE", "LINDEX")) else 20_000, 100)

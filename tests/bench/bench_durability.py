@@ -9,7 +9,7 @@ from .frame import Bench, Row, compared
 from .load import GET, SET, Words, latency_micros, redis_benchmark, sequences_a_second, valkey_benchmark
 
 ASYNC = "Redoubt async"
-WAIT = ["WAIT", 2, 0]
+WAIT = ["WAIT", "2", "0"]
 
 
 def start_primaries(bench: Bench, lab: Lab) -> dict[str, Server]:

@@ -1,13 +1,14 @@
 """Resident memory: for each key and element, after deletions and under churn. And the CPU of an idle fleet."""
 
 import time
-from typing import Callable
+from typing import Callable, Sequence
 
 from harness import Lab, Server
+from harness.process import Process
 
 from .bench_collections import ELEMENTS, filling, name
 from .frame import Bench, Row, compared
-from .load import VALUE, for_each_key, send_all, start
+from .load import VALUE, encoded, for_each_key, send_all, start
 
 
 def growth(lab: Lab, kind: str, fill: Callable[[Server], None]) -> int:
@@ -30,7 +31,7 @@ def sizes(bench: Bench, lab: Lab, kinds: list[str]) -> list[Row]:
     add("key with a TTL", keys, lambda server: for_each_key(server, f"SET {{}} {VALUE} EX 100000", range(keys)))
     for value_type in ELEMENTS:
         for size in bench.size((10, 100, elements), (10,)):
-            commands = [words for key in range(elements // size) for words in filling(value_type, name(key), size)]
+            commands = encoded(words for key in range(elements // size) for words in filling(value_type, name(key), size))
             add(f"element, {value_type} of {size:,}", elements, lambda server: send_all(server, commands))
     return rows
 
@@ -59,7 +60,11 @@ def life_cycle(bench: Bench, lab: Lab, kinds: list[str]) -> list[Row]:
 
 def idle_fleet(bench: Bench, lab: Lab) -> list[Row]:
     fleet = lab.fleet()
-    parts = {"three nodes": fleet.create_group("idle"), "three sentinels": fleet.sentinels, "clusterd": [fleet.clusterd]}
+    parts: dict[str, Sequence[Process]] = {
+        "three nodes": fleet.create_group("idle"),
+        "three sentinels": fleet.sentinels,
+        "clusterd": [fleet.clusterd],
+    }
     seconds = bench.size(10, 0.1)
     before = {part: sum(each.cpu_seconds() for each in processes) for part, processes in parts.items()}
     time.sleep(seconds)

@@ -136,15 +136,15 @@ def run(bench: Bench) -> None:
     keys, fields = bench.size((2_000_000, 3_000_000), (2000, 3000))
     # Ten times the keys need about 6 GB. On a smaller machine, a tenth shows the same growth.
     other = keys * 10 if psutil.virtual_memory().available > 7e9 else keys // 10
+    everyone = ["redoubt", *bench.peers()]
     cases = [
-        (f"half of {keys:,} keys", strings, keys, 8191, 3),
-        (f"a hash of {fields:,} fields", hash_fields, fields, 0, 3),
-        (f"one slot out of {keys:,} keys", strings, keys, 0, 1),
-        (f"half of {other:,} keys", strings, other, 8191, 1),
+        (f"half of {keys:,} keys", strings, keys, 8191, everyone, 3),
+        (f"a hash of {fields:,} fields", hash_fields, fields, 0, everyone, 3),
+        (f"one slot out of {keys:,} keys", strings, keys, 0, everyone, 1),
+        (f"half of {other:,} keys", strings, other, 8191, ["redoubt"], 1),
     ]
-    kinds = ["redoubt", *bench.peers()]
     tables: dict[str, list[Row]] = {}
-    for label, data, count, last_slot, rounds in cases[: bench.size(len(cases), 1)]:
+    for label, data, count, last_slot, kinds, rounds in cases[: bench.size(len(cases), 1)]:
         trials = bench.interleaved(kinds, rounds, lambda kind: trial(bench, kind, data(count), last_slot))
         for title in trials["redoubt"][0]:
             samples = {kind: [figures[title] for figures in trials[kind]] for kind in kinds}

@@ -52,7 +52,7 @@ def expiry(lab: Lab, kind: str, keys: int) -> tuple[float, ...]:
     deadline = time.time() + 0.1 + keys / 250_000
     count_up(server, keys, *SET, "PXAT", int(deadline * 1000))
     time.sleep(max(0, deadline - 0.05 - time.time()))
-    wait = longest_wait(server, lambda: eventually(lambda: server.call("DBSIZE") == 0, 300, "every key to expire"))
+    wait = longest_wait(server, lambda: eventually(lambda: not server.call("DBSIZE"), 300, "every key to expire"))
     server.kill()
     return (wait,)
 

@@ -8,7 +8,7 @@ from harness import Server
 
 from .bench_collections import as_it_grows, micros_per_command, name
 from .frame import Bench, Row
-from .load import Words, send_all
+from .load import Words, encoded, send_all
 
 TRIVIAL = "return 1"
 LIMITER = """
@@ -51,8 +51,9 @@ def filling(size: int) -> Iterator[Words]:
 
 def run(bench: Bench) -> None:
     def costs(servers: dict[str, Server], size: int) -> dict[str, Row]:
+        contents = encoded(filling(size))
         for server in servers.values():
-            send_all(server, filling(size))
+            send_all(server, contents)
         rows = {}
         for label, make in WORKLOADS.items():
             samples = bench.size(5000 if label.startswith(("XRANGE", "BITCOUNT", "PFCOUNT")) else 20_000, 100)

@@ -8,7 +8,7 @@ from typing import Iterator
 from harness import Server
 
 from .frame import Bench, Row, compared
-from .load import send_all, start
+from .load import encoded, send_all, start
 
 DIMENSIONS = 128
 BREADTHS = (10, 20, 40, 80, 160)
@@ -31,19 +31,21 @@ def curve(server: Server, queries: list[bytes], rounds: int) -> list[tuple[float
         for breadth in BREADTHS:
             searches = [["VSIM", "set", "FP32", query, "EF", breadth, "NOTHREAD"] for query in queries]
             hits = sum(len(truth.intersection(connection.call(*words))) for truth, words in zip(truths, searches))
+            requests = encoded(searches) * rounds
             began = time.perf_counter()
-            send_all(server, searches * rounds)
+            send_all(server, requests)
             points.append((hits / (10 * len(queries)), len(queries) * rounds / (time.perf_counter() - began)))
     return points
 
 
 def run(bench: Bench) -> None:
     size, asked, rounds = bench.size((100_000, 500, 10), (50, 3, 1))
+    contents = encoded(["VADD", "set", "FP32", vector, n] for n, vector in enumerate(vectors(1, size)))
     curves = {}
     with bench.lab() as lab:
         for kind in ["redoubt", *(peer for peer in bench.peers() if peer == "redis")]:
             server = start(lab, kind)
-            send_all(server, (["VADD", "set", "FP32", vector, n] for n, vector in enumerate(vectors(1, size))))
+            send_all(server, contents)
             curves[kind] = curve(server, list(vectors(2, asked)), rounds)
             server.kill()
     rows: list[Row] = [

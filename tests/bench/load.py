@@ -28,8 +28,11 @@ def pinned(server: Server) -> Server:
     return server
 
 
-def send_all(server: Server, commands: Iterable[Words], pipeline: int = 200) -> None:
-    requests = [encode(*words) for words in commands]
+def encoded(commands: Iterable[Words]) -> list[bytes]:
+    return [encode(*words) for words in commands]
+
+
+def send_all(server: Server, requests: Sequence[bytes], pipeline: int = 200) -> None:
     with server.raw(timeout=300) as connection:
         for first in range(0, len(requests), pipeline):
             batch = requests[first : first + pipeline]
