@@ -22,16 +22,26 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/tls/context.h"
 
 namespace redoubt::clusterd {
 
 namespace {
 
-control::Credentials credentials_of(const Options& options) {
-  return {options.fleet_secret,
+std::unique_ptr<tls::Context> load_tls(net::EventLoop& loop, const Options& options) {
+  if (!options.uses_tls()) return nullptr;
+  using Use = tls::Context::Use;
+  auto context = or_throw(tls::Context::load(options.tls, options.https ? Use::kServingToo : Use::kDialling));
+  context->follow_files(loop);
+  return context;
+}
+
+control::Credentials credentials_of(const control::FleetSecret& secret, const tls::Context* tls) {
+  return {&secret,
           {.program = control::Program::kClusterd,
            .id = random_hex(topology::kIdDigits),
-           .run = {random_hex(topology::kIdDigits)}}};
+           .run = {random_hex(topology::kIdDigits)}},
+          tls};
 }
 
 // The daemon keeps a link to every node.
@@ -51,12 +61,15 @@ class Daemon {
  public:
   Daemon(net::EventLoop& loop, const Options& options)
       : options_(options),
-        fleet_(loop, options.sentinels, credentials_of(options)),
-        links_(loop, fleet_),
+        secret_(loop, options.fleet_secret),
+        tls_(load_tls(loop, options)),
+        fleet_(loop, options.sentinels, credentials_of(secret_, tls_if(options.tls_to_fleet))),
+        links_(loop, fleet_, tls_if(options.tls_to_stock)),
         monitor_(loop, fleet_, links_),
         jobs_(loop, fleet_, links_),
         context_{loop, fleet_, links_, monitor_, jobs_},
-        access_(fleet_, options.admin_token, options.fleet_secret),
+        access_(
+            fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
         audit_(loop, fleet_),
         idempotency_(fleet_),
         events_(loop, fleet_, access_, [this](const topology::Event& event) { on_event(event); }),
@@ -77,10 +90,13 @@ class Daemon {
         loop, options.listen, options.limits,
         {.on_request = [this](http::Request request, const auto& responder) { serve(std::move(request), responder); },
          .on_refusal = word_refusal,
-         .on_response = add_common_headers}));
+         .on_response = add_common_headers},
+        tls_if(options.https)));
   }
 
  private:
+  const tls::Context* tls_if(bool wanted) const { return wanted ? tls_.get() : nullptr; }
+
   void serve(http::Request request, const std::shared_ptr<http::Responder>& responder) {
     if (is_api_target(request.target)) return gateway_.serve(std::move(request), responder);
     // HAProxy's checks use OPTIONS unless told otherwise.
@@ -114,6 +130,8 @@ class Daemon {
   }
 
   const Options& options_;
+  control::FleetSecret secret_;
+  std::unique_ptr<tls::Context> tls_;
   RouteTable routes_;
   Fleet fleet_;
   NodeLinks links_;
@@ -139,7 +157,8 @@ void run_daemon(const Options& options) {
   net::EventLoop loop;
   loop.on_signals({SIGINT, SIGTERM}, [&](int) { loop.stop(); });
   Daemon daemon(loop, options);
-  log::info("redoubt-clusterd {} serves http://{}", version(), net::to_string(options.listen));
+  log::info("redoubt-clusterd {} serves {}://{}", version(), options.https ? "https" : "http",
+            net::to_string(options.listen));
   loop.run();
 }
 

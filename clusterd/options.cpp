@@ -19,6 +19,10 @@ struct Given {
   std::vector<std::string> webhook_events{"*"};
   std::string webhook_secret_file;
   std::int64_t request_timeout_ms = http::ServerLimits().request_time.count();
+  tls::Options tls{.auth_clients = tls::Options::ClientCertificates::kNo};  // Few browsers have one.
+  bool https = false;
+  bool tls_cluster = false;
+  bool tls_replication = false;
   std::string logfile;
   log::Level level = log::Level::kInfo;
 };
@@ -31,7 +35,7 @@ void declare(config::Settings& settings, Given& given) {
   add("sentinels", config::comma_list(given.sentinels), "Sentinels to start from, as host:port; the rest are learnt.");
   add("dir", config::text(given.dir), "Where admin.token is made if no admin token is configured.");
   add("fleet-secret-file", config::text(given.fleet_secret_file),
-      "A file with the fleet secret, in place of REDOUBT_FLEET_SECRET.");
+      "A file with the fleet secret, in place of REDOUBT_FLEET_SECRET. It is read again every second.");
   add("admin-token-file", config::text(given.admin_token_file),
       "A file with the admin token, in place of REDOUBT_ADMIN_TOKEN.");
   add("webhooks", config::words(given.webhooks), "URLs to which each event is posted.", /*secret=*/true);
@@ -41,6 +45,11 @@ void declare(config::Settings& settings, Given& given) {
       "A file with the key that signs webhook bodies, in place of REDOUBT_WEBHOOK_SECRET.");
   add("request-timeout-ms", config::integer(given.request_timeout_ms, 100, 600'000),
       "How long a client may take to send one request.");
+  add("https", config::boolean(given.https), "Serve HTTPS on `listen`, with `tls-cert-file`.");
+  add("tls-cluster", config::boolean(given.tls_cluster), "Use TLS to reach the sentinels and Redoubt's nodes.");
+  add("tls-replication", config::boolean(given.tls_replication),
+      "The same, and to reach supervised stock servers too.");
+  tls::declare_settings(settings, given.tls);
   add("logfile", config::text(given.logfile), "The log's file; empty means standard output.");
   add("loglevel", config::choice(given.level, {"debug", "notice", "warning", "error", "nothing"}),
       "The least level that is logged.");
@@ -65,8 +74,13 @@ Result<Options> resolve(const Given& given) {
   options.webhook_events = given.webhook_events;
   options.webhook_secret = TRY(config::read_secret("REDOUBT_WEBHOOK_SECRET", given.webhook_secret_file));
   options.limits.request_time = Millis(given.request_timeout_ms);
-  options.fleet_secret = TRY(config::read_secret("REDOUBT_FLEET_SECRET", given.fleet_secret_file));
-  if (options.fleet_secret.empty()) return error("no fleet secret: set REDOUBT_FLEET_SECRET or fleet-secret-file");
+  options.fleet_secret = TRY(control::FleetSecret::read(given.fleet_secret_file));
+  if (options.fleet_secret.values.empty())
+    return error("no fleet secret: set REDOUBT_FLEET_SECRET or fleet-secret-file");
+  options.tls = given.tls;
+  options.https = given.https;
+  options.tls_to_fleet = given.tls_cluster || given.tls_replication;
+  options.tls_to_stock = given.tls_replication;
   log::set_level(given.level);
   TRY(log::open(given.logfile));
   options.admin_token = TRY(load_admin_token(given.admin_token_file, given.dir));
@@ -84,6 +98,7 @@ Options load_options(int argc, const char* const* argv) {
       {.name = "redoubt-clusterd", .summary = "Serves the REST API and the web UI, and runs jobs."});
   Options options = or_throw(resolve(given));
   loaded.warn_of_ignored();
+  if (!options.uses_tls()) tls::warn_if_unused(options.tls, "https or tls-cluster");
   return options;
 }
 

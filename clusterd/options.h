@@ -3,19 +3,27 @@
 #include <string>
 #include <vector>
 
+#include "common/control/fleet_secret.h"
 #include "common/http/server.h"
+#include "common/tls/options.h"
 
 namespace redoubt::clusterd {
 
 struct Options {
   net::Address listen;
   std::vector<net::Address> sentinels;
-  std::string fleet_secret;
+  control::FleetSecret::Source fleet_secret;
   std::string admin_token;
   std::vector<std::string> webhooks;
   std::vector<std::string> webhook_events;  // Patterns of event types.
   std::string webhook_secret;
   http::ServerLimits limits;
+  tls::Options tls;
+  bool https = false;
+  bool tls_to_fleet = false;
+  bool tls_to_stock = false;
+
+  bool uses_tls() const { return https || tls_to_fleet || tls_to_stock; }
 };
 
 // Reads the config file, flags and secrets, and opens the log. Throws StartupError.

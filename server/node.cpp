@@ -12,6 +12,7 @@
 #include "server/core/listeners.h"
 #include "server/core/process.h"
 #include "server/core/shutdown.h"
+#include "server/core/tls_module.h"
 #include "server/core/turns.h"
 #include "server/fleet/membership.h"
 #include "server/generic/commands.h"
@@ -54,6 +55,7 @@ void add_modules(Server& server) {
   server.add<Process>();
   server.add<Shutdown>();
   server.add<Turns>();
+  server.add<Tls>();
   server.add<Listeners>();
   server.add<Blocking>();
   server.add<Transactions>();

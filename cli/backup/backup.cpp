@@ -31,8 +31,8 @@ Result<std::int64_t> stream_offset(net::BlockingClient& node) {
 }
 
 // So that the copy holds every write acknowledged before it began, and all of a slot that has just moved in.
-Status await_primary(net::BlockingClient& replica, const net::Address& primary_address) {
-  net::BlockingClient primary = TRY(connect_to_node(primary_address));
+Status await_primary(net::BlockingClient& replica, const Shard& shard) {
+  net::BlockingClient primary = TRY(connect_to_node(shard, shard.primary));
   const std::int64_t wanted = TRY(stream_offset(primary));
   const Instant deadline = monotonic_now() + Seconds(30);
   while (TRY(stream_offset(replica)) < wanted) {
@@ -92,8 +92,8 @@ Result<BackupPart> copy_from(const net::Address& address, const Shard& shard, co
                   .node = to_string(address),
                   .epoch = shard.epoch};
   if (!aof::is_file_name(part.file)) return error("the name of group {} cannot name a file", quote(shard.group));
-  net::BlockingClient node = TRY(connect_to_node(address));
-  if (address != shard.primary) TRY(await_primary(node, shard.primary));
+  net::BlockingClient node = TRY(connect_to_node(shard, address));
+  if (address != shard.primary) TRY(await_primary(node, shard));
   TRY(download(node, directory + "/" + part.file, part));
   return part;
 }

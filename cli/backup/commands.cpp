@@ -4,6 +4,7 @@
 
 #include "cli/backup/operations.h"
 #include "cli/frame/api.h"
+#include "cli/frame/tls.h"
 
 namespace redoubt::cli {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 const Option kGroup = text("--group", "A group's name.");
 const Option kCluster = text("--cluster", "A cluster's name.");
 const Option kNode = text("--node", "The host:port of a server outside any fleet.");
+const Option kTls = flag("--tls", "Reach the nodes over TLS, with --cacert, --cert and --key.");
 
 Outcome refuse_json(const Arguments& arguments) {
   if (arguments.has("--json")) return Failure(Exit::kUsage, "this command has no JSON output");
@@ -19,9 +21,10 @@ Outcome refuse_json(const Arguments& arguments) {
 
 Result<Selection, Failure> selection_of(const Arguments& arguments, int least) {
   TRY(refuse_json(arguments));
-  const Selection selection{arguments.text(kGroup.name), arguments.text(kCluster.name), arguments.text(kNode.name)};
+  Selection selection{arguments.text(kGroup.name), arguments.text(kCluster.name), arguments.text(kNode.name)};
   const int given = !selection.group.empty() + !selection.cluster.empty() + !selection.node.empty();
   if (given < least || given > 1) return Failure(Exit::kUsage, "give one of --group, --cluster and --node");
+  if (arguments.has(kTls.name)) selection.tls = TRY(load_tls(arguments));
   return selection;
 }
 
@@ -62,14 +65,14 @@ Outcome check(const Arguments& arguments) {
 void add_backup_commands(Commands& commands) {
   commands.push_back({"backup",
                       "Copy every group's data, or the chosen ones', from replicas into a directory.",
-                      {required(text("directory", "Where backups are kept.")), kGroup, kCluster, kNode,
+                      {required(text("directory", "Where backups are kept.")), kGroup, kCluster, kNode, kTls,
                        integer("--keep", "Keep only this many backups."),
                        text("--ship", "A shell command to run afterwards, given the backup as $REDOUBT_BACKUP.")},
                       "redoubt backup /var/backups/redoubt --keep 7",
                       backup});
   commands.push_back({"restore",
                       "Verify a backup, and fill an empty group or cluster from it.",
-                      {required(text("path", "A backup, or an RDB file.")), kGroup, kCluster, kNode,
+                      {required(text("path", "A backup, or an RDB file.")), kGroup, kCluster, kNode, kTls,
                        text("--from", "A group or cluster in the backup, if it holds several.")},
                       "redoubt restore /var/backups/redoubt/20270301T020000.000Z --cluster shop",
                       restore});

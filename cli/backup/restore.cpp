@@ -74,7 +74,7 @@ class Pipeline {
 class Restorer final : public rdb::FileVisitor {
  public:
   Status connect(const Shard& shard, std::uint64_t highest_db) {
-    net::BlockingClient node = TRY(connect_to_node(shard.primary));
+    net::BlockingClient node = TRY(connect_to_node(shard, shard.primary));
     if (TRY(node.call({"INFO", "keyspace"})).text.find("keys=") != std::string::npos) {
       return error("{} is not empty, and a restore fills only empty groups", to_string(shard.primary));
     }

@@ -62,8 +62,10 @@ Result<Shard> shard_of(const ApiGroup& group, const ApiTopology& topology) {
 
 Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTopology& fetch_topology) {
   if (!selection.node.empty()) {
-    return std::vector{
-        Shard{.group = "node", .slots = SlotSet::all(), .primary = TRY(net::parse_address(selection.node))}};
+    return std::vector{Shard{.group = "node",
+                             .slots = SlotSet::all(),
+                             .primary = TRY(net::parse_address(selection.node)),
+                             .tls = selection.tls}};
   }
   const ApiTopology topology = TRY(json::decode<ApiTopology>(TRY(fetch_topology())));
   if (topology.stale) return Error{"redoubt-clusterd has lost the sentinels, so its topology may be out of date"};
@@ -71,7 +73,7 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
   for (const ApiGroup& group : topology.groups) {
     if (!selection.group.empty() && group.name != selection.group) continue;
     if (!selection.cluster.empty() && group.cluster != selection.cluster) continue;
-    shards.push_back(TRY(shard_of(group, topology)));
+    shards.emplace_back(TRY(shard_of(group, topology))).tls = selection.tls;
   }
   if (!shards.empty()) return shards;
   if (!selection.group.empty()) return error("there is no group named {}", selection.group);
@@ -79,8 +81,8 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
   return Error{"the fleet has no groups"};
 }
 
-Result<net::BlockingClient> connect_to_node(const net::Address& address) {
-  net::BlockingClient node = TRY(net::BlockingClient::dial(address, Seconds(60)));
+Result<net::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address) {
+  net::BlockingClient node = TRY(net::BlockingClient::dial(address, Seconds(60), shard.tls.get()));
   if (const char* password = std::getenv("REDOUBT_NODE_PASSWORD")) {
     const char* user = std::getenv("REDOUBT_NODE_USER");
     TRY(node.call({"AUTH", user == nullptr ? "default" : user, password}));

@@ -17,13 +17,15 @@ struct Shard {
   std::uint64_t epoch = 0;
   net::Address primary;
   std::vector<net::Address> replicas;  // Those that are up.
+  std::shared_ptr<const tls::Context> tls;
 };
 
-// At most one is set. None means every group.
+// At most one name is set. None means every group.
 struct Selection {
   std::string group;
   std::string cluster;
-  std::string node;  // A server outside any fleet, so the API is not asked.
+  std::string node;                         // A server outside any fleet, so the API is not asked.
+  std::shared_ptr<const tls::Context> tls;  // For reaching the nodes; null for plain links.
 };
 
 using FetchTopology = std::function<Result<std::string>()>;  // The body of GET /topology.
@@ -31,6 +33,6 @@ using FetchTopology = std::function<Result<std::string>()>;  // The body of GET 
 Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTopology& fetch_topology);
 
 // Logs in with REDOUBT_NODE_PASSWORD and REDOUBT_NODE_USER, if they are set.
-Result<net::BlockingClient> connect_to_node(const net::Address& address);
+Result<net::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address);
 
 }  // namespace redoubt::cli

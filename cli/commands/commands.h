@@ -10,6 +10,7 @@ void add_cluster_commands(Commands& commands);   // cluster, job
 void add_admin_commands(Commands& commands);     // sentinel, token, audit
 void add_backup_commands(Commands& commands);    // backup, restore, check
 void add_apply_command(Commands& commands);
+void add_certs_command(Commands& commands);
 void add_demo_command(Commands& commands);
 
 }  // namespace redoubt::cli

@@ -38,19 +38,29 @@ Outcome show_and_wait(const Session& session, const LocalFleet& fleet, const std
       net::parse_address(field(TRY(session.api.get(path_to("/groups", group))), "primary")).take();
   json::array sentinels;
   for (const net::Address& sentinel : fleet.sentinels()) sentinels.emplace_back(net::to_string(sentinel));
-  const json::object shown{{"url", fleet.url()},
-                           {"login_link", fmt::format("{}/#token={}", fleet.url(), fleet.token())},
-                           {"token_file", fleet.directory() + "/admin.token"},
-                           {"group", group},
-                           {"primary", net::to_string(primary)},
-                           {"sentinels", sentinels}};
+  json::object shown{{"url", fleet.url()},
+                     {"login_link", fmt::format("{}/#token={}", fleet.url(), fleet.token())},
+                     {"token_file", fleet.directory() + "/admin.token"},
+                     {"group", group},
+                     {"primary", net::to_string(primary)},
+                     {"sentinels", sentinels}};
+  std::string trust;
+  std::string client_flags = session.arguments.has("--cluster") ? " -c" : "";
+  if (session.arguments.has("--tls")) {
+    shown["ca_cert_file"] = fleet.tls_file("ca.crt");
+    shown["client_cert_file"] = fleet.tls_file("client.crt");
+    shown["client_key_file"] = fleet.tls_file("client.key");
+    trust = " --cacert " + fleet.tls_file("ca.crt");
+    client_flags +=
+        fmt::format(" --tls{} --cert {} --key {}", trust, fleet.tls_file("client.crt"), fleet.tls_file("client.key"));
+  }
   session.show(shown, [&](const json::value& facts) {
     print_line();
     print_line("  Web UI        " + field(facts, "login_link"));
-    print_line(fmt::format("  Connect       redis-cli{} -p {}", session.arguments.has("--cluster") ? " -c" : "",
-                           primary.port));
+    if (!trust.empty()) print_line("                The browser will warn: it does not know this trial's authority.");
+    print_line(fmt::format("  Connect       redis-cli{} -p {}", client_flags, primary.port));
     print_line(fmt::format("  Sentinels     {} (group {})", as_words(facts.at("sentinels")), group));
-    print_line(fmt::format("  Command line  redoubt --url {} --token-file {} status", fleet.url(),
+    print_line(fmt::format("  Command line  redoubt --url {}{} --token-file {} status", fleet.url(), trust,
                            field(facts, "token_file")));
     print_line(fmt::format("  Failover      kill -9 {}", fleet.process_of(primary)));
     print_line();
@@ -74,7 +84,7 @@ Outcome run(const Arguments& arguments, LocalFleet& fleet) {
 Outcome demo(const Arguments& arguments) {
   if (arguments.has("--cluster") && arguments.has("--failover"))
     return Failure(Exit::kUsage, "choose one of --cluster and --failover");
-  LocalFleet fleet;
+  LocalFleet fleet(arguments.has("--tls"));
   const Outcome outcome = run(arguments, fleet);
   if (outcome || interrupted()) return {};
   fleet.keep_files();
@@ -89,7 +99,8 @@ void add_demo_command(Commands& commands) {
       {"demo",
        "Run a whole fleet on this machine, until Ctrl-C.",
        {flag("--failover", "Write, kill the primary, print the gap and the count of lost writes, and stop."),
-        flag("--cluster", "Start a cluster of three groups instead of one group.")},
+        flag("--cluster", "Start a cluster of three groups instead of one group."),
+        flag("--tls", "Use TLS on every link, with certificates made for this run.")},
        "redoubt demo --failover",
        demo});
 }

@@ -17,8 +17,8 @@ constexpr std::string_view kKey = "demo:writes";
 
 class SentinelClient {
  public:
-  SentinelClient(net::BlockingClient sentinel, std::string group)
-      : sentinel_(std::move(sentinel)), group_(std::move(group)) {}
+  SentinelClient(const LocalFleet& fleet, net::BlockingClient sentinel, std::string group)
+      : fleet_(fleet), sentinel_(std::move(sentinel)), group_(std::move(group)) {}
 
   // After any failure, the next call asks the sentinel again.
   Result<resp::Value> call(std::initializer_list<std::string_view> request) {
@@ -26,7 +26,7 @@ class SentinelClient {
       const resp::Value where = TRY(sentinel_.call({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", group_}));
       if (where.items.size() != 2) return error("the sentinel names no primary");
       address_ = TRY(net::parse_address(where.items[0].text + ":" + where.items[1].text));
-      primary_.emplace(TRY(net::BlockingClient::dial(address_, kPatience)));
+      primary_.emplace(TRY(fleet_.dial(address_, kPatience)));
     }
     Result<resp::Value> reply = primary_->call(request);
     if (!reply) primary_.reset();
@@ -36,6 +36,7 @@ class SentinelClient {
   const net::Address& primary() const { return address_; }
 
  private:
+  const LocalFleet& fleet_;
   net::BlockingClient sentinel_;
   std::string group_;
   net::Address address_;
@@ -46,7 +47,7 @@ class SentinelClient {
 
 Result<FailoverResult> write_through_failover(LocalFleet& fleet, const std::string& group) {
   std::signal(SIGPIPE, SIG_IGN);
-  SentinelClient client(TRY(net::BlockingClient::dial(fleet.sentinels().front(), kPatience)), group);
+  SentinelClient client(fleet, TRY(fleet.dial(fleet.sentinels().front(), kPatience)), group);
   FailoverResult result;
   std::set<std::string> acknowledged;
   const Instant began = monotonic_now();

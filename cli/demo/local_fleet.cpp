@@ -8,11 +8,12 @@
 #include <csignal>
 #include <filesystem>
 
+#include "cli/certs/authority.h"
 #include "common/base/files.h"
 #include "common/base/random.h"
-#include "common/net/blocking_client.h"
 #include "common/net/connection.h"
 #include "common/net/event_loop.h"
+#include "common/tls/context.h"
 
 namespace redoubt::cli {
 
@@ -61,7 +62,7 @@ bool interrupted(Millis time) {
   return seen;
 }
 
-LocalFleet::LocalFleet() : token_("rdt_" + random_hex(32)), secret_(random_hex(48)) {
+LocalFleet::LocalFleet(bool with_tls) : with_tls_(with_tls), token_("rdt_" + random_hex(32)), secret_(random_hex(48)) {
   const sigset_t signals = stop_signals();
   sigprocmask(SIG_BLOCK, &signals, nullptr);
 }
@@ -79,6 +80,15 @@ Result<net::Address> LocalFleet::claim_address(std::uint16_t preferred_port) con
   return TRY(net::Listener::open(loop, {"127.0.0.1", 0}, [](auto) {}))->address();
 }
 
+Status LocalFleet::make_certificates() {
+  TRY(ensure_authority(directory_ + "/tls"));
+  for (const CertificateRequest& request : trial_requests()) TRY(issue_certificate(directory_ + "/tls", request));
+  const tls::Options client{.own = {tls_file("client.crt"), tls_file("client.key")},
+                            .ca_cert_file = tls_file("ca.crt")};
+  tls_ = TRY(tls::Context::load(client, tls::Context::Use::kDialling));
+  return {};
+}
+
 Status LocalFleet::launch(const std::string& part, const net::Address& address, std::vector<std::string> flags) {
   const std::string home = fmt::format("{}/{}-{}", directory_, part, address.port);
   TRY(prepare_directory(home));
@@ -86,6 +96,17 @@ Status LocalFleet::launch(const std::string& part, const net::Address& address, 
   if (!log) return errno_error(home + ".log");
   const std::string program = fs::read_symlink("/proc/self/exe").replace_filename("redoubt-" + part);
   flags.insert(flags.begin(), {program, "--dir", home});
+  const std::string port = std::to_string(address.port);
+  if (part == "clusterd") {
+    flags.insert(flags.end(), {"--listen", to_string(address), "--https", with_tls_ ? "yes" : "no"});
+  } else {
+    flags.insert(flags.end(), {"--bind", address.host, "--port", with_tls_ ? "0" : port});
+    if (with_tls_) flags.insert(flags.end(), {"--tls-port", port});
+  }
+  if (with_tls_) {
+    flags.insert(flags.end(), {"--tls-cluster", "yes", "--tls-ca-cert-file", tls_file("ca.crt"), "--tls-cert-file",
+                               tls_file("redoubt.crt"), "--tls-key-file", tls_file("redoubt.key")});
+  }
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) return errno_error("fork");
@@ -111,18 +132,18 @@ Outcome LocalFleet::start() {
   directory_ = pattern;
   const auto start_all = [this]() -> Status {
     TRY(replace_file(directory_ + "/admin.token", token_ + "\n", 0600));
+    if (with_tls_) TRY(make_certificates());
     std::string peers;
     for (const std::uint16_t port : {26379, 26380, 26381}) {
       sentinels_.push_back(TRY(claim_address(port)));
       peers += (peers.empty() ? "" : ",") + net::to_string(sentinels_.back());
     }
     for (const net::Address& sentinel : sentinels_) {
-      TRY(launch("sentinel", sentinel,
-                 {"--bind", sentinel.host, "--port", std::to_string(sentinel.port), "--peers", peers}));
+      TRY(launch("sentinel", sentinel, {"--peers", peers}));
     }
     const net::Address daemon = TRY(claim_address(8080));
-    url_ = "http://" + net::to_string(daemon);
-    return launch("clusterd", daemon, {"--listen", net::to_string(daemon), "--sentinels", peers});
+    url_ = (with_tls_ ? "https://" : "http://") + net::to_string(daemon);
+    return launch("clusterd", daemon, {"--sentinels", peers});
   };
   if (const Status started = start_all(); !started) return Failure(started.error());
   const Instant deadline = monotonic_now() + kStartTime;
@@ -137,10 +158,7 @@ Result<json::value, Failure> LocalFleet::add_group(const std::string& name, int 
   json::array addresses;
   for (int i = 0; i < nodes; ++i) {
     const Result<net::Address> node = claim_address(next_node_port_++);
-    const Status started =
-        node ? launch("server", *node,
-                      {"--bind", node->host, "--port", std::to_string(node->port), "--save", "", "--managed", "yes"})
-             : node.error();
+    const Status started = node ? launch("server", *node, {"--save", "", "--managed", "yes"}) : node.error();
     if (!started) return Failure(started.error());
     addresses.emplace_back(net::to_string(*node));
   }

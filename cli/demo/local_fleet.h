@@ -9,13 +9,13 @@
 
 #include "cli/frame/api.h"
 #include "common/base/time.h"
-#include "common/net/address.h"
+#include "common/net/blocking_client.h"
 
 namespace redoubt::cli {
 
 class LocalFleet {
  public:
-  LocalFleet();
+  explicit LocalFleet(bool with_tls);
   LocalFleet(const LocalFleet&) = delete;
   ~LocalFleet();  // Ends every child, and removes the directory unless keep_files() was called.
 
@@ -26,7 +26,12 @@ class LocalFleet {
   void kill_node(const net::Address& address);
   void keep_files() { keep_files_ = true; }
 
-  Api api() const { return {url_, token_}; }
+  Api api() const { return {url_, token_, tls_}; }
+  // As a client of the fleet.
+  Result<net::BlockingClient> dial(const net::Address& address, Millis patience) const {
+    return net::BlockingClient::dial(address, patience, tls_.get());
+  }
+  std::string tls_file(std::string_view name) const { return fmt::format("{}/tls/{}", directory_, name); }
   const std::string& url() const { return url_; }
   const std::string& token() const { return token_; }
   const std::string& directory() const { return directory_; }
@@ -35,9 +40,12 @@ class LocalFleet {
 
  private:
   Result<net::Address> claim_address(std::uint16_t preferred_port) const;
+  Status make_certificates();
   // Starts redoubt-<part>, and waits until it accepts connections.
   Status launch(const std::string& part, const net::Address& address, std::vector<std::string> flags);
 
+  bool with_tls_;
+  std::shared_ptr<const tls::Context> tls_;
   std::string directory_;
   std::string token_;
   std::string secret_;

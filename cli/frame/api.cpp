@@ -3,6 +3,8 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "cli/frame/tls.h"
+#include "common/base/text.h"
 #include "common/config/command_line.h"
 #include "common/http/client.h"
 #include "common/net/event_loop.h"
@@ -28,7 +30,7 @@ Result<Api, Failure> Api::of(const Arguments& arguments) {
   const char* from_environment = std::getenv("REDOUBT_URL");
   std::string url = from_environment != nullptr ? from_environment : "http://127.0.0.1:8080";
   if (arguments.has("--url")) url = arguments.text("--url");
-  if (url.find("://") == std::string::npos) url = "http://" + url;
+  if (url.find("://") == std::string::npos) url = (arguments.has("--cacert") ? "https://" : "http://") + url;
   while (url.ends_with('/')) url.pop_back();
   if (const Status usable = http::check_url(url); !usable) return Failure(Exit::kUsage, usable.error().message);
 
@@ -38,13 +40,15 @@ Result<Api, Failure> Api::of(const Arguments& arguments) {
   if (token->empty())
     return Failure(Exit::kForbidden, "no token: set REDOUBT_TOKEN or REDOUBT_ADMIN_TOKEN, or use --token-file");
   if (token->find_first_of("\r\n") != std::string::npos) return Failure(Exit::kForbidden, "a token is one line");
-  return Api(url, *token);
+  if (!to_lower(url).starts_with("https:")) return Api(url, *token, nullptr);
+  return Api(url, *token, TRY(load_tls(arguments)));
 }
 
 Result<std::string, Failure> Api::fetch(const std::string& path, http::FetchRequest request) const {
   request.url = fmt::format("{}/api/v1{}", url_, path);
   request.headers.emplace_back("Authorization", "Bearer " + token_);
   request.timeout = kPatience;
+  request.tls = tls_.get();
   net::EventLoop loop;
   Result<http::Response> response = Error{};
   const auto fetch = http::Fetch::start(loop, std::move(request), [&](Result<http::Response> outcome) {

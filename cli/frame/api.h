@@ -3,6 +3,7 @@
 
 #include <boost/json/value.hpp>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,10 @@
 
 namespace redoubt::http {
 struct FetchRequest;
+}
+
+namespace redoubt::tls {
+class Context;
 }
 
 namespace redoubt::cli {
@@ -24,8 +29,9 @@ struct Request {
 
 class Api {
  public:
-  Api(std::string url, std::string token) : url_(std::move(url)), token_(std::move(token)) {}
-  // From --url and --token-file, or the environment.
+  Api(std::string url, std::string token, std::shared_ptr<const tls::Context> tls)
+      : url_(std::move(url)), token_(std::move(token)), tls_(std::move(tls)) {}
+  // From the options that every command takes, or the environment.
   static Result<Api, Failure> of(const Arguments& arguments);
 
   Result<json::value, Failure> send(const Request& request) const;
@@ -40,6 +46,7 @@ class Api {
 
   std::string url_;
   std::string token_;
+  std::shared_ptr<const tls::Context> tls_;  // Null for an http URL.
 };
 
 // "/groups" and "a b" as "/groups/a%20b".

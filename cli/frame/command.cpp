@@ -55,7 +55,11 @@ int report(const Outcome& outcome) {
 
 std::vector<Option> common_options() {
   return {text("--url", "The cluster daemon. The default is REDOUBT_URL, or http://127.0.0.1:8080."),
-          text("--token-file", "A file that holds the token."), flag("--json", "Print JSON, for scripts."),
+          text("--token-file", "A file that holds the token."),
+          text("--cacert", "For TLS, the authorities to trust. The default is REDOUBT_CACERT, or the system's."),
+          text("--cert", "For TLS, a client certificate. The default is REDOUBT_CERT."),
+          text("--key", "The client certificate's key. The default is REDOUBT_KEY."),
+          flag("--json", "Print JSON, for scripts."),
           flag("--yes", "Do not ask before a disruptive step.")};
 }
 
@@ -70,7 +74,7 @@ int run_command_line(const Commands& commands, int argc, const char* const* argv
     const std::size_t space = command.path.find(' ');
     CLI::App& parent = space == std::string_view::npos ? root : *apps.at(command.path.substr(0, space));
     CLI::App& app = *parent.add_subcommand(std::string(command.path.substr(space + 1)), std::string(command.summary));
-    app.footer(fmt::format("Example:\n  {}\n\nSee redoubt --help for --url, --token-file, --json and --yes.",
+    app.footer(fmt::format("Example:\n  {}\n\nSee redoubt --help for --url, --token-file, TLS, --json and --yes.",
                            command.example));
     for (const Option& option : command.options) declare(app, option);
     apps[command.path] = &app;

@@ -46,8 +46,11 @@ bool has_credential(const http::Request& request) {
 
 Problem missing_credential() { return {401, "Send a token, as \"Authorization: Bearer TOKEN\"."}; }
 
-Access::Access(RecordStore& store, std::string_view admin_token, std::string fleet_secret)
-    : admin_hash_(sha256_hex(admin_token)), tokens_(store, "tokens"), cookies_(std::move(fleet_secret)) {
+Access::Access(RecordStore& store, std::string_view admin_token, Cookies::Secrets secrets, bool serves_https)
+    : admin_hash_(sha256_hex(admin_token)),
+      tokens_(store, "tokens"),
+      cookies_(std::move(secrets)),
+      serves_https_(serves_https) {
   tokens_.follow();
 }
 
@@ -103,7 +106,7 @@ std::optional<Actor> Access::find(const Credential& credential) const {
 Outcome Access::log_in(Call& call) const {
   const std::string_view token = bearer_token(call.request());
   if (token.empty()) return missing_credential();  // A cookie may not prolong itself.
-  const bool https = http::find_header(call.request().headers, "X-Forwarded-Proto") == "https";
+  const bool https = serves_https_ || http::find_header(call.request().headers, "X-Forwarded-Proto") == "https";
   http::Response response = json_response(200, session_json(call.actor()));
   response.headers.emplace_back("Set-Cookie", cookies_.issue(call.actor().name, sha256_hex(token), wall_now(), https));
   call.respond(std::move(response));

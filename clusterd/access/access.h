@@ -19,7 +19,7 @@ class Access {
  public:
   using OnActor = std::function<void(Result<Actor, Problem>)>;
 
-  Access(RecordStore& store, std::string_view admin_token, std::string fleet_secret);
+  Access(RecordStore& store, std::string_view admin_token, Cookies::Secrets secrets, bool serves_https);
 
   // May call `done` before it returns.
   void identify(const http::Request& request, OnActor done);
@@ -44,6 +44,7 @@ class Access {
   std::string admin_hash_;
   SharedList tokens_;
   Cookies cookies_;
+  bool serves_https_;
   LoginLimit limit_;
 };
 

@@ -1,5 +1,6 @@
 #include "clusterd/access/cookies.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "clusterd/access/secrets.h"
@@ -19,6 +20,10 @@ std::string signed_part(const SessionCookie& cookie) {
   return fmt::format("{}:{}:{}", cookie.token_name, count_of(cookie.expires), cookie.nonce);
 }
 
+std::string sign(const std::string& secret, const SessionCookie& cookie, std::string_view token_hash) {
+  return hmac_hex(secret, fmt::format("session {} {}", token_hash, signed_part(cookie)));
+}
+
 }  // namespace
 
 std::optional<SessionCookie> find_session_cookie(const http::Headers& headers) {
@@ -35,8 +40,9 @@ std::optional<SessionCookie> find_session_cookie(const http::Headers& headers) {
 std::string Cookies::issue(const std::string& token_name, std::string_view token_hash, UnixMillis now,
                            bool https) const {
   const SessionCookie cookie{token_name, now + kLifetime, random_hex(16)};
-  return fmt::format("{}{}:{}; Max-Age={}; {}{}", kPrefix, signed_part(cookie), sign(cookie, token_hash),
-                     kLifetime.count(), kAttributes, https ? "; Secure" : "");
+  return fmt::format("{}{}:{}; Max-Age={}; {}{}", kPrefix, signed_part(cookie),
+                     sign(secrets_().front(), cookie, token_hash), kLifetime.count(), kAttributes,
+                     https ? "; Secure" : "");
 }
 
 std::string Cookies::end(const std::optional<SessionCookie>& cookie, UnixMillis now) {
@@ -47,12 +53,10 @@ std::string Cookies::end(const std::optional<SessionCookie>& cookie, UnixMillis 
 }
 
 bool Cookies::accepts(const SessionCookie& cookie, std::string_view token_hash, UnixMillis now) const {
-  return same_secret(cookie.signature, sign(cookie, token_hash)) && now < cookie.expires &&
-         !ended_.contains(cookie.signature);
-}
-
-std::string Cookies::sign(const SessionCookie& cookie, std::string_view token_hash) const {
-  return hmac_hex(fleet_secret_, fmt::format("session {} {}", token_hash, signed_part(cookie)));
+  const auto signs = [&](const std::string& secret) {
+    return same_secret(cookie.signature, sign(secret, cookie, token_hash));
+  };
+  return std::ranges::any_of(secrets_(), signs) && now < cookie.expires && !ended_.contains(cookie.signature);
 }
 
 }  // namespace redoubt::clusterd

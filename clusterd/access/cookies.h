@@ -2,10 +2,12 @@
 // daemon of the fleet accepts it, and it dies with the token.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/time.h"
 #include "common/http/message.h"
@@ -25,7 +27,10 @@ class Cookies {
  public:
   static constexpr Seconds kLifetime = std::chrono::hours(12);
 
-  explicit Cookies(std::string fleet_secret) : fleet_secret_(std::move(fleet_secret)) {}
+  // The fleet secret's values as they are now. The first signs, and any is accepted.
+  using Secrets = std::function<std::vector<std::string>()>;
+
+  explicit Cookies(Secrets secrets) : secrets_(std::move(secrets)) {}
 
   // These two yield the value of a Set-Cookie header.
   std::string issue(const std::string& token_name, std::string_view token_hash, UnixMillis now, bool https) const;
@@ -33,9 +38,7 @@ class Cookies {
   bool accepts(const SessionCookie& cookie, std::string_view token_hash, UnixMillis now) const;
 
  private:
-  std::string sign(const SessionCookie& cookie, std::string_view token_hash) const;
-
-  std::string fleet_secret_;
+  Secrets secrets_;
   std::map<std::string, UnixMillis> ended_;  // By signature, until each would have expired.
 };
 

@@ -29,8 +29,8 @@ Result<resp::Value> checked(resp::Value value) {
 
 class NodeLinks::Peer {
  public:
-  Peer(net::EventLoop& loop, const Fleet& fleet, net::Address address)
-      : loop_(loop), fleet_(fleet), address_(std::move(address)) {}
+  Peer(net::EventLoop& loop, const Fleet& fleet, const tls::Context* stock_tls, net::Address address)
+      : loop_(loop), fleet_(fleet), stock_tls_(stock_tls), address_(std::move(address)) {}
 
   void send(std::vector<std::string> arguments, OnReply done) {
     connect();
@@ -77,7 +77,8 @@ class NodeLinks::Peer {
                                    .on_close = on_close});
       return;
     }
-    plain_ = net::Connection::dial(loop_, address_, {.on_data = [this] { read_plain(); }, .on_close = on_close});
+    plain_ =
+        net::Connection::dial(loop_, address_, {.on_data = [this] { read_plain(); }, .on_close = on_close}, stock_tls_);
     if (!login->password.empty()) {
       send({"AUTH", login->user.empty() ? "default" : login->user, login->password}, [](const auto&) {});
     }
@@ -117,6 +118,7 @@ class NodeLinks::Peer {
 
   net::EventLoop& loop_;
   const Fleet& fleet_;
+  const tls::Context* stock_tls_;
   net::Address address_;
   std::unique_ptr<control::Link> link_;
   std::unique_ptr<net::Connection> plain_;
@@ -126,7 +128,8 @@ class NodeLinks::Peer {
   Instant used_at_{};
 };
 
-NodeLinks::NodeLinks(net::EventLoop& loop, const Fleet& fleet) : loop_(loop), fleet_(fleet), sweeper_(loop) {
+NodeLinks::NodeLinks(net::EventLoop& loop, const Fleet& fleet, const tls::Context* stock_tls)
+    : loop_(loop), fleet_(fleet), stock_tls_(stock_tls), sweeper_(loop) {
   sweeper_.every(kSweepPeriod, [this] { sweep(); });
 }
 
@@ -140,7 +143,7 @@ void NodeLinks::probe(const net::Address& address, OnStatus done) { peer(address
 
 NodeLinks::Peer& NodeLinks::peer(const net::Address& address) {
   std::unique_ptr<Peer>& peer = peers_[address];
-  if (!peer) peer = std::make_unique<Peer>(loop_, fleet_, address);
+  if (!peer) peer = std::make_unique<Peer>(loop_, fleet_, stock_tls_, address);
   return *peer;
 }
 

@@ -14,6 +14,10 @@
 #include "common/net/event_loop.h"
 #include "common/resp/value.h"
 
+namespace redoubt::tls {
+class Context;
+}
+
 namespace redoubt::clusterd {
 
 class Fleet;
@@ -23,7 +27,7 @@ class NodeLinks {
   using OnReply = std::function<void(Result<resp::Value>)>;  // An error reply is an Error.
   using OnStatus = std::function<void(Result<control::NodeStatus>)>;
 
-  NodeLinks(net::EventLoop& loop, const Fleet& fleet);
+  NodeLinks(net::EventLoop& loop, const Fleet& fleet, const tls::Context* stock_tls);
   ~NodeLinks();
 
   void send(const net::Address& address, std::vector<std::string> arguments, OnReply done);
@@ -38,6 +42,7 @@ class NodeLinks {
 
   net::EventLoop& loop_;
   const Fleet& fleet_;
+  const tls::Context* stock_tls_;  // Null if stock servers are reached without TLS.
   std::map<net::Address, std::unique_ptr<Peer>> peers_;
   net::Timer sweeper_;
 };

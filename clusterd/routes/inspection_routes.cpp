@@ -94,7 +94,8 @@ void ask_all(const Context& context, const Addresses& nodes, const std::vector<s
 bool is_particular_to_a_node(std::string_view setting) {
   constexpr std::string_view kNames[] = {"bind",      "dir",     "logfile",  "pidfile",   "port",
                                          "replicaof", "slaveof", "tls-port", "unixsocket"};
-  return std::ranges::find(kNames, setting) != std::end(kNames) || setting.find("announce") != std::string_view::npos;
+  return std::ranges::find(kNames, setting) != std::end(kNames) || setting.find("announce") != std::string_view::npos ||
+         (setting.starts_with("tls-") && setting.ends_with("-file"));
 }
 
 // Shows the first node's settings, and where the others that answer differ.

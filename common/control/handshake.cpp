@@ -11,6 +11,8 @@
 
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
+#include "common/control/fleet_secret.h"
 #include "common/resp/value.h"
 #include "common/resp/writer.h"
 
@@ -38,7 +40,8 @@ Words words_of(const Greeting& greeting) {
 
 Result<Greeting> parse_greeting(resp::Argv words) {
   if (!words.empty() && parse_integer(words[0]) != kProtocolVersion) {
-    return error("the link protocols differ: this release speaks version {}", kProtocolVersion);
+    return error("the link protocols differ: one side speaks version {}, and the other, of release {}, version {}",
+                 escape_controls(words[0].substr(0, 20)), version(), kProtocolVersion);
   }
   const auto too_long = [](std::string_view word) { return word.size() > kLongestWord; };
   if (words.size() != 7 || std::ranges::any_of(words, too_long)) return error("malformed link greeting");
@@ -63,7 +66,7 @@ Result<Greeting> parse_link_request(std::span<const std::string_view> request) {
 struct Handshake::State {
   State(net::EventLoop& loop, bool dialling, std::string purpose, Credentials credentials, Done handler)
       : dialler(dialling),
-        secret(std::move(credentials.secret)),
+        secrets(credentials.secret->values()),
         ours{std::move(purpose), std::move(credentials.self), random_hex(kNonceDigits)},
         done(std::move(handler)),
         timer(loop) {
@@ -74,7 +77,7 @@ struct Handshake::State {
     return {.on_data = [this] { on_data(); }, .on_close = [this](const net::Disconnect& why) { fail(why); }};
   }
 
-  std::string proof_by(bool by_dialler) const {
+  std::string proof_by(bool by_dialler, const std::string& secret) const {
     const std::string transcript = (by_dialler ? "dialler" : "acceptor") +
                                    resp::encode_request(words_of(dialler ? ours : *theirs)) +
                                    resp::encode_request(words_of(dialler ? *theirs : ours));
@@ -86,8 +89,20 @@ struct Handshake::State {
     return to_hex({reinterpret_cast<const char*>(digest), size});
   }
 
+  const std::string* secret_proved_by(const Words& proofs) const {
+    if (proofs.size() > FleetSecret::kMostValues) return nullptr;
+    for (const std::string& secret : secrets) {
+      const std::string expected = proof_by(!dialler, secret);
+      const auto matches = [&](std::string_view proof) {
+        return proof.size() == expected.size() && CRYPTO_memcmp(proof.data(), expected.data(), proof.size()) == 0;
+      };
+      if (std::ranges::any_of(proofs, matches)) return &secret;
+    }
+    return nullptr;
+  }
+
   Status check_greeting() const {
-    if (secret.empty()) return error("no fleet secret is set: see REDOUBT_FLEET_SECRET");
+    if (secrets.empty()) return error("no fleet secret is set: see REDOUBT_FLEET_SECRET");
     const topology::FleetId& own = ours.identity.fleet;
     const topology::FleetId& other = theirs->identity.fleet;
     if (!own.empty() && !other.empty() && own != other) return error("the two sides belong to different fleets");
@@ -102,15 +117,14 @@ struct Handshake::State {
     if (!theirs) {
       theirs = TRY(parse_greeting(words));
       TRY(check_greeting());
-      connection->write(resp::encode_request({proof_by(true)}));
+      std::vector<std::string> proofs;
+      for (const std::string& secret : secrets) proofs.push_back(proof_by(true, secret));
+      connection->write(resp::encode_request(Words(proofs.begin(), proofs.end())));
       return false;
     }
-    const std::string expected = proof_by(!dialler);
-    if (words.size() != 1 || words[0].size() != expected.size() ||
-        CRYPTO_memcmp(words[0].data(), expected.data(), expected.size()) != 0) {
-      return error("the fleet secrets differ");
-    }
-    if (!dialler) connection->write(resp::encode_request({proof_by(false)}));
+    const std::string* shared = secret_proved_by(words);
+    if (shared == nullptr) return error("the fleet secrets differ");
+    if (!dialler) connection->write(resp::encode_request({proof_by(false, *shared)}));
     return true;
   }
 
@@ -146,7 +160,7 @@ struct Handshake::State {
   }
 
   bool dialler;
-  std::string secret;
+  std::vector<std::string> secrets;
   Greeting ours;
   std::optional<Greeting> theirs;
   Done done;
@@ -159,10 +173,11 @@ Handshake::~Handshake() = default;
 
 std::unique_ptr<Handshake> Handshake::dial(net::EventLoop& loop, const net::Address& address, std::string_view purpose,
                                            Credentials credentials, Done done) {
+  const tls::Context* tls = credentials.tls;
   auto state = std::make_unique<State>(loop, true, std::string(purpose), std::move(credentials), std::move(done));
   Words request = words_of(state->ours);
   request.insert(request.begin(), {"REDOUBT", "LINK"});
-  state->connection = net::Connection::dial(loop, address, state->handlers());
+  state->connection = net::Connection::dial(loop, address, state->handlers(), tls);
   state->connection->write(resp::encode_request(request));
   return std::unique_ptr<Handshake>(new Handshake(std::move(state)));
 }

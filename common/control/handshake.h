@@ -2,11 +2,12 @@
 //
 //   dialler:  REDOUBT LINK <protocol> <purpose> <program> <fleet> <id> <run> <nonce>
 //   acceptor: [<protocol>, <purpose>, <program>, <fleet>, <id>, <run>, <nonce>]
-//   dialler:  [<proof>]
+//   dialler:  [<proof>...]
 //   acceptor: [<proof>]
 //
 // A proof is an HMAC of the prover's side and both greetings, keyed by the fleet secret, which is never sent.
-// The dialler proves first, so a stranger learns nothing to guess the secret from. With no secret there are no links.
+// The dialler proves first, so a stranger learns nothing to guess the secret from. It proves each secret that it holds,
+// and the acceptor answers with one that they share. With no secret there are no links.
 // Fleet ids must agree unless one side has none yet. Whether the peer's id and run are the right ones is for the
 // caller.
 #pragma once
@@ -37,9 +38,13 @@ struct Identity {
   topology::Member member() const { return {{id}, run}; }
 };
 
+class FleetSecret;
+
+// The pointers are to what lasts as long as the program.
 struct Credentials {
-  std::string secret;
+  const FleetSecret* secret = nullptr;
   Identity self;
+  const tls::Context* tls = nullptr;  // For dialling; null in a fleet whose links are plain.
 };
 
 // What one side says of itself; unproved until the handshake ends.

@@ -17,17 +17,22 @@ namespace redoubt::net {
 class EventLoop;
 }
 
+namespace redoubt::tls {
+class Context;
+}
+
 namespace redoubt::http {
 
 struct FetchRequest {
   std::string method = "GET";
-  std::string url;  // http:// or https://, whose certificate the system's authorities must vouch for.
+  std::string url;  // http:// or https://.
   Headers headers;
   std::string body;
   Millis timeout{10'000};  // For the whole exchange; with on_data, for each silence. Zero means none.
   std::size_t max_body_bytes = 64 * 1024 * 1024;
   // If set, the body of a 2xx answer comes here, piece by piece, instead of in the Response.
   std::function<void(std::string_view)> on_data;
+  const tls::Context* tls = nullptr;  // For https. With none, the system's authorities must vouch for the server.
 };
 
 class Fetch {

@@ -1,7 +1,5 @@
 #include "common/http/server.h"
 
-#include <sys/socket.h>
-
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
@@ -10,6 +8,7 @@
 
 #include "common/net/connection.h"
 #include "common/net/event_loop.h"
+#include "common/net/tls_accept.h"
 
 namespace redoubt::http {
 
@@ -174,7 +173,7 @@ class Session final : public Responder, public std::enable_shared_from_this<Sess
     }
     // Closing with input unread would reset the connection, and the client could lose the answer.
     phase_ = Phase::kLingering;
-    ::shutdown(connection_->descriptor(), SHUT_WR);
+    connection_->end_output();
     deadline_.after(Seconds(2), [this] { close(); });
   }
 
@@ -195,12 +194,13 @@ class BeastServer final : public Server {
     for (const auto& [key, session] : shared_.sessions) session->disconnect();
   }
 
-  Status listen(const net::Address& address) {
-    listener_ = TRY(net::Listener::open(shared_.loop, address, [this](std::unique_ptr<net::Connection> connection) {
+  Status listen(const net::Address& address, const tls::Context* tls) {
+    const auto accept = [this](std::unique_ptr<net::Connection> connection) {
       const auto session = std::make_shared<Session>(shared_, std::move(connection));
       shared_.sessions.emplace(session.get(), session);
       session->start();
-    }));
+    };
+    listener_ = TRY(net::Listener::open(shared_.loop, address, net::after_tls_handshake(shared_.loop, tls, accept)));
     return {};
   }
 
@@ -214,9 +214,9 @@ class BeastServer final : public Server {
 }  // namespace
 
 Result<std::unique_ptr<Server>> Server::open(net::EventLoop& loop, const net::Address& address, ServerLimits limits,
-                                             Handlers handlers) {
+                                             Handlers handlers, const tls::Context* tls) {
   auto server = std::make_unique<BeastServer>(Shared{loop, limits, std::move(handlers)});
-  TRY(server->listen(address));
+  TRY(server->listen(address, tls));
   return server;
 }
 

@@ -14,6 +14,10 @@ namespace redoubt::net {
 class EventLoop;
 }
 
+namespace redoubt::tls {
+class Context;
+}
+
 namespace redoubt::http {
 
 struct ServerLimits {
@@ -47,8 +51,9 @@ class Server {
     std::function<void(Response&)> on_response;  // If set, may add to every answer.
   };
 
+  // With a context it serves HTTPS.
   static Result<std::unique_ptr<Server>> open(net::EventLoop& loop, const net::Address& address, ServerLimits limits,
-                                              Handlers handlers);
+                                              Handlers handlers, const tls::Context* tls = nullptr);
   virtual ~Server() = default;
 
   virtual const net::Address& address() const = 0;

@@ -9,10 +9,12 @@
 #include <memory>
 
 #include "common/base/text.h"
+#include "common/tls/context.h"
+#include "common/tls/session.h"
 
 namespace redoubt::net {
 
-Result<BlockingClient> BlockingClient::dial(const Address& address, Millis patience) {
+Result<BlockingClient> BlockingClient::dial(const Address& address, Millis patience, const tls::Context* tls) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int code = ::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found)) {
@@ -27,7 +29,10 @@ Result<BlockingClient> BlockingClient::dial(const Address& address, Millis patie
     const int on = 1;
     ::setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) ::setsockopt(fd, SOL_SOCKET, option, &limit, sizeof limit);
-    if (::connect(fd, found->ai_addr, found->ai_addrlen) == 0) return client;
+    if (::connect(fd, found->ai_addr, found->ai_addrlen) == 0) {
+      if (tls != nullptr) TRY(client.shake_hands(*tls));
+      return client;
+    }
     failure = client.failure("connect to");
   }
   return failure;
@@ -38,7 +43,29 @@ Error BlockingClient::failure(std::string_view what) const {
   return errno_error(fmt::format("cannot {} {}", what, to_string(address_)));
 }
 
+Status BlockingClient::shake_hands(const tls::Context& context) {
+  tls_ = context.dial(address_.host);
+  TRY(transmit_ciphertext());
+  while (!tls_->established()) TRY(fill());
+  return {};
+}
+
 Status BlockingClient::send_encoded(std::string_view bytes) {
+  if (!tls_) return transmit(bytes);
+  for (std::size_t at = 0; at < bytes.size(); at += tls::Session::kWriteBytes) {
+    tls_->write(bytes.substr(at, tls::Session::kWriteBytes));
+    TRY(transmit_ciphertext());
+  }
+  return {};
+}
+
+Status BlockingClient::transmit_ciphertext() {
+  Status sent = transmit(tls_->ciphertext());
+  tls_->ciphertext_sent();
+  return sent;
+}
+
+Status BlockingClient::transmit(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return failure("write to");
@@ -47,13 +74,26 @@ Status BlockingClient::send_encoded(std::string_view bytes) {
   return {};
 }
 
-Status BlockingClient::fill() {
-  const std::span<char> room = input_.reserve(128 * 1024);
+Result<std::size_t> BlockingClient::receive_some(std::span<char> room) {
   const ssize_t got = ::recv(socket_.get(), room.data(), room.size(), 0);
   if (got == 0) return error("{} closed the connection", to_string(address_));
   if (got < 0 && errno != EINTR) return failure("read from");
-  if (got > 0) input_.commit(got);
-  return {};
+  return got < 0 ? 0 : static_cast<std::size_t>(got);
+}
+
+Status BlockingClient::fill() {
+  const std::span<char> room = input_.reserve(128 * 1024);
+  if (!tls_) {
+    input_.commit(TRY(receive_some(room)));
+    return {};
+  }
+  if (!tls_->readable()) tls_->feed({room.data(), TRY(receive_some(room))});
+  const Result<std::size_t> size = tls_->read(room);
+  Status answered = transmit_ciphertext();
+  if (!size && tls_->ended_by_peer()) return error("{} closed the connection", to_string(address_));
+  if (!size) return error("cannot talk to {}: {}", to_string(address_), size.error().message);
+  input_.commit(*size);
+  return answered;
 }
 
 Result<resp::Value> BlockingClient::receive() {

@@ -1,6 +1,7 @@
 // A RESP client that waits on its own thread, for the CLI and for MIGRATE. Errors name the address.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -11,12 +12,17 @@
 #include "common/resp/value.h"
 #include "common/resp/writer.h"
 
+namespace redoubt::tls {
+class Context;
+class Session;
+}  // namespace redoubt::tls
+
 namespace redoubt::net {
 
 class BlockingClient {
  public:
-  // `patience` bounds each silence of the peer, not a whole exchange.
-  static Result<BlockingClient> dial(const Address& address, Millis patience);
+  // `patience` bounds each silence of the peer, not a whole exchange. With a context it speaks TLS.
+  static Result<BlockingClient> dial(const Address& address, Millis patience, const tls::Context* tls = nullptr);
 
   const Address& address() const { return address_; }
   Status send(resp::Argv request) { return send_encoded(resp::encode_request(request)); }
@@ -32,11 +38,16 @@ class BlockingClient {
 
  private:
   BlockingClient(Address address, Descriptor socket) : address_(std::move(address)), socket_(std::move(socket)) {}
+  Status shake_hands(const tls::Context& context);
+  Status transmit(std::string_view bytes);
+  Status transmit_ciphertext();
+  Result<std::size_t> receive_some(std::span<char> room);
   Status fill();
   Error failure(std::string_view what) const;
 
   Address address_;
   Descriptor socket_;
+  std::shared_ptr<tls::Session> tls_;
   ByteBuffer input_;
 };
 

@@ -13,6 +13,8 @@
 #include <thread>
 
 #include "common/net/event_loop.h"
+#include "common/tls/context.h"
+#include "common/tls/session.h"
 
 namespace redoubt::net {
 
@@ -94,7 +96,7 @@ struct Connection::State : std::enable_shared_from_this<State> {
       // Redialling a dead local port can land on that same port as its source, and would keep its owner out.
       if (self->remote == self->local) return self->fail(asio::error::connection_refused);
       if (!self->output.empty()) self->drain();
-      self->call(&Handlers::on_connect);
+      if (!self->tls) self->call(&Handlers::on_connect);
       self->read(self);
     });
   }
@@ -104,14 +106,74 @@ struct Connection::State : std::enable_shared_from_this<State> {
     reading = true;
     if (input.empty()) input.clear();
     const std::span<char> room = input.reserve(input.empty() ? kReadBytes : kReadBytes / 2);
+    if (tls) [[unlikely]] {
+      return read_sealed(std::move(self), room);
+    }
     socket.async_read_some(asio::buffer(room.data(), room.size()),
                            [this, self = std::move(self)](ErrorCode failure, std::size_t size) mutable {
-                             if (failure || closed) return fail(failure);
+                             if (failure || closed) return stop_reading(failure);
                              input.commit(size);
                              call(&Handlers::on_data);
                              reading = false;
                              read(std::move(self));
                            });
+  }
+
+  void stop_reading(ErrorCode failure) {
+    if (closed || failure != asio::error::eof || !handlers->on_input_end) return fail(failure);
+    reading = false;
+    paused = true;
+    call(&Handlers::on_input_end);
+  }
+
+  // Ciphertext arrives in the input's free room, and is decrypted into the same room, so views of the input stay good.
+  void read_sealed(std::shared_ptr<State> self, std::span<char> room) {
+    auto on_read = [this, self = std::move(self), room](ErrorCode failure = {}, std::size_t size = 0) mutable {
+      if (failure || closed) return stop_reading(failure);
+      tls->feed({room.data(), size});
+      unseal(room);
+      reading = false;
+      read(std::move(self));
+    };
+    if (tls->readable()) return asio::post(socket.get_executor(), std::move(on_read));
+    socket.async_read_some(asio::buffer(room.data(), room.size()), std::move(on_read));
+  }
+
+  void unseal(std::span<char> room) {
+    const bool was_established = tls->established();
+    const bool was_holding = tls->held() > 0;
+    const Result<std::size_t> size = tls->read(room);
+    send_ciphertext();
+    if (!size && tls->ended_by_peer()) return stop_reading(asio::error::eof);
+    if (!size) return fail(Disconnect{Disconnect::Cause::kFailed, size.error().message});
+    input.commit(*size);
+    if (!was_established && tls->established()) {
+      call(&Handlers::on_connect);
+    } else if (was_holding && queued() == 0) {
+      call(&Handlers::on_writable);
+    }
+    if (*size > 0) call(&Handlers::on_data);
+  }
+
+  // Takes one piece off the front.
+  void seal(std::string_view& bytes) {
+    const std::string_view piece = bytes.substr(0, tls::Session::kWriteBytes);
+    bytes.remove_prefix(piece.size());
+    tls->write(piece);
+    send_ciphertext();
+  }
+
+  void send_ciphertext() {
+    send_or_queue(tls->ciphertext());
+    tls->ciphertext_sent();
+  }
+
+  // The alert is a courtesy, so it is not waited for.
+  void end_session() {
+    if (!tls || closed || !connected || queued() > 0) return;
+    tls->end();
+    ::send(socket.native_handle(), tls->ciphertext().data(), tls->ciphertext().size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    tls->ciphertext_sent();
   }
 
   // Posted, since a read may move the input while the caller still has views of it.
@@ -141,6 +203,15 @@ struct Connection::State : std::enable_shared_from_this<State> {
     return sent < 0 ? 0 : static_cast<std::size_t>(sent);
   }
 
+  std::size_t send_if_clear(std::string_view bytes) { return output.empty() && !bytes.empty() ? send(bytes) : 0; }
+
+  void send_or_queue(std::string_view bytes) {
+    bytes.remove_prefix(send_if_clear(bytes));
+    if (!closed) output.append(bytes);
+  }
+
+  std::size_t queued() const { return output.size() + (tls ? tls->held() : 0); }
+
   void drain() {
     output.consume(send(output.view()));
     if (output.empty()) output.clear();
@@ -152,13 +223,18 @@ struct Connection::State : std::enable_shared_from_this<State> {
   }
 
   void fail(ErrorCode failure) {
+    if (!closed) fail(disconnect_for(failure));
+  }
+
+  void fail(const Disconnect& why) {
     if (closed) return;
     const std::shared_ptr<Handlers> kept = handlers;
     close();
-    if (kept->on_close) kept->on_close(disconnect_for(failure));
+    if (kept->on_close) kept->on_close(why);
   }
 
   void close() {
+    end_session();
     closed = true;
     handlers.reset();
     shut_and_close(socket);
@@ -171,7 +247,8 @@ struct Connection::State : std::enable_shared_from_this<State> {
   Socket socket;
   std::shared_ptr<Handlers> handlers = std::make_shared<Handlers>();
   ByteBuffer input;
-  ByteBuffer output;
+  ByteBuffer output;  // As it goes on the wire.
+  std::shared_ptr<tls::Session> tls;
   bool connected = false;
   bool closed = false;
   bool reading = false;
@@ -185,10 +262,15 @@ struct Connection::State : std::enable_shared_from_this<State> {
 Connection::Connection(std::shared_ptr<State> state) : state_(std::move(state)) {}
 Connection::~Connection() { state_->close(); }
 
-std::unique_ptr<Connection> Connection::dial(EventLoop& loop, const Address& address, Handlers handlers) {
+std::unique_ptr<Connection> Connection::dial(EventLoop& loop, const Address& address, Handlers handlers,
+                                             const tls::Context* tls) {
   const auto state = std::make_shared<State>(Socket(loop.context()));
   *state->handlers = std::move(handlers);
   state->remote = address;
+  if (tls != nullptr) {
+    state->tls = tls->dial(address.host);
+    state->send_ciphertext();
+  }
   ErrorCode not_numeric;
   const asio::ip::address ip = asio::ip::make_address(address.host, not_numeric);
   not_numeric ? state->resolve(address) : state->connect({Tcp::endpoint(ip, address.port)});
@@ -199,8 +281,12 @@ std::unique_ptr<Connection> Connection::adopt(EventLoop& loop, Detached detached
   const auto state = std::make_shared<State>(Socket(loop.context(), Tcp::v4(), detached.socket.release()));
   state->opened();
   state->input.append(detached.input);
+  state->tls = std::move(detached.tls);
   return std::unique_ptr<Connection>(new Connection(state));
 }
+
+void Connection::secure(std::shared_ptr<tls::Session> session) { state_->tls = std::move(session); }
+const tls::Session* Connection::tls() const { return state_->tls.get(); }
 
 void Connection::start(Handlers handlers) {
   state_->handlers = std::make_shared<Handlers>(std::move(handlers));
@@ -216,14 +302,29 @@ void Connection::resume_reading() {
 }
 
 void Connection::write(std::string_view bytes) {
-  bytes.remove_prefix(try_write(bytes));
-  if (!state_->closed) state_->output.append(bytes);
+  if (!state_->tls) return state_->send_or_queue(bytes);
+  while (!bytes.empty() && !state_->closed) state_->seal(bytes);
 }
 
-std::size_t Connection::queued() const { return state_->output.size(); }
+std::size_t Connection::queued() const { return state_->queued(); }
 
 std::size_t Connection::try_write(std::string_view bytes) {
-  return state_->output.empty() && !bytes.empty() ? state_->send(bytes) : 0;
+  if (!state_->tls) return state_->send_if_clear(bytes);
+  std::string_view rest = bytes;
+  while (!rest.empty() && !state_->closed && state_->tls->established() && queued() == 0) state_->seal(rest);
+  return bytes.size() - rest.size();
+}
+
+bool Connection::flush() {
+  ByteBuffer& output = state_->output;
+  const ssize_t sent = ::send(descriptor(), output.data(), output.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (sent > 0) output.consume(sent);
+  return sent >= 0 || errno == EAGAIN || errno == EINTR;
+}
+
+void Connection::end_output() {
+  state_->end_session();
+  ::shutdown(descriptor(), SHUT_WR);
 }
 
 const Address& Connection::remote() const { return state_->remote; }
@@ -242,7 +343,8 @@ void Connection::set_keepalive(int idle_seconds) {
 
 Connection::Detached Connection::detach() {
   ErrorCode ignored;
-  Detached detached{Descriptor(state_->socket.release(ignored)), std::string(state_->input.view())};
+  Detached detached{Descriptor(state_->socket.release(ignored)), std::string(state_->input.view()),
+                    std::move(state_->tls)};
   state_->close();
   return detached;
 }

@@ -1,5 +1,6 @@
 // The Daemon's listening side: clients' connections, and those that turn out to be links.
 #include "common/base/text.h"
+#include "common/net/tls_accept.h"
 #include "sentinel/edge/daemon.h"
 
 namespace redoubt::sentinel {
@@ -14,17 +15,21 @@ constexpr int kKeepaliveSeconds = 300;
 }  // namespace
 
 void Daemon::listen() {
+  if (configuration_.port != 0) listen(configuration_.port, nullptr);
+  if (configuration_.tls_links.port != 0) listen(configuration_.tls_links.port, tls_.get());
+}
+
+void Daemon::listen(std::int64_t port, const tls::Context* tls) {
+  const std::size_t before = listeners_.size();
   for (const std::string& entry : configuration_.bind) {
     const bool optional = entry.starts_with('-');
     const std::string name = entry.substr(optional ? 1 : 0);
-    const net::Address address{name == "*"     ? "0.0.0.0"
-                               : name == "::*" ? "::"
-                                               : name,
-                               configuration_.options.address.port};
-    auto listener = net::Listener::open(loop_, address, std::bind_front(&Daemon::accept, this));
+    const net::Address address{name == "*" ? "0.0.0.0" : name == "::*" ? "::" : name, static_cast<std::uint16_t>(port)};
+    auto listener = net::Listener::open(loop_, address,
+                                        net::after_tls_handshake(loop_, tls, std::bind_front(&Daemon::accept, this)));
     if (listener || !optional) listeners_.push_back(or_throw(std::move(listener)));
   }
-  if (listeners_.empty()) throw StartupError("none of the bind addresses can be listened on");
+  if (listeners_.size() == before) throw StartupError("none of the bind addresses can be listened on");
 }
 
 void Daemon::accept(std::unique_ptr<net::Connection> connection) {
@@ -61,9 +66,8 @@ void Daemon::serve(std::uint64_t id) {
   session.output.clear();
   if (greeting) {
     const LinkId link = io_.new_link();
-    wires_[link].link =
-        control::Link::accept(loop_, std::move(client.connection), std::move(*greeting),
-                              {configuration_.secret, sentinel_.identity()}, link_handlers(link, false));
+    wires_[link].link = control::Link::accept(loop_, std::move(client.connection), std::move(*greeting), credentials(),
+                                              link_handlers(link, false));
     return drop(id);
   }
   if (session.closing || connection.queued() > kOutputLimit) return drop(id);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "common/base/files.h"
 #include "common/base/log.h"
@@ -18,9 +19,19 @@ namespace {
 using Words = std::span<const std::string>;
 
 constexpr std::string_view kMeaningless[] = {
-    "daemonize",    "supervised",      "acllog-max-len",    "latency-tracking-info-percentiles",
-    "tcp-backlog",  "tcp-keepalive",   "timeout",           "syslog-enabled",
-    "syslog-ident", "syslog-facility", "crash-log-enabled", "crash-memcheck-enabled",
+    "daemonize",
+    "supervised",
+    "acllog-max-len",
+    "latency-tracking-info-percentiles",
+    "tcp-backlog",
+    "tcp-keepalive",
+    "timeout",
+    "syslog-enabled",
+    "syslog-ident",
+    "syslog-facility",
+    "crash-log-enabled",
+    "crash-memcheck-enabled",
+    "tls-auth-clients-user",
 };
 // What stock Sentinel writes down for itself, and settings for mechanisms that Redoubt does not have.
 constexpr std::string_view kMeaninglessSentinelLines[] = {
@@ -137,6 +148,8 @@ struct Raw {
   std::string log_file;
   std::string secret_file;
   std::string password;
+  std::string etcd_ca_cert_file;
+  tls::KeyPair etcd_client;
   std::int64_t move_stall_ms = Options().move_stall_timeout.count();
   std::int64_t move_hold_ms = Options().move_hold_timeout.count();
 };
@@ -146,15 +159,27 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
     settings.add({.name = name, .value = std::move(value), .help = help, .startup_only = true, .secret = secret});
   };
   constexpr std::int64_t kDay = 86'400'000;
-  add("port", config::integer(c.port, 1, 65535), "The TCP port, for clients and for Redoubt's other programs.");
+  add("port", config::integer(c.port, 0, 65535),
+      "The TCP port without TLS, for clients and for Redoubt's other programs; 0 means none.");
+  add("tls-port", config::integer(c.tls_links.port, 0, 65535), "The same with TLS; 0 means none.");
+  add("tls-replication", config::boolean(c.tls_links.replication),
+      "Use TLS to reach stock servers, and with `tls-port` Redoubt's nodes and sentinels.");
+  add("tls-cluster", config::boolean(c.tls_links.cluster),
+      "With `tls-port`, use TLS to reach Redoubt's nodes and sentinels.");
+  tls::declare_settings(settings, c.tls);
   add("bind", config::words(c.bind), "The addresses to listen on; one that starts with - may be missing.");
   add("dir", config::text(c.directory), "Where the sentinel keeps its id and its state.");
   add("peers", config::comma_list(raw.peers), "Every sentinel's HOST:PORT, this one included.");
   add("store", config::choice(raw.store, {"quorum", "etcd"}), "Where the topology is kept: quorum or etcd.");
   add("etcd", config::comma_list(c.options.etcd), "The URLs of etcd's members, for the etcd store.");
   add("etcd-prefix", config::text(c.options.etcd_prefix), "What this fleet's keys in etcd start with.");
+  add("etcd-ca-cert-file", config::text(raw.etcd_ca_cert_file),
+      "The authorities that vouch for etcd, in place of `tls-ca-cert-file`.");
+  add("etcd-cert-file", config::text(raw.etcd_client.cert_file),
+      "The certificate to show to etcd, in place of the one shown to nodes.");
+  add("etcd-key-file", config::text(raw.etcd_client.key_file), "The private key of `etcd-cert-file`.");
   add("fleet-secret-file", config::text(raw.secret_file),
-      "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET.");
+      "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET. It is read again every second.");
   add("protected-mode", config::boolean(c.protected_mode), "With no password set, serve only loopback clients.");
   add("requirepass", config::text(raw.password), "The default user's password.", true);
   add("maxclients", config::integer(c.max_clients, 1, 1'000'000), "The most clients that are served at once.");
@@ -184,7 +209,7 @@ net::Address own_address(const Configuration& c) {
     ::gethostname(name, sizeof name - 1);
     host = c.options.announce_ip.empty() ? name : c.options.announce_ip;
   }
-  return {host, static_cast<std::uint16_t>(c.port)};
+  return {host, static_cast<std::uint16_t>(c.tls_links.within_fleet(c.port) ? c.tls_links.port : c.port)};
 }
 
 Status check_seeds(const Options& options, std::size_t sentinels) {
@@ -203,9 +228,31 @@ Status check_seeds(const Options& options, std::size_t sentinels) {
   return {};
 }
 
+Status interpret_tls(Configuration& c, const Raw& raw) {
+  if (c.port == 0 && c.tls_links.port == 0) return error("port and tls-port cannot both be 0");
+  tls::Options for_etcd = c.tls;
+  if (!raw.etcd_client.cert_file.empty() || !raw.etcd_client.key_file.empty()) for_etcd.client = raw.etcd_client;
+  if (!raw.etcd_ca_cert_file.empty()) {
+    for_etcd.ca_cert_file = raw.etcd_ca_cert_file;
+    for_etcd.ca_cert_dir.clear();
+  }
+  // As in Redis, a relative path is from the directory.
+  for (tls::Options* options : {&c.tls, &for_etcd}) {
+    for (std::string* path : options->paths()) *path = std::filesystem::path(c.directory) / *path;
+  }
+  const auto is_https = [](const std::string& url) { return to_lower(url).starts_with("https:"); };
+  if (std::ranges::any_of(c.options.etcd, is_https)) {
+    c.etcd_tls = std::move(for_etcd);
+  } else if (!raw.etcd_ca_cert_file.empty() || !raw.etcd_client.cert_file.empty()) {
+    return error("etcd-ca-cert-file and etcd-cert-file need https URLs in --etcd");
+  }
+  return {};
+}
+
 Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   Options& options = c.options;
   if (c.bind.empty()) return error("bind needs an address");
+  TRY(interpret_tls(c, raw));
   options.address = own_address(c);
   options.move_stall_timeout = Millis(raw.move_stall_ms);
   options.move_hold_timeout = Millis(raw.move_hold_ms);
@@ -217,8 +264,8 @@ Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   if (options.peers.empty()) options.peers = lines.known_sentinels;
   TRY(check_seeds(options, options.peers.size() + (raw.peers.empty() ? 1 : 0)));
 
-  c.secret = TRY(config::read_secret("REDOUBT_FLEET_SECRET", raw.secret_file));
-  if (c.secret.empty() && !options.peers.empty()) {
+  c.secret = TRY(control::FleetSecret::read(raw.secret_file));
+  if (c.secret.values.empty() && !options.peers.empty()) {
     return error(
         "sentinels need the fleet secret to talk to each other: set REDOUBT_FLEET_SECRET or fleet-secret-file");
   }
@@ -257,6 +304,11 @@ Configuration configure(int argc, const char* const* argv) {
   or_throw(log::open(raw.log_file));
   loaded.ignored.insert(loaded.ignored.end(), lines.ignored.begin(), lines.ignored.end());
   loaded.warn_of_ignored();
+  if (!c.tls_links.any() && !c.etcd_tls) tls::warn_if_unused(c.tls, "tls-port");
+  if (c.tls_links.any() && !c.tls_links.within_fleet(c.port) && !c.secret.values.empty()) {
+    log::warn(
+        "Links to Redoubt's nodes and sentinels are plain: TLS needs tls-port, with tls-replication or tls-cluster");
+  }
   if (c.bind == Configuration().bind && !std::ranges::all_of(c.options.peers, net::is_loopback)) {
     log::warn("This sentinel listens only on loopback, where peers on other machines cannot reach it: set bind");
   }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/control/fleet_secret.h"
+#include "common/tls/options.h"
 #include "sentinel/clients/users.h"
 #include "sentinel/core/options.h"
 
@@ -17,7 +19,10 @@ struct Configuration {
   std::string directory = ".";
   std::string pid_file;
   std::string file;
-  std::string secret;
+  control::FleetSecret::Source secret;
+  tls::Options tls;
+  tls::Links tls_links;
+  std::optional<tls::Options> etcd_tls;  // If a member has an https URL.
   bool protected_mode = true;
   std::int64_t max_clients = 10000;
   std::map<std::string, User> users{{"default", User::with_all_rights()}};

@@ -12,6 +12,7 @@ namespace redoubt::sentinel {
 namespace {
 
 constexpr std::size_t kLongestStockReply = 1024 * 1024;
+constexpr std::size_t kMostComplaints = 1024;
 constexpr Millis kEtcdTimeout{2000};
 
 Now now() { return {monotonic_now(), wall_now()}; }
@@ -20,6 +21,13 @@ Options with_ids(Options options, const SentinelId& id) {
   options.id = id;
   options.run = {random_hex(kIdDigits)};
   return options;
+}
+
+std::unique_ptr<tls::Context> load_tls(net::EventLoop& loop, const tls::Options& options, bool serves) {
+  using Use = tls::Context::Use;
+  auto context = or_throw(tls::Context::load(options, serves ? Use::kServingToo : Use::kDialling));
+  context->follow_files(loop);
+  return context;
 }
 
 // A link to every node soon exceeds the usual limit of 1,024.
@@ -34,6 +42,10 @@ void raise_file_limit() {
 
 Daemon::Daemon(Configuration configuration)
     : configuration_(std::move(configuration)),
+      secret_(loop_, configuration_.secret),
+      tls_(configuration_.tls_links.any() ? load_tls(loop_, configuration_.tls, configuration_.tls_links.port != 0)
+                                          : nullptr),
+      etcd_tls_(configuration_.etcd_tls ? load_tls(loop_, *configuration_.etcd_tls, false) : nullptr),
       journal_(loop_, configuration_.directory, configuration_.options.etcd.empty() ? "quorum" : "etcd",
                [this](const Result<std::uint64_t>& sequence) {
                  if (sequence) return step([&] { io_.synced(*sequence); });
@@ -65,8 +77,10 @@ int Daemon::run() {
       !written) {
     log::warn("No pid file: {}", written.error().message);
   }
-  log::info("Redoubt {} sentinel {} is listening on port {}", version(), journal_.id().text, configuration_.port);
-  if (configuration_.secret.empty()) log::warn("No fleet secret is set, so only stock servers can be supervised");
+  log::info("Redoubt {} sentinel {} is listening on port {}", version(), journal_.id().text,
+            configuration_.options.address.port);
+  if (configuration_.secret.values.empty())
+    log::warn("No fleet secret is set, so only stock servers can be supervised");
   step([] {});
   loop_.run();
   if (!pid_file.empty()) ::unlink(pid_file.c_str());
@@ -105,6 +119,19 @@ void Daemon::lose(LinkId link, const net::Disconnect& why) {
   deliver(link, arrival);
 }
 
+control::Credentials Daemon::credentials() const {
+  return {&secret_, sentinel_.identity(),
+          configuration_.tls_links.within_fleet(configuration_.port) ? tls_.get() : nullptr};
+}
+
+// A bad certificate would otherwise look like a server that is down. Each is named once, since dialling goes on.
+void Daemon::complain(const net::Address& address, const net::Disconnect& why) {
+  if (!why.message.starts_with("TLS")) return;
+  const std::string complaint = fmt::format("Cannot reach {}: {}", to_string(address), why.message);
+  if (complaints_.size() == kMostComplaints) complaints_.clear();
+  if (complaints_.insert(complaint).second) log::warn("{}", complaint);
+}
+
 control::Link::Handlers Daemon::link_handlers(LinkId link, bool dialled) {
   return {.on_open =
               [this, link, dialled] {
@@ -126,16 +153,22 @@ control::Link::Handlers Daemon::link_handlers(LinkId link, bool dialled) {
 
 void Daemon::perform(const Dial& dial) {
   const LinkId link = dial.link;
+  const auto on_close = [this, link, address = dial.address](const net::Disconnect& why) {
+    complain(address, why);
+    lose(link, why);
+  };
   if (dial.kind != Dial::Kind::kStock) {
-    wires_[link].link = control::Link::dial(loop_, dial.address, {configuration_.secret, sentinel_.identity()},
-                                            link_handlers(link, true));
+    control::Link::Handlers handlers = link_handlers(link, true);
+    handlers.on_close = on_close;
+    wires_[link].link = control::Link::dial(loop_, dial.address, credentials(), std::move(handlers));
     return;
   }
   wires_[link].stock = net::Connection::dial(
       loop_, dial.address,
       {.on_connect = [this, link] { deliver(link, Opened{.remote = wires_.at(link).stock->remote()}); },
        .on_data = [this, link] { read_replies(link); },
-       .on_close = [this, link](const net::Disconnect& why) { lose(link, why); }});
+       .on_close = on_close},
+      configuration_.tls_links.replication ? tls_.get() : nullptr);
 }
 
 void Daemon::read_replies(LinkId link) {
@@ -154,8 +187,11 @@ void Daemon::read_replies(LinkId link) {
 
 void Daemon::perform(const Post& post) {
   const LinkId link = post.link;
-  http::FetchRequest request{
-      .method = "POST", .url = post.url, .body = post.body, .timeout = post.streamed ? Millis(0) : kEtcdTimeout};
+  http::FetchRequest request{.method = "POST",
+                             .url = post.url,
+                             .body = post.body,
+                             .timeout = post.streamed ? Millis(0) : kEtcdTimeout,
+                             .tls = etcd_tls_.get()};
   if (post.streamed)
     request.on_data = [this, link](std::string_view bytes) { deliver(link, Body{std::string(bytes)}); };
   wires_[link].fetch = http::Fetch::start(loop_, std::move(request), [this, link](Result<http::Response> response) {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "common/base/function_ref.h"
 #include "common/control/link.h"
 #include "common/http/client.h"
 #include "common/resp/request_parser.h"
+#include "common/tls/context.h"
 #include "sentinel/clients/front.h"
 #include "sentinel/edge/configuration.h"
 #include "sentinel/edge/journal.h"
@@ -45,11 +47,14 @@ class Daemon {
   void perform(const Publish& event);
   void perform(const RunScript& script) { scripts_.run(script.arguments); }
   void perform(const Log& entry);
+  control::Credentials credentials() const;
+  void complain(const net::Address& address, const net::Disconnect& why);
   control::Link::Handlers link_handlers(LinkId link, bool dialled);
   void read_replies(LinkId link);
 
   // In client_connections.cpp.
   void listen();
+  void listen(std::int64_t port, const tls::Context* tls);
   void accept(std::unique_ptr<net::Connection> connection);
   void wake(std::uint64_t id);
   void serve(std::uint64_t id);
@@ -58,6 +63,10 @@ class Daemon {
 
   Configuration configuration_;
   net::EventLoop loop_;
+  control::FleetSecret secret_;
+  std::unique_ptr<tls::Context> tls_;  // Null unless some link uses it, like the next.
+  std::unique_ptr<tls::Context> etcd_tls_;
+  std::set<std::string> complaints_;
   Journal journal_;
   ScriptRunner scripts_;
   Io io_;

@@ -5,7 +5,10 @@
 
 #include "common/base/files.h"
 #include "common/config/settings.h"
+#include "common/net/connection.h"
+#include "common/tls/session.h"
 #include "server/access/commands.h"
+#include "server/core/client_link.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
@@ -51,7 +54,10 @@ Access::Access(Server& server) : server_(server), default_(std::make_shared<User
   add_access_commands(server);
   server.dispatcher().add_gate(GateOrder::kAccess, *this);
   server.get<Listeners>().needs_login = [this] { return needs_login(); };
-  server.clients().accepted.connect([this](Client& client) { greet(client); });
+  server.clients().accepted.connect([this](Client& client) {
+    greet(client);
+    if (certificate_login_ == CertificateLogin::kCommonName) log_in_by_certificate(client);
+  });
   server.clients().reset.connect([this](Client& client) {
     if (client.connected() && client.user) greet(client);
   });
@@ -83,6 +89,10 @@ void Access::add_settings() {
   settings.add({.name = "acl-pubsub-default",
                 .value = config::choice(channel_default_, {"resetchannels", "allchannels"}),
                 .help = "Whether a new user may use every channel."});
+  settings.add(
+      {.name = "tls-auth-clients-user",
+       .value = config::choice(certificate_login_, {"off", "cn"}),
+       .help = "With `CN`, a TLS client starts as the user that its certificate's common name names, if any."});
   const auto configure = [this](std::span<const std::string> words) -> Status {
     const User user = TRY(read_user(words));
     if (std::ranges::any_of(configured_, [&](const auto& earlier) { return earlier.front() == user.name; })) {
@@ -210,6 +220,15 @@ Verdict Access::admit(const Request& request) {
 void Access::greet(Client& client) const {
   client.user = default_;
   client.authenticated = !needs_login();
+}
+
+void Access::log_in_by_certificate(Client& client) const {
+  const tls::Session* session = client.link()->connection().tls();
+  const std::string name = session == nullptr ? "" : session->peer_common_name();
+  const auto user = users_.find(name);
+  if (name.empty() || user == users_.end() || !user->second->enabled) return;
+  client.user = user->second;
+  client.authenticated = true;
 }
 
 void Access::record(const Client& client, const Denial& denial, std::string_view user) {

@@ -39,10 +39,12 @@ class Access final : public Module, private Gate {
 
  private:
   enum class ChannelDefault { kNone, kAll };
+  enum class CertificateLogin { kOff, kCommonName };
 
   Verdict admit(const Request& request) override;
   void add_settings();
   void greet(Client& client) const;
+  void log_in_by_certificate(Client& client) const;
   void record(const Client& client, const Denial& denial, std::string_view user);
   User blank_user(std::string_view name) const;
   User open_default_user() const;
@@ -57,6 +59,7 @@ class Access final : public Module, private Gate {
   std::string password_;
   std::string file_;
   ChannelDefault channel_default_ = ChannelDefault::kNone;
+  CertificateLogin certificate_login_ = CertificateLogin::kOff;
   std::vector<std::vector<std::string>> configured_;  // The `user` directives, until start().
 };
 

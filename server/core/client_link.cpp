@@ -204,7 +204,7 @@ void ClientLink::flush() {
   if (!output.empty()) return enforce_output_limit();
   output.clear();
   unread_pushes_ = 0;
-  if (!finishing_ || pumping_) return;
+  if (!finishing_ || pumping_ || connection_->queued() > 0) return;
   client_.close();
   if (receiver_) {
     connection_->start({});

@@ -6,9 +6,11 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/config/settings.h"
+#include "common/net/tls_accept.h"
 #include "server/core/client_link.h"
 #include "server/core/clients.h"
 #include "server/core/info.h"
+#include "server/core/tls_module.h"
 
 namespace redoubt::server {
 namespace {
@@ -69,8 +71,8 @@ void Listeners::add_settings() {
   config::Settings& settings = server_.settings();
   Clients::Limits& limits = server_.clients().limits;
   settings.add({.name = "port",
-                .value = config::integer(server_.options.port, 1, 65535),
-                .help = "The TCP port to listen on.",
+                .value = config::integer(server_.options.port, 0, 65535),
+                .help = "The TCP port to listen on without TLS; 0 means none.",
                 .startup_only = true});
   settings.add({.name = "bind",
                 .value = config::words(bind_),
@@ -102,27 +104,33 @@ void Listeners::add_settings() {
 }
 
 void Listeners::start() {
-  for (const std::string& entry : bind_) listen(entry);
+  const Tls& tls = server_.get<Tls>();
+  const std::int64_t plain_port = server_.options.port;
+  if (plain_port == 0 && tls.links().port == 0) throw StartupError("port and tls-port cannot both be 0");
+  for (const std::string& entry : bind_) {
+    if (plain_port != 0) listen(entry, plain_port, nullptr);
+    if (tls.links().port != 0) listen(entry, tls.links().port, tls.for_clients());
+  }
   if (listeners_.empty()) throw StartupError("no address in `bind` is available on this machine");
 }
 
 void Listeners::announce() const {
   for (const auto& listener : listeners_) {
-    log::info("redoubt-server {} is listening on {}", version(), to_string(listener->address()));
+    log::info("redoubt-server {} is listening on {}{}", version(), to_string(listener->address()),
+              listener->address().port == server_.options.port ? "" : " with TLS");
   }
 }
 
-void Listeners::listen(std::string_view entry) {
+void Listeners::listen(std::string_view entry, std::int64_t port, const tls::Context* tls) {
   const bool optional = entry.starts_with('-');
   entry.remove_prefix(optional ? 1 : 0);
   net::Address address{std::string(entry == "*" ? "0.0.0.0" : entry == "::*" ? "::" : entry), 0};
   // An optional address is skipped if the machine lacks it, but not if its port is taken.
   if (optional && !net::Listener::open(server_.loop(), address, [](auto) {})) return;
-  address.port = static_cast<std::uint16_t>(server_.options.port);
-  listeners_.push_back(
-      or_throw(net::Listener::open(server_.loop(), address, [this](std::unique_ptr<net::Connection> connection) {
-        accept(std::move(connection));
-      })));
+  address.port = static_cast<std::uint16_t>(port);
+  net::EventLoop& loop = server_.loop();
+  listeners_.push_back(or_throw(net::Listener::open(
+      loop, address, net::after_tls_handshake(loop, tls, std::bind_front(&Listeners::accept, this)))));
 }
 
 void Listeners::accept(std::unique_ptr<net::Connection> connection) {

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "common/base/log.h"
-#include "common/config/command_line.h"
 #include "common/config/settings.h"
+#include "common/control/fleet_secret.h"
 #include "server/command/call.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
+#include "server/core/tls_module.h"
 #include "server/fleet/leadership.h"
 #include "server/keyspace/allocator.h"
 #include "server/keyspace/databases.h"
@@ -57,10 +58,11 @@ Membership::Membership(Server& server) : server_(server), replication_(server.ge
                          .value = config::boolean(managed_by_setting_),
                          .help = "Start with no role, and serve no data until a fleet's sentinels give one.",
                          .startup_only = true});
-  server.settings().add({.name = "fleet-secret-file",
-                         .value = config::text(secret_file_),
-                         .help = "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET.",
-                         .startup_only = true});
+  server.settings().add(
+      {.name = "fleet-secret-file",
+       .value = config::text(secret_file_),
+       .help = "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET. It is read again every second.",
+       .startup_only = true});
   server.info().add("Replication", [this](InfoWriter& info) { write_info(info); });
 
   role_gate_.enabled = term_gate_.enabled = false;
@@ -78,15 +80,20 @@ Membership::Membership(Server& server) : server_(server), replication_(server.ge
 Membership::~Membership() = default;
 
 void Membership::start() {
-  secret_ = or_throw(config::read_secret("REDOUBT_FLEET_SECRET", secret_file_));
+  if (auto source = or_throw(control::FleetSecret::read(secret_file_)); !source.values.empty()) {
+    secret_ = std::make_unique<control::FleetSecret>(server_.loop(), std::move(source));
+  }
   identity_ = or_throw(load_identity(kIdentityFile));
   self_ = {identity_.node, {server_.run_id()}};
   if (managed_by_setting_ || !identity_.fleet.empty()) {
-    if (secret_.empty()) throw StartupError("a managed node needs REDOUBT_FLEET_SECRET or fleet-secret-file");
+    if (!secret_) throw StartupError("a managed node needs REDOUBT_FLEET_SECRET or fleet-secret-file");
+    if (const Tls& tls = server_.get<Tls>(); tls.links().any() && tls.for_fleet() == nullptr) {
+      log::warn("Links to the fleet's other nodes are plain: TLS needs tls-port, with tls-replication or tls-cluster");
+    }
     replication_.become_managed();
     role_gate_.enabled = true;
   }
-  if (secret_.empty()) return;
+  if (!secret_) return;
   if (identity_.fleet.empty()) or_throw(save_identity(kIdentityFile, identity_));
   heartbeat_ = std::make_unique<Heartbeat>(
       server_.loop(), Heartbeat::Handlers{[this](NodeView view) { receive(std::move(view)); },
@@ -127,7 +134,7 @@ void Membership::watch_replication() {
 }
 
 Status Membership::open_link(Client& client, control::Greeting greeting) {
-  if (secret_.empty()) return error("ERR this node has no fleet secret: see REDOUBT_FLEET_SECRET");
+  if (!secret_) return error("ERR this node has no fleet secret: see REDOUBT_FLEET_SECRET");
   const bool is_control = greeting.purpose == control::kControlPurpose;
   if (!client.connected() || (!is_control && !link_handlers_.contains(greeting.purpose))) {
     return error("ERR this node serves no such link");
@@ -147,7 +154,9 @@ Status Membership::open_link(Client& client, control::Greeting greeting) {
 }
 
 control::Credentials Membership::credentials() const {
-  return {secret_, {control::Program::kNode, identity_.fleet, self_.node.text, self_.run}};
+  return {secret_.get(),
+          {control::Program::kNode, identity_.fleet, self_.node.text, self_.run},
+          server_.get<Tls>().for_fleet()};
 }
 
 void Membership::accept_links(std::string purpose, std::function<void(control::Handshake::Opened)> handler) {
@@ -324,9 +333,10 @@ void Membership::publish() {
   };
   const topology::Node* listed = view_ && view_->group ? view_->group->find(self_.node) : nullptr;
   if (!options.announce_ip.empty() || (options.announce_port != 0 && listed != nullptr)) {
-    status.announced = {
-        options.announce_ip.empty() ? listed->address.host : options.announce_ip,
-        static_cast<std::uint16_t>(options.announce_port != 0 ? options.announce_port : server_.options.port)};
+    const Tls& tls = server_.get<Tls>();
+    status.announced = {options.announce_ip.empty() ? listed->address.host : options.announce_ip,
+                        static_cast<std::uint16_t>(options.announce_port != 0 ? options.announce_port
+                                                                              : tls.port(tls.for_fleet() != nullptr))};
   }
   heartbeat_->publish(std::move(status));
 }

@@ -78,7 +78,7 @@ class Membership final : public Module, public Fleet {
   Replication& replication_;
   bool managed_by_setting_ = false;
   std::string secret_file_;
-  std::string secret_;
+  std::unique_ptr<control::FleetSecret> secret_;  // Null if none is set.
   NodeIdentity identity_;
   topology::Member self_;
   std::string loaded_stream_;  // The id stored with the data that start-up read.

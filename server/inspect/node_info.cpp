@@ -13,6 +13,7 @@
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
+#include "server/core/tls_module.h"
 #include "server/keyspace/databases.h"
 
 namespace redoubt::server {
@@ -59,7 +60,7 @@ void write_server(Server& server, InfoWriter& info) {
   info.field("arch_bits", 8 * sizeof(void*));
   info.field("process_id", ::getpid());
   info.field("run_id", server.run_id());
-  info.field("tcp_port", server.options.port);
+  info.field("tcp_port", server.get<Tls>().port(/*secure=*/false));
   info.field("server_time_usec", unix_micros());
   info.field("uptime_in_seconds", server.uptime().count());
   info.field("uptime_in_days", std::chrono::floor<std::chrono::days>(server.uptime()).count());

@@ -6,6 +6,7 @@
 #include "common/rdb/payload.h"
 #include "common/rdb/reader.h"
 #include "server/command/call.h"
+#include "server/core/tls_module.h"
 #include "server/keyspace/context.h"
 #include "server/persistence/codec.h"
 #include "server/persistence/own_object.h"
@@ -174,7 +175,8 @@ Status migrate(Call& call) {
     call.reply.simple("NOKEY");
     return {};
   }
-  Result<net::BlockingClient> target = net::BlockingClient::dial(migration.target, migration.timeout);
+  Result<net::BlockingClient> target =
+      net::BlockingClient::dial(migration.target, migration.timeout, call.server.get<Tls>().for_migrate());
   if (!target) return Error{"IOERR error or timeout connecting to the client"};
   if (!migration.login.empty()) TRY(ask_target(*target, migration.login));
   if (migration.db != 0) TRY(ask_target(*target, std::array<std::string_view, 2>{"SELECT", call.argv[4]}));

@@ -7,6 +7,7 @@
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
+#include "server/core/tls_module.h"
 #include "server/persistence/snapshot.h"
 #include "server/persistence/storage.h"
 
@@ -20,6 +21,10 @@ constexpr std::string_view kValkeyFormatVersion = "9.0.0";
 std::optional<std::uint64_t> parse_offset(std::string_view text) {
   const std::int64_t value = parse_integer(text).value_or(-1);
   return value < 0 ? std::nullopt : std::optional(static_cast<std::uint64_t>(value));
+}
+
+std::int64_t announced_port(Server& server, const ReplicationOptions& options, const net::Connection& link) {
+  return options.announce_port != 0 ? options.announce_port : server.get<Tls>().port(link.tls() != nullptr);
 }
 
 }  // namespace
@@ -64,7 +69,8 @@ void PrimaryLink::connect() {
     handshake_ = control::Handshake::dial(server_.loop(), target_.address, kReplicaPurpose, target_.fleet->credentials,
                                           [this](auto opened) { on_fleet_link(std::move(opened)); });
   } else {
-    connection_ = net::Connection::dial(server_.loop(), target_.address, connection_handlers());
+    connection_ = net::Connection::dial(server_.loop(), target_.address, connection_handlers(),
+                                        server_.get<Tls>().for_replication());
   }
 }
 
@@ -97,7 +103,7 @@ void PrimaryLink::greet() {
   login_unanswered_ = !login.password.empty();
   if (login_unanswered_) requests.push_back({"AUTH", login.password});
   if (login_unanswered_ && !login.user.empty()) requests.back() = {"AUTH", login.user, login.password};
-  const IntegerText port(options_.announce_port != 0 ? options_.announce_port : server_.options.port);
+  const IntegerText port(announced_port(server_, options_, *connection_));
   requests.push_back({"REPLCONF", "listening-port", port});
   if (!options_.announce_ip.empty()) requests.push_back({"REPLCONF", "ip-address", options_.announce_ip});
   requests.push_back({"REPLCONF", "capa", "eof", "capa", "psync2", "capa", "redoubt"});
@@ -116,7 +122,7 @@ void PrimaryLink::ask() {
   if (target_.take_over) words.emplace_back("FAILOVER");
   if (target_.fleet) {
     words.push_back(std::to_string(number(target_.fleet->epoch)));
-    words.push_back(std::to_string(options_.announce_port != 0 ? options_.announce_port : server_.options.port));
+    words.push_back(std::to_string(announced_port(server_, options_, *connection_)));
     if (!options_.announce_ip.empty()) words.push_back(options_.announce_ip);
   }
   connection_->write(resp::encode_request(std::vector<std::string_view>(words.begin(), words.end())));

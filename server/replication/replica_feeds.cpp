@@ -2,7 +2,6 @@
 
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -328,17 +327,20 @@ void ReplicaFeeds::check_health(ReplicaFeed& feed, Instant now) {
 // The loop does not turn here, or clients would write more.
 void ReplicaFeeds::drain(Instant deadline) {
   const auto push = [&](ReplicaFeed& feed) {
-    const int socket = feed.connection->descriptor();
-    const std::string_view piece = stream_.backlog().read(feed.sent);
-    const ssize_t sent = ::send(socket, piece.data(), piece.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent < 0) return errno == EAGAIN;
-    feed.sent = after(feed.sent, static_cast<std::size_t>(sent));
+    net::Connection& connection = *feed.connection;
+    if (!connection.flush()) return false;
+    if (connection.queued() == 0 && feed.sent != stream_.end()) {
+      const std::string_view piece = stream_.backlog().read(feed.sent);
+      connection.write(piece);
+      feed.sent = after(feed.sent, piece.size());
+    }
     int undelivered = 0;
-    return feed.sent != stream_.end() || (::ioctl(socket, SIOCOUTQ, &undelivered) == 0 && undelivered > 0);
+    return feed.sent != stream_.end() || connection.queued() > 0 ||
+           (::ioctl(connection.descriptor(), SIOCOUTQ, &undelivered) == 0 && undelivered > 0);
   };
   for (bool more = true; more && monotonic_now() < deadline;) {
     more = false;
-    for (ReplicaFeed& feed : feeds_) more |= feed.online() && feed.connection->queued() == 0 && push(feed);
+    for (ReplicaFeed& feed : feeds_) more |= feed.online() && push(feed);
     if (more) std::this_thread::sleep_for(Micros(200));
   }
 }

@@ -1,6 +1,7 @@
 import secrets
 from typing import TYPE_CHECKING, Any, Mapping, Optional, Sequence, Union
 
+from .certificates import Certificates
 from .machine import LOOPBACK, Machine
 from .programs import program
 from .rest import RestClient
@@ -29,8 +30,10 @@ class Fleet:
         clusterd_flags: Sequence[object] = (),
         clusterd_on: Machine = LOOPBACK,
         env: Mapping[str, str] = {},
+        tls: Optional[Certificates] = None,
     ) -> None:
         self.lab = lab
+        self.tls = tls
         self.token = secrets.token_hex(24)
         self.env = {"REDOUBT_FLEET_SECRET": secrets.token_hex(24), "REDOUBT_ADMIN_TOKEN": self.token, **env}
         self.nodes: list[Server] = []
@@ -40,23 +43,24 @@ class Fleet:
         self.peers = ",".join(f"{host}:{port}" for host, port in self.sentinel_addresses)
         flags = ["--peers", self.peers, *sentinel_flags]
         self.sentinels = [
-            lab.server("sentinel", program("redoubt-sentinel"), *flags, port=port, on=machine, env=self.env)
+            lab.server("sentinel", program("redoubt-sentinel"), *flags, port=port, on=machine, env=self.env, tls=tls)
             for machine, port in places
         ]
         self.clusterd = self.start_clusterd(*clusterd_flags, on=clusterd_on)
-        self.url = f"http://{self.clusterd.address}"
-        self.api = RestClient(self.clusterd.address, self.token)
+        self.url = f"{'https' if tls else 'http'}://{self.clusterd.address}"
+        self.api = RestClient(self.clusterd.address, self.token, tls.context(None) if tls else None)
         self.clusterd.wait_until(lambda: self.api.get("/topology"), "to see a quorum")
 
     def start_clusterd(self, *flags: object, on: Machine = LOOPBACK) -> Listener:
         directory, port = self.lab.directory("clusterd"), self.lab.port()
         command = [*on.prefix, program("redoubt-clusterd"), *flags]
         command += ["--listen", f"{on.host}:{port}", "--sentinels", self.peers]
+        command += ["--https", "yes", *self.tls.flags] if self.tls else []
         return self.lab.adopt(Listener(directory.name, command, directory, self.env, on.host, port))
 
     def start_node(self, *flags: object, on: Machine = LOOPBACK) -> Server:
         """A managed node that belongs to no group yet."""
-        node = self.lab.node("--managed", "yes", *flags, on=on, env=self.env)
+        node = self.lab.node("--managed", "yes", *flags, on=on, env=self.env, tls=self.tls)
         self.nodes.append(node)
         return node
 

@@ -2,6 +2,7 @@ import socket
 from pathlib import Path
 from typing import Any, Mapping, Optional, Sequence, TypeVar
 
+from .certificates import Certificates
 from .fleet import Fleet
 from .machine import LOOPBACK, Machine
 from .ports import reserve_port
@@ -70,14 +71,18 @@ class Lab:
         on: Machine = LOOPBACK,
         env: Mapping[str, str] = {},
         start: bool = True,
+        tls: Optional[Certificates] = None,
     ) -> Server:
         """Runs `executable [config] --port P --bind HOST --dir D flags...`. With `start=False`, fill `.dir` first."""
         directory = self.directory(name)
         port = port or self.port()
         command = [*on.prefix, executable, *([config] if config else [])]
-        command += ["--port", str(port), "--bind", on.host, "--dir", directory]
+        command += ["--port", "0", "--tls-port", str(port), *tls.flags] if tls else ["--port", str(port)]
+        command += ["--bind", on.host, "--dir", directory]
         exposure = () if on.host.startswith("127.") else ("--protected-mode", "no")
-        return self.adopt(Server(directory.name, [*command, *exposure, *flags], directory, env, on.host, port), start)
+        server = Server(directory.name, [*command, *exposure, *flags], directory, env, on.host, port)
+        server.tls = tls
+        return self.adopt(server, start)
 
     def node(self, *flags: object, **options: Any) -> Server:
         """A redoubt-server that takes no snapshots unless `flags` ask. Options are those of `server`."""
@@ -91,6 +96,12 @@ class Lab:
         config = self.directory("config") / "sentinel.conf"
         config.write_text(config_text)
         return self.server(f"{kind}-sentinel", peer_program(kind), "--sentinel", config=config)
+
+    def certificates(self, *arguments: object) -> Certificates:
+        """A new authority, with certificates for loopback unless `arguments` for `redoubt certs` say otherwise."""
+        certificates = Certificates(self.directory("tls"))
+        certificates.issue(*arguments)
+        return certificates
 
     def fleet(self, **options: Any) -> Fleet:
         """Sentinels and clusterd, with their quorum formed. Options are those of `Fleet`."""

@@ -5,8 +5,9 @@ have classes here, and equal only their own kind. Error replies are returned, no
 """
 
 import socket
+import ssl
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Optional
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,13 @@ def encode(*words: object) -> bytes:
 class RespClient:
     """`last_bytes` is the latest reply as it was sent, for tests that tell one null from another."""
 
-    def __init__(self, host: str, port: int, protocol: int = 2, timeout: float = 30) -> None:
+    def __init__(
+        self, host: str, port: int, protocol: int = 2, timeout: float = 30, tls: Optional[ssl.SSLContext] = None
+    ) -> None:
         self.socket = socket.create_connection((host, port), timeout)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self.last_bytes = b""
         self._buffer = bytearray()
         self._position = 0

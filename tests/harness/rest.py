@@ -1,5 +1,6 @@
 import http.client
 import json
+import ssl
 from dataclasses import dataclass
 from typing import Any, Mapping, Optional
 
@@ -26,9 +27,10 @@ class RestError(AssertionError):
 class RestClient:
     """Paths are relative to /api/v1. `request` returns any reply; the verbs return JSON or raise RestError."""
 
-    def __init__(self, address: str, token: Optional[str]) -> None:
+    def __init__(self, address: str, token: Optional[str], tls: Optional[ssl.SSLContext] = None) -> None:
         self.address = address
         self.token = token
+        self.tls = tls
 
     def request(
         self, method: str, path: str, body: object = None, headers: Mapping[str, str] = {}, base: str = "/api/v1"
@@ -39,6 +41,8 @@ class RestClient:
             sent["Content-Type"] = "application/json"
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         connection = http.client.HTTPConnection(self.address, timeout=60)
+        if self.tls:
+            connection = http.client.HTTPSConnection(self.address, timeout=60, context=self.tls)
         try:
             connection.request(method, base + path, data, {**sent, **headers})
             response = connection.getresponse()

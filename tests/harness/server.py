@@ -1,10 +1,11 @@
 import re
 import socket
 from pathlib import Path
-from typing import Any, Mapping, Sequence, Union
+from typing import Any, Mapping, Optional, Sequence, Union
 
 import redis
 
+from .certificates import Certificates
 from .process import Process
 from .resp import Error, RespClient
 
@@ -34,12 +35,14 @@ class Listener(Process):
 class Server(Listener):
     """A process that speaks RESP: a node or a sentinel, ours or a peer's."""
 
+    tls: Optional[Certificates] = None  # If set, `port` is its TLS port.
+
     def _is_ready(self) -> bool:
         reply = self.call("PING")
         return not (isinstance(reply, Error) and "dataset in memory" in reply.text)
 
     def raw(self, protocol: int = 2, timeout: float = 30) -> RespClient:
-        return RespClient(self.host, self.port, protocol, timeout)
+        return RespClient(self.host, self.port, protocol, timeout, self.tls.context() if self.tls else None)
 
     def call(self, *words: object) -> Any:
         """One command on a connection of its own."""
@@ -49,6 +52,7 @@ class Server(Listener):
     def client(self, **options: Any) -> Any:
         """A redis-py client, which decodes replies to `str` unless told otherwise."""
         defaults: dict[str, Any] = {"decode_responses": True, "socket_timeout": 30}
+        defaults |= self.tls.redis_options if self.tls else {}
         return redis.Redis(self.host, self.port, **(defaults | options))
 
     def info(self, *sections: str) -> dict[str, Union[int, str]]:

@@ -46,13 +46,15 @@ TEST(LoginLimit, StopsOneHostForOneWindow) {
 }
 
 TEST(Cookies, ExpireAndCannotBeProlongedOrMoved) {
-  const Cookies cookies("secret");
+  const auto signed_with = [](const std::vector<std::string>& secrets) { return Cookies([=] { return secrets; }); };
+  const Cookies cookies = signed_with({"secret"});
   const UnixMillis now = unix_millis(1'000'000);
   SessionCookie cookie = *find_session_cookie({{"cookie", cookies.issue("ann", "hash", now, false)}});
   EXPECT_TRUE(cookies.accepts(cookie, "hash", now + 11h));
   EXPECT_FALSE(cookies.accepts(cookie, "hash", now + 12h));
   EXPECT_FALSE(cookies.accepts(cookie, "another hash", now));
-  EXPECT_FALSE(Cookies("another fleet").accepts(cookie, "hash", now));
+  EXPECT_TRUE(signed_with({"its successor", "secret"}).accepts(cookie, "hash", now));
+  EXPECT_FALSE(signed_with({"another fleet"}).accepts(cookie, "hash", now));
   cookie.expires += 1h;
   EXPECT_FALSE(cookies.accepts(cookie, "hash", now));
 }

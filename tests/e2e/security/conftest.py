@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def certs(lab):
+    return lab.certificates()
