@@ -6,6 +6,7 @@
 #include "common/net/event_loop.h"
 #include "server/access/access.h"
 #include "server/access/shared_users.h"
+#include "server/access/user_exchange.h"
 #include "server/blocking/blocking.h"
 #include "server/cluster/cluster.h"
 #include "server/config/config_commands.h"
@@ -102,6 +103,7 @@ void add_modules(Server& server) {
   // Replication and the fleet.
   server.add<Replication>();
   server.add<Membership>();
+  server.add<UserExchange>();
 
   // Cluster mode.
   server.add<Cluster>();

@@ -8,6 +8,7 @@
 #include "common/net/connection.h"
 #include "common/tls/session.h"
 #include "server/access/commands.h"
+#include "server/access/shared_users.h"
 #include "server/core/client_link.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
@@ -78,7 +79,11 @@ void Access::add_settings() {
   settings.add({.name = "requirepass",
                 .value = {.get = [this] { return password_; }, .set = set},
                 .help = "The default user's password; empty means none.",
-                .secret = true});
+                .secret = true,
+                .on_change = [this]() -> Status {
+                  server_.get<SharedUsers>().changed_here();
+                  return {};
+                }});
   settings.add({.name = "aclfile",
                 .value = config::text(file_),
                 .help = "A file of `user` lines, for ACL LOAD and ACL SAVE.",

@@ -27,10 +27,6 @@ class Access final : public Module, private Gate {
   Status set_user(std::string_view name, Argv rules);
   bool delete_user(std::string_view name);
 
-  // Every user, as the lines of an ACL file.
-  std::string describe_users() const;
-  // Makes the users those of such a text, or changes nothing. `source` names it in errors.
-  Status replace_users(std::string_view text, std::string_view source);
   Status load_file();
   Status save_file() const;
 
@@ -43,6 +39,10 @@ class Access final : public Module, private Gate {
 
   Verdict admit(const Request& request) override;
   void add_settings();
+  // Every user, as the lines of an ACL file.
+  std::string describe_users() const;
+  // Makes the users those of such a text, or changes nothing. `source` names it in errors.
+  Status replace_users(std::string_view text, std::string_view source);
   void greet(Client& client) const;
   void log_in_by_certificate(Client& client) const;
   void record(const Client& client, const Denial& denial, std::string_view user);

@@ -155,7 +155,7 @@ constexpr Flag kOpen = Flag::kNoScript | Flag::kLoading | Flag::kStale;
 constexpr Flag kGuarded = kOpen | Flag::kAdmin;
 
 Flag changing_users(Server& server, const Client&, Argv) {
-  return server.get<SharedUsers>().shares_changes() ? kGuarded | Flag::kMayReplicate : kGuarded;
+  return server.get<SharedUsers>().replicates_changes() ? kGuarded | Flag::kMayReplicate : kGuarded;
 }
 
 constexpr Command kAuth[] = {

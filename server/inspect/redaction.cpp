@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/config/settings.h"
+#include "server/access/user_record.h"
 #include "server/core/server.h"
 
 namespace redoubt::server {
@@ -15,6 +16,7 @@ std::vector<std::string_view> redacted(Server& server, const Command& command, A
   };
   const std::string_view name = command.name;
   if (name == "auth" || command.has(Flag::kHidden)) hide(1, words.size());
+  if (name == "ping" && UserRecord::is_encoded_in(argv.back())) hide(1, 1);
   if (name == "acl|setuser" || name == "acl|getuser" || name == "acl|deluser") hide(2, words.size());
   for (std::size_t i = 2; i < argv.size() && (name == "hello" || name == "migrate"); ++i) {
     if (equals_ignore_case(argv[i], "auth")) hide(i + 1, name == "hello" ? 2 : 1);

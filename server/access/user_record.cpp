@@ -1,0 +1,90 @@
+#include "server/access/user_record.h"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "common/base/split.h"
+#include "common/base/text.h"
+
+namespace redoubt::server {
+namespace {
+
+// Version 2 has a line with the scope, then "<stamp> <name> <rules>" for each user. Version 1 is an ACL file.
+constexpr std::string_view kTitle = "redoubt-users ";
+
+std::int64_t count_of(UserRecord::Stamp stamp) { return static_cast<std::int64_t>(stamp); }
+
+}  // namespace
+
+bool UserRecord::is_encoded_in(std::string_view text) { return text.starts_with(kTitle); }
+
+Result<UserRecord> UserRecord::decode(std::string_view text) {
+  if (!is_encoded_in(text) || !text.ends_with('\n')) return error("it is not a whole record of users");
+  std::vector<std::string_view> lines = split(text.substr(kTitle.size(), text.size() - kTitle.size() - 1), '\n');
+  for (std::string_view& line : lines) line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+  const bool stamped = lines.front() == "2" && lines.size() > 1;
+  if (!stamped && lines.front() != "1") return error("its format is of another release");
+  UserRecord record;
+  if (stamped) record.scope = lines[1];
+  for (const std::string_view line : std::span(lines).subspan(stamped ? 2 : 1)) {
+    const std::vector<std::string_view> words = split(line, ' ');
+    const std::optional<std::int64_t> stamp = stamped ? parse_integer(words[0]) : 0;
+    if (!stamp || *stamp > INT64_MAX / 2 || words.size() < 3) return error("a line is not a stamp, a name and rules");
+    record.entries_[std::string(words[1])] = {Stamp{*stamp}, std::string(words[2].begin(), line.end())};
+  }
+  if (!record.entries_.contains("default")) return error("it lacks the default user");
+  return record;
+}
+
+std::string UserRecord::encode() const {
+  std::string text = fmt::format("{}2\n{}\n", kTitle, scope);
+  for (const auto& [name, entry] : entries_)
+    text += fmt::format("{} {} {}\n", count_of(entry.stamp), name, entry.rules);
+  return text;
+}
+
+void UserRecord::seed(const std::string& name, std::string rules, Stamp now) {
+  entries_[name] = {Stamp{-count_of(now)}, std::move(rules)};
+}
+
+void UserRecord::change(const std::string& name, std::string rules, Stamp now) {
+  const Stamp stamp = std::max(now, Stamp{count_of(latest()) + 1});
+  entries_[name] = {stamp, std::move(rules)};
+  forget_old_deletions();
+}
+
+void UserRecord::merge(const UserRecord& other) {
+  for (const auto& [name, entry] : other.entries_) {
+    Entry& kept = entries_.try_emplace(name, entry).first->second;
+    if (entry > kept) kept = entry;
+  }
+  forget_old_deletions();
+}
+
+void UserRecord::give_way_to(const UserRecord& other, Stamp since) {
+  std::erase_if(entries_, [&](const auto& each) { return each.second.stamp <= since; });
+  scope = other.scope;
+  merge(other);
+}
+
+UserRecord::Stamp UserRecord::latest() const {
+  Stamp latest{};
+  for (const auto& [name, entry] : entries_) latest = std::max(latest, entry.stamp);
+  return latest;
+}
+
+void UserRecord::forget_old_deletions() {
+  if (entries_.size() <= kMostDeleted) return;
+  std::vector<Stamp> stamps;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.rules.empty()) stamps.push_back(entry.stamp);
+  }
+  if (stamps.size() <= kMostDeleted) return;
+  const auto oldest_kept = stamps.end() - kMostDeleted;
+  std::ranges::nth_element(stamps, oldest_kept);
+  std::erase_if(entries_,
+                [&](const auto& each) { return each.second.rules.empty() && each.second.stamp < *oldest_kept; });
+}
+
+}  // namespace redoubt::server
