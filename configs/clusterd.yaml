@@ -2,8 +2,15 @@
 #
 # The secrets come from REDOUBT_FLEET_SECRET and REDOUBT_ADMIN_TOKEN, or from the files named here.
 
-# It speaks plain HTTP: beyond loopback, put a TLS proxy in front.
 listen: 127.0.0.1:8080
+
+# Beyond loopback, use TLS. `cluster` is for the links to sentinels and nodes.
+# https: yes
+# tls:
+#   cluster: yes
+#   cert-file: /etc/redoubt/tls/redoubt.crt
+#   key-file: /etc/redoubt/tls/redoubt.key
+#   ca-cert-file: /etc/redoubt/tls/ca.crt
 
 sentinels:
   - 127.0.0.1:26379
