@@ -72,15 +72,12 @@ Access::Access(Server& server) : server_(server), default_(std::make_shared<User
 
 void Access::add_settings() {
   config::Settings& settings = server_.settings();
-  const auto set = [this](std::string_view password) -> Status {
-    set_password(password);
-    return {};
-  };
   settings.add({.name = "requirepass",
-                .value = {.get = [this] { return password_; }, .set = set},
+                .value = config::text(password_),
                 .help = "The default user's password; empty means none.",
                 .secret = true,
                 .on_change = [this]() -> Status {
+                  set_password(password_);
                   server_.get<SharedUsers>().changed_here();
                   return {};
                 }});
@@ -120,6 +117,7 @@ void Access::add_settings() {
 void Access::start() {
   if (!file_.empty() && !configured_.empty())
     throw StartupError("users are declared both in the configuration and through aclfile");
+  if (!password_.empty()) set_password(password_);
   // Read again, since acl-pubsub-default may have come after them.
   for (const auto& words : std::exchange(configured_, {})) store(or_throw(read_user(words)));
   if (!file_.empty()) or_throw(load_file());
@@ -184,8 +182,9 @@ Status Access::replace_users(std::string_view text, std::string_view source) {
     if (!read.emplace(words[1], user.take()).second)
       return error("{}:{}: Duplicate user '{}' found", source, number, words[1]);
   }
-  // A file that is silent on the default user must not undo requirepass.
-  if (!read.contains("default")) read.emplace("default", password_.empty() ? open_default_user() : *default_);
+  // A file that is silent on the default user must not undo requirepass, which may have been set on another node.
+  const bool may_have_password = !password_.empty() || !server_.get<SharedUsers>().note().empty();
+  if (!read.contains("default")) read.emplace("default", may_have_password ? *default_ : open_default_user());
   for (const auto& [name, user] : Users(users_)) {
     if (!read.contains(name)) delete_user(name);
   }
@@ -264,8 +263,7 @@ Result<User> Access::read_user(std::span<const std::string> words) const {
 }
 
 void Access::set_password(std::string_view password) {
-  password_ = password;
-  const std::string rule = password.empty() ? "nopass" : ">" + password_;
+  const std::string rule = password.empty() ? "nopass" : fmt::format(">{}", password);
   const std::string_view rules[] = {"resetpass", rule};
   set_user("default", rules).take();
 }

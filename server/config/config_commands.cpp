@@ -79,11 +79,17 @@ Status apply_changes(std::span<const Change> changes) {
 
 Status set(Call& call) {
   std::vector<Change> changes = TRY(read_changes(call));
+  // Setting requirepass back would not bring back the passwords that it replaced. So it takes effect last, and after a
+  // failure has only its value restored.
+  const auto password = std::ranges::find(changes, call.server.settings().find("requirepass"), &Change::setting);
+  const bool has_password = password != changes.end();
+  if (has_password) std::rotate(password, password + 1, changes.end());
   const Status applied = apply_changes(changes);
   if (applied) {
     call.reply.ok();
     return {};
   }
+  if (has_password) changes.back().setting->value.set(changes.back().old_value).take();
   std::erase_if(changes, [](const Change& change) { return change.setting->value.get() == change.old_value; });
   for (Change& change : changes) change.value = change.old_value;
   if (const Status undone = apply_changes(changes); !undone) log::error("while undoing: {}", undone.error().message);

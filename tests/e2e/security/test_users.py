@@ -94,6 +94,19 @@ def test_a_change_on_any_node_reaches_the_whole_cluster(lab):
     wait_for_users([c], names - {"ann"})
 
 
+def test_a_shared_password_outlasts_a_failed_config_set_and_a_file_that_omits_it(lab):
+    (lab.dir / "users.acl").write_text("user ann on\n")
+    primary, replica = nodes = lab.fleet(sentinels=1).create_group("g", 2, ("--aclfile", lab.dir / "users.acl"))
+    assert primary.call("CONFIG", "SET", "requirepass", "sesame") == OK
+    before = wait_for_users(nodes, {"ann"}, "sesame")
+    with replica.raw() as client:
+        client.call("AUTH", "sesame")
+        assert isinstance(client.call("CONFIG", "SET", "requirepass", "other", "hz", "often"), Error)
+        assert client.call("CONFIG", "GET", "requirepass") == [b"requirepass", b""]
+        assert client.call("ACL", "LOAD") == OK
+    assert users_of(replica, "sesame") == before
+
+
 def test_a_damaged_file_of_users_stops_the_node_rather_than_opening_it(lab):
     (node,) = lab.fleet(sentinels=1).create_group("g", 1)
     node.kill()
