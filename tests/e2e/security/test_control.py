@@ -3,8 +3,11 @@ import re
 import socket
 
 import psutil
+import pytest
+import redis
 
-from harness import Error, RestClient, Status, eventually, program
+from e2e.failover.network import Network
+from harness import ROOT, Error, RestClient, Status, eventually, program
 from harness.writer import Writer
 
 OK = Status("OK")
@@ -17,6 +20,28 @@ def test_every_program_listens_only_on_loopback_by_default(lab):
         process = lab.listener(name, [program(name), "--port", port], port, env)
         hosts = {each.laddr.ip for each in psutil.net_connections() if each.pid == process.pid}
         assert "127.0.0.1" in hosts and hosts <= {"127.0.0.1", "::1"}
+
+
+def test_protected_mode_admits_other_machines_only_with_a_password(lab):
+    with Network(lab) as network:
+        machine = network.add_machine()
+        for name in ("redoubt-server", "redoubt-sentinel"):
+            for flags, code in [((), "DENIED"), (("--requirepass", "p"), "NOAUTH")]:
+                server = lab.server(name, program(name), "--protected-mode", "yes", *flags, on=machine)
+                assert server.call("PING").code == code
+
+
+def test_the_manuals_sentinel_user_can_only_find_the_primary(lab):
+    lines = re.search(r"```\n(requirepass .*?)```", (ROOT / "docs/security.md").read_text(), re.DOTALL)[1]
+    (lab.dir / "users.conf").write_text(lines)
+    fleet = lab.fleet(sentinels=1, sentinel_flags=["--include", lab.dir / "users.conf"])
+    fleet.create_group("g", 2)
+    login = {"username": "app", "password": "APP-PASSWORD"}
+    sentinel = redis.Sentinel(fleet.sentinel_addresses, sentinel_kwargs=login)
+    assert sentinel.master_for("g").set("k", "v") and len(sentinel.discover_slaves("g")) == 1
+    with fleet.sentinels[0].raw() as client:
+        assert client.call("AUTH", *login.values()) == OK
+        assert client.call("SENTINEL", "FAILOVER", "g").code == "NOPERM"
 
 
 def test_an_ordinary_client_with_every_permission_cannot_steer_a_node(lab):
@@ -50,11 +75,8 @@ def test_an_ordinary_client_with_every_permission_cannot_steer_a_node(lab):
         end = primary.info("replication")["master_repl_offset"]
         follower.send("REPLCONF", "ACK", end, "FACK", end, fleet.group("g")["epoch"], run, end)
         eventually(lambda: any(f"offset={end}," in str(line) for line in primary.info("replication").values()))
-        try:
-            reply = writer.read()
-        except TimeoutError:
-            reply = "held"
-        assert reply == "held"
+        with pytest.raises(TimeoutError):
+            writer.read()
         replica.thaw()
         assert eventually(writer.read) == OK
 
@@ -157,6 +179,8 @@ def test_secrets_stay_out_of_logs_monitor_the_slow_log_and_the_api(lab):
     for password in ("hunter-h", "hunter-g"):
         assert sentinel.call("SENTINEL", "SET", "stock", "auth-pass", password) == OK
     eventually(lambda: fleet.api.get("/groups/stock/settings"))
+    assert sentinel.call("ACL", "SETUSER", "bob", "on", ">hunter-j") == OK
+    assert not any(b"hunter-j" in path.read_bytes() for path in sentinel.dir.iterdir())
     source = {"address": stock.address, "password": "hunter-g"}
     fleet.api.post("/groups", name="in", nodes=[fleet.start_node("--loglevel", "debug").address], source=source)
     fleet.api.patch("/groups/g/settings", settings={"masterauth": "hunter-i"})

@@ -1,9 +1,12 @@
 import json
+import re
+import shlex
+import signal
 import subprocess
 
 import redis
 
-from harness import Status, eventually, program, tool
+from harness import RestClient, Status, eventually, peer_program, program, tool
 from harness.cluster import tag_in
 
 OK = Status("OK")
@@ -72,10 +75,57 @@ def test_the_api_is_served_over_https(lab, certs):
     eventually(lambda: cli(fleet, "status", *certs.cli_flags).returncode == 0)
 
 
+def test_the_authority_is_replaced_on_a_live_fleet(lab, certs):
+    fleet = lab.fleet(sentinels=1, tls=certs)
+    primary, replica = fleet.create_group("g", 2)
+    successor, daemons = lab.certificates(), [*fleet.sentinels, fleet.clusterd, primary, replica]
+
+    def distribute(files):
+        before = [daemon.log().count("Reloaded the TLS files") for daemon in daemons]
+        for name, text in files.items():
+            (certs.dir / "draft").write_text(text)
+            (certs.dir / "draft").rename(certs.dir / name)
+        for daemon, count in zip(daemons, before):
+            eventually(lambda: daemon.log().count("Reloaded the TLS files") > count)
+
+    distribute({"ca.crt": certs.ca.read_text() + successor.ca.read_text()})
+    distribute({path.name: path.read_text() for path in successor.dir.iterdir() if path.stem != "ca"})
+    distribute({"ca.crt": successor.ca.read_text()})
+    fleet.api.tls = successor.context(None)
+    assert fleet.group("g")["epoch"] == 1 and primary.call("SET", "k", "v") == OK
+    primary.restart()
+    assert fleet.wait_new_primary("g", primary).call("GET", "k") == b"v"
+    fleet.wait_in_sync("g")
+
+
+def test_a_plain_fleet_is_restarted_with_tls_and_fed_by_a_plain_source(lab, certs):
+    fleet = lab.fleet(sentinels=1)
+    nodes = fleet.create_group("g", 2, ("--appendonly", "yes"))
+    assert nodes[0].call("SET", "k", "v") == OK
+    words = list(map(str, certs.flags))
+    (lab.dir / "tls.conf").write_text("".join(f"{name[2:]} {value}\n" for name, value in zip(words[::2], words[1::2])))
+    for daemon in (daemons := [fleet.clusterd, *fleet.sentinels, *nodes]):
+        daemon.stop()
+    for daemon in daemons:
+        own = ["--https", "yes"] if daemon is fleet.clusterd else ["--port", "0", "--tls-port", str(daemon.port)]
+        daemon.command += ["--include", str(lab.dir / "tls.conf"), *own]
+        daemon.tls = certs
+        daemon.start()
+    fleet.tls, fleet.api = certs, RestClient(fleet.clusterd.address, fleet.token, certs.context(None))
+    eventually(lambda: fleet.primary("g").call("GET", "k") == b"v")
+
+    source = lab.peer("redis", "--repl-diskless-sync-delay", 0)
+    source.call("SET", "k", "plain")
+    importers = [fleet.start_node("--tls-replication", "no") for _ in range(2)]
+    fleet.api.post("/groups", name="in", nodes=[node.address for node in importers], source={"address": source.address})
+    eventually(lambda: importers[1].call("GET", "k") == b"plain")
+
+
 def test_a_node_with_the_wrong_certificate_is_refused_with_the_cause(lab, certs):
     fleet = lab.fleet(sentinels=1, tls=certs)
     stranger = lab.node("--managed", "yes", env=fleet.env, tls=lab.certificates())
-    assert b"certificate is not accepted" in fleet.api.request("POST", "/groups", {"name": "g", "nodes": [stranger.address]}).body
+    refusal = fleet.api.request("POST", "/groups", {"name": "g", "nodes": [stranger.address]})
+    assert "certificate is not accepted" in refusal.json["detail"]
     fleet.sentinels[0].call("SENTINEL", "MONITOR", "s", stranger.host, stranger.port, 1)
     fleet.sentinels[0].wait_for_log(f"Cannot reach {stranger.address}: TLS")
 
@@ -106,6 +156,16 @@ def test_etcd_is_reached_with_a_client_certificate(lab):
     fleet = lab.fleet(sentinels=1, sentinel_flags=flags + own)
     assert fleet.create_group("g", 1)[0].call("SET", "k", "v") == OK
     lab.server("sentinel", program("redoubt-sentinel"), *flags, env=fleet.env).wait_for_log("certificate")
+
+
+def test_the_demo_prints_commands_that_work(lab):
+    demo = lab.spawn("demo", [program("redoubt"), "demo", "--tls"], {"TMPDIR": str(lab.dir)})
+    demo.wait_until(lambda: "Ctrl-C" in demo.log(), "to be up")
+    connect, status = (shlex.split(re.search(f" {name} (.*)", demo.log())[1]) for name in ("redis-cli", "redoubt"))
+    assert subprocess.check_output([peer_program("debian", "redis-cli"), *connect, "SET", "k", "v"]) == b"OK\n"
+    assert b"demo" in subprocess.check_output([program("redoubt"), *status])
+    demo.signal(signal.SIGINT)
+    assert demo.wait() == 0
 
 
 def test_the_demo_fails_over(lab):
