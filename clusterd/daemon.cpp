@@ -1,7 +1,5 @@
 #include "clusterd/daemon.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <csignal>
 #include <list>
@@ -22,6 +20,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/net/descriptors.h"
 #include "common/tls/context.h"
 
 namespace redoubt::clusterd {
@@ -42,14 +41,6 @@ control::Credentials credentials_of(const control::FleetSecret& secret, const tl
            .id = random_hex(topology::kIdDigits),
            .run = {random_hex(topology::kIdDigits)}},
           tls};
-}
-
-// The daemon keeps a link to every node.
-void allow_many_sockets() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 http::Response word_refusal(int status, std::string_view reason, const http::Request& partial) {
@@ -153,7 +144,7 @@ class Daemon {
 
 void run_daemon(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  allow_many_sockets();
+  net::raise_descriptor_limit();
   net::EventLoop loop;
   loop.on_signals({SIGINT, SIGTERM}, [&](int) { loop.stop(); });
   Daemon daemon(loop, options);

@@ -1,5 +1,5 @@
 // The Daemon's listening side: clients' connections, and those that turn out to be links.
-#include "common/base/text.h"
+#include "common/net/descriptors.h"
 #include "common/net/tls_accept.h"
 #include "sentinel/edge/daemon.h"
 
@@ -9,7 +9,6 @@ namespace {
 constexpr std::size_t kLongestRequest = 1024 * 1024;
 constexpr std::size_t kOutputPause = 256 * 1024;        // No more requests run while this much is unsent.
 constexpr std::size_t kOutputLimit = 32 * 1024 * 1024;  // For subscribers, whose output cannot be paused.
-constexpr std::size_t kRoomForLinks = 64;               // Beyond maxclients, so that clients cannot lock out peers.
 constexpr int kKeepaliveSeconds = 300;
 
 }  // namespace
@@ -33,19 +32,27 @@ void Daemon::listen(std::int64_t port, const tls::Context* tls) {
 }
 
 void Daemon::accept(std::unique_ptr<net::Connection> connection) {
-  if (clients_.size() >= static_cast<std::size_t>(configuration_.max_clients) + kRoomForLinks) {
-    return connection->write("-ERR max number of clients reached\r\n");
+  connection->set_keepalive(kKeepaliveSeconds);
+  if (std::cmp_greater_equal(clients_.size(), configuration_.max_clients) ||
+      connection->descriptor() >= net::descriptors_for_clients(wires_.size())) {
+    return lobby_.take(std::move(connection));
   }
   std::shared_ptr<Session> session;
   step([&] { session = front_.open(connection->remote()); });
   const std::uint64_t id = session->id;
   session->wake = [this, id] { wake(id); };
-  connection->set_keepalive(kKeepaliveSeconds);
   connection->start({.on_data = [this, id] { serve(id); },
                      .on_writable = [this, id] { serve(id); },
                      .on_close = [this, id](const net::Disconnect&) { drop(id); }});
-  const bool surplus = std::cmp_greater_equal(clients_.size(), configuration_.max_clients);
-  clients_[id] = {.connection = std::move(connection), .session = std::move(session), .surplus = surplus};
+  clients_[id] = {.connection = std::move(connection), .session = std::move(session)};
+}
+
+Status Daemon::accept_link(std::unique_ptr<net::Connection>& connection, control::Greeting greeting) {
+  if (greeting.purpose != control::kControlPurpose) return error("ERR a sentinel takes only control links");
+  const LinkId link = io_.new_link();
+  wires_[link].link = control::Link::accept(loop_, std::move(connection), std::move(greeting),
+                                            credentials(), link_handlers(link, false));
+  return {};
 }
 
 void Daemon::wake(std::uint64_t id) {
@@ -65,9 +72,8 @@ void Daemon::serve(std::uint64_t id) {
   connection.write(session.output.view());
   session.output.clear();
   if (greeting) {
-    const LinkId link = io_.new_link();
-    wires_[link].link = control::Link::accept(loop_, std::move(client.connection), std::move(*greeting), credentials(),
-                                              link_handlers(link, false));
+    const Status taken = accept_link(client.connection, std::move(*greeting));
+    if (!taken) connection.write(fmt::format("-{}\r\n", taken.error().message));
     return drop(id);
   }
   if (session.closing || connection.queued() > kOutputLimit) return drop(id);
@@ -94,12 +100,10 @@ std::optional<control::Greeting> Daemon::run_requests(Client& client) {
     if (size && *size == 0 && input.size() > 2 * kLongestRequest) refuse("ERR Protocol error: the request is too long");
     if (!size || *size == 0) break;
     input.consume(*size);
-    if (request.size() >= 2 && equals_ignore_case(request[0], "redoubt") && equals_ignore_case(request[1], "link")) {
+    if (control::is_link_request(request)) {
       Result<control::Greeting> greeting = control::parse_link_request(request);
-      if (greeting && greeting->purpose == control::kControlPurpose) return greeting.take();
-      refuse(greeting ? "ERR a sentinel takes only control links" : greeting.error().message);
-    } else if (client.surplus) {
-      refuse("ERR max number of clients reached");
+      if (greeting) return greeting.take();
+      refuse(greeting.error().message);
     } else if (!request.empty()) {
       front_.execute(session, request);
     }

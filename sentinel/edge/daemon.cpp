@@ -1,11 +1,11 @@
 #include "sentinel/edge/daemon.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "common/base/version.h"
+#include "common/net/descriptors.h"
 #include "sentinel/core/codec.h"
 
 namespace redoubt::sentinel {
@@ -28,14 +28,6 @@ std::unique_ptr<tls::Context> load_tls(net::EventLoop& loop, const tls::Options&
   auto context = or_throw(tls::Context::load(options, serves ? Use::kServingToo : Use::kDialling));
   context->follow_files(loop);
   return context;
-}
-
-// A link to every node soon exceeds the usual limit of 1,024.
-void raise_file_limit() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -64,8 +56,9 @@ Daemon::Daemon(Configuration configuration)
                          .config_file = configuration_.file,
                          .scripts = [this] { return scripts_.pending(); },
                          .shut_down = [this] { loop_.stop(); }}),
-      timer_(loop_) {
-  raise_file_limit();
+      timer_(loop_),
+      lobby_(loop_, {.on_link = std::bind_front(&Daemon::accept_link, this)}) {
+  net::raise_descriptor_limit();
   listen();
 }
 

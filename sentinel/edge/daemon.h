@@ -6,6 +6,7 @@
 
 #include "common/base/function_ref.h"
 #include "common/control/link.h"
+#include "common/control/lobby.h"
 #include "common/http/client.h"
 #include "common/resp/request_parser.h"
 #include "common/tls/context.h"
@@ -32,7 +33,6 @@ class Daemon {
     std::unique_ptr<net::Connection> connection;
     std::shared_ptr<Session> session;
     resp::RequestParser parser;
-    bool surplus = false;  // Past maxclients: it may only be a link.
     bool woken = false;
   };
 
@@ -56,6 +56,7 @@ class Daemon {
   void listen();
   void listen(std::int64_t port, const tls::Context* tls);
   void accept(std::unique_ptr<net::Connection> connection);
+  Status accept_link(std::unique_ptr<net::Connection>& connection, control::Greeting greeting);
   void wake(std::uint64_t id);
   void serve(std::uint64_t id);
   std::optional<control::Greeting> run_requests(Client& client);
@@ -73,6 +74,7 @@ class Daemon {
   Sentinel sentinel_;
   Front front_;
   net::Timer timer_;
+  control::Lobby lobby_;
   std::optional<Instant> timer_due_;
   bool ring_posted_ = false;
   std::vector<std::unique_ptr<net::Listener>> listeners_;

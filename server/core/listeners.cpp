@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/config/settings.h"
+#include "common/net/descriptors.h"
 #include "common/net/tls_accept.h"
 #include "server/core/client_link.h"
 #include "server/core/clients.h"
@@ -61,7 +62,11 @@ config::Binding output_limits(Clients::Limits& limits) {
 
 }  // namespace
 
-Listeners::Listeners(Server& server) : server_(server) {
+Listeners::Listeners(Server& server)
+    : server_(server),
+      lobby_(server.loop(),
+             {.on_link = [this](auto& connection, auto greeting) { return on_link(connection, greeting); },
+              .on_refusal = [this] { ++server_.clients().stats.rejected; }}) {
   add_settings();
   server.tick.connect([this] { check_clients(); });
   server.info().add("Clients", [this](InfoWriter& info) { info.field("maxclients", max_clients_); });
@@ -119,6 +124,10 @@ void Listeners::announce() const {
     log::info("redoubt-server {} is listening on {}{}", version(), to_string(listener->address()),
               listener->address().port == server_.options.port ? "" : " with TLS");
   }
+  if (const int room = net::descriptors_for_clients(); room < max_clients_) {
+    log::warn("the limit on open files leaves room for fewer than {} clients, though maxclients is {}", room,
+              max_clients_);
+  }
 }
 
 void Listeners::listen(std::string_view entry, std::int64_t port, const tls::Context* tls) {
@@ -135,13 +144,16 @@ void Listeners::listen(std::string_view entry, std::int64_t port, const tls::Con
 
 void Listeners::accept(std::unique_ptr<net::Connection> connection) {
   Clients& clients = server_.clients();
-  const bool full = clients.connected() >= static_cast<std::size_t>(max_clients_);
-  if (full || (protected_mode_ && !needs_login() && !is_loopback(connection->remote()))) {
-    connection->write(full ? "-ERR max number of clients reached\r\n" : kProtectedRefusal);
+  if (protected_mode_ && !needs_login() && !is_loopback(connection->remote())) {
+    connection->write(kProtectedRefusal);
     ++clients.stats.rejected;
     return;
   }
   if (keepalive_seconds_ > 0) connection->set_keepalive(static_cast<int>(keepalive_seconds_));
+  if (std::cmp_greater_equal(clients.connected(), max_clients_) ||
+      connection->descriptor() >= net::descriptors_for_clients()) {
+    return lobby_.take(std::move(connection));
+  }
   clients.accept(std::move(connection));
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/control/lobby.h"
 #include "common/net/connection.h"
 #include "server/core/server.h"
 
@@ -19,6 +20,8 @@ class Listeners final : public Module {
 
   // Whether a new client has to log in. In protected mode, only then may it come from another machine.
   std::function<bool()> needs_login = [] { return false; };
+  // Takes over a link of the fleet's that came when there was no room for a client.
+  std::function<Status(std::unique_ptr<net::Connection>&, control::Greeting)> on_link;
 
  private:
   void add_settings();
@@ -28,6 +31,7 @@ class Listeners final : public Module {
   void evict_clients();
 
   Server& server_;
+  control::Lobby lobby_;
   std::vector<std::unique_ptr<net::Listener>> listeners_;
   std::vector<std::string> bind_ = {"127.0.0.1", "-::1"};
   bool protected_mode_ = true;

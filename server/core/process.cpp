@@ -1,6 +1,5 @@
 #include "server/core/process.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,21 +8,12 @@
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/config/settings.h"
+#include "common/net/descriptors.h"
 #include "server/core/dispatcher.h"
 #include "server/core/shutdown.h"
 #include "server/keyspace/context.h"
 
 namespace redoubt::server {
-namespace {
-
-void raise_descriptor_limit() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-}  // namespace
 
 Process::Process(Server& server) : server_(server), ticker_(server.loop()) { add_settings(); }
 
@@ -68,7 +58,7 @@ void Process::add_settings() {
 void Process::start() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // The failed write is reported instead.
-  raise_descriptor_limit();
+  net::raise_descriptor_limit();
   std::string& dir = server_.options.dir;
   or_throw(prepare_directory(dir));
   if (::chdir(dir.c_str()) != 0) throw StartupError(errno_error("cannot enter directory " + dir).message);

@@ -8,6 +8,7 @@
 #include "server/command/call.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
+#include "server/core/listeners.h"
 #include "server/core/tls_module.h"
 #include "server/fleet/leadership.h"
 #include "server/keyspace/allocator.h"
@@ -64,6 +65,11 @@ Membership::Membership(Server& server) : server_(server), replication_(server.ge
        .help = "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET. It is read again every second.",
        .startup_only = true});
   server.info().add("Replication", [this](InfoWriter& info) { write_info(info); });
+  server.get<Listeners>().on_link = [this](auto& connection, const control::Greeting& greeting) -> Status {
+    TRY(check_link(greeting));
+    serve_link(std::move(connection), greeting);
+    return {};
+  };
 
   role_gate_.enabled = term_gate_.enabled = false;
   role_gate_.decide = [this](const Request&) {
@@ -133,24 +139,31 @@ void Membership::watch_replication() {
   });
 }
 
-Status Membership::open_link(Client& client, control::Greeting greeting) {
+Status Membership::check_link(const control::Greeting& greeting) const {
   if (!secret_) return error("ERR this node has no fleet secret: see REDOUBT_FLEET_SECRET");
-  const bool is_control = greeting.purpose == control::kControlPurpose;
-  if (!client.connected() || (!is_control && !link_handlers_.contains(greeting.purpose))) {
-    return error("ERR this node serves no such link");
-  }
-  client.hand_over([this, is_control, greeting](std::unique_ptr<net::Connection> connection) {
-    if (is_control) return heartbeat_->serve(std::move(connection), greeting, credentials());
-    const auto place = handshakes_.emplace(handshakes_.end());
-    *place = control::Handshake::accept(server_.loop(), std::move(connection), greeting, credentials(),
-                                        [this, place](Result<control::Handshake::Opened, net::Disconnect> opened) {
-                                          handshakes_.erase(place);
-                                          if (!opened) return;
-                                          const auto& handler = link_handlers_.at(opened->purpose);
-                                          handler(opened.take());
-                                        });
-  });
+  if (greeting.purpose == control::kControlPurpose || link_handlers_.contains(greeting.purpose)) return {};
+  return error("ERR this node serves no such link");
+}
+
+Status Membership::open_link(Client& client, control::Greeting greeting) {
+  TRY(check_link(greeting));
+  if (!client.connected()) return error("ERR a link needs a connection");
+  client.hand_over([this, greeting](auto connection) { serve_link(std::move(connection), greeting); });
   return {};
+}
+
+void Membership::serve_link(std::unique_ptr<net::Connection> connection, const control::Greeting& greeting) {
+  if (greeting.purpose == control::kControlPurpose) {
+    return heartbeat_->serve(std::move(connection), greeting, credentials());
+  }
+  const auto place = handshakes_.emplace(handshakes_.end());
+  *place = control::Handshake::accept(server_.loop(), std::move(connection), greeting, credentials(),
+                                      [this, place](Result<control::Handshake::Opened, net::Disconnect> opened) {
+                                        handshakes_.erase(place);
+                                        if (!opened) return;
+                                        const auto& handler = link_handlers_.at(opened->purpose);
+                                        handler(opened.take());
+                                      });
 }
 
 control::Credentials Membership::credentials() const {

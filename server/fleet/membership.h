@@ -61,6 +61,8 @@ class Membership final : public Module, public Fleet {
     Heartbeat::Reply send;
   };
 
+  Status check_link(const control::Greeting& greeting) const;
+  void serve_link(std::unique_ptr<net::Connection> connection, const control::Greeting& greeting);
   void watch_replication();
   void receive(topology::NodeView view);
   void apply_newest();

@@ -1,0 +1,73 @@
+"""At the client limit, or out of descriptors, clients are refused and the fleet's links are not."""
+
+import contextlib
+
+import pytest
+
+from harness import Error, Machine, Status, eventually
+from harness.cluster import tag_in
+
+OK = Status("OK")
+FULL = Error("ERR max number of clients reached")
+LIMITS = {
+    "maxclients": (Machine(), ("--maxclients", 5)),
+    "descriptors": (Machine(prefix=("prlimit", "--nofile=96")), ()),
+}
+
+
+@pytest.fixture
+def crowd():
+    """Fills a server with clients, then adds silent connections by the hundred. Returns a client that got in."""
+    with contextlib.ExitStack() as stack:
+
+        def fill(server):
+            first = stack.enter_context(server.raw())
+            while stack.enter_context(server.raw()).call("PING") != FULL:
+                pass
+            for _ in range(100):
+                stack.enter_context(server.raw())
+            assert server.call("PING") == FULL
+            return first
+
+        yield fill
+
+
+@pytest.mark.parametrize("machine, flags", LIMITS.values(), ids=LIMITS)
+def test_full_nodes_are_adopted_replicate_save_and_move_slots(lab, crowd, machine, flags):
+    fleet = lab.fleet(sentinels=1)
+    nodes = [fleet.start_node(*flags, on=machine) for _ in range(3)]
+    primary, replica, target = map(crowd, nodes)
+    fleet.api.post("/groups", name="a", nodes=[node.address for node in nodes[:2]])
+    fleet.api.post("/groups", name="b", nodes=[nodes[2].address])
+    fleet.wait_in_sync("a")
+    fleet.api.post("/clusters", name="shop", groups=["a", "b"])
+    key = tag_in(0, 100)
+    assert primary.call("SET", key, "v") == primary.call("SAVE") == OK
+    assert replica.call("DBSIZE") == 1
+    fleet.api.wait_job(fleet.api.post("/clusters/shop/migrations", slots="0-100", to="b"))
+    eventually(lambda: target.call("GET", key) == b"v")
+
+
+@pytest.mark.parametrize("machine, flags", LIMITS.values(), ids=LIMITS)
+def test_a_full_sentinel_takes_links_from_its_peers_and_from_clusterd_and_dials_nodes(lab, crowd, machine, flags):
+    fleet = lab.fleet(sentinels=[machine] * 2, sentinel_flags=flags)
+    crowd(fleet.sentinels[0])
+    fleet.sentinels[1].restart()
+    crowd(fleet.sentinels[1])
+    fleet.clusterd.restart()
+    eventually(lambda: fleet.api.get("/topology"))
+    old, _ = fleet.create_group("g", 2)
+    old.kill()
+    assert fleet.wait_new_primary("g", old).call("SET", "k", "v") == OK
+
+
+def test_a_link_request_is_no_way_in_for_a_client(lab, crowd):
+    node = lab.node("--maxclients", 2)
+    admin = crowd(node)
+    for request in [("REDOUBT", "LINK"), ("REDOUBT", "LINK", 1, "control", "clusterd", "", "id", "run", "nonce")]:
+        with node.raw() as client:
+            assert client.call(*request).code == "ERR"
+            with pytest.raises(ConnectionError):
+                client.call("PING")
+    assert admin.call("CONFIG", "SET", "maxclients", 3) == OK
+    eventually(lambda: node.info("stats")["rejected_connections"] > 100)
