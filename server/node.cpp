@@ -15,6 +15,7 @@
 #include "server/core/shutdown.h"
 #include "server/core/tls_module.h"
 #include "server/core/turns.h"
+#include "server/fleet/handover.h"
 #include "server/fleet/membership.h"
 #include "server/generic/commands.h"
 #include "server/inspect/command_command.h"
@@ -104,6 +105,7 @@ void add_modules(Server& server) {
   server.add<Replication>();
   server.add<Membership>();
   server.add<UserExchange>();
+  server.add<Handover>();
 
   // Cluster mode.
   server.add<Cluster>();

@@ -29,8 +29,11 @@ void ManagedWatch::on_open(const control::Identity& peer) {
 void ManagedWatch::on_arrival(const Arrival& arrival) {
   if (const auto* status = message_in<control::NodeStatus>(arrival)) {
     if (reply_to_ && update_ && status->ping != 0 && status->view < version()) channel_.send(update_);
+    trouble_.clear();
     return hear(*status);
   }
+  // A node that is stuck says so in place of an answer.
+  if (const auto* excuse = message_in<control::LiveEvent>(arrival)) trouble_ = excuse->event.message;
   const auto* request = message_in<control::Propose>(arrival);
   if (request == nullptr || !reply_to_) return;
   const auto answer = [link = std::weak_ptr(reply_to_), id = request->id](control::Outcome outcome) {

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -17,6 +18,7 @@ using topology::SentinelId;
 namespace {
 
 constexpr int kKeepaliveSeconds = 30;
+constexpr Millis kWatchPeriod{250};
 
 NodeStatus without_running_figures(NodeStatus status) {
   status.position.offset = {};
@@ -32,6 +34,7 @@ class Heartbeat::Thread {
   Thread(net::EventLoop& command_loop, Handlers handlers)
       : command_loop_(command_loop), handlers_(std::move(handlers)) {
     pthread_setname_np(thread_.native_handle(), "heartbeat");
+    loop.post([this] { watch_.every(kWatchPeriod, [this] { watch_command_thread(); }); });
   }
 
   ~Thread() {
@@ -59,6 +62,7 @@ class Heartbeat::Thread {
   }
 
   void push_status() {
+    if (stuck_) return;
     const std::string line = control::encode(current_status());
     for (const auto& [id, link] : links_) {
       if (link->is_open()) link->send_line(line);
@@ -80,6 +84,7 @@ class Heartbeat::Thread {
   }
 
   net::EventLoop loop;
+  std::atomic<Millis> stuck_timeout{};
   std::mutex mutex;  // Guards the next two.
   NodeStatus status;
   std::map<SentinelId, Instant> heard;
@@ -97,6 +102,34 @@ class Heartbeat::Thread {
     return status;
   }
 
+  // Counts periods and reads no clock, so that a pause of the whole process is not held against the command thread.
+  void watch_command_thread() {
+    if (probing_.exchange(true)) {
+      busy_for_ += kWatchPeriod;
+    } else {
+      busy_for_ = {};
+      command_loop_.post([this] { handlers_.when_idle([this] { probing_ = false; }); });
+    }
+    const Millis timeout = stuck_timeout;
+    const bool stuck = timeout > Millis(0) && busy_for_ >= timeout;
+    if (std::exchange(stuck_, stuck) == stuck) return;
+    if (stuck) return log::error("the command thread has been busy for stuck-timeout, so this node counts as down");
+    log::warn("the command thread is free again");
+    for (const auto& [id, ping] : std::exchange(unanswered_, {})) answer(id, ping);
+  }
+
+  void answer(std::uint64_t id, control::Ping ping) {
+    control::Link& link = *links_.at(id);
+    if (stuck_) {
+      unanswered_[id] = ping;
+      const std::string reason = fmt::format("its command thread has been stuck for {} ms", busy_for_.count());
+      return link.send(control::LiveEvent{{.kind = "node_stuck", .message = reason}});
+    }
+    NodeStatus reply = current_status();
+    reply.ping = ping.sequence;
+    link.send(reply);
+  }
+
   void on_open(std::uint64_t id) {
     const control::Identity& peer = links_.at(id)->peer();
     if (peer.program == control::Program::kSentinel) sentinels_[SentinelId{peer.id}] = id;
@@ -104,6 +137,7 @@ class Heartbeat::Thread {
 
   void close(std::uint64_t id) {
     links_.erase(id);
+    unanswered_.erase(id);
     std::erase_if(sentinels_, [&](const auto& entry) { return entry.second == id; });
     for (auto next = proposals_.begin(); next != proposals_.end();) {
       const auto& [proposal_id, proposal] = *next++;
@@ -114,15 +148,14 @@ class Heartbeat::Thread {
   void on_message(std::uint64_t id, control::Message message) {
     control::Link& link = *links_.at(id);
     const bool from_sentinel = link.peer().program == control::Program::kSentinel;
-    if (from_sentinel) {
-      sentinels_[SentinelId{link.peer().id}] = id;
+    if (from_sentinel) sentinels_[SentinelId{link.peer().id}] = id;
+    // A sentinel that gets no answer may be replacing this node, so hearing it must not lift the fence.
+    if (from_sentinel && !stuck_) {
       const std::lock_guard lock(mutex);
       heard[SentinelId{link.peer().id}] = monotonic_now();
     }
     if (const auto* ping = std::get_if<control::Ping>(&message)) {
-      NodeStatus answer = current_status();
-      answer.ping = ping->sequence;
-      link.send(answer);
+      answer(id, *ping);
     } else if (auto* update = std::get_if<control::ViewUpdate>(&message); update != nullptr && from_sentinel) {
       command_loop_.post([this, view = std::move(update->view)]() mutable { handlers_.on_view(std::move(view)); });
     } else if (auto* outcome = std::get_if<control::Outcome>(&message)) {
@@ -157,6 +190,11 @@ class Heartbeat::Thread {
   std::map<std::uint64_t, Proposal> proposals_;
   std::size_t rank_ = 0;   // Of the voter to ask first.
   std::string complaint_;  // Logged once, since a sentinel with the wrong secret keeps dialling.
+  net::Timer watch_{loop};
+  std::atomic<bool> probing_ = false;  // The command thread has yet to find a moment for the last probe.
+  Millis busy_for_{};
+  bool stuck_ = false;
+  std::map<std::uint64_t, control::Ping> unanswered_;
   std::thread thread_{[this] { loop.run(); }};
 };
 
@@ -173,6 +211,8 @@ void Heartbeat::serve(std::unique_ptr<net::Connection> connection, control::Gree
         thread->serve(std::move(*detached), greeting, credentials);
       });
 }
+
+void Heartbeat::set_stuck_timeout(Millis timeout) { thread_->stuck_timeout = timeout; }
 
 void Heartbeat::publish(NodeStatus status) {
   const std::lock_guard lock(thread_->mutex);

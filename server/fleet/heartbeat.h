@@ -1,5 +1,6 @@
 // The thread that serves the control links of sentinels and clusterd, so that a busy node is not taken for a dead one.
-// It answers pings by itself, from the status last published. Its methods and handlers belong to the command thread.
+// It answers pings by itself, from the status last published, until the command thread has been busy for so long that
+// it counts as stuck. Its methods and handlers belong to the command thread.
 #pragma once
 
 #include <functional>
@@ -22,6 +23,7 @@ class Heartbeat {
   struct Handlers {
     std::function<void(topology::NodeView)> on_view;
     std::function<void(const std::vector<std::string>& arguments, Reply)> on_command;
+    std::function<void(std::function<void()>)> when_idle;
   };
   using Proposed = std::function<void(std::optional<topology::Refusal>)>;
 
@@ -29,6 +31,8 @@ class Heartbeat {
   ~Heartbeat();
 
   void serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting, control::Credentials credentials);
+
+  void set_stuck_timeout(Millis timeout);  // Zero means never.
 
   // Also sends it, unasked, if more than its running figures have changed.
   void publish(control::NodeStatus status);

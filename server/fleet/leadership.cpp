@@ -72,6 +72,8 @@ Verdict Leadership::admit(const Request& request) {
       hear_sentinels();
       admission = term_.admit(access, server_.dispatcher().now());
     }
+    // The term now expects a batch, even if the command is only queued or a later gate stops it.
+    if (access == Access::kWrite && admission == Admission::kRun) server_.output_hold().open_ticket();
     if (!server_.dispatcher().busy()) script_writes_ = admission;
   }
   if (admission == Admission::kWait) {
@@ -91,6 +93,10 @@ void Leadership::on_batch(const Batch& batch) {
 void Leadership::on_confirmation(const Confirmation& confirmation) {
   term_.on_confirmation(confirmation, monotonic_now());
   act();
+}
+
+void Leadership::on_reading(const topology::Member& member, topology::ReplOffset received) {
+  term_.on_reading(member, received, monotonic_now());
 }
 
 void Leadership::on_replica_lost(const topology::Member& member) {

@@ -24,6 +24,7 @@ class Leadership final : private OutputHolder, private PrimaryTerm::Stream {
   void on_view(const topology::NodeView& view);
   Verdict admit(const Request& request);
   void on_confirmation(const Confirmation& confirmation);
+  void on_reading(const topology::Member& member, topology::ReplOffset received);
   void on_replica_lost(const topology::Member& member);
   bool prepare_full_copy(const topology::NodeId& node);
   void when_replicated(std::function<void(topology::Position)> done);

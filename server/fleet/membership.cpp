@@ -64,6 +64,14 @@ Membership::Membership(Server& server) : server_(server), replication_(server.ge
        .value = config::text(secret_file_),
        .help = "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET. It is read again every second.",
        .startup_only = true});
+  server.settings().add(
+      {.name = "stuck-timeout",
+       .value = config::integer(stuck_timeout_ms_, 0, INT32_MAX),
+       .help = "Milliseconds that a managed node may be busy without a break before it counts as down; 0 for never.",
+       .on_change = [this]() -> Status {
+         if (heartbeat_) heartbeat_->set_stuck_timeout(Millis(stuck_timeout_ms_));
+         return {};
+       }});
   server.info().add("Replication", [this](InfoWriter& info) { write_info(info); });
   server.get<Listeners>().on_link = [this](auto& connection, const control::Greeting& greeting) -> Status {
     TRY(check_link(greeting));
@@ -103,7 +111,9 @@ void Membership::start() {
   if (identity_.fleet.empty()) or_throw(save_identity(kIdentityFile, identity_));
   heartbeat_ = std::make_unique<Heartbeat>(
       server_.loop(), Heartbeat::Handlers{[this](NodeView view) { receive(std::move(view)); },
-                                          [this](const auto& arguments, auto send) { run_command(arguments, send); }});
+                                          [this](const auto& arguments, auto send) { run_command(arguments, send); },
+                                          [this](auto task) { server_.dispatcher().when_idle(std::move(task)); }});
+  heartbeat_->set_stuck_timeout(Millis(stuck_timeout_ms_));
   watch_replication();
   server_.tick.connect([this] { publish(); });
   server_.output_hold().advanced.connect([this](Ticket released) {
@@ -278,10 +288,12 @@ bool Membership::permit(ReplicaFeed& feed, bool needs_copy) {
 }
 
 void Membership::on_acknowledged(const ReplicaFeed& feed, Argv confirmation) {
-  if (!leadership_ || !feed.request.member || confirmation.size() != 2) return;
+  if (!leadership_ || !feed.request.member || confirmation.size() < 3) return;
   const topology::Member& member = *feed.request.member;
   const std::optional<std::int64_t> epoch = parse_integer(confirmation[0]);
   if (!epoch || confirmation[1] != member.run.text) return;
+  const std::int64_t received = std::max<std::int64_t>(parse_integer(confirmation[2]).value_or(0), 0);
+  leadership_->on_reading(member, ReplOffset{static_cast<std::uint64_t>(received)});
   leadership_->on_confirmation({member, topology::Epoch{static_cast<std::uint64_t>(*epoch)}, feed.acknowledged});
 }
 

@@ -79,6 +79,7 @@ class Membership final : public Module, public Fleet {
   Server& server_;
   Replication& replication_;
   bool managed_by_setting_ = false;
+  std::int64_t stuck_timeout_ms_ = 60'000;
   std::string secret_file_;
   std::unique_ptr<control::FleetSecret> secret_;  // Null if none is set.
   NodeIdentity identity_;

@@ -1,6 +1,7 @@
 #include "server/fleet/primary_term.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace redoubt::server {
@@ -8,6 +9,13 @@ namespace redoubt::server {
 using namespace topology;
 
 namespace {
+
+// A replica that takes this much in a microsecond, 10 MB/s, is not slow, however large the writes are.
+constexpr std::uint64_t kFairBytes = 10;
+// These three are multiples of down_after.
+constexpr int kShortestProbation = 4;
+constexpr int kLongestProbation = 32;
+constexpr int kDropMemory = 60;
 
 bool same(const AddInSync& a, const AddInSync& b) { return a.revision == b.revision && a.member == b.member; }
 bool same(const DropInSync& a, const DropInSync& b) { return a.revision == b.revision && a.node == b.node; }
@@ -59,12 +67,61 @@ Micros PrimaryTerm::tick_period() const {
 
 void PrimaryTerm::on_tick(Instant now) {
   // Time during which this node was not listening says nothing about its replicas.
-  const Micros stalled = std::max(now - std::exchange(last_tick_, now) - 2 * tick_period(), Micros::zero());
+  const Micros stalled = stall_before(now);
+  last_tick_ = now;
+  if (batch_wrote_) batch_work_ += stalled;
   for (Replica& replica : replicas_) {
     replica.progressed = std::min(replica.progressed + stalled, now);
-    if (now - replica.progressed > group().settings.down_after) give_up_on(replica);
+    if (replica.target) replica.target->due += stalled;
+    set_target(replica, now);
+    if (now - replica.progressed > patience_for(replica) || replica.is_overdue(now)) distrust(replica, now);
   }
   decide(now);
+}
+
+Micros PrimaryTerm::stall_before(Instant now) const {
+  return std::max(now - last_tick_ - 2 * tick_period(), Micros::zero());
+}
+
+// A write that kept this node busy will keep its replicas busy too, and they say nothing meanwhile.
+Micros PrimaryTerm::patience_for(const Replica& replica) const {
+  Micros work = batch_work_;
+  for (const Pending& batch : pending_) {
+    if (batch.marker > replica.confirmed) work = std::max(work, batch.work);
+  }
+  return group().settings.down_after + 2 * work;
+}
+
+// How far replies could be released if the replica were dropped.
+ReplOffset PrimaryTerm::held_without(const Replica& replica) {
+  std::vector<ReplOffset> offsets{stream_->end()};
+  for (const WaitSet::Entry& entry : wait_set_.entries()) {
+    if (entry.recorded && entry.wanted && entry.member != replica.member) offsets.push_back(entry.confirmed);
+  }
+  std::ranges::sort(offsets, std::greater());
+  return offsets.size() < group().min_in_sync() ? ReplOffset{} : offsets[group().min_in_sync() - 1];
+}
+
+void PrimaryTerm::set_target(Replica& replica, Instant now) {
+  const ReplOffset held = holds_output() ? held_without(replica) : ReplOffset{};
+  if (replica.target && (replica.confirmed >= replica.target->offset || replica.confirmed >= held)) {
+    replica.target.reset();
+  }
+  if (replica.target || !replica.streaming || replica.confirmed >= held) return;
+  const Micros transfer((number(held) - number(replica.confirmed)) / kFairBytes);
+  replica.target = Target{held, now + patience_for(replica) + transfer};
+}
+
+void PrimaryTerm::distrust(Replica& replica, Instant now) {
+  if (replica.responsive && wait_set_.contains(replica.member.node)) {
+    const Micros unit = group().settings.down_after;
+    const bool again = replica.dropped_at && now - *replica.dropped_at < replica.probation + kDropMemory * unit;
+    replica.probation =
+        again ? std::clamp(2 * replica.probation, kShortestProbation * unit, kLongestProbation * unit) : Micros::zero();
+    replica.dropped_at = now;
+  }
+  replica.trusted_from = now + replica.probation;
+  give_up_on(replica);
 }
 
 PrimaryTerm::Admission PrimaryTerm::admit(Access access, Instant now) {
@@ -81,6 +138,7 @@ PrimaryTerm::Admission PrimaryTerm::admit(Access access, Instant now) {
 
 void PrimaryTerm::on_batch_end(Batch batch, Instant now) {
   Pending& pending = pending_.emplace_back(Pending{.batch = batch, .wrote = std::exchange(batch_wrote_, false)});
+  if (pending.wrote) pending.work = std::exchange(batch_work_, {}) + stall_before(now);
   if (!holds_output() || wait_set_.entries().empty()) {
     pending.marker = stream_->end();
   } else if (!completing_) {
@@ -100,15 +158,23 @@ void PrimaryTerm::on_confirmation(const Confirmation& confirmation, Instant now)
   replica->progressed = now;
   replica->streaming = true;
   wait_set_.set_confirmed(replica->member, replica->confirmed);
-  if (!std::exchange(replica->responsive, true)) wait_set_.set_wanted(replica->member, true);
+  if (!replica->is_overdue(now) && !std::exchange(replica->responsive, true)) {
+    wait_set_.set_wanted(replica->member, true);
+  }
   consider_adding(*replica, now);
   decide(now);
+}
+
+void PrimaryTerm::on_reading(const Member& member, ReplOffset received, Instant now) {
+  Replica* replica = find(member);
+  if (replica != nullptr && std::exchange(replica->received, received) < received) replica->progressed = now;
 }
 
 void PrimaryTerm::on_replica_lost(const Member& member, Instant now) {
   Replica* replica = find(member);
   if (replica == nullptr) return;
   replica->confirmed = {};
+  replica->target.reset();
   wait_set_.set_confirmed(member, {});
   give_up_on(*replica);
   decide(now);
@@ -151,6 +217,7 @@ void PrimaryTerm::give_up_on(Replica& replica) {
 void PrimaryTerm::consider_adding(Replica& replica, Instant now) {
   if (!group().is_sync() || !replica.streaming || is_switching_over()) return;
   if (wait_set_.contains(replica.member.node)) return;
+  if (now < replica.trusted_from && has_enough_holders()) return;
   if (replica.probe && replica.confirmed < replica.probe->marker) return;
   const bool keeps_up = replica.probe && now - replica.probe->sent <= group().settings.down_after / 2;
   if (keeps_up) {

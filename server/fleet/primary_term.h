@@ -2,6 +2,8 @@
 // Feed it events; after each, act on released(), abandoned() and request(), and ask admit() again for what waits.
 // - In `sync`, a batch is released only when the whole wait set has confirmed a marker written after it, and, if it
 //   wrote, while the record lists enough holders.
+// - A replica is dropped when it is silent for down_after, or that far behind holders enough to do without it. One that
+//   is dropped again soon must then keep up for a while before it is taken back.
 // - A term is never told that it is over. Its owner destroys it, and closes the clients whose output it still held.
 #pragma once
 
@@ -47,6 +49,8 @@ class PrimaryTerm {
   void on_batch_end(Batch batch, Instant now);
 
   void on_confirmation(const Confirmation& confirmation, Instant now);
+  // A replica has this much of the stream, which may end inside a write. It proves nothing but that it is alive.
+  void on_reading(const topology::Member& member, topology::ReplOffset received, Instant now);
   void on_replica_lost(const topology::Member& member, Instant now);
   void on_sentinel_heard(const topology::SentinelId& sentinel, Instant when);
   // While this is false the term works to get the node dropped; ask again after each view.
@@ -75,22 +79,39 @@ class PrimaryTerm {
     Batch batch{};
     std::optional<topology::ReplOffset> marker;  // Nothing until the switchover that forbids one has been aborted.
     bool wrote = false;
+    Micros work{};  // How long its writes kept this node busy, if that was long.
   };
   struct Probe {
     topology::ReplOffset marker{};
     Instant sent;
   };
+  struct Target {
+    topology::ReplOffset offset{};
+    Instant due;
+  };
   struct Replica {
     topology::Member member;
-    Instant progressed;  // When it last confirmed something new, or everything.
+    Instant progressed;  // When it last read or confirmed something new, or confirmed everything.
     bool responsive = true;
     bool streaming = false;
     topology::ReplOffset confirmed{};
     std::optional<Probe> probe;  // Measures its lag before replies are made to wait for it.
+    topology::ReplOffset received{};
+    std::optional<Target> target;  // What enough others had confirmed when it was last seen to be behind them.
+    std::optional<Instant> dropped_at;
+    Micros probation{};
+    Instant trusted_from;
+
+    bool is_overdue(Instant now) const { return target && confirmed < target->offset && now > target->due; }
   };
 
   const topology::Group& group() const { return *view_.group; }
   Replica* find(const topology::Member& member);
+  Micros stall_before(Instant now) const;
+  Micros patience_for(const Replica& replica) const;
+  topology::ReplOffset held_without(const Replica& replica);
+  void set_target(Replica& replica, Instant now);
+  void distrust(Replica& replica, Instant now);
   void give_up_on(Replica& replica);
   void consider_adding(Replica& replica, Instant now);
   bool has_enough_holders() const { return wait_set_.recorded() + 1 >= group().min_in_sync(); }
@@ -111,6 +132,7 @@ class PrimaryTerm {
 
   std::deque<Pending> pending_;
   bool batch_wrote_ = false;
+  Micros batch_work_{};
   Batch released_{};
   Batch abandoned_{};
 

@@ -256,7 +256,8 @@ void PrimaryLink::acknowledge() {
     resp::Writer out(outgoing_);
     if (const auto& fleet = target_.fleet) {
       const IntegerText epoch(static_cast<std::int64_t>(number(fleet->epoch)));
-      out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, fleet->credentials.self.run.text});
+      const IntegerText received(static_cast<std::int64_t>(number(stream_.end()) + unapplied_bytes()));
+      out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, fleet->credentials.self.run.text, received});
     } else {
       out.bulks({"REPLCONF", "ACK", applied, "FACK", synced});
     }

@@ -22,6 +22,7 @@ using State = ReplicaFeed::State;
 namespace {
 
 constexpr std::size_t kLongestReplicaInput = 64 * 1024;
+constexpr Millis kHoldReviewPeriod{2};
 
 void enter(ReplicaFeed& feed, State state) {
   feed.state = state;
@@ -29,6 +30,11 @@ void enter(ReplicaFeed& feed, State state) {
 }
 
 bool is_listed(const ReplicaFeed& feed) { return feed.state >= State::kAwaitingCopy && feed.state != State::kDropped; }
+
+// One that has taken all there is of a copy may be silent only because another is slow.
+bool awaits_more_copy(const ReplicaFeed& feed) {
+  return feed.state == State::kCopying && feed.connection->queued() == 0;
+}
 
 }  // namespace
 
@@ -49,7 +55,12 @@ ReplicaFeed::ReplicaFeed(Server& server, std::unique_ptr<net::Connection> opened
 
 ReplicaFeeds::ReplicaFeeds(Server& server, ReplicationStream& stream, const Storage& storage,
                            const ReplicationOptions& options)
-    : server_(server), stream_(stream), storage_(storage), options_(options), reaper_(server.loop()) {
+    : server_(server),
+      stream_(stream),
+      storage_(storage),
+      options_(options),
+      reaper_(server.loop()),
+      hold_review_(server.loop()) {
   server.clients().closed.connect([this](Client& client) {
     if (client.kind != Client::Kind::kReplica) return;
     for (ReplicaFeed& feed : feeds_) {
@@ -169,6 +180,9 @@ void ReplicaFeeds::answer(ReplicaFeed& feed) {
   if (request.member && !permit(feed, !resumes)) return;
   if (!resumes) {
     log::info("replica {} needs a full copy", to_string(request.address));
+    if (!backoff_.may_copy(request.address, monotonic_now())) {
+      log::warn("replica {} keeps falling behind, so its copy waits for a lighter load", to_string(request.address));
+    }
     ++stats.full_copies;
     if (request.offset) ++stats.not_resumed;
     enter(feed, State::kAwaitingCopy);
@@ -209,18 +223,44 @@ void ReplicaFeeds::flush() {
   Backlog& backlog = stream_.backlog();
   const auto wanted = static_cast<std::size_t>(options_.backlog_bytes);
   ReplOffset keep_from = after(backlog.begin(), backlog.size() - std::min(backlog.size(), wanted));
+  const Instant now = monotonic_now();
+  bool hold = false;
   for (ReplicaFeed& feed : feeds_) {
     send(feed);
     if (!feed.reads_backlog() || feed.request.copy_only) continue;
-    const auto limit = static_cast<std::size_t>(server_.clients().limits.replica.hard_bytes);
-    if (limit > 0 && bytes_between(feed.sent, backlog.end()) > std::max(limit, wanted)) {
-      ++server_.clients().stats.output_limit_closes;
-      drop(feed, "it lags by more than client-output-buffer-limit");
-    } else {
-      keep_from = std::min(keep_from, feed.sent);
-    }
+    hold |= guard_lag(feed, now);
+    if (feed.reads_backlog()) keep_from = std::min(keep_from, feed.sent);
   }
   backlog.drop_before(keep_from);
+
+  if (hold && !hold_review_.pending()) hold_review_.after(kHoldReviewPeriod, [this] { flush(); });
+  if (std::exchange(holds_writers_, hold) == hold) return;
+  stats.write_holds += hold ? 1 : 0;
+  hold_changed();
+}
+
+// Returns whether writers must wait for this replica.
+bool ReplicaFeeds::guard_lag(ReplicaFeed& feed, Instant now) {
+  using enum LagGuard::Verdict;
+  const OutputLimit& limit = server_.clients().limits.replica;
+  // What the backlog keeps anyway costs nothing.
+  const auto raised = [&](std::int64_t bytes) {
+    return static_cast<std::size_t>(bytes == 0 ? 0 : std::max(bytes, options_.backlog_bytes));
+  };
+  const bool has_cause_for_silence = feed.state == State::kLoading || awaits_more_copy(feed);
+  const LagGuard::Verdict verdict =
+      feed.lag_guard.judge({.end = stream_.end(),
+                            .sent = feed.sent,
+                            .heard = has_cause_for_silence ? now : feed.last_heard,
+                            .has_loaded = feed.online() && (feed.acknowledged > ReplOffset{} || feed.request.old_sync)},
+                           {raised(limit.hard_bytes), raised(limit.soft_bytes), limit.soft_time}, now);
+  if (verdict == kOverHardLimit || verdict == kOverSoftLimit) {
+    ++server_.clients().stats.output_limit_closes;
+    backoff_.on_cut_off(feed.request.address, now);
+    drop(feed, verdict == kOverHardLimit ? "it lags by more than client-output-buffer-limit"
+                                         : "it has lagged by more than client-output-buffer-limit for too long");
+  }
+  return verdict == kHoldWriters;
 }
 
 void ReplicaFeeds::start_copy_if_due() {
@@ -230,7 +270,7 @@ void ReplicaFeeds::start_copy_if_due() {
   bool diskless = options_.diskless;
   bool due = false;
   for (ReplicaFeed& feed : feeds_) {
-    if (feed.state != State::kAwaitingCopy) continue;
+    if (feed.state != State::kAwaitingCopy || !backoff_.may_copy(feed.request.address, now)) continue;
     waiting.push_back(&feed);
     diskless &= feed.request.takes_diskless;
     // The delay gathers replicas for one fork. A fleet's writes may be waiting for a member; a backup comes alone.
@@ -266,6 +306,7 @@ void ReplicaFeeds::send_copy(std::string_view bytes) {
     if (feed.state != State::kCopying) continue;
     feed.connection->write(bytes);
     feed.last_heard = monotonic_now();
+    feed.lag_guard.on_copy_sent(bytes.size());
     stats.bytes_out += bytes.size();
   }
   pace_copy();
@@ -304,24 +345,14 @@ void ReplicaFeeds::tick(Instant now) {
       feed.connection->write("\n");
     }
   }
+  backoff_.on_tick(stream_.end(), now);
+  if (!feeds_.empty()) flush();
   start_copy_if_due();
 }
 
 void ReplicaFeeds::check_health(ReplicaFeed& feed, Instant now) {
-  // One that has taken all there is of a copy may be silent only because another is slow.
-  const bool may_be_silent =
-      (feed.online() && feed.request.old_sync) || (feed.state == State::kCopying && feed.connection->queued() == 0);
-  if (!may_be_silent && now - feed.last_heard > options_.timeout()) return drop(feed, "silent for repl-timeout");
-
-  const OutputLimit& limit = server_.clients().limits.replica;
-  const bool lags =
-      feed.reads_backlog() && !feed.request.copy_only && limit.soft_bytes > 0 &&
-      std::cmp_greater(bytes_between(feed.sent, stream_.end()), std::max(limit.soft_bytes, options_.backlog_bytes));
-  feed.over_soft_limit_since = lags ? std::optional(feed.over_soft_limit_since.value_or(now)) : std::nullopt;
-  if (lags && now - *feed.over_soft_limit_since > limit.soft_time) {
-    ++server_.clients().stats.output_limit_closes;
-    drop(feed, "it has lagged by more than client-output-buffer-limit for too long");
-  }
+  const bool may_be_silent = (feed.online() && feed.request.old_sync) || awaits_more_copy(feed);
+  if (!may_be_silent && now - feed.last_heard > options_.timeout()) drop(feed, "silent for repl-timeout");
 }
 
 // The loop does not turn here, or clients would write more.
@@ -338,7 +369,7 @@ void ReplicaFeeds::drain(Instant deadline) {
     return feed.sent != stream_.end() || connection.queued() > 0 ||
            (::ioctl(connection.descriptor(), SIOCOUTQ, &undelivered) == 0 && undelivered > 0);
   };
-  for (bool more = true; more && monotonic_now() < deadline;) {
+  for (bool more = true; more; more &= monotonic_now() < deadline) {
     more = false;
     for (ReplicaFeed& feed : feeds_) more |= feed.online() && push(feed);
     if (more) std::this_thread::sleep_for(Micros(200));

@@ -11,7 +11,9 @@
 #include "common/resp/request_parser.h"
 #include "server/core/client.h"
 #include "server/core/signal.h"
+#include "server/replication/copy_backoff.h"
 #include "server/replication/full_copy.h"
+#include "server/replication/lag_guard.h"
 #include "server/replication/options.h"
 #include "server/replication/stream.h"
 
@@ -57,7 +59,7 @@ struct ReplicaFeed {
   State state = State::kUnasked;
   Instant state_since;
   Instant last_heard;  // During a copy, also when it last took some bytes.
-  std::optional<Instant> over_soft_limit_since;
+  LagGuard lag_guard;
   ReplOffset sent{};
   ReplOffset acknowledged{};
   std::optional<ReplOffset> synced;  // To its AOF.
@@ -74,6 +76,8 @@ class ReplicaFeeds {
   void drop_all(std::string_view reason);
   // Sends what the stream has gained.
   void flush();
+  // Writes must wait, so that a replica can catch up.
+  bool holds_writers() const { return holds_writers_; }
   void tick(Instant now);
   // Blocks until the replicas' machines have the whole stream, or the deadline passes.
   void drain(Instant deadline);
@@ -90,12 +94,14 @@ class ReplicaFeeds {
   // The arguments are those of REPLCONF ACK that follow the offsets.
   Signal<const ReplicaFeed&, resp::Argv> acknowledged;
   Signal<const ReplicaFeed&> lost;  // Only for one that had been permitted.
+  Signal<> hold_changed;
 
   struct Stats {
     std::uint64_t full_copies = 0;
     std::uint64_t resumed = 0;
     std::uint64_t not_resumed = 0;
     std::uint64_t bytes_out = 0;
+    std::uint64_t write_holds = 0;
   };
   Stats stats;
 
@@ -109,6 +115,7 @@ class ReplicaFeeds {
   void send_copy(std::string_view bytes);
   void pace_copy();
   void end_copy(const Status& outcome, bool diskless);
+  bool guard_lag(ReplicaFeed& feed, Instant now);
   void check_health(ReplicaFeed& feed, Instant now);
 
   Server& server_;
@@ -120,6 +127,9 @@ class ReplicaFeeds {
   std::vector<std::string_view> arguments_;
   net::Timer reaper_;
   Instant next_keepalive_;
+  CopyBackoff backoff_;
+  bool holds_writers_ = false;
+  net::Timer hold_review_;
 };
 
 }  // namespace redoubt::server

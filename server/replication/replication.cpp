@@ -42,13 +42,14 @@ Replication::Replication(Server& server)
     advanced();
     feeds_.flush();
   });
+  feeds_.hold_changed.connect([this] { update_gate(); });
   server.clients().closed.connect([this](Client& client) {
     requests_.erase(client.id);
     if (link_) link_->on_client_closed(client);
   });
   server.get<Evictor>().exclude([this] { return stream_.backlog().memory(); });
   server.get<Shutdown>().add_step([this](const ShutdownRequest& request) {
-    if (!request.now) feeds_.drain(monotonic_now() + Seconds(options.shutdown_timeout_seconds));
+    if (!request.now) feeds_.drain(request.made + Seconds(options.shutdown_timeout_seconds));
     return Status();
   });
 
@@ -67,6 +68,7 @@ Replication::Replication(Server& server)
     info.field("sync_full", feeds_.stats.full_copies);
     info.field("sync_partial_ok", feeds_.stats.resumed);
     info.field("sync_partial_err", feeds_.stats.not_resumed);
+    info.field("replica_write_holds", feeds_.stats.write_holds);
     info.field("total_net_repl_input_bytes", link_stats_.bytes_in);
     info.field("total_net_repl_output_bytes", feeds_.stats.bytes_out);
     info.field("unexpected_error_replies", link_stats_.failed_commands);
@@ -144,8 +146,9 @@ void Replication::add_settings() {
                 .on_change = regate});
   settings.add({"min-replicas-max-lag", "min-slaves-max-lag", count(options.min_replicas_lag_seconds),
                 "Seconds since its last acknowledgement within which a replica counts as good."});
-  settings.add({"shutdown-timeout", "", count(options.shutdown_timeout_seconds),
-                "Seconds that a shutdown may spend sending replicas the rest of the stream."});
+  settings.add(
+      {"shutdown-timeout", "", count(options.shutdown_timeout_seconds),
+       "Seconds that a shutdown may spend handing over to a replica, or sending replicas the rest of the stream."});
 }
 
 void Replication::start() {
@@ -206,7 +209,7 @@ void Replication::follow(PrimaryTarget target) {
 void Replication::stand_by() { end_role(false); }
 
 void Replication::update_gate() {
-  enabled = !primary_ || options.min_replicas > 0;
+  enabled = !primary_ || options.min_replicas > 0 || feeds_.holds_writers();
   server_.dispatcher().reconsider();
 }
 
@@ -215,7 +218,8 @@ Verdict Replication::admit(const Request& request) {
   if (primary_) {
     const bool too_few = request.has(Flag::kWrite) && options.min_replicas_lag_seconds > 0 &&
                          std::cmp_less(good_replicas(), options.min_replicas);
-    return too_few ? Verdict::refuse({"NOREPLICAS Not enough good replicas to write."}) : Verdict::admit();
+    if (too_few) return Verdict::refuse({"NOREPLICAS Not enough good replicas to write."});
+    return feeds_.holds_writers() && request.may_write() ? Verdict::postpone() : Verdict::admit();
   }
   if (request.has(Flag::kWrite) && (options.read_only || managed_)) {
     return Verdict::refuse({"READONLY You can't write against a read only replica."});

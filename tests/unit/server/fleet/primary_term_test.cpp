@@ -166,6 +166,89 @@ TEST(PrimaryTerm, DropsASilentMemberButNotAfterItsOwnStall) {
   EXPECT_FALSE(s.term.request());
 }
 
+// Confirms one more byte at each tick, while "a", if it is a member, confirms everything.
+void crawl(Scenario& s, const std::string& name, Millis time) {
+  s.length += 1000;
+  s.run(Access::kWrite);
+  for (std::uint64_t offset = 1; offset * s.term.tick_period() <= time; ++offset) {
+    s.confirm(name, ReplOffset{offset});
+    s.pass(Millis(1),
+           s.view.group->is_in_sync(member("a")) ? std::vector<std::string>{"a"} : std::vector<std::string>{});
+  }
+}
+
+TEST(PrimaryTerm, DropsAMemberThatLagsThoughItIsNeverSilent) {
+  Scenario s({"p", "a", "b"});
+  crawl(s, "b", Millis(1500));
+  ASSERT_TRUE(s.asks<DropInSync>());
+  s.confirm("b", ReplOffset{500});
+  EXPECT_TRUE(s.asks<DropInSync>());
+  EXPECT_EQ(s.released(), 0);
+  s.record({"p", "a"});
+  EXPECT_EQ(s.released(), 1);
+}
+
+TEST(PrimaryTerm, KeepsASlowMemberThatWritesCannotDoWithout) {
+  Scenario s({"p", "b"});
+  crawl(s, "b", Seconds(10));
+  EXPECT_FALSE(s.term.request());
+}
+
+TEST(PrimaryTerm, GivesAMemberTimeToReceiveALargeWriteButNotToFallSilent) {
+  Scenario s({"p", "a", "b"});
+  s.confirm("b");
+  s.length += 100'000'000;
+  s.run(Access::kWrite);
+  for (std::uint64_t step = 1; step <= 10; ++step) {
+    s.term.on_reading(member("b"), ReplOffset{step * 5'000'000}, s.now);
+    s.pass(Millis(500), {"a"});
+  }
+  EXPECT_FALSE(s.term.request());
+  s.pass(Millis(600), {"a"});
+  EXPECT_TRUE(s.asks<DropInSync>());
+}
+
+TEST(PrimaryTerm, GivesMembersTimeToRepeatALongWrite) {
+  Scenario s({"p", "a", "b"});
+  ASSERT_EQ(s.term.admit(Access::kWrite, s.now), Admission::kRun);
+  s.now += Seconds(5);
+  s.term.on_batch_end(PrimaryTerm::Batch{++s.batches}, s.now);
+  s.pass(Seconds(9));
+  EXPECT_FALSE(s.term.request());
+  s.pass(Seconds(3));
+  EXPECT_TRUE(s.asks<DropInSync>());
+}
+
+TEST(PrimaryTerm, AMemberThatIsDroppedAgainReturnsAfterProbationOrWhenItIsNeeded) {
+  Scenario s({"p", "a", "b"});
+  const auto drop_b = [&] {
+    s.pass(Millis(1200), {"a"});
+    s.record({"p", "a"});
+    s.catch_up("b");
+  };
+  const auto take_back = [&] {
+    s.confirm("b");
+    s.record({"p", "a", "b"});
+  };
+  drop_b();
+  ASSERT_TRUE(s.term.wait_set().contains({"b"}));
+  take_back();
+  drop_b();
+  s.pass(Seconds(3), {"a", "b"});
+  s.pass(Millis(1200), {"a"});
+  s.pass(Seconds(3), {"a", "b"});
+  EXPECT_FALSE(s.term.wait_set().contains({"b"}));
+  s.pass(Millis(1500), {"a", "b"});
+  ASSERT_TRUE(s.term.wait_set().contains({"b"}));
+  take_back();
+  drop_b();
+  s.pass(Seconds(7), {"a", "b"});
+  EXPECT_FALSE(s.term.wait_set().contains({"b"}));
+  s.record({"p"});
+  s.confirm("b");
+  EXPECT_TRUE(s.term.wait_set().contains({"b"}));
+}
+
 TEST(PrimaryTerm, DropsAMemberThatRestarted) {
   Scenario s({"p", "a", "b"});
   s.view.group->nodes[2].run = {"second run"};

@@ -1,0 +1,93 @@
+import contextlib
+import socket
+import threading
+import time
+
+from harness import Status, encode
+
+OK = Status("OK")
+
+
+def events(fleet, kind):
+    return [event for event in fleet.api.get("/events?limit=1000")["items"] if event["type"] == kind]
+
+
+class SlowLink:
+    """A way to `server` on which some connections get only `rate` bytes a second from it.
+
+    Those are the ones whose first request holds `marked`. With no rate, they run at full speed.
+    """
+
+    def __init__(self, server, rate=None, marked=b""):
+        self.rate = rate
+        self.marked = marked
+        self._target = (server.host, server.port)
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.host, self.port = self._listener.getsockname()
+        self.address = f"{self.host}:{self.port}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
+
+    def _serve(self, near):
+        with contextlib.suppress(OSError), near, socket.socket() as far:
+            far.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 128 * 1024)
+            far.connect(self._target)
+            for end in (near, far):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            far.sendall(first := near.recv(65536))
+            threading.Thread(target=self._copy, args=(near, far, lambda: None), daemon=True).start()
+            self._copy(far, near, lambda: self.marked in first and self.rate)
+
+    @staticmethod
+    def _copy(source, sink, rate):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 20):
+                while data and (limit := rate()):
+                    piece, data = data[: limit // 50], data[limit // 50 :]
+                    sink.sendall(piece)
+                    time.sleep(len(piece) / limit)
+                sink.sendall(data)
+        with contextlib.suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)
+
+
+class Flood:
+    """Overwrites a few keys with 50 kB values, from a thread, as fast as the server answers."""
+
+    def __init__(self, server):
+        self.written = 0
+        self._client = server.raw()
+        self._stopping = threading.Event()
+        self._failure = None
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stopping.set()
+        self._thread.join()
+        self._client.close()
+        assert self._failure is None
+
+    def _run(self):
+        try:
+            while not self._stopping.is_set():
+                value = b"%010d" % self.written * 5000
+                self._client.send_bytes(b"".join(encode("SET", f"flood:{number}", value) for number in range(4)))
+                assert [self._client.read() for _ in range(4)] == [OK] * 4
+                self.written += 4 * len(value)
+        except (AssertionError, OSError) as failure:
+            self._failure = failure
