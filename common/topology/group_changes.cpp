@@ -6,6 +6,7 @@
 namespace redoubt::topology {
 namespace {
 
+constexpr std::size_t kMostGroups = 10'000;
 constexpr std::size_t kMostNodes = 64;
 constexpr Millis kShortestDownAfter{10};
 constexpr Millis kLongestDelay = std::chrono::hours(24);
@@ -83,6 +84,7 @@ void record(Draft& draft, const Group& group, std::string kind, std::string mess
 Verdict edit(Draft& draft, const CreateGroup& change) {
   TRY(check_name(change.name));
   if (draft.groups.find(change.name) != nullptr) return conflict("a group named '{}' exists", change.name);
+  if (draft.groups.size() >= kMostGroups) return conflict("a fleet has at most {} groups", kMostGroups);
   if (change.nodes.empty()) return invalid("nodes", "a group needs at least one node");
   const Member primary = change.nodes.front().member();
   draft.groups.put({.name = change.name,

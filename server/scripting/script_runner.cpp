@@ -59,6 +59,9 @@ ScriptRunner::ScriptRunner(Server& server)
        .alias = "lua-time-limit",
        .value = config::integer(busy_threshold_ms_, 0, INT64_MAX),
        .help = "Milliseconds that a script may run before other clients are told BUSY; 0 for never."});
+  server.settings().add({.name = "script-memory-limit",
+                         .value = config::bytes(memory_limit_, 0, INT64_MAX / 2),
+                         .help = "The memory that one run of a script or function may take in Lua; 0 means no limit."});
 }
 
 ScriptRunner::~ScriptRunner() = default;
@@ -174,6 +177,12 @@ Status ScriptRunner::keep_running() {
   }
   if (enabled && !running_->killed) server_.loop().poll();
   return running_->killed ? error("ERR Script killed by user with SCRIPT KILL...") : Status();
+}
+
+std::optional<std::int64_t> ScriptRunner::memory_limit() const {
+  // A script that is replayed has already run to its end elsewhere.
+  if (memory_limit_ == 0 || running_->call.client.origin == Origin::kStream) return std::nullopt;
+  return memory_limit_;
 }
 
 Verdict ScriptRunner::admit(const Request& request) {

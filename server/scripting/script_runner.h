@@ -57,6 +57,7 @@ class ScriptRunner final : private lua::Host, private Gate {
   Result<bool> is_permitted(Argv argv) override;
   void choose_replication(bool everywhere) override;
   Status keep_running() override;
+  std::optional<std::int64_t> memory_limit() const override;
   Verdict admit(const Request& request) override;
 
   Status check(const Request& request);
@@ -66,6 +67,7 @@ class ScriptRunner final : private lua::Host, private Gate {
   std::unique_ptr<Client> client_;
   Running* running_ = nullptr;
   std::int64_t busy_threshold_ms_ = 5000;
+  std::int64_t memory_limit_ = std::int64_t{2} << 30;
   bool warned_of_set_repl_ = false;
 };
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/base/random.h"
-#include "server/scripting/lua/sandbox.h"
+#include "server/scripting/lua/redis_library.h"
 
 extern "C" int luaopen_cjson(lua_State* lua);
 
@@ -141,7 +141,7 @@ class Survey {
   // The library reserves six bytes for each byte of a string.
   void count_scalar(int index) {
     size_ += 16 + (lua_type(lua_, index) == LUA_TSTRING ? 6 * lua_objlen(lua_, index) : 0);
-    if (size_ > 2 * kLongestJson) luaL_error(lua_, "Cannot serialise, the value is too large");
+    if (size_ > room_) luaL_error(lua_, "Cannot serialise, the value is too large");
   }
 
   void mark() {
@@ -158,6 +158,7 @@ class Survey {
   }
 
   lua_State* lua_;
+  std::size_t room_ = room_up_to(lua_, 2 * kLongestJson);
   std::size_t size_ = 0;
   int marked_ = 0;
   int list_ = LUA_NOREF;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "server/scripting/lua/sandbox.h"
+#include "server/scripting/lua/redis_library.h"
 
 namespace redoubt::server::lua {
 namespace {
@@ -17,7 +17,7 @@ class Packer {
 
   // Tables nested deeper than kMaxDepth, and so cycles, end in nil.
   void value(int index, int depth) {
-    if (out_.size() > kLongest) luaL_error(lua_, "MessagePack output is too long");
+    if (out_.size() > room_) luaL_error(lua_, "MessagePack output is too long");
     switch (lua_type(lua_, index)) {
       case LUA_TSTRING:
         return string(text_at(lua_, index));
@@ -96,6 +96,7 @@ class Packer {
   }
 
   lua_State* lua_;
+  std::size_t room_ = room_up_to(lua_, kLongest);
   std::string out_;
 };
 

@@ -10,9 +10,6 @@
 namespace redoubt::server::lua {
 namespace {
 
-// A small table that holds itself twice would otherwise fill memory, where no SCRIPT KILL can reach.
-constexpr std::size_t kLongestReply = std::size_t{1} << 30;
-
 // Replaces the value on top of the stack with {name = value}.
 void wrap_in_field(lua_State* lua, const char* name) {
   lua_createtable(lua, 0, 1);
@@ -48,8 +45,8 @@ std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.f
 
 class ReplyWriter {
  public:
-  ReplyWriter(lua_State* lua, resp::Protocol dialect, resp::Writer& out)
-      : lua_(lua), dialect_(dialect), out_(out), start_(out.mark()) {}
+  ReplyWriter(lua_State* lua, resp::Protocol dialect, std::size_t longest, resp::Writer& out)
+      : lua_(lua), dialect_(dialect), longest_(longest), out_(out), start_(out.mark()) {}
 
   bool write() {
     value();
@@ -59,7 +56,7 @@ class ReplyWriter {
   }
 
  private:
-  bool too_long() const { return out_.bytes_since(start_) > kLongestReply; }
+  bool too_long() const { return out_.bytes_since(start_) > longest_; }
 
   void value() {
     switch (too_long() ? LUA_TNONE : lua_type(lua_, -1)) {
@@ -151,6 +148,7 @@ class ReplyWriter {
 
   lua_State* lua_;
   resp::Protocol dialect_;
+  std::size_t longest_;
   resp::Writer& out_;
   resp::Writer::Mark start_;
 };
@@ -213,8 +211,8 @@ void push_reply(lua_State* lua, std::string_view& encoded) {
   }
 }
 
-bool write_reply(lua_State* lua, resp::Protocol dialect, resp::Writer& out) {
-  return ReplyWriter(lua, dialect, out).write();
+bool write_reply(lua_State* lua, resp::Protocol dialect, std::size_t longest, resp::Writer& out) {
+  return ReplyWriter(lua, dialect, longest, out).write();
 }
 
 std::optional<std::string_view> string_field(lua_State* lua, std::string_view name) {

@@ -15,8 +15,8 @@ void push_reply(lua_State* lua, std::string_view& encoded);
 void push_error(lua_State* lua, std::string_view text);
 
 // Writes the value on top of the stack and pops it. `dialect` is the protocol that the script chose, which decides what
-// a boolean means. False, with nothing written, if the reply would be too long.
-[[nodiscard]] bool write_reply(lua_State* lua, resp::Protocol dialect, resp::Writer& out);
+// a boolean means. False, with nothing written, if the reply would pass `longest`.
+[[nodiscard]] bool write_reply(lua_State* lua, resp::Protocol dialect, std::size_t longest, resp::Writer& out);
 
 // A string field of the table on top of the stack, read without its metatable. The table keeps the text alive.
 std::optional<std::string_view> string_field(lua_State* lua, std::string_view name);

@@ -7,6 +7,9 @@ namespace redoubt::server::lua {
 namespace {
 
 constexpr int kInstructionsBetweenChecks = 100'000;
+constexpr std::int64_t kRoomForLoading = 64 << 20;
+// A small table that holds itself twice would otherwise fill memory, where no SCRIPT KILL can reach.
+constexpr std::int64_t kLongestReply = 1 << 30;
 
 // These stay at the bottom of the main thread's stack, which is quicker to reach than the registry.
 enum Fixture : int {
@@ -91,6 +94,14 @@ void show_globals(lua_State* lua, Fixture table) {
   lua_pop(lua, 1);
 }
 
+// Only here is memory limited: anywhere else, a failed allocation would end the process.
+int call_within(Session& session, std::optional<std::int64_t> room, int arguments, int results, int handler) {
+  session.room = room;
+  const int status = lua_pcall(session.main, arguments, results, handler);
+  session.room.reset();
+  return status;
+}
+
 // Leaves the interpreter as it was found, however the code ended.
 class Visit {
  public:
@@ -101,6 +112,7 @@ class Visit {
   ~Visit() {
     lua_settop(session_.main, kFixtures);
     session_.host = nullptr;
+    if (std::exchange(session_.ran_out_of_room, false)) lua_gc(session_.main, LUA_GCCOLLECT, 0);
     session_.registered = nullptr;
     session_.protocol = resp::Protocol::kResp2;
   }
@@ -160,7 +172,7 @@ Result<std::vector<Function>> Interpreter::load_library(std::string_view code, s
   session_->registered = &functions;
   session_->load_deadline = time_limit ? std::optional(monotonic_now() + *time_limit) : std::nullopt;
   show_globals(lua_, kLoadingGlobals);
-  const bool failed = lua_pcall(lua_, 0, 0, 0) != 0;
+  const bool failed = call_within(*session_, time_limit ? std::optional(kRoomForLoading) : std::nullopt, 0, 0, 0) != 0;
   show_globals(lua_, kGlobals);
   if (failed) return error("ERR Error registering functions: {}", error_message(lua_));
   if (functions.empty()) return error("ERR No functions registered");
@@ -177,7 +189,12 @@ Status Interpreter::run(const Callable& code, std::string_view name, resp::Argv 
     push_strings(lua_, strings);
     if (kind_ == Kind::kScripts) lua_rawset(lua_, kGlobals);
   }
-  if (lua_pcall(lua_, kind_ == Kind::kScripts ? 0 : 2, 1, kErrorHandler) != 0) {
+  const std::optional<std::int64_t> limit = host.memory_limit();
+  if (const int status = call_within(*session_, limit, kind_ == Kind::kScripts ? 0 : 2, 1, kErrorHandler);
+      status != 0) {
+    if (status == LUA_ERRMEM && session_->ran_out_of_room) {
+      return error("ERR script {} needs more than script-memory-limit, {} bytes", name, *limit);
+    }
     if (!lua_istable(lua_, -1)) return error("ERR Error running script {}, {:.100}", name, text_at(lua_, -1));
     const std::string message = error_message(lua_);
     const auto place = string_field(lua_, "place");
@@ -186,8 +203,9 @@ Status Interpreter::run(const Callable& code, std::string_view name, resp::Argv 
   if (lua_istable(lua_, -1)) {
     if (const auto failure = string_field(lua_, "err")) return Error{failure->data()};
   }
-  if (!write_reply(lua_, session_->protocol, out)) return error("ERR the script's reply is longer than 1 GB");
-  return {};
+  const auto longest = static_cast<std::size_t>(std::min(limit.value_or(kLongestReply), kLongestReply));
+  if (write_reply(lua_, session_->protocol, longest, out)) return {};
+  return error("ERR the script's reply is longer than {} bytes", longest);
 }
 
 void Interpreter::collect_some_garbage() {

@@ -30,6 +30,8 @@ class Host {
   virtual void choose_replication(bool everywhere) = 0;
   // Called every so often while the script computes. A failure stops it, whatever it does to catch errors.
   virtual Status keep_running() = 0;
+  // By how much the script may make the interpreter's memory grow.
+  virtual std::optional<std::int64_t> memory_limit() const = 0;
 };
 
 // Compiled code. It must not outlive its interpreter.

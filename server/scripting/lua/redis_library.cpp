@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -246,11 +247,30 @@ void push_common(lua_State* lua) {
   lua_setfield(lua, -2, "REDIS_VERSION");
 }
 
+void* reallocate(void* context, void* block, std::size_t old_size, std::size_t size) {
+  Session& session = *static_cast<Session*>(context);
+  if (session.room) {
+    if (size > old_size && std::cmp_greater(size - old_size, *session.room)) {
+      session.ran_out_of_room = true;
+      return nullptr;
+    }
+    *session.room -= static_cast<std::int64_t>(size - old_size);
+  }
+  if (size > 0) return std::realloc(block, size);
+  std::free(block);
+  return nullptr;
+}
+
 }  // namespace
 
 void attach_session(lua_State* lua, Session& session) {
   session.main = lua;
-  lua_setallocf(lua, lua_getallocf(lua, nullptr), &session);
+  lua_setallocf(lua, reallocate, &session);
+}
+
+std::size_t room_up_to(lua_State* lua, std::size_t most) {
+  const std::optional<std::int64_t> room = session_of(lua).room;
+  return room ? std::min(most, static_cast<std::size_t>(*room)) : most;
 }
 
 Session& session_of(lua_State* lua) {

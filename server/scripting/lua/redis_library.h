@@ -17,6 +17,8 @@ struct Session {
   resp::Protocol protocol = resp::Protocol::kResp2;
   std::vector<Function>* registered = nullptr;  // While a library loads.
   std::optional<Instant> load_deadline;
+  std::optional<std::int64_t> room;  // What the code may still allocate.
+  bool ran_out_of_room = false;
 
   // A command's words, and room for those that were numbers. Kept so that a call allocates nothing.
   std::vector<std::string_view> words;
@@ -26,6 +28,8 @@ struct Session {
 // The session rides as the allocator's context, which every coroutine of the state shares.
 void attach_session(lua_State* lua, Session& session);
 Session& session_of(lua_State* lua);
+// For a buffer outside Lua's heap: `most`, or what the running code may still allocate if that is less.
+std::size_t room_up_to(lua_State* lua, std::size_t most);
 
 void push_redis_for_running(lua_State* lua, Interpreter::Kind kind);
 void push_redis_for_loading(lua_State* lua);

@@ -135,6 +135,13 @@ Status weigh(Db& db, Item& item, const SortOptions& options) {
   return error("ERR One or more scores can't be converted into double");
 }
 
+// A pattern can name one large value any number of times. A replica must do what its primary did, whatever its limit.
+Status count_fetched(const Call& call, const std::optional<std::string>& value, std::size_t& total) {
+  total += value ? value->size() : 0;
+  if (total <= 2 * call.longest_string() || call.client.origin == Origin::kStream) return {};
+  return error("ERR the values that SORT fetches would take more than twice proto-max-bulk-len");
+}
+
 // Puts the first `count` items in order.
 void order(std::vector<Item>& items, std::size_t count, const SortOptions& options) {
   const bool ties_keep_order = options.by && options.by_text;
@@ -163,7 +170,11 @@ Result<std::vector<Item>> select_items(Call& call, const Record& source, SortOpt
   if (!options.sorting && !is_set) return items;
   const Range chosen = Range{0, items.size()}.take(options.limit, Direction::kForward, options.offset);
   if (options.sorting) {
-    for (Item& item : items) TRY(weigh(call.db, item, options));
+    std::size_t fetched = 0;
+    for (Item& item : items) {
+      TRY(weigh(call.db, item, options));
+      TRY(count_fetched(call, item.text, fetched));
+    }
     order(items, chosen.end(), options);
   }
   items.resize(chosen.end());
@@ -176,7 +187,9 @@ Status sort(Call& call) {
   SortOptions options = TRY(read_options(call, key));
   const Record* const source = call.db.find(key);
   const std::vector<Item> items = source != nullptr ? TRY(select_items(call, *source, options)) : std::vector<Item>();
-  if (options.gets.empty()) options.gets.emplace_back("#");
+  const bool fetches = !options.gets.empty();
+  std::size_t fetched = 0;
+  if (!fetches) options.gets.emplace_back("#");
 
   auto stored = options.destination ? std::make_unique<List>() : nullptr;
   if (!stored) call.reply.array(items.size() * options.gets.size());
@@ -185,6 +198,7 @@ Status sort(Call& call) {
       const std::optional<std::string> value = look_up(call.db, pattern, item.element);
       stored ? stored->push(Direction::kBackward, value.value_or("")) : call.reply.bulk_or_null(value);
       if (!stored) TRY(call.check_reply_size());
+      if (stored && fetches) TRY(count_fetched(call, value, fetched));
     }
   }
   return stored ? store_result(call, *options.destination, std::move(stored), Event::kList, "sortstore") : Status();

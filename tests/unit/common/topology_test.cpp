@@ -38,6 +38,14 @@ TEST_F(TopologyChanges, OnlyARecordedMemberInItsRecordedRunIsPromoted) {
   EXPECT_EQ(refusal_of(Promote{"g", Epoch{1}, restarted}), Refusal::Kind::kConflict);
 }
 
+TEST_F(TopologyChanges, AFleetHasAtMostTenThousandGroups) {
+  for (Group copy = group(); topology.groups.size() < 9999; topology.groups.put(copy)) {
+    copy.name = fmt::format("h{:04}", topology.groups.size());
+  }
+  make(CreateGroup{"last", {node("d", 4)}});
+  EXPECT_EQ(refusal_of(CreateGroup{"one-more", {node("e", 5)}}), Refusal::Kind::kConflict);
+}
+
 TEST_F(TopologyChanges, AFailoverDropsTheOldPrimaryAndTheSuspectedAndHappensOnce) {
   sync("b");
   sync("c");

@@ -1,0 +1,118 @@
+"""Past a limit the refusal names it, and comes before the memory runs out: the node has 400 MB to live in."""
+
+import contextlib
+import resource
+
+import pytest
+
+from harness import Error, Status, encode, eventually
+
+OK = Status("OK")
+CAP = 400_000_000
+LIMITS = {
+    "proto-max-bulk-len": "8mb",
+    "client-query-buffer-limit": "16mb",
+    "script-memory-limit": "32mb",
+    "maxmemory": "64mb",
+    "maxmemory-clients": "100mb",
+}
+
+
+@pytest.fixture(scope="module")
+def capped(module_lab):
+    node = module_lab.node(*(word for name, value in LIMITS.items() for word in (f"--{name}", value)))
+    if node.info("memory")["mem_allocator"] != "sanitizer":  # Which maps terabytes before it starts.
+        resource.prlimit(node.pid, resource.RLIMIT_AS, (CAP + mapped_bytes(node),) * 2)
+    return node
+
+
+def mapped_bytes(node):
+    with open(f"/proc/{node.pid}/statm") as statm:
+        return int(statm.read().split()[0]) * resource.getpagesize()
+
+
+@pytest.fixture
+def node(capped):
+    large = b"x" * 4_000_000
+    for request in [("FLUSHALL",), ("SET", "string", large), ("HSET", "hash", "f", large), ("SADD", "set", large)]:
+        assert not isinstance(capped.call(*request), Error)
+    capped.call("RPUSH", "list", *range(2000))
+    capped.call("RPUSH", "repeats", *["string"] * 2000)
+    capped.call("XADD", "stream", "1-1", "f", large)
+    yield capped
+    assert capped.call("STRLEN", "string") == len(large)
+
+
+def lua(code):
+    return "EVAL", code, 0
+
+
+REFUSED = {
+    "string": (("SETRANGE", "k", 2_000_000_000, "x"), "proto-max-bulk-len"),
+    "bitmap": (("SETBIT", "k", 4_000_000_000, 1), "out of range"),
+    "MGET": (("MGET", *["string"] * 10_000), "twice proto-max-bulk-len"),
+    "HMGET": (("HMGET", "hash", *["f"] * 10_000), "twice proto-max-bulk-len"),
+    "SRANDMEMBER": (("SRANDMEMBER", "set", -100_000), "twice proto-max-bulk-len"),
+    "HRANDFIELD": (("HRANDFIELD", "hash", -(2**40), "WITHVALUES"), "twice proto-max-bulk-len"),
+    "XREAD": (("XREAD", "STREAMS", *["stream"] * 5000, *[0] * 5000), "twice proto-max-bulk-len"),
+    "SORT": (("SORT", "repeats", "ALPHA", "GET", "*"), "twice proto-max-bulk-len"),
+    "SORT STORE": (("SORT", "repeats", "ALPHA", "GET", "*", "STORE", "k"), "twice proto-max-bulk-len"),
+    "SORT BY": (("SORT", "repeats", "BY", "*", "ALPHA", "LIMIT", 0, 1), "twice proto-max-bulk-len"),
+    "LCS": (("LCS", "string", "string"), "proto-max-bulk-len"),
+    "filter": (("BF.RESERVE", "k", 0.001, 1_000_000_000), "OOM not enough memory"),
+    "Lua string": (lua("local s = 'x' while true do s = s .. s end"), "script-memory-limit"),
+    "Lua table": (lua("local t = {} for i = 1, 1e9 do t[i] = {} end"), "script-memory-limit"),
+    "Lua replies": (lua("local t = {} for i = 1, 1e6 do t[i] = redis.call('LRANGE', 'list', 0, -1) end"), "script-memory"),
+    "Lua reply": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end return t"), "reply is longer"),
+    "Lua msgpack": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end cmsgpack.pack(t)"), "too long"),
+    "Lua JSON": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end cjson.encode(t)"), "too large"),
+    "library": (("FUNCTION", "LOAD", "#!lua name=l\nlocal s = 'x' while true do s = s .. s end"), "not enough memory"),
+    "library time": (("FUNCTION", "LOAD", "#!lua name=l\nwhile true do end"), "timeout"),
+}
+
+
+@pytest.mark.parametrize("request_words, complaint", REFUSED.values(), ids=REFUSED)
+def test_a_small_request_cannot_ask_for_all_the_memory(node, request_words, complaint):
+    assert complaint in node.call(*request_words).text
+
+
+def test_an_argument_is_refused_by_its_header(node):
+    with node.raw() as client:
+        client.send_bytes(b"*1\r\n$9000000\r\n")
+        assert client.read() == Error("ERR Protocol error: invalid bulk length")
+
+
+ENDLESS = {
+    "arguments": (b"*2000000000\r\n", b"$0\r\n\r\n" * 100_000),
+    "transaction": (encode("MULTI"), encode("SET", "k", "x" * 1000) * 500),
+    "unread replies": (b"", encode("GET", "string") * 20_000),
+    "behind a blocked command": (encode("BLPOP", "none", 0), encode("PING") * 50_000),
+}
+
+
+@pytest.mark.parametrize("opening, repeated", ENDLESS.values(), ids=ENDLESS)
+def test_a_client_that_sends_without_end_is_closed(node, opening, repeated):
+    before = node.log().count("exceed client-query-buffer-limit")
+    with node.raw() as client, pytest.raises(ConnectionError):
+        client.send_bytes(opening)
+        for _ in range(2000):
+            client.send_bytes(repeated)
+    assert node.log().count("exceed client-query-buffer-limit") == before + 1
+
+
+def test_clients_that_together_hoard_too_much_are_closed(node):
+    with contextlib.ExitStack() as stack:
+        for _ in range(100):
+            stack.enter_context(node.raw()).send_bytes(encode("GET", "string") * 10)
+        eventually(lambda: node.info("stats")["evicted_clients"] > 50)
+
+
+def test_writes_stop_at_maxmemory(node):
+    replies = [node.call("COPY", "string", number) for number in range(200)]
+    assert replies[0] == 1 and replies[-1].code == "OOM"
+
+
+def test_a_script_that_reached_its_limit_leaves_nothing_behind(node):
+    assert node.call(*lua("return {pcall(string.rep, 'x', 1e9)}")) == [None, b"not enough memory"]
+    assert node.info("memory")["used_memory_lua"] < 5_000_000
+    assert node.call(*lua("for i = 1, 100 do local s = ('x'):rep(1e6) .. i end return 1")) == 1
