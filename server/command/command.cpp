@@ -11,6 +11,17 @@ bool reveals_value(std::string_view option) {
   return equals_ignore_case(option, "get") || equals_ignore_case(option.substr(0, 2), "if");
 }
 
+bool only_gets_fields(Argv steps) {
+  while (!steps.empty()) {
+    const std::size_t words = equals_ignore_case(steps[0], "get")        ? 3
+                              : equals_ignore_case(steps[0], "overflow") ? 2
+                                                                         : 0;
+    if (words == 0 || words > steps.size()) return false;
+    steps = steps.subspan(words);
+  }
+  return true;
+}
+
 }  // namespace
 
 void visit_counted_keys(Argv argv, std::size_t count_position, std::size_t step, PositionVisitor visit) {
@@ -27,6 +38,7 @@ void Command::for_each_key(Argv argv, FunctionRef<void(const KeyUse&)> visit) co
     // The options follow the arguments that the arity demands.
     if (letter == 'c')
       letter = std::ranges::any_of(argv.subspan(std::min<std::size_t>(-arity, argv.size())), reveals_value) ? 'b' : 'w';
+    if (letter == 'b' && name == "bitfield" && only_gets_fields(argv.subspan(2))) letter = 'r';
     visit({.name = argv[position], .reads = letter == 'r' || letter == 'b', .writes = letter == 'w' || letter == 'b'});
   };
   if (keys.first > 0) {

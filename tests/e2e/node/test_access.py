@@ -50,6 +50,14 @@ def test_reading_a_value_back_through_set_needs_read_permission(node):
     assert client.call("SET", "secret", "get") == OK
 
 
+def test_bitfield_needs_write_permission_only_to_write(node):
+    client = logged_in(node, "+@all", "%R~*")
+    for steps in [(), ("get", "u8", 0), ("OVERFLOW", "SAT", "GET", "u8", 0)]:
+        assert isinstance(client.call("BITFIELD", "k", *steps), list), steps
+    for steps in [("GET", "u8", 0, "SET", "u8", 0, 1), ("INCRBY", "u8", 0, 1), ("GET", "u8"), ("other",)]:
+        assert client.call("BITFIELD", "k", *steps).code == "NOPERM", steps
+
+
 @pytest.mark.parametrize("change", [("DELUSER", "app"), ("SETUSER", "app", "resetchannels")])
 def test_a_subscriber_that_loses_its_rights_is_closed(node, change):
     client = logged_in(node, "+@all", "&*")
