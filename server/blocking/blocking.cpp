@@ -25,12 +25,12 @@ void Blocking::block(Client& client, BlockRequest request) {
   if (waiters_.contains(&client)) return;
   const std::vector<std::string_view> argv(request.argv.begin(), request.argv.end());
   Waiter& waiter = waiters_[&client] = {client.last_command, std::make_shared<StoredRequest>(argv), request.type,
-                                        request.wake_on_delete};
+                                        request.wake_on_delete, ++last_turn_};
   for (const std::string_view key : request.keys) {
     const auto queue = queues_.try_emplace({client.db, std::string(key)}).first;
-    std::list<Client*>& clients = queue->second.clients;
-    if (clients.empty() || clients.back() != &client)
-      waiter.places.emplace_back(queue, clients.insert(clients.end(), &client));
+    if (!queue->second.clients.emplace(waiter.turn, &client).second) continue;
+    queue->second.woken_by_delete += waiter.wake_on_delete ? 1 : 0;
+    waiter.places.push_back(queue);
   }
   client.suspend({.timeout = request.timeout,
                   .on_timeout = [](resp::Writer& reply) { reply.null_array(); },
@@ -53,17 +53,18 @@ void Blocking::serve_ready() {
 }
 
 void Blocking::serve(const Place& place) {
-  const auto queue = queues_.find(place);
-  if (queue == queues_.end()) return;
-  queue->second.ready = false;
+  auto queue = queues_.find(place);
+  if (queue != queues_.end()) queue->second.ready = false;
   const Key key(place.second);
   const KeyTable& table = server_.db(place.first).table();
   // Serving a client takes it out of the queue, and taking the last one out destroys the queue.
-  for (Client* client : std::vector(queue->second.clients.begin(), queue->second.clients.end())) {
-    const auto waiter = waiters_.find(client);
-    if (waiter == waiters_.end()) continue;
+  for (std::uint64_t turn = 0; queue != queues_.end(); queue = queues_.find(place)) {
     const Record* record = table.find(key);
-    if (waiter->second.wake_on_delete || (record != nullptr && record->type() == waiter->second.type)) retry(*client);
+    const auto next = queue->second.clients.upper_bound(turn);
+    if (next == queue->second.clients.end() || (record == nullptr && queue->second.woken_by_delete == 0)) return;
+    turn = next->first;
+    const Waiter& waiter = waiters_.at(next->second);
+    if (waiter.wake_on_delete || (record != nullptr && record->type() == waiter.type)) retry(*next->second);
   }
 }
 
@@ -102,8 +103,9 @@ void Blocking::reconsider() {
 void Blocking::forget(Client& client) {
   client.blocked_on_keys = false;
   const auto waiter = waiters_.extract(&client);
-  for (const auto& [queue, position] : waiter.mapped().places) {
-    queue->second.clients.erase(position);
+  for (const auto queue : waiter.mapped().places) {
+    queue->second.clients.erase(waiter.mapped().turn);
+    queue->second.woken_by_delete -= waiter.mapped().wake_on_delete ? 1 : 0;
     if (queue->second.clients.empty()) queues_.erase(queue);
   }
 }

@@ -2,7 +2,6 @@
 // after the command that changed it is over.
 #pragma once
 
-#include <list>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -25,7 +24,8 @@ class Blocking final : public Module {
  private:
   using Place = std::pair<int, std::string>;  // A database and a key.
   struct Queue {
-    std::list<Client*> clients;
+    std::map<std::uint64_t, Client*> clients;  // By turn.
+    std::size_t woken_by_delete = 0;
     bool ready = false;
   };
   using Queues = std::map<Place, Queue>;
@@ -34,7 +34,8 @@ class Blocking final : public Module {
     std::shared_ptr<const StoredRequest> request;
     ValueType type;
     bool wake_on_delete;
-    std::vector<std::pair<Queues::iterator, std::list<Client*>::iterator>> places;
+    std::uint64_t turn;
+    std::vector<Queues::iterator> places;
   };
 
   void mark_ready(Queues::iterator queue);
@@ -48,6 +49,7 @@ class Blocking final : public Module {
   Queues queues_;
   std::unordered_map<Client*, Waiter> waiters_;
   std::vector<Place> ready_;
+  std::uint64_t last_turn_ = 0;
 };
 
 }  // namespace redoubt::server

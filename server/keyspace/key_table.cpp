@@ -168,13 +168,13 @@ Record* KeyTable::random(Random& random) const {
 }
 
 Record* KeyTable::random_volatile(Random& random) const {
-  const std::optional<Slot> slot = random_slot(random, true);
-  if (!slot) return nullptr;
-  Record* record = nullptr;
-  do {
-    record = index_at(*slot).random(random);
-  } while (!record->has_expiry_);
-  return record;
+  constexpr int kDrawsInSlot = 128;  // One slot may hold a few such keys among millions.
+  while (const std::optional<Slot> slot = random_slot(random, true)) {
+    for (int draws = 0; draws < kDrawsInSlot; ++draws) {
+      if (Record* record = index_at(*slot).random(random); record->has_expiry_) return record;
+    }
+  }
+  return nullptr;
 }
 
 void KeyTable::note_deadline(Slot slot, UnixMillis deadline) {

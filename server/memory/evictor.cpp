@@ -62,6 +62,7 @@ void Evictor::apply_settings() {
                                   : name.ends_with("lrm") ? Mode::kLastChange
                                                           : Mode::kLastUse;
   pool_.clear();
+  sparse_.clear();
   out_of_memory_ = false;
   enabled = limit_ > 0;
   if (!enabled) return;
@@ -108,7 +109,8 @@ bool Evictor::make_room() {
 }
 
 bool Evictor::evict_one() {
-  sample();
+  bool has_prospects = false;
+  for (int db = 0; db < server_.databases().count(); ++db) has_prospects |= sample(db);
   while (!pool_.empty()) {
     const Candidate best = std::move(pool_.back());
     pool_.pop_back();
@@ -120,25 +122,31 @@ bool Evictor::evict_one() {
     server_.dispatcher().run_chore([&] { db.drop(key, record, Event::kEvicted); });
     return true;
   }
-  return false;
+  return has_prospects;
 }
 
-void Evictor::sample() {
+// Returns whether the database has keys that can be evicted, as far as is known.
+bool Evictor::sample(int db) {
   constexpr int kMostDraws = 1000;  // Most keys may be in slots that a move protects.
-  for (int index = 0; index < server_.databases().count(); ++index) {
-    const KeyTable& table = server_.db(index).table();
-    for (std::int64_t draws = 0, taken = 0; taken < samples_ && draws < kMostDraws; ++draws) {
-      const Record* record = policy_ < Policy::kAllLru ? table.random_volatile(sampler()) : table.random(sampler());
-      if (record == nullptr) break;
-      if (!server_.keyspace().may_drop(slot_of(record->name()))) continue;
-      ++taken;
-      const std::uint64_t scored = score(*record);
-      if (pool_.size() == kPoolSize && scored <= pool_.front().score) continue;
-      if (pool_.size() == kPoolSize) pool_.erase(pool_.begin());
-      pool_.insert(std::ranges::upper_bound(pool_, scored, {}, &Candidate::score),
-                   {scored, index, std::string(record->name())});
-    }
+  const KeyTable& table = server_.db(db).table();
+  const bool only_volatile = policy_ < Policy::kAllLru;
+  SparseSampler* const sparse = only_volatile && SparseSampler::suits(table) ? &sparse_[db] : nullptr;
+  if (sparse != nullptr && !sparse->search(table, sampler())) return true;
+  std::int64_t taken = 0;
+  for (int draws = 0; taken < samples_ && draws < kMostDraws; ++draws) {
+    const Record* record = sparse != nullptr ? sparse->draw(table, sampler())
+                           : only_volatile   ? table.random_volatile(sampler())
+                                             : table.random(sampler());
+    if (record == nullptr) return sparse != nullptr;
+    if (!server_.keyspace().may_drop(slot_of(record->name()))) continue;
+    ++taken;
+    const std::uint64_t scored = score(*record);
+    if (pool_.size() == kPoolSize && scored <= pool_.front().score) continue;
+    if (pool_.size() == kPoolSize) pool_.erase(pool_.begin());
+    pool_.insert(std::ranges::upper_bound(pool_, scored, {}, &Candidate::score),
+                 {scored, db, std::string(record->name())});
   }
+  return taken > 0;
 }
 
 std::uint64_t Evictor::score(const Record& record) const {

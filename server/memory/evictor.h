@@ -3,16 +3,16 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "common/net/event_loop.h"
 #include "server/core/gate.h"
 #include "server/core/server.h"
+#include "server/memory/sparse_sampler.h"
 
 namespace redoubt::server {
-
-class Record;
 
 class Evictor final : public Module, private Gate {
  public:
@@ -50,8 +50,8 @@ class Evictor final : public Module, private Gate {
   void apply_settings();
   bool over_limit() const;
   bool make_room();  // False if nothing more can be evicted.
-  bool evict_one();
-  void sample();
+  bool evict_one();  // True also if it evicted nothing, but another call may.
+  bool sample(int db);
   std::uint64_t score(const Record& record) const;
 
   Server& server_;
@@ -62,7 +62,8 @@ class Evictor final : public Module, private Gate {
   std::int64_t tenacity_ = 10;
   bool out_of_memory_ = false;
   std::vector<std::function<std::size_t()>> excluded_;
-  std::vector<Candidate> pool_;  // The best of recent samples, in order of score.
+  std::vector<Candidate> pool_;          // The best of recent samples, in order of score.
+  std::map<int, SparseSampler> sparse_;  // By database.
 };
 
 }  // namespace redoubt::server

@@ -73,6 +73,19 @@ def test_volatile_policies_take_only_keys_that_expire(node, policy):
     assert fill(node, "more", 5000)[-1].code == "OOM"
 
 
+def test_the_few_keys_that_expire_in_a_huge_slot_are_found_in_the_policys_order(node):
+    for first in range(0, 100_000, 10_000):
+        node.call("MSET", *(word for n in range(first, first + 10_000) for word in (f"{{slot}}{n}", 1)))
+    large = b"v" * 50_000
+    pipeline(node, [("SET", f"{{slot}}{name}{n}", large, "EX", ttl) for n in range(100) for name, ttl in [("soon", 500), ("late", 900)]])
+    limit_to_about(node, -2000, "volatile-ttl")
+    eventually(lambda: node.info("stats")["evicted_keys"] > 25)
+    assert survivors(node, "{slot}late", 100) > 90
+    node.call("CONFIG", "SET", "maxmemory", 1)
+    eventually(lambda: node.call("DBSIZE") == 100_000)
+    assert node.call("SET", "k", "v").code == "OOM"
+
+
 @pytest.mark.parametrize("policy", ["allkeys-lru", "allkeys-lfu", "allkeys-lrm", "volatile-ttl"])
 def test_a_policy_spares_the_keys_that_it_favours(node, policy):
     node.call("CONFIG", "SET", "maxmemory-policy", policy, "lfu-log-factor", 0)
