@@ -11,6 +11,7 @@
 #include "server/command/lookahead.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
+#include "server/core/listeners.h"
 #include "server/core/server.h"
 #include "server/core/turns.h"
 #include "server/keyspace/db.h"
@@ -22,6 +23,7 @@ constexpr std::size_t kBatchSize = Lookahead::kMostRequests;
 constexpr std::size_t kLoneRequestBytes = 192;  // Input that is no longer holds too few requests for a batch.
 // A client with this much output waiting runs nothing more until it has read some.
 constexpr std::size_t kThrottleBytes = 8 * 1024 * 1024;
+constexpr std::size_t kLargeBufferBytes = 256 * 1024;
 
 struct Parsed {
   std::size_t first_argument;
@@ -75,13 +77,16 @@ void ClientLink::pump() {
   }
   pumping_ = false;
   throttled_ = client_.output().size() >= kThrottleBytes;
-  connection_->resume_reading();
-  if (input_size() > static_cast<std::size_t>(clients_.limits.query_buffer_bytes)) [[unlikely]] {
+  const std::size_t waiting = input_size();
+  // A client that is made to wait must not be closed for what it sends meanwhile.
+  postponed_&& waiting >= kLargeBufferBytes ? connection_->pause_reading() : connection_->resume_reading();
+  if (waiting > static_cast<std::size_t>(clients_.limits.query_buffer_bytes)) [[unlikely]] {
     log::warn("closing client {}: its waiting requests exceed client-query-buffer-limit", to_string(client_.remote));
     ++clients_.stats.query_limit_closes;
     client_.close();
   }
   flush();
+  if (waiting + client_.output().size() >= kLargeBufferBytes) client_.server.get<Listeners>().on_large_client();
 }
 
 void ClientLink::pump_soon() {

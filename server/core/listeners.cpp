@@ -12,6 +12,7 @@
 #include "server/core/clients.h"
 #include "server/core/info.h"
 #include "server/core/tls_module.h"
+#include "server/keyspace/allocator.h"
 
 namespace redoubt::server {
 namespace {
@@ -171,7 +172,15 @@ void Listeners::check_clients() {
   });
 }
 
+void Listeners::on_large_client() {
+  if (max_client_memory_ == 0) return;
+  const std::size_t used = used_memory();
+  memory_at_check_ = std::min(memory_at_check_, used);
+  if (std::cmp_greater(used - memory_at_check_, max_client_memory_ / 8)) evict_clients();
+}
+
 void Listeners::evict_clients() {
+  memory_at_check_ = used_memory();
   std::vector<std::pair<std::size_t, Client*>> sizes;
   std::size_t total = 0;
   server_.clients().for_each([&](Client& client) {
@@ -183,6 +192,7 @@ void Listeners::evict_clients() {
   for (auto largest = sizes.begin(); total > static_cast<std::size_t>(max_client_memory_); ++largest) {
     log::warn("closing client {}: clients' buffers exceed maxmemory-clients", to_string(largest->second->remote));
     largest->second->close();
+    if (largest->second->running == 0) largest->second->output().clear();
     ++server_.clients().stats.evicted;
     total -= largest->first;
   }

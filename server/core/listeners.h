@@ -17,6 +17,8 @@ class Listeners final : public Module {
   explicit Listeners(Server& server);
   void start() override;
   void announce() const;
+  // Between two ticks, many clients together could outgrow maxmemory-clients several times over.
+  void on_large_client();
 
   // Whether a new client has to log in. In protected mode, only then may it come from another machine.
   std::function<bool()> needs_login = [] { return false; };
@@ -39,6 +41,7 @@ class Listeners final : public Module {
   std::int64_t idle_seconds_ = 0;
   std::int64_t keepalive_seconds_ = 300;
   std::int64_t max_client_memory_ = 0;
+  std::size_t memory_at_check_ = 0;
   Instant next_check_;
 };
 
