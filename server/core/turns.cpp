@@ -39,29 +39,34 @@ bool Turns::gather(const Client& client, bool sent_little, NapPolicy::Window& se
 
 void Turns::end_turn() {
   ending_ = false;
-  const std::vector<ClientId> gathered = std::exchange(gathered_, {});
-  for (std::size_t first = 0; first < gathered.size(); first += Lookahead::kMostRequests) {
-    serve(std::span(gathered).subspan(first, std::min(gathered.size() - first, Lookahead::kMostRequests)));
-  }
+  serve_gathered();
   const Micros nap = naps_.on_turn_end(server_.dispatcher().now(), Micros(longest_nap_micros_));
   // Held replies already leave in groups, and would only wait the longer for their confirmation.
   if (nap == Micros::zero() || server_.output_hold().active() || server_.dispatcher().busy()) return;
   std::this_thread::sleep_for(nap);
 }
 
-void Turns::serve(std::span<const ClientId> batch) {
-  const Clients& clients = server_.clients();
-  if (const Client* first = clients.find(batch.front()); first != nullptr && batch.size() > 1) {
-    Lookahead lookahead;
-    for (const ClientId id : batch) {
-      const Client* client = clients.find(id);
-      if (client != nullptr && client->db == first->db) client->link()->look_ahead(lookahead);
+void Turns::serve_gathered() {
+  while (served_ < gathered_.size()) {
+    if (served_ % Lookahead::kMostRequests == 0) {
+      prefetch(std::span(gathered_).subspan(served_, std::min(gathered_.size() - served_, Lookahead::kMostRequests)));
     }
-    lookahead.prefetch(server_.db(first->db).table());
+    if (const Client* client = server_.clients().find(gathered_[served_++])) client->link()->pump();
   }
+  gathered_.clear();
+  served_ = 0;
+}
+
+void Turns::prefetch(std::span<const ClientId> batch) {
+  const Clients& clients = server_.clients();
+  const Client* first = clients.find(batch.front());
+  if (first == nullptr || batch.size() == 1) return;
+  Lookahead lookahead;
   for (const ClientId id : batch) {
-    if (const Client* client = clients.find(id)) client->link()->pump();
+    const Client* client = clients.find(id);
+    if (client != nullptr && client->db == first->db) client->link()->look_ahead(lookahead);
   }
+  lookahead.prefetch(server_.db(first->db).table());
 }
 
 }  // namespace redoubt::server

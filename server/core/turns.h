@@ -19,15 +19,18 @@ class Turns final : public Module {
 
   // Whether the client is to be pumped later in this turn. If not, it may as well run now.
   bool gather(const Client& client, bool sent_little, NapPolicy::Window& seen);
+  // Also for a long script, behind which the rest of its turn would otherwise wait without even a BUSY.
+  void serve_gathered();
 
  private:
   void end_turn();
-  void serve(std::span<const ClientId> batch);
+  void prefetch(std::span<const ClientId> batch);
 
   Server& server_;
   std::int64_t longest_nap_micros_ = 50;
   NapPolicy naps_;
   std::vector<ClientId> gathered_;
+  std::size_t served_ = 0;
   ClientId last_to_send_{};
   bool ending_ = false;
 };

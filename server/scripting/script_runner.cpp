@@ -8,6 +8,7 @@
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
+#include "server/core/turns.h"
 #include "server/keyspace/context.h"
 
 namespace redoubt::server::scripting {
@@ -174,6 +175,7 @@ Status ScriptRunner::keep_running() {
     log::warn("script {} is still running after {} ms; {} stops it if it has not written", running_->invocation.name,
               elapsed.count(), kill_command(running_->invocation.kind));
     enabled = true;
+    server_.get<Turns>().serve_gathered();
   }
   if (enabled && !running_->killed) server_.loop().poll();
   return running_->killed ? error("ERR Script killed by user with SCRIPT KILL...") : Status();

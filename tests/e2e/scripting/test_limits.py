@@ -41,6 +41,16 @@ def test_a_long_script_makes_the_node_busy_until_it_is_killed(node, script):
     assert node.call("SCRIPT", "KILL").code == "NOTBUSY"
 
 
+def test_clients_whose_requests_came_together_with_the_script_are_told_too(node):
+    with node.raw() as runner, node.raw() as other, node.raw() as last:
+        assert runner.call("PING") == other.call("PING") == last.call("PING")
+        node.freeze()
+        runner.send("EVAL", SPIN, 0)
+        other.send("PING")
+        node.thaw()
+        assert other.read().code == "BUSY"
+
+
 def test_a_script_survives_its_client(node):
     with node.raw() as runner:
         runner.send("EVAL", SPIN, 0)
