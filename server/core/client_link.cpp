@@ -47,7 +47,8 @@ ClientLink::ClientLink(Client& client, std::unique_ptr<net::Connection> connecti
       connection_(std::move(connection)) {
   connection_->start({.on_data = [this] { on_data(); },
                       .on_writable = [this] { flush(); },
-                      .on_close = [this](const net::Disconnect&) { client_.close(); }});
+                      .on_close = [this](const net::Disconnect&) { client_.close(); },
+                      .on_input_end = [this] { on_input_end(); }});
 }
 
 ClientLink::~ClientLink() = default;
@@ -57,6 +58,19 @@ void ClientLink::on_data() {
   if (pumping_) return connection_->pause_reading();
   if (!turns_.gather(client_, connection_->input().size() <= kLoneRequestBytes, last_counted_)) return pump();
   connection_->pause_reading();
+}
+
+void ClientLink::on_input_end() {
+  input_ended_ = true;
+  pump();
+}
+
+// The client has sent its last request. It may have gone for good, so nothing is run or popped for it at some later
+// time.
+void ClientLink::finish_if_waiting_in_vain() {
+  const bool is_blocked = client_.suspended() && client_.last_command->has(Flag::kBlocking);
+  if (is_blocked) client_.resume();
+  finishing_ |= is_blocked || (!client_.suspended() && !throttled_);
 }
 
 void ClientLink::look_ahead(Lookahead& lookahead) {
@@ -78,8 +92,13 @@ void ClientLink::pump() {
   pumping_ = false;
   throttled_ = client_.output().size() >= kThrottleBytes;
   const std::size_t waiting = input_size();
-  // A client that is made to wait must not be closed for what it sends meanwhile.
-  postponed_&& waiting >= kLargeBufferBytes ? connection_->pause_reading() : connection_->resume_reading();
+  if (input_ended_) {
+    finish_if_waiting_in_vain();
+  } else if (postponed_ && waiting >= kLargeBufferBytes) {
+    connection_->pause_reading();  // Or it could be closed for what it sends while it is made to wait.
+  } else {
+    connection_->resume_reading();
+  }
   if (waiting > static_cast<std::size_t>(clients_.limits.query_buffer_bytes)) [[unlikely]] {
     log::warn("closing client {}: its waiting requests exceed client-query-buffer-limit", to_string(client_.remote));
     ++clients_.stats.query_limit_closes;

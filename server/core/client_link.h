@@ -57,6 +57,8 @@ class ClientLink {
   };
 
   void on_data();
+  void on_input_end();
+  void finish_if_waiting_in_vain();
   bool may_run() const;
   bool run_batch();
   void hold(bool wrote);
@@ -81,6 +83,7 @@ class ClientLink {
   bool postponed_ = false;
   bool throttled_ = false;
   bool finishing_ = false;
+  bool input_ended_ = false;
   bool flush_scheduled_ = false;
   bool listed_as_holding_ = false;
 };
