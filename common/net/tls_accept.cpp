@@ -1,8 +1,10 @@
 #include "common/net/tls_accept.h"
 
+#include <algorithm>
 #include <list>
 
 #include "common/base/log.h"
+#include "common/net/descriptors.h"
 #include "common/net/event_loop.h"
 #include "common/tls/context.h"
 #include "common/tls/session.h"
@@ -21,6 +23,7 @@ class Handshakes {
 
   void begin(std::unique_ptr<Connection> connection) {
     if (pending_.size() == kMostPending) give_up(pending_.begin(), "too many TLS handshakes are under way");
+    if (connection->descriptor() >= descriptors_for_clients()) spare_reserve();
     const auto place = pending_.insert(pending_.end(), {std::move(connection), Timer(loop_)});
     place->deadline.after(kPatience, [this, place] { give_up(place, "its TLS handshake timed out"); });
     place->connection->secure(context_.accept());
@@ -39,6 +42,15 @@ class Handshakes {
     Timer deadline;
   };
   using Place = std::list<Pending>::iterator;
+
+  // Connections that never speak must not use up the descriptors that are kept for links.
+  void spare_reserve() {
+    const auto is_in_reserve = [first = descriptors_for_clients()](const Pending& each) {
+      return each.connection->descriptor() >= first;
+    };
+    if (std::cmp_less(std::ranges::count_if(pending_, is_in_reserve), reserved_descriptors() / 4)) return;
+    give_up(std::ranges::find_if(pending_, is_in_reserve), "few file descriptors are left");
+  }
 
   void finish(Place place) {
     std::unique_ptr<Connection> connection = std::move(place->connection);

@@ -1,6 +1,7 @@
 """At the client limit, or out of descriptors, clients are refused and the fleet's links are not."""
 
 import contextlib
+import socket
 
 import pytest
 
@@ -59,6 +60,16 @@ def test_a_full_sentinel_takes_links_from_its_peers_and_from_clusterd_and_dials_
     old, _ = fleet.create_group("g", 2)
     old.kill()
     assert fleet.wait_new_primary("g", old).call("SET", "k", "v") == OK
+
+
+def test_connections_that_never_begin_their_tls_handshake_keep_no_link_out(lab):
+    fleet = lab.fleet(sentinels=1, tls=lab.certificates())
+    nodes = [fleet.start_node(on=LIMITS["descriptors"][0]) for _ in range(2)]
+    with contextlib.ExitStack() as stack:
+        for _ in range(300):
+            stack.enter_context(socket.create_connection((nodes[0].host, nodes[0].port)))
+        fleet.api.post("/groups", name="g", nodes=[node.address for node in nodes])
+        fleet.wait_in_sync("g", timeout=8)
 
 
 def test_a_link_request_is_no_way_in_for_a_client(lab, crowd):

@@ -9,7 +9,7 @@ import pytest
 from e2e.sentinel.support import Link, start_sentinel
 from harness import RestError, encode, program
 
-MISMATCH = "speaks version 1, and was offered version 2"
+MISMATCH = "the link protocols differ: one side speaks version 2, and the other, of release"
 
 
 @pytest.fixture
@@ -32,7 +32,8 @@ def later_release():
 def test_whoever_is_dialled_names_both_versions(lab):
     fleet = lab.fleet(sentinels=1)
     for server in (fleet.sentinels[0], fleet.start_node()):
-        assert MISMATCH in Link(server, protocol="2").answer.text
+        refusal = Link(server, protocol="2").answer.text
+        assert MISMATCH in refusal and refusal.endswith("version 1")
 
 
 def test_whoever_dials_reports_it(lab, later_release):
