@@ -50,8 +50,8 @@ void Daemon::accept(std::unique_ptr<net::Connection> connection) {
 Status Daemon::accept_link(std::unique_ptr<net::Connection>& connection, control::Greeting greeting) {
   if (greeting.purpose != control::kControlPurpose) return error("ERR a sentinel takes only control links");
   const LinkId link = io_.new_link();
-  wires_[link].link = control::Link::accept(loop_, std::move(connection), std::move(greeting),
-                                            credentials(), link_handlers(link, false));
+  wires_[link].link = control::Link::accept(loop_, std::move(connection), std::move(greeting), credentials(),
+                                            link_handlers(link, false));
   return {};
 }
 
