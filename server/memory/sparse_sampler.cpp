@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kSparseBelowOneIn = 32;
 constexpr std::size_t kKeysInStep = 128;
-constexpr std::size_t kEnoughNames = 64;
+constexpr std::size_t kEnoughNames = 512;  // Those that the policy spares stay in the list, and dilute it.
 constexpr std::size_t kMostNames = 1024;
 
 }  // namespace
@@ -25,7 +25,7 @@ bool SparseSampler::search(const KeyTable& table, Random& random) {
       (names_.size() < kMostNames ? names_.emplace_back() : names_[random.below(kMostNames)]) = record->name();
     });
   } while (cursor_ != 0 && passed < kKeysInStep);
-  return names_.size() >= std::min(kEnoughNames, (table.volatile_size() + 1) / 2);
+  return names_.size() >= std::min(kEnoughNames, table.volatile_size() - table.volatile_size() / 4);
 }
 
 const Record* SparseSampler::draw(const KeyTable& table, Random& random) {
