@@ -13,6 +13,7 @@
 #include "server/core/info.h"
 #include "server/core/tls_module.h"
 #include "server/keyspace/allocator.h"
+#include "server/memory/memory_share.h"
 
 namespace redoubt::server {
 namespace {
@@ -104,9 +105,10 @@ void Listeners::add_settings() {
        .value = output_limits(limits),
        .help = "For each class (normal, replica, pubsub): the hard limit, soft limit and seconds on unread output.",
        .repeatable = true});
-  settings.add({.name = "maxmemory-clients",
-                .value = config::bytes(max_client_memory_, 0, INT64_MAX),
-                .help = "Close the largest clients when all their buffers take more than this; 0 means never."});
+  settings.add(
+      {.name = "maxmemory-clients",
+       .value = bytes_or_share(server_, max_client_memory_),
+       .help = "Close the largest clients when all their buffers exceed this size or % of maxmemory; 0 is never."});
 }
 
 void Listeners::start() {

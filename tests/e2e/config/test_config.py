@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from e2e.persistence.data import OK, refusal_to_start
-from harness import ROOT, Error, peer_program, program
+from harness import ROOT, Error, eventually, peer_program, program
 
 DAEMONS = ["redoubt-server", "redoubt-sentinel", "redoubt-clusterd"]
 ELSEWHERE = ("--pidfile", "", "--logfile", "")
@@ -109,3 +110,13 @@ def test_rewritten_settings_survive_a_restart(lab, name, text):
     node.restart()
     assert settings(node) == before
     assert path.read_text().startswith(text.replace("20", "30"))
+
+
+def test_maxmemory_clients_takes_a_share_of_maxmemory(lab):
+    node = lab.node("--maxmemory-clients", "1%", "--maxmemory", "100mb")
+    assert "less or equal to 100" in node.call("CONFIG", "SET", "maxmemory-clients", "101%").text
+    assert settings(node, "maxmemory-clients") == {"maxmemory-clients": "1%"}
+    with node.raw() as hoarder, contextlib.suppress(ConnectionError):
+        hoarder.send_bytes(b"*2\r\n$4\r\nECHO\r\n$9000000\r\n" + bytes(4_000_000))
+        eventually(lambda: node.info("stats")["evicted_clients"])
+    assert node.info("stats")["evicted_clients"] == 1
