@@ -90,10 +90,8 @@ Status cf_insert(Call& call) {
   if (args.done()) return wrong_arity(call.command.name);
   call.reply.array(args.remaining());
   return add_items(call, key, may_create ? std::optional(shape) : std::nullopt, kRepeats, [&](Added outcome) {
-    if (kRepeats == Repeats::kAdded && call.reply.resp3()) {
-      call.reply.boolean(outcome == Added::kYes);
-    } else if (outcome == Added::kYes) {
-      call.reply.integer(1);
+    if (outcome == Added::kYes) {
+      kRepeats == Repeats::kAdded ? call.reply.boolean(true) : call.reply.integer(1);
     } else {
       call.reply.integer(outcome == Added::kAlready ? 0 : -1);
     }

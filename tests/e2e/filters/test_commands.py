@@ -124,3 +124,29 @@ def test_chunks_load_only_whole_and_in_order(node):
     assert "incomplete" in node.call("BF.EXISTS", "half", "a").text
     assert node.call("BF.LOADCHUNK", "half", *last) == OK
     assert node.call("BF.EXISTS", "half", "a") == 1
+
+
+def test_resp3_replies_have_the_types_that_redis_documents(node):
+    expected = [
+        ("BF.INSERT b CAPACITY 2 NONSCALING ITEMS x x", [True, False]),
+        ("BF.ADD b y", True),
+        ("BF.MADD b y z", [False, Error("ERR non scaling filter is full")]),
+        ("BF.MEXISTS b x z", [True, False]),
+        ("BF.CARD b", 2),
+        ("CF.RESERVE c 4 EXPANSION 0", OK),
+        ("CF.ADD c a", True),
+        ("CF.ADDNX c a", False),
+        ("CF.INSERTNX c ITEMS a b", [0, 1]),
+        ("CF.INSERT c ITEMS c d e", [True, True, -1]),
+        ("CF.INSERTNX c ITEMS e", [-1]),
+        ("CF.EXISTS c a", True),
+        ("CF.COUNT c a", 1),
+        ("CF.DEL c a", True),
+        ("CF.MEXISTS c a b", [False, True]),
+    ]
+    with node.raw(3) as connection:
+        # As text, since True == 1.
+        assert [(line, repr(connection.call(*line.split()))) for line, _ in expected] == [
+            (line, repr(reply)) for line, reply in expected
+        ]
+        assert isinstance(connection.call("BF.INFO", "b"), Map) and isinstance(connection.call("CF.INFO", "c"), Map)
