@@ -36,6 +36,7 @@
 #include "server/scripting/scripting.h"
 #include "server/search/fan_out.h"
 #include "server/search/indexes.h"
+#include "server/search/purges.h"
 #include "server/session/client_commands.h"
 #include "server/session/connection_commands.h"
 #include "server/session/pause.h"
@@ -51,6 +52,15 @@
 
 namespace redoubt::server {
 namespace {
+
+constexpr std::string_view kSummary =
+    R"(Redoubt's Redis-compatible storage node. It reads redis.conf, and RDB and AOF files.
+
+Examples:
+  redoubt-server --port 6379 --dir data --appendonly yes
+      A node on its own.
+  REDOUBT_FLEET_SECRET=... redoubt-server --port 7001 --dir data --managed yes
+      A node for a group. It serves once `redoubt group create` or `redoubt node add` has named it.)";
 
 // Modules start in this order.
 void add_modules(Server& server) {
@@ -92,6 +102,7 @@ void add_modules(Server& server) {
   server.add<Streams>();
   add_vector_sets(server);
   server.add<Indexes>();
+  server.add<IndexPurges>();
   add_bloom_commands(server);
   add_cuckoo_commands(server);
 
@@ -122,8 +133,7 @@ int run_node(int argc, char** argv) {
   try {
     add_modules(server);
     const config::Loaded loaded =
-        config::load_command_line(server.settings(), argc, argv,
-                                  {.name = "redoubt-server", .summary = "Redoubt's Redis-compatible storage node."});
+        config::load_command_line(server.settings(), argc, argv, {.name = "redoubt-server", .summary = kSummary});
     server.options.config_file = loaded.file;
     server.start();
     loaded.warn_of_ignored();

@@ -9,6 +9,12 @@ namespace redoubt::server {
 namespace {
 
 std::atomic<std::size_t> instances = 0;
+std::atomic<std::uint64_t> made = 0;
+
+void count_new() {
+  ++instances;
+  ++made;
+}
 
 const Record* find_own(const KeyTable& table) {
   // A refused replica asks again each second, and the key that was found last time will usually do.
@@ -27,9 +33,11 @@ const Record* find_own(const KeyTable& table) {
 
 }  // namespace
 
-OwnObject::OwnObject() { ++instances; }
-OwnObject::OwnObject(const OwnObject& other) : Object(other) { ++instances; }
+OwnObject::OwnObject() { count_new(); }
+OwnObject::OwnObject(const OwnObject& other) : Object(other) { count_new(); }
 OwnObject::~OwnObject() { --instances; }
+
+std::uint64_t own_objects_made() { return made; }
 
 std::optional<std::string> why_not_for_stock(const Databases& databases) {
   if (instances == 0) return std::nullopt;

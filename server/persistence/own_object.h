@@ -1,6 +1,7 @@
 // Values whose stored form is Redoubt's own (see common/rdb/own_types.h), and which no stock server may be sent.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -21,6 +22,8 @@ class OwnObject : public Object {
 };
 
 constexpr bool is_own(ValueType type) { return type >= ValueType::kBloom; }
+
+std::uint64_t own_objects_made();  // Since the node started.
 
 // Why the data cannot go to a stock server, naming a key. Nothing if it can.
 std::optional<std::string> why_not_for_stock(const Databases& databases);

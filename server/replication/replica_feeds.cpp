@@ -13,7 +13,6 @@
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
-#include "server/persistence/own_object.h"
 
 namespace redoubt::server {
 
@@ -176,7 +175,8 @@ void ReplicaFeeds::reconsider() {
 
 void ReplicaFeeds::answer(ReplicaFeed& feed) {
   const ReplicaRequest& request = feed.request;
-  const bool resumes = request.offset && !request.copy_only && stream_.can_resume(request.stream_id, *request.offset);
+  const bool resumes = request.offset && !request.copy_only && stream_.can_resume(request.stream_id, *request.offset) &&
+                       !(request.is_stock_replica() && stock_guard_.objection(request.offset));
   if (request.member && !permit(feed, !resumes)) return;
   if (!resumes) {
     log::info("replica {} needs a full copy", to_string(request.address));
@@ -199,10 +199,14 @@ void ReplicaFeeds::answer(ReplicaFeed& feed) {
   send(feed);
 }
 
+void ReplicaFeeds::drop_if_stock_would_fail(ReplicaFeed& feed) {
+  if (!feed.request.is_stock_replica()) return;
+  const auto reason = stock_guard_.objection(feed.reads_backlog() ? std::optional(feed.sent) : std::nullopt);
+  if (reason) drop(feed, *reason);
+}
+
 void ReplicaFeeds::send(ReplicaFeed& feed) {
-  if (feed.request.is_stock_replica()) {
-    if (const auto reason = why_not_for_stock(server_.databases())) return drop(feed, *reason);
-  }
+  drop_if_stock_would_fail(feed);
   while (feed.online() && feed.sent != stream_.end()) {
     const std::string_view piece = stream_.backlog().read(feed.sent);
     const std::size_t taken = feed.connection->try_write(piece);
@@ -220,6 +224,7 @@ void ReplicaFeeds::on_writable(ReplicaFeed& feed) {
 }
 
 void ReplicaFeeds::flush() {
+  stock_guard_.observe();
   Backlog& backlog = stream_.backlog();
   const auto wanted = static_cast<std::size_t>(options_.backlog_bytes);
   ReplOffset keep_from = after(backlog.begin(), backlog.size() - std::min(backlog.size(), wanted));
@@ -270,6 +275,7 @@ void ReplicaFeeds::start_copy_if_due() {
   bool diskless = options_.diskless;
   bool due = false;
   for (ReplicaFeed& feed : feeds_) {
+    if (feed.state == State::kAwaitingCopy) drop_if_stock_would_fail(feed);
     if (feed.state != State::kAwaitingCopy || !backoff_.may_copy(feed.request.address, now)) continue;
     waiting.push_back(&feed);
     diskless &= feed.request.takes_diskless;
@@ -369,6 +375,7 @@ void ReplicaFeeds::drain(Instant deadline) {
     return feed.sent != stream_.end() || connection.queued() > 0 ||
            (::ioctl(connection.descriptor(), SIOCOUTQ, &undelivered) == 0 && undelivered > 0);
   };
+  for (ReplicaFeed& feed : feeds_) drop_if_stock_would_fail(feed);
   for (bool more = true; more; more &= monotonic_now() < deadline) {
     more = false;
     for (ReplicaFeed& feed : feeds_) more |= feed.online() && push(feed);

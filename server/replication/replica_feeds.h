@@ -15,6 +15,7 @@
 #include "server/replication/full_copy.h"
 #include "server/replication/lag_guard.h"
 #include "server/replication/options.h"
+#include "server/replication/stock_guard.h"
 #include "server/replication/stream.h"
 
 namespace redoubt::server {
@@ -109,6 +110,7 @@ class ReplicaFeeds {
   void read(ReplicaFeed& feed);
   Status take_request(ReplicaFeed& feed, resp::Argv argv);
   void answer(ReplicaFeed& feed);
+  void drop_if_stock_would_fail(ReplicaFeed& feed);
   void send(ReplicaFeed& feed);
   void on_writable(ReplicaFeed& feed);
   void start_copy_if_due();
@@ -122,6 +124,7 @@ class ReplicaFeeds {
   ReplicationStream& stream_;
   const Storage& storage_;
   const ReplicationOptions& options_;
+  StockGuard stock_guard_{server_, stream_};
   std::list<ReplicaFeed> feeds_;
   std::unique_ptr<CopySender> copy_;
   std::vector<std::string_view> arguments_;

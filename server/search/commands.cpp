@@ -4,18 +4,18 @@
 #include "server/command/command_table.h"
 #include "server/core/client.h"
 #include "server/keyspace/context.h"
+#include "server/keyspace/disposal.h"
 #include "server/search/fan_out.h"
 #include "server/search/index.h"
 #include "server/search/indexes.h"
+#include "server/search/purges.h"
 
 namespace redoubt::server::search {
 namespace {
 
-Status definitions_changed(Call& call, Argv effect) {
+void definitions_changed(Call& call, std::string_view note) {
   ++call.server.keyspace().changes;
-  call.replicate(effect);
-  call.reply.ok();
-  return {};
+  call.replicate({"PING", note});
 }
 
 // A group where the work was done already does not fail the whole, so repeating a command that failed completes it.
@@ -39,30 +39,37 @@ Status ft_create(Call& call) {
     if (indexes.has(schema)) return Error{"Index already exists"};
     if (indexes.all().contains(schema.name)) return Error{"Index already exists, with another definition"};
   }
+  definitions_changed(call, Indexes::note_of(schema));
   indexes.create(std::move(schema));
-  return definitions_changed(call, call.argv);
+  call.reply.ok();
+  return {};
 }
 
-Status delete_documents(Call& call, const Index& index) {
+// Checking all of a big index would stall other clients. The rest are checked as they go.
+constexpr std::size_t kMostCheckedAhead = 1000;
+
+Status check_can_delete(Call& call, const Index& index) {
   TRY(check_can_search(call));
   if (index.scan_cursor) return Error{"ERR DD must wait until the index is built; FT.INFO shows its progress"};
-  std::vector<std::string> keys;
+  if (call.client.user == nullptr) return {};
+  std::size_t left = call.may_block() ? kMostCheckedAhead : SIZE_MAX;
   for (const auto& [key, document] : index.documents()) {
+    if (left-- == 0) break;
     const std::array<std::string_view, 2> request = {"DEL", key};
-    if (call.client.user != nullptr &&
-        call.client.user->check(*call.server.commands().find_original(request), request)) {
+    if (call.client.user->check(*call.server.commands().find_original(request), request)) {
       return Error{"NOPERM DD needs permission to run DEL on every key of the index"};
     }
-    keys.push_back(key);
   }
-  call.server.get<Indexes>().drop(call.argv[1]);
-  for (const std::string& name : keys) {
+  return {};
+}
+
+void delete_at_once(Call& call, const Index& index) {
+  for (const auto& [name, document] : index.documents()) {
     const Key key(name);
-    if (!call.db.erase(key)) continue;
+    if (index.has_left(document) || !call.db.erase(key)) continue;
     call.db.changed(key, Event::kGeneric, "del");
     call.replicate({"DEL", name});
   }
-  return {};
 }
 
 Status ft_dropindex(Call& call) {
@@ -76,9 +83,18 @@ Status ft_dropindex(Call& call) {
     return change_everywhere(call, "no such index");
   }
   const Index* index = TRY(indexes.up_to_date(name));
-  if (with_documents) TRY(delete_documents(call, *index));
-  indexes.drop(name);
-  return definitions_changed(call, call.argv.first(2));
+  if (with_documents) TRY(check_can_delete(call, *index));
+  // The index goes first, so that no node mends its graph after each deletion.
+  std::shared_ptr<Index> dropped = indexes.take(name);
+  definitions_changed(call, Indexes::note_of_drop(name));
+  if (with_documents && call.may_block()) {
+    call.server.get<IndexPurges>().begin(call, std::move(dropped));
+    return {};
+  }
+  if (with_documents) delete_at_once(call, *dropped);
+  dispose_later(std::move(dropped));
+  call.reply.ok();
+  return {};
 }
 
 Status ft_list(Call& call) {

@@ -149,6 +149,7 @@ void SearchFanOut::serve(const resp::Value& request, const std::weak_ptr<net::Co
   std::vector<std::string_view> argv;
   for (const resp::Value& word : std::span(request.items).subspan(2)) argv.emplace_back(word.text);
   Client client(server_, Origin::kUser);
+  if (const auto connection = asker.lock()) client.remote = connection->remote();
   if (request.items[1].text == "3") client.reply().set_protocol(resp::Protocol::kResp3);
   serving_ = &client;
   const Dispatcher::Outcome outcome = server_.dispatcher().execute(client, argv);

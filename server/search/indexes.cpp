@@ -1,6 +1,7 @@
 #include "server/search/indexes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/base/log.h"
 #include "server/core/dispatcher.h"
@@ -16,6 +17,14 @@ namespace {
 // so the queue is short, and a writer that outruns it does the work itself.
 constexpr std::size_t kMostQueuedChanges = 16;
 constexpr Micros kStepTime{1000};
+constexpr std::string_view kCreateHeading = "redoubt-index 1\n";
+constexpr std::string_view kDropHeading = "redoubt-index-drop 1\n";
+
+std::string definition_of(const search::Schema& schema) {
+  std::string line;
+  for (const std::string& word : schema.words) line.append(quote(word)).append(" ");
+  return line;
+}
 
 }  // namespace
 
@@ -57,8 +66,12 @@ void Indexes::create(search::Schema schema) {
 }
 
 void Indexes::drop(std::string_view name) {
+  if (std::shared_ptr<search::Index> dropped = take(name)) dispose_later(std::move(dropped));
+}
+
+std::shared_ptr<search::Index> Indexes::take(std::string_view name) {
   const auto found = indexes_.find(name);
-  if (found != indexes_.end()) dispose_later(std::move(indexes_.extract(found).mapped()));
+  return found == indexes_.end() ? nullptr : std::move(indexes_.extract(found).mapped());
 }
 
 void Indexes::drop_all() {
@@ -67,31 +80,47 @@ void Indexes::drop_all() {
 
 std::vector<std::string> Indexes::definitions() const {
   std::vector<std::string> lines;
-  for (const auto& [name, index] : indexes_) {
-    std::string& line = lines.emplace_back();
-    for (const std::string& word : index->schema().words) line.append(quote(word)).append(" ");
-  }
+  for (const auto& [name, index] : indexes_) lines.push_back(definition_of(index->schema()));
   return lines;
 }
 
 void Indexes::restore(std::span<const std::string> definitions) {
   drop_all();
-  for (const std::string& line : definitions) {
-    const std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>());
-    if (auto schema = search::Schema::parse(std::vector<std::string_view>(words.begin(), words.end()))) {
-      create(schema.take());
-    } else {
-      log::warn("a stored search index was left out: {}", escape_controls(schema.error().message));
-    }
+  for (const std::string& definition : definitions) create_stored(definition);
+}
+
+void Indexes::create_stored(std::string_view definition) {
+  const std::vector<std::string> words = split_words(definition).value_or(std::vector<std::string>());
+  if (auto schema = search::Schema::parse(std::vector<std::string_view>(words.begin(), words.end()))) {
+    create(schema.take());
+  } else {
+    log::warn("a stored search index was left out: {}", escape_controls(schema.error().message));
   }
 }
 
 void Indexes::rebuild(FunctionRef<void(Argv)> emit) const {
   for (const auto& [name, index] : indexes_) {
-    std::vector<std::string_view> command{"FT.CREATE"};
-    command.insert(command.end(), index->schema().words.begin(), index->schema().words.end());
-    emit(command);
+    const std::string note = note_of(index->schema());
+    emit(std::array<std::string_view, 2>{"PING", note});
   }
+}
+
+std::string Indexes::note_of(const search::Schema& created) {
+  return std::string(kCreateHeading) + definition_of(created);
+}
+
+std::string Indexes::note_of_drop(std::string_view name) { return std::string(kDropHeading).append(name); }
+
+bool Indexes::receive(std::string_view note) {
+  if (note.starts_with(kCreateHeading)) {
+    create_stored(note.substr(kCreateHeading.size()));
+  } else if (note.starts_with(kDropHeading)) {
+    drop(note.substr(kDropHeading.size()));
+  } else {
+    return false;
+  }
+  ++server_.keyspace().changes;
+  return true;
 }
 
 void Indexes::note_change(std::string_view key) {

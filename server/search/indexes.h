@@ -1,5 +1,6 @@
 // A node's search indexes, kept in step with database 0. Only their definitions are stored and replicated: each node
-// builds its own from its keys.
+// builds its own from its keys. In the stream and the AOF a definition is a note, the argument of a PING, which a stock
+// server passes over.
 #pragma once
 
 #include <deque>
@@ -32,6 +33,7 @@ class Indexes final : public Module {
   bool has(const search::Schema& schema) const;
   void create(search::Schema schema);  // Replaces a different one of the same name.
   void drop(std::string_view name);
+  std::shared_ptr<search::Index> take(std::string_view name);  // Drops it, and hands it over. Null if there is none.
   void drop_all();
 
   // Each is the arguments of an FT.CREATE, as split_words() reads them.
@@ -39,7 +41,12 @@ class Indexes final : public Module {
   void restore(std::span<const std::string> definitions);
   void rebuild(FunctionRef<void(std::span<const std::string_view>)> emit) const;  // The same, as commands.
 
+  static std::string note_of(const search::Schema& created);
+  static std::string note_of_drop(std::string_view name);
+  bool receive(std::string_view note);  // False for any other text.
+
  private:
+  void create_stored(std::string_view definition);
   void note_change(std::string_view key);
   void apply_oldest_change();
   void start_over();

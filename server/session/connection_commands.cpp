@@ -9,14 +9,19 @@
 #include "server/core/clients.h"
 #include "server/core/server.h"
 #include "server/keyspace/databases.h"
+#include "server/search/indexes.h"
 
 namespace redoubt::server {
 namespace {
 
 Status ping(Call& call) {
   if (call.argv.size() > 2) return wrong_arity("ping");
-  if (call.client.origin == Origin::kStream && call.server.get<SharedUsers>().receive(call.argv.back()))
-    call.replicate(call.argv);
+  if (call.client.origin == Origin::kStream) {
+    const std::string_view note = call.argv.back();
+    if (call.server.get<SharedUsers>().receive(note) || call.server.get<Indexes>().receive(note)) {
+      call.replicate(call.argv);
+    }
+  }
   if (call.client.subscriptions > 0 && !call.reply.resp3()) {
     call.reply.bulks({"pong", call.args.done() ? "" : call.args.next()});
   } else if (call.args.done()) {

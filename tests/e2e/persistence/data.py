@@ -154,3 +154,12 @@ def limit_file_size(server, size):
     """Makes writes past `size` fail, as on a full disk. None lifts the limit."""
     soft = resource.RLIM_INFINITY if size is None else size
     psutil.Process(server.pid).rlimit(psutil.RLIMIT_FSIZE, (soft, resource.RLIM_INFINITY))
+
+
+def crc64(data):
+    crc = 0
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x95AC9329AC4BC9B5 if crc & 1 else 0)
+    return crc.to_bytes(8, "little")

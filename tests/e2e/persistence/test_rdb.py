@@ -6,6 +6,7 @@ from e2e.persistence.data import (
     FAR,
     OK,
     contents,
+    crc64,
     fill,
     limit_file_size,
     populate,
@@ -165,15 +166,6 @@ def test_migrate_moves_keys_and_keeps_those_that_were_refused(lab):
     assert node.call("KEYS", "*") == [b"b"]
     _, values, ttl = run(target, [("AUTH", "keys"), ("MGET", "a", "b", "c"), ("PTTL", "a")])
     assert values == [b"1", b"2", b"3"] and 0 < ttl <= 500_000
-
-
-def crc64(data):
-    crc = 0
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x95AC9329AC4BC9B5 if crc & 1 else 0)
-    return crc.to_bytes(8, "little")
 
 
 def test_damaged_payloads_with_good_checksums_never_harm_the_node(lab, node):

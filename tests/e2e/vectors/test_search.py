@@ -10,7 +10,8 @@ from redis.commands.search.index_definition import IndexDefinition, IndexType
 from redis.commands.search.query import Query
 
 from e2e.cluster.support import Shop
-from harness import Error, Status, eventually
+from e2e.persistence.data import crc64, run, run_ok
+from harness import Error, Status, encode, eventually
 from harness.javascript import run_js
 
 OK = Status("OK")
@@ -171,6 +172,78 @@ def test_definitions_are_stored_and_replicated(lab, preamble):
     assert replica.call("DBSIZE") == 0
     node.call("FLUSHALL")
     eventually(lambda: replica.call("FT._LIST") == [])
+
+
+def fill_documents(server, count):
+    run_ok(server, (("HSET", f"d:{n}", "n", n) for n in range(count)))
+    server.call("HSET", "other", "n", 1)
+    create(server)
+
+
+def test_other_clients_are_served_while_dd_deletes(lab):
+    node = lab.node("--repl-diskless-sync-delay", 0)
+    fill_documents(node, 20_000)
+    replica = lab.node("--replicaof", node.host, node.port)
+    eventually(lambda: replica.call("DBSIZE") == 20_001)
+    with node.raw() as dropper, node.raw() as other:
+        # The push wakes the other client, whose requests so run a step or two after the drop.
+        waiting = [("BLPOP", "go", 0), ("FT._LIST",), ("SET", "d:9999", "no longer a hash"), ("DBSIZE",)]
+        other.send_bytes(b"".join(encode(*words) for words in waiting))
+        eventually(lambda: node.info("clients")["blocked_clients"] == 1)
+        dropper.send_bytes(encode("LPUSH", "go", 1) + encode("FT.DROPINDEX", "i", "DD") + encode("DBSIZE"))
+        assert (dropper.read(), other.read()) == (1, [b"go", b"1"])
+        assert (other.read(), other.read()) == ([], OK) and other.read() > 2
+        assert (dropper.read(), dropper.read()) == (OK, 2)
+    eventually(lambda: (replica.call("DBSIZE"), replica.call("FT._LIST")) == (2, []))
+
+
+@pytest.mark.parametrize("how", ["leaving", "in a transaction"])
+def test_dd_deletes_everything(node, how):
+    fill_documents(node, 3000)
+    drop = ("FT.DROPINDEX", "i", "DD")
+    if how == "leaving":
+        with node.raw() as dropper:
+            dropper.send_bytes(encode(*drop))
+        eventually(lambda: node.call("KEYS", "*") == [b"other"])
+    else:
+        assert run(node, [("MULTI",), drop, ("DBSIZE",), ("EXEC",)])[-1] == [OK, 1]
+
+
+def test_dd_stops_at_a_key_that_the_user_may_not_delete(node):
+    node.call("HSET", "d:kept", "n", 1)
+    fill_documents(node, 1100)
+    node.call("ACL", "SETUSER", "digits", "on", "nopass", "+@all", "%R~*", "~d:[0-9]*")
+    reply = run(node, [("AUTH", "digits", "any"), ("FT.DROPINDEX", "i", "DD")])[-1]
+    assert "some of its hashes remain: NOPERM" in reply.text
+    assert sorted(node.call("KEYS", "*")) == [b"d:kept", b"other"]
+
+
+def test_an_index_answers_alike_after_a_failover(fleet):
+    old, *_ = fleet.create_group("g", down_after_ms=10_000)
+    create(old)
+    assert old.call("FT.CREATE", "dropped", "SCHEMA", "t", "TAG") == old.call("FT.DROPINDEX", "dropped") == OK
+    run_ok(old, (("HSET", f"d:{n}", "t", f"tag{n % 3}", "v", blob(n, 0)) for n in range(60)))
+    old.call("DEL", "d:1")
+    query = "@t:{tag1}=>[KNN 3 @v $q]"
+    old.kill()
+    new = fleet.wait_new_primary("g", old)
+    assert (find(new, query), new.call("FT._LIST")) == (["4", "7", "10"], [b"i"])
+    new.call("HSET", "d:late", "t", "tag1", "v", blob(5, 0))
+    old.start()
+    fleet.wait_in_sync("g")
+    for server in (new, old):
+        wait_indexed(server)
+        assert find(server, query) == ["4", "late", "7"]
+
+
+def test_the_index_takes_in_a_restored_hash_and_is_untouched_by_a_damaged_one(node):
+    create(node)
+    node.call("HSET", "d:1", "v", blob(1, 1))
+    payload = node.call("DUMP", "d:1")
+    cut = payload[:-14] + payload[-10:-8]
+    assert isinstance(node.call("RESTORE", "d:1", 0, cut + crc64(cut), "REPLACE"), Error)
+    assert node.call("RESTORE", "d:2", 0, payload) == OK
+    assert find(node, "*=>[KNN 9 @v $q]") == ["1", "2"]
 
 
 def test_a_search_covers_every_group_through_moves_and_joins(lab, node):

@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from e2e.cluster.support import Shop
+from e2e.persistence.data import crc64
 from harness import Double, Error, Map, eventually
 from harness.cluster import tag_in
 
@@ -186,6 +187,46 @@ def test_a_set_moves_with_its_slot(lab):
     before = contents(source, key)
     shop.move(1, "b")
     assert contents(target, key) == before
+
+
+def test_a_set_survives_a_failover(fleet):
+    old, *_ = fleet.create_group("g", down_after_ms=10_000)
+    fill(old, "k")
+    before = contents(old, "k")
+    old.kill()
+    new = fleet.wait_new_primary("g", old)
+    assert contents(new, "k") == before
+    assert new.call("VREM", "k", 2) == new.call("VADD", "k", "VALUES", 8, *range(8), "late") == 1
+    old.start()
+    fleet.wait_in_sync("g")
+    assert contents(old, "k") == contents(new, "k") != before
+
+
+@pytest.mark.parametrize("options", [("M", 4), ("NOQUANT", "M", 4), ("BIN", "M", 4)], ids=lambda options: options[0])
+def test_a_damaged_payload_is_refused_or_gives_a_set_that_works(lab, options):
+    node = lab.node("--rdbcompression", "no")
+    fill(node, "whole", *options, count=9)
+    body = node.call("DUMP", "whole")[:-8]
+    dice, restored = random.Random(3), 0
+    with node.raw() as connection:
+        call = connection.call
+        assert "checksum" in call("RESTORE", "k", 0, body + bytes(8)).text
+        for at in range(1, len(body) - 2):
+            changed = body[:at] + bytes([body[at] ^ dice.choice([1, 2, 128, 255])]) + body[at + 1 :]
+            cut = body[:at] + body[-2:]
+            assert call("RESTORE", "k", 0, cut + crc64(cut)) == Error("ERR Bad data format")
+            if isinstance(call("RESTORE", "k", 0, changed + crc64(changed)), Error):
+                assert call("EXISTS", "k") == 0
+                continue
+            restored += 1
+            names = call("VRANGE", "k", "-", "+")
+            assert len(names) == call("VCARD", "k") == 7
+            call("VADD", "k", "VALUES", 8, *range(8), "new", *options)
+            for name in names:
+                assert isinstance(call("VSIM", "k", "ELE", name, "FILTER", ".n > 2"), list)
+                assert call("VREM", "k", name) == 1
+            call("DEL", "k")
+    assert 0 < restored < len(body) - 3
 
 
 def test_stock_servers_are_refused_by_the_name_of_the_key(lab):
