@@ -69,8 +69,9 @@ Outcome configure_nodes(const Session& session) {
 }
 
 void print_keys(const json::value& scan) {
-  print_table(scan.at("big_keys").as_array(),
-              {{"SIZE", "bytes", as_bytes}, {"TYPE", "type"}, {"SLOT", "slot"}, {"BIG KEY", "key"}});
+  print_table(
+      scan.at("big_keys").as_array(),
+      {{"SIZE", "bytes", as_bytes}, {"TYPE", "type"}, {"DB", "database"}, {"SLOT", "slot"}, {"BIG KEY", "key"}});
   print_line();
   print_table(scan.at("hot_keys").as_array(),
               {{"CPU (US)", "cpu_us"}, {"TRAFFIC", "network_bytes", as_bytes}, {"SLOT", "slot"}, {"HOT KEY", "key"}});

@@ -106,6 +106,9 @@ Outcome events(const Session& session) {
 
 void print_failover(const json::value& failover) {
   print_line(fmt::format("{}  {}", as_time(failover.at("at")), field(failover, "summary")));
+  if (failover.at("outcome") == "promoted" && failover.at("may_lose").is_null()) {
+    print_line("No acknowledged write was lost.");
+  }
   const auto section = [&](std::string_view name, const std::vector<Column>& columns) {
     if (failover.at(name).as_array().empty()) return;
     print_line();
@@ -149,7 +152,7 @@ void add_overview_commands(Commands& commands) {
                       "redoubt events --follow --group orders",
                       with_session(events)});
   commands.push_back({"explain",
-                      "Explain the latest failover: its evidence, candidates and steps.",
+                      "Explain the latest failover or switchover: its evidence, candidates and steps.",
                       {text("group", "Only look at this group."), integer("--id", "Explain this failover instead.")},
                       "redoubt explain orders",
                       with_session(explain)});

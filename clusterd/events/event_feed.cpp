@@ -150,7 +150,7 @@ void EventFeed::add_routes(RouteTable& routes) {
   routes.add({.method = "GET",
               .path = "/failovers",
               .id = "listFailovers",
-              .summary = "List failovers, and those that could not happen, newest first.",
+              .summary = "List failovers, those that could not happen, and switchovers, newest first.",
               .query = {group},
               .reply = page(failover_schema()),
               .paged = true,
@@ -158,7 +158,7 @@ void EventFeed::add_routes(RouteTable& routes) {
   routes.add({.method = "GET",
               .path = "/failovers/{id}",
               .id = "getFailover",
-              .summary = "Explain a failover.",
+              .summary = "Explain a failover or a switchover.",
               .reply = failover_schema(),
               .handler = [this](const CallPtr& call) { return get_failover(*call); }});
 }

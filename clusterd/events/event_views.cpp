@@ -24,6 +24,7 @@ json::object event_json(const topology::Event& event) {
           {"severity", severity_name(event.severity)},
           {"group", text_or_null(event.group)},
           {"message", printable(event.message)},
+          {"job", text_or_null(event.job.text)},
           {"failover", text_or_null(event.explanation ? std::to_string(topology::number(event.id)) : "")}};
 }
 
@@ -34,6 +35,7 @@ Schema event_schema() {
                  {"severity", choice({"critical", "warning", "info"})},
                  {"group", text().nullable()},
                  {"message", text()},
+                 {"job", text().nullable()},
                  {"failover", text().nullable(), "The id of the failover that explains it."}})
       .named("FleetEvent");
 }
@@ -49,7 +51,9 @@ json::object failover_json(const topology::Topology& topology, const topology::E
                      {"epoch", topology::number(event.epoch)},
                      {"old_primary", net::to_string(why.old_primary)},
                      {"new_primary", nullptr},
+                     {"job", text_or_null(event.job.text)},
                      {"summary", printable(event.message)},
+                     {"may_lose", text_or_null(printable(why.may_lose))},
                      {"advice", text_or_null(printable(why.advice))},
                      {"duration_ms", why.steps.empty() ? 0 : milliseconds(why.steps.back().elapsed)}};
   json::array evidence;
@@ -83,7 +87,7 @@ json::object failover_json(const topology::Topology& topology, const topology::E
 Schema failover_schema() {
   const Schema candidate = object({{"node", text()},
                                    {"address", text()},
-                                   {"offset", integer().nullable(), "Null if it did not answer."},
+                                   {"offset", integer().nullable(), "Null if it did not answer, and in a switchover."},
                                    {"chosen", boolean()},
                                    {"reason", text()}});
   return object({{"id", text()},
@@ -94,7 +98,9 @@ Schema failover_schema() {
                  {"epoch", integer()},
                  {"old_primary", text()},
                  {"new_primary", text().nullable()},
+                 {"job", text().nullable(), "The job of a switchover that was asked for through this API."},
                  {"summary", text()},
+                 {"may_lose", text().nullable(), "Null if no acknowledged write can have been lost."},
                  {"advice", text().nullable(), "What the operator can do, if the failover was blocked."},
                  {"duration_ms", number()},
                  {"evidence", array(object({{"sentinel", text()}, {"reason", text()}, {"at", integer()}}))},

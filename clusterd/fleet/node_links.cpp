@@ -40,6 +40,22 @@ class NodeLinks::Peer {
     plain_->write(resp::encode_request(views));
   }
 
+  void send_in(std::int64_t database, std::vector<std::string> arguments, OnReply done) {
+    connect();
+    if (link_) {
+      arguments.insert(arguments.begin(), {"SELECT", std::to_string(database)});
+      return send(std::move(arguments), std::move(done));
+    }
+    const auto refusal = std::make_shared<std::optional<Error>>();
+    send({"SELECT", std::to_string(database)}, [refusal](const Result<resp::Value>& reply) {
+      if (!reply) *refusal = reply.error();
+    });
+    send(std::move(arguments), [refusal, done = std::move(done)](Result<resp::Value> reply) {
+      *refusal ? done(**refusal) : done(std::move(reply));
+    });
+    send({"SELECT", "0"}, [](const auto&) {});
+  }
+
   void probe(OnStatus done) {
     connect();
     if (!link_) return loop_.post([done = std::move(done)] { done(error("it is a stock server")); });
@@ -135,7 +151,9 @@ NodeLinks::NodeLinks(net::EventLoop& loop, const Fleet& fleet, const tls::Contex
 
 NodeLinks::~NodeLinks() = default;
 
-void NodeLinks::send(const net::Address& address, std::vector<std::string> arguments, OnReply done) {
+void NodeLinks::send(const net::Address& address, std::vector<std::string> arguments, OnReply done,
+                     std::int64_t database) {
+  if (database != 0) return peer(address).send_in(database, std::move(arguments), std::move(done));
   peer(address).send(std::move(arguments), std::move(done));
 }
 

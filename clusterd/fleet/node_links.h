@@ -30,7 +30,7 @@ class NodeLinks {
   NodeLinks(net::EventLoop& loop, const Fleet& fleet, const tls::Context* stock_tls);
   ~NodeLinks();
 
-  void send(const net::Address& address, std::vector<std::string> arguments, OnReply done);
+  void send(const net::Address& address, std::vector<std::string> arguments, OnReply done, std::int64_t database = 0);
   // Answered even while the node runs a long command.
   void probe(const net::Address& address, OnStatus done);
 

@@ -4,6 +4,9 @@
 #include <map>
 
 #include "clusterd/fleet/gather.h"
+#include "clusterd/insight/figures.h"
+#include "common/base/split.h"
+#include "common/base/text.h"
 
 namespace redoubt::clusterd {
 
@@ -41,22 +44,33 @@ KeyScan::KeyScan(net::EventLoop& loop, NodeLinks& links, Options options)
 
 void KeyScan::start() {
   sample();
-  ask(options_.scanned_node, {"DBSIZE"}, [this](const resp::Value& size) {
-    report_.keys_total = size.integer;
+  ask(options_.scanned_node, {"INFO", "keyspace"}, [this](const resp::Value& info) {
+    list_databases(info.text);
     scan("0");
   });
 }
 
+// Each database that has keys has a line such as "db3:keys=10,expires=0".
+void KeyScan::list_databases(std::string_view info) {
+  for (const std::string_view line : split(info, '\n')) {
+    if (!line.starts_with("db")) continue;
+    const std::optional<std::int64_t> database = parse_integer(split(line.substr(2), ':').front());
+    if (database) databases_left_.push_back(*database);
+  }
+  report_.keys_total = parse_info(info).keys;
+}
+
 void KeyScan::ask(const net::Address& node, std::vector<std::string> command,
-                  std::function<void(const resp::Value&)> then) {
+                  std::function<void(const resp::Value&)> then, std::int64_t database) {
   const std::string what = fmt::format("{} on {}", command.front(), net::to_string(node));
-  links_.send(node, std::move(command), [weak = weak_from_this(), what, then](const Result<resp::Value>& reply) {
+  const auto on_reply = [weak = weak_from_this(), what, then](const Result<resp::Value>& reply) {
     const std::shared_ptr<KeyScan> self = weak.lock();
     if (!self) return;
     if (reply) return then(*reply);
     self->report_.error = fmt::format("{} failed: {}", what, reply.error().message);
     self->finish_half();
-  });
+  };
+  links_.send(node, std::move(command), on_reply, database);
 }
 
 void KeyScan::sample() {
@@ -77,18 +91,20 @@ void KeyScan::sample() {
 }
 
 void KeyScan::scan(const std::string& cursor) {
+  if (databases_left_.empty()) return learn_type(0);
   const std::string count = std::to_string(std::min(kBatch, options_.keys_per_second));
-  ask(options_.scanned_node, {"SCAN", cursor, "COUNT", count}, [this](const resp::Value& reply) {
+  const auto on_keys = [this](const resp::Value& reply) {
     if (reply.items.size() == 2) return measure(reply.items[1].items, reply.items[0].text);
     report_.error = "SCAN's reply made no sense";
     finish_half();
-  });
+  };
+  ask(options_.scanned_node, {"SCAN", cursor, "COUNT", count}, on_keys, databases_left_.back());
 }
 
 void KeyScan::measure(const std::vector<resp::Value>& keys, const std::string& cursor) {
   using Reply = Result<resp::Value>;
   const auto request = [&](std::size_t i, NodeLinks::OnReply done) {
-    links_.send(options_.scanned_node, {"MEMORY", "USAGE", keys[i].text}, std::move(done));
+    links_.send(options_.scanned_node, {"MEMORY", "USAGE", keys[i].text}, std::move(done), databases_left_.back());
   };
   gather<Reply>(keys.size(), request, [this, weak = weak_from_this(), keys, cursor](const std::vector<Reply>& sizes) {
     if (weak.expired()) return;
@@ -97,11 +113,11 @@ void KeyScan::measure(const std::vector<resp::Value>& keys, const std::string& c
         report_.error = fmt::format("MEMORY USAGE failed: {}", sizes[i].error().message);
         return finish_half();
       }
-      if (!sizes[i]->is_null()) consider({keys[i].text, sizes[i]->integer});
+      if (!sizes[i]->is_null()) consider({keys[i].text, sizes[i]->integer, databases_left_.back()});
     }
     report_.keys_scanned += std::ssize(keys);
     report_.keys_total = std::max(report_.keys_total, report_.keys_scanned);
-    if (cursor == "0") return learn_type(0);
+    if (cursor == "0") databases_left_.pop_back();
     pause_.after(Micros(Seconds(std::ssize(keys))) / options_.keys_per_second, [this, cursor] { scan(cursor); });
   });
 }
@@ -109,7 +125,8 @@ void KeyScan::measure(const std::vector<resp::Value>& keys, const std::string& c
 void KeyScan::consider(BigKey key) {
   std::vector<BigKey>& biggest = report_.big_keys;
   if (biggest.size() == kKeysReported && key.bytes <= biggest.back().bytes) return;
-  if (std::ranges::find(biggest, key.key, &BigKey::key) != biggest.end()) return;  // SCAN may repeat a key.
+  const auto is_same = [&](const BigKey& known) { return known.key == key.key && known.database == key.database; };
+  if (std::ranges::any_of(biggest, is_same)) return;  // SCAN may repeat a key.
   const auto place = std::ranges::upper_bound(biggest, key.bytes, std::greater(), &BigKey::bytes);
   biggest.insert(place, std::move(key));
   if (biggest.size() > kKeysReported) biggest.pop_back();
@@ -117,10 +134,12 @@ void KeyScan::consider(BigKey key) {
 
 void KeyScan::learn_type(std::size_t index) {
   if (index == report_.big_keys.size()) return finish_half();
-  ask(options_.scanned_node, {"TYPE", report_.big_keys[index].key}, [this, index](const resp::Value& type) {
+  const auto on_type = [this, index](const resp::Value& type) {
     report_.big_keys[index].type = type.text;
     learn_type(index + 1);
-  });
+  };
+  const BigKey& key = report_.big_keys[index];
+  ask(options_.scanned_node, {"TYPE", key.key}, on_type, key.database);
 }
 
 void KeyScan::finish_half() {

@@ -1,5 +1,5 @@
-// Finds a group's big keys, by a throttled scan of database 0 on one node, and its hot keys, by sampling commands on
-// the primary. Neither depends on the eviction policy.
+// Finds a group's big keys, by a throttled scan of every database on one node, and its hot keys, by sampling commands
+// on the primary. Neither depends on the eviction policy.
 #pragma once
 
 #include <memory>
@@ -15,6 +15,7 @@ namespace redoubt::clusterd {
 struct BigKey {
   std::string key;
   std::int64_t bytes = 0;
+  std::int64_t database = 0;
   std::string type;
 };
 
@@ -57,8 +58,10 @@ class KeyScan : public std::enable_shared_from_this<KeyScan> {
 
  private:
   // Calls `then` only if the scan still exists; an error ends that half of it.
-  void ask(const net::Address& node, std::vector<std::string> command, std::function<void(const resp::Value&)> then);
+  void ask(const net::Address& node, std::vector<std::string> command, std::function<void(const resp::Value&)> then,
+           std::int64_t database = 0);
   void sample();
+  void list_databases(std::string_view info);
   void scan(const std::string& cursor);
   void measure(const std::vector<resp::Value>& keys, const std::string& cursor);
   void consider(BigKey key);
@@ -68,6 +71,7 @@ class KeyScan : public std::enable_shared_from_this<KeyScan> {
   NodeLinks& links_;
   Options options_;
   KeyReport report_;
+  std::vector<std::int64_t> databases_left_;  // The last is being scanned.
   int halves_left_ = 2;
   net::Timer sampling_;
   net::Timer pause_;

@@ -16,9 +16,12 @@ json::array clients_json(std::string_view client_list) {
     }
     if (!fields.contains("id")) continue;
     const auto count = [&](std::string_view name) { return parse_integer(fields[name]).value_or(0); };
+    const auto has_flag = [&](char flag) { return fields["flags"].find(flag) != std::string_view::npos; };
+    const std::string_view link = has_flag('M') ? "primary" : "replica";
     clients.push_back(
         json::object{{"id", count("id")},
                      {"address", printable(fields["addr"])},
+                     {"kind", has_flag('M') || has_flag('S') ? link : "client"},
                      {"name", printable(fields["name"])},
                      {"user", printable(fields["user"])},
                      {"library", printable(trim(fmt::format("{} {}", fields["lib-name"], fields["lib-ver"])))},

@@ -197,6 +197,7 @@ void add_inspection_routes(RouteTable& routes, const Context& context) {
                                 {"age_seconds", integer()},
                                 {"idle_seconds", integer()},
                                 {"last_command", text()},
+                                {"kind", choice({"client", "replica", "primary"})},
                                 {"memory", integer()}});
   const Schema slow = object({{"id", integer()},
                               {"at", integer()},

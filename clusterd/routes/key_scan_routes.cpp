@@ -27,7 +27,7 @@ json::object scan_json(const Scans& scans, const std::string& group) {
   for (const BigKey& key : report.big_keys) {
     big_keys.emplace_back(key_json(group, key.key))
         .as_object()
-        .insert({{"database", 0}, {"type", printable(key.type)}, {"bytes", key.bytes}});
+        .insert({{"database", key.database}, {"type", printable(key.type)}, {"bytes", key.bytes}});
   }
   json::array hot_keys;
   for (const HotKey& key : report.hot_keys) {

@@ -49,6 +49,28 @@ const Event* latest_explained(const Topology& topology, const std::string& group
   return latest;
 }
 
+Explanation explain_switchover(const Group& group, const Node& target) {
+  Explanation explanation{.old_primary = group.primary_node().address};
+  for (const Node& node : group.nodes) {
+    std::string reason = "the switchover was to another node";
+    if (node.id == target.id) {
+      reason = "it was the target, and confirmed every write before it took over";
+    } else if (node.id == group.primary.node) {
+      reason = "it is the old primary";
+    } else if (const Verdict promotable = check_promotable(node); !promotable) {
+      reason = promotable.error().reason;
+    } else if (const Verdict in_sync = check_in_sync(group, node); !in_sync) {
+      reason = in_sync.error().reason;
+    }
+    explanation.candidates.push_back({.node = node.id,
+                                      .address = node.address,
+                                      .priority = node.priority,
+                                      .chosen = node.id == target.id,
+                                      .reason = std::move(reason)});
+  }
+  return explanation;
+}
+
 Result<Group*, Refusal> group_switching(Draft& draft, const std::string& name, IntentId id) {
   Group* group = TRY(draft.edit_group(name));
   if (!group->switchover || group->switchover->id != id) return stale("that switchover no longer stands");
@@ -161,7 +183,8 @@ Verdict edit(Draft& draft, const CompleteSwitchover& change) {
   const Switchover ended = *std::exchange(group->switchover, std::nullopt);
   const Node* target = TRY(running_node(*group, ended.target));
   TRY(check_in_sync(*group, *target));
-  const std::string old_address = to_string(group->primary_node().address);
+  Explanation explanation = explain_switchover(*group, *target);
+  const std::string old_address = to_string(explanation.old_primary);
   begin_epoch(draft, *group, ended.target, {});
   if (!ended.job.empty()) finish_job(draft, ended.job, "");
   draft.record({.kind = "switchover",
@@ -171,7 +194,8 @@ Verdict edit(Draft& draft, const CompleteSwitchover& change) {
                 .cluster = group->cluster,
                 .node = target->id,
                 .job = ended.job,
-                .epoch = group->epoch});
+                .epoch = group->epoch,
+                .explanation = std::move(explanation)});
   return {};
 }
 

@@ -5,6 +5,16 @@
 #include "sentinel/stock/supervisor.h"
 
 namespace redoubt::sentinel {
+namespace {
+
+bool began_by_switchover(const Topology& topology, const Group& group) {
+  for (const Event& event : topology.history) {
+    if (event.kind == "switchover" && event.group == group.name && event.epoch == group.epoch) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 GroupWatch::GroupWatch(Surroundings& surroundings)
     : surroundings_(surroundings), io_(surroundings.io), announcer_(*this), review_(io_, [this] { review(); }) {}
@@ -28,6 +38,12 @@ void GroupWatch::follow(const Group& group, bool loud) {
   if (group_.epoch != before.epoch) {
     outage_.reset();
     reported_.clear();
+  }
+  // The primary proposes the end of a switchover, so the first-ranked sentinel times it, by what it sees.
+  if (before.switchover && group_.epoch != before.epoch &&
+      began_by_switchover(surroundings_.store.topology(), group_) && surroundings_.store.rank() == 0) {
+    steps_began_ = switchover_seen_;
+    steps_ = ReportSteps{group_.name, group_.epoch, {{"held", {}}, {"committed", io_.now() - steps_began_}}};
   }
   if (group_.switchover != before.switchover) switchover_seen_ = io_.now();
   if (group_.stock && !supervisor_) supervisor_ = std::make_unique<StockSupervisor>(*this);

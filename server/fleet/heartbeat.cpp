@@ -161,8 +161,8 @@ class Heartbeat::Thread {
     } else if (auto* outcome = std::get_if<control::Outcome>(&message)) {
       finish(outcome->id, std::move(outcome->refusal));
     } else if (auto* command = std::get_if<control::RunCommand>(&message)) {
-      command_loop_.post([this, id, command = std::move(*command)] {
-        handlers_.on_command(command.arguments, reply_to(id, command.id));
+      command_loop_.post([this, id, from = link.remote(), command = std::move(*command)] {
+        handlers_.on_command(from, command.arguments, reply_to(id, command.id));
       });
     }
   }

@@ -22,7 +22,7 @@ class Heartbeat {
   using Reply = std::function<void(std::string resp)>;
   struct Handlers {
     std::function<void(topology::NodeView)> on_view;
-    std::function<void(const std::vector<std::string>& arguments, Reply)> on_command;
+    std::function<void(const net::Address& from, const std::vector<std::string>& arguments, Reply)> on_command;
     std::function<void(std::function<void()>)> when_idle;
   };
   using Proposed = std::function<void(std::optional<topology::Refusal>)>;

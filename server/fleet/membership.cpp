@@ -111,7 +111,7 @@ void Membership::start() {
   if (identity_.fleet.empty()) or_throw(save_identity(kIdentityFile, identity_));
   heartbeat_ = std::make_unique<Heartbeat>(
       server_.loop(), Heartbeat::Handlers{[this](NodeView view) { receive(std::move(view)); },
-                                          [this](const auto& arguments, auto send) { run_command(arguments, send); },
+                                          std::bind_front(&Membership::run_command, this),
                                           [this](auto task) { server_.dispatcher().when_idle(std::move(task)); }});
   heartbeat_->set_stuck_timeout(Millis(stuck_timeout_ms_));
   watch_replication();
@@ -297,16 +297,27 @@ void Membership::on_acknowledged(const ReplicaFeed& feed, Argv confirmation) {
   leadership_->on_confirmation({member, topology::Epoch{static_cast<std::uint64_t>(*epoch)}, feed.acknowledged});
 }
 
-void Membership::run_command(const std::vector<std::string>& arguments, const Heartbeat::Reply& send) {
+// The arguments may begin with SELECT and a database, for the command that follows them.
+void Membership::run_command(const net::Address& from, const std::vector<std::string>& arguments,
+                             const Heartbeat::Reply& send) {
   Dispatcher& dispatcher = server_.dispatcher();
-  if (dispatcher.busy()) return dispatcher.when_idle([this, arguments, send] { run_command(arguments, send); });
+  if (dispatcher.busy())
+    return dispatcher.when_idle([this, from, arguments, send] { run_command(from, arguments, send); });
   if (arguments.empty()) return send("-ERR empty command\r\n");
   const std::vector<std::string_view> argv(arguments.begin(), arguments.end());
   Client client(server_, Origin::kUser);
   client.reads_from_replica = true;  // The scan for big keys runs on a replica, in a cluster too.
-  if (dispatcher.execute(client, argv) == Dispatcher::Outcome::kPostponed) {
-    return send("-TRYAGAIN the node is holding commands\r\n");
-  }
+  client.name = "redoubt-clusterd";
+  client.remote = from;
+  const bool selects = argv.size() > 2 && argv[0] == "SELECT";
+  const std::int64_t db = selects ? parse_integer(argv[1]).value_or(-1) : 0;
+  if (db < 0 || db >= server_.databases().count()) return send("-ERR DB index is out of range\r\n");
+  client.db = static_cast<int>(db);
+  // The daemon's polling is no load of the application's, so an idle node shows no operations.
+  const std::uint64_t counted = dispatcher.stats.commands;
+  const Dispatcher::Outcome outcome = dispatcher.execute(client, Argv(argv).subspan(selects ? 2 : 0));
+  dispatcher.stats.commands = std::min(counted, dispatcher.stats.commands);
+  if (outcome == Dispatcher::Outcome::kPostponed) return send("-TRYAGAIN the node is holding commands\r\n");
   const bool reveals_data = client.last_command != nullptr && !client.last_command->has(Flag::kLoading);
   if (!reveals_data || !server_.output_hold().active()) return send(std::string(client.output().view()));
   held_replies_.push_back({server_.output_hold().open_ticket(), std::string(client.output().view()), send});

@@ -72,7 +72,7 @@ class Membership final : public Module, public Fleet {
   void on_link_changed();
   bool permit(ReplicaFeed& feed, bool needs_copy);
   void on_acknowledged(const ReplicaFeed& feed, Argv confirmation);
-  void run_command(const std::vector<std::string>& arguments, const Heartbeat::Reply& send);
+  void run_command(const net::Address& from, const std::vector<std::string>& arguments, const Heartbeat::Reply& send);
   void publish();
   void write_info(InfoWriter& info) const;
 

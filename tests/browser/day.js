@@ -68,6 +68,11 @@ async function switchOver(ui) {
   assert.equal((await group()).primary, NODES.orders[0], "the preview changed the primary");
   await ui.confirm("Switch over");
   await ui.see("Succeeded");
+  await ui.follow("What happened");
+  await ui.see("Switchover of orders");
+  await ui.see("Chosen", ui.row(target, ui.card("Candidates")));
+  await ui.see("The new primary serves", ui.card("Timeline"));
+  await ui.inspect("switchover-explained");
   await ui.follow("Open orders");
   await ui.see("Primary", ui.row(target));
   await inSync("orders", 3);
@@ -83,6 +88,7 @@ async function seeAKilledPrimaryExplained(ui) {
   await ui.inspect("overview-trouble");
   await ui.follow("What happened");
   await ui.see("Failover of orders");
+  await ui.see("No acknowledged write was lost");
   await ui.see("Chosen", ui.row((await group()).primary, ui.card("Candidates")));
   await ui.see(/127\.0\.0\.1:\d+/, ui.card("Evidence"));
   await ui.see(/\d ms/, ui.card("Timeline"));
@@ -118,6 +124,7 @@ async function tuneTheGroup(ui) {
     await ui.inspect("slow-log");
     await ui.follow("Clients");
     await ui.see(CLIENT_NAME);
+    await ui.see("replica link");
     await ui.inspect("clients");
   });
 
@@ -177,6 +184,31 @@ async function growIntoACluster(ui) {
   await ui.inspect("slots-one-owner");
 }
 
+async function steerAJob(ui) {
+  // At this pace the move cannot end by itself.
+  const move = { slots: "0-16000", to: "orders-b", max_bytes_per_second: 100 };
+  const { id } = await api("POST", "/clusters/shop/migrations", move);
+  await ui.go("Jobs");
+  await ui.row("migration").getByRole("link").click();
+  await ui.see("Running", ui.main.getByRole("status"));
+  await ui.see("limited to 100 B/s");
+  for (const [button, state] of [
+    ["Pause job", "Paused"],
+    ["Resume job", "Running"],
+    ["Cancel job", "Cancelled"],
+  ]) {
+    await ui.press(button);
+    await ui.confirm(button);
+    await ui.see(state, ui.main.getByRole("status"));
+    assert.equal((await api("GET", `/jobs/${id}`)).state, state.toLowerCase());
+    await ui.see(state === "Cancelled" ? "Not moved" : state, ui.card("Moves"));
+    if (state === "Paused") await ui.inspect("job-paused");
+  }
+  assert.equal(await ui.main.getByRole("button", { name: / job$/ }).count(), 0);
+  await ui.follow("Slot map of shop");
+  await ui.see("0-16383", ui.card("Groups"));
+}
+
 async function rebalance(ui) {
   await ui.press("Rebalance");
   await ui.see("Move 8,192 slots from orders to orders-b", ui.dialog);
@@ -215,7 +247,7 @@ async function readTheHistories(ui) {
     Topology: "Cluster shop",
     Failovers: "Failover of orders",
     Events: "shop",
-    Audit: "/switchover",
+    Audit: `PATCH /nodes/${spare}`,
     Jobs: "rebalance",
   };
   for (const [section, text] of Object.entries(expected)) {
@@ -289,6 +321,7 @@ await inConsole(
   tuneTheGroup,
   findKeys,
   growIntoACluster,
+  steerAJob,
   rebalance,
   moveADraggedRange,
   readTheHistories,

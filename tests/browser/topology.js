@@ -65,6 +65,19 @@ async function seeAMoveOnTheMap(ui) {
   await ui.go("Topology");
 }
 
+async function seeABlockedFailover(ui) {
+  const { primary } = await api("PATCH", "/groups/orders", { maintenance: true });
+  signal(primary, "SIGKILL");
+  await ui.go("Overview");
+  await ui.see("cannot fail over: it is in maintenance", ui.card("Health"));
+  await ui.inspect("overview-down");
+  await ui.follow("What happened");
+  await ui.see("End the group's maintenance");
+  assert.equal(await ui.main.getByText("No acknowledged write was lost").count(), 0);
+  await ui.inspect("failover-blocked");
+  await ui.go("Topology");
+}
+
 async function loseTheQuorum(ui) {
   ui.expected = /503/;
   for (const sentinel of setup.sentinels.slice(1)) signal(sentinel, "SIGKILL");
@@ -84,4 +97,12 @@ async function loseTheDaemon(ui) {
   await ui.inspect("disconnected");
 }
 
-await inConsole(seeTheFleet, watchAFailover, searchTwoHundredGroups, seeAMoveOnTheMap, loseTheQuorum, loseTheDaemon);
+await inConsole(
+  seeTheFleet,
+  watchAFailover,
+  searchTwoHundredGroups,
+  seeAMoveOnTheMap,
+  seeABlockedFailover,
+  loseTheQuorum,
+  loseTheDaemon,
+);

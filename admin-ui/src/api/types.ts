@@ -239,6 +239,7 @@ export interface FleetEvent {
   severity: Severity;
   group: string | null;
   message: string;
+  job: string | null;
   /** The id of the Failover that explains it. */
   failover: string | null;
 }
@@ -259,7 +260,11 @@ export interface Failover {
   /** Addresses. */
   old_primary: string;
   new_primary: string | null;
+  /** Of a switchover that was asked for through the API. */
+  job: string | null;
   summary: string;
+  /** Null if no acknowledged write can have been lost. */
+  may_lose: string | null;
   /** What the operator can do, when the outcome is "blocked". */
   advice: string | null;
   duration_ms: number;
@@ -301,6 +306,7 @@ export interface Client {
   database: number;
   age_seconds: number;
   idle_seconds: number;
+  kind: "client" | "replica" | "primary";
   last_command: string;
   memory: number;
 }

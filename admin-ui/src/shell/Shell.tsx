@@ -54,6 +54,9 @@ export function Shell({ children }: { children: ReactNode }) {
               <Status tone={live ? "good" : "neutral"}>{live ? "Live" : "Polling"}</Status>
             )}
           </span>
+          <span className="attention">
+            <FindingCount />
+          </span>
           <button className="menu" aria-label="Menu" aria-expanded={menuOpen} onClick={() => setMenuOpen(!menuOpen)}>
             <Icon name="menu" />
           </button>
@@ -103,7 +106,8 @@ function StaleBanner() {
   return (
     <Notice tone="critical">
       <strong>This is the last known topology. Changes are refused until the quorum is back.</strong>{" "}
-      {sentence(data.stale_reason ?? "")}
+      {sentence(data.stale_reason ?? "")} Healthy groups still serve, but cannot fail over. <strong>Next:</strong> start
+      the sentinels that are down, and restart no node meanwhile.
     </Notice>
   );
 }

@@ -1,6 +1,8 @@
 import re
 import threading
 
+import pytest
+
 from e2e.api.contract import CheckedApi, EventStream
 from harness import eventually
 from harness.programs import ROOT
@@ -120,6 +122,46 @@ def find_keys(api, primary, hot_key):
     finally:
         stop.set()
         thread.join()
+
+
+@pytest.mark.parametrize("kind", ["redoubt", "redis"])
+def test_the_scan_for_big_keys_covers_every_database(fleet, lab, kind):
+    if kind == "redoubt":
+        primary, _ = fleet.create_group("a", 2, down_after_ms=10_000)
+    else:
+        primary = lab.peer(kind)
+        fleet.sentinels[0].call("SENTINEL", "MONITOR", "a", primary.host, primary.port, 2)
+        eventually(lambda: fleet.group("a"))
+    primary.client().set("same", "x" * 1000)
+    primary.client(db=3).rpush("same", "x" * 50_000)
+    primary.client(db=15).hset("other", "f", "x" * 10_000)
+    scan = find_keys(fleet.api, primary, "same")
+    found = [(key["database"], key["key"], key["type"]) for key in scan["big_keys"]]
+    assert found == [(3, "same", "list"), (15, "other", "hash"), (0, "same", "string")], scan
+    assert (scan["state"], scan["keys_scanned"], scan["keys_total"]) == ("succeeded", 3, 3)
+
+
+def test_the_daemons_polling_is_not_counted_as_load(fleet):
+    primary, _ = fleet.create_group("a", 2, node_flags=("--slowlog-log-slower-than", 0), down_after_ms=10_000)
+
+    def latest_rates():
+        return [each["ops_per_second"] for each in fleet.api.get("/groups/a/samples")["samples"][-2:]]
+
+    eventually(lambda: latest_rates() == [0, 0])
+    poll = next(each for each in fleet.api.get(f"/nodes/{primary.address}/slowlog")["items"] if each["command"] == ["INFO"])
+    assert poll["client_name"] == "redoubt-clusterd" and re.fullmatch(r"127\.0\.0\.1:[1-9]\d+", poll["client_address"])
+
+
+def test_a_switchover_is_explained_and_raises_no_alarm(fleet):
+    old, new, barred = fleet.create_group("g", down_after_ms=10_000)
+    fleet.api.patch(f"/nodes/{barred.address}", priority=0)
+    job = fleet.api.wait_job(fleet.api.post("/groups/g/switchover"))
+    shown = eventually(lambda: (latest := fleet.api.get("/failovers")["items"][0])["steps"] and latest)
+    assert (shown["kind"], shown["job"]) == ("switchover", job["id"])
+    assert (shown["old_primary"], shown["new_primary"]) == (old.address, new.address)
+    assert [step["name"] for step in shown["steps"]] == ["held", "committed", "serving"] and shown["duration_ms"] > 0
+    assert "priority 0" in next(each["reason"] for each in shown["candidates"] if each["address"] == barred.address)
+    assert "recent_failover" not in [each["code"] for each in fleet.api.get("/health")["findings"]]
 
 
 def inspect_nodes(api, primary, replica):

@@ -197,4 +197,5 @@ def test_a_rolling_restart_renews_every_node_and_loses_nothing(fleet, redoubt, l
         stop.set()
         thread.join()
     assert acknowledged and writer.smembers("written") == acknowledged
-    assert not runs & {node.info()["run_id"] for node in nodes} and fleet.api.get("/failovers")["items"] == []
+    assert not runs & {node.info()["run_id"] for node in nodes}
+    assert [each["kind"] for each in fleet.api.get("/failovers")["items"]] == ["switchover"]

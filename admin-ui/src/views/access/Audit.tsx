@@ -1,8 +1,18 @@
+import { useTopology } from "../../api/queries";
 import type { AuditEntry } from "../../api/types";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Paged, Restricted } from "../../components/Loaded";
 import { Status, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
+
+/** Operators know a node by its address. One that has left the fleet keeps its id. */
+function WithAddresses({ text }: { text: string }) {
+  const groups = useTopology().data?.groups ?? [];
+  return text.replace(
+    /\b[0-9a-f]{40}\b/g,
+    (id) => groups.flatMap((group) => group.nodes).find((node) => node.id === id)?.address ?? id,
+  );
+}
 
 const COLUMNS: Column<AuditEntry>[] = [
   { title: "Time", cell: (entry) => <Time at={entry.at} /> },
@@ -20,7 +30,10 @@ const COLUMNS: Column<AuditEntry>[] = [
     kind: "data",
     cell: (entry) => (
       <code>
-        {entry.method} {entry.path} <span className="muted">{entry.request}</span>
+        {entry.method} <WithAddresses text={entry.path.replace(/^\/api\/v1/, "")} />{" "}
+        <span className="muted">
+          <WithAddresses text={entry.request ?? ""} />
+        </span>
       </code>
     ),
   },

@@ -1,6 +1,7 @@
 import type { Client, SlowCommand } from "../../api/types";
 import { Card, Empty, Time } from "../../components/Layout";
 import { Paged, Restricted } from "../../components/Loaded";
+import { Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { nodePath } from "../../lib/fleet";
 import { bytes, duration, NONE, seconds } from "../../lib/format";
@@ -13,7 +14,7 @@ interface InspectProps {
 const CLIENT_COLUMNS: Column<Client>[] = [
   { title: "Address", cell: (client) => <code>{client.address}</code> },
   { title: "Name", kind: "data", cell: (client) => <bdi>{client.name || NONE}</bdi> },
-  { title: "User", cell: (client) => client.user },
+  { title: "User", cell: ({ kind, user }) => (kind === "client" ? user : <Tag>{kind} link</Tag>) },
   { title: "Library", cell: (client) => client.library || NONE },
   {
     title: "Last command",

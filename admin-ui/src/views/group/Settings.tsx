@@ -154,7 +154,7 @@ function SettingForm({ path, name, present }: { path: string; name: string; pres
     >
       <Input
         label="Value"
-        hint="It takes effect at once, on every node of the group."
+        hint="It takes effect at once, on every node of the group, and lasts until a node restarts. Put it in their config files too."
         value={value}
         onChange={setValue}
       />

@@ -7,7 +7,7 @@ import { Icon } from "../../components/Icon";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Paged } from "../../components/Loaded";
 import { Tag } from "../../components/Status";
-import { failoverPath } from "../../lib/fleet";
+import { failoverPath, jobPath } from "../../lib/fleet";
 import { useUrlState } from "../../lib/hooks";
 
 export const ofGroup = (group: string) => (group ? url`?group=${group}` : "");
@@ -48,6 +48,7 @@ export function EventList({ events }: { events: FleetEvent[] }) {
           <p>
             {event.message} {event.group && !event.message.includes(event.group) && <Tag>{event.group}</Tag>}{" "}
             {event.failover && <Link href={failoverPath(event.failover)}>Timeline</Link>}
+            {event.job && !event.failover && <Link href={jobPath(event.job)}>Open the job</Link>}
           </p>
           <Time at={event.at} />
         </li>

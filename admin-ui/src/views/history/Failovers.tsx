@@ -5,7 +5,7 @@ import { Card, Empty, Figures, Page, Time } from "../../components/Layout";
 import { Loaded, Paged } from "../../components/Loaded";
 import { Notice, Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
-import { failoverPath, groupPath } from "../../lib/fleet";
+import { failoverPath, groupPath, jobPath } from "../../lib/fleet";
 import { capitalise, count, dateTime, duration, NONE, words } from "../../lib/format";
 import { useUrlState } from "../../lib/hooks";
 import { GroupFilter, ofGroup } from "./Events";
@@ -17,6 +17,7 @@ const KINDS: Record<Failover["kind"], string> = {
 };
 
 const STEPS: Record<string, string> = {
+  held: "The primary is told to hold commands",
   suspected: "A sentinel suspects the primary",
   quorum: "A quorum agrees",
   proposed: "A successor is proposed",
@@ -25,6 +26,8 @@ const STEPS: Record<string, string> = {
 };
 
 const titleOf = (failover: Failover) => `${KINDS[failover.kind]} of ${failover.group}`;
+
+const took = (failover: Failover) => (failover.steps.length > 0 ? duration(failover.duration_ms) : NONE);
 
 function Outcome({ failover }: { failover: Failover }) {
   return <Status tone={failover.outcome === "promoted" ? "good" : "critical"}>{capitalise(failover.outcome)}</Status>;
@@ -36,15 +39,19 @@ const COLUMNS: Column<Failover>[] = [
   { title: "Outcome", cell: (failover) => <Outcome failover={failover} /> },
   { title: "Old primary", cell: (failover) => <code>{failover.old_primary}</code> },
   { title: "New primary", cell: (failover) => <code>{failover.new_primary ?? NONE}</code> },
-  { title: "Took", kind: "number", cell: (failover) => duration(failover.duration_ms) },
+  { title: "Took", kind: "number", cell: took },
 ];
 
 export function Failovers() {
   const [group, setGroup] = useUrlState("group");
   const filter = <GroupFilter value={group} onChange={setGroup} />;
-  const empty = <Empty title="No failover yet">Planned switchovers are listed under Jobs.</Empty>;
+  const empty = <Empty title="No failover yet">No group has changed its primary.</Empty>;
   return (
-    <Page title="Failovers" summary="Each unplanned change of primary, and why it went as it did." actions={filter}>
+    <Page
+      title="Failovers"
+      summary="Each change of primary, planned or not, and why it went as it did."
+      actions={filter}
+    >
       <Card>
         <Paged<Failover> path={`/failovers${ofGroup(group)}`}>
           {(rows) => <Table label="Failovers" rows={rows} rowKey={(row) => row.id} columns={COLUMNS} empty={empty} />}
@@ -62,6 +69,7 @@ export function FailoverView({ id }: { id: string }) {
       <Outcome failover={failover} />
       {dateTime(failover.at)}
       <Link href={groupPath(failover.group)}>Open {failover.group}</Link>
+      {failover.job && <Link href={jobPath(failover.job)}>Open the job</Link>}
     </>
   );
   return (
@@ -96,11 +104,14 @@ function Explanation({ failover }: { failover: Failover }) {
     "Old primary": <code>{failover.old_primary}</code>,
     "New primary": <code>{failover.new_primary ?? NONE}</code>,
     Epoch: failover.epoch,
-    Took: duration(failover.duration_ms),
+    Took: took(failover),
   };
   return (
     <>
       <p className="lead">{failover.summary}</p>
+      {failover.outcome === "promoted" && failover.may_lose === null && (
+        <Notice tone="good">No acknowledged write was lost.</Notice>
+      )}
       {failover.advice && (
         <Notice tone="warning">
           <strong>Next:</strong> {failover.advice}
@@ -128,7 +139,7 @@ function Explanation({ failover }: { failover: Failover }) {
             label="Nodes considered"
             rows={failover.candidates}
             rowKey={({ node }) => node}
-            columns={CANDIDATE_COLUMNS}
+            columns={CANDIDATE_COLUMNS.filter(({ title }) => title !== "Offset" || failover.kind !== "switchover")}
           />
         </Card>
       )}

@@ -1,13 +1,14 @@
 import { Link } from "wouter";
-import { useResource } from "../../api/queries";
-import type { Job } from "../../api/types";
+import { usePages, useResource } from "../../api/queries";
+import type { Failover, Job } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Loaded, Paged } from "../../components/Loaded";
-import { Notice, State, Tag } from "../../components/Status";
+import { Notice, State, Status, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
-import { clusterPath, groupPath, jobPath } from "../../lib/fleet";
+import { clusterPath, failoverPath, groupPath, jobPath } from "../../lib/fleet";
 import { bytes, capitalise, count, duration, NONE, plural, seconds } from "../../lib/format";
+import { ofGroup } from "./Events";
 
 export const isActive = (job: Job) => ["pending", "running", "paused"].includes(job.state);
 
@@ -39,12 +40,25 @@ export function Jobs() {
   );
 }
 
-const MOVE_COLUMNS: Column<Job["moves"][number]>[] = [
+type JobMove = Job["moves"][number];
+
+function MoveState({ job, move }: { job: Job; move: JobMove }) {
+  if (move.state === "done") return <State of="succeeded" />;
+  if (!isActive(job)) return <Status tone="neutral">Not moved</Status>;
+  return <State of={job.state === "paused" && move.state === "running" ? "paused" : move.state} />;
+}
+
+const moveColumns = (job: Job): Column<JobMove>[] => [
   { title: "Slots", kind: "data", cell: (move) => <code>{move.slots}</code> },
   { title: "From", cell: (move) => move.from },
   { title: "To", cell: (move) => move.to },
-  { title: "State", cell: ({ state }) => <State of={state === "done" ? "succeeded" : state} /> },
+  { title: "State", cell: (move) => <MoveState job={job} move={move} /> },
 ];
+
+function ExplanationLink({ job, group }: { job: Job; group: string }) {
+  const switchover = usePages<Failover>(`/failovers${ofGroup(group)}`).data?.find((each) => each.job === job.id);
+  return switchover && <Link href={failoverPath(switchover.id)}>What happened</Link>;
+}
 
 export function JobView({ id }: { id: string }) {
   const query = useResource<Job>(jobPath(id));
@@ -55,6 +69,7 @@ export function JobView({ id }: { id: string }) {
         Started <Time at={job.created_at} />
       </span>
       {job.group && <Link href={groupPath(job.group)}>Open {job.group}</Link>}
+      {job.group && job.kind === "switchover" && <ExplanationLink job={job} group={job.group} />}
       {job.cluster && <Link href={clusterPath(job.cluster)}>Slot map of {job.cluster}</Link>}
     </>
   );
@@ -66,7 +81,12 @@ export function JobView({ id }: { id: string }) {
             <JobCard job={data} />
             {data.moves.length > 0 && (
               <Card title="Moves">
-                <Table label="Moves in order" rows={data.moves} rowKey={(_, index) => index} columns={MOVE_COLUMNS} />
+                <Table
+                  label="Moves in order"
+                  rows={data.moves}
+                  rowKey={(_, index) => index}
+                  columns={moveColumns(data)}
+                />
               </Card>
             )}
           </>
@@ -114,7 +134,9 @@ export function JobCard({ job }: { job: Job }) {
         <span className="muted">
           {[
             progress && `${count(progress.slots_done)} of ${plural(progress.slots_total, "slot")}`,
+            progress && isActive(job) && `${bytes(progress.bytes_done)} of about ${bytes(progress.bytes_total)}`,
             progress && job.state === "running" && `${bytes(progress.bytes_per_second)}/s`,
+            isActive(job) && job.max_bytes_per_second > 0 && `limited to ${bytes(job.max_bytes_per_second)}/s`,
             progress?.seconds_left && job.state === "running" && `about ${seconds(progress.seconds_left)} left`,
             job.finished_at && `took ${took(job)}`,
           ]
