@@ -11,6 +11,7 @@ add_subdirectory(sentinel)
 add_subdirectory(admin-ui)
 add_subdirectory(clusterd)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 enable_testing()
 add_subdirectory(tests)

@@ -18,6 +18,7 @@
 #include "clusterd/site.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
+#include "common/base/service_manager.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/net/descriptors.h"
@@ -150,6 +151,7 @@ void run_daemon(const Options& options) {
   Daemon daemon(loop, options);
   log::info("redoubt-clusterd {} serves {}://{}", version(), options.https ? "https" : "http",
             net::to_string(options.listen));
+  notify_ready();
   loop.run();
 }
 

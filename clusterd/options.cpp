@@ -9,6 +9,13 @@ namespace redoubt::clusterd {
 
 namespace {
 
+constexpr std::string_view kSummary =
+    R"(Serves the REST API and the web UI, and runs jobs. Failover does not depend on it.
+
+Example:
+  REDOUBT_FLEET_SECRET=... redoubt-clusterd --sentinels 10.0.0.1:26379,10.0.0.2:26379,10.0.0.3:26379
+      Then open http://127.0.0.1:8080, and log in with the token in ./admin.token.)";
+
 struct Given {
   std::string listen = "127.0.0.1:8080";
   std::vector<std::string> sentinels{"127.0.0.1:26379"};
@@ -93,9 +100,8 @@ Options load_options(int argc, const char* const* argv) {
   Given given;
   config::Settings settings;
   declare(settings, given);
-  const config::Loaded loaded = config::load_command_line(
-      settings, argc, argv,
-      {.name = "redoubt-clusterd", .summary = "Serves the REST API and the web UI, and runs jobs."});
+  const config::Loaded loaded =
+      config::load_command_line(settings, argc, argv, {.name = "redoubt-clusterd", .summary = kSummary});
   Options options = or_throw(resolve(given));
   loaded.warn_of_ignored();
   if (!options.uses_tls()) tls::warn_if_unused(options.tls, "https or tls-cluster");

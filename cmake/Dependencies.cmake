@@ -11,6 +11,7 @@ find_package(absl REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.1-c++)
 # Found by name: their pkg-config files pull in Lua's C build, whose errors would skip our destructors.
 find_library(LUA_CJSON lua5.1-cjson REQUIRED)

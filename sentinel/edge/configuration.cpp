@@ -18,6 +18,13 @@ namespace {
 
 using Words = std::span<const std::string>;
 
+constexpr std::string_view kSummary =
+    R"(Watches nodes, keeps the topology by quorum, and fails over. It reads sentinel.conf.
+
+Example, the first of three on separate hosts:
+  REDOUBT_FLEET_SECRET=... redoubt-sentinel --bind 10.0.0.1 --dir state \
+      --peers 10.0.0.1:26379,10.0.0.2:26379,10.0.0.3:26379)";
+
 constexpr std::string_view kMeaningless[] = {
     "daemonize",
     "supervised",
@@ -288,8 +295,7 @@ Configuration configure(int argc, const char* const* argv) {
   SentinelLines lines(c.options);
   config::Settings settings;
   declare(settings, c, raw, lines);
-  config::Loaded loaded = config::load_command_line(
-      settings, argc, argv, {"redoubt-sentinel", "Watches nodes, keeps the topology by quorum, and fails over."});
+  config::Loaded loaded = config::load_command_line(settings, argc, argv, {"redoubt-sentinel", kSummary});
   or_throw(interpret(c, raw, lines));
   c.file = loaded.file;
 

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "common/base/service_manager.h"
 #include "common/base/version.h"
 #include "common/net/descriptors.h"
 #include "sentinel/core/codec.h"
@@ -75,6 +76,7 @@ int Daemon::run() {
   if (configuration_.secret.values.empty())
     log::warn("No fleet secret is set, so only stock servers can be supervised");
   step([] {});
+  notify_ready();  // Not once there is a quorum: the other sentinels may be waiting for this host to boot.
   loop_.run();
   if (!pid_file.empty()) ::unlink(pid_file.c_str());
   return exit_code_;

@@ -1,6 +1,7 @@
 #include "server/persistence/persistence.h"
 
 #include "common/base/log.h"
+#include "common/base/service_manager.h"
 #include "common/net/event_loop.h"
 #include "server/access/shared_users.h"
 #include "server/core/dispatcher.h"
@@ -69,6 +70,7 @@ Status Persistence::load() {
   --server_.keyspace().write_pauses;
   if (replication.on_loaded) replication.on_loaded(stored);
   server_.dispatcher().reconsider();
+  notify_ready();
   return {};
 }
 

@@ -1,0 +1,38 @@
+# The REST API and the web console.
+apiVersion: v1
+kind: Service
+metadata: {name: clusterd}
+spec:
+  selector: {app: redoubt-clusterd}
+  ports: [{name: http, port: 8080}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: clusterd}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: redoubt-clusterd}}
+  template:
+    metadata: {labels: {app: redoubt-clusterd}}
+    spec:
+      securityContext: {runAsNonRoot: true, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      automountServiceAccountToken: false
+      containers:
+        - name: clusterd
+          image: redoubt
+          command:
+            - redoubt-clusterd
+            - --fleet-secret-file
+            - /run/redoubt/fleet.secret
+            - --admin-token-file
+            - /run/redoubt/admin.token
+            - --listen
+            - 0.0.0.0:8080
+            - --sentinels
+            - sentinel-0.sentinel:26379,sentinel-1.sentinel:26379,sentinel-2.sentinel:26379
+          # Not /readyz: the console is needed most when the quorum is lost.
+          readinessProbe: {httpGet: {path: /healthz, port: 8080}}
+          resources: {requests: {cpu: 100m, memory: 128Mi}}
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+          volumeMounts: [{name: secrets, mountPath: /run/redoubt, readOnly: true}]
+      volumes: [{name: secrets, secret: {secretName: redoubt}}]
