@@ -73,6 +73,7 @@ async function seeABlockedFailover(ui) {
   await ui.inspect("overview-down");
   await ui.follow("What happened");
   await ui.see("End the group's maintenance");
+  await ui.see("Eligible", ui.card("Candidates"));
   assert.equal(await ui.main.getByText("No acknowledged write was lost").count(), 0);
   await ui.inspect("failover-blocked");
   await ui.go("Topology");

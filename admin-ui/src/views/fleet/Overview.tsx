@@ -83,11 +83,11 @@ const GROUP_COLUMNS: Column<Group>[] = [
 
 function Fleet({ topology: { groups, sentinels } }: { topology: Topology }) {
   const nodes = groups.flatMap((group) => group.nodes);
-  const share = (items: { state: string }[], good: string) =>
-    `${count(items.filter((item) => item.state === good).length)} of ${count(items.length)}`;
+  const share = (items: { state: string }[], ...good: string[]) =>
+    `${count(items.filter((item) => good.includes(item.state)).length)} of ${count(items.length)}`;
   const figures = {
     "Groups healthy": share(groups, "healthy"),
-    "Nodes up": share(nodes, "up"),
+    "Nodes up": share(nodes, "up", "syncing"),
     "Sentinels up": share(sentinels, "up"),
     "Operations/s": compact(sum(groups, operations)),
     Keys: compact(sum(groups, (group) => primaryOf(group)?.keys)),

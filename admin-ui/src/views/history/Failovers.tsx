@@ -87,10 +87,15 @@ const CANDIDATE_COLUMNS: Column<Failover["candidates"][number]>[] = [
   { title: "Node", cell: ({ address }) => <code>{address}</code> },
   {
     title: "Verdict",
-    cell: ({ chosen }) => <Status tone={chosen ? "good" : "neutral"}>{chosen ? "Chosen" : "Passed over"}</Status>,
+    cell: ({ chosen, reason }) =>
+      chosen ? (
+        <Status tone="good">Chosen</Status>
+      ) : (
+        <Status tone="neutral">{reason ? "Passed over" : "Eligible"}</Status>
+      ),
   },
   { title: "Offset", kind: "number", cell: ({ offset }) => count(offset) },
-  { title: "Why", kind: "prose", cell: ({ reason }) => capitalise(reason) },
+  { title: "Why", kind: "prose", cell: ({ reason }) => capitalise(reason || "nothing rules this node out") },
 ];
 
 function Explanation({ failover }: { failover: Failover }) {
