@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/config/yaml_hint.h"
 #include "common/net/address.h"
 
 namespace redoubt::cli {
@@ -163,7 +164,7 @@ Result<FleetFile> parse_fleet_file(const std::string& text, std::string_view pat
     if (documents.size() != 1) return error("{}: expected one YAML document, with groups and clusters", path);
     return Reader(path).read(documents.front());
   } catch (const YAML::Exception& failure) {
-    return error("{}:{}: {}", path, failure.mark.line + 1, failure.msg);
+    return error("{}:{}: {}{}", path, failure.mark.line + 1, failure.msg, config::yaml_hint(text));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/config/settings.h"
 #include "common/config/statement.h"
+#include "common/config/yaml_hint.h"
 
 namespace redoubt::config {
 namespace {
@@ -82,11 +83,13 @@ Result<Statements> parse_yaml(const std::string& text, std::string_view path, co
   try {
     for (const YAML::Node& document : YAML::LoadAll(lines)) {
       if (document.IsNull()) continue;
-      if (!document.IsMap()) return error("{}:{}: expected lines like `name: value`", path, document.Mark().line + 1);
+      if (!document.IsMap()) {
+        return error("{}:{}: expected lines like `name: value`{}", path, document.Mark().line + 1, yaml_hint(lines));
+      }
       TRY(reader.read_map(document, "", 0));
     }
   } catch (const YAML::Exception& failure) {
-    return error("{}:{}: {}", path, failure.mark.line + 1, failure.msg);
+    return error("{}:{}: {}{}", path, failure.mark.line + 1, failure.msg, yaml_hint(lines));
   }
   return reader.take();
 }

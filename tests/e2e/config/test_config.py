@@ -65,6 +65,13 @@ def test_a_bad_line_is_named(lab, line, cause):
     assert f"{path}:2: " in refusal and cause in refusal
 
 
+@pytest.mark.parametrize(("line", "cause"), [("hz:\u00a020", "a no-break space"), ("\thz: 20", "a tab")])
+def test_an_invisible_mistake_in_yaml_is_named(lab, line, cause):
+    path = config_file(lab, "node.yaml", f"timeout: 0\n{line}\nappendonly: true\n")
+    refusal = refusal_to_start(lab.node(config=path, start=False))
+    assert "line 2" in refusal and cause in refusal
+
+
 def test_config_answers_as_redis_does(lab, node):
     redis = lab.peer("redis")
     for words in [
