@@ -50,6 +50,7 @@ void SharedUsers::belong_to(const std::string& scope, bool founder) {
     for (const auto& [name, rules] : applied_) record_.seed(name, rules, stamp_now());
     note_ = record_.encode();
   }
+  if (!early_note_.empty()) receive(std::exchange(early_note_, {}));
   if (record_.scope == scope || (!founder && !scope.empty())) return;
   record_.scope = scope;
   publish();
@@ -84,7 +85,10 @@ bool SharedUsers::receive(std::string_view note) {
   const bool same_scope = !record_.scope.empty() && theirs->scope == record_.scope;
   // A node with no record is loading data that was saved without the file.
   const bool joining = record_.entries().empty() || (!wanted_.empty() && theirs->scope == wanted_);
-  if (!same_scope && !joining) return true;
+  if (!same_scope && !joining) {
+    early_note_ = note;
+    return true;
+  }
   same_scope ? record_.merge(*theirs) : record_.give_way_to(*theirs, wanted_since_);
   const auto before = present_users();
   apply_record();
@@ -101,8 +105,10 @@ void SharedUsers::apply_record() {
     if (const auto present = others.extract(name); !present.empty() && present.mapped() == entry.rules) continue;
     std::vector<std::string_view> rules = split(entry.rules, ' ');
     rules.insert(rules.begin(), "reset");
+    if (access.set_user(name, rules)) continue;
     // The reason is left out, since it may quote a password's hash.
-    if (!access.set_user(name, rules)) log::error("user {} has a rule that this release does not know", quote(name));
+    log::error("user {} is locked out, since it has a rule that this release does not know", quote(name));
+    REDOUBT_CHECK(access.set_user(name, std::span(rules).first(1)).ok());
   }
   for (const auto& [name, rules] : others) {
     if (name != "default") access.delete_user(name);

@@ -47,6 +47,7 @@ class SharedUsers final : public Module {
   std::map<std::string, std::string> applied_;  // The users when they last matched the record.
   std::string wanted_;                          // The scope that the topology gives.
   UserRecord::Stamp wanted_since_{};
+  std::string early_note_;  // Of another scope, which the primary may have learnt of before this node.
 };
 
 }  // namespace redoubt::server

@@ -23,7 +23,10 @@ Result<Selector> read_selector(std::string_view rules, const CommandTable& comma
   for (std::size_t at = rules.find_first_not_of(' '); at != std::string_view::npos;
        at = rules.find_first_not_of(' ', at)) {
     const std::size_t end = rules.find(' ', at);
-    TRY(selector.apply(rules.substr(at, end - at), commands));
+    const std::string_view rule = rules.substr(at, end - at);
+    // Written out for a file or another node, it would read as the selector's end.
+    if (rule.ends_with(')')) return error("A pattern in a selector cannot end in ')'; write that as '[)]'");
+    TRY(selector.apply(rule, commands));
     at = end;
   }
   return selector;

@@ -113,3 +113,11 @@ def test_a_damaged_file_of_users_stops_the_node_rather_than_opening_it(lab):
     (node.dir / "redoubt-users").write_text("redoubt-users 2\nsome scope\n")
     node.spawn()
     assert node.wait() == 1 and "lacks the default user" in node.log()
+
+
+def test_a_selector_that_would_not_read_back_is_refused_and_its_other_spelling_travels(fleet):
+    nodes = fleet.create_group("g")
+    assert "cannot end in ')'" in str(nodes[0].call("ACL", "SETUSER", "ann", "on", "(~f(x) +get)"))
+    assert nodes[0].call("ACL", "SETUSER", "ann", "on", "(~f(x[)] +get)") == OK
+    assert b"~f(x[)]" in wait_for_users(nodes, {"ann"})["ann"]
+    assert nodes[1].call("ACL", "DRYRUN", "ann", "GET", "f(x)") == OK
