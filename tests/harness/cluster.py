@@ -28,10 +28,11 @@ def tag_in(first: int, last: Optional[int] = None) -> str:
 
 
 class ClusterClient:
-    """Follows MOVED and nothing else. A command's key is its second word."""
+    """Follows MOVED and nothing else. A command's key is its second word, unless `key` is given."""
 
-    def __init__(self, seeds: Sequence[Server]) -> None:
+    def __init__(self, seeds: Sequence[Server], timeout: float = 60) -> None:
         self.redirects = 0
+        self._timeout = timeout
         self._seeds = itertools.cycle([(seed.host, seed.port) for seed in seeds])
         self._owners: dict[int, Address] = {}
         self._connections: dict[Address, RespClient] = {}
@@ -42,14 +43,14 @@ class ClusterClient:
         self._connections.clear()
         self._owners.clear()
 
-    def call(self, *words: object) -> Any:
+    def call(self, *words: object, key: Optional[str] = None) -> Any:
         """After an OSError the command may or may not have run."""
-        slot = slot_of(str(words[1]))
+        slot = slot_of(key or str(words[1]))
         address = self._owners.get(slot) or next(self._seeds)
         try:
             for _ in range(1000):
                 if address not in self._connections:
-                    self._connections[address] = RespClient(*address, timeout=60)
+                    self._connections[address] = RespClient(*address, timeout=self._timeout)
                 reply = self._connections[address].call(*words)
                 if not (isinstance(reply, Error) and reply.code == "MOVED"):
                     self._owners[slot] = address

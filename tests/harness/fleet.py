@@ -2,7 +2,7 @@ import secrets
 from typing import TYPE_CHECKING, Any, Mapping, Optional, Sequence, Union
 
 from .certificates import Certificates
-from .machine import LOOPBACK, Machine
+from .machine import LOOPBACK, Machine, address_of
 from .programs import program
 from .rest import RestClient
 from .server import Listener, Server
@@ -40,7 +40,7 @@ class Fleet:
 
         places = [(machine, lab.port()) for machine in _machines(sentinels)]
         self.sentinel_addresses = [(machine.host, port) for machine, port in places]
-        self.peers = ",".join(f"{host}:{port}" for host, port in self.sentinel_addresses)
+        self.peers = ",".join(address_of(host, port) for host, port in self.sentinel_addresses)
         flags = ["--peers", self.peers, *sentinel_flags]
         self.sentinels = [
             lab.server("sentinel", program("redoubt-sentinel"), *flags, port=port, on=machine, env=self.env, tls=tls)
@@ -54,7 +54,7 @@ class Fleet:
     def start_clusterd(self, *flags: object, on: Machine = LOOPBACK) -> Listener:
         directory, port = self.lab.directory("clusterd"), self.lab.port()
         command = [*on.prefix, program("redoubt-clusterd"), *flags]
-        command += ["--listen", f"{on.host}:{port}", "--sentinels", self.peers]
+        command += ["--listen", address_of(on.host, port), "--sentinels", self.peers]
         command += ["--https", "yes", *self.tls.flags] if self.tls else []
         return self.lab.adopt(Listener(directory.name, command, directory, self.env, on.host, port))
 

@@ -79,7 +79,7 @@ class Lab:
         command = [*on.prefix, executable, *([config] if config else [])]
         command += ["--port", "0", "--tls-port", str(port), *tls.flags] if tls else ["--port", str(port)]
         command += ["--bind", on.host, "--dir", directory]
-        exposure = () if on.host.startswith("127.") else ("--protected-mode", "no")
+        exposure = () if on.host.startswith("127.") or on.host == "::1" else ("--protected-mode", "no")
         server = Server(directory.name, [*command, *exposure, *flags], directory, env, on.host, port)
         server.tls = tls
         return self.adopt(server, start)

@@ -10,4 +10,8 @@ class Machine:
     prefix: Sequence[str] = ()
 
 
+def address_of(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 LOOPBACK = Machine()

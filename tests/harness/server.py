@@ -6,6 +6,7 @@ from typing import Any, Mapping, Optional, Sequence, Union
 import redis
 
 from .certificates import Certificates
+from .machine import address_of
 from .process import Process
 from .resp import Error, RespClient
 
@@ -19,7 +20,7 @@ class Listener(Process):
         super().__init__(name, command, directory, env)
         self.host = host
         self.port = port
-        self.address = f"{host}:{port}"
+        self.address = address_of(host, port)
 
     def __repr__(self) -> str:
         return f"<{self.name} at {self.address}>"

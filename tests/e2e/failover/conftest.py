@@ -1,6 +1,6 @@
 import pytest
 
-from e2e.failover.network import Network
+from harness.network import Network
 
 
 @pytest.fixture

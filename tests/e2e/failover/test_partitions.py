@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from e2e.failover.network import OWN_HOST
+from harness.network import OWN_HOST
 from e2e.failover.support import OK, named_port, outcome, wait_whole
 from harness import Error, Machine, eventually, tool
 from harness.writer import Writer

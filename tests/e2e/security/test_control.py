@@ -6,8 +6,8 @@ import psutil
 import pytest
 import redis
 
-from e2e.failover.network import Network
 from harness import ROOT, Error, RestClient, Status, eventually, program
+from harness.network import Network
 from harness.writer import Writer
 
 OK = Status("OK")

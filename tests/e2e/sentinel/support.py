@@ -70,11 +70,11 @@ def events_until(connection, last):
 
 
 class Link:
-    """A control link, as clusterd opens it."""
+    """A control link, as clusterd or a sentinel opens it."""
 
-    def __init__(self, server, secret=SECRET, fleet="", protocol="1"):
+    def __init__(self, server, secret=SECRET, fleet="", protocol="1", program="clusterd"):
         self.connection = server.raw()
-        ours = [protocol, "control", "clusterd", fleet, "test", "run", secrets.token_hex(16)]
+        ours = [protocol, "control", program, fleet, "test", "run", secrets.token_hex(16)]
         self.answer = theirs = self.connection.call("REDOUBT", "LINK", *ours)
         if isinstance(theirs, Error):
             return

@@ -7,8 +7,13 @@ into it. The host's network is never touched, and everything vanishes with the p
 import ctypes
 import os
 import subprocess
+from typing import Iterable, Optional
 
-from harness import Machine, Unavailable, eventually, tool
+from .lab import Lab
+from .machine import Machine
+from .programs import Unavailable, tool
+from .server import Listener
+from .waiting import eventually
 
 CLONE_NEWNET = 0x40000000
 LIBC = ctypes.CDLL(None, use_errno=True)
@@ -16,18 +21,18 @@ SUBNET = "10.77.0"
 OWN_HOST = f"{SUBNET}.1"
 
 
-def run(*command, stdin):
+def run(*command: str, stdin: str) -> None:
     result = subprocess.run(command, input=stdin, capture_output=True, text=True)
     assert result.returncode == 0, f"{command}: {result.stderr}"
 
 
 class Network:
-    def __init__(self, lab):
+    def __init__(self, lab: Lab) -> None:
         self.lab = lab
         self.ip, self.nft, self.nsenter, self.unshare = map(tool, ("ip", "nft", "nsenter", "unshare"))
-        self.machines = {}
+        self.machines: dict[str, Machine] = {}
 
-    def __enter__(self):
+    def __enter__(self) -> "Network":
         self.home = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
         if LIBC.unshare(CLONE_NEWNET) != 0:
             os.close(self.home)
@@ -41,14 +46,14 @@ class Network:
             raise Unavailable(f"this kernel offers no bridge or no nftables: {failure}") from None
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         assert LIBC.setns(self.home, CLONE_NEWNET) == 0
         os.close(self.home)
 
-    def add_machines(self, count):
+    def add_machines(self, count: int) -> list[Machine]:
         return [self.add_machine() for _ in range(count)]
 
-    def add_machine(self):
+    def add_machine(self) -> Machine:
         number = len(self.machines) + 2
         holder = self.lab.spawn("machine", [self.unshare, "--net", "sleep", "infinity"])
         namespace = f"/proc/{holder.pid}/ns/net"
@@ -61,7 +66,7 @@ class Network:
         self.machines[machine.host] = machine
         return machine
 
-    def cut(self, server, others=None):
+    def cut(self, server: Listener, others: Optional[Iterable[Listener]] = None) -> None:
         """Silently drops what passes between a server's machine and `others`: by default, every other machine.
 
         The test itself still reaches all of them.
@@ -73,12 +78,12 @@ class Network:
         }}"""
         run(*self.machines[server.host].prefix, self.nft, "-f", "-", stdin=rules)
 
-    def starve(self, server, sender, after_bytes):
+    def starve(self, server: Listener, sender: Listener, after_bytes: int) -> None:
         """Lets only so many bytes from `sender` reach a server."""
         rules = f"""table inet partition {{ chain arriving {{
             type filter hook input priority 0; ip saddr {sender.host} quota over {after_bytes} bytes drop;
         }}; }}"""
         run(*self.machines[server.host].prefix, self.nft, "-f", "-", stdin=rules)
 
-    def heal(self, server):
+    def heal(self, server: Listener) -> None:
         run(*self.machines[server.host].prefix, self.nft, "-f", "-", stdin="delete table inet partition")
