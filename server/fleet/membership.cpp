@@ -13,7 +13,7 @@
 #include "server/fleet/leadership.h"
 #include "server/keyspace/allocator.h"
 #include "server/keyspace/databases.h"
-#include "server/persistence/storage.h"
+#include "server/persistence/append_log.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
@@ -207,7 +207,7 @@ void Membership::apply_newest() {
   const bool adopted = !replication_.managed();
   if (adopted) replication_.become_managed();
 
-  has_left_group_ = !is_listed && (has_left_group_ || (view_ && listing_of(self_, *view_) != nullptr));
+  tenure_.see(is_listed ? &*view.group : nullptr);
   view_ = std::move(view);
   if (Role role = role_for(*view_, self_); role != role_ || adopted) {
     take_role(std::move(role));
@@ -225,8 +225,8 @@ void Membership::apply_newest() {
 
 Status Membership::remember(const NodeView& view) {
   ReplicationStream& stream = replication_.stream();
-  const bool is_new_group =
-      identity_.group != view.group->name || stream.epoch() > view.group->epoch || has_left_group_;
+  const bool is_new_group = identity_.group != view.group->name || stream.epoch() > view.group->epoch ||
+                            tenure_.is_broken_by(*view.group, self_);
   if (!is_new_group && identity_.fleet == view.fleet) return {};
   NodeIdentity joined{.node = self_.node, .fleet = view.fleet, .group = view.group->name};
   if (stream.active()) joined.foreign_streams = {loaded_stream_, stream.history().id};
@@ -346,6 +346,9 @@ void Membership::publish() {
   const ReplicationStream& stream = replication_.stream();
   const ReplicationOptions& options = replication_.options;
   const std::size_t keys = server_.databases().total_keys();
+  const bool link_up = replication_.link() != nullptr && replication_.link()->up();
+  AppendLog& append_log = server_.get<AppendLog>();
+  append_log.set_confirming(role_.is_primary() || (role_.is_replica() && link_up));
   control::NodeStatus status{
       .node = self_.node,
       .run = self_.run,
@@ -359,8 +362,8 @@ void Membership::publish() {
       .loading = !replication_.has_loaded(),
       .holds_data = keys > 0,
       .has_copy = stream.epoch() != topology::Epoch{},
-      .fsync_always = replication_.storage().syncs_always(),
-      .link_up = replication_.link() != nullptr && replication_.link()->up(),
+      .fsync_always = append_log.holds_all_confirmed(),
+      .link_up = link_up,
       .followed = has_followed_,
       .confirmed = leadership_ && leadership_->term().is_confirmed(monotonic_now()),
       .keys = keys,

@@ -14,6 +14,7 @@
 #include "server/fleet/fleet.h"
 #include "server/fleet/heartbeat.h"
 #include "server/fleet/node_identity.h"
+#include "server/fleet/tenure.h"
 
 namespace redoubt::server {
 
@@ -88,7 +89,7 @@ class Membership final : public Module, public Fleet {
 
   std::optional<topology::NodeView> newest_;  // Waits for the disk to be read, or for a script to end.
   std::optional<topology::NodeView> view_;
-  bool has_left_group_ = false;  // A later group of the same name is another group.
+  Tenure tenure_;
   Role role_;
   std::optional<topology::OutsideSource> source_;
   // A former primary may hold writes that were never acknowledged, and a newcomer another group's data.

@@ -9,6 +9,11 @@
 #include "server/persistence/draft_file.h"
 
 namespace redoubt::server {
+namespace {
+
+constexpr std::string_view kPledge = "redoubt-fsync-always 1\n";
+
+}  // namespace
 
 Result<std::vector<std::string>> AofDirectory::survey() {
   manifest_ = {};
@@ -109,6 +114,17 @@ Status AofDirectory::store(aof::Manifest manifest) {
   TRY(replace_file(manifest_path(), to_string(manifest)));
   manifest_ = std::move(manifest);
   return {};
+}
+
+bool AofDirectory::has_pledge() const {
+  const Result<std::string> text = read_file(pledge_path());
+  return text && *text == kPledge;
+}
+
+Status AofDirectory::make_pledge() const { return replace_file(pledge_path(), kPledge); }
+
+Status AofDirectory::withdraw_pledge() const {
+  return size_of_file(pledge_path()) > 0 ? replace_file(pledge_path(), "") : Status();
 }
 
 std::uint64_t AofDirectory::size() const {

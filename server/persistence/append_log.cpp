@@ -37,6 +37,9 @@ AppendLog::AppendLog(Server& server)
 }
 
 Status AppendLog::open(bool resume) {
+  loaded_pledged_ = resume && directory.has_pledge();
+  pledged_ = loaded_pledged_ && options.sync == SyncPolicy::kAlways;
+  if (!pledged_) TRY(directory.withdraw_pledge());
   if (!options.enabled) return {};
   if (!resume) {
     enter(State::kNeedsBase);
@@ -52,6 +55,10 @@ Status AppendLog::open(bool resume) {
 
 Status AppendLog::apply_options() {
   if (server_.get<Persistence>().loading()) return {};  // open() follows.
+  if (!options.enabled || options.sync != SyncPolicy::kAlways) {
+    TRY(directory.withdraw_pledge());
+    pledged_ = loaded_pledged_ = false;
+  }
   if (options.enabled && !on()) {
     TRY(directory.prepare());
     switching_on_ = true;
@@ -122,6 +129,7 @@ void AppendLog::on_effects(std::span<const Effect> unit, const Client* source) {
     if (std::exchange(noted_second_, second) != second) writer_.append(fmt::format("#TS:{}\r\n", second));
   }
   encoder_.encode(unit, [this](std::string_view bytes) { writer_.append(bytes); });
+  if (!syncs_always()) unguarded_ = writer_.appended();
 }
 
 // An offset that has moved only past pings and markers is not worth a write, let alone a sync.
@@ -170,6 +178,7 @@ void AppendLog::on_sync(const Result<Mark>& outcome) {
     if (syncing_offset_ && syncing_offset_->mark <= synced_) synced_offset_ = syncing_offset_->what;
   }
   sync_if_due();
+  pledge_if_true();
   release();
   advanced();
 }
@@ -204,6 +213,18 @@ void AppendLog::release() {
     callbacks_.pop_front();
     callback();
   }
+}
+
+void AppendLog::set_confirming(bool confirming) {
+  confirming_ = confirming;
+  pledge_if_true();
+}
+
+void AppendLog::pledge_if_true() {
+  if (pledged_ || !confirming_ || !syncs_always() || state_ != State::kOn || failure_ || synced_ < unguarded_) return;
+  const Status made = directory.make_pledge();
+  if (!made) log::debug("AOF: {}", made.error().message);
+  pledged_ = made.ok();
 }
 
 Verdict AppendLog::admit(const Request& request) {

@@ -2,6 +2,8 @@
 // - A batch's replies leave once it is written; under `appendfsync always`, once it is synced.
 // - When the files stop matching the data (after a full copy, or a failed sync, which may have dropped pages), the
 //   log needs a new base. Until that is published the old files stay as they were, and nothing counts as synced.
+// - A pledge beside the files tells the next run that they hold every write that the node has confirmed. It is made
+//   once that is so, and withdrawn before anything can be confirmed without a sync.
 #pragma once
 
 #include <deque>
@@ -56,6 +58,10 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
 
   bool syncs_always() const { return on() && !switching_on_ && options.sync == SyncPolicy::kAlways; }
   void when_durable(std::function<void()> then);
+  // Whether the node leads or follows in a group. One that does neither may lack what an earlier run confirmed.
+  void set_confirming(bool confirming);
+  // The data was loaded from files that had the pledge, or has it now. The present setting alone proves nothing.
+  bool holds_all_confirmed() const { return loaded_pledged_ || pledged_; }
   Mark request_sync();  // Whatever the policy. Returns the mark that covers the writes so far.
   Mark synced() const { return synced_; }
   std::optional<std::uint64_t> synced_offset() const;
@@ -83,6 +89,7 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   void fail(const Error& cause);
   void recover();
   void release();
+  void pledge_if_true();
   void tick();
 
   Status begin_increment();
@@ -111,6 +118,11 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   std::uint64_t synced_offset_ = 0;
   std::deque<Waiting<Ticket>> tickets_;
   std::deque<Waiting<std::function<void()>>> callbacks_;
+
+  bool confirming_ = false;
+  bool pledged_ = false;
+  bool loaded_pledged_ = false;
+  Mark unguarded_{};  // Past the last write that could be confirmed without a sync.
 
   FileJob rewrite_;
   bool rewrite_scheduled_ = false;

@@ -52,6 +52,10 @@ TEST(Sabotage, Rule6OnlySyncedDisksRecoverWithoutLoss) {
   expect_caught(Sabotage::kConfirmBeforeSync, kWriteMissing, {.persistence = Persistence::kSnapshots});
 }
 
+TEST(Sabotage, Rule6AsksHowTheDataWasWritten) {
+  expect_caught(Sabotage::kTrustPresentSetting, kWriteMissing, {.persistence = Persistence::kChanging});
+}
+
 TEST(Sabotage, ASwitchoverHoldsWrites) {
   expect_caught(Sabotage::kSwitchoverWithoutHold, "switchover lost", {.sync = false});
 }

@@ -15,8 +15,8 @@ Scenario scenario_for(std::uint64_t seed) {
   scenario.nodes_per_group = one_of({1, 2, 2, 2, 3, 3, 3, 3, 3, 4});
   scenario.sync = random.below(8) != 0;
   scenario.min_in_sync = one_of({0, 0, 1});
-  scenario.persistence =
-      one_of({Persistence::kNone, Persistence::kSnapshots, Persistence::kAlways, Persistence::kAlways});
+  scenario.persistence = one_of({Persistence::kNone, Persistence::kSnapshots, Persistence::kAlways,
+                                 Persistence::kAlways, Persistence::kChanging});
   scenario.down_after = Millis(one_of({100, 200, 300}));
   scenario.backlog_bytes = one_of({0, 64, 4096});
   scenario.latency = Micros(one_of({200, 1000, 8000}));

@@ -11,7 +11,12 @@ namespace redoubt::sim {
 constexpr std::size_t kKeys = 4;
 using Value = std::uint32_t;  // No two writes share one. 0 is an absent key.
 
-enum class Persistence { kNone, kSnapshots, kAlways };
+enum class Persistence {
+  kNone,
+  kSnapshots,
+  kAlways,
+  kChanging,  // Each run of a node picks one of the last two.
+};
 
 // A deliberate fault in the simulator's own wiring, to show that the checks can fail.
 enum class Sabotage {
@@ -22,6 +27,7 @@ enum class Sabotage {
   kCopyToAwaitedReplica,  // Rule 4.
   kIgnoreMinInSync,       // Rule 5.
   kConfirmBeforeSync,     // Rule 6.
+  kTrustPresentSetting,   // Rule 6.
   kSwitchoverWithoutHold,
   kMoveWithoutHold,
   kMoveLosesWrites,

@@ -38,10 +38,11 @@ void run_phases(Fleet& fleet) {
 
 Report simulate(const Scenario& scenario) {
   Fleet fleet(scenario);
-  fleet.world.trace("{} sentinels; {} {} groups of {}; min_in_sync {}; down_after {} ms; persistence {}",
-                    scenario.sentinels, scenario.groups, scenario.sync ? "sync" : "async", scenario.nodes_per_group,
-                    scenario.min_in_sync, scenario.down_after.count(),
-                    std::array{"none", "snapshots", "always"}[static_cast<std::size_t>(scenario.persistence)]);
+  fleet.world.trace(
+      "{} sentinels; {} {} groups of {}; min_in_sync {}; down_after {} ms; persistence {}", scenario.sentinels,
+      scenario.groups, scenario.sync ? "sync" : "async", scenario.nodes_per_group, scenario.min_in_sync,
+      scenario.down_after.count(),
+      std::array{"none", "snapshots", "always", "changing"}[static_cast<std::size_t>(scenario.persistence)]);
   Report report;
   try {
     run_phases(fleet);

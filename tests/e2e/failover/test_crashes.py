@@ -142,6 +142,36 @@ def test_a_whole_group_with_fsync_always_restarts_by_itself(fleet):
     assert "May be lost" not in str(fleet.api.get("/events"))
 
 
+@pytest.mark.parametrize(
+    "first, live, second, may_lose",
+    [
+        ("everysec", None, "always", True),
+        ("always", "everysec", "always", True),
+        ("always", None, "everysec", False),
+        ("everysec", "always", "everysec", False),
+    ],
+)
+def test_recovery_goes_by_how_the_data_was_written(lab, first, live, second, may_lose):
+    fleet = lab.fleet(sentinels=1)
+    nodes = fleet.create_group("g", 2, node_flags=("--appendonly", "yes", "--appendfsync", first))
+    assert nodes[0].call("SET", "k", "early") == OK
+    for node in nodes if live else ():
+        assert node.call("CONFIG", "SET", "appendfsync", live) == OK
+    assert nodes[0].call("SET", "k", "late") == OK
+    fleet.sentinels[0].freeze()
+    for node in nodes:
+        node.kill()
+        node.command[-1] = second
+    for node in nodes:
+        node.start()
+        if may_lose:
+            node.restart()  # A run with `always` and no role proves nothing either.
+    fleet.sentinels[0].thaw()
+    eventually(lambda: "recovered from a restart" in str(fleet.api.get("/events")))
+    assert ("May be lost" in str(fleet.api.get("/events"))) == may_lose
+    eventually(lambda: fleet.primary("g").call("GET", "k") == b"late")
+
+
 def test_a_whole_group_with_snapshots_waits_for_every_node_and_keeps_the_newest(fleet):
     primary, *replicas = nodes = fleet.create_group("g", 3)
     primary.call("SET", "k", "old")

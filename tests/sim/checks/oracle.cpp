@@ -60,8 +60,6 @@ void Oracle::check_slots() const {
 }
 
 void Oracle::on_position(const Member& member, Position position) {
-  // A node that hears late of having been removed and added again forgets its epoch, but keeps its data.
-  if (position.epoch == Epoch{}) position.epoch = positions_[member].epoch;
   if (std::exchange(positions_[member], position) > position) check_members();
 }
 

@@ -15,6 +15,11 @@ bool lists(const NodeView& view, const Member& member) {
   return node != nullptr && node->run == member.run;
 }
 
+Persistence persistence_of_run(World& world) {
+  if (world.scenario.persistence != Persistence::kChanging) return world.scenario.persistence;
+  return world.chance(0.6) ? Persistence::kAlways : Persistence::kSnapshots;
+}
+
 }  // namespace
 
 std::unique_ptr<Process> NodeHost::boot() {
@@ -26,14 +31,21 @@ void NodeHost::wipe_disk() {
   id = {};
   fleet = {};
   image = {};
+  pledged = false;
 }
 
 NodeProcess& NodeHost::node() const { return static_cast<NodeProcess&>(*process); }
 
 NodeProcess::NodeProcess(NodeHost& on)
-    : host(on), world(on.around.world), oracle(on.around.oracle), self{on.id, {world.new_id("r")}} {
+    : host(on),
+      world(on.around.world),
+      oracle(on.around.oracle),
+      self{on.id, {world.new_id("r")}},
+      persistence_(persistence_of_run(world)),
+      loaded_pledged_(on.pledged) {
+  host.pledged = host.pledged && persistence_ == Persistence::kAlways;
   data.load(host.image);
-  if (world.scenario.persistence == Persistence::kSnapshots) save_periodically();
+  if (persistence_ == Persistence::kSnapshots) save_periodically();
 }
 
 NodeProcess::~NodeProcess() = default;
@@ -44,7 +56,7 @@ control::Identity NodeProcess::identity() const {
 
 void NodeProcess::save() {
   data.unsaved = false;
-  if (world.scenario.persistence != Persistence::kNone) host.image = data.image();
+  if (persistence_ != Persistence::kNone) host.image = data.image();
 }
 
 void NodeProcess::save_periodically() {
@@ -136,10 +148,10 @@ void NodeProcess::finish(std::uint64_t proposal, bool answered) {
 void NodeProcess::apply(const NodeView& next) {
   if (view && next.version <= view->version) return;
   if (world.sabotaged(Sabotage::kViewsAreLost) && primary_ && next.group && next.group->epoch != role_.epoch) return;
-  // A node that rejoins cannot tell whether the group is the one that its epoch belongs to.
-  if (lists(next, self) && has_left_group_) data.set_epoch(host.image.position.epoch = {});
-  if (lists(next, self)) host.fleet = next.fleet;
-  has_left_group_ = !lists(next, self) && (has_left_group_ || (view && lists(*view, self)));
+  const bool listed = lists(next, self);
+  if (listed && tenure_.is_broken_by(*next.group, self)) data.set_epoch(host.image.position.epoch = {});
+  if (listed) host.fleet = next.fleet;
+  tenure_.see(listed ? &*next.group : nullptr);
   view = next;
   world.trace("sees version {}", number(next.version));
   if (server::Role role = server::role_for(next, self); role != role_) {
@@ -176,7 +188,11 @@ void NodeProcess::execute(Command command) { primary_ ? primary_->execute(std::m
 
 void NodeProcess::after_input() {
   if (primary_) primary_->act();
-  if (data.unsaved && world.scenario.persistence == Persistence::kAlways) save();
+  if (persistence_ == Persistence::kAlways) {
+    const bool pledges = !host.pledged && (primary_ || (replica_ && replica_->up()));
+    if (data.unsaved || pledges) save();
+    host.pledged = host.pledged || pledges;
+  }
   oracle.on_position(self, data.position());
 
   control::NodeStatus news = status();
@@ -201,8 +217,8 @@ control::NodeStatus NodeProcess::status() const {
           .position = data.position(),
           .holds_data = data.values != Values{},
           .has_copy = data.position().epoch != Epoch{},
-          .fsync_always =
-              world.scenario.persistence == Persistence::kAlways || world.sabotaged(Sabotage::kConfirmBeforeSync),
+          .fsync_always = loaded_pledged_ || host.pledged || world.sabotaged(Sabotage::kConfirmBeforeSync) ||
+                          (world.sabotaged(Sabotage::kTrustPresentSetting) && persistence_ == Persistence::kAlways),
           .link_up = replica_ && replica_->up(),
           .followed = has_followed,
           .confirmed = primary_ && primary_->term().is_confirmed(now()),

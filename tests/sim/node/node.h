@@ -4,6 +4,7 @@
 #include <list>
 
 #include "server/fleet/role.h"
+#include "server/fleet/tenure.h"
 #include "tests/sim/node/data_set.h"
 #include "tests/sim/world/surroundings.h"
 
@@ -24,6 +25,7 @@ struct NodeHost final : Host {
   NodeId id;
   FleetId fleet;
   Image image;
+  bool pledged = false;  // As in server/persistence/append_log.h.
 };
 
 struct Command {
@@ -101,7 +103,9 @@ class NodeProcess final : public Process {
   void save_periodically();
 
   server::Role role_;
-  bool has_left_group_ = false;
+  server::Tenure tenure_;
+  Persistence persistence_;  // Of this run.
+  bool loaded_pledged_;
   std::unique_ptr<Primary> primary_;
   std::unique_ptr<Replica> replica_;
   std::unique_ptr<Replica> disloyal_;  // Under sabotage, the link to a deposed primary.
