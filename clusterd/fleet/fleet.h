@@ -47,6 +47,8 @@ class Fleet final : public RecordStore {
 
   // After a success, topology() shows the change.
   void propose(topology::Change change, std::function<void(Outcome)> done);
+  // The same, perhaps conditional on a version.
+  void submit(control::Propose proposal, std::function<void(Outcome)> done);
   // The same for an API call: honours its If-Match, and fails the call unless the change is made.
   void propose(const CallPtr& call, topology::Change change, std::function<void()> then);
   // Whether the change would be accepted now.
@@ -67,7 +69,6 @@ class Fleet final : public RecordStore {
     net::Timer deadline;
   };
 
-  void submit(control::Propose proposal, std::function<void(Outcome)> done);
   void adopt(const topology::Topology& topology);
   void absorb(control::Message news);
   void observe(control::Observation observation);

@@ -2,6 +2,7 @@
 
 #include "clusterd/api/call.h"
 #include "clusterd/fleet/fleet.h"
+#include "clusterd/jobs/enrolment.h"
 #include "clusterd/jobs/survey.h"
 #include "clusterd/jobs/views.h"
 
@@ -53,30 +54,26 @@ Outcome create_cluster(ClusterServices services, const CallPtr& call) {
     groups.push_back(group);
   }
   TRY(services.fleet.preview(topology::CreateCluster{name, share_slots(names)}));
-  survey_readiness(services.links, groups, true, [=](Result<ReadinessReport> report) {
-    if (!report) return call->fail(node_failure(report.error().message));
-    const std::set<std::string>& filled = report->groups_with_data;
+  const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
     if (filled.size() > 1) {
-      return call->fail(conflict(
-          fmt::format("groups '{}' and '{}' both hold data, and at most one may", *filled.begin(), *filled.rbegin())));
+      return conflict(
+          fmt::format("groups '{}' and '{}' both hold data, and at most one may", *filled.begin(), *filled.rbegin()));
     }
-    const topology::CreateCluster change{name, share_slots(names, filled.empty() ? "" : *filled.begin())};
-    services.fleet.propose(call, change, [=] { reply_once_applied(services, call, name); });
-  });
+    return topology::Change(topology::CreateCluster{name, share_slots(names, filled.empty() ? "" : *filled.begin())});
+  };
+  enrol(services, call, {names, decide, [=] { reply_once_applied(services, call, name); }});
   return {};
 }
 
 Outcome add_group(ClusterServices services, const CallPtr& call) {
   const topology::AddShard change{TRY(services.cluster_of(*call))->name, *call->text("group")};
-  const Group* group = TRY(group_named(services.fleet, change.group, "group"));
+  TRY(group_named(services.fleet, change.group, "group"));
   TRY(services.fleet.preview(change));
-  survey_readiness(services.links, {group}, true, [=](Result<ReadinessReport> report) {
-    if (!report) return call->fail(node_failure(report.error().message));
-    if (!report->groups_with_data.empty()) {
-      return call->fail(conflict(fmt::format("group '{}' holds data, and only an empty one can join", change.group)));
-    }
-    services.fleet.propose(call, change, [=] { reply_once_applied(services, call, change.cluster); });
-  });
+  const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
+    if (filled.empty()) return topology::Change(change);
+    return conflict(fmt::format("group '{}' holds data, and only an empty one can join", change.group));
+  };
+  enrol(services, call, {{change.group}, decide, [=] { reply_once_applied(services, call, change.cluster); }});
   return {};
 }
 

@@ -31,7 +31,7 @@ Result<std::optional<topology::MoveId>> take_move_id(ByteBuffer& input) {
 
 }  // namespace
 
-Cluster::Cluster(Server& server) : server_(server), settler_(server, [this] { settle(); }) {
+Cluster::Cluster(Server& server) : seal(server), server_(server), settler_(server, [this] { settle(); }) {
   add_cluster_commands(server);
   router_.enabled = false;
   server.dispatcher().add_gate(GateOrder::kSlots, router_);
@@ -48,7 +48,10 @@ void Cluster::start() {
   fleet_ = &server_.get<Membership>();
   server_.get<Evictor>().exclude([this] { return outgoing_ ? outgoing_->queued_bytes() : 0; });
   relay_ = std::make_unique<PublishRelay>(server_, *fleet_);
-  fleet_->on_view([this](const topology::NodeView& view) { follow(view); });
+  fleet_->on_view([this](const topology::NodeView& view) {
+    follow(view);
+    seal.on_view(view);
+  });
   fleet_->accept_links(std::string(kMovePurpose), [this](auto opened) { receive(std::move(opened)); });
 }
 

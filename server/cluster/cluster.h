@@ -10,6 +10,7 @@
 #include "server/cluster/move_support.h"
 #include "server/cluster/readiness.h"
 #include "server/cluster/router.h"
+#include "server/cluster/seal.h"
 #include "server/cluster/slot_usage.h"
 #include "server/core/server.h"
 
@@ -35,6 +36,7 @@ class Cluster final : public Module {
 
   Readiness readiness;
   SlotLoad load;
+  Seal seal;
 
  private:
   // A move's link, until this node's own view shows the move that it names.

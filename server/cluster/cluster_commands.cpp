@@ -9,6 +9,7 @@
 #include "server/keyspace/allocator.h"
 #include "server/keyspace/databases.h"
 #include "server/memory/evictor.h"
+#include "server/replication/replication.h"
 
 namespace redoubt::server {
 namespace {
@@ -50,7 +51,14 @@ Status slots(Call& call) {
 }
 
 Status shards(Call& call) {
-  TRY(hand_out_map(call))->write_shards(call.reply);
+  const ClusterMap& map = *TRY(hand_out_map(call));
+  Replication& replication = call.server.get<Replication>();
+  // With no gossip, a node knows only its own offset and those of the replicas that it feeds.
+  ClusterMap::Offsets offsets{{map.self(), replication.stream().end()}};
+  replication.feeds().for_each([&](const ReplicaFeed& feed) {
+    if (feed.request.member && feed.online()) offsets[feed.request.member->node] = feed.acknowledged;
+  });
+  map.write_shards(call.reply, offsets);
   return {};
 }
 
@@ -250,6 +258,15 @@ Status readiness(Call& call) {
   return {};
 }
 
+Status seal(Call& call) {
+  if (call.client.connected()) return error("ERR only the cluster daemon seals a group");
+  const auto epoch = static_cast<topology::Epoch>(TRY(call.args.count()));
+  const auto version = static_cast<topology::Version>(TRY(call.args.count()));
+  TRY(cluster_of(call).seal.apply(epoch, version));
+  call.reply.ok();
+  return {};
+}
+
 // The summary of each refused subcommand names the route to use.
 Status refuse(Call& call) {
   TRY(map_of(call));
@@ -327,6 +344,8 @@ constexpr Command kCommands[] = {
           Flag::kAdmin | Flag::kHidden | Flag::kStale | Flag::kSkipSlowlog),
     query("cluster|readiness", at_least(2), readiness, "[RESET]", "Gives this node's part of the readiness report.",
           Flag::kAdmin | Flag::kHidden | Flag::kStale),
+    query("cluster|seal", exactly(4), seal, "epoch version", "Keeps an empty group empty while it joins a cluster.",
+          Flag::kAdmin | Flag::kHidden | Flag::kNoScript),
     refused("cluster|addslots", kUseMigrations),
     refused("cluster|addslotsrange", kUseMigrations),
     refused("cluster|delslots", kUseMigrations),

@@ -25,7 +25,8 @@ MapShard shard_of(const topology::Group& group, const topology::Cluster& cluster
 
 std::int64_t number_of(Slot slot) { return static_cast<std::int64_t>(slot); }
 
-void write_shard_node(resp::Writer& reply, const MapNode& node, bool primary) {
+void write_shard_node(resp::Writer& reply, const MapNode& node, bool primary, const ClusterMap::Offsets& known) {
+  const auto offset = known.find(node.member.node);
   reply.map(7);
   reply.field("id").bulk(node.member.node.text);
   reply.field("port").integer(node.client_address.port);
@@ -33,7 +34,7 @@ void write_shard_node(resp::Writer& reply, const MapNode& node, bool primary) {
   reply.field("endpoint").bulk(node.client_address.host);
   reply.field("role").bulk(primary ? "master" : "replica");
   reply.field("replication-offset")
-      .integer(0);  // Clients expect the field, but with no gossip a node does not learn offsets.
+      .integer(offset == known.end() ? 0 : static_cast<std::int64_t>(number(offset->second)));
   reply.field("health").bulk(node.offered ? "online" : "fail");
 }
 
@@ -94,7 +95,7 @@ void ClusterMap::write_slots(resp::Writer& reply) const {
   }
 }
 
-void ClusterMap::write_shards(resp::Writer& reply) const {
+void ClusterMap::write_shards(resp::Writer& reply, const Offsets& known) const {
   reply.array(shards_.size());
   for (const MapShard& shard : shards_) {
     reply.map(2);
@@ -104,7 +105,7 @@ void ClusterMap::write_shards(resp::Writer& reply) const {
       reply.integer(number_of(range.last));
     }
     reply.field("nodes").array(shard.nodes.size());
-    for (const MapNode& node : shard.nodes) write_shard_node(reply, node, &node == &shard.primary());
+    for (const MapNode& node : shard.nodes) write_shard_node(reply, node, &node == &shard.primary(), known);
   }
 }
 

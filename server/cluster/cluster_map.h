@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct MapShard {
 
 class ClusterMap {
  public:
+  using Offsets = std::map<topology::NodeId, topology::ReplOffset>;
+
   // `view` has a cluster and a group. A group that has left the cluster counts as a shard with no slots.
   ClusterMap(const topology::NodeView& view, topology::NodeId self);
 
@@ -44,7 +47,7 @@ class ClusterMap {
   Error moved(Slot slot) const;
   std::string shard_id() const;
   void write_slots(resp::Writer& reply) const;
-  void write_shards(resp::Writer& reply) const;
+  void write_shards(resp::Writer& reply, const Offsets& known) const;  // Any other node's offset is given as 0.
   std::string node_line(const MapShard& shard, const MapNode& node) const;
   std::string nodes_text() const;
   std::string info_text() const;

@@ -191,6 +191,22 @@ def test_sentinels_end_a_hold_that_lasts_too_long(lab):
     assert read(scene.source, scene.values) == scene.values
 
 
+def test_sentinels_remove_a_move_that_stands_still(lab):
+    shop = Shop(lab.fleet(sentinels=1, sentinel_flags=["--move-stall-timeout", 2000]), nodes=1, down_after_ms=30000)
+    scene = Scene(shop)
+    scene.connecting()
+    shop.fleet.clusterd.kill()
+    shop.fleet.sentinels[0].wait_for_log("it made no progress for 2000 ms")
+    eventually(lambda: cluster_info(scene.source)["cluster_outgoing_move"] == "none")
+    scene.thaw()
+    eventually(lambda: cluster_info(scene.target)["cluster_incoming_move"] == "none")
+    eventually(lambda: stored_keys(scene.target, SLOT) == 0)
+    assert read(scene.source, scene.values) == scene.values
+    shop.fleet.clusterd.start()
+    eventually(lambda: shop.finish(scene.job))
+    scene.check_outcome()
+
+
 def test_async_groups_move_slots_and_keep_them_through_a_failover(lab):
     shop = Shop(lab.fleet(sentinels=1), durability="async")
     values = fill(shop.groups["a"][0], [f"{TAG}{i}" for i in range(2000)], size=500)

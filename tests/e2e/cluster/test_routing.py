@@ -53,6 +53,22 @@ def test_nodes_and_shards(shop):
     assert [dict(node.pairs)[b"role"] for node in shard[b"nodes"]] == [b"master", b"replica"]
 
 
+def test_shards_gives_the_offsets_that_a_node_knows(shop):
+    primary, replica = shop.groups["b"]
+
+    def offsets_on(node):
+        with node.raw(protocol=3) as connection:
+            shard = dict(connection.call("CLUSTER", "SHARDS")[1].pairs)
+        return [dict(each.pairs)[b"replication-offset"] for each in shard[b"nodes"]]
+
+    before = primary.info("replication")["master_repl_offset"]
+    primary.call("SET", tag_in(9000), "x" * 1000)
+    primary.call("DEL", tag_in(9000))
+    eventually(lambda: offsets_on(primary) == [primary.info("replication")["master_repl_offset"]] * 2)
+    assert offsets_on(replica)[1] > before + 1000
+    assert offsets_on(shop.groups["a"][0]) == [0, 0]
+
+
 def test_answers_match_a_redis_cluster_node(shop, lab):
     redis = lab.peer("redis", "--cluster-enabled", "yes", "--cluster-port", lab.port())
     redis.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
