@@ -41,13 +41,27 @@ void Proposer::abandon(const std::string& reason) {
   finish(std::vector(batch_.size(), control::Outcome{.refusal = unavailable("{}", reason)}));
 }
 
-void Proposer::start_round() {
-  if (batch_.empty()) {
-    for (; !queue_.empty() && batch_.size() < kLargestBatch; queue_.pop_front()) {
-      batch_.push_back(std::move(queue_.front()));
+void Proposer::take_batch() {
+  const auto changes_topology = [](const Job& job) { return std::holds_alternative<control::Propose>(job.request); };
+  const bool of_topology = std::ranges::any_of(queue_, changes_topology);
+  std::size_t bytes = 0;
+  for (auto job = queue_.begin(); job != queue_.end() && batch_.size() < kLargestBatch;) {
+    if (changes_topology(*job) != of_topology) {
+      ++job;
+      continue;
     }
-    if (batch_.empty()) return;
+    // A failover may have to wait for this round, so it carries no more than the longest key could.
+    const auto* write = std::get_if<control::WriteKey>(&job->request);
+    bytes += write != nullptr && write->value ? write->value->size() : 0;
+    if (bytes > control::kLongestEntry && !batch_.empty()) return;
+    batch_.push_back(std::move(*job));
+    job = queue_.erase(job);
   }
+}
+
+void Proposer::start_round() {
+  if (batch_.empty()) take_batch();
+  if (batch_.empty()) return;
   if (io_.now() >= batch_.back().deadline) {
     const Refusal late = unavailable("no majority of the sentinels answered in time");
     won_last_ = false;

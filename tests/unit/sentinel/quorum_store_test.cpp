@@ -148,6 +148,32 @@ TEST(QuorumStore, KeepsOneHistoryWhileEverySentinelLosesItsDiskInTurn) {
   });
 }
 
+TEST(QuorumStore, AChangeOfTheTopologyWaitsForOneRoundOfOtherKeysAtMost) {
+  constexpr std::size_t kWrites = 12;
+  Scenario scenario(1);
+  Store& store = scenario.store(0);
+  ASSERT_TRUE(scenario.run_until([&] { return scenario.all_agree(); }, Seconds(20)));
+  scenario.run_until([] { return false; }, Seconds(1));
+
+  std::size_t written = 0;
+  scenario.step(0, [&] {
+    for (std::size_t i = 0; i < kWrites; ++i) {
+      store.submit(control::WriteKey{.name = std::to_string(i), .value = std::string(control::kLongestEntry, 'x')},
+                   Store::Route::kUsual, [&](const control::Outcome& outcome) { written += outcome.refusal ? 0 : 1; });
+    }
+    scenario.machines[0].io->ring();
+  });
+  std::optional<std::size_t> keys_before_it;
+  const AnnounceVoter change{scenario.machines[0].id, net::Address{"elsewhere", 1}};
+  scenario.step(0, [&] {
+    store.submit(control::Propose{.change = change}, Store::Route::kDirect, [&](const control::Outcome& outcome) {
+      if (!outcome.refusal) keys_before_it = store.state().entries.size();
+    });
+  });
+  ASSERT_TRUE(scenario.run_until([&] { return written == kWrites; }, Seconds(4)));
+  EXPECT_EQ(keys_before_it, 1U);
+}
+
 TEST(QuorumStore, IsNotFoundedUntilEveryPeerAnswers) {
   Scenario scenario(1);
   scenario.machines[2].cut_off = true;
