@@ -198,6 +198,10 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
       "Milliseconds without progress after which a slot move is aborted.");
   add("move-hold-timeout", config::integer(raw.move_hold_ms, 1, kDay),
       "Milliseconds for which a slot move may hold commands before it is aborted.");
+  add("script-timeout", config::integer(c.script_timeout_ms, 1, kDay),
+      "Milliseconds after which a notification or reconfiguration script is killed.");
+  add("script-retry-delay", config::integer(c.script_retry_ms, 1, kDay),
+      "Milliseconds before a failed script is first tried again; each later wait is twice as long.");
   settings.add_directive({.name = "sentinel",
                           .help = "A line of stock Sentinel's, such as `sentinel monitor NAME HOST PORT QUORUM`.",
                           .apply = [&lines](Words words) { return lines.apply(words); }});

@@ -25,6 +25,8 @@ struct Configuration {
   std::optional<tls::Options> etcd_tls;  // If a member has an https URL.
   bool protected_mode = true;
   std::int64_t max_clients = 10000;
+  std::int64_t script_timeout_ms = 60'000;
+  std::int64_t script_retry_ms = 30'000;
   std::map<std::string, User> users{{"default", User::with_all_rights()}};
 };
 

@@ -46,8 +46,9 @@ Daemon::Daemon(Configuration configuration)
                  exit_code_ = 1;
                  loop_.stop();
                }),
-      scripts_(loop_, [this](std::string_view channel,
-                             const std::string& text) { perform(Publish{std::string(channel), text}); }),
+      scripts_(
+          loop_, Millis(configuration_.script_timeout_ms), Millis(configuration_.script_retry_ms),
+          [this](std::string_view channel, const std::string& text) { perform(Publish{std::string(channel), text}); }),
       io_(now(), random_seed()),
       sentinel_(io_, with_ids(configuration_.options, journal_.id()), journal_.saved()),
       front_(sentinel_, {.users = configuration_.users,

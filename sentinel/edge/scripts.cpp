@@ -15,8 +15,6 @@ namespace {
 constexpr std::size_t kLongestQueue = 256;
 constexpr std::ptrdiff_t kMostAtOnce = 16;
 constexpr int kMostAttempts = 10;
-constexpr Seconds kLongestRun{60};
-constexpr Seconds kFirstRetryDelay{30};
 constexpr Millis kTendPeriod{50};
 
 }  // namespace
@@ -64,7 +62,7 @@ bool ScriptRunner::start(PendingScript& script) {
 bool ScriptRunner::is_over(PendingScript& script) {
   int status = 0;
   if (::waitpid(script.process, &status, WNOHANG) == 0) {
-    if (monotonic_now() - script.time > kLongestRun) {
+    if (monotonic_now() - script.time > longest_run_) {
       on_event_("-script-timeout", fmt::format("{} {}", script.arguments.front(), script.process));
       ::kill(script.process, SIGKILL);
       script.time = monotonic_now();
@@ -75,7 +73,7 @@ bool ScriptRunner::is_over(PendingScript& script) {
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   if ((signal != 0 || code == 1) && script.attempts < kMostAttempts) {
-    script.time = monotonic_now() + kFirstRetryDelay * (1 << (script.attempts - 1));
+    script.time = monotonic_now() + first_retry_delay_ * (1 << (script.attempts - 1));
     return false;
   }
   if (signal != 0 || code != 0)

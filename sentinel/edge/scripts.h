@@ -13,7 +13,12 @@ class ScriptRunner {
  public:
   using OnEvent = std::function<void(std::string_view channel, const std::string& payload)>;
 
-  ScriptRunner(net::EventLoop& loop, OnEvent on_event) : on_event_(std::move(on_event)), timer_(loop) {}
+  // `first_retry_delay` doubles with each attempt.
+  ScriptRunner(net::EventLoop& loop, Millis longest_run, Millis first_retry_delay, OnEvent on_event)
+      : longest_run_(longest_run),
+        first_retry_delay_(first_retry_delay),
+        on_event_(std::move(on_event)),
+        timer_(loop) {}
 
   void run(std::vector<std::string> arguments);
   std::vector<PendingScript> pending() const { return {scripts_.begin(), scripts_.end()}; }
@@ -23,6 +28,8 @@ class ScriptRunner {
   bool start(PendingScript& script);
   bool is_over(PendingScript& script);
 
+  Millis longest_run_;
+  Millis first_retry_delay_;
   OnEvent on_event_;
   net::Timer timer_;
   std::list<PendingScript> scripts_;

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from e2e.sentinel.support import OK, fields, primary_port, start_sentinel, wait_for_majority, write_config
+from e2e.sentinel.support import OK, Link, fields, primary_port, start_sentinel, wait_for_majority, write_config
 from harness import eventually
 
 CONFIGS = Path(__file__).parents[3] / "configs"
@@ -57,6 +57,23 @@ def test_the_example_for_stock_servers_works(lab):
         text = text.replace(f":{example}", f":{port}")
     sentinels = [start_sentinel(lab, port=port, config=write_config(lab, text)) for port in ports]
     assert eventually(lambda: primary_port(sentinels[0], "mymaster")) == primary
+
+
+def test_the_journal_is_compacted_and_keeps_everything(lab):
+    sentinel = start_sentinel(lab)
+    wait_for_majority([sentinel])
+    link = Link(sentinel)
+    link.write("early", "kept")
+    size, rounds = 256 * 1024, 40
+    for number in range(rounds):
+        assert "refusal" not in link.write("large", str(number).ljust(size, "."))
+    link.write("late", "kept")
+    assert (sentinel.dir / "sentinel.state").stat().st_size < rounds * size * 0.6
+    before = link.read("")
+    sentinel.restart()
+    wait_for_majority([sentinel])
+    assert Link(sentinel).read("") == before
+    assert before.keys() == {"early", "large", "late"} and before["large"]["value"].startswith("39.")
 
 
 def test_a_torn_journal_is_read_and_a_damaged_one_is_refused(lab):
