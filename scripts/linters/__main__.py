@@ -52,7 +52,7 @@ def shellcheck(files: list[Path]) -> bool:
 
 
 def mypy(files: list[Path]) -> bool:
-    typed = ("scripts/", "docs/", "tests/harness/", "tests/bench/")
+    typed = ("scripts/", "docs/", "tests/harness/", "tests/bench/", "tests/soak/")
     return run_on([file for file in ending(files, ".py") if str(file).startswith(typed)], "mypy")
 
 

@@ -11,8 +11,8 @@ import pytest
 import redis.sentinel
 import yaml
 
-from e2e.failover.network import Network
 from harness import ROOT, RestClient, eventually, program
+from harness.network import Network
 
 SECRET, TOKEN, PASSWORD = "s" * 32, "t" * 32, "p" * 32
 

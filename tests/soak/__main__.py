@@ -1,0 +1,41 @@
+import argparse
+import random
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import Lab
+
+from .run import Plan, soak
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="scripts/soak",
+        description="Runs a cluster under load, kills, freezes, partitions, switchovers and moves. "
+        "Fails if an acknowledged write is lost, a process crashes or leaks, or the cluster does not heal.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    parser.add_argument("--minutes", type=float, default=30, help="how long it runs; at least one fault of each kind")
+    parser.add_argument("--seed", type=int, default=random.randrange(1_000_000), help="picks the faults and the load")
+    parser.add_argument("--groups", type=int, default=Plan.groups, help="groups of three nodes")
+    parser.add_argument("--rate", type=float, default=Plan.rate, help="the most writes a second")
+    arguments = parser.parse_args()
+    if not 2 <= arguments.groups <= 64 or not arguments.rate >= 1 or not arguments.minutes >= 0:
+        parser.error("--groups is from 2 to 64, --rate is at least 1, and --minutes cannot be negative")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    directory = Path(tempfile.mkdtemp(prefix="redoubt-soak-"))
+    print(f"Seed {arguments.seed}. Logs and data are in {directory}, which is kept if the run fails.", flush=True)
+    with Lab(directory) as lab:
+        report = soak(lab, Plan(arguments.minutes * 60, arguments.seed, arguments.groups, arguments.rate))
+    print(f"\n{report}")
+    if report.findings:
+        return 1
+    shutil.rmtree(directory)
+    return 0
+
+
+sys.exit(main())

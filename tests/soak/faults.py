@@ -1,0 +1,101 @@
+"""One fault at a time, some of them during a slot move. The seed picks each one's kind, victim and length."""
+
+import random
+import time
+from typing import Any, Callable, Optional
+
+from harness import Fleet, eventually
+from harness.network import Network
+from harness.server import Listener
+
+DOWN_AFTER_MS = 1000
+SLOTS_PER_MOVE = 2048
+
+
+class Faults:
+    def __init__(
+        self, fleet: Fleet, groups: list[str], network: Optional[Network], seed: int, say: Callable[[str], None]
+    ) -> None:
+        self.kinds = {"kill": self._kill, "restart": self._restart, "freeze": self._freeze}
+        self.kinds |= {"switchover": self._switch_over, "move": self._move}
+        if network:
+            self.kinds["partition"] = self._partition
+        self.counts = dict.fromkeys(self.kinds, 0)
+        self._fleet = fleet
+        self._groups = groups
+        self._network = network
+        self._random = random.Random(seed)
+        self._say = say
+        self._deck: list[str] = []
+        self._job: Any = None
+
+    def strike(self) -> None:
+        """Returns once the fault is over, and any move has succeeded."""
+        self._deck = self._deck or self._random.sample(list(self.kinds), len(self.kinds))
+        kind = self._deck.pop()
+        if kind != "move" and self._random.random() < 0.35:
+            self._move()
+        self.kinds[kind]()
+        self.counts[kind] += 1
+        if self._job:
+            self._fleet.api.wait_job(self._job, timeout=60)
+            self._job = None
+
+    def _victim(self, what: str, daemon_too: bool = False) -> Listener:
+        role = self._random.choice(["primary"] * 3 + ["replica", "sentinel"] + ["clusterd"] * daemon_too)
+        group, place = self._random.choice(self._groups), self._random.randrange(6)
+        candidates: dict[str, list[Listener]] = {
+            "primary": [self._fleet.primary(group)],
+            "replica": [*self._fleet.replicas(group)],
+            "sentinel": [*self._fleet.sentinels],
+            "clusterd": [self._fleet.clusterd],
+        }
+        victim = candidates[role][place % len(candidates[role])]
+        self._say(f"{what} {victim.name}" + (f", a {role} of {group}" if role in ("primary", "replica") else ""))
+        return victim
+
+    def _last(self) -> None:
+        """Lets the fault go on, sometimes for too short a time to be noticed."""
+        time.sleep(self._random.uniform(0.2, 2.5) * DOWN_AFTER_MS / 1000)
+
+    def _kill(self) -> None:
+        victim = self._victim("kill", daemon_too=True)
+        victim.kill()
+        self._last()
+        victim.start()
+
+    def _restart(self) -> None:
+        victim = self._victim("restart", daemon_too=True)
+        status = victim.stop()
+        assert status == 0, f"{victim.name} exited with {status} on SIGTERM"
+        victim.start()
+
+    def _freeze(self) -> None:
+        victim = self._victim("freeze")
+        victim.freeze()
+        self._last()
+        victim.thaw()
+
+    def _partition(self) -> None:
+        assert self._network
+        victim = self._victim("cut off")
+        self._network.cut(victim, self._random.choice([None, None, self._fleet.sentinels]))
+        self._last()
+        self._network.heal(victim)
+
+    def _switch_over(self) -> None:
+        group = self._random.choice(self._groups)
+        self._say(f"switch over {group}")
+        self._fleet.api.wait_job(self._start_job(f"/groups/{group}/switchover"))
+
+    def _move(self) -> None:
+        first = self._random.randrange(16384 - SLOTS_PER_MOVE)
+        ranges = self._fleet.api.get("/clusters/soak")["slots"]
+        owner = next(each["group"] for each in ranges if each["first"] <= first <= each["last"])
+        slots, to = f"{first}-{first + SLOTS_PER_MOVE - 1}", self._random.choice(sorted(set(self._groups) - {owner}))
+        self._say(f"move slots {slots} to {to}")
+        # Slow enough for a fault to meet it.
+        self._job = self._start_job("/clusters/soak/migrations", slots=slots, to=to, max_bytes_per_second=100_000)
+
+    def _start_job(self, path: str, **fields: object) -> dict[str, Any]:
+        return eventually(lambda: dict(self._fleet.api.post(path, **fields)))

@@ -1,0 +1,157 @@
+import contextlib
+import time
+from dataclasses import dataclass
+from typing import Optional, Sequence
+
+from harness import LOOPBACK, Error, Fleet, Lab, Machine, Server, Unavailable, eventually
+from harness.cluster import ClusterClient, slot_of
+from harness.network import OWN_HOST, Network
+
+from .faults import DOWN_AFTER_MS, Faults
+from .gauges import Gauges
+from .ledger import KINDS, Ledger
+from .load import Worker
+
+WORKERS = 4
+BALLAST_KEYS = 1000
+# A small backlog and AOF bring full copies and rewrites into play.
+NODE_FLAGS = ("--appendonly", "yes", "--auto-aof-rewrite-min-size", "1mb", "--repl-backlog-size", "64kb")
+
+
+@dataclass(frozen=True)
+class Plan:
+    seconds: float
+    seed: int
+    groups: int = 3
+    rate: float = 200
+
+
+@dataclass
+class Report:
+    findings: list[str]
+    faults: dict[str, int]
+    workers: list[Worker]
+    gauges: Gauges
+
+    @property
+    def acknowledged(self) -> int:
+        return sum(worker.acknowledged for worker in self.workers)
+
+    def __str__(self) -> str:
+        refused = sum(worker.refused for worker in self.workers)
+        unanswered = sum(worker.unanswered for worker in self.workers)
+        lines = [
+            str(self.gauges),
+            "Faults: " + ", ".join(f"{count} {kind}" for kind, count in self.faults.items()),
+            f"Writes: {self.acknowledged} acknowledged, {refused} refused, {unanswered} unanswered",
+            *(f"FAILED: {finding}" for finding in self.findings),
+        ]
+        return "\n".join(lines if self.findings else [*lines, "Passed: no acknowledged write was lost."])
+
+
+def soak(lab: Lab, plan: Plan) -> Report:
+    """Stops at the first finding."""
+    with contextlib.ExitStack() as stack:
+        network: Optional[Network] = None
+        try:
+            network = stack.enter_context(Network(lab))
+        except Unavailable as reason:
+            print(f"No partitions: {reason}", flush=True)
+        report = _Run(lab, plan, network).run()
+    return report
+
+
+class _Run:
+    def __init__(self, lab: Lab, plan: Plan, network: Optional[Network]) -> None:
+        def machines() -> Sequence[Machine]:
+            return network.add_machines(3) if network else [LOOPBACK] * 3
+
+        self.plan = plan
+        self.fleet: Fleet = lab.fleet(sentinels=machines(), clusterd_on=Machine(OWN_HOST) if network else LOOPBACK)
+        self.groups = {
+            name: self.fleet.create_group(name, machines(), NODE_FLAGS, down_after_ms=DOWN_AFTER_MS)
+            for name in (f"g{number}" for number in range(plan.groups))
+        }
+        self.fleet.api.post("/clusters", name="soak", groups=list(self.groups))
+        self.processes = [*self.fleet.sentinels, self.fleet.clusterd, *self.fleet.nodes]
+        self.ballast = [Ledger(f"ballast:{number}", KINDS["hash"], [b"0"]) for number in range(BALLAST_KEYS)]
+        with contextlib.closing(ClusterClient(self.fleet.nodes)) as client:
+            for ledger in self.ballast:
+                eventually(lambda: isinstance(client.call(*ledger.kind.write(ledger.key, "0")), int))
+        self.workers = [Worker(f"w{i}", self.fleet.nodes, plan.seed, plan.rate / WORKERS) for i in range(WORKERS)]
+        self.faults = Faults(self.fleet, list(self.groups), network, plan.seed, self.say)
+        self.gauges = Gauges(self.processes)
+        self.began = time.monotonic()
+
+    def say(self, text: str) -> None:
+        print(f"{time.strftime('%H:%M:%S')}  {text}", flush=True)
+
+    def run(self) -> Report:
+        findings = []
+        try:
+            with contextlib.ExitStack() as stack:
+                for worker in self.workers:
+                    stack.enter_context(worker)
+                self.batter()
+            eventually(self.audit_every_node, 30, "every node to hold what was acknowledged")
+        except (AssertionError, OSError, RuntimeError) as failure:
+            findings.append(str(failure))
+        findings += [finding for worker in self.workers for finding in worker.findings]
+        findings += [f"{process.name} is not running" for process in self.processes if not process.running]
+        return Report(findings, self.faults.counts, self.workers, self.gauges)
+
+    def batter(self) -> None:
+        self.wait_until_healed()
+        while time.monotonic() - self.began < self.plan.seconds or not all(self.faults.counts.values()):
+            if any(worker.findings for worker in self.workers):
+                return
+            self.faults.strike()
+            self.wait_until_healed()
+            self.gauges.check()
+
+    def wait_until_healed(self) -> None:
+        def is_whole() -> bool:
+            for process in self.processes:
+                if not process.running:
+                    raise RuntimeError(f"{process.name} ended by itself:\n{process.log()[-2000:]}")
+            for name, nodes in self.groups.items():
+                infos = [node.info("replication") for node in nodes]
+                assert sum(info.get("master_link_status") == "up" for info in infos) == len(nodes) - 1, name
+                assert any(info.get("in_sync_nodes") == len(nodes) for info in infos), name
+                self.fleet.wait_in_sync(name, timeout=0)
+            return all(sentinel.info()["sentinel_has_majority"] for sentinel in self.fleet.sentinels)
+
+        eventually(is_whole, 60, "the cluster to heal")
+        # About a second's worth, so that the next fault meets writes of every age.
+        goals = {worker: worker.acknowledged + self.plan.rate / WORKERS for worker in self.workers}
+        eventually(
+            lambda: all(worker.findings or worker.acknowledged >= goal for worker, goal in goals.items()),
+            60,
+            "every writer to go on",
+        )
+
+    def audit_every_node(self) -> bool:
+        ledgers = self.ballast + [ledger for worker in self.workers for ledger in (*worker.ledgers, *worker.deleted)]
+        ranges = self.fleet.api.get("/clusters/soak")["slots"]
+        for name, nodes in self.groups.items():
+            own = [each for each in ranges if each["group"] == name]
+            slots = {slot for each in own for slot in range(each["first"], each["last"] + 1)}
+            owned = [ledger for ledger in ledgers if slot_of(ledger.key) in slots]
+            for node in nodes:
+                findings = _audit(node, owned)
+                assert not findings, f"on {node.name}: {findings[:10]}"
+        return True
+
+
+def _audit(node: Server, ledgers: list[Ledger]) -> list[str]:
+    with node.raw() as connection:
+        connection.call("READONLY")
+        keys = connection.call("KEYS", "*")
+        assert isinstance(keys, list), keys
+        strays = {key.decode() for key in keys} - {ledger.key for ledger in ledgers}
+        findings = [f"{key} was deleted, or is another group's" for key in sorted(strays)]
+        for ledger in ledgers:
+            reply = connection.call(*ledger.kind.read(ledger.key))
+            assert not isinstance(reply, Error), reply
+            findings += ledger.audit(reply)
+        return findings
