@@ -51,8 +51,13 @@ bool ScriptRunner::start(PendingScript& script) {
       environment.push_back(*entry);
   }
   environment.push_back(nullptr);
+  // A socket that is still connecting is not marked close-on-exec, and a script would keep its link open.
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   const int failure =
-      ::posix_spawn(&script.process, arguments[0], nullptr, nullptr, arguments.data(), environment.data());
+      ::posix_spawn(&script.process, arguments[0], &actions, nullptr, arguments.data(), environment.data());
+  ::posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) on_event_("-script-error", fmt::format("{} 99 {}", script.arguments.front(), failure));
   script.time = monotonic_now();
   ++script.attempts;
