@@ -195,6 +195,9 @@ Verdict edit(Draft& draft, const RecordRun& change) {
   if (node == nullptr || node->run != change.was.run) return stale("another run of that node has been recorded since");
   const bool replaced = change.now.node != change.was.node;
   if (replaced && draft.group_of(change.now.node) != nullptr) return conflict("that node is already in a group");
+  if (group->switchover && group->switchover->target == change.was && change.now != change.was) {
+    abort_switchover(draft, *group, "its target restarted");
+  }
   if (replaced && group->primary.node == change.was.node) {
     std::ranges::replace(group->in_sync, group->primary, Member{change.now.node, group->primary.run});
     group->primary.node = change.now.node;

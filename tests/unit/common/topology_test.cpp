@@ -82,6 +82,14 @@ TEST_F(TopologyChanges, AnAbortedSwitchoverCannotComplete) {
   EXPECT_EQ(group().primary, member("b"));
 }
 
+TEST_F(TopologyChanges, ASwitchoverEndsWhenAnotherNodeTakesItsTargetsPlace) {
+  sync("b");
+  make(BeginSwitchover{"g", {"b"}});
+  make(RecordRun{"g", member("b"), member("d")});
+  EXPECT_FALSE(group().switchover);
+  EXPECT_EQ(group().primary, member("a"));
+}
+
 TEST_F(TopologyChanges, BadInputIsRefused) {
   EXPECT_EQ(refusal_of(CreateGroup{"two words", {node("d", 4)}}), Refusal::Kind::kInvalid);
   EXPECT_EQ(refusal_of(CreateGroup{"h", {node("a", 4)}}), Refusal::Kind::kConflict);
