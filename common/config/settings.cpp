@@ -106,12 +106,19 @@ Binding words(std::vector<std::string>& variable) {
 
 Binding comma_list(std::vector<std::string>& variable) {
   return {.get = [&variable] { return join(variable, ","); },
-          .set =
-              [&variable](std::string_view value) {
-                std::string spaced(value);
-                std::ranges::replace(spaced, ',', ' ');
-                return words(variable).set(spaced);
-              },
+          .set = [&variable](std::string_view value) -> Status {
+            std::string spaced(value);
+            std::ranges::replace(spaced, ',', ' ');
+            std::vector<std::string> items;
+            TRY(words(items).set(spaced));
+            // Items are written back bare, so each must read as itself.
+            for (const std::string& item : items) {
+              if (item.find(',') == std::string::npos && split_words(item) == std::vector{item}) continue;
+              return error("the item {} is empty, or holds a space, a comma or a quote", quote(item));
+            }
+            variable = std::move(items);
+            return {};
+          },
           .many_words = true};
 }
 
