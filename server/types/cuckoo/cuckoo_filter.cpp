@@ -75,7 +75,8 @@ Added CuckooFilter::add(std::string_view item, std::uint64_t room) {
     if (const Added grown = grow(room); grown != Added::kYes) return grown;
     replace(layers_.back(), place.bucket, kEmpty, place.print);
   }
-  ++items_;
+  // A loaded header may overstate the count, and one above the size would not load again.
+  if (items_ < size()) ++items_;
   return Added::kYes;
 }
 
