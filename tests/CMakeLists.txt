@@ -20,3 +20,5 @@ endforeach()
 # The simulator drives the sentinel's and the node's decisions together.
 redoubt_tests(simulator sim redoubt_sentinel redoubt_server)
 target_sources(simulator PRIVATE ${PROJECT_SOURCE_DIR}/clusterd/jobs/schedule.cpp)
+
+add_subdirectory(fuzz)
