@@ -22,19 +22,11 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/net/descriptors.h"
-#include "common/tls/context.h"
+#include "common/tls/startup.h"
 
 namespace redoubt::clusterd {
 
 namespace {
-
-std::unique_ptr<tls::Context> load_tls(net::EventLoop& loop, const Options& options) {
-  if (!options.uses_tls()) return nullptr;
-  using Use = tls::Context::Use;
-  auto context = or_throw(tls::Context::load(options.tls, options.https ? Use::kServingToo : Use::kDialling));
-  context->follow_files(loop);
-  return context;
-}
 
 control::Credentials credentials_of(const control::FleetSecret& secret, const tls::Context* tls) {
   return {&secret,
@@ -54,7 +46,7 @@ class Daemon {
   Daemon(net::EventLoop& loop, const Options& options)
       : options_(options),
         secret_(loop, options.fleet_secret),
-        tls_(load_tls(loop, options)),
+        tls_(options.uses_tls() ? tls::load_for_daemon(loop, options.tls, options.https) : nullptr),
         fleet_(loop, options.sentinels, credentials_of(secret_, tls_if(options.tls_to_fleet))),
         links_(loop, fleet_, tls_if(options.tls_to_stock)),
         monitor_(loop, fleet_, links_),

@@ -7,6 +7,7 @@
 #include "common/base/service_manager.h"
 #include "common/base/version.h"
 #include "common/net/descriptors.h"
+#include "common/tls/startup.h"
 #include "sentinel/core/codec.h"
 
 namespace redoubt::sentinel {
@@ -24,21 +25,15 @@ Options with_ids(Options options, const SentinelId& id) {
   return options;
 }
 
-std::unique_ptr<tls::Context> load_tls(net::EventLoop& loop, const tls::Options& options, bool serves) {
-  using Use = tls::Context::Use;
-  auto context = or_throw(tls::Context::load(options, serves ? Use::kServingToo : Use::kDialling));
-  context->follow_files(loop);
-  return context;
-}
-
 }  // namespace
 
 Daemon::Daemon(Configuration configuration)
     : configuration_(std::move(configuration)),
       secret_(loop_, configuration_.secret),
-      tls_(configuration_.tls_links.any() ? load_tls(loop_, configuration_.tls, configuration_.tls_links.port != 0)
-                                          : nullptr),
-      etcd_tls_(configuration_.etcd_tls ? load_tls(loop_, *configuration_.etcd_tls, false) : nullptr),
+      tls_(configuration_.tls_links.any()
+               ? tls::load_for_daemon(loop_, configuration_.tls, configuration_.tls_links.port != 0)
+               : nullptr),
+      etcd_tls_(configuration_.etcd_tls ? tls::load_for_daemon(loop_, *configuration_.etcd_tls, false) : nullptr),
       journal_(loop_, configuration_.directory, configuration_.options.etcd.empty() ? "quorum" : "etcd",
                [this](const Result<std::uint64_t>& sequence) {
                  if (sequence) return step([&] { io_.synced(*sequence); });

@@ -1,6 +1,7 @@
 #include "server/core/tls_module.h"
 
 #include "common/config/settings.h"
+#include "common/tls/startup.h"
 #include "server/core/info.h"
 
 namespace redoubt::server {
@@ -29,9 +30,7 @@ Tls::Tls(Server& server) : server_(server) {
 
 void Tls::start() {
   if (!links_.any()) return tls::warn_if_unused(options_, "tls-port");
-  using Use = tls::Context::Use;
-  context_ = or_throw(tls::Context::load(options_, links_.port != 0 ? Use::kServingToo : Use::kDialling));
-  context_->follow_files(server_.loop());
+  context_ = tls::load_for_daemon(server_.loop(), options_, links_.port != 0);
 }
 
 std::int64_t Tls::port(bool secure) const {
