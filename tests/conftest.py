@@ -3,6 +3,7 @@ import signal
 import pytest
 
 from harness import Lab
+from harness.network import Network
 
 OPEN_LABS = []
 
@@ -45,6 +46,12 @@ def node(lab):
 @pytest.fixture
 def fleet(lab):
     return lab.fleet()
+
+
+@pytest.fixture
+def network(lab):
+    with Network(lab) as made:
+        yield made
 
 
 @pytest.fixture(params=["redis", "valkey"])

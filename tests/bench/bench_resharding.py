@@ -12,7 +12,8 @@ from typing import Callable, Iterable, Iterator
 import psutil
 
 from harness import Error, Lab, Server, encode, eventually
-from harness.cluster import Counter, tag_in
+from harness.cluster import tag_in
+from harness.counter import Counter
 
 from .frame import Bench, Row, compared
 

@@ -1,17 +1,13 @@
-"""A plain cluster client, and a counter that checks every reply it gets, for any Redis-compatible cluster."""
+"""Slots, and a plain client for any Redis-compatible cluster."""
 
 import binascii
 import functools
 import itertools
-import threading
-import time
 from typing import Any, Optional, Sequence
 
+from .machine import Address
 from .resp import Error, RespClient
 from .server import Server
-from .waiting import eventually
-
-Address = tuple[str, int]
 
 
 def slot_of(key: str) -> int:
@@ -36,6 +32,12 @@ class ClusterClient:
         self._seeds = itertools.cycle([(seed.host, seed.port) for seed in seeds])
         self._owners: dict[int, Address] = {}
         self._connections: dict[Address, RespClient] = {}
+
+    def __enter__(self) -> "ClusterClient":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         for connection in self._connections.values():
@@ -62,58 +64,3 @@ class ClusterClient:
         except OSError:
             self.close()
             raise
-
-
-class Counter:
-    """Increments keys from a thread. It is their only writer, so it knows what each reply must be."""
-
-    def __init__(self, seeds: Sequence[Server], keys: Sequence[str], rest: float = 0) -> None:
-        self.client = ClusterClient(seeds)
-        self.counts = {key: int(self.client.call("GET", key) or 0) for key in keys}
-        self.acknowledged = 0
-        self.longest_pause = 0.0
-        self.failures: list[object] = []  # Errors and broken connections.
-        self.wrong: list[str] = []  # Replies that show a lost or repeated write.
-        self._in_doubt = dict.fromkeys(keys, 0)
-        self._rest = rest
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-
-    def __enter__(self) -> "Counter":
-        self._thread.start()
-        self.wait_for_progress()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self._thread.join()
-        self.client.close()
-
-    def wait_for_progress(self) -> None:
-        """Until every key has been incremented again."""
-        before = dict(self.counts)
-        eventually(lambda: all(self.counts[key] > before[key] + 1 for key in before), 60, "the counter to go on")
-
-    def _run(self) -> None:
-        for key in itertools.cycle(list(self.counts)):
-            if self._stopping.wait(self._rest):
-                return
-            self._increment(key)
-
-    def _increment(self, key: str) -> None:
-        began = time.perf_counter()
-        try:
-            reply = self.client.call("INCR", key)
-        except OSError as failure:
-            reply = failure
-            self._in_doubt[key] += not isinstance(failure, ConnectionRefusedError)
-        if not isinstance(reply, int):
-            self.failures.append(reply)
-            self.client.close()
-            self._stopping.wait(0.01)
-            return
-        self.longest_pause = max(self.longest_pause, time.perf_counter() - began)
-        if not 1 <= reply - self.counts[key] <= 1 + self._in_doubt[key]:
-            self.wrong.append(f"{key} went from {self.counts[key]} to {reply}")
-        self.counts[key], self._in_doubt[key] = reply, 0
-        self.acknowledged += 1

@@ -12,6 +12,9 @@ from .server import Listener, Server
 
 P = TypeVar("P", bound=Process)
 
+# For a primary, which otherwise waits some seconds for more replicas to share a full copy.
+COPY_AT_ONCE = ("--repl-diskless-sync-delay", 0)
+
 
 class Lab:
     """Owns the ports, directories and processes of one test or benchmark, and ends them all on `close`."""
@@ -91,6 +94,16 @@ class Lab:
     def peer(self, kind: str, *flags: object, **options: Any) -> Server:
         """A stock server, started like `node`. `kind` is redis, valkey or debian."""
         return self.server(kind, peer_program(kind), *_without_snapshots(flags), **options)
+
+    def of_kind(self, kind: str, *flags: object, **options: Any) -> Server:
+        """A `node` if `kind` is redoubt, or else a `peer`."""
+        return self.node(*flags, **options) if kind == "redoubt" else self.peer(kind, *flags, **options)
+
+    def replica(self, primary: Server, *flags: object, kind: str = "redoubt", **options: Any) -> Server:
+        """An unmanaged replica, with its link up."""
+        replica = self.of_kind(kind, *flags, "--replicaof", primary.host, primary.port, **options)
+        replica.wait_for_link()
+        return replica
 
     def peer_sentinel(self, kind: str, config_text: str) -> Server:
         config = self.directory("config") / "sentinel.conf"

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 from typing import Sequence
 
+Address = tuple[str, int]
+
 
 @dataclass(frozen=True)
 class Machine:

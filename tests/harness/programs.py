@@ -1,5 +1,6 @@
 """Where the programs under test, their peers and other tools are."""
 
+import contextlib
 import os
 import shutil
 import unittest
@@ -47,10 +48,8 @@ def _debian_server() -> str:
     target = tool("redis-check-rdb")
     link = CACHE / "peers/debian/bin/redis-server"
     link.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with contextlib.suppress(FileExistsError):
         link.symlink_to(target)
-    except FileExistsError:
-        pass
     return str(link)
 
 

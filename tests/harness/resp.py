@@ -7,7 +7,7 @@ have classes here, and equal only their own kind. Error replies are returned, no
 import socket
 import ssl
 from dataclasses import dataclass
-from typing import Any, Optional
+from typing import Any, Iterable, Optional, Sequence
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,9 @@ class Push:
     items: list[Any]
 
 
+OK = Status("OK")
+PONG = Status("PONG")
+
 _LINE_TYPES = {b"+": Status, b"-": Error, b",": Double, b"(": BigNumber}
 _LIST_TYPES = {b"*": list, b"~": Set, b">": Push}
 
@@ -62,6 +65,12 @@ _LIST_TYPES = {b"*": list, b"~": Set, b">": Push}
 def encode(*words: object) -> bytes:
     parts = [word if isinstance(word, bytes) else str(word).encode() for word in words]
     return b"*%d\r\n" % len(parts) + b"".join(b"$%d\r\n%b\r\n" % (len(part), part) for part in parts)
+
+
+def as_dict(reply: Any) -> dict[Any, Any]:
+    """A RESP2 array of names and values."""
+    assert isinstance(reply, list), reply
+    return dict(zip(reply[::2], reply[1::2]))
 
 
 class RespClient:
@@ -93,6 +102,12 @@ class RespClient:
     def call(self, *words: object) -> Any:
         self.send(*words)
         return self.read()
+
+    def pipeline(self, commands: Iterable[Sequence[object]]) -> list[Any]:
+        """Sends all the commands at once, then reads their replies."""
+        requests = [encode(*words) for words in commands]
+        self.send_bytes(b"".join(requests))
+        return [self.read() for _ in requests]
 
     def send(self, *words: object) -> None:
         self.send_bytes(encode(*words))

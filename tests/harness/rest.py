@@ -1,3 +1,4 @@
+import contextlib
 import http.client
 import json
 import ssl
@@ -40,15 +41,15 @@ class RestClient:
         if body is not None:
             sent["Content-Type"] = "application/json"
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        connection = http.client.HTTPConnection(self.address, timeout=60)
-        if self.tls:
-            connection = http.client.HTTPSConnection(self.address, timeout=60, context=self.tls)
-        try:
+        connection = (
+            http.client.HTTPSConnection(self.address, timeout=60, context=self.tls)
+            if self.tls
+            else http.client.HTTPConnection(self.address, timeout=60)
+        )
+        with contextlib.closing(connection):
             connection.request(method, base + path, data, {**sent, **headers})
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read())
-        finally:
-            connection.close()
 
     def _json(self, method: str, path: str, body: object = None) -> Any:
         reply = self.request(method, path, body)

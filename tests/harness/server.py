@@ -1,7 +1,7 @@
 import re
 import socket
 from pathlib import Path
-from typing import Any, Mapping, Optional, Sequence, Union
+from typing import Any, Iterable, Mapping, Optional, Sequence, Union
 
 import redis
 
@@ -9,6 +9,7 @@ from .certificates import Certificates
 from .machine import address_of
 from .process import Process
 from .resp import Error, RespClient
+from .waiting import eventually
 
 
 class Listener(Process):
@@ -50,6 +51,11 @@ class Server(Listener):
         with self.raw() as connection:
             return connection.call(*words)
 
+    def pipeline(self, commands: Iterable[Sequence[object]]) -> list[Any]:
+        """Several commands at once, on a connection of their own."""
+        with self.raw() as connection:
+            return connection.pipeline(commands)
+
     def client(self, **options: Any) -> Any:
         """A redis-py client, which decodes replies to `str` unless told otherwise."""
         defaults: dict[str, Any] = {"decode_responses": True, "socket_timeout": 30}
@@ -61,3 +67,7 @@ class Server(Listener):
         assert not isinstance(reply, Error), reply
         fields = (line.split(":", 1) for line in reply.decode().splitlines() if ":" in line)
         return {key: int(value) if re.fullmatch(r"-?\d{1,20}", value) else value for key, value in fields}
+
+    def wait_for_link(self) -> None:
+        """Until this replica has its copy, and follows its primary."""
+        eventually(lambda: self.info("replication").get("master_link_status") == "up", 60, f"{self} to have a link")

@@ -3,22 +3,23 @@
 import contextlib
 import itertools
 import select
-import threading
 import time
 from typing import Iterator, Optional, Sequence
 
+from .background import Background
+from .machine import Address
 from .resp import RespClient
 from .server import Server
 from .waiting import eventually
 
-Address = tuple[str, int]
 RETRY_SECONDS = 0.001
 
 
-class Writer:
+class Writer(Background):
     """Adds 0, 1, 2... to a set, from a thread. It asks for the primary again on any failure or `+switch-master`."""
 
     def __init__(self, sentinels: Sequence[Address], group: str, key: str = "written", pipeline: int = 1) -> None:
+        super().__init__(self._write_until_interrupted)
         self.key = key
         self.acknowledged: list[int] = []
         self.times: list[float] = []
@@ -30,19 +31,6 @@ class Writer:
         for subscription in self._subscriptions:
             subscription.call("SUBSCRIBE", "+switch-master")
         self._announced: Optional[Address] = None
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-
-    def __enter__(self) -> "Writer":
-        self._thread.start()
-        self.wait_for_progress()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self._thread.join()
-        for subscription in self._subscriptions:
-            subscription.close()
 
     def wait_for_progress(self, writes: int = 50, timeout: float = 60) -> None:
         goal = len(self.acknowledged) + writes
@@ -56,14 +44,20 @@ class Writer:
         acknowledged = set(self.acknowledged)
         return sorted(acknowledged - {int(member) for member in server.call("SMEMBERS", self.key)})
 
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            with contextlib.suppress(OSError):
-                address, self._announced = self._announced or self._ask(), None
-                with RespClient(*address, timeout=1) as primary:
-                    self._write_to(primary, address)
-            if not self._announced:
-                self._wait_for_reply(None, None, RETRY_SECONDS)
+    def _wait_until_under_way(self) -> None:
+        self.wait_for_progress()
+
+    def _release(self) -> None:
+        for subscription in self._subscriptions:
+            subscription.close()
+
+    def _write_until_interrupted(self) -> None:
+        with contextlib.suppress(OSError):
+            address, self._announced = self._announced or self._ask(), None
+            with RespClient(*address, timeout=1) as primary:
+                self._write_to(primary, address)
+        if not self._announced:
+            self._wait_for_reply(None, None, RETRY_SECONDS)
 
     def _ask(self) -> Address:
         with RespClient(*next(self._sentinels), timeout=0.5) as sentinel:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from typing import Any, Callable, Optional
+from typing import Any, Optional
 
 from harness import Fleet, eventually
 from harness.network import Network
@@ -12,10 +12,12 @@ DOWN_AFTER_MS = 1000
 SLOTS_PER_MOVE = 2048
 
 
+def _say(text: str) -> None:
+    print(f"{time.strftime('%H:%M:%S')}  {text}", flush=True)
+
+
 class Faults:
-    def __init__(
-        self, fleet: Fleet, groups: list[str], network: Optional[Network], seed: int, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, fleet: Fleet, groups: list[str], network: Optional[Network], seed: int) -> None:
         self.kinds = {"kill": self._kill, "restart": self._restart, "freeze": self._freeze}
         self.kinds |= {"switchover": self._switch_over, "move": self._move}
         if network:
@@ -25,7 +27,6 @@ class Faults:
         self._groups = groups
         self._network = network
         self._random = random.Random(seed)
-        self._say = say
         self._deck: list[str] = []
         self._job: Any = None
 
@@ -51,7 +52,7 @@ class Faults:
             "clusterd": [self._fleet.clusterd],
         }
         victim = candidates[role][place % len(candidates[role])]
-        self._say(f"{what} {victim.name}" + (f", a {role} of {group}" if role in ("primary", "replica") else ""))
+        _say(f"{what} {victim.name}" + (f", a {role} of {group}" if role in ("primary", "replica") else ""))
         return victim
 
     def _last(self) -> None:
@@ -85,7 +86,7 @@ class Faults:
 
     def _switch_over(self) -> None:
         group = self._random.choice(self._groups)
-        self._say(f"switch over {group}")
+        _say(f"switch over {group}")
         self._fleet.api.wait_job(self._start_job(f"/groups/{group}/switchover"))
 
     def _move(self) -> None:
@@ -93,7 +94,7 @@ class Faults:
         ranges = self._fleet.api.get("/clusters/soak")["slots"]
         owner = next(each["group"] for each in ranges if each["first"] <= first <= each["last"])
         slots, to = f"{first}-{first + SLOTS_PER_MOVE - 1}", self._random.choice(sorted(set(self._groups) - {owner}))
-        self._say(f"move slots {slots} to {to}")
+        _say(f"move slots {slots} to {to}")
         # Slow enough for a fault to meet it.
         self._job = self._start_job("/clusters/soak/migrations", slots=slots, to=to, max_bytes_per_second=100_000)
 

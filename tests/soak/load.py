@@ -2,12 +2,11 @@
 
 import itertools
 import random
-import threading
 import time
 from collections import deque
 from typing import Any, Sequence
 
-from harness import Error, Server
+from harness import Background, Error, Server
 from harness.cluster import ClusterClient
 
 from .ledger import KINDS, Ledger, Words
@@ -19,8 +18,9 @@ REFUSALS = ("MASTERDOWN", "NOREPLICAS", "LOADING", "CLUSTERDOWN")
 UNANSWERED = object()
 
 
-class Worker:
+class Worker(Background):
     def __init__(self, name: str, nodes: Sequence[Server], seed: int, rate: float) -> None:
+        super().__init__(self._work)
         self.ledgers: deque[Ledger] = deque()  # Of the keys that it has not deleted.
         self.deleted: list[Ledger] = []  # Only those that a write in doubt could bring back.
         self.acknowledged = self.refused = self.unanswered = 0
@@ -29,31 +29,22 @@ class Worker:
         self._client = ClusterClient(nodes, timeout=1)
         self._random = random.Random(f"{seed} {name}")
         self._period = 1 / rate
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._numbers = itertools.count()
 
-    def __enter__(self) -> "Worker":
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self._thread.join()
+    def _release(self) -> None:
         self._client.close()
 
-    def _run(self) -> None:
+    def _work(self) -> None:
         try:
-            for number in itertools.count():
-                if self._stopping.is_set():
-                    return
-                name = self._random.choice(list(KINDS))
-                self.ledgers.append(Ledger(f"{self._name}:{name}:{number}", KINDS[name]))
-                self._fill(self.ledgers[-1])
-                self._check(self._random.choice(self.ledgers))
-                while len(self.ledgers) > KEYS_KEPT and self._check(self.ledgers[0]) and self._delete_oldest():
-                    pass
-        except Exception as failure:
+            name = self._random.choice(list(KINDS))
+            self.ledgers.append(Ledger(f"{self._name}:{name}:{next(self._numbers)}", KINDS[name]))
+            self._fill(self.ledgers[-1])
+            self._check(self._random.choice(self.ledgers))
+            while len(self.ledgers) > KEYS_KEPT and self._check(self.ledgers[0]) and self._delete_oldest():
+                pass
+        except Exception as failure:  # As a finding it stops the faults at once, and the report is still printed.
             self.findings.append(f"the writer {self._name} stopped: {failure!r}")
+            self._stopping.set()
 
     def _fill(self, ledger: Ledger) -> None:
         for entry in range(WRITES_PER_KEY):

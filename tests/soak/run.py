@@ -3,14 +3,16 @@ import time
 from dataclasses import dataclass
 from typing import Optional, Sequence
 
-from harness import LOOPBACK, Error, Fleet, Lab, Machine, Server, Unavailable, eventually
-from harness.cluster import ClusterClient, slot_of
+from harness import LOOPBACK, Fleet, Lab, Machine, Unavailable, eventually
+from harness.cluster import ClusterClient
 from harness.network import OWN_HOST, Network
 
+from .audit import audit_groups
 from .faults import DOWN_AFTER_MS, Faults
 from .gauges import Gauges
 from .ledger import KINDS, Ledger
 from .load import Worker
+from .report import Report
 
 WORKERS = 4
 BALLAST_KEYS = 1000
@@ -24,29 +26,6 @@ class Plan:
     seed: int
     groups: int = 3
     rate: float = 200
-
-
-@dataclass
-class Report:
-    findings: list[str]
-    faults: dict[str, int]
-    workers: list[Worker]
-    gauges: Gauges
-
-    @property
-    def acknowledged(self) -> int:
-        return sum(worker.acknowledged for worker in self.workers)
-
-    def __str__(self) -> str:
-        refused = sum(worker.refused for worker in self.workers)
-        unanswered = sum(worker.unanswered for worker in self.workers)
-        lines = [
-            str(self.gauges),
-            "Faults: " + ", ".join(f"{count} {kind}" for kind, count in self.faults.items()),
-            f"Writes: {self.acknowledged} acknowledged, {refused} refused, {unanswered} unanswered",
-            *(f"FAILED: {finding}" for finding in self.findings),
-        ]
-        return "\n".join(lines if self.findings else [*lines, "Passed: no acknowledged write was lost."])
 
 
 def soak(lab: Lab, plan: Plan) -> Report:
@@ -75,16 +54,13 @@ class _Run:
         self.fleet.api.post("/clusters", name="soak", groups=list(self.groups))
         self.processes = [*self.fleet.sentinels, self.fleet.clusterd, *self.fleet.nodes]
         self.ballast = [Ledger(f"ballast:{number}", KINDS["hash"], [b"0"]) for number in range(BALLAST_KEYS)]
-        with contextlib.closing(ClusterClient(self.fleet.nodes)) as client:
+        with ClusterClient(self.fleet.nodes) as client:
             for ledger in self.ballast:
                 eventually(lambda: isinstance(client.call(*ledger.kind.write(ledger.key, "0")), int))
         self.workers = [Worker(f"w{i}", self.fleet.nodes, plan.seed, plan.rate / WORKERS) for i in range(WORKERS)]
-        self.faults = Faults(self.fleet, list(self.groups), network, plan.seed, self.say)
+        self.faults = Faults(self.fleet, list(self.groups), network, plan.seed)
         self.gauges = Gauges(self.processes)
         self.began = time.monotonic()
-
-    def say(self, text: str) -> None:
-        print(f"{time.strftime('%H:%M:%S')}  {text}", flush=True)
 
     def run(self) -> Report:
         findings = []
@@ -132,26 +108,5 @@ class _Run:
 
     def audit_every_node(self) -> bool:
         ledgers = self.ballast + [ledger for worker in self.workers for ledger in (*worker.ledgers, *worker.deleted)]
-        ranges = self.fleet.api.get("/clusters/soak")["slots"]
-        for name, nodes in self.groups.items():
-            own = [each for each in ranges if each["group"] == name]
-            slots = {slot for each in own for slot in range(each["first"], each["last"] + 1)}
-            owned = [ledger for ledger in ledgers if slot_of(ledger.key) in slots]
-            for node in nodes:
-                findings = _audit(node, owned)
-                assert not findings, f"on {node.name}: {findings[:10]}"
+        audit_groups(self.groups, self.fleet.api.get("/clusters/soak")["slots"], ledgers)
         return True
-
-
-def _audit(node: Server, ledgers: list[Ledger]) -> list[str]:
-    with node.raw() as connection:
-        connection.call("READONLY")
-        keys = connection.call("KEYS", "*")
-        assert isinstance(keys, list), keys
-        strays = {key.decode() for key in keys} - {ledger.key for ledger in ledgers}
-        findings = [f"{key} was deleted, or is another group's" for key in sorted(strays)]
-        for ledger in ledgers:
-            reply = connection.call(*ledger.kind.read(ledger.key))
-            assert not isinstance(reply, Error), reply
-            findings += ledger.audit(reply)
-        return findings

@@ -6,7 +6,8 @@ import pytest
 
 from e2e.cluster.support import Shop, cluster_info, fill, read, stored_keys, wait_phase
 from harness import Error, eventually
-from harness.cluster import Counter, slot_of, tag_in
+from harness.cluster import slot_of, tag_in
+from harness.counter import Counter
 
 SLOT, SPARE_SLOT = 100, 101
 TAG, STAYING = tag_in(SLOT), tag_in(200)

@@ -4,7 +4,8 @@ import pytest
 
 from e2e.cluster.support import Shop, fill, pipeline, read, stored_keys, wait_phase
 from harness import Error, Push, Status, eventually, tool
-from harness.cluster import Counter, tag_in
+from harness.cluster import tag_in
+from harness.counter import Counter
 
 SLOW = {"max_bytes_per_second": 200}
 IN_A_YEAR = 365 * 86400

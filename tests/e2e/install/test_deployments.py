@@ -12,15 +12,8 @@ import redis.sentinel
 import yaml
 
 from harness import ROOT, RestClient, eventually, program
-from harness.network import Network
 
 SECRET, TOKEN, PASSWORD = "s" * 32, "t" * 32, "p" * 32
-
-
-@pytest.fixture
-def network(lab):
-    with Network(lab) as made:
-        yield made
 
 
 def check_failover(api, sentinel_hosts, nodes, password):

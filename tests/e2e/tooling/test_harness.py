@@ -1,8 +1,10 @@
 """The harness against stock servers, so that a failure elsewhere is Redoubt's."""
 
+import threading
+
 import pytest
 
-from harness import Double, Error, Map, Set, Status, eventually
+from harness import Background, Double, Error, Map, Set, Status, eventually
 
 
 def test_raw_client_keeps_reply_types(lab):
@@ -32,3 +34,14 @@ def test_a_process_freezes_thaws_and_restarts(peer):
 def test_a_failed_start_shows_the_log(lab):
     with pytest.raises(RuntimeError, match="no-such-directive"):
         lab.peer("debian", "--no-such-directive", "yes")
+
+
+def test_what_fails_in_the_background_fails_the_test():
+    ran = threading.Event()
+
+    def step():
+        ran.set()
+        raise KeyError("from the thread")
+
+    with pytest.raises(KeyError, match="from the thread"), Background(step):
+        assert ran.wait(30)
