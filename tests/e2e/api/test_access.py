@@ -1,6 +1,7 @@
 import re
 
-from e2e.api.contract import CheckedApi, EventStream
+from e2e.api.contract import CheckedApi
+from e2e.api.wire import EventStream
 from harness import eventually
 
 ROLES = ["viewer", "operator", "admin"]

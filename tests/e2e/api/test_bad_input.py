@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from e2e.api.contract import CheckedApi, connect
+from e2e.api.contract import CheckedApi
+from e2e.api.wire import connect
 
 
 def exchange(api, data):

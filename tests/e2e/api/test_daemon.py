@@ -10,9 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harness import eventually, program, tool
-from harness.programs import ROOT
-from harness.rest import RestClient
+from harness import ROOT, RestClient, eventually, program, tool
 
 SECRET = {"REDOUBT_FLEET_SECRET": "a secret for one test"}
 

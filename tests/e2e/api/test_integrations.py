@@ -8,9 +8,7 @@ from urllib.parse import quote
 import redis
 import yaml
 
-from harness import eventually, tool
-from harness.programs import ROOT
-from harness.rest import RestClient
+from harness import ROOT, RestClient, eventually, tool
 
 CONFIGS = ROOT / "configs"
 

@@ -1,11 +1,10 @@
 import re
-import threading
 
 import pytest
 
-from e2e.api.contract import CheckedApi, EventStream
-from harness import eventually
-from harness.programs import ROOT
+from e2e.api.contract import CheckedApi
+from e2e.api.wire import EventStream
+from harness import ROOT, Background, eventually
 
 
 def finding(api, code):
@@ -106,22 +105,10 @@ def test_a_replica_with_data_needs_force(fleet):
 
 
 def find_keys(api, primary, hot_key):
-    stop = threading.Event()
-
-    def hammer():
-        with primary.raw() as connection:
-            while not stop.wait(0.002):
-                connection.call("GET", hot_key)
-
-    thread = threading.Thread(target=hammer)
-    thread.start()
-    try:
+    with primary.raw() as connection, Background(lambda: connection.call("GET", hot_key), rest=0.002):
         assert api.post("/groups/a/key-scan", sample_seconds=1)["state"] == "running"
         assert api.refused("POST", "/groups/a/key-scan") == (409, None)
         return eventually(lambda: (scan := api.get("/groups/a/key-scan"))["finished_at"] and scan)
-    finally:
-        stop.set()
-        thread.join()
 
 
 @pytest.mark.parametrize("kind", ["redoubt", "redis"])

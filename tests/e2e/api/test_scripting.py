@@ -2,7 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from e2e.api.contract import CheckedApi, EventStream
+from e2e.api.contract import CheckedApi
+from e2e.api.wire import EventStream
 from harness import eventually
 
 

@@ -3,24 +3,17 @@ import os
 import pty
 import re
 import subprocess
-import threading
 
 import pytest
 import redis
 import yaml
 
-from harness import eventually, program
-from harness.programs import ROOT
+from e2e.cli.support import environment, run_cli
+from harness import ROOT, Background, eventually, program
 
 
-def environment(fleet):
-    return {"PATH": os.environ["PATH"], "REDOUBT_URL": fleet.url, "REDOUBT_ADMIN_TOKEN": fleet.token}
-
-
-def run(env, *words, status=0, stdin=subprocess.DEVNULL):
-    command = [program("redoubt"), *map(str, words)]
-    result = subprocess.run(command, env=env, stdin=stdin, capture_output=True, text=True, timeout=100)
-    assert result.returncode == status, result.stdout + result.stderr
+def run(env, *words, status=0, **options):
+    result = run_cli(env, *words, status=status, **options)
     return result.stdout if status in (0, 5) else result.stderr
 
 
@@ -176,16 +169,13 @@ def test_a_rolling_restart_renews_every_node_and_loses_nothing(fleet, redoubt, l
     assert "no other node was restarted" in redoubt("group", "restart", "g", "--exec", "false", status=1)
     runs = {node.info()["run_id"] for node in nodes}
     writer = redis.Sentinel(fleet.sentinel_addresses, socket_timeout=10).master_for("g", socket_timeout=10)
-    acknowledged, stop = set(), threading.Event()
+    acknowledged = set()
 
     def write():
-        while not stop.wait(0.005):
-            eventually(lambda: writer.sadd("written", len(acknowledged)) is not None)
-            acknowledged.add(str(len(acknowledged)).encode())
+        eventually(lambda: writer.sadd("written", len(acknowledged)) is not None)
+        acknowledged.add(str(len(acknowledged)).encode())
 
-    thread = threading.Thread(target=write)
-    thread.start()
-    try:
+    with Background(write, rest=0.005):
         words = [program("redoubt"), "group", "restart", "g", "--exec", 'echo "please restart $REDOUBT_NODE;"']
         restart = lab.spawn("restart", words, environment(fleet))
         for node in nodes[1:] + nodes[:1]:
@@ -193,9 +183,6 @@ def test_a_rolling_restart_renews_every_node_and_loses_nothing(fleet, redoubt, l
             assert fleet.group("g")["state"] == "healthy" and fleet.primary("g") is not node
             node.restart()
         assert restart.wait() == 0
-    finally:
-        stop.set()
-        thread.join()
     assert acknowledged and writer.smembers("written") == acknowledged
     assert not runs & {node.info()["run_id"] for node in nodes}
     assert [each["kind"] for each in fleet.api.get("/failovers")["items"]] == ["switchover"]

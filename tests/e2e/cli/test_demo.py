@@ -5,8 +5,7 @@ import signal
 import psutil
 import redis
 
-from harness import eventually, program
-from harness.rest import RestClient
+from harness import RestClient, eventually, program
 
 
 def start_demo(lab, *flags):

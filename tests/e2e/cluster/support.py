@@ -1,4 +1,4 @@
-from harness import Status, encode, eventually
+from harness import OK, as_dict, eventually
 from harness.cluster import ClusterClient
 
 
@@ -22,11 +22,8 @@ class Shop:
         return self.groups[group][0]
 
     def call(self, *words):
-        client = ClusterClient(self.nodes)
-        try:
+        with ClusterClient(self.nodes) as client:
             return client.call(*words)
-        finally:
-            client.close()
 
     def owner(self, slot):
         return next(each["group"] for each in self.api.get(self.path)["slots"] if each["first"] <= slot <= each["last"])
@@ -71,26 +68,18 @@ def wait_phase(node, phase):
     eventually(reached, 30, f"{node} to be {phase}")
 
 
-def pipeline(node, commands):
-    commands = list(commands)
-    with node.raw() as connection:
-        connection.send_bytes(b"".join(encode(*command) for command in commands))
-        return [connection.read() for _ in commands]
-
-
 def fill(node, keys, size=20):
     """Returns what it wrote."""
     values = {key: key.encode().ljust(size, b".") for key in keys}
-    assert set(pipeline(node, (("SET", key, value) for key, value in values.items()))) == {Status("OK")}
+    assert set(node.pipeline(("SET", key, value) for key, value in values.items())) == {OK}
     return values
 
 
 def read(node, keys):
-    return dict(zip(keys, pipeline(node, (("GET", key) for key in keys))))
+    return dict(zip(keys, node.pipeline(("GET", key) for key in keys)))
 
 
 def stored_keys(node, slot):
     """Unlike COUNTKEYSINSLOT, this counts keys that the node hides."""
-    reply = node.call("CLUSTER", "USAGE", slot)
-    figures = dict(zip(reply[::2], reply[1::2]))[b"slots"]
+    figures = as_dict(node.call("CLUSTER", "USAGE", slot))[b"slots"]
     return figures[1] if figures else 0

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from e2e.cluster.support import Shop
-from harness import Error, Machine, Status, eventually
+from harness import OK, Error, Machine, eventually
 from harness.cluster import tag_in
 
 V6 = Machine("::1")
@@ -16,7 +16,7 @@ def test_a_fleet_on_ipv6_moves_slots_and_fails_over(lab):
         pytest.skip("this machine has no IPv6 loopback")
     fleet = lab.fleet(sentinels=[V6] * 3, clusterd_on=V6)
     shop, key = Shop(fleet, nodes=[V6] * 2), tag_in(100)
-    assert shop.call("SET", key, "v") == Status("OK")
+    assert shop.call("SET", key, "v") == OK
     shop.move(100, "b")
     old = fleet.primary("b")
     old.kill()

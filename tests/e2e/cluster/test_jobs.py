@@ -2,8 +2,8 @@
 
 import pytest
 
-from e2e.cluster.support import Shop, fill, pipeline, read, stored_keys, wait_phase
-from harness import Error, RestClient, Status, eventually
+from e2e.cluster.support import Shop, fill, read, stored_keys, wait_phase
+from harness import OK, Error, RestClient, eventually
 from harness.cluster import tag_in
 
 
@@ -96,7 +96,7 @@ def test_rebalances_by_memory_load_and_weight(shop):
     shop.finish(shop.api.post(f"{shop.path}/rebalance", by="memory"))
     assert [node.call("DBSIZE") for node in shop.nodes] == [40, 40]
 
-    pipeline(shop.source, [("GET", key) for key in (tag_in(50), tag_in(60))] * 2000)
+    shop.source.pipeline([("GET", key) for key in (tag_in(50), tag_in(60))] * 2000)
     shop.finish(shop.api.post(f"{shop.path}/rebalance", by="load"))
     assert shop.owner(50) != shop.owner(60)
 
@@ -147,9 +147,9 @@ def test_a_plain_group_becomes_a_cluster_in_place(fleet):
         assert cluster["slots"] == [{"first": 0, "last": 16383, "group": "legacy"}]
         assert api.get("/clusters/live/readiness")["ready"]
 
-        assert old_client.call("MSET", "a", "private", "b", 3) == Status("OK")
+        assert old_client.call("MSET", "a", "private", "b", 3) == OK
         assert replica.call("GET", "b") == b"3"
-        pipeline(primary, [("SELECT", 3), ("SET", "elsewhere", 1)])
+        primary.pipeline([("SELECT", 3), ("SET", "elsewhere", 1)])
         report = api.get("/clusters/live/readiness")
         assert report["other_databases"] == [{"database": 3, "keys": 1}]
         [seen] = report["cross_slot_commands"]

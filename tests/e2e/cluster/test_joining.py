@@ -1,16 +1,14 @@
 """Writes that arrive while a group that was found empty joins a cluster."""
 
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from e2e.cluster.support import Shop
 from e2e.sentinel.support import Link
-from harness import Error, Status, eventually
+from harness import OK, Error, eventually
 from harness.cluster import ClusterClient, tag_in
 
-OK = Status("OK")
 KEY = tag_in(100)
 
 
@@ -24,7 +22,7 @@ def hold_write(connection):
     connection.send("EVAL", "redis.call('SET', KEYS[1], 1) return redis.call('DEL', KEYS[1])", 1, KEY)
     try:
         assert connection.read() == 1
-    except socket.timeout:
+    except TimeoutError:
         return True
     return False
 
@@ -59,9 +57,8 @@ def test_a_group_that_is_written_to_meanwhile_gets_every_slot(fleet):
         finally:
             slow.thaw()
         assert [each["group"] for each in made.result()["slots"]] == ["b"]
-    client = ClusterClient([slow])
-    assert client.call("GET", KEY) == b"acknowledged"
-    client.close()
+    with ClusterClient([slow]) as client:
+        assert client.call("GET", KEY) == b"acknowledged"
 
 
 def test_a_seal_that_leads_nowhere_is_lifted_through_the_topology(fleet):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from e2e.cluster.support import Shop, fill, pipeline, read, stored_keys, wait_phase
-from harness import Error, Push, Status, eventually, tool
+from e2e.cluster.support import Shop, fill, read, stored_keys, wait_phase
+from harness import OK, Error, Push, as_dict, eventually, tool
 from harness.cluster import tag_in
 from harness.counter import Counter
 
@@ -34,10 +34,9 @@ def start_slow_move(shop, source, slot):
     return job, values
 
 
-def test_big_keys_of_every_type_arrive_whole(shop, source, target):
+def test_big_keys_of_every_type_arrive_whole(shop, source):
     tag, many = tag_in(1), range(3000)
-    built = pipeline(
-        source,
+    built = source.pipeline(
         [
             ("SET", f"{tag}string", bytes(range(256)) * 4000),
             ("SET", f"{tag}short", "v"),
@@ -54,17 +53,16 @@ def test_big_keys_of_every_type_arrive_whole(shop, source, target):
     )
     assert not [reply for reply in built if isinstance(reply, Error)]
     names = [f"{tag}{kind}" for kind in ("string", "short", "hash", "list", "set", "zset", "stream")]
-    pipeline(source, (("EXPIRE", name, IN_A_YEAR) for name in names))
+    source.pipeline(("EXPIRE", name, IN_A_YEAR) for name in names)
 
     def contents(node):
         with node.raw() as connection:
             connection.call("READONLY")
             call = connection.call
-            fields = call("HGETALL", f"{tag}hash")
             return [
                 [call("PEXPIRETIME", name) for name in names],
                 call("MGET", f"{tag}string", f"{tag}short"),
-                dict(zip(fields[::2], fields[1::2])),
+                as_dict(call("HGETALL", f"{tag}hash")),
                 call("HPEXPIRETIME", f"{tag}hash", "FIELDS", 3, "field1", "field2", "field3"),
                 call("LRANGE", f"{tag}list", 0, -1),
                 sorted(call("SMEMBERS", f"{tag}set")),
@@ -92,7 +90,7 @@ def test_writes_during_the_copy_follow_it_and_the_target_shows_nothing_yet(shop,
     assert target.call("CLUSTER", "COUNTKEYSINSLOT", 2) == 0
     assert target.call("GET", f"{tag}0") == Error(f"MOVED 2 {source.address}")
 
-    pipeline(source, [("MULTI",), ("RENAME", f"{tag}0", f"{tag}new"), ("APPEND", f"{tag}1", "!"), ("EXEC",)])
+    source.pipeline([("MULTI",), ("RENAME", f"{tag}0", f"{tag}new"), ("APPEND", f"{tag}1", "!"), ("EXEC",)])
     source.call("EVAL", "return redis.call('DEL', KEYS[1])", 1, f"{tag}2")
     values |= {f"{tag}new": values[f"{tag}0"], f"{tag}0": None, f"{tag}1": values[f"{tag}1"] + b"!", f"{tag}2": None}
     shop.api.post(f"/jobs/{job['id']}/resume")
@@ -102,7 +100,7 @@ def test_writes_during_the_copy_follow_it_and_the_target_shows_nothing_yet(shop,
 
 def test_a_key_whose_first_deadline_passes_on_the_way_survives(shop, source, target):
     key, witness = f"{tag_in(3)}renewed", f"{tag_in(3)}witness"
-    pipeline(source, [("SET", key, "v", "PX", 2500), ("SET", witness, "v", "PX", 2500)])
+    source.pipeline([("SET", key, "v", "PX", 2500), ("SET", witness, "v", "PX", 2500)])
     job, _ = start_slow_move(shop, source, 3)
     assert source.call("PERSIST", key) == 1
     eventually(lambda: source.call("EXISTS", witness) == 0)
@@ -160,7 +158,7 @@ def test_a_long_script_is_not_cut_by_the_handoff(shop, source, target):
 @pytest.mark.parametrize("slot, side", [(7, "b"), (8, "a")])
 def test_a_flush_on_either_side_first_aborts_the_move(shop, source, target, slot, side):
     job, values = start_slow_move(shop, source, slot)
-    assert shop.groups[side][0].call("FLUSHALL") == Status("OK")
+    assert shop.groups[side][0].call("FLUSHALL") == OK
     shop.finish(job)
     reason = f"a client flushed the {'source' if side == 'a' else 'target'}"
     assert any(reason in event["message"] for event in shop.api.get("/events")["items"])

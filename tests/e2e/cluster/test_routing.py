@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from e2e.cluster.support import Shop, cluster_info, fill
-from harness import Error, Map, Status, encode, eventually, tool
+from harness import OK, Error, Map, encode, eventually, tool
 from harness.cluster import slot_of, tag_in
 
 LOW, HIGH = tag_in(0, 8191), tag_in(8192, 16383)
@@ -112,7 +112,7 @@ def test_redirects_commands_transactions_and_scripts(shop):
 
 def test_a_replica_reads_only_after_readonly(shop):
     primary, replica = shop.groups["a"]
-    assert primary.call("SET", LOW, "v") == Status("OK")
+    assert primary.call("SET", LOW, "v") == OK
     with replica.raw() as connection:
         assert connection.call("GET", LOW) == moved(LOW, primary)
         connection.call("READONLY")

@@ -7,7 +7,7 @@ from harness import Error, eventually
 
 @pytest.fixture(scope="module", params=["redoubt", "redis"])
 def shared(request, module_lab):
-    return module_lab.node() if request.param == "redoubt" else module_lab.peer("redis")
+    return module_lab.of_kind(request.param)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Status, eventually
+from harness import COPY_AT_ONCE, OK, eventually
 
 
 def fill(connection, key, count, milliseconds):
@@ -26,7 +26,7 @@ def test_fields_expire_unread_and_take_an_emptied_key_along(node, count):
 def test_deadlines_follow_their_key(node, command):
     with node.raw() as connection:
         fill(connection, "h", 2, 300)
-        assert connection.call(*command.split()) in (Status("OK"), 1)
+        assert connection.call(*command.split()) in (OK, 1)
     eventually(lambda: node.info("keyspace") == {})
 
 
@@ -40,16 +40,15 @@ def test_expiry_is_announced(node):
 
 @pytest.mark.parametrize("count", [3, 2000], ids=["packed", "large"])
 def test_a_replica_hides_overdue_fields_until_its_primary_deletes_them(lab, count):
-    primary = lab.node("--repl-diskless-sync-delay", "0")
-    replica = lab.node("--replicaof", primary.host, str(primary.port))
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    primary = lab.node(*COPY_AT_ONCE)
+    replica = lab.replica(primary)
     with primary.raw() as connection:
         connection.call("HSET", "h", "kept", "v")
         connection.call("MULTI")
         fields = [word for number in range(count) for word in (f"f{number}", "v")]
         connection.call("HSETEX", "h", "PX", 100, "FIELDS", count, *fields)
         connection.call("CLIENT", "PAUSE", 600_000, "WRITE")
-        assert connection.call("EXEC") == [1, Status("OK")]
+        assert connection.call("EXEC") == [1, OK]
         assert connection.call("WAIT", 1, 20_000) == 1
 
     for server in (primary, replica):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness import Error, Status
+from harness import PONG, Error
 
 FILL = {
     "SRANDMEMBER": lambda names: ["SADD", "k", *names],
@@ -36,4 +36,4 @@ def test_a_reply_too_large_to_hold_is_refused(node, command):
     node.call("DEL", "k")
     node.call(*FILL[command](["only"]))
     assert isinstance(node.call(command, "k", -(2**62)), Error)
-    assert node.call("PING") == Status("PONG")
+    assert node.call("PING") == PONG

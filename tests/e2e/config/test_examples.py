@@ -2,8 +2,7 @@
 
 import re
 
-from e2e.persistence.data import OK
-from harness import ROOT, RestClient, Server, eventually, program
+from harness import OK, ROOT, RestClient, Server, eventually, program
 from harness.server import Listener
 
 ENV = {"REDOUBT_FLEET_SECRET": "s" * 32, "REDOUBT_ADMIN_TOKEN": "t" * 32}

@@ -1,6 +1,6 @@
 """Redoubt and Redis side by side."""
 
-from harness import Status, encode
+from harness import OK, encode
 
 from .comparisons import exactly, excerpts
 from .contents import differences, read_contents
@@ -26,7 +26,7 @@ class EventLog:
     """The keyspace events of one server."""
 
     def __init__(self, server):
-        assert server.call("CONFIG", "SET", "notify-keyspace-events", "EA") == Status("OK")
+        assert server.call("CONFIG", "SET", "notify-keyspace-events", "EA") == OK
         self.connection = server.raw()
         self.connection.call("PSUBSCRIBE", "__keyevent@*")
 

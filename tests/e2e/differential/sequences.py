@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from harness import Error, Status, encode
+from harness import OK, Error, encode
 
 from .comparisons import Answer
 from .dice import SEED, Dice
@@ -55,7 +55,7 @@ def send(connection, words, blocking):
 
 def receive(connection, blocking):
     if blocking:
-        assert connection.read() == Status("OK")
+        assert connection.read() == OK
         queued = Answer(connection.read(), connection.last_bytes)
         results = connection.read()
         return queued if isinstance(queued.value, Error) else Answer(results[0], connection.last_bytes[len("*1\r\n") :])

@@ -4,6 +4,7 @@ import pytest
 
 from e2e.differential.comparisons import items_of, pairs_of
 from e2e.differential.family import all_families
+from harness import as_dict
 
 # Every command that Redis lists in these groups must exist here.
 COMPLETE_GROUPS = {
@@ -71,7 +72,7 @@ def test_arity_flags_keys_and_categories_match(ours, redis):
 def test_no_command_of_a_supported_group_is_missing(ours, redis):
     def names(docs):
         for name, fields in pairs_of(docs):
-            doc = dict(zip(items_of(fields)[::2], items_of(fields)[1::2]))
+            doc = as_dict(items_of(fields))
             if doc[b"group"] in COMPLETE_GROUPS:
                 yield name.decode()
                 yield from names(doc.get(b"subcommands", []))

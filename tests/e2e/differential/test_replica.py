@@ -5,14 +5,13 @@ import pytest
 from e2e.differential.contents import differences, read_contents
 from e2e.differential.family import all_families
 from e2e.differential.sequences import ROUNDS, make_portable_sequence, play, prepare
-from harness import eventually
+from harness import COPY_AT_ONCE
 
 
 @pytest.mark.parametrize("family", [it for it in all_families() if it.replicated], ids=lambda family: family.name)
 def test_replica_equals_primary(lab, family):
-    primary = lab.node("--repl-diskless-sync-delay", "0")
-    replica = lab.node("--replicaof", primary.host, str(primary.port))
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    primary = lab.node(*COPY_AT_ONCE)
+    replica = lab.replica(primary)
     for number in range(ROUNDS):
         sequence = make_portable_sequence(family, f"2/{number}")
         with primary.raw() as connection:

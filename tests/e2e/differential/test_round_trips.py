@@ -7,7 +7,8 @@ import pytest
 from e2e.differential.contents import differences, read_contents
 from e2e.differential.family import all_families
 from e2e.differential.sequences import make_portable_sequence, play, prepare
-from harness import Error, Status, eventually
+from e2e.persistence.support import rewrite
+from harness import COPY_AT_ONCE, OK, Error
 
 # The other families flush, or change the connection.
 DATA_FAMILY_NAMES = ("string", "set", "hash", "list", "sorted_set", "geo", "bitmap", "hyperloglog", "stream")
@@ -17,10 +18,6 @@ DATABASES_PER_FILL = 2
 # Valkey reads neither Redis's form of hash field expiry nor the newer streams, so here it is only a source.
 DIRECTIONS = [("redoubt", "redis"), ("redis", "redoubt"), ("valkey", "redoubt")]
 each_direction = pytest.mark.parametrize(("source_kind", "target_kind"), DIRECTIONS)
-
-
-def start(lab, kind, *flags, **options):
-    return lab.node(*flags, **options) if kind == "redoubt" else lab.peer(kind, *flags, **options)
 
 
 def fill(server, label, first_database):
@@ -54,10 +51,10 @@ def assert_same(target, reference):
 
 @each_direction
 def test_through_a_snapshot(lab, source_kind, target_kind):
-    source = start(lab, source_kind)
+    source = lab.of_kind(source_kind)
     fill(source, "snapshot", 0)
-    assert source.call("SAVE") == Status("OK")
-    target = start(lab, target_kind, start=False)
+    assert source.call("SAVE") == OK
+    target = lab.of_kind(target_kind, start=False)
     shutil.copy(source.dir / "dump.rdb", target.dir)
     target.start()
     assert_same(target, source)
@@ -67,16 +64,15 @@ def test_through_a_snapshot(lab, source_kind, target_kind):
 @pytest.mark.parametrize("preamble", ["yes", "no"])
 def test_through_an_append_only_file(lab, source_kind, target_kind, preamble):
     flags = ("--appendonly", "yes", "--aof-use-rdb-preamble", preamble)
-    source = start(lab, source_kind, *flags)
+    source = lab.of_kind(source_kind, *flags)
     fill(source, "base", 0)
-    assert not isinstance(source.call("BGREWRITEAOF"), Error)
-    eventually(lambda: not any(source.info()[f"aof_rewrite_{state}"] for state in ("in_progress", "scheduled")))
+    rewrite(source)
     fill(source, "increment", DATABASES_PER_FILL)
     source.call("CONFIG", "SET", "appendfsync", "always")
     source.call("SET", "last", "write")
 
     def load(kind):
-        target = start(lab, kind, *flags, start=False)
+        target = lab.of_kind(kind, *flags, start=False)
         shutil.copytree(source.dir / "appendonlydir", target.dir / "appendonlydir")
         target.start()
         return target
@@ -86,13 +82,11 @@ def test_through_an_append_only_file(lab, source_kind, target_kind, preamble):
 
 @each_direction
 def test_through_replication(lab, source_kind, target_kind):
-    source = start(lab, source_kind, "--repl-diskless-sync-delay", "0")
+    source = lab.of_kind(source_kind, *COPY_AT_ONCE)
     fill(source, "copy", 0)
 
     def follow(kind):
-        target = start(lab, kind, "--replicaof", source.host, str(source.port))
-        eventually(lambda: target.info("replication")["master_link_status"] == "up")
-        return target
+        return lab.replica(source, kind=kind)
 
     target, reference = follow(target_kind), reference_for(source, source_kind, follow)
     replicas = len({target, reference} - {source})
@@ -116,7 +110,7 @@ def test_valkey_loads_a_snapshot_of_what_it_can_represent(lab):
                 connection.call("DEL", key)
         for command in ("XADD stream 1 f v", "XGROUP CREATE stream g 0", "XREADGROUP GROUP g c STREAMS stream >"):
             assert not isinstance(connection.call(*command.split()), Error)
-    assert source.call("SAVE") == Status("OK")
+    assert source.call("SAVE") == OK
     target = lab.peer("valkey", start=False)
     shutil.copy(source.dir / "dump.rdb", target.dir)
     target.start()

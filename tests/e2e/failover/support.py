@@ -1,6 +1,4 @@
-from harness import Status, eventually
-
-OK = Status("OK")
+from harness import eventually
 
 
 def named_port(sentinel, group="g"):

@@ -1,11 +1,10 @@
 """Crashes, freezes and restarts of nodes. No acknowledged write may be lost."""
 
-import socket
 
 import pytest
 
-from e2e.failover.support import OK, outcome, switch_over, wait_whole
-from harness import Error, encode, eventually
+from e2e.failover.support import outcome, switch_over, wait_whole
+from harness import OK, Error, encode, eventually
 from harness.writer import Writer
 
 
@@ -71,7 +70,7 @@ def test_a_reply_waits_for_a_frozen_replica_until_it_is_dropped(fleet):
     with primary.raw(timeout=0.3) as client:
         client.send("SET", "k", "v")
         eventually(lambda: other.call("GET", "k") == b"v")
-        with pytest.raises(socket.timeout):
+        with pytest.raises(TimeoutError):
             client.read()
         fleet.api.patch("/groups/g", down_after_ms=1000)
         assert eventually(client.read) == OK

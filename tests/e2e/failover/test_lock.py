@@ -2,12 +2,11 @@
 
 import contextlib
 import itertools
-import threading
 import time
 from dataclasses import dataclass
 
-from e2e.failover.support import OK, named_port, wait_whole
-from harness import RespClient, eventually
+from e2e.failover.support import named_port, wait_whole
+from harness import OK, Background, RespClient, eventually
 
 FAILOVERS = 100
 LEASE_MS = 30
@@ -19,32 +18,36 @@ class Grant:
     answered: float
 
 
-def contend(fleet, name, grants, tokens, stopping):
+class Contender(Background):
     """A lock is never released, only left to expire, so any two grants must lie a whole lease apart."""
-    for sentinel in itertools.cycle(fleet.sentinels):
+
+    def __init__(self, fleet, name, grants, tokens):
+        super().__init__(self._contend_until_refused, rest=0.002)
+        self._sentinels = itertools.cycle(fleet.sentinels)
+        self._name, self._grants, self._tokens = name, grants, tokens
+
+    def _contend_until_refused(self):
+        sentinel = next(self._sentinels)
         with contextlib.suppress(OSError), RespClient("127.0.0.1", named_port(sentinel) or 0, timeout=5) as client:
-            while not stopping.is_set():
+            while not self._stopping.is_set():
                 asked = time.time()
-                reply = client.call("SET", "lock", name, "NX", "PX", LEASE_MS)
+                reply = client.call("SET", "lock", self._name, "NX", "PX", LEASE_MS)
                 if reply == OK:
-                    grants.append(Grant(asked, time.time()))
+                    self._grants.append(Grant(asked, time.time()))
                     reply = client.call("INCR", "fence")
                 if isinstance(reply, int):
-                    tokens.append(reply)
+                    self._tokens.append(reply)
                 elif reply is not None:
-                    break
-                stopping.wait(0.002)
-        if stopping.wait(0.002):
-            return
+                    return
+                self._stopping.wait(0.002)
 
 
 def test_a_lock_has_one_holder_and_no_token_repeats(fleet):
     fleet.create_group("g", 3)
-    grants, tokens, stopping = [], [], threading.Event()
-    workers = [threading.Thread(target=contend, args=(fleet, name, grants, tokens, stopping)) for name in "abc"]
-    for worker in workers:
-        worker.start()
-    try:
+    grants, tokens = [], []
+    with contextlib.ExitStack() as stack:
+        for name in "abc":
+            stack.enter_context(Contender(fleet, name, grants, tokens))
         for _ in range(FAILOVERS):
             primary = fleet.primary("g")
             granted = len(tokens)
@@ -53,10 +56,6 @@ def test_a_lock_has_one_holder_and_no_token_repeats(fleet):
             fleet.wait_new_primary("g", primary)
             primary.start()
             wait_whole(fleet)
-    finally:
-        stopping.set()
-        for worker in workers:
-            worker.join()
 
     assert len(set(tokens)) == len(tokens) >= FAILOVERS
     # Each grant was made at some moment between its request and its reply. Expiry is kept in whole milliseconds.

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from e2e.failover.support import OK, wait_whole
-from harness import Error, eventually
+from e2e.failover.support import wait_whole
+from harness import COPY_AT_ONCE, OK, Error, eventually
 from harness.writer import Writer
 
 
@@ -19,9 +19,7 @@ def test_a_managed_node_serves_nothing_until_it_has_a_role(fleet):
 
 
 def test_a_running_primary_and_its_replica_are_adopted_with_their_data_and_clients(lab, fleet):
-    flags = ("--repl-diskless-sync-delay", 0)
-    primary = lab.node(*flags, env=fleet.env)
-    replica = lab.node(*flags, env=fleet.env)
+    primary, replica = (lab.node(*COPY_AT_ONCE, env=fleet.env) for _ in range(2))
     fleet.nodes += [primary, replica]
     with primary.raw() as client:
         client.call("SET", "k", "v")

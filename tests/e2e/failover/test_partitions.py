@@ -7,9 +7,9 @@ import time
 
 import pytest
 
+from e2e.failover.support import named_port, outcome, wait_whole
+from harness import OK, Error, Machine, eventually, tool
 from harness.network import OWN_HOST
-from e2e.failover.support import OK, named_port, outcome, wait_whole
-from harness import Error, Machine, eventually, tool
 from harness.writer import Writer
 
 DOWN_AFTER_MS = 800
@@ -24,7 +24,8 @@ def create_group(fleet, network, durability="sync"):
     nodes = [fleet.start_node(on=machine) for machine in network.add_machines(3)]
     addresses = [node.address for node in nodes]
     fleet.api.post("/groups", name="g", nodes=addresses, durability=durability, down_after_ms=DOWN_AFTER_MS)
-    eventually(lambda: all(node.info("replication")["master_link_status"] == "up" for node in nodes[1:]))
+    for replica in nodes[1:]:
+        replica.wait_for_link()
     if durability == "sync":
         wait_whole(fleet)
     return nodes
@@ -57,7 +58,7 @@ def test_an_async_primary_that_is_cut_off_stops_accepting_writes(fleet, network)
     assert reply.code == "NOREPLICAS"
     fleet.wait_new_primary("g", old)
     network.heal(old)
-    eventually(lambda: old.info("replication").get("master_link_status") == "up")
+    old.wait_for_link()
 
 
 def test_an_async_primary_that_still_has_its_replicas_goes_on(fleet, network):

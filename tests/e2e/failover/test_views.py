@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from e2e.failover.support import OK
 from e2e.sentinel.support import Link
-from harness import eventually
+from harness import OK, eventually
 
 
 @pytest.fixture

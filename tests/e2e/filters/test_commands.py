@@ -2,10 +2,8 @@
 
 import pytest
 
-from harness import Error, Status, require_redis_py, run_js
+from harness import OK, Error, Status, require_redis_py, run_js
 from harness.resp import Map
-
-OK = Status("OK")
 
 
 @pytest.fixture(scope="module")

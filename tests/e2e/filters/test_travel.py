@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.cluster.support import Shop
-from harness import Status, eventually
+from harness import COPY_AT_ONCE, OK, eventually
 from harness.cluster import tag_in
 
 TAG = tag_in(1)
@@ -26,35 +26,28 @@ def dumps(node, keys=KEYS):
     return payloads
 
 
-def follow(lab, primary):
-    replica = lab.node("--replicaof", primary.host, primary.port)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up", 60)
-    return replica
-
-
 @pytest.mark.parametrize("log", ["yes", "no"])
 def test_restart(lab, log):
     node = lab.node("--appendonly", log, "--appendfsync", "always")
     write(node, range(2000))
     before = dumps(node)
     if log == "no":
-        assert node.call("SAVE") == Status("OK")
-    node.kill()
-    node.start()
+        assert node.call("SAVE") == OK
+    node.restart()
     assert dumps(node) == before
 
 
 def test_replica_by_copy_and_by_stream(lab):
-    node = lab.node("--repl-diskless-sync-delay", 0)
+    node = lab.node(*COPY_AT_ONCE)
     write(node, range(2000))
-    replica = follow(lab, node)
+    replica = lab.replica(node)
     write(node, range(2000, 4000))
     eventually(lambda: dumps(replica) == dumps(node))
 
 
 def test_what_maxmemory_refuses_stays_out_of_the_replica(lab):
-    node = lab.node("--maxmemory", "64mb", "--repl-diskless-sync-delay", 0)
-    replica = follow(lab, node)
+    node = lab.node("--maxmemory", "64mb", *COPY_AT_ONCE)
+    replica = lab.replica(node)
     assert node.call("BF.RESERVE", "k", 0.01, 100_000_000).code == "OOM"
     replies = node.call("BF.INSERT", "k", "CAPACITY", 2000, "EXPANSION", 32768, "ITEMS", *range(2100))
     assert replies[-1].code == "OOM"

@@ -1,17 +1,13 @@
 """The remedies of docs/outages.md, by its commands."""
 
 import shutil
-import subprocess
 
-from e2e.persistence.data import OK
-from harness import eventually, program
+from e2e.cli.support import run_cli
+from harness import OK, eventually
 
 
 def redoubt(fleet, *words):
-    command = [program("redoubt"), *map(str, words), "--url", fleet.url]
-    result = subprocess.run(command, env={"REDOUBT_TOKEN": fleet.token}, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return True
+    return run_cli({"REDOUBT_TOKEN": fleet.token}, *words, "--url", fleet.url)
 
 
 def lose_directory(process):

@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from e2e.persistence.data import OK, populate, refusal_to_start
-from harness import program
+from e2e.persistence.data import populate
+from e2e.persistence.support import refusal_to_start
+from harness import OK, program
 
 
 @pytest.fixture

@@ -2,9 +2,7 @@
 
 import pytest
 
-from harness import Error, Status, eventually
-
-OK = Status("OK")
+from harness import OK, Error, Status, eventually
 
 
 def logged_in(node, *rules):
@@ -83,8 +81,7 @@ def test_an_acl_file_loads_as_saved_on_windows_and_a_bad_one_changes_nothing(lab
 
 def test_a_renamed_command_still_replicates_under_its_own_name(lab):
     node = lab.node("--rename-command", "append", "extend", "--rename-command", "flushall", "")
-    replica = lab.node("--replicaof", node.host, node.port)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    replica = lab.replica(node)
     assert "unknown command" in node.call("APPEND", "a", "b").text and "unknown command" in node.call("FLUSHALL").text
     assert node.call("EXTEND", "a", "b") == 1
     eventually(lambda: replica.call("GET", "a") == b"b")
@@ -103,7 +100,7 @@ def test_secrets_stay_out_of_monitor_and_the_slow_log(lab):
     assert "masterauth" in slow and "hunter2" not in slow
 
 
-def test_users_set_on_a_groups_primary_survive_its_loss(lab, fleet):
+def test_users_set_on_a_groups_primary_survive_its_loss(fleet):
     nodes = fleet.create_group("g", 2)
     primary = nodes[0]
     late = fleet.start_node()

@@ -1,8 +1,8 @@
 """The command list of docs/compatibility.md comes from the node's own table."""
 
-import os
 
-from harness import ROOT
+from e2e.pages import assert_current
+from harness import ROOT, as_dict
 
 HEADING = "## Commands\n"
 INTRODUCTION = """
@@ -17,8 +17,8 @@ INTRODUCTION = """
 def command_rows(node):
     docs = node.call("COMMAND", "DOCS")
     groups = {}
-    for name, details in sorted(zip(docs[::2], docs[1::2])):
-        fields = dict(zip(details[::2], details[1::2]))
+    for name, details in sorted(as_dict(docs).items()):
+        fields = as_dict(details)
         subcommands = sorted(sub.decode().split("|")[1].upper() for sub in fields.get(b"subcommands", [])[::2])
         listed = f" ({', '.join(sub for sub in subcommands if sub != 'HELP')})" if subcommands else ""
         groups.setdefault(fields[b"group"].decode(), []).append(f"`{name.decode().upper()}`{listed}")
@@ -28,6 +28,4 @@ def command_rows(node):
 def test_the_compatibility_page_lists_the_commands_of_the_table(node):
     page = ROOT / "docs/compatibility.md"
     wanted = page.read_text().partition(HEADING)[0].rstrip() + "\n\n" + HEADING + INTRODUCTION + command_rows(node)
-    if os.environ.get("REDOUBT_UPDATE_DOCS"):
-        page.write_text(wanted)
-    assert page.read_text() == wanted, "run this test with REDOUBT_UPDATE_DOCS=1"
+    assert_current(page, wanted)

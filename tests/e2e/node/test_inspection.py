@@ -3,13 +3,7 @@
 import re
 import subprocess
 
-from harness import Error, Status, encode, eventually, peer_program
-
-OK = Status("OK")
-
-
-def pairs(flat):
-    return dict(zip(flat[::2], flat[1::2]))
+from harness import OK, Error, as_dict, encode, eventually, peer_program
 
 
 def test_a_write_pause_holds_writes_and_expiry_but_not_reads(node):
@@ -53,7 +47,7 @@ def test_info_counts_what_happened(node):
     assert (info["keyspace_hits"], info["keyspace_misses"], info["total_error_replies"]) == (1, 1, 2)
     assert re.fullmatch(r"calls=2,usec=\d+,usec_per_call=[\d.]+,rejected_calls=1,failed_calls=0", info["cmdstat_get"])
     assert info["errorstat_WRONGTYPE"] == "count=1" and info["db0"].startswith("keys=1,expires=1,avg_ttl=")
-    assert pairs(node.call("LATENCY", "HISTOGRAM", "get")[1])[b"calls"] == 2
+    assert as_dict(node.call("LATENCY", "HISTOGRAM", "get")[1])[b"calls"] == 2
 
 
 def test_a_slow_command_shows_in_the_slow_log_and_the_latency_monitor(lab):
@@ -69,20 +63,18 @@ def test_a_slow_command_shows_in_the_slow_log_and_the_latency_monitor(lab):
 
 def test_hotkeys_finds_the_busy_key_among_many(node):
     assert node.call("HOTKEYS", "START", "METRICS", 2, "CPU", "NET", "COUNT", 3) == OK
-    with node.raw() as client:
-        client.send_bytes(b"".join(encode("GET", "busy" if n % 10 == 0 else f"{n:04}") for n in range(10_000)))
-        [client.read() for _ in range(10_000)]
+    node.pipeline(("GET", "busy" if n % 10 == 0 else f"{n:04}") for n in range(10_000))
     assert node.call("HOTKEYS", "STOP") == OK
-    report = pairs(node.call("HOTKEYS", "GET")[0])
+    report = as_dict(node.call("HOTKEYS", "GET")[0])
     assert report[b"by-net-bytes"][:2] == [b"busy", 1000 * len(encode("GET", "busy") + b"$-1\r\n")]
-    assert len(pairs(report[b"by-cpu-time-us"])) == 3 and report[b"tracking-active"] == 0
+    assert len(as_dict(report[b"by-cpu-time-us"])) == 3 and report[b"tracking-active"] == 0
 
 
 def test_redis_cli_finds_big_heavy_and_hot_keys(lab):
     node = lab.node("--maxmemory-policy", "allkeys-lfu", "--lfu-log-factor", 0)
     node.call("MSET", *(word for n in range(200) for word in (f"key{n}", "v")))
     node.call("SET", "large", b"x" * 50_000), node.call("RPUSH", "long", *range(500)), node.call("MGET", *["key7"] * 50)
-    cli = peer_program("redis").replace("redis-server", "redis-cli")
+    cli = peer_program("redis", "redis-cli")
 
     def run(option):
         return subprocess.run([cli, "-p", str(node.port), option], capture_output=True, text=True, check=True, timeout=60).stdout

@@ -2,20 +2,13 @@
 
 import pytest
 
-from harness import Error, Status, encode, eventually
+from harness import OK, Error, eventually
 
 VALUE = b"v" * 1000
 
 
-def pipeline(node, commands):
-    commands = list(commands)
-    with node.raw() as client:
-        client.send_bytes(b"".join(encode(*command) for command in commands))
-        return [client.read() for _ in commands]
-
-
 def fill(node, prefix, count, *options):
-    return pipeline(node, (("SET", f"{prefix}{n}", VALUE, *options) for n in range(count)))
+    return node.pipeline(("SET", f"{prefix}{n}", VALUE, *options) for n in range(count))
 
 
 def survivors(node, prefix, count):
@@ -24,7 +17,7 @@ def survivors(node, prefix, count):
 
 def limit_to_about(node, keys, policy):
     limit = node.info("memory")["used_memory"] + keys * 1100
-    assert node.call("CONFIG", "SET", "maxmemory", limit, "maxmemory-policy", policy) == Status("OK")
+    assert node.call("CONFIG", "SET", "maxmemory", limit, "maxmemory-policy", policy) == OK
     return limit
 
 
@@ -33,7 +26,7 @@ def test_keys_expire_untouched_among_those_that_stay(node, tag):
     fill(node, f"{tag}stays", 3000)
     fill(node, f"{tag}later", 1000, "EX", 1000)
     fill(node, f"{tag}goes", 3000, "PX", 50)
-    pipeline(node, [("SELECT", 9), ("SET", "a", 1, "PX", 50), ("SWAPDB", 9, 3)])
+    node.pipeline([("SELECT", 9), ("SET", "a", 1, "PX", 50), ("SWAPDB", 9, 3)])
     eventually(lambda: node.info("stats")["expired_keys"] == 3001)
     assert node.call("DBSIZE") == 4000
 
@@ -41,17 +34,17 @@ def test_keys_expire_untouched_among_those_that_stay(node, tag):
 def test_without_eviction_writes_are_refused_and_reads_and_deletes_go_on(node):
     limit_to_about(node, 2000, "noeviction")
     replies = fill(node, "key", 6000)
-    assert replies[0] == Status("OK") and replies[-1] == Error("OOM command not allowed when used memory > 'maxmemory'.")
+    assert replies[0] == OK and replies[-1] == Error("OOM command not allowed when used memory > 'maxmemory'.")
     node.call("CONFIG", "SET", "maxmemory", 1)
-    assert pipeline(node, [("GET", "key0"), ("DEL", "key0")]) == [VALUE, 1]
-    assert [reply.code for reply in pipeline(node, [("MULTI",), ("SET", "a", 1), ("EXEC",)])[1:]] == ["OOM", "EXECABORT"]
+    assert node.pipeline([("GET", "key0"), ("DEL", "key0")]) == [VALUE, 1]
+    assert [reply.code for reply in node.pipeline([("MULTI",), ("SET", "a", 1), ("EXEC",)])[1:]] == ["OOM", "EXECABORT"]
 
 
 @pytest.mark.parametrize("policy", ["lru", "lfu", "lrm", "random"])
 def test_every_allkeys_policy_keeps_to_the_limit(node, policy):
     limit = limit_to_about(node, 4000, f"allkeys-{policy}")
     for prefix in "abcdefghijkl":
-        assert set(fill(node, prefix, 1000)) == {Status("OK")}
+        assert set(fill(node, prefix, 1000)) == {OK}
     assert 2000 < node.call("DBSIZE") < 5000
     eventually(lambda: node.info("memory")["used_memory"] < limit + 100_000)
     assert node.info("stats")["evicted_keys"] + node.call("DBSIZE") == 12_000
@@ -60,7 +53,7 @@ def test_every_allkeys_policy_keeps_to_the_limit(node, policy):
 def test_a_tiny_limit_still_leaves_room_for_keys(node):
     limit_to_about(node, 300, "allkeys-lru")
     with node.raw() as client:
-        assert {client.call("SET", n, "v") for n in range(2000)} == {Status("OK")}
+        assert {client.call("SET", n, "v") for n in range(2000)} == {OK}
 
 
 @pytest.mark.parametrize("policy", ["lru", "lfu", "lrm", "random", "ttl"])
@@ -68,7 +61,7 @@ def test_volatile_policies_take_only_keys_that_expire(node, policy):
     limit_to_about(node, 3000, f"volatile-{policy}")
     fill(node, "lasting", 1000)
     for prefix in "abcde":
-        assert set(fill(node, prefix, 1000, "EX", 1000)) == {Status("OK")}
+        assert set(fill(node, prefix, 1000, "EX", 1000)) == {OK}
     assert survivors(node, "lasting", 1000) == 1000
     assert fill(node, "more", 5000)[-1].code == "OOM"
 
@@ -77,7 +70,7 @@ def test_the_few_keys_that_expire_in_a_huge_slot_are_found_in_the_policys_order(
     for first in range(0, 100_000, 10_000):
         node.call("MSET", *(word for n in range(first, first + 10_000) for word in (f"{{slot}}{n}", 1)))
     large = b"v" * 50_000
-    pipeline(node, [("SET", f"{{slot}}{name}{n}", large, "EX", ttl) for n in range(100) for name, ttl in [("soon", 500), ("late", 900)]])
+    node.pipeline([("SET", f"{{slot}}{name}{n}", large, "EX", ttl) for n in range(100) for name, ttl in [("soon", 500), ("late", 900)]])
     limit_to_about(node, -2000, "volatile-ttl")
     eventually(lambda: node.info("stats")["evicted_keys"] > 25)
     assert survivors(node, "{slot}late", 100) > 90
@@ -94,7 +87,7 @@ def test_a_policy_spares_the_keys_that_it_favours(node, policy):
     if policy.endswith(("lru", "lrm")):
         eventually(lambda: node.call("OBJECT", "IDLETIME", "other4999") >= 1)
     use = ("APPEND", "") if policy.endswith("lrm") else ("GET",)
-    pipeline(node, ((use[0], f"favoured{n}", *use[1:]) for n in list(range(500)) * 3))
+    node.pipeline((use[0], f"favoured{n}", *use[1:]) for n in list(range(500)) * 3)
     limit_to_about(node, -2500, policy)
     eventually(lambda: node.call("DBSIZE") < 3500)
     assert survivors(node, "favoured", 500) >= 490
@@ -104,7 +97,7 @@ def test_large_values_are_freed_on_another_thread_and_the_memory_comes_back(node
     before = node.info("memory")["used_memory"]
     for key in "abc":
         node.call("SADD", key, *(f"member{n}" for n in range(50_000)))
-    pipeline(node, [("DEL", "a"), ("PEXPIRE", "b", 1)])
+    node.pipeline([("DEL", "a"), ("PEXPIRE", "b", 1)])
     eventually(lambda: node.info("memory")["lazyfreed_objects"] == 2)
     node.call("FLUSHALL")
     eventually(lambda: node.info("memory")["lazyfreed_objects"] == 3)

@@ -1,14 +1,9 @@
 """The wire protocol, bad input, and the limits on a client."""
 
-import socket
-import subprocess
 
 import pytest
 
-from harness import Error, Status, encode, eventually, program
-
-OK = Status("OK")
-PONG = Status("PONG")
+from harness import OK, PONG, Error, encode, eventually
 
 
 def assert_closed(connection):
@@ -112,19 +107,3 @@ def test_the_client_limit_and_the_idle_timeout(lab):
             assert extra.read() == Error("ERR max number of clients reached")
         assert_closed(idle)
         assert subscriber.call("PING") == [b"pong", b""]
-
-
-def failure_to_start(*arguments):
-    ended = subprocess.run([program("redoubt-server"), *map(str, arguments)], capture_output=True, text=True, timeout=30)
-    assert ended.returncode != 0
-    (line,) = (ended.stdout + ended.stderr).splitlines()
-    return line
-
-
-def test_a_node_that_cannot_start_says_why_in_one_line(lab):
-    directory, port = lab.directory("node"), lab.port()
-    with socket.create_server(("127.0.0.1", port)):
-        assert f"127.0.0.1:{port}: Address already in use" in failure_to_start("--port", port, "--dir", directory)
-    (directory / "file").touch()
-    assert f"{directory}/file/below" in failure_to_start("--port", port, "--dir", directory / "file" / "below")
-    assert "maxmemory-policy" in failure_to_start("--port", port, "--maxmemory-policy", "newest")

@@ -3,12 +3,12 @@
 import pytest
 import redis
 
-from harness import Push, Status, eventually, require_redis_py
+from harness import OK, PONG, Push, eventually, require_redis_py
 
 
 @pytest.fixture(params=["redoubt", "redis"])
 def server(request, lab):
-    return lab.node() if request.param == "redoubt" else lab.peer("redis")
+    return lab.of_kind(request.param)
 
 
 def invalidation(*keys):
@@ -17,12 +17,12 @@ def invalidation(*keys):
 
 def tracker(server, *options):
     client = server.raw(protocol=3)
-    assert client.call("CLIENT", "TRACKING", "on", *options) == Status("OK")
+    assert client.call("CLIENT", "TRACKING", "on", *options) == OK
     return client
 
 
 def assert_quiet(client):
-    assert client.call("PING") == Status("PONG")
+    assert client.call("PING") == PONG
 
 
 def test_a_key_that_was_read_is_invalidated_once(server):
@@ -32,14 +32,14 @@ def test_a_key_that_was_read_is_invalidated_once(server):
     assert client.read() == invalidation("a")
     server.call("SET", "a", 2)
     assert_quiet(client)
-    assert client.call("SET", "b", 1) == Status("OK")
+    assert client.call("SET", "b", 1) == OK
     assert client.read() == invalidation("b")
 
 
 def test_expiry_and_flushes_invalidate(server):
     client = tracker(server, "NOLOOP")
     client.send("MULTI"), client.send("SET", "a", 1, "PX", 30), client.send("GET", "a"), client.send("EXEC")
-    assert [client.read() for _ in range(4)][-1] == [Status("OK"), b"1"]
+    assert [client.read() for _ in range(4)][-1] == [OK, b"1"]
     assert client.read() == invalidation("a")
     server.call("SET", "b", 1)
     server.call("FLUSHDB")

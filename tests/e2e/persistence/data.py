@@ -1,29 +1,16 @@
 """Sample data in every encoding that a server supports, and a way to read all of a server's data back."""
 
 import hashlib
-import resource
-import shutil
 
-import psutil
+from harness import OK, Error
 
-from harness import Error, Status, encode, eventually
-
-OK = Status("OK")
 FAR = 4_000_000_000_000
 LIBRARY = "#!lua name=sample\nredis.register_function('answer', function() return 42 end)"
 NUMBERS = [0, 12, 13, -1, 127, 128, -4097, 40_000, -8_000_000, 2**31, -(2**63)]
 
 
-def run(server, commands):
-    """Sends the commands as one pipeline, and returns their replies."""
-    commands = list(commands)
-    with server.raw() as connection:
-        connection.send_bytes(b"".join(encode(*words) for words in commands))
-        return [connection.read() for _ in commands]
-
-
 def run_ok(server, commands):
-    assert [reply for reply in run(server, commands) if isinstance(reply, Error)] == []
+    assert [reply for reply in server.pipeline(commands) if isinstance(reply, Error)] == []
 
 
 def fill(server, field_expiry=True, second_db=True):
@@ -115,51 +102,3 @@ def populate(server, count, size=32):
         numbers = range(start, min(start + 500, count))
         pairs = ((f"key:{i}", hashlib.shake_128(b"%d" % i).digest(size)) for i in numbers)
         assert server.call("MSET", *(word for pair in pairs for word in pair)) == OK
-
-
-def started_from(directory, server):
-    """Starts a server, made with `start=False`, on a copy of the directory."""
-    shutil.copytree(directory, server.dir, dirs_exist_ok=True)
-    server.start()
-    return server
-
-
-def wait_for_children(server):
-    def idle():
-        info = server.info("persistence")
-        return not (info["rdb_bgsave_in_progress"] or info["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"])
-
-    eventually(idle, what="background saving to end")
-
-
-def rewrite(server):
-    assert isinstance(server.call("BGREWRITEAOF"), Status)
-    wait_for_children(server)
-    assert server.info("persistence")["aof_last_bgrewrite_status"] == "ok"
-
-
-def last_increment(server):
-    directory = server.dir / "appendonlydir"
-    return directory / (directory / "appendonly.aof.manifest").read_text().splitlines()[-1].split()[1]
-
-
-def refusal_to_start(server):
-    """The last line of a start that must fail."""
-    server.spawn()
-    assert server.wait() != 0
-    return server.log().splitlines()[-1]
-
-
-def limit_file_size(server, size):
-    """Makes writes past `size` fail, as on a full disk. None lifts the limit."""
-    soft = resource.RLIM_INFINITY if size is None else size
-    psutil.Process(server.pid).rlimit(psutil.RLIMIT_FSIZE, (soft, resource.RLIM_INFINITY))
-
-
-def crc64(data):
-    crc = 0
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x95AC9329AC4BC9B5 if crc & 1 else 0)
-    return crc.to_bytes(8, "little")

@@ -1,18 +1,8 @@
 import pytest
 
-from e2e.persistence.data import (
-    OK,
-    contents,
-    fill,
-    last_increment,
-    limit_file_size,
-    populate,
-    refusal_to_start,
-    rewrite,
-    run,
-    wait_for_children,
-)
-from harness import encode, eventually
+from e2e.persistence.data import contents, fill, populate
+from e2e.persistence.support import last_increment, limit_file_size, refusal_to_start, rewrite, wait_for_children
+from harness import OK, encode, eventually
 
 AOF = ("--appendonly", "yes")
 ALWAYS = (*AOF, "--appendfsync", "always")
@@ -42,13 +32,13 @@ def test_replay_does_not_expire_a_key_that_later_commands_keep(lab):
 
 def test_published_messages_stay_out_of_the_log(lab):
     node = lab.node(*AOF)
-    run(node, [("PUBLISH", "c", "news"), ("MULTI",), ("SPUBLISH", "c", "news"), ("SET", "a", 1), ("EXEC",)])
+    node.pipeline([("PUBLISH", "c", "news"), ("MULTI",), ("SPUBLISH", "c", "news"), ("SET", "a", 1), ("EXEC",)])
     assert last_increment(node).read_bytes() == encode("SELECT", 0) + encode("SET", "a", 1)
 
 
 def test_the_log_is_rewritten_as_it_grows(lab):
     node = lab.node(*AOF, "--auto-aof-rewrite-min-size", "50kb")
-    run(node, [("INCR", "n")] * 5000)
+    node.pipeline([("INCR", "n")] * 5000)
     eventually(lambda: node.info("persistence")["aof_current_size"] < 60_000)
     node.restart()
     assert node.call("GET", "n") == b"5000"
@@ -56,8 +46,8 @@ def test_the_log_is_rewritten_as_it_grows(lab):
 
 def test_switching_on_at_run_time_keeps_earlier_and_later_writes(lab):
     node = lab.node()
-    run(node, [("INCR", "n"), ("MULTI",), ("INCR", "n"), ("CONFIG", "SET", "appendonly", "yes"), ("INCR", "n"), ("EXEC",)])
-    assert run(node, [("INCR", "n"), ("WAITAOF", 1, 0, 0)]) == [4, [1, 0]]
+    node.pipeline([("INCR", "n"), ("MULTI",), ("INCR", "n"), ("CONFIG", "SET", "appendonly", "yes"), ("INCR", "n"), ("EXEC",)])
+    assert node.pipeline([("INCR", "n"), ("WAITAOF", 1, 0, 0)]) == [4, [1, 0]]
     assert node.call("CONFIG", "SET", "appendonly", "no") == OK
     assert node.call("INCR", "n") == 5
     assert "appendonly is disabled" in node.call("WAITAOF", 1, 0, 0).text
@@ -67,7 +57,7 @@ def test_switching_on_at_run_time_keeps_earlier_and_later_writes(lab):
 
 
 def test_switching_on_in_the_config_starts_from_the_rdb_file(node):
-    run(node, [("SET", "a", 1), ("SAVE",)])
+    node.pipeline([("SET", "a", 1), ("SAVE",)])
     node.command += AOF
     node.restart()
     (node.dir / "dump.rdb").unlink()
@@ -77,7 +67,7 @@ def test_switching_on_in_the_config_starts_from_the_rdb_file(node):
 
 def test_a_torn_transaction_is_cut_whole(lab):
     node = lab.node(*AOF)
-    run(node, [("SET", "a", 1), ("MULTI",), ("SET", "b", 2), ("SET", "c", 3), ("EXEC",)])
+    node.pipeline([("SET", "a", 1), ("MULTI",), ("SET", "b", 2), ("SET", "c", 3), ("EXEC",)])
     node.kill()
     path = last_increment(node)
     torn = path.read_bytes().partition(b"EXEC")[0]
@@ -99,7 +89,7 @@ def test_a_torn_transaction_is_cut_whole(lab):
 )
 def test_damage_before_the_end_stops_start_up(lab, damage, cause):
     node = lab.node(*AOF)
-    run(node, [("SET", key, 1) for key in "abcd"])
+    node.pipeline([("SET", key, 1) for key in "abcd"])
     node.kill()
     path = last_increment(node)
     offset = path.read_bytes().index(encode("SET", "b", 1))

@@ -1,18 +1,16 @@
 import json
 import os
-import subprocess
 
 import pytest
 
-from e2e.persistence.data import OK, contents, fill, last_increment, populate, run
-from harness import ROOT, program
+from e2e.cli.support import environment, run_cli
+from e2e.persistence.data import contents, fill, populate
+from e2e.persistence.support import last_increment
+from harness import OK, ROOT
 
 
 def redoubt(*words, fleet=None, status=0, env={}):
-    if fleet:
-        env = {"REDOUBT_URL": fleet.url, "REDOUBT_ADMIN_TOKEN": fleet.token}
-    result = subprocess.run([program("redoubt"), *map(str, words)], env=os.environ | env, capture_output=True, text=True)
-    assert result.returncode == status, result
+    result = run_cli(environment(fleet) if fleet else os.environ | env, *words, status=status)
     return result.stdout + result.stderr
 
 
@@ -90,7 +88,7 @@ def test_a_damaged_backup_is_refused_before_anything_is_written(lab, node):
 
 def test_check_repairs_a_torn_end_and_nothing_else(lab):
     node = lab.node("--appendonly", "yes", "--aof-load-truncated", "no")
-    run(node, [("SET", key, 1) for key in "abc"])
+    node.pipeline([("SET", key, 1) for key in "abc"])
     node.kill()
     path = last_increment(node)
     whole = path.read_bytes()

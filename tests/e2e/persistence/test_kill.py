@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from e2e.persistence.data import populate, run
+from e2e.persistence.data import populate
 from harness import Error, encode
 
 BALLAST = 2000
@@ -80,7 +80,7 @@ def test_a_crash_at_every_disk_step_of_a_rewrite_or_save_loses_nothing(lab, faul
             node.wait()
         (node.dir / "fuse").unlink()
         node.start()
-        count, keys = run(node, [("INCRBY", "count", 0), ("DBSIZE",)])
+        count, keys = node.pipeline([("INCRBY", "count", 0), ("DBSIZE",)])
         assert keys == BALLAST + 1
         assert count <= acknowledged + 1 and (chore == "BGSAVE" or count >= acknowledged)
     assert steps >= 4

@@ -2,33 +2,28 @@
 
 import pytest
 
-from e2e.persistence.data import contents, fill, last_increment, rewrite, run, run_ok, started_from, wait_for_children
-from harness import encode, eventually
+from e2e.persistence.data import contents, fill, run_ok
+from e2e.persistence.support import last_increment, rewrite, started_from, wait_for_children
+from e2e.replication.support import syncs
+from harness import COPY_AT_ONCE, encode, eventually
 
 AOF = ("--appendonly", "yes")
 
 
 def follow(lab, primary, *flags):
-    replica = lab.node(*flags, "--replicaof", primary.host, primary.port)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    replica = lab.replica(primary, *flags)
     wait_for_children(replica)
     return replica
 
 
 def count_to(primary, replica, number):
     run_ok(primary, [("SELECT", 3), ("INCR", "n")])
-    eventually(lambda: run(replica, [("SELECT", 3), ("GET", "n")])[1] == b"%d" % number)
-
-
-def resyncs(primary):
-    info = primary.info("stats")
-    return info["sync_full"], info["sync_partial_ok"]
+    eventually(lambda: replica.pipeline([("SELECT", 3), ("GET", "n")])[1] == b"%d" % number)
 
 
 @pytest.fixture(params=["redoubt", "redis"])
 def primary(request, lab):
-    flags = ("--repl-diskless-sync-delay", 0)
-    return lab.node(*flags) if request.param == "redoubt" else lab.peer(request.param, *flags)
+    return lab.of_kind(request.param, *COPY_AT_ONCE)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +47,7 @@ def test_a_killed_replica_resumes_where_its_files_end(lab, primary, flags, store
         replica.start()
     count_to(primary, replica, 5)
     assert contents(replica) == contents(primary)
-    assert resyncs(primary) == (1, 2)
+    assert syncs(primary) == (1, 2)
 
 
 def test_writes_past_the_last_position_force_a_full_copy(lab, primary):
@@ -63,9 +58,9 @@ def test_writes_past_the_last_position_force_a_full_copy(lab, primary):
     with last_increment(replica).open("ab") as log:
         log.write(encode("INCR", "n"))
     replica.start()
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    replica.wait_for_link()
     count_to(primary, replica, 3)
-    assert resyncs(primary) == (2, 0)
+    assert syncs(primary) == (2, 0)
 
 
 def test_a_full_copy_replaces_the_replicas_log(lab, primary):
@@ -81,11 +76,11 @@ def test_a_full_copy_replaces_the_replicas_log(lab, primary):
 def test_waitaof_counts_the_replicas_that_have_synced(lab, primary):
     follow(lab, primary, *AOF)
     follow(lab, primary)
-    assert run(primary, [("SET", "a", 1), ("WAITAOF", 0, 1, 0), ("WAITAOF", 0, 2, 100)])[1:] == [[0, 1], [0, 1]]
+    assert primary.pipeline([("SET", "a", 1), ("WAITAOF", 0, 1, 0), ("WAITAOF", 0, 2, 100)])[1:] == [[0, 1], [0, 1]]
 
 
 def test_a_primary_that_restarts_behind_its_replica_does_not_resume_it(lab):
-    primary = lab.node("--repl-diskless-sync-delay", 0)
+    primary = lab.node(*COPY_AT_ONCE)
     replica = follow(lab, primary)
     primary.call("SAVE")
     count_to(primary, replica, 1)

@@ -2,20 +2,9 @@ import shutil
 
 import pytest
 
-from e2e.persistence.data import (
-    FAR,
-    OK,
-    contents,
-    crc64,
-    fill,
-    limit_file_size,
-    populate,
-    refusal_to_start,
-    run,
-    started_from,
-    wait_for_children,
-)
-from harness import Error, Status, eventually
+from e2e.persistence.data import FAR, contents, fill, populate
+from e2e.persistence.support import crc64, limit_file_size, refusal_to_start, started_from, wait_for_children
+from harness import OK, Error, Status, eventually
 
 
 @pytest.mark.parametrize("command", ["SAVE", "BGSAVE"])
@@ -54,7 +43,7 @@ def test_shutdown_saves_unless_told_not_to(lab):
 
 
 def test_bgsave_in_a_transaction_waits_for_its_end(node):
-    replies = run(node, [("MULTI",), ("SET", "a", 1), ("BGSAVE",), ("SET", "b", 2), ("EXEC",)])
+    replies = node.pipeline([("MULTI",), ("SET", "a", 1), ("BGSAVE",), ("SET", "b", 2), ("EXEC",)])
     assert replies[-1][1] == Status("Background saving scheduled")
     eventually((node.dir / "dump.rdb").exists)
     node.restart()
@@ -147,13 +136,13 @@ def test_restore_answers_as_redis_does(lab, node):
         ("a", 1, payload, "ABSTTL", "REPLACE"),
     ]:
         commands += [("RESTORE", *words), ("PEXPIRETIME", words[0])]
-    assert run(node, commands) == run(redis, commands)
+    assert node.pipeline(commands) == redis.pipeline(commands)
 
 
 def test_migrate_moves_keys_and_keeps_those_that_were_refused(lab):
     node = lab.node("--appendonly", "yes")
     target = lab.node()
-    run(node, [("MSET", "a", 1, "b", 2, "c", 3), ("PEXPIRE", "a", 500_000)])
+    node.pipeline([("MSET", "a", 1, "b", 2, "c", 3), ("PEXPIRE", "a", 500_000)])
     target.call("SET", "b", "theirs")
     target.call("CONFIG", "SET", "requirepass", "keys")
     migrate = ("MIGRATE", target.host, target.port)
@@ -164,7 +153,7 @@ def test_migrate_moves_keys_and_keeps_those_that_were_refused(lab):
     assert node.call("MIGRATE", target.host, lab.port(), "b", 0, 1000).code == "IOERR"
     node.restart()
     assert node.call("KEYS", "*") == [b"b"]
-    _, values, ttl = run(target, [("AUTH", "keys"), ("MGET", "a", "b", "c"), ("PTTL", "a")])
+    _, values, ttl = target.pipeline([("AUTH", "keys"), ("MGET", "a", "b", "c"), ("PTTL", "a")])
     assert values == [b"1", b"2", b"3"] and 0 < ttl <= 500_000
 
 
@@ -182,7 +171,7 @@ def test_damaged_payloads_with_good_checksums_never_harm_the_node(lab, node):
             for damaged in bodies
             for command in [("RESTORE", "k", 0, damaged + crc64(damaged), "REPLACE"), ("COPY", "k", "l", "REPLACE")]
         ]
-        refused += sum(reply == Error("ERR Bad data format") for reply in run(node, commands))
+        refused += sum(reply == Error("ERR Bad data format") for reply in node.pipeline(commands))
         assert node.call("SAVE") == OK
         assert contents(started_from(node.dir, lab.node(start=False))) == contents(node)
     assert refused > 100

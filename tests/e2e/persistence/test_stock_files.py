@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from e2e.persistence.data import contents, fill, rewrite, run_ok, started_from
+from e2e.persistence.data import contents, fill, run_ok
+from e2e.persistence.support import rewrite, started_from
 from harness import ROOT, peer_program
 
 FORMS = {

@@ -1,10 +1,8 @@
-from harness import eventually
-
-QUICK = ("--repl-diskless-sync-delay", 0)
+from harness import COPY_AT_ONCE, eventually
 
 
-def start(lab, kind, *flags):
-    return lab.node(*QUICK, *flags) if kind == "redoubt" else lab.peer(kind, *QUICK, *flags)
+def start(lab, kind, *flags, **options):
+    return lab.of_kind(kind, *COPY_AT_ONCE, *flags, **options)
 
 
 def start_replica(lab, kind, primary, *flags):

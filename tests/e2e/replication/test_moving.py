@@ -5,27 +5,31 @@ import itertools
 import os
 import re
 import subprocess
-import threading
 
 from e2e.replication.support import contents, start, write_some
-from harness import ROOT, eventually, tool
+from harness import COPY_AT_ONCE, ROOT, Background, eventually, tool
 
 
-def write_to_whichever_accepts(servers, acknowledged, stopping):
-    numbers = itertools.count()
-    for server in itertools.cycle(servers):
+class RovingWriter(Background):
+    """Writes to whichever server accepts. `acknowledged` has the numbers that each took."""
+
+    def __init__(self, *servers):
+        super().__init__(self._write_until_refused, rest=0.005)
+        self.acknowledged = {server: set() for server in servers}
+        self._servers, self._numbers = itertools.cycle(servers), itertools.count()
+
+    def _write_until_refused(self):
+        server = next(self._servers)
         with contextlib.suppress(OSError), server.raw() as client:
-            while not stopping.is_set() and client.call("SADD", "live:set", number := next(numbers)) == 1:
-                acknowledged[server].add(str(number))
-        if stopping.wait(0.005):
-            return
+            while not self._stopping.is_set() and client.call("SADD", "live:set", number := next(self._numbers)) == 1:
+                self.acknowledged[server].add(str(number))
 
 
 def test_the_manual_moves_a_live_redis_in_and_back_out(lab, fleet):
     page = (ROOT / "docs/moving-from-redis.md").read_text()
     helpers, copy_in, cut_in, copy_out, cut_out = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
     redis = start(lab, "redis")
-    primary, *replicas = [fleet.start_node("--repl-diskless-sync-delay", 0) for _ in range(3)]
+    primary, *replicas = [fleet.start_node(*COPY_AT_ONCE) for _ in range(3)]
     variables = {
         "API": f"{fleet.url}/api/v1",
         "REDOUBT_ADMIN_TOKEN": fleet.token,
@@ -37,7 +41,8 @@ def test_the_manual_moves_a_live_redis_in_and_back_out(lab, fleet):
         "REPLICA_2": replicas[1].address,
         "PATH": os.pathsep.join([*(os.path.dirname(tool(name)) for name in ("redis-cli", "curl")), os.defpath]),
     }
-    acknowledged, stopping = {redis: set(), primary: set()}, threading.Event()
+    writer = RovingWriter(redis, primary)
+    acknowledged = writer.acknowledged
 
     def run(commands, then_writable):
         subprocess.run(["sh", "-ec", helpers + commands], env=variables, check=True, timeout=60)
@@ -46,9 +51,7 @@ def test_the_manual_moves_a_live_redis_in_and_back_out(lab, fleet):
 
     write_some(redis, "old")
     before = contents(redis)
-    writer = threading.Thread(target=write_to_whichever_accepts, args=([redis, primary], acknowledged, stopping))
-    writer.start()
-    try:
+    with writer:
         run(copy_in, then_writable=redis)
         assert not acknowledged[primary]
         run(cut_in, then_writable=primary)
@@ -56,9 +59,6 @@ def test_the_manual_moves_a_live_redis_in_and_back_out(lab, fleet):
         assert acknowledged[redis] <= replicas[0].client().smembers("live:set")
         run(copy_out, then_writable=primary)
         run(cut_out, then_writable=redis)
-    finally:
-        stopping.set()
-        writer.join()
     assert acknowledged[redis] | acknowledged[primary] <= redis.client().smembers("live:set")
     redis.call("DEL", "live:set")
     assert contents(redis) == before

@@ -6,9 +6,8 @@ import subprocess
 import pytest
 
 from e2e.replication.support import assert_same, contents, start, start_replica, syncs, wait_caught_up, write_some
-from harness import Error, Status, encode, eventually, tool
+from harness import OK, Error, encode, eventually, tool
 
-OK = Status("OK")
 PAIRS = [("redoubt", "redoubt"), ("redoubt", "redis"), ("redis", "redoubt"), ("valkey", "redoubt"), ("debian", "redoubt")]
 
 
@@ -223,11 +222,11 @@ def test_half_a_transaction_is_neither_applied_nor_counted(lab, node):
     primary.send_copy(EMPTY_SNAPSHOT)
     whole = encode("SET", "whole", 1)
     primary.socket.sendall(whole + encode("MULTI") + encode("SET", "half", 1))
-    eventually(lambda: node.call("GET", "whole"))
+    eventually(lambda: node.call("GET", "whole") == b"1")
     assert node.info("replication")["slave_repl_offset"] == 100 + len(whole)
     assert node.call("GET", "half") is None
     primary.socket.sendall(encode("EXEC"))
-    eventually(lambda: node.call("GET", "half"))
+    eventually(lambda: node.call("GET", "half") == b"1")
 
 
 def test_a_command_that_redoubt_lacks_stops_the_stream_by_name(lab, node):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from e2e.persistence.data import OK, rewrite, run_ok, started_from
-from harness import eventually
+from e2e.persistence.data import run_ok
+from e2e.persistence.support import rewrite, started_from
+from harness import COPY_AT_ONCE, OK
 
-AT_ONCE = ("--repl-diskless-sync-delay", 0)
 BRIEF_KEYS = [
     ("BF.ADD", "brief", "a"),
     ("CF.ADD", "brief", "a"),
@@ -13,15 +13,9 @@ BRIEF_KEYS = [
 ]
 
 
-def follow(primary, start):
-    replica = start(*AT_ONCE, "--replicaof", primary.host, primary.port)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
-    return replica
-
-
 def stock_replica(lab, primary):
     """Valkey has none of the commands in question, and with this setting ends at the first that fails."""
-    return follow(primary, lambda *flags: lab.peer("valkey", "--propagation-error-behavior", "panic", *flags))
+    return lab.replica(primary, "--propagation-error-behavior", "panic", kind="valkey")
 
 
 def assert_arrives(stock, count):
@@ -31,8 +25,8 @@ def assert_arrives(stock, count):
 
 @pytest.mark.parametrize("chained", [False, True])
 def test_a_key_of_an_own_type_that_comes_and_goes_in_one_batch(lab, chained):
-    node = lab.node(*AT_ONCE)
-    feeder = follow(node, lab.node) if chained else node
+    node = lab.node(*COPY_AT_ONCE)
+    feeder = lab.replica(node, *COPY_AT_ONCE) if chained else node
     stock = stock_replica(lab, feeder)
     for count, create in enumerate(BRIEF_KEYS, 1):
         run_ok(node, [("MULTI",), create, ("INCR", "count"), ("DEL", "brief"), ("EXEC",)])
@@ -45,7 +39,7 @@ def test_a_key_of_an_own_type_that_comes_and_goes_in_one_batch(lab, chained):
 
 
 def test_one_that_came_and_went_while_the_replica_was_away(lab):
-    node = lab.node(*AT_ONCE)
+    node = lab.node(*COPY_AT_ONCE)
     stock = stock_replica(lab, node)
     stock.freeze()
     node.call("CLIENT", "KILL", "TYPE", "replica")
@@ -57,7 +51,7 @@ def test_one_that_came_and_went_while_the_replica_was_away(lab):
 
 def test_indexes_pass_a_stock_server_by_in_the_stream_and_in_the_aof(lab):
     logged = ("--appendonly", "yes", "--aof-use-rdb-preamble", "no")
-    node = lab.node(*AT_ONCE, *logged)
+    node = lab.node(*COPY_AT_ONCE, *logged)
     stock = stock_replica(lab, node)
     assert node.call("FT.CREATE", "first", "SCHEMA", "t", "TAG") == OK
     rewrite(node)

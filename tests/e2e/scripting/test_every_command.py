@@ -1,4 +1,4 @@
-from harness import Status
+from harness import PONG
 
 
 def names(commands):
@@ -13,4 +13,4 @@ def test_every_command_answers_a_script_at_once(node):
         for words, arity in names(connection.call("COMMAND")):
             padded = words + [b"0"] * (arity - len(words))
             reply = connection.call("EVAL", "redis.pcall(unpack(ARGV)) return redis.call('PING')", 0, *padded)
-            assert reply == Status("PONG"), words
+            assert reply == PONG, words

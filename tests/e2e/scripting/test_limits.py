@@ -2,9 +2,8 @@
 
 import pytest
 
-from harness import Error, Status, eventually
+from harness import OK, PONG, Error, eventually
 
-OK = Status("OK")
 SPIN = "while true do end"
 
 
@@ -56,7 +55,7 @@ def test_a_script_survives_its_client(node):
         runner.send("EVAL", SPIN, 0)
         wait_until_busy(node)
     assert node.call("SCRIPT", "KILL") == OK
-    eventually(lambda: node.call("PING") == Status("PONG"))
+    eventually(lambda: node.call("PING") == PONG)
 
 
 def test_a_long_function_is_described_and_killed(node):

@@ -4,24 +4,17 @@ import hashlib
 
 import pytest
 
-from harness import Status, eventually
+from e2e.persistence.support import wait_for_children
+from harness import COPY_AT_ONCE, OK, eventually
 
 LIBRARY = """#!lua name=lib
 redis.register_function{function_name='peek', callback=function(k) return redis.call('GET', k[1]) end, flags={'no-writes'}}
 redis.register_function('bump', function(keys) return redis.call('INCR', keys[1]) end)
 """
-PROMPT = ("--repl-diskless-sync-delay", "0")
 
 
 def sha(script):
     return hashlib.sha1(script.encode()).hexdigest()
-
-
-def follow(lab, kind, primary):
-    flags = ("--replicaof", primary.host, str(primary.port))
-    replica = lab.node(*flags) if kind == "redoubt" else lab.peer(kind, *flags)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
-    return replica
 
 
 def settle(primary, replica):
@@ -30,11 +23,11 @@ def settle(primary, replica):
 
 
 def test_a_promoted_replica_knows_every_script(lab):
-    primary = lab.node(*PROMPT)
+    primary = lab.node(*COPY_AT_ONCE)
     scripts = [f"return {number}" for number in range(4)]
     primary.call("SCRIPT", "LOAD", scripts[0])
     primary.call("EVAL", scripts[1], 0)
-    replica = follow(lab, "redoubt", primary)
+    replica = lab.replica(primary)
     primary.call("SCRIPT", "LOAD", scripts[2])
     primary.call("EVAL_RO", scripts[3], 0)
     settle(primary, replica)
@@ -44,10 +37,10 @@ def test_a_promoted_replica_knows_every_script(lab):
 
 @pytest.mark.parametrize("kind", ["redoubt", "redis", "valkey"])
 def test_replicas_get_effects_scripts_and_functions(lab, kind):
-    primary = lab.node(*PROMPT)
+    primary = lab.node(*COPY_AT_ONCE)
     primary.call("SCRIPT", "LOAD", "return 'in the copy'")
     primary.call("FUNCTION", "LOAD", LIBRARY)
-    replica = follow(lab, kind, primary)
+    replica = lab.replica(primary, kind=kind)
     script = "redis.set_repl(redis.REPL_NONE) redis.call('SET', 'k', math.random(1e9) .. redis.call('TIME')[2])"
     primary.call("EVAL", script, 0)
     primary.call("FCALL", "bump", 1, "n")
@@ -68,18 +61,18 @@ def test_replicas_get_effects_scripts_and_functions(lab, kind):
 
 
 def test_a_script_run_on_a_replica_leaves_its_offset_alone(lab):
-    primary = lab.node(*PROMPT, "--repl-ping-replica-period", "3600")
-    replica = follow(lab, "redoubt", primary)
+    primary = lab.node(*COPY_AT_ONCE, "--repl-ping-replica-period", "3600")
+    replica = lab.replica(primary)
     settle(primary, replica)
     assert replica.call("EVAL_RO", "return 1", 0) == 1
-    assert replica.call("SCRIPT", "FLUSH") == Status("OK")
+    assert replica.call("SCRIPT", "FLUSH") == OK
     assert replica.info("replication")["master_repl_offset"] == primary.info("replication")["master_repl_offset"]
 
 
 def test_functions_arrive_from_a_stock_primary(lab, peer):
     peer.call("CONFIG", "SET", "repl-diskless-sync-delay", 0)
     peer.call("FUNCTION", "LOAD", LIBRARY)
-    replica = follow(lab, "redoubt", peer)
+    replica = lab.replica(peer)
     peer.call("FCALL", "bump", 1, "n")
     eventually(lambda: replica.call("FCALL_RO", "peek", 1, "n") == b"1")
 
@@ -94,7 +87,6 @@ def test_functions_survive_a_restart(lab, flags, command):
     node.call("FUNCTION", "LOAD", LIBRARY)
     node.call("FCALL", "bump", 1, "n")
     node.call(command)
-    eventually(lambda: node.info("persistence")["aof_rewrite_in_progress"] == 0)
-    node.kill()
+    wait_for_children(node)
     node.restart()
     assert node.call("FCALL", "bump", 1, "n") == 2

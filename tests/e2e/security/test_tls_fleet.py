@@ -6,10 +6,8 @@ import subprocess
 
 import redis
 
-from harness import RestClient, Status, eventually, peer_program, program, tool
+from harness import COPY_AT_ONCE, OK, RestClient, eventually, peer_program, program, tool
 from harness.cluster import tag_in
-
-OK = Status("OK")
 
 
 def cli(fleet, *arguments):
@@ -25,18 +23,11 @@ def test_a_stock_client_rides_through_a_failover(lab, certs):
     for number in range(100):
         if number == 50:
             old.kill()
-        eventually(lambda: write(client, number))
+        eventually(lambda: client.sadd("written", number) in (0, 1))  # master_for leaves retrying to its caller.
     assert fleet.wait_new_primary("g", old).call("SCARD", "written") == 100
     old.start()
     fleet.wait_in_sync("g")
     assert old.call("SCARD", "written") == 100
-
-
-def write(client, number):
-    try:
-        return client.sadd("written", number) in (0, 1)
-    except redis.ConnectionError:  # master_for leaves retrying to its caller.
-        return False
 
 
 def test_a_cluster_moves_slots_relays_searches_and_is_backed_up(lab, certs):
@@ -114,7 +105,7 @@ def test_a_plain_fleet_is_restarted_with_tls_and_fed_by_a_plain_source(lab, cert
     fleet.tls, fleet.api = certs, RestClient(fleet.clusterd.address, fleet.token, certs.context(None))
     eventually(lambda: fleet.primary("g").call("GET", "k") == b"v")
 
-    source = lab.peer("redis", "--repl-diskless-sync-delay", 0)
+    source = lab.peer("redis", *COPY_AT_ONCE)
     source.call("SET", "k", "plain")
     importers = [fleet.start_node("--tls-replication", "no") for _ in range(2)]
     fleet.api.post("/groups", name="in", nodes=[node.address for node in importers], source={"address": source.address})
@@ -133,9 +124,8 @@ def test_a_node_with_the_wrong_certificate_is_refused_with_the_cause(lab, certs)
 def test_stock_servers_are_supervised(lab, certs):
     fleet = lab.fleet(sentinels=1, tls=certs)
     sentinel = fleet.sentinels[0]
-    primary = lab.peer("redis", "--repl-diskless-sync-delay", 0, tls=certs)
-    replica = lab.peer("redis", "--replicaof", primary.host, primary.port, tls=certs)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    primary = lab.peer("redis", *COPY_AT_ONCE, tls=certs)
+    replica = lab.replica(primary, kind="redis", tls=certs)
     assert sentinel.call("SENTINEL", "MONITOR", "g", primary.host, primary.port, 1) == OK
     assert sentinel.call("SENTINEL", "SET", "g", "down-after-milliseconds", 500) == OK
     fleet.wait_in_sync("g", 2)

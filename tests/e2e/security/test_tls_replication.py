@@ -2,19 +2,13 @@ import random
 
 import pytest
 
-from harness import Status, encode, eventually
-
-OK = Status("OK")
-NO_DELAY = ("--repl-diskless-sync-delay", 0)
-
-
-def start(lab, kind, *flags, **options):
-    return lab.node(*NO_DELAY, *flags, **options) if kind == "redoubt" else lab.peer(kind, *NO_DELAY, *flags, **options)
+from e2e.replication.support import start
+from harness import OK, eventually
 
 
 def follow(replica, host, port):
     assert replica.call("REPLICAOF", host, port) == OK
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    replica.wait_for_link()
 
 
 @pytest.mark.parametrize(
@@ -41,8 +35,7 @@ def test_a_primary_that_stops_sends_the_rest_of_its_stream(lab, certs):
     follow(replica, primary.host, primary.port)
     replica.freeze()
     with primary.raw() as client:
-        client.send_bytes(b"".join(encode("SET", number, "v" * 100_000) for number in range(200)))
-        assert [client.read() for _ in range(200)] == [OK] * 200
+        assert client.pipeline(("SET", number, "v" * 100_000) for number in range(200)) == [OK] * 200
         client.send("SHUTDOWN")
         replica.thaw()
     assert primary.wait() == 0
@@ -67,4 +60,4 @@ def test_a_server_must_be_vouched_for_and_named(lab, certs):
         replica.call("REPLICAOF", host, port)
         replica.wait_for_log(cause)
     assert replica.call("CONFIG", "SET", "tls-verify-hostname", "no") == OK
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    replica.wait_for_link()

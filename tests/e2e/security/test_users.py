@@ -1,6 +1,4 @@
-from harness import Error, Status, eventually
-
-OK = Status("OK")
+from harness import OK, Error, eventually
 
 
 def users_of(node, password=None):

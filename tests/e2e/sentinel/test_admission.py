@@ -2,17 +2,13 @@
 
 import pytest
 
-from e2e.sentinel.support import OK, Link, start_sentinel, wait_for_majority
-from harness import Error, Status, eventually
-from harness.network import Network
-
-PONG = Status("PONG")
+from e2e.sentinel.support import Link, start_sentinel, wait_for_majority
+from harness import OK, PONG, Error, eventually
 
 
 @pytest.fixture
-def elsewhere(lab):
-    with Network(lab) as network:
-        yield network.add_machine()
+def elsewhere(network):
+    return network.add_machine()
 
 
 def test_protected_mode_turns_away_other_machines_until_there_is_a_password(lab, elsewhere):

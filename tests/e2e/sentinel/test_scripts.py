@@ -1,7 +1,7 @@
 """Notification scripts that fail or hang."""
 
 from e2e.sentinel.support import events_until, fields, start_sentinel, subscribe_to_all, write_config
-from harness import eventually
+from harness import as_dict, eventually
 
 
 def fail_over_with(lab, body, *flags):
@@ -23,7 +23,7 @@ def runs_of(script):
 
 
 def pending(sentinel):
-    return [dict(zip(each[::2], each[1::2])) for each in sentinel.call("SENTINEL", "PENDING-SCRIPTS")]
+    return [as_dict(each) for each in sentinel.call("SENTINEL", "PENDING-SCRIPTS")]
 
 
 def test_exit_status_1_is_tried_ten_times(lab):

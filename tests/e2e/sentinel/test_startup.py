@@ -1,11 +1,8 @@
-from pathlib import Path
 
 import pytest
 
-from e2e.sentinel.support import OK, Link, fields, primary_port, start_sentinel, wait_for_majority, write_config
-from harness import eventually
-
-CONFIGS = Path(__file__).parents[3] / "configs"
+from e2e.sentinel.support import Link, fields, primary_port, start_sentinel, wait_for_majority, write_config
+from harness import OK, ROOT, eventually
 
 
 def failure_of(sentinel):
@@ -52,7 +49,7 @@ def test_a_file_as_people_save_it(lab):
 
 def test_the_example_for_stock_servers_works(lab):
     ports, primary = [lab.port() for _ in range(3)], lab.port()
-    text = (CONFIGS / "sentinel-stock.conf").read_text().replace(" 6379 2", f" {primary} 2")
+    text = (ROOT / "configs/sentinel-stock.conf").read_text().replace(" 6379 2", f" {primary} 2")
     for example, port in zip(("26379", "26380", "26381"), ports):
         text = text.replace(f":{example}", f":{port}")
     sentinels = [start_sentinel(lab, port=port, config=write_config(lab, text)) for port in ports]

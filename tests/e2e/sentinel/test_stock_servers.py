@@ -1,13 +1,12 @@
 """A team that replaces only its sentinels."""
 
-import threading
+import contextlib
 from pathlib import Path
 
 import pytest
 import redis
 
 from e2e.sentinel.support import (
-    OK,
     events_until,
     primary_port,
     replicas_of,
@@ -16,11 +15,11 @@ from e2e.sentinel.support import (
     subscribe_to_all,
     write_config,
 )
-from harness import eventually
+from harness import COPY_AT_ONCE, OK, Background, eventually
 
 
 def start_servers(lab, kind, *flags, replicas=2):
-    flags = ["--repl-diskless-sync-delay", 0, *flags]
+    flags = [*COPY_AT_ONCE, *flags]
     primary = lab.peer(kind, *flags)
     return [primary] + [lab.peer(kind, *flags, "--replicaof", primary.host, primary.port) for _ in range(replicas)]
 
@@ -46,27 +45,19 @@ def test_failover_rejoining_and_a_switchover_that_loses_nothing(lab, kind):
     wait_for_replicas(sentinels, 2)
 
     client = redis.Sentinel([(s.host, s.port) for s in sentinels]).master_for("g", socket_timeout=30)
-    acknowledged, stop = [], threading.Event()
+    acknowledged = []
 
     def write():
-        while not stop.is_set():
-            try:
-                client.sadd("written", len(acknowledged))
-                acknowledged.append(len(acknowledged))
-            except redis.RedisError:
-                pass
+        with contextlib.suppress(redis.RedisError):
+            client.sadd("written", len(acknowledged))
+            acknowledged.append(len(acknowledged))
 
-    writer = threading.Thread(target=write)
-    writer.start()
-    try:
+    with Background(write):
         eventually(lambda: len(acknowledged) > 50)
         assert sentinels[1].call("SENTINEL", "FAILOVER", "g") == OK
         eventually(lambda: second.info()["role"] == "slave")
         so_far = len(acknowledged)
         eventually(lambda: len(acknowledged) > so_far + 50)
-    finally:
-        stop.set()
-        writer.join()
     assert primary_port(sentinels[0]) != second.port
     assert {int(member) for member in client.smembers("written")} >= set(acknowledged)
 

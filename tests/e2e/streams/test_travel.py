@@ -5,9 +5,9 @@ import pytest
 from e2e.differential.contents import differences, read_contents
 from e2e.differential.families.streams import FAMILY
 from e2e.differential.sequences import make_sequence, play, prepare
-from harness import Status, eventually
+from e2e.persistence.support import rewrite
+from harness import COPY_AT_ONCE, OK, eventually
 
-OK = Status("OK")
 NEWER_THAN_VALKEY = {b"XNACK", b"XCFGSET", b"XIDMPRECORD", b"IDMP", b"IDMPAUTO"}
 
 
@@ -55,22 +55,17 @@ def test_a_log_of_commands_rebuilds_them(lab):
     for number in range(6):
         fill(node, number)
         before = read_contents(node), node.call("XINFO", "GROUPS", "stream:0")
-        node.call("BGREWRITEAOF")
-        eventually(lambda: node.info("persistence")["aof_rewrite_in_progress"] == 0)
+        rewrite(node)
         node.stop()
-        node.restart()
+        node.start()
         assert not differences(read_contents(node), before[0])
         assert node.call("XINFO", "GROUPS", "stream:0") == before[1]
 
 
 @pytest.mark.parametrize("stock_is_primary", [False, True])
 def test_our_replica_and_a_stock_one_end_alike(lab, stock_is_primary):
-    flags = ("--repl-diskless-sync-delay", "0")
-    primary = lab.peer("redis", *flags) if stock_is_primary else lab.node(*flags)
-    replicas = lab.node(), lab.peer("redis")
-    for replica in replicas:
-        replica.call("REPLICAOF", primary.host, primary.port)
-        eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    primary = lab.of_kind("redis" if stock_is_primary else "redoubt", *COPY_AT_ONCE)
+    replicas = lab.replica(primary), lab.replica(primary, kind="redis")
     for number in range(8):
         fill(primary, number)
         primary.call("SET", "round", number)

@@ -4,8 +4,7 @@ import socket
 
 import pytest
 
-from e2e.stress.support import OK
-from harness import encode, eventually
+from harness import OK, encode, eventually
 
 
 def send_last(client, requests):

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from e2e.replication.support import start, start_replica, syncs, wait_caught_up
-from e2e.stress.support import OK, Flood, SlowLink, events
-from harness import encode, eventually
+from e2e.stress.support import Flood, SlowLink, events
+from harness import OK, eventually
 
 TIGHT = ("--repl-backlog-size", "16kb", "--client-output-buffer-limit", "replica 1mb 256kb 1")
 
@@ -28,8 +28,7 @@ def test_a_slow_replica_delays_writes_only_until_it_is_dropped(lab):
     with SlowLink(primary) as link, primary.raw() as client:
         group_behind(fleet, link, nodes, down_after_ms=700)
         link.rate = 20_000  # It confirms a write every 50 ms, and would need a minute for all.
-        client.send_bytes(b"".join(encode("SET", number, "x" * 1000) for number in range(1200)))
-        assert [client.read() for _ in range(1200)] == [OK] * 1200
+        assert client.pipeline(("SET", number, "x" * 1000) for number in range(1200)) == [OK] * 1200
         assert offset(slow) < offset(primary)
         assert [node["in_sync"] for node in fleet.group("g")["nodes"]] == [True, True, False]
         link.rate = None
@@ -82,7 +81,7 @@ def test_writers_that_outrun_a_full_copy_are_slowed_so_that_one_copy_is_enough(l
     primary.call("MSET", *(word for number in range(200) for word in (number, b"x" * 100_000)))
     with SlowLink(primary, rate=20_000_000) as link, Flood(primary) as flood:
         replica = start(lab, kind, "--replicaof", link.host, link.port)
-        eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+        replica.wait_for_link()
         goal = offset(primary) + 5_000_000
         eventually(lambda: offset(replica) > goal)
         assert primary.info("memory")["mem_replication_backlog"] < 25_000_000

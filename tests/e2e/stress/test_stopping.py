@@ -5,8 +5,8 @@ import signal
 import pytest
 
 from e2e.failover.support import outcome, wait_whole
-from e2e.stress.support import OK, events
-from harness import Error, Status, eventually
+from e2e.stress.support import events
+from harness import OK, Error, Status, eventually
 from harness.writer import Writer
 
 
@@ -23,7 +23,7 @@ def test_a_restart_under_load_is_a_switchover_that_loses_nothing(fleet, durabili
         writer.wait_for_progress()
         old.start()
         fleet.wait_in_sync("g")
-        eventually(lambda: old.info("replication")["master_link_status"] == "up")
+        old.wait_for_link()
     assert writer.lost_on(heir) == []
     assert (len(events(fleet, "switchover")), events(fleet, "failover")) == (1, [])
     assert heir.info("stats")["sync_full"] == 0

@@ -10,11 +10,9 @@ from redis.commands.search.index_definition import IndexDefinition, IndexType
 from redis.commands.search.query import Query
 
 from e2e.cluster.support import Shop
-from e2e.persistence.data import crc64, run, run_ok
-from harness import Error, Status, encode, eventually
-from harness.javascript import run_js
-
-OK = Status("OK")
+from e2e.persistence.data import run_ok
+from e2e.persistence.support import crc64, rewrite
+from harness import COPY_AT_ONCE, OK, Error, as_dict, encode, eventually, run_js
 
 
 def blob(*values, code="f"):
@@ -29,9 +27,7 @@ def create(server, algorithm="HNSW", kind="FLOAT32", metric="L2", dimensions=2):
 
 
 def info(server):
-    reply = server.call("FT.INFO", "i")
-    assert isinstance(reply, list), reply
-    return dict(zip(reply[::2], reply[1::2]))
+    return as_dict(server.call("FT.INFO", "i"))
 
 
 def wait_indexed(server):
@@ -156,11 +152,10 @@ def test_expiry_eviction_and_bad_vectors_leave_the_index(node):
 
 @pytest.mark.parametrize("preamble", ["yes", "no"])
 def test_definitions_are_stored_and_replicated(lab, preamble):
-    node = lab.node("--appendonly", "yes", "--aof-use-rdb-preamble", preamble, "--repl-diskless-sync-delay", 0)
+    node = lab.node("--appendonly", "yes", "--aof-use-rdb-preamble", preamble, *COPY_AT_ONCE)
     create(node)
     node.call("HSET", "d:1", "v", blob(1, 1))
-    node.call("BGREWRITEAOF")
-    eventually(lambda: node.info("persistence")["aof_rewrite_in_progress"] == 0)
+    rewrite(node)
     node.restart()
     replica = lab.node("--replicaof", node.host, node.port)
     for server in (node, replica):
@@ -181,7 +176,7 @@ def fill_documents(server, count):
 
 
 def test_other_clients_are_served_while_dd_deletes(lab):
-    node = lab.node("--repl-diskless-sync-delay", 0)
+    node = lab.node(*COPY_AT_ONCE)
     fill_documents(node, 20_000)
     replica = lab.node("--replicaof", node.host, node.port)
     eventually(lambda: replica.call("DBSIZE") == 20_001)
@@ -206,14 +201,14 @@ def test_dd_deletes_everything(node, how):
             dropper.send_bytes(encode(*drop))
         eventually(lambda: node.call("KEYS", "*") == [b"other"])
     else:
-        assert run(node, [("MULTI",), drop, ("DBSIZE",), ("EXEC",)])[-1] == [OK, 1]
+        assert node.pipeline([("MULTI",), drop, ("DBSIZE",), ("EXEC",)])[-1] == [OK, 1]
 
 
 def test_dd_stops_at_a_key_that_the_user_may_not_delete(node):
     node.call("HSET", "d:kept", "n", 1)
     fill_documents(node, 1100)
     node.call("ACL", "SETUSER", "digits", "on", "nopass", "+@all", "%R~*", "~d:[0-9]*")
-    reply = run(node, [("AUTH", "digits", "any"), ("FT.DROPINDEX", "i", "DD")])[-1]
+    reply = node.pipeline([("AUTH", "digits", "any"), ("FT.DROPINDEX", "i", "DD")])[-1]
     assert "some of its hashes remain: NOPERM" in reply.text
     assert sorted(node.call("KEYS", "*")) == [b"d:kept", b"other"]
 

@@ -7,8 +7,8 @@ import struct
 import pytest
 
 from e2e.cluster.support import Shop
-from e2e.persistence.data import crc64
-from harness import Double, Error, Map, eventually
+from e2e.persistence.support import crc64, rewrite
+from harness import COPY_AT_ONCE, Double, Error, Map, eventually
 from harness.cluster import tag_in
 
 SCRIPT = """
@@ -107,11 +107,11 @@ VADD text VALUES 1 1 a
 def flattened(reply):
     """With numbers as floats, to compare within a tolerance, and marks where the shape could differ."""
     if isinstance(reply, Map):
-        return ["map", *flattened(list(vars(reply).values()))]
+        return ["map", *flattened(reply.pairs)]
     if isinstance(reply, (list, tuple)):
         return ["[", *(leaf for item in reply for leaf in flattened(item)), "]"]
     if isinstance(reply, Double):
-        return ["double", *map(float, vars(reply).values())]
+        return ["double", float(reply.text)]
     if isinstance(reply, bytes) and reply.lstrip(b"-").replace(b".", b"").isdigit():
         return [float(reply)]
     return [repr(reply)]
@@ -161,20 +161,18 @@ def contents(server, key):
 
 @pytest.mark.parametrize("preamble", ["yes", "no"])
 def test_sets_survive_a_full_copy_and_a_rewritten_log(lab, preamble):
-    node = lab.node("--appendonly", "yes", "--aof-use-rdb-preamble", preamble, "--repl-diskless-sync-delay", 0)
+    node = lab.node("--appendonly", "yes", "--aof-use-rdb-preamble", preamble, *COPY_AT_ONCE)
     fill(node, "int8", "M", 4, reduce=("REDUCE", 5))
     fill(node, "f32", "NOQUANT")
     fill(node, "bin", "BIN")
-    replica = lab.node("--replicaof", node.host, node.port)
-    eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+    replica = lab.replica(node)
     fill(node, "later")
     assert node.call("COPY", "f32", "copy") == 1
     keys = ["int8", "f32", "bin", "later", "copy"]
     before = [contents(node, key) for key in keys]
     eventually(lambda: replica.call("DBSIZE") == len(keys))
     assert [contents(replica, key) for key in keys] == before
-    node.call("BGREWRITEAOF")
-    eventually(lambda: node.info("persistence")["aof_rewrite_in_progress"] == 0)
+    rewrite(node)
     node.restart()
     assert [contents(node, key) for key in keys] == before
 
@@ -230,9 +228,8 @@ def test_a_damaged_payload_is_refused_or_gives_a_set_that_works(lab, options):
 
 
 def test_stock_servers_are_refused_by_the_name_of_the_key(lab):
-    node = lab.node("--repl-diskless-sync-delay", 0)
-    redis = lab.peer("redis", "--replicaof", node.host, node.port)
-    eventually(lambda: redis.info("replication")["master_link_status"] == "up")
+    node = lab.node(*COPY_AT_ONCE)
+    redis = lab.replica(node, kind="redis")
     fill(node, "embeddings", count=3)
     node.wait_for_log('key "embeddings" is of type vectorset')
     redis.wait_for_log('key "embeddings" is of type vectorset')

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from harness import Error
+from harness import Error, as_dict
 
 from ..comparisons import after, items_of
 from ..family import Family
@@ -56,7 +56,7 @@ def library(d):
 
 def sorted_libraries(libraries):
     def describe(fields):
-        fields = dict(zip(items_of(fields)[::2], items_of(fields)[1::2]))
+        fields = as_dict(items_of(fields))
         return repr({**fields, b"functions": sorted(map(repr, fields[b"functions"]))})
 
     return sorted(map(describe, libraries))
