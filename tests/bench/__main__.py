@@ -3,6 +3,7 @@ import importlib
 import json
 import os
 import platform
+import resource
 import signal
 from pathlib import Path
 
@@ -25,6 +26,9 @@ def main() -> None:
     for name in set(arguments.names) - set(known):
         parser.error(f"no benchmark is named {name}; choose from {', '.join(known)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Some hold thousands of sockets, here and in the processes that they start.
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     results = {}
     for name in arguments.names or known:

@@ -2,9 +2,9 @@
 
 import statistics
 
-from harness import Lab, Server, eventually
+from harness import Lab, Server
 
-from .bench_failover import start_peer_nodes
+from .fleets import start_peer_nodes
 from .frame import Bench, Row, compared
 from .load import GET, SET, Words, latency_micros, redis_benchmark, sequences_a_second, valkey_benchmark
 
@@ -18,7 +18,8 @@ def start_primaries(bench: Bench, lab: Lab) -> dict[str, Server]:
     for kind, durability in (("redoubt", "sync"), (ASYNC, "async")):
         nodes = [fleet.start_node() for _ in range(3)]
         fleet.api.post("/groups", name=durability, nodes=[node.address for node in nodes], durability=durability)
-        eventually(lambda: all(node.info("replication")["master_link_status"] == "up" for node in nodes[1:]))
+        for replica in nodes[1:]:
+            replica.wait_for_link()
         primaries[kind] = nodes[0]
     fleet.wait_in_sync("sync")
     return primaries | {kind: start_peer_nodes(lab, kind)[0] for kind in bench.peers()}

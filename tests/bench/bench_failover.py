@@ -7,9 +7,10 @@ import time
 from dataclasses import dataclass
 from typing import Callable, Optional
 
-from harness import Lab, Server, Status, eventually
+from harness import OK, Lab, Server, eventually
 from harness.writer import Writer
 
+from .fleets import start_peer_nodes
 from .frame import NAMES, Bench, Row, compared
 
 GROUP = "bench"
@@ -26,14 +27,6 @@ class Deployment:
 def start_redoubt(lab: Lab) -> Deployment:
     fleet = lab.fleet()
     return Deployment("redoubt", fleet.create_group(GROUP, 3, down_after_ms=DOWN_AFTER_MS), fleet.sentinels)
-
-
-def start_peer_nodes(lab: Lab, kind: str) -> list[Server]:
-    flags = ("--repl-diskless-sync-delay", 0)
-    primary = lab.peer(kind, *flags)
-    replicas = [lab.peer(kind, *flags, "--replicaof", primary.host, primary.port) for _ in range(2)]
-    eventually(lambda: all(replica.info("replication")["master_link_status"] == "up" for replica in replicas))
-    return [primary, *replicas]
 
 
 def start_peer(lab: Lab, kind: str) -> Deployment:
@@ -67,7 +60,7 @@ def freeze(deployment: Deployment) -> None:
 
 def switch_over(deployment: Deployment) -> None:
     options = ["COORDINATED"] if deployment.kind == "valkey" else []
-    eventually(lambda: bool(deployment.sentinels[0].call("SENTINEL", "FAILOVER", GROUP, *options) == Status("OK")))
+    eventually(lambda: bool(deployment.sentinels[0].call("SENTINEL", "FAILOVER", GROUP, *options) == OK))
 
 
 FAULTS = {

@@ -1,22 +1,16 @@
 """The node's CPU time and peak memory for a job of a usual size and of ten times that. Linear growth is a ratio of 10."""
 
 import contextlib
-import resource
 from pathlib import Path
 from typing import Callable, Iterator
 
 from harness import Error, RespClient, Server, encode, eventually
 
 from .frame import Bench, Row
+from .load import send_silently
 
 # Prepares, yields, then does the work that is measured.
 Job = Callable[[Server, int], Iterator[None]]
-
-
-def run_silently(node: Server, requests: bytes) -> None:
-    with node.raw(timeout=120) as client:
-        client.send_bytes(encode("CLIENT", "REPLY", "OFF") + requests + encode("CLIENT", "REPLY", "ON"))
-        client.read()
 
 
 def read_until_end(client: RespClient) -> None:
@@ -53,7 +47,7 @@ def unread_pipeline(node: Server, size: int) -> Iterator[None]:
 
 def transaction(node: Server, size: int) -> Iterator[None]:
     yield
-    run_silently(node, encode("MULTI") + encode("INCR", "k") * size + encode("EXEC"))
+    send_silently(node, [encode("MULTI") + encode("INCR", "k") * size + encode("EXEC")])
     assert node.call("GET", "k") == b"%d" % size
 
 
@@ -94,14 +88,14 @@ def blocked_clients(node: Server, size: int) -> Iterator[None]:
             client.send("BLPOP", "jobs", 0)
         eventually(lambda: node.info("clients")["blocked_clients"] == size)
         yield
-        run_silently(node, encode("RPUSH", "jobs", "job") * size)
+        send_silently(node, [encode("RPUSH", "jobs", "job") * size])
         assert all(client.read() == [b"jobs", b"job"] for client in crowd)
 
 
 def eviction(node: Server, size: int) -> Iterator[None]:
     expiring = size // 1000
-    run_silently(node, b"".join(b"SET {slot}%d v\r\n" % number for number in range(size)))
-    run_silently(node, b"".join(b"SET {slot}t%d v EX 1000\r\n" % number for number in range(expiring)))
+    send_silently(node, [b"".join(b"SET {slot}%d v\r\n" % number for number in range(size))])
+    send_silently(node, [b"".join(b"SET {slot}t%d v EX 1000\r\n" % number for number in range(expiring))])
     yield
     node.call("CONFIG", "SET", "maxmemory-policy", "volatile-lru", "maxmemory", 1)
     eventually(lambda: node.info("stats")["evicted_keys"] == expiring)
@@ -139,8 +133,6 @@ def measure(bench: Bench, job: Job, size: int) -> tuple[float, float]:
 
 
 def run(bench: Bench) -> None:
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     rows: list[Row] = []
     for name, (job, usual) in JOBS.items():
         size = bench.size(usual, usual // 100)

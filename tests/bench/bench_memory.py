@@ -3,16 +3,15 @@
 import time
 from typing import Callable, Sequence
 
-from harness import Lab, Server
-from harness.process import Process
+from harness import Lab, Process, Server
 
-from .bench_collections import ELEMENTS, filling, name
+from .elements import ELEMENTS, filling, name
 from .frame import Bench, Row, compared
-from .load import VALUE, encoded, for_each_key, send_all, start
+from .load import VALUE, encoded, for_each_key, send_all
 
 
 def growth(lab: Lab, kind: str, fill: Callable[[Server], None]) -> int:
-    server = start(lab, kind)
+    server = lab.of_kind(kind)
     before = server.resident_bytes()
     fill(server)
     grown = server.resident_bytes() - before
@@ -38,7 +37,7 @@ def sizes(bench: Bench, lab: Lab, kinds: list[str]) -> list[Row]:
 
 def life_cycle(bench: Bench, lab: Lab, kinds: list[str]) -> list[Row]:
     keys = bench.size(1_000_000, 1000)
-    servers = {kind: start(lab, kind) for kind in kinds}
+    servers = {kind: lab.of_kind(kind) for kind in kinds}
     empty = {kind: server.resident_bytes() for kind, server in servers.items()}
     rows: list[Row] = []
 

@@ -1,15 +1,16 @@
 """Seconds to save, to load, and to give a replica a full copy of 2 million keys, beside the peers."""
 
+import contextlib
 import random
 import time
 from typing import Callable
 
-from harness import Lab, Server, Status, encode
+from harness import COPY_AT_ONCE, OK, Lab, Server
 
 from .frame import Bench, Row, compared
 
 KEYS_PER_REQUEST = 1000
-FLAGS = ("--repl-diskless-sync", "yes", "--repl-diskless-sync-delay", 0)
+FLAGS = ("--repl-diskless-sync", "yes", *COPY_AT_ONCE)
 
 
 def start(lab: Lab, kind: str) -> Server:
@@ -25,19 +26,16 @@ def populate(server: Server, keys: int) -> None:
     with server.raw() as connection:
         for first in range(0, keys, KEYS_PER_REQUEST):
             pairs = ((b"key:%07d" % n, rng.randbytes(16).hex()) for n in range(first, first + KEYS_PER_REQUEST))
-            connection.send_bytes(encode("MSET", *(word for pair in pairs for word in pair)))
-            assert connection.read() == Status("OK")
+            assert connection.call("MSET", *(word for pair in pairs for word in pair)) == OK
 
 
 def seconds_until(begin: Callable[[], object], done: Callable[[], bool]) -> float:
     began = time.monotonic()
     begin()
     while time.monotonic() - began < 120:
-        try:
+        with contextlib.suppress(OSError):
             if done():
                 return time.monotonic() - began
-        except OSError:
-            pass
         time.sleep(0.005)
     raise TimeoutError("the step did not finish")
 

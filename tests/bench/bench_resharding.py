@@ -3,7 +3,6 @@
 Each system has two primaries and no replicas. The time runs from the request until the source redirects.
 """
 
-import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,12 @@ from typing import Callable, Iterable, Iterator
 
 import psutil
 
-from harness import Error, Lab, Server, encode, eventually
+from harness import COPY_AT_ONCE, Background, Error, Lab, Server, encode, eventually
 from harness.cluster import tag_in
 from harness.counter import Counter
 
 from .frame import Bench, Row, compared
+from .load import send_silently
 
 VALUE = b"v" * 100
 TAG = tag_in(0)
@@ -40,7 +40,7 @@ def start_redoubt(lab: Lab) -> Deployment:
 
 def start_peer(lab: Lab, kind: str) -> Deployment:
     bus = lab.port()
-    flags = ("--cluster-enabled", "yes", "--repl-diskless-sync-delay", 0, "--cluster-port")
+    flags = ("--cluster-enabled", "yes", *COPY_AT_ONCE, "--cluster-port")
     source, target = lab.peer(kind, *flags, lab.port()), lab.peer(kind, *flags, bus)
     source.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
     source.call("CLUSTER", "MEET", target.host, target.port, bus)
@@ -71,14 +71,6 @@ def hash_fields(count: int) -> Iterator[bytes]:
         yield encode("HSET", f"{TAG}hash", *(word for n in numbers for word in (b"field:%d" % n, b"value:%d" % n)))
 
 
-def load(node: Server, batches: Iterable[bytes]) -> None:
-    with node.raw(timeout=600) as connection:
-        connection.send("CLIENT", "REPLY", "OFF")
-        for batch in batches:
-            connection.send_bytes(batch)
-        connection.call("CLIENT", "REPLY", "ON")
-
-
 def footprint(node: Server) -> int:
     """Resident bytes, with the pages that a forked child no longer shares."""
     total = node.resident_bytes()
@@ -98,16 +90,10 @@ def measure(deployment: Deployment, last_slot: int) -> dict[str, float]:
         fields = node.call("HLEN", f"{TAG}hash")
         return int(node.call("DBSIZE")) + (fields if isinstance(fields, int) else 0)
 
-    done = threading.Event()
     sizes = [footprint(source)]
-
-    def watch_memory() -> None:
-        while not done.wait(0.25):
-            sizes.append(footprint(source))
-
-    with Counter([source], [f"{TAG}counter"]) as counter:
+    memory_watch = Background(lambda: sizes.append(footprint(source)), rest=0.25)
+    with Counter([source], [f"{TAG}counter"]) as counter, memory_watch:
         held = contents(source)
-        threading.Thread(target=watch_memory, daemon=True).start()
         counter.longest_pause = 0
         began = time.monotonic()
         deployment.move(last_slot)
@@ -116,7 +102,6 @@ def measure(deployment: Deployment, last_slot: int) -> dict[str, float]:
             time.sleep(0.005)
         seconds = time.monotonic() - began
         counter.wait_for_progress()
-        done.set()
     assert not counter.wrong and not counter.failures, (counter.wrong, counter.failures)
     eventually(lambda: contents(source) + contents(target) == held, 300, "every key to be in one place")
     return {
@@ -129,7 +114,7 @@ def measure(deployment: Deployment, last_slot: int) -> dict[str, float]:
 def trial(bench: Bench, kind: str, data: Iterable[bytes], last_slot: int) -> dict[str, float]:
     with bench.lab() as lab:
         deployment = start_redoubt(lab) if kind == "redoubt" else start_peer(lab, kind)
-        load(deployment.source, data)
+        send_silently(deployment.source, data)
         return measure(deployment, last_slot)
 
 

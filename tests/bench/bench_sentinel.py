@@ -1,15 +1,12 @@
 """Three sentinels watch 500 groups of three simulated nodes: their idle CPU, and the time to fail over 100 at once."""
 
-import resource
 import signal
 import statistics
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from harness import Server, eventually
 
+from .fleets import create_simulated_groups, simulate_nodes
 from .frame import Bench
 
 
@@ -21,21 +18,12 @@ def idle_cpu_percent(sentinels: list[Server], seconds: float) -> float:
 
 def run(bench: Bench) -> None:
     groups, failing = bench.size((500, 100), (10, 3))
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # Each reserved port holds a socket.
     with bench.lab() as lab:
         fleet = lab.fleet()
         ports = [lab.port() for _ in range(3 * groups)]
-        simulate = [sys.executable, Path(__file__).with_name("simulated_nodes.py")]
-        doomed = lab.listener("doomed", [*simulate, *ports[:failing]], ports[failing - 1], fleet.env)
-        lab.listener("others", [*simulate, *ports[failing:]], ports[-1], fleet.env)
-
-        def create(index: int) -> None:
-            nodes = [f"127.0.0.1:{port}" for port in ports[index::groups]]
-            fleet.api.post("/groups", name=f"group-{index}", nodes=nodes, durability="async", down_after_ms=1000)
-
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(create, range(groups)))
+        doomed = simulate_nodes(fleet, ports[:failing])
+        simulate_nodes(fleet, ports[failing:])
+        create_simulated_groups(fleet, ports, down_after_ms=1000)
         eventually(lambda: all(group["state"] == "healthy" for group in fleet.api.get("/topology")["groups"]), 120)
         fleet.clusterd.kill()  # It would share the simulated nodes' one thread with the sentinels.
         idle = idle_cpu_percent(fleet.sentinels, bench.size(10, 1))

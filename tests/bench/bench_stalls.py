@@ -1,33 +1,25 @@
 """The longest wait of a bystander, who sends a PING every millisecond, while the server does something big."""
 
-import threading
 import time
 from typing import Callable
 
-from harness import Lab, Server, eventually
+from harness import Background, Lab, Server, eventually
 
 from .frame import Bench, Row, compared
-from .load import RANDOM, SET, VALUE, start, valkey_benchmark
+from .load import RANDOM, SET, VALUE, valkey_benchmark
 
 
 def longest_wait(server: Server, work: Callable[[], object]) -> float:
     waits = [0.0]
-    done = threading.Event()
+    with server.raw(timeout=300) as connection:
 
-    def ping() -> None:
-        with server.raw(timeout=300) as connection:
-            while not done.wait(0.001):
-                began = time.perf_counter()
-                connection.call("PING")
-                waits.append(time.perf_counter() - began)
+        def ping() -> None:
+            began = time.perf_counter()
+            connection.call("PING")
+            waits.append(time.perf_counter() - began)
 
-    bystander = threading.Thread(target=ping)
-    bystander.start()
-    try:
-        work()
-    finally:
-        done.set()
-        bystander.join()
+        with Background(ping, rest=0.001):
+            work()
     return max(waits) * 1000
 
 
@@ -41,14 +33,14 @@ def snapshot(server: Server) -> None:
 
 
 def growth_and_snapshot(lab: Lab, kind: str, keys: int) -> tuple[float, ...]:
-    server = start(lab, kind)
+    server = lab.of_kind(kind)
     waits = longest_wait(server, lambda: count_up(server, keys, *SET)), longest_wait(server, lambda: snapshot(server))
     server.kill()
     return waits
 
 
 def expiry(lab: Lab, kind: str, keys: int) -> tuple[float, ...]:
-    server = start(lab, kind)
+    server = lab.of_kind(kind)
     deadline = time.time() + 0.1 + keys / 250_000
     count_up(server, keys, *SET, "PXAT", int(deadline * 1000))
     time.sleep(max(0, deadline - 0.05 - time.time()))
@@ -58,7 +50,7 @@ def expiry(lab: Lab, kind: str, keys: int) -> tuple[float, ...]:
 
 
 def deletion(lab: Lab, kind: str, fields: int) -> tuple[float, ...]:
-    server = start(lab, kind)
+    server = lab.of_kind(kind)
 
     def delete(command: str) -> float:
         count_up(server, fields, "HSET", "huge", f"field:{RANDOM}", VALUE)

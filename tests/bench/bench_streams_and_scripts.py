@@ -4,11 +4,10 @@ import hashlib
 import random
 from typing import Callable, Iterator
 
-from harness import Server
-
-from .bench_collections import as_it_grows, micros_per_command, name
-from .frame import Bench, Row
-from .load import Words, encoded, send_all
+from .costs import as_it_grows
+from .elements import name
+from .frame import Bench
+from .load import Words
 
 TRIVIAL = "return 1"
 LIMITER = """
@@ -50,15 +49,11 @@ def filling(size: int) -> Iterator[Words]:
 
 
 def run(bench: Bench) -> None:
-    def costs(servers: dict[str, Server], size: int) -> dict[str, Row]:
-        contents = encoded(filling(size))
-        for server in servers.values():
-            send_all(server, contents)
-        rows = {}
+    def workloads(size: int) -> Iterator[tuple[str, list[Words]]]:
         for label, make in WORKLOADS.items():
             samples = bench.size(5000 if label.startswith(("XRANGE", "BITCOUNT", "PFCOUNT")) else 20_000, 100)
             numbers = random.Random(label).sample(range(1, size + 1), samples)
-            rows[label] = micros_per_command(bench, servers, [make(n, size) for n in numbers])
-        return rows
+            yield label, [make(n, size) for n in numbers]
 
-    bench.table("Microseconds of server CPU for each stream, bitmap, sketch and script command", as_it_grows(bench, costs))
+    rows = as_it_grows(bench, filling, workloads)
+    bench.table("Microseconds of server CPU for each stream, bitmap, sketch and script command", rows)

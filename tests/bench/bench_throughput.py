@@ -3,7 +3,7 @@
 from harness import Server
 
 from .frame import Bench, Row, compared
-from .load import GET, RANDOM, SET, VALUE, Words, latency_micros, pinned, redis_benchmark, start, valkey_benchmark
+from .load import GET, RANDOM, SET, VALUE, Words, latency_micros, pinned, redis_benchmark, valkey_benchmark
 
 SCRIPT = "return redis.call('GET', KEYS[1])"
 SCRIPT_SHA = "d3c21d0c2b9ca22f82737626a27bcaf5d288f99f"
@@ -55,7 +55,7 @@ def latency(bench: Bench, servers: dict[str, Server], keys: int) -> list[Row]:
 def run(bench: Bench) -> None:
     keys = bench.size(1_000_000, 1000)
     with bench.lab() as lab:
-        servers = {kind: pinned(start(lab, kind)) for kind in ["redoubt", *bench.peers()]}
+        servers = {kind: pinned(lab.of_kind(kind)) for kind in ["redoubt", *bench.peers()]}
         for server in servers.values():
             assert server.call("SCRIPT", "LOAD", SCRIPT) == SCRIPT_SHA.encode()
             redis_benchmark(server, SET, "-n", 3 * keys, "-P", 200, "-r", keys)

@@ -8,7 +8,7 @@ from typing import Iterator
 from harness import Server
 
 from .frame import Bench, Row, compared
-from .load import encoded, send_all, start
+from .load import encoded, send_all
 
 DIMENSIONS = 128
 BREADTHS = (10, 20, 40, 80, 160)
@@ -44,7 +44,7 @@ def run(bench: Bench) -> None:
     curves = {}
     with bench.lab() as lab:
         for kind in ["redoubt", *(peer for peer in bench.peers() if peer == "redis")]:
-            server = start(lab, kind)
+            server = lab.of_kind(kind)
             send_all(server, contents)
             curves[kind] = curve(server, list(vectors(2, asked)), rounds)
             server.kill()

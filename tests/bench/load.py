@@ -1,24 +1,19 @@
-"""Starting the systems under measurement, and putting load on them."""
+"""Putting load on the systems under measurement."""
 
 import os
 import re
 import subprocess
-from pathlib import Path
 from typing import Iterable, Sequence
 
 import psutil
 
-from harness import Error, Lab, Server, Unavailable, encode, peer_program, tool
+from harness import Error, Server, Unavailable, encode, peer_program, tool
 
 Words = Sequence[object]
 VALUE = "v" * 32
 RANDOM = "__rand_int__"
 SET = ["SET", f"key:{RANDOM}", VALUE]
 GET = ["GET", f"key:{RANDOM}"]
-
-
-def start(lab: Lab, kind: str) -> Server:
-    return lab.node() if kind == "redoubt" else lab.peer(kind)
 
 
 def pinned(server: Server) -> Server:
@@ -42,6 +37,15 @@ def send_all(server: Server, requests: Sequence[bytes], pipeline: int = 200) -> 
                 assert not isinstance(reply, Error), reply
 
 
+def send_silently(server: Server, batches: Iterable[bytes]) -> None:
+    """Returns once the server has run them all, with its replies switched off."""
+    with server.raw(timeout=600) as connection:
+        connection.send("CLIENT", "REPLY", "OFF")
+        for batch in batches:
+            connection.send_bytes(batch)
+        connection.call("CLIENT", "REPLY", "ON")
+
+
 def for_each_key(server: Server, template: str, numbers: range) -> None:
     """Runs an inline command for each number, where {} stands for an 11-byte name."""
     line = template.format("k%010d") + "\r\n"
@@ -62,7 +66,7 @@ def _generate(program: str, server: Server, words: Words, options: Words, pin: b
 def redis_benchmark(server: Server, words: Words, *options: object, pin: bool = True) -> float:
     """Requests a second."""
     try:
-        program = str(Path(peer_program("redis")).with_name("redis-benchmark"))
+        program = peer_program("redis", "redis-benchmark")
     except Unavailable:
         program = tool("redis-benchmark")
     return _rate(_generate(program, server, words, [*options, "--csv"], pin))
@@ -70,7 +74,7 @@ def redis_benchmark(server: Server, words: Words, *options: object, pin: bool = 
 
 def valkey_benchmark(server: Server, words: Words, *options: object, pin: bool = True) -> str:
     """Its whole report. Unlike redis-benchmark, it can hold a rate, count upwards, and send a sequence of commands."""
-    return _generate(str(Path(peer_program("valkey")).with_name("valkey-benchmark")), server, words, options, pin)
+    return _generate(peer_program("valkey", "valkey-benchmark"), server, words, options, pin)
 
 
 def sequences_a_second(server: Server, words: Words, *options: object, pin: bool = True) -> float:

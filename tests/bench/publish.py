@@ -3,11 +3,12 @@
 import math
 import re
 from html import escape
-from pathlib import Path
+
+from harness import ROOT
 
 from .frame import RATIO, Table
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 WIDTH, LINE, AXIS, BAR_ROOM = 760, 20, 400, 300
 
 

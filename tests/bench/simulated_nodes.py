@@ -9,7 +9,6 @@ import hashlib
 import hmac
 import json
 import os
-import resource
 import secrets
 import sys
 from typing import Any, Optional, Sequence
@@ -81,8 +80,6 @@ def send(writer: asyncio.StreamWriter, kind: str, body: dict[str, Any]) -> None:
 
 
 async def main() -> None:
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     servers = [await asyncio.start_server(Node().serve, "127.0.0.1", int(port)) for port in sys.argv[1:]]
     await servers[0].serve_forever()
 
