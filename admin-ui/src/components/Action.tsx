@@ -1,41 +1,17 @@
 // Every change goes through here: a button opens a dialog, which says what will happen and asks first.
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { createContext, use, useEffect, useId, useRef, useState, type ReactNode } from "react";
+import { use, useState, type ReactNode } from "react";
 import { flushSync } from "react-dom";
 import { send, withQuery, type Call } from "../api/client";
 import { queryClient } from "../api/queries";
 import { useHasRole } from "../api/session";
 import type { DryRun, Role } from "../api/types";
 import { sentence } from "../lib/format";
+import { CloseDialog, Dialog, DialogButtons } from "./Dialog";
 import { Icon } from "./Icon";
 import { Loading, Restricted } from "./Loaded";
 import { Notice } from "./Status";
 import { toast } from "./Toasts";
-
-const CloseDialog = createContext(() => {});
-
-export function Dialog({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const heading = useId();
-  useEffect(() => dialog.current?.showModal(), []);
-  return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
-      <h2 id={heading}>{title}</h2>
-      <CloseDialog value={() => dialog.current?.close()}>{children}</CloseDialog>
-    </dialog>
-  );
-}
-
-export function DialogButtons({ dismiss, children }: { dismiss: string; children?: ReactNode }) {
-  return (
-    <div className="row end">
-      <button type="button" onClick={use(CloseDialog)}>
-        {dismiss}
-      </button>
-      {children}
-    </div>
-  );
-}
 
 interface ActionProps {
   label: string;

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 import uPlot from "uplot";
 import { bytes, NONE, timeOfDay } from "../lib/format";
-import { useTheme } from "../lib/hooks";
+import { useTheme } from "../lib/theme";
 
 const HEIGHT = 130;
 const BINARY_STEPS = Array.from({ length: 50 }, (_, power) => 2 ** power);

@@ -7,7 +7,7 @@ import { Icon, type IconName } from "../components/Icon";
 import { Notice, Status } from "../components/Status";
 import { toast, Toasts } from "../components/Toasts";
 import { sentence, timeOfDay } from "../lib/format";
-import { toggleTheme, useTheme } from "../lib/hooks";
+import { toggleTheme, useTheme } from "../lib/theme";
 
 const SECTIONS: { label: string; icon: IconName; href: string; also?: string[] }[] = [
   { label: "Overview", icon: "overview", href: "/" },

@@ -1,15 +1,16 @@
 import { Link } from "wouter";
 import { useHealth, useResource, useTopology } from "../../api/queries";
-import type { Finding, FleetEvent, Group, Health, Page as List, Topology } from "../../api/types";
+import type { FleetEvent, Group, Health, Page as List, Topology } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { Card, Figures, Page } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { State } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
-import { failoverPath, groupPath, primaryOf, worstFirst } from "../../lib/fleet";
+import { useUrlState } from "../../lib/address";
+import { groupPath, primaryOf, worstFirst } from "../../lib/fleet";
 import { bytes, capitalise, compact, count, plural, sum } from "../../lib/format";
-import { useUrlState } from "../../lib/hooks";
 import { EventList } from "../history/Events";
+import { Findings } from "./Findings";
 import { FirstGroup, NewGroup } from "./NewGroup";
 
 const FINDINGS_SHOWN = 5;
@@ -47,25 +48,6 @@ function HealthReport({ health }: { health: Health }) {
       )}
     </section>
   );
-}
-
-export function Findings({ findings }: { findings: Finding[] }) {
-  return findings.map((finding, index) => (
-    <article className="finding" key={index}>
-      <State of={finding.severity} />
-      <div>
-        <h3>{capitalise(finding.summary)}</h3>
-        <p className="muted">{capitalise(finding.detail)}</p>
-        <p>
-          <strong>Next:</strong> {capitalise(finding.action)}
-        </p>
-      </div>
-      <div className="row">
-        {finding.failover && <Link href={failoverPath(finding.failover)}>What happened</Link>}
-        {finding.group && <Link href={groupPath(finding.group)}>Open {finding.group}</Link>}
-      </div>
-    </article>
-  ));
 }
 
 const operations = (group: Group) => sum(group.nodes, (node) => (node.state === "up" ? node.ops_per_second : 0));

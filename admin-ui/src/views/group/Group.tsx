@@ -7,7 +7,7 @@ import { NodeState, State, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../lib/fleet";
 import { bytes, capitalise, count } from "../../lib/format";
-import { Findings } from "../fleet/Overview";
+import { Findings } from "../fleet/Findings";
 import { EventHistory } from "../history/Events";
 import { AddReplica, CutOver, GroupMaintenance, RemoveNode, Switchover } from "./actions";
 import { Charts } from "./Charts";

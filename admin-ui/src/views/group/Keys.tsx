@@ -8,9 +8,9 @@ import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { Notice, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
+import { useUrlState } from "../../lib/address";
 import { groupPath } from "../../lib/fleet";
 import { bytes, capitalise, count, duration, plural } from "../../lib/format";
-import { useUrlState } from "../../lib/hooks";
 import { FirstGroup } from "../fleet/NewGroup";
 
 export function Keys() {

@@ -7,9 +7,9 @@ import { Card, Empty, Figures } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
+import { useUrlState } from "../../lib/address";
 import { groupPath } from "../../lib/fleet";
 import { duration, plural } from "../../lib/format";
-import { useUrlState } from "../../lib/hooks";
 import { DurabilityField } from "../fleet/NewGroup";
 import { DeleteGroup, ForcePromotion } from "./actions";
 

@@ -7,8 +7,8 @@ import { Icon } from "../../components/Icon";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Paged } from "../../components/Loaded";
 import { Tag } from "../../components/Status";
+import { useUrlState } from "../../lib/address";
 import { failoverPath, jobPath } from "../../lib/fleet";
-import { useUrlState } from "../../lib/hooks";
 
 export const ofGroup = (group: string) => (group ? url`?group=${group}` : "");
 

@@ -5,9 +5,9 @@ import { Card, Empty, Figures, Page, Time } from "../../components/Layout";
 import { Loaded, Paged } from "../../components/Loaded";
 import { Notice, Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
+import { useUrlState } from "../../lib/address";
 import { failoverPath, groupPath, jobPath } from "../../lib/fleet";
 import { capitalise, count, dateTime, duration, NONE, words } from "../../lib/format";
-import { useUrlState } from "../../lib/hooks";
 import { GroupFilter, ofGroup } from "./Events";
 
 const KINDS: Record<Failover["kind"], string> = {

@@ -7,11 +7,11 @@ import { Card, Empty, NotFound, Page, Tabs } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { State, Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
+import { useUrlState } from "../../lib/address";
 import { clusterPath, groupPath, primaryOf } from "../../lib/fleet";
 import { bytes, compact, count, NONE, plural } from "../../lib/format";
-import { useUrlState } from "../../lib/hooks";
 import { countSlots, formatSlots, ownerClass, ownerOf, parseSlots, slotsOf } from "../../lib/slots";
-import { isActive, JobCard } from "../history/Jobs";
+import { isActive, JobCard } from "../history/JobCard";
 import { AddGroup, DrainGroup, MoveSlots, NewCluster, Rebalance } from "./actions";
 import { SlotMap } from "./SlotMap";
 

@@ -1,0 +1,72 @@
+import type { Job } from "../../api/types";
+import { Action, Confirm } from "../../components/Action";
+import { Card } from "../../components/Layout";
+import { Notice, State } from "../../components/Status";
+import { jobPath } from "../../lib/fleet";
+import { bytes, capitalise, count, duration, NONE, plural, seconds } from "../../lib/format";
+
+export const isActive = (job: Job) => ["pending", "running", "paused"].includes(job.state);
+
+export const took = (job: Job) => (job.finished_at === null ? NONE : duration(job.finished_at - job.created_at));
+
+const CONTROLS = {
+  pause: { done: "Job paused", effect: "The job stops copying, and goes on from there when you resume it." },
+  resume: { done: "Job resumed", effect: "The job goes on from where it was paused." },
+  cancel: {
+    done: "Job cancelled",
+    effect: "Slots already handed over stay with their new owner. The rest do not move.",
+  },
+};
+
+function Control({ job, verb }: { job: Job; verb: keyof typeof CONTROLS }) {
+  const label = `${capitalise(verb)} job`;
+  const { done, effect } = CONTROLS[verb];
+  return (
+    <Action label={label} title={label} look="small">
+      <Confirm call={{ method: "POST", path: `${jobPath(job.id)}/${verb}` }} submit={label} done={done}>
+        <p>{effect}</p>
+      </Confirm>
+    </Action>
+  );
+}
+
+export function JobCard({ job }: { job: Job }) {
+  const { progress } = job;
+  const controls = isActive(job) && job.kind !== "switchover" && (
+    <>
+      <Control job={job} verb={job.state === "paused" ? "resume" : "pause"} />
+      <Control job={job} verb="cancel" />
+    </>
+  );
+  return (
+    <Card title={capitalise(job.summary)} actions={controls}>
+      <div className="row">
+        <span role="status">
+          <State of={job.state} />
+        </span>
+        <span className="muted">
+          {[
+            progress && `${count(progress.slots_done)} of ${plural(progress.slots_total, "slot")}`,
+            progress && isActive(job) && `${bytes(progress.bytes_done)} of about ${bytes(progress.bytes_total)}`,
+            progress && job.state === "running" && `${bytes(progress.bytes_per_second)}/s`,
+            isActive(job) && job.max_bytes_per_second > 0 && `limited to ${bytes(job.max_bytes_per_second)}/s`,
+            progress?.seconds_left && job.state === "running" && `about ${seconds(progress.seconds_left)} left`,
+            job.finished_at && `took ${took(job)}`,
+          ]
+            .filter(Boolean)
+            .join(" · ")}
+        </span>
+      </div>
+      {progress && isActive(job) && (
+        <progress
+          aria-label="Progress"
+          value={Math.max(
+            progress.slots_done / (progress.slots_total || 1),
+            progress.bytes_done / (progress.bytes_total || 1),
+          )}
+        />
+      )}
+      {job.error && <Notice tone={job.state === "failed" ? "critical" : "warning"}>{capitalise(job.error)}</Notice>}
+    </Card>
+  );
+}
