@@ -5,10 +5,9 @@ import socket
 
 import pytest
 
-from harness import Error, Machine, Status, eventually
+from harness import OK, Error, Machine, eventually
 from harness.cluster import tag_in
 
-OK = Status("OK")
 FULL = Error("ERR max number of clients reached")
 LIMITS = {
     "maxclients": (Machine(), ("--maxclients", 5)),

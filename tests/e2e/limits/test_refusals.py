@@ -5,9 +5,8 @@ import resource
 
 import pytest
 
-from harness import Error, Status, encode, eventually
+from harness import Error, encode, eventually
 
-OK = Status("OK")
 CAP = 400_000_000
 LIMITS = {
     "proto-max-bulk-len": "8mb",

@@ -6,11 +6,9 @@ import psutil
 import pytest
 import redis
 
-from harness import ROOT, Error, RestClient, Status, eventually, program
+from harness import OK, ROOT, Error, RestClient, eventually, program
 from harness.network import Network
 from harness.writer import Writer
-
-OK = Status("OK")
 
 
 def test_every_program_listens_only_on_loopback_by_default(lab):

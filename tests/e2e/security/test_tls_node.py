@@ -6,10 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import Error, RespClient, Status, encode, eventually, peer_program, program, tool
-
-OK = Status("OK")
-PONG = Status("PONG")
+from harness import OK, PONG, Error, RespClient, encode, eventually, peer_program, program, tool
 
 
 def ping(node, context):
@@ -42,8 +39,7 @@ def test_every_byte_arrives_whatever_the_sizes_and_the_last_reply_outlasts_quit(
     values = [dice.randbytes(dice.choice([0, 9, 8_000, 16_384, 70_000]) + dice.randrange(3)) for _ in range(200)]
     values.append(dice.randbytes(9_000_000))
     with node.raw() as client:
-        client.send_bytes(b"".join(encode("SET", number, value) for number, value in enumerate(values)))
-        assert [client.read() for _ in values] == [OK] * len(values)
+        assert client.pipeline(("SET", number, value) for number, value in enumerate(values)) == [OK] * len(values)
         client.send_bytes(b"".join(encode("GET", number) for number in range(len(values))) + encode("QUIT"))
         assert [client.read() for _ in values] == values
         assert client.read() == OK

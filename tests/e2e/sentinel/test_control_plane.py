@@ -1,4 +1,3 @@
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -120,12 +119,10 @@ def test_a_change_of_voters_that_would_strand_the_quorum_is_refused(fleet):
 
 
 @pytest.mark.parametrize("call", ["fdatasync", "getaddrinfo"])
-def test_failover_goes_on_while_the_first_sentinels_disk_or_name_lookup_hangs(lab, call):
-    library = lab.directory("preload") / "hang.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("hang.c")], check=True)
+def test_failover_goes_on_while_the_first_sentinels_disk_or_name_lookup_hangs(lab, preloading, call):
     fleet = lab.fleet()
     stuck = fleet.sentinels[0]
-    stuck.env |= {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    stuck.env |= preloading(Path(__file__).with_name("hang.c"))
     stuck.restart()
     nodes = fleet.create_group("g", down_after_ms=20_000)
     (stuck.dir / call).touch()

@@ -3,9 +3,7 @@ import socket
 import threading
 import time
 
-from harness import Status, encode
-
-OK = Status("OK")
+from harness import OK, Background
 
 
 def events(fleet, kind):
@@ -62,32 +60,18 @@ class SlowLink:
             sink.shutdown(socket.SHUT_RDWR)
 
 
-class Flood:
-    """Overwrites a few keys with 50 kB values, from a thread, as fast as the server answers."""
+class Flood(Background):
+    """Overwrites a few keys with 50 kB values, as fast as the server answers."""
 
     def __init__(self, server):
+        super().__init__(self._write)
         self.written = 0
         self._client = server.raw()
-        self._stopping = threading.Event()
-        self._failure = None
-        self._thread = threading.Thread(target=self._run, daemon=True)
 
-    def __enter__(self):
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._stopping.set()
-        self._thread.join()
+    def _release(self):
         self._client.close()
-        assert self._failure is None
 
-    def _run(self):
-        try:
-            while not self._stopping.is_set():
-                value = b"%010d" % self.written * 5000
-                self._client.send_bytes(b"".join(encode("SET", f"flood:{number}", value) for number in range(4)))
-                assert [self._client.read() for _ in range(4)] == [OK] * 4
-                self.written += 4 * len(value)
-        except (AssertionError, OSError) as failure:
-            self._failure = failure
+    def _write(self):
+        value = b"%010d" % self.written * 5000
+        assert self._client.pipeline(("SET", f"flood:{number}", value) for number in range(4)) == [OK] * 4
+        self.written += 4 * len(value)
