@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/control/fleet_secret.h"
+#include "common/net/strangers.h"
 #include "common/resp/value.h"
 #include "common/resp/writer.h"
 
@@ -148,6 +149,12 @@ struct Handshake::State {
     fail({net::Disconnect::Cause::kFailed, reason});
   }
 
+  // For use inside accept(), from which `done` may not be called.
+  void refuse_soon(std::string_view reason) {
+    connection->start({});
+    timer.after(Micros(0), [this, why = std::string(reason)] { refuse(why); });
+  }
+
   void fail(net::Disconnect why) {
     connection.reset();
     finish(std::move(why));
@@ -155,6 +162,7 @@ struct Handshake::State {
 
   void finish(Result<Opened, net::Disconnect> result) {
     timer.cancel();
+    stranger.reset();
     const Done call = std::move(done);
     call(std::move(result));
   }
@@ -166,6 +174,7 @@ struct Handshake::State {
   Done done;
   net::Timer timer;
   std::unique_ptr<net::Connection> connection;
+  net::Strangers::Place stranger;
 };
 
 Handshake::Handshake(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -188,11 +197,12 @@ std::unique_ptr<Handshake> Handshake::accept(net::EventLoop& loop, std::unique_p
   state->theirs = std::move(request);
   state->connection = std::move(connection);
   if (const Status acceptable = state->check_greeting()) {
+    thread_local net::Strangers strangers;  // Each loop has a thread of its own.
+    state->stranger = strangers.add(state->connection->descriptor(), std::bind_front(&State::refuse_soon, state.get()));
     state->connection->start(state->handlers());
     state->connection->write(resp::encode_request(words_of(state->ours)));
   } else {
-    state->connection->start({});
-    state->timer.after(Micros(0), [refused = state.get(), why = acceptable.error()] { refused->refuse(why.message); });
+    state->refuse_soon(acceptable.error().message);
   }
   return std::unique_ptr<Handshake>(new Handshake(std::move(state)));
 }

@@ -1,11 +1,10 @@
 #include "common/net/tls_accept.h"
 
-#include <algorithm>
 #include <list>
 
 #include "common/base/log.h"
-#include "common/net/descriptors.h"
 #include "common/net/event_loop.h"
+#include "common/net/strangers.h"
 #include "common/tls/context.h"
 #include "common/tls/session.h"
 
@@ -13,7 +12,6 @@ namespace redoubt::net {
 namespace {
 
 constexpr Seconds kPatience{10};
-constexpr std::size_t kMostPending = 4096;
 constexpr Seconds kQuietTime{10};  // Between two warnings, since a peer that is set up wrongly keeps dialling.
 
 class Handshakes {
@@ -22,9 +20,9 @@ class Handshakes {
       : loop_(loop), context_(context), on_accept_(std::move(on_accept)) {}
 
   void begin(std::unique_ptr<Connection> connection) {
-    if (pending_.size() == kMostPending) give_up(pending_.begin(), "too many TLS handshakes are under way");
-    if (connection->descriptor() >= descriptors_for_clients()) spare_reserve();
     const auto place = pending_.insert(pending_.end(), {std::move(connection), Timer(loop_)});
+    place->stranger =
+        strangers_.add(place->connection->descriptor(), std::bind_front(&Handshakes::give_up, this, place));
     place->deadline.after(kPatience, [this, place] { give_up(place, "its TLS handshake timed out"); });
     place->connection->secure(context_.accept());
     place->connection->start({.on_connect = [this, place] { finish(place); },
@@ -40,17 +38,9 @@ class Handshakes {
   struct Pending {
     std::unique_ptr<Connection> connection;
     Timer deadline;
+    Strangers::Place stranger;
   };
   using Place = std::list<Pending>::iterator;
-
-  // Connections that never speak must not use up the descriptors that are kept for links.
-  void spare_reserve() {
-    const auto is_in_reserve = [first = descriptors_for_clients()](const Pending& each) {
-      return each.connection->descriptor() >= first;
-    };
-    if (std::cmp_less(std::ranges::count_if(pending_, is_in_reserve), reserved_descriptors() / 4)) return;
-    give_up(std::ranges::find_if(pending_, is_in_reserve), "few file descriptors are left");
-  }
 
   void finish(Place place) {
     std::unique_ptr<Connection> connection = std::move(place->connection);
@@ -71,6 +61,7 @@ class Handshakes {
   const tls::Context& context_;
   Listener::OnAccept on_accept_;
   std::list<Pending> pending_;
+  Strangers strangers_;
   Instant quiet_until_;
 };
 

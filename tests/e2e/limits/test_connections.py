@@ -71,6 +71,20 @@ def test_connections_that_never_begin_their_tls_handshake_keep_no_link_out(lab):
         fleet.wait_in_sync("g", timeout=8)
 
 
+@pytest.mark.parametrize("purpose", ["control", "replica"])
+def test_link_requests_that_are_never_proved_give_way_and_keep_no_link_out(lab, purpose):
+    fleet = lab.fleet(sentinels=1)
+    nodes = [fleet.start_node(on=LIMITS["descriptors"][0]) for _ in range(2)]
+    with contextlib.ExitStack() as stack:
+        strangers = [stack.enter_context(nodes[0].raw())]
+        for _ in range(150):
+            assert isinstance(strangers[-1].call("REDOUBT", "LINK", 1, purpose, "node", "", "id", "run", "nonce"), list)
+            strangers.append(stack.enter_context(nodes[0].raw()))
+        assert strangers[100].read() == Error("ERR few file descriptors are left")
+        fleet.api.post("/groups", name="g", nodes=[node.address for node in nodes])
+        fleet.wait_in_sync("g")
+
+
 def test_a_link_request_is_no_way_in_for_a_client(lab, crowd):
     node = lab.node("--maxclients", 2)
     admin = crowd(node)
