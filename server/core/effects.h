@@ -55,6 +55,7 @@ class Effects {
   // Delivers what was added. The dispatcher does so after each command; see Dispatcher::run_chore() for the rest.
   void deliver(const Client* source);
   bool pending() const { return !unit_.empty(); }
+  std::size_t pending_bytes() const { return bytes_.size() + unit_.size() * (sizeof(Effect) + sizeof(std::size_t)); }
   std::uint64_t added() const { return added_; }  // Since the node started, sinks or none.
 
  private:

@@ -7,6 +7,7 @@
 #include "server/command/command_table.h"
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
+#include "server/core/effects.h"
 #include "server/core/server.h"
 #include "server/core/turns.h"
 #include "server/keyspace/context.h"
@@ -62,7 +63,8 @@ ScriptRunner::ScriptRunner(Server& server)
        .help = "Milliseconds that a script may run before other clients are told BUSY; 0 for never."});
   server.settings().add({.name = "script-memory-limit",
                          .value = config::bytes(memory_limit_, 0, INT64_MAX / 2),
-                         .help = "The memory that one run of a script or function may take in Lua; 0 means no limit."});
+                         .help = "The memory that one run of a script or function may take in Lua, and again for its "
+                                 "unsent writes; 0 means no limit."});
 }
 
 ScriptRunner::~ScriptRunner() = default;
@@ -138,6 +140,10 @@ Status ScriptRunner::check(const Request& request) {
   if (running_->call.client.origin == Origin::kStream) return {};
   if (running_->read_only && request.may_write())
     return error("ERR Write commands are not allowed from read-only scripts.");
+  if (const auto limit = memory_limit();
+      limit && request.may_write() && std::cmp_greater(server_.effects().pending_bytes(), *limit)) {
+    return error("ERR The writes that wait for this script to end have passed script-memory-limit");
+  }
   const Verdict verdict = server_.dispatcher().ask_gates(request);
   if (verdict.refusal) return as_told_to_script(*verdict.refusal);
   return server_.slots_spread ? check_slots(request) : Status();

@@ -75,6 +75,15 @@ def test_a_small_request_cannot_ask_for_all_the_memory(node, request_words, comp
     assert complaint in node.call(*request_words).text
 
 
+def test_the_writes_that_a_script_keeps_for_the_aof_are_bounded_and_whole(lab):
+    node = lab.node("--script-memory-limit", "32mb", "--appendonly", "yes", "--appendfsync", "always")
+    script = "local s = ('x'):rep(1e6) for i = 1, 1e9 do redis.call('SET', 'k', s) redis.call('INCR', 'n') end"
+    assert "script-memory-limit" in node.call(*lua(script)).text
+    assert node.call("GET", "n") == b"33"
+    node.restart()
+    eventually(lambda: node.call("GET", "n") == b"33")
+
+
 def test_an_argument_is_refused_by_its_header(node):
     with node.raw() as client:
         client.send_bytes(b"*1\r\n$9000000\r\n")
