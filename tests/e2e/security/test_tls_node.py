@@ -65,6 +65,20 @@ def test_a_peer_without_tls_is_closed_and_named(lab, certs):
             plain.call("SET", "k", "v")
         node.wait_for_log("the peer does not speak TLS")
         assert node.call("DBSIZE") == 0
+        assert silent.recv(1) == b"", "a handshake that never ends is closed"
+
+
+def test_the_authorities_can_be_a_directory(lab, certs):
+    folder = lab.directory("authorities")
+    shutil.copy(certs.ca, folder)
+    openssl("rehash", folder)
+    stranger = lab.certificates()
+    node = lab.node("--tls-ca-cert-file", "", "--tls-ca-cert-dir", folder, tls=certs)
+    assert ping(node, certs.context()) == PONG
+    foreign = certs.context(None)
+    foreign.load_cert_chain(stranger.dir / "client.crt", stranger.dir / "client.key")
+    with pytest.raises(OSError):
+        ping(node, foreign)
 
 
 @pytest.mark.parametrize(("mode", "without", "foreign"), [("yes", 0, 0), ("optional", 1, 0), ("no", 1, 1)])

@@ -7,7 +7,7 @@ import pytest
 
 from e2e.failover.support import outcome, wait_whole
 from e2e.sentinel.support import fields
-from e2e.stress.support import OK, events
+from e2e.stress.support import OK, SlowLink, events
 from harness import encode, eventually
 
 DOWN_AFTER = 0.7
@@ -49,6 +49,20 @@ def test_long_commands_and_a_fork_cause_no_failover_and_drop_no_replica(lab, sil
         assert client.call("SET", "k", "v") == OK
     assert events(fleet, "failover") == events(fleet, "replica_out_of_sync") == []
     assert len(events(fleet, "replica_in_sync")) == 1
+
+
+def test_a_long_load_causes_no_failover(lab):
+    source = lab.node("--repl-diskless-sync-delay", 0, "--rdbcompression", "no")
+    source.call("MSET", *(word for number in range(1000) for word in (number, "v" * 1000)))
+    fleet = lab.fleet(sentinels=1)
+    primary, replica = (fleet.start_node() for _ in range(2))
+    with SlowLink(source, rate=int(1_000_000 / (4 * DOWN_AFTER))) as link:
+        settings = {"source": {"address": link.address}, "down_after_ms": int(DOWN_AFTER * 1000)}
+        fleet.api.post("/groups", name="g", nodes=[primary.address, replica.address], **settings)
+        eventually(lambda: primary.info("replication")["master_sync_in_progress"])
+        eventually(lambda: replica.call("DBSIZE") == 1000)
+    assert events(fleet, "failover") == []
+    assert "+sdown" not in fleet.sentinels[0].log()
 
 
 @pytest.mark.parametrize("cause", ["script", "system call"])
