@@ -1,3 +1,4 @@
+import re
 import signal
 
 import pytest
@@ -6,6 +7,7 @@ from harness import Lab
 from harness.network import Network
 
 OPEN_LABS = []
+SANITIZER_REPORT = re.compile(r"(?:(?:Address|Leak|Thread)Sanitizer|: runtime error: ).{,8000}", re.DOTALL)
 
 
 def pytest_configure():
@@ -25,6 +27,10 @@ def open_lab(directory):
         OPEN_LABS.append(lab)
         yield lab
         OPEN_LABS.remove(lab)
+    # A fleet survives the death of a member, so a test could pass over what a sanitizer found.
+    for process in lab.processes:
+        if report := SANITIZER_REPORT.search(log := process.log()):
+            pytest.fail(f"{process.name}:\n{log[max(0, report.start() - 300) : report.end()]}", pytrace=False)
 
 
 @pytest.fixture
