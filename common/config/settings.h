@@ -47,6 +47,8 @@ struct Setting {
   bool secret = false;                // Kept out of logs, MONITOR and the slow log.
   bool repeatable = false;            // Directives add up, as for `save`: set() gets all their words so far.
   std::function<Status()> on_change;  // After CONFIG SET, not at start-up. A failure restores the old value.
+  bool irreversible = false;          // Its `on_change` cannot be undone, so it comes last and must not fail.
+  bool is_protected = false;          // CONFIG SET needs `enable-protected-configs`.
   std::string default_value;          // Filled in by add().
 };
 

@@ -171,8 +171,10 @@ void* denser_copy(const void* block, std::size_t bytes) {
   return std::memcpy(allocate(bytes), block, bytes);
 }
 
+std::size_t bytes_in_use() { return block_bytes.get(); }
+
 Usage usage() {
-  const std::size_t used = block_bytes.get();
+  const std::size_t used = bytes_in_use();
   const std::size_t held = std::max(used, slab_bytes.get());
   return {held, held - used};
 }

@@ -22,6 +22,8 @@ void release(void* block, std::size_t bytes);
 // Null, unless the block lies in a sparse slab: then a copy of it in a fuller one. The caller releases the old block.
 void* denser_copy(const void* block, std::size_t bytes);
 
+std::size_t bytes_in_use();  // By the blocks that lie in slabs.
+
 struct Usage {
   std::size_t in_slabs;
   std::size_t vacant;  // The part of that which no block uses.

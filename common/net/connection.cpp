@@ -145,7 +145,7 @@ struct Connection::State : std::enable_shared_from_this<State> {
     const Result<std::size_t> size = tls->read(room);
     send_ciphertext();
     if (!size && tls->ended_by_peer()) return stop_reading(asio::error::eof);
-    if (!size) return fail(Disconnect{Disconnect::Cause::kFailed, size.error().message});
+    if (!size) return fail(Disconnect{Disconnect::Cause::kTls, size.error().message});
     input.commit(*size);
     if (!was_established && tls->established()) {
       call(&Handlers::on_connect);

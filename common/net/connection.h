@@ -24,7 +24,7 @@ namespace redoubt::net {
 class EventLoop;
 
 struct Disconnect {
-  enum class Cause { kClosed, kRefused, kFailed };  // By the peer; nothing listens there; anything else.
+  enum class Cause { kClosed, kRefused, kTls, kFailed };  // By the peer; nothing listens there; by TLS; anything else.
   Cause cause;
   std::string message;
 };

@@ -12,6 +12,11 @@ std::vector<std::string*> Options::paths() {
   return all;
 }
 
+void Links::warn_if_fleet_is_plain(std::int64_t plain_port) const {
+  if (!any() || within_fleet(plain_port)) return;
+  log::warn("Links within the fleet are plain: TLS needs tls-port, with tls-replication or tls-cluster");
+}
+
 void declare_settings(config::Settings& settings, Options& options, const std::function<Status()>& on_change) {
   const auto add = [&](std::string_view name, config::Binding value, std::string_view help) {
     settings.add({.name = name,

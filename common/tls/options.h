@@ -53,6 +53,7 @@ struct Links {
   bool any() const { return port != 0 || replication || cluster; }
   // Each member has one address in the topology, so the links between Redoubt's programs are all TLS or all plain.
   bool within_fleet(std::int64_t plain_port) const { return port != 0 && (replication || cluster || plain_port == 0); }
+  void warn_if_fleet_is_plain(std::int64_t plain_port) const;  // Only if some other link uses TLS.
 };
 
 // With no `on_change` they are for start-up only.

@@ -53,7 +53,7 @@ REDOUBT_RECORD(MoveIntent, id, job, cluster, slots, source, target, paused, max_
 // What a source's heartbeats say of its move. It is never stored.
 struct MoveReport {
   MoveId id{};
-  std::uint64_t bytes_moved = 0;  // Confirmed by the target.
+  std::uint64_t bytes_moved = 0;  // Sent to the target.
   bool holding = false;
 
   bool operator==(const MoveReport&) const = default;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "common/config/trust.h"
 #include "common/resp/writer.h"
 #include "sentinel/clients/pending_script.h"
 #include "sentinel/clients/users.h"
@@ -68,6 +69,7 @@ class Front {
   struct Facts {
     std::map<std::string, User> users;  // From the config file; "default" is always there.
     bool protected_mode = true;
+    config::Trust protected_commands = config::Trust::kNobody;
     std::uint16_t port = 0;
     std::int64_t process_id = 0;
     std::string config_file;

@@ -19,6 +19,12 @@ Status propose(const Call& call, Change change) {
   return {};
 }
 
+// An ACL is not enough for these, since a client has not proved the fleet secret.
+Status check_trusted(const Call& call, std::string_view action) {
+  if (config::trusts(call.front.facts().protected_commands, call.session.remote)) return {};
+  return error("ERR A client may {} only on a sentinel whose enable-protected-commands allows it", action);
+}
+
 template <void (*kWrite)(resp::Writer&, const GroupWatch&)>
 Status report(const Call& call) {
   kWrite(call.reply, *TRY(named_group(call)));
@@ -116,6 +122,7 @@ Status remove(const Call& call) {
   const Group& group = TRY(named_group(call))->group();
   const bool forced = call.arguments.size() == 2 && equals_ignore_case(call.arguments[1], "force");
   if (call.arguments.size() == 2 && !forced) return error("ERR syntax error");
+  if (!group.stock) TRY(check_trusted(call, "remove a managed group"));
   if (!group.stock && !forced) {
     return error("ERR The nodes of '{0}' are managed, and would stop serving: SENTINEL REMOVE {0} FORCE does it",
                  group.name);
@@ -291,19 +298,21 @@ Status pending_scripts(const Call& call) {
 Status voter(const Call& call) {
   const std::string action = to_lower(call.arguments[0]);
   const resp::Argv rest = call.arguments.subspan(1);
+  if (action == "list" && rest.empty()) {
+    write_voters(call.reply, call.sentinel);
+    return {};
+  }
+  TRY(check_trusted(call, "change the voters"));
   if (action == "add" && rest.size() == 2)
     return propose(call, AddVoter{{.address = TRY(address_from(rest[0], rest[1]))}});
   if (action == "remove" && rest.size() == 1) return propose(call, RemoveVoter{{std::string(rest[0])}});
   if (action == "replace" && rest.size() == 3) {
     return propose(call, ReplaceVoter{{std::string(rest[0])}, {.address = TRY(address_from(rest[1], rest[2]))}});
   }
-  if (action == "list" && rest.empty()) {
-    write_voters(call.reply, call.sentinel);
-  } else if (action == "recover" && rest.size() == 1 && equals_ignore_case(rest[0], "force")) {
-    call.sentinel.recover(call.defer());
-  } else {
+  if (action != "recover" || rest.size() != 1 || !equals_ignore_case(rest[0], "force")) {
     return error("ERR syntax error. Try SENTINEL HELP.");
   }
+  call.sentinel.recover(call.defer());
   return {};
 }
 

@@ -188,6 +188,8 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
   add("fleet-secret-file", config::text(raw.secret_file),
       "A file that holds the fleet secret, in place of REDOUBT_FLEET_SECRET. It is read again every second.");
   add("protected-mode", config::boolean(c.protected_mode), "With no password set, serve only loopback clients.");
+  add("enable-protected-commands", config::trust(c.protected_commands),
+      "Who may change the voters or remove a managed group with `SENTINEL`: `no` (nobody), `yes` or `local`.");
   add("requirepass", config::text(raw.password), "The default user's password.", true);
   add("maxclients", config::integer(c.max_clients, 1, 1'000'000), "The most clients that are served at once.");
   add("logfile", config::text(raw.log_file), "The log's path; empty means standard output.");
@@ -315,10 +317,7 @@ Configuration configure(int argc, const char* const* argv) {
   loaded.ignored.insert(loaded.ignored.end(), lines.ignored.begin(), lines.ignored.end());
   loaded.warn_of_ignored();
   if (!c.tls_links.any() && !c.etcd_tls) tls::warn_if_unused(c.tls, "tls-port");
-  if (c.tls_links.any() && !c.tls_links.within_fleet(c.port) && !c.secret.values.empty()) {
-    log::warn(
-        "Links to Redoubt's nodes and sentinels are plain: TLS needs tls-port, with tls-replication or tls-cluster");
-  }
+  if (!c.secret.values.empty()) c.tls_links.warn_if_fleet_is_plain(c.port);
   if (c.bind == Configuration().bind && !std::ranges::all_of(c.options.peers, net::is_loopback)) {
     log::warn("This sentinel listens only on loopback, where peers on other machines cannot reach it: set bind");
   }

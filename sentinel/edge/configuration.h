@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/config/trust.h"
 #include "common/control/fleet_secret.h"
 #include "common/tls/options.h"
 #include "sentinel/clients/users.h"
@@ -24,6 +25,7 @@ struct Configuration {
   tls::Links tls_links;
   std::optional<tls::Options> etcd_tls;  // If a member has an https URL.
   bool protected_mode = true;
+  config::Trust protected_commands = config::Trust::kNobody;
   std::int64_t max_clients = 10000;
   std::int64_t script_timeout_ms = 60'000;
   std::int64_t script_retry_ms = 30'000;

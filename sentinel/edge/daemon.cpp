@@ -48,6 +48,7 @@ Daemon::Daemon(Configuration configuration)
       sentinel_(io_, with_ids(configuration_.options, journal_.id()), journal_.saved()),
       front_(sentinel_, {.users = configuration_.users,
                          .protected_mode = configuration_.protected_mode,
+                         .protected_commands = configuration_.protected_commands,
                          .port = configuration_.options.address.port,
                          .process_id = ::getpid(),
                          .config_file = configuration_.file,
@@ -117,7 +118,7 @@ control::Credentials Daemon::credentials() const {
 
 // A bad certificate would otherwise look like a server that is down. Each is named once, since dialling goes on.
 void Daemon::complain(const net::Address& address, const net::Disconnect& why) {
-  if (!why.message.starts_with("TLS")) return;
+  if (why.cause != net::Disconnect::Cause::kTls) return;
   const std::string complaint = fmt::format("Cannot reach {}: {}", to_string(address), why.message);
   if (complaints_.size() == kMostComplaints) complaints_.clear();
   if (complaints_.insert(complaint).second) log::warn("{}", complaint);

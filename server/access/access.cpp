@@ -80,7 +80,8 @@ void Access::add_settings() {
                   set_password(password_);
                   server_.get<SharedUsers>().changed_here();
                   return {};
-                }});
+                },
+                .irreversible = true});
   settings.add({.name = "aclfile",
                 .value = config::text(file_),
                 .help = "A file of `user` lines, for ACL LOAD and ACL SAVE.",

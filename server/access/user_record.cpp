@@ -10,7 +10,7 @@
 namespace redoubt::server {
 namespace {
 
-// Version 2 has a line with the scope, then "<stamp> <name> <rules>" for each user. Version 1 is an ACL file.
+// After the title and the format's version come a line with the scope, and "<stamp> <name> <rules>" for each user.
 constexpr std::string_view kTitle = "redoubt-users ";
 
 std::int64_t count_of(UserRecord::Stamp stamp) { return static_cast<std::int64_t>(stamp); }
@@ -23,13 +23,12 @@ Result<UserRecord> UserRecord::decode(std::string_view text) {
   if (!is_encoded_in(text) || !text.ends_with('\n')) return error("it is not a whole record of users");
   std::vector<std::string_view> lines = split(text.substr(kTitle.size(), text.size() - kTitle.size() - 1), '\n');
   for (std::string_view& line : lines) line.remove_suffix(line.ends_with('\r') ? 1 : 0);
-  const bool stamped = lines.front() == "2" && lines.size() > 1;
-  if (!stamped && lines.front() != "1") return error("its format is of another release");
+  if (lines.front() != "2" || lines.size() < 2) return error("its format is of another release");
   UserRecord record;
-  if (stamped) record.scope = lines[1];
-  for (const std::string_view line : std::span(lines).subspan(stamped ? 2 : 1)) {
+  record.scope = lines[1];
+  for (const std::string_view line : std::span(lines).subspan(2)) {
     const std::vector<std::string_view> words = split(line, ' ');
-    const std::optional<std::int64_t> stamp = stamped ? parse_integer(words[0]) : 0;
+    const std::optional<std::int64_t> stamp = parse_integer(words[0]);
     if (!stamp || *stamp > INT64_MAX / 2 || words.size() < 3) return error("a line is not a stamp, a name and rules");
     record.entries_[std::string(words[1])] = {Stamp{*stamp}, std::string(words[2].begin(), line.end())};
   }

@@ -38,7 +38,7 @@ void Command::for_each_key(Argv argv, FunctionRef<void(const KeyUse&)> visit) co
     // The options follow the arguments that the arity demands.
     if (letter == 'c')
       letter = std::ranges::any_of(argv.subspan(std::min<std::size_t>(-arity, argv.size())), reveals_value) ? 'b' : 'w';
-    if (letter == 'b' && name == "bitfield" && only_gets_fields(argv.subspan(2))) letter = 'r';
+    if (letter == 'f') letter = only_gets_fields(argv.subspan(2)) ? 'r' : 'b';
     visit({.name = argv[position], .reads = letter == 'r' || letter == 'b', .writes = letter == 'w' || letter == 'b'});
   };
   if (keys.first > 0) {

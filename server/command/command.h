@@ -126,7 +126,8 @@ struct Command {
   KeyFinder more_keys = nullptr;  // Keys besides those of `keys`.
   int member = 0;  // The position of a name that is looked up in a collection, for Lookahead. -1 means the last.
   // The ACL permission that each key needs, the last letter repeating: r(ead), w(rite), b(oth), n(either),
-  // or c(onditional): write, and read too with a GET or IF... option. If empty, "w" for a write and "r" otherwise.
+  // c(onditional): write, and read too with a GET or IF... option, or f(ields): read, and write too unless every step
+  // is a GET. If empty, "w" for a write and "r" otherwise.
   std::string_view access;
   Acl acl = Acl::kNone;
   Status (*handler)(Call&) = nullptr;

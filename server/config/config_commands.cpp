@@ -53,8 +53,7 @@ Result<std::vector<Change>> read_changes(Call& call) {
       if (call.server.settings().ignores(name)) return refusal(name, "it has no effect in Redoubt");
       return error("ERR Unknown option or number of arguments for CONFIG SET - '{}'", name);
     }
-    if ((setting->name == "dir" || setting->name == "dbfilename") &&
-        !call.server.get<ConfigCommands>().trusts(call.client)) {
+    if (setting->is_protected && !call.server.get<ConfigCommands>().trusts(call.client)) {
       return refusal(name, "can't set protected config");
     }
     if (setting->startup_only) return refusal(name, "can't set immutable config");
@@ -79,17 +78,18 @@ Status apply_changes(std::span<const Change> changes) {
 
 Status set(Call& call) {
   std::vector<Change> changes = TRY(read_changes(call));
-  // Setting requirepass back would not bring back the passwords that it replaced. So it takes effect last, and after a
-  // failure has only its value restored.
-  const auto password = std::ranges::find(changes, call.server.settings().find("requirepass"), &Change::setting);
-  const bool has_password = password != changes.end();
-  if (has_password) std::rotate(password, password + 1, changes.end());
+  const auto irreversible = [](const Change& change) { return change.setting->irreversible; };
+  for (auto change = changes.end(); change != changes.begin();) {
+    if (irreversible(*--change)) std::rotate(change, change + 1, changes.end());
+  }
   const Status applied = apply_changes(changes);
   if (applied) {
     call.reply.ok();
     return {};
   }
-  if (has_password) changes.back().setting->value.set(changes.back().old_value).take();
+  for (const Change& change : changes) {
+    if (irreversible(change)) change.setting->value.set(change.old_value).take();
+  }
   std::erase_if(changes, [](const Change& change) { return change.setting->value.get() == change.old_value; });
   for (Change& change : changes) change.value = change.old_value;
   if (const Status undone = apply_changes(changes); !undone) log::error("while undoing: {}", undone.error().message);
@@ -145,14 +145,12 @@ constexpr Command kCommands[] = {
 ConfigCommands::ConfigCommands(Server& server) {
   server.add_commands("server", kCommands);
   server.settings().add({.name = "enable-protected-configs",
-                         .value = config::choice(trust_, {"no", "yes", "local"}),
+                         .value = config::trust(trust_),
                          .help = "Who may CONFIG SET `dbfilename`: `no` (nobody), `yes` or `local`.",
                          .startup_only = true});
   add_stock_directives(server.settings());
 }
 
-bool ConfigCommands::trusts(const Client& client) const {
-  return trust_ == Trust::kEveryone || (trust_ == Trust::kLoopback && net::is_loopback(client.remote));
-}
+bool ConfigCommands::trusts(const Client& client) const { return config::trusts(trust_, client.remote); }
 
 }  // namespace redoubt::server

@@ -1,6 +1,7 @@
 // CONFIG, and what becomes of the stock directives that no subsystem has claimed. Add this module last.
 #pragma once
 
+#include "common/config/trust.h"
 #include "server/core/server.h"
 
 namespace redoubt::server {
@@ -15,8 +16,7 @@ class ConfigCommands final : public Module {
   bool trusts(const Client& client) const;
 
  private:
-  enum class Trust { kNobody, kEveryone, kLoopback };
-  Trust trust_ = Trust::kNobody;
+  config::Trust trust_ = config::Trust::kNobody;
 };
 
 }  // namespace redoubt::server

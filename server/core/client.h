@@ -96,6 +96,7 @@ class Client {
   bool no_touch = false;
   bool no_evict = false;
   bool reads_from_replica = false;  // READONLY.
+  bool counted = true;              // Its commands are load, which INFO reports.
   bool ignores_oom = false;         // A script that has begun to write, or that declared allow-oom.
 
   std::string name;

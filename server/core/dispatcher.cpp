@@ -202,7 +202,7 @@ void Dispatcher::count(const Request& request, Clock::time_point started, std::s
     ++counters.calls;
     counters.nanos += nanos;
     ++counters.histogram[std::min<std::size_t>(std::bit_width(nanos / 1000), CommandStats::kBuckets - 1)];
-    ++stats.commands;
+    stats.commands += request.client.counted ? 1 : 0;
     ++request.client.commands_run;
   }
   if (duration >= slow || observers > 0) ran({request.client, request.command, request.argv, duration, reply_bytes});

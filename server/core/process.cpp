@@ -23,7 +23,8 @@ void Process::add_settings() {
   settings.add({.name = "dir",
                 .value = config::text(options.dir),
                 .help = "The directory for the node's files; it is created if need be.",
-                .startup_only = true});
+                .startup_only = true,
+                .is_protected = true});
   settings.add({.name = "databases",
                 .value = config::integer(options.databases, 1, 65536),
                 .help = "How many numbered databases there are.",

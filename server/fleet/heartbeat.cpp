@@ -53,7 +53,7 @@ class Heartbeat::Thread {
          .on_message = [this, id](control::Message message) { on_message(id, std::move(message)); },
          .on_close =
              [this, id, from](const net::Disconnect& why) {
-               if (why.cause == net::Disconnect::Cause::kFailed &&
+               if (why.cause != net::Disconnect::Cause::kClosed &&
                    std::exchange(complaint_, why.message) != why.message) {
                  log::warn("Closed a control link from {}: {}", from, why.message);
                }

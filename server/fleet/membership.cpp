@@ -101,9 +101,7 @@ void Membership::start() {
   self_ = {identity_.node, {server_.run_id()}};
   if (managed_by_setting_ || !identity_.fleet.empty()) {
     if (!secret_) throw StartupError("a managed node needs REDOUBT_FLEET_SECRET or fleet-secret-file");
-    if (const Tls& tls = server_.get<Tls>(); tls.links().any() && tls.for_fleet() == nullptr) {
-      log::warn("Links to the fleet's other nodes are plain: TLS needs tls-port, with tls-replication or tls-cluster");
-    }
+    server_.get<Tls>().links().warn_if_fleet_is_plain(server_.options.port);
     replication_.become_managed();
     role_gate_.enabled = true;
   }
@@ -313,10 +311,8 @@ void Membership::run_command(const net::Address& from, const std::vector<std::st
   const std::int64_t db = selects ? parse_integer(argv[1]).value_or(-1) : 0;
   if (db < 0 || db >= server_.databases().count()) return send("-ERR DB index is out of range\r\n");
   client.db = static_cast<int>(db);
-  // The daemon's polling is no load of the application's, so an idle node shows no operations.
-  const std::uint64_t counted = dispatcher.stats.commands;
+  client.counted = false;  // The daemon polls, and an idle node should show no operations.
   const Dispatcher::Outcome outcome = dispatcher.execute(client, Argv(argv).subspan(selects ? 2 : 0));
-  dispatcher.stats.commands = std::min(counted, dispatcher.stats.commands);
   if (outcome == Dispatcher::Outcome::kPostponed) return send("-TRYAGAIN the node is holding commands\r\n");
   const bool reveals_data = client.last_command != nullptr && !client.last_command->has(Flag::kLoading);
   if (!reveals_data || !server_.output_hold().active()) return send(std::string(client.output().view()));
@@ -374,8 +370,7 @@ void Membership::publish() {
   if (!options.announce_ip.empty() || (options.announce_port != 0 && listed != nullptr)) {
     const Tls& tls = server_.get<Tls>();
     status.announced = {options.announce_ip.empty() ? listed->address.host : options.announce_ip,
-                        static_cast<std::uint16_t>(options.announce_port != 0 ? options.announce_port
-                                                                              : tls.port(tls.for_fleet() != nullptr))};
+                        static_cast<std::uint16_t>(options.port_to_announce(tls.port(tls.for_fleet() != nullptr)))};
   }
   heartbeat_->publish(std::move(status));
 }

@@ -40,7 +40,7 @@ void reply_key_specs(resp::Writer& reply, const Command& command) {
   const bool ranged = command.keys.first > 0;
   const bool writes = command.has(Flag::kWrite);
   const auto flags =
-      key_flags(command, !writes || command.access.find_first_of("rbc") != std::string_view::npos, writes);
+      key_flags(command, !writes || command.access.find_first_of("rbcf") != std::string_view::npos, writes);
   reply.set((ranged ? 1 : 0) + (command.more_keys != nullptr ? 1 : 0));
   const auto step = [&](std::string_view name, std::string_view type, std::size_t fields) {
     reply.field(name).map(2);

@@ -12,22 +12,13 @@
 #include "common/base/files.h"
 #include "common/memory/blocks.h"
 
-namespace {
-
-std::size_t bytes_in_blocks() {
-  const auto [in_slabs, vacant] = redoubt::blocks::usage();
-  return in_slabs - vacant;
-}
-
-}  // namespace
-
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 
 extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
 
 namespace redoubt::server {
 
-std::size_t used_memory() { return __sanitizer_get_current_allocated_bytes() + bytes_in_blocks(); }
+std::size_t used_memory() { return __sanitizer_get_current_allocated_bytes() + blocks::bytes_in_use(); }
 void count_this_thread() {}
 void recount_memory() {}
 void return_free_memory() {}
@@ -75,7 +66,8 @@ std::int64_t counted_bytes() {
 }  // namespace
 
 std::size_t used_memory() {
-  return static_cast<std::size_t>(std::max<std::int64_t>(0, counted_bytes() + uncounted_bytes)) + bytes_in_blocks();
+  return static_cast<std::size_t>(std::max<std::int64_t>(0, counted_bytes() + uncounted_bytes)) +
+         blocks::bytes_in_use();
 }
 
 void count_this_thread() {

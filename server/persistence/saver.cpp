@@ -105,7 +105,10 @@ void Saver::add_settings() {
                 .help = "Pairs of seconds and changes: save once both have passed. Empty turns saving off.",
                 .repeatable = true,
                 .on_change = on_change});
-  settings.add({.name = "dbfilename", .value = file_name(options_.file), .help = "The RDB file's name in `dir`."});
+  settings.add({.name = "dbfilename",
+                .value = file_name(options_.file),
+                .help = "The RDB file's name in `dir`.",
+                .is_protected = true});
   settings.add({.name = "rdbcompression",
                 .value = config::boolean(options_.compress),
                 .help = "Compress long strings in RDB files with LZF."});

@@ -28,6 +28,7 @@ struct ReplicationOptions {
   std::int64_t min_replicas_lag_seconds = 10;
   std::int64_t shutdown_timeout_seconds = 10;
 
+  std::int64_t port_to_announce(std::int64_t open) const { return announce_port != 0 ? announce_port : open; }
   Seconds timeout() const { return Seconds(timeout_seconds); }
 };
 

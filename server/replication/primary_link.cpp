@@ -24,7 +24,7 @@ std::optional<std::uint64_t> parse_offset(std::string_view text) {
 }
 
 std::int64_t announced_port(Server& server, const ReplicationOptions& options, const net::Connection& link) {
-  return options.announce_port != 0 ? options.announce_port : server.get<Tls>().port(link.tls() != nullptr);
+  return options.port_to_announce(server.get<Tls>().port(link.tls() != nullptr));
 }
 
 }  // namespace

@@ -79,6 +79,33 @@ def test_an_ordinary_client_with_every_permission_cannot_steer_a_node(lab):
         assert eventually(writer.read) == OK
 
 
+def test_an_ordinary_client_with_every_permission_cannot_change_the_voters_or_release_a_node(lab):
+    fleet = lab.fleet(sentinels=2)
+    (node,) = fleet.create_group("g", 1, quorum=1)
+    sentinel, other = fleet.sentinels
+    newcomer = lab.server("sentinel", program("redoubt-sentinel"), "--peers", fleet.peers, env=fleet.env)
+    other_id = other.call("SENTINEL", "MYID")
+    for request in [
+        ("VOTER", "ADD", newcomer.host, newcomer.port),
+        ("VOTER", "REPLACE", other_id, newcomer.host, newcomer.port),
+        ("VOTER", "REMOVE", other_id),
+        ("VOTER", "RECOVER", "FORCE"),
+        ("REMOVE", "g", "FORCE"),
+    ]:
+        assert "enable-protected-commands" in sentinel.call("SENTINEL", *request).text
+    assert len(sentinel.call("SENTINEL", "VOTER", "LIST")) == 2
+    assert node.call("SET", "k", "v") == OK
+
+
+def test_trust_in_loopback_is_no_trust_in_other_machines(lab):
+    with Network(lab) as network:
+        machine = network.add_machine()
+        for trust, complaint in [("local", "enable-protected-commands"), ("yes", "none is lost")]:
+            flags = ("--enable-protected-commands", trust)
+            sentinel = lab.server("sentinel", program("redoubt-sentinel"), *flags, on=machine, env={"REDOUBT_FLEET_SECRET": "s"})
+            eventually(lambda: complaint in sentinel.call("SENTINEL", "VOTER", "RECOVER", "FORCE").text)
+
+
 def test_no_link_opens_without_the_secret(lab):
     fleet = lab.fleet(sentinels=1)
     (node,) = fleet.create_group("g", 1)

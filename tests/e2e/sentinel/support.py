@@ -6,6 +6,7 @@ import secrets
 from harness import Error, Status, eventually, program
 
 OK = Status("OK")
+TRUST_LOOPBACK = ("--enable-protected-commands", "local")
 SECRET = "a secret for tests"
 
 

@@ -1,12 +1,21 @@
 import pytest
 
-from e2e.sentinel.support import OK, Link, fields, primary_port, replicas_of, start_sentinel, start_sentinels
+from e2e.sentinel.support import (
+    OK,
+    TRUST_LOOPBACK,
+    Link,
+    fields,
+    primary_port,
+    replicas_of,
+    start_sentinel,
+    start_sentinels,
+)
 from harness import Error, Map, Push, Status, eventually
 
 
 @pytest.fixture(scope="module")
 def fleet(module_lab):
-    fleet = module_lab.fleet()
+    fleet = module_lab.fleet(sentinel_flags=TRUST_LOOPBACK)
     fleet.create_group("g", down_after_ms=20_000)
     eventually(lambda: all(len(replicas_of(sentinel)) == 2 for sentinel in fleet.sentinels))
     return fleet

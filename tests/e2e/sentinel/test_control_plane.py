@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from e2e.sentinel.support import OK, Link, fields, primary_port, replicas_of, start_sentinel, voters_of
+from e2e.sentinel.support import OK, TRUST_LOOPBACK, Link, fields, primary_port, replicas_of, start_sentinel, voters_of
 from harness import Error, eventually
 
 
@@ -79,7 +79,8 @@ def test_a_lone_sentinel_names_only_a_primary_that_vouches_for_itself(fleet):
     assert "s_down" in fields(lone.call("SENTINEL", "MASTERS")[0])["flags"]
 
 
-def test_a_lost_majority_is_recovered_by_force_even_by_a_sentinel_that_missed_a_failover(fleet, lab):
+def test_a_lost_majority_is_recovered_by_force_even_by_a_sentinel_that_missed_a_failover(lab):
+    fleet = lab.fleet(sentinel_flags=TRUST_LOOPBACK)
     nodes = fleet.create_group("g", down_after_ms=20_000, min_in_sync=1)
     survivor = fleet.sentinels[2]
     assert "can be reached" in survivor.call("SENTINEL", "VOTER", "RECOVER", "FORCE").text
@@ -107,7 +108,8 @@ def test_a_lost_majority_is_recovered_by_force_even_by_a_sentinel_that_missed_a_
     assert third.call("GET", "key") == b"after the failover"
 
 
-def test_a_change_of_voters_that_would_strand_the_quorum_is_refused(fleet):
+def test_a_change_of_voters_that_would_strand_the_quorum_is_refused(lab):
+    fleet = lab.fleet(sentinel_flags=TRUST_LOOPBACK)
     first, _, last = fleet.sentinels
     alive, dead = (sentinel.call("SENTINEL", "MYID") for sentinel in (first, last))
     eventually(lambda: len(voters_of(first)) == 3)

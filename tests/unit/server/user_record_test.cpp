@@ -64,7 +64,7 @@ TEST(UserRecord, OnlyTheLatestDeletionsAreRemembered) {
 }
 
 TEST(UserRecord, ReadsTheFirstFormatAndRefusesWhatIsNotWhole) {
-  EXPECT_EQ(UserRecord::decode("redoubt-users 1\r\nuser default on ~*\r\n")->entries().at("default").rules, "on ~*");
+  EXPECT_EQ(UserRecord::decode("redoubt-users 2\r\ns\r\n1 default on ~*\r\n")->entries().at("default").rules, "on ~*");
   for (const char* text : {"", "redoubt-users \n", "redoubt-users 2\n", "redoubt-users 3\ns\n1 default on\n",
                            "redoubt-users 2\ns\n1 default on", "redoubt-users 2\ns\nx default on\n"}) {
     EXPECT_FALSE(UserRecord::decode(text)) << text;
