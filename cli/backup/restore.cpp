@@ -52,6 +52,12 @@ class Pipeline {
     return subjects_.size() >= 512 || requests_.size() >= (1 << 20) ? flush() : Status();
   }
 
+  Result<resp::Value> call(resp::Argv request) {
+    TRY(flush());
+    if (std::exchange(db_, 0) != 0) TRY(node_.call({"SELECT", "0"}));
+    return node_.call(request);
+  }
+
   Status flush() {
     TRY(node_.send_encoded(requests_.view()));
     requests_.clear();
@@ -97,6 +103,21 @@ class Restorer final : public rdb::FileVisitor {
     return keys_;
   }
 
+  // A cluster passes each definition on to its other groups.
+  Status create_indexes() {
+    for (const std::string& definition : indexes_) {
+      const std::optional<std::vector<std::string>> words = split_words(definition);
+      if (!words || words->empty()) return error("a search index's definition is damaged");
+      std::vector<std::string_view> request{"FT.CREATE"};
+      request.insert(request.end(), words->begin(), words->end());
+      const Result<resp::Value> created = targets_.front().call(request);
+      if (!created && !created.error().message.ends_with("already exists")) {
+        return error("the search index {} was not restored: {}", quote(words->front()), created.error().message);
+      }
+    }
+    return {};
+  }
+
  private:
   Status on_key(const rdb::KeyHeader& key, rdb::Reader& value) override {
     std::string body(1, static_cast<char>(static_cast<int>(key.type) & 0x7f));
@@ -115,12 +136,15 @@ class Restorer final : public rdb::FileVisitor {
     for (Pipeline& target : targets_) TRY(target.add(0, {"FUNCTION", "LOAD", "REPLACE", code}));
     return {};
   }
-  void on_aux(std::string_view, std::string_view) override {}
+  void on_aux(std::string_view name, std::string_view value) override {
+    if (name == "redoubt-index") indexes_.emplace(value);
+  }
   void on_module_state(std::string_view) override {}
 
   std::vector<Pipeline> targets_;
   std::vector<std::size_t> owners_ = std::vector<std::size_t>(kSlotCount);
   SlotSet wanted_;
+  std::set<std::string> indexes_;  // Every file of a cluster has them all.
   std::uint64_t keys_ = 0;
 };
 
@@ -145,7 +169,7 @@ Status restore_backup(const RestoreOptions& options, const FetchTopology& fetch_
   const Result<std::uint64_t> keys = restorer.restore(files);
   if (!keys) return error("{}. The target is partly filled: empty it before trying again", keys.error().message);
   fmt::print("Restored {} keys\n", *keys);
-  return {};
+  return restorer.create_indexes();
 }
 
 }  // namespace redoubt::cli

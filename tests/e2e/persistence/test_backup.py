@@ -6,7 +6,7 @@ import pytest
 from e2e.cli.support import environment, run_cli
 from e2e.persistence.data import contents, fill, populate
 from e2e.persistence.support import last_increment
-from harness import OK, ROOT
+from harness import OK, ROOT, eventually
 
 
 def redoubt(*words, fleet=None, status=0, env={}):
@@ -48,6 +48,27 @@ def test_a_backup_from_replicas_restores_into_any_number_of_shards(lab, fleet):
     assert "source three" in redoubt("restore", second, "--cluster", "two", fleet=fleet, status=1)
     redoubt("restore", second, "--from", "three", "--cluster", "two", fleet=fleet)
     assert merged(two) == wanted
+
+
+def test_search_indexes_are_restored_with_their_keys(lab, fleet, node):
+    schema = ("PREFIX", 1, "an item:", "SCHEMA", "colour", "TAG")
+    assert node.call("FT.CREATE", "items", "ON", "HASH", *schema) == OK
+    for number in range(20):
+        node.call("HSET", f"an item:{number}", "colour", "red" if number % 2 else "blue")
+    redoubt("backup", lab.dir / "backups", "--node", node.address)
+    [backup] = (lab.dir / "backups").iterdir()
+
+    primaries = create_cluster(fleet, "two", ["a", "b"], 1)
+    redoubt("restore", backup, "--cluster", "two", fleet=fleet)
+    for primary in primaries:
+        eventually(lambda: primary.call("FT.SEARCH", "items", "@colour:{red}", "LIMIT", 0, 0) == [10])
+
+    same, other = lab.node(), lab.node()
+    assert same.call("FT.CREATE", "items", "ON", "HASH", *schema) == OK
+    assert other.call("FT.CREATE", "items", "SCHEMA", "size", "NUMERIC") == OK
+    redoubt("restore", backup, "--node", same.address)
+    assert 'index "items" was not restored' in redoubt("restore", backup, "--node", other.address, status=1)
+    assert same.call("DBSIZE") == other.call("DBSIZE") == 20
 
 
 def test_a_backup_of_a_stock_server_restores_into_a_node(lab, node, peer):
