@@ -30,7 +30,7 @@ void Jobs::add_routes(RouteTable& routes) {
   routes.add({.method = "GET",
               .path = "/jobs",
               .id = "listJobs",
-              .summary = "List the jobs under way and the latest finished ones, newest first",
+              .summary = "List the jobs under way and the latest finished ones, newest first.",
               .reply = schema::page(job_schema()),
               .paged = true,
               .handler = [this](const CallPtr& call) -> Outcome {
@@ -44,7 +44,7 @@ void Jobs::add_routes(RouteTable& routes) {
   routes.add({.method = "GET",
               .path = "/jobs/{id}",
               .id = "getJob",
-              .summary = "Show a job and its progress",
+              .summary = "Show a job and its progress.",
               .query = {schema::optional("wait", schema::integer(0, kLongestWait),
                                          "Seconds to hold the answer for, until the job ends.")},
               .reply = job_schema(),
@@ -52,7 +52,7 @@ void Jobs::add_routes(RouteTable& routes) {
   routes.add({.method = "PATCH",
               .path = "/jobs/{id}",
               .id = "limitJob",
-              .summary = "Change a job's bandwidth limit",
+              .summary = "Change a job's bandwidth limit.",
               .role = Role::kOperator,
               .body = schema::object({{"max_bytes_per_second", schema::integer(), "0 is no limit."}}),
               .reply = job_schema(),
@@ -72,9 +72,9 @@ void Jobs::add_routes(RouteTable& routes) {
                   return change_job(call, SteerJob{job_named_by(*call), order});
                 }});
   };
-  add_order("/jobs/{id}/pause", "pauseJob", "Pause a job where it is", SteerJob::Order::kPause);
-  add_order("/jobs/{id}/resume", "resumeJob", "Resume a paused job", SteerJob::Order::kResume);
-  add_order("/jobs/{id}/cancel", "cancelJob", "Cancel a job; slots that have moved stay moved",
+  add_order("/jobs/{id}/pause", "pauseJob", "Pause a job where it is.", SteerJob::Order::kPause);
+  add_order("/jobs/{id}/resume", "resumeJob", "Resume a paused job.", SteerJob::Order::kResume);
+  add_order("/jobs/{id}/cancel", "cancelJob", "Cancel a job; slots that have moved stay moved.",
             SteerJob::Order::kCancel);
 }
 

@@ -70,3 +70,15 @@ def test_a_seal_that_leads_nowhere_is_lifted_through_the_topology(fleet):
     assert link.next("CommandReply")["resp"] in ("+OK\r\n", {"hex": b"+OK\r\n".hex()})
     assert node.call("SET", KEY, "v") == OK
     assert node.info("replication")["topology_version"] > version
+
+
+def test_groups_with_names_that_only_a_sentinel_gives_can_form_a_cluster(fleet):
+    names = ["app:eu", "app@us", "a" * 100]
+    for name in names:
+        node = fleet.start_node()
+        assert fleet.sentinels[0].call("SENTINEL", "MONITOR", name, node.host, node.port, 1) == OK
+        eventually(lambda: node.call("DBSIZE") == 0 and fleet.primary(name))
+    fleet.api.post("/clusters", name="shop", groups=names[:2])
+    fleet.api.post("/clusters/shop/groups", group=names[2])
+    fleet.api.wait_job(fleet.api.post("/clusters/shop/migrations", slots="0-100", to=names[2]))
+    assert {each["group"] for each in fleet.api.get("/clusters/shop")["slots"]} == set(names)
