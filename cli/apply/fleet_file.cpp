@@ -6,7 +6,7 @@
 #include <set>
 
 #include "common/base/text.h"
-#include "common/config/yaml_hint.h"
+#include "common/config/yaml_text.h"
 #include "common/net/address.h"
 
 namespace redoubt::cli {
@@ -156,15 +156,16 @@ class Reader {
 }  // namespace
 
 Result<FleetFile> parse_fleet_file(const std::string& text, std::string_view path) {
+  const std::string lines = config::with_line_feeds(text);
   try {
     std::vector<YAML::Node> documents;
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
+    for (const YAML::Node& document : YAML::LoadAll(lines)) {
       if (!document.IsNull()) documents.push_back(document);
     }
     if (documents.size() != 1) return error("{}: expected one YAML document, with groups and clusters", path);
     return Reader(path).read(documents.front());
   } catch (const YAML::Exception& failure) {
-    return error("{}:{}: {}{}", path, failure.mark.line + 1, failure.msg, config::yaml_hint(text));
+    return error("{}:{}: {}{}", path, failure.mark.line + 1, failure.msg, config::yaml_hint(lines));
   }
 }
 

@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "common/config/settings.h"
 #include "common/config/statement.h"
-#include "common/config/yaml_hint.h"
+#include "common/config/yaml_text.h"
 
 namespace redoubt::config {
 namespace {
@@ -77,9 +77,7 @@ class YamlReader {
 
 Result<Statements> parse_yaml(const std::string& text, std::string_view path, const Settings& settings) {
   YamlReader reader(path, settings);
-  // yaml-cpp does not end a line at a lone CR, so a first comment would swallow the whole file.
-  std::string lines = text;
-  if (text.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
+  const std::string lines = with_line_feeds(text);
   try {
     for (const YAML::Node& document : YAML::LoadAll(lines)) {
       if (document.IsNull()) continue;

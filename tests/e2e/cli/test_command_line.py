@@ -156,7 +156,7 @@ def test_apply_converges_and_a_second_run_changes_nothing(fleet, redoubt, lab):
     wanted = yaml.safe_load(text)
     wanted["groups"][0]["nodes"] = [nodes[8].address, nodes[1].address]
     del wanted["groups"][2], wanted["clusters"][0]["groups"][1]
-    file.write_text(yaml.dump(wanted))
+    file.write_bytes(f"# Lines end as on an old Mac\n{yaml.dump(wanted)}".replace("\n", "\r").encode())
     assert "--yes" in redoubt("apply", file, "--prune", status=2)
     assert f"- node {nodes[0].address}" in converge("--prune", "--yes")
     assert fleet.primary("sessions") is nodes[8] and nodes[8].info()["maxmemory"] == 2**30
