@@ -29,7 +29,8 @@ std::string to_string(const Address& address) {
 }
 
 bool is_loopback(const Address& address) {
-  return address.host == "::1" || address.host.starts_with("127.") || address.host.starts_with("::ffff:127.");
+  return address.host == "localhost" || address.host == "::1" || address.host.starts_with("127.") ||
+         address.host.starts_with("::ffff:127.");
 }
 
 }  // namespace redoubt::net

@@ -1,6 +1,6 @@
 // The Daemon's listening side: clients' connections, and those that turn out to be links.
+#include "common/net/bind_list.h"
 #include "common/net/descriptors.h"
-#include "common/net/tls_accept.h"
 #include "sentinel/edge/daemon.h"
 
 namespace redoubt::sentinel {
@@ -19,16 +19,9 @@ void Daemon::listen() {
 }
 
 void Daemon::listen(std::int64_t port, const tls::Context* tls) {
-  const std::size_t before = listeners_.size();
-  for (const std::string& entry : configuration_.bind) {
-    const bool optional = entry.starts_with('-');
-    const std::string name = entry.substr(optional ? 1 : 0);
-    const net::Address address{name == "*" ? "0.0.0.0" : name == "::*" ? "::" : name, static_cast<std::uint16_t>(port)};
-    auto listener = net::Listener::open(loop_, address,
-                                        net::after_tls_handshake(loop_, tls, std::bind_front(&Daemon::accept, this)));
-    if (listener || !optional) listeners_.push_back(or_throw(std::move(listener)));
-  }
-  if (listeners_.size() == before) throw StartupError("none of the bind addresses can be listened on");
+  std::ranges::move(or_throw(net::listen_on_all(loop_, configuration_.bind, static_cast<std::uint16_t>(port), tls,
+                                                std::bind_front(&Daemon::accept, this))),
+                    std::back_inserter(listeners_));
 }
 
 void Daemon::accept(std::unique_ptr<net::Connection> connection) {

@@ -168,7 +168,7 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
   constexpr std::int64_t kDay = 86'400'000;
   add("port", config::integer(c.port, 0, 65535),
       "The TCP port without TLS, for clients and for Redoubt's other programs; 0 means none.");
-  add("tls-port", config::integer(c.tls_links.port, 0, 65535), "The same with TLS; 0 means none.");
+  add("tls-port", config::integer(c.tls_links.port, 0, 65535), "The TCP port with TLS; 0 means none.");
   add("tls-replication", config::boolean(c.tls_links.replication),
       "Use TLS to reach stock servers, and with `tls-port` Redoubt's nodes and sentinels.");
   add("tls-cluster", config::boolean(c.tls_links.cluster),
@@ -313,6 +313,7 @@ Configuration configure(int argc, const char* const* argv) {
     or_throw(prepare_directory(c.directory));
     raw.log_file = c.directory + "/" + raw.log_file;
   }
+  if (!c.pid_file.empty()) c.pid_file = std::filesystem::path(c.directory) / c.pid_file;
   or_throw(log::open(raw.log_file));
   loaded.ignored.insert(loaded.ignored.end(), lines.ignored.begin(), lines.ignored.end());
   loaded.warn_of_ignored();

@@ -6,8 +6,8 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/config/settings.h"
+#include "common/net/bind_list.h"
 #include "common/net/descriptors.h"
-#include "common/net/tls_accept.h"
 #include "server/core/client_link.h"
 #include "server/core/clients.h"
 #include "server/core/info.h"
@@ -23,10 +23,8 @@ constexpr std::string_view kProtectedRefusal =
     "requirepass or an ACL for the default user, or, on a network that you trust, set protected-mode to no.\r\n";
 
 Result<std::int64_t> parse_bytes(std::string_view text) {
-  std::int64_t bytes = 0;
-  if (!config::bytes(bytes, 0, INT64_MAX).set(text)) {
-    return error("Error in hard, soft or soft_seconds setting in buffer limit configuration.");
-  }
+  const std::int64_t bytes = config::parse_bytes(text).value_or(-1);
+  if (bytes < 0) return error("Error in hard, soft or soft_seconds setting in buffer limit configuration.");
   return bytes;
 }
 
@@ -115,11 +113,8 @@ void Listeners::start() {
   const Tls& tls = server_.get<Tls>();
   const std::int64_t plain_port = server_.options.port;
   if (plain_port == 0 && tls.links().port == 0) throw StartupError("port and tls-port cannot both be 0");
-  for (const std::string& entry : bind_) {
-    if (plain_port != 0) listen(entry, plain_port, nullptr);
-    if (tls.links().port != 0) listen(entry, tls.links().port, tls.for_clients());
-  }
-  if (listeners_.empty()) throw StartupError("no address in `bind` is available on this machine");
+  if (plain_port != 0) listen(plain_port, nullptr);
+  if (tls.links().port != 0) listen(tls.links().port, tls.for_clients());
 }
 
 void Listeners::announce() const {
@@ -133,16 +128,10 @@ void Listeners::announce() const {
   }
 }
 
-void Listeners::listen(std::string_view entry, std::int64_t port, const tls::Context* tls) {
-  const bool optional = entry.starts_with('-');
-  entry.remove_prefix(optional ? 1 : 0);
-  net::Address address{std::string(entry == "*" ? "0.0.0.0" : entry == "::*" ? "::" : entry), 0};
-  // An optional address is skipped if the machine lacks it, but not if its port is taken.
-  if (optional && !net::Listener::open(server_.loop(), address, [](auto) {})) return;
-  address.port = static_cast<std::uint16_t>(port);
-  net::EventLoop& loop = server_.loop();
-  listeners_.push_back(or_throw(net::Listener::open(
-      loop, address, net::after_tls_handshake(loop, tls, std::bind_front(&Listeners::accept, this)))));
+void Listeners::listen(std::int64_t port, const tls::Context* tls) {
+  std::ranges::move(or_throw(net::listen_on_all(server_.loop(), bind_, static_cast<std::uint16_t>(port), tls,
+                                                std::bind_front(&Listeners::accept, this))),
+                    std::back_inserter(listeners_));
 }
 
 void Listeners::accept(std::unique_ptr<net::Connection> connection) {

@@ -27,7 +27,7 @@ class Listeners final : public Module {
 
  private:
   void add_settings();
-  void listen(std::string_view entry, std::int64_t port, const tls::Context* tls);
+  void listen(std::int64_t port, const tls::Context* tls);
   void accept(std::unique_ptr<net::Connection> connection);
   void check_clients();
   void evict_clients();

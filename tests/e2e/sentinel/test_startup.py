@@ -2,7 +2,7 @@
 import pytest
 
 from e2e.sentinel.support import Link, fields, primary_port, start_sentinel, wait_for_majority, write_config
-from harness import OK, ROOT, eventually
+from harness import OK, ROOT, Machine, eventually, program
 
 
 def failure_of(sentinel):
@@ -37,6 +37,21 @@ def test_peers_need_the_secret_and_a_port_and_a_directory_have_one_owner(lab):
     first = start_sentinel(lab)
     assert "cannot listen" in failure_of(start_sentinel(lab, port=first.port, start=False))
     assert "another sentinel" in failure_of(start_sentinel(lab, "--dir", first.dir, start=False))
+
+
+def test_an_optional_address_may_be_missing_but_not_taken(lab):
+    first = start_sentinel(lab, "--bind", "127.0.0.1 127.0.0.2 -192.0.2.1")
+    other = Machine(host="127.0.0.3")
+    second = start_sentinel(lab, "--bind", "127.0.0.3 -127.0.0.2", port=first.port, on=other, start=False)
+    assert "cannot listen on 127.0.0.2" in failure_of(second)
+
+
+def test_a_relative_pid_file_is_in_the_directory_and_localhost_is_this_machine(lab):
+    elsewhere, port = lab.directory("state"), lab.port()
+    command = [program("redoubt-sentinel"), "--port", port, "--dir", elsewhere, "--pidfile", "pid"]
+    sentinel = lab.listener("sentinel", [*command, "--peers", f"localhost:{port}"], port, {"REDOUBT_FLEET_SECRET": "s"})
+    eventually(lambda: int((elsewhere / "pid").read_text()) == sentinel.pid)
+    assert "only on loopback" not in sentinel.log()
 
 
 def test_a_file_as_people_save_it(lab):

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "common/net/connection.h"
+
+namespace redoubt::net {
+
+// Listens on each address of a `bind` setting, where `*` and `::*` mean all and a leading `-` makes one optional.
+// With a context, `on_accept` gets each connection after its TLS handshake.
+Result<std::vector<std::unique_ptr<Listener>>> listen_on_all(EventLoop& loop, std::span<const std::string> bind,
+                                                             std::uint16_t port, const tls::Context* context,
+                                                             const Listener::OnAccept& on_accept);
+
+}  // namespace redoubt::net
