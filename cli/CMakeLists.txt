@@ -1,1 +1,1 @@
-redoubt_part(cli PROGRAM redoubt LIBRARIES redoubt_common)
+redoubt_part(cli PROGRAM redoubt LIBRARIES redoubt_common CLI11::CLI11)

@@ -1,5 +1,7 @@
 #include "clusterd/gateway.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/url/parse.hpp>
@@ -73,8 +75,7 @@ Result<Target, Problem> parse_target(std::string_view text) {
 }
 
 http::Response wrong_method(const std::vector<std::string_view>& methods) {
-  std::string allowed;
-  for (const std::string_view method : methods) allowed += fmt::format("{}{}", allowed.empty() ? "" : ", ", method);
+  const std::string allowed = fmt::to_string(fmt::join(methods, ", "));
   http::Response response = to_response({405, fmt::format("This path takes {}.", allowed)});
   response.headers.emplace_back("Allow", allowed);
   return response;

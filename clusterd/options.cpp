@@ -10,7 +10,7 @@ namespace redoubt::clusterd {
 namespace {
 
 constexpr std::string_view kSummary =
-    R"(Serves the REST API and the web UI, and runs jobs. Failover does not depend on it.
+    R"(Serves the REST API and the web console, and runs jobs. Failover does not depend on it.
 
 Example:
   REDOUBT_FLEET_SECRET=... redoubt-clusterd --sentinels 10.0.0.1:26379,10.0.0.2:26379,10.0.0.3:26379
@@ -38,7 +38,7 @@ void declare(config::Settings& settings, Given& given) {
   const auto add = [&](std::string_view name, config::Binding value, std::string_view help, bool secret = false) {
     settings.add({.name = name, .value = std::move(value), .help = help, .secret = secret});
   };
-  add("listen", config::text(given.listen), "The host:port that serves the API and the web UI.");
+  add("listen", config::text(given.listen), "The host:port that serves the API and the web console.");
   add("sentinels", config::comma_list(given.sentinels), "Sentinels to start from, as host:port; the rest are learnt.");
   add("dir", config::text(given.dir), "Where admin.token is made if no admin token is configured.");
   add("fleet-secret-file", config::text(given.fleet_secret_file),
@@ -55,7 +55,7 @@ void declare(config::Settings& settings, Given& given) {
   add("https", config::boolean(given.https), "Serve HTTPS on `listen`, with `tls-cert-file`.");
   add("tls-cluster", config::boolean(given.tls_cluster), "Use TLS to reach the sentinels and Redoubt's nodes.");
   add("tls-replication", config::boolean(given.tls_replication),
-      "The same, and to reach supervised stock servers too.");
+      "Use TLS to reach sentinels, nodes and supervised stock servers.");
   tls::declare_settings(settings, given.tls);
   add("logfile", config::text(given.logfile), "The log's file; empty means standard output.");
   add("loglevel", config::choice(given.level, {"debug", "notice", "warning", "error", "nothing"}),

@@ -1,5 +1,6 @@
 #include "cli/frame/output.h"
 
+#include <fmt/chrono.h>
 #include <algorithm>
 #include <cstdio>
 #include <ctime>
@@ -59,11 +60,7 @@ std::string as_bytes(const json::value& count) {
 std::string as_time(const json::value& unix_millis) {
   if (unix_millis.is_null()) return "-";
   const std::time_t seconds = unix_millis.as_int64() / 1000;
-  std::tm local{};
-  localtime_r(&seconds, &local);
-  char text[32];
-  std::strftime(text, sizeof text, "%F %T", &local);
-  return fmt::format("{}.{:03}", text, unix_millis.as_int64() % 1000);
+  return fmt::format("{:%F %T}.{:03}", fmt::localtime(seconds), unix_millis.as_int64() % 1000);
 }
 
 std::string as_yes_no(const json::value& flag) { return flag.as_bool() ? "yes" : "no"; }

@@ -13,13 +13,12 @@ Result<std::string> load_admin_token(const std::string& configured_file, const s
   constexpr const char* kVariable = "REDOUBT_ADMIN_TOKEN";
   std::string token = TRY(config::read_secret(kVariable, configured_file));
   if (!token.empty()) return token;
-  const std::string path = configured_file.empty() ? directory + "/admin.token" : configured_file;
+  const std::string path = directory + "/admin.token";
   if (::access(path.c_str(), F_OK) != 0) {
     TRY(prepare_directory(directory));
     TRY(replace_file(path, "rdt_" + random_hex(48) + "\n", 0600));
   }
   token = TRY(config::read_secret(kVariable, path));
-  if (token.empty()) return error("{} holds no token", path);
   log::info("The admin token is in {}", path);
   return token;
 }

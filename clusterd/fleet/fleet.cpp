@@ -78,8 +78,7 @@ void Fleet::adopt(const topology::Topology& topology) {
 void Fleet::absorb(control::Message news) {
   if (auto* observation = std::get_if<control::Observation>(&news)) return observe(std::move(*observation));
   if (const auto* live = std::get_if<control::LiveEvent>(&news); live != nullptr && on_live_event_) {
-    // Those come from note_sentinels(): the news of its death would be lost with the sentinel that is followed.
-    if (!live->event.kind.starts_with("sentinel_")) on_live_event_(live->event);
+    on_live_event_(live->event);
   }
   if (const auto* changed = std::get_if<control::KeyChanged>(&news)) {
     const auto [first, last] = key_listeners_.equal_range(changed->entry.name);

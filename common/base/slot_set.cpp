@@ -2,19 +2,13 @@
 
 #include <algorithm>
 
+#include "common/base/split.h"
 #include "common/base/text.h"
 
 namespace redoubt {
 namespace {
 
 constexpr Slot slot_at(std::size_t index) { return static_cast<Slot>(index); }
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(kSpaces);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
-}
 
 Result<Slot> parse_slot(std::string_view text) {
   const auto number = parse_integer(trim(text));

@@ -1,5 +1,7 @@
 #include "common/config/settings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -16,14 +18,7 @@ Status assign_within(std::int64_t& variable, std::int64_t value, std::int64_t le
   return {};
 }
 
-std::string join(const auto& items, std::string_view separator) {
-  std::string joined;
-  for (const auto& item : items) {
-    if (&item != &items.front()) joined += separator;
-    joined += item;
-  }
-  return joined;
-}
+std::string join(const auto& items, std::string_view separator) { return fmt::to_string(fmt::join(items, separator)); }
 
 }  // namespace
 

@@ -35,7 +35,8 @@ void declare_settings(config::Settings& settings, Options& options, const std::f
   add("tls-client-key-file", text(options.client.key_file), "The private key of `tls-client-cert-file`.");
   add("tls-client-key-file-pass", text(options.client.password), "The passphrase of `tls-client-key-file`.");
   add("tls-ca-cert-file", text(options.ca_cert_file), "The authorities that vouch for clients and servers, in PEM.");
-  add("tls-ca-cert-dir", text(options.ca_cert_dir), "A directory of such authorities, prepared by `openssl rehash`.");
+  add("tls-ca-cert-dir", text(options.ca_cert_dir),
+      "A directory of trusted authorities, prepared by `openssl rehash`.");
   add("tls-auth-clients", config::choice(options.auth_clients, {"no", "yes", "optional"}),
       "Whether a client must show a certificate: `yes`, `no`, or `optional`, which checks one that is shown.");
   add("tls-verify-hostname", config::boolean(options.verify_hostname),

@@ -156,11 +156,6 @@ void Sentinel::on_liveness(const SentinelId& id, bool live) {
     if (is_news) watch.announcer().sentinel_event(live ? "-sdown" : "+sdown", *voter);
   }
   feed_->mark({});
-  if (!is_news) return;
-  feed_->publish({.kind = live ? "sentinel_up" : "sentinel_down",
-                  .severity = live ? Severity::kInfo : Severity::kWarning,
-                  .message = fmt::format("The sentinel at {} {}.", to_string(voter->address),
-                                         live ? "is back" : "does not answer")});
 }
 
 void Sentinel::on_news(const std::string& group, const NodeWatch& watch, NodeWatch::News news) {

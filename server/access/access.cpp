@@ -5,6 +5,7 @@
 
 #include "common/base/files.h"
 #include "common/config/settings.h"
+#include "common/config/statement.h"
 #include "common/net/connection.h"
 #include "common/tls/session.h"
 #include "server/access/commands.h"
@@ -23,8 +24,7 @@ namespace {
 constexpr std::string_view kNoFile =
     "ERR This Redis instance is not configured to use an ACL file. You may want to specify users via the ACL SETUSER "
     "command and then issue a CONFIG REWRITE (assuming you have a Redis configuration file set) in order to store "
-    "users "
-    "in the Redis configuration.";
+    "users in the Redis configuration.";
 
 // ACL files know no quoting.
 std::vector<std::string> words_of(std::string_view line) {
@@ -168,12 +168,10 @@ std::string Access::describe_users() const {
 }
 
 Status Access::replace_users(std::string_view text, std::string_view source) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::map<std::string, User> read;
   int number = 0;
-  for (const auto line : std::views::split(text, '\n')) {
-    const std::vector<std::string> words = words_of({line.begin(), line.end()});
+  for (const std::string_view line : config::split_lines(text)) {
+    const std::vector<std::string> words = words_of(line);
     ++number;
     if (words.empty() || words.front().starts_with('#')) continue;
     if (!equals_ignore_case(words.front(), "user"))

@@ -11,7 +11,6 @@
 #include "server/fleet/membership.h"
 #include "server/keyspace/context.h"
 #include "server/memory/evictor.h"
-#include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
@@ -129,7 +128,6 @@ void Cluster::settle() {
   if (!departed_.empty()) {
     const SlotMask departed = mask_of(std::exchange(departed_, {}));
     server_.dispatcher().run_chore([&] { server_.keyspace().keys_leaving(server_.db(0), &departed); });
-    server_.get<PubSub>().drop_shard_subscribers([&](Slot slot) { return departed[index_of(slot)]; });
   }
   if (!map_ || !fleet_->role().is_primary() || fleet_->is_switching_over()) return;
   drop_stray_slots();

@@ -156,7 +156,9 @@ Result<std::vector<Slot>> take_ranking(Call& call, std::vector<Slot> slots) {
           call.args.integer_in(1, kSlotCount, "Limit has to lie in between 1 and 16384 (maximum number of slots)."));
     } else if (call.args.accept("asc")) {
       direction = 1;
-    } else if (!call.args.accept("desc")) {
+    } else if (call.args.accept("desc")) {
+      direction = -1;
+    } else {
       return syntax_error();
     }
   }

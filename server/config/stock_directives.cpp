@@ -153,31 +153,21 @@ constexpr std::string_view kWithoutEffect[] = {"active-defrag-cycle-max",
                                                "vset-force-single-threaded-execution",
                                                "watchdog-period"};
 
-// Running on without one of these would mislead, so each is accepted only when switched off.
-struct Unsupported {
-  std::string_view name;
-  std::string_view off;
-  std::string_view why;
-};
-
-constexpr Unsupported kUnsupported[] = {
-    {"cluster-enabled", "no", "Must be `no`: a node joins a cluster through redoubt-clusterd, with `managed yes`."},
-};
+constexpr std::string_view kNoGossip =
+    "Must be `no`: a node joins a cluster through redoubt-clusterd, with `managed yes`.";
 
 }  // namespace
 
 void add_stock_directives(config::Settings& settings) {
   settings.ignore(kWithoutEffect);
-  for (const Unsupported& directive : kUnsupported) {
-    if (settings.find(directive.name) != nullptr) continue;
-    const auto set = [&directive](std::string_view value) {
-      return equals_ignore_case(value, directive.off) ? Status() : Error{std::string(directive.why)};
-    };
-    settings.add({.name = directive.name,
-                  .value = {.get = [&directive] { return std::string(directive.off); }, .set = set},
-                  .help = directive.why,
-                  .startup_only = true});
-  }
+  // Running on without it would mislead, so it is accepted only when switched off.
+  const auto set = [](std::string_view value) {
+    return equals_ignore_case(value, "no") ? Status() : Error{std::string(kNoGossip)};
+  };
+  settings.add({.name = "cluster-enabled",
+                .value = {.get = [] { return std::string("no"); }, .set = set},
+                .help = kNoGossip,
+                .startup_only = true});
 }
 
 }  // namespace redoubt::server

@@ -65,8 +65,7 @@ void ClientLink::on_input_end() {
   pump();
 }
 
-// The client has sent its last request. It may have gone for good, so nothing is run or popped for it at some later
-// time.
+// The client has sent its last request. It may have gone for good, so nothing is run or popped for it later.
 void ClientLink::finish_if_waiting_in_vain() {
   const bool is_blocked = client_.suspended() && client_.last_command->has(Flag::kBlocking);
   if (is_blocked) client_.resume();

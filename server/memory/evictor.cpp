@@ -46,7 +46,7 @@ Evictor::Evictor(Server& server) : server_(server), continuation_(server.loop())
                 .help = "How slowly a key's count of uses grows under LFU."});
   settings.add({.name = "lfu-decay-time",
                 .value = config::integer(clock.decay_minutes, 0, INT32_MAX),
-                .help = "The idle minutes that take one from that count; 0 means never."});
+                .help = "The idle minutes that take one from a key's count of uses; 0 means never."});
   server.dispatcher().add_gate(GateOrder::kMemory, *this);
   server.tick.connect([this] {
     if (enabled) recount_memory();
@@ -99,8 +99,7 @@ bool Evictor::make_room() {
   const Instant started = monotonic_now();
   const Instant deadline = tenacity_ == 100 ? Instant::max() : started + Micros(50) * tenacity_;
   bool possible = true;
-  // What the freeing thread has in hand is as good as gone, and of unknown size: evicting more could evict far too
-  // much.
+  // What the freeing thread has in hand is as good as gone, and of unknown size: going on could evict far too much.
   while (over_limit() && disposals_pending() == 0 && (possible = evict_one()) && monotonic_now() < deadline) {
   }
   server_.took("eviction-cycle", monotonic_now() - started);

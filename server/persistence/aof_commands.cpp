@@ -102,7 +102,7 @@ void AofCommands::Counts::write(resp::Writer& reply) const {
 AofCommands::Counts AofCommands::count(const Waiter& waiter) const {
   const auto& replicas_synced = server_.get<Persistence>().replication.replicas_synced;
   return {.local = log_.on() && log_.synced() >= waiter.mark,
-          .replicas = replicas_synced ? static_cast<std::int64_t>(replicas_synced(waiter.offset)) : 0};
+          .replicas = static_cast<std::int64_t>(replicas_synced(waiter.offset))};
 }
 
 Status AofCommands::wait(Call& call) {

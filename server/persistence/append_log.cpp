@@ -16,11 +16,11 @@ namespace {
 // A replica cannot refuse its primary's writes, so with a full disk they would queue without end.
 constexpr std::size_t kMostQueuedBytes = 64 << 20;
 
-// Replicas need messages and changes to users, but a restart must not repeat them: users come from the config.
+// Replicas need published messages, but a restart must not repeat them.
 bool changes_data(const Effect& effect) {
   const std::string_view name = effect.request.substr(effect.request.find('$'));
   const auto is = [&](std::string_view spelt) { return equals_ignore_case(name.substr(0, spelt.size()), spelt); };
-  return !is("$7\r\npublish") && !is("$8\r\nspublish") && !is("$3\r\nacl");
+  return !is("$7\r\npublish") && !is("$8\r\nspublish");
 }
 
 }  // namespace

@@ -25,9 +25,7 @@ Persistence::Persistence(Server& server) : server_(server), saver_(server.add<Sa
   add_dump_commands(server);
   server.dispatcher().add_gate(GateOrder::kLoading, *this);
   server.get<Shutdown>().add_step([this](const ShutdownRequest& request) { return save_for_exit(request); });
-  log_.advanced.connect([this] {
-    if (replication.on_synced) replication.on_synced();
-  });
+  log_.advanced.connect([this] { replication.on_synced(); });
   server.info().add("Persistence", [this](InfoWriter& info) {
     info.field("loading", loading());
     info.field("async_loading", false);
@@ -68,7 +66,7 @@ Status Persistence::load() {
   TRY(log_.open(resume));
   enabled = false;
   --server_.keyspace().write_pauses;
-  if (replication.on_loaded) replication.on_loaded(stored);
+  replication.on_loaded(stored);
   server_.dispatcher().reconsider();
   notify_ready();
   return {};
@@ -88,17 +86,13 @@ Status Persistence::save_for_exit(const ShutdownRequest& request) {
 
 std::optional<StoredPosition> Persistence::position() const {
   if (loading()) return loaded_position_;
-  return replication.position ? replication.position() : std::nullopt;
-}
-
-std::vector<std::string> Persistence::function_codes() const {
-  return functions.codes ? functions.codes() : std::vector<std::string>();
+  return replication.position();
 }
 
 Status Persistence::write_rdb(bool aof_base, rdb::Sink sink) const {
   const SaveOptions options{saver_.options().compress, saver_.options().checksum, aof_base};
   return save_snapshot(server_.databases().tables(),
-                       {position(), function_codes(), scripts.texts(), server_.get<SharedUsers>().note(),
+                       {position(), functions.codes(), scripts.texts(), server_.get<SharedUsers>().note(),
                         server_.get<Indexes>().definitions()},
                        options, std::move(sink));
 }
@@ -114,7 +108,7 @@ Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
     resp::Writer(request).bulks(argv);
     out.raw(request.view());
   };
-  for (const std::string& code : function_codes()) emit_command(emit, {"FUNCTION", "LOAD", code});
+  for (const std::string& code : functions.codes()) emit_command(emit, {"FUNCTION", "LOAD", code});
   for (const std::string& text : scripts.texts()) emit_command(emit, {"SCRIPT", "LOAD", text});
   if (const std::string users = server_.get<SharedUsers>().note(); !users.empty()) emit_command(emit, {"PING", users});
   server_.get<Indexes>().rebuild(emit);
@@ -128,11 +122,7 @@ Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
 }
 
 Status Persistence::install(Snapshot snapshot) {
-  if (functions.replace_all) {
-    TRY(functions.replace_all(snapshot.extras.functions));
-  } else if (!snapshot.extras.functions.empty()) {
-    return Error{"the data holds functions, which this node cannot load"};
-  }
+  TRY(functions.replace_all(snapshot.extras.functions));
   for (const std::string& text : snapshot.extras.scripts) scripts.add(text);
   server_.get<SharedUsers>().receive(snapshot.extras.users);
   for (const std::string& module : snapshot.skipped_modules) {

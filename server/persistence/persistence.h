@@ -37,7 +37,6 @@ class Persistence final : public Module, public Storage, private Gate {
   Status load();
   Status save_for_exit(const ShutdownRequest& request);
   Status write_rdb(bool aof_base, rdb::Sink sink) const;
-  std::vector<std::string> function_codes() const;
 
   Server& server_;
   Saver& saver_;

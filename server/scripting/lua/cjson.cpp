@@ -1,6 +1,5 @@
 // The stock cjson, with a bound on its output, whose size it keeps in an int, and with Redis's
-// decode_array_with_array_mt(). The library cannot tell [] from {}, so an empty array passes through it holding a
-// marker.
+// decode_array_with_array_mt(). The library cannot tell [] from {}, so an empty array holds a marker inside it.
 #include <cstdint>
 #include <string>
 

@@ -42,7 +42,7 @@ def command_with_the_same_needs(d):
     """Leaves out those for which we ask more permission than Redis does; docs/compatibility.md has them."""
     while True:
         words = some_command(d)
-        if words[0] != b"bitfield" and not any(word.startswith(b"IF") for word in words):
+        if not any(word.startswith(b"IF") for word in words):
             return [d.pick("reader", "writer"), words]
 
 
