@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "clusterd/access/secrets.h"
 #include "clusterd/api/call.h"
+#include "common/base/crypto.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/split.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "clusterd/access/secrets.h"
+#include "common/base/crypto.h"
 #include "common/base/random.h"
 #include "common/base/split.h"
 #include "common/base/text.h"

@@ -1,6 +1,6 @@
 #include "clusterd/events/webhook.h"
 
-#include "clusterd/access/secrets.h"
+#include "common/base/crypto.h"
 #include "common/base/log.h"
 
 namespace redoubt::clusterd {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "clusterd/access/secrets.h"
 #include "clusterd/api/call.h"
+#include "common/base/crypto.h"
 
 namespace redoubt::clusterd {
 

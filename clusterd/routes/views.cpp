@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "clusterd/access/secrets.h"
+#include "common/base/crypto.h"
 
 namespace redoubt::clusterd {
 

@@ -1,14 +1,11 @@
 #include "common/control/handshake.h"
 
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
-#include <openssl/hmac.h>
-
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
 
+#include "common/base/crypto.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -82,21 +79,14 @@ struct Handshake::State {
     const std::string transcript = (by_dialler ? "dialler" : "acceptor") +
                                    resp::encode_request(words_of(dialler ? ours : *theirs)) +
                                    resp::encode_request(words_of(dialler ? *theirs : ours));
-    unsigned char digest[EVP_MAX_MD_SIZE];
-    unsigned size = 0;
-    REDOUBT_CHECK(HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
-                       reinterpret_cast<const unsigned char*>(transcript.data()), transcript.size(), digest,
-                       &size) != nullptr);
-    return to_hex({reinterpret_cast<const char*>(digest), size});
+    return hmac_hex(secret, transcript);
   }
 
   const std::string* secret_proved_by(const Words& proofs) const {
     if (proofs.size() > FleetSecret::kMostValues) return nullptr;
     for (const std::string& secret : secrets) {
       const std::string expected = proof_by(!dialler, secret);
-      const auto matches = [&](std::string_view proof) {
-        return proof.size() == expected.size() && CRYPTO_memcmp(proof.data(), expected.data(), proof.size()) == 0;
-      };
+      const auto matches = [&](std::string_view proof) { return same_secret(proof, expected); };
       if (std::ranges::any_of(proofs, matches)) return &secret;
     }
     return nullptr;

@@ -1,10 +1,8 @@
 #include "sentinel/clients/users.h"
 
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
-
 #include <algorithm>
 
+#include "common/base/crypto.h"
 #include "common/base/text.h"
 
 namespace redoubt::sentinel {
@@ -13,12 +11,6 @@ namespace {
 constexpr std::string_view kCategories =
     " all keyspace read write set sortedset list hash string bitmap hyperloglog geo stream pubsub admin fast slow "
     "blocking dangerous connection transaction scripting ";
-
-std::string hash_of(std::string_view password) {
-  unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(password.data()), password.size(), digest);
-  return to_hex({reinterpret_cast<const char*>(digest), sizeof digest});
-}
 
 bool lists(std::string_view words, std::string_view word) {
   return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
@@ -71,10 +63,10 @@ Status User::apply(const std::string& rule) {
     if (mark == '#' && (rest.size() != 64 || rest.find_first_not_of("0123456789abcdef") != std::string::npos)) {
       return error("The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters");
     }
-    hashes_.insert(mark == '>' ? hash_of(rest) : rest);
+    hashes_.insert(mark == '>' ? sha256_hex(rest) : rest);
     no_password_ = false;
   } else if (mark == '<' || mark == '!') {
-    if (hashes_.erase(mark == '<' ? hash_of(rest) : rest) == 0) {
+    if (hashes_.erase(mark == '<' ? sha256_hex(rest) : rest) == 0) {
       return error("The password you are trying to remove from the user does not exist");
     }
   } else if (mark == '&' && is_plain(rest)) {
@@ -102,10 +94,8 @@ std::string User::describe() const {
 }
 
 bool User::accepts(std::string_view password) const {
-  const std::string given = hash_of(password);
-  const auto equal = [&](const std::string& hash) {
-    return CRYPTO_memcmp(hash.data(), given.data(), given.size()) == 0;
-  };
+  const std::string given = sha256_hex(password);
+  const auto equal = [&](const std::string& hash) { return same_secret(hash, given); };
   return enabled_ && (no_password_ || std::ranges::any_of(hashes_, equal));
 }
 

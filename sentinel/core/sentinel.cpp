@@ -1,8 +1,7 @@
 // How a sentinel's parts are joined. Operators' requests are in requests.cpp.
 #include "sentinel/core/sentinel.h"
 
-#include <openssl/sha.h>
-
+#include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "sentinel/core/feed.h"
 #include "sentinel/core/seeder.h"
@@ -21,9 +20,7 @@ FleetId fleet_of(const std::vector<Voter>& founders) {
   for (const Voter& voter : founders) ids.insert(voter.id.text);
   std::string all;
   for (const std::string& id : ids) all += id + ' ';
-  unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(all.data()), all.size(), digest);
-  return {to_hex({reinterpret_cast<const char*>(digest), kIdDigits / 2})};
+  return {sha256_hex(all).substr(0, kIdDigits)};
 }
 
 std::unique_ptr<Store> make_store(Io& io, Peers& peers, const Options& options, const Saved& saved,

@@ -1,7 +1,6 @@
 #include "sentinel/stock/stock_watch.h"
 
-#include <openssl/sha.h>
-
+#include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "sentinel/core/options.h"
 
@@ -59,10 +58,7 @@ StockInfo parse_info(std::string_view text) {
 }
 
 Node stock_node(const net::Address& address) {
-  const std::string text = to_string(address);
-  unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest);
-  return {.id = {to_hex({reinterpret_cast<const char*>(digest), kIdDigits / 2})}, .address = address};
+  return {.id = {sha256_hex(to_string(address)).substr(0, kIdDigits)}, .address = address};
 }
 
 void StockWatch::follow(const Group& group, const Node& node) {

@@ -1,22 +1,14 @@
 #include "server/access/user.h"
 
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
-
 #include <algorithm>
 
+#include "common/base/crypto.h"
 #include "common/base/text.h"
 
 namespace redoubt::server {
 namespace {
 
-constexpr std::size_t kHashDigits = 2 * SHA256_DIGEST_LENGTH;
-
-std::string hash_password(std::string_view password) {
-  unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(password.data()), password.size(), digest);
-  return to_hex({reinterpret_cast<const char*>(digest), sizeof digest});
-}
+constexpr std::size_t kHashDigits = 64;
 
 Result<Selector> read_selector(std::string_view rules, const CommandTable& commands, bool all_channels) {
   Selector selector(all_channels);
@@ -80,7 +72,7 @@ Status User::apply_one(std::string_view rule, const CommandTable& commands, bool
 
 Status User::change_password(std::string_view rule) {
   const bool hashed = rule.front() == '#' || rule.front() == '!';
-  const std::string hash = hashed ? std::string(rule.substr(1)) : hash_password(rule.substr(1));
+  const std::string hash = hashed ? std::string(rule.substr(1)) : sha256_hex(rule.substr(1));
   if (hash.size() != kHashDigits || hash.find_first_not_of("0123456789abcdef") != std::string::npos) {
     return error("The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters");
   }
@@ -95,10 +87,8 @@ Status User::change_password(std::string_view rule) {
 }
 
 bool User::accepts(std::string_view password) const {
-  const std::string hash = hash_password(password);
-  const auto same = [&](const std::string& known) {
-    return CRYPTO_memcmp(known.data(), hash.data(), kHashDigits) == 0;
-  };
+  const std::string hash = sha256_hex(password);
+  const auto same = [&](const std::string& known) { return same_secret(known, hash); };
   return enabled && (any_password || std::ranges::any_of(passwords, same));
 }
 

@@ -1,9 +1,8 @@
 #include "server/cluster/cluster_map.h"
 
-#include <openssl/sha.h>
-
 #include <algorithm>
 
+#include "common/base/crypto.h"
 #include "common/base/text.h"
 
 namespace redoubt::server {
@@ -66,13 +65,7 @@ Error ClusterMap::moved(Slot slot) const {
   return error("MOVED {} {}:{}", index_of(slot), address.host, address.port);
 }
 
-std::string ClusterMap::shard_id() const {
-  const std::string name = name_ + '/' + own().group;
-  std::string digest(SHA_DIGEST_LENGTH, '\0');
-  SHA1(reinterpret_cast<const unsigned char*>(name.data()), name.size(),
-       reinterpret_cast<unsigned char*>(digest.data()));
-  return to_hex(digest);
-}
+std::string ClusterMap::shard_id() const { return sha1_hex(name_ + '/' + own().group); }
 
 void ClusterMap::write_slots(resp::Writer& reply) const {
   std::vector<SlotRange> ranges;

@@ -1,5 +1,6 @@
 #include "server/scripting/script_cache.h"
 
+#include "common/base/crypto.h"
 #include "common/base/text.h"
 
 namespace redoubt::server::scripting {

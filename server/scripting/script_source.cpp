@@ -1,7 +1,5 @@
 #include "server/scripting/script_source.h"
 
-#include <openssl/sha.h>
-
 #include <algorithm>
 #include <array>
 
@@ -85,12 +83,6 @@ Status check_name(std::string_view name) {
   if (!name.empty() && std::ranges::all_of(name, allowed)) return {};
   return error(
       "ERR Library names can only contain letters, numbers, or underscores(_) and must be at least one character long");
-}
-
-std::string sha1_hex(std::string_view bytes) {
-  unsigned char digest[SHA_DIGEST_LENGTH];
-  SHA1(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest);
-  return to_hex({reinterpret_cast<const char*>(digest), sizeof digest});
 }
 
 }  // namespace redoubt::server::scripting

@@ -39,6 +39,4 @@ Result<LibrarySource> parse_library(std::string_view text);
 // For libraries and functions.
 Status check_name(std::string_view name);
 
-std::string sha1_hex(std::string_view bytes);
-
 }  // namespace redoubt::server::scripting

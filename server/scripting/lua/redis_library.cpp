@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "common/base/crypto.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -98,7 +99,7 @@ int error_reply(lua_State* lua) {
 
 int sha1hex(lua_State* lua) {
   if (lua_gettop(lua) != 1) return raise(lua, "ERR wrong number of arguments");
-  push_text(lua, scripting::sha1_hex(text_at(lua, 1)));
+  push_text(lua, sha1_hex(text_at(lua, 1)));
   return 1;
 }
 
