@@ -113,11 +113,9 @@ class NodeLinks::Peer {
 
   void read_plain() {
     while (!commands_.empty()) {
-      std::string_view rest = plain_->input().view();
-      Result<std::optional<resp::Value>> value = resp::take_value(rest);
+      Result<std::optional<resp::Value>> value = resp::take_value(plain_->input());
       if (!value) return fail("its reply is not RESP");
       if (!*value) return;
-      plain_->input().consume(plain_->input().size() - rest.size());
       commands_.extract(commands_.begin()).mapped().done(checked(std::move(**value)));
     }
   }

@@ -1,6 +1,7 @@
 #include "common/base/files.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -68,6 +69,12 @@ Status prepare_directory(const std::string& path) {
   if (!file) return errno_error("cannot write in directory " + path);
   ::unlink(probe.c_str());
   return {};
+}
+
+Result<std::pair<Descriptor, Descriptor>> socket_pair() {
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return errno_error("cannot make a socket pair");
+  return std::pair(Descriptor(ends[0]), Descriptor(ends[1]));
 }
 
 }  // namespace redoubt

@@ -37,4 +37,7 @@ Status replace_file(const std::string& path, std::string_view contents, unsigned
 // Creates the directory if need be, and checks that files can be made in it.
 Status prepare_directory(const std::string& path);
 
+// Two connected, blocking stream sockets.
+Result<std::pair<Descriptor, Descriptor>> socket_pair();
+
 }  // namespace redoubt

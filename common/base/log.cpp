@@ -34,6 +34,11 @@ spdlog::logger& logger() {
 
 void set_level(Level level) { threshold = level; }
 
+void set_level(Verbosity verbosity) {
+  constexpr Level kLevels[] = {Level::kDebug, Level::kDebug, Level::kInfo, Level::kWarning, Level::kOff};
+  set_level(kLevels[static_cast<int>(verbosity)]);
+}
+
 Status open(const std::string& path) {
   if (path.empty()) return {};
   try {

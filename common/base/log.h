@@ -10,8 +10,11 @@
 namespace redoubt::log {
 
 enum class Level { kDebug, kInfo, kWarning, kError, kOff };
+// The values of `loglevel`, as Redis has them.
+enum class Verbosity { kDebug, kVerbose, kNotice, kWarning, kNothing };
 
 void set_level(Level level);
+void set_level(Verbosity verbosity);
 // Appends to `path`; an empty path means standard output.
 Status open(const std::string& path);
 void write(Level level, fmt::string_view format, fmt::format_args values);

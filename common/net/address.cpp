@@ -1,23 +1,20 @@
 #include "common/net/address.h"
 
-#include <algorithm>
-#include <cctype>
-
 #include "common/base/text.h"
 
 namespace redoubt::net {
+
+bool is_host(std::string_view text) {
+  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:%";
+  return !text.empty() && text.size() < 256 && text.find_first_not_of(kAllowed) == std::string_view::npos;
+}
 
 Result<Address> parse_address(std::string_view text) {
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) return error("{} is not host:port", quote(text));
   std::string_view host = text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const auto allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view(".-_:%").find(c) != std::string::npos;
-  };
-  if (host.empty() || host.size() > 255 || !std::ranges::all_of(host, allowed)) {
-    return error("{} has no valid host", quote(text));
-  }
+  if (!is_host(host)) return error("{} has no valid host", quote(text));
   const std::int64_t port = parse_integer(text.substr(colon + 1)).value_or(0);
   if (port < 1 || port > 65535) return error("{} needs a port from 1 to 65535", quote(text));
   return Address{std::string(host), static_cast<std::uint16_t>(port)};

@@ -16,6 +16,8 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
+// Whether the text could be a host name or an IP address. Such text is safe in an event's payload.
+bool is_host(std::string_view text);
 // "host:port" or "[v6]:port".
 Result<Address> parse_address(std::string_view text);
 std::string to_string(const Address& address);

@@ -98,11 +98,7 @@ Status BlockingClient::fill() {
 
 Result<resp::Value> BlockingClient::receive() {
   while (true) {
-    std::string_view rest = input_.view();
-    if (std::optional<resp::Value> value = TRY(resp::take_value(rest))) {
-      input_.consume(input_.size() - rest.size());
-      return std::move(*value);
-    }
+    if (std::optional<resp::Value> value = TRY(resp::take_value(input_))) return std::move(*value);
     TRY(fill());
   }
 }

@@ -18,6 +18,8 @@ struct RequestLimits {
   std::int64_t max_bulk_bytes = 512LL * 1024 * 1024;
   bool unauthenticated = false;  // Allows only requests small enough to be a login.
 };
+// For a stream from another node, which has already accepted whatever it sends.
+constexpr RequestLimits kNoLimits{.max_bulk_bytes = INT64_MAX / 2};
 
 class RequestParser {
  public:

@@ -91,4 +91,11 @@ Result<std::optional<Value>> take_value(std::string_view& input) {
   return value;
 }
 
+Result<std::optional<Value>> take_value(ByteBuffer& input) {
+  std::string_view rest = input.view();
+  std::optional<Value> value = TRY(take_value(rest));
+  input.consume(input.size() - rest.size());
+  return value;
+}
+
 }  // namespace redoubt::resp

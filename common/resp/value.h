@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/byte_buffer.h"
 #include "common/base/result.h"
 
 namespace redoubt::resp {
@@ -40,5 +41,6 @@ struct Value {
 
 // Takes the value at the front of `input`. Yields nothing, and leaves `input` alone, if it is not whole yet.
 Result<std::optional<Value>> take_value(std::string_view& input);
+Result<std::optional<Value>> take_value(ByteBuffer& input);
 
 }  // namespace redoubt::resp

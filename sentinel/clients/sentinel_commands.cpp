@@ -96,7 +96,7 @@ Result<net::Address> address_from(std::string_view host, std::string_view port) 
   const std::int64_t number = parse_integer(port).value_or(0);
   if (number < 1 || number > 65535) return error("ERR Invalid port number");
   const net::Address address{std::string(host), static_cast<std::uint16_t>(number)};
-  if (!is_host(host)) return error("ERR Invalid IP address or hostname specified");
+  if (!net::is_host(host)) return error("ERR Invalid IP address or hostname specified");
   return address;
 }
 
@@ -253,7 +253,7 @@ Result<control::WriteKey> config_write(const Call& call, const std::string& name
   }
   const std::string word = to_lower(value);
   const bool valid = is_flag                 ? word == "yes" || word == "no"
-                     : name == "announce-ip" ? value.empty() || is_host(value)
+                     : name == "announce-ip" ? value.empty() || net::is_host(value)
                                              : value == "0" || positive(value).value_or(65536) <= 65535;
   if (!valid) return error("ERR Invalid value '{}' to SENTINEL CONFIG SET '{}'", value, name);
   return control::WriteKey{.name = setting_key(name, is_flag ? SentinelId{} : call.sentinel.options().id),

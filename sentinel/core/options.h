@@ -19,12 +19,6 @@ struct Seed {
   topology::Login login;
 };
 
-// Whether the text could be a host name or an IP address, and so is safe in an event's payload.
-inline bool is_host(std::string_view text) {
-  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:%";
-  return !text.empty() && text.size() < 256 && text.find_first_not_of(kAllowed) == std::string_view::npos;
-}
-
 struct Scripts {
   std::string notification;
   std::string client_reconfig;

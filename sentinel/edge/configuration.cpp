@@ -60,7 +60,7 @@ Result<std::int64_t> number_in(const std::string& text, std::int64_t least, std:
 }
 
 Result<net::Address> address_in(const std::string& host, const std::string& port) {
-  if (!is_host(host)) return error("'{}' is not a host name or an IP address", host);
+  if (!net::is_host(host)) return error("'{}' is not a host name or an IP address", host);
   return net::Address{host, static_cast<std::uint16_t>(TRY(number_in(port, 1, 65535)))};
 }
 
@@ -147,11 +147,10 @@ class SentinelLines {
 // What is read as text and interpreted afterwards.
 struct Raw {
   enum class StoreKind { kQuorum, kEtcd };
-  enum class LogLevel { kDebug, kVerbose, kNotice, kWarning, kNothing };
 
   std::vector<std::string> peers;
   StoreKind store = StoreKind::kQuorum;
-  LogLevel log_level = LogLevel::kNotice;
+  log::Verbosity log_level = log::Verbosity::kNotice;
   std::string log_file;
   std::string secret_file;
   std::string password;
@@ -305,9 +304,7 @@ Configuration configure(int argc, const char* const* argv) {
   or_throw(interpret(c, raw, lines));
   c.file = loaded.file;
 
-  constexpr log::Level kLevels[] = {log::Level::kDebug, log::Level::kDebug, log::Level::kInfo, log::Level::kWarning,
-                                    log::Level::kOff};
-  log::set_level(kLevels[static_cast<int>(raw.log_level)]);
+  log::set_level(raw.log_level);
   // As in Redis, a relative path is from the directory.
   if (!raw.log_file.empty() && !raw.log_file.starts_with('/')) {
     or_throw(prepare_directory(c.directory));

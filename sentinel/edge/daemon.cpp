@@ -166,13 +166,11 @@ void Daemon::perform(const Dial& dial) {
 void Daemon::read_replies(LinkId link) {
   while (wires_.contains(link)) {
     ByteBuffer& input = wires_.at(link).stock->input();
-    std::string_view rest = input.view();
-    Result<std::optional<resp::Value>> reply = resp::take_value(rest);
-    if (!reply || (!*reply && rest.size() > kLongestStockReply)) {
+    Result<std::optional<resp::Value>> reply = resp::take_value(input);
+    if (!reply || (!*reply && input.size() > kLongestStockReply)) {
       return lose(link, {net::Disconnect::Cause::kFailed, "it does not answer as a Redis server does"});
     }
     if (!*reply) return;
-    input.consume(input.size() - rest.size());
     deliver(link, std::move(**reply));
   }
 }

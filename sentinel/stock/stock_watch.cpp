@@ -50,7 +50,7 @@ StockInfo parse_info(std::string_view text) {
     if (!name.starts_with("slave") || !parse_integer(name.substr(5))) continue;
     Fields replica = split_fields(value, ',', '=');
     const net::Address address = address_from(replica["ip"], replica["port"]);
-    if (address.port == 0 || !is_host(address.host)) continue;
+    if (address.port == 0 || !net::is_host(address.host)) continue;
     info.replicas.push_back(address);
     if (replica["state"] == "online") ++info.replicas_online;
   }

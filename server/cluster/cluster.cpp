@@ -18,13 +18,11 @@ namespace {
 
 // Nothing until the request is whole.
 Result<std::optional<topology::MoveId>> take_move_id(ByteBuffer& input) {
-  std::string_view rest = input.view();
-  const std::optional<resp::Value> request = TRY(resp::take_value(rest));
+  const std::optional<resp::Value> request = TRY(resp::take_value(input));
   if (!request) return std::nullopt;
   const bool is_offer = request->items.size() == 2 && request->items[0].text == kMoveOffer;
   const auto id = is_offer ? parse_integer(request->items[1].text) : std::nullopt;
   if (!id) return error("the link does not begin by naming a move");
-  input.consume(input.size() - rest.size());
   return static_cast<topology::MoveId>(*id);
 }
 

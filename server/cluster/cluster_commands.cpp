@@ -181,7 +181,7 @@ Status slot_stats(Call& call) {
   } else if (call.args.accept("orderby")) {
     chosen = TRY(take_ranking(call, owned.slots()));
   } else {
-    return error("ERR unknown subcommand or wrong number of arguments for 'slot-stats'. Try CLUSTER HELP.");
+    return bad_subcommand(call.argv);
   }
   call.reply.array(chosen.size());
   for (const Slot slot : chosen) {

@@ -1,7 +1,5 @@
 #include "server/cluster/incoming_move.h"
 
-#include <limits>
-
 #include "common/base/log.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
@@ -15,8 +13,6 @@ namespace {
 
 // Clients get their turn after this much of the stream.
 constexpr std::size_t kBytesPerTurn = 128 * 1024;
-// The source has already accepted whatever it sends.
-constexpr resp::RequestLimits kNoLimits{.max_bulk_bytes = std::numeric_limits<std::int32_t>::max()};
 
 }  // namespace
 
@@ -63,7 +59,7 @@ Status IncomingMove::apply_some() {
   bool ended = false;
   while (applied < kBytesPerTurn && !ended) {
     arguments_.clear();
-    const std::size_t size = TRY(parser_.parse(link_->input().view(), arguments_, kNoLimits));
+    const std::size_t size = TRY(parser_.parse(link_->input().view(), arguments_, resp::kNoLimits));
     if (size == 0) break;
     if (arguments_.empty()) return error("the stream holds an empty request");
     ended = arguments_.front() == kMoveEnd;

@@ -103,11 +103,9 @@ void OutgoingMove::step() {
 
 void OutgoingMove::read_replies() {
   while (link_) {
-    std::string_view input = link_->input().view();
-    const Result<std::optional<resp::Value>> reply = resp::take_value(input);
+    const Result<std::optional<resp::Value>> reply = resp::take_value(link_->input());
     if (!reply) return abandon("the target's reply makes no sense: " + reply.error().message);
     if (!*reply) return;
-    link_->input().consume(link_->input().size() - input.size());
     handle(**reply);
   }
 }

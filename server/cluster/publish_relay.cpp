@@ -1,7 +1,5 @@
 #include "server/cluster/publish_relay.h"
 
-#include <limits>
-
 #include "server/cluster/cluster_map.h"
 #include "server/core/server.h"
 #include "server/fleet/fleet.h"
@@ -13,7 +11,6 @@ namespace {
 constexpr std::string_view kPurpose = "publish";
 constexpr std::size_t kMostQueuedBytes = 32 << 20;
 constexpr Millis kRedialAfter{100};
-constexpr resp::RequestLimits kNoLimits{.max_bulk_bytes = std::numeric_limits<std::int32_t>::max()};
 
 }  // namespace
 
@@ -93,7 +90,7 @@ void PublishRelay::receive(control::Handshake::Opened opened) {
 
 bool PublishRelay::deliver(Sender& sender) {
   for (std::vector<std::string_view> words;; words.clear()) {
-    const Result<std::size_t> size = sender.parser.parse(sender.link->input().view(), words, kNoLimits);
+    const Result<std::size_t> size = sender.parser.parse(sender.link->input().view(), words, resp::kNoLimits);
     if (size && *size == 0) return true;
     if (!size || words.size() != 2) return false;
     server_.get<PubSub>().publish(words[0], words[1]);

@@ -1,9 +1,8 @@
 #include "server/cluster/slot_copy.h"
 
-#include <sys/socket.h>
-
 #include <algorithm>
 
+#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/net/connection.h"
 #include "common/resp/writer.h"
@@ -81,11 +80,8 @@ SlotCopy::SlotCopy(net::EventLoop& loop, const KeyTable& table, const SlotSet& s
 SlotCopy::~SlotCopy() = default;
 
 Status SlotCopy::start(net::EventLoop& loop, const KeyTable& table, const SlotSet& slots) {
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return errno_error("cannot make a socket pair");
-  Descriptor ours(ends[0]);
-  const Descriptor theirs(ends[1]);
-  const auto copy = [&] { return CopyWriter(theirs.get()).write(table, slots); };
+  auto [ours, theirs] = TRY(socket_pair());
+  const auto copy = [&, out = theirs.get()] { return CopyWriter(out).write(table, slots); };
   child_ = TRY(ChildProcess::start(loop, {theirs.get()}, copy, [this](Status status) {
     if (!exit_) exit_ = std::move(status);
     tell();

@@ -1,7 +1,5 @@
 #include "server/cluster/slot_usage.h"
 
-#include <unistd.h>
-
 #include "server/keyspace/key_table.h"
 
 namespace redoubt::server {
@@ -34,7 +32,5 @@ std::uint64_t slot_memory(const KeyTable& table, Slot slot) {
   const double scale = static_cast<double>(index.size()) / static_cast<double>(visited);
   return static_cast<std::uint64_t>(static_cast<double>(bytes) * scale) + index.memory_usage();
 }
-
-std::uint64_t machine_memory() { return static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::getpagesize()); }
 
 }  // namespace redoubt::server

@@ -28,6 +28,4 @@ class SlotLoad {
 // Estimated, in bounded time.
 std::uint64_t slot_memory(const KeyTable& table, Slot slot);
 
-std::uint64_t machine_memory();
-
 }  // namespace redoubt::server

@@ -114,11 +114,6 @@ Error CommandTable::unknown(Argv argv) const {
                arguments.empty() ? "" : ", with args beginning with: ", arguments);
 }
 
-Error bad_subcommand(Argv argv) {
-  return error("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.", argv[1],
-               to_upper(argv[0]));
-}
-
 void CommandTable::reset_stats() {
   for (Entry& entry : entries_) entry.stats = {};
 }

@@ -68,7 +68,4 @@ class CommandTable {
   bool has_renames_ = false;
 };
 
-// For a subcommand whose arity allows more arguments than it takes.
-Error bad_subcommand(Argv argv);
-
 }  // namespace redoubt::server

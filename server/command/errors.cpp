@@ -1,5 +1,7 @@
 #include "server/command/errors.h"
 
+#include "common/base/text.h"
+
 namespace redoubt::server {
 
 Error syntax_error() { return {"ERR syntax error"}; }
@@ -10,6 +12,10 @@ Error no_such_key() { return {"ERR no such key"}; }
 Error wrong_arity(std::string_view command) { return error("ERR wrong number of arguments for '{}' command", command); }
 Error invalid_expire_time(std::string_view command) {
   return error("ERR invalid expire time in '{}' command", command);
+}
+Error bad_subcommand(std::span<const std::string_view> argv) {
+  return error("ERR unknown subcommand or wrong number of arguments for '{:.128}'. Try {} HELP.", argv[1],
+               to_upper(argv[0]));
 }
 
 }  // namespace redoubt::server

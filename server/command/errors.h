@@ -1,6 +1,7 @@
 // Error replies that many commands share, in Redis's words.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "common/base/result.h"
@@ -14,5 +15,7 @@ namespace redoubt::server {
 [[gnu::cold]] Error no_such_key();
 [[gnu::cold]] Error wrong_arity(std::string_view command);
 [[gnu::cold]] Error invalid_expire_time(std::string_view command);
+// For a subcommand whose arity allows more arguments than it takes.
+[[gnu::cold]] Error bad_subcommand(std::span<const std::string_view> argv);
 
 }  // namespace redoubt::server

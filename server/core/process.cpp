@@ -47,7 +47,7 @@ void Process::add_settings() {
                 .value = config::choice(log_level_, {"debug", "verbose", "notice", "warning", "nothing"}),
                 .help = "The least important messages to log.",
                 .on_change = [this]() -> Status {
-                  apply_log_level();
+                  log::set_level(log_level_);
                   return {};
                 }});
   settings.add({.name = "pidfile",
@@ -65,7 +65,7 @@ void Process::start() {
   if (::chdir(dir.c_str()) != 0) throw StartupError(errno_error("cannot enter directory " + dir).message);
   dir = std::filesystem::current_path();
   or_throw(log::open(log_file_));
-  apply_log_level();
+  log::set_level(log_level_);
   if (!pid_file_.empty()) {
     // Only a warning, since stock config files name a place that only root can write to.
     const Status written = replace_file(pid_file_, fmt::format("{}\n", ::getpid()));
@@ -73,12 +73,6 @@ void Process::start() {
     if (written) server_.get<Shutdown>().exiting.connect([this] { ::unlink(pid_file_.c_str()); });
   }
   start_ticking();
-}
-
-void Process::apply_log_level() const {
-  using log::Level;
-  constexpr Level kLevels[] = {Level::kDebug, Level::kDebug, Level::kInfo, Level::kWarning, Level::kOff};
-  log::set_level(kLevels[static_cast<int>(log_level_)]);
 }
 
 void Process::start_ticking() {

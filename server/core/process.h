@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "common/base/log.h"
 #include "common/net/event_loop.h"
 #include "server/core/server.h"
 
@@ -14,17 +15,14 @@ class Process final : public Module {
   void start() override;
 
  private:
-  enum class LogLevel { kDebug, kVerbose, kNotice, kWarning, kNothing };
-
   void add_settings();
-  void apply_log_level() const;
   void start_ticking();
 
   Server& server_;
   net::Timer ticker_;
   std::string log_file_;
   std::string pid_file_;
-  LogLevel log_level_ = LogLevel::kNotice;
+  log::Verbosity log_level_ = log::Verbosity::kNotice;
 };
 
 }  // namespace redoubt::server

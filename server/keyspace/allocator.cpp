@@ -111,6 +111,8 @@ std::size_t resident_memory() {
   return pages * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
 }
 
+std::size_t machine_memory() { return static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)); }
+
 std::size_t allocation_size(const void* allocation) { return ::malloc_usable_size(const_cast<void*>(allocation)); }
 
 }  // namespace redoubt::server

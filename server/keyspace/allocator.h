@@ -13,6 +13,7 @@ void count_this_thread();  // The thread must last as long as the process.
 void recount_memory();
 
 std::size_t resident_memory();
+std::size_t machine_memory();
 std::size_t allocation_size(const void* allocation);  // Of a pointer from malloc or new; 0 for null.
 void return_free_memory();
 const char* allocator_name();

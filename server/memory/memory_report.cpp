@@ -1,7 +1,5 @@
 #include "server/memory/memory_report.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "server/command/call.h"
@@ -164,7 +162,7 @@ void MemoryReport::write_info(InfoWriter& info) {
   info.field("used_memory_overhead", figures.used - figures.dataset);
   info.field("used_memory_startup", figures.startup);
   info.field("used_memory_dataset", figures.dataset);
-  both_ways("total_system_memory", static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)));
+  both_ways("total_system_memory", machine_memory());
   both_ways("maxmemory", evictor.limit());
   info.field("maxmemory_policy", evictor.policy_name());
   info.field("mem_fragmentation_ratio", fmt::format("{:.2f}", ratio(figures.resident, figures.used)));

@@ -1,7 +1,6 @@
 #include "server/persistence/child_process.h"
 
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,10 +58,7 @@ int wait_for(pid_t pid) {
 Result<std::unique_ptr<ChildProcess>> ChildProcess::start(net::EventLoop& loop, std::vector<int> keep_open,
                                                           FunctionRef<Status()> work, OnExit on_exit) {
   // The child's end closes when it exits, which is how the loop learns of that.
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return errno_error("cannot make a socket pair");
-  Descriptor ours(ends[0]);
-  const Descriptor theirs(ends[1]);
+  auto [ours, theirs] = TRY(socket_pair());
   std::signal(SIGCHLD, SIG_DFL);  // If a supervisor left it ignored, no exit status would be kept.
   const pid_t parent = ::getpid();
   const Instant began = monotonic_now();

@@ -1,13 +1,13 @@
 #include "server/replication/full_copy.h"
 
 #include <pthread.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <optional>
 #include <thread>
 
+#include "common/base/files.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "server/keyspace/disposal.h"
@@ -28,9 +28,8 @@ struct Pipe {
 };
 
 Result<Pipe> open_pipe(net::EventLoop& loop) {
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return errno_error("cannot make a socket pair");
-  return Pipe{net::Connection::adopt(loop, {.socket = Descriptor(ends[0])}), Descriptor(ends[1])};
+  auto [ours, theirs] = TRY(socket_pair());
+  return Pipe{net::Connection::adopt(loop, {.socket = std::move(ours)}), std::move(theirs)};
 }
 
 Result<Descriptor> open_nameless_file() {

@@ -13,8 +13,6 @@
 namespace redoubt::server {
 namespace {
 
-constexpr resp::RequestLimits kLimits{.max_bulk_bytes = INT64_MAX / 2};
-
 Error lacks(std::string_view name) {
   return error("it sent {}, a command that Redoubt lacks", quote(name.substr(0, 100)));
 }
@@ -51,7 +49,7 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& see
   std::size_t taken = 0;
   while (batch_.size() < Lookahead::kMostRequests) {
     const std::size_t first = arguments_.size();
-    const Result<std::size_t> size = parser_.parse(input.substr(taken), arguments_, kLimits);
+    const Result<std::size_t> size = parser_.parse(input.substr(taken), arguments_, resp::kNoLimits);
     if (!size && taken == 0) return size.error();
     if (!size) parser_ = {};
     if (!size || *size == 0) break;
@@ -76,7 +74,7 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& see
 Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
   for (std::vector<std::string_view> argv;; argv.clear()) {
     scanner_.release();
-    const std::size_t size = TRY(scanner_.parse(input.substr(scanned_), argv, kLimits));
+    const std::size_t size = TRY(scanner_.parse(input.substr(scanned_), argv, resp::kNoLimits));
     if (size == 0) return false;
     scanned_ += size;
     if (argv.empty()) continue;

@@ -22,10 +22,6 @@ void note_change(Call& call) {
   ++call.server.keyspace().changes;
 }
 
-Error too_many_arguments(const Call& call) {
-  return error("ERR unknown subcommand or wrong number of arguments for '{}'. Try FUNCTION HELP.", call.argv[1]);
-}
-
 Status fcall(Call& call) {
   Scripting& scripting = call.server.get<Scripting>();
   const std::optional<Libraries::Found> found = scripting.libraries.find_function(call.args.next());
@@ -54,7 +50,7 @@ Status remove(Call& call) {
 }
 
 Status flush(Call& call) {
-  if (call.args.remaining() > 1) return too_many_arguments(call);
+  if (call.args.remaining() > 1) return bad_subcommand(call.argv);
   if (!is_flush_mode(call.args.rest())) return error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   libraries_of(call.server) = Libraries();
   note_change(call);
@@ -73,7 +69,7 @@ Status dump(Call& call) {
 }
 
 Status restore(Call& call) {
-  if (call.args.remaining() > 2) return too_many_arguments(call);
+  if (call.args.remaining() > 2) return bad_subcommand(call.argv);
   const std::string_view payload = call.args.next();
   const bool flushes = call.args.accept("flush");
   const bool replaces = call.args.accept("replace");

@@ -16,13 +16,6 @@ constexpr std::size_t kKeptBufferBytes = 64 * 1024;
 
 resp::Value error_value(std::string text) { return {.type = resp::Value::Type::kError, .text = std::move(text)}; }
 
-Result<std::optional<resp::Value>> take_value(ByteBuffer& input) {
-  std::string_view rest = input.view();
-  std::optional<resp::Value> value = TRY(resp::take_value(rest));
-  input.consume(input.size() - rest.size());
-  return value;
-}
-
 void send_bulk(const std::weak_ptr<net::Connection>& asker, std::string_view bytes) {
   ByteBuffer out;
   resp::Writer(out).bulk(bytes);
@@ -106,7 +99,7 @@ void SearchFanOut::ask(const MapShard& shard, std::string request, const std::sh
 }
 
 void SearchFanOut::read_answer(Links::iterator link) {
-  Result<std::optional<resp::Value>> wrapped = take_value(link->connection->input());
+  Result<std::optional<resp::Value>> wrapped = resp::take_value(link->connection->input());
   if (!wrapped || !link->gathering) return fail(link);
   const std::optional<resp::Value> whole = wrapped.take();
   if (!whole) return;
@@ -128,7 +121,7 @@ void SearchFanOut::fail(Links::iterator link) {
 void SearchFanOut::receive(control::Handshake::Opened opened) {
   const auto asker = askers_.insert(askers_.end(), std::move(opened.connection));
   const auto on_data = [this, asker] {
-    Result<std::optional<resp::Value>> taken = take_value((*asker)->input());
+    Result<std::optional<resp::Value>> taken = resp::take_value((*asker)->input());
     if (!taken) return void(askers_.erase(asker));
     std::optional<resp::Value> request = taken.take();
     if (!request) return;

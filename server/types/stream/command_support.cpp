@@ -57,11 +57,6 @@ void write_range(resp::Writer& reply, const Stream& stream, Id first, Id last, s
   reply.array_at(mark, written);
 }
 
-Error bad_subcommand_syntax(const Call& call) {
-  return error("ERR unknown subcommand or wrong number of arguments for '{:.128}'. Try {} HELP.", call.argv[1],
-               to_upper(call.argv[0]));
-}
-
 Error no_group_in_key(std::string_view key, std::string_view group) {
   return error("NOGROUP No such consumer group '{}' for key name '{}'", group, key);
 }

@@ -32,7 +32,6 @@ void write_entry(resp::Writer& reply, const Entry& entry, std::size_t extra = 0)
 void write_range(resp::Writer& reply, const Stream& stream, Id first, Id last, std::uint64_t count,
                  bool backwards = false);
 
-Error bad_subcommand_syntax(const Call& call);
 Error no_group_in_key(std::string_view key, std::string_view group);
 // The command comes from a primary, the AOF or a slot move, which has made its decisions already.
 bool is_replayed(const Call& call);

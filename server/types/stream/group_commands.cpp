@@ -42,7 +42,7 @@ Result<PositionOptions> read_position_options(Call& call, bool creating) {
       options.entries_read = TRY(args.integer());
       if (options.entries_read < -1) return error("ERR value for ENTRIESREAD must be positive or -1");
     } else {
-      return bad_subcommand_syntax(call);
+      return bad_subcommand(call.argv);
     }
   }
   return options;
@@ -60,7 +60,7 @@ Status create(Call& call) {
   const std::string_view position = call.args.next();
   Stream* stream = TRY(call.db.object<Stream>(key));
   if (stream == nullptr && !options.make_stream) return needs_key();
-  if (call.args.remaining() > 3) return bad_subcommand_syntax(call);
+  if (call.args.remaining() > 3) return bad_subcommand(call.argv);
   const Id id = position != "$" ? TRY(to_id(position)) : stream ? stream->history.last_id : Id::min();
   if (stream == nullptr) {
     stream = create_stream(call, key);
@@ -77,7 +77,7 @@ Status create(Call& call) {
 Status setid(Call& call) {
   const PositionOptions options = TRY(read_position_options(call, false));
   const GroupAccess access = TRY(existing_group(call));
-  if (call.argv.size() > 7) return bad_subcommand_syntax(call);
+  if (call.argv.size() > 7) return bad_subcommand(call.argv);
   const std::string_view position = call.argv[4];
   options.place(*access.group, position == "$" ? access.stream->history.last_id : TRY(to_position(position)),
                 *access.stream);

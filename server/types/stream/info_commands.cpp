@@ -124,9 +124,9 @@ Status describe(Call& call) {
     return {};
   }
 
-  if (!call.args.accept("full")) return bad_subcommand_syntax(call);
+  if (!call.args.accept("full")) return bad_subcommand(call.argv);
   const std::int64_t count = call.args.remaining() == 2 && call.args.accept("count") ? TRY(call.args.integer()) : -1;
-  if (!call.args.done()) return bad_subcommand_syntax(call);
+  if (!call.args.done()) return bad_subcommand(call.argv);
   const std::size_t most = count < 0 ? 10 : count == 0 ? SIZE_MAX : count;
   write_counters(reply, stream, call.db.now(), 2);
   reply.bulk("entries");
