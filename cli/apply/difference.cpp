@@ -13,6 +13,14 @@ bool lists(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
+// Whether a node that reports `present` for a setting has been given `wanted`.
+bool same_setting(std::string_view name, std::string_view wanted, std::string_view present) {
+  // Its letters are a set, which a node reports in an order of its own.
+  if (name == "notify-keyspace-events") return std::ranges::is_permutation(wanted, present);
+  const std::optional<std::int64_t> bytes = config::parse_bytes(wanted);
+  return equals_ignore_case(wanted, present) || (bytes && bytes == parse_integer(present));
+}
+
 class Planner {
  public:
   Planner(const FleetFile& wanted, const PresentFleet& present) : wanted_(wanted), present_(present) {}
@@ -180,13 +188,6 @@ class Planner {
 
 Result<std::vector<Step>> plan_steps(const FleetFile& wanted, const PresentFleet& present, bool prune) {
   return Planner(wanted, present).plan(prune);
-}
-
-bool same_setting(std::string_view name, std::string_view wanted, std::string_view present) {
-  // Its letters are a set, which a node reports in an order of its own.
-  if (name == "notify-keyspace-events") return std::ranges::is_permutation(wanted, present);
-  const std::optional<std::int64_t> bytes = config::parse_bytes(wanted);
-  return equals_ignore_case(wanted, present) || (bytes && bytes == parse_integer(present));
 }
 
 }  // namespace redoubt::cli

@@ -25,7 +25,4 @@ struct PresentFleet {
 // With `prune`, groups and clusters that the file does not list are deleted.
 Result<std::vector<Step>> plan_steps(const FleetFile& wanted, const PresentFleet& present, bool prune);
 
-// Whether a node that reports `present` for a setting has been given `wanted`.
-bool same_setting(std::string_view name, std::string_view wanted, std::string_view present);
-
 }  // namespace redoubt::cli

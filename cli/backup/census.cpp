@@ -23,8 +23,6 @@ Status Census::on_function(std::string_view) {
   return {};
 }
 
-void Census::on_aux(std::string_view, std::string_view) {}
-
 void Census::on_module_state(std::string_view module) {
   modules_ += fmt::format(", state of module {} that Redoubt does not load", module);
 }

@@ -12,7 +12,6 @@ class Census final : public rdb::FileVisitor {
  public:
   Status on_key(const rdb::KeyHeader& key, rdb::Reader& value) override;
   Status on_function(std::string_view code) override;
-  void on_aux(std::string_view name, std::string_view value) override;
   void on_module_state(std::string_view module) override;
 
   std::string summary() const;  // "3 keys (2 string, 1 hash), 1 with an expiry"

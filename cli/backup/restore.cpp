@@ -139,7 +139,6 @@ class Restorer final : public rdb::FileVisitor {
   void on_aux(std::string_view name, std::string_view value) override {
     if (name == "redoubt-index") indexes_.emplace(value);
   }
-  void on_module_state(std::string_view) override {}
 
   std::vector<Pipeline> targets_;
   std::vector<std::size_t> owners_ = std::vector<std::size_t>(kSlotCount);

@@ -22,7 +22,7 @@ void print_line(std::string_view line) {
   std::fflush(stdout);
 }
 
-std::string render_table(const json::array& items, const std::vector<Column>& columns) {
+void print_table(const json::array& items, const std::vector<Column>& columns) {
   std::vector<std::vector<std::string>> rows(1);
   for (const Column& column : columns) rows[0].emplace_back(column.title);
   for (const json::value& item : items) {
@@ -41,11 +41,7 @@ std::string render_table(const json::array& items, const std::vector<Column>& co
       table += row[i] + std::string(widths[i] - width_of(row[i]) + 2, ' ');
     table += row.back() + '\n';
   }
-  return table;
-}
-
-void print_table(const json::array& items, const std::vector<Column>& columns) {
-  fmt::print("{}", render_table(items, columns));
+  fmt::print("{}", table);
 }
 
 std::string as_bytes(const json::value& count) {

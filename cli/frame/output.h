@@ -17,7 +17,6 @@ struct Column {
   std::string (*format)(const json::value&) = text_of;
 };
 
-std::string render_table(const json::array& items, const std::vector<Column>& columns);
 void print_table(const json::array& items, const std::vector<Column>& columns);
 
 std::string as_bytes(const json::value& count);  // "1.5 MiB"

@@ -32,13 +32,26 @@ bool same_reach(const control::ObservedSentinel& a, const control::ObservedSenti
   return a.id == b.id && a.reachable == b.reachable;
 }
 
-}  // namespace
+int http_status(Refusal::Kind kind) {
+  switch (kind) {
+    case Refusal::Kind::kInvalid:
+      return 422;
+    case Refusal::Kind::kNotFound:
+      return 404;
+    case Refusal::Kind::kConflict:
+    case Refusal::Kind::kStale:  // Only a failed If-Match is a 412.
+      return 409;
+    case Refusal::Kind::kUnavailable:
+      break;
+  }
+  return 503;
+}
 
 Problem to_problem(const Refusal& refusal) {
-  // Only a failed If-Match is a 412.
-  const Refusal::Kind kind = refusal.kind == Refusal::Kind::kStale ? Refusal::Kind::kConflict : refusal.kind;
-  return {static_cast<int>(topology::http_status(kind)), as_sentence(refusal.reason), refusal.field};
+  return {http_status(refusal.kind), as_sentence(refusal.reason), refusal.field};
 }
+
+}  // namespace
 
 Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials)
     : loop_(loop),

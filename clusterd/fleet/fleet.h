@@ -24,8 +24,6 @@ struct Sightings {
   std::map<topology::NodeId, control::ObservedNode> nodes;
 };
 
-Problem to_problem(const topology::Refusal& refusal);
-
 class Fleet final : public RecordStore {
  public:
   Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials);

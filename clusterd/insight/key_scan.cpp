@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::int64_t kBatch = 200;
 
-}  // namespace
-
+// From the reply to HOTKEYS GET.
 std::vector<HotKey> read_hot_keys(const resp::Value& reply) {
   std::map<std::string, HotKey> by_name;
   for (const resp::Value& node : reply.items) {
@@ -34,6 +33,8 @@ std::vector<HotKey> read_hot_keys(const resp::Value& reply) {
   std::ranges::sort(keys, std::greater(), [](const HotKey& key) { return std::pair(key.cpu_us, key.network_bytes); });
   return keys;
 }
+
+}  // namespace
 
 KeyScan::KeyScan(net::EventLoop& loop, NodeLinks& links, Options options)
     : links_(links),

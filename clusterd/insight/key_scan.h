@@ -36,9 +36,6 @@ struct KeyReport {
   std::vector<HotKey> hot_keys;  // Hottest first.
 };
 
-// From the reply to HOTKEYS GET.
-std::vector<HotKey> read_hot_keys(const resp::Value& reply);
-
 // Destroying it ends the scan.
 class KeyScan : public std::enable_shared_from_this<KeyScan> {
  public:

@@ -20,7 +20,6 @@ class Jobs {
   void add_routes(RouteTable& routes);
   // Answers with the job as it is now, or with 404.
   void reply_job(Call& call, const topology::JobId& id) const;
-  const JobRunner& runner() const { return runner_; }
 
  private:
   Outcome get_job(const CallPtr& call);

@@ -76,13 +76,11 @@ REDOUBT_RECORD(ObservedNode, group, node, reachable, suspicions, status)
 // One sentinel's sight of the fleet. Nodes whose health or role changed are sent at once, and all of them after
 // Watch and then every second: merge them by node id.
 struct Observation {
-  topology::SentinelId sentinel;
   bool has_majority = false;
-  std::string store;  // "quorum" or "etcd".
   std::vector<ObservedSentinel> sentinels;
   std::vector<ObservedNode> nodes;
 };
-REDOUBT_RECORD(Observation, sentinel, has_majority, store, sentinels, nodes)
+REDOUBT_RECORD(Observation, has_majority, sentinels, nodes)
 
 // Something seen but not stored: "node_suspected", "node_recovered", "sentinel_down", "sentinel_up".
 struct LiveEvent {

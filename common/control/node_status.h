@@ -36,13 +36,11 @@ struct NodeStatus {
   bool confirmed = false;     // A primary: its replicas confirm it (sync), or it has not fenced itself (async).
 
   std::optional<net::Address> announced;  // From replica-announce-ip and -port.
-  std::uint64_t keys = 0;
-  std::uint64_t used_memory = 0;
   std::vector<topology::MoveReport> moves;
 
   bool operator==(const NodeStatus&) const = default;
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, position, loading, holds_data,
-               has_copy, fsync_always, link_up, followed, confirmed, announced, keys, used_memory, moves)
+               has_copy, fsync_always, link_up, followed, confirmed, announced, moves)
 
 }  // namespace redoubt::control

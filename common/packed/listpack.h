@@ -92,9 +92,7 @@ class Listpack {
   Iterator begin() const { return Iterator(data_ + kHeaderBytes); }
   Iterator end() const { return Iterator(data_ + byte_size() - 1); }
   Iterator at(std::size_t index) const;  // Walks from the nearer end. An index of size() gives end().
-  // A position that survives changes made after it.
   std::size_t offset_of(Iterator position) const { return static_cast<std::size_t>(position.at_ - data_); }
-  Iterator at_offset(std::size_t offset) const { return Iterator(data_ + offset); }
 
   // Looks at every `stride`th element from the first; size() must be a multiple of it. Gives end() if there is none.
   Iterator find(std::string_view text, std::size_t stride = 1) const;

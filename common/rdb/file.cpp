@@ -55,8 +55,6 @@ class FileParser {
     const Status read = known ? visitor_.on_key(key_, in_) : refuse_type(type_byte);
     if (!read) return error("key {}: {}", quote(key_.name.substr(0, 256)), read.error().message);
     key_.expiry.reset();
-    key_.idle_seconds.reset();
-    key_.frequency.reset();
     return {};
   }
 
@@ -75,17 +73,16 @@ class FileParser {
         key_.expiry = UnixMillis(Seconds(TRY(in_.fixed<std::int32_t>())));
         return {};
       case Opcode::kIdle:
-        key_.idle_seconds = TRY(in_.length());
+        TRY(in_.length());
         return {};
       case Opcode::kFrequency:
-        key_.frequency = TRY(in_.byte());
+        TRY(in_.byte());
         return {};
       case Opcode::kSelectDb:
         key_.db = TRY(in_.length());
         return {};
       case Opcode::kResizeDb:
-        visitor_.on_size_hint(key_.db, TRY(in_.length()));
-        TRY(in_.length());
+        for (int i = 0; i < 2; ++i) TRY(in_.length());
         return {};
       case Opcode::kSlotInfo:
         for (int i = 0; i < 3; ++i) TRY(in_.length());

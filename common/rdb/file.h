@@ -20,8 +20,6 @@ struct KeyHeader {
   std::string name;
   Type type = Type::kString;  // Always of a supported kind.
   std::optional<UnixMillis> expiry;
-  std::optional<std::uint64_t> idle_seconds;
-  std::optional<std::uint8_t> frequency;
 };
 
 class FileVisitor {
@@ -30,11 +28,9 @@ class FileVisitor {
 
   virtual Status on_key(const KeyHeader& key, Reader& value) = 0;  // Must read the value, or skip it.
   virtual Status on_function(std::string_view code) = 0;
-  virtual void on_aux(std::string_view name, std::string_view value) = 0;
+  virtual void on_aux(std::string_view /*name*/, std::string_view /*value*/) {}
   // A module's state outside any key, which has been read past.
-  virtual void on_module_state(std::string_view module) = 0;
-  // A claim, not a fact: a database will have this many keys.
-  virtual void on_size_hint(std::uint64_t /*db*/, std::uint64_t /*keys*/) {}
+  virtual void on_module_state(std::string_view /*module*/) {}
 };
 
 bool starts_like_rdb(std::string_view bytes);

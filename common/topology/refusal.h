@@ -28,22 +28,6 @@ REDOUBT_RECORD(Refusal, kind, reason, field)
 
 using Verdict = Result<void, Refusal>;
 
-constexpr unsigned http_status(Refusal::Kind kind) {
-  switch (kind) {
-    case Refusal::Kind::kInvalid:
-      return 422;
-    case Refusal::Kind::kNotFound:
-      return 404;
-    case Refusal::Kind::kConflict:
-      return 409;
-    case Refusal::Kind::kStale:
-      return 412;
-    case Refusal::Kind::kUnavailable:
-      break;
-  }
-  return 503;
-}
-
 template <typename... Values>
 Refusal invalid(std::string field, fmt::format_string<Values...> format, Values&&... values) {
   return {Refusal::Kind::kInvalid, fmt::vformat(format, fmt::make_format_args(values...)), std::move(field)};

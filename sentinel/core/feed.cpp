@@ -113,9 +113,7 @@ void Feed::publish(Event event) {
 control::Observation Feed::observe(bool every_group) const {
   const Store& store = owner_.store();
   const Peers& peers = owner_.peers();
-  control::Observation observation{.sentinel = peers.self(),
-                                   .has_majority = store.ready() && store.has_majority(),
-                                   .store = std::string(store.name())};
+  control::Observation observation{.has_majority = store.ready() && store.has_majority()};
   for (const Voter& voter : store.topology().voters) {
     const Peers::Peer* peer = peers.find(voter.id);
     Version version = peer != nullptr && peer->hello ? peer->hello->version : Version{};

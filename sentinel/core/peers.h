@@ -39,7 +39,6 @@ class Peers {
   void share(Table<Suspect> suspects);
 
   const SentinelId& self() const { return self_; }
-  const std::map<SentinelId, Peer>& connected() const { return peers_; }
   const Peer* find(const SentinelId& id) const;
   bool is_live(const SentinelId& id) const;  // This sentinel always is.
   // Who answers at a dialled address now, if anyone. It may be this sentinel.

@@ -8,7 +8,7 @@ constexpr Millis kShortestLinkLife{2000};
 constexpr Millis kLongestRedialPause{100};
 
 control::NodeStatus without_figures(control::NodeStatus status) {
-  status.ping = status.keys = status.used_memory = 0;
+  status.ping = 0;
   status.position.offset = {};
   status.moves.clear();
   return status;

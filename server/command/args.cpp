@@ -33,15 +33,6 @@ Result<std::int64_t> to_integer_in(std::string_view text, std::int64_t least, st
   return complain(complaint, error("ERR value is out of range, value must between {} and {}", least, most));
 }
 
-Result<std::int64_t> to_count(std::string_view text, std::string_view complaint) {
-  return to_integer_in(text, 0, kMost, complaint.empty() ? "value is out of range, must be positive" : complaint);
-}
-
-Result<double> to_double(std::string_view text, std::string_view complaint) {
-  if (const std::optional<double> value = parse_double(text)) return *value;
-  return complain(complaint, not_a_float());
-}
-
 Result<Timeout> to_timeout_from_seconds(std::string_view text) {
   const std::optional<long double> seconds = parse_long_double(text);
   if (!seconds) return error("ERR timeout is not a float or out of range");
@@ -60,8 +51,13 @@ Result<std::int64_t> Args::integer_in(std::int64_t least, std::int64_t most, std
   return to_integer_in(TRY(text()), least, most, complaint);
 }
 
-Result<std::int64_t> Args::count(std::string_view complaint) { return to_count(TRY(text()), complaint); }
+Result<std::int64_t> Args::count(std::string_view complaint) {
+  return integer_in(0, kMost, complaint.empty() ? "value is out of range, must be positive" : complaint);
+}
 
-Result<double> Args::number(std::string_view complaint) { return to_double(TRY(text()), complaint); }
+Result<double> Args::number(std::string_view complaint) {
+  if (const std::optional<double> value = parse_double(TRY(text()))) return *value;
+  return complain(complaint, not_a_float());
+}
 
 }  // namespace redoubt::server

@@ -16,8 +16,6 @@ namespace redoubt::server {
 Result<std::int64_t> to_integer(std::string_view text, std::string_view complaint = {});
 Result<std::int64_t> to_integer_in(std::string_view text, std::int64_t least, std::int64_t most,
                                    std::string_view complaint = {});
-Result<std::int64_t> to_count(std::string_view text, std::string_view complaint = {});  // Zero or more.
-Result<double> to_double(std::string_view text, std::string_view complaint = {});
 
 // How long a blocking command waits. Nothing means for ever.
 using Timeout = std::optional<Millis>;

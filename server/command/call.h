@@ -35,7 +35,6 @@ class Call {
   // May be called several times; the effects then apply as one transaction.
   void replicate(Argv effect);
   void replicate(std::initializer_list<std::string_view> effect) { replicate(Argv(effect)); }
-  void replicate_nothing() { replicated = true; }
 
   // False inside MULTI, scripts and replication streams, where a blocking command answers as if it had timed out.
   bool may_block() const;

@@ -204,9 +204,8 @@ bool ClientLink::release(Ticket ticket) {
   return listed_as_holding_;
 }
 
-bool ClientLink::holds(bool only_writes, Ticket up_to) const {
-  return std::ranges::any_of(held_,
-                             [&](const Held& held) { return held.ticket <= up_to && (held.wrote || !only_writes); });
+bool ClientLink::holds_write(Ticket up_to) const {
+  return std::ranges::any_of(held_, [&](const Held& held) { return held.wrote && held.ticket <= up_to; });
 }
 
 void ClientLink::flush() {

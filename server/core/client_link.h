@@ -29,7 +29,6 @@ class ClientLink {
   void pump_soon();
   void look_ahead(Lookahead& lookahead);  // Adds the next request, and leaves it unread.
   bool postponed() const { return postponed_; }
-  bool pumping() const { return pumping_; }
   // Reads no more requests. Once the output is sent, closes or hands the connection to `receiver`.
   void finish(Receiver receiver);
 
@@ -39,7 +38,7 @@ class ClientLink {
   void flush();
   // Returns whether anything is still held.
   bool release(Ticket ticket);
-  bool holds(bool only_writes, Ticket up_to) const;
+  bool holds_write(Ticket up_to) const;
   // Closes the client if its output has been too large for too long.
   void enforce_output_limit();
 

@@ -89,9 +89,9 @@ void Clients::release_output(Ticket ticket) {
   std::erase_if(holding_, [&](Client* client) { return !client->link()->release(ticket); });
 }
 
-void Clients::close_held(bool only_writers, Ticket up_to) {
+void Clients::close_writers(Ticket up_to) {
   for (Client* client : holding_) {
-    if (client->link()->holds(only_writers, up_to)) client->close();
+    if (client->link()->holds_write(up_to)) client->close();
   }
 }
 

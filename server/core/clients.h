@@ -72,7 +72,7 @@ class Clients {
   void retry_postponed();
   void note_holding(Client& client) { holding_.push_back(&client); }
   void release_output(Ticket ticket);
-  void close_held(bool only_writers, Ticket up_to);
+  void close_writers(Ticket up_to);
   void flush_soon(Client& client);
 
   Server& server_;

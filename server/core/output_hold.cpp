@@ -36,7 +36,7 @@ void OutputHold::confirm(OutputHolder& holder, Ticket ticket) {
   release();
 }
 
-void OutputHold::close_held(Whom whom, Ticket up_to) { server_.clients().close_held(whom == Whom::kWriters, up_to); }
+void OutputHold::close_writers(Ticket up_to) { server_.clients().close_writers(up_to); }
 
 Ticket OutputHold::open_ticket() {
   // Posted, so that every client whose request is ready in this turn of the loop joins the batch.

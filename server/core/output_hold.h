@@ -39,9 +39,8 @@ class OutputHold {
   bool active() const { return !holders_.empty(); }
 
   void confirm(OutputHolder& holder, Ticket ticket);
-  // Closes the clients that have unreleased output of this ticket or an earlier one; they get none of it.
-  enum class Whom { kAll, kWriters };
-  void close_held(Whom whom, Ticket up_to = Ticket{UINT64_MAX});
+  // Closes the clients with an unreleased reply to a write of this ticket or an earlier one; they get none of it.
+  void close_writers(Ticket up_to);
 
   // The batch that commands now join. Asking makes sure that it ends soon, even if nothing else is in it.
   Ticket open_ticket();

@@ -22,7 +22,6 @@ constexpr Millis kWatchPeriod{250};
 
 NodeStatus without_running_figures(NodeStatus status) {
   status.position.offset = {};
-  status.keys = status.used_memory = 0;
   for (topology::MoveReport& move : status.moves) move.bytes_moved = 0;
   return status;
 }

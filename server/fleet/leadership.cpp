@@ -139,7 +139,7 @@ void Leadership::act() {
   if (std::exchange(marker_unsent_, false)) replication_.feeds().flush();
   if (std::exchange(abandoned_, term_.abandoned()) != term_.abandoned()) {
     log::warn("closing the clients whose writes too few nodes hold");
-    server_.output_hold().close_held(OutputHold::Whom::kWriters, Ticket{number(abandoned_)});
+    server_.output_hold().close_writers(Ticket{number(abandoned_)});
   }
   server_.output_hold().confirm(*this, Ticket{number(term_.released())});
   if (request_sent_ != term_.request_number()) send_request();

@@ -11,7 +11,6 @@
 #include "server/core/listeners.h"
 #include "server/core/tls_module.h"
 #include "server/fleet/leadership.h"
-#include "server/keyspace/allocator.h"
 #include "server/keyspace/databases.h"
 #include "server/persistence/append_log.h"
 #include "server/replication/replication.h"
@@ -341,7 +340,6 @@ bool Membership::is_switching_over() const { return leadership_ && leadership_->
 void Membership::publish() {
   const ReplicationStream& stream = replication_.stream();
   const ReplicationOptions& options = replication_.options;
-  const std::size_t keys = server_.databases().total_keys();
   const bool link_up = replication_.link() != nullptr && replication_.link()->up();
   AppendLog& append_log = server_.get<AppendLog>();
   append_log.set_confirming(role_.is_primary() || (role_.is_replica() && link_up));
@@ -356,14 +354,12 @@ void Membership::publish() {
       .managed = replication_.managed(),
       .position = {stream.epoch(), stream.end()},
       .loading = !replication_.has_loaded(),
-      .holds_data = keys > 0,
+      .holds_data = server_.databases().total_keys() > 0,
       .has_copy = stream.epoch() != topology::Epoch{},
       .fsync_always = append_log.holds_all_confirmed(),
       .link_up = link_up,
       .followed = has_followed_,
       .confirmed = leadership_ && leadership_->term().is_confirmed(monotonic_now()),
-      .keys = keys,
-      .used_memory = used_memory(),
       .moves = moves_,
   };
   const topology::Node* listed = view_ && view_->group ? view_->group->find(self_.node) : nullptr;

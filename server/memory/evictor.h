@@ -23,8 +23,6 @@ class Evictor final : public Module, private Gate {
   void exclude(std::function<std::size_t()> bytes) { excluded_.push_back(std::move(bytes)); }
   std::size_t excluded_bytes() const;
   std::size_t limit() const { return static_cast<std::size_t>(limit_); }
-  // As the latest command from a user found it.
-  bool out_of_memory() const { return out_of_memory_; }
   std::string_view policy_name() const;
 
  private:

@@ -206,7 +206,7 @@ void AppendLog::release() {
     tickets_.pop_front();
   }
   // Tickets are confirmed in order. So that reads go on with a failing disk, writers lose their connections instead.
-  if (unsafe) server_.output_hold().close_held(OutputHold::Whom::kWriters, *ticket);
+  if (unsafe) server_.output_hold().close_writers(*ticket);
   if (ticket) server_.output_hold().confirm(*this, *ticket);
   while (!callbacks_.empty() && is_safe(callbacks_.front().mark)) {
     const std::function<void()> callback = std::move(callbacks_.front().what);

@@ -7,6 +7,8 @@
 namespace redoubt::server::stream {
 namespace {
 
+Error invalid_id() { return error("ERR Invalid stream ID specified as stream command argument"); }
+
 Result<Id> to_id_or(std::string_view text, std::uint64_t missing_sequence) {
   const std::optional<Id> id = Id::parse(text, missing_sequence);
   return id ? Result<Id>(*id) : invalid_id();
@@ -15,8 +17,6 @@ Result<Id> to_id_or(std::string_view text, std::uint64_t missing_sequence) {
 bool is_exclusive(std::string_view bound) { return bound.size() > 1 && bound.front() == '('; }
 
 }  // namespace
-
-Error invalid_id() { return error("ERR Invalid stream ID specified as stream command argument"); }
 
 Result<Id> to_id(std::string_view text) { return to_id_or(text, 0); }
 

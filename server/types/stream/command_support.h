@@ -17,7 +17,6 @@ std::span<const Command> info_commands();
 
 using Ids = absl::InlinedVector<Id, 8>;
 
-Error invalid_id();
 Result<Id> to_id(std::string_view text);
 Result<Ids> to_ids(Argv texts);
 // These also take "-" and "+".

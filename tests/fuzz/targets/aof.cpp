@@ -17,8 +17,6 @@ struct Transcript final : aof::Visitor, rdb::FileVisitor {
   }
   Status on_key(const rdb::KeyHeader& key, rdb::Reader& in) override { return rdb::skip_value(in, key.type); }
   Status on_function(std::string_view) override { return {}; }
-  void on_aux(std::string_view, std::string_view) override {}
-  void on_module_state(std::string_view) override {}
   void on_annotation(std::string_view note) override { text += note; }
   Status on_command(resp::Argv argv) override {
     text += resp::encode_request(argv);

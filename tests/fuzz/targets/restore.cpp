@@ -25,8 +25,6 @@ struct Cutter final : rdb::FileVisitor {
     return {};
   }
   Status on_function(std::string_view) override { return {}; }
-  void on_aux(std::string_view, std::string_view) override {}
-  void on_module_state(std::string_view) override {}
 
   std::set<std::string> inputs;
 };

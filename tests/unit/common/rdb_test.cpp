@@ -32,8 +32,6 @@ struct KeyLister : FileVisitor {
     return skip_value(value, key.type);
   }
   Status on_function(std::string_view) override { return {}; }
-  void on_aux(std::string_view, std::string_view) override {}
-  void on_module_state(std::string_view) override {}
   std::string seen;
 };
 
