@@ -8,8 +8,7 @@
 // A proof is an HMAC of the prover's side and both greetings, keyed by the fleet secret, which is never sent.
 // The dialler proves first, so a stranger learns nothing to guess the secret from. It proves each secret that it holds,
 // and the acceptor answers with one that they share. With no secret there are no links.
-// Fleet ids must agree unless one side has none yet. Whether the peer's id and run are the right ones is for the
-// caller.
+// Fleet ids must agree unless one side has none yet. The caller checks the peer's id and run.
 #pragma once
 
 #include <functional>

@@ -82,7 +82,7 @@ struct Observation {
 };
 REDOUBT_RECORD(Observation, has_majority, sentinels, nodes)
 
-// Something seen but not stored: "node_suspected", "node_recovered", "sentinel_down", "sentinel_up".
+// Something seen but not stored: "node_suspected" or "node_recovered" from a sentinel, "node_stuck" from a node.
 struct LiveEvent {
   topology::Event event;
 };
@@ -130,7 +130,7 @@ struct KeyChanged {
 };
 REDOUBT_RECORD(KeyChanged, entry)
 
-// clusterd to node: an ordinary command, run with full rights in database 0.
+// clusterd to node: an ordinary command, run with full rights. The arguments may begin with SELECT and a database.
 struct RunCommand {
   std::uint64_t id = 0;
   std::vector<std::string> arguments;

@@ -27,7 +27,7 @@ class EventLoop {
   void post(std::function<void()> task);
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler);
 
-  boost::asio::io_context& context();  // For the few edge files that use Beast.
+  boost::asio::io_context& context();  // For connection.cpp and Timer.
 
  private:
   struct State;

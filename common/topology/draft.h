@@ -20,7 +20,7 @@ struct Draft : Topology {
   void record(Event event);
 };
 
-// Names of groups and clusters: 1 to 128 printable characters, with none that would split a line or a URL.
+// Names of groups and clusters: 1 to 128 letters, digits or . _ - : @, and no dot first.
 Verdict check_name(std::string_view name);
 
 }  // namespace redoubt::topology

@@ -18,7 +18,7 @@ struct NodeView {
   std::optional<Group> group;  // Nothing for a node that has been removed: it gives up its role.
   std::optional<Cluster> cluster;
   std::vector<MoveIntent> moves;  // Those that this group takes part in.
-  std::vector<Group> others;      // The cluster's other groups: name, epoch, primary and nodes only.
+  std::vector<Group> others;      // The cluster's other groups: name, epoch, primary, nodes, in_sync and durability.
 
   bool operator==(const NodeView&) const = default;
 };

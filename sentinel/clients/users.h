@@ -1,5 +1,4 @@
-// A sentinel's ACL users, in Redis's rule language. Key patterns are accepted and mean nothing, since there are no
-// keys.
+// A sentinel's ACL users, in Redis's rule language. Key patterns are accepted and mean nothing: it has no keys.
 #pragma once
 
 #include <set>

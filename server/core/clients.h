@@ -29,7 +29,7 @@ class Clients {
   Client* find(ClientId id) const;                        // Null once it is closed.
   void for_each(FunctionRef<void(Client&)> visit) const;  // In order of id. The visitor may close clients.
   std::size_t connected() const { return owned_.size(); }
-  // Every connected client of Kind::kNormal, without its unsent output.
+  // Every connected client, without its unsent output.
   void close_all();
   void end_transaction(Client& client);
   const OutputLimit& output_limit(const Client& client) const;

@@ -8,8 +8,7 @@ namespace redoubt::server {
 
 class Server;
 
-// A setting that takes a size, or a percentage of maxmemory such as "5%". `bytes` then follows maxmemory, a tick
-// behind.
+// A setting that takes a size, or a percentage of maxmemory such as "5%". `bytes` then follows it, a tick behind.
 config::Binding bytes_or_share(Server& server, std::int64_t& bytes);
 
 }  // namespace redoubt::server

@@ -1,7 +1,6 @@
 // Decides what one replica's lag calls for. No clock or socket.
 // - Past half the hard limit, writers are slowed for a replica that still reads, so that it can catch up.
-// - The limits leave out the largest write that it lacks, twice, and until it has first caught up, the size of its
-// copy.
+// - The limits leave out the largest write that it lacks, twice, and its copy's size until it first catches up.
 #pragma once
 
 #include <cstdint>

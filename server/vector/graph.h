@@ -1,5 +1,5 @@
 // Vectors, and a hierarchical navigable small world (HNSW) graph that finds the nearest of them.
-// hnswlib does not serve: 0.6.2 has no filtered search, and it only marks a deleted vector, which keeps its memory.
+// Unlike hnswlib, it filters during a search, and a delete frees the vector's memory.
 // - Ids are dense: erasing a vector gives its id to the last one.
 // - Each node knows who links to it, so a delete mends the graph at once, in time that does not grow with its size.
 #pragma once

@@ -23,7 +23,7 @@ struct PackingLimits {
   std::int64_t list_compress_depth = 0;  // Chunks at each end that stay uncompressed. 0 compresses nothing.
 };
 
-// One for the process, because values are also built where no server is at hand, as when a file is checked.
+// One for the process, because codecs build values with no server at hand.
 inline constinit PackingLimits packing_limits;
 
 }  // namespace redoubt::server

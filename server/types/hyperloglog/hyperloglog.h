@@ -1,7 +1,6 @@
 // A HyperLogLog is an ordinary string, byte for byte the one Redis makes, because clients copy it with GET and SET.
 // - A 16-byte header ("HYLL", the form, a cached count) comes before 16,384 registers.
-// - The dense form packs 6 bits a register. The sparse form is run-length coded and turns dense when it outgrows a
-// limit.
+// - The dense form packs 6 bits a register. The sparse form is run-length coded and turns dense past a limit.
 // - Any string may be passed to is_valid(). The rest need a valid one, and report sparse runs that do not add up.
 #pragma once
 
