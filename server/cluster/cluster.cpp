@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/resp/value.h"
 #include "server/cluster/incoming_move.h"
+#include "server/cluster/move_support.h"
 #include "server/cluster/outgoing_move.h"
 #include "server/cluster/publish_relay.h"
 #include "server/core/dispatcher.h"
@@ -30,6 +31,7 @@ Result<std::optional<topology::MoveId>> take_move_id(ByteBuffer& input) {
 
 Cluster::Cluster(Server& server) : seal(server), server_(server), settler_(server, [this] { settle(); }) {
   add_cluster_commands(server);
+  add_planner_commands(server);
   router_.enabled = false;
   server.dispatcher().add_gate(GateOrder::kSlots, router_);
   server.info().add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_for_clients().ok()); });

@@ -7,15 +7,16 @@
 
 #include "common/control/handshake.h"
 #include "server/cluster/cluster_map.h"
-#include "server/cluster/move_support.h"
 #include "server/cluster/readiness.h"
 #include "server/cluster/router.h"
 #include "server/cluster/seal.h"
 #include "server/cluster/slot_usage.h"
+#include "server/core/idle_task.h"
 #include "server/core/server.h"
 
 namespace redoubt::server {
 
+class Fleet;
 class IncomingMove;
 class OutgoingMove;
 class PublishRelay;
@@ -66,5 +67,6 @@ class Cluster final : public Module {
 };
 
 void add_cluster_commands(Server& server);
+void add_planner_commands(Server& server);
 
 }  // namespace redoubt::server

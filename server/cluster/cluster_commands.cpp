@@ -3,20 +3,17 @@
 
 #include "server/cluster/cluster.h"
 #include "server/cluster/incoming_move.h"
+#include "server/cluster/move_support.h"
 #include "server/cluster/outgoing_move.h"
 #include "server/cluster/publish_relay.h"
 #include "server/command/call.h"
-#include "server/keyspace/allocator.h"
 #include "server/keyspace/databases.h"
-#include "server/memory/evictor.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
 namespace {
 
 constexpr std::int64_t kLastSlot = kSlotCount - 1;
-// CLUSTER USAGE stops after this long, and says which slots are left.
-constexpr Micros kUsageTurn{2000};
 
 Cluster& cluster_of(Call& call) { return call.server.get<Cluster>(); }
 
@@ -39,10 +36,6 @@ Result<SlotRange> take_range(Args& args) {
     return error("ERR Start slot number {} is greater than end slot number {}", index_of(first), index_of(last));
   }
   return SlotRange{first, last};
-}
-
-void write_count(resp::Writer& reply, std::string_view name, std::uint64_t count) {
-  reply.field(name).integer(static_cast<std::int64_t>(count));
 }
 
 Status slots(Call& call) {
@@ -188,84 +181,9 @@ Status slot_stats(Call& call) {
     call.reply.array(2);
     call.reply.integer(static_cast<std::int64_t>(slot));
     call.reply.map(2);
-    write_count(call.reply, "key-count", call.server.db(0).table().size_of(slot));
-    write_count(call.reply, "recent-commands", cluster_of(call).load.of(slot));
+    call.reply.field("key-count").integer(static_cast<std::int64_t>(call.server.db(0).table().size_of(slot)));
+    call.reply.field("recent-commands").integer(static_cast<std::int64_t>(cluster_of(call).load.of(slot)));
   }
-  return {};
-}
-
-Status usage(Call& call) {
-  const Result<SlotSet> asked = SlotSet::parse(call.args.next());
-  if (!asked) return error("ERR {}", asked.error().message);
-  const KeyTable& table = call.server.db(0).table();
-  const Cluster& cluster = cluster_of(call);
-  const std::uint64_t limit = call.server.get<Evictor>().limit();
-  call.reply.map(4);
-  write_count(call.reply, "used-memory", used_memory());
-  write_count(call.reply, "memory-limit", limit == 0 ? machine_memory() : limit);
-
-  call.reply.bulk("slots");
-  const resp::Writer::Mark mark = call.reply.mark();
-  const std::vector<Slot> slots = asked->slots();
-  const Instant deadline = monotonic_now() + kUsageTurn;
-  std::size_t measured = 0;
-  std::size_t figures = 0;
-  for (; measured < slots.size() && (measured == 0 || monotonic_now() < deadline); ++measured) {
-    const Slot slot = slots[measured];
-    if (table.size_of(slot) == 0 && cluster.load.of(slot) == 0) continue;
-    for (const std::uint64_t figure :
-         {index_of(slot), table.size_of(slot), slot_memory(table, slot), std::uint64_t{cluster.load.of(slot)}}) {
-      call.reply.integer(static_cast<std::int64_t>(figure));
-      ++figures;
-    }
-  }
-  call.reply.array_at(mark, figures);
-  call.reply.field("left").bulk(to_string(asked->highest(slots.size() - measured)));
-  return {};
-}
-
-Status readiness(Call& call) {
-  const bool reset = call.args.accept("reset");
-  TRY(call.args.finish());
-  if (reset) cluster_of(call).reset_readiness();
-  const Readiness& seen = cluster_of(call).readiness;
-  Databases& databases = call.server.databases();
-  resp::Writer& reply = call.reply;
-  reply.map(4);
-
-  reply.bulk("databases");
-  const resp::Writer::Mark mark = reply.mark();
-  std::size_t filled = 0;
-  for (int index = 0; index < databases.count(); ++index) {
-    const std::size_t keys = index == 0 ? databases.visible_keys(0) : databases[index].table().size();
-    if (keys == 0) continue;
-    reply.map(2);
-    write_count(reply, "database", static_cast<std::uint64_t>(index));
-    write_count(reply, "keys", keys);
-    ++filled;
-  }
-  reply.array_at(mark, filled);
-
-  reply.bulk("cross-slot-commands");
-  reply.array(seen.cross_slot_commands().size());
-  for (const auto& [command, use] : seen.cross_slot_commands()) {
-    reply.map(4);
-    reply.field("command").bulk(command);
-    write_count(reply, "count", use.count);
-    reply.field("sample").bulk(use.sample);
-    reply.field("client").bulk(use.client);
-  }
-  reply.field("hosts-with-map").bulks(seen.hosts(true));
-  reply.field("hosts-without-map").bulks(seen.hosts(false));
-  return {};
-}
-
-Status seal(Call& call) {
-  if (call.client.connected()) return error("ERR only the cluster daemon seals a group");
-  const auto epoch = static_cast<topology::Epoch>(TRY(call.args.count()));
-  const auto version = static_cast<topology::Version>(TRY(call.args.count()));
-  TRY(cluster_of(call).seal.apply(epoch, version));
-  call.reply.ok();
   return {};
 }
 
@@ -342,12 +260,6 @@ constexpr Command kCommands[] = {
     query("cluster|slot-stats", at_least(4), slot_stats,
           "SLOTSRANGE first last | ORDERBY <KEY-COUNT | RECENT-COMMANDS> [LIMIT count] [ASC | DESC]",
           "Gives the keys and load of this group's slots."),
-    query("cluster|usage", exactly(3), usage, "slots", "Measures slots for the planner.",
-          Flag::kAdmin | Flag::kHidden | Flag::kStale | Flag::kSkipSlowlog),
-    query("cluster|readiness", at_least(2), readiness, "[RESET]", "Gives this node's part of the readiness report.",
-          Flag::kAdmin | Flag::kHidden | Flag::kStale),
-    query("cluster|seal", exactly(4), seal, "epoch version", "Keeps an empty group empty while it joins a cluster.",
-          Flag::kAdmin | Flag::kHidden | Flag::kNoScript),
     refused("cluster|addslots", kUseMigrations),
     refused("cluster|addslotsrange", kUseMigrations),
     refused("cluster|delslots", kUseMigrations),

@@ -1,6 +1,7 @@
 #include "server/cluster/incoming_move.h"
 
 #include "common/base/log.h"
+#include "server/cluster/move_support.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
 #include "server/fleet/fleet.h"

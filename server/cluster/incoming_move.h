@@ -8,9 +8,10 @@
 
 #include "common/net/connection.h"
 #include "common/resp/request_parser.h"
-#include "server/cluster/move_support.h"
 #include "server/cluster/move_target.h"
 #include "server/core/client.h"
+#include "server/core/idle_task.h"
+#include "server/fleet/petition.h"
 
 namespace redoubt::server {
 

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/resp/value.h"
 #include "server/cluster/definitions.h"
+#include "server/cluster/move_support.h"
 #include "server/cluster/slot_copy.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"

@@ -9,8 +9,10 @@
 #include "common/control/handshake.h"
 #include "server/cluster/cluster_map.h"
 #include "server/cluster/move_source.h"
-#include "server/cluster/move_support.h"
 #include "server/core/effects.h"
+#include "server/core/idle_task.h"
+#include "server/fleet/petition.h"
+#include "server/keyspace/key_table.h"
 
 namespace redoubt::resp {
 struct Value;

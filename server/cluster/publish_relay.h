@@ -10,11 +10,13 @@
 
 #include "common/control/handshake.h"
 #include "common/resp/request_parser.h"
-#include "server/cluster/move_support.h"
+#include "server/core/idle_task.h"
 
 namespace redoubt::server {
 
 class ClusterMap;
+class Fleet;
+class Server;
 
 class PublishRelay {
  public:

@@ -6,10 +6,12 @@
 #include <optional>
 
 #include "common/topology/node_view.h"
-#include "server/cluster/move_support.h"
 #include "server/core/gate.h"
+#include "server/fleet/petition.h"
 
 namespace redoubt::server {
+
+class Server;
 
 class Seal final : public Gate {
  public:

@@ -5,6 +5,7 @@
 #include "server/core/clients.h"
 #include "server/core/info.h"
 #include "server/keyspace/context.h"
+#include "server/persistence/draft_file.h"
 #include "server/persistence/persistence.h"
 #include "server/persistence/saver.h"
 

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "common/aof/manifest.h"
+#include "common/config/settings.h"
 #include "server/keyspace/disposal.h"
 
 namespace redoubt::server {
@@ -70,6 +72,15 @@ Status DraftFile::publish(const std::string& path) {
   path_.clear();
   dispose_later(std::move(replaced));
   return {};
+}
+
+config::Binding file_name(std::string& variable) {
+  return {.get = [&variable] { return variable; },
+          .set = [&variable](std::string_view name) -> Status {
+            if (!aof::is_file_name(name)) return Error{"must be a file name, not a path"};
+            variable = name;
+            return {};
+          }};
 }
 
 }  // namespace redoubt::server

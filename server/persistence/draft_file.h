@@ -8,6 +8,10 @@
 #include "common/base/function_ref.h"
 #include "common/rdb/writer.h"
 
+namespace redoubt::config {
+struct Binding;
+}
+
 namespace redoubt::server {
 
 class DraftFile {
@@ -31,5 +35,8 @@ bool may_exist(const std::string& path);
 std::uint64_t size_of_file(const std::string& path);  // 0 if it is absent.
 // Freeing a large file's blocks takes long, so that part happens on another thread.
 void remove_file(const std::string& path);
+
+// For settings that name a file in `dir`.
+config::Binding file_name(std::string& variable);
 
 }  // namespace redoubt::server

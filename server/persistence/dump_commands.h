@@ -4,7 +4,8 @@ namespace redoubt::server {
 
 class Server;
 
-// DUMP, RESTORE and MIGRATE.
+// DUMP and RESTORE.
 void add_dump_commands(Server& server);
+void add_migrate_command(Server& server);
 
 }  // namespace redoubt::server

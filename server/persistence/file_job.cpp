@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "common/aof/manifest.h"
 #include "common/base/log.h"
-#include "common/config/settings.h"
 #include "server/core/server.h"
 #include "server/persistence/child_process.h"
 #include "server/persistence/draft_file.h"
@@ -72,15 +70,6 @@ Status FileJob::record(Status outcome) {
 
 std::int64_t FileJob::current_seconds() const {
   return running() ? std::chrono::floor<Seconds>(monotonic_now() - began_).count() : -1;
-}
-
-config::Binding file_name(std::string& variable) {
-  return {.get = [&variable] { return variable; },
-          .set = [&variable](std::string_view name) -> Status {
-            if (!aof::is_file_name(name)) return Error{"must be a file name, not a path"};
-            variable = name;
-            return {};
-          }};
 }
 
 }  // namespace redoubt::server

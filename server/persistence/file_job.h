@@ -10,10 +10,6 @@
 #include "common/base/time.h"
 #include "common/rdb/writer.h"
 
-namespace redoubt::config {
-struct Binding;
-}
-
 namespace redoubt::server {
 
 class ChildProcess;
@@ -54,8 +50,5 @@ class FileJob {
   Seconds retry_delay_{0};
   std::int64_t last_seconds_ = -1;
 };
-
-// For settings that name a file in `dir`.
-config::Binding file_name(std::string& variable);
 
 }  // namespace redoubt::server

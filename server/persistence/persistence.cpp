@@ -23,6 +23,7 @@ namespace redoubt::server {
 Persistence::Persistence(Server& server) : server_(server), saver_(server.add<Saver>()), log_(server.add<AppendLog>()) {
   server.add<AofCommands>();
   add_dump_commands(server);
+  add_migrate_command(server);
   server.dispatcher().add_gate(GateOrder::kLoading, *this);
   server.get<Shutdown>().add_step([this](const ShutdownRequest& request) { return save_for_exit(request); });
   log_.advanced.connect([this] { replication.on_synced(); });

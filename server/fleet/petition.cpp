@@ -1,0 +1,27 @@
+#include "server/fleet/petition.h"
+
+#include "server/fleet/fleet.h"
+
+namespace redoubt::server {
+
+namespace {
+
+constexpr Millis kRetryAfterAnswer{20};
+// A sentinel that hangs must not prolong a hold: the request is harmless to repeat.
+constexpr Millis kRetryAfterSilence{500};
+
+}  // namespace
+
+Petition::Petition(net::EventLoop& loop, Fleet& fleet, topology::Change change)
+    : fleet_(fleet), change_(std::move(change)), retry_(std::make_shared<net::Timer>(loop)) {
+  ask();
+}
+
+void Petition::ask() {
+  retry_->after(kRetryAfterSilence, [this] { ask(); });
+  fleet_.propose(change_, [this, weak = std::weak_ptr(retry_)](const auto&) {
+    if (const auto retry = weak.lock()) retry->after(kRetryAfterAnswer, [this] { ask(); });
+  });
+}
+
+}  // namespace redoubt::server
