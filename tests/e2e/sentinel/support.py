@@ -3,9 +3,8 @@ import hmac
 import json
 import secrets
 
-from harness import Error, Status, eventually, program
+from harness import Error, eventually, program
 
-OK = Status("OK")
 TRUST_LOOPBACK = ("--enable-protected-commands", "local")
 SECRET = "a secret for tests"
 

@@ -1,7 +1,6 @@
 import pytest
 
 from e2e.sentinel.support import (
-    OK,
     TRUST_LOOPBACK,
     Link,
     fields,
@@ -10,7 +9,7 @@ from e2e.sentinel.support import (
     start_sentinel,
     start_sentinels,
 )
-from harness import Error, Map, Push, Status, eventually
+from harness import OK, Error, Map, Push, Status, eventually
 
 
 @pytest.fixture(scope="module")

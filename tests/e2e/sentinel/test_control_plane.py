@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from e2e.sentinel.support import OK, TRUST_LOOPBACK, Link, fields, primary_port, replicas_of, start_sentinel, voters_of
-from harness import Error, eventually
+from e2e.sentinel.support import TRUST_LOOPBACK, Link, fields, primary_port, replicas_of, start_sentinel, voters_of
+from harness import OK, Error, eventually
 
 
 def explanations(fleet, kind):
