@@ -2,7 +2,8 @@
 
 import re
 
-from e2e.api.schema import faults
+from jsonschema import Draft202012Validator
+
 from harness import RestClient
 
 
@@ -30,7 +31,8 @@ class CheckedApi(RestClient):
         response = operation["responses"][str(reply.status) if reply.status < 400 else "default"]
         if "content" in response:
             schema = response["content"][reply.headers["Content-Type"]]["schema"]
-            if broken := faults(self.document, schema, reply.json):
+            validator = Draft202012Validator({**schema, "components": self.document["components"]})
+            if broken := [f"{fault.json_path}: {fault.message}" for fault in validator.iter_errors(reply.json)]:
                 # Not an AssertionError, which `eventually` would take for "not yet".
                 raise ValueError(f"{operation['operationId']} breaks its schema: {broken}")
         else:
