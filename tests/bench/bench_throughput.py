@@ -3,7 +3,7 @@
 from harness import Server
 
 from .frame import Bench, Row, compared
-from .load import GET, RANDOM, SET, VALUE, Words, latency_micros, pinned, redis_benchmark, valkey_benchmark
+from .load import GET, RANDOM, SET, VALUE, Words, latency_micros, per_cpu_second, pinned, redis_benchmark, valkey_benchmark
 
 SCRIPT = "return redis.call('GET', KEYS[1])"
 SCRIPT_SHA = "d3c21d0c2b9ca22f82737626a27bcaf5d288f99f"
@@ -30,13 +30,8 @@ def speed(bench: Bench, servers: dict[str, Server], keys: int) -> list[Row]:
     rows: list[Row] = []
     for name, pipeline, full_round, words in WORKLOADS:
         requests = bench.size(full_round, 800)
-
-        def per_cpu_second(kind: str) -> float:
-            before = servers[kind].cpu_seconds()
-            redis_benchmark(servers[kind], words, "-c", 50, "-n", requests, "-P", pipeline, "-r", keys)
-            return requests / (servers[kind].cpu_seconds() - before)
-
-        samples = bench.interleaved(list(servers), 7, per_cpu_second)
+        options = ["-c", 50, "-P", pipeline, "-r", keys]
+        samples = bench.interleaved(list(servers), 7, lambda kind: per_cpu_second(servers[kind], words, requests, *options))
         rows.append({"command": f"{name}, pipeline {pipeline}", **compared(samples, "higher")})
     return rows
 

@@ -72,6 +72,13 @@ def redis_benchmark(server: Server, words: Words, *options: object, pin: bool = 
     return _rate(_generate(program, server, words, [*options, "--csv"], pin))
 
 
+def per_cpu_second(server: Server, words: Words, requests: int, *options: object) -> float:
+    """Requests for each second of the server's CPU."""
+    before = server.cpu_seconds()
+    redis_benchmark(server, words, "-n", requests, *options)
+    return requests / (server.cpu_seconds() - before)
+
+
 def valkey_benchmark(server: Server, words: Words, *options: object, pin: bool = True) -> str:
     """Its whole report. Unlike redis-benchmark, it can hold a rate, count upwards, and send a sequence of commands."""
     return _generate(peer_program("valkey", "valkey-benchmark"), server, words, options, pin)
