@@ -20,9 +20,12 @@ export class ApiError extends Error {
   }
 }
 
+// A group's name may hold : and @. A path can carry both as they are, and the router would not unescape them.
+const escapeName = (name: string | number) => encodeURIComponent(name).replace(/%3A|%40/g, decodeURIComponent);
+
 /** A template tag for paths, which escapes each name put into one. */
 export function url(parts: TemplateStringsArray, ...names: (string | number)[]): string {
-  return String.raw(parts, ...names.map(encodeURIComponent));
+  return String.raw(parts, ...names.map(escapeName));
 }
 
 export function withQuery(path: string, query: string): string {
