@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { useFigures } from "../../api/queries";
-import type { Group, GroupSettings as Settings, NodeSettings } from "../../api/types";
+import type { Durability, Group, GroupSettings as Settings, NodeSettings } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
 import { Input } from "../../components/Fields";
 import { Card, Empty, Figures } from "../../components/Layout";
@@ -51,12 +51,12 @@ const NUMBERS = [
 ] as const;
 
 function FailoverForm({ group }: { group: Group }) {
-  const [durability, setDurability] = useState(group.durability);
+  const [durability, setDurability] = useState<Durability>();
   const [typed, setTyped] = useState<Record<string, string>>({});
-  // Only what was edited is sent, so that a default stays a default.
+  // Only what was edited is sent, so that a default stays a default and another operator's change stands.
   const body: Settings = {
     ...Object.fromEntries(Object.entries(typed).map(([field, text]) => [field, Number(text)])),
-    ...(durability !== group.durability && { durability }),
+    ...(durability && { durability }),
   };
   return (
     <Confirm
@@ -65,7 +65,7 @@ function FailoverForm({ group }: { group: Group }) {
       submit="Save"
       done="Settings saved"
     >
-      <DurabilityField value={durability} onChange={setDurability} />
+      <DurabilityField value={durability ?? group.durability} onChange={setDurability} />
       {NUMBERS.map(({ field, ...text }) => (
         <Input
           key={field}
