@@ -3,6 +3,7 @@ import { useLocation } from "wouter";
 import { url } from "../../api/client";
 import type { Group, Job, Node } from "../../api/types";
 import { Action, Confirm, effects } from "../../components/Action";
+import { DialogButtons } from "../../components/Dialog";
 import { Checkbox, Input, Select, type Option } from "../../components/Fields";
 import { Notice } from "../../components/Status";
 import { groupPath, jobPath, nodePath, replicasOf } from "../../lib/fleet";
@@ -60,7 +61,14 @@ function PromotionForm({ group }: { group: Group }) {
   const [to, setTo] = useState((nodes.find((node) => node.role === "replica") ?? nodes[0])?.id ?? "");
   const [accepted, setAccepted] = useState(false);
   const options = nodes.map((node): Option => [node.id, `${node.address} (offset ${count(node.offset)})`]);
-  if (!to) return <Notice tone="critical">No node of this group answers. Start one first.</Notice>;
+  if (!to) {
+    return (
+      <>
+        <Notice tone="critical">No node of this group answers. Start one first.</Notice>
+        <DialogButtons dismiss="Close" />
+      </>
+    );
+  }
   return (
     <Confirm
       call={{ method: "POST", path: `${groupPath(group.name)}/promote`, body: { to } }}
