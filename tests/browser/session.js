@@ -1,5 +1,7 @@
 // What the browser scripts share. Each takes one argument: the JSON that run_browser() in tests/harness writes.
 import assert from "node:assert/strict";
+import { createHash, X509Certificate } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import axe from "axe-core";
@@ -107,9 +109,16 @@ class Console {
   }
 }
 
+/** The flag that makes Chromium accept the key of this certificate file. Any other is checked as usual. */
+function trustOnly(certificate) {
+  const key = new X509Certificate(readFileSync(certificate)).publicKey.export({ type: "spki", format: "der" });
+  return `--ignore-certificate-errors-spki-list=${createHash("sha256").update(key).digest("base64")}`;
+}
+
 /** Runs each step on one page. Any console error or accessibility fault along the way fails the script. */
 export async function inConsole(...steps) {
-  const browser = await chromium.launch({ executablePath: setup.chromium, args: ["--disable-gpu", "--disable-quic"] });
+  const args = ["--disable-gpu", "--disable-quic", ...(setup.certificate ? [trustOnly(setup.certificate)] : [])];
+  const browser = await chromium.launch({ executablePath: setup.chromium, args });
   const ui = new Console(await browser.newPage({ viewport: DESKTOP, reducedMotion: "reduce", locale: "en-GB" }));
   try {
     for (const step of steps) await step(ui);

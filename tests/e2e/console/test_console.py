@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import run_browser
+from harness import OK, eventually, run_browser
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -19,3 +19,18 @@ def test_the_topology_page_follows_a_failover_and_marks_stale_data(fleet):
 
 def test_an_operators_day(fleet):
     run_browser("day.js", fleet, nodes=addresses(fleet.start_node() for _ in range(6)))
+
+
+def test_a_group_with_punctuation_in_its_name_can_be_opened_and_edited(lab):
+    fleet = lab.fleet(sentinels=1)
+    node, name = fleet.start_node(), "eu:orders@1"  # A sentinel takes more names than the API does.
+    assert fleet.sentinels[0].call("SENTINEL", "MONITOR", name, node.host, node.port, 1) == OK
+    eventually(lambda: node.call("DBSIZE") == 0 and fleet.primary(name))
+    run_browser("group.js", fleet, name=name)
+
+
+def test_the_console_works_over_https(lab):
+    certs = lab.certificates()
+    fleet = lab.fleet(sentinels=1, tls=certs)
+    fleet.create_group("orders", 1)
+    run_browser("https.js", fleet, certificate=str(certs.dir / "redoubt.crt"))
