@@ -4,7 +4,7 @@ import hashlib
 
 from harness import Error, as_dict
 
-from ..comparisons import after, items_of
+from ..comparisons import after, items_of, same_type
 from ..family import Family
 
 FAMILY = Family("scripting")
@@ -102,6 +102,6 @@ add("fcall fcall_ro", lambda d: [d.choice(FUNCTIONS), inputs(d)], weight=4)
 add("function|load", lambda d: [d.maybe("REPLACE"), library(d)], compare=same_but_for_name, weight=4)
 add("function|delete", lambda d: [library_name(d)])
 add("function|list", listing, compare=after(sorted_libraries))
-add("function|dump", lambda d: [], compare=after(type), weight=0.2)
+add("function|dump", lambda d: [], compare=same_type, weight=0.2)
 add("function|restore", lambda d: ["<dump>", d.maybe(d.pick("FLUSH", "APPEND", "REPLACE"))], run=restore_each_others)
 FAMILY.leave_out("script|help function|help", "the text is our own")

@@ -1,6 +1,4 @@
-from harness import Map
-
-from ..comparisons import after
+from ..comparisons import after, items_of
 from ..family import Family
 
 FAMILY = Family("stream", settings={"stream-node-max-entries": [100, 0, 1, 3], "stream-node-max-bytes": [4096, 0, 90]})
@@ -123,7 +121,7 @@ def roughly(milliseconds):
 
 def without_clock(value):
     """Blurs the time in each row of [id, owner or fields, time, count] or [id, time, count], and in named fields."""
-    items = [item for pair in value.pairs for item in pair] if isinstance(value, Map) else value
+    items = items_of(value)
     if not isinstance(items, list):
         return value
     blurred = [without_clock(item) for item in items]
