@@ -1,5 +1,8 @@
 // The stock cjson, with a bound on its output, whose size it keeps in an int, and with Redis's
 // decode_array_with_array_mt(). The library cannot tell [] from {}, so an empty array holds a marker inside it.
+#include <algorithm>
+#include <climits>
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -13,6 +16,8 @@ namespace {
 
 constexpr std::size_t kLongestJson = std::size_t{1} << 29;
 constexpr const char* kArrayTag = "__is_cjson_array";
+constexpr const char* kSparseSetting = "encode_sparse_array";
+constexpr const char* kDepthSetting = "encode_max_depth";
 
 const std::string& marker() {
   static const std::string text = random_hex(32);
@@ -97,6 +102,30 @@ int decode(lua_State* lua) {
   return results;
 }
 
+// Pushes the values of a setting, whose function is kept in that same environment, where no script can replace it.
+void push_setting(lua_State* lua, const char* name, int values) {
+  lua_getfenv(lua, lua_upvalueindex(1));
+  lua_getfield(lua, -1, name);
+  lua_remove(lua, -2);
+  lua_call(lua, 0, values);
+}
+
+// The longest array that the library would fill out with nulls, given how many items it really has.
+double longest_sparse_array(lua_State* lua, double items) {
+  push_setting(lua, kSparseSetting, 3);
+  const double ratio = lua_tonumber(lua, -2);
+  const double always_allowed = lua_tonumber(lua, -1);
+  lua_pop(lua, 3);
+  return ratio > 0 ? std::max(items * ratio, always_allowed) : INT_MAX;
+}
+
+// In the library's words, which name the first level that is refused.
+int refuse_nesting(lua_State* lua, lua_Integer deepest_reached) {
+  push_setting(lua, kDepthSetting, 1);
+  const auto level = static_cast<int>(std::min(lua_tointeger(lua, -1) + 1, deepest_reached));
+  return luaL_error(lua, "Cannot serialise, excessive nesting (%d)", level);
+}
+
 // Walks a value before it is encoded, to bound its size and mark its empty arrays. The marks last as long as it does.
 class Survey {
  public:
@@ -117,30 +146,41 @@ class Survey {
 
   bool marked_any() const { return marked_ > 0; }
 
-  // False if the value on top of the stack is nested too deeply, which the library then reports in its own words.
-  bool visit() {
+  // Takes the value on top of the stack. Each level leaves room on the stack for the next to report an error.
+  void visit(int depth) {
     count_scalar(-1);
-    if (!lua_istable(lua_, -1)) return true;
-    if (!lua_checkstack(lua_, 3)) return false;
-    bool empty = true;
-    for (lua_pushnil(lua_); lua_next(lua_, -2); lua_pop(lua_, 1)) {
-      empty = false;
+    if (!lua_istable(lua_, -1)) return;
+    if (!lua_checkstack(lua_, LUA_MINSTACK)) refuse_nesting(lua_, depth);
+    double items = 0;
+    double highest_index = 0;  // Infinite once a key shows that this is no array.
+    for (lua_pushnil(lua_); lua_next(lua_, -2); lua_pop(lua_, 1), ++items) {
+      const double key = lua_type(lua_, -2) == LUA_TNUMBER ? lua_tonumber(lua_, -2) : 0;
+      const bool is_index = key >= 1 && std::trunc(key) == key;
+      highest_index = is_index ? std::max(highest_index, std::min<double>(key, INT_MAX)) : INFINITY;
       count_scalar(-2);
-      if (!visit()) return false;
+      visit(depth + 1);
     }
-    if (empty && luaL_getmetafield(lua_, -1, kArrayTag)) {
+    if (std::isfinite(highest_index) && highest_index > items) {
+      const double length = std::min(highest_index, longest_sparse_array(lua_, items));
+      count(std::string_view("null,").size() * static_cast<std::size_t>(length));
+    }
+    if (items == 0 && luaL_getmetafield(lua_, -1, kArrayTag)) {
       const bool is_array = lua_toboolean(lua_, -1);
       lua_pop(lua_, 1);
       if (is_array) mark();
     }
-    return true;
   }
 
  private:
+  void count(std::size_t bytes) {
+    size_ += bytes;
+    if (size_ > room_) luaL_error(lua_, "Cannot serialise, the value is too large");
+  }
+
   // The library reserves six bytes for each byte of a string.
   void count_scalar(int index) {
-    size_ += 16 + (lua_type(lua_, index) == LUA_TSTRING ? 6 * lua_objlen(lua_, index) : 0);
-    if (size_ > room_) luaL_error(lua_, "Cannot serialise, the value is too large");
+    const std::size_t length = lua_type(lua_, index) == LUA_TSTRING ? lua_objlen(lua_, index) : 0;
+    count(16 + 6 * length);
   }
 
   void mark() {
@@ -166,8 +206,7 @@ class Survey {
 int encode(lua_State* lua) {
   if (lua_gettop(lua) != 1) return call_guarded(lua);
   Survey survey(lua);
-  survey.visit();
-  lua_settop(lua, 1);
+  survey.visit(1);
   call_guarded(lua);
   if (survey.marked_any()) luaL_gsub(lua, lua_tostring(lua, -1), marked_array().c_str(), "[]");
   return 1;
@@ -191,6 +230,10 @@ void push_cjson(lua_State* lua) {
   lua_getfield(lua, -1, "decode");
   lua_getupvalue(lua, -1, 1);
   lua_newtable(lua);
+  for (const char* setting : {kSparseSetting, kDepthSetting}) {
+    lua_getfield(lua, -4, setting);
+    lua_setfield(lua, -2, setting);
+  }
   lua_setfenv(lua, -2);
   lua_pushcclosure(lua, decode_array_with_array_mt, 1);
   lua_setfield(lua, -3, "decode_array_with_array_mt");

@@ -16,6 +16,7 @@ namespace {
 
 constexpr int kToAof = 1;
 constexpr int kToReplicas = 2;
+constexpr std::size_t kLongestLogMessage = std::size_t{1} << 30;
 
 Host& host_of(lua_State* lua) {
   Host* const host = session_of(lua).host;
@@ -127,9 +128,11 @@ int write_log(lua_State* lua) {
   if (!lua_isnumber(lua, 1)) return raise(lua, "ERR First argument must be a number (log level).");
   const lua_Integer level = lua_tointeger(lua, 1);
   if (level < 0 || level >= std::ssize(kLevels)) return raise(lua, "ERR Invalid log level.");
+  const std::size_t room = room_up_to(lua, kLongestLogMessage);
   std::string message;
   for (int index = 2; index <= lua_gettop(lua); ++index) {
     if (lua_isstring(lua, index)) message.append(index > 2 ? " " : "").append(text_at(lua, index));
+    if (message.size() > room) return raise(lua, "ERR the log message is too long");
   }
   log::write(kLevels[level], "{}", fmt::make_format_args(message));
   return 0;

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <string>
 
-#include "server/scripting/lua/sandbox.h"
+#include "server/scripting/lua/redis_library.h"
 
 namespace redoubt::server::lua {
 namespace {
+
+constexpr std::size_t kLongestOutput = std::size_t{1} << 30;
 
 struct Item {
   enum class Kind { kSigned, kUnsigned, kFloat, kPadding, kChars, kTerminated };
@@ -137,6 +139,7 @@ double number_of(const Item& item, std::uint64_t bits) {
 }
 
 int pack(lua_State* lua) {
+  const std::size_t room = room_up_to(lua, kLongestOutput);
   Format format(lua);
   lua_pushnil(lua);  // So that a missing argument is reported as nil, as in Redis.
   std::string out;
@@ -151,6 +154,7 @@ int pack(lua_State* lua) {
       format.append(out, bits_of(item, luaL_checknumber(lua, ++argument)), item.size);
     }
     if (item.kind == Kind::kPadding || item.kind == Kind::kTerminated) out.push_back('\0');
+    if (out.size() > room) return luaL_error(lua, "packed output is too long");
   }
   push_text(lua, out);
   return 1;

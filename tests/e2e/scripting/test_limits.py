@@ -134,3 +134,27 @@ def test_excess_is_an_error(lab, script, complaint):
     node = lab.node()
     assert complaint in node.call("EVAL", script, 0).text
     assert node.call("EVAL", "return 1", 0) == 1
+
+
+MANY_COPIES = "local s, t = ('x'):rep(2^20), {} for i = 1, 100 do t[i] = s end"
+
+
+@pytest.mark.parametrize(
+    ("script", "complaint"),
+    [
+        (f"{MANY_COPIES} struct.pack(('s'):rep(#t), unpack(t))", "too long"),
+        (f"{MANY_COPIES} redis.log(redis.LOG_DEBUG, unpack(t))", "too long"),
+        ("cjson.encode_sparse_array(false, 0) cjson.encode({[2^30] = 1})", "too large"),
+        ("cjson.encode_sparse_array(true, 2, 2^30) cjson.encode({[2^30] = 1})", "too large"),
+        (
+            f"{MANY_COPIES} local deep = {{}} for i = 1, 5000 do deep = {{deep}} end "
+            "cjson.encode_max_depth(10000) cjson.encode({deep, t})",
+            "excessive nesting",
+        ),
+    ],
+    ids=["struct", "log", "json with any gaps", "json with long gaps", "json after deep nesting"],
+)
+def test_buffers_outside_lua_keep_to_the_memory_limit(lab, script, complaint):
+    node = lab.node("--script-memory-limit", "16mb")
+    assert complaint in node.call("EVAL", script, 0).text
+    assert node.call("EVAL", "return cjson.encode({[3] = 1})", 0) == b"[null,null,1]"
