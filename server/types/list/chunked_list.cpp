@@ -121,7 +121,10 @@ std::size_t ChunkedList::erase_matches(Element value, std::size_t most, Directio
   Listpack scratch;
   for (; visited < chunks_.size() && erased < most; ++visited) {
     ListChunk& chunk = chunks_[forward ? visited : chunks_.size() - 1 - visited];
-    if (chunk.compressed() && chunk.read(scratch).find(value.text()) == scratch.end()) continue;
+    if (chunk.compressed()) {
+      const Listpack& unpacked = chunk.read(scratch);
+      if (unpacked.find(value.text()) == unpacked.end()) continue;
+    }
     chunk.edit([&](Listpack& pack) { erased += server::erase_matches(pack, value, most - erased, direction); });
   }
   size_ -= erased;
