@@ -23,7 +23,7 @@ void Client::push(FunctionRef<void(resp::Writer&)> write) {
   resp::Writer writer(running > 0 ? deferred_pushes_ : output_, protocol());
   const resp::Writer::Mark mark = writer.mark();
   write(writer);
-  if (running == 0) link_->pushed(writer.bytes_since(mark));
+  running == 0 ? link_->pushed(writer.bytes_since(mark)) : link_->enforce_output_limit();
 }
 
 void Client::close() {

@@ -21,8 +21,6 @@ namespace {
 
 constexpr std::size_t kBatchSize = Lookahead::kMostRequests;
 constexpr std::size_t kLoneRequestBytes = 192;  // Input that is no longer holds too few requests for a batch.
-// A client with this much output waiting runs nothing more until it has read some.
-constexpr std::size_t kThrottleBytes = 8 * 1024 * 1024;
 constexpr std::size_t kLargeBufferBytes = 256 * 1024;
 
 struct Parsed {
@@ -31,6 +29,9 @@ struct Parsed {
   std::size_t bytes;
   Dispatcher::Prepared prepared;
 };
+
+// A client with this much output waiting runs nothing more until it has read some.
+std::size_t throttle_bytes(const Client& client) { return client.authenticated ? 8 * 1024 * 1024 : 64 * 1024; }
 
 // A web page can make a browser send a form whose body reads as commands.
 bool looks_like_http(std::string_view name) {
@@ -89,12 +90,13 @@ void ClientLink::pump() {
   while (may_run() && !connection_->input().empty() && run_batch()) {
   }
   pumping_ = false;
-  throttled_ = client_.output().size() >= kThrottleBytes;
+  throttled_ = client_.output().size() >= throttle_bytes(client_);
   const std::size_t waiting = input_size();
   if (input_ended_) {
     finish_if_waiting_in_vain();
-  } else if (postponed_ && waiting >= kLargeBufferBytes) {
-    connection_->pause_reading();  // Or it could be closed for what it sends while it is made to wait.
+  } else if ((postponed_ || !client_.authenticated) && waiting >= kLargeBufferBytes) {
+    // Or the one could be closed for what it sends while it is made to wait, and the other could fill the memory.
+    connection_->pause_reading();
   } else {
     connection_->resume_reading();
   }
@@ -118,7 +120,7 @@ void ClientLink::pump_soon() {
 }
 
 bool ClientLink::may_run() const {
-  return !client_.closed() && !client_.suspended() && !finishing_ && client_.output().size() < kThrottleBytes;
+  return !client_.closed() && !client_.suspended() && !finishing_ && client_.output().size() < throttle_bytes(client_);
 }
 
 bool ClientLink::run_batch() {
@@ -219,7 +221,7 @@ void ClientLink::flush() {
     clients_.stats.bytes_out += sent;
     ++clients_.stats.writes;
   }
-  if (throttled_ && output.size() < kThrottleBytes) {
+  if (throttled_ && output.size() < throttle_bytes(client_)) {
     throttled_ = false;
     pump_soon();
   }

@@ -140,9 +140,14 @@ Status ScriptRunner::check(const Request& request) {
   if (running_->call.client.origin == Origin::kStream) return {};
   if (running_->read_only && request.may_write())
     return error("ERR Write commands are not allowed from read-only scripts.");
-  if (const auto limit = memory_limit();
-      limit && request.may_write() && std::cmp_greater(server_.effects().pending_bytes(), *limit)) {
-    return error("ERR The writes that wait for this script to end have passed script-memory-limit");
+  if (const auto limit = memory_limit(); limit && request.may_write()) {
+    if (std::cmp_greater(server_.effects().pending_bytes(), *limit))
+      return error("ERR The writes that wait for this script to end have passed script-memory-limit");
+    // Lua counts a string once, however often it is passed.
+    std::size_t bytes = 0;
+    for (const std::string_view argument : request.argv) bytes += argument.size();
+    if (std::cmp_greater(bytes, *limit))
+      return error("ERR The command's arguments are larger than script-memory-limit");
   }
   const Verdict verdict = server_.dispatcher().ask_gates(request);
   if (verdict.refusal) return as_told_to_script(*verdict.refusal);

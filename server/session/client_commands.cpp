@@ -69,6 +69,7 @@ Status list(Call& call) {
     while (!call.args.done()) {
       const Client* client = clients.find(static_cast<ClientId>(TRY(call.args.integer("Invalid client ID"))));
       if (client != nullptr) text += describe_client(*client) + '\n';
+      TRY(call.check_reply_size(text.size()));  // One id may be named any number of times.
     }
   } else {
     const Filter wanted =

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "common/base/check.h"
+#include "server/scripting/lua/redis_library.h"
 
 extern "C" int luaopen_bit(lua_State* lua);
 
@@ -129,8 +130,9 @@ int loadstring(lua_State* lua) {
 int load(lua_State* lua) {
   luaL_checktype(lua, 1, LUA_TFUNCTION);
   const char* const chunk_name = luaL_optstring(lua, 2, "=(load)");
+  const std::size_t room = room_up_to(lua, kLongestSource);
   std::string source;
-  while (source.size() <= kLongestSource) {
+  while (true) {
     lua_pushnil(lua);
     lua_pushvalue(lua, 1);
     if (lua_pcall(lua, 0, 1, 0) != 0) return 2;
@@ -140,6 +142,11 @@ int load(lua_State* lua) {
       return 2;
     }
     if (text_at(lua, -1).empty()) break;
+    if (source.size() + text_at(lua, -1).size() > room) {
+      lua_pop(lua, 1);
+      lua_pushliteral(lua, "chunk is too long");
+      return 2;
+    }
     source += text_at(lua, -1);
     lua_pop(lua, 2);
   }

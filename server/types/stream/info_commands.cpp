@@ -88,15 +88,18 @@ void write_delivery(resp::Writer& reply, Id id, const Pending& pending, bool wit
   reply.integer(pending.deliveries);
 }
 
-void write_whole_group(resp::Writer& reply, const Stream& stream, std::string_view name, const ConsumerGroup& group,
-                       std::size_t most) {
+Status write_whole_group(Call& call, const Stream& stream, std::string_view name, const ConsumerGroup& group,
+                         std::size_t most) {
+  resp::Writer& reply = call.reply;
   reply.map(8);
   field(reply, "name", name);
   write_position(reply, stream, group);
   field(reply, "pel-count", group.pending().size());
   field(reply, "nacked-count", group.released_count());
-  write_pending(reply, group.pending(), most,
-                [&](const auto& item) { write_delivery(reply, item.first, item.second, true); });
+  write_pending(reply, group.pending(), most, [&](const auto& item) {
+    if (call.check_reply_size()) write_delivery(reply, item.first, item.second, true);  // It repeats the owner's name.
+  });
+  TRY(call.check_reply_size());
   reply.bulk("consumers");
   reply.array(group.consumers().size());
   for (const auto& [consumer_name, consumer] : group.consumers()) {
@@ -108,6 +111,7 @@ void write_whole_group(resp::Writer& reply, const Stream& stream, std::string_vi
     write_pending(reply, consumer.pending, most,
                   [&](Id id) { write_delivery(reply, id, *group.find_pending(id), false); });
   }
+  return {};
 }
 
 Status describe(Call& call) {
@@ -133,7 +137,7 @@ Status describe(Call& call) {
   write_range(reply, stream, Id::min(), Id::max(), most);
   reply.bulk("groups");
   reply.array(stream.groups.size());
-  for (const auto& [name, group] : stream.groups) write_whole_group(reply, stream, name, group, most);
+  for (const auto& [name, group] : stream.groups) TRY(write_whole_group(call, stream, name, group, most));
   return {};
 }
 

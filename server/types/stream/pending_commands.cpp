@@ -67,7 +67,7 @@ Status xpending(Call& call) {
     call.reply.integer(pending.owner ? std::max(now - pending.delivered_at, Millis(0)).count() : -1);
     call.reply.integer(pending.deliveries);
     ++count;
-    return true;
+    return call.check_reply_size().ok();  // Each entry repeats its owner's name.
   };
   if (args.done()) {
     auto at = group.pending().lower_bound(first);
@@ -77,7 +77,7 @@ Status xpending(Call& call) {
     while (at != consumer->pending.end() && list(*at, *group.find_pending(*at))) ++at;
   }
   call.reply.array_at(mark, count);
-  return {};
+  return call.check_reply_size();
 }
 
 // What XCLAIM and XAUTOCLAIM do with each id.

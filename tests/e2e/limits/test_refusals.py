@@ -1,6 +1,7 @@
 """Past a limit the refusal names it, and comes before the memory runs out: the node has 400 MB to live in."""
 
 import contextlib
+import re
 import resource
 
 import pytest
@@ -38,6 +39,9 @@ def node(capped):
     capped.call("RPUSH", "list", *range(2000))
     capped.call("RPUSH", "repeats", *["string"] * 2000)
     capped.call("XADD", "stream", "1-1", "f", large)
+    capped.call(*lua("for i = 1, 200 do redis.call('XADD', 'queue', '*', 'f', i) end"))
+    capped.call("XGROUP", "CREATE", "queue", "g", 0)
+    capped.call("XREADGROUP", "GROUP", "g", large, "STREAMS", "queue", ">")
     yield capped
     assert capped.call("STRLEN", "string") == len(large)
 
@@ -54,6 +58,8 @@ REFUSED = {
     "SRANDMEMBER": (("SRANDMEMBER", "set", -100_000), "twice proto-max-bulk-len"),
     "HRANDFIELD": (("HRANDFIELD", "hash", -(2**40), "WITHVALUES"), "twice proto-max-bulk-len"),
     "XREAD": (("XREAD", "STREAMS", *["stream"] * 5000, *[0] * 5000), "twice proto-max-bulk-len"),
+    "XPENDING": (("XPENDING", "queue", "g", "-", "+", 200), "twice proto-max-bulk-len"),
+    "XINFO": (("XINFO", "STREAM", "queue", "FULL", "COUNT", 0), "twice proto-max-bulk-len"),
     "SORT": (("SORT", "repeats", "ALPHA", "GET", "*"), "twice proto-max-bulk-len"),
     "SORT STORE": (("SORT", "repeats", "ALPHA", "GET", "*", "STORE", "k"), "twice proto-max-bulk-len"),
     "SORT BY": (("SORT", "repeats", "BY", "*", "ALPHA", "LIMIT", 0, 1), "twice proto-max-bulk-len"),
@@ -65,6 +71,11 @@ REFUSED = {
     "Lua reply": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end return t"), "reply is longer"),
     "Lua msgpack": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end cmsgpack.pack(t)"), "too long"),
     "Lua JSON": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end cjson.encode(t)"), "too large"),
+    "Lua source": (lua("local s = (' '):rep(1e6) assert(load(function() return s end))"), "too long"),
+    "Lua arguments": (
+        lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1000 do t[i] = s end redis.call('RPUSH', 'k', unpack(t))"),
+        "script-memory-limit",
+    ),
     "library": (("FUNCTION", "LOAD", "#!lua name=l\nlocal s = 'x' while true do s = s .. s end"), "not enough memory"),
     "library time": (("FUNCTION", "LOAD", "#!lua name=l\nwhile true do end"), "timeout"),
 }
@@ -73,6 +84,29 @@ REFUSED = {
 @pytest.mark.parametrize("request_words, complaint", REFUSED.values(), ids=REFUSED)
 def test_a_small_request_cannot_ask_for_all_the_memory(node, request_words, complaint):
     assert complaint in node.call(*request_words).text
+
+
+def test_a_list_of_clients_cannot_repeat_one_without_end(node):
+    with node.raw() as client:
+        client.call("CLIENT", "SETNAME", "n" * 1_000_000)
+        assert "twice proto-max-bulk-len" in client.call("CLIENT", "LIST", "ID", *[client.call("CLIENT", "ID")] * 1000).text
+
+
+def test_a_script_that_floods_its_own_subscription_is_closed(node):
+    with node.raw() as client, pytest.raises(ConnectionError):
+        client.call("HELLO", 3)
+        client.call("SUBSCRIBE", "news")
+        client.call(*lua("local s = ('x'):rep(1e6) for i = 1, 1000 do redis.call('PUBLISH', 'news', s) end"))
+
+
+def test_a_client_that_has_not_logged_in_is_not_read_faster_than_it_reads(lab):
+    node = lab.node("--requirepass", "p")
+    with node.raw(timeout=1) as stranger, node.raw() as admin:
+        with pytest.raises(TimeoutError):
+            for _ in range(1000):
+                stranger.send_bytes(encode("PING") * 10_000)
+        admin.call("AUTH", "p")
+        assert max(map(int, re.findall(r"tot-mem=(\d+)", str(admin.call("CLIENT", "LIST"))))) < 4_000_000
 
 
 def test_the_writes_that_a_script_keeps_for_the_aof_are_bounded_and_whole(lab):
