@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "common/net/connection.h"
+#include "common/net/descriptors.h"
 #include "common/net/event_loop.h"
 #include "common/net/tls_accept.h"
 
@@ -35,7 +36,10 @@ class Session final : public Responder, public std::enable_shared_from_this<Sess
                         .on_writable = [this] { after_output(); },
                         .on_close = [this](const net::Disconnect&) { close(); }});
     await_request();
-    if (server_.sessions.size() > server_.limits.connections) refuse(503, "The server has too many connections.");
+    const bool takes_from_reserve = connection_->descriptor() >= net::descriptors_for_clients();
+    if (takes_from_reserve || server_.sessions.size() > server_.limits.connections)
+      refuse(503, "The server has too many connections.");
+    if (takes_from_reserve) close();  // Without lingering: the fleet's links need the descriptor.
   }
 
   void respond(Response response) override {

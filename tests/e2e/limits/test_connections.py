@@ -1,6 +1,7 @@
 """At the client limit, or out of descriptors, clients are refused and the fleet's links are not."""
 
 import contextlib
+import http.client
 import socket
 
 import pytest
@@ -59,6 +60,25 @@ def test_a_full_sentinel_takes_links_from_its_peers_and_from_clusterd_and_dials_
     old, _ = fleet.create_group("g", 2)
     old.kill()
     assert fleet.wait_new_primary("g", old).call("SET", "k", "v") == OK
+
+
+def test_a_cluster_daemon_that_is_out_of_descriptors_still_dials_its_sentinel(lab):
+    fleet = lab.fleet(sentinels=1, clusterd_on=LIMITS["descriptors"][0])
+    with contextlib.ExitStack() as stack:
+        crowd = [stack.enter_context(socket.create_connection((fleet.clusterd.host, fleet.clusterd.port), 30)) for _ in range(150)]
+        assert crowd[-1].recv(100).startswith(b"HTTP/1.1 503")
+        fleet.sentinels[0].restart()
+
+        def read_topology():
+            asker = http.client.HTTPConnection(fleet.clusterd.address)
+            asker.sock = crowd.pop(0)
+            asker.request("GET", "/api/v1/topology", headers={"Authorization": f"Bearer {fleet.api.token}"})
+            reply = asker.getresponse()
+            reply.read()
+            crowd.insert(0, asker.sock)
+            return reply.status == 200
+
+        eventually(read_topology)
 
 
 def test_connections_that_never_begin_their_tls_handshake_keep_no_link_out(lab):
