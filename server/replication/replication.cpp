@@ -98,6 +98,14 @@ void Replication::add_settings() {
     update_gate();
     return Status();
   };
+  // The fleet sends a group's clients and replicas to the announced address, so no client may choose it.
+  const auto fixed_once_managed = [this](config::Binding binding) {
+    binding.set = [this, set = std::move(binding.set)](std::string_view text) -> Status {
+      if (managed_) return error("a managed node reads its announced address only at start-up");
+      return set(text);
+    };
+    return binding;
+  };
   settings.add({.name = "replicaof",
                 .alias = "slaveof",
                 .value = {get_primary, set_primary, true},
@@ -121,9 +129,10 @@ void Replication::add_settings() {
                 "Shown in INFO for a stock Sentinel; a group keeps its own priorities."});
   settings.add({"replica-announced", "", config::boolean(options.announced),
                 "Shown in INFO, for a stock Sentinel to list or hide this replica."});
-  settings.add({"replica-announce-ip", "slave-announce-ip", config::text(options.announce_ip),
+  settings.add({"replica-announce-ip", "slave-announce-ip", fixed_once_managed(config::text(options.announce_ip)),
                 "The host at which clients reach this node, if others see a different one."});
-  settings.add({"replica-announce-port", "slave-announce-port", config::integer(options.announce_port, 0, UINT16_MAX),
+  settings.add({"replica-announce-port", "slave-announce-port",
+                fixed_once_managed(config::integer(options.announce_port, 0, UINT16_MAX)),
                 "The port at which clients reach this node, if it is not `port`."});
   settings.add({"repl-backlog-size", "", config::bytes(options.backlog_bytes, 1, INT64_MAX),
                 "How much of the stream is kept, so that a replica can resume without a full copy."});

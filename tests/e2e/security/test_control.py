@@ -55,6 +55,8 @@ def test_an_ordinary_client_with_every_permission_cannot_steer_a_node(lab):
             ("CONFIG", "SET", "replicaof", "no one"),
             ("CONFIG", "SET", "managed", "no"),
             ("CONFIG", "SET", "fleet-secret-file", "mine"),
+            ("CONFIG", "SET", "replica-announce-ip", "127.0.0.2"),
+            ("CONFIG", "SET", "replica-announce-port", 1),
             ("CONFIG", "SET", "dir", lab.dir),
             ("CONFIG", "SET", "dbfilename", "redoubt-users"),
             ("EVAL", "return redis.call('REPLICAOF', 'NO', 'ONE')", 0),
