@@ -73,7 +73,9 @@ void Handover::step() {
 
   if (group.switchover) {
     attempt_->obstacle = "the switchover has not finished";
-    const auto is_target = [&](const Follower& heir) { return heir.node->member() == group.switchover->target; };
+    const auto is_target = [&](const Follower& heir) {
+      return heir.is_ready && heir.node->member() == group.switchover->target;
+    };
     if (std::ranges::none_of(heirs, is_target)) {
       ask(AbortSwitchover{group.name, group.switchover->id, "its target is out of touch"});
     }
@@ -90,8 +92,10 @@ std::vector<Handover::Follower> Handover::followers() const {
   std::vector<Follower> found;
   replication_.feeds().for_each([&](const ReplicaFeed& feed) {
     const Node* node = feed.request.member ? group.find(feed.request.member->node) : nullptr;
-    if (node == nullptr || !may_take_over(group, *node) || feed.last_heard < oldest) return;
-    found.push_back({node, feed.online() && (!group.is_sync() || group.is_in_sync(node->member())), feed.acknowledged});
+    if (node == nullptr || !may_take_over(group, *node)) return;
+    // A silent replica is worth waiting for: it may be repeating a long write.
+    const bool is_level = feed.online() && (!group.is_sync() || group.is_in_sync(node->member()));
+    found.push_back({node, is_level && feed.last_heard >= oldest, feed.acknowledged});
   });
   // The heir will catch up, so its priority says more than its offset.
   std::ranges::sort(found, std::greater(),

@@ -3,7 +3,7 @@ import socket
 import threading
 import time
 
-from harness import OK, Background
+from harness import OK, Background, encode
 
 
 def events(fleet, kind):
@@ -75,3 +75,17 @@ class Flood(Background):
         value = b"%010d" % self.written * 5000
         assert self._client.pipeline(("SET", f"flood:{number}", value) for number in range(4)) == [OK] * 4
         self.written += 4 * len(value)
+
+
+def run_for(client, seconds, *command):
+    """Repeats the command in one transaction, so that the node does nothing else for at least that long."""
+    count = 2
+    while True:
+        began = time.monotonic()
+        client.send_bytes(encode("MULTI") + encode(*command) * count + encode("EXEC"))
+        replies = [client.read() for _ in range(count + 2)][-1]
+        took = time.monotonic() - began
+        assert len(replies) == count
+        if took > seconds:
+            return replies[-1]
+        count = int(count * min(1.3 * seconds / took, 10))

@@ -7,8 +7,8 @@ import pytest
 
 from e2e.failover.support import outcome, wait_whole
 from e2e.sentinel.support import fields
-from e2e.stress.support import OK, SlowLink, events
-from harness import encode, eventually
+from e2e.stress.support import OK, SlowLink, events, run_for
+from harness import eventually
 
 DOWN_AFTER = 0.7
 
@@ -18,20 +18,6 @@ def silent_port():
     """A server that lets MIGRATE connect, and never answers."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield listener
-
-
-def run_for(client, seconds, *command):
-    """Repeats the command in one transaction, so that the node does nothing else for at least that long."""
-    count = 2
-    while True:
-        began = time.monotonic()
-        client.send_bytes(encode("MULTI") + encode(*command) * count + encode("EXEC"))
-        replies = [client.read() for _ in range(count + 2)][-1]
-        took = time.monotonic() - began
-        assert len(replies) == count
-        if took > seconds:
-            return replies[-1]
-        count = int(count * min(1.3 * seconds / took, 10))
 
 
 def test_long_commands_and_a_fork_cause_no_failover_and_drop_no_replica(lab, silent_port):
@@ -49,6 +35,19 @@ def test_long_commands_and_a_fork_cause_no_failover_and_drop_no_replica(lab, sil
         assert client.call("SET", "k", "v") == OK
     assert events(fleet, "failover") == events(fleet, "replica_out_of_sync") == []
     assert len(events(fleet, "replica_in_sync")) == 1
+
+
+def test_a_long_script_causes_no_failover(lab):
+    fleet = lab.fleet(sentinels=1)
+    flags = ("--busy-reply-threshold", 100)
+    primary, replica = fleet.create_group("g", 2, flags, down_after_ms=int(DOWN_AFTER * 1000), min_in_sync=2)
+    script = "local last = os.clock() + ARGV[1] while os.clock() < last do end return redis.call('SET', 'k', 'v')"
+    with primary.raw() as client:
+        client.send("EVAL", script, 0, 4 * DOWN_AFTER)
+        eventually(lambda: "BUSY" in str(primary.call("PING")))
+        assert client.read() == OK
+    assert replica.call("GET", "k") == b"v"
+    assert events(fleet, "failover") == events(fleet, "replica_out_of_sync") == []
 
 
 def test_a_long_load_causes_no_failover(lab):

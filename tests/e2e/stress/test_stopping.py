@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from e2e.failover.support import outcome, wait_whole
-from e2e.stress.support import events
+from e2e.stress.support import events, run_for
 from harness import OK, Error, Status, eventually
 from harness.writer import Writer
 
@@ -27,6 +27,28 @@ def test_a_restart_under_load_is_a_switchover_that_loses_nothing(fleet, durabili
     assert writer.lost_on(heir) == []
     assert (len(events(fleet, "switchover")), events(fleet, "failover")) == (1, [])
     assert heir.info("stats")["sync_full"] == 0
+
+
+def test_a_replica_that_is_repeating_a_long_write_is_waited_for(lab):
+    fleet = lab.fleet(sentinels=1)
+    old, heir = fleet.create_group("g", 2, ("--shutdown-timeout", 60), durability="async", down_after_ms=300)
+    with old.raw() as client:
+        for first in range(0, 100_000, 10_000):
+            client.call("SADD", "set", *(f"m{number}" for number in range(first, first + 10_000)))
+        run_for(client, 2, "SUNIONSTORE", "copy", "set", "set")
+    assert old.stop() == 0
+    assert fleet.wait_new_primary("g", old) is heir
+    assert (len(events(fleet, "switchover")), events(fleet, "failover")) == (1, [])
+
+
+def test_a_frozen_replica_is_passed_over_however_it_ranks(lab):
+    fleet = lab.fleet(sentinels=1)
+    old, frozen, other = fleet.create_group("g", 3, down_after_ms=500)
+    fleet.api.patch(f"/nodes/{frozen.address}", priority=1)
+    frozen.freeze()
+    assert old.stop() == 0
+    assert fleet.wait_new_primary("g", old) is other
+    assert (len(events(fleet, "switchover")), events(fleet, "failover")) == (1, [])
 
 
 def test_shutdown_hands_over_unless_it_is_told_now(lab):
