@@ -274,7 +274,8 @@ Status xsetid(Call& call) {
   }
   Stream& stream = *TRY(existing_stream(call, key));
   History& history = stream.history;
-  if (last_id < history.max_deleted_id)
+  // A stream that is rebuilt by commands may have had to delete an id above its last one.
+  if (last_id < history.max_deleted_id && call.client.origin != Origin::kStream)
     return error("ERR The ID specified in XSETID is smaller than current max_deleted_entry_id");
   if (const auto top = stream.entries().back(); top && last_id < top->id) {
     return error("ERR The ID specified in XSETID is smaller than the target stream top item");
@@ -282,7 +283,7 @@ Status xsetid(Call& call) {
   if (entries_added && *entries_added < stream.entries().size()) {
     return error("ERR The entries_added specified in XSETID is smaller than the target stream length");
   }
-  history = {last_id, max_deleted == Id::min() ? history.max_deleted_id : max_deleted,
+  history = {last_id, max_deleted == Id::min() ? std::min(history.max_deleted_id, last_id) : max_deleted,
              entries_added.value_or(history.entries_added)};
   note_bookkeeping(call);
   call.db.notify(key, Event::kStream, "xsetid");

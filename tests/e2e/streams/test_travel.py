@@ -62,6 +62,24 @@ def test_a_log_of_commands_rebuilds_them(lab):
         assert node.call("XINFO", "GROUPS", "stream:0") == before[1]
 
 
+def test_a_log_of_commands_rebuilds_a_stream_that_has_a_pending_id_above_its_last(lab):
+    node = lab.node("--appendonly", "yes", "--aof-use-rdb-preamble", "no")
+    for request in [
+        "XADD s 9-0 f v",
+        "XGROUP CREATE s g 0",
+        "XREADGROUP GROUP g c STREAMS s >",
+        "XTRIM s MAXLEN 0",
+        "XSETID s 1-0",
+        "XADD s 2-0 f v",
+    ]:
+        node.call(*request.split())
+    rewrite(node)
+    node.stop()
+    node.start()
+    assert node.call("XADD", "s", "3-0", "f", "v") == b"3-0"
+    assert node.call("XPENDING", "s", "g")[:2] == [1, b"9-0"]
+
+
 @pytest.mark.parametrize("stock_is_primary", [False, True])
 def test_our_replica_and_a_stock_one_end_alike(lab, stock_is_primary):
     primary = lab.of_kind("redis" if stock_is_primary else "redoubt", *COPY_AT_ONCE)
