@@ -1,6 +1,10 @@
-// Lines of a control link. Each message must survive encoding, and a proposed change is applied to a small fleet.
+// Lines of the fleet's links: greetings, control messages and what sentinels say to each other.
+// Each message must survive encoding, and a proposed change is applied to a small fleet.
+#include "common/base/text.h"
 #include "common/config/statement.h"
+#include "common/control/handshake.h"
 #include "common/control/messages.h"
+#include "sentinel/core/codec.h"
 #include "tests/fuzz/target.h"
 
 namespace redoubt::fuzz {
@@ -35,6 +39,29 @@ std::string proposals(std::initializer_list<Change> changes) {
   return lines;
 }
 
+bool is_greeting(std::string_view line) {
+  const std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>());
+  return control::parse_link_request(std::vector<std::string_view>(words.begin(), words.end())).ok();
+}
+
+bool is_peer_message(std::string_view line) {
+  const Result<sentinel::PeerMessage> message = sentinel::decode_peer_message(line);
+  if (!message) return false;
+  const std::string again = sentinel::encode(*message);
+  REDOUBT_CHECK(sentinel::encode(or_throw(sentinel::decode_peer_message(again))) == again);
+  return true;
+}
+
+std::string peer_messages() {
+  using namespace sentinel;
+  std::string lines;
+  for (const PeerMessage& message : std::initializer_list<PeerMessage>{
+           Hello{}, Suspects{}, Promise{.value = Delta{}}, Accept{}, Outbid{}, Chosen{}, Forward{}, Forwarded{}}) {
+    lines += encode(message) + "\n";
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::vector<std::string> seeds() {
@@ -42,6 +69,8 @@ std::vector<std::string> seeds() {
   const Topology fleet = small_fleet();
   const NodeStatus status{.announced = net::Address{"host", 6379}, .moves = {{}}};
   std::vector<std::string> lines{
+      "REDOUBT LINK 1 control sentinel fleet id run nonce",
+      peer_messages(),
       proposals({ConfigureGroup{"g", Durability::kAsync, 2, Millis(500), 1, false, Millis(9000), 1},
                  Promote{"g", Epoch{1}, node("b", 5).member()}, RemoveNode{"g", {"a"}}, DeleteGroup{"g"}}),
       proposals({BeginSwitchover{"g", {"b"}, {"job"}}, CompleteSwitchover{"g", IntentId{1}}, AddNode{"g", node("c", 6)},
@@ -63,6 +92,7 @@ bool run(std::string_view input) {
   static const Topology start = small_fleet();
   Topology fleet = start;
   for (const std::string_view line : config::split_lines(input)) {
+    if (is_peer_message(line) || is_greeting(line)) continue;
     const Result<control::Message> message = control::decode(line);
     if (!message) return false;
     const std::string again = control::encode(*message);
