@@ -29,6 +29,8 @@ class Faults:
         self._random = random.Random(seed)
         self._deck: list[str] = []
         self._job: Any = None
+        # They live from start to end, so that no restart hides a slow leak.
+        self._survivors: list[Listener] = [fleet.sentinels[0], fleet.nodes[0]]
 
     def strike(self) -> None:
         """Returns once the fault is over, and any move has succeeded."""
@@ -42,8 +44,8 @@ class Faults:
             self._fleet.api.wait_job(self._job, timeout=60)
             self._job = None
 
-    def _victim(self, what: str, daemon_too: bool = False) -> Listener:
-        role = self._random.choice(["primary"] * 3 + ["replica", "sentinel"] + ["clusterd"] * daemon_too)
+    def _victim(self, what: str, ends: bool = False) -> Listener:
+        role = self._random.choice(["primary"] * 3 + ["replica", "sentinel"] + ["clusterd"] * ends)
         group, place = self._random.choice(self._groups), self._random.randrange(6)
         candidates: dict[str, list[Listener]] = {
             "primary": [self._fleet.primary(group)],
@@ -52,6 +54,8 @@ class Faults:
             "clusterd": [self._fleet.clusterd],
         }
         victim = candidates[role][place % len(candidates[role])]
+        if ends and victim in self._survivors:
+            return self._victim(what, ends)
         _say(f"{what} {victim.name}" + (f", a {role} of {group}" if role in ("primary", "replica") else ""))
         return victim
 
@@ -60,13 +64,13 @@ class Faults:
         time.sleep(self._random.uniform(0.2, 2.5) * DOWN_AFTER_MS / 1000)
 
     def _kill(self) -> None:
-        victim = self._victim("kill", daemon_too=True)
+        victim = self._victim("kill", ends=True)
         victim.kill()
         self._last()
         victim.start()
 
     def _restart(self) -> None:
-        victim = self._victim("restart", daemon_too=True)
+        victim = self._victim("restart", ends=True)
         status = victim.stop()
         assert status == 0, f"{victim.name} exited with {status} on SIGTERM"
         victim.start()

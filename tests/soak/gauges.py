@@ -27,7 +27,7 @@ class Gauges:
     def __init__(self, processes: Sequence[Process]) -> None:
         self._readings = {process: [Reading.of(process)] for process in processes}
 
-    def check(self) -> None:
+    def check(self, patience: float = 30) -> None:
         for process, readings in self._readings.items():
 
             def within_bounds() -> Reading:
@@ -36,7 +36,7 @@ class Gauges:
                 assert now.descriptors <= first.descriptors + DESCRIPTOR_ALLOWANCE, f"from {first} to {now}"
                 return now
 
-            readings.append(eventually(within_bounds, 30, f"{process.name} to give back memory and descriptors"))
+            readings.append(eventually(within_bounds, patience, f"{process.name} to give back memory and descriptors"))
 
     def __str__(self) -> str:
         lines = [f"{'First, most, last':20}{'Resident MB':>21}{'Descriptors':>18}"]

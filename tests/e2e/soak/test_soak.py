@@ -1,5 +1,8 @@
+import contextlib
+
 import pytest
 
+from soak.gauges import DESCRIPTOR_ALLOWANCE, MEMORY_ALLOWANCE, Gauges
 from soak.ledger import KINDS, Ledger
 from soak.run import Plan, soak
 
@@ -24,3 +27,15 @@ def test_one_fault_of_each_kind_loses_nothing(lab):
 def test_the_audit_can_fail(held, complaint):
     ledger = Ledger("key", KINDS["string"], acknowledged=[b"1", b"2"], in_doubt={b"3"})
     assert ledger.audit(held.encode()) == ([f"key {complaint}"] if complaint else [])
+
+
+def test_the_gauges_can_fail(node):
+    gauges = Gauges([node])
+    with contextlib.ExitStack() as stack, pytest.raises(AssertionError, match="to give back"):
+        for _ in range(2 * DESCRIPTOR_ALLOWANCE):
+            stack.enter_context(node.raw()).call("PING")
+        gauges.check(patience=0)
+    gauges.check()
+    node.call("SET", "k", b"x" * 2 * MEMORY_ALLOWANCE)
+    with pytest.raises(AssertionError, match="to give back"):
+        gauges.check(patience=0)
