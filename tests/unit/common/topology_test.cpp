@@ -46,6 +46,16 @@ TEST_F(TopologyChanges, AFleetHasAtMostTenThousandGroups) {
   EXPECT_EQ(refusal_of(CreateGroup{"one-more", {node("e", 5)}}), Refusal::Kind::kConflict);
 }
 
+TEST_F(TopologyChanges, AGroupHasAtMostSixtyFourNodes) {
+  for (std::uint16_t port = 4; port <= 64; ++port) make(AddNode{"g", node(std::to_string(port), port)});
+  EXPECT_EQ(refusal_of(AddNode{"g", node("one-more", 65)}), Refusal::Kind::kInvalid);
+}
+
+TEST_F(TopologyChanges, AFleetHasAtMostFifteenSentinels) {
+  for (std::uint16_t port = 4; port <= 15; ++port) make(AddVoter{{{std::to_string(port)}, {"::1", port}}});
+  EXPECT_EQ(refusal_of(AddVoter{{{"one-more"}, {"::1", 16}}}), Refusal::Kind::kConflict);
+}
+
 TEST_F(TopologyChanges, AFailoverDropsTheOldPrimaryAndTheSuspectedAndHappensOnce) {
   sync("b");
   sync("c");
