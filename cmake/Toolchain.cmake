@@ -16,6 +16,8 @@ set(REDOUBT_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize ta
 if(REDOUBT_SANITIZE)
   add_compile_options(-O1 -fsanitize=${REDOUBT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${REDOUBT_SANITIZE})
+  # Asio uses fences, of which TSan knows nothing.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 find_program(CCACHE ccache)

@@ -31,6 +31,7 @@ struct Mapping {
 };
 
 bool system_allows() {
+  if (std::string_view(allocator_name()) == "sanitizer") return false;  // Its terabytes of shadow would be walked too.
   const Result<std::string> mode = read_file("/sys/kernel/mm/transparent_hugepage/enabled");
   return mode && mode->find("[never]") == std::string::npos && ::sysconf(_SC_PAGESIZE) == kPageBytes &&
          ::madvise(nullptr, 0, kCollapse) == 0;

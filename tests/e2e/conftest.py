@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -12,6 +13,6 @@ def preloading(tmp_path_factory):
     def build(source):
         library = tmp_path_factory.mktemp("preload") / f"{source.stem}.so"
         subprocess.run([tool("cc"), "-shared", "-fPIC", "-o", library, source], check=True)
-        return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": f"{os.getenv('ASAN_OPTIONS', '')}:verify_asan_link_order=0"}
 
     return build

@@ -1,3 +1,7 @@
+from pathlib import Path
+
+import pytest
+
 from harness import eventually
 
 COUNT = 30_000
@@ -28,6 +32,8 @@ end
 
 
 def test_values_of_every_shape_are_whole_after_being_moved_together(node):
+    if "libasan" in Path(f"/proc/{node.pid}/maps").read_text():
+        pytest.skip("AddressSanitizer sees each block by itself, so there are no slabs to compact")
     client = node.client()
     client.eval(FILL, 0, COUNT)
     client.eval(THIN, 0, COUNT)
