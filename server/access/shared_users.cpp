@@ -14,9 +14,7 @@ namespace {
 
 constexpr const char* kFile = "redoubt-users";
 
-UserRecord::Stamp stamp_now() {
-  return UserRecord::Stamp{std::chrono::floor<Micros>(std::chrono::system_clock::now().time_since_epoch()).count()};
-}
+UserRecord::Stamp stamp_now() { return UserRecord::Stamp{unix_micros_now()}; }
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include "server/core/client.h"
 #include "server/core/effects.h"
 #include "server/core/server.h"
+#include "server/keyspace/context.h"
 #include "server/keyspace/key_table.h"
 
 namespace redoubt::server {
@@ -12,6 +13,11 @@ namespace redoubt::server {
 void Call::replicate(Argv effect) {
   replicated = true;
   server.effects().add(db.index(), effect);
+}
+
+void Call::note_bookkeeping() {
+  server.keyspace().running.changed = true;
+  ++server.keyspace().changes;
 }
 
 bool Call::may_block() const { return client.origin == Origin::kUser && client.connected() && !client.in_exec; }

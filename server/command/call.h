@@ -35,6 +35,8 @@ class Call {
   // May be called several times; the effects then apply as one transaction.
   void replicate(Argv effect);
   void replicate(std::initializer_list<std::string_view> effect) { replicate(Argv(effect)); }
+  // Counts and replicates a change to no key's value, as to a consumer group. WATCH and tracking do not see it.
+  void note_bookkeeping();
 
   // False inside MULTI, scripts and replication streams, where a blocking command answers as if it had timed out.
   bool may_block() const;

@@ -51,7 +51,7 @@ void Monitor::show(const Client& client, const Command& command, Argv argv) {
   // A command that was blocked was shown when it came.
   if (monitors_.empty() || command.has(Flag::kAdmin | Flag::kHidden) || (client.suspended() && !client.blocked_on_keys))
     return;
-  const std::int64_t micros = std::chrono::floor<Micros>(std::chrono::system_clock::now().time_since_epoch()).count();
+  const std::int64_t micros = unix_micros_now();
   std::string line = fmt::format("{}.{:06} [{} {}]", micros / 1'000'000, micros % 1'000'000, client.db,
                                  client.origin == Origin::kScript ? "lua" : to_string(client.remote));
   for (const std::string_view word : redacted(server_, command, argv)) line += ' ' + quote(word);

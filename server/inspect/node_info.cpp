@@ -19,17 +19,13 @@
 namespace redoubt::server {
 namespace {
 
-std::int64_t unix_micros() {
-  return std::chrono::floor<Micros>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 Status info(Call& call) {
   call.reply.verbatim(call.server.info().render(call.args.rest()));
   return {};
 }
 
 Status time(Call& call) {
-  const std::int64_t micros = unix_micros();
+  const std::int64_t micros = unix_micros_now();
   call.reply.bulks({IntegerText(micros / 1'000'000), IntegerText(micros % 1'000'000)});
   return {};
 }
@@ -61,7 +57,7 @@ void write_server(Server& server, InfoWriter& info) {
   info.field("process_id", ::getpid());
   info.field("run_id", server.run_id());
   info.field("tcp_port", server.get<Tls>().port(/*secure=*/false));
-  info.field("server_time_usec", unix_micros());
+  info.field("server_time_usec", unix_micros_now());
   info.field("uptime_in_seconds", server.uptime().count());
   info.field("uptime_in_days", std::chrono::floor<std::chrono::days>(server.uptime()).count());
   info.field("hz", server.options.hz);

@@ -17,11 +17,6 @@ std::optional<Millis> load_time_limit(const Call& call) {
 }
 
 // Libraries are data: a change is replicated, and counts towards a save point.
-void note_change(Call& call) {
-  call.server.keyspace().running.changed = true;
-  ++call.server.keyspace().changes;
-}
-
 Status fcall(Call& call) {
   Scripting& scripting = call.server.get<Scripting>();
   const std::optional<Libraries::Found> found = scripting.libraries.find_function(call.args.next());
@@ -38,13 +33,13 @@ Status load(Call& call) {
     if (!call.args.accept("replace")) return error("ERR Unknown option given: {}", call.args.peek());
   }
   call.reply.bulk(TRY(libraries_of(call.server).load(call.args.next(), replace, load_time_limit(call)))->name);
-  note_change(call);
+  call.note_bookkeeping();
   return {};
 }
 
 Status remove(Call& call) {
   if (!libraries_of(call.server).remove(call.args.next())) return error("ERR Library not found");
-  note_change(call);
+  call.note_bookkeeping();
   call.reply.ok();
   return {};
 }
@@ -53,7 +48,7 @@ Status flush(Call& call) {
   if (call.args.remaining() > 1) return bad_subcommand(call.argv);
   if (!is_flush_mode(call.args.rest())) return error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   libraries_of(call.server) = Libraries();
-  note_change(call);
+  call.note_bookkeeping();
   call.reply.ok();
   return {};
 }
@@ -93,7 +88,7 @@ Status restore(Call& call) {
   }
   for (const auto& [name, library] : incoming.all()) TRY(merged.add(library, false));
   current = std::move(merged);
-  note_change(call);
+  call.note_bookkeeping();
   call.reply.ok();
   return {};
 }

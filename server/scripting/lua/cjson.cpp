@@ -51,7 +51,8 @@ int decode_array_with_array_mt(lua_State* lua) {
   return 1;
 }
 
-std::string mark_empty_arrays(std::string_view json) {
+std::string mark_empty_arrays(lua_State* lua, std::string_view json) {
+  const std::size_t room = room_up_to(lua, kLongestJson);
   std::string marked;
   bool quoted = false;
   for (std::size_t at = 0; at < json.size(); ++at) {
@@ -59,6 +60,7 @@ std::string mark_empty_arrays(std::string_view json) {
       const std::size_t next = json.find_first_not_of(" \t\r\n", at + 1);
       if (next != json.npos && json[next] == ']') {
         marked += marked_array();
+        if (marked.size() > room) luaL_error(lua, "JSON text is too long");
         at = next;
         continue;
       }
@@ -93,7 +95,7 @@ void tag_arrays(lua_State* lua) {
 int decode(lua_State* lua) {
   const bool tagging = lua_gettop(lua) == 1 && lua_type(lua, 1) == LUA_TSTRING && tags_arrays(lua);
   if (tagging) {
-    push_text(lua, mark_empty_arrays(text_at(lua, 1)));
+    push_text(lua, mark_empty_arrays(lua, text_at(lua, 1)));
     lua_replace(lua, 1);
   }
   if (lua_isstring(lua, 1) && lua_objlen(lua, 1) > kLongestJson) return luaL_error(lua, "JSON text is too long");

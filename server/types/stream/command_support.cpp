@@ -73,11 +73,6 @@ Result<Stream*> existing_stream(Call& call, const Key& key) {
   return stream ? Result<Stream*>(stream) : no_such_key();
 }
 
-void note_bookkeeping(Call& call) {
-  call.server.keyspace().running.changed = true;
-  ++call.server.keyspace().changes;
-}
-
 Result<GroupAccess> GroupAccess::find(Call& call, const Key& key, std::string_view name) {
   Stream* const stream = TRY(call.db.object<Stream>(key));
   ConsumerGroup* const group = stream ? stream->find_group(name) : nullptr;
@@ -95,7 +90,7 @@ Consumer& GroupAccess::consumer(std::string_view consumer_name) const {
     known->seen_at = call.db.now();
     return *known;
   }
-  note_bookkeeping(call);
+  call.note_bookkeeping();
   call.replicate({"XGROUP", "CREATECONSUMER", key.name, name, consumer_name});
   call.db.notify(key, Event::kStream, "xgroup-createconsumer");
   return group->add_consumer(consumer_name, call.db.now());
@@ -104,7 +99,7 @@ Consumer& GroupAccess::consumer(std::string_view consumer_name) const {
 void GroupAccess::assign(std::span<const Id> ids, Consumer& owner, UnixMillis delivered_at,
                          std::int64_t deliveries) const {
   for (const Id id : ids) group->assign(id, owner, delivered_at, deliveries);
-  note_bookkeeping(call);
+  call.note_bookkeeping();
 
   constexpr std::size_t kIdsPerCommand = 1024;
   const IntegerText time(count_of(delivered_at));
@@ -121,12 +116,12 @@ void GroupAccess::assign(std::span<const Id> ids, Consumer& owner, UnixMillis de
 
 void GroupAccess::forget(Id id) const {
   group->acknowledge(id);
-  note_bookkeeping(call);
+  call.note_bookkeeping();
   call.replicate({"XACK", key.name, name, id.text()});
 }
 
 void GroupAccess::replicate_position() const {
-  note_bookkeeping(call);
+  call.note_bookkeeping();
   call.replicate({"XGROUP", "SETID", key.name, name, group->last_delivered.text(), "ENTRIESREAD",
                   IntegerText(group->entries_read.value_or(-1))});
 }

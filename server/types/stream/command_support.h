@@ -37,9 +37,7 @@ bool is_replayed(const Call& call);
 Stream* create_stream(Call& call, const Key& key);
 Result<Stream*> existing_stream(Call& call, const Key& key);
 
-// Counts and replicates a change that leaves the entries alone. As in Redis, WATCH and tracking do not see it.
-void note_bookkeeping(Call& call);
-// Such a change may yet be what a blocked reader waits for.
+// A change that leaves the entries alone may yet be what a blocked reader waits for.
 void wake_readers(Call& call, const Key& key);
 
 // The group that a command works on.

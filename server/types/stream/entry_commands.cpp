@@ -230,9 +230,9 @@ Status delete_each(Call& call, const Key& key, Stream* stream, ConsumerGroup* ac
   bool erased_any = false;
   const auto delete_one = [&](Id id) {
     if (stream == nullptr || (acknowledging && !acknowledging->acknowledge(id))) return Deleted::kNotFound;
-    if (acknowledging) note_bookkeeping(call);
+    if (acknowledging) call.note_bookkeeping();
     if (deletion.references == References::kRespect && stream->is_referenced(id)) return Deleted::kStillReferenced;
-    if (deletion.references == References::kDelete && stream->drop_references(id)) note_bookkeeping(call);
+    if (deletion.references == References::kDelete && stream->drop_references(id)) call.note_bookkeeping();
     const bool erased = stream->erase(id);
     erased_any |= erased;
     return erased || acknowledging ? Deleted::kYes : Deleted::kNotFound;
@@ -285,7 +285,7 @@ Status xsetid(Call& call) {
   }
   history = {last_id, max_deleted == Id::min() ? std::min(history.max_deleted_id, last_id) : max_deleted,
              entries_added.value_or(history.entries_added)};
-  note_bookkeeping(call);
+  call.note_bookkeeping();
   call.db.notify(key, Event::kStream, "xsetid");
   call.reply.ok();
   return {};

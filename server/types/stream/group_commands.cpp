@@ -49,7 +49,7 @@ Result<PositionOptions> read_position_options(Call& call, bool creating) {
 }
 
 void report(Call& call, const Key& key, std::string_view event) {
-  note_bookkeeping(call);
+  call.note_bookkeeping();
   call.db.notify(key, Event::kStream, event);
 }
 

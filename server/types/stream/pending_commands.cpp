@@ -21,7 +21,7 @@ Status xack(Call& call) {
   if (access.group) {
     for (const Id id : TRY(to_ids(call.args.rest()))) acknowledged += access.group->acknowledge(id);
   }
-  if (acknowledged > 0) note_bookkeeping(call);
+  if (acknowledged > 0) call.note_bookkeeping();
   call.reply.integer(acknowledged);
   return {};
 }
@@ -258,7 +258,7 @@ Status xnack(Call& call) {
     ++released;
   }
   if (released > 0) {
-    note_bookkeeping(call);
+    call.note_bookkeeping();
     wake_readers(call, access.key);
   }
   call.reply.integer(released);

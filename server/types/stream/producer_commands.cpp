@@ -28,7 +28,7 @@ Status xcfgset(Call& call) {
   const RetryWindow window{seconds.value_or(producers.window().seconds), size.value_or(producers.window().size)};
   if (window != producers.window()) {
     producers.set_window(window);
-    note_bookkeeping(call);
+    call.note_bookkeeping();
   }
   call.reply.ok();
   return {};
@@ -49,7 +49,7 @@ Status xidmprecord(Call& call) {
   }
   if (earlier != id) {
     stream.producers.record(producer, token, id, call.db.now());
-    note_bookkeeping(call);
+    call.note_bookkeeping();
   }
   call.reply.ok();
   return {};

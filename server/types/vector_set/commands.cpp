@@ -3,6 +3,7 @@
 #include <set>
 
 #include "server/core/server.h"
+#include "server/types/collection/replies.h"
 #include "server/types/vector_set/codec.h"
 #include "server/types/vector_set/vector_commands.h"
 #include "server/types/vector_set/vector_set.h"
@@ -26,11 +27,6 @@ Result<Target> read_target(Call& call) {
 }
 
 Result<VectorSet*> read_set(Call& call) { return call.db.object<VectorSet>(call.args.key()); }
-
-Status answer_null(Call& call) {
-  call.reply.null();
-  return {};
-}
 
 Status vrem(Call& call) {
   const auto [key, set, id] = TRY(read_target(call));
@@ -59,7 +55,7 @@ Status vemb(Call& call) {
   const auto [key, set, id] = TRY(read_target(call));
   const bool raw = call.args.accept("raw");
   if (!call.args.done()) return Error{"ERR invalid option"};
-  if (set == nullptr) return answer_null(call);
+  if (set == nullptr) return reply_null(call);
   const VectorFormat& format = set->format();
   const std::string_view stored = set->graph().vector(id);
   if (!raw) {
@@ -115,7 +111,7 @@ Status vsetattr(Call& call) {
 
 Status vgetattr(Call& call) {
   const auto [key, set, id] = TRY(read_target(call));
-  if (set == nullptr || set->attributes(id).empty()) return answer_null(call);
+  if (set == nullptr || set->attributes(id).empty()) return reply_null(call);
   call.reply.bulk(set->attributes(id));
   return {};
 }
@@ -181,7 +177,7 @@ Status vlinks(Call& call) {
   const auto [key, set, id] = TRY(read_target(call));
   const bool scores = call.args.accept("withscores");
   if (!call.args.done()) return wrong_arity("VLINKS");
-  if (set == nullptr) return answer_null(call);
+  if (set == nullptr) return reply_null(call);
   const VectorGraph& graph = set->graph();
   call.reply.array(graph.levels_of(id));
   for (std::size_t level = graph.levels_of(id); level-- > 0;) {
