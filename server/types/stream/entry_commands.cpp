@@ -275,7 +275,7 @@ Status xsetid(Call& call) {
   Stream& stream = *TRY(existing_stream(call, key));
   History& history = stream.history;
   // A stream that is rebuilt by commands may have had to delete an id above its last one.
-  if (last_id < history.max_deleted_id && call.client.origin != Origin::kStream)
+  if (last_id < history.max_deleted_id && !is_replayed(call))
     return error("ERR The ID specified in XSETID is smaller than current max_deleted_entry_id");
   if (const auto top = stream.entries().back(); top && last_id < top->id) {
     return error("ERR The ID specified in XSETID is smaller than the target stream top item");
