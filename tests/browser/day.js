@@ -141,6 +141,8 @@ async function tuneTheGroup(ui) {
   await ui.main.getByRole("img", { name: /^Replication lag over time/ }).waitFor();
   await ui.inspect("node");
   await ui.press("End maintenance");
+  await api("PATCH", `/nodes/${spare}`, { maintenance: false }); // Someone else is quicker.
+  await ui.main.locator("button[aria-haspopup]", { hasText: "Start maintenance" }).waitFor();
   await ui.confirm("End maintenance");
 }
 
@@ -232,6 +234,8 @@ async function moveADraggedRange(ui) {
   await ui.page.mouse.up();
   assert.equal(await ui.main.getByLabel("Selected slots").inputValue(), "2100-3299");
   await ui.inspect("slots");
+  await ui.main.getByLabel("Selected slots").fill("2500-3299,2100-2999");
+  await ui.see("1,200 slots selected");
   await ui.press("Move…");
   await ui.see("Move 1,200 slots", ui.dialog);
   await ui.confirm("Run the plan");

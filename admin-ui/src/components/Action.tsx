@@ -23,18 +23,21 @@ interface ActionProps {
   children: ReactNode;
 }
 
-export function Action({ label, title, needs = "operator", look, disabled, children }: ActionProps) {
-  const [open, setOpen] = useState(false);
+export function Action(props: ActionProps) {
+  const { label, needs = "operator", look, disabled } = props;
+  const [opened, setOpened] = useState<ActionProps | null>(null);
+  // Someone else's change may turn the button into its opposite. An open dialog keeps its meaning.
+  const shown = opened?.label === label ? props : opened;
   const allowed = useHasRole(needs);
   return (
     <>
-      <button type="button" className={look} disabled={disabled} aria-haspopup="dialog" onClick={() => setOpen(true)}>
+      <button type="button" className={look} disabled={disabled} aria-haspopup="dialog" onClick={() => setOpened(props)}>
         {!allowed && <Icon name="lock" />}
         {label}
       </button>
-      {open && (
-        <Dialog title={title} onClose={() => setOpen(false)}>
-          <Restricted to={needs}>{children}</Restricted>
+      {shown && (
+        <Dialog title={shown.title} onClose={() => setOpened(null)}>
+          <Restricted to={needs}>{shown.children}</Restricted>
           {!allowed && <DialogButtons dismiss="Close" />}
         </Dialog>
       )}

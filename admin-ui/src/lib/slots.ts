@@ -1,5 +1,4 @@
 import type { Cluster } from "../api/types";
-import { sum } from "./format";
 
 export const SLOT_COUNT = 16384;
 
@@ -24,7 +23,17 @@ export function parseSlots(text: string): Span[] | null {
 export const formatSlots = (spans: Span[]) =>
   spans.map(({ first, last }) => (first === last ? first : `${first}-${last}`)).join(",");
 
-export const countSlots = (spans: Span[]) => sum(spans, ({ first, last }) => last - first + 1);
+/** A slot that several spans name counts once. */
+export function countSlots(spans: Span[]) {
+  let count = 0;
+  let next = 0;
+  for (const { first, last } of [...spans].sort((a, b) => a.first - b.first)) {
+    count += Math.max(0, last + 1 - Math.max(first, next));
+    next = Math.max(next, last + 1);
+  }
+  return count;
+}
+
 export const slotsOf = (cluster: Cluster, group: string) => cluster.slots.filter((span) => span.group === group);
 
 export const ownerOf = (cluster: Cluster, slot: number) =>
