@@ -71,6 +71,10 @@ REFUSED = {
     "Lua reply": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end return t"), "reply is longer"),
     "Lua msgpack": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end cmsgpack.pack(t)"), "too long"),
     "Lua JSON": (lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end cjson.encode(t)"), "too large"),
+    "Lua empty arrays": (
+        lua("local json = cjson.new() json.decode_array_with_array_mt(true) json.decode(('[],'):rep(1e3):rep(2e3))"),
+        "too long",
+    ),
     "Lua source": (lua("local s = (' '):rep(1e6) assert(load(function() return s end))"), "too long"),
     "Lua arguments": (
         lua("local s, t = ('x'):rep(1e6), {} for i = 1, 1000 do t[i] = s end redis.call('RPUSH', 'k', unpack(t))"),
