@@ -30,6 +30,8 @@ PrimaryTerm::PrimaryTerm(const NodeView& view, Stream& stream, Instant now)
 }
 
 void PrimaryTerm::on_view(const NodeView& view, Instant now) {
+  // A marker from before a switchover says nothing of whether its target is still alive.
+  if (view_.group && view.group->switchover != group().switchover) last_marker_.reset();
   view_ = view;
   if (!group().switchover || group().switchover->id != completing_) completing_.reset();
   wait_set_.see(group());

@@ -318,6 +318,20 @@ TEST(PrimaryTerm, SwitchesOverOnceTheTargetHasEverythingAndResumesOnlyOnAView) {
   }
 }
 
+TEST(PrimaryTerm, SwitchesOverOnlyToATargetThatAnswersAfterTheIntent) {
+  Scenario s({"p", "a"});
+  s.run(Access::kWrite);
+  s.confirm("a");
+  for (const IntentId id : {IntentId{9}, IntentId{10}}) {
+    const ReplOffset before = s.end();
+    s.set_switchover(Switchover{.id = id, .target = member("a")});
+    s.confirm("a", before);
+    EXPECT_FALSE(s.term.request());
+    s.confirm("a");
+    EXPECT_TRUE(s.asks<CompleteSwitchover>());
+  }
+}
+
 TEST(PrimaryTerm, AsyncNeedsAMajorityOfSentinelsOrEveryReplica) {
   Scenario s({"p"}, Durability::kAsync);
   s.pass(Millis(1100), {"a"});
