@@ -110,8 +110,9 @@ void StockSupervisor::drive_switchover() {
   const std::optional<Switchover>& intent = owner_.group().switchover;
   if (!intent || !leads()) return;
   alarm_.after(kCatchUpPoll);
+  StockWatch& target = watch_of(intent->target.node);
   if (!pause_) {
-    if (!primary().is_open()) return;
+    if (!primary().is_open() || !target.is_open()) return;
     pause_ = Pause{intent->id, io_.now(), {}};
     const Millis limit = intent->timeout + kPauseMargin;
     primary().command({"CLIENT", "PAUSE", std::to_string(limit.count()), "WRITE"}, [this](const resp::Value& reply) {
@@ -123,13 +124,16 @@ void StockSupervisor::drive_switchover() {
       if (pause_ && pause_->intent == id && !reply.is_error()) pause_->offset = parse_info(reply.text).offset;
       owner_.review_soon();
     });
+    target.command({"PING"}, [this, id = intent->id](const resp::Value&) {
+      if (pause_ && pause_->intent == id) pause_->target_answered = true;
+      owner_.review_soon();
+    });
   }
-  StockWatch& target = watch_of(intent->target.node);
   if (target.answered() && !target_caught_up()) target.probe();
 }
 
 bool StockSupervisor::target_caught_up() const {
-  if (!pause_ || !pause_->offset) return false;
+  if (!pause_ || !pause_->offset || !pause_->target_answered) return false;
   const StockWatch& target = watch_of(owner_.group().switchover->target.node);
   return target.reachable() && target.info().history == primary().info().history &&
          target.info().offset >= *pause_->offset;

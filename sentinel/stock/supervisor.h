@@ -24,6 +24,7 @@ class StockSupervisor {
     IntentId intent;
     Instant began;
     std::optional<ReplOffset> offset;  // The primary's last.
+    bool target_answered = false;      // In an idle group, the offset of a target that has since frozen looks right.
   };
 
   StockWatch& watch_of(const NodeId& node) const;

@@ -30,8 +30,11 @@ PrimaryTerm::PrimaryTerm(const NodeView& view, Stream& stream, Instant now)
 }
 
 void PrimaryTerm::on_view(const NodeView& view, Instant now) {
-  // A marker from before a switchover says nothing of whether its target is still alive.
-  if (view_.group && view.group->switchover != group().switchover) last_marker_.reset();
+  // What a target confirmed before its switchover does not show that it is still alive.
+  if (view_.group && view.group->switchover != group().switchover) {
+    last_marker_.reset();
+    switchover_seen_ = now;
+  }
   view_ = view;
   if (!group().switchover || group().switchover->id != completing_) completing_.reset();
   wait_set_.see(group());
@@ -254,7 +257,7 @@ void PrimaryTerm::release(Instant now) {
 bool PrimaryTerm::is_ready_to_switch() {
   const Replica* target = find(group().switchover->target);
   if (target == nullptr || !target->streaming) return false;
-  if (group().source) return true;
+  if (group().source) return target->progressed > switchover_seen_;
   const ReplOffset last = last_marker_ == stream_->end() ? *last_marker_ : mark();
   // Waiting for every reply to leave means that no client is left to wonder whether its write ran.
   return target->confirmed >= last && pending_.empty() && !batch_wrote_;

@@ -137,6 +137,7 @@ class PrimaryTerm {
   Batch abandoned_{};
 
   std::optional<topology::ReplOffset> last_marker_;
+  Instant switchover_seen_;
   std::optional<topology::IntentId> completing_;
   std::optional<Request> request_;
   std::uint64_t request_number_ = 0;

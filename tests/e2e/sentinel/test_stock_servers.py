@@ -24,8 +24,9 @@ def start_servers(lab, kind, *flags, replicas=2):
     return [primary] + [lab.peer(kind, *flags, "--replicaof", primary.host, primary.port) for _ in range(replicas)]
 
 
-def monitoring(server, quorum=2):
-    return f"sentinel monitor g {server.host} {server.port} {quorum}\nsentinel down-after-milliseconds g 2000\n"
+def monitoring(server, quorum=2, down_after=2000):
+    monitor = f"sentinel monitor g {server.host} {server.port} {quorum}\n"
+    return monitor + f"sentinel down-after-milliseconds g {down_after}\n"
 
 
 def wait_for_replicas(sentinels, count):
@@ -60,6 +61,16 @@ def test_failover_rejoining_and_a_switchover_that_loses_nothing(lab, kind):
         eventually(lambda: len(acknowledged) > so_far + 50)
     assert primary_port(sentinels[0]) != second.port
     assert {int(member) for member in client.smembers("written")} >= set(acknowledged)
+
+
+def test_a_switchover_does_not_promote_a_replica_that_has_just_frozen(lab):
+    primary, replica = start_servers(lab, "redis", replicas=1)
+    sentinel = start_sentinel(lab, config=write_config(lab, monitoring(primary, 1, down_after=10000)))
+    wait_for_replicas([sentinel], 1)
+    replica.freeze()
+    assert sentinel.call("SENTINEL", "FAILOVER", "g") == OK
+    sentinel.wait_for_log("the target had not caught up")
+    assert primary_port(sentinel) == primary.port and primary.call("SET", "k", 1) == OK
 
 
 def test_events_and_scripts_match_stock_sentinel(lab):

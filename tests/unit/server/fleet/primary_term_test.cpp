@@ -332,6 +332,19 @@ TEST(PrimaryTerm, SwitchesOverOnlyToATargetThatAnswersAfterTheIntent) {
   }
 }
 
+TEST(PrimaryTerm, WithAnOutsideSourceItWaitsForTheTargetWithoutAMarker) {
+  Scenario s({"p", "a"});
+  s.view.group->source.emplace();
+  s.confirm("a");
+  const ReplOffset before = s.end();
+  s.set_switchover(Switchover{.id = IntentId{9}, .target = member("a")});
+  s.pass(Millis(100));
+  EXPECT_FALSE(s.term.request());
+  s.confirm("a");
+  EXPECT_TRUE(s.asks<CompleteSwitchover>());
+  EXPECT_EQ(s.end(), before);
+}
+
 TEST(PrimaryTerm, AsyncNeedsAMajorityOfSentinelsOrEveryReplica) {
   Scenario s({"p"}, Durability::kAsync);
   s.pass(Millis(1100), {"a"});
