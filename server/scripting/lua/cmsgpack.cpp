@@ -105,13 +105,12 @@ class Unpacker {
   Unpacker(lua_State* lua, std::string_view input) : lua_(lua), rest_(input) {}
   std::size_t remaining() const { return rest_.size(); }
 
-  // Lua's limit on the stack bounds the recursion.
-  void push_value() {
+  void push_value(int depth) {
     luaL_checkstack(lua_, 2, "too many return values at once; use unpack_one or unpack_limit instead.");
     const auto tag = static_cast<unsigned>(take_unsigned(1));
     if (tag < 0x80 || tag >= 0xe0) return lua_pushnumber(lua_, static_cast<std::int8_t>(tag));
-    if (tag < 0x90) return push_map(tag & 0xf);
-    if (tag < 0xa0) return push_array(tag & 0xf);
+    if (tag < 0x90) return push_map(tag & 0xf, depth + 1);
+    if (tag < 0xa0) return push_array(tag & 0xf, depth + 1);
     if (tag < 0xc0) return push_text(lua_, take(tag & 0x1f));
     if (tag == 0xc0) return lua_pushnil(lua_);
     if (tag == 0xc2 || tag == 0xc3) return lua_pushboolean(lua_, tag == 0xc3);
@@ -119,12 +118,14 @@ class Unpacker {
     if (tag == 0xcb) return lua_pushnumber(lua_, std::bit_cast<double>(take_unsigned(8)));
     if (tag >= 0xcc && tag <= 0xd3) return push_integer(1 << (tag & 3), tag >= 0xd0);
     if (tag >= 0xd9 && tag <= 0xdb) return push_text(lua_, take(take_unsigned(1 << (tag - 0xd9))));
-    if (tag >= 0xde) return push_map(take_unsigned(2 << (tag & 1)));
-    if (tag >= 0xdc) return push_array(take_unsigned(2 << (tag & 1)));
+    if (tag >= 0xde) return push_map(take_unsigned(2 << (tag & 1)), depth + 1);
+    if (tag >= 0xdc) return push_array(take_unsigned(2 << (tag & 1)), depth + 1);
     luaL_error(lua_, "Bad data format in input.");
   }
 
  private:
+  static constexpr int kMaxDepth = 1000;
+
   std::string_view take(std::size_t size) {
     if (size > rest_.size()) luaL_error(lua_, "Missing bytes in input.");
     const std::string_view taken = rest_.substr(0, size);
@@ -145,19 +146,24 @@ class Unpacker {
                                    : static_cast<lua_Number>(raw));
   }
 
-  void push_array(std::uint64_t size) {
+  void push_table(int depth) {
+    if (depth > kMaxDepth) luaL_error(lua_, "stack overflow (MessagePack nested deeper than %d levels)", kMaxDepth);
     lua_newtable(lua_);
+  }
+
+  void push_array(std::uint64_t size, int depth) {
+    push_table(depth);
     for (std::uint64_t i = 1; i <= size; ++i) {
-      push_value();
+      push_value(depth);
       lua_rawseti(lua_, -2, static_cast<int>(i));
     }
   }
 
-  void push_map(std::uint64_t size) {
-    lua_newtable(lua_);
+  void push_map(std::uint64_t size, int depth) {
+    push_table(depth);
     while (size-- > 0) {
-      push_value();
-      push_value();
+      push_value(depth);
+      push_value(depth);
       lua_rawset(lua_, -3);
     }
   }
@@ -189,7 +195,7 @@ int unpack_some(lua_State* lua, int limit, int offset) {
   lua_pushnil(lua);
   Unpacker unpacker(lua, input.substr(offset));
   int values = 0;
-  for (; unpacker.remaining() > 0 && (everything || values < limit); ++values) unpacker.push_value();
+  for (; unpacker.remaining() > 0 && (everything || values < limit); ++values) unpacker.push_value(0);
   if (everything) return values;
   lua_pushinteger(lua, unpacker.remaining() == 0 ? -1 : static_cast<lua_Integer>(input.size() - unpacker.remaining()));
   lua_replace(lua, 2);

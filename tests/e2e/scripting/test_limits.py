@@ -136,6 +136,14 @@ def test_excess_is_an_error(lab, script, complaint):
     assert node.call("EVAL", "return 1", 0) == 1
 
 
+@pytest.mark.parametrize("level", [b"\x91", b"\xdc\x00\x01", b"\x81\x01"], ids=["array", "long array", "map"])
+def test_msgpack_unpacks_a_thousand_levels_and_no_more(lab, level):
+    node = lab.node()
+    script = "local t, n = cmsgpack.unpack(ARGV[1]), 0 while t ~= 7 do t, n = t[1], n + 1 end return n"
+    assert node.call("EVAL", script, 0, level * 1000 + b"\x07") == 1000
+    assert "deeper than 1000 levels" in node.call("EVAL", script, 0, level * 1001 + b"\x07").text
+
+
 MANY_COPIES = "local s, t = ('x'):rep(2^20), {} for i = 1, 100 do t[i] = s end"
 
 
