@@ -31,7 +31,13 @@ export function Action(props: ActionProps) {
   const allowed = useHasRole(needs);
   return (
     <>
-      <button type="button" className={look} disabled={disabled} aria-haspopup="dialog" onClick={() => setOpened(props)}>
+      <button
+        type="button"
+        className={look}
+        disabled={disabled}
+        aria-haspopup="dialog"
+        onClick={() => setOpened(props)}
+      >
         {!allowed && <Icon name="lock" />}
         {label}
       </button>
