@@ -14,6 +14,10 @@ namespace redoubt::control {
 enum class NodeRole { kNone, kPrimary, kReplica };
 BOOST_DESCRIBE_ENUM(NodeRole, kNone, kPrimary, kReplica)
 
+// What a node's settings have it keep on disk, weakest first.
+enum class Keeping { kNothing, kSnapshots, kLog, kSyncedLog };
+BOOST_DESCRIBE_ENUM(Keeping, kNothing, kSnapshots, kLog, kSyncedLog)
+
 // The answer to a Ping. Also sent unasked, on every control link, when anything but a running figure changes.
 struct NodeStatus {
   std::uint64_t ping = 0;  // The sequence of the Ping that this answers, or 0.
@@ -37,10 +41,11 @@ struct NodeStatus {
 
   std::optional<net::Address> announced;  // From replica-announce-ip and -port.
   std::vector<topology::MoveReport> moves;
+  std::optional<Keeping> keeps;
 
   bool operator==(const NodeStatus&) const = default;
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, position, loading, holds_data,
-               has_copy, fsync_always, link_up, followed, confirmed, announced, moves)
+               has_copy, fsync_always, link_up, followed, confirmed, announced, moves, keeps)
 
 }  // namespace redoubt::control

@@ -11,6 +11,7 @@
 #include "common/base/slot_set.h"
 #include "common/base/time.h"
 #include "common/topology/ids.h"
+#include "common/topology/node_settings.h"
 
 namespace redoubt::topology {
 
@@ -29,12 +30,13 @@ struct Cluster {
   std::uint64_t epoch = 1;  // Raised whenever a slot changes owner.
   bool spread = false;      // More than one group owns slots, or once did.
   std::vector<Shard> shards;
+  NodeSettings node_settings;
 
   const Shard* find_shard(std::string_view group) const;
   const std::string& key() const { return name; }
   bool operator==(const Cluster&) const = default;
 };
-REDOUBT_RECORD(Cluster, name, epoch, spread, shards)
+REDOUBT_RECORD(Cluster, name, epoch, spread, shards, node_settings)
 
 struct MoveIntent {
   MoveId id{};

@@ -16,6 +16,11 @@ Result<Group*, Refusal> Draft::edit_group(const std::string& name, Epoch seen) {
   return group;
 }
 
+Verdict Draft::check_upgraded() const {
+  if (is_upgraded()) return {};
+  return conflict("this needs every sentinel to be upgraded and running: start, upgrade or remove those that are not");
+}
+
 void Draft::record(Event event) {
   event.id = successor(history.empty() ? EventId{} : history.back().id);
   event.at = now;

@@ -15,6 +15,8 @@ struct Draft : Topology {
   Result<Group*, Refusal> edit_group(const std::string& name);
   // Refuses, as stale, if the group is in any other epoch.
   Result<Group*, Refusal> edit_group(const std::string& name, Epoch seen);
+  // For a change that stores what an older voter would misread.
+  Verdict check_upgraded() const;
   IntentId new_intent() { return last_intent = successor(last_intent); }
   // Fills in the id and the time.
   void record(Event event);

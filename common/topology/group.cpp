@@ -32,4 +32,8 @@ std::size_t Group::min_in_sync() const {
   return nodes.size() >= 3 ? 2 : 1;
 }
 
+GroupId group_id(const FleetId& fleet, const std::string& name, Version created) {
+  return {fleet.text + '/' + name + '/' + std::to_string(number(created))};
+}
+
 }  // namespace redoubt::topology

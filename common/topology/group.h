@@ -11,6 +11,7 @@
 #include "common/base/time.h"
 #include "common/net/address.h"
 #include "common/topology/ids.h"
+#include "common/topology/node_settings.h"
 
 namespace redoubt::topology {
 
@@ -77,6 +78,17 @@ struct Switchover {
 };
 REDOUBT_RECORD(Switchover, id, target, timeout, job)
 
+// A promotion by force, or after restarts, of a node that may have lacked acknowledged writes.
+struct Loss {
+  Epoch epoch{};  // The one that it began.
+  Position kept;  // The promoted node's. Older data that is past this holds what the group may lack.
+  std::string what;
+  bool acknowledged = false;
+
+  bool operator==(const Loss&) const = default;
+};
+REDOUBT_RECORD(Loss, epoch, kept, what, acknowledged)
+
 struct Group {
   std::string name;
   Epoch epoch{};
@@ -91,6 +103,9 @@ struct Group {
   std::string former_cluster;
   std::optional<OutsideSource> source;
   std::optional<Login> stock;  // Set if the nodes are stock Redis or Valkey servers, which have no control link.
+  Version created{};           // 0 for a group from a topology in format 1.
+  NodeSettings node_settings;
+  std::vector<Loss> losses;  // Oldest first.
 
   const std::string& key() const { return name; }
   const Node* find(const NodeId& id) const;
@@ -105,6 +120,9 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
-               source, stock)
+               source, stock, created, node_settings, losses)
+
+// Never the same for two groups, even of one name.
+GroupId group_id(const FleetId& fleet, const std::string& name, Version created);
 
 }  // namespace redoubt::topology

@@ -94,7 +94,8 @@ Verdict edit(Draft& draft, const CreateGroup& change) {
                     .revision = Revision{1},
                     .settings = change.settings,
                     .source = change.source,
-                    .stock = change.stock});
+                    .stock = change.stock,
+                    .created = draft.is_upgraded() ? draft.version : Version{}});
   Group& group = *draft.groups.edit(change.name);
   for (const Node& node : change.nodes) TRY(admit(draft, group, node));
   TRY(check_settings(draft, group));

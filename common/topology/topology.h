@@ -13,7 +13,9 @@
 
 namespace redoubt::topology {
 
-constexpr int kFormatVersion = 1;
+// A voter rewrites the whole document, and would drop the fields that it does not know. So a topology stays in its
+// format, without the next one's fields, until every voter knows them.
+constexpr int kFormatVersion = 2;
 constexpr std::size_t kHistoryLimit = 256;
 
 struct Voter {
@@ -40,6 +42,7 @@ struct Topology {
   Table<Job> jobs;
   Table<Event> history;  // The latest kHistoryLimit events.
 
+  bool is_upgraded() const { return format >= kFormatVersion; }
   const Voter* find_voter(const SentinelId& id) const;
   const Group* group_of(const NodeId& node) const;
   std::size_t quorum_of(const Group& group) const;

@@ -361,6 +361,7 @@ void Membership::publish() {
       .followed = has_followed_,
       .confirmed = leadership_ && leadership_->term().is_confirmed(monotonic_now()),
       .moves = moves_,
+      .keeps = replication_.storage().keeping(),
   };
   const topology::Node* listed = view_ && view_->group ? view_->group->find(self_.node) : nullptr;
   if (!options.announce_ip.empty() || (options.announce_port != 0 && listed != nullptr)) {

@@ -137,6 +137,12 @@ Status Persistence::install(Snapshot snapshot) {
   return {};
 }
 
+control::Keeping Persistence::keeping() const {
+  using enum control::Keeping;
+  if (log_.options.enabled) return log_.options.sync == SyncPolicy::kAlways ? kSyncedLog : kLog;
+  return saver_.has_save_points() ? kSnapshots : kNothing;
+}
+
 bool Persistence::syncs_always() const { return log_.syncs_always(); }
 
 void Persistence::when_durable(std::function<void()> then) { log_.when_durable(std::move(then)); }

@@ -22,6 +22,7 @@ class Persistence final : public Module, public Storage, private Gate {
   void start() override;
 
   bool loading() const override { return enabled; }
+  control::Keeping keeping() const override;
   Status write_snapshot(rdb::Sink sink) const override;
   Status install(Snapshot snapshot) override;
   bool syncs_always() const override;

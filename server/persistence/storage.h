@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/base/result.h"
+#include "common/control/node_status.h"
 #include "common/rdb/writer.h"
 #include "server/persistence/position.h"
 
@@ -48,6 +49,7 @@ class Storage {
   ReplicationHooks replication;
 
   virtual bool loading() const = 0;
+  virtual control::Keeping keeping() const = 0;
 
   // The live data, functions and position as an RDB stream. Call it in a ChildProcess.
   virtual Status write_snapshot(rdb::Sink sink) const = 0;
