@@ -64,6 +64,7 @@ class Daemon {
     add_fleet_routes(routes_, context_);
     add_group_routes(routes_, context_);
     add_member_routes(routes_, context_);
+    add_loss_routes(routes_, context_);
     add_inspection_routes(routes_, context_);
     add_key_scan_routes(routes_, context_);
     jobs_.add_routes(routes_);

@@ -7,7 +7,7 @@ install(DIRECTORY etc DESTINATION share/redoubt)
 install(FILES completions/redoubt DESTINATION share/bash-completion/completions)
 install(FILES completions/redoubt.fish DESTINATION share/fish/vendor_completions.d)
 install(FILES completions/_redoubt_loader DESTINATION share/zsh/vendor-completions)
-install(FILES ../README.md DESTINATION share/doc/redoubt)
+install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/redoubt)
 install(DIRECTORY ../docs ../configs DESTINATION share/doc/redoubt PATTERN __pycache__ EXCLUDE)
 
 set(CPACK_GENERATOR DEB TGZ)

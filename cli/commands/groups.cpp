@@ -98,7 +98,8 @@ Outcome add_node(const Session& session) {
 Outcome remove_node(const Session& session) {
   const json::value node = TRY(session.api.get(node_path(session)));
   const std::string path = path_to(path_to("/groups", field(node, "group"), "/nodes"), field(node, "id"));
-  return session.change({"DELETE", path}, Risk::kDisruptive, print_group);
+  if (!session.arguments.has("--force")) return session.change({"DELETE", path}, Risk::kDisruptive, print_group);
+  return session.change({"DELETE", with_query(path, "force", "true")}, Risk::kDestructive, print_group);
 }
 
 void add_node_commands(Commands& commands) {
@@ -120,7 +121,7 @@ void add_node_commands(Commands& commands) {
                       with_session(add_node)});
   commands.push_back({"node remove",
                       "Remove a replica from its group.",
-                      {kNode, kDryRun},
+                      {kNode, flag("--force", "Even if it may be the last holder of the group's data."), kDryRun},
                       "redoubt node remove 10.0.0.4:6379",
                       with_session(remove_node)});
   commands.push_back({"node set",
@@ -238,6 +239,7 @@ void add_group_commands(Commands& commands) {
                                               [](const json::value&) { print_line("Deleted."); });
                       })});
   add_node_commands(commands);
+  add_loss_commands(commands);
 }
 
 }  // namespace redoubt::cli

@@ -22,7 +22,8 @@ std::string as_sentence(std::string text) {
 
 bool same_health(const control::ObservedNode& a, const control::ObservedNode& b) {
   const auto standing = [](const control::NodeStatus& status) {
-    return std::tie(status.run, status.role, status.epoch, status.link_up, status.has_copy, status.loading);
+    return std::tie(status.run, status.role, status.epoch, status.link_up, status.has_copy, status.loading,
+                    status.fault, status.set_aside);
   };
   return a.reachable == b.reachable && a.suspicions.size() == b.suspicions.size() &&
          a.status.has_value() == b.status.has_value() && (!a.status || standing(*a.status) == standing(*b.status));

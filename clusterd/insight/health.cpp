@@ -1,4 +1,5 @@
 #include "clusterd/insight/health.h"
+#include "clusterd/insight/data_findings.h"
 
 #include <algorithm>
 #include <map>
@@ -59,8 +60,9 @@ class GroupCheck {
   }
 
   void run(UnixMillis now) {
-    if (report_.state == GroupState::kUnknown) return;
-    if (report_.state == GroupState::kDown) return primary_down();
+    if (report_.state == GroupState::kDown) primary_down();
+    check_data(report_, promotion_, findings_);
+    if (report_.state == GroupState::kUnknown || report_.state == GroupState::kDown) return;
     check_writes();
     for (const NodeReport& node : report_.nodes) {
       check_replica(node);
@@ -68,8 +70,11 @@ class GroupCheck {
     }
     check_resilience();
     if (promotion_ != nullptr && !explained_ && now - promotion_->at < kRecent) {
-      add({"recent_failover", Severity::kInfo, promotion_->message, "The group serves from its new primary.",
-           "Read the explanation, and find out why the old primary failed."},
+      // While the sentinels are being upgraded, a loss is on record nowhere else.
+      const bool unrecorded_loss =
+          group_.is_sync() && !promotion_->explanation->may_lose.empty() && group_.losses.empty();
+      add({"recent_failover", unrecorded_loss ? Severity::kWarning : Severity::kInfo, promotion_->message,
+           "The group serves from its new primary.", "Read the explanation, and find out why the old primary failed."},
           nullptr, promotion_);
     }
   }
@@ -121,6 +126,8 @@ class GroupCheck {
                        : "It is a replica, and the primary goes on without it.",
            fmt::format("Start {} again; it rejoins as a replica by itself.", address)},
           &node, was_primary ? promotion_ : nullptr);
+    } else if (node.status != nullptr && !node.status->fault.empty()) {
+      return;  // Waiting would not help, and check_data() says why.
     } else if (node.state == NodeState::kSyncing || (node.state == NodeState::kUp && !node.in_sync)) {
       add({"replica_syncing", Severity::kInfo, fmt::format("{} of group {} is catching up.", address, group_.name),
            "It cannot be promoted until it is in sync.", "Wait. If this lasts, read that node's log."},

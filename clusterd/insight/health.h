@@ -18,6 +18,7 @@ struct Finding {
   std::string group;
   topology::NodeId node;
   std::optional<topology::EventId> failover;
+  std::string file;  // The name of what a node has set aside.
 };
 
 std::vector<Finding> diagnose(const FleetState& state, UnixMillis now);

@@ -48,6 +48,9 @@ GroupReport report_group(const FleetState& state, const topology::Group& group) 
     NodeReport entry{node, node.id == group.primary.node, state_of(state, group, node)};
     entry.in_sync =
         group.is_sync() || entry.is_primary ? group.is_in_sync(node.member()) : entry.state == NodeState::kUp;
+    if (!group.is_sync() && node.out_of_touch) entry.in_sync = false;
+    const auto seen = state.sightings.nodes.find(node.id);
+    if (seen != state.sightings.nodes.end() && seen->second.status) entry.status = &*seen->second.status;
     const auto history = state.histories.find(node.id);
     if (history != state.histories.end() && history->second.latest) entry.history = &history->second;
     report.nodes.push_back(entry);

@@ -27,7 +27,8 @@ struct NodeReport {
   bool is_primary = false;
   NodeState state = NodeState::kUnknown;
   bool in_sync = false;
-  const NodeHistory* history = nullptr;  // Null, or one with figures.
+  const NodeHistory* history = nullptr;         // Null, or one with figures.
+  const control::NodeStatus* status = nullptr;  // The latest, however old.
 
   bool can_take_over() const {
     return !is_primary && state == NodeState::kUp && in_sync && node.priority > 0 && !node.maintenance;

@@ -41,8 +41,8 @@ Outcome remove_node(const Context& context, const CallPtr& call) {
   if (std::ranges::none_of(report_group(context.state(), group).nodes, other_candidate)) {
     effects.emplace_back("No replica is left that could take over from the primary.");
   }
-  return context.change(call, topology::RemoveNode{group.name, node->id}, effects,
-                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
+  return context.change(call, topology::RemoveNode{group.name, node->id, call->boolean("force").value_or(false)},
+                        effects, [&context, call] { reply_group(context, *call, call->parameter("name")); });
 }
 
 // For a dry run only: in a real switchover the sentinel chooses, from fresher figures.
@@ -80,7 +80,10 @@ Outcome force_promotion(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
   const topology::Node& node = *TRY(read_target(group, *call->text("to")));
   const std::string address = net::to_string(node.address);
-  if (report_group(context.state(), group).of(node.id).state == NodeState::kDown && node.id != group.primary.node) {
+  const control::ObservedNode* seen = context.fleet.observed(node.id);
+  // A primary that has restarted counts as down though it answers.
+  const bool is_down = report_group(context.state(), group).of(node.id).state == NodeState::kDown;
+  if (is_down && (node.id != group.primary.node || !seen->reachable)) {
     return Problem{409, fmt::format("{} is down.", address), "to"};
   }
   topology::Promote change{.group = group.name,
@@ -88,7 +91,6 @@ Outcome force_promotion(const Context& context, const CallPtr& call) {
                            .candidate = node.member(),
                            .basis = topology::Promote::Basis::kForced,
                            .revision = group.revision};
-  const control::ObservedNode* seen = context.fleet.observed(node.id);
   change.explanation.candidates.push_back(
       {.node = node.id,
        .address = node.address,
@@ -99,7 +101,7 @@ Outcome force_promotion(const Context& context, const CallPtr& call) {
   return context.change(call, change,
                         {fmt::format("{} becomes the primary of group {} at once.", address, group.name),
                          "Any write that it has not received is lost, acknowledged or not.",
-                         "The other nodes replace their data with a copy of its own."},
+                         "The other nodes take a copy of its data. One that holds more sets its own aside first."},
                         [&context, call] { reply_group(context, *call, call->parameter("name")); });
 }
 
@@ -160,6 +162,7 @@ void add_member_routes(RouteTable& routes, const Context& context) {
               .id = "removeNode",
               .summary = "Remove a replica, given by id or address.",
               .role = Role::kOperator,
+              .query = {optional("force", boolean(), "Even if it may be the last holder of the group's data.")},
               .reply = group_schema(),
               .dry_run = effects(),
               .tag = tag,

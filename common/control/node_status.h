@@ -32,20 +32,23 @@ struct NodeStatus {
 
   topology::Position position;  // Of the data held, also when it was loaded from disk.
   bool loading = false;         // Still reading its disk at start-up, so `position` and the next two are not final.
-  bool holds_data = false;      // Has keys.
-  bool has_copy = false;      // Its data is a whole copy of the group's at `position`: never before a first copy ends.
-  bool fsync_always = false;  // Its data is from an AOF synced before each confirmation.
-  bool link_up = false;       // A replica: it is following its primary's stream.
-  bool followed = false;      // It has followed a primary in this run, so its data is not merely what its disk held.
-  bool confirmed = false;     // A primary: its replicas confirm it (sync), or it has not fenced itself (async).
+  bool holds_data = false;      // Has keys or functions, or files that it cannot read.
+  bool has_copy = false;   // Its data is a whole copy of the group's at `position`: never before a first copy ends.
+  bool link_up = false;    // A replica: it is following its primary's stream.
+  bool followed = false;   // It has followed a primary in this run, so its data is not merely what its disk held.
+  bool confirmed = false;  // A primary: its replicas confirm it (sync), or it has not fenced itself (async).
 
   std::optional<net::Address> announced;  // From replica-announce-ip and -port.
   std::vector<topology::MoveReport> moves;
   std::optional<Keeping> keeps;
+  topology::GroupId home;               // The group that its directory belongs to, which `has_copy` speaks of.
+  std::vector<topology::RunId> proves;  // Earlier runs of which its files held everything that they confirmed.
+  std::string fault;                    // Why it cannot hold a copy of its group's data.
+  std::vector<std::string> set_aside;   // The paths of the data that it kept rather than discard.
 
   bool operator==(const NodeStatus&) const = default;
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, position, loading, holds_data,
-               has_copy, fsync_always, link_up, followed, confirmed, announced, moves, keeps)
+               has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, fault, set_aside)
 
 }  // namespace redoubt::control

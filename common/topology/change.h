@@ -13,8 +13,9 @@ namespace redoubt::topology {
 
 using Change = boost::mp11::mp_append<
     std::variant<CreateGroup, DeleteGroup, ConfigureGroup, SetSource, AddNode, RemoveNode, ConfigureNode, RecordRun,
-                 AddInSync, DropInSync, Promote, ReportBlocked, ReportSteps, BeginSwitchover, CompleteSwitchover,
-                 AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter, AnnounceVoter>,
+                 AddInSync, DropInSync, RecordTouch, Promote, AcknowledgeLoss, ReportBlocked, ReportSteps,
+                 BeginSwitchover, CompleteSwitchover, AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter,
+                 AnnounceVoter>,
     ClusterChanges>;
 
 // The result's version is one higher. `now` only dates events and jobs. Call it qualified: std::apply is in reach.

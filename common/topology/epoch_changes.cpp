@@ -21,8 +21,24 @@ Verdict check_promotable(const Node& node) {
 }
 
 Verdict check_in_sync(const Group& group, const Node& node) {
-  if (!group.is_sync() || group.is_in_sync(node.member())) return {};
+  if (group.is_sync() ? group.is_in_sync(node.member()) : !node.out_of_touch) return {};
   return conflict("{} is not in sync", to_string(node.address));
+}
+
+void record_loss(Group& group, const NodeId& promoted, const Explanation& explanation) {
+  constexpr std::size_t kLossesKept = 8;
+  const auto listed = std::ranges::find(explanation.candidates, promoted, &Candidate::node);
+  std::vector<Loss>& losses = group.losses;
+  // An `async` group promises less, and one that copies an outside source has acknowledged nothing.
+  losses.push_back({.epoch = group.epoch,
+                    .kept = listed == explanation.candidates.end() ? Position{} : listed->position.value_or(Position{}),
+                    .what = explanation.may_lose,
+                    .acknowledged = !group.is_sync() || group.source.has_value()});
+  if (losses.size() <= kLossesKept) return;
+  // The merged entry leaves behind all that either did.
+  losses[1].kept = std::min(losses[0].kept, losses[1].kept);
+  losses[1].acknowledged = losses[0].acknowledged && losses[1].acknowledged;
+  losses.erase(losses.begin());
 }
 
 void begin_epoch(Draft& draft, Group& group, const Member& primary, const std::vector<NodeId>& leaving) {
@@ -35,6 +51,7 @@ void begin_epoch(Draft& draft, Group& group, const Member& primary, const std::v
   });
   if (!group.is_in_sync(primary)) group.in_sync.push_back(primary);
   group.primary = primary;
+  group.find(primary.node)->out_of_touch = false;
   group.epoch = successor(group.epoch);
   group.revision = successor(group.revision);
   abort_moves_of(draft, group.name, reason);
@@ -102,6 +119,9 @@ Verdict edit(Draft& draft, const Promote& change) {
   if (change.basis == Promote::Basis::kRecovery && group->revision != change.revision) {
     return stale("the in-sync set of '{}' has changed since", group->name);
   }
+  if (change.basis == Promote::Basis::kRecovery && group->is_sync() && group->record_of(node->id) == nullptr) {
+    return conflict("{} is not in sync", to_string(node->address));
+  }
   if (change.basis == Promote::Basis::kFailover) {
     TRY(check_in_sync(*group, *node));
     // In `async`, a slot handoff may have set a floor that the proposer had not seen.
@@ -117,6 +137,10 @@ Verdict edit(Draft& draft, const Promote& change) {
   if (forced && explanation.may_lose.empty())
     explanation.may_lose = "any write that the promoted node had not received";
   begin_epoch(draft, *group, change.candidate, change.suspected);
+  if (change.basis != Promote::Basis::kFailover && !explanation.may_lose.empty() && !group->stock &&
+      draft.is_upgraded()) {
+    record_loss(*group, node->id, explanation);
+  }
 
   const std::string old_address = to_string(explanation.old_primary);
   const std::string address = to_string(node->address);
@@ -136,6 +160,19 @@ Verdict edit(Draft& draft, const Promote& change) {
                 .node = node->id,
                 .epoch = group->epoch,
                 .explanation = std::move(explanation)});
+  return {};
+}
+
+Verdict edit(Draft& draft, const AcknowledgeLoss& change) {
+  Group* group = TRY(draft.edit_group(change.group));
+  bool any = false;
+  for (Loss& loss : group->losses) any |= loss.epoch <= change.epoch && !std::exchange(loss.acknowledged, true);
+  if (!any) return conflict("group '{}' has no possible loss to acknowledge", group->name);
+  draft.record({.kind = "loss_acknowledged",
+                .message = fmt::format("The possible loss of writes in group {} was acknowledged.", group->name),
+                .group = group->name,
+                .cluster = group->cluster,
+                .epoch = group->epoch});
   return {};
 }
 

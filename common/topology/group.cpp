@@ -27,6 +27,16 @@ const Node& Group::primary_node() const {
 
 bool Group::is_in_sync(const Member& member) const { return std::ranges::find(in_sync, member) != in_sync.end(); }
 
+const Member* Group::record_of(const NodeId& node) const {
+  const auto found = std::ranges::find(in_sync, node, &Member::node);
+  return found == in_sync.end() ? nullptr : &*found;
+}
+
+bool Group::has_left_behind(Position position) const {
+  return std::ranges::any_of(losses,
+                             [&](const Loss& loss) { return position.epoch < loss.epoch && position > loss.kept; });
+}
+
 std::size_t Group::min_in_sync() const {
   if (settings.min_in_sync > 0) return static_cast<std::size_t>(settings.min_in_sync);
   return nodes.size() >= 3 ? 2 : 1;

@@ -28,12 +28,13 @@ struct Node {
   int priority = kDefaultPriority;        // Lower wins a tie; 0 is never promoted.
   bool maintenance = false;               // Not promoted, and not offered to clients as a replica.
   std::optional<Position> must_reach;     // In `async`, after slots arrived: not promoted while behind this.
+  bool out_of_touch = false;              // In `async`: it has long missed the stream, so only an operator promotes it.
 
   const net::Address& client_address() const { return announced ? *announced : address; }
   Member member() const { return {id, run}; }
   bool operator==(const Node&) const = default;
 };
-REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach)
+REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach, out_of_touch)
 
 struct GroupSettings {
   Durability durability = Durability::kSync;
@@ -113,6 +114,9 @@ struct Group {
   const Node* find(const net::Address& address) const;  // By either of its addresses.
   const Node& primary_node() const;
   bool is_in_sync(const Member& member) const;
+  const Member* record_of(const NodeId& node) const;  // Its entry in `in_sync`, in whatever run.
+  // Whether data at this position holds writes that a later promotion left behind.
+  bool has_left_behind(Position position) const;
   bool is_sync() const { return settings.durability == Durability::kSync; }
   // Recorded holders that a write needs: as set, else 2 in groups of three or more, else 1.
   std::size_t min_in_sync() const;

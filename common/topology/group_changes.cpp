@@ -122,6 +122,7 @@ Verdict edit(Draft& draft, const ConfigureGroup& change) {
     abort_switchover(draft, *group, "the group's durability changed");
     settings.durability = *change.durability;
     group->in_sync = {group->primary};
+    for (Node& node : group->nodes) node.out_of_touch = false;
     group->revision = successor(group->revision);
   }
   settings.quorum = change.quorum.value_or(settings.quorum);
@@ -210,7 +211,7 @@ Verdict edit(Draft& draft, const RecordRun& change) {
   node->announced = change.announced;
   if (change.was == change.now || change.was.run.empty()) return {};
   record(draft, *group, replaced ? "node_replaced" : "node_restarted",
-         fmt::format("{} {}.", to_string(node->address), replaced ? "came back blank, with a new id" : "restarted"),
+         fmt::format("{} {}.", to_string(node->address), replaced ? "came back with another directory" : "restarted"),
          node->id, Severity::kWarning);
   return {};
 }
@@ -238,6 +239,22 @@ Verdict edit(Draft& draft, const DropInSync& change) {
   record(draft, *group, "replica_out_of_sync",
          fmt::format("{} is no longer in sync.", node != nullptr ? to_string(node->address) : change.node.text),
          change.node, Severity::kWarning);
+  return {};
+}
+
+Verdict edit(Draft& draft, const RecordTouch& change) {
+  TRY(draft.check_upgraded());
+  Group* group = TRY(draft.edit_group(change.group, change.epoch));
+  Node* node = TRY(node_in(*group, change.node));
+  if (group->is_sync() || node->out_of_touch == change.out_of_touch) return stale("that is on record");
+  node->out_of_touch = change.out_of_touch;
+  const std::string address = to_string(node->address);
+  if (change.out_of_touch) {
+    record(draft, *group, "replica_out_of_sync", fmt::format("{} has long been out of touch.", address), node->id,
+           Severity::kWarning);
+  } else {
+    record(draft, *group, "replica_in_sync", fmt::format("{} has caught up.", address), node->id);
+  }
   return {};
 }
 

@@ -60,8 +60,9 @@ REDOUBT_RECORD(AddNode, group, node)
 struct RemoveNode {
   std::string group;
   NodeId node;
+  bool force = false;  // Even if it may be the last holder of the data, which the sentinel that receives this checks.
 };
-REDOUBT_RECORD(RemoveNode, group, node)
+REDOUBT_RECORD(RemoveNode, group, node, force)
 
 struct ConfigureNode {
   std::string group;
@@ -71,7 +72,7 @@ struct ConfigureNode {
 };
 REDOUBT_RECORD(ConfigureNode, group, node, priority, maintenance)
 
-// From a sentinel: the node recorded as `was` is in a new run, or a blank node has taken its place.
+// From a sentinel: the node recorded as `was` is in a new run, or another directory has taken its place.
 // The in-sync set and the primary keep the old run.
 struct RecordRun {
   std::string group;
@@ -98,6 +99,15 @@ struct DropInSync {
 };
 REDOUBT_RECORD(DropInSync, group, epoch, revision, node)
 
+// From a sentinel: an `async` replica has long missed its primary's stream, or has caught up again.
+struct RecordTouch {
+  std::string group;
+  Epoch epoch{};
+  NodeId node;
+  bool out_of_touch = false;
+};
+REDOUBT_RECORD(RecordTouch, group, epoch, node, out_of_touch)
+
 // Starts the epoch after `epoch`, and removes the group's intents.
 struct Promote {
   enum class Basis {
@@ -116,6 +126,13 @@ struct Promote {
   Explanation explanation;
 };
 REDOUBT_RECORD(Promote, group, epoch, candidate, basis, revision, suspected, explanation)
+
+// An operator knows of the group's possible losses, up to the one that began `epoch`.
+struct AcknowledgeLoss {
+  std::string group;
+  Epoch epoch{};
+};
+REDOUBT_RECORD(AcknowledgeLoss, group, epoch)
 
 // Records a failover that could not happen, unless the group's latest such event says the same.
 struct ReportBlocked {
@@ -168,7 +185,9 @@ Verdict edit(Draft& draft, const ConfigureNode& change);
 Verdict edit(Draft& draft, const RecordRun& change);
 Verdict edit(Draft& draft, const AddInSync& change);
 Verdict edit(Draft& draft, const DropInSync& change);
+Verdict edit(Draft& draft, const RecordTouch& change);
 Verdict edit(Draft& draft, const Promote& change);
+Verdict edit(Draft& draft, const AcknowledgeLoss& change);
 Verdict edit(Draft& draft, const ReportBlocked& change);
 Verdict edit(Draft& draft, const ReportSteps& change);
 Verdict edit(Draft& draft, const BeginSwitchover& change);

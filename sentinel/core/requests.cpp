@@ -47,6 +47,11 @@ void Sentinel::propose(control::Propose request, Store::Done done) {
     return chores_.soon();
   }
   if (const Verdict safe = check_voters(request.change); !safe) return refuse(safe.error(), std::move(done));
+  const auto* removal = std::get_if<RemoveNode>(&request.change);
+  if (const GroupWatch* watch = removal != nullptr && !removal->force ? find(removal->group) : nullptr) {
+    const Verdict safe = check_removal(watch->group(), watch->sights(false), removal->node);
+    if (!safe) return refuse(safe.error(), std::move(done));
+  }
   auto* switchover = std::get_if<BeginSwitchover>(&request.change);
   if (const GroupWatch* watch = switchover != nullptr ? find(switchover->group) : nullptr) {
     const Group& group = watch->group();

@@ -27,6 +27,8 @@ struct Choice {
 // For a group whose primary is agreed to be down.
 Choice choose_successor(const Group& group, std::span<const Sight> sights);
 
+// Refuses if the node may hold data that no other does.
+Verdict check_removal(const Group& group, std::span<const Sight> sights, const NodeId& node);
 // The best target of a switchover, if any node will do.
 std::optional<NodeId> choose_target(const Group& group, std::span<const Sight> sights);
 

@@ -12,6 +12,7 @@ constexpr Millis kSyncPatience{100};
 constexpr Millis kAsyncPatience{250};
 constexpr Millis kReportBlockedAfter{500};
 constexpr Millis kServingPatience{5000};
+constexpr Millis kLongestAbsenceReview{500};
 
 }  // namespace
 
@@ -51,6 +52,7 @@ std::optional<Change> GroupWatch::next_change() {
   if (change && std::holds_alternative<Promote>(*change)) return change;
   if (std::optional<Change> run = new_run()) return run;
   if (!change) change = overdue_intent();
+  if (!change) change = absence();
   if (!change && supervisor_) change = supervisor_->next_change();
   return change ? change : last_steps();
 }
@@ -75,9 +77,8 @@ std::optional<Change> GroupWatch::failover() {
     if (entry.first == group_.primary.node || watch.suspicion()) return true;
     return watch.reachable() && watch.answered() && !(primary().known_dead() && watch.status()->link_up);
   });
-  const bool ordinary = choice.promote->basis == Promote::Basis::kFailover;
   const Millis patience = group_.is_sync() ? kSyncPatience : kAsyncPatience;
-  if (ordinary && !all_final && !reached(outage_->agreed + patience)) return std::nullopt;
+  if (!all_final && !reached(outage_->agreed + patience)) return std::nullopt;
 
   Explanation& explanation = choice.promote->explanation = std::move(choice.explanation);
   explanation.decided_by = surroundings_.peers.self();
@@ -97,16 +98,31 @@ std::optional<Change> GroupWatch::report(const std::string& obstacle, Explanatio
 }
 
 std::optional<Change> GroupWatch::new_run() const {
+  const Topology& topology = surroundings_.store.topology();
   for (const auto& [id, watch] : watches_) {
     if (!watch->reachable()) continue;
     const control::NodeStatus& status = *watch->status();
     const Node& node = watch->node();
     if (watch->in_recorded_run() && status.announced == node.announced) continue;
     const bool blank = status.managed && status.fleet.empty() && !status.loading && !status.holds_data;
-    if (status.node == id || blank)
+    // The real directory, after a start on an empty mount.
+    const bool returns = status.home == group_id(topology.fleet, group_.name, group_.created) &&
+                         topology.group_of(status.node) == nullptr;
+    if (status.node == id || blank || returns)
       return RecordRun{group_.name, node.member(), {status.node, status.run}, status.announced};
   }
   return std::nullopt;
+}
+
+std::optional<Change> GroupWatch::absence() {
+  const Topology& topology = surroundings_.store.topology();
+  if (group_.is_sync() || group_.stock || group_.nodes.size() == 1 || !topology.is_upgraded()) return std::nullopt;
+  reached(io_.now() + std::min(group_.settings.down_after, kLongestAbsenceReview));
+  std::vector<Sight> seen = sights(false);
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    seen[i].suspected = suspicions_of(group_.nodes[i].member()).size() >= topology.quorum_of(group_);
+  }
+  return absences_.review(group_, seen, io_.now());
 }
 
 std::optional<Change> GroupWatch::overdue_intent() {

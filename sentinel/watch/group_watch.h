@@ -5,6 +5,7 @@
 #include <map>
 
 #include "sentinel/core/options.h"
+#include "sentinel/watch/absences.h"
 #include "sentinel/watch/announcer.h"
 #include "sentinel/watch/choice.h"
 #include "sentinel/watch/managed_watch.h"
@@ -70,6 +71,7 @@ class GroupWatch {
   std::optional<Change> failover();
   std::optional<Change> report(const std::string& obstacle, Explanation explanation);
   std::optional<Change> new_run() const;
+  std::optional<Change> absence();
   std::optional<Change> overdue_intent();
   std::optional<Change> last_steps();
   void propose(Change change);
@@ -91,6 +93,7 @@ class GroupWatch {
   Instant steps_began_;
   Instant switchover_seen_;
   std::optional<MoveClock> move_;
+  Absences absences_;
 
   std::shared_ptr<GroupWatch*> proposing_;  // Set while a proposal is out.
   std::optional<Instant> due_since_;

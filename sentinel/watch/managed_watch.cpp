@@ -5,7 +5,8 @@ namespace {
 
 bool is_for_a_node_to_ask(const Change& change) {
   return !std::holds_alternative<AddVoter>(change) && !std::holds_alternative<RemoveVoter>(change) &&
-         !std::holds_alternative<ReplaceVoter>(change) && !std::holds_alternative<Promote>(change);
+         !std::holds_alternative<ReplaceVoter>(change) && !std::holds_alternative<Promote>(change) &&
+         !std::holds_alternative<AcknowledgeLoss>(change);
 }
 
 }  // namespace

@@ -100,6 +100,7 @@ void NodeWatch::receive(const Arrival& arrival) {
 
 void NodeWatch::hear(control::NodeStatus status) {
   const bool was_answered = answered();
+  const bool was_silent = silent_;
   heard_at_ = io_.now();
   refused_ = silent_ = false;
   failed_dials_ = 0;
@@ -107,7 +108,8 @@ void NodeWatch::hear(control::NodeStatus status) {
   if (answered_ == pings_) ping_sent_at_.reset();
   const bool same_run = status_ && status_->run == status.run;
   status.followed = status.followed || (same_run && status_->followed && kind() == Dial::Kind::kNode) || status.link_up;
-  const bool changed = !status_ || without_figures(*status_) != without_figures(status) || answered() != was_answered;
+  const bool changed =
+      !status_ || was_silent || without_figures(*status_) != without_figures(status) || answered() != was_answered;
   if (status_ && status_->role != status.role) role_since_ = io_.now();
   if (status_ && status_->link_up != status.link_up) link_since_ = io_.now();
   status_ = std::move(status);

@@ -10,9 +10,12 @@
 #include "server/core/info.h"
 #include "server/core/listeners.h"
 #include "server/core/tls_module.h"
+#include "server/fleet/last_copy.h"
 #include "server/fleet/leadership.h"
 #include "server/keyspace/databases.h"
-#include "server/persistence/append_log.h"
+#include "server/persistence/persistence.h"
+#include "server/persistence/proof.h"
+#include "server/persistence/set_aside.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
@@ -52,7 +55,8 @@ std::string_view name_of(const Role& role) {
 
 }  // namespace
 
-Membership::Membership(Server& server) : server_(server), replication_(server.get<Replication>()) {
+Membership::Membership(Server& server)
+    : server_(server), replication_(server.get<Replication>()), persistence_(server.get<Persistence>()) {
   server.add_commands("server", kCommands);
   server.settings().add({.name = "managed",
                          .value = config::boolean(managed_by_setting_),
@@ -98,6 +102,8 @@ void Membership::start() {
   }
   identity_ = or_throw(load_identity(kIdentityFile));
   self_ = {identity_.node, {server_.run_id()}};
+  home_ = identity_.home().group;
+  if (!home_.empty()) persistence_.set_home(identity_.home());
   if (managed_by_setting_ || !identity_.fleet.empty()) {
     if (!secret_) throw StartupError("a managed node needs REDOUBT_FLEET_SECRET or fleet-secret-file");
     server_.get<Tls>().links().warn_if_fleet_is_plain(server_.options.port);
@@ -133,14 +139,9 @@ void Membership::watch_replication() {
     if (leadership_ && feed.request.member) leadership_->on_replica_lost(*feed.request.member);
   });
   replication_.link_changed.connect([this] { on_link_changed(); });
-  replication_.advanced.connect([this, &stream = replication_.stream()] {
-    heartbeat_->publish(topology::Position{stream.epoch(), stream.end()});
-  });
-
-  replication_.loaded.connect([this, &stream = replication_.stream()] {
-    if (stream.active()) loaded_stream_ = stream.history().id;
-    if (identity_.group.empty() || std::ranges::count(identity_.foreign_streams, loaded_stream_) > 0)
-      stream.set_epoch({});
+  replication_.advanced.connect([this] { heartbeat_->publish(position()); });
+  replication_.loaded.connect([this] {
+    origin_ = replication_.stream().group();
     publish();
     server_.dispatcher().when_idle([this] { apply_newest(); });
   });
@@ -204,13 +205,16 @@ void Membership::apply_newest() {
   const bool adopted = !replication_.managed();
   if (adopted) replication_.become_managed();
 
-  tenure_.see(is_listed ? &*view.group : nullptr);
   view_ = std::move(view);
   if (Role role = role_for(*view_, self_); role != role_ || adopted) {
     take_role(std::move(role));
   } else if (leadership_) {
     if (source_ != view_->group->source) follow_source(view_->group->source);
     leadership_->on_view(*view_);
+  }
+  if (role_.kind != control::NodeRole::kNone) {
+    const topology::Member* record = view_->group->record_of(self_.node);
+    persistence_.proof().serve(home_, record != nullptr ? record->run : topology::RunId{});
   }
   if (role_.is_replica()) replication_.link()->set_acknowledgement_period(view_->group->settings.down_after / 5);
   if (is_listed) replication_.options.priority = view_->group->find(self_.node)->priority;
@@ -221,16 +225,17 @@ void Membership::apply_newest() {
 }
 
 Status Membership::remember(const NodeView& view) {
-  ReplicationStream& stream = replication_.stream();
-  const bool is_new_group = identity_.group != view.group->name || stream.epoch() > view.group->epoch ||
-                            tenure_.is_broken_by(*view.group, self_);
-  if (!is_new_group && identity_.fleet == view.fleet) return {};
-  NodeIdentity joined{.node = self_.node, .fleet = view.fleet, .group = view.group->name};
-  if (stream.active()) joined.foreign_streams = {loaded_stream_, stream.history().id};
-  TRY(save_identity(kIdentityFile, joined));
-  identity_ = joined;
-  stream.set_epoch({});
-  return {};
+  const topology::Group& group = *view.group;
+  if (const topology::GroupId id = topology::group_id(view.fleet, group.name, group.created); id != home_) {
+    const NodeIdentity joined{.node = self_.node, .fleet = view.fleet, .group = group.name, .group_id = id};
+    TRY(save_identity(kIdentityFile, joined));
+    identity_ = joined;
+    home_ = id;
+    persistence_.set_home(joined.home());
+  }
+  // The topology has lost the epoch that this data is from.
+  if (position().epoch > group.epoch) replication_.stream().set_origin({}, {});
+  return group.primary == self_ ? persistence_.set_unreadable_files_aside() : Status();
 }
 
 void Membership::take_role(Role role) {
@@ -246,7 +251,9 @@ void Membership::take_role(Role role) {
     leadership_ = std::make_unique<Leadership>(server_, replication_, *heartbeat_, *view_);
     term_gate_.enabled = true;
   } else if (role_.is_replica()) {
-    replication_.follow({.address = role_.primary_address, .fleet = {{credentials(), role_.primary, role_.epoch}}});
+    replication_.follow({.address = role_.primary_address,
+                         .fleet = {{credentials(), role_.primary, role_.epoch, home_}},
+                         .before_replacing = std::bind_front(&Membership::protect_last_copy, this)});
   } else {
     replication_.stand_by();
   }
@@ -254,24 +261,54 @@ void Membership::take_role(Role role) {
 
 void Membership::follow_source(const std::optional<topology::OutsideSource>& source) {
   source_ = source;
-  if (source) return replication_.follow({.address = source->address, .login = source->login});
+  if (source) {
+    return replication_.follow({.address = source->address,
+                                .login = source->login,
+                                .before_replacing = std::bind_front(&Membership::protect_last_copy, this)});
+  }
   replication_.lead();
-  replication_.stream().set_epoch(role_.epoch);
+  claim_data();
   data_is_servable_ = true;
 }
 
+void Membership::protect_last_copy(const std::string& offered_stream, std::function<void(Status)> done) {
+  const ReplicationStream& stream = replication_.stream();
+  const bool is_related = offered_stream == stream.history().id || offered_stream == stream.history().previous_id;
+  const bool at_risk =
+      source_ ? !is_related : may_be_last_copy(*view_->group, home_, stream.group(), {stream.epoch(), stream.end()});
+  if (!at_risk || !persistence_.holds_data()) return done({});
+  persistence_.set_data_aside([done = std::move(done)](const Status& kept) {
+    done(kept ? kept
+              : error("this node's data may be the last copy, and cannot be set aside: {}", kept.error().message));
+  });
+}
+
+// A primary's data is the group's, wherever it came from.
+void Membership::claim_data() {
+  replication_.stream().set_origin(home_, role_.epoch);
+  note_origin();
+}
+
+void Membership::note_origin() {
+  if (std::exchange(origin_, replication_.stream().group()) != replication_.stream().group())
+    persistence_.data_renamed();
+}
+
+topology::Position Membership::position() const {
+  const ReplicationStream& stream = replication_.stream();
+  return {stream.group() == home_ ? stream.epoch() : topology::Epoch{}, stream.end()};
+}
+
 void Membership::on_link_changed() {
-  if (role_.kind != control::NodeRole::kNone && replication_.link()->up()) {
-    ReplicationStream& stream = replication_.stream();
-    if (role_.is_primary()) stream.set_epoch(role_.epoch);
+  if (role_.kind == control::NodeRole::kNone) return publish();
+  if (replication_.link()->up()) {
+    role_.is_primary() ? claim_data() : note_origin();
     has_followed_ = true;
-    data_is_servable_ |= stream.epoch() == role_.epoch;
-    role_gate_.enabled = !data_is_servable_;
-    if (std::erase(identity_.foreign_streams, stream.history().id) > 0) {
-      if (const Status saved = save_identity(kIdentityFile, identity_); !saved) log::warn("{}", saved.error().message);
-    }
+    data_is_servable_ |= position().epoch == role_.epoch;
     replication_.feeds().reconsider();
   }
+  data_is_servable_ &= position().epoch != topology::Epoch{};  // It may have failed to apply the stream.
+  role_gate_.enabled = !data_is_servable_;
   publish();
 }
 
@@ -338,11 +375,8 @@ void Membership::when_replicated(std::function<void(topology::Position)> done) {
 bool Membership::is_switching_over() const { return leadership_ && leadership_->term().is_switching_over(); }
 
 void Membership::publish() {
-  const ReplicationStream& stream = replication_.stream();
   const ReplicationOptions& options = replication_.options;
   const bool link_up = replication_.link() != nullptr && replication_.link()->up();
-  AppendLog& append_log = server_.get<AppendLog>();
-  append_log.set_confirming(role_.is_primary() || (role_.is_replica() && link_up));
   control::NodeStatus status{
       .node = self_.node,
       .run = self_.run,
@@ -352,17 +386,21 @@ void Membership::publish() {
       .epoch = view_ && view_->group ? view_->group->epoch : topology::Epoch{},
       .role = role_.kind,
       .managed = replication_.managed(),
-      .position = {stream.epoch(), stream.end()},
+      .position = position(),
       .loading = !replication_.has_loaded(),
-      .holds_data = server_.databases().total_keys() > 0,
-      .has_copy = stream.epoch() != topology::Epoch{},
-      .fsync_always = append_log.holds_all_confirmed(),
+      .holds_data = persistence_.holds_data(),
+      .has_copy = position().epoch != topology::Epoch{},
       .link_up = link_up,
       .followed = has_followed_,
       .confirmed = leadership_ && leadership_->term().is_confirmed(monotonic_now()),
       .moves = moves_,
-      .keeps = replication_.storage().keeping(),
+      .keeps = persistence_.keeping(),
+      .home = home_,
+      .proves = persistence_.proof().inherited(),
+      .set_aside = server_.get<SetAside>().paths(),
   };
+  if (replication_.link() != nullptr) status.fault = replication_.link()->fault();
+  if (status.fault.empty() && persistence_.unreadable()) status.fault = persistence_.unreadable()->message;
   const topology::Node* listed = view_ && view_->group ? view_->group->find(self_.node) : nullptr;
   if (!options.announce_ip.empty() || (options.announce_port != 0 && listed != nullptr)) {
     const Tls& tls = server_.get<Tls>();
@@ -376,7 +414,7 @@ void Membership::write_info(InfoWriter& info) const {
   info.field("managed", replication_.managed());
   if (!heartbeat_) return;
   info.field("node_id", self_.node.text);
-  info.field("data_epoch", number(replication_.stream().epoch()));
+  info.field("data_epoch", number(position().epoch));
   if (!view_ || !view_->group) return;
   const topology::Group& group = *view_->group;
   info.field("topology_version", number(view_->version));

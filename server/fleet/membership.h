@@ -14,12 +14,12 @@
 #include "server/fleet/fleet.h"
 #include "server/fleet/heartbeat.h"
 #include "server/fleet/node_identity.h"
-#include "server/fleet/tenure.h"
 
 namespace redoubt::server {
 
 class InfoWriter;
 class Leadership;
+class Persistence;
 class Replication;
 struct ReplicaFeed;
 
@@ -70,6 +70,10 @@ class Membership final : public Module, public Fleet {
   Status remember(const topology::NodeView& view);
   void take_role(Role role);
   void follow_source(const std::optional<topology::OutsideSource>& source);
+  void protect_last_copy(const std::string& offered_stream, std::function<void(Status)> done);
+  void claim_data();
+  void note_origin();
+  topology::Position position() const;
   void on_link_changed();
   bool permit(ReplicaFeed& feed, bool needs_copy);
   void on_acknowledged(const ReplicaFeed& feed, Argv confirmation);
@@ -79,17 +83,18 @@ class Membership final : public Module, public Fleet {
 
   Server& server_;
   Replication& replication_;
+  Persistence& persistence_;
   bool managed_by_setting_ = false;
   std::int64_t stuck_timeout_ms_ = 60'000;
   std::string secret_file_;
   std::unique_ptr<control::FleetSecret> secret_;  // Null if none is set.
   NodeIdentity identity_;
   topology::Member self_;
-  std::string loaded_stream_;  // The id stored with the data that start-up read.
+  topology::GroupId home_;
+  topology::GroupId origin_;  // The group that the files have been told to name.
 
   std::optional<topology::NodeView> newest_;  // Waits for the disk to be read, or for a script to end.
   std::optional<topology::NodeView> view_;
-  Tenure tenure_;
   Role role_;
   std::optional<topology::OutsideSource> source_;
   // A former primary may hold writes that were never acknowledged, and a newcomer another group's data.

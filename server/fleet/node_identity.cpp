@@ -6,9 +6,15 @@
 
 #include "common/base/files.h"
 #include "common/base/random.h"
+#include "common/topology/group.h"
 #include "common/topology/json.h"
 
 namespace redoubt::server {
+
+Home NodeIdentity::home() const {
+  if (!group_id.empty() || group.empty()) return {group_id};
+  return {topology::group_id(fleet, group, {}), true, foreign_streams};
+}
 
 Result<NodeIdentity> load_identity(const std::string& path) {
   if (::access(path.c_str(), F_OK) != 0 && errno == ENOENT) {

@@ -6,6 +6,7 @@
 
 #include "common/base/result.h"
 #include "common/topology/ids.h"
+#include "server/persistence/file_choice.h"
 
 namespace redoubt::server {
 
@@ -16,12 +17,14 @@ struct NodeIdentity {
   topology::NodeId node;
   topology::FleetId fleet;  // Set on adoption. From then on the node is managed.
   std::string group;
-  // The streams that its data and files were from when it came to `group`. An epoch stored with one is another group's.
-  std::vector<std::string> foreign_streams;
+  topology::GroupId group_id;                // Empty if the node joined `group` under release 0.1.0.
+  std::vector<std::string> foreign_streams;  // Then: the streams of files that are from an earlier group.
+
+  Home home() const;
 
   bool operator==(const NodeIdentity&) const = default;
 };
-REDOUBT_RECORD(NodeIdentity, format, node, fleet, group, foreign_streams)
+REDOUBT_RECORD(NodeIdentity, format, node, fleet, group, group_id, foreign_streams)
 
 // A new identity, not yet saved, if there is no such file.
 Result<NodeIdentity> load_identity(const std::string& path);

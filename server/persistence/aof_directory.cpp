@@ -9,11 +9,6 @@
 #include "server/persistence/draft_file.h"
 
 namespace redoubt::server {
-namespace {
-
-constexpr std::string_view kPledge = "redoubt-fsync-always 1\n";
-
-}  // namespace
 
 Result<std::vector<std::string>> AofDirectory::survey() {
   manifest_ = {};
@@ -116,15 +111,11 @@ Status AofDirectory::store(aof::Manifest manifest) {
   return {};
 }
 
-bool AofDirectory::has_pledge() const {
-  const Result<std::string> text = read_file(pledge_path());
-  return text && *text == kPledge;
-}
-
-Status AofDirectory::make_pledge() const { return replace_file(pledge_path(), kPledge); }
-
-Status AofDirectory::withdraw_pledge() const {
-  return size_of_file(pledge_path()) > 0 ? replace_file(pledge_path(), "") : Status();
+std::vector<std::string> AofDirectory::files_on_disk() const {
+  std::vector<std::string> paths;
+  for (const std::string& name : parts_on_disk()) paths.push_back(path_of(name));
+  if (may_exist(manifest_path())) paths.push_back(manifest_path());
+  return paths;
 }
 
 std::uint64_t AofDirectory::size() const {

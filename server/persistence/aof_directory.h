@@ -39,15 +39,12 @@ class AofDirectory {
   Status publish_base(DraftFile& draft, bool is_rdb, const std::optional<Increment>& increment);
   std::uint64_t size() const;
 
-  // See AppendLog. Each change survives a crash.
-  bool has_pledge() const;
-  Status make_pledge() const;
-  Status withdraw_pledge() const;
+  // The paths of all its files, listed or not, with the manifest last.
+  std::vector<std::string> files_on_disk() const;
 
  private:
   std::string path_of(std::string_view name) const { return fmt::format("{}/{}", directory, name); }
   std::string manifest_path() const { return path_of(prefix + ".manifest"); }
-  std::string pledge_path() const { return path_of(prefix + ".always"); }
   std::vector<std::string> parts_on_disk() const;
   Status check_nothing_is_orphaned() const;
   Result<Increment> open_increment(const aof::Part& part, int flags) const;

@@ -33,6 +33,7 @@ class AofWriter {
   Status sync_now();
 
   Mark appended() const { return Mark{appended_}; }
+  Mark written() const { return Mark{appended_ - queue_.size()}; }
   std::size_t queued() const { return queue_.size(); }
   bool syncing() const { return syncing_; }
   std::uint64_t file_bytes() const { return file_bytes_; }  // Written since switch_to().

@@ -26,7 +26,8 @@ bool changes_data(const Effect& effect) {
 }  // namespace
 
 AppendLog::AppendLog(Server& server)
-    : server_(server),
+    : proof({server.run_id()}),
+      server_(server),
       writer_(server.loop(), [this](const Result<Mark>& outcome) { on_sync(outcome); }),
       rewrite_(server, "rewriting the AOF", [this] { on_rewrite_end(); }) {
   enabled = false;
@@ -37,9 +38,6 @@ AppendLog::AppendLog(Server& server)
 }
 
 Status AppendLog::open(bool resume) {
-  loaded_pledged_ = resume && directory.has_pledge();
-  pledged_ = loaded_pledged_ && options.sync == SyncPolicy::kAlways;
-  if (!pledged_) TRY(directory.withdraw_pledge());
   if (!options.enabled) return {};
   if (!resume) {
     enter(State::kNeedsBase);
@@ -49,18 +47,16 @@ Status AppendLog::open(bool resume) {
   TRY(writer_.sync_now());  // The last run may have been killed with its writes still in the system's cache.
   base_bytes_ = closed_bytes_;
   synced_ = file_synced_ = writer_.appended();
+  written_position_ = synced_position_ = server_.get<Persistence>().position();
   enter(State::kOn);
   return {};
 }
 
 Status AppendLog::apply_options() {
-  if (server_.get<Persistence>().loading()) return {};  // open() follows.
-  if (!options.enabled || options.sync != SyncPolicy::kAlways) {
-    TRY(directory.withdraw_pledge());
-    pledged_ = loaded_pledged_ = false;
-  }
+  if (!server_.get<Persistence>().may_write_files()) return {};  // open() follows.
+  TRY(keep_proof());
   if (options.enabled && !on()) {
-    TRY(directory.prepare());
+    TRY(prepare_directory());
     switching_on_ = true;
     enter(State::kNeedsBase);
   } else if (!options.enabled && on()) {
@@ -74,7 +70,20 @@ Status AppendLog::apply_options() {
 }
 
 void AppendLog::data_replaced() {
+  rewrite_.cancel();
   if (on()) enter(State::kNeedsBase);
+  rewrite_scheduled_ |= !on() && !directory.files_on_disk().empty();
+}
+
+void AppendLog::note_snapshot() {
+  if (state_ != State::kOn || failure_ || server_.effects().pending()) return;
+  note_position(true);
+  write();
+}
+
+Status AppendLog::prepare_directory() {
+  TRY(server_.get<Persistence>().set_unloaded_log_aside());
+  return directory.prepare();
 }
 
 Status AppendLog::flush_for_exit() {
@@ -92,8 +101,9 @@ void AppendLog::enter(State state) {
   if (state != State::kOn) {
     rewrite_.cancel();
     use(std::nullopt);
-    synced_offset_ = 0;
-    syncing_offset_.reset();
+    written_position_.reset();
+    synced_position_.reset();
+    syncing_position_.reset();
   }
   if (state != State::kNeedsBase) switching_on_ = false;
   if (state == State::kNeedsBase) server_.dispatcher().when_idle([this] { tick(); });
@@ -153,6 +163,7 @@ void AppendLog::on_batch(const Batch& batch) {
 
 void AppendLog::write() {
   const Status written = writer_.write();
+  if (written && state_ == State::kOn && noted_position_) written_position_ = noted_position_;
   if (written) return;
   fail(written.error());
   if (writer_.queued() > kMostQueuedBytes) enter(State::kNeedsBase);
@@ -163,7 +174,7 @@ void AppendLog::sync_if_due() {
   if (options.sync != SyncPolicy::kAlways && !periodic && requested_ <= file_synced_) return;
   if (!writer_.start_sync()) return;
   last_sync_ = monotonic_now();
-  if (noted_position_) syncing_offset_ = {noted_at_, noted_position_->offset};
+  if (noted_position_) syncing_position_ = {noted_at_, *noted_position_};
 }
 
 void AppendLog::on_sync(const Result<Mark>& outcome) {
@@ -175,10 +186,9 @@ void AppendLog::on_sync(const Result<Mark>& outcome) {
   file_synced_ = std::max(file_synced_, *outcome);
   if (state_ == State::kOn) {
     synced_ = file_synced_;
-    if (syncing_offset_ && syncing_offset_->mark <= synced_) synced_offset_ = syncing_offset_->what;
+    if (syncing_position_ && syncing_position_->mark <= synced_) synced_position_ = syncing_position_->what;
   }
   sync_if_due();
-  pledge_if_true();
   release();
   advanced();
 }
@@ -197,34 +207,57 @@ void AppendLog::recover() {
 }
 
 void AppendLog::release() {
-  const auto is_safe = [this](Mark mark) { return !syncs_always() || mark <= synced_; };
+  if (strength() != proof_asked_) update_proof();
+  const auto is_safe = [this](Mark mark) { return mark <= (syncs_always() ? synced_ : writer_.written()); };
   std::optional<Ticket> ticket;
   bool unsafe = false;
   while (!tickets_.empty() && (failure_ || is_safe(tickets_.front().mark))) {
-    unsafe |= !is_safe(tickets_.front().mark);
+    const Mark mark = tickets_.front().mark;
+    unsafe |= std::exchange(released_, mark) < mark && (proof_stuck_ || !is_safe(mark));
     ticket = tickets_.front().what;
     tickets_.pop_front();
   }
   // Tickets are confirmed in order. So that reads go on with a failing disk, writers lose their connections instead.
   if (unsafe) server_.output_hold().close_writers(*ticket);
   if (ticket) server_.output_hold().confirm(*this, *ticket);
-  while (!callbacks_.empty() && is_safe(callbacks_.front().mark)) {
+
+  // A replica whose disk fails still holds the data in memory, which is all that `everysec` promises its primary.
+  const bool awaits_base = state_ == State::kNeedsBase && !switching_on_;
+  const auto may_confirm = [&](Mark mark) {
+    return syncs_always() ? is_safe(mark) : failure_ || (!awaits_base && is_safe(mark));
+  };
+  while (!callbacks_.empty() && !proof_stuck_ && may_confirm(callbacks_.front().mark)) {
     const std::function<void()> callback = std::move(callbacks_.front().what);
     callbacks_.pop_front();
     callback();
   }
 }
 
-void AppendLog::set_confirming(bool confirming) {
-  confirming_ = confirming;
-  pledge_if_true();
+Proof::Strength AppendLog::strength() const {
+  const auto is_the_groups = [this](const std::optional<StoredPosition>& position) {
+    return position && position->epoch != 0 && !position->group.empty() && position->group == proof.group();
+  };
+  if (!options.enabled || state_ != State::kOn || failure_ || !is_the_groups(written_position_)) {
+    return Proof::Strength::kNone;
+  }
+  const bool synced = syncs_always() && synced_ >= unguarded_ && is_the_groups(synced_position_);
+  return synced ? Proof::Strength::kSynced : Proof::Strength::kWritten;
 }
 
-void AppendLog::pledge_if_true() {
-  if (pledged_ || !confirming_ || !syncs_always() || state_ != State::kOn || failure_ || synced_ < unguarded_) return;
-  const Status made = directory.make_pledge();
-  if (!made) log::debug("AOF: {}", made.error().message);
-  pledged_ = made.ok();
+Status AppendLog::keep_proof() {
+  const Proof::Strength now = strength();
+  const auto& reached = now == Proof::Strength::kSynced ? synced_position_ : written_position_;
+  TRY(proof.keep(now, reached ? reached->place() : topology::Position{}));
+  proof_asked_ = now;
+  return {};
+}
+
+void AppendLog::update_proof() {
+  const Status kept = keep_proof();
+  proof_stuck_ = !kept;
+  if (kept) return;
+  proof_asked_ = Proof::Strength::kNone;
+  if (!failure_) fail(kept.error());
 }
 
 Verdict AppendLog::admit(const Request& request) {
@@ -233,10 +266,11 @@ Verdict AppendLog::admit(const Request& request) {
 }
 
 void AppendLog::when_durable(std::function<void()> then) {
-  if (!syncs_always() && callbacks_.empty()) return then();
+  if (!on()) return then();
   note_position();
   callbacks_.push_back({writer_.appended(), std::move(then)});
-  if (writer_.appended() > synced_) server_.output_hold().open_ticket();  // The batch's end writes and syncs.
+  if (!failure_) write();
+  sync_if_due();
   release();
 }
 
@@ -249,15 +283,17 @@ std::optional<std::uint64_t> AppendLog::synced_offset() const {
   if (!on()) return std::nullopt;
   const bool settled = synced_ == writer_.appended() && !server_.effects().pending();
   const std::optional<StoredPosition> position = settled ? server_.get<Persistence>().position() : std::nullopt;
-  return position ? position->offset : synced_offset_;
+  return position ? position->offset : synced_position_ ? synced_position_->offset : 0;
 }
 
 void AppendLog::tick() {
-  if (server_.get<Persistence>().loading()) return;
+  if (!server_.get<Persistence>().may_write_files()) return;
   if (state_ == State::kOn) note_position();
   write();
-  if (state_ == State::kOn && writer_.queued() == 0) recover();
+  if (state_ == State::kOn && writer_.queued() == 0 && !proof_stuck_) recover();
+  update_proof();
   sync_if_due();
+  release();
   if (rewrite_is_due() && !rewriting() && !server_.get<Saver>().running()) std::ignore = start_rewrite();
 }
 
@@ -272,7 +308,7 @@ bool AppendLog::rewrite_is_due() const {
 
 // From here on, writes go to a file that will follow the new base.
 Status AppendLog::begin_increment() {
-  TRY(directory.prepare());
+  TRY(prepare_directory());
   if (state_ == State::kOff) return {};
   if (state_ == State::kOn) {
     // Only the last file may have a torn end, so this one must be safe before another is listed.
@@ -299,6 +335,7 @@ Status AppendLog::rewrite(bool in_background) {
   rewrite_scheduled_ = false;
   if (const Status begun = begin_increment(); !begun) return rewrite_.record(begun);
   rewrite_covers_ = writer_.appended();
+  base_position_ = server_.get<Persistence>().position();
   const auto write_base = [&](rdb::Sink sink) {
     return server_.get<Persistence>().write_aof_base(options.rdb_base, std::move(sink));
   };
@@ -320,6 +357,7 @@ void AppendLog::on_rewrite_end() {
   base_bytes_ = directory.size();
   closed_bytes_ = base_bytes_ - std::min(base_bytes_, writer_.file_bytes());
   if (state_ != State::kNeedsBase) return;
+  written_position_ = synced_position_ = base_position_;
   enter(State::kOn);
   if (writer_.queued() == 0) recover();
   on_sync(rewrite_covers_);

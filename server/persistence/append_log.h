@@ -2,8 +2,7 @@
 // - A batch's replies leave once it is written; under `appendfsync always`, once it is synced.
 // - When the files stop matching the data (after a full copy, or a failed sync, which may have dropped pages), the
 //   log needs a new base. Until that is published the old files stay as they were, and nothing counts as synced.
-// - A pledge beside the files tells the next run that they hold every write that the node has confirmed. It is made
-//   once that is so, and withdrawn before anything can be confirmed without a sync.
+// - The Proof is kept in step with what the files hold, before each confirmation.
 #pragma once
 
 #include <deque>
@@ -17,6 +16,7 @@
 #include "server/persistence/aof_writer.h"
 #include "server/persistence/file_job.h"
 #include "server/persistence/position.h"
+#include "server/persistence/proof.h"
 
 namespace redoubt::server {
 
@@ -43,6 +43,7 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
 
   AofOptions options;
   AofDirectory directory;
+  Proof proof;
   Signal<> advanced;  // synced() has grown, or the log was switched off.
 
   // After start-up loading. `resume` says that the directory's files are what was loaded.
@@ -50,6 +51,8 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   Status apply_options();
   void data_replaced();
   Status flush_for_exit();
+  // So that an RDB file made now is not taken to be further ahead.
+  void note_snapshot();
 
   bool on() const { return state_ != State::kOff; }
   bool rewriting() const { return rewrite_.running(); }
@@ -58,10 +61,6 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
 
   bool syncs_always() const { return on() && !switching_on_ && options.sync == SyncPolicy::kAlways; }
   void when_durable(std::function<void()> then);
-  // Whether the node leads or follows in a group. One that does neither may lack what an earlier run confirmed.
-  void set_confirming(bool confirming);
-  // The data was loaded from files that had the pledge, or has it now. The present setting alone proves nothing.
-  bool holds_all_confirmed() const { return loaded_pledged_ || pledged_; }
   Mark request_sync();  // Whatever the policy. Returns the mark that covers the writes so far.
   Mark synced() const { return synced_; }
   std::optional<std::uint64_t> synced_offset() const;
@@ -89,7 +88,10 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   void fail(const Error& cause);
   void recover();
   void release();
-  void pledge_if_true();
+  Proof::Strength strength() const;
+  Status keep_proof();
+  void update_proof();
+  Status prepare_directory();
   void tick();
 
   Status begin_increment();
@@ -114,15 +116,18 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   Mark synced_{};
   Mark requested_{};
   Instant last_sync_;
-  std::optional<Waiting<std::uint64_t>> syncing_offset_;
-  std::uint64_t synced_offset_ = 0;
+  // What the listed files reach, and what of that is synced.
+  std::optional<StoredPosition> written_position_;
+  std::optional<StoredPosition> synced_position_;
+  std::optional<Waiting<StoredPosition>> syncing_position_;
+  std::optional<StoredPosition> base_position_;  // Of the rewrite under way.
+  Mark released_{};
   std::deque<Waiting<Ticket>> tickets_;
   std::deque<Waiting<std::function<void()>>> callbacks_;
 
-  bool confirming_ = false;
-  bool pledged_ = false;
-  bool loaded_pledged_ = false;
-  Mark unguarded_{};  // Past the last write that could be confirmed without a sync.
+  Proof::Strength proof_asked_ = Proof::Strength::kNone;
+  bool proof_stuck_ = false;  // It says more than is true, and cannot be changed.
+  Mark unguarded_{};          // Past the last write that could be confirmed without a sync.
 
   FileJob rewrite_;
   bool rewrite_scheduled_ = false;

@@ -15,17 +15,20 @@
 #include "server/persistence/dump_commands.h"
 #include "server/persistence/loader.h"
 #include "server/persistence/saver.h"
+#include "server/persistence/set_aside.h"
 #include "server/persistence/snapshot.h"
 #include "server/search/indexes.h"
 
 namespace redoubt::server {
 
-Persistence::Persistence(Server& server) : server_(server), saver_(server.add<Saver>()), log_(server.add<AppendLog>()) {
+Persistence::Persistence(Server& server)
+    : server_(server), saver_(server.add<Saver>()), log_(server.add<AppendLog>()), set_aside_(server.add<SetAside>()) {
   server.add<AofCommands>();
   add_dump_commands(server);
   add_migrate_command(server);
   server.dispatcher().add_gate(GateOrder::kLoading, *this);
   server.get<Shutdown>().add_step([this](const ShutdownRequest& request) { return save_for_exit(request); });
+  server.get<Shutdown>().exiting.connect([this] { seal(); });
   log_.advanced.connect([this] { replication.on_synced(); });
   server.info().add("Persistence", [this](InfoWriter& info) {
     info.field("loading", loading());
@@ -48,23 +51,26 @@ void Persistence::start() {
 }
 
 Status Persistence::load() {
-  const Instant began = monotonic_now();
-  const std::string rdb_path = saver_.options().file;
-  std::vector<std::string> aof_paths;
-  if (log_.options.enabled) aof_paths = TRY(log_.directory.survey());
-  const bool resume = log_.directory.has_manifest();
-  const bool has_data = !aof_paths.empty() || may_exist(rdb_path);
   loader_ = std::make_unique<Loader>(server_);
-  if (has_data) {
-    TRY(aof_paths.empty() ? loader_->load_rdb(rdb_path) : loader_->load_aof(aof_paths, log_.options.cut_torn_tail));
-    log::info("loaded {} keys from {} in {} ms", server_.databases().total_keys(),
-              aof_paths.empty() ? rdb_path : "the AOF", std::chrono::floor<Millis>(monotonic_now() - began).count());
+  const Result<bool> resume = load_files();
+  std::optional<StoredPosition> stored = std::exchange(loader_, nullptr)->position();
+  if (!resume && !home_) return resume.error();
+  if (!resume) {
+    log::error("{}; this node has no data until its group gives it a copy", resume.error().message);
+    unreadable_ = resume.error();
+    stored.reset();
+    TRY(install({.keyspace = Keyspace(server_.databases().count())}));
   }
-  const std::optional<StoredPosition> stored = std::exchange(loader_, nullptr)->position();
+  if (stored && home_) {
+    stored = home_->named(*stored);
+    if (const auto place = home_->place_of(*stored)) proof().inherit(home_->group, *place);
+  }
   saver_.mark_clean();
   // Whoever learns that loading is over may write at once, so the log must be open by then.
   loaded_position_ = stored && stored->exact ? stored : std::nullopt;
-  TRY(log_.open(resume));
+  if (const Status opened = resume ? log_.open(*resume) : Status(); !opened) {
+    if (*resume || !home_) return opened;  // A member goes on, and tries again to write a first base.
+  }
   enabled = false;
   --server_.keyspace().write_pauses;
   replication.on_loaded(stored);
@@ -73,16 +79,98 @@ Status Persistence::load() {
   return {};
 }
 
+// Returns whether the AOF can go on from the files that it has.
+Result<bool> Persistence::load_files() {
+  const Instant began = monotonic_now();
+  const std::string rdb_path = saver_.options().file;
+  std::vector<std::string> aof_paths;
+  if (log_.options.enabled || home_) aof_paths = TRY(log_.directory.survey());
+  log_is_unloaded_ = !log_.options.enabled && !home_ && !log_.directory.files_on_disk().empty();
+  if (log_is_unloaded_) log::warn("the AOF in {} is not loaded, since appendonly is no", log_.directory.directory);
+
+  const bool from_log = !aof_paths.empty() && TRY(prefers_log(aof_paths));
+  if (!from_log && !may_exist(rdb_path)) return false;
+  TRY(from_log ? loader_->load_aof(aof_paths, log_.options.cut_torn_tail) : loader_->load_rdb(rdb_path));
+  log::info("loaded {} keys from {} in {} ms", server_.databases().total_keys(), from_log ? "the AOF" : rdb_path,
+            std::chrono::floor<Millis>(monotonic_now() - began).count());
+  return from_log && log_.directory.has_manifest();
+}
+
+Result<bool> Persistence::prefers_log(const std::vector<std::string>& aof_paths) {
+  if (!home_ || !may_exist(saver_.options().file)) return true;
+  const std::optional<topology::Position> log = home_->place_of(TRY(peek_aof(aof_paths)));
+  const Result<StoredPosition> peeked = peek_rdb(saver_.options().file);
+  // While the AOF is on, it is never behind.
+  if (!peeked && log && log_.options.enabled) return true;
+  if (!peeked) return peeked.error();
+  const std::optional<topology::Position> rdb = home_->place_of(*peeked);
+  const bool prefers = log == rdb ? log_.options.enabled : log > rdb;
+  log_is_unloaded_ = !prefers && !log;
+  return prefers;
+}
+
+Status Persistence::set_unreadable_files_aside() {
+  if (!unreadable_) return {};
+  std::vector<std::string> files = log_.directory.files_on_disk();
+  for (const std::string& file : {log_.directory.prefix, saver_.options().file}) {
+    if (may_exist(file)) files.push_back(file);
+  }
+  if (!files.empty()) TRY(set_aside_.move(files));
+  unreadable_.reset();
+  log_is_unloaded_ = false;
+  std::ignore = log_.open(false);  // It says why it failed, and tries again.
+  return {};
+}
+
+Status Persistence::set_unloaded_log_aside() {
+  const std::vector<std::string> files = log_is_unloaded_ ? log_.directory.files_on_disk() : std::vector<std::string>();
+  if (!files.empty()) TRY(set_aside_.move(files));
+  log_is_unloaded_ = false;
+  return {};
+}
+
+void Persistence::set_data_aside(std::function<void(Status)> done) {
+  if (unreadable_) return done(set_unreadable_files_aside());
+  const std::uint64_t changes = server_.keyspace().changes;
+  if (changes_set_aside_ == changes) return done({});
+  set_aside_.save([this](rdb::Sink sink) { return write_snapshot(std::move(sink)); },
+                  [this, changes, done = std::move(done)](const Status& saved) {
+                    if (saved) changes_set_aside_ = changes;
+                    done(saved);
+                  });
+}
+
+void Persistence::data_renamed() { log_.on() ? log_.note_snapshot() : saver_.save_again(); }
+
+bool Persistence::holds_data() const {
+  return server_.databases().total_keys() > 0 || unreadable_ || !functions.codes().empty();
+}
+
+Proof& Persistence::proof() { return log_.proof; }
+
 Verdict Persistence::admit(const Request& request) {
   if (request.command.has(Flag::kLoading)) return Verdict::admit();
   return Verdict::refuse({"LOADING Redis is loading the dataset in memory"});
 }
 
 Status Persistence::save_for_exit(const ShutdownRequest& request) {
-  if (loading()) return {};
+  saved_for_exit_ = false;
+  if (!may_write_files()) return {};
   TRY(log_.flush_for_exit());
-  const bool by_default = request.save == ShutdownRequest::Save::kIfConfigured && saver_.has_save_points();
-  return by_default || request.save == ShutdownRequest::Save::kYes ? saver_.save_now() : Status();
+  if (request.save == ShutdownRequest::Save::kNo) {
+    if (home_) std::ignore = proof().forget();
+    return {};
+  }
+  const bool saves = request.save == ShutdownRequest::Save::kYes || saver_.has_save_points();
+  if (saves) TRY(saver_.save_now());
+  saved_for_exit_ = saves || log_.on();
+  return {};
+}
+
+void Persistence::seal() {
+  const std::optional<StoredPosition> reached = position();
+  if (!saved_for_exit_ || !reached || reached->epoch == 0 || proof().group().empty()) return;
+  if (reached->group == proof().group()) proof().seal(reached->place());
 }
 
 std::optional<StoredPosition> Persistence::position() const {
@@ -91,6 +179,7 @@ std::optional<StoredPosition> Persistence::position() const {
 }
 
 Status Persistence::write_rdb(bool aof_base, rdb::Sink sink) const {
+  if (unreadable_) return error("the files that could not be loaded are left as they are");
   const SaveOptions options{saver_.options().compress, saver_.options().checksum, aof_base};
   return save_snapshot(server_.databases().tables(),
                        {position(), functions.codes(), scripts.texts(), server_.get<SharedUsers>().note(),
@@ -101,7 +190,7 @@ Status Persistence::write_rdb(bool aof_base, rdb::Sink sink) const {
 Status Persistence::write_snapshot(rdb::Sink sink) const { return write_rdb(false, std::move(sink)); }
 
 Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
-  if (as_rdb) return write_rdb(true, std::move(sink));
+  if (as_rdb || unreadable_) return write_rdb(true, std::move(sink));
   rdb::Writer out(std::move(sink));
   ByteBuffer request;
   const auto emit = [&](Argv argv) {
@@ -133,7 +222,10 @@ Status Persistence::install(Snapshot snapshot) {
   server_.get<Indexes>().restore(snapshot.extras.indexes);
   keys_loaded_ = server_.databases().total_keys();
   server_.keyspace().changes += keys_loaded_ + 1;  // The RDB file no longer matches.
+  if (loading()) return {};
+  if (home_) std::ignore = proof().forget();  // If that fails, the log finds it out before any confirmation.
   log_.data_replaced();
+  saver_.save_again();
   return {};
 }
 
@@ -142,8 +234,6 @@ control::Keeping Persistence::keeping() const {
   if (log_.options.enabled) return log_.options.sync == SyncPolicy::kAlways ? kSyncedLog : kLog;
   return saver_.has_save_points() ? kSnapshots : kNothing;
 }
-
-bool Persistence::syncs_always() const { return log_.syncs_always(); }
 
 void Persistence::when_durable(std::function<void()> then) { log_.when_durable(std::move(then)); }
 

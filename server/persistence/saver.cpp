@@ -155,6 +155,7 @@ FileJob::Publish Saver::publisher() {
 }
 
 Status Saver::save_now() {
+  server_.get<AppendLog>().note_snapshot();
   return job_.run_now(
       draft_path(), [&](rdb::Sink sink) { return server_.get<Persistence>().write_snapshot(std::move(sink)); },
       publisher());
@@ -162,9 +163,15 @@ Status Saver::save_now() {
 
 Status Saver::start_saving() {
   scheduled_ = false;
+  server_.get<AppendLog>().note_snapshot();
   return job_.start(
       draft_path(), [&](rdb::Sink sink) { return server_.get<Persistence>().write_snapshot(std::move(sink)); },
       publisher());
+}
+
+void Saver::save_again() {
+  scheduled_ |= running() || has_save_points() || may_exist(options_.file);
+  job_.cancel();
 }
 
 void Saver::mark_clean() { saved_changes_ = server_.keyspace().changes; }
@@ -172,7 +179,7 @@ void Saver::mark_clean() { saved_changes_ = server_.keyspace().changes; }
 std::uint64_t Saver::unsaved_changes() const { return server_.keyspace().changes - saved_changes_; }
 
 void Saver::tick() {
-  if (running() || server_.get<Persistence>().loading() || server_.get<AppendLog>().rewriting()) return;
+  if (running() || !server_.get<Persistence>().may_write_files() || server_.get<AppendLog>().rewriting()) return;
   const std::int64_t seconds = std::chrono::floor<Seconds>(wall_now() - last_save_).count();
   const bool due = std::ranges::any_of(points_, [&](const SavePoint& point) {
     return seconds >= point.seconds && std::cmp_greater_equal(unsaved_changes(), point.changes);

@@ -32,6 +32,8 @@ class Saver final : public Module, private Gate {
   Status save_now();
   Status start_saving();
   void schedule() { scheduled_ = true; }
+  // The file, or a save under way, no longer shows the data or whose it is.
+  void save_again();
   void mark_clean();  // The data is as on disk.
 
  private:

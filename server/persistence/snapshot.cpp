@@ -34,6 +34,29 @@ void save_table(const KeyTable& table, rdb::Writer& out) {
   for (std::size_t i = 0; i < ring.size(); ++i) rotate(nullptr);
 }
 
+void read_position_field(std::string_view name, std::string_view value, StoredPosition& position) {
+  const auto number = static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(value).value_or(0), 0));
+  if (name == "repl-id") position.replication_id = value;
+  if (name == "repl-offset") position.offset = number;
+  if (name == "repl-stream-db") position.db = number;
+  if (name == "redoubt-epoch") position.epoch = number;
+  if (name == "redoubt-group") position.group.text = value;
+}
+
+// Stops at the first key or function, since the fields come before those.
+struct PositionReader final : rdb::FileVisitor {
+  Status on_key(const rdb::KeyHeader&, rdb::Reader&) override { return stop(); }
+  Status on_function(std::string_view) override { return stop(); }
+  void on_aux(std::string_view name, std::string_view value) override { read_position_field(name, value, position); }
+  Status stop() {
+    stopped = true;
+    return Error{};
+  }
+
+  StoredPosition position;
+  bool stopped = false;
+};
+
 class SnapshotLoader final : public rdb::FileVisitor {
  public:
   explicit SnapshotLoader(std::size_t databases) { snapshot_.keyspace.resize(databases); }
@@ -59,14 +82,10 @@ class SnapshotLoader final : public rdb::FileVisitor {
   }
 
   void on_aux(std::string_view name, std::string_view value) override {
-    const auto number = static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(value).value_or(0), 0));
     if (name == "lua") snapshot_.extras.scripts.emplace_back(value);
     if (name == "redoubt-users") snapshot_.extras.users = value;
     if (name == "redoubt-index") snapshot_.extras.indexes.emplace_back(value);
-    if (name == "repl-id") position_.replication_id = value;
-    if (name == "repl-offset") position_.offset = number;
-    if (name == "repl-stream-db") position_.db = number;
-    if (name == "redoubt-epoch") position_.epoch = number;
+    read_position_field(name, value, position_);
   }
 
   void on_module_state(std::string_view module) override { snapshot_.skipped_modules.emplace_back(module); }
@@ -97,6 +116,7 @@ Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, con
     rdb::write_aux(out, "repl-id", position->replication_id);
     rdb::write_aux(out, "repl-offset", std::to_string(position->offset));
     rdb::write_aux(out, "redoubt-epoch", std::to_string(position->epoch));
+    if (!position->group.empty()) rdb::write_aux(out, "redoubt-group", position->group.text);
   }
   for (const std::string& text : extras.scripts) rdb::write_aux(out, "lua", text);
   if (!extras.users.empty()) rdb::write_aux(out, "redoubt-users", extras.users);
@@ -108,6 +128,12 @@ Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, con
     save_table(keyspace[db], out);
   }
   return rdb::write_end(out, options.checksum);
+}
+
+Result<StoredPosition> peek_snapshot(rdb::Reader& in) {
+  PositionReader reader;
+  if (const Result<int> read = rdb::read_file(in, reader); !read && !reader.stopped) return read.error();
+  return reader.position;
 }
 
 Result<Snapshot> load_snapshot(rdb::Reader& in, std::size_t databases) {

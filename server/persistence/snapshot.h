@@ -39,6 +39,8 @@ struct Snapshot {
   std::vector<std::string> skipped_modules;  // Whose state outside any key was passed over.
 };
 
+// Reads no further than the position, which is blank if the snapshot has none.
+Result<StoredPosition> peek_snapshot(rdb::Reader& in);
 // To show progress, let other work in or give up, do so in the reader's source.
 Result<Snapshot> load_snapshot(rdb::Reader& in, std::size_t databases);
 

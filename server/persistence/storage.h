@@ -53,13 +53,12 @@ class Storage {
 
   // The live data, functions and position as an RDB stream. Call it in a ChildProcess.
   virtual Status write_snapshot(rdb::Sink sink) const = 0;
-  // Makes a full copy the live data, and begins a new AOF from it. position() must already answer for the new data.
-  // If it fails, nothing has changed.
+  // Makes a full copy the live data, and replaces each kind of file with it. position() must already answer for the new
+  // data. If it fails, nothing has changed.
   virtual Status install(Snapshot snapshot) = 0;
 
-  virtual bool syncs_always() const = 0;  // The AOF is on, with `appendfsync always`.
-  // Under syncs_always(), runs `then` once the writes so far and position() are on disk; otherwise at once.
-  // Callbacks run in the order given.
+  // Runs `then` once the writes so far and position() are in the AOF, and synced under `appendfsync always`. With no
+  // AOF, that is at once. Callbacks run in the order given.
   virtual void when_durable(std::function<void()> then) = 0;
   // The stream's offset up to which the AOF is on disk. Nothing if it is off.
   virtual std::optional<std::uint64_t> synced_offset() const = 0;

@@ -15,6 +15,7 @@ namespace redoubt::server {
 namespace {
 
 constexpr std::size_t kLongestLine = 4096;
+constexpr Seconds kLongestFaultDelay{30};
 // Valkey sends its newer snapshot format, which field expiry needs, only to replicas that claim to be this recent.
 constexpr std::string_view kValkeyFormatVersion = "9.0.0";
 
@@ -81,8 +82,7 @@ net::Connection::Handlers PrimaryLink::connection_handlers() {
               [this](const net::Disconnect& why) {
                 // What has arrived may still be waiting for a script to end.
                 when_idle([this, reason = why.message] {
-                  const Status applied = up() ? apply() : Status();
-                  fail(applied ? reason : applied.error().message);
+                  if (!up() || apply()) fail(reason);
                 });
               }};
 }
@@ -149,8 +149,11 @@ Status PrimaryLink::take_input() {
     feed_copy();
     return {};
   }
-  if (!server_.dispatcher().busy()) return apply();
-  when_idle([this] { on_data(); });
+  if (server_.dispatcher().busy()) {
+    when_idle([this] { on_data(); });
+  } else {
+    apply();
+  }
   return {};
 }
 
@@ -159,7 +162,7 @@ Status PrimaryLink::take_line(std::string_view line) {
   if (state_ == State::kAwaitingCopy) {
     copy_ = TRY(CopyReceiver::start(server_.loop(), line, static_cast<std::size_t>(server_.options.databases),
                                     {.on_room = [this] { feed_copy(); },
-                                     .on_done = [this](Result<Snapshot> loaded) { install(std::move(loaded)); }}));
+                                     .on_done = [this](Result<Snapshot> loaded) { on_copy(std::move(loaded)); }}));
     enter(State::kCopying);
     return {};
   }
@@ -202,24 +205,37 @@ void PrimaryLink::feed_copy() {
   copy_->wants_more() ? connection_->resume_reading() : connection_->pause_reading();
 }
 
-void PrimaryLink::install(Result<Snapshot> loaded) {
-  if (!loaded) return fail("its snapshot cannot be loaded: " + loaded.error().message);
-  when_idle([this, snapshot = std::make_shared<Snapshot>(loaded.take())] {
-    if (snapshot->extras.position) offered_.db = snapshot->extras.position->db;
-    if (target_.fleet) offered_.epoch = number(target_.fleet->epoch);
-    handlers_.on_new_history();
-    const std::optional<StoredPosition> before = stream_.position();
-    stream_.restart(offered_);
-    if (const Status installed = storage_.install(std::move(*snapshot)); !installed) {
-      before ? stream_.restart(*before) : stream_.deactivate();
-      return fail("its snapshot cannot be installed: " + installed.error().message);
-    }
-    log::info("loaded a full copy from {}, at offset {}", to_string(target_.address), offered_.offset);
-    copy_.reset();
-    connection_->resume_reading();
-    begin_streaming();
-    on_data();
-  });
+void PrimaryLink::on_copy(Result<Snapshot> loaded) {
+  if (!loaded) return fail_here("its snapshot cannot be loaded: " + loaded.error().message);
+  const auto go_on = [this, alive = std::weak_ptr(alive_),
+                      snapshot = std::make_shared<Snapshot>(loaded.take())](const Status& allowed) {
+    if (alive.expired()) return;
+    when_idle(
+        [this, snapshot, allowed] { allowed ? install(std::move(*snapshot)) : fail_here(allowed.error().message); });
+  };
+  if (!target_.before_replacing) return go_on({});
+  when_idle([this, go_on] { target_.before_replacing(offered_.replication_id, go_on); });
+}
+
+void PrimaryLink::install(Snapshot snapshot) {
+  if (snapshot.extras.position) offered_.db = snapshot.extras.position->db;
+  if (target_.fleet) {
+    offered_.epoch = number(target_.fleet->epoch);
+    offered_.group = target_.fleet->group;
+  }
+  handlers_.on_new_history();
+  const std::optional<StoredPosition> before = stream_.position();
+  stream_.restart(offered_);
+  if (const Status installed = storage_.install(std::move(snapshot)); !installed) {
+    before ? stream_.restart(*before) : stream_.deactivate();
+    return fail_here("its snapshot cannot be installed: " + installed.error().message);
+  }
+  log::info("loaded a full copy from {}, at offset {}", to_string(target_.address), offered_.offset);
+  copy_.reset();
+  connection_->resume_reading();
+  awaits_files_ = true;
+  begin_streaming();
+  on_data();
 }
 
 void PrimaryLink::begin_streaming() {
@@ -229,47 +245,59 @@ void PrimaryLink::begin_streaming() {
   client.local = connection_->local();
   server_.clients().enlist(client);
   acknowledgement_due_ = true;
+  fault_.clear();
   ++writes_;  // Whatever came before this connection.
   enter(State::kStreaming);
 }
 
-Status PrimaryLink::apply() {
-  const StreamApplier::Seen seen = TRY(applier_->apply(connection_->input()));
+bool PrimaryLink::apply() {
+  const Result<StreamApplier::Seen> applied = applier_->apply(connection_->input());
+  if (!applied) {
+    stream_.diverge();
+    handlers_.on_new_history();
+    fail_here(applied.error().message);
+    return false;
+  }
+  const StreamApplier::Seen& seen = *applied;
   if (seen.write) ++writes_;
   acknowledgement_due_ |= seen.ack_request || (seen.ping && target_.fleet);
   if (epoch_begins_at_ && stream_.end() >= *epoch_begins_at_) {
-    stream_.set_epoch(target_.fleet->epoch);
+    stream_.set_origin(target_.fleet->group, target_.fleet->epoch);
     epoch_begins_at_.reset();
     handlers_.on_change();
   }
   // The position is made known first: a sentinel must never see less than the primary was promised.
   handlers_.on_applied();
   if (std::exchange(acknowledgement_due_, false)) acknowledge();
-  return {};
+  return true;
 }
 
 void PrimaryLink::acknowledge() {
   if (!up()) return;
-  const auto send = [this](ReplOffset offset) {
-    const IntegerText applied(static_cast<std::int64_t>(number(offset)));
-    const IntegerText synced(static_cast<std::int64_t>(storage_.synced_offset().value_or(UINT64_MAX)));
-    resp::Writer out(outgoing_);
-    if (const auto& fleet = target_.fleet) {
-      const IntegerText epoch(static_cast<std::int64_t>(number(fleet->epoch)));
-      const IntegerText received(static_cast<std::int64_t>(number(stream_.end()) + unapplied_bytes()));
-      out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, fleet->credentials.self.run.text, received});
-    } else {
-      out.bulks({"REPLCONF", "ACK", applied, "FACK", synced});
-    }
-    connection_->write(outgoing_.view());
-    outgoing_.clear();
-  };
-  if (!target_.fleet || !storage_.syncs_always() || durable_writes_ == writes_) return send(stream_.end());
-  storage_.when_durable([this, send, offset = stream_.end(), writes = writes_, alive = std::weak_ptr(alive_)] {
+  if (!target_.fleet || durable_writes_ == writes_) return send_acknowledgement(stream_.end());
+  storage_.when_durable([this, offset = stream_.end(), writes = writes_, alive = std::weak_ptr(alive_)] {
     if (alive.expired()) return;
     durable_writes_ = writes;
-    send(offset);
+    awaits_files_ = false;
+    send_acknowledgement(offset);
   });
+  // This confirms nothing, and keeps the stream flowing meanwhile.
+  if (awaits_files_) send_acknowledgement({});
+}
+
+void PrimaryLink::send_acknowledgement(ReplOffset offset) {
+  const IntegerText applied(static_cast<std::int64_t>(number(offset)));
+  const IntegerText synced(static_cast<std::int64_t>(storage_.synced_offset().value_or(UINT64_MAX)));
+  resp::Writer out(outgoing_);
+  if (const auto& fleet = target_.fleet) {
+    const IntegerText epoch(static_cast<std::int64_t>(number(fleet->epoch)));
+    const IntegerText received(static_cast<std::int64_t>(number(stream_.end()) + unapplied_bytes()));
+    out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, fleet->credentials.self.run.text, received});
+  } else {
+    out.bulks({"REPLCONF", "ACK", applied, "FACK", synced});
+  }
+  connection_->write(outgoing_.view());
+  outgoing_.clear();
 }
 
 void PrimaryLink::on_timer() {
@@ -284,6 +312,15 @@ void PrimaryLink::on_client_closed(const Client& client) {
   if (applier_ && &client == &applier_->client()) when_idle([this] { fail("its client was closed"); });
 }
 
+// The cause is on this node and may last, while each try costs the primary a full copy.
+void PrimaryLink::fail_here(std::string reason) {
+  const bool again = monotonic_now() - std::exchange(faulted_at_, monotonic_now()) < 4 * kLongestFaultDelay;
+  fault_delay_ = std::clamp<Micros>(again ? 2 * fault_delay_ : Micros(0), Millis(100), kLongestFaultDelay);
+  fault_ = reason;
+  fail(std::move(reason));
+  retry_.after(fault_delay_, [this] { connect(); });
+}
+
 void PrimaryLink::fail(std::string reason) {
   const Instant now = monotonic_now();
   const bool was_healthy = up() && now - applier_->client().created > Seconds(1);
@@ -292,7 +329,7 @@ void PrimaryLink::fail(std::string reason) {
     log::warn("no link to the primary {}: {}", to_string(target_.address), reason);
   last_error_ = std::move(reason);
 
-  // A copy that cannot be loaded costs the primary a fork at each try.
+  // A copy that breaks off costs the primary a fork at each try.
   const Micros longest = state_ == State::kCopying ? Micros(Seconds(5)) : target_.fleet ? Millis(250) : Millis(1000);
   const Micros shortest = state_ == State::kCopying ? Millis(100) : Millis(2);
   retry_delay_ = std::clamp(was_healthy ? Micros(0) : 2 * retry_delay_, shortest, longest);
@@ -304,6 +341,7 @@ void PrimaryLink::fail(std::string reason) {
   connection_.reset();
   applier_.reset();
   epoch_begins_at_.reset();
+  awaits_files_ = false;
   enter(State::kWaiting);
 }
 

@@ -1,6 +1,7 @@
 // A replica's link to its primary: dials, resumes or takes a full copy, then applies the stream. It redials by itself.
 // - The data always stands at the end of the ReplicationStream: a transaction is applied only once it is whole, and a
 //   copy replaces the old data only once it has loaded.
+// - If a command of the stream fails here, nothing more is confirmed, and the node takes a full copy.
 // - Destroying the link ends its confirmations at once.
 #pragma once
 
@@ -25,11 +26,14 @@ struct PrimaryTarget {
     control::Credentials credentials;
     topology::Member primary;
     topology::Epoch epoch{};
+    topology::GroupId group;
   };
 
   net::Address address;
   std::optional<topology::Login> login;  // In place of masteruser and masterauth.
   std::optional<InFleet> fleet;
+  // Asked once a full copy, of the stream with this id, has arrived. It replaces the data only if `done` allows.
+  std::function<void(const std::string& stream, std::function<void(Status)> done)> before_replacing;
   bool take_over = false;  // FAILOVER: the first PSYNC asks the target to become the primary.
 };
 
@@ -54,6 +58,8 @@ class PrimaryLink {
   Instant last_heard() const { return last_heard_; }
   std::optional<Instant> down_since() const { return down_since_; }  // Nothing if it has never been up.
   const std::string& last_error() const { return last_error_; }
+  // Why the node could not apply the stream or use a copy, until it follows again.
+  const std::string& fault() const { return fault_; }
   const CopyReceiver* copy() const { return copy_.get(); }
   std::size_t unapplied_bytes() const { return up() ? connection_->input().size() : 0; }
 
@@ -73,11 +79,14 @@ class PrimaryLink {
   Status take_line(std::string_view line);
   Status take_answer(std::string_view line);
   void feed_copy();
-  void install(Result<Snapshot> loaded);
+  void on_copy(Result<Snapshot> loaded);
+  void install(Snapshot snapshot);
   void begin_streaming();
-  Status apply();
+  bool apply();  // False if the link has failed.
+  void send_acknowledgement(ReplOffset offset);
   void on_timer();
   void fail(std::string reason);
+  void fail_here(std::string reason);
   // Runs `task` when no command is running, unless the connection has gone by then.
   void when_idle(std::function<void()> task);
 
@@ -97,6 +106,9 @@ class PrimaryLink {
   Instant last_heard_;
   std::optional<Instant> down_since_;
   std::string last_error_;
+  std::string fault_;
+  Micros fault_delay_{};
+  Instant faulted_at_;
 
   // The rest belongs to one connection.
   std::shared_ptr<bool> alive_;
@@ -110,6 +122,7 @@ class PrimaryLink {
   std::optional<ReplOffset> epoch_begins_at_;
   std::unique_ptr<StreamApplier> applier_;
   bool acknowledgement_due_ = false;
+  bool awaits_files_ = false;  // After a copy, until it is on disk.
   // Markers alone need no sync of the disk.
   std::uint64_t writes_ = 0;
   std::uint64_t durable_writes_ = 0;

@@ -26,7 +26,7 @@ bool ReplicationStream::can_resume(std::string_view id, ReplOffset offset) const
 
 std::optional<StoredPosition> ReplicationStream::position() const {
   if (!active_) return std::nullopt;
-  return StoredPosition{history_.id, number(end()), number(epoch_), static_cast<std::uint64_t>(db_)};
+  return StoredPosition{history_.id, number(end()), number(epoch_), static_cast<std::uint64_t>(db_), true, group_};
 }
 
 void ReplicationStream::restart(const StoredPosition& position) {
@@ -34,6 +34,7 @@ void ReplicationStream::restart(const StoredPosition& position) {
   history_ = {.id = position.exact ? position.replication_id : new_stream_id()};
   backlog_.restart_at(ReplOffset{position.offset});
   db_ = static_cast<int>(position.db);
+  group_ = position.group;
   epoch_ = topology::Epoch{position.epoch};
   epoch_began_at_ = end();
 }
@@ -84,8 +85,16 @@ void ReplicationStream::relay(std::string_view bytes, int db) {
   db_ = db;
 }
 
-void ReplicationStream::set_epoch(topology::Epoch epoch) {
-  if (std::exchange(epoch_, epoch) != epoch) epoch_began_at_ = end();
+void ReplicationStream::set_origin(const topology::GroupId& group, topology::Epoch epoch) {
+  if (group_ == group && epoch_ == epoch) return;
+  group_ = group;
+  epoch_ = epoch;
+  epoch_began_at_ = end();
+}
+
+void ReplicationStream::diverge() {
+  history_.branch(new_stream_id(), end());
+  epoch_ = {};
 }
 
 void ReplicationStream::on_effects(std::span<const Effect> unit, const Client* source) {

@@ -42,10 +42,13 @@ class ReplicationStream final : private EffectSink {
   void relay(std::string_view bytes, int db);
   void follow_branch(std::string id) { history_.branch(std::move(id), end()); }
 
-  // The epoch of the group whose data this is, or 0.
+  // The group whose data this is, and the epoch that it has reached there: 0 unless it is a whole copy.
+  const topology::GroupId& group() const { return group_; }
   topology::Epoch epoch() const { return epoch_; }
   ReplOffset epoch_began_at() const { return epoch_began_at_; }
-  void set_epoch(topology::Epoch epoch);
+  void set_origin(const topology::GroupId& group, topology::Epoch epoch);
+  // A command of the primary's has failed here, so the data is no longer a copy, and resumes no stream.
+  void diverge();
 
  private:
   void on_effects(std::span<const Effect> unit, const Client* source) override;
@@ -57,6 +60,7 @@ class ReplicationStream final : private EffectSink {
   Backlog backlog_;
   EffectEncoder encoder_;
   int db_ = 0;
+  topology::GroupId group_;
   topology::Epoch epoch_{};
   ReplOffset epoch_began_at_{};
 

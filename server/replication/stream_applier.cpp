@@ -32,7 +32,7 @@ Result<StreamApplier::Seen> StreamApplier::apply(ByteBuffer& input) {
   while (const std::size_t size = TRY(parse_batch(input.view(), seen))) {
     seen.write |= !batch_.empty();
     lookahead_.prefetch(server_.db(client_.db).table());
-    for (const Parsed& request : batch_) run(request);
+    for (const Parsed& request : batch_) TRY(run(request));
     stream_.relay(input.view().substr(0, size), client_.db);
     input.consume(size);
     stats_.bytes_in += size;
@@ -86,17 +86,20 @@ Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
   return true;
 }
 
-void StreamApplier::run(const Parsed& request) {
+Status StreamApplier::run(const Parsed& request) {
   Dispatcher& dispatcher = server_.dispatcher();
   const std::uint64_t errors_before = dispatcher.stats.error_replies;
   dispatcher.execute(client_, Argv(arguments_).subspan(request.first_argument, request.argument_count),
                      {.command = request.command, .first_key = request.first_key});
-  // Logged ever more rarely, since one cause can repeat without end.
-  if (dispatcher.stats.error_replies != errors_before && std::has_single_bit(++stats_.failed_commands)) {
-    log::error("{} from the primary failed, so this replica's data may differ: {}", request.command->name,
-               client_.output().view().substr(0, 200));
+  if (dispatcher.stats.error_replies != errors_before) [[unlikely]] {
+    ++stats_.failed_commands;
+    std::string_view reply = client_.output().view();
+    reply.remove_prefix(reply.starts_with('-') ? 1 : std::min(reply.rfind("\r\n-") + 3, reply.size()));
+    return error("its {} failed here: {}", quote(request.command->name),
+                 escape_controls(reply.substr(0, std::min<std::size_t>(reply.find('\r'), 200))));
   }
   client_.output().clear();
+  return {};
 }
 
 }  // namespace redoubt::server

@@ -29,7 +29,7 @@ class StreamApplier {
   StreamApplier(Server& server, ReplicationStream& stream, UpstreamStats& stats);
 
   // Consumes the whole requests at the front of `input`. Not while a command is running.
-  // Fails at a command that Redoubt lacks, since skipping it would lose data without a sign.
+  // Stops at a command that fails or that Redoubt lacks. Those before it may have run, and are not in the stream.
   Result<Seen> apply(ByteBuffer& input);
   Client& client() { return client_; }
 
@@ -43,7 +43,7 @@ class StreamApplier {
 
   Result<std::size_t> parse_batch(std::string_view input, Seen& seen);
   Result<bool> transaction_is_whole(std::string_view input);
-  void run(const Parsed& request);
+  Status run(const Parsed& request);
 
   Server& server_;
   ReplicationStream& stream_;

@@ -45,8 +45,8 @@ Status exec(Call& call) {
     // Permissions may have changed since the command was queued.
     if (const Verdict verdict = dispatcher.ask_gate(GateOrder::kAccess, request); verdict.refusal) {
       dispatcher.reject(client, queued.command, *verdict.refusal);
-    } else {
-      dispatcher.run(request);
+    } else if (dispatcher.run(request) == Dispatcher::Outcome::kFailed && client.origin == Origin::kStream) {
+      break;  // It succeeded on the primary, so what follows might act on the wrong data.
     }
     // The transaction must run to its end, even once its replies are more than the node will keep.
     if (client.connected() && !call.check_reply_size()) {

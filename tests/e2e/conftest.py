@@ -1,5 +1,6 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -16,3 +17,9 @@ def preloading(tmp_path_factory):
         return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": f"{os.getenv('ASAN_OPTIONS', '')}:verify_asan_link_order=0"}
 
     return build
+
+
+@pytest.fixture(scope="session")
+def faulty_disk(preloading):
+    """The environment that gives a process the disk of faulty_disk.c."""
+    return preloading(Path(__file__).parent / "persistence/faulty_disk.c")

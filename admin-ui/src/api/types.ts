@@ -217,6 +217,8 @@ export interface Finding {
   severity: Severity;
   group: string | null;
   node: string | null;
+  /** The name of what the node has set aside. */
+  file: string | null;
   /** What is wrong. */
   summary: string;
   /** What Redoubt did or is doing about it, and why. */

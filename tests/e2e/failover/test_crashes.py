@@ -4,6 +4,7 @@
 import pytest
 
 from e2e.failover.support import outcome, switch_over, wait_whole
+from e2e.recovery.support import reboot
 from harness import OK, Error, encode, eventually
 from harness.writer import Writer
 
@@ -150,8 +151,8 @@ def test_a_whole_group_with_fsync_always_restarts_by_itself(fleet):
         ("everysec", "always", "everysec", False),
     ],
 )
-def test_recovery_goes_by_how_the_data_was_written(lab, first, live, second, may_lose):
-    fleet = lab.fleet(sentinels=1)
+def test_recovery_from_a_power_cut_goes_by_how_the_data_was_written(lab, faulty_disk, first, live, second, may_lose):
+    fleet = lab.fleet(sentinels=1, env=faulty_disk)
     nodes = fleet.create_group("g", 2, node_flags=("--appendonly", "yes", "--appendfsync", first))
     assert nodes[0].call("SET", "k", "early") == OK
     for node in nodes if live else ():
@@ -160,6 +161,7 @@ def test_recovery_goes_by_how_the_data_was_written(lab, first, live, second, may
     fleet.sentinels[0].freeze()
     for node in nodes:
         node.kill()
+        reboot(node)
         node.command[-1] = second
     for node in nodes:
         node.start()

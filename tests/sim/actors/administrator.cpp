@@ -9,10 +9,11 @@ constexpr const char* kCluster = "c";
 
 SlotSet slots_of_key(std::size_t key) { return SlotSet::range(key * kSlotsPerKey, (key + 1) * kSlotsPerKey - 1); }
 
-// Replicas that left and rejoined have no position. If the primary then loses its data, an operator has to choose.
+// When no recorded node has come back with data, an operator has to choose.
 bool needs_force(const Topology& topology, const Group& group) {
   return std::ranges::any_of(topology.history, [&](const Event& event) {
-    return event.group == group.name && event.epoch == group.epoch && event.message.ends_with("cannot be compared.");
+    return event.group == group.name && event.epoch == group.epoch && event.kind == "failover_blocked" &&
+           (event.message.ends_with("another group's.") || event.message.ends_with("keeps files."));
   });
 }
 

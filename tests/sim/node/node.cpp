@@ -31,7 +31,8 @@ void NodeHost::wipe_disk() {
   id = {};
   fleet = {};
   image = {};
-  pledged = false;
+  proof.clear();
+  runs.clear();
 }
 
 NodeProcess& NodeHost::node() const { return static_cast<NodeProcess&>(*process); }
@@ -42,8 +43,10 @@ NodeProcess::NodeProcess(NodeHost& on)
       oracle(on.around.oracle),
       self{on.id, {world.new_id("r")}},
       persistence_(persistence_of_run(world)),
-      loaded_pledged_(on.pledged) {
-  host.pledged = host.pledged && persistence_ == Persistence::kAlways;
+      inherited_(on.proof) {
+  const bool trusts_setting = world.sabotaged(Sabotage::kTrustPresentSetting) && persistence_ == Persistence::kAlways;
+  if (trusts_setting || world.sabotaged(Sabotage::kConfirmBeforeSync)) inherited_ = host.runs;
+  host.runs.push_back(self.run);
   data.load(host.image);
   if (persistence_ == Persistence::kSnapshots) save_periodically();
 }
@@ -57,6 +60,13 @@ control::Identity NodeProcess::identity() const {
 void NodeProcess::save() {
   data.unsaved = false;
   if (persistence_ != Persistence::kNone) host.image = data.image();
+}
+
+void NodeProcess::install(const Image& copy) {
+  inherited_.clear();
+  host.proof.clear();
+  data.load(copy);
+  save();
 }
 
 void NodeProcess::save_periodically() {
@@ -149,9 +159,7 @@ void NodeProcess::apply(const NodeView& next) {
   if (view && next.version <= view->version) return;
   if (world.sabotaged(Sabotage::kViewsAreLost) && primary_ && next.group && next.group->epoch != role_.epoch) return;
   const bool listed = lists(next, self);
-  if (listed && tenure_.is_broken_by(*next.group, self)) data.set_epoch(host.image.position.epoch = {});
   if (listed) host.fleet = next.fleet;
-  tenure_.see(listed ? &*next.group : nullptr);
   view = next;
   world.trace("sees version {}", number(next.version));
   if (server::Role role = server::role_for(next, self); role != role_) {
@@ -189,9 +197,9 @@ void NodeProcess::execute(Command command) { primary_ ? primary_->execute(std::m
 void NodeProcess::after_input() {
   if (primary_) primary_->act();
   if (persistence_ == Persistence::kAlways) {
-    const bool pledges = !host.pledged && (primary_ || (replica_ && replica_->up()));
-    if (data.unsaved || pledges) save();
-    host.pledged = host.pledged || pledges;
+    const bool proves = role_.kind != control::NodeRole::kNone && std::ranges::count(host.proof, self.run) == 0;
+    if (data.unsaved || proves || data.position().epoch != host.image.position.epoch) save();
+    if (proves) (host.proof = inherited_).push_back(self.run);
   }
   oracle.on_position(self, data.position());
 
@@ -217,12 +225,12 @@ control::NodeStatus NodeProcess::status() const {
           .position = data.position(),
           .holds_data = data.values != Values{},
           .has_copy = data.position().epoch != Epoch{},
-          .fsync_always = loaded_pledged_ || host.pledged || world.sabotaged(Sabotage::kConfirmBeforeSync) ||
-                          (world.sabotaged(Sabotage::kTrustPresentSetting) && persistence_ == Persistence::kAlways),
           .link_up = replica_ && replica_->up(),
           .followed = has_followed,
           .confirmed = primary_ && primary_->term().is_confirmed(now()),
-          .moves = primary_ ? primary_->move_reports() : std::vector<MoveReport>()};
+          .moves = primary_ ? primary_->move_reports() : std::vector<MoveReport>(),
+          .keeps = persistence_ == Persistence::kNone ? control::Keeping::kNothing : control::Keeping::kSnapshots,
+          .proves = inherited_};
 }
 
 Petition::Petition(NodeProcess& node, Change change)

@@ -4,7 +4,6 @@
 #include <list>
 
 #include "server/fleet/role.h"
-#include "server/fleet/tenure.h"
 #include "tests/sim/node/data_set.h"
 #include "tests/sim/world/surroundings.h"
 
@@ -25,7 +24,8 @@ struct NodeHost final : Host {
   NodeId id;
   FleetId fleet;
   Image image;
-  bool pledged = false;  // As in server/persistence/append_log.h.
+  std::vector<RunId> proof;  // As in server/persistence/proof.h.
+  std::vector<RunId> runs;   // All so far, which sabotage claims to prove.
 };
 
 struct Command {
@@ -66,6 +66,7 @@ class NodeProcess final : public Process {
   // Asks one sentinel. `done` is told whether any answered.
   void propose(Change change, Micros patience, std::function<void(bool answered)> done);
   void save();
+  void install(const Image& copy);
   control::NodeStatus status() const;
   Instant now() const { return world.clock_of(host); }
   const Group& group() const { return *view->group; }
@@ -103,9 +104,8 @@ class NodeProcess final : public Process {
   void save_periodically();
 
   server::Role role_;
-  server::Tenure tenure_;
   Persistence persistence_;  // Of this run.
-  bool loaded_pledged_;
+  std::vector<RunId> inherited_;
   std::unique_ptr<Primary> primary_;
   std::unique_ptr<Replica> replica_;
   std::unique_ptr<Replica> disloyal_;  // Under sabotage, the link to a deposed primary.

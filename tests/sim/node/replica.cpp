@@ -30,8 +30,7 @@ void Replica::receive(const Packet& packet) {
     epoch_begins_at_ = resumed->epoch_began_at;
     begin_streaming();
   } else if (const auto* copy = std::get_if<FullCopy>(&packet)) {
-    data_.load({copy->values, copy->stream, {role_.epoch, copy->offset}});
-    node_.save();
+    node_.install({copy->values, copy->stream, {role_.epoch, copy->offset}});
     ++node_.oracle.tally["full_copy"];
     begin_streaming();
   } else if (std::holds_alternative<CopyBegins>(packet)) {

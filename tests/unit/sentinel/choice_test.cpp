@@ -21,7 +21,8 @@ class Choosing : public testing::Test {
                                                             .position = {Epoch{epoch}, ReplOffset{offset}},
                                                             .holds_data = offset > 0,
                                                             .has_copy = offset > 0,
-                                                            .followed = group.nodes[index].run.text == "first"});
+                                                            .followed = group.nodes[index].run.text == "first",
+                                                            .keeps = control::Keeping::kLog});
   }
   control::NodeStatus& restarts(std::size_t index, std::uint64_t offset, std::uint64_t epoch = 1) {
     group.nodes[index].run = {"second"};
@@ -63,6 +64,7 @@ TEST_F(Choosing, PriorityZeroMaintenanceAndUnrecordedNodesNeverWin) {
 
 TEST_F(Choosing, AsyncSkipsAFirstCopyARestartAndANodeBelowItsFloor) {
   group.settings.durability = Durability::kAsync;
+  group.in_sync.resize(1);
   answers(1, 10).has_copy = false;
   restarts(2, 20);
   EXPECT_EQ(winner(), "nobody");
@@ -73,6 +75,7 @@ TEST_F(Choosing, AsyncSkipsAFirstCopyARestartAndANodeBelowItsFloor) {
 }
 
 TEST_F(Choosing, AfterARestartOfAllEveryNodeMustAnswer) {
+  group.epoch = Epoch{2};
   restarts(0, 0);
   restarts(1, 50);
   EXPECT_EQ(winner(), "nobody");
@@ -84,14 +87,68 @@ TEST_F(Choosing, AfterARestartOfAllEveryNodeMustAnswer) {
   EXPECT_NE(choice.explanation.may_lose, "");
 }
 
-TEST_F(Choosing, RecordedNodesThatSyncedAlwaysNeedNobodyElse) {
-  group.in_sync.pop_back();
-  restarts(0, 10).fsync_always = true;
-  restarts(1, 9);
+TEST_F(Choosing, OneProofOfTheRecordedRunIsEnough) {
+  restarts(1, 9).proves = {{"older"}};
   EXPECT_EQ(winner(), "nobody");
-  restarts(1, 9).fsync_always = true;
-  EXPECT_EQ(winner(), "0");
+  restarts(1, 9).proves = {{"first"}};
+  EXPECT_EQ(winner(), "1");
   EXPECT_EQ(choice.explanation.may_lose, "");
+  group.in_sync.erase(group.in_sync.begin() + 1);
+  EXPECT_EQ(winner(), "nobody");
+}
+
+TEST_F(Choosing, ANodeLevelWithAWholeOneIsWholeToo) {
+  group.nodes[1].priority = 0;
+  answers(1, 10);
+  restarts(2, 9);
+  EXPECT_EQ(winner(), "nobody");
+  restarts(2, 10);
+  EXPECT_EQ(winner(), "2");
+  EXPECT_EQ(choice.explanation.may_lose, "");
+}
+
+TEST_F(Choosing, OnlyTheGroupsOwnRecordedDataCounts) {
+  group.in_sync.pop_back();
+  restarts(0, 0);
+  restarts(1, 90).home = {"another"};
+  restarts(2, 50);
+  EXPECT_EQ(winner(), "nobody");
+  restarts(0, 10);
+  EXPECT_EQ(winner(), "0");
+  group.epoch = Epoch{2};
+  group.losses = {{.epoch = Epoch{2}, .kept = {Epoch{1}, ReplOffset{5}}}};
+  EXPECT_EQ(winner(), "nobody");
+}
+
+TEST_F(Choosing, AReplicaThatFailedToApplyTheStreamNeverWins) {
+  answers(1, 10).has_copy = false;
+  EXPECT_EQ(winner(), "nobody");
+}
+
+TEST_F(Choosing, AsyncPrefersARestartedPrimaryThatIsAheadAndSkipsAnAbsentee) {
+  group.settings.durability = Durability::kAsync;
+  group.in_sync.resize(1);
+  answers(1, 10);
+  restarts(0, 20).loading = true;
+  EXPECT_EQ(winner(), "nobody");
+  restarts(0, 20);
+  EXPECT_EQ(winner(), "0");
+  restarts(0, 5);
+  EXPECT_EQ(winner(), "1");
+  sights[0] = {};
+  group.nodes[1].out_of_touch = true;
+  EXPECT_EQ(winner(), "nobody");
+}
+
+TEST_F(Choosing, TheLastHolderIsNotRemoved) {
+  restarts(0, 0);
+  restarts(1, 10);
+  restarts(2, 5);
+  EXPECT_FALSE(check_removal(group, sights, {"1"}));
+  EXPECT_TRUE(check_removal(group, sights, {"2"}));
+  sights[1] = {};
+  restarts(2, 0);
+  EXPECT_FALSE(check_removal(group, sights, {"1"}));
 }
 
 TEST_F(Choosing, AnEmptyPrimaryDoesNotOverwriteAReplicaThatCannotBePromoted) {
@@ -102,12 +159,15 @@ TEST_F(Choosing, AnEmptyPrimaryDoesNotOverwriteAReplicaThatCannotBePromoted) {
   EXPECT_EQ(winner(), "nobody");
 }
 
-TEST_F(Choosing, AGroupOfOneResumesEvenEmpty) {
+TEST_F(Choosing, AGroupResumesEmptyOnlyIfItKeepsNoFiles) {
   group.nodes.resize(1);
   group.in_sync.resize(1);
   sights.resize(1);
   EXPECT_EQ(winner(), "nobody");
-  restarts(0, 0);
+  control::NodeStatus& status = restarts(0, 0);
+  status.view = Version{1};
+  EXPECT_EQ(winner(), "nobody");
+  status.keeps = control::Keeping::kNothing;
   EXPECT_EQ(winner(), "0");
   EXPECT_NE(choice.explanation.may_lose, "");
 }

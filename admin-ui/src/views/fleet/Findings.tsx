@@ -1,12 +1,36 @@
 import { Link } from "wouter";
+import { url } from "../../api/client";
 import type { Finding } from "../../api/types";
+import { Action, Confirm, effects } from "../../components/Action";
 import { State } from "../../components/Status";
 import { failoverPath, groupPath } from "../../lib/fleet";
 import { capitalise } from "../../lib/format";
 
+/** For the findings that last until an operator ends them. */
+function Remedy({ finding: { code, group, node, file } }: { finding: Finding }) {
+  if (code === "possible_loss" && group) {
+    const call = { method: "POST", path: `${groupPath(group)}/acknowledge` } as const;
+    return (
+      <Action label="Acknowledge" title={`Acknowledge the possible loss in ${group}`} look="small">
+        <Confirm call={call} preview={effects} submit="Acknowledge" done="Loss acknowledged" />
+      </Action>
+    );
+  }
+  if (!node || !file) return null;
+  const call = { method: "DELETE", path: url`/nodes/${node}/set-aside/${file}` } as const;
+  return (
+    <Action label="Discard" title={`Discard ${file}`} needs="admin" look="small">
+      <Confirm call={call} preview={effects} submit="Discard" done="Data discarded" danger />
+    </Action>
+  );
+}
+
 export function Findings({ findings }: { findings: Finding[] }) {
-  return findings.map((finding, index) => (
-    <article className="finding" key={index}>
+  return findings.map((finding) => (
+    <article
+      className="finding"
+      key={[finding.code, finding.group, finding.node, finding.file, finding.summary].join()}
+    >
       <State of={finding.severity} />
       <div>
         <h3>{capitalise(finding.summary)}</h3>
@@ -16,6 +40,7 @@ export function Findings({ findings }: { findings: Finding[] }) {
         </p>
       </div>
       <div className="row">
+        <Remedy finding={finding} />
         {finding.failover && <Link href={failoverPath(finding.failover)}>What happened</Link>}
         {finding.group && <Link href={groupPath(finding.group)}>Open {finding.group}</Link>}
       </div>

@@ -134,11 +134,20 @@ function ReplicaForm({ group }: { group: Group }) {
   );
 }
 
+function RemoveNodeForm({ node }: { node: Node }) {
+  const [force, setForce] = useState(false);
+  const call = { method: "DELETE", path: `${url`/groups/${node.group}/nodes/${node.id}`}?force=${force}` } as const;
+  return (
+    <Confirm call={call} preview={effects} submit="Remove" done="Replica removed" danger>
+      <Checkbox label="Even if it is the last holder of the data" checked={force} onChange={setForce} />
+    </Confirm>
+  );
+}
+
 export function RemoveNode({ node }: { node: Node }) {
-  const call = { method: "DELETE", path: url`/groups/${node.group}/nodes/${node.id}` } as const;
   return (
     <Action label="Remove" title={`Remove ${node.address}`} look="small">
-      <Confirm call={call} preview={effects} submit="Remove" done="Replica removed" danger />
+      <RemoveNodeForm node={node} />
     </Action>
   );
 }

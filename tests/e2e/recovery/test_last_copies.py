@@ -1,0 +1,168 @@
+"""A node sets data aside before it discards what may be the last copy, and confirms only what it has applied."""
+
+import pytest
+
+from e2e.cli.support import environment, run_cli
+from e2e.failover.support import wait_whole
+from e2e.persistence.data import LIBRARY, run_ok
+from e2e.persistence.support import last_increment, limit_file_size
+from e2e.recovery.support import (
+    AOF,
+    PATIENT,
+    SNAPSHOTS,
+    findings,
+    keys_in,
+    set_aside,
+    set_flag,
+    wait_blocked,
+    wait_serving,
+    write,
+)
+from harness import COPY_AT_ONCE, OK, eventually, run_browser
+
+
+@pytest.fixture
+def fleet(lab):
+    return lab.fleet(sentinels=1)
+
+
+def force_a_stale_replica(fleet):
+    """Returns the old primary, stopped with 1,000 keys, and the new one, which has 10."""
+    old, new = fleet.create_group("g", 2, AOF, **PATIENT)
+    write(old, 10)
+    new.kill()
+    write(old, 1000)
+    old.kill()
+    new.start()
+    wait_blocked(fleet, "Start the primary")
+    fleet.api.post("/groups/g/promote", to=new.address)
+    return old, wait_serving(fleet)
+
+
+def damage(node):
+    log = last_increment(node)
+    log.write_bytes(log.read_bytes().replace(b"*3\r\n", b"?3\r\n", 1))
+
+
+def test_what_a_forced_promotion_left_behind_can_be_restored_and_is_named_until_discarded(fleet):
+    old, new = force_a_stale_replica(fleet)
+    fleet.api.post("/groups/g/acknowledge")
+    old.start()
+    wait_whole(fleet)
+    (path,) = set_aside(old)
+    old.restart()
+    wait_whole(fleet)
+    assert str(path) in eventually(lambda: findings(fleet, "data_set_aside"))[0]["detail"]
+
+    env = environment(fleet)
+    (rescue,) = fleet.create_group("rescue", 1)
+    run_cli(env, "restore", path, "--group", "rescue")
+    assert [node.call("DBSIZE") for node in (rescue, old, new)] == [1000, 10, 10]
+    run_cli(env, "node", "discard", old.address, "redoubt-node.json", "--yes", status=1)
+    assert old.call("REDOUBT", "DISCARD", path.name).code == "ERR"
+    run_cli(env, "node", "discard", old.address, path.name, "--yes")
+    assert set_aside(old) == findings(fleet, "data_set_aside") == []
+
+
+def test_the_console_acknowledges_and_discards(fleet):
+    old, _ = force_a_stale_replica(fleet)
+    old.start()
+    wait_whole(fleet)
+    run_browser("loss.js", fleet)
+    assert set_aside(old) == []
+
+
+def test_a_node_that_cannot_set_its_data_aside_stays_out(lab, fleet):
+    old, new = force_a_stale_replica(fleet)
+    new.freeze()
+    old.start()
+    limit_file_size(old, 4096)
+    old.log_path.write_text("")
+    new.thaw()
+    assert "cannot be set aside" in eventually(lambda: findings(fleet, "node_cannot_copy"))[0]["detail"]
+    assert old.info("keyspace")["db0"].startswith("keys=1000,")
+    limit_file_size(old, None)
+    wait_whole(fleet)
+    assert [keys_in(lab, path) for path in set_aside(old)] == [1000]
+
+
+def test_a_forced_adoption_sets_functions_aside_too(lab, fleet):
+    fleet.create_group("g", 1)
+    newcomer = lab.node(env=fleet.env)
+    newcomer.call("FUNCTION", "LOAD", LIBRARY)
+    fleet.api.post("/groups/g/nodes", address=newcomer.address, force=True)
+    fleet.wait_in_sync("g")
+    assert b"answer" in set_aside(newcomer)[0].read_bytes()
+
+
+def test_a_source_that_comes_back_empty_does_not_take_the_last_copy_with_it(lab, fleet):
+    source = lab.peer("redis", *COPY_AT_ONCE)
+    write(source, 100)
+    primary, replica = fleet.start_node(), fleet.start_node()
+    fleet.api.post("/groups", name="g", nodes=[primary.address, replica.address], source={"address": source.address})
+    eventually(lambda: replica.call("DBSIZE") == 100)
+    source.restart()
+    eventually(lambda: replica.call("DBSIZE") == 0)
+    assert [keys_in(lab, path) for path in set_aside(primary) + set_aside(replica)] == [100]
+
+
+def test_a_replica_with_a_damaged_aof_sets_it_aside_and_takes_a_copy(fleet):
+    primary, replica = fleet.create_group("g", 2, AOF, **PATIENT)
+    write(primary, 100)
+    replica.kill()
+    damage(replica)
+    damaged = last_increment(replica).read_bytes()
+    replica.start()
+    wait_whole(fleet)
+    assert replica.call("DBSIZE") == 100
+    assert damaged in [path.read_bytes() for path in set_aside(replica)[0].glob("appendonlydir/*")]
+    replica.restart()
+    wait_whole(fleet)
+    assert len(set_aside(replica)) == len(eventually(lambda: findings(fleet, "data_set_aside"))) == 1
+    fleet.api.delete(f"/nodes/{replica.address}/set-aside/{set_aside(replica)[0].name}")
+    assert set_aside(replica) == []
+
+
+def test_the_only_node_leaves_files_that_it_cannot_load_as_they_are(fleet):
+    (node,) = fleet.create_group("g", 1, (*AOF, *SNAPSHOTS, "--databases", 16), **PATIENT)
+    run_ok(node, [("SELECT", 5), ("SET", "k", "v")])
+    node.stop()
+    set_flag(node, "--databases", 2)
+    node.start()
+    wait_blocked(fleet, "DB index is out of range")
+    assert node.call("SAVE").code == "ERR" and node.stop() == 0
+    set_flag(node, "--databases", 16)
+    node.start()
+    assert wait_serving(fleet).pipeline([("SELECT", 5), ("GET", "k")]) == [OK, b"v"]
+    assert findings(fleet, "possible_loss") == set_aside(node) == []
+
+
+def shrink(fleet, replicas):
+    for replica in replicas:
+        set_flag(replica, "--databases", 1)
+        replica.restart()
+    wait_whole(fleet)
+
+
+@pytest.mark.parametrize("flush", [[("FLUSHDB",)], [("MULTI",), ("SELECT", 1), ("FLUSHDB",), ("EXEC",)]])
+def test_a_replica_that_fails_a_command_takes_a_copy(fleet, flush):
+    primary, *replicas = fleet.create_group("g", 3, ("--databases", 16), **PATIENT)
+    shrink(fleet, replicas)
+    assert primary.call("SET", "orders", "kept") == OK
+    run_ok(primary, [("SELECT", 1), *flush])
+    wait_whole(fleet)
+    primary.kill()
+    assert fleet.wait_new_primary("g", primary).call("GET", "orders") == b"kept"
+    assert [set_aside(replica) for replica in replicas] == [[], []]
+
+
+def test_a_replica_that_no_copy_can_help_stays_out_and_says_why(fleet):
+    primary, replica = fleet.create_group("g", 2, (*AOF, "--databases", 16), **PATIENT)
+    shrink(fleet, [replica])
+    run_ok(primary, [("SET", "k", "right"), ("SELECT", 1), ("SET", "k", "wrong")])
+    assert primary.info("replication")["in_sync_nodes"] == 1
+    eventually(lambda: "`databases` is 1" in str(findings(fleet, "node_cannot_copy")))
+    assert replica.call("GET", "k").code == "MASTERDOWN"
+    primary.kill()
+    replica.restart()
+    wait_blocked(fleet, "Start the primary")
