@@ -63,6 +63,7 @@ class Daemon {
     }
     add_fleet_routes(routes_, context_);
     add_group_routes(routes_, context_);
+    add_cutover_routes(routes_, context_);
     add_member_routes(routes_, context_);
     add_inspection_routes(routes_, context_);
     add_key_scan_routes(routes_, context_);

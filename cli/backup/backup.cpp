@@ -13,6 +13,7 @@
 #include "cli/backup/manifest.h"
 #include "cli/backup/operations.h"
 #include "cli/backup/progress.h"
+#include "cli/backup/retention.h"
 #include "common/aof/manifest.h"
 #include "common/base/text.h"
 #include "common/rdb/reader.h"
@@ -23,11 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Result<std::int64_t> stream_offset(net::BlockingClient& node) {
-  constexpr std::string_view kField = "\nmaster_repl_offset:";
-  const std::string info = TRY(node.call({"INFO", "replication"})).text;
-  const std::size_t at = info.find(kField);
-  if (at == std::string::npos) return error("{} does not report its offset", to_string(node.address()));
-  return std::strtoll(info.c_str() + at + kField.size(), nullptr, 10);
+  return info_number(node, "replication", "master_repl_offset");
 }
 
 // So that the copy holds every write acknowledged before it began, and all of a slot that has just moved in.
@@ -86,6 +83,7 @@ Status download(net::BlockingClient& node, const std::string& path, BackupPart& 
 
 Result<BackupPart> copy_from(const net::Address& address, const Shard& shard, const std::string& directory) {
   BackupPart part{.group = shard.group,
+                  .origin = shard.origin,
                   .cluster = shard.cluster,
                   .slots = shard.slots,
                   .file = shard.group + ".rdb",
@@ -107,17 +105,39 @@ Result<BackupPart> copy_shard(const Shard& shard, const std::string& directory) 
   return copy_from(shard.primary, shard, directory);
 }
 
+// The cluster's epoch, if the group still has all the slots that the backup expects in its file.
+Result<std::uint64_t> check_slots(const Shard& shard, const Selection& selection, const FetchTopology& fetch_topology) {
+  const std::vector<Shard> shards = TRY(find_shards(selection, fetch_topology));
+  const auto now = std::ranges::find(shards, shard.group, &Shard::group);
+  if (now != shards.end() && now->origin != shard.origin)
+    return error("group {} was replaced during the backup", shard.group);
+  if (now == shards.end() || !now->slots.contains(shard.slots)) {
+    return error("slots left group {} during the backup; run it again once the move has ended", shard.group);
+  }
+  return now->cluster_epoch;
+}
+
+// Slots that were away when the copy was cut would be in no file, even if they are back by its end.
+Result<BackupPart> copy_whole_shard(const Shard& shard, const std::string& directory, const Selection& selection,
+                                    const FetchTopology& fetch_topology) {
+  constexpr int kAttempts = 3;
+  for (int attempt = 1; attempt <= kAttempts; ++attempt) {
+    const std::uint64_t before = TRY(check_slots(shard, selection, fetch_topology));
+    BackupPart part = TRY(copy_shard(shard, directory));
+    // To leave and return takes two changes of owner.
+    if (TRY(check_slots(shard, selection, fetch_topology)) < before + 2) return part;
+    if (attempt < kAttempts) fmt::print(stderr, "Slots moved while {} was copied; copying it again\n", shard.group);
+  }
+  return error("slots kept moving while group {} was copied; run the backup again once the moves have ended",
+               shard.group);
+}
+
 Status fill(const std::string& directory, const Selection& selection, const FetchTopology& fetch_topology) {
   BackupManifest manifest{.format = BackupManifest::kFormat, .created_at = wall_now()};
   const std::vector<Shard> shards = TRY(find_shards(selection, fetch_topology));
   for (const Shard& shard : shards) {
-    const BackupPart& part = manifest.parts.emplace_back(TRY(copy_shard(shard, directory)));
-    // Slots that left before the copy was cut would be in no file.
-    const std::vector<Shard> now = TRY(find_shards(selection, fetch_topology));
-    const auto same = std::ranges::find(now, shard.group, &Shard::group);
-    if (same == now.end() || !same->slots.contains(shard.slots)) {
-      return error("slots left group {} during the backup; run it again once the move has ended", shard.group);
-    }
+    const BackupPart& part =
+        manifest.parts.emplace_back(TRY(copy_whole_shard(shard, directory, selection, fetch_topology)));
     fmt::print("{}: {} keys, {} bytes, from {} at offset {}\n", part.group, part.keys, part.bytes, part.node,
                part.offset);
   }
@@ -135,29 +155,6 @@ Status ship(const std::string& command, const std::string& backup) {
   if (status == 0) return {};
   return error("the ship command failed with status {}; the backup is in {}, and no older one was removed",
                WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), backup);
-}
-
-// Backups of other groups or clusters may share the directory, and are not this command's to remove.
-Status remove_old_backups(const fs::path& newest, std::size_t keep) {
-  const auto subject = [](const BackupPart& part) { return part.cluster.empty() ? part.group : part.cluster; };
-  const BackupManifest latest = TRY(read_backup_manifest(newest));
-  std::vector<fs::path> older;
-  std::error_code failure;
-  for (const fs::directory_entry& entry : fs::directory_iterator(newest.parent_path(), failure)) {
-    if (entry.path() >= newest || !glob_match("????????T??????.???Z", entry.path().filename().string())) continue;
-    const Result<BackupManifest> manifest = read_backup_manifest(entry.path());
-    const auto superseded = [&](const BackupPart& part) {
-      return std::ranges::count(latest.parts, subject(part), subject) > 0;
-    };
-    if (manifest && std::ranges::all_of(manifest->parts, superseded)) older.push_back(entry.path());
-  }
-  std::ranges::sort(older, std::greater());
-  for (std::size_t i = keep - 1; i < older.size() && !failure; ++i) {
-    fs::remove_all(older[i], failure);
-    if (!failure) fmt::print("Removed {}\n", older[i].string());
-  }
-  if (failure) return error("cannot remove old backups: {}", failure.message());
-  return {};
 }
 
 }  // namespace

@@ -18,8 +18,9 @@ Status Census::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
   return rdb::skip_value(value, key.type);
 }
 
-Status Census::on_function(std::string_view) {
+Status Census::on_function(std::string_view code) {
   ++functions_;
+  libraries.add(code);
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "cli/backup/libraries.h"
 #include "common/rdb/file.h"
 
 namespace redoubt::cli {
@@ -18,6 +19,7 @@ class Census final : public rdb::FileVisitor {
 
   std::uint64_t keys = 0;
   std::uint64_t highest_db = 0;
+  Libraries libraries;
 
  private:
   std::map<rdb::Kind, std::uint64_t> kinds_;

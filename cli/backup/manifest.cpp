@@ -14,8 +14,8 @@
 
 namespace redoubt::cli {
 
-REDOUBT_RECORD(BackupPart, group, cluster, slots, file, node, taken_at, epoch, replication_id, offset, keys, bytes,
-               sha256)
+REDOUBT_RECORD(BackupPart, group, origin, cluster, slots, file, node, taken_at, epoch, replication_id, offset, keys,
+               bytes, sha256)
 REDOUBT_RECORD(BackupManifest, format, created_at, parts)
 
 std::string manifest_path(const std::string& directory) { return directory + "/manifest.json"; }

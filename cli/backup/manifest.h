@@ -13,6 +13,7 @@ namespace redoubt::cli {
 
 struct BackupPart {
   std::string group;
+  std::string origin;   // Tells the group or server from any other. Empty in the backups of release 0.1.0.
   std::string cluster;  // Empty for a group on its own.
   SlotSet slots;        // Keys outside these belong to a move, and are not restored.
   std::string file;

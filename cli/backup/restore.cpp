@@ -58,6 +58,8 @@ class Pipeline {
     return node_.call(request);
   }
 
+  net::BlockingClient& node() { return node_; }  // Only while no request is waiting.
+
   Status flush() {
     TRY(node_.send_encoded(requests_.view()));
     requests_.clear();
@@ -77,13 +79,19 @@ class Pipeline {
   std::uint64_t db_ = 0;
 };
 
+Result<std::int64_t> evictions_of(net::BlockingClient& node) { return info_number(node, "stats", "evicted_keys"); }
+
 class Restorer final : public rdb::FileVisitor {
  public:
+  explicit Restorer(const Libraries& libraries) : libraries_(libraries) {}
+
   Status connect(const Shard& shard, std::uint64_t highest_db) {
     net::BlockingClient node = TRY(connect_to_node(shard, shard.primary));
     if (TRY(node.call({"INFO", "keyspace"})).text.find("keys=") != std::string::npos) {
       return error("{} is not empty, and a restore fills only empty groups", to_string(shard.primary));
     }
+    TRY(libraries_.check(node));
+    evictions_.push_back(TRY(evictions_of(node)));
     if (highest_db > 0) {
       TRY(node.call({"SELECT", std::to_string(highest_db)}));
       TRY(node.call({"SELECT", "0"}));
@@ -95,11 +103,19 @@ class Restorer final : public rdb::FileVisitor {
 
   // Returns the number of keys sent.
   Result<std::uint64_t> restore(const std::vector<SourceFile>& files) {
+    for (Pipeline& target : targets_) TRY(libraries_.load(target.node()));
     for (const SourceFile& file : files) {
       wanted_ = file.slots;
       TRY(visit_rdb_file(file.path, "Restoring", *this));
     }
-    for (Pipeline& target : targets_) TRY(target.flush());
+    for (std::size_t i = 0; i < targets_.size(); ++i) {
+      TRY(targets_[i].flush());
+      net::BlockingClient& node = targets_[i].node();
+      if (const std::int64_t evicted = TRY(evictions_of(node)) - evictions_[i]; evicted > 0) {
+        return error("{} evicted {} keys, since its maxmemory cannot hold the backup", to_string(node.address()),
+                     evicted);
+      }
+    }
     return keys_;
   }
 
@@ -132,15 +148,14 @@ class Restorer final : public rdb::FileVisitor {
     return targets_[owners_[index_of(slot)]].add(key.db, {"RESTORE", key.name, expiry, payload, "ABSTTL"});
   }
 
-  Status on_function(std::string_view code) override {
-    for (Pipeline& target : targets_) TRY(target.add(0, {"FUNCTION", "LOAD", "REPLACE", code}));
-    return {};
-  }
+  Status on_function(std::string_view) override { return {}; }  // They are loaded before any key.
   void on_aux(std::string_view name, std::string_view value) override {
     if (name == "redoubt-index") indexes_.emplace(value);
   }
 
+  const Libraries& libraries_;
   std::vector<Pipeline> targets_;
+  std::vector<std::int64_t> evictions_;  // Each target's, before the restore.
   std::vector<std::size_t> owners_ = std::vector<std::size_t>(kSlotCount);
   SlotSet wanted_;
   std::set<std::string> indexes_;  // Every file of a cluster has them all.
@@ -163,7 +178,7 @@ Status restore_backup(const RestoreOptions& options, const FetchTopology& fetch_
   if (!cluster.empty() && census.highest_db > 0) {
     return error("the backup has keys in database {}, and a cluster has only database 0", census.highest_db);
   }
-  Restorer restorer;
+  Restorer restorer(census.libraries);
   for (const Shard& shard : shards) TRY(restorer.connect(shard, census.highest_db));
   const Result<std::uint64_t> keys = restorer.restore(files);
   if (!keys) return error("{}. The target is partly filled: empty it before trying again", keys.error().message);

@@ -1,5 +1,8 @@
 #include "cli/backup/shards.h"
 
+#include <unistd.h>
+
+#include <climits>
 #include <cstdlib>
 
 #include "common/topology/json.h"
@@ -17,12 +20,13 @@ REDOUBT_RECORD(ApiNode, address, state)
 
 struct ApiGroup {
   std::string name;
+  std::string id;
   std::optional<std::string> cluster;
   std::uint64_t epoch = 0;
   net::Address primary;
   std::vector<ApiNode> nodes;
 };
-REDOUBT_RECORD(ApiGroup, name, cluster, epoch, primary, nodes)
+REDOUBT_RECORD(ApiGroup, name, id, cluster, epoch, primary, nodes)
 
 struct ApiRange {
   std::uint16_t first = 0;
@@ -32,9 +36,11 @@ struct ApiRange {
 REDOUBT_RECORD(ApiRange, first, last, group)
 
 struct ApiCluster {
+  std::string name;
+  std::uint64_t epoch = 0;
   std::vector<ApiRange> slots;
 };
-REDOUBT_RECORD(ApiCluster, slots)
+REDOUBT_RECORD(ApiCluster, name, epoch, slots)
 
 struct ApiTopology {
   bool stale = false;
@@ -46,10 +52,12 @@ REDOUBT_RECORD(ApiTopology, stale, groups, clusters)
 Result<Shard> shard_of(const ApiGroup& group, const ApiTopology& topology) {
   Shard shard{group.name, group.cluster.value_or(""), group.cluster ? SlotSet() : SlotSet::all(), group.epoch,
               group.primary};
+  shard.origin = group.id;
   for (const ApiNode& node : group.nodes) {
     if (node.address != group.primary && node.state == "up") shard.replicas.push_back(node.address);
   }
   for (const ApiCluster& cluster : topology.clusters) {
+    if (cluster.name == group.cluster) shard.cluster_epoch = cluster.epoch;
     for (const ApiRange& range : cluster.slots) {
       if (range.first > range.last || range.last >= kSlotCount) return Error{"the topology has a bad range of slots"};
       if (range.group == group.name) shard.slots.add({Slot{range.first}, Slot{range.last}});
@@ -58,14 +66,24 @@ Result<Shard> shard_of(const ApiGroup& group, const ApiTopology& topology) {
   return shard;
 }
 
+// A lone server has no lasting id, so its address stands in. A loopback address means another server on each machine.
+std::string origin_of(const net::Address& server) {
+  if (!net::is_loopback(server)) return to_string(server);
+  char machine[HOST_NAME_MAX + 1] = "";
+  ::gethostname(machine, HOST_NAME_MAX);
+  return fmt::format("{} on {}", to_string(server), machine);
+}
+
 }  // namespace
 
 Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTopology& fetch_topology) {
   if (!selection.node.empty()) {
+    const net::Address server = TRY(net::parse_address(selection.node));
     return std::vector{Shard{.group = "node",
                              .slots = SlotSet::all(),
-                             .primary = TRY(net::parse_address(selection.node)),
-                             .tls = selection.tls}};
+                             .primary = server,
+                             .tls = selection.tls,
+                             .origin = origin_of(server)}};
   }
   const ApiTopology topology = TRY(json::decode<ApiTopology>(TRY(fetch_topology())));
   if (topology.stale) return Error{"redoubt-clusterd has lost the sentinels, so its topology may be out of date"};
@@ -88,6 +106,14 @@ Result<net::BlockingClient> connect_to_node(const Shard& shard, const net::Addre
     TRY(node.call({"AUTH", user == nullptr ? "default" : user, password}));
   }
   return node;
+}
+
+Result<std::int64_t> info_number(net::BlockingClient& node, std::string_view section, std::string_view field) {
+  const std::string label = fmt::format("\n{}:", field);
+  const std::string info = TRY(node.call({"INFO", section})).text;
+  const std::size_t at = info.find(label);
+  if (at == std::string::npos) return error("{} does not report its {}", to_string(node.address()), field);
+  return std::strtoll(info.c_str() + at + label.size(), nullptr, 10);
 }
 
 }  // namespace redoubt::cli

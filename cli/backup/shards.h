@@ -18,6 +18,8 @@ struct Shard {
   net::Address primary;
   std::vector<net::Address> replicas;  // Those that are up.
   std::shared_ptr<const tls::Context> tls;
+  std::string origin;               // See BackupPart.
+  std::uint64_t cluster_epoch = 0;  // Rises whenever slots of its cluster change owner.
 };
 
 // At most one name is set. None means every group.
@@ -34,5 +36,6 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
 
 // Logs in with REDOUBT_NODE_PASSWORD and REDOUBT_NODE_USER, if they are set.
 Result<net::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address);
+Result<std::int64_t> info_number(net::BlockingClient& node, std::string_view section, std::string_view field);
 
 }  // namespace redoubt::cli

@@ -222,12 +222,13 @@ void add_group_commands(Commands& commands) {
                       "redoubt group keys orders --sample-seconds 10",
                       with_session(scan_keys)});
   commands.push_back({"group cutover",
-                      "Stop copying the group's outside source, and take writes.",
-                      {kGroup, kDryRun},
+                      "Leave the outside source once the group holds all of it, and take writes.",
+                      {kGroup, flag("--force", "Cut over though the group is not ready, and may lack data."), kDryRun},
                       "redoubt group cutover orders",
                       with_session([](const Session& session) {
-                        return session.change({"POST", group_path(session, "/cutover")}, Risk::kDisruptive,
-                                              print_group);
+                        const json::object body = session.fields({kForce});
+                        return session.change({"POST", group_path(session, "/cutover"), body},
+                                              body.empty() ? Risk::kDisruptive : Risk::kDestructive, print_group);
                       })});
   commands.push_back({"group delete",
                       "Delete a group. Its nodes stop serving.",

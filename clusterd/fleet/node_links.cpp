@@ -29,8 +29,9 @@ Result<resp::Value> checked(resp::Value value) {
 
 class NodeLinks::Peer {
  public:
-  Peer(net::EventLoop& loop, const Fleet& fleet, const tls::Context* stock_tls, net::Address address)
-      : loop_(loop), fleet_(fleet), stock_tls_(stock_tls), address_(std::move(address)) {}
+  Peer(net::EventLoop& loop, const Fleet& fleet, const tls::Context* stock_tls, net::Address address,
+       std::optional<topology::Login> login = std::nullopt)
+      : loop_(loop), fleet_(fleet), stock_tls_(stock_tls), address_(std::move(address)), login_(std::move(login)) {}
 
   void send(std::vector<std::string> arguments, OnReply done) {
     connect();
@@ -81,7 +82,7 @@ class NodeLinks::Peer {
     used_at_ = monotonic_now();
     if (link_ || plain_) return;
     const auto on_close = [this](const net::Disconnect& why) { fail(why.message); };
-    const std::optional<topology::Login> login = stock_login(fleet_.topology(), address_);
+    const std::optional<topology::Login> login = login_ ? login_ : stock_login(fleet_.topology(), address_);
     if (!login) {
       link_ = control::Link::dial(loop_, address_, fleet_.credentials(),
                                   {.on_open =
@@ -95,9 +96,10 @@ class NodeLinks::Peer {
     }
     plain_ =
         net::Connection::dial(loop_, address_, {.on_data = [this] { read_plain(); }, .on_close = on_close}, stock_tls_);
-    if (!login->password.empty()) {
-      send({"AUTH", login->user.empty() ? "default" : login->user, login->password}, [](const auto&) {});
-    }
+    if (login->password.empty()) return;
+    std::vector<std::string> words{"AUTH", login->password};
+    if (!login->user.empty()) words.insert(words.begin() + 1, login->user);
+    send(std::move(words), [](const auto&) {});
   }
 
   void receive(const control::Message& message) {
@@ -134,6 +136,7 @@ class NodeLinks::Peer {
   const Fleet& fleet_;
   const tls::Context* stock_tls_;
   net::Address address_;
+  std::optional<topology::Login> login_;  // For an outside source.
   std::unique_ptr<control::Link> link_;
   std::unique_ptr<net::Connection> plain_;
   std::map<std::uint64_t, Waiting<OnReply>> commands_;
@@ -155,6 +158,13 @@ void NodeLinks::send(const net::Address& address, std::vector<std::string> argum
   peer(address).send(std::move(arguments), std::move(done));
 }
 
+void NodeLinks::send_to_source(const topology::OutsideSource& source, std::vector<std::string> arguments,
+                               OnReply done) {
+  std::unique_ptr<Peer>& peer = sources_[{source.address, source.login.user, source.login.password}];
+  if (!peer) peer = std::make_unique<Peer>(loop_, fleet_, stock_tls_, source.address, source.login);
+  peer->send(std::move(arguments), std::move(done));
+}
+
 void NodeLinks::probe(const net::Address& address, OnStatus done) { peer(address).probe(std::move(done)); }
 
 NodeLinks::Peer& NodeLinks::peer(const net::Address& address) {
@@ -165,8 +175,12 @@ NodeLinks::Peer& NodeLinks::peer(const net::Address& address) {
 
 void NodeLinks::sweep() {
   const Instant now = monotonic_now();
-  for (const auto& [address, peer] : peers_) peer->expire(now);
-  std::erase_if(peers_, [&](const auto& entry) { return entry.second->idle(now); });
+  const auto sweep_all = [&](auto& peers) {
+    for (const auto& [key, peer] : peers) peer->expire(now);
+    std::erase_if(peers, [&](const auto& entry) { return entry.second->idle(now); });
+  };
+  sweep_all(peers_);
+  sweep_all(sources_);
 }
 
 }  // namespace redoubt::clusterd

@@ -7,12 +7,14 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "common/base/result.h"
 #include "common/control/node_status.h"
 #include "common/net/event_loop.h"
 #include "common/resp/value.h"
+#include "common/topology/group.h"
 
 namespace redoubt::tls {
 class Context;
@@ -31,6 +33,7 @@ class NodeLinks {
   ~NodeLinks();
 
   void send(const net::Address& address, std::vector<std::string> arguments, OnReply done, std::int64_t database = 0);
+  void send_to_source(const topology::OutsideSource& source, std::vector<std::string> arguments, OnReply done);
   // Answered even while the node runs a long command.
   void probe(const net::Address& address, OnStatus done);
 
@@ -44,6 +47,7 @@ class NodeLinks {
   const Fleet& fleet_;
   const tls::Context* stock_tls_;  // Null if stock servers are reached without TLS.
   std::map<net::Address, std::unique_ptr<Peer>> peers_;
+  std::map<std::tuple<net::Address, std::string, std::string>, std::unique_ptr<Peer>> sources_;  // By login too.
   net::Timer sweeper_;
 };
 

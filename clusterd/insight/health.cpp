@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "clusterd/insight/stock_findings.h"
+
 namespace redoubt::clusterd {
 
 namespace {
@@ -187,6 +189,7 @@ bool is_standing_risk(const Finding& finding) { return finding.code == "single_h
 std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
   std::vector<Finding> findings;
   check_sentinels(state, findings);
+  check_stock_roles(state, findings);
   for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {

@@ -54,7 +54,8 @@ json::object cluster_json(const topology::Topology& topology, const topology::Cl
   for (const topology::MoveIntent& move : topology.moves) {
     if (move.cluster == cluster.name) moves.push_back(move_json(move.slots, move.source, move.target));
   }
-  return {{"name", cluster.name}, {"groups", groups}, {"slots", slots}, {"moves", moves}, {"spread", cluster.spread}};
+  return {{"name", cluster.name}, {"epoch", cluster.epoch}, {"groups", groups},
+          {"slots", slots},       {"moves", moves},         {"spread", cluster.spread}};
 }
 
 json::object slot_stats_json(const ClusterUsage& usage) {
@@ -130,6 +131,7 @@ json::object job_json(const topology::Topology& topology, const Job& job, const 
 Schema cluster_schema() {
   using namespace schema;
   return object({text_field("name"),
+                 count_field("epoch", "Rises whenever slots change owner."),
                  {"groups", array(text())},
                  {"slots", array(object({count_field("first"), count_field("last"), text_field("group")})),
                   "In slot order, covering all 16,384."},

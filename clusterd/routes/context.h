@@ -45,6 +45,7 @@ inline std::function<Outcome(const CallPtr&)> bind_handler(const Context& contex
 
 void add_fleet_routes(RouteTable& routes, const Context& context);
 void add_group_routes(RouteTable& routes, const Context& context);
+void add_cutover_routes(RouteTable& routes, const Context& context);
 void add_member_routes(RouteTable& routes, const Context& context);
 void add_inspection_routes(RouteTable& routes, const Context& context);
 void add_key_scan_routes(RouteTable& routes, const Context& context);

@@ -112,14 +112,6 @@ Outcome delete_group(const Context& context, const CallPtr& call) {
                         [call] { call->reply_no_content(); });
 }
 
-Outcome cut_over(const Context& context, const CallPtr& call) {
-  const std::string& name = call->parameter("name");
-  return context.change(call, topology::SetSource{name},
-                        {fmt::format("Group {} stops copying its source, and takes writes.", name),
-                         "Writes that reach the source afterwards are not copied."},
-                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
-}
-
 }  // namespace
 
 void add_group_routes(RouteTable& routes, const Context& context) {
@@ -181,16 +173,6 @@ void add_group_routes(RouteTable& routes, const Context& context) {
               .dry_run = effects(),
               .tag = tag,
               .handler = bind_handler(context, delete_group)});
-  routes.add({.method = "POST",
-              .path = "/groups/{name}/cutover",
-              .id = "cutOver",
-              .summary = "Stop copying the group's outside source, and take writes.",
-              .role = Role::kOperator,
-              .body = object({}),
-              .reply = group_schema(),
-              .dry_run = effects(),
-              .tag = tag,
-              .handler = bind_handler(context, cut_over)});
 }
 
 }  // namespace redoubt::clusterd

@@ -80,6 +80,7 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   const GroupReport report = report_group(state, group);
   json::object shown(16);
   shown["name"] = group.name;
+  shown["id"] = topology::group_id(state.topology.fleet, group.name, group.created).text;
   shown["epoch"] = topology::number(group.epoch);
   shown["primary"] = net::to_string(group.primary_node().address);
   shown["primary_id"] = group.primary.node.text;
@@ -99,6 +100,7 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
 
 Schema group_schema() {
   return object({{"name", text()},
+                 {"id", text(), "Never the same for two groups, even of one name."},
                  {"epoch", integer(1), "Rises with each change of primary."},
                  {"primary", text(), "The primary's host:port."},
                  {"primary_id", text()},

@@ -28,7 +28,8 @@ Result<FleetSecret::Source> FleetSecret::read(const std::string& path) {
   return source;
 }
 
-FleetSecret::FleetSecret(net::EventLoop& loop, Source source) : source_(std::move(source)), timer_(loop) {
+FleetSecret::FleetSecret(net::EventLoop& loop, Source source, OnChange on_change)
+    : source_(std::move(source)), on_change_(std::move(on_change)), timer_(loop) {
   std::error_code ignored;
   // A pipe can be read only once.
   if (std::filesystem::is_regular_file(source_.path, ignored)) timer_.every(Seconds(1), [this] { read_again(); });
@@ -48,7 +49,10 @@ void FleetSecret::read_again() {
     const std::lock_guard lock(mutex_);
     source_.values = now->values;
   }
-  log::info("Reloaded {}, which holds {}", source_.path, now->values.size() == 1 ? "one secret" : "two secrets");
+  const auto in_use = [path = source_.path, count = now->values.size()] {
+    log::info("Reloaded {}, which holds {}", path, count == 1 ? "one secret" : "two secrets");
+  };
+  on_change_ ? on_change_(in_use) : in_use();
 }
 
 }  // namespace redoubt::control

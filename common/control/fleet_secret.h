@@ -2,6 +2,7 @@
 // programs can link if they have one in common. The file is read again every second.
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -21,7 +22,10 @@ class FleetSecret {
   };
   static Result<Source> read(const std::string& path);
 
-  FleetSecret(net::EventLoop& loop, Source source);
+  // Operators take the log's word that new values are in use, so a program with more to do first says when to log it.
+  using OnChange = std::function<void(std::function<void()> in_use)>;
+
+  FleetSecret(net::EventLoop& loop, Source source, OnChange on_change = {});
 
   std::vector<std::string> values() const;  // On any thread.
 
@@ -30,6 +34,7 @@ class FleetSecret {
 
   mutable std::mutex mutex_;
   Source source_;
+  OnChange on_change_;
   std::string complaint_;
   net::Timer timer_;
 };

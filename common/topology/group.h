@@ -53,10 +53,11 @@ REDOUBT_RECORD(GroupSettings, durability, quorum, down_after, min_in_sync, maint
 struct Login {
   std::string user;
   std::string password;
+  std::vector<std::string> sealed;  // In place of `password`: it, encrypted under each fleet secret.
 
   bool operator==(const Login&) const = default;
 };
-REDOUBT_RECORD(Login, user, password)
+REDOUBT_RECORD(Login, user, password, sealed)
 
 // A stock server that the group's primary copies, staying read-only until the cut-over.
 struct OutsideSource {

@@ -132,8 +132,9 @@ Verdict edit(Draft& draft, const ConfigureGroup& change) {
   settings.parallel_syncs = change.parallel_syncs.value_or(settings.parallel_syncs);
   if (change.auth_user || change.auth_pass) {
     if (!group->stock) return invalid("auth_pass", "managed nodes are reached with the fleet secret, not a password");
-    group->stock =
-        Login{change.auth_user.value_or(group->stock->user), change.auth_pass.value_or(group->stock->password)};
+    if (!change.sealed_pass.empty()) TRY(draft.check_upgraded());
+    if (change.auth_user) group->stock->user = *change.auth_user;
+    if (change.auth_pass) group->stock = Login{group->stock->user, *change.auth_pass, change.sealed_pass};
   }
   TRY(check_settings(draft, *group));
   record(draft, *group, "group_configured", fmt::format("The settings of group {} were changed.", group->name));

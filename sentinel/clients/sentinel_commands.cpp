@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "sentinel/clients/front.h"
 #include "sentinel/clients/reports.h"
+#include "sentinel/stock/rights.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -210,7 +211,8 @@ Status fail_over(const Call& call) {
   const std::vector<Sight> sights = watch.sights(false);
   if (watch.primary().suspicion() ? !choose_successor(watch.group(), sights).promote
                                   : !choose_target(watch.group(), sights)) {
-    return error("NOGOODSLAVE No suitable replica to promote");
+    const std::string cause = lacking_rights(watch);
+    return error("NOGOODSLAVE No suitable replica to promote{}{}", cause.empty() ? "" : ": ", cause);
   }
   call.sentinel.fail_over(watch, call.defer());
   return {};

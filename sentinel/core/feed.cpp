@@ -89,7 +89,7 @@ void Feed::send_changes(const State& before, Client* only) {
   }
   for (std::string& name : removed) send(control::KeyChanged{{.name = std::move(name)}}, only);
   if (state.topology.version == before.topology.version) return;
-  send(control::TopologyUpdate{difference(before.topology, state.topology)}, only);
+  send(control::TopologyUpdate{owner_.options().keyring->reveal(difference(before.topology, state.topology))}, only);
 }
 
 void Feed::send(control::Message message, Client* only) {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/topology/group.h"
+#include "sentinel/stock/keyring.h"
 
 namespace redoubt::sentinel {
 
@@ -33,6 +35,7 @@ struct Options {
   std::string etcd_prefix = "redoubt/";
   std::vector<Seed> seeds;
   std::map<std::string, Scripts> scripts;  // By group.
+  std::shared_ptr<Keyring> keyring = std::make_shared<Keyring>();
   std::string announce_ip;
   std::uint16_t announce_port = 0;
   bool resolve_hostnames = true;

@@ -2,6 +2,7 @@
 #include "common/topology/draft.h"
 #include "sentinel/core/seeder.h"
 #include "sentinel/core/sentinel.h"
+#include "sentinel/stock/rights.h"
 #include "sentinel/stock/stock_watch.h"
 
 namespace redoubt::sentinel {
@@ -42,6 +43,10 @@ Voter* Sentinel::newcomer_in(Change& change) {
 }
 
 void Sentinel::propose(control::Propose request, Store::Done done) {
+  options_.keyring->seal(request.change, store_->state());
+  if (const Verdict able = check_stock_rights(groups_, request.change); !able) {
+    return refuse(able.error(), std::move(done));
+  }
   if (newcomer_in(request.change) != nullptr) {
     admissions_.push_back({std::move(request), std::move(done), io_.now() + kNewcomerPatience});
     return chores_.soon();

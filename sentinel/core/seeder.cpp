@@ -75,7 +75,8 @@ void Seeder::check_against_topology(const Seed& seed) const {
   }
   GroupSettings configured = seed.settings;
   configured.durability = group->settings.durability;
-  if (configured == group->settings && group->stock.value_or(seed.login) == seed.login) return;
+  const Login stored = owner_.options().keyring->reveal(group->stock.value_or(seed.login));
+  if (configured == group->settings && stored == seed.login) return;
   owner_.io().warn(fmt::format(
       "The config file's settings for {} differ from the stored ones, which hold: see SENTINEL SET", seed.name));
 }

@@ -175,6 +175,7 @@ Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   TRY(check_seeds(options, options.peers.size() + (raw.peers.empty() ? 1 : 0)));
 
   c.secret = TRY(control::FleetSecret::read(raw.secret_file));
+  c.options.keyring->use(c.secret.values);
   if (c.secret.values.empty() && !options.peers.empty()) {
     return error(
         "sentinels need the fleet secret to talk to each other: set REDOUBT_FLEET_SECRET or fleet-secret-file");

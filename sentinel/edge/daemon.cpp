@@ -29,7 +29,8 @@ Options with_ids(Options options, const SentinelId& id) {
 
 Daemon::Daemon(Configuration configuration)
     : configuration_(std::move(configuration)),
-      secret_(loop_, configuration_.secret),
+      secret_(loop_, configuration_.secret,
+              [this](const auto& in_use) { step([&] { passwords_.use(secret_.values(), in_use); }); }),
       tls_(configuration_.tls_links.any()
                ? tls::load_for_daemon(loop_, configuration_.tls, configuration_.tls_links.port != 0)
                : nullptr),

@@ -14,6 +14,7 @@
 #include "sentinel/edge/configuration.h"
 #include "sentinel/edge/journal.h"
 #include "sentinel/edge/scripts.h"
+#include "sentinel/stock/password_keeper.h"
 
 namespace redoubt::sentinel {
 
@@ -73,6 +74,7 @@ class Daemon {
   Io io_;
   Sentinel sentinel_;
   Front front_;
+  PasswordKeeper passwords_{io_, sentinel_.store(), *configuration_.options.keyring};
   net::Timer timer_;
   control::Lobby lobby_;
   std::optional<Instant> timer_due_;

@@ -8,6 +8,7 @@
 
 #include "common/base/text.h"
 #include "sentinel/core/codec.h"
+#include "sentinel/stock/keyring.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -116,8 +117,13 @@ Status Journal::write_queued() {
     if (::fdatasync(file_.get()) != 0) return errno_error("fdatasync");
     loop_.post([this, awaited] { on_synced_(awaited); });
   }
-  for (const Persist& each : records) TRY(saved_.replay(*each.record));
-  if (lines.size() >= room_) return rewrite();
+  std::set<std::string> passwords = stored_passwords(saved_);
+  for (const Persist& each : records) {
+    TRY(saved_.replay(*each.record));
+    passwords.merge(stored_passwords(saved_));
+  }
+  // A password that has been encrypted or removed must not linger in older lines.
+  if (lines.size() >= room_ || passwords != stored_passwords(saved_)) return rewrite();
   room_ -= lines.size();
   return {};
 }

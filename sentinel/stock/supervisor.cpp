@@ -1,5 +1,6 @@
 #include "sentinel/stock/supervisor.h"
 
+#include "sentinel/stock/rights.h"
 #include "sentinel/watch/group_watch.h"
 
 namespace redoubt::sentinel {
@@ -7,14 +8,10 @@ namespace {
 
 constexpr Millis kConfirmationLasts{100};
 constexpr Millis kRepeatOrderAfter{1000};
-constexpr Millis kCatchUpPoll{2};
-// The pause ends by an order. Its own time limit only keeps a server from staying paused if every sentinel dies.
-constexpr Seconds kPauseMargin{60};
 
 }  // namespace
 
-StockSupervisor::StockSupervisor(GroupWatch& owner)
-    : owner_(owner), io_(owner.surroundings().io), alarm_(io_, [this] { drive_switchover(); }) {}
+StockSupervisor::StockSupervisor(GroupWatch& owner) : owner_(owner), io_(owner.surroundings().io) {}
 
 StockWatch& StockSupervisor::watch_of(const NodeId& node) const {
   return static_cast<StockWatch&>(owner_.watch_of(node));
@@ -24,15 +21,33 @@ bool StockSupervisor::leads() const { return owner_.surroundings().store.rank() 
 
 void StockSupervisor::follow(const Group& before) {
   const Group& group = owner_.group();
-  for (const Node& node : group.nodes) watch_of(node.id).compare_with(primary());
-  if (group.epoch != before.epoch) {
-    corrected_.clear();
-    for (const Node& node : group.nodes) watch_of(node.id).probe();
-  }
+  for (const Node& node : group.nodes) watch_of(node.id).join(primary(), *owner_.surroundings().options.keyring);
   if (before.switchover && before.switchover != group.switchover) {
-    if (group.epoch == before.epoch && (pause_ || leads())) primary().command({"CLIENT", "UNPAUSE"});
-    pause_.reset();
+    const bool took_part = std::exchange(switchover_, nullptr) != nullptr;
+    if (group.epoch == before.epoch) {
+      if (took_part || leads()) primary().command({"CLIENT", "UNPAUSE"});
+      for (const NodeId& id : {group.primary.node, before.switchover->target.node}) {
+        if (group.find(id) == nullptr) continue;
+        unplaced_.insert(id);
+        corrected_.erase(id);
+        watch_of(id).probe();
+      }
+    } else if (took_part || leads()) {
+      // Not before: a server that restarted after an abort would be a second primary.
+      primary().command({"CONFIG", "REWRITE"});
+    }
   }
+  if (group.epoch == before.epoch) return;
+  corrected_.clear();
+  refused_promotion_ = std::make_shared<std::string>();
+  for (const Node& node : group.nodes) {
+    if (!before.nodes.empty()) unplaced_.insert(node.id);
+    watch_of(node.id).probe();
+  }
+}
+
+bool StockSupervisor::is_in_place(const StockWatch& watch) const {
+  return &watch == &primary() ? watch.info().is_primary : watch.replicates(primary());
 }
 
 // The servers that should be given an order now.
@@ -40,13 +55,14 @@ std::vector<StockWatch*> StockSupervisor::astray() const {
   const Group& group = owner_.group();
   const auto ready = [&](const StockWatch& watch) {
     const auto last = corrected_.find(watch.node().id);
+    if (group.settings.maintenance && !unplaced_.contains(watch.node().id) && !watch.info().is_parked()) return false;
     return watch.reachable() && watch.answered() && !watch.info().loading &&
            (last == corrected_.end() || io_.since(last->second) > kRepeatOrderAfter);
   };
-  if (group.settings.maintenance || !primary().reachable() || primary().suspicion()) return {};
+  if (group.switchover || !primary().reachable() || primary().suspicion()) return {};
   if (!primary().info().is_primary) {
     // In the first epoch nobody has been promoted, so it is the topology that is wrong: see discovery().
-    if (group.epoch == Epoch{1} || !ready(primary())) return {};
+    if ((group.epoch == Epoch{1} && !primary().info().is_parked()) || !ready(primary())) return {};
     return {&primary()};
   }
   int room = group.settings.parallel_syncs;
@@ -67,8 +83,12 @@ std::vector<StockWatch*> StockSupervisor::astray() const {
 }
 
 void StockSupervisor::review() {
+  const Group& group = owner_.group();
+  std::erase_if(unplaced_, [&](const NodeId& id) {
+    return group.find(id) == nullptr || (watch_of(id).answered() && is_in_place(watch_of(id)));
+  });
   if (!leads()) return;
-  if (owner_.group().switchover && !alarm_.pending()) drive_switchover();
+  if (group.switchover && !switchover_) switchover_ = StockSwitchover::start(owner_);
   const std::vector<StockWatch*> watches = astray();
   if (watches.empty() || confirming_) return;
   if (io_.now() < confirmed_until_) {
@@ -88,62 +108,50 @@ void StockSupervisor::review() {
 
 void StockSupervisor::correct(StockWatch& watch) {
   corrected_[watch.node().id] = io_.now();
-  const auto complain = [this, address = watch.node().address](const resp::Value& reply) {
-    if (reply.is_error()) io_.warn(fmt::format("{} refused REPLICAOF: {}", to_string(address), reply.text));
-  };
   if (&watch == &primary()) {
-    watch.command({"REPLICAOF", "NO", "ONE"}, complain);
+    watch.set_source(std::nullopt, [refused = refused_promotion_](const std::string& refusal) { *refused = refusal; });
   } else {
-    const net::Address source = owner_.shown_address(primary().node());
+    // Closing its clients would achieve nothing.
+    if (!watch.refusal().empty()) return;
     owner_.announcer().node_event(watch.info().is_primary ? "+convert-to-slave" : "+fix-slave-config", watch.node());
-    watch.command({"REPLICAOF", source.host, std::to_string(source.port)}, complain);
+    watch.set_source(owner_.shown_address(primary().node()), [](const std::string&) {});
   }
-  // Several client libraries notice a change of role only when their connection closes.
-  watch.command({"CLIENT", "KILL", "TYPE", "normal"});
-  watch.command({"CLIENT", "KILL", "TYPE", "pubsub"});
+  watch.close_clients();
   if (watch.info().is_primary) watch.command({"CLIENT", "UNPAUSE"});
   watch.probe();
   watch.command({"CONFIG", "REWRITE"});
 }
 
-void StockSupervisor::drive_switchover() {
-  const std::optional<Switchover>& intent = owner_.group().switchover;
-  if (!intent || !leads()) return;
-  alarm_.after(kCatchUpPoll);
-  StockWatch& target = watch_of(intent->target.node);
-  if (!pause_) {
-    if (!primary().is_open() || !target.is_open()) return;
-    pause_ = Pause{intent->id, io_.now(), {}};
-    const Millis limit = intent->timeout + kPauseMargin;
-    primary().command({"CLIENT", "PAUSE", std::to_string(limit.count()), "WRITE"}, [this](const resp::Value& reply) {
-      if (!reply.is_error()) return;
-      io_.warn(fmt::format("The primary of {} refused CLIENT PAUSE: {}", owner_.group().name, reply.text));
-      if (pause_) pause_->intent = {};
-    });
-    primary().command({"INFO", "replication"}, [this, id = intent->id](const resp::Value& reply) {
-      if (pause_ && pause_->intent == id && !reply.is_error()) pause_->offset = parse_info(reply.text).offset;
-      owner_.review_soon();
-    });
-    target.command({"PING"}, [this, id = intent->id](const resp::Value&) {
-      if (pause_ && pause_->intent == id) pause_->target_answered = true;
-      owner_.review_soon();
-    });
-  }
-  if (target.answered() && !target_caught_up()) target.probe();
-}
-
-bool StockSupervisor::target_caught_up() const {
-  if (!pause_ || !pause_->offset || !pause_->target_answered) return false;
-  const StockWatch& target = watch_of(owner_.group().switchover->target.node);
-  return target.reachable() && target.info().history == primary().info().history &&
-         target.info().offset >= *pause_->offset;
-}
-
 std::optional<Change> StockSupervisor::next_change() const {
+  if (owner_.group().switchover) return switchover_ ? switchover_->outcome() : std::nullopt;
+  if (std::optional<Change> failure = failed_promotion()) return failure;
+  return discovery();
+}
+
+std::optional<Change> StockSupervisor::failed_promotion() const {
   const Group& group = owner_.group();
-  if (!group.switchover) return discovery();
-  if (!target_caught_up() || io_.since(pause_->began) > group.switchover->timeout) return std::nullopt;
-  return CompleteSwitchover{group.name, group.switchover->id};
+  if (refused_promotion_->empty() || primary().info().is_primary || primary().suspicion()) return std::nullopt;
+  const ReportBlocked report{group.name,
+                             group.epoch,
+                             *refused_promotion_,
+                             {.old_primary = group.primary_node().address, .advice = std::string(kGrantRights)}};
+  // It is refused once it is in the history.
+  if (!topology::apply(owner_.surroundings().store.topology(), report, io_.wall())) return std::nullopt;
+  return report;
+}
+
+void StockSupervisor::explain(Choice& choice) const {
+  const Group& group = owner_.group();
+  for (Candidate& candidate : choice.explanation.candidates) {
+    const StockWatch& watch = watch_of(candidate.node);
+    if (candidate.chosen || &watch == &primary() || !watch.reachable()) continue;
+    if (watch.is_stale()) candidate.reason = "it was out of touch with the primary for too long before the failure";
+    if (!watch.refusal().empty()) candidate.reason = watch.refusal();
+  }
+  const std::string cause = lacking_rights(owner_);
+  if (choice.promote || cause.empty() || group.settings.maintenance) return;
+  choice.obstacle = cause;
+  choice.explanation.advice = kGrantRights;
 }
 
 const StockWatch* StockSupervisor::known_at(const net::Address& address) const {
@@ -157,10 +165,13 @@ std::optional<Change> StockSupervisor::discovery() const {
   const Group& group = owner_.group();
   if (!primary().reachable() || !primary().in_recorded_run()) return std::nullopt;
   const auto addable = [&](const net::Address& address) {
+    // A node of another group may be copying this primary, as its outside source.
+    const auto lists_it = [&](const Group& other) { return other.find(address) != nullptr; };
     return known_at(address) == nullptr &&
-           owner_.surroundings().store.topology().group_of(stock_node(address).id) == nullptr;
+           std::ranges::none_of(owner_.surroundings().store.topology().groups, lists_it);
   };
   const StockInfo& info = primary().info();
+  if (info.is_parked()) return std::nullopt;
   if (!info.is_primary && group.epoch == Epoch{1}) {
     // A config file that names a former primary: follow it to the present one.
     if (addable(info.source)) return AddNode{group.name, stock_node(info.source)};

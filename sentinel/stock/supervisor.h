@@ -3,8 +3,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "sentinel/stock/stock_watch.h"
+#include "sentinel/stock/switchover.h"
+#include "sentinel/watch/choice.h"
 
 namespace redoubt::sentinel {
 
@@ -17,32 +20,28 @@ class StockSupervisor {
   void follow(const Group& before);
   void review();
   std::optional<Change> next_change() const;
+  // Adds the reasons for passing a server over that its status has no words for.
+  void explain(Choice& choice) const;
 
  private:
-  // This sentinel's part in a switchover.
-  struct Pause {
-    IntentId intent;
-    Instant began;
-    std::optional<ReplOffset> offset;  // The primary's last.
-    bool target_answered = false;      // In an idle group, the offset of a target that has since frozen looks right.
-  };
-
   StockWatch& watch_of(const NodeId& node) const;
   StockWatch& primary() const;
   bool leads() const;
   std::vector<StockWatch*> astray() const;
   void correct(StockWatch& watch);
-  void drive_switchover();
-  bool target_caught_up() const;
+  bool is_in_place(const StockWatch& watch) const;
+  std::optional<Change> failed_promotion() const;
   std::optional<Change> discovery() const;
   const StockWatch* known_at(const net::Address& address) const;
 
   GroupWatch& owner_;
   Io& io_;
-  Alarm alarm_;
   std::map<NodeId, Instant> corrected_;
-  std::optional<Pause> pause_;
-  std::shared_ptr<bool> confirming_;  // Set while a barrier is out.
+  // The servers that have yet to take the role that the last change gave them. Maintenance spares only the others.
+  std::set<NodeId> unplaced_;
+  std::shared_ptr<std::string> refused_promotion_ = std::make_shared<std::string>();  // In this epoch.
+  std::shared_ptr<StockSwitchover> switchover_;                                       // This sentinel's part in one.
+  std::shared_ptr<bool> confirming_;                                                  // Set while a barrier is out.
   Instant confirmed_until_;
 };
 

@@ -81,7 +81,8 @@ void Announcer::compare(const Group& before) {
   if (!before.nodes.empty() && group.epoch != before.epoch) {
     if (!old_primary_) old_primary_ = owner_.shown_address(before.primary_node());
     if (attempted_ != before.epoch) publish("+new-epoch", std::to_string(number(group.epoch)));
-    switch_.after(primary_serves() ? Millis(0) : kLongestSwitchDelay);
+    // A stock server may refuse its promotion, which is then never announced.
+    if (!group.stock || primary_serves()) switch_.after(primary_serves() ? Millis(0) : kLongestSwitchDelay);
   }
   std::erase_if(reported_primary_, [&](const auto& entry) { return group.find(entry.first) == nullptr; });
   for (const Node& node : group.nodes) {

@@ -65,6 +65,7 @@ std::optional<Change> GroupWatch::failover() {
                    .advice = "Check that every sentinel is running and can reach the primary, or lower the quorum."});
   }
   Choice choice = choose_successor(group_, sights(true));
+  if (supervisor_) supervisor_->explain(choice);
   if (!choice.promote) {
     if (!reached(outage_->agreed + kReportBlockedAfter)) return std::nullopt;
     return report(choice.obstacle, std::move(choice.explanation));

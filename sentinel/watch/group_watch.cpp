@@ -56,6 +56,7 @@ void GroupWatch::follow(const Group& group, bool loud) {
 void GroupWatch::update_view() {
   if (group_.stock) return;
   NodeView view = view_for(surroundings_.store.topology(), &group_);
+  surroundings_.options.keyring->reveal(*view.group);
   if (view_) {
     const NodeView& shown = std::get<control::ViewUpdate>(*view_).view;
     const Version version = std::exchange(view.version, shown.version);

@@ -38,11 +38,25 @@ function SwitchoverForm({ group }: { group: Group }) {
 }
 
 export function CutOver({ group }: { group: Group }) {
-  const call = { method: "POST", path: `${groupPath(group.name)}/cutover` } as const;
   return (
     <Action label="Cut over" title={`Cut ${group.name} over from ${group.source}`}>
-      <Confirm call={call} preview={effects} submit="Cut over" done="The group now takes writes" />
+      <CutOverForm name={group.name} />
     </Action>
+  );
+}
+
+function CutOverForm({ name }: { name: string }) {
+  const [force, setForce] = useState(false);
+  return (
+    <Confirm
+      call={{ method: "POST", path: `${groupPath(name)}/cutover`, body: { force } }}
+      preview={effects}
+      submit="Cut over"
+      done="The group now takes writes"
+      danger={force}
+    >
+      <Checkbox label="Cut over even if the group is not ready, and may lack data" checked={force} onChange={setForce} />
+    </Confirm>
   );
 }
 
