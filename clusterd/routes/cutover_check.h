@@ -46,7 +46,8 @@ struct CutoverObstacle {
 // Whether the source answered, but keeps INFO from this login. The check then has to wait for the source's next ping.
 bool hides_info(const Result<StreamInfo>& source);
 
-// `first` is the attempt's first reading, and `last` the one just taken.
+// `first` is the first reading since the group's primary has had its present link and history, and `last` the one just
+// taken.
 std::optional<CutoverObstacle> find_cutover_obstacle(const FleetState& state, const topology::Group& group,
                                                      const CutoverReading& first, const CutoverReading& last);
 

@@ -65,8 +65,10 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
 
   Outcome decide(topology::Epoch epoch) {
     const topology::Group& now = *TRY(group());
-    if (!first_) first_ = last_;
-    std::optional<CutoverObstacle> obstacle = find_cutover_obstacle(context_.state(), now, *first_, last_);
+    const bool same_stream =
+        first_.primary && last_.primary && first_.primary->link_up && first_.primary->history == last_.primary->history;
+    if (!same_stream) first_ = last_;
+    std::optional<CutoverObstacle> obstacle = find_cutover_obstacle(context_.state(), now, first_, last_);
     if (now.epoch != epoch) obstacle = {"its primary has just changed", true};
     if (obstacle) return retry(*obstacle);
     TRY(context_.fleet.check_if_match(*call_));
@@ -89,7 +91,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
 
   Outcome retry(const CutoverObstacle& obstacle) {
     const Seconds patience = hides_info(last_.source) ? kTimeForAPing : kTimeToBeReady;
-    if (!obstacle.may_pass || monotonic_now() - first_->at > patience) {
+    if (!obstacle.may_pass || monotonic_now() - began_ > patience) {
       return conflict(fmt::format("Group {} is not ready for the cut-over: {}.", name_, obstacle.reason));
     }
     later(&Cutover::read);
@@ -137,7 +139,8 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
   std::string name_;
   topology::Version created_;
   topology::OutsideSource source_;
-  std::optional<CutoverReading> first_;
+  Instant began_ = monotonic_now();
+  CutoverReading first_;
   CutoverReading last_;
   Instant serving_deadline_;
 };

@@ -55,7 +55,11 @@ function CutOverForm({ name }: { name: string }) {
       done="The group now takes writes"
       danger={force}
     >
-      <Checkbox label="Cut over even if the group is not ready, and may lack data" checked={force} onChange={setForce} />
+      <Checkbox
+        label="Cut over even if the group is not ready, and may lack data"
+        checked={force}
+        onChange={setForce}
+      />
     </Confirm>
   );
 }
