@@ -15,9 +15,13 @@ using Obstacle = std::optional<CutoverObstacle>;
 
 // How long a source that does not say that it is paused must go without a write.
 constexpr Seconds kQuietTime{1};
+// By default a source waits 5 s before it starts a copy, and pings every 10 s.
+constexpr Seconds kTimeForTheSource{15};
 
-Obstacle lasting(std::string reason) { return CutoverObstacle{std::move(reason), false}; }
-Obstacle passing(std::string reason) { return CutoverObstacle{std::move(reason), true}; }
+Obstacle lasting(std::string reason) { return CutoverObstacle{std::move(reason)}; }
+Obstacle passing(std::string reason, Seconds patience = kTimeToCatchUp) {
+  return CutoverObstacle{std::move(reason), patience};
+}
 
 Obstacle check_supervision(const topology::Topology& topology, const net::Address& source, const CutoverReading& last) {
   const auto is_source = [&](const topology::Node& node) {
@@ -37,7 +41,7 @@ Obstacle check_supervision(const topology::Topology& topology, const net::Addres
 Obstacle check_link(const Result<StreamInfo>& primary) {
   if (!primary) return lasting(fmt::format("its primary does not answer: {}", printable(primary.error().message)));
   if (primary->link_up) return std::nullopt;
-  if (primary->link_error.empty()) return passing("it has not finished copying its source");
+  if (primary->link_error.empty()) return passing("it has not finished copying its source", kTimeForTheSource);
   return passing(fmt::format("it has no link to its source: {}", printable(primary->link_error)));
 }
 
@@ -59,13 +63,18 @@ Obstacle check_source(const CutoverReading& first, const CutoverReading& last) {
   return passing("its source may still take writes");
 }
 
+bool hides_info(const Result<StreamInfo>& source) {
+  return !source &&
+         (source.error().message.starts_with("NOPERM") || source.error().message.starts_with("ERR unknown command"));
+}
+
 // The stream is in order, so a ping that comes with no write before it shows that the link is alive and drained.
 Obstacle check_stream(const CutoverReading& first, const CutoverReading& last) {
   if (!first.primary || last.primary->was_written_since(*first.primary)) {
     return lasting("it still receives writes from its source. Stop them first, with CLIENT PAUSE");
   }
   if (last.primary->offset > first.primary->offset && last.at - first.at >= kQuietTime) return std::nullopt;
-  return passing("its source is silent, and does not let the group's login run INFO");
+  return passing("its source is silent, and does not let the group's login run INFO", kTimeForTheSource);
 }
 
 Obstacle check_holders(const FleetState& state, const topology::Group& group, std::int64_t offset) {
@@ -105,11 +114,6 @@ StreamInfo parse_stream_info(std::string_view info) {
           .history = std::string(fields["master_replid"]),
           .offset = count("master_repl_offset"),
           .changes = count("rdb_changes_since_last_save")};
-}
-
-bool hides_info(const Result<StreamInfo>& source) {
-  return !source &&
-         (source.error().message.starts_with("NOPERM") || source.error().message.starts_with("ERR unknown command"));
 }
 
 Obstacle find_cutover_obstacle(const FleetState& state, const topology::Group& group, const CutoverReading& first,

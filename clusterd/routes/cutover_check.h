@@ -38,13 +38,12 @@ struct CutoverReading {
   Result<StreamInfo> primary = Error{};
 };
 
+constexpr Seconds kTimeToCatchUp{5};
+
 struct CutoverObstacle {
   std::string reason;
-  bool may_pass = false;  // Within seconds, and by itself.
+  Seconds patience{};  // How long to wait for it to pass by itself.
 };
-
-// Whether the source answered, but keeps INFO from this login. The check then has to wait for the source's next ping.
-bool hides_info(const Result<StreamInfo>& source);
 
 // `first` is the first reading since the group's primary has had its present link and history, and `last` the one just
 // taken.

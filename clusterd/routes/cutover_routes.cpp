@@ -9,8 +9,6 @@ namespace redoubt::clusterd {
 namespace {
 
 constexpr Millis kPoll{50};
-constexpr Seconds kTimeToBeReady{5};
-constexpr Seconds kTimeForAPing{15};  // Servers send one every 10 s by default.
 constexpr Seconds kTimeToServe{10};
 
 Result<StreamInfo> stream_info(const Result<resp::Value>& reply) {
@@ -69,7 +67,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
         first_.primary && last_.primary && first_.primary->link_up && first_.primary->history == last_.primary->history;
     if (!same_stream) first_ = last_;
     std::optional<CutoverObstacle> obstacle = find_cutover_obstacle(context_.state(), now, first_, last_);
-    if (now.epoch != epoch) obstacle = {"its primary has just changed", true};
+    if (now.epoch != epoch) obstacle = {"its primary has just changed", kTimeToCatchUp};
     if (obstacle) return retry(*obstacle);
     TRY(context_.fleet.check_if_match(*call_));
     if (call_->dry_run()) {
@@ -84,14 +82,13 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
         [self = shared_from_this()](const Outcome& outcome) {
           if (outcome) return self->confirm_source_is_unchanged();
           const bool overtaken = outcome.error().status == 409;
-          self->call_->settle(overtaken ? self->retry({"the topology keeps changing", true}) : outcome);
+          self->call_->settle(overtaken ? self->retry({"the topology keeps changing", kTimeToCatchUp}) : outcome);
         });
     return {};
   }
 
   Outcome retry(const CutoverObstacle& obstacle) {
-    const Seconds patience = hides_info(last_.source) ? kTimeForAPing : kTimeToBeReady;
-    if (!obstacle.may_pass || monotonic_now() - began_ > patience) {
+    if (monotonic_now() - began_ >= obstacle.patience) {
       return conflict(fmt::format("Group {} is not ready for the cut-over: {}.", name_, obstacle.reason));
     }
     later(&Cutover::read);

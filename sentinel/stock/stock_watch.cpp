@@ -44,6 +44,7 @@ StockInfo parse_info(std::string_view text) {
       .loading = fields["loading"] == "1",
       .link_up = fields["master_link_status"] == "up",
       .syncing = fields["master_sync_in_progress"] == "1",
+      .read_only = fields["slave_read_only"] == "1",
       .announced = fields["replica_announced"] != "0",
       .priority = static_cast<int>(std::clamp<std::int64_t>(
           parse_integer(fields["slave_priority"]).value_or(kDefaultPriority), 0, std::numeric_limits<int>::max())),
@@ -110,6 +111,14 @@ void StockWatch::set_source(const std::optional<net::Address>& source, std::func
 void StockWatch::close_clients() {
   command({"CLIENT", "KILL", "TYPE", "normal"});
   command({"CLIENT", "KILL", "TYPE", "pubsub"});
+}
+
+void StockWatch::unpause() {
+  command({"CLIENT", "UNPAUSE"}, [this](const resp::Value& reply) {
+    if (!reply.is_error()) return;
+    io_.warn(fmt::format("{} refused CLIENT UNPAUSE, so a pause there lasts its full time: {}",
+                         to_string(node().address), escape_controls(reply.text)));
+  });
 }
 
 void StockWatch::on_open(const control::Identity&) {

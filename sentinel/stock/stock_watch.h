@@ -16,6 +16,7 @@ struct StockInfo {
   bool loading = false;
   bool link_up = false;
   bool syncing = false;
+  bool read_only = false;
   bool announced = true;                 // replica-announced
   std::optional<Seconds> link_down_for;  // Nothing if the link has never been up.
   int priority = kDefaultPriority;
@@ -49,6 +50,7 @@ class StockWatch final : public NodeWatch {
   void set_source(const std::optional<net::Address>& source, std::function<void(const std::string&)> done);
   // Several client libraries notice a change of role only when their connection closes.
   void close_clients();
+  void unpause();
   void join(const StockWatch& primary, const Keyring& keyring) {
     primary_ = &primary;
     keyring_ = &keyring;

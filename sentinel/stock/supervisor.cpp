@@ -25,7 +25,7 @@ void StockSupervisor::follow(const Group& before) {
   if (before.switchover && before.switchover != group.switchover) {
     const bool took_part = std::exchange(switchover_, nullptr) != nullptr;
     if (group.epoch == before.epoch) {
-      if (took_part || leads()) primary().command({"CLIENT", "UNPAUSE"});
+      if (took_part || leads()) primary().unpause();
       for (const NodeId& id : {group.primary.node, before.switchover->target.node}) {
         if (group.find(id) == nullptr) continue;
         unplaced_.insert(id);
@@ -117,7 +117,7 @@ void StockSupervisor::correct(StockWatch& watch) {
     watch.set_source(owner_.shown_address(primary().node()), [](const std::string&) {});
   }
   watch.close_clients();
-  if (watch.info().is_primary) watch.command({"CLIENT", "UNPAUSE"});
+  if (watch.info().is_primary) watch.unpause();
   watch.probe();
   watch.command({"CONFIG", "REWRITE"});
 }

@@ -8,6 +8,8 @@ namespace {
 constexpr Millis kPoll{2};
 // The pause ends by an order. Its own time limit only keeps a server from staying paused if every sentinel dies.
 constexpr Seconds kPauseMargin{60};
+constexpr const char* kCannotStopWrites =
+    "its primary refuses CLIENT PAUSE, and its servers take writes even as replicas";
 
 }  // namespace
 
@@ -62,6 +64,11 @@ void StockSwitchover::stop_writes() {
   primary_.command({"CLIENT", "PAUSE", std::to_string(limit.count()), "WRITE"},
                    while_alive([this, parked](const resp::Value& reply) {
                      if (!reply.is_error()) return read_last_offset();
+                     // A primary does not show its replica-read-only, but most likely has the target's.
+                     if (!target_.info().read_only) {
+                       failure_ = kCannotStopWrites;
+                       return;
+                     }
                      primary_.set_source(net::Address{primary_.node().address.host, 0}, parked);
                    }));
 }
@@ -70,6 +77,7 @@ void StockSwitchover::read_last_offset() {
   primary_.command({"INFO", "replication"}, while_alive([this](const resp::Value& reply) {
                      if (reply.is_error()) return;
                      last_ = parse_info(reply.text);
+                     if (last_.is_parked() && !last_.read_only) failure_ = kCannotStopWrites;
                      stage_ = Stage::kCatchingUp;
                    }));
 }

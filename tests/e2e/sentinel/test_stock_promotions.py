@@ -73,6 +73,13 @@ def test_a_primary_that_could_not_be_paused_resumes_after_an_abort(lab, fleet):
     assert primary_port(fleet.sentinels[0]) == primary.port and not announced(fleet)
 
 
+def test_servers_that_nothing_would_keep_from_writing_are_not_switched_over(lab, fleet):
+    primary, _ = supervise(lab, fleet, *RIGHTS)
+    primary.call("CONFIG", "SET", "replica-read-only", "no")
+    assert "CLIENT PAUSE" in fleet.api.wait_job(fleet.api.post("/groups/g/switchover"), "failed")["error"]
+    eventually(lambda: primary.info()["role"] == "master")
+
+
 def test_too_few_rights_block_every_promotion_and_say_so(lab, fleet):
     primary, replica = supervise(lab, fleet, "+@all", "-slaveof", "-replicaof")
     eventually(lambda: "replica_not_promotable" in findings(fleet))
@@ -83,7 +90,7 @@ def test_too_few_rights_block_every_promotion_and_say_so(lab, fleet):
     assert primary.call("SET", "k", 1) == OK
 
     primary.kill()
-    eventually(lambda: "SLAVEOF" in findings(fleet)["primary_down"]["detail"])
+    eventually(lambda: "SLAVEOF" in str(findings(fleet).get("primary_down")))
     assert fleet.group("g")["epoch"] == 1 and not announced(fleet)
     replica.call("ACL", "SETUSER", "sentinel", "+replicaof")
     eventually(lambda: announced(fleet))
@@ -109,7 +116,7 @@ def test_a_change_that_is_asked_for_during_maintenance_is_carried_out(lab, fleet
     fleet.api.post(f"/groups/g/{how}", to=new.address)
     eventually(lambda: new.call("SET", "k", 1) == OK)
     for server in (old, other):
-        eventually(lambda: server.info()["master_port"] == new.port and server.call("GET", "k") == b"1")
+        eventually(lambda: server.info().get("master_port") == new.port and server.call("GET", "k") == b"1")
 
 
 def test_a_replica_that_was_frozen_for_long_is_promoted_only_by_force(lab, fleet):
