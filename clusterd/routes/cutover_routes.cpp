@@ -88,7 +88,9 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
   }
 
   Outcome retry(const CutoverObstacle& obstacle) {
-    if (monotonic_now() - began_ >= obstacle.patience) {
+    // The wait for the copy takes nothing from the checks that follow it.
+    const Instant since = last_.primary && last_.primary->link_up ? first_.at : began_;
+    if (monotonic_now() - since >= obstacle.patience) {
       return conflict(fmt::format("Group {} is not ready for the cut-over: {}.", name_, obstacle.reason));
     }
     later(&Cutover::read);

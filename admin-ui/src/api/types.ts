@@ -60,6 +60,8 @@ export interface Sentinel {
  * POST /groups/{name}/switchover {to?} gives a Job [operator]; POST /groups/{name}/promote {to} forces one [admin]. */
 export interface Group {
   name: string;
+  /** Never the same for two groups, even of one name. */
+  id: string;
   epoch: number;
   /** The primary's "host:port". */
   primary: string;
@@ -123,6 +125,8 @@ export interface Node {
 /** GET /clusters (a Page), GET /clusters/{name}, POST /clusters {name, groups}, POST /clusters/{name}/groups {group}. */
 export interface Cluster {
   name: string;
+  /** Rises whenever slots change owner. */
+  epoch: number;
   groups: string[];
   /** More than one group owns slots, or once did. */
   spread: boolean;

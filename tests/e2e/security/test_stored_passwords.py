@@ -21,7 +21,7 @@ def stored_copies(sentinel):
 
 
 def supervises(sentinel):
-    return "status=ok" in sentinel.info()["master0"]
+    return "status=ok" in sentinel.info().get("master0", "")
 
 
 def logins_of(server, password):
@@ -92,7 +92,7 @@ def test_one_that_was_stored_in_clear_leaves_the_file_and_a_lost_secret_is_named
 
     restart_with("second")
     sentinel.wait_for_log("encrypted under another fleet secret")
-    eventually(lambda: not supervises(sentinel))
+    eventually(lambda: "down" in sentinel.info()["master0"])
     assert sentinel.call("SENTINEL", "SET", "g", "auth-pass", "hunter") == OK
     eventually(lambda: supervises(sentinel))
     assert not files_with("hunter", [sentinel])
