@@ -65,6 +65,7 @@ class Daemon {
     add_group_routes(routes_, context_);
     add_member_routes(routes_, context_);
     add_inspection_routes(routes_, context_);
+    add_settings_routes(routes_, context_);
     add_key_scan_routes(routes_, context_);
     jobs_.add_routes(routes_);
     events_.add_routes(routes_);

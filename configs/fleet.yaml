@@ -26,3 +26,5 @@ groups:
 clusters:
   - name: orders
     groups: [orders-1, orders-2]
+    settings:
+      maxmemory: 2gb

@@ -10,11 +10,13 @@
 #include "server/blocking/blocking.h"
 #include "server/cluster/cluster.h"
 #include "server/config/config_commands.h"
+#include "server/config/group_settings.h"
 #include "server/core/listeners.h"
 #include "server/core/process.h"
 #include "server/core/shutdown.h"
 #include "server/core/tls_module.h"
 #include "server/core/turns.h"
+#include "server/fleet/adoption_hold.h"
 #include "server/fleet/handover.h"
 #include "server/fleet/membership.h"
 #include "server/generic/commands.h"
@@ -117,6 +119,8 @@ void add_modules(Server& server) {
   server.add<Membership>();
   server.add<UserExchange>();
   server.add<Handover>();
+  server.add<AdoptionHold>();
+  server.add<GroupSettings>();
 
   // Cluster mode.
   server.add<Cluster>();
@@ -135,6 +139,7 @@ int run_node(int argc, char** argv) {
     const config::Loaded loaded =
         config::load_command_line(server.settings(), argc, argv, {.name = "redoubt-server", .summary = kSummary});
     server.options.config_file = loaded.file;
+    server.get<GroupSettings>().note_given(loaded.given);
     server.start();
     loaded.warn_of_ignored();
     server.get<Listeners>().announce();

@@ -18,6 +18,10 @@ Result<PresentFleet, Failure> read_present(const Session& session, const FleetFi
     if (group.settings.empty() || find_by(present.topology.at("groups"), "name", group.name) == nullptr) continue;
     present.settings[group.name] = TRY(session.api.get(path_to("/groups", group.name, "/settings")));
   }
+  for (const WantedCluster& cluster : wanted.clusters) {
+    if (cluster.settings.empty() || find_by(present.topology.at("clusters"), "name", cluster.name) == nullptr) continue;
+    present.cluster_settings[cluster.name] = TRY(session.api.get(path_to("/clusters", cluster.name, "/settings")));
+  }
   return present;
 }
 
@@ -49,7 +53,8 @@ Outcome apply(const Session& session) {
     changes.emplace_back(step.description);
   }
   const bool acts = !steps->empty() && !session.arguments.has("--dry-run");
-  if (acts) TRY(session.confirm(prune ? Risk::kDestructive : Risk::kDisruptive));
+  const bool can_lose_data = prune || std::ranges::any_of(*steps, &Step::can_lose_data);
+  if (acts) TRY(session.confirm(can_lose_data ? Risk::kDestructive : Risk::kDisruptive));
   for (std::size_t i = 0; acts && i < steps->size(); ++i) {
     const Outcome taken = take_step(session, (*steps)[i]);
     if (taken) continue;

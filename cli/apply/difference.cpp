@@ -1,6 +1,7 @@
 #include "cli/apply/difference.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/base/text.h"
 #include "common/config/settings.h"
@@ -19,6 +20,59 @@ bool same_setting(std::string_view name, std::string_view wanted, std::string_vi
   if (name == "notify-keyspace-events") return std::ranges::is_permutation(wanted, present);
   const std::optional<std::int64_t> bytes = config::parse_bytes(wanted);
   return equals_ignore_case(wanted, present) || (bytes && bytes == parse_integer(present));
+}
+
+// A fleet keeps a setting under its main name, though a file may use Redis's older one.
+std::string main_name(std::string name) {
+  constexpr std::pair<std::string_view, std::string_view> kOlderWords[] = {{"slave", "replica"},
+                                                                           {"ziplist", "listpack"},
+                                                                           {"lua-time-limit", "busy-reply-threshold"},
+                                                                           {"primaryuser", "masteruser"}};
+  for (const auto& [older, newer] : kOlderWords) {
+    if (const std::size_t at = name.find(older); at != std::string::npos) name.replace(at, older.size(), newer);
+  }
+  return name;
+}
+
+// `now` is what GET .../settings answers, or null for a group or cluster that is yet to be made.
+Result<json::object> changed_settings(const std::string& what, const WantedSettings& wanted, const json::value* now) {
+  json::object changed;
+  for (const auto& [name, value] : wanted) {
+    if (glob_match("*pass*", name) || name.ends_with("auth")) {
+      return error("{}: {} is a secret, which belongs in the node's own configuration", what, name);
+    }
+    const json::object* stored = now != nullptr ? now->at("stored").if_object() : nullptr;
+    const json::value* kept = stored != nullptr ? stored->if_contains(main_name(name)) : nullptr;
+    if (!value) {
+      if (kept != nullptr) changed[name] = nullptr;
+      continue;
+    }
+    if (now != nullptr) {
+      const json::object& live = now->at("settings").as_object();
+      if (!live.empty() && !live.contains(name)) return error("{}: its nodes have no setting {}", what, name);
+      const auto matches = [&, &name = name, &value = value](const json::value* present) {
+        return present != nullptr && same_setting(name, *value, text_of(*present));
+      };
+      const bool is_live = live.empty() || matches(live.if_contains(name));
+      const bool uniform = find_by(now->at("differences"), "name", name) == nullptr;
+      if (is_live && uniform && (stored == nullptr || matches(kept))) continue;
+    }
+    changed[name] = *value;
+  }
+  return changed;
+}
+
+std::string spell_settings(const json::object& settings) {
+  std::string words;
+  for (const auto& entry : settings) {
+    words += fmt::format("{}{} {}", words.empty() ? "" : ", ", std::string_view(entry.key()),
+                         entry.value().is_null() ? "is removed" : quote(text_of(entry.value())));
+  }
+  return words;
+}
+
+const json::value* settings_in(const std::map<std::string, json::value>& known, const std::string& name) {
+  return known.contains(name) ? &known.at(name) : nullptr;
 }
 
 class Planner {
@@ -47,7 +101,11 @@ class Planner {
       words += fmt::format("{} {} {}{}", words.empty() ? ":" : ",", std::string_view(entry.key()),
                            now != nullptr ? field(*now, entry.key()) + " -> " : "", text_of(entry.value()));
     }
-    if (!changed.empty()) steps_.push_back({fmt::format("~ {}{}", what, words), {"PATCH", path, changed}});
+    if (changed.empty()) return;
+    const bool weakens = changed.contains("durability") && changed.at("durability") == "async";
+    steps_.push_back({.description = fmt::format("~ {}{}", what, words),
+                      .request = {"PATCH", path, changed},
+                      .can_lose_data = weakens});
   }
 
   Status plan_group(const WantedGroup& group) {
@@ -60,50 +118,41 @@ class Planner {
     };
 
     json::object later = group.fields;
-    bool has_newcomers = now == nullptr;
     if (now == nullptr) {
       json::object body = std::exchange(later, {});
       if (body.contains("maintenance")) later["maintenance"] = body["maintenance"];
       body.erase("maintenance");
       body["name"] = group.name;
       body["nodes"] = json::array(addresses.begin(), addresses.end());
-      steps_.push_back(
-          {fmt::format("+ group {} of {} nodes, with {} as its primary", group.name, addresses.size(), addresses[0]),
-           {"POST", "/groups", body}});
+      std::string words =
+          fmt::format("+ group {} of {} nodes, with {} as its primary", group.name, addresses.size(), addresses[0]);
+      const json::object settings = TRY(changed_settings("group " + group.name, group.settings, nullptr));
+      if (!settings.empty()) {
+        body["settings"] = settings;
+        words += ": " + spell_settings(settings);
+      }
+      steps_.push_back({words, {"POST", "/groups", body}});
+    } else {
+      // First, since a newcomer may hold the data only with them.
+      TRY(plan_settings("group " + group.name, path, group.settings, settings_in(present_.settings, group.name)));
     }
     for (const WantedNode& node : group.nodes) {
       if (now != nullptr && present_node(node.address) == nullptr) {
-        has_newcomers = true;
         steps_.push_back({fmt::format("+ node {} in group {}", node.address, group.name),
                           {"POST", path + "/nodes", {{"address", node.address}}}});
       }
       patch("node " + node.address, path_to("/nodes", node.address), node.fields, present_node(node.address));
     }
     patch("group " + group.name, path, later, now);
-    TRY(plan_settings(group, has_newcomers));
     return now != nullptr ? plan_removals(group, *now, addresses) : Status();
   }
 
-  Status plan_settings(const WantedGroup& group, bool has_newcomers) {
-    const auto known = present_.settings.find(group.name);
-    json::object changed;
-    std::string words;
-    for (const auto& [name, value] : group.settings) {
-      if (glob_match("*pass*", name) || name.ends_with("auth")) {
-        return error("group {}: {} is a secret, which belongs in the node's own configuration", group.name, name);
-      }
-      if (known != present_.settings.end()) {
-        const json::value* now = known->second.at("settings").as_object().if_contains(name);
-        if (now == nullptr) return error("group {}: its nodes have no setting {}", group.name, name);
-        const bool uniform = !has_newcomers && find_by(known->second.at("differences"), "name", name) == nullptr;
-        if (uniform && same_setting(name, value, text_of(*now))) continue;
-      }
-      changed[name] = value;
-      words += fmt::format("{} {} {}", words.empty() ? ":" : ",", name, quote(value));
-    }
+  Status plan_settings(const std::string& what, const std::string& path, const WantedSettings& wanted,
+                       const json::value* now) {
+    const json::object changed = TRY(changed_settings(what, wanted, now));
     if (changed.empty()) return {};
-    steps_.push_back({fmt::format("~ settings of group {}{}", group.name, words),
-                      {"PATCH", path_to("/groups", group.name, "/settings"), {{"settings", changed}}}});
+    steps_.push_back({fmt::format("~ settings of {}: {}", what, spell_settings(changed)),
+                      {"PATCH", path + "/settings", {{"settings", changed}}}});
     return {};
   }
 
@@ -138,8 +187,13 @@ class Planner {
 
   Status plan_cluster(const WantedCluster& cluster) {
     for (const std::string& group : cluster.groups) {
-      if (std::ranges::find(wanted_.groups, group, &WantedGroup::name) == wanted_.groups.end()) {
+      const auto described = std::ranges::find(wanted_.groups, group, &WantedGroup::name);
+      if (described == wanted_.groups.end()) {
         return error("cluster {} names group {}, which the file does not describe", cluster.name, group);
+      }
+      for (const auto& [name, value] : described->settings) {
+        if (!value || !cluster.settings.contains(name)) continue;
+        return error("{} is given for both cluster {} and its group {}", name, cluster.name, group);
       }
     }
     const json::value* now = present("clusters", cluster.name);
@@ -149,7 +203,10 @@ class Planner {
       const json::array groups(cluster.groups.begin(), cluster.groups.end());
       steps_.push_back({fmt::format("+ cluster {} of {} groups", cluster.name, groups.size()),
                         {"POST", "/clusters", {{"name", cluster.name}, {"groups", groups}}}});
-    } else {
+    }
+    TRY(plan_settings("cluster " + cluster.name, path, cluster.settings,
+                      settings_in(present_.cluster_settings, cluster.name)));
+    if (now != nullptr) {
       std::vector<std::string> members;
       for (const json::value& group : now->at("groups").as_array()) members.push_back(text_of(group));
       for (const std::string& group : cluster.groups) {

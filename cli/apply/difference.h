@@ -15,11 +15,13 @@ struct Step {
   Request request;
   std::string after_sync_of;  // A group that must first have these nodes in sync.
   std::vector<std::string> nodes_in_sync;
+  bool can_lose_data = false;
 };
 
 struct PresentFleet {
   json::value topology;                         // GET /topology
   std::map<std::string, json::value> settings;  // GET /groups/{name}/settings, where the file has some.
+  std::map<std::string, json::value> cluster_settings;
 };
 
 // With `prune`, groups and clusters that the file does not list are deleted.

@@ -110,6 +110,15 @@ class Reader {
     return wanted;
   }
 
+  Result<WantedSettings> settings(const YAML::Node& node) const {
+    WantedSettings wanted;
+    for (const auto& [name, value] : TRY(entries(node, "settings", '-'))) {
+      wanted[name] = std::nullopt;
+      if (!value.IsNull()) wanted[name] = TRY(scalar(value, name));
+    }
+    return wanted;
+  }
+
   Result<WantedGroup> group(const YAML::Node& node) {
     static const std::set<std::string> kFields{"durability", "quorum", "down_after_ms", "min_in_sync", "maintenance"};
     WantedGroup wanted;
@@ -119,8 +128,7 @@ class Reader {
       } else if (key == "nodes") {
         for (const YAML::Node& item : TRY(items(value, key))) wanted.nodes.push_back(TRY(member(item)));
       } else if (key == "settings") {
-        for (const auto& [name, setting] : TRY(entries(value, key, '-')))
-          wanted.settings[name] = TRY(scalar(setting, name));
+        wanted.settings = TRY(settings(value));
       } else if (kFields.contains(key)) {
         wanted.fields[key] = TRY(field(value, key));
       } else {
@@ -141,8 +149,10 @@ class Reader {
         for (const YAML::Node& item : TRY(items(value, key))) {
           wanted.groups.push_back(TRY(unique(item, "the cluster member", TRY(scalar(item, "a group's name")))));
         }
+      } else if (key == "settings") {
+        wanted.settings = TRY(settings(value));
       } else {
-        return unknown(value, key, "name and groups");
+        return unknown(value, key, "name, groups and settings");
       }
     }
     if (wanted.name.empty() || wanted.groups.empty()) return fault(node, "a cluster needs a name and groups");

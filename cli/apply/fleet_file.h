@@ -3,12 +3,16 @@
 
 #include <boost/json/object.hpp>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/base/result.h"
 
 namespace redoubt::cli {
+
+// Of every node. One without a value is to be removed.
+using WantedSettings = std::map<std::string, std::optional<std::string>>;
 
 struct WantedNode {
   std::string address;
@@ -18,13 +22,14 @@ struct WantedNode {
 struct WantedGroup {
   std::string name;
   std::vector<WantedNode> nodes;
-  boost::json::object fields;                   // As PATCH /groups/{name} takes them.
-  std::map<std::string, std::string> settings;  // Of every node.
+  boost::json::object fields;  // As PATCH /groups/{name} takes them.
+  WantedSettings settings;
 };
 
 struct WantedCluster {
   std::string name;
   std::vector<std::string> groups;
+  WantedSettings settings;
 };
 
 struct FleetFile {

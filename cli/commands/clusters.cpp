@@ -1,5 +1,6 @@
 // Clusters and jobs.
 #include "cli/commands/commands.h"
+#include "cli/commands/node_settings.h"
 #include "cli/commands/tables.h"
 #include "cli/frame/session.h"
 #include "common/base/text.h"
@@ -146,6 +147,13 @@ void add_cluster_commands(Commands& commands) {
                       {kCluster, kGroups},
                       "redoubt cluster create main shard-1 shard-2",
                       with_session(create_cluster)});
+  commands.push_back({"cluster config",
+                      "Show the settings of a cluster's nodes, or change those that the cluster keeps for them.",
+                      {kCluster, kSettings, kUnset, kForceSettings, kDryRun},
+                      "redoubt cluster config main maxmemory=2gb",
+                      with_session([](const Session& session) {
+                        return configure_nodes(session, cluster_path(session, "/settings"));
+                      })});
   commands.push_back({"cluster add",
                       "Add an empty group, with no slots.",
                       {kCluster, kGroup},

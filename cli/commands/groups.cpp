@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/node_settings.h"
 #include "cli/commands/rolling_restart.h"
 #include "cli/commands/tables.h"
 #include "cli/frame/session.h"
@@ -37,35 +38,25 @@ void print_node(const json::value& node) { print_table(json::array(1, node), nod
 Outcome create_group(const Session& session) {
   json::object body = session.fields({kNodes, kDurability, kQuorum, kDownAfter, kMinInSync, kForce});
   body["name"] = session.arguments.text("group");
+  if (session.arguments.has("--set")) body["settings"] = TRY(read_settings(session.arguments.texts("--set")));
   if (session.arguments.has("--source")) {
     json::object& source = body["source"].emplace_object();
     source["address"] = session.arguments.text("--source");
     if (const char* user = std::getenv("REDOUBT_SOURCE_USER")) source["user"] = user;
     if (const char* password = std::getenv("REDOUBT_SOURCE_PASSWORD")) source["password"] = password;
   }
-  return session.change({"POST", "/groups", body}, body.contains("force") ? Risk::kDisruptive : Risk::kNone,
+  return session.change({"POST", "/groups", body}, body.contains("force") ? Risk::kDestructive : Risk::kNone,
                         print_group);
 }
 
-void print_settings(const json::value& shown) {
-  for (const auto& setting : shown.at("settings").as_object()) {
-    print_line(fmt::format("{} {}", std::string_view(setting.key()), text_of(setting.value())));
+Outcome configure_group(const Session& session) {
+  const json::object body = session.fields({kDurability, kQuorum, kDownAfter, kMinInSync, kMaintenance});
+  Risk risk = body.contains("durability") ? Risk::kDisruptive : Risk::kNone;
+  if (session.arguments.text("--durability") == "async") {
+    const json::value group = TRY(session.api.get(group_path(session)));
+    if (field(group, "durability") != "async") risk = Risk::kDestructive;
   }
-  if (shown.at("differences").as_array().empty()) return;
-  print_line();
-  print_table(shown.at("differences").as_array(), {{"DIFFERS ON", "node"}, {"SETTING", "name"}, {"VALUE", "value"}});
-}
-
-Outcome configure_nodes(const Session& session) {
-  json::object settings;
-  for (const std::string& pair : session.arguments.texts("settings")) {
-    const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos) return Failure(Exit::kUsage, "a setting is written NAME=VALUE");
-    settings[pair.substr(0, equals)] = pair.substr(equals + 1);
-  }
-  if (settings.empty()) return session.show_get(group_path(session, "/settings"), print_settings);
-  return session.change({"PATCH", group_path(session, "/settings"), {{"settings", settings}}}, Risk::kNone,
-                        [](const json::value&) { print_line("Every node took the settings."); });
+  return session.change({"PATCH", group_path(session), body}, risk, print_group);
 }
 
 void print_keys(const json::value& scan) {
@@ -92,7 +83,7 @@ Outcome add_node(const Session& session) {
   json::object body = session.fields({kPriority, kForce});
   body["address"] = session.arguments.text("address");
   return session.change({"POST", group_path(session, "/nodes"), body},
-                        body.contains("force") ? Risk::kDisruptive : Risk::kNone, print_group);
+                        body.contains("force") ? Risk::kDestructive : Risk::kNone, print_group);
 }
 
 Outcome remove_node(const Session& session) {
@@ -174,24 +165,22 @@ void add_group_commands(Commands& commands) {
       {"group create",
        "Create a group of running nodes.",
        {kGroup, kNodes, kDurability, kQuorum, kDownAfter, kMinInSync, kForce, kDryRun,
+        texts("--set", "NAME=VALUE: a setting for every node, as in group config."),
         text("--source", "A Redis server to copy; REDOUBT_SOURCE_USER and REDOUBT_SOURCE_PASSWORD log in.")},
        "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379",
        with_session(create_group)});
-  commands.push_back(
-      {"group set",
-       "Change how a group fails over.",
-       {kGroup, kDurability, kQuorum, kDownAfter, kMinInSync, kMaintenance, kDryRun},
-       "redoubt group set orders --down-after-ms 500",
-       with_session([](const Session& session) {
-         const json::object body = session.fields({kDurability, kQuorum, kDownAfter, kMinInSync, kMaintenance});
-         return session.change({"PATCH", group_path(session), body},
-                               body.contains("durability") ? Risk::kDisruptive : Risk::kNone, print_group);
-       })});
+  commands.push_back({"group set",
+                      "Change how a group fails over.",
+                      {kGroup, kDurability, kQuorum, kDownAfter, kMinInSync, kMaintenance, kDryRun},
+                      "redoubt group set orders --down-after-ms 500",
+                      with_session(configure_group)});
   commands.push_back({"group config",
-                      "Show the settings of a group's nodes, or set some on all of them.",
-                      {kGroup, texts("settings", "NAME=VALUE"), kDryRun},
+                      "Show the settings of a group's nodes, or change those that the group keeps for them.",
+                      {kGroup, kSettings, kUnset, kForceSettings, kDryRun},
                       "redoubt group config orders maxmemory=2gb",
-                      with_session(configure_nodes)});
+                      with_session([](const Session& session) {
+                        return configure_nodes(session, group_path(session, "/settings"));
+                      })});
   commands.push_back({"group switchover",
                       "Hand the primary's role to a replica, losing nothing.",
                       {kGroup, kTo, kDryRun, kNoWait},

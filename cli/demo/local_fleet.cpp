@@ -158,7 +158,7 @@ Result<json::value, Failure> LocalFleet::add_group(const std::string& name, int 
   json::array addresses;
   for (int i = 0; i < nodes; ++i) {
     const Result<net::Address> node = claim_address(next_node_port_++);
-    const Status started = node ? launch("server", *node, {"--save", "", "--managed", "yes"}) : node.error();
+    const Status started = node ? launch("server", *node, {"--managed", "yes"}) : node.error();
     if (!started) return Failure(started.error());
     addresses.emplace_back(net::to_string(*node));
   }

@@ -83,8 +83,9 @@ json::object Session::fields(std::initializer_list<Option> options) const {
 Outcome Session::confirm(Risk risk) const {
   if (risk == Risk::kNone || arguments.has("--yes")) return {};
   if (isatty(STDIN_FILENO) == 0) {
-    return risk == Risk::kDestructive ? Failure(Exit::kUsage, "this cannot be undone: confirm it with --yes")
-                                      : Outcome();
+    return risk == Risk::kDestructive
+               ? Failure(Exit::kUsage, "this can lose data, or cannot be undone: confirm it with --yes")
+               : Outcome();
   }
   std::fflush(stdout);
   fmt::print(stderr, "Go ahead? [y/N] ");

@@ -8,6 +8,21 @@
 
 namespace redoubt::clusterd {
 
+namespace {
+
+void read_setting(Figures& figures, std::string_view field, std::string_view value) {
+  constexpr std::string_view kPrefix = "setting_";
+  if (field == "settings_overridden") figures.settings_overridden = value;
+  if (field == "settings_error") figures.settings_error = value;
+  if (field == "aof_enabled") figures.settings.emplace("appendonly", value == "1" ? "yes" : "no");
+  if (field != "maxmemory" && field != "maxmemory_policy" && !field.starts_with(kPrefix)) return;
+  std::string name(field.starts_with(kPrefix) ? field.substr(kPrefix.size()) : field);
+  std::ranges::replace(name, '_', '-');
+  figures.settings[name] = value;
+}
+
+}  // namespace
+
 Figures parse_info(std::string_view info) {
   static const std::map<std::string_view, std::int64_t Figures::*> kNumbers = {
       {"master_repl_offset", &Figures::offset},
@@ -18,7 +33,9 @@ Figures parse_info(std::string_view info) {
       {"total_commands_processed", &Figures::commands},
       {"keyspace_hits", &Figures::hits},
       {"keyspace_misses", &Figures::misses},
-      {"evicted_keys", &Figures::evictions}};
+      {"evicted_keys", &Figures::evictions},
+      {"mem_not_counted_for_evict", &Figures::uncounted_memory},
+      {"connected_slaves", &Figures::replicas}};
   constexpr std::string_view kKeys = "keys=";
   Figures figures;
   for (const std::string_view line : split(info, '\n')) {
@@ -26,10 +43,15 @@ Figures parse_info(std::string_view info) {
     if (colon == std::string_view::npos) continue;
     const std::string_view name = line.substr(0, colon);
     const std::string_view value = trim(line.substr(colon + 1));
+    read_setting(figures, name, value);
     if (const auto number = kNumbers.find(name); number != kNumbers.end()) {
       figures.*number->second = parse_integer(value).value_or(0);
     } else if (name.starts_with("db") && value.starts_with(kKeys)) {
       figures.keys += parse_integer(split(value.substr(kKeys.size()), ',').front()).value_or(0);
+    } else if (name == "loading") {
+      figures.loading = value == "1";
+    } else if (name == "refuses_to_join") {
+      figures.refuses_to_join = value == "1";
     } else if (name == "maxmemory_policy") {
       figures.evicts = value != "noeviction";
     } else if (name == "rdb_last_bgsave_status" || name == "aof_last_write_status") {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,13 @@ struct Figures {
   std::int64_t evictions = 0;
   bool evicts = false;  // Its policy frees memory at the limit, instead of refusing writes.
   bool disk_failing = false;
+  std::int64_t uncounted_memory = 0;  // The part of used_memory that does not count against max_memory.
+  std::int64_t replicas = 0;
+  bool loading = false;
+  std::map<std::string, std::string> settings;  // Those that a group's nodes should agree on.
+  std::string settings_overridden;              // The names of the group's settings that CONFIG SET has replaced.
+  std::string settings_error;
+  bool refuses_to_join = false;
 };
 
 struct Sample {

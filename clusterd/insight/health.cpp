@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "clusterd/insight/settings_health.h"
+
 namespace redoubt::clusterd {
 
 namespace {
@@ -188,6 +190,7 @@ std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
   std::vector<Finding> findings;
   check_sentinels(state, findings);
   for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
+  check_node_settings(state, findings);
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {
     const std::pair rank(finding.severity, !is_standing_risk(finding));

@@ -2,6 +2,7 @@
 
 #include "clusterd/api/call.h"
 #include "clusterd/fleet/fleet.h"
+#include "clusterd/insight/prospects.h"
 #include "clusterd/jobs/enrolment.h"
 #include "clusterd/jobs/survey.h"
 #include "clusterd/jobs/views.h"
@@ -61,7 +62,10 @@ Outcome create_cluster(ClusterServices services, const CallPtr& call) {
     }
     return topology::Change(topology::CreateCluster{name, share_slots(names, filled.empty() ? "" : *filled.begin())});
   };
-  enrol(services, call, {names, decide, [=] { reply_once_applied(services, call, name); }});
+  vet_for_cluster(services.fleet, services.links, names, name, [=](const Outcome& fit) {
+    if (!fit) return call->fail(fit.error());
+    enrol(services, call, {names, decide, [=] { reply_once_applied(services, call, name); }});
+  });
   return {};
 }
 
@@ -73,7 +77,10 @@ Outcome add_group(ClusterServices services, const CallPtr& call) {
     if (filled.empty()) return topology::Change(change);
     return conflict(fmt::format("group '{}' holds data, and only an empty one can join", change.group));
   };
-  enrol(services, call, {{change.group}, decide, [=] { reply_once_applied(services, call, change.cluster); }});
+  vet_for_cluster(services.fleet, services.links, {change.group}, change.cluster, [=](const Outcome& fit) {
+    if (!fit) return call->fail(fit.error());
+    enrol(services, call, {{change.group}, decide, [=] { reply_once_applied(services, call, change.cluster); }});
+  });
   return {};
 }
 

@@ -1,4 +1,4 @@
-// Learns who is at each address before the topology names them, and guards the data that they hold.
+// Learns who is at each address before the topology names them, and guards their data and the group's.
 #pragma once
 
 #include <functional>
@@ -15,8 +15,16 @@ struct Newcomer {
   bool loses_data = false;  // It will copy another node.
 };
 
-// Calls `then` with the nodes, and what adopting them would destroy, or fails the call.
-void inspect_newcomers(const Context& context, const CallPtr& call, const std::vector<Newcomer>& newcomers,
-                       std::function<Outcome(std::vector<topology::Node>, std::vector<std::string> losses)> then);
+struct Adoption {
+  std::vector<Newcomer> newcomers;
+  std::string group;                // The one that they join. Empty for a new group, whose primary is the first.
+  topology::NodeSettings settings;  // Of a new group.
+  std::string effect;               // For a dry run.
+  std::function<topology::Change(std::vector<topology::Node>)> change;
+  std::function<void()> then;
+};
+
+// Makes the change and calls `then`, answers a dry run, or fails the call.
+void adopt(const Context& context, const CallPtr& call, Adoption adoption);
 
 }  // namespace redoubt::clusterd

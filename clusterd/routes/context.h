@@ -47,6 +47,7 @@ void add_fleet_routes(RouteTable& routes, const Context& context);
 void add_group_routes(RouteTable& routes, const Context& context);
 void add_member_routes(RouteTable& routes, const Context& context);
 void add_inspection_routes(RouteTable& routes, const Context& context);
+void add_settings_routes(RouteTable& routes, const Context& context);
 void add_key_scan_routes(RouteTable& routes, const Context& context);
 
 }  // namespace redoubt::clusterd

@@ -1,5 +1,7 @@
 // Creating, configuring and deleting groups.
+#include "clusterd/access/secrets.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/settings_update.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {
@@ -44,7 +46,10 @@ void reply_once_serving(const Context& context, const CallPtr& call, const std::
     };
   };
   const auto answer = [&context, call, name](bool serving) {
-    if (serving) return reply_group(context, *call, name);
+    // A node that was running alone begins its AOF only now. Health reports one that cannot.
+    if (serving)
+      return await_settings(context, {name, ""},
+                            [&context, call, name](const auto&) { reply_group(context, *call, name); });
     call->fail({504, fmt::format("Group {} was created, but does not serve yet. See its nodes' logs.", name)});
   };
   const auto settled = [](const GroupReport& report) {
@@ -52,6 +57,17 @@ void reply_once_serving(const Context& context, const CallPtr& call, const std::
   };
   context.fleet.await(when(settled), kTimeToSync,
                       [&context, when, answer](bool) { context.fleet.await(when(serves), kTimeToServe, answer); });
+}
+
+Outcome check_initial_settings(const Call& call) {
+  const json::value* settings = call.fields().if_contains("settings");
+  if (settings == nullptr) return {};
+  if (call.actor().role < Role::kAdmin) return Problem{403, "Node settings need the admin role.", "settings"};
+  for (const auto& setting : settings->as_object()) {
+    if (!names_a_secret(setting.key())) continue;
+    return invalid("settings", fmt::format("{} is a secret: set it once the group exists.", printable(setting.key())));
+  }
+  return {};
 }
 
 Outcome create_group(const Context& context, const CallPtr& call) {
@@ -69,13 +85,24 @@ Outcome create_group(const Context& context, const CallPtr& call) {
     newcomers.push_back({net::parse_address(address).take(), fmt::format("nodes[{}]", newcomers.size()),
                          !newcomers.empty() || change.source});
   }
-  inspect_newcomers(context, call, newcomers, [&context, call, change](auto nodes, auto effects) mutable {
-    effects.insert(effects.begin(), fmt::format("Group {} is created, with {} as its primary.", change.name,
-                                                net::to_string(nodes.front().address)));
-    change.nodes = std::move(nodes);
-    return context.change(call, change, effects,
-                          [&context, call, name = change.name] { reply_once_serving(context, call, name); });
-  });
+  TRY(check_initial_settings(*call));
+  const auto create = [&context, call, change, newcomers](const topology::ChangeNodeSettings& settings) -> Outcome {
+    const auto with_nodes = [change, settings](std::vector<topology::Node> nodes) {
+      topology::CreateGroup whole = change;
+      whole.nodes = std::move(nodes);
+      whole.node_settings = settings.set;
+      return whole;
+    };
+    adopt(context, call,
+          {.newcomers = newcomers,
+           .settings = settings.set,
+           .effect = fmt::format("Group {} is created, with {} as its primary.", change.name,
+                                 net::to_string(newcomers.front().address)),
+           .change = with_nodes,
+           .then = [&context, call, name = change.name] { reply_once_serving(context, call, name); }});
+    return {};
+  };
+  read_node_settings(context, call, {name, ""}, {newcomers.front().address}, create);
   return {};
 }
 
@@ -150,6 +177,7 @@ void add_group_routes(RouteTable& routes, const Context& context) {
        .body = settings.with({{"name", name()},
                               {"nodes", array(address(), 1, 64), "The first is the primary."},
                               optional("force", boolean(), "Adopt replicas that hold data, which they lose."),
+                              optional("settings", map(text()), "Settings for every node, which an admin may give."),
                               optional("source", source, "A Redis or Valkey server to copy until the cut-over.")}),
        .status = 201,
        .reply = group_schema(),

@@ -4,6 +4,7 @@
 #include "clusterd/jobs/jobs.h"
 #include "clusterd/jobs/views.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/switchover_guard.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {
@@ -19,15 +20,18 @@ Result<const topology::Node*, Problem> read_target(const topology::Group& group,
 Outcome add_node(const Context& context, const CallPtr& call) {
   TRY(context.group(call->parameter("name")));
   const Newcomer newcomer{net::parse_address(*call->text("address")).take(), "address", true};
-  inspect_newcomers(context, call, {newcomer}, [&context, call](auto nodes, auto effects) {
-    const std::string& name = call->parameter("name");
-    topology::Node& node = nodes.front();
-    node.priority = static_cast<int>(call->integer("priority").value_or(node.priority));
-    effects.insert(effects.begin(), fmt::format("{} becomes a replica in group {}, and takes a full copy.",
-                                                net::to_string(node.address), name));
-    return context.change(call, topology::AddNode{name, node}, effects,
-                          [&context, call, name] { reply_group(context, *call, name); });
-  });
+  const std::string name = call->parameter("name");
+  const auto change = [call, name](std::vector<topology::Node> nodes) {
+    nodes[0].priority = static_cast<int>(call->integer("priority").value_or(nodes[0].priority));
+    return topology::AddNode{name, nodes[0]};
+  };
+  adopt(context, call,
+        {.newcomers = {newcomer},
+         .group = name,
+         .effect = fmt::format("{} becomes a replica in group {}, and takes a full copy.",
+                               net::to_string(newcomer.address), name),
+         .change = change,
+         .then = [&context, call, name] { reply_group(context, *call, name); }});
   return {};
 }
 
@@ -176,7 +180,7 @@ void add_member_routes(RouteTable& routes, const Context& context) {
        .reply = job_schema(),
        .dry_run = effects(),
        .tag = tag,
-       .handler = bind_handler(context, switch_over)});
+       .handler = guard_switchover(context, switch_over)});
   routes.add({.method = "POST",
               .path = "/groups/{name}/promote",
               .id = "forcePromotion",

@@ -55,12 +55,14 @@ class Loader {
   }
 
   std::vector<std::string> take_ignored() { return std::move(ignored_); }
+  std::set<std::string> take_given() { return std::move(given_); }
 
  private:
   Status apply(const Statement& statement) {
     Status applied;
     if (const Setting* setting = settings_.find(statement.name)) {
       applied = assign(*setting, statement.words);
+      given_.emplace(setting->name);
     } else if (const Directive* directive = settings_.find_directive(statement.name)) {
       applied = directive->apply(statement.words);
     } else if (!settings_.ignores(statement.name)) {
@@ -88,6 +90,7 @@ class Loader {
   const Settings& settings_;
   std::map<std::string_view, std::string> totals_;
   std::vector<std::string> ignored_;
+  std::set<std::string> given_;
 };
 
 [[noreturn]] void print_and_exit(const std::string& text) {
@@ -112,6 +115,7 @@ Result<Loaded> load_arguments(const Settings& settings, std::span<const std::str
   }
   TRY(loader.apply_all(TRY(expand_includes(TRY(parse_flags(arguments)), "", settings))));
   loaded.ignored = loader.take_ignored();
+  loaded.given = loader.take_given();
   return loaded;
 }
 

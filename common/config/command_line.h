@@ -1,6 +1,7 @@
 // How every daemon reads its configuration: PROGRAM [file.conf | file.yaml] [--DIRECTIVE VALUE...]...
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ struct Program {
 struct Loaded {
   std::string file;                  // An absolute path, or empty if none was given.
   std::vector<std::string> ignored;  // Directives that were given and mean nothing here.
+  std::set<std::string> given;       // The settings that the file or a flag named.
 
   // Names those directives in one warning. Call it once the log is open.
   void warn_of_ignored() const;

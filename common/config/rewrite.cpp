@@ -25,7 +25,9 @@ struct Block {
 
 class Rewriter {
  public:
-  Rewriter(const Settings& settings, bool yaml) : settings_(settings), yaml_(yaml) {}
+  Rewriter(const Settings& settings, bool yaml, const std::map<std::string, std::string>& values,
+           const std::set<std::string>& explicit_names)
+      : settings_(settings), yaml_(yaml), values_(values), explicit_names_(explicit_names) {}
 
   std::string rewrite(std::string_view old_text, const Statements& loaded) {
     const std::vector<Block> blocks = split_blocks(old_text);
@@ -85,12 +87,12 @@ class Rewriter {
   }
 
   std::map<std::string, std::string> current_entries(const Statements& loaded, bool after_opaque) const {
-    std::set<std::string> given;
+    std::set<std::string> given = explicit_names_;
     for (const Statement& statement : loaded) given.insert(canonical(statement.name));
     std::map<std::string, std::string> entries;
     for (const Setting& setting : settings_.all()) {
       const std::string name(setting.name);
-      const std::string value = setting.value.get();
+      const std::string value = values_.contains(name) ? values_.at(name) : setting.value.get();
       if (value == setting.default_value && !given.contains(name)) continue;
       std::vector<std::string> values;
       if (setting.repeatable && after_opaque && !value.empty()) values.emplace_back();  // Clears what came before.
@@ -107,18 +109,22 @@ class Rewriter {
 
   const Settings& settings_;
   bool yaml_;
+  const std::map<std::string, std::string>& values_;
+  const std::set<std::string>& explicit_names_;
 };
 
 }  // namespace
 
-Status rewrite_file(const Settings& settings, const std::string& path) {
+Status rewrite_file(const Settings& settings, const std::string& path, const std::map<std::string, std::string>& values,
+                    const std::set<std::string>& explicit_names) {
   std::error_code failure;
   const std::string target = std::filesystem::canonical(path, failure);  // A link stays a link.
   struct stat facts{};
   if (failure || ::stat(target.c_str(), &facts) != 0) return errno_error("cannot open " + path);
   const bool yaml = is_yaml_path(path);
   const std::string old_text = TRY(read_file(path));
-  const std::string text = Rewriter(settings, yaml).rewrite(old_text, TRY(read_statements(path, settings)));
+  const std::string text =
+      Rewriter(settings, yaml, values, explicit_names).rewrite(old_text, TRY(read_statements(path, settings)));
   if (yaml && !parse_yaml(text, path, settings)) return error("{} must have one `name: value` a line", path);
   return replace_file(target, text, facts.st_mode & 0777);
 }

@@ -6,6 +6,7 @@
 
 #include "common/topology/cluster_changes.h"
 #include "common/topology/group_changes.h"
+#include "common/topology/settings_changes.h"
 #include "common/topology/topology.h"
 #include "common/topology/voter_changes.h"
 
@@ -15,7 +16,7 @@ using Change = boost::mp11::mp_append<
     std::variant<CreateGroup, DeleteGroup, ConfigureGroup, SetSource, AddNode, RemoveNode, ConfigureNode, RecordRun,
                  AddInSync, DropInSync, Promote, ReportBlocked, ReportSteps, BeginSwitchover, CompleteSwitchover,
                  AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter, AnnounceVoter>,
-    ClusterChanges>;
+    ClusterChanges, std::variant<ChangeNodeSettings>>;
 
 // The result's version is one higher. `now` only dates events and jobs. Call it qualified: std::apply is in reach.
 Result<Topology, Refusal> apply(Topology topology, const Change& change, UnixMillis now);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/topology/draft.h"
+#include "common/topology/settings_changes.h"
 
 namespace redoubt::topology {
 namespace {
@@ -74,6 +75,7 @@ void succeed_if_done(Draft& draft, Job& job) {
   if (job.kind == JobKind::kDrain) {
     std::erase_if(draft.clusters.edit(job.cluster)->shards, [&](const Shard& each) { return each.group == job.group; });
     Group* group = draft.groups.edit(job.group);
+    keep_cluster_settings(*group, *draft.clusters.find(job.cluster));
     group->former_cluster = std::exchange(group->cluster, "");
     draft.record({.kind = "shard_removed",
                   .message = fmt::format("Group {} left cluster {}.", job.group, job.cluster),
@@ -166,6 +168,7 @@ Verdict edit(Draft& draft, const DeleteCluster& change) {
   for (const Group& seen : Table<Group>(draft.groups)) {
     if (seen.cluster != change.name && seen.former_cluster != change.name) continue;
     Group* group = draft.groups.edit(seen.name);
+    keep_cluster_settings(*group, *cluster);
     group->cluster.clear();
     group->former_cluster.clear();
   }
@@ -179,6 +182,7 @@ Verdict edit(Draft& draft, const DeleteCluster& change) {
 Verdict edit(Draft& draft, const AddShard& change) {
   Cluster* cluster = TRY(edit_cluster(draft, change.cluster));
   TRY(enrol(draft, change.group, change.cluster));
+  take_cluster_settings(*draft.groups.edit(change.group), *cluster);
   cluster->shards.push_back({.group = change.group});
   draft.record({.kind = "shard_added",
                 .message = fmt::format("Group {} joined cluster {}.", change.group, change.cluster),

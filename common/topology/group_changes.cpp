@@ -2,6 +2,7 @@
 #include "common/topology/group_changes.h"
 
 #include "common/topology/draft.h"
+#include "common/topology/settings_changes.h"
 
 namespace redoubt::topology {
 namespace {
@@ -101,6 +102,7 @@ Verdict edit(Draft& draft, const CreateGroup& change) {
   TRY(check_settings(draft, group));
   record(draft, group, "group_created",
          fmt::format("Group {} was created, with {} as its primary.", group.name, to_string(group.nodes[0].address)));
+  if (!change.node_settings.empty()) TRY(edit(draft, ChangeNodeSettings{change.name, "", change.node_settings}));
   return {};
 }
 

@@ -20,8 +20,9 @@ struct CreateGroup {
   GroupSettings settings;
   std::optional<OutsideSource> source;
   std::optional<Login> stock;
+  NodeSettings node_settings;
 };
-REDOUBT_RECORD(CreateGroup, name, nodes, settings, source, stock)
+REDOUBT_RECORD(CreateGroup, name, nodes, settings, source, stock, node_settings)
 
 struct DeleteGroup {
   std::string group;

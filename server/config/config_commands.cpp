@@ -4,9 +4,10 @@
 #include <map>
 
 #include "common/base/log.h"
-#include "common/config/rewrite.h"
 #include "common/config/settings.h"
 #include "server/command/call.h"
+#include "server/config/group_settings.h"
+#include "server/config/setting_changes.h"
 #include "server/config/stock_directives.h"
 #include "server/core/client.h"
 
@@ -32,74 +33,31 @@ Status get(Call& call) {
   return {};
 }
 
-struct Change {
-  std::string_view name;  // As the client spelt it.
-  const Setting* setting;
-  std::string_view value;
-  std::string old_value;
-};
-
-Error refusal(std::string_view name, std::string_view cause) {
-  return error("ERR CONFIG SET failed (possibly related to argument '{}') - {}", name, cause);
-}
-
-Result<std::vector<Change>> read_changes(Call& call) {
+Status set(Call& call) {
   if (call.args.remaining() % 2 != 0) return syntax_error();
-  std::vector<Change> changes;
+  std::vector<SettingChange> changes;
   while (!call.args.done()) {
     const std::string_view name = call.args.next();
-    const Setting* setting = call.server.settings().find(name);
-    if (setting == nullptr) {
-      if (call.server.settings().ignores(name)) return refusal(name, "it has no effect in Redoubt");
-      return error("ERR Unknown option or number of arguments for CONFIG SET - '{}'", name);
-    }
+    const Setting* setting = TRY(find_setting(call.server.settings(), name));
     if (setting->is_protected && !call.server.get<ConfigCommands>().trusts(call.client)) {
-      return refusal(name, "can't set protected config");
+      return setting_refusal(name, "can't set protected config");
     }
-    if (setting->startup_only) return refusal(name, "can't set immutable config");
-    if (std::ranges::count(changes, setting, &Change::setting) > 0) return refusal(name, "duplicate parameter");
-    changes.push_back({name, setting, call.args.next(), setting->value.get()});
+    if (setting->startup_only) return setting_refusal(name, "can't set immutable config");
+    if (std::ranges::count(changes, setting, &SettingChange::setting) > 0) {
+      return setting_refusal(name, "duplicate parameter");
+    }
+    changes.push_back({name, setting, call.args.next()});
   }
-  return changes;
-}
-
-// Every value is set before any takes effect, since one may depend on another.
-Status apply_changes(std::span<const Change> changes) {
-  for (const Change& change : changes) {
-    if (const Status set = change.setting->value.set(change.value); !set)
-      return refusal(change.name, set.error().message);
-  }
-  for (const Change& change : changes) {
-    if (!change.setting->on_change) continue;
-    if (const Status done = change.setting->on_change(); !done) return refusal(change.name, done.error().message);
-  }
+  TRY(change_settings(changes));
+  for (const SettingChange& change : changes) call.server.get<GroupSettings>().note_config_set(change.setting->name);
+  call.reply.ok();
   return {};
-}
-
-Status set(Call& call) {
-  std::vector<Change> changes = TRY(read_changes(call));
-  const auto irreversible = [](const Change& change) { return change.setting->irreversible; };
-  for (auto change = changes.end(); change != changes.begin();) {
-    if (irreversible(*--change)) std::rotate(change, change + 1, changes.end());
-  }
-  const Status applied = apply_changes(changes);
-  if (applied) {
-    call.reply.ok();
-    return {};
-  }
-  for (const Change& change : changes) {
-    if (irreversible(change)) change.setting->value.set(change.old_value).take();
-  }
-  std::erase_if(changes, [](const Change& change) { return change.setting->value.get() == change.old_value; });
-  for (Change& change : changes) change.value = change.old_value;
-  if (const Status undone = apply_changes(changes); !undone) log::error("while undoing: {}", undone.error().message);
-  return applied;
 }
 
 Status rewrite(Call& call) {
   const std::string& path = call.server.options.config_file;
   if (path.empty()) return Error{"ERR The server is running without a config file"};
-  if (const Status written = config::rewrite_file(call.server.settings(), path); !written) {
+  if (const Status written = call.server.get<GroupSettings>().rewrite_file(path); !written) {
     return error("ERR Rewriting config file: {}", written.error().message);
   }
   log::info("rewrote {}", path);

@@ -6,10 +6,12 @@
 #include "common/config/settings.h"
 #include "common/control/fleet_secret.h"
 #include "server/command/call.h"
+#include "server/config/group_settings.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
 #include "server/core/listeners.h"
 #include "server/core/tls_module.h"
+#include "server/fleet/adoption_hold.h"
 #include "server/fleet/leadership.h"
 #include "server/keyspace/databases.h"
 #include "server/persistence/append_log.h"
@@ -197,10 +199,12 @@ void Membership::apply_newest() {
   // A view that does not name this run may be older than what an earlier run knew, so nothing is learnt from it.
   const bool is_listed = listing_of(self_, view) != nullptr;
   if (!replication_.managed() && !is_listed) return;
+  if (is_listed && !server_.get<AdoptionHold>().permits(view)) return;
   // The sentinels see that the node is behind, and send the view again.
   if (const Status saved = is_listed ? remember(view) : Status(); !saved) {
     return log::error("cannot join the group: {}", saved.error().message);
   }
+  if (is_listed) server_.get<GroupSettings>().follow(view);
   const bool adopted = !replication_.managed();
   if (adopted) replication_.become_managed();
 

@@ -63,7 +63,9 @@ void AofCommands::add_settings() {
   const auto apply = [this] { return log_.apply_options(); };
   settings.add({.name = "appendonly",
                 .value = config::boolean(options.enabled),
-                .help = "Log every write to the AOF, and load that at start-up.",
+                .help =
+                    "Log every write to the AOF, and load that at start-up. On a managed node the default is `yes`, "
+                    "unless `save` is given.",
                 .on_change = apply});
   settings.add({.name = "appendfsync",
                 .value = config::choice(options.sync, {"always", "everysec", "no"}),

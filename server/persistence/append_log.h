@@ -52,6 +52,7 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   Status flush_for_exit();
 
   bool on() const { return state_ != State::kOff; }
+  bool switching_on() const { return switching_on_; }
   bool rewriting() const { return rewrite_.running(); }
   Status start_rewrite();
   void schedule_rewrite() { rewrite_scheduled_ = true; }

@@ -114,6 +114,12 @@ async function tuneTheGroup(ui) {
   await ui.press("Change", ui.row("slowlog-log-slower-than"));
   await ui.fill("Value", "0");
   await ui.confirm("Apply");
+  await ui.press("Change", ui.row("slowlog-max-len"));
+  await ui.fill("Value", "64");
+  await ui.confirm("Apply");
+  await ui.press("Remove", ui.row("slowlog-max-len"));
+  await ui.confirm("Remove");
+  await ui.row("slowlog-max-len").getByText("128").waitFor();
   await ui.inspect("group-settings");
 
   await onPrimary(async (redis) => {

@@ -326,6 +326,10 @@ export interface SlowCommand {
 export interface NodeSettings {
   settings: Record<string, string>;
   differences: { name: string; node: string; value: string }[];
+  /** What the group or cluster keeps; null for stock servers. */
+  stored: Record<string, string> | null;
+  inherited: Record<string, string>;
+  unreachable: string[];
 }
 
 /** POST /groups/{name}/key-scan {sample_seconds?} starts one (202) [operator]; GET reads the latest. */

@@ -12,7 +12,8 @@ using Lines = std::vector<std::string>;
 constexpr std::string_view kTopology =
     R"({"clusters": [], "groups": [{"name": "g", "primary": "a:1", "quorum": 2, "nodes": [
   {"address": "a:1", "priority": 100, "maintenance": false}, {"address": "b:1", "priority": 0, "maintenance": false}]}]})";
-constexpr std::string_view kSettings = R"({"settings": {"maxmemory": "1073741824"}, "differences": []})";
+constexpr std::string_view kSettings = R"({"settings": {"maxmemory": "1073741824", "timeout": "0"}, "differences": [],
+  "stored": {"maxmemory": "1073741824"}})";
 
 Lines plan(const std::string& yaml, bool prune = false) {
   const Result<FleetFile> file = parse_fleet_file(yaml, "f");
@@ -32,10 +33,15 @@ TEST(Apply, FindsNothingToDoHoweverTheSameFleetIsSpelt) {
 }
 
 TEST(Apply, AddsThenSwitchesOverThenRemoves) {
-  EXPECT_EQ(plan("groups: [{name: g, quorum: 3, nodes: [b:1, c:1], settings: {maxmemory: 1gb}}]"),
-            (Lines{"+ node c:1 in group g", "~ group g: quorum 2 -> 3", "~ settings of group g: maxmemory \"1gb\"",
+  EXPECT_EQ(plan("groups: [{name: g, quorum: 3, nodes: [b:1, c:1], settings: {maxmemory: 2gb}}]"),
+            (Lines{"~ settings of group g: maxmemory \"2gb\"", "+ node c:1 in group g", "~ group g: quorum 2 -> 3",
                    "~ group g: switch over to c:1", "- node a:1 from group g"}));
   EXPECT_EQ(plan("groups: [{name: g, nodes: [b:1]}]"), Lines{"group g: none of its nodes may be the primary"});
+}
+
+TEST(Apply, StoresASettingThatTheNodesHaveOnlyByChanceAndRemovesOneThatIsNull) {
+  EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1], settings: {timeout: 0, maxmemory: null, hz: null}}]"),
+            Lines{"~ settings of group g: maxmemory is removed, timeout \"0\""});
 }
 
 TEST(Apply, DeletesOnlyWhenPruning) {

@@ -1,11 +1,11 @@
 import { useState } from "react";
 import { useFigures } from "../../api/queries";
 import type { Durability, Group, GroupSettings as Settings, NodeSettings } from "../../api/types";
-import { Action, Confirm } from "../../components/Action";
-import { Input } from "../../components/Fields";
+import { Action, Confirm, effects } from "../../components/Action";
+import { Checkbox, Input } from "../../components/Fields";
 import { Card, Empty, Figures } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
-import { Status } from "../../components/Status";
+import { Notice, Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { useUrlState } from "../../lib/address";
 import { groupPath } from "../../lib/fleet";
@@ -81,7 +81,7 @@ function FailoverForm({ group }: { group: Group }) {
   );
 }
 
-/** `of` is the path of a group or a node. */
+/** `of` is the path of a cluster, a group or a node. */
 export function NodeSettingsCard({ of, editable }: { of: string; editable?: boolean }) {
   const path = `${of}/settings`;
   const [filter, setFilter] = useUrlState("q");
@@ -103,11 +103,15 @@ export function NodeSettingsCard({ of, editable }: { of: string; editable?: bool
   );
 }
 
-function SettingsTable({ settings, differences, filter, editAt }: NodeSettings & { filter: string; editAt?: string }) {
+function SettingsTable(props: NodeSettings & { filter: string; editAt?: string }) {
+  const { differences, stored, inherited, unreachable, filter, editAt } = props;
+  const settings = { ...inherited, ...stored, ...props.settings };
+  const isStored = (name: string) => stored !== null && name in stored;
+  const rank = (name: string) => 2 * differing(name).length + Number(isStored(name) || name in inherited);
   const differing = (name: string) => differences.filter((difference) => difference.name === name);
   const names = Object.keys(settings)
     .filter((name) => name.includes(filter.trim().toLowerCase()))
-    .toSorted((a, b) => differing(b).length - differing(a).length || a.localeCompare(b));
+    .toSorted((a, b) => rank(b) - rank(a) || a.localeCompare(b));
   const columns: Column<string>[] = [
     { title: "Setting", cell: (name) => <code>{name}</code> },
     {
@@ -116,6 +120,8 @@ function SettingsTable({ settings, differences, filter, editAt }: NodeSettings &
       cell: (name) => (
         <div className="row">
           <code>{settings[name] || '""'}</code>
+          {isStored(name) && <span className="muted">stored</span>}
+          {!isStored(name) && name in inherited && <span className="muted">from the cluster</span>}
           {differing(name).map(({ node, value }) => (
             <Status key={node} tone="warning">
               {node} has {value || '""'}
@@ -130,34 +136,63 @@ function SettingsTable({ settings, differences, filter, editAt }: NodeSettings &
       title: "Actions",
       kind: "actions",
       cell: (name) => (
-        <Action label="Change" title={`Change ${name}`} needs="admin" look="small">
-          <SettingForm path={editAt} name={name} present={settings[name] ?? ""} />
-        </Action>
+        <>
+          {isStored(name) && (
+            <Action label="Remove" title={`Remove ${name}`} needs="admin" look="small">
+              <RemovalForm path={editAt} name={name} />
+            </Action>
+          )}
+          <Action label="Change" title={`Change ${name}`} needs="admin" look="small">
+            <SettingForm path={editAt} name={name} present={settings[name] ?? ""} lasts={stored !== null} />
+          </Action>
+        </>
       ),
     });
   }
   const empty = <Empty title="No setting matches" />;
   return (
-    <div className="limited">
-      <Table label="Settings" rows={names} rowKey={(name) => name} columns={columns} empty={empty} />
-    </div>
+    <>
+      {unreachable.length > 0 && <Notice tone="warning">No answer from {unreachable.join(", ")}.</Notice>}
+      <div className="limited">
+        <Table label="Settings" rows={names} rowKey={(name) => name} columns={columns} empty={empty} />
+      </div>
+    </>
   );
 }
 
-function SettingForm({ path, name, present }: { path: string; name: string; present: string }) {
+const FORCE = "Go ahead even if keys are evicted or writes refused";
+
+function SettingForm({ path, name, present, lasts }: { path: string; name: string; present: string; lasts: boolean }) {
   const [value, setValue] = useState(present);
+  const [force, setForce] = useState(false);
+  const hint = lasts
+    ? "It takes effect at once, outranks the nodes' config files, and reaches every node that joins or returns."
+    : "It takes effect at once, and lasts until a server restarts. Put it in their config files too.";
   return (
     <Confirm
-      call={{ method: "PATCH", path, body: { settings: { [name]: value } } }}
+      call={{ method: "PATCH", path, body: { settings: { [name]: value }, force } }}
       submit="Apply"
       done="Setting applied"
+      danger={force}
     >
-      <Input
-        label="Value"
-        hint="It takes effect at once, on every node of the group, and lasts until a node restarts. Put it in their config files too."
-        value={value}
-        onChange={setValue}
-      />
+      <Input label="Value" hint={hint} value={value} onChange={setValue} />
+      <Checkbox label={FORCE} checked={force} onChange={setForce} />
+    </Confirm>
+  );
+}
+
+function RemovalForm({ path, name }: { path: string; name: string }) {
+  const [force, setForce] = useState(false);
+  return (
+    <Confirm
+      call={{ method: "PATCH", path, body: { settings: { [name]: null }, force } }}
+      preview={effects}
+      submit="Remove"
+      done="Setting removed"
+      danger={force}
+    >
+      <p>Each node returns to the value of its cluster, if that has one, or else of its own config file.</p>
+      <Checkbox label={FORCE} checked={force} onChange={setForce} />
     </Confirm>
   );
 }

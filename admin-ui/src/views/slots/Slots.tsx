@@ -11,6 +11,7 @@ import { useUrlState } from "../../lib/address";
 import { clusterPath, groupPath, primaryOf } from "../../lib/fleet";
 import { bytes, compact, count, NONE, plural } from "../../lib/format";
 import { countSlots, formatSlots, ownerClass, ownerOf, parseSlots, slotsOf } from "../../lib/slots";
+import { NodeSettingsCard } from "../group/Settings";
 import { isActive, JobCard } from "../history/JobCard";
 import { AddGroup, DrainGroup, MoveSlots, NewCluster, Rebalance } from "./actions";
 import { SlotMap } from "./SlotMap";
@@ -75,6 +76,7 @@ function ClusterPage({ cluster, topology }: { cluster: Cluster; topology: Topolo
         <Table label="Slot owners" rows={members} rowKey={(group) => group.name} columns={memberColumns(cluster)} />
       </Card>
       {new Set(cluster.slots.map((span) => span.group)).size === 1 && <ReadinessCard cluster={cluster} />}
+      <NodeSettingsCard of={clusterPath(cluster.name)} editable />
     </Page>
   );
 }

@@ -1,0 +1,68 @@
+#include "cli/commands/node_settings.h"
+
+#include "cli/commands/tables.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+void print_settings(const json::value& shown) {
+  for (const auto& setting : shown.at("settings").as_object()) {
+    print_line(fmt::format("{} {}", std::string_view(setting.key()), text_of(setting.value())));
+  }
+  json::array lasting;
+  const json::object* stored = shown.at("stored").if_object();
+  const auto list = [&](const json::object& settings, std::string_view origin) {
+    for (const auto& setting : settings) {
+      if (&settings != stored && stored->contains(setting.key())) continue;
+      lasting.push_back(json::object{{"name", setting.key()}, {"value", setting.value()}, {"origin", origin}});
+    }
+  };
+  if (stored != nullptr) {
+    list(*stored, "here");
+    list(shown.at("inherited").as_object(), "on the cluster");
+  }
+  if (!lasting.empty()) {
+    print_line();
+    print_table(lasting, {{"STORED", "name"}, {"VALUE", "value"}, {"SET", "origin"}});
+  }
+  if (!shown.at("differences").as_array().empty()) {
+    print_line();
+    print_table(shown.at("differences").as_array(), {{"DIFFERS ON", "node"}, {"SETTING", "name"}, {"VALUE", "value"}});
+  }
+  if (!shown.at("unreachable").as_array().empty()) print_line("No answer from: " + as_words(shown.at("unreachable")));
+}
+
+void print_outcome(const json::value& shown) {
+  if (shown.at("unreachable").as_array().empty()) return print_line("Every node took the settings.");
+  print_line("Every node that is up took the settings.");
+  print_line(fmt::format("{}: {}",
+                         shown.at("stored").is_null() ? "These did not" : "These take what is stored when they return",
+                         as_words(shown.at("unreachable"))));
+}
+
+}  // namespace
+
+Result<json::object, Failure> read_settings(const std::vector<std::string>& pairs) {
+  json::object settings;
+  for (const std::string& pair : pairs) {
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos) return Failure(Exit::kUsage, "a setting is written NAME=VALUE");
+    settings[pair.substr(0, equals)] = pair.substr(equals + 1);
+  }
+  return settings;
+}
+
+Outcome configure_nodes(const Session& session, const std::string& path) {
+  json::object settings = TRY(read_settings(session.arguments.texts(kSettings.name)));
+  for (const std::string& name : session.arguments.texts(kUnset.name)) {
+    if (!settings.emplace(name, nullptr).second) return Failure(Exit::kUsage, name + " is given twice");
+  }
+  if (settings.empty()) return session.show_get(path, print_settings);
+  json::object body = session.fields({kForceSettings});
+  const Risk risk = body.empty() ? Risk::kNone : Risk::kDestructive;
+  body["settings"] = std::move(settings);
+  return session.change({"PATCH", path, body}, risk, print_outcome);
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,20 @@
+// `group config` and `cluster config`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/frame/session.h"
+
+namespace redoubt::cli {
+
+inline const Option kSettings = texts("settings", "NAME=VALUE");
+inline const Option kUnset = texts("--unset", "A setting to remove, so that each node returns to its file's value.");
+inline const Option kForceSettings = flag("--force", "Even if keys would be evicted or writes refused.");
+
+// From words like NAME=VALUE.
+Result<json::object, Failure> read_settings(const std::vector<std::string>& pairs);
+// Shows the settings at `path`, or changes them.
+Outcome configure_nodes(const Session& session, const std::string& path);
+
+}  // namespace redoubt::cli

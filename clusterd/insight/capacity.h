@@ -1,0 +1,30 @@
+// Whether a node's settings suit its group's data. No clock, socket or disk.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "clusterd/insight/figures.h"
+#include "common/base/result.h"
+
+namespace redoubt::clusterd {
+
+// A node before and after a change.
+struct Prospect {
+  using Values = std::map<std::string, std::string>;
+
+  std::string address;
+  Values present;
+  Values future;
+  Figures figures;
+};
+
+// Fails, with the figures, if the node as a primary would at once evict keys or refuse writes that it does not today.
+// `data` are the figures of the node that has the group's data.
+Status check_harmless(const Prospect& node, const Figures& data);
+// Fails, with the figures, if the node could not take the place of `primary`, which it may be.
+Status check_holds(const Prospect& node, const Prospect& primary);
+// The same for a member's maxmemory as it is now.
+Status check_can_lead(const Prospect& replica, const Prospect& primary);
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,93 @@
+#include "clusterd/insight/prospects.h"
+
+#include <utility>
+
+#include "clusterd/fleet/fleet.h"
+#include "clusterd/fleet/gather.h"
+#include "clusterd/fleet/node_links.h"
+#include "clusterd/insight/replies.h"
+#include "common/topology/settings_changes.h"
+
+namespace redoubt::clusterd {
+namespace {
+
+Result<Prospect> read_prospect(const net::Address& address, const Result<resp::Value>& reply) {
+  if (!reply) return reply.error();
+  if (reply->items.size() != 3) return error("its answer made no sense");
+  return Prospect{net::to_string(address), read_settings(reply->items[0]), read_settings(reply->items[1]),
+                  parse_info(reply->items[2].text)};
+}
+
+Status check_group(const Prospects& prospects, const net::Address& primary) {
+  const Prospect* holder = find_holder(prospects, primary);
+  for (const Result<Prospect>& node : prospects) {
+    if (node && holder != nullptr) TRY(check_holds(*node, *holder));
+  }
+  return {};
+}
+
+}  // namespace
+
+topology::NodeSettings settings_of(const topology::Topology& topology, const topology::Group& group) {
+  return settings_in_force(group, topology.clusters.find(group.cluster));
+}
+
+std::vector<std::string> settings_command(std::string subcommand, const topology::NodeSettings& settings) {
+  std::vector<std::string> command{"REDOUBT", std::move(subcommand)};
+  for (const auto& [name, value] : settings) command.insert(command.end(), {name, value});
+  return command;
+}
+
+std::vector<net::Address> live_nodes(const Fleet& fleet, const topology::Group& group) {
+  std::vector<net::Address> addresses;
+  for (const topology::Node& node : group.nodes) {
+    const control::ObservedNode* seen = fleet.observed(node.id);
+    if (seen != nullptr && !seen->reachable && !seen->suspicions.empty() && !fleet.stale()) continue;
+    addresses.insert(node.id == group.primary.node ? addresses.begin() : addresses.end(), node.address);
+  }
+  return addresses;
+}
+
+void ask_prospects(NodeLinks& links, const std::vector<net::Address>& nodes, const topology::NodeSettings& settings,
+                   std::function<void(Prospects)> done) {
+  const auto ask = [&](std::size_t i, const std::function<void(Result<Prospect>)>& answered) {
+    links.send(
+        nodes[i], settings_command("PREVIEW", settings),
+        [answered, address = nodes[i]](const Result<resp::Value>& reply) { answered(read_prospect(address, reply)); });
+  };
+  gather<Result<Prospect>>(nodes.size(), ask, std::move(done));
+}
+
+const Prospect* find_holder(const Prospects& prospects, const net::Address& primary) {
+  const Prospect* fullest = nullptr;
+  for (const Result<Prospect>& node : prospects) {
+    if (!node || node->figures.loading) continue;
+    // A primary that has restarted is the primary only in name, and may be empty.
+    if (node->address == net::to_string(primary) && node->figures.keys > 0) return &*node;
+    if (fullest == nullptr || node->figures.keys > fullest->figures.keys) fullest = &*node;
+  }
+  return fullest;
+}
+
+void vet_for_cluster(const Fleet& fleet, NodeLinks& links, const std::vector<std::string>& groups,
+                     const std::string& cluster, std::function<void(Outcome)> done) {
+  const auto vet = [&](std::size_t i, const std::function<void(Status)>& answered) {
+    topology::Group group = *fleet.topology().groups.find(groups[i]);
+    group.cluster = cluster;
+    if (const topology::Cluster* existing = fleet.topology().clusters.find(cluster)) {
+      take_cluster_settings(group, *existing);
+    }
+    ask_prospects(links, live_nodes(fleet, group), settings_of(fleet.topology(), group),
+                  [answered, primary = group.primary_node().address](const Prospects& prospects) {
+                    answered(check_group(prospects, primary));
+                  });
+  };
+  gather<Status>(groups.size(), vet, [groups, done = std::move(done)](const std::vector<Status>& verdicts) {
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      if (!verdicts[i]) return done(conflict(fmt::format("In group {}, {}.", groups[i], verdicts[i].error().message)));
+    }
+    done({});
+  });
+}
+
+}  // namespace redoubt::clusterd

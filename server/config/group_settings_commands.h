@@ -1,0 +1,10 @@
+// What the cluster daemon asks of a node before and after it changes a group's settings.
+#pragma once
+
+namespace redoubt::server {
+
+class Server;
+
+void add_group_settings_commands(Server& server);
+
+}  // namespace redoubt::server
