@@ -10,7 +10,7 @@
 #include "server/blocking/blocking.h"
 #include "server/cluster/cluster.h"
 #include "server/config/config_commands.h"
-#include "server/config/group_settings.h"
+#include "server/config/stored_settings.h"
 #include "server/core/listeners.h"
 #include "server/core/process.h"
 #include "server/core/shutdown.h"
@@ -120,7 +120,7 @@ void add_modules(Server& server) {
   server.add<UserExchange>();
   server.add<Handover>();
   server.add<AdoptionHold>();
-  server.add<GroupSettings>();
+  server.add<StoredSettings>();
 
   // Cluster mode.
   server.add<Cluster>();
@@ -139,7 +139,7 @@ int run_node(int argc, char** argv) {
     const config::Loaded loaded =
         config::load_command_line(server.settings(), argc, argv, {.name = "redoubt-server", .summary = kSummary});
     server.options.config_file = loaded.file;
-    server.get<GroupSettings>().note_given(loaded.given);
+    server.get<StoredSettings>().note_given(loaded.given);
     server.start();
     loaded.warn_of_ignored();
     server.get<Listeners>().announce();

@@ -6,9 +6,9 @@
 #include "common/base/log.h"
 #include "common/config/settings.h"
 #include "server/command/call.h"
-#include "server/config/group_settings.h"
 #include "server/config/setting_changes.h"
 #include "server/config/stock_directives.h"
+#include "server/config/stored_settings.h"
 #include "server/core/client.h"
 
 namespace redoubt::server {
@@ -49,7 +49,7 @@ Status set(Call& call) {
     changes.push_back({name, setting, call.args.next()});
   }
   TRY(change_settings(changes));
-  for (const SettingChange& change : changes) call.server.get<GroupSettings>().note_config_set(change.setting->name);
+  for (const SettingChange& change : changes) call.server.get<StoredSettings>().note_config_set(change.setting->name);
   call.reply.ok();
   return {};
 }
@@ -57,7 +57,7 @@ Status set(Call& call) {
 Status rewrite(Call& call) {
   const std::string& path = call.server.options.config_file;
   if (path.empty()) return Error{"ERR The server is running without a config file"};
-  if (const Status written = call.server.get<GroupSettings>().rewrite_file(path); !written) {
+  if (const Status written = call.server.get<StoredSettings>().rewrite_file(path); !written) {
     return error("ERR Rewriting config file: {}", written.error().message);
   }
   log::info("rewrote {}", path);

@@ -6,7 +6,7 @@
 #include "common/config/settings.h"
 #include "common/control/fleet_secret.h"
 #include "server/command/call.h"
-#include "server/config/group_settings.h"
+#include "server/config/stored_settings.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
 #include "server/core/listeners.h"
@@ -204,7 +204,7 @@ void Membership::apply_newest() {
   if (const Status saved = is_listed ? remember(view) : Status(); !saved) {
     return log::error("cannot join the group: {}", saved.error().message);
   }
-  if (is_listed) server_.get<GroupSettings>().follow(view);
+  if (is_listed) server_.get<StoredSettings>().follow(view);
   const bool adopted = !replication_.managed();
   if (adopted) replication_.become_managed();
 

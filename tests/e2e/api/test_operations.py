@@ -196,6 +196,7 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     inspect_nodes(api, primary, replica)
 
     api.post("/clusters", name="c", groups=["a"])
+    assert api.patch("/clusters/c/settings", settings={"hz": "20"}) == api.get("/clusters/c/settings")
     reshard(api)
     assert sum(api.get("/clusters/c/slots")["keys"]) == 501
     api.wait_job(api.delete("/clusters/c/groups/b"))

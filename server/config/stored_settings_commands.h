@@ -5,6 +5,6 @@ namespace redoubt::server {
 
 class Server;
 
-void add_group_settings_commands(Server& server);
+void add_stored_settings_commands(Server& server);
 
 }  // namespace redoubt::server

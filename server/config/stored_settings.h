@@ -28,11 +28,11 @@ namespace redoubt::server {
 
 class InfoWriter;
 
-class GroupSettings final : public Module {
+class StoredSettings final : public Module {
  public:
   using Values = std::map<std::string, std::string>;
 
-  explicit GroupSettings(Server& server);
+  explicit StoredSettings(Server& server);
   void start() override;
 
   // The settings that the file and the flags named. Call it before start().

@@ -1,20 +1,20 @@
-#include "server/config/group_settings_commands.h"
+#include "server/config/stored_settings_commands.h"
 
 #include <string>
 
 #include "common/config/settings.h"
 #include "server/command/call.h"
-#include "server/config/group_settings.h"
 #include "server/config/setting_changes.h"
+#include "server/config/stored_settings.h"
 #include "server/core/client.h"
 #include "server/core/info.h"
 
 namespace redoubt::server {
 namespace {
 
-Result<GroupSettings*> settings_for(Call& call) {
+Result<StoredSettings*> settings_for(Call& call) {
   if (call.client.connected()) return error("ERR only the cluster daemon asks this");
-  return &call.server.get<GroupSettings>();
+  return &call.server.get<StoredSettings>();
 }
 
 Result<topology::NodeSettings> read_pairs(Call& call) {
@@ -27,13 +27,13 @@ Result<topology::NodeSettings> read_pairs(Call& call) {
   return settings;
 }
 
-void write_values(resp::Writer& reply, const GroupSettings::Values& values) {
+void write_values(resp::Writer& reply, const StoredSettings::Values& values) {
   reply.map(values.size());
   for (const auto& [name, value] : values) reply.field(name).bulk(value);
 }
 
 Status normalize(Call& call) {
-  const GroupSettings* settings = TRY(settings_for(call));
+  const StoredSettings* settings = TRY(settings_for(call));
   const config::Setting& setting = *TRY(settings->find(call.args.next()));
   const std::string name(setting.name);
   std::string value;
@@ -49,8 +49,8 @@ Status normalize(Call& call) {
 }
 
 Status preview(Call& call) {
-  const GroupSettings* settings = TRY(settings_for(call));
-  const GroupSettings::Values future = TRY(settings->preview(TRY(read_pairs(call))));
+  const StoredSettings* settings = TRY(settings_for(call));
+  const StoredSettings::Values future = TRY(settings->preview(TRY(read_pairs(call))));
   call.reply.array(3);
   write_values(call.reply, settings->present());
   write_values(call.reply, future);
@@ -59,7 +59,7 @@ Status preview(Call& call) {
 }
 
 Status enforce(Call& call) {
-  GroupSettings* settings = TRY(settings_for(call));
+  StoredSettings* settings = TRY(settings_for(call));
   const bool taken = TRY(settings->enforce(TRY(read_pairs(call))));
   call.reply.integer(taken ? 1 : 0);
   return {};
@@ -91,6 +91,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_group_settings_commands(Server& server) { server.add_commands("server", kCommands); }
+void add_stored_settings_commands(Server& server) { server.add_commands("server", kCommands); }
 
 }  // namespace redoubt::server

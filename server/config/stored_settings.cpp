@@ -1,4 +1,4 @@
-#include "server/config/group_settings.h"
+#include "server/config/stored_settings.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -14,8 +14,8 @@
 #include "common/topology/json.h"
 #include "common/topology/node_view.h"
 #include "common/topology/settings_changes.h"
-#include "server/config/group_settings_commands.h"
 #include "server/config/setting_changes.h"
+#include "server/config/stored_settings_commands.h"
 #include "server/core/info.h"
 #include "server/persistence/append_log.h"
 #include "server/replication/replication.h"
@@ -48,8 +48,8 @@ Result<NodeSettings> load_file() {
 
 }  // namespace
 
-GroupSettings::GroupSettings(Server& server) : server_(server) {
-  add_group_settings_commands(server);
+StoredSettings::StoredSettings(Server& server) : server_(server) {
+  add_stored_settings_commands(server);
   server.info().add("Server", [this](InfoWriter& info) { write_info(info); });
   server.info().add("Persistence", [this, &append_log = server.get<AppendLog>()](InfoWriter& info) {
     if (managed_) info.field("aof_starting", append_log.switching_on());
@@ -59,7 +59,7 @@ GroupSettings::GroupSettings(Server& server) : server_(server) {
   });
 }
 
-void GroupSettings::start() {
+void StoredSettings::start() {
   own_ = present();
   if (!server_.get<Replication>().managed()) return;
   Result<NodeSettings> kept = load_file();
@@ -69,18 +69,18 @@ void GroupSettings::start() {
   take(kept ? kept.take() : NodeSettings());
 }
 
-void GroupSettings::follow(const topology::NodeView& view) {
+void StoredSettings::follow(const topology::NodeView& view) {
   NodeSettings wanted = settings_in_force(*view.group, view.cluster ? &*view.cluster : nullptr);
   if (managed_ && wanted == group_) return;
   stored_ = false;
   take(std::move(wanted));
 }
 
-bool GroupSettings::defaults_to_aof() const {
+bool StoredSettings::defaults_to_aof() const {
   return !managed_ && !configured_.contains("save") && !configured_.contains("appendonly");
 }
 
-GroupSettings::Values GroupSettings::targets(const NodeSettings& wanted) const {
+StoredSettings::Values StoredSettings::targets(const NodeSettings& wanted) const {
   Values values;
   for (const NodeSetting& old : group_) {
     if (find(old.name) && own_.contains(old.name)) values[old.name] = own_.at(old.name);
@@ -90,7 +90,7 @@ GroupSettings::Values GroupSettings::targets(const NodeSettings& wanted) const {
   return values;
 }
 
-void GroupSettings::take(NodeSettings wanted) {
+void StoredSettings::take(NodeSettings wanted) {
   std::erase_if(due_, [this](const auto& entry) { return !find(entry.first); });
   for (auto& [name, value] : targets(wanted)) due_[name] = std::move(value);
   if (!managed_) own_["appendonly"] = defaults_to_aof() ? "yes" : present().at("appendonly");
@@ -99,7 +99,7 @@ void GroupSettings::take(NodeSettings wanted) {
   settle();
 }
 
-void GroupSettings::settle() {
+void StoredSettings::settle() {
   last_attempt_ = monotonic_now();
   const std::optional<Error> before = std::exchange(failure_, std::nullopt);
   if (!stored_) {
@@ -133,21 +133,21 @@ void GroupSettings::settle() {
   if (failure_ && failure_ != before) log::error("cannot take the group's settings: {}", failure_->message);
 }
 
-Result<bool> GroupSettings::enforce(const NodeSettings& wanted) {
+Result<bool> StoredSettings::enforce(const NodeSettings& wanted) {
   if (!managed_ || wanted != group_) return false;
   take(wanted);
   if (failure_) return error("ERR {}", failure_->message);
   return true;
 }
 
-Result<const config::Setting*> GroupSettings::find(std::string_view name) const {
+Result<const config::Setting*> StoredSettings::find(std::string_view name) const {
   const config::Setting* setting = TRY(find_setting(server_.settings(), name));
   if (setting->startup_only) return error("ERR {} is read only at start-up, so it belongs in each node's file", name);
   if (setting->secret || setting->is_protected) return error("ERR {} is not kept for a group", name);
   return setting;
 }
 
-GroupSettings::Values GroupSettings::present() const {
+StoredSettings::Values StoredSettings::present() const {
   Values values;
   for (const config::Setting& setting : server_.settings().all()) {
     if (!setting.secret) values.emplace(setting.name, setting.value.get());
@@ -155,7 +155,7 @@ GroupSettings::Values GroupSettings::present() const {
   return values;
 }
 
-Result<GroupSettings::Values> GroupSettings::preview(const NodeSettings& wanted) const {
+Result<StoredSettings::Values> StoredSettings::preview(const NodeSettings& wanted) const {
   Values values = present();
   for (const auto& [name, value] : targets(wanted)) {
     const config::Setting& setting = *TRY(find(name));
@@ -167,11 +167,11 @@ Result<GroupSettings::Values> GroupSettings::preview(const NodeSettings& wanted)
   return values;
 }
 
-bool GroupSettings::is_overridden(const std::string& name) const {
+bool StoredSettings::is_overridden(const std::string& name) const {
   return !due_.contains(name) && server_.settings().find(name)->value.get() != applied_.at(name);
 }
 
-Status GroupSettings::rewrite_file(const std::string& path) {
+Status StoredSettings::rewrite_file(const std::string& path) {
   Values own = present();
   for (const NodeSetting& setting : group_) {
     if (own_.contains(setting.name) && !is_overridden(setting.name)) own[setting.name] = own_.at(setting.name);
@@ -183,7 +183,7 @@ Status GroupSettings::rewrite_file(const std::string& path) {
   return {};
 }
 
-void GroupSettings::write_info(InfoWriter& info) const {
+void StoredSettings::write_info(InfoWriter& info) const {
   if (!managed_) return;
   const config::Settings& settings = server_.settings();
   for (const std::string_view name : kReported) {
