@@ -1,5 +1,6 @@
 #include "clusterd/insight/prospects.h"
 
+#include <memory>
 #include <utility>
 
 #include "clusterd/fleet/fleet.h"
@@ -10,6 +11,8 @@
 
 namespace redoubt::clusterd {
 namespace {
+
+constexpr Seconds kMoment{1};
 
 Result<Prospect> read_prospect(const net::Address& address, const Result<resp::Value>& reply) {
   if (!reply) return reply.error();
@@ -58,6 +61,20 @@ void ask_prospects(NodeLinks& links, const std::vector<net::Address>& nodes, con
   gather<Result<Prospect>>(nodes.size(), ask, std::move(done));
 }
 
+void ask_prospects_briefly(net::EventLoop& loop, NodeLinks& links, const std::vector<net::Address>& nodes,
+                           const topology::NodeSettings& settings, std::function<void(Prospects)> done) {
+  using Answered = std::function<void(Result<Prospect>)>;
+  const auto ask = [&](std::size_t i, Answered answered) {
+    const auto once = [waiting = std::make_shared<Answered>(std::move(answered))](const Result<Prospect>& prospect) {
+      if (*waiting) std::exchange(*waiting, nullptr)(prospect);
+    };
+    const auto timer = std::make_shared<net::Timer>(loop);
+    timer->after(kMoment, [once, keep = timer] { once(error("it does not answer")); });
+    ask_prospects(links, {nodes[i]}, settings, [once](const Prospects& one) { once(one.front()); });
+  };
+  gather<Result<Prospect>>(nodes.size(), ask, std::move(done));
+}
+
 const Prospect* find_holder(const Prospects& prospects, const net::Address& primary) {
   const Prospect* fullest = nullptr;
   for (const Result<Prospect>& node : prospects) {
@@ -69,7 +86,7 @@ const Prospect* find_holder(const Prospects& prospects, const net::Address& prim
   return fullest;
 }
 
-void vet_for_cluster(const Fleet& fleet, NodeLinks& links, const std::vector<std::string>& groups,
+void vet_for_cluster(net::EventLoop& loop, const Fleet& fleet, NodeLinks& links, const std::vector<std::string>& groups,
                      const std::string& cluster, std::function<void(Outcome)> done) {
   const auto vet = [&](std::size_t i, const std::function<void(Status)>& answered) {
     topology::Group group = *fleet.topology().groups.find(groups[i]);
@@ -77,10 +94,10 @@ void vet_for_cluster(const Fleet& fleet, NodeLinks& links, const std::vector<std
     if (const topology::Cluster* existing = fleet.topology().clusters.find(cluster)) {
       take_cluster_settings(group, *existing);
     }
-    ask_prospects(links, live_nodes(fleet, group), settings_of(fleet.topology(), group),
-                  [answered, primary = group.primary_node().address](const Prospects& prospects) {
-                    answered(check_group(prospects, primary));
-                  });
+    ask_prospects_briefly(loop, links, live_nodes(fleet, group), settings_of(fleet.topology(), group),
+                          [answered, primary = group.primary_node().address](const Prospects& prospects) {
+                            answered(check_group(prospects, primary));
+                          });
   };
   gather<Status>(groups.size(), vet, [groups, done = std::move(done)](const std::vector<Status>& verdicts) {
     for (std::size_t i = 0; i < groups.size(); ++i) {

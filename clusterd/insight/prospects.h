@@ -7,6 +7,7 @@
 
 #include "clusterd/api/problem.h"
 #include "clusterd/insight/capacity.h"
+#include "common/net/event_loop.h"
 #include "common/topology/topology.h"
 
 namespace redoubt::clusterd {
@@ -24,11 +25,14 @@ std::vector<net::Address> live_nodes(const Fleet& fleet, const topology::Group& 
 
 void ask_prospects(NodeLinks& links, const std::vector<net::Address>& nodes, const topology::NodeSettings& settings,
                    std::function<void(Prospects)> done);
+// The same for a check that leaves out the nodes that do not answer, and so waits only a moment for them.
+void ask_prospects_briefly(net::EventLoop& loop, NodeLinks& links, const std::vector<net::Address>& nodes,
+                           const topology::NodeSettings& settings, std::function<void(Prospects)> done);
 // The one that has the group's data: the primary, or else the fullest. Null if none has answered and loaded its data.
 const Prospect* find_holder(const Prospects& prospects, const net::Address& primary);
 
 // Refuses groups with a node that could not hold their data in `cluster`, which may be yet to be made.
-void vet_for_cluster(const Fleet& fleet, NodeLinks& links, const std::vector<std::string>& groups,
+void vet_for_cluster(net::EventLoop& loop, const Fleet& fleet, NodeLinks& links, const std::vector<std::string>& groups,
                      const std::string& cluster, std::function<void(Outcome)> done);
 
 }  // namespace redoubt::clusterd

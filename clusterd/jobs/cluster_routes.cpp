@@ -62,7 +62,7 @@ Outcome create_cluster(ClusterServices services, const CallPtr& call) {
     }
     return topology::Change(topology::CreateCluster{name, share_slots(names, filled.empty() ? "" : *filled.begin())});
   };
-  vet_for_cluster(services.fleet, services.links, names, name, [=](const Outcome& fit) {
+  vet_for_cluster(services.loop, services.fleet, services.links, names, name, [=](const Outcome& fit) {
     if (!fit) return call->fail(fit.error());
     enrol(services, call, {names, decide, [=] { reply_once_applied(services, call, name); }});
   });
@@ -77,10 +77,11 @@ Outcome add_group(ClusterServices services, const CallPtr& call) {
     if (filled.empty()) return topology::Change(change);
     return conflict(fmt::format("group '{}' holds data, and only an empty one can join", change.group));
   };
-  vet_for_cluster(services.fleet, services.links, {change.group}, change.cluster, [=](const Outcome& fit) {
-    if (!fit) return call->fail(fit.error());
-    enrol(services, call, {{change.group}, decide, [=] { reply_once_applied(services, call, change.cluster); }});
-  });
+  vet_for_cluster(
+      services.loop, services.fleet, services.links, {change.group}, change.cluster, [=](const Outcome& fit) {
+        if (!fit) return call->fail(fit.error());
+        enrol(services, call, {{change.group}, decide, [=] { reply_once_applied(services, call, change.cluster); }});
+      });
   return {};
 }
 

@@ -1,17 +1,12 @@
 #include "clusterd/routes/switchover_guard.h"
 
-#include <memory>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "clusterd/insight/prospects.h"
 
 namespace redoubt::clusterd {
 namespace {
-
-// A node that does not answer is the switchover's own business.
-constexpr Seconds kPatience{1};
 
 // The primary first.
 std::vector<net::Address> nodes_concerned(const Context& context, const topology::Group& group, const Call& call) {
@@ -24,7 +19,7 @@ std::vector<net::Address> nodes_concerned(const Context& context, const topology
 }
 
 Outcome check_successors(const Prospects& prospects) {
-  if (prospects.empty() || !prospects[0]) return {};
+  if (!prospects[0]) return {};
   for (std::size_t i = 1; i < prospects.size(); ++i) {
     const Status fits = prospects[i] ? check_can_lead(*prospects[i], *prospects[0]) : Status();
     if (!fits) return conflict(fits.error().message + ". Raise it, or name another node.");
@@ -38,15 +33,11 @@ std::function<Outcome(const CallPtr&)> guard_switchover(const Context& context, 
   return [&context, switch_over](const CallPtr& call) -> Outcome {
     const topology::Group& group = *TRY(context.group(call->parameter("name")));
     if (group.stock) return switch_over(context, call);
-    const auto decide = [&context, switch_over, waiting = std::make_shared<CallPtr>(call)](const Prospects& prospects) {
-      const CallPtr asked = std::exchange(*waiting, nullptr);
-      if (!asked) return;
-      const Outcome safe = check_successors(prospects);
-      asked->settle(safe ? switch_over(context, asked) : safe);
-    };
-    const auto timer = std::make_shared<net::Timer>(context.loop);
-    timer->after(kPatience, [decide, keep = timer] { decide({}); });
-    ask_prospects(context.links, nodes_concerned(context, group, *call), {}, decide);
+    ask_prospects_briefly(context.loop, context.links, nodes_concerned(context, group, *call), {},
+                          [&context, switch_over, call](const Prospects& prospects) {
+                            const Outcome safe = check_successors(prospects);
+                            call->settle(safe ? switch_over(context, call) : safe);
+                          });
     return {};
   };
 }

@@ -23,7 +23,9 @@ def test_a_value_that_evicts_or_refuses_writes_needs_force(fleet):
     assert "evict keys" in refused({"maxmemory": "4mb", "maxmemory-policy": "allkeys-lru"})
     assert f"{5 * MB} bytes" in refused({"maxmemory": None})
     assert "1 replicas" in refused({"min-replicas-to-write": "2"})
-    assert "new clients" in refused({"maxclients": "1"})
+    with primary.raw() as connection:
+        connection.call("PING")
+        assert "new clients" in refused({"maxclients": "1"})
     assert setting(primary, "maxmemory") == str(64 * MB)
 
     fleet.api.patch("/groups/full/settings", settings={"maxmemory": "4mb"}, force=True)
