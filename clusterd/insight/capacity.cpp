@@ -81,6 +81,10 @@ Status check_can_lead(const Prospect& replica, const Prospect& primary) {
   return check_room(replica.address, number_in(replica.present, "maxmemory"), primary);
 }
 
+Status check_within_limit(const Prospect& node) {
+  return check_room(node.address, number_in(node.present, "maxmemory"), {.figures = node.figures});
+}
+
 Status check_holds(const Prospect& node, const Prospect& primary) {
   const std::int64_t limit = number_in(node.future, "maxmemory");
   if (primary.figures.keys == 0 && limit > 0 && limit < counted_memory(primary.figures)) {

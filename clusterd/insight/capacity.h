@@ -26,5 +26,7 @@ Status check_harmless(const Prospect& node, const Figures& data);
 Status check_holds(const Prospect& node, const Prospect& primary);
 // The same for a member's maxmemory as it is now.
 Status check_can_lead(const Prospect& replica, const Prospect& primary);
+// Fails, with the figures, if the node already has more data than its maxmemory allows.
+Status check_within_limit(const Prospect& node);
 
 }  // namespace redoubt::clusterd

@@ -1,6 +1,7 @@
 // Creating, configuring and deleting groups.
 #include "clusterd/access/secrets.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/eviction_guards.h"
 #include "clusterd/routes/settings_update.h"
 #include "clusterd/routes/views.h"
 
@@ -218,7 +219,7 @@ void add_group_routes(RouteTable& routes, const Context& context) {
               .reply = group_schema(),
               .dry_run = effects(),
               .tag = tag,
-              .handler = bind_handler(context, cut_over)});
+              .handler = guard_cutover(context, cut_over)});
 }
 
 }  // namespace redoubt::clusterd

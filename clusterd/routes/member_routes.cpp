@@ -4,7 +4,7 @@
 #include "clusterd/jobs/jobs.h"
 #include "clusterd/jobs/views.h"
 #include "clusterd/routes/adoption.h"
-#include "clusterd/routes/switchover_guard.h"
+#include "clusterd/routes/eviction_guards.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {

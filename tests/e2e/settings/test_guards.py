@@ -135,3 +135,28 @@ def test_a_hold_ends_by_itself_and_a_late_adoption_wipes_nothing(lab):
     assert node.call("EXISTS", "order") == 1
     node.call("FLUSHALL")
     wait_until_following(node)
+
+
+def test_stock_servers_get_settings_by_config_set_under_the_same_guard(lab):
+    server = lab.peer("redis")
+    file = lab.directory("config") / "sentinel.conf"
+    file.write_text(f"sentinel monitor g {server.host} {server.port} 1\n")
+    fleet = lab.fleet(sentinels=1, sentinel_flags=["--include", file])
+    eventually(lambda: fleet.group("g"))
+    fill(server)
+    assert "512 bytes" in refusal(fleet, "PATCH", "/groups/g/settings", settings={"maxmemory": "512"})
+    assert fleet.api.patch("/groups/g/settings", settings={"maxmemory": "64mb"})["stored"] is None
+    assert setting(server, "maxmemory") == str(64 * MB)
+
+
+def test_a_cutover_waits_for_a_limit_that_holds_the_copy(fleet):
+    source = fleet.lab.node("--repl-diskless-sync-delay", 0)
+    keys = fill(source)
+    flags = ["--maxmemory", "5mb", "--maxmemory-policy", "allkeys-lru"]
+    (node,) = fleet.create_group("moved", 1, flags, source={"address": source.address}, **PATIENT)
+    wait_until_following(node)
+    assert f"{keys} keys" in refusal(fleet, "POST", "/groups/moved/cutover")
+    fleet.api.patch("/groups/moved/settings", settings={"maxmemory": "64mb"})
+    eventually(lambda: fleet.api.post("/groups/moved/cutover"))
+    eventually(lambda: node.call("SET", "one", "more") == OK)
+    assert node.call("DBSIZE") == keys + 1

@@ -68,7 +68,8 @@ def test_bad_settings_store_nothing(fleet):
         {"requirepass": None},
         {"lua-time-limit": "1", "busy-reply-threshold": "2"},
     ):
-        assert fleet.api.request("PATCH", "/groups/strict/settings", {"settings": {"hz": "20", **bad}}).status == 422, bad
+        body = {"settings": {"hz": "20", **bad}}
+        assert fleet.api.request("PATCH", "/groups/strict/settings", body).status == 422, bad
     assert (fleet.api.get("/groups/strict/settings")["stored"], setting(node, "hz")) == ({}, "10")
     reply = fleet.api.patch("/groups/strict/settings", settings={"lua-time-limit": "9", "masterauth": "hunter2"})
     assert (reply["stored"], setting(node, "masterauth")) == ({"busy-reply-threshold": "9"}, "hunter2")
@@ -93,7 +94,7 @@ def test_groups_take_a_clusters_settings_and_keep_them_on_leaving(fleet):
 
     own = fleet.api.patch("/groups/b/settings", settings={"maxmemory-policy": "volatile-lru"})
     assert (own["stored"], own["inherited"]["hz"]) == ({"maxmemory-policy": "volatile-lru"}, "30")
-    assert "volatile-lru on b" in wait_for_finding(fleet, None, "shard_settings_differ")["detail"]
+    eventually(lambda: "volatile-lru on b" in wait_for_finding(fleet, None, "shard_settings_differ")["detail"])
     fleet.api.patch("/groups/b/settings", settings={"maxmemory-policy": None})
     assert setting(b, "maxmemory-policy") == "allkeys-lru"
 
@@ -127,7 +128,8 @@ def test_a_node_that_cannot_take_a_setting_says_so_and_tries_again(fleet, obstac
     assert obstacle in wait_for_finding(fleet, name, "settings_failed")["detail"]
     path.rmdir() if path.suffix else path.unlink()
     eventually(lambda: "settings_failed" not in findings(fleet, name))
-    assert setting(replica, "appendonly") == "yes" and "appendonly" in (replica.dir / "redoubt-settings.json").read_text()
+    assert setting(replica, "appendonly") == "yes"
+    assert "appendonly" in (replica.dir / "redoubt-settings.json").read_text()
 
 
 def test_a_damaged_copy_of_the_settings_is_replaced(fleet):
@@ -190,3 +192,12 @@ def test_a_managed_node_uses_the_aof_unless_configured(fleet, name, flags, befor
     assert setting(node, "appendonly") == "no"
     fleet.api.patch(f"/groups/{name}/settings", settings={"appendonly": None})
     eventually(lambda: setting(node, "appendonly") == "yes")
+
+
+def test_tls_settings_are_tried_before_they_are_stored(lab):
+    fleet = lab.fleet(tls=lab.certificates())
+    (node,) = fleet.create_group("g", 1, **PATIENT)
+    assert fleet.api.request("PATCH", "/groups/g/settings", {"settings": {"tls-ciphers": "nonsense"}}).status == 422
+    assert fleet.api.patch("/groups/g/settings", settings={"tls-ciphers": "HIGH"})["stored"] == {"tls-ciphers": "HIGH"}
+    node.restart()
+    assert setting(node, "tls-ciphers") == "HIGH"

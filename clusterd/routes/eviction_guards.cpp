@@ -1,4 +1,4 @@
-#include "clusterd/routes/switchover_guard.h"
+#include "clusterd/routes/eviction_guards.h"
 
 #include <optional>
 #include <vector>
@@ -38,6 +38,19 @@ std::function<Outcome(const CallPtr&)> guard_switchover(const Context& context, 
                             const Outcome safe = check_successors(prospects);
                             call->settle(safe ? switch_over(context, call) : safe);
                           });
+    return {};
+  };
+}
+
+std::function<Outcome(const CallPtr&)> guard_cutover(const Context& context, ContextHandler cut_over) {
+  return [&context, cut_over](const CallPtr& call) -> Outcome {
+    const topology::Group& group = *TRY(context.group(call->parameter("name")));
+    if (!group.source || call->boolean("force").value_or(false)) return cut_over(context, call);
+    const auto decide = [&context, cut_over, call](const Prospects& primary) {
+      const Status fits = primary[0] ? check_within_limit(*primary[0]) : Status();
+      call->settle(fits ? cut_over(context, call) : conflict(fits.error().message + ". Raise it first."));
+    };
+    ask_prospects_briefly(context.loop, context.links, {group.primary_node().address}, {}, decide);
     return {};
   };
 }
