@@ -67,6 +67,7 @@ class Daemon {
     add_member_routes(routes_, context_);
     add_loss_routes(routes_, context_);
     add_inspection_routes(routes_, context_);
+    add_settings_routes(routes_, context_);
     add_key_scan_routes(routes_, context_);
     jobs_.add_routes(routes_);
     events_.add_routes(routes_);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "clusterd/insight/settings_health.h"
 #include "clusterd/insight/stock_findings.h"
 
 namespace redoubt::clusterd {
@@ -198,6 +199,7 @@ std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
   check_sentinels(state, findings);
   check_stock_roles(state, findings);
   for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
+  check_node_settings(state, findings);
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {
     const std::pair rank(finding.severity, !is_standing_risk(finding));

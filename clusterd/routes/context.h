@@ -49,6 +49,7 @@ void add_cutover_routes(RouteTable& routes, const Context& context);
 void add_member_routes(RouteTable& routes, const Context& context);
 void add_loss_routes(RouteTable& routes, const Context& context);
 void add_inspection_routes(RouteTable& routes, const Context& context);
+void add_settings_routes(RouteTable& routes, const Context& context);
 void add_key_scan_routes(RouteTable& routes, const Context& context);
 
 }  // namespace redoubt::clusterd

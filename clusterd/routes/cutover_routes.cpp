@@ -3,6 +3,7 @@
 
 #include "clusterd/routes/cutover_check.h"
 #include "clusterd/routes/views.h"
+#include "clusterd/routes/eviction_guards.h"
 
 namespace redoubt::clusterd {
 
@@ -173,7 +174,7 @@ void add_cutover_routes(RouteTable& routes, const Context& context) {
        .reply = group_schema(),
        .dry_run = effects(),
        .tag = tag_by_group(context),
-       .handler = bind_handler(context, cut_over)});
+       .handler = guard_cutover(context, cut_over)});
 }
 
 }  // namespace redoubt::clusterd

@@ -6,6 +6,7 @@
 #include "common/config/settings.h"
 #include "common/control/fleet_secret.h"
 #include "server/command/call.h"
+#include "server/config/stored_settings.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
 #include "server/core/listeners.h"
@@ -17,6 +18,7 @@
 #include "server/persistence/proof.h"
 #include "server/persistence/set_aside.h"
 #include "server/replication/replication.h"
+#include "server/fleet/adoption_hold.h"
 
 namespace redoubt::server {
 
@@ -198,10 +200,12 @@ void Membership::apply_newest() {
   // A view that does not name this run may be older than what an earlier run knew, so nothing is learnt from it.
   const bool is_listed = listing_of(self_, view) != nullptr;
   if (!replication_.managed() && !is_listed) return;
+  if (is_listed && !server_.get<AdoptionHold>().permits(view)) return;
   // The sentinels see that the node is behind, and send the view again.
   if (const Status saved = is_listed ? remember(view) : Status(); !saved) {
     return log::error("cannot join the group: {}", saved.error().message);
   }
+  if (is_listed) server_.get<StoredSettings>().follow(view);
   const bool adopted = !replication_.managed();
   if (adopted) replication_.become_managed();
 

@@ -55,6 +55,7 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   void note_snapshot();
 
   bool on() const { return state_ != State::kOff; }
+  bool switching_on() const { return switching_on_; }
   bool rewriting() const { return rewrite_.running(); }
   Status start_rewrite();
   void schedule_rewrite() { rewrite_scheduled_ = true; }
