@@ -2,6 +2,7 @@
 
 #include "clusterd/api/call.h"
 #include "clusterd/fleet/fleet.h"
+#include "clusterd/jobs/access_check.h"
 #include "clusterd/jobs/enrolment.h"
 #include "clusterd/jobs/survey.h"
 #include "clusterd/jobs/views.h"
@@ -166,7 +167,8 @@ void add_cluster_routes(RouteTable& routes, ClusterServices services) {
        .body = schema::object({{"name", schema::name()}, {"groups", schema::array(schema::text(), 1, kMostGroups)}}),
        .status = 201,
        .reply = cluster_schema(),
-       .handler = [=](const CallPtr& call) { return create_cluster(services, call); }});
+       .handler = checking_access(services.fleet, services.links, Joining::kNewCluster,
+                                  std::bind_front(create_cluster, services))});
   routes.add({.method = "GET",
               .path = "/clusters/{name}",
               .id = "getCluster",
@@ -192,7 +194,8 @@ void add_cluster_routes(RouteTable& routes, ClusterServices services) {
               .body = schema::object({{"group", schema::text()}}),
               .status = 201,
               .reply = cluster_schema(),
-              .handler = [=](const CallPtr& call) { return add_group(services, call); }});
+              .handler = checking_access(services.fleet, services.links, Joining::kShard,
+                                         std::bind_front(add_group, services))});
   add_reports(routes, services);
   add_resharding_routes(routes, services);
 }

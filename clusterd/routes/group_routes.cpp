@@ -1,4 +1,5 @@
 // Creating, configuring and deleting groups.
+#include "clusterd/jobs/access_check.h"
 #include "clusterd/routes/adoption.h"
 #include "clusterd/routes/views.h"
 
@@ -154,7 +155,8 @@ void add_group_routes(RouteTable& routes, const Context& context) {
        .status = 201,
        .reply = group_schema(),
        .dry_run = effects(),
-       .handler = bind_handler(context, create_group)});
+       .handler =
+           checking_access(context.fleet, context.links, Joining::kNewGroup, bind_handler(context, create_group))});
   routes.add({.method = "GET",
               .path = "/groups/{name}",
               .id = "getGroup",

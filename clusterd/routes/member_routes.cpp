@@ -1,6 +1,7 @@
 // A group's nodes: who they are, and which one is the primary.
 #include <algorithm>
 
+#include "clusterd/jobs/access_check.h"
 #include "clusterd/jobs/jobs.h"
 #include "clusterd/jobs/views.h"
 #include "clusterd/routes/adoption.h"
@@ -134,6 +135,7 @@ Outcome configure_node(const Context& context, const CallPtr& call) {
 
 void add_member_routes(RouteTable& routes, const Context& context) {
   using namespace schema;
+  const auto add = checking_access(context.fleet, context.links, Joining::kNode, bind_handler(context, add_node));
   const auto tag = tag_by_group(context);
   const auto node_tag = [&context](const Call& call) {
     const Result<NodePlace, Problem> place = context.node(call.parameter("id"));
@@ -154,7 +156,7 @@ void add_member_routes(RouteTable& routes, const Context& context) {
               .reply = group_schema(),
               .dry_run = effects(),
               .tag = tag,
-              .handler = bind_handler(context, add_node)});
+              .handler = add});
   routes.add({.method = "DELETE",
               .path = "/groups/{name}/nodes/{id}",
               .id = "removeNode",

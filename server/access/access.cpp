@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
+#include "common/base/crypto.h"
 #include "common/base/files.h"
 #include "common/config/settings.h"
 #include "common/config/statement.h"
@@ -44,6 +46,12 @@ bool may_keep_listening(const PubSub& pubsub, const Client& client) {
   });
 }
 
+std::string password_rule(std::string_view password) {
+  return password.empty() ? std::string(control::UserRules::kNoPassword) : '#' + sha256_hex(password);
+}
+
+bool has_hash(const User& user, const std::string& hash) { return std::ranges::count(user.passwords, hash) > 0; }
+
 void disconnect(Client& client) { client.running > 0 ? client.close_after_reply() : client.close(); }
 
 }  // namespace
@@ -60,6 +68,7 @@ Access::Access(Server& server) : server_(server), default_(std::make_shared<User
     if (certificate_login_ == CertificateLogin::kCommonName) log_in_by_certificate(client);
   });
   server.clients().reset.connect([this](Client& client) {
+    logins_.erase(client.id);
     if (client.connected() && client.user) greet(client);
   });
   server.reset_stats.connect([this] { denials.totals = {}; });
@@ -72,11 +81,17 @@ Access::Access(Server& server) : server_(server), default_(std::make_shared<User
 
 void Access::add_settings() {
   config::Settings& settings = server_.settings();
+  const auto give_password = [this](std::string_view password) {
+    given_password_ = password;
+    ++passwords_given_;
+    return Status();
+  };
   settings.add({.name = "requirepass",
-                .value = config::text(password_),
+                .value = {.get = [this] { return password_to_show(); }, .set = give_password},
                 .help = "The default user's password; empty means none.",
                 .secret = true,
                 .on_change = [this]() -> Status {
+                  password_ = given_password_;
                   set_password(password_);
                   server_.get<SharedUsers>().changed_here();
                   return {};
@@ -118,11 +133,72 @@ void Access::add_settings() {
 void Access::start() {
   if (!file_.empty() && !configured_.empty())
     throw StartupError("users are declared both in the configuration and through aclfile");
+  password_ = given_password_;
   if (!password_.empty()) set_password(password_);
+  if (passwords_given_ > 0) declared_.password = password_rule(password_);
+  password_from_flag_ = password_comes_from_flag();
   // Read again, since acl-pubsub-default may have come after them.
-  for (const auto& words : std::exchange(configured_, {})) store(or_throw(read_user(words)));
+  for (const auto& words : std::exchange(configured_, {})) {
+    User user = or_throw(read_user(words));
+    declared_.lines[user.name] = user.describe();
+    store(std::move(user));
+  }
   if (!file_.empty()) or_throw(load_file());
   refresh_gate();
+}
+
+std::string Access::password_to_show() const {
+  // A rewrite keeps a retired password, since an ACL file may rely on `requirepass` to close the default user.
+  return rewriting_ || (default_->enabled && has_hash(*default_, sha256_hex(password_))) ? password_ : "";
+}
+
+bool Access::password_comes_from_flag() const {
+  if (passwords_given_ == 0 || server_.options.config_file.empty()) return passwords_given_ > 0;
+  const auto statements = config::read_statements(server_.options.config_file, server_.settings());
+  return statements &&
+         std::cmp_less(std::ranges::count(*statements, "requirepass", &config::Statement::name), passwords_given_);
+}
+
+void Access::declare_present_users() {
+  declared_.lines.clear();
+  for (const auto& [name, user] : users_) declared_.lines[name] = user->describe();
+}
+
+Status Access::rewrite_config(FunctionRef<Status()> rewrite) {
+  rewriting_ = true;
+  const Status written = rewrite();
+  rewriting_ = false;
+  TRY(written);
+  if (!password_from_flag_ && (declared_.password || !password_.empty())) declared_.password = password_rule(password_);
+  if (file_.empty()) declare_present_users();
+  server_.get<SharedUsers>().configuration_changed();
+  return {};
+}
+
+bool Access::login_would_pass(const Client& client) const {
+  const User& user = *client.user;
+  if (!user.enabled || user.any_password) return user.enabled;
+  const auto login = logins_.find(client.id);
+  return login != logins_.end() && (login->second.password_hash.empty() || has_hash(user, login->second.password_hash));
+}
+
+void Access::review_logins(std::string_view name, Micros age) {
+  const Instant now = monotonic_now();
+  server_.clients().for_each([&](Client& client) {
+    if (!client.user || !client.authenticated || client.user->name != name || login_would_pass(client)) return;
+    const auto login = logins_.find(client.id);
+    const Instant since = login == logins_.end() ? client.created : login->second.at;
+    if (std::chrono::floor<Micros>(now - since) <= age) disconnect(client);
+  });
+}
+
+void Access::review_all_logins(const control::RulesByUser& before) {
+  server_.clients().for_each([&](Client& client) {
+    if (!client.user || !client.authenticated) return;
+    const auto rules = before.find(client.user->name);
+    if (rules == before.end() || rules->second != client.user->describe() || !login_would_pass(client))
+      disconnect(client);
+  });
 }
 
 Status Access::log_in(Client& client, std::string_view name, std::string_view password) {
@@ -133,6 +209,7 @@ Status Access::log_in(Client& client, std::string_view name, std::string_view pa
   }
   client.user = user->second;
   client.authenticated = true;
+  if (client.connected()) logins_[client.id] = {sha256_hex(password), monotonic_now()};
   return {};
 }
 
@@ -181,6 +258,8 @@ Status Access::replace_users(std::string_view text, std::string_view source) {
     if (!read.emplace(words[1], user.take()).second)
       return error("{}:{}: Duplicate user '{}' found", source, number, words[1]);
   }
+  declared_.lines.clear();
+  for (const auto& [name, user] : read) declared_.lines[name] = user.describe();
   // A file that is silent on the default user must not undo requirepass, which may have been set on another node.
   const bool may_have_password = !password_.empty() || !server_.get<SharedUsers>().note().empty();
   if (!read.contains("default")) read.emplace("default", may_have_password ? *default_ : open_default_user());
@@ -193,12 +272,17 @@ Status Access::replace_users(std::string_view text, std::string_view source) {
 
 Status Access::load_file() {
   if (file_.empty()) return Error{std::string(kNoFile)};
-  return replace_users(TRY(read_file(file_)), file_);
+  TRY(replace_users(TRY(read_file(file_)), file_));
+  server_.get<SharedUsers>().configuration_changed();
+  return {};
 }
 
-Status Access::save_file() const {
+Status Access::save_file() {
   if (file_.empty()) return Error{std::string(kNoFile)};
-  return replace_file(file_, describe_users(), 0600);
+  TRY(replace_file(file_, describe_users(), 0600));
+  declare_present_users();
+  server_.get<SharedUsers>().configuration_changed();
+  return {};
 }
 
 std::string Access::explain(const Denial& denial, std::string_view user, bool naming_the_object) {
@@ -225,13 +309,14 @@ void Access::greet(Client& client) const {
   client.authenticated = !needs_login();
 }
 
-void Access::log_in_by_certificate(Client& client) const {
+void Access::log_in_by_certificate(Client& client) {
   const tls::Session* session = client.link()->connection().tls();
   const std::string name = session == nullptr ? "" : session->peer_common_name();
   const auto user = users_.find(name);
   if (name.empty() || user == users_.end() || !user->second->enabled) return;
   client.user = user->second;
   client.authenticated = true;
+  logins_[client.id] = {"", monotonic_now()};
 }
 
 void Access::record(const Client& client, const Denial& denial, std::string_view user) {

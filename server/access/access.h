@@ -7,7 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "common/base/function_ref.h"
+#include "server/access/declared_users.h"
 #include "server/access/denial_log.h"
+#include "server/core/client.h"
 #include "server/core/gate.h"
 #include "server/core/server.h"
 
@@ -28,7 +31,16 @@ class Access final : public Module, private Gate {
   bool delete_user(std::string_view name);
 
   Status load_file();
-  Status save_file() const;
+  Status save_file();
+  // Runs `rewrite`, which writes the present settings to the config file.
+  Status rewrite_config(FunctionRef<Status()> rewrite);
+  const DeclaredUsers& declared() const { return declared_; }  // What the next start would read, but for edits.
+  std::string open_rules() const { return open_default_user().describe(); }
+
+  // A change of this user, made `age` ago, has only now arrived. Closes the clients that got in by the delay.
+  void review_logins(std::string_view name, Micros age);
+  // The users have been replaced. Closes each client whose user differs, or whose login would not pass now.
+  void review_all_logins(const control::RulesByUser& before);
 
   static std::string explain(const Denial& denial, std::string_view user, bool naming_the_object);
   DenialLog denials;
@@ -36,6 +48,10 @@ class Access final : public Module, private Gate {
  private:
   enum class ChannelDefault { kNone, kAll };
   enum class CertificateLogin { kOff, kCommonName };
+  struct Login {
+    std::string password_hash;  // Empty for a certificate.
+    Instant at;
+  };
 
   Verdict admit(const Request& request) override;
   void add_settings();
@@ -44,7 +60,11 @@ class Access final : public Module, private Gate {
   // Makes the users those of such a text, or changes nothing. `source` names it in errors.
   Status replace_users(std::string_view text, std::string_view source);
   void greet(Client& client) const;
-  void log_in_by_certificate(Client& client) const;
+  void log_in_by_certificate(Client& client);
+  bool login_would_pass(const Client& client) const;
+  std::string password_to_show() const;
+  bool password_comes_from_flag() const;
+  void declare_present_users();
   void record(const Client& client, const Denial& denial, std::string_view user);
   User blank_user(std::string_view name) const;
   User open_default_user() const;
@@ -57,6 +77,12 @@ class Access final : public Module, private Gate {
   Users users_;
   std::shared_ptr<User> default_;
   std::string password_;
+  std::string given_password_;       // Until it takes effect, which a failed CONFIG SET does not.
+  std::size_t passwords_given_ = 0;  // How often `requirepass` has been set.
+  bool password_from_flag_ = false;  // So it outranks the config file's.
+  bool rewriting_ = false;
+  DeclaredUsers declared_;
+  std::map<ClientId, Login> logins_;  // A client that has not logged in is absent.
   std::string file_;
   ChannelDefault channel_default_ = ChannelDefault::kNone;
   CertificateLogin certificate_login_ = CertificateLogin::kOff;

@@ -2,6 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "common/base/crypto.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/split.h"
@@ -12,51 +17,145 @@
 namespace redoubt::server {
 namespace {
 
-constexpr const char* kFile = "redoubt-users";
+using Stamp = UserRecord::Stamp;
 
-UserRecord::Stamp stamp_now() { return UserRecord::Stamp{unix_micros_now()}; }
+constexpr const char* kFile = "redoubt-users";
+constexpr const char* kDeclaredFile = "redoubt-users-declared";  // Its scope is the node's Place::group.
+
+Stamp stamp_now() { return Stamp{unix_micros_now()}; }
+Stamp time_of(const UserRecord::Entry& entry) { return Stamp{std::abs(static_cast<std::int64_t>(entry.stamp))}; }
+bool is_seed(const UserRecord::Entry& entry) { return entry.stamp < Stamp{}; }
+std::string digest_of(const UserEdit& edit) { return sha256_hex(edit.after).substr(0, 16); }
+
+Result<UserRecord> read_record(const char* path) { return UserRecord::decode(TRY(read_file(path))); }
+
+Status save_if_changed(const char* path, const std::string& text, std::string& saved) {
+  if (text == saved) return {};
+  TRY(replace_file(path, text, 0600));
+  saved = text;
+  return {};
+}
 
 }  // namespace
+
+SharedUsers::SharedUsers(Server& server) : server_(server) {
+  server.tick.connect([this] {
+    if (saving_failed_) save();
+  });
+}
 
 bool SharedUsers::managed() const { return server_.get<Replication>().managed(); }
 
 bool SharedUsers::replicates_changes() const { return managed() && !server_.keyspace().replica; }
 
-std::map<std::string, std::string> SharedUsers::present_users() const {
-  std::map<std::string, std::string> users;
+bool SharedUsers::has_clusters_users() const {
+  return place_.in_cluster && (has_joined() || (place_.in_founding_group && !record_.scope.empty()));
+}
+
+bool SharedUsers::awaits_clusters_users() const {
+  // A replica that is new to its group has no data to serve.
+  return place_.in_cluster && !has_clusters_users() && (place_.is_primary || !record_.scope.empty());
+}
+
+control::RulesByUser SharedUsers::present_users() const {
+  control::RulesByUser users;
   for (const auto& [name, user] : server_.get<Access>().users()) users[name] = user->describe();
   return users;
 }
 
 Status SharedUsers::load_file() {
   if (!managed() || ::access(kFile, F_OK) != 0) return {};
-  Result<UserRecord> stored = UserRecord::decode(TRY(read_file(kFile)));
+  Result<UserRecord> stored = read_record(kFile);
   if (!stored) return error("cannot read {}/{}: {}", server_.options.dir, kFile, stored.error().message);
   const auto configured = present_users();
   record_ = stored.take();
-  note_ = record_.encode();
+  saved_note_ = record_.encode();
+  if (const Result<UserRecord> last_read = read_record(kDeclaredFile)) {
+    declared_ = DeclaredUsers::from(*last_read);
+    declared_at_ = last_read->latest();
+    group_ = last_read->scope;
+    saved_declared_ = last_read->encode();
+    take_edits();
+  } else {
+    log::info("the configured users are noted, and a later edit of them will count: {}", last_read.error().message);
+  }
+  note_declared();
   apply_record();
   if (applied_ != configured) log::info("the users kept in {} take the place of the configured ones", kFile);
+  publish();
   return {};
 }
 
-void SharedUsers::belong_to(const std::string& scope, bool founder) {
-  if (std::exchange(wanted_, scope) != scope) wanted_since_ = record_.latest();
+void SharedUsers::take_edits() {
+  const DeclaredUsers& declared = server_.get<Access>().declared();
+  if (declared.omits_default() && !declared_->omits_default()) {
+    log::warn("the default user is no longer configured, and stays as it is; `requirepass \"\"` removes its password");
+  }
+  for (const UserEdit& edit : edits_between(*declared_, declared)) {
+    if (record_.is_last_edit(edit.name, digest_of(edit), declared_at_)) {
+      log::info("the edit of user {} has already been made through another node", quote(edit.name));
+      continue;
+    }
+    const auto known = record_.entries().find(edit.name);
+    const std::string present = known == record_.entries().end() ? "" : known->second.rules;
+    record_.change(edit.name, edit.applied_to(present), stamp_now());
+    record_.mark_edit(edit.name, digest_of(edit), stamp_now());
+    log::info("user {} was edited in the configuration, and changes on every node", quote(edit.name));
+  }
+}
+
+void SharedUsers::note_declared() {
+  DeclaredUsers declared = server_.get<Access>().declared();
+  if (declared_ && declared.omits_default()) {
+    // So that putting the same lines back is no edit.
+    declared.password = declared_->password;
+    if (const auto line = declared_->lines.find("default"); line != declared_->lines.end())
+      declared.lines.insert(*line);
+  }
+  if (std::exchange(declared_, declared) != declared) declared_at_ = record_.latest();
+}
+
+void SharedUsers::configuration_changed() {
+  if (!declared_) return;
+  // Other nodes may share the file, or be given a copy.
+  for (const UserEdit& edit : edits_between(*declared_, server_.get<Access>().declared()))
+    record_.mark_edit(edit.name, digest_of(edit), stamp_now());
+  note_declared();
+  changed_here();
+}
+
+void SharedUsers::belong_to(Place place) {
+  const bool is_other_group = !place.group.empty() && !group_.empty() && place.group != group_;
+  const bool moved = place.scope != place_.scope || is_other_group;
+  place_ = std::move(place);
   if (record_.entries().empty()) {
-    if (scope.empty()) return;
+    if (place_.scope.empty()) return;
     applied_ = present_users();
     for (const auto& [name, rules] : applied_) record_.seed(name, rules, stamp_now());
     note_ = record_.encode();
+    note_declared();
+  }
+  if (moved) {
+    placed_at_ = record_.latest();
+    default_when_placed_ = record_.entries().at("default").rules;
+    refusal_.clear();
+  }
+  const bool group_is_news = !place_.group.empty() && std::exchange(group_, place_.group) != place_.group;
+  const std::string old_scope = record_.scope;
+  if (is_other_group) {
+    record_.scope.clear();
+    early_note_.clear();
   }
   if (!early_note_.empty()) receive(std::exchange(early_note_, {}));
-  if (record_.scope == scope || (!founder && !scope.empty())) return;
-  record_.scope = scope;
-  publish();
+  if (place_.scope.empty() || (place_.is_primary && place_.in_founding_group)) record_.scope = place_.scope;
+  if (has_joined()) refusal_.clear();
+  if (record_.scope != old_scope || (group_is_news && !saved_note_.empty())) publish();
+  standing_changed();
 }
 
 void SharedUsers::changed_here() {
   if (record_.entries().empty()) return;
-  std::map<std::string, std::string> before = std::exchange(applied_, present_users());
+  control::RulesByUser before = std::exchange(applied_, present_users());
   for (const auto& [name, rules] : applied_) {
     const auto known = before.extract(name);
     if (known.empty() || known.mapped() != rules) record_.change(name, rules, stamp_now());
@@ -80,24 +179,73 @@ bool SharedUsers::receive(std::string_view note) {
     log::error("keeping this node's users, since another's cannot be read: {}", theirs.error().message);
     return true;
   }
-  const bool same_scope = !record_.scope.empty() && theirs->scope == record_.scope;
-  // A node with no record is loading data that was saved without the file.
-  const bool joining = record_.entries().empty() || (!wanted_.empty() && theirs->scope == wanted_);
-  if (!same_scope && !joining) {
+  if (!record_.scope.empty() && theirs->scope == record_.scope) {
+    merge(*theirs);
+  } else if (record_.entries().empty() || (!place_.scope.empty() && theirs->scope == place_.scope)) {
+    // A node with no record is loading data that was saved without the file.
+    join(*theirs);
+  } else {
     early_note_ = note;
-    return true;
   }
-  same_scope ? record_.merge(*theirs) : record_.give_way_to(*theirs, wanted_since_);
-  const auto before = present_users();
-  apply_record();
-  if (!same_scope && applied_ != before) log::info("the users of this node's group or cluster have replaced its own");
-  publish();
   return true;
+}
+
+void SharedUsers::merge(const UserRecord& theirs) {
+  const control::RulesByUser before = present_users();
+  record_.merge(theirs);
+  // Seeds meet when a blank node is promoted. Only a change may take a password away.
+  for (const std::string& name : control::weakened_users(before, record_.users())) {
+    if (is_seed(record_.entries().at(name))) record_.change(name, before.at(name), stamp_now());
+  }
+  apply_record();
+  const Stamp now = stamp_now();
+  for (const auto& [name, rules] : before) {
+    const auto kept = applied_.find(name);
+    if (kept == applied_.end() || kept->second == rules) continue;
+    const Micros age(static_cast<std::int64_t>(now) - static_cast<std::int64_t>(time_of(record_.entries().at(name))));
+    server_.get<Access>().review_logins(name, age);
+  }
+  publish();
+}
+
+void SharedUsers::join(const UserRecord& theirs) {
+  const control::RulesByUser before = present_users();
+  // Changes made here since the node was placed stand only if whoever made them could have done so there.
+  const std::string& their_default = theirs.entries().at("default").rules;
+  const bool trusts_changes =
+      their_default == default_when_placed_ || their_default == server_.get<Access>().open_rules();
+  UserRecord joined = record_;
+  joined.give_way_to(theirs, trusts_changes ? placed_at_ : record_.latest());
+
+  std::vector<std::string> weakened = control::weakened_users(before, joined.users());
+  // A member that was away while its group joined a cluster catches up with the changes since.
+  std::erase_if(weakened, [&](const std::string& name) {
+    return !record_.scope.empty() && joined.entries().at(name).stamp > time_of(record_.entries().at(name));
+  });
+  if (!weakened.empty() && record_.entries().empty()) {
+    return log::warn("the users saved with the data are ignored, since they protect less than the configured ones");
+  }
+  if (!weakened.empty()) {
+    const std::string reason = fmt::format(
+        "This node stays out of its group, where user {} may do more without a password. Protect that user there, or "
+        "open it here.",
+        quote(weakened.front()));
+    if (std::exchange(refusal_, reason) != reason) log::error("{}", reason);
+    return standing_changed();
+  }
+  record_ = std::move(joined);
+  refusal_.clear();
+  apply_record();
+  server_.get<Access>().review_all_logins(before);
+  if (applied_ != before) log::info("the users of this node's group or cluster have replaced its own");
+  if (!declared_) note_declared();
+  publish();
+  standing_changed();
 }
 
 void SharedUsers::apply_record() {
   Access& access = server_.get<Access>();
-  std::map<std::string, std::string> others = present_users();
+  control::RulesByUser others = present_users();
   for (const auto& [name, entry] : record_.entries()) {
     if (entry.rules.empty()) continue;
     if (const auto present = others.extract(name); !present.empty() && present.mapped() == entry.rules) continue;
@@ -116,12 +264,21 @@ void SharedUsers::apply_record() {
 
 void SharedUsers::publish() {
   std::string note = record_.encode();
-  if (note == note_) return;
+  const bool changed = note != note_;
   note_ = std::move(note);
-  if (const Status saved = replace_file(kFile, note_, 0600); !saved) {
-    log::error("the users will not survive this node's restart: {}", saved.error().message);
-  }
-  note_changed();
+  save();
+  if (changed) note_changed();
+}
+
+// The users go first: an edit must not count as read until its change is stored.
+void SharedUsers::save() {
+  UserRecord declared = declared_->to_record(declared_at_);
+  declared.scope = group_;
+  Status saved = save_if_changed(kFile, note_, saved_note_);
+  if (saved) saved = save_if_changed(kDeclaredFile, declared.encode(), saved_declared_);
+  const bool failed_before = std::exchange(saving_failed_, !saved);
+  if (!saved && !failed_before) log::error("cannot store the users, and will keep trying: {}", saved.error().message);
+  if (saved && failed_before) log::info("the users are stored again");
 }
 
 }  // namespace redoubt::server

@@ -1,15 +1,20 @@
 // Keeps the users the same throughout a managed group or cluster. On a node outside any group they are its own.
 // - A group starts with its primary's users, and a cluster with those of the group that owns slot 0. Whoever joins
-//   gives way. From then on a change on any node reaches them all, through UserExchange.
-// - Each node keeps them in a file, so they hold from the first moment after a restart.
+//   gives way, or stays out if that would weaken its access. From then on a change on any node reaches them all,
+//   through UserExchange.
+// - Each node keeps them in a file, so they hold from the first moment after a restart. A second file says what the
+//   configuration declared when it was last read or written, and an edit since then is a change like any other.
 // - They also travel beside the keys in a snapshot, and in the stream, so that a primary's change is as durable as a
 //   write. There they are the argument of a PING, which a stock replica ignores: ACL commands could lock its clients
 //   out.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "server/access/declared_users.h"
 #include "server/access/user_record.h"
 #include "server/command/call.h"
 #include "server/core/server.h"
@@ -18,36 +23,67 @@ namespace redoubt::server {
 
 class SharedUsers final : public Module {
  public:
-  explicit SharedUsers(Server& server) : server_(server) {}
+  // Where the topology puts the node.
+  struct Place {
+    std::string scope;  // Empty outside any group.
+    std::string group;  // Tells its group from an earlier one of the same name.
+    bool in_cluster = false;
+    bool in_founding_group = false;  // A plain group, or the one that owns slot 0.
+    bool is_primary = false;
+  };
+
+  explicit SharedUsers(Server& server);
 
   Status load_file();
-  // The node now belongs to `scope`, or with an empty one to nothing. A founder's users become the scope's.
-  void belong_to(const std::string& scope, bool founder);
-  bool has_joined() const { return !wanted_.empty() && record_.scope == wanted_; }
+  void belong_to(Place place);
+  bool has_joined() const { return !place_.scope.empty() && record_.scope == place_.scope; }
+  // Whether the users in force are those of a cluster that the node is in.
+  bool has_clusters_users() const;
+  // The node is in a cluster, and could serve its data to clients that the cluster does not know.
+  bool awaits_clusters_users() const;
+  const std::string& refusal() const { return refusal_; }  // Why it stays out, if it does.
 
   bool replicates_changes() const;
   void changed_here();
   void changed_by(Call& call);
+  // The configuration has been loaded or written, and agrees with the users in force.
+  void configuration_changed();
 
   const std::string& note() const { return note_; }  // Empty until the node has been in a group.
   // Takes what a note says about this node's scope. Returns false for any other text.
   bool receive(std::string_view note);
 
   Signal<> note_changed;
+  Signal<> standing_changed;  // It may have joined, or have begun or ceased to wait or to stay out.
 
  private:
   bool managed() const;
-  std::map<std::string, std::string> present_users() const;
+  control::RulesByUser present_users() const;
+  void take_edits();
+  void note_declared();
+  void merge(const UserRecord& theirs);
+  void join(const UserRecord& theirs);
   void apply_record();
   void publish();
+  void save();
 
   Server& server_;
   UserRecord record_;
   std::string note_;
-  std::map<std::string, std::string> applied_;  // The users when they last matched the record.
-  std::string wanted_;                          // The scope that the topology gives.
-  UserRecord::Stamp wanted_since_{};
+  control::RulesByUser applied_;  // The users when they last matched the record.
+  Place place_;
+  UserRecord::Stamp placed_at_{};
+  std::string default_when_placed_;
   std::string early_note_;  // Of another scope, which the primary may have learnt of before this node.
+  std::string refusal_;
+
+  std::optional<DeclaredUsers> declared_;  // As last read or written.
+  UserRecord::Stamp declared_at_{};
+  std::string group_;  // The last Place::group.
+
+  std::string saved_note_;
+  std::string saved_declared_;
+  bool saving_failed_ = false;
 };
 
 }  // namespace redoubt::server

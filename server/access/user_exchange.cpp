@@ -1,11 +1,15 @@
 #include "server/access/user_exchange.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "common/resp/value.h"
 #include "server/access/shared_users.h"
 #include "server/core/dispatcher.h"
+#include "server/core/effects.h"
 #include "server/fleet/membership.h"
+#include "server/replication/replication.h"
 
 namespace redoubt::server {
 namespace {
@@ -44,27 +48,66 @@ UserExchange::UserExchange(Server& server) : server_(server), users_(server.get<
       schedule(member, neighbour);
     }
   });
+  enabled = false;
+  server.dispatcher().add_gate(GateOrder::kAccess, *this);
+  users_.standing_changed.connect([this] {
+    const bool was_enabled = std::exchange(enabled, users_.awaits_clusters_users() || !users_.refusal().empty());
+    if (was_enabled) server_.dispatcher().reconsider();
+  });
 }
 
-void UserExchange::start() { or_throw(users_.load_file()); }
+void UserExchange::start() {
+  or_throw(users_.load_file());
+  auto& permit = server_.get<Replication>().feeds().permit;
+  permit = [this, by_role = std::move(permit)](ReplicaFeed& feed, bool needs_copy) {
+    return may_feed(*feed.request.member, needs_copy) && by_role(feed, needs_copy);
+  };
+}
+
+Verdict UserExchange::admit(const Request& request) {
+  if (!request.client.user || !(request.touches_data() || request.has(Flag::kPubSub))) return Verdict::admit();
+  if (users_.refusal().empty()) return Verdict::postpone();
+  // The operator must be able to change its users.
+  return request.has(Flag::kAdmin) ? Verdict::admit() : Verdict::refuse(error("MASTERDOWN {}", users_.refusal()));
+}
+
+// The replicas that a promoted node inherits resume at once, so that a failover waits for nothing.
+bool UserExchange::may_feed(const topology::Member& member, bool needs_copy) const {
+  const auto found = neighbours_.find(member);
+  return found != neighbours_.end() && (found->second.has_shown_users || (!needs_copy && !found->second.came_later));
+}
+
+// Ahead of the cluster's data, which could overtake the exchange on its way to the replicas.
+void UserExchange::replicate_users() {
+  const Fleet& fleet = server_.get<Membership>();
+  if (!users_.replicates_changes() || fleet.is_switching_over()) return;
+  const std::array<std::string_view, 2> ping{"PING", users_.note()};
+  server_.dispatcher().run_chore([&] { server_.effects().add(0, ping); });
+}
 
 void UserExchange::follow(const topology::NodeView& view) {
   const Fleet& fleet = server_.get<Membership>();
+  const bool was_primary = std::exchange(was_primary_, fleet.role().is_primary());
   if (!view.group || view.group->find(fleet.self().node) == nullptr) {
     neighbours_.clear();
-    return users_.belong_to("", false);
+    return users_.belong_to({});
   }
   std::map<topology::Member, Neighbour> kept;
   for (const topology::Node* node : neighbours_in(view, fleet.self().node)) {
     kept.insert(neighbours_.extract(node->member()));
-    kept.try_emplace(node->member(), server_.loop()).first->second.address = node->address;
+    const auto [place, is_new] = kept.try_emplace(node->member(), server_.loop());
+    place->second.address = node->address;
+    if (is_new) place->second.came_later = was_primary;
   }
   neighbours_ = std::move(kept);
 
   const topology::Shard* shard = own_shard(view);
-  users_.belong_to(fmt::format("{} {} of fleet {}", shard != nullptr ? "cluster" : "group",
-                               shard != nullptr ? view.cluster->name : view.group->name, view.fleet.text),
-                   fleet.role().is_primary() && (shard == nullptr || shard->slots.contains(Slot{0})));
+  users_.belong_to({.scope = fmt::format("{} {} of fleet {}", shard != nullptr ? "cluster" : "group",
+                                         shard != nullptr ? view.cluster->name : view.group->name, view.fleet.text),
+                    .group = topology::group_id(view.fleet, view.group->name, view.group->created).text,
+                    .in_cluster = shard != nullptr,
+                    .in_founding_group = shard == nullptr || shard->slots.contains(Slot{0}),
+                    .is_primary = fleet.role().is_primary()});
   for (auto& [member, neighbour] : neighbours_) {
     neighbour.agrees &= users_.has_joined();
     schedule(member, neighbour);
@@ -127,8 +170,15 @@ std::optional<bool> UserExchange::take_note(net::Connection& link, const topolog
   }
   link.input().consume(link.input().size());
   const std::string& note = (*value)->items.front().text;
+  const std::string own_note = users_.note();
+  const bool was_waiting = users_.awaits_clusters_users();
   users_.receive(note);
-  neighbour->second.agrees = users_.has_joined() && note == users_.note();
+  if (was_waiting && users_.has_joined()) replicate_users();
+  // After learning something it dials once more, so that the other sees that it has.
+  const bool is_level = note == users_.note();
+  neighbour->second.agrees = users_.has_joined() && is_level && note == own_note;
+  if (is_level && !std::exchange(neighbour->second.has_shown_users, true))
+    server_.get<Replication>().feeds().reconsider();
   if (neighbour->second.agrees) neighbour->second.pause = {};
   schedule(peer, neighbour->second);
   return true;

@@ -15,6 +15,8 @@ constexpr std::string_view kTitle = "redoubt-users ";
 
 std::int64_t count_of(UserRecord::Stamp stamp) { return static_cast<std::int64_t>(stamp); }
 
+std::string mark_of(std::string_view name, std::string_view digest) { return fmt::format("\t{}\t{}", name, digest); }
+
 }  // namespace
 
 bool UserRecord::is_encoded_in(std::string_view text) { return text.starts_with(kTitle); }
@@ -65,6 +67,29 @@ void UserRecord::give_way_to(const UserRecord& other, Stamp since) {
   std::erase_if(entries_, [&](const auto& each) { return each.second.stamp <= since; });
   scope = other.scope;
   merge(other);
+}
+
+void UserRecord::mark_edit(const std::string& name, std::string_view digest, Stamp now) {
+  change(mark_of(name, digest), "", now);
+}
+
+bool UserRecord::is_last_edit(const std::string& name, std::string_view digest, Stamp since) const {
+  const std::string prefix = mark_of(name, "");
+  std::string_view last;
+  for (auto mark = entries_.lower_bound(prefix); mark != entries_.end() && mark->first.starts_with(prefix); ++mark) {
+    if (mark->second.stamp <= since) continue;
+    since = mark->second.stamp;
+    last = mark->first;
+  }
+  return last == mark_of(name, digest);
+}
+
+std::map<std::string, std::string> UserRecord::users() const {
+  std::map<std::string, std::string> users;
+  for (const auto& [name, entry] : entries_) {
+    if (!entry.rules.empty()) users[name] = entry.rules;
+  }
+  return users;
 }
 
 UserRecord::Stamp UserRecord::latest() const {

@@ -1,5 +1,6 @@
 #include "server/cluster/publish_relay.h"
 
+#include "server/access/shared_users.h"
 #include "server/cluster/cluster_map.h"
 #include "server/core/server.h"
 #include "server/fleet/fleet.h"
@@ -93,7 +94,7 @@ bool PublishRelay::deliver(Sender& sender) {
     const Result<std::size_t> size = sender.parser.parse(sender.link->input().view(), words, resp::kNoLimits);
     if (size && *size == 0) return true;
     if (!size || words.size() != 2) return false;
-    server_.get<PubSub>().publish(words[0], words[1]);
+    if (server_.get<SharedUsers>().has_clusters_users()) server_.get<PubSub>().publish(words[0], words[1]);
     ++stats_.received;
     sender.link->input().consume(*size);
   }

@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/config/rewrite.h"
 #include "common/config/settings.h"
+#include "server/access/access.h"
 #include "server/command/call.h"
 #include "server/config/stock_directives.h"
 #include "server/core/client.h"
@@ -99,7 +100,8 @@ Status set(Call& call) {
 Status rewrite(Call& call) {
   const std::string& path = call.server.options.config_file;
   if (path.empty()) return Error{"ERR The server is running without a config file"};
-  if (const Status written = config::rewrite_file(call.server.settings(), path); !written) {
+  const auto write = [&] { return config::rewrite_file(call.server.settings(), path); };
+  if (const Status written = call.server.get<Access>().rewrite_config(write); !written) {
     return error("ERR Rewriting config file: {}", written.error().message);
   }
   log::info("rewrote {}", path);

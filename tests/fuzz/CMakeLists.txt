@@ -18,7 +18,8 @@ if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
   set_source_files_properties(${PROJECT_SOURCE_DIR}/common/base/version.cpp
                               PROPERTIES COMPILE_DEFINITIONS REDOUBT_VERSION="${PROJECT_VERSION}")
   fuzzed_library(fuzzed_common common aof/* base/byte_buffer base/check base/files base/random base/result base/slot
-                 base/text base/version config/settings config/statement memory/* packed/* rdb/* resp/*)
+                 base/text base/version config/settings config/statement memory/* packed/* rdb/* resp/*
+                 control/user_rules)
   fuzzed_library(fuzzed_server server keyspace/allocator keyspace/hash* keyspace/key_table keyspace/long_string
                  keyspace/object keyspace/record persistence/codec persistence/own_object persistence/position
                  persistence/snapshot types/*/*_filter types/*/*codec* types/collection/packed_members types/filter/*
@@ -62,7 +63,7 @@ function(fuzz_targets library)
   endforeach()
 endfunction()
 
-fuzz_targets(fuzzed_common aof aof_manifest conf resp_reply resp_request)
+fuzz_targets(fuzzed_common aof aof_manifest conf resp_reply resp_request user_rules)
 fuzz_targets(fuzzed_sentinel control)
 fuzz_targets(fuzzed_server vector_filter)
 fuzz_targets(fuzzed_search search_query)

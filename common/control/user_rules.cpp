@@ -1,0 +1,68 @@
+#include "common/control/user_rules.h"
+
+#include <algorithm>
+
+#include "common/base/split.h"
+
+namespace redoubt::control {
+namespace {
+
+void add_words(std::string& text, std::string_view words) {
+  if (!text.empty() && !words.empty()) text += ' ';
+  text += words;
+}
+
+bool works_without_password(const UserRules& user) {
+  const bool has_no_commands = user.permissions == "-@all" || user.permissions.ends_with(" -@all");
+  return user.enabled && user.passwords == UserRules::kNoPassword && !has_no_commands;
+}
+
+// Errs towards no, since patterns cannot be compared in general.
+bool is_within(std::string_view permissions, const std::string& bound) {
+  if (bound == UserRules::kEverything || permissions == bound) return true;
+  return permissions.starts_with(bound + ' ') &&
+         std::ranges::all_of(split(permissions.substr(bound.size() + 1), ' '),
+                             [](std::string_view rule) { return rule.starts_with('-'); });
+}
+
+}  // namespace
+
+UserRules UserRules::parse(std::string_view text) {
+  UserRules user;
+  for (const std::string_view word : split(text, ' ')) {
+    if (word == "on" || word == "off") {
+      user.enabled = word == "on";
+    } else if (word == "sanitize-payload" || word == "skip-sanitize-payload") {
+      user.sanitize_payload = word == "sanitize-payload";
+    } else {
+      add_words(word == kNoPassword || word.starts_with('#') ? user.passwords : user.permissions, word);
+    }
+  }
+  return user;
+}
+
+std::string UserRules::text() const {
+  std::string words = enabled ? "on" : "off";
+  if (passwords == kNoPassword) add_words(words, passwords);
+  add_words(words, sanitize_payload ? "sanitize-payload" : "skip-sanitize-payload");
+  if (passwords != kNoPassword) add_words(words, passwords);
+  add_words(words, permissions);
+  return words;
+}
+
+std::vector<std::string> weakened_users(const RulesByUser& own, const RulesByUser& taken) {
+  std::vector<std::string> names;
+  for (const auto& [name, rules] : own) {
+    const auto other = taken.find(name);
+    if (other == taken.end()) continue;
+    const UserRules before = UserRules::parse(rules);
+    const UserRules after = UserRules::parse(other->second);
+    if (!works_without_password(after)) continue;
+    // The default user's permissions are what a client has before it logs in.
+    if (!works_without_password(before) || (name == "default" && !is_within(after.permissions, before.permissions)))
+      names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace redoubt::control

@@ -1,0 +1,78 @@
+#include "server/access/declared_users.h"
+
+namespace redoubt::server {
+namespace {
+
+using control::UserRules;
+
+constexpr const char* kPasswordEntry = "\trequirepass";  // No user's name has a tab.
+
+std::string line_of(const DeclaredUsers& declared, const std::string& name) {
+  const auto found = declared.lines.find(name);
+  return found == declared.lines.end() ? "" : found->second;
+}
+
+UserRules default_user_of(const DeclaredUsers& declared) {
+  if (declared.lines.contains("default")) return UserRules::parse(line_of(declared, "default"));
+  return {.enabled = true,
+          .passwords = declared.password.value_or(std::string(UserRules::kNoPassword)),
+          .permissions = std::string(UserRules::kEverything)};
+}
+
+std::optional<UserEdit> edit_of_default(const DeclaredUsers& before, const DeclaredUsers& after) {
+  if (after.omits_default()) return std::nullopt;
+  UserRules was = default_user_of(before);
+  UserRules now = default_user_of(after);
+  const bool has_line = after.lines.contains("default");
+  if (has_line && !before.lines.contains("default")) return UserEdit{"default", "", now.text()};
+  // CONFIG REWRITE and ACL SAVE leave a line beside `requirepass`, and an edit of either counts.
+  if (!has_line || now.passwords == was.passwords) {
+    const bool was_shadowed = !has_line && before.lines.contains("default") && !was.passwords.starts_with('#');
+    const bool edited = after.password && (after.password != before.password || was_shadowed);
+    was.passwords.clear();
+    now.passwords = edited ? *after.password : "";
+  }
+  return was == now ? std::nullopt : std::optional(UserEdit{"default", was.text(), now.text()});
+}
+
+}  // namespace
+
+DeclaredUsers DeclaredUsers::from(const UserRecord& record) {
+  DeclaredUsers declared{.lines = record.users()};
+  if (const auto password = declared.lines.extract(kPasswordEntry)) declared.password = password.mapped();
+  return declared;
+}
+
+UserRecord DeclaredUsers::to_record(UserRecord::Stamp read_at) const {
+  UserRecord record;
+  record.put("default", {read_at, ""});
+  for (const auto& [name, rules] : lines) record.put(name, {read_at, rules});
+  if (password) record.put(kPasswordEntry, {read_at, *password});
+  return record;
+}
+
+std::string UserEdit::applied_to(const std::string& present) const {
+  if (before.empty() || after.empty() || present.empty()) return after;
+  const UserRules was = UserRules::parse(before);
+  const UserRules now = UserRules::parse(after);
+  UserRules user = UserRules::parse(present);
+  if (now.enabled != was.enabled) user.enabled = now.enabled;
+  if (now.sanitize_payload != was.sanitize_payload) user.sanitize_payload = now.sanitize_payload;
+  if (now.passwords != was.passwords) user.passwords = now.passwords;
+  if (now.permissions != was.permissions) user.permissions = now.permissions;
+  return user.text();
+}
+
+std::vector<UserEdit> edits_between(const DeclaredUsers& before, const DeclaredUsers& after) {
+  std::vector<UserEdit> edits;
+  if (const std::optional<UserEdit> edit = edit_of_default(before, after)) edits.push_back(*edit);
+  control::RulesByUser either = before.lines;
+  either.insert(after.lines.begin(), after.lines.end());
+  for (const auto& [name, rules] : either) {
+    UserEdit edit{name, line_of(before, name), line_of(after, name)};
+    if (name != "default" && edit.before != edit.after) edits.push_back(std::move(edit));
+  }
+  return edits;
+}
+
+}  // namespace redoubt::server
