@@ -34,7 +34,7 @@ def refused(fleet, path, **body):
 
 
 def connect(node, *requests):
-    client = node.raw(3)
+    client = node.raw()
     for request in requests:
         assert not isinstance(reply := client.call(*request), Error), (request, reply)
     return client
@@ -84,7 +84,7 @@ def earlier_clients(node):
         connect(node, ["SUBSCRIBE", "news"]),
         connect(node, ["PSUBSCRIBE", "*"]),
         connect(node, ["MONITOR"]),
-        connect(node, ["CLIENT", "TRACKING", "ON", "BCAST"]),
+        connect(node, ["HELLO", 3], ["CLIENT", "TRACKING", "ON", "BCAST"]),
         connect(node, ["MULTI"]),
         connect(node, ["AUTH", "ann", "old"]),
         connect(node, ["AUTH", "bob", "b"]),
