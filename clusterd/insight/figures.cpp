@@ -30,6 +30,8 @@ Figures parse_info(std::string_view info) {
       figures.*number->second = parse_integer(value).value_or(0);
     } else if (name.starts_with("db") && value.starts_with(kKeys)) {
       figures.keys += parse_integer(split(value.substr(kKeys.size()), ',').front()).value_or(0);
+    } else if (name == "join_refused") {
+      figures.join_refused = true;
     } else if (name == "maxmemory_policy") {
       figures.evicts = value != "noeviction";
     } else if (name == "rdb_last_bgsave_status" || name == "aof_last_write_status") {

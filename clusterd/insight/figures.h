@@ -26,7 +26,8 @@ struct Figures {
   std::int64_t hits = 0;
   std::int64_t misses = 0;
   std::int64_t evictions = 0;
-  bool evicts = false;  // Its policy frees memory at the limit, instead of refusing writes.
+  bool join_refused = false;  // Its group's users would weaken its access.
+  bool evicts = false;        // Its policy frees memory at the limit, instead of refusing writes.
   bool disk_failing = false;
 };
 

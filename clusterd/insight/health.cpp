@@ -135,6 +135,13 @@ class GroupCheck {
            "Its last snapshot or AOF write failed.", "Read that node's log, and free or repair the disk."},
           &node);
     }
+    if (figures.join_refused) {
+      add({"join_refused", node.is_primary ? Severity::kCritical : Severity::kWarning,
+           fmt::format("{} stays out of group {}.", address_of(node), group_.name),
+           "The users that it would take may do more without a password than its own.",
+           "Its log names the user. Protect that user on the other nodes, or open it on this one."},
+          &node);
+    }
     if (!node.is_primary || figures.max_memory == 0) return;
     const std::int64_t percent = figures.used_memory * 100 / figures.max_memory;
     if (percent < kMemoryWarningPercent) return;

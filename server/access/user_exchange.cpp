@@ -8,6 +8,7 @@
 #include "server/access/shared_users.h"
 #include "server/core/dispatcher.h"
 #include "server/core/effects.h"
+#include "server/core/info.h"
 #include "server/fleet/membership.h"
 #include "server/replication/replication.h"
 
@@ -47,6 +48,9 @@ UserExchange::UserExchange(Server& server) : server_(server), users_(server.get<
       neighbour.agrees = false;
       schedule(member, neighbour);
     }
+  });
+  server.info().add("Replication", [this](InfoWriter& info) {
+    if (!users_.refusal().empty()) info.field("join_refused", users_.refusal());
   });
   enabled = false;
   server.dispatcher().add_gate(GateOrder::kAccess, *this);

@@ -153,7 +153,8 @@ def test_only_a_client_that_gave_the_groups_password_stays(fleet):
     assert known.call("ACL", "WHOAMI") == b"default"
 
 
-def test_a_blank_node_with_a_password_stays_out_of_an_open_group_until_that_has_one(fleet):
+@pytest.mark.parametrize("mend", ["protect the group", "open the node"])
+def test_a_blank_node_with_a_password_stays_out_of_an_open_group(fleet, mend):
     primary, _, blank = fleet.create_group("g")
     assert primary.call("SET", "k", "v") == OK
     wipe(blank)
@@ -163,10 +164,27 @@ def test_a_blank_node_with_a_password_stays_out_of_an_open_group_until_that_has_
     assert blank.call("GET", "k").code == "NOAUTH" and "stays out" in call_as(blank, ["sesame"], "GET", "k").text
     assert primary.call("SET", "k", "w") == OK
     fleet.wait_in_sync("g", 2)
+    eventually(lambda: "join_refused" in str(fleet.api.get("/health")))
 
-    assert primary.call("CONFIG", "SET", "requirepass", "other") == OK
+    if mend == "protect the group":
+        assert primary.call("CONFIG", "SET", "requirepass", "other") == OK
+    else:
+        assert call_as(blank, ["sesame"], "CONFIG", "SET", "requirepass", "") == OK
     fleet.wait_in_sync("g", 3)
-    assert call_as(blank, ["other"], "GET", "k") == b"w"
+    assert call_as(blank, ["default", "other"], "GET", "k") == b"w"
+    eventually(lambda: "join_refused" not in str(fleet.api.get("/health")))
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["with slot 0", "without"])
+def test_a_blank_primary_with_a_password_is_not_opened_by_its_cluster(fleet, which):
+    nodes = [fleet.create_group(name, 1, ("--appendonly", "no"))[0] for name in "ab"]
+    fleet.api.post("/clusters", name="c", groups=["a", "b"])
+    blank, other = nodes[which], nodes[1 - which]
+    wipe(blank)
+    blank.command += LOCKED
+    blank.start()
+    eventually(lambda: "stays out" in blank.log() or isinstance(other.call("PING"), Error))
+    assert blank.call("PING").code == "NOAUTH"
 
 
 def test_a_node_of_a_deleted_group_does_not_open_a_new_one_of_that_name(fleet):
