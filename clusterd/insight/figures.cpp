@@ -52,6 +52,8 @@ Figures parse_info(std::string_view info) {
       figures.loading = value == "1";
     } else if (name == "refuses_to_join") {
       figures.refuses_to_join = value == "1";
+    } else if (name == "join_refused") {
+      figures.join_refused = true;
     } else if (name == "maxmemory_policy") {
       figures.evicts = value != "noeviction";
     } else if (name == "rdb_last_bgsave_status" || name == "aof_last_write_status") {

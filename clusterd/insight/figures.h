@@ -27,7 +27,8 @@ struct Figures {
   std::int64_t hits = 0;
   std::int64_t misses = 0;
   std::int64_t evictions = 0;
-  bool evicts = false;  // Its policy frees memory at the limit, instead of refusing writes.
+  bool join_refused = false;  // Its group's users would weaken its access.
+  bool evicts = false;        // Its policy frees memory at the limit, instead of refusing writes.
   bool disk_failing = false;
   std::int64_t uncounted_memory = 0;  // The part of used_memory that does not count against max_memory.
   std::int64_t replicas = 0;
