@@ -24,13 +24,16 @@
 #include "server/inspect/monitor.h"
 #include "server/inspect/node_info.h"
 #include "server/inspect/slow_log.h"
+#include "server/memory/allocation_hooks.h"
 #include "server/memory/compactor.h"
 #include "server/memory/evictor.h"
 #include "server/memory/expirer.h"
 #include "server/memory/huge_pages.h"
+#include "server/memory/memory_guard.h"
 #include "server/memory/memory_report.h"
 #include "server/persistence/persistence.h"
 #include "server/pubsub/notifications.h"
+#include "server/pubsub/outbox.h"
 #include "server/pubsub/pubsub.h"
 #include "server/replication/replication.h"
 #include "server/scripting/scripting.h"
@@ -72,9 +75,11 @@ void add_modules(Server& server) {
   server.add<Blocking>();
   server.add<Transactions>();
   server.add<PubSub>();
+  server.add<Outbox>();
   server.add<Notifications>();
   server.add<Expirer>();
   server.add<Evictor>();
+  server.add<MemoryGuard>();
   server.add<MemoryReport>();
   server.add<Compactor>();
   server.add<HugePages>();
@@ -129,6 +134,7 @@ void add_modules(Server& server) {
 }  // namespace
 
 int run_node(int argc, char** argv) {
+  install_allocation_hooks();
   Server server;
   try {
     add_modules(server);

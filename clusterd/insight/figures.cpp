@@ -12,7 +12,11 @@ Figures parse_info(std::string_view info) {
   static const std::map<std::string_view, std::int64_t Figures::*> kNumbers = {
       {"master_repl_offset", &Figures::offset},
       {"used_memory", &Figures::used_memory},
+      {"mem_not_counted_for_evict", &Figures::uncounted_memory},
       {"maxmemory", &Figures::max_memory},
+      {"memory_ceiling", &Figures::memory_ceiling},
+      {"memory_ceiling_used", &Figures::memory_ceiling_used},
+      {"memory_ceiling_reached", &Figures::memory_ceiling_reached},
       {"connected_clients", &Figures::clients},
       {"uptime_in_seconds", &Figures::uptime_seconds},
       {"total_commands_processed", &Figures::commands},
@@ -30,6 +34,9 @@ Figures parse_info(std::string_view info) {
       figures.*number->second = parse_integer(value).value_or(0);
     } else if (name.starts_with("db") && value.starts_with(kKeys)) {
       figures.keys += parse_integer(split(value.substr(kKeys.size()), ',').front()).value_or(0);
+    } else if (name == "memory_ceiling_kind") {
+      figures.memory_ceiling_kind = value;
+      std::ranges::replace(figures.memory_ceiling_kind, '_', ' ');
     } else if (name == "maxmemory_policy") {
       figures.evicts = value != "noeviction";
     } else if (name == "rdb_last_bgsave_status" || name == "aof_last_write_status") {

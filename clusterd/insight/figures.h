@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,7 +20,12 @@ struct Figures {
   std::int64_t offset = 0;
   std::int64_t keys = 0;
   std::int64_t used_memory = 0;
+  std::int64_t uncounted_memory = 0;  // The buffers in that, which do not count against maxmemory.
   std::int64_t max_memory = 0;
+  std::int64_t memory_ceiling = 0;  // The nearest of the system's limits.
+  std::int64_t memory_ceiling_used = 0;
+  std::int64_t memory_ceiling_reached = 0;
+  std::string memory_ceiling_kind;
   std::int64_t clients = 0;
   std::int64_t uptime_seconds = 0;
   std::int64_t commands = 0;  // This and the next three count from the node's start.

@@ -135,8 +135,17 @@ class GroupCheck {
            "Its last snapshot or AOF write failed.", "Read that node's log, and free or repair the disk."},
           &node);
     }
+    if (figures.memory_ceiling_reached != 0) {
+      add({"memory_exhausted", Severity::kCritical,
+           fmt::format("{} of group {} is running out of memory: {} MB of its {} limit of {} MB are in use.",
+                       address_of(node), group_.name, figures.memory_ceiling_used >> 20, figures.memory_ceiling_kind,
+                       figures.memory_ceiling >> 20),
+           node.is_primary ? "It refuses writes. Reads and deletes go on." : "It stops if its primary keeps growing.",
+           "Delete keys, give it more memory, or move slots to another group. Set maxmemory below that limit."},
+          &node);
+    }
     if (!node.is_primary || figures.max_memory == 0) return;
-    const std::int64_t percent = figures.used_memory * 100 / figures.max_memory;
+    const std::int64_t percent = (figures.used_memory - figures.uncounted_memory) * 100 / figures.max_memory;
     if (percent < kMemoryWarningPercent) return;
     add({"memory_near_limit", figures.evicts ? Severity::kInfo : Severity::kWarning,
          fmt::format("Group {} uses {}% of its memory limit.", group_.name, percent),

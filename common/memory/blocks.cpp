@@ -12,18 +12,20 @@
 #include <mutex>
 #include <new>
 #include <thread>
+#include <utility>
 
-#include "common/base/check.h"
+#include "common/base/allocation.h"
+#include "common/memory/regions.h"
 
 namespace redoubt::blocks {
 namespace {
 
 constexpr std::size_t kSlabBytes = 64 * 1024;
-constexpr std::size_t kSlabsInRegion = 512;
-constexpr std::size_t kRegionBytes = kSlabsInRegion * kSlabBytes;
+constexpr std::size_t kSlabsInRegion = kRegionBytes / kSlabBytes;
 
 // Describes a run of blocks of one size. Those never yet used lie at its end, untouched.
 // A region is aligned to its size, and its first slab holds the descriptions of the others.
+// The first description stands for the region: it counts slabs as the others count blocks.
 struct Slab {
   Slab* previous = nullptr;
   Slab* next = nullptr;
@@ -35,6 +37,7 @@ struct Slab {
     const auto address = reinterpret_cast<std::uintptr_t>(block);
     return reinterpret_cast<Slab*>(address - address % kRegionBytes)[address % kRegionBytes / kSlabBytes];
   }
+  Slab& region() { return of(this); }
   char* bytes() {
     const std::size_t offset = reinterpret_cast<std::uintptr_t>(this) % kRegionBytes;
     return reinterpret_cast<char*>(this) - offset + offset / sizeof(Slab) * kSlabBytes;
@@ -89,19 +92,46 @@ SpinLock guard;
 std::array<Shelf, kLargestInSlab / 8 + 1>
     shelves;   // For each size, the slabs with room. New blocks come from the first.
 Shelf unused;  // These take address space, and no memory.
+Counter region_bytes;
 Counter slab_bytes;
 Counter block_bytes;
 
 [[maybe_unused]] const int kHeldAcrossForks =
     ::pthread_atfork([] { guard.lock(); }, [] { guard.unlock(); }, [] { guard.unlock(); });
 
-void add_region() {
-  void* start = ::mmap(nullptr, 2 * kRegionBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  REDOUBT_CHECK(start != MAP_FAILED);
+void* map(void* wanted, std::size_t bytes) {
+  return ::mmap(wanted, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+// For when a limit on address space leaves no room to map double and trim: asks for one aligned place after another.
+char* map_region_exactly() {
+  constexpr int kMostTries = 4096;
+  char* wanted = nullptr;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    void* const start = map(wanted, kRegionBytes);
+    if (start == MAP_FAILED) break;
+    const std::size_t excess = reinterpret_cast<std::uintptr_t>(start) % kRegionBytes;
+    if (excess == 0) return static_cast<char*>(start);
+    ::munmap(start, kRegionBytes);
+    wanted = wanted == nullptr ? static_cast<char*>(start) - excess : wanted - kRegionBytes;
+  }
+  allocation_failed(kRegionBytes);
+}
+
+char* map_region() {
+  void* const start = map(nullptr, 2 * kRegionBytes);
+  if (start == MAP_FAILED) return map_region_exactly();
   const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % kRegionBytes;
   char* const region = static_cast<char*>(start) + skipped;
   if (skipped > 0) ::munmap(start, skipped);
   ::munmap(region + kRegionBytes, kRegionBytes - skipped);
+  return region;
+}
+
+void add_region() {
+  char* const region = map_region();
+  new (region) Slab{.capacity = kSlabsInRegion - 1};
+  region_bytes.add(kRegionBytes - kSlabBytes);
   for (std::size_t i = 1; i < kSlabsInRegion; ++i) unused.add(*new (region + i * sizeof(Slab)) Slab);
 }
 
@@ -109,6 +139,7 @@ void add_slab(std::size_t size) {
   if (unused.first == nullptr) add_region();
   Slab& slab = *unused.first;
   unused.remove(slab);
+  ++slab.region().used;
   slab = {.capacity = static_cast<std::uint32_t>(kSlabBytes / size)};
   shelves[size / 8].add(slab);
   slab_bytes.add(kSlabBytes);
@@ -118,11 +149,7 @@ void add_slab(std::size_t size) {
 
 void* allocate(std::size_t bytes) {
   const std::size_t size = cost_of(bytes);
-  if (size > kLargestInSlab) {
-    void* const block = std::malloc(size);
-    REDOUBT_CHECK(block != nullptr);
-    return block;
-  }
+  if (size > kLargestInSlab) return check_allocation(std::malloc(size), size);
   Shelf& shelf = shelves[size / 8];
   const std::lock_guard lock(guard);
   if (shelf.first == nullptr) add_slab(size);
@@ -158,6 +185,22 @@ void release(void* block, std::size_t bytes) {
   ::madvise(slab.bytes(), kSlabBytes, MADV_DONTNEED);
   const std::lock_guard lock(guard);
   unused.add(slab);
+  --slab.region().used;
+}
+
+std::size_t unused_address_space() { return region_bytes.get() - std::min(region_bytes.get(), slab_bytes.get()); }
+
+void unmap_empty_regions() {
+  const std::lock_guard lock(guard);
+  for (Slab* next = unused.first; next != nullptr;) {
+    Slab& slab = *std::exchange(next, next->next);
+    Slab& region = slab.region();
+    if (region.used > 0) continue;
+    unused.remove(slab);
+    if (--region.capacity > 0) continue;
+    ::munmap(&region, kRegionBytes);
+    region_bytes.subtract(kRegionBytes - kSlabBytes);
+  }
 }
 
 void* denser_copy(const void* block, std::size_t bytes) {

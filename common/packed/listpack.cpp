@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/base/allocation.h"
 #include "common/memory/blocks.h"
 
 namespace redoubt {
@@ -17,9 +18,7 @@ bool in_slab(std::size_t bytes) { return bytes <= blocks::kLargestInSlab; }
 
 // For a listpack that is too large for a slab, before and after.
 std::uint8_t* reallocate(std::uint8_t* data, std::size_t bytes) {
-  data = static_cast<std::uint8_t*>(std::realloc(data, bytes));
-  REDOUBT_CHECK(data != nullptr);
-  return data;
+  return static_cast<std::uint8_t*>(check_allocation(std::realloc(data, bytes), bytes));
 }
 
 }  // namespace

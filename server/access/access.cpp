@@ -38,7 +38,7 @@ std::vector<std::string> words_of(std::string_view line) {
 bool may_keep_listening(const PubSub& pubsub, const Client& client) {
   using enum PubSub::Kind;
   return std::ranges::all_of(std::array{kChannel, kPattern, kShard}, [&](PubSub::Kind kind) {
-    return std::ranges::all_of(pubsub.subscriptions(client, kind), [&](const std::string& name) {
+    return std::ranges::all_of(pubsub.subscriptions(client, kind), [&](std::string_view name) {
       return client.user->allows_channel(name, kind == kPattern);
     });
   });

@@ -11,7 +11,6 @@
 #include "server/core/info.h"
 #include "server/fleet/membership.h"
 #include "server/keyspace/context.h"
-#include "server/memory/evictor.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
@@ -45,7 +44,6 @@ Cluster::~Cluster() = default;
 
 void Cluster::start() {
   fleet_ = &server_.get<Membership>();
-  server_.get<Evictor>().exclude([this] { return outgoing_ ? outgoing_->queued_bytes() : 0; });
   relay_ = std::make_unique<PublishRelay>(server_, *fleet_);
   fleet_->on_view([this](const topology::NodeView& view) {
     follow(view);

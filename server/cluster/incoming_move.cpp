@@ -8,6 +8,7 @@
 #include "server/keyspace/allocator.h"
 #include "server/keyspace/context.h"
 #include "server/memory/evictor.h"
+#include "server/memory/memory_guard.h"
 
 namespace redoubt::server {
 namespace {
@@ -56,6 +57,7 @@ Status IncomingMove::apply_some() {
   if (evictor.limit() != 0 && used_memory() > evictor.limit() + evictor.excluded_bytes()) {
     return error("group {} reached its maxmemory of {} bytes", intent_.target, evictor.limit());
   }
+  TRY(server_.get<MemoryGuard>().check_room());
   std::size_t applied = 0;
   bool ended = false;
   while (applied < kBytesPerTurn && !ended) {

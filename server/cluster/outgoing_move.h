@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "common/base/buffer_memory.h"
 #include "common/control/handshake.h"
 #include "server/cluster/cluster_map.h"
 #include "server/cluster/move_source.h"
@@ -29,7 +30,6 @@ class OutgoingMove final : private EffectSink {
 
   topology::MoveId id() const { return intent_.id; }
   bool covers(Slot slot) const { return mask_[index_of(slot)]; }
-  std::size_t queued_bytes() const { return writes_.size(); }
   const MoveSource& state() const { return source_; }
 
   void update(const topology::MoveIntent& intent);
@@ -45,7 +45,7 @@ class OutgoingMove final : private EffectSink {
     std::size_t size() const { return size_; }
 
    private:
-    std::deque<std::string> pieces_;
+    std::deque<buffer::String> pieces_;
     std::size_t consumed_ = 0;  // Of the first piece.
     std::size_t size_ = 0;
   };

@@ -23,7 +23,7 @@ Status usage(Call& call) {
   const Cluster& cluster = call.server.get<Cluster>();
   const std::uint64_t limit = call.server.get<Evictor>().limit();
   call.reply.map(4);
-  write_count(call.reply, "used-memory", used_memory());
+  write_count(call.reply, "used-memory", call.server.get<Evictor>().counted_bytes());
   write_count(call.reply, "memory-limit", limit == 0 ? machine_memory() : limit);
 
   call.reply.bulk("slots");

@@ -3,6 +3,7 @@
 #include "server/cluster/cluster_map.h"
 #include "server/core/server.h"
 #include "server/fleet/fleet.h"
+#include "server/pubsub/outbox.h"
 #include "server/pubsub/pubsub.h"
 
 namespace redoubt::server {
@@ -29,7 +30,7 @@ void PublishRelay::follow(const ClusterMap* map) {
     }
   }
   peers_ = std::move(kept);
-  auto& relay = server_.get<PubSub>().relay;
+  auto& relay = server_.get<Outbox>().relay;
   relay = nullptr;
   if (map != nullptr) relay = [this](std::string_view channel, std::string_view message) { forward(channel, message); };
 }
@@ -41,7 +42,7 @@ void PublishRelay::forward(std::string_view channel, std::string_view message) {
       ++stats_.dropped;
       continue;
     }
-    peer.waiting += encoded;
+    peer.waiting.append(encoded);
     ++peer.waiting_messages;
   }
   flusher_.soon();
@@ -51,7 +52,8 @@ void PublishRelay::flush() {
   for (auto& [member, peer] : peers_) {
     if (peer.waiting.empty()) continue;
     if (peer.link) {
-      peer.link->write(std::exchange(peer.waiting, {}));
+      peer.link->write(peer.waiting.view());
+      peer.waiting.clear();
       stats_.sent += std::exchange(peer.waiting_messages, 0);
     } else if (!peer.handshake) {
       dial(member, peer);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string_view>
 
+#include "common/base/byte_buffer.h"
 #include "common/control/handshake.h"
 #include "common/resp/request_parser.h"
 #include "server/core/idle_task.h"
@@ -36,7 +37,7 @@ class PublishRelay {
     net::Address address;
     std::unique_ptr<control::Handshake> handshake;
     std::unique_ptr<net::Connection> link;
-    std::string waiting;
+    ByteBuffer waiting;
     std::uint64_t waiting_messages = 0;
     Instant retry_at{};
   };

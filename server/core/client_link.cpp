@@ -15,13 +15,14 @@
 #include "server/core/server.h"
 #include "server/core/turns.h"
 #include "server/keyspace/db.h"
+#include "server/memory/memory_guard.h"
 
 namespace redoubt::server {
 namespace {
 
 constexpr std::size_t kBatchSize = Lookahead::kMostRequests;
 constexpr std::size_t kLoneRequestBytes = 192;  // Input that is no longer holds too few requests for a batch.
-constexpr std::size_t kLargeBufferBytes = 256 * 1024;
+constexpr std::size_t kConnectionBytes = 1024;  // The socket's state, and the entries that list a client.
 
 struct Parsed {
   std::size_t first_argument;
@@ -29,9 +30,6 @@ struct Parsed {
   std::size_t bytes;
   Dispatcher::Prepared prepared;
 };
-
-// A client with this much output waiting runs nothing more until it has read some.
-std::size_t throttle_bytes(const Client& client) { return client.authenticated ? 8 * 1024 * 1024 : 64 * 1024; }
 
 // A web page can make a browser send a form whose body reads as commands.
 bool looks_like_http(std::string_view name) {
@@ -50,9 +48,10 @@ ClientLink::ClientLink(Client& client, std::unique_ptr<net::Connection> connecti
                       .on_writable = [this] { flush(); },
                       .on_close = [this](const net::Disconnect&) { client_.close(); },
                       .on_input_end = [this] { on_input_end(); }});
+  count_overhead();
 }
 
-ClientLink::~ClientLink() = default;
+ClientLink::~ClientLink() { clients_.backlog_ -= backlog_; }
 
 void ClientLink::on_data() {
   // A long script of this client's is letting the loop turn, and its arguments are views of the input.
@@ -90,16 +89,9 @@ void ClientLink::pump() {
   while (may_run() && !connection_->input().empty() && run_batch()) {
   }
   pumping_ = false;
-  throttled_ = client_.output().size() >= throttle_bytes(client_);
+  throttled_ = client_.output().size() >= throttle_bytes();
   const std::size_t waiting = input_size();
-  if (input_ended_) {
-    finish_if_waiting_in_vain();
-  } else if ((postponed_ || !client_.authenticated) && waiting >= kLargeBufferBytes) {
-    // Or the one could be closed for what it sends while it is made to wait, and the other could fill the memory.
-    connection_->pause_reading();
-  } else {
-    connection_->resume_reading();
-  }
+  input_ended_ ? finish_if_waiting_in_vain() : regulate_input();
   if (waiting > static_cast<std::size_t>(clients_.limits.query_buffer_bytes)) [[unlikely]] {
     log::warn("closing client {}: its waiting requests exceed client-query-buffer-limit", to_string(client_.remote));
     ++clients_.stats.query_limit_closes;
@@ -107,6 +99,52 @@ void ClientLink::pump() {
   }
   flush();
   if (waiting + client_.output().size() >= kLargeBufferBytes) client_.server.get<Listeners>().on_large_client();
+}
+
+void ClientLink::regulate_input() {
+  const std::size_t waiting = input_size();
+  const bool is_large = waiting >= kLargeBufferBytes;
+  if (!std::exchange(paced_, is_large && throttled_ && clients_.crowded())) input_allowed_ = waiting;
+  // Or the one could be closed for what it sends while it is made to wait, and the other could fill the memory.
+  const bool must_wait = is_large && (postponed_ || !client_.authenticated);
+  if (must_wait || (paced_ && waiting >= input_allowed_)) return connection_->pause_reading();
+  if (!is_large || has_room_for_input()) return connection_->resume_reading();
+
+  connection_->pause_reading();
+  const Error refusal = client_.server.get<MemoryGuard>().refusal();
+  log::warn("closing client {}: there is no memory for more of its requests", to_string(client_.remote));
+  // Behind requests that have not run, the error would be taken for the reply to one of them.
+  if (may_run()) client_.server.dispatcher().reject(client_, nullptr, refusal);
+  flush();
+  ++clients_.stats.evicted;
+  client_.close();
+}
+
+// Input that is nearly full is doubled before the next read.
+bool ClientLink::has_room_for_input() {
+  constexpr std::size_t kNearlyFull = 16 * 1024;
+  ByteBuffer& input = connection_->input();
+  return input.reserve(0).size() >= kNearlyFull || input.size() < kLargeBufferBytes ||
+         client_.server.get<MemoryGuard>().has_room_for_buffer(2 * input.size());
+}
+
+void ClientLink::allow_input(std::size_t bytes) {
+  input_allowed_ = std::min(input_allowed_, input_size()) + bytes;
+  pump_soon();
+}
+
+void ClientLink::count_backlog() {
+  const std::size_t backlog = input_size() + client_.output().size();
+  clients_.backlog_ += backlog - std::exchange(backlog_, backlog);
+}
+
+void ClientLink::count_overhead() {
+  overhead_.set(sizeof(Client) + sizeof *this + kConnectionBytes + arguments_.capacity() * sizeof(std::string_view));
+}
+
+// A client with this much output waiting runs nothing more until it has read some.
+std::size_t ClientLink::throttle_bytes() const {
+  return client_.authenticated && !clients_.crowded() ? 8 * 1024 * 1024 : 64 * 1024;
 }
 
 void ClientLink::pump_soon() {
@@ -120,7 +158,7 @@ void ClientLink::pump_soon() {
 }
 
 bool ClientLink::may_run() const {
-  return !client_.closed() && !client_.suspended() && !finishing_ && client_.output().size() < throttle_bytes(client_);
+  return !client_.closed() && !client_.suspended() && !finishing_ && client_.output().size() < throttle_bytes();
 }
 
 bool ClientLink::run_batch() {
@@ -145,6 +183,7 @@ bool ClientLink::run_batch() {
     const Command* command = argv.empty() ? nullptr : server.commands().find(argv);
     batch[count++] = {first, argv.size(), *size, {command, lookahead.add(command, argv)}};
   }
+  count_overhead();
   lookahead.prefetch(server.db(client_.db).table());
 
   std::size_t ran = 0;
@@ -163,7 +202,10 @@ bool ClientLink::run_batch() {
     clients_.stats.bytes_in += request.bytes;
   }
   parser_.release();
-  if (arguments_.capacity() > 4096) arguments_ = std::vector<std::string_view>();
+  if (arguments_.capacity() > 4096) {
+    arguments_ = std::vector<std::string_view>();
+    count_overhead();
+  }
   if (ran < count) parser_ = {};  // It may be partway through a request behind the ones that now wait.
   if (postponed_) clients_.note_postponed(client_);
   return count > 0 && ran == count;
@@ -185,6 +227,7 @@ void ClientLink::pushed(std::size_t bytes) {
   replied(true, false);
   enforce_output_limit();
   if (!std::exchange(flush_scheduled_, true)) clients_.flush_soon(client_);
+  if (client_.output().size() >= kLargeBufferBytes) client_.server.get<MemoryGuard>().check();
 }
 
 void ClientLink::hold(bool wrote) {
@@ -221,7 +264,8 @@ void ClientLink::flush() {
     clients_.stats.bytes_out += sent;
     ++clients_.stats.writes;
   }
-  if (throttled_ && output.size() < throttle_bytes(client_)) {
+  count_backlog();
+  if (throttled_ && output.size() < throttle_bytes()) {
     throttled_ = false;
     pump_soon();
   }

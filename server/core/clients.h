@@ -29,6 +29,9 @@ class Clients {
   Client* find(ClientId id) const;                        // Null once it is closed.
   void for_each(FunctionRef<void(Client&)> visit) const;  // In order of id. The visitor may close clients.
   std::size_t connected() const { return owned_.size(); }
+  // So much waits in clients' buffers that those who add to it are slowed.
+  bool crowded() const { return backlog_ > limits.backlog_bytes; }
+  std::size_t backlog() const { return backlog_; }
   // Every connected client, without its unsent output.
   void close_all();
   void end_transaction(Client& client);
@@ -41,6 +44,7 @@ class Clients {
 
   struct Limits {
     std::int64_t query_buffer_bytes = 1LL << 30;
+    std::size_t backlog_bytes = 64 << 20;
     OutputLimit normal;
     OutputLimit replica{256 << 20, 64 << 20, Seconds(60)};
     OutputLimit pubsub{32 << 20, 8 << 20, Seconds(60)};  // Also monitors.
@@ -77,6 +81,7 @@ class Clients {
 
   Server& server_;
   std::uint64_t last_id_ = 0;
+  std::size_t backlog_ = 0;  // The waiting requests and unsent output of all clients.
   std::map<ClientId, Client*> listed_;
   std::vector<ClientId> postponed_;
   std::vector<Client*> holding_;

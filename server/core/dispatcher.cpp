@@ -3,16 +3,35 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/base/buffer_memory.h"
 #include "common/base/log.h"
 #include "common/net/event_loop.h"
 #include "server/command/call.h"
 #include "server/command/command_table.h"
 #include "server/core/clients.h"
+#include "server/core/disclosure.h"
 #include "server/core/effects.h"
 #include "server/core/server.h"
 #include "server/keyspace/context.h"
+#include "server/memory/memory_guard.h"
 
 namespace redoubt::server {
+namespace {
+
+// A read changes nothing, so it can be given up halfway if its reply outgrows the memory that is left.
+Status run_read(Call& call) {
+  buffer::growth_check.buffer = &call.client.output();
+  try {
+    Status status = call.command.handler(call);
+    buffer::growth_check.buffer = nullptr;
+    return status;
+  } catch (const buffer::NoRoom&) {
+    buffer::growth_check.buffer = nullptr;
+    return call.server.get<MemoryGuard>().refusal();
+  }
+}
+
+}  // namespace
 
 void Request::for_each_key(FunctionRef<void(const KeyUse&)> visit) const {
   if (!client.transaction || command.name != "exec") return command.for_each_key(argv, visit);
@@ -136,7 +155,8 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
 
   ++depth_;
   ++client.running;
-  const Status status = command.handler(call);
+  const bool only_reads = command.has(Flag::kReadOnly) && !has_any(command.acl, Acl::kScripting);
+  const Status status = only_reads ? run_read(call) : command.handler(call);
   --client.running;
   --depth_;
 
@@ -151,7 +171,7 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
   const std::size_t reply_bytes = client.reply().bytes_since(mark);
   if (client.running == 0) {
     const bool wrote = server_.effects().added() != effects_before;
-    client.command_ended(mark, request.touches_data() || wrote, wrote || request.has(Flag::kWrite));
+    client.command_ended(mark, wrote || tells_of_data(request), wrote || request.has(Flag::kWrite));
   }
   count(request, started, reply_bytes);
   if (depth_ == 0) finish_unit(&client);
@@ -173,7 +193,7 @@ void Dispatcher::reject(Client& client, const Command* command, const Error& ref
   const resp::Writer::Mark mark = client.reply().mark();
   client.reply().error(reply.message);
   count_error(reply);
-  if (client.running == 0) client.command_ended(mark, false, false);
+  if (client.running == 0) client.command_ended(mark, tells_of_data(refusal), false);
 }
 
 void Dispatcher::run_chore(FunctionRef<void()> chore) {

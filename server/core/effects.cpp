@@ -56,6 +56,11 @@ void Effects::deliver(const Client* source) {
   unit_.clear();
   ends_.clear();
   bytes_.clear();
+  // What one large unit needed would count as data for good.
+  if (unit_.capacity() > 1024) {
+    unit_.shrink_to_fit();
+    ends_.shrink_to_fit();
+  }
 }
 
 }  // namespace redoubt::server

@@ -13,10 +13,14 @@
 #include "server/core/info.h"
 #include "server/core/tls_module.h"
 #include "server/keyspace/allocator.h"
+#include "server/memory/memory_guard.h"
 #include "server/memory/memory_share.h"
 
 namespace redoubt::server {
 namespace {
+
+// What all the clients that send without reading may add together, while the node is crowded.
+constexpr std::size_t kPacedBytesPerSecond = 32 << 20;
 
 constexpr std::string_view kProtectedRefusal =
     "-DENIED This node is in protected mode: it has no password, so it takes only clients on its own machine. Set "
@@ -106,7 +110,7 @@ void Listeners::add_settings() {
   settings.add(
       {.name = "maxmemory-clients",
        .value = bytes_or_share(server_, max_client_memory_),
-       .help = "Close the largest clients when all their buffers exceed this size or % of maxmemory; 0 is never."});
+       .help = "Close the largest clients when all their buffers exceed this size or % of maxmemory; 0 means 2 GB."});
 }
 
 void Listeners::start() {
@@ -151,6 +155,7 @@ void Listeners::accept(std::unique_ptr<net::Connection> connection) {
 
 void Listeners::check_clients() {
   if (max_client_memory_ > 0) evict_clients();
+  if (server_.clients().backlog() >= ClientLink::kLargeBufferBytes) pace_clients();
   const Instant now = monotonic_now();
   if (now < next_check_) return;
   next_check_ = now + Seconds(1);
@@ -163,8 +168,23 @@ void Listeners::check_clients() {
   });
 }
 
+void Listeners::pace_clients() {
+  std::vector<ClientLink*> paced;
+  server_.clients().for_each([&](Client& client) {
+    if (client.connected() && client.link()->paced()) paced.push_back(client.link());
+  });
+  for (ClientLink* link : paced) link->allow_input(kPacedBytesPerSecond / server_.options.hz / paced.size() + 1);
+}
+
 void Listeners::on_large_client() {
-  if (max_client_memory_ == 0) return;
+  server_.get<MemoryGuard>().check();
+  if (max_client_memory_ == 0) {
+    const Clients& clients = server_.clients();
+    const std::size_t most =
+        2 * static_cast<std::size_t>(std::max(clients.limits.query_buffer_bytes, Clients::Limits().query_buffer_bytes));
+    if (clients.backlog() > most) close_large_clients(most, "clients' buffers together are too large");
+    return;
+  }
   const std::size_t used = used_memory();
   memory_at_check_ = std::min(memory_at_check_, used);
   if (std::cmp_greater(used - memory_at_check_, max_client_memory_ / 8)) evict_clients();
@@ -172,16 +192,24 @@ void Listeners::on_large_client() {
 
 void Listeners::evict_clients() {
   memory_at_check_ = used_memory();
+  close_largest(max_client_memory_, 0, "clients' buffers exceed maxmemory-clients");
+}
+
+void Listeners::close_large_clients(std::size_t most_bytes, std::string_view reason) {
+  close_largest(most_bytes, ClientLink::kLargeBufferBytes, reason);
+}
+
+void Listeners::close_largest(std::size_t most_bytes, std::size_t spared_bytes, std::string_view reason) {
   std::vector<std::pair<std::size_t, Client*>> sizes;
   std::size_t total = 0;
   server_.clients().for_each([&](Client& client) {
-    if (client.connected() && !client.no_evict)
+    if (client.connected() && !client.no_evict && client.link()->memory_usage() >= spared_bytes)
       total += sizes.emplace_back(client.link()->memory_usage(), &client).first;
   });
-  if (total <= static_cast<std::size_t>(max_client_memory_)) return;
+  if (total <= most_bytes) return;
   std::ranges::sort(sizes, std::greater());
-  for (auto largest = sizes.begin(); total > static_cast<std::size_t>(max_client_memory_); ++largest) {
-    log::warn("closing client {}: clients' buffers exceed maxmemory-clients", to_string(largest->second->remote));
+  for (auto largest = sizes.begin(); total > most_bytes; ++largest) {
+    log::warn("closing client {}: {}", to_string(largest->second->remote), reason);
     largest->second->close();
     if (largest->second->running == 0) largest->second->output().clear();
     ++server_.clients().stats.evicted;

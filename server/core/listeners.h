@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/control/lobby.h"
@@ -19,6 +20,8 @@ class Listeners final : public Module {
   void announce() const;
   // Between two ticks, many clients together could outgrow maxmemory-clients several times over.
   void on_large_client();
+  // Largest first, until those with large buffers hold no more than this together.
+  void close_large_clients(std::size_t most_bytes, std::string_view reason);
 
   // Whether a new client has to log in. In protected mode, only then may it come from another machine.
   std::function<bool()> needs_login = [] { return false; };
@@ -31,6 +34,8 @@ class Listeners final : public Module {
   void accept(std::unique_ptr<net::Connection> connection);
   void check_clients();
   void evict_clients();
+  void pace_clients();
+  void close_largest(std::size_t most_bytes, std::size_t spared_bytes, std::string_view reason);
 
   Server& server_;
   control::Lobby lobby_;

@@ -5,10 +5,11 @@
 namespace redoubt::server {
 
 StoredRequest::StoredRequest(Argv argv) {
-  for (const std::string_view word : argv) size_ += word.size();
-  text_ = std::make_unique_for_overwrite<char[]>(size_);
+  std::size_t size = 0;
+  for (const std::string_view word : argv) size += word.size();
+  text_.resize(size);
   views_.reserve(argv.size());
-  char* at = text_.get();
+  char* at = text_.data();
   for (const std::string_view word : argv) {
     views_.emplace_back(at, word.size());
     at = std::ranges::copy(word, at).out;

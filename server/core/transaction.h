@@ -1,8 +1,9 @@
 #pragma once
 
-#include <memory>
-#include <vector>
+#include <cstddef>
+#include <string_view>
 
+#include "common/base/buffer_memory.h"
 #include "server/command/command.h"
 
 namespace redoubt::server {
@@ -11,13 +12,14 @@ namespace redoubt::server {
 class StoredRequest {
  public:
   explicit StoredRequest(Argv argv);
+  StoredRequest(StoredRequest&&) = default;  // A copy would be left with views of the original.
+
   Argv argv() const { return views_; }
-  std::size_t bytes() const { return size_ + views_.size() * sizeof(std::string_view); }
+  std::size_t bytes() const { return text_.size() + views_.size() * sizeof(std::string_view); }
 
  private:
-  std::size_t size_ = 0;
-  std::unique_ptr<char[]> text_;
-  std::vector<std::string_view> views_;
+  buffer::Vector<char> text_;
+  buffer::Vector<std::string_view> views_;
 };
 
 // What a client has queued since MULTI.
@@ -29,7 +31,7 @@ struct Transaction {
 
   void add(const Command& command, Argv argv, Flag call_flags);
 
-  std::vector<Queued> queue;
+  buffer::Vector<Queued> queue;
   std::size_t bytes = 0;
   Flag any_has = Flag::kNone;    // Flags that some queued command has.
   Flag any_lacks = Flag::kNone;  // Of kLoading and kStale, those that some queued command lacks.

@@ -4,6 +4,7 @@
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/keyspace/context.h"
+#include "server/pubsub/outbox.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
@@ -32,6 +33,8 @@ Leadership::Leadership(Server& server, Replication& replication, Heartbeat& hear
 
 Leadership::~Leadership() {
   server_.clients().close_all();
+  server_.get<Outbox>().drop_unreleased();
+  server_.get<Outbox>().holds_messages = false;
   server_.output_hold().remove(*this);
   set_paused(false);
 }
@@ -43,6 +46,7 @@ void Leadership::on_view(const topology::NodeView& view) {
 
 void Leadership::adopt(const topology::NodeView& view) {
   voters_ = view.voters;
+  server_.get<Outbox>().holds_messages = term_.holds_output();
   term_.holds_output() ? server_.output_hold().add(*this) : server_.output_hold().remove(*this);
   set_paused(term_.is_switching_over());
   if (std::exchange(tick_period_, term_.tick_period()) != term_.tick_period()) {
@@ -117,6 +121,7 @@ void Leadership::when_replicated(std::function<void(topology::Position)> done) {
   });
 }
 
+bool Leadership::has_more() { return !server_.get<Outbox>().empty(); }
 topology::ReplOffset Leadership::end() { return replication_.stream().end(); }
 topology::ReplOffset Leadership::write_marker() {
   marker_unsent_ = true;

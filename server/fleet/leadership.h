@@ -39,6 +39,7 @@ class Leadership final : private OutputHolder, private PrimaryTerm::Stream {
 
   topology::ReplOffset end() override;
   topology::ReplOffset write_marker() override;
+  bool has_more() override;
   void on_batch(const Batch& batch) override;
 
   void adopt(const topology::NodeView& view);

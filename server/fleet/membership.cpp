@@ -13,6 +13,7 @@
 #include "server/fleet/leadership.h"
 #include "server/keyspace/databases.h"
 #include "server/persistence/append_log.h"
+#include "server/persistence/storage.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
@@ -79,8 +80,9 @@ Membership::Membership(Server& server) : server_(server), replication_(server.ge
   };
 
   role_gate_.enabled = term_gate_.enabled = false;
-  role_gate_.decide = [this](const Request&) {
-    if (!replication_.has_loaded()) return Verdict::admit();  // For the loading gate to refuse.
+  role_gate_.decide = [this](const Request& request) {
+    // For the loading gate to refuse.
+    if (!replication_.has_loaded() && !request.command.has(Flag::kLoading)) return Verdict::admit();
     return Verdict::refuse({role_.kind == control::NodeRole::kNone
                                 ? "MASTERDOWN This node has no role: it is waiting for its sentinels."
                                 : "MASTERDOWN This node has not yet caught up with its primary."});
@@ -313,7 +315,8 @@ void Membership::run_command(const net::Address& from, const std::vector<std::st
   client.counted = false;  // The daemon polls, and an idle node should show no operations.
   const Dispatcher::Outcome outcome = dispatcher.execute(client, Argv(argv).subspan(selects ? 2 : 0));
   if (outcome == Dispatcher::Outcome::kPostponed) return send("-TRYAGAIN the node is holding commands\r\n");
-  const bool reveals_data = client.last_command != nullptr && !client.last_command->has(Flag::kLoading);
+  const Command* ran = client.last_command;
+  const bool reveals_data = ran != nullptr && tells_of_data(Request{client, *ran, {}, ran->flags});
   if (!reveals_data || !server_.output_hold().active()) return send(std::string(client.output().view()));
   held_replies_.push_back({server_.output_hold().open_ticket(), std::string(client.output().view()), send});
 }

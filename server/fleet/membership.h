@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "server/core/disclosure.h"
 #include "server/core/gate.h"
 #include "server/core/output_hold.h"
 #include "server/core/server.h"
@@ -52,7 +53,7 @@ class Membership final : public Module, public Fleet {
   // late, so that only what would run is made to wait.
   struct DataGate final : Gate {
     Verdict admit(const Request& request) override {
-      return request.touches_data() ? decide(request) : Verdict::admit();
+      return tells_of_data(request) ? decide(request) : Verdict::admit();
     }
     std::function<Verdict(const Request&)> decide;
   };

@@ -260,7 +260,7 @@ bool PrimaryTerm::is_ready_to_switch() {
   if (group().source) return target->progressed > switchover_seen_;
   const ReplOffset last = last_marker_ == stream_->end() ? *last_marker_ : mark();
   // Waiting for every reply to leave means that no client is left to wonder whether its write ran.
-  return target->confirmed >= last && pending_.empty() && !batch_wrote_;
+  return target->confirmed >= last && pending_.empty() && !batch_wrote_ && !stream_->has_more();
 }
 
 void PrimaryTerm::decide(Instant now) {

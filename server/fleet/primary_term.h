@@ -35,6 +35,8 @@ class PrimaryTerm {
     virtual topology::ReplOffset end() = 0;
     // Appends something that replicas confirm, and returns the new end.
     virtual topology::ReplOffset write_marker() = 0;
+    // Messages that were held with the replies have yet to be appended.
+    virtual bool has_more() { return false; }
   };
 
   // Views must name this node as the primary, all in the same epoch.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/buffer_memory.h"
 #include "common/config/settings.h"
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
@@ -26,10 +27,11 @@ Evictor::Evictor(Server& server) : server_(server), continuation_(server.loop())
   };
   AccessClock& clock = server.keyspace().clock;
   config::Settings& settings = server.settings();
-  settings.add({.name = "maxmemory",
-                .value = config::bytes(limit_, 0, INT64_MAX),
-                .help = "The memory that the node may use before it evicts or refuses writes; 0 means no limit.",
-                .on_change = reapply});
+  settings.add(
+      {.name = "maxmemory",
+       .value = config::bytes(limit_, 0, INT64_MAX),
+       .help = "The memory, buffers aside, that the node may use before it evicts or refuses writes; 0 means no limit.",
+       .on_change = reapply});
   settings.add({.name = "maxmemory-policy",
                 .value = config::choice(policy_, {std::begin(kPolicyNames), std::end(kPolicyNames)}),
                 .help = "Which keys are evicted at maxmemory.",
@@ -73,9 +75,14 @@ void Evictor::apply_settings() {
 std::string_view Evictor::policy_name() const { return kPolicyNames[static_cast<int>(policy_)]; }
 
 std::size_t Evictor::excluded_bytes() const {
-  std::size_t total = 0;
+  std::size_t total = buffer::bytes_in_use();
   for (const auto& bytes : excluded_) total += bytes();
   return total;
+}
+
+std::size_t Evictor::counted_bytes() const {
+  const std::size_t used = used_memory();
+  return used - std::min(used, excluded_bytes());
 }
 
 Verdict Evictor::admit(const Request& request) {

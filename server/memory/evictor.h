@@ -19,9 +19,10 @@ class Evictor final : public Module, private Gate {
   explicit Evictor(Server& server);
   void start() override;
 
-  // Buffers that evicting keys would only make grow, such as the replication backlog, do not count toward the limit.
+  // Only data counts toward the limit. All that buffer_memory.h counts is left out; name any other buffer here.
   void exclude(std::function<std::size_t()> bytes) { excluded_.push_back(std::move(bytes)); }
   std::size_t excluded_bytes() const;
+  std::size_t counted_bytes() const;
   std::size_t limit() const { return static_cast<std::size_t>(limit_); }
   std::string_view policy_name() const;
 

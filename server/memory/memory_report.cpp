@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/buffer_memory.h"
 #include "server/command/call.h"
 #include "server/core/client_link.h"
 #include "server/core/clients.h"
@@ -45,17 +46,18 @@ Status stats(Call& call) {
   const MemoryReport::Figures figures = call.server.get<MemoryReport>().measure();
   const std::size_t keys = call.server.databases().total_keys();
   const std::size_t grown = figures.used - std::min(figures.used, figures.startup);
-  const std::pair<std::string_view, std::size_t> sizes[] = {{"peak.allocated", figures.peak},
-                                                            {"total.allocated", figures.used},
-                                                            {"startup.allocated", figures.startup},
-                                                            {"replication.backlog", figures.buffers},
-                                                            {"clients.normal", figures.clients},
-                                                            {"overhead.total", figures.used - figures.dataset},
-                                                            {"keys.count", keys},
-                                                            {"keys.bytes-per-key", keys == 0 ? 0 : grown / keys},
-                                                            {"dataset.bytes", figures.dataset},
-                                                            {"allocator.allocated", figures.used},
-                                                            {"allocator.resident", figures.resident}};
+  const std::pair<std::string_view, std::size_t> sizes[] = {
+      {"peak.allocated", figures.peak},
+      {"total.allocated", figures.used},
+      {"startup.allocated", figures.startup},
+      {"replication.backlog", figures.buffers - std::min(figures.buffers, buffer::bytes_in_use())},
+      {"clients.normal", figures.clients},
+      {"overhead.total", figures.used - figures.dataset},
+      {"keys.count", keys},
+      {"keys.bytes-per-key", keys == 0 ? 0 : grown / keys},
+      {"dataset.bytes", figures.dataset},
+      {"allocator.allocated", figures.used},
+      {"allocator.resident", figures.resident}};
   resp::Writer& reply = call.reply;
   const resp::Writer::Mark mark = reply.mark();
   std::size_t fields = std::size(sizes) + 4;
@@ -133,7 +135,7 @@ MemoryReport::MemoryReport(Server& server) : server_(server) {
 
 void MemoryReport::start() {
   recount_memory();
-  startup_ = used_memory();
+  startup_ = server_.get<Evictor>().counted_bytes();
 }
 
 MemoryReport::Figures MemoryReport::measure() {
@@ -143,9 +145,8 @@ MemoryReport::Figures MemoryReport::measure() {
   std::size_t clients = 0;
   server_.clients().for_each(
       [&](Client& client) { clients += client.connected() ? client.link()->memory_usage() : 0; });
-  const std::size_t buffers = server_.get<Evictor>().excluded_bytes();
-  return {
-      used, peak_, startup_, resident_memory(), clients, buffers, used - std::min(used, startup_ + clients + buffers)};
+  const std::size_t buffers = std::min(used, server_.get<Evictor>().excluded_bytes());
+  return {used, peak_, startup_, resident_memory(), clients, buffers, used - std::min(used, startup_ + buffers)};
 }
 
 void MemoryReport::write_info(InfoWriter& info) {
@@ -167,6 +168,7 @@ void MemoryReport::write_info(InfoWriter& info) {
   info.field("maxmemory_policy", evictor.policy_name());
   info.field("mem_fragmentation_ratio", fmt::format("{:.2f}", ratio(figures.resident, figures.used)));
   info.field("mem_fragmentation_bytes", signed_size(figures.resident) - signed_size(figures.used));
+  info.field("mem_counted_for_evict", figures.used - figures.buffers);
   info.field("mem_not_counted_for_evict", figures.buffers);
   info.field("mem_clients_normal", figures.clients);
   info.field("mem_allocator", allocator_name());

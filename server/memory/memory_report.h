@@ -15,7 +15,7 @@ class MemoryReport final : public Module {
     std::size_t startup;
     std::size_t resident;
     std::size_t clients;
-    std::size_t buffers;  // For replication and the AOF.
+    std::size_t buffers;  // All that does not count against maxmemory, those of clients included.
     std::size_t dataset;
   };
 

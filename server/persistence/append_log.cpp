@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
-#include "server/memory/evictor.h"
 #include "server/persistence/persistence.h"
 #include "server/persistence/saver.h"
 
@@ -31,7 +30,6 @@ AppendLog::AppendLog(Server& server)
       rewrite_(server, "rewriting the AOF", [this] { on_rewrite_end(); }) {
   enabled = false;
   server.dispatcher().add_gate(GateOrder::kDisk, *this);
-  server.get<Evictor>().exclude([this] { return writer_.queued(); });
   server.tick.connect([this] { tick(); });
   server.reset_stats.connect([this] { rewrite_.started = 0; });
 }

@@ -2,8 +2,7 @@
 
 #include "server/command/command_table.h"
 #include "server/core/client.h"
-#include "server/core/effects.h"
-#include "server/keyspace/context.h"
+#include "server/pubsub/outbox.h"
 #include "server/pubsub/pubsub.h"
 
 namespace redoubt::server {
@@ -38,11 +37,7 @@ Status publish(Call& call) {
   const std::string_view message = call.argv[2];
   const std::size_t receivers =
       kKind == Kind::kShard ? pubsub.publish_to_shard(channel, message) : pubsub.publish(channel, message);
-  if (kKind == Kind::kChannel && pubsub.relay) {
-    if (!call.server.keyspace().running.from_stream) pubsub.relay(channel, message);
-  } else if (!call.server.keyspace().replica) {
-    call.replicate({call.command.name, channel, message});  // Replicas have subscribers too.
-  }
+  call.server.get<Outbox>().pass_on(call, kKind == Kind::kShard);
   call.reply.integer(static_cast<std::int64_t>(receivers));
   return {};
 }

@@ -14,7 +14,7 @@ PubSub::PubSub(Server& server) {
   server.dispatcher().add_gate(GateOrder::kSubscriber, *this);
   server.clients().reset.connect([this](Client& client) {
     for (const Kind kind : {Kind::kChannel, Kind::kPattern, Kind::kShard}) {
-      for (const std::string& name : Names(subscriptions(client, kind))) remove(client, kind, name);
+      for (const std::string_view name : Names(subscriptions(client, kind))) remove(client, kind, name);
     }
   });
   server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
@@ -45,7 +45,7 @@ std::size_t PubSub::publish_to_shard(std::string_view channel, std::string_view 
 
 void PubSub::subscribe(Client& client, Kind kind, std::string_view name, resp::Writer& reply) {
   if (subscribers_[&client][static_cast<int>(kind)].emplace(name).second) {
-    audiences_[static_cast<int>(kind)][std::string(name)].insert(&client);
+    audiences_[static_cast<int>(kind)][buffer::String(name)].insert(&client);
     ++client.subscriptions;
     enabled = true;
   }

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <array>
-#include <map>
-#include <set>
-#include <string>
-#include <unordered_map>
-#include <vector>
+#include <optional>
+#include <string_view>
 
+#include "common/base/buffer_memory.h"
 #include "server/command/call.h"
 #include "server/core/gate.h"
 #include "server/core/server.h"
@@ -17,8 +15,8 @@ namespace redoubt::server {
 class PubSub final : public Module, private Gate {
  public:
   enum class Kind { kChannel, kPattern, kShard };
-  using Names = std::set<std::string, std::less<>>;
-  using Audiences = std::map<std::string, std::set<Client*>, std::less<>>;
+  using Names = buffer::Set<buffer::String>;
+  using Audiences = buffer::Map<buffer::String, buffer::Set<Client*>>;
 
   explicit PubSub(Server& server);
 
@@ -36,9 +34,6 @@ class PubSub final : public Module, private Gate {
   const Audiences& audiences(Kind kind) const { return audiences_[static_cast<int>(kind)]; }
   const Names& subscriptions(const Client& client, Kind kind) const;
 
-  // If set, it passes a user's PUBLISH on to the other nodes, in place of replication.
-  std::function<void(std::string_view channel, std::string_view message)> relay;
-
  private:
   Verdict admit(const Request& request) override;
   bool remove(Client& client, Kind kind, std::string_view name);
@@ -47,7 +42,7 @@ class PubSub final : public Module, private Gate {
   std::size_t deliver(Kind kind, std::string_view name, Argv message);
 
   std::array<Audiences, 3> audiences_;
-  std::unordered_map<const Client*, std::array<Names, 3>> subscribers_;
+  buffer::HashMap<const Client*, std::array<Names, 3>> subscribers_;
 };
 
 }  // namespace redoubt::server

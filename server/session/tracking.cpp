@@ -36,10 +36,10 @@ Result<Options> read_options(Call& call) {
 }
 
 Status check_prefixes(const Options& wanted, const Options* old) {
-  const auto overlap = [](const std::string& a, const std::string& b) { return a.starts_with(b) || b.starts_with(a); };
+  const auto overlap = [](std::string_view a, std::string_view b) { return a.starts_with(b) || b.starts_with(a); };
   constexpr std::string_view kRule = "Prefixes for a single client must not overlap.";
   for (auto prefix = wanted.prefixes.begin(); prefix != wanted.prefixes.end(); ++prefix) {
-    for (const std::string& existing : old == nullptr ? decltype(old->prefixes)() : old->prefixes) {
+    for (const std::string_view existing : old == nullptr ? decltype(old->prefixes)() : old->prefixes) {
       if (overlap(*prefix, existing))
         return error("ERR Prefix '{}' overlaps with an existing prefix '{}'. {}", *prefix, existing, kRule);
     }
@@ -171,7 +171,7 @@ Options* Tracking::options_of(const Client& client) {
 void Tracking::enable(Client& client, Options options) {
   if (!std::exchange(client.tracking, true)) ++server_.dispatcher().observers;
   if (options.broadcast && options.prefixes.empty()) options.prefixes.emplace();
-  for (const std::string& prefix : options.prefixes) broadcasts_[prefix].clients.insert(client.id);
+  for (const buffer::String& prefix : options.prefixes) broadcasts_[prefix].clients.insert(client.id);
   Options& kept = trackers_[client.id];
   options.prefixes.merge(kept.prefixes);
   kept = std::move(options);
@@ -181,7 +181,7 @@ void Tracking::disable(Client& client) {
   if (!std::exchange(client.tracking, false)) return;
   --server_.dispatcher().observers;
   const auto tracker = trackers_.extract(client.id);
-  for (const std::string& prefix : tracker.mapped().prefixes) {
+  for (const buffer::String& prefix : tracker.mapped().prefixes) {
     broadcasts_[prefix].clients.erase(client.id);
     if (broadcasts_[prefix].clients.empty()) broadcasts_.erase(prefix);
   }
@@ -195,7 +195,8 @@ void Tracking::after_command(const Dispatcher::Ran& ran) {
   const bool wanted = options->opt_in ? options->caching_said : !options->caching_said;
   // A script's own calls say what it read.
   if (wanted && !options->broadcast && has_any(ran.command.acl, Acl::kRead)) {
-    ran.command.for_each_key(ran.argv, [&](const KeyUse& key) { readers_[std::string(key.name)].insert(reader.id); });
+    ran.command.for_each_key(ran.argv,
+                             [&](const KeyUse& key) { readers_[buffer::String(key.name)].insert(reader.id); });
     while (max_names_ > 0 && std::ssize(readers_) > max_names_) invalidate(std::string(readers_.begin()->first), {});
   }
   if (reader.running == 0 && !reader.transaction && ran.command.name != "client|caching") options->caching_said = false;
@@ -203,7 +204,7 @@ void Tracking::after_command(const Dispatcher::Ran& ran) {
 
 void Tracking::key_changed(std::string_view name) {
   const ClientId changer = running_client();
-  invalidate(std::string(name), changer);
+  invalidate(name, changer);
   for (auto& [prefix, broadcast] : broadcasts_) {
     if (!name.starts_with(prefix)) continue;
     const auto [entry, first] = broadcast.changed.emplace(name, changer);
@@ -213,7 +214,7 @@ void Tracking::key_changed(std::string_view name) {
   }
 }
 
-void Tracking::invalidate(const std::string& name, ClientId changer) {
+void Tracking::invalidate(std::string_view name, ClientId changer) {
   const auto readers = readers_.extract(name);
   if (readers.empty()) return;
   const std::string_view names[] = {name};

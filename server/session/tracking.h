@@ -7,9 +7,11 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 
+#include "common/base/buffer_memory.h"
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
 #include "server/core/server.h"
@@ -24,7 +26,7 @@ class Tracking final : public Module {
     bool opt_in = false;
     bool opt_out = false;
     bool no_loop = false;
-    std::set<std::string, std::less<>> prefixes;
+    buffer::Set<buffer::String> prefixes;
     bool caching_said = false;  // CLIENT CACHING, which lasts for the next command or transaction.
     bool broken_redirect = false;
   };
@@ -36,23 +38,30 @@ class Tracking final : public Module {
   void disable(Client& client);
 
  private:
+  using Readers = absl::flat_hash_set<ClientId, absl::Hash<ClientId>, std::equal_to<>, buffer::Allocator<ClientId>>;
+  struct NameHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view name) const { return absl::Hash<std::string_view>()(name); }
+  };
   struct Broadcast {
-    std::set<ClientId> clients;
+    buffer::Set<ClientId> clients;
     std::map<std::string, ClientId> changed;  // With who changed it, or zero if several did.
   };
 
   void after_command(const Dispatcher::Ran& ran);
   void key_changed(std::string_view name);
-  void invalidate(const std::string& name, ClientId changer);
+  void invalidate(std::string_view name, ClientId changer);
   void invalidate_everything();
   void send_broadcasts();
   void send(ClientId id, std::optional<Argv> names);
   ClientId running_client() const;
 
   Server& server_;
-  std::map<ClientId, Options> trackers_;
-  absl::flat_hash_map<std::string, absl::flat_hash_set<ClientId>> readers_;
-  std::map<std::string, Broadcast> broadcasts_;  // By prefix.
+  buffer::Map<ClientId, Options> trackers_;
+  absl::flat_hash_map<buffer::String, Readers, NameHash, std::equal_to<>,
+                      buffer::Allocator<std::pair<const buffer::String, Readers>>>
+      readers_;
+  buffer::Map<buffer::String, Broadcast> broadcasts_;  // By prefix.
   std::int64_t max_names_ = 1'000'000;
   bool broadcast_due_ = false;
 };

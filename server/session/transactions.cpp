@@ -126,8 +126,7 @@ Transactions::Transactions(Server& server) : server_(server) {
   server.add_commands("transactions", kCommands);
   server.keyspace().key_changed.connect([this](Db& db, const Key& key) {
     if (watched_.empty()) return;
-    if (const auto found = watched_.find({db.index(), std::string(key.name)}); found != watched_.end())
-      spoil(found->second);
+    if (const auto found = watched_.find(Place(db.index(), key.name)); found != watched_.end()) spoil(found->second);
   });
   server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
     if (doomed == nullptr) return spoil_existing(db);
@@ -174,7 +173,7 @@ std::size_t Transactions::watched_by(const Client& client) const {
   return watcher == watchers_.end() ? 0 : watcher->second.places.size();
 }
 
-void Transactions::spoil(const std::set<Client*>& clients) {
+void Transactions::spoil(const buffer::Set<Client*>& clients) {
   for (Client* client : clients) watchers_.at(client).spoiled = true;
 }
 

@@ -1,12 +1,9 @@
 // MULTI, EXEC and WATCH. The dispatcher does the queueing.
 #pragma once
 
-#include <map>
-#include <set>
-#include <string>
-#include <unordered_map>
-#include <vector>
+#include <utility>
 
+#include "common/base/buffer_memory.h"
 #include "server/command/call.h"
 #include "server/core/server.h"
 
@@ -23,18 +20,18 @@ class Transactions final : public Module {
   std::size_t watched_by(const Client& client) const;
 
  private:
-  using Place = std::pair<int, std::string>;  // A database and a key.
+  using Place = std::pair<int, buffer::String>;  // A database and a key.
   struct Watcher {
-    std::vector<std::pair<Place, bool>> places;  // With whether the key existed.
+    buffer::Vector<std::pair<Place, bool>> places;  // With whether the key existed.
     bool spoiled = false;
   };
 
-  void spoil(const std::set<Client*>& clients);
+  void spoil(const buffer::Set<Client*>& clients);
   void spoil_existing(Db& db);
 
   Server& server_;
-  std::map<Place, std::set<Client*>> watched_;
-  std::unordered_map<const Client*, Watcher> watchers_;
+  buffer::Map<Place, buffer::Set<Client*>> watched_;
+  buffer::HashMap<const Client*, Watcher> watchers_;
 };
 
 }  // namespace redoubt::server

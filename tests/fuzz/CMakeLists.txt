@@ -17,10 +17,11 @@ endfunction()
 if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
   set_source_files_properties(${PROJECT_SOURCE_DIR}/common/base/version.cpp
                               PROPERTIES COMPILE_DEFINITIONS REDOUBT_VERSION="${PROJECT_VERSION}")
-  fuzzed_library(fuzzed_common common aof/* base/byte_buffer base/check base/files base/random base/result base/slot
-                 base/text base/version config/settings config/statement memory/* packed/* rdb/* resp/*)
+  fuzzed_library(fuzzed_common common aof/* base/allocation base/buffer_memory base/byte_buffer base/check base/files
+                 base/random base/result base/slot base/text base/version config/settings config/statement memory/*
+                 packed/* rdb/* resp/*)
   fuzzed_library(fuzzed_server server keyspace/allocator keyspace/hash* keyspace/key_table keyspace/long_string
-                 keyspace/object keyspace/record persistence/codec persistence/own_object persistence/position
+                 keyspace/object keyspace/record memory/ceilings persistence/codec persistence/own_object persistence/position
                  persistence/snapshot types/*/*_filter types/*/*codec* types/collection/packed_members types/filter/*
                  types/hash/field_table types/hash/hash types/list/chunk* types/list/list types/set/*set
                  types/sorted_set/rank_tree types/sorted_set/sorted_set types/stream/consumer_group
@@ -64,6 +65,6 @@ endfunction()
 
 fuzz_targets(fuzzed_common aof aof_manifest conf resp_reply resp_request)
 fuzz_targets(fuzzed_sentinel control)
-fuzz_targets(fuzzed_server vector_filter)
+fuzz_targets(fuzzed_server memory_limits vector_filter)
 fuzz_targets(fuzzed_search search_query)
 fuzz_targets(fuzz_values filter_chunks rdb restore)

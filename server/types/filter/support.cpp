@@ -1,9 +1,9 @@
 #include "server/types/filter/support.h"
 
 #include "common/rdb/own_types.h"
-#include "server/keyspace/allocator.h"
 #include "server/keyspace/context.h"
 #include "server/memory/evictor.h"
+#include "server/memory/memory_guard.h"
 #include "server/persistence/codec.h"
 
 namespace redoubt::server::filter {
@@ -94,10 +94,11 @@ Status load_chunk(Call& call, const Kind& kind) {
 
 std::uint64_t room_for_layer(const Call& call) {
   const Evictor& evictor = call.server.get<Evictor>();
-  if (evictor.limit() == 0 || call.server.keyspace().running.from_stream) return UINT64_MAX;
-  if (evictor.policy_name() != "noeviction") return evictor.limit();
-  const std::size_t allowed = evictor.limit() + evictor.excluded_bytes();
-  return allowed - std::min(allowed, used_memory());
+  if (call.server.keyspace().running.from_stream) return UINT64_MAX;
+  const std::size_t room = call.server.get<MemoryGuard>().room_for_data();
+  if (evictor.limit() == 0) return room;
+  if (evictor.policy_name() != "noeviction") return std::min(room, evictor.limit());
+  return std::min(room, evictor.limit() - std::min(evictor.limit(), evictor.counted_bytes()));
 }
 
 void report_change(Call& call, const Key& key) { call.db.changed(key, Event::kModule, call.command.name); }

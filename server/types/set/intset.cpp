@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "common/base/allocation.h"
 #include "common/base/check.h"
 #include "server/keyspace/allocator.h"
 
@@ -49,8 +50,8 @@ bool Intset::contains(std::int64_t value) const {
 }
 
 char* Intset::reshape(Header shape) {
-  auto* const resized = static_cast<Header*>(std::realloc(block(), byte_size(shape)));
-  REDOUBT_CHECK(resized != nullptr);
+  auto* const resized =
+      static_cast<Header*>(check_allocation(std::realloc(block(), byte_size(shape)), byte_size(shape)));
   *resized = shape;
   tagged_ = reinterpret_cast<char*>(resized) + kTag;
   return reinterpret_cast<char*>(resized + 1);
