@@ -22,6 +22,7 @@ namespace {
 
 constexpr std::int64_t kShortestStep = 256 * 1024;
 constexpr std::int64_t kLongestStep = 8 * 1024 * 1024;
+constexpr Seconds kShortageMemory{30};
 
 MemoryGuard* guard_of_process = nullptr;
 
@@ -51,7 +52,9 @@ void MemoryGuard::check() {
 
 std::size_t MemoryGuard::room_for_data() {
   check();
-  return pressure_.refuses_writes() ? 0 : static_cast<std::size_t>(std::max(full_at_ - used_now(), kShortestStep));
+  if (pressure_.refuses_writes()) return 0;
+  // The last write may dip into the reserve.
+  return static_cast<std::size_t>(std::max<std::int64_t>(full_at_ - used_now(), 0) + tightest_.reserve() / 4);
 }
 
 Status MemoryGuard::check_room(std::size_t bytes) {
@@ -74,14 +77,25 @@ Error MemoryGuard::refusal() const {
 
 Verdict MemoryGuard::admit(const Request& request) {
   if (!request.has(Flag::kDenyOom) || !request.has(Flag::kWrite) || server_.keyspace().replica) return Verdict::admit();
-  const Status room = check_room(write_cost(request));
+  const std::size_t cost = write_cost(request);
+  const Status room = check_room(cost);
   // A script that has begun to write is stopped halfway only when the node would otherwise die.
   if (room || (request.client.ignores_oom && pressure_.level != Pressure::Level::kCritical &&
-               std::cmp_less(write_cost(request), tightest_.room() - tightest_.reserve() / 2))) {
+               std::cmp_less(cost, tightest_.room() - tightest_.reserve() / 2))) {
     return Verdict::admit();
   }
-  ++refused_;
+  note_refusal(cost);
   return Verdict::refuse(room.error());
+}
+
+void MemoryGuard::note_refusal(std::size_t bytes) {
+  ++refused_;
+  const Instant now = monotonic_now();
+  if (const std::int64_t room = full_at_ - used_now(); room < 2 * tightest_.reserve()) shortage_ = {now, room};
+  if (pressure_.refuses_writes() || now < next_warning_) return;
+  next_warning_ = now + kShortageMemory;
+  log::warn("memory is running out, so a write that needs {} MB is refused with -OOM: {}", bytes >> 20,
+            tightest_.describe());
 }
 
 void MemoryGuard::tick() {
@@ -117,10 +131,13 @@ void MemoryGuard::measure() {
   const std::int64_t reserve = tightest_.reserve();
   const std::int64_t used = used_now();
   const std::int64_t room = pressure_.level == Pressure::Level::kRefilling
-                                ? std::min(pressure_.data_when_full - data, tightest_.room() - reserve / 2)
+                                ? std::min(pressure_.most_data - data, tightest_.room() - reserve / 2)
                                 : tightest_.room_for_writes();
   // An eighth, because the replicas that grow with this node may be under the same ceiling.
   const std::int64_t step = std::clamp(std::max(room / 8, reserve / 32), kShortestStep, kLongestStep);
+  if (shortage_ && (room > shortage_->room + reserve / 4 || measured_at_ - shortage_->at > kShortageMemory)) {
+    shortage_.reset();
+  }
   full_at_ = used + room;
   most_used_ = used + step;
   least_used_ = pressure_.refuses_writes() ? used - step : 0;
@@ -138,7 +155,7 @@ void MemoryGuard::write_info(InfoWriter& info) const {
   info.field("memory_ceiling", tightest_.limit);
   info.field("memory_ceiling_used", tightest_.used);
   info.field("memory_ceiling_reserve", tightest_.reserve());
-  info.field("memory_ceiling_reached", pressure_.refuses_writes());
+  info.field("memory_ceiling_reached", pressure_.refuses_writes() || shortage_.has_value());
   info.field("memory_ceiling_refusals", refused_);
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "server/core/gate.h"
 #include "server/core/server.h"
@@ -32,6 +33,7 @@ class MemoryGuard final : public Module, private Gate {
 
  private:
   Verdict admit(const Request& request) override;
+  void note_refusal(std::size_t bytes);
   void tick();
   void measure();
   void read_tightest();
@@ -47,6 +49,13 @@ class MemoryGuard final : public Module, private Gate {
   std::int64_t most_used_ = 0;
   std::int64_t full_at_ = Ceiling::kUnlimited;
   std::uint64_t refused_ = 0;
+  // Large writes are refused while small ones still fit. For an operator the ceiling has then been reached too.
+  struct Shortage {
+    Instant at;
+    std::int64_t room;
+  };
+  std::optional<Shortage> shortage_;
+  Instant next_warning_;
 };
 
 }  // namespace redoubt::server

@@ -1,13 +1,17 @@
 #include "server/memory/pressure.h"
 
+#include <algorithm>
+
 namespace redoubt::server {
 
 Pressure Pressure::after(const Ceiling& ceiling, std::int64_t data) const {
-  const std::int64_t margin = refuses_writes() ? ceiling.reserve() / 16 : 0;
-  if (ceiling.room_for_writes() >= margin) return {};
-  const std::int64_t mark = level == Level::kNone ? data : data_when_full;
+  const std::int64_t step = ceiling.reserve() / 16;
+  const std::int64_t margin = refuses_writes() ? step : 0;
+  if (ceiling.room_for_writes() >= ceiling.reserve()) return {};
+  const std::int64_t mark = std::max(most_data, data);
+  if (ceiling.room_for_writes() >= margin) return {Level::kNone, mark};
   if (ceiling.room() < ceiling.reserve() / 2) return {Level::kCritical, mark};
-  return {data + margin < mark ? Level::kRefilling : Level::kFull, mark};
+  return {data + (refuses_writes() ? 2 : 1) * step < mark ? Level::kRefilling : Level::kFull, mark};
 }
 
 }  // namespace redoubt::server

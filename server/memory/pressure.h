@@ -14,7 +14,7 @@ struct Pressure {
   enum class Level { kNone, kRefilling, kFull, kCritical };
 
   Level level = Level::kNone;
-  std::int64_t data_when_full = 0;
+  std::int64_t most_data = 0;  // Since the node came near the ceiling.
 
   bool refuses_writes() const { return level >= Level::kFull; }
   // `data` is the memory that counts against maxmemory.

@@ -13,11 +13,14 @@ ANSWERED = set(
     """acl asking auth bgrewriteaof bgsave client command config discard echo failover hello info lastsave latency monitor
     multi ping psubscribe psync pubsub punsubscribe quit readonly readwrite replconf replicaof reset role save select
     shutdown slaveof slowlog ssubscribe subscribe sunsubscribe sync time unsubscribe unwatch function|kill script|debug
-    script|kill hotkeys|reset hotkeys|start hotkeys|stop memory|doctor memory|malloc-stats memory|purge cluster""".split()
+    script|kill hotkeys|reset hotkeys|start hotkeys|stop memory|doctor memory|malloc-stats memory|purge cluster redoubt""".split()
 )
 HELD_IN_CLUSTER = {"cluster|countkeysinslot", "cluster|getkeysinslot", "cluster|slot-stats"}
+HELD_IN_CLUSTER |= {"cluster|readiness", "cluster|seal", "cluster|usage"}
 # These would end the test, or wait for something other than a confirmation.
-UNSENT = {"shutdown", "client|pause", "client|kill", "sync", "psync", "replconf", "acl|setuser"}
+UNSENT = {"shutdown", "client|pause", "client|kill", "sync", "psync", "replconf"}
+# A primary replicates these, so they wait as writes do.
+CHANGING_USERS = {"acl|setuser", "acl|deluser", "acl|load"}
 
 
 def whole_table(node):
@@ -41,15 +44,18 @@ def test_a_node_with_no_role_refuses_every_command_that_is_not_listed(fleet):
 
 def test_a_stalled_primary_holds_every_command_that_is_not_listed(fleet):
     primary, replica = fleet.create_group("g", 2, down_after_ms=600_000)
-    table = list(whole_table(primary))
+    table = [(name, listed and name not in CHANGING_USERS, request) for name, listed, request in whole_table(primary)]
     replica.freeze()
     with contextlib.ExitStack() as stack:
         waiting = {}
         for name, _, request in (entry for entry in table if not entry[1]):
             waiting[name] = stack.enter_context(primary.raw())
             waiting[name].send(*request)
-        for _, _, request in (entry for entry in table if entry[1]):
-            primary.call(*request)
+        for name, _, request in (entry for entry in table if entry[1]):
+            try:
+                primary.call(*request)
+            except TimeoutError:
+                pytest.fail(f"{name} is held")
         poll = select.poll()
         for connection in waiting.values():
             poll.register(connection.socket, select.POLLIN)
