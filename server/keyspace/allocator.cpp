@@ -32,7 +32,7 @@ std::string allocator_report() { return "A sanitizer's allocator makes no report
 #include <jemalloc/jemalloc.h>
 
 // One arena, since one thread does nearly all the allocating. Its own thread returns unused pages within a second.
-const char* malloc_conf = "narenas:1,background_thread:true,dirty_decay_ms:1000,muzzy_decay_ms:0";
+const char* malloc_conf = "narenas:1,oversize_threshold:0,background_thread:true,dirty_decay_ms:1000,muzzy_decay_ms:0";
 
 namespace redoubt::server {
 namespace {

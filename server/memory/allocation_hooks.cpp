@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <vector>
@@ -26,7 +27,7 @@ std::terminate_handler usual_terminate = nullptr;
 
 void log_exhaustion() {
   if (::getpid() != node_process) return;  // A forked child may have inherited the logger's lock.
-  buffer::release(kept_for_last_words.exchange(nullptr));
+  std::free(kept_for_last_words.exchange(nullptr));
   log::error("out of memory: an allocation failed, so the node stops");
   const std::vector<Ceiling> ceilings = Ceilings().read();
   if (!ceilings.empty()) log::error("{}", std::ranges::min(ceilings, {}, &Ceiling::room).describe());
@@ -54,7 +55,7 @@ void install_allocation_hooks() {
       [](void* old, std::size_t bytes, const char*, int) { return buffer::reallocate(old, bytes); },
       [](void* old, const char*, int) { buffer::release(old); });
   node_process = ::getpid();
-  kept_for_last_words = buffer::allocate(kBytesForLastWords);
+  kept_for_last_words = std::malloc(kBytesForLastWords);
   set_allocation_reporter(log_exhaustion);
   usual_terminate = std::set_terminate(on_terminate);
 }

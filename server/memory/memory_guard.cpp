@@ -6,7 +6,6 @@
 
 #include "common/base/buffer_memory.h"
 #include "common/base/log.h"
-#include "common/memory/regions.h"
 #include "server/core/clients.h"
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
@@ -22,6 +21,7 @@ namespace {
 
 constexpr std::int64_t kShortestStep = 256 * 1024;
 constexpr std::int64_t kLongestStep = 8 * 1024 * 1024;
+constexpr std::int64_t kAmpleRoom = 1024 * 1024 * 1024;
 constexpr Seconds kShortageMemory{30};
 
 MemoryGuard* guard_of_process = nullptr;
@@ -47,7 +47,10 @@ MemoryGuard::~MemoryGuard() {
 void MemoryGuard::start() { measure(); }
 
 void MemoryGuard::check() {
-  if (const std::int64_t used = used_now(); used > most_used_ || used < least_used_) measure();
+  const std::int64_t used = used_now();
+  if (used > most_used_ || used < least_used_) return measure();
+  // What was freed may not suit what is allocated next, so with little room growth counts from the lowest point.
+  if (tightest_.room() < kAmpleRoom) most_used_ = std::min(most_used_, used + step_);
 }
 
 std::size_t MemoryGuard::room_for_data() {
@@ -59,16 +62,16 @@ std::size_t MemoryGuard::room_for_data() {
 
 Status MemoryGuard::check_room(std::size_t bytes) {
   // What the last reading allowed may since have been taken by another process.
-  if (std::cmp_greater(bytes, kLongestStep) && !pressure_.refuses_writes()) measure();
+  if (std::cmp_greater(bytes, kLongestStep) && !pressure_.refuses_writes()) measure(static_cast<std::int64_t>(bytes));
   return bytes < room_for_data() ? Status() : refusal();
 }
 
 bool MemoryGuard::has_room_for_buffer(std::size_t bytes) {
-  if (std::cmp_greater(bytes, std::min(kLongestStep, tightest_.room_for_writes() / 2))) {
-    measure();
-    return std::cmp_less(bytes, tightest_.room() - tightest_.reserve() / 3);
-  }
-  return true;
+  const auto wanted = static_cast<std::int64_t>(bytes + bytes / 4);  // The allocator rounds sizes up.
+  check();
+  if (wanted <= std::min(kLongestStep, tightest_.room_for_writes() / 2)) return true;
+  measure(wanted);
+  return wanted < tightest_.room() - tightest_.reserve() / 3;
 }
 
 Error MemoryGuard::refusal() const {
@@ -109,13 +112,12 @@ void MemoryGuard::read_tightest() {
   if (!ceilings.empty()) tightest_ = std::ranges::min(ceilings, {}, &Ceiling::room_for_writes);
 }
 
-void MemoryGuard::measure() {
+void MemoryGuard::measure(std::int64_t wanted) {
   measured_at_ = monotonic_now();
   recount_memory();
   read_tightest();
-  if (tightest_.room_for_writes() < tightest_.reserve() / 8) {
-    return_free_memory();
-    if (tightest_.is_of_addresses()) blocks::unmap_empty_regions();
+  if (tightest_.room_for_writes() < tightest_.reserve() / 8 + wanted) {
+    tightest_.is_of_addresses() ? return_address_space() : return_free_memory();
     read_tightest();
   }
   const auto data = static_cast<std::int64_t>(server_.get<Evictor>().counted_bytes());
@@ -134,13 +136,13 @@ void MemoryGuard::measure() {
                                 ? std::min(pressure_.most_data - data, tightest_.room() - reserve / 2)
                                 : tightest_.room_for_writes();
   // An eighth, because the replicas that grow with this node may be under the same ceiling.
-  const std::int64_t step = std::clamp(std::max(room / 8, reserve / 32), kShortestStep, kLongestStep);
+  step_ = std::clamp(std::max(room / 8, reserve / 32), kShortestStep, kLongestStep);
   if (shortage_ && (room > shortage_->room + reserve / 4 || measured_at_ - shortage_->at > kShortageMemory)) {
     shortage_.reset();
   }
   full_at_ = used + room;
-  most_used_ = used + step;
-  least_used_ = pressure_.refuses_writes() ? used - step : 0;
+  most_used_ = used + step_;
+  least_used_ = pressure_.refuses_writes() ? used - step_ : 0;
 
   Clients::Limits& limits = server_.clients().limits;
   limits.backlog_bytes = static_cast<std::size_t>(

@@ -35,7 +35,7 @@ class MemoryGuard final : public Module, private Gate {
   Verdict admit(const Request& request) override;
   void note_refusal(std::size_t bytes);
   void tick();
-  void measure();
+  void measure(std::int64_t wanted = 0);  // Gives back what is free, if less than that much is left.
   void read_tightest();
   void write_info(InfoWriter& info) const;
 
@@ -47,6 +47,7 @@ class MemoryGuard final : public Module, private Gate {
   // These follow used_memory(). The limits are read again once that is outside the first two.
   std::int64_t least_used_ = 0;
   std::int64_t most_used_ = 0;
+  std::int64_t step_ = 0;
   std::int64_t full_at_ = Ceiling::kUnlimited;
   std::uint64_t refused_ = 0;
   // Large writes are refused while small ones still fit. For an operator the ceiling has then been reached too.

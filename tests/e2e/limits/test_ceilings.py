@@ -1,6 +1,7 @@
 """With no maxmemory, a node stops taking writes before the system stops the node."""
 
 import itertools
+import random
 import re
 import resource
 import subprocess
@@ -92,6 +93,20 @@ def test_one_request_or_reply_cannot_take_more_than_is_left(node):
         client.send("SET", "k", b"v" * 300 * MB)
     assert "OOM" in node.call("EVAL", "for i = 1, 1e9 do redis.call('SET', i, ('x'):rep(1e4)) end", 0).text
     assert node.call("STRLEN", "large") == 60 * MB + 1
+
+
+def test_values_of_every_size_come_and_go_at_the_cap(node):
+    cap(node, 150 * MB)
+    chance = random.Random(1)
+    refused = 0
+    with node.raw() as client:
+        for _ in range(4000):
+            reply = client.call("SETRANGE", chance.randrange(400), int(2 ** chance.uniform(6, 24)), "x")
+            if isinstance(reply, Error):
+                assert reply.code == "OOM"
+                refused += 1
+                client.call("DEL", *chance.sample(range(400), 10))
+    assert 0 < refused < 2000
 
 
 def test_subscribers_that_do_not_read_are_closed_before_memory_runs_out(node):
