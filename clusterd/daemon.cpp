@@ -47,7 +47,7 @@ class Daemon {
       : options_(options),
         secret_(loop, options.fleet_secret),
         tls_(options.uses_tls() ? tls::load_for_daemon(loop, options.tls, options.https) : nullptr),
-        fleet_(loop, options.sentinels, credentials_of(secret_, tls_if(options.tls_to_fleet))),
+        fleet_(loop, options.sentinels, credentials_of(secret_, tls_if(options.tls_to_fleet)), options.directory),
         links_(loop, fleet_, tls_if(options.tls_to_stock)),
         monitor_(loop, fleet_, links_),
         jobs_(loop, fleet_, links_),

@@ -40,7 +40,8 @@ void declare(config::Settings& settings, Given& given) {
   };
   add("listen", config::text(given.listen), "The host:port that serves the API and the web console.");
   add("sentinels", config::comma_list(given.sentinels), "Sentinels to start from, as host:port; the rest are learnt.");
-  add("dir", config::text(given.dir), "Where admin.token is made if no admin token is configured.");
+  add("dir", config::text(given.dir),
+      "Where the daemon notes the newest topology seen, and makes admin.token if no admin token is configured.");
   add("fleet-secret-file", config::text(given.fleet_secret_file),
       "A file with the fleet secret, in place of REDOUBT_FLEET_SECRET. It is read again every second.");
   add("admin-token-file", config::text(given.admin_token_file),
@@ -90,6 +91,7 @@ Result<Options> resolve(const Given& given) {
   options.tls_to_stock = given.tls_replication;
   log::set_level(given.level);
   TRY(log::open(given.logfile));
+  options.directory = given.dir;
   options.admin_token = TRY(load_admin_token(given.admin_token_file, given.dir));
   return options;
 }

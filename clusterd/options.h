@@ -13,6 +13,7 @@ struct Options {
   net::Address listen;
   std::vector<net::Address> sentinels;
   control::FleetSecret::Source fleet_secret;
+  std::string directory;
   std::string admin_token;
   std::vector<std::string> webhooks;
   std::vector<std::string> webhook_events;  // Patterns of event types.

@@ -14,6 +14,12 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "The sentinels have no quorum, so no group can fail over."
+      - alert: RedoubtStoreFault
+        expr: redoubt_store_fault == 1
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "The topology's store takes no writes, or has gone back. Run redoubt doctor."
       - alert: RedoubtSentinelDown
         expr: redoubt_sentinel_up == 0
         for: 2m

@@ -15,8 +15,10 @@
 #include "server/core/shutdown.h"
 #include "server/core/tls_module.h"
 #include "server/core/turns.h"
+#include "server/fleet/directory_lock.h"
 #include "server/fleet/handover.h"
 #include "server/fleet/membership.h"
+#include "server/fleet/view_record.h"
 #include "server/generic/commands.h"
 #include "server/inspect/command_command.h"
 #include "server/inspect/hot_keys.h"
@@ -69,6 +71,7 @@ void add_modules(Server& server) {
   server.add<Turns>();
   server.add<Tls>();
   server.add<Listeners>();
+  server.add<DirectoryLock>();
   server.add<Blocking>();
   server.add<Transactions>();
   server.add<PubSub>();
@@ -114,6 +117,7 @@ void add_modules(Server& server) {
 
   // Replication and the fleet.
   server.add<Replication>();
+  server.add<ViewRecord>();
   server.add<Membership>();
   server.add<UserExchange>();
   server.add<Handover>();

@@ -53,10 +53,11 @@ Problem to_problem(const Refusal& refusal) {
 
 }  // namespace
 
-Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials)
+Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
+             const std::string& directory)
     : loop_(loop),
       link_(std::make_unique<QuorumLink>(
-          loop, std::move(sentinels), std::move(credentials),
+          loop, std::move(sentinels), std::move(credentials), directory,
           QuorumLink::Handlers{
               .on_topology = [this](const topology::Topology& topology) { adopt(topology); },
               .on_news = [this](control::Message news) { absorb(std::move(news)); },
@@ -101,6 +102,7 @@ void Fleet::absorb(control::Message news) {
 
 void Fleet::observe(control::Observation observation) {
   bool changed = note_sentinels(std::move(observation.sentinels));
+  changed = std::exchange(sightings_.fault, observation.fault) != observation.fault || changed;
   for (control::ObservedNode& node : observation.nodes) {
     const auto [known, is_new] = sightings_.nodes.try_emplace(node.node);
     changed = changed || is_new || !same_health(known->second, node);
@@ -124,7 +126,10 @@ bool Fleet::note_sentinels(std::vector<control::ObservedSentinel> sentinels) {
 // With a quorum, its word counts; without one, nobody else can say that a sentinel is down.
 void Fleet::note_unreachable(const net::Address& sentinel) {
   const auto seen = std::ranges::find(sightings_.sentinels, sentinel, &control::ObservedSentinel::address);
-  if (stale() && seen != sightings_.sentinels.end() && std::exchange(seen->reachable, false)) announce();
+  if (stale() && seen != sightings_.sentinels.end() && std::exchange(seen->reachable, false)) {
+    if (std::ranges::none_of(sightings_.sentinels, &control::ObservedSentinel::reachable)) sightings_.fault.reset();
+    announce();
+  }
 }
 
 void Fleet::note_standing() {

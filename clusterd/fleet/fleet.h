@@ -22,11 +22,13 @@ class QuorumLink;
 struct Sightings {
   std::vector<control::ObservedSentinel> sentinels;
   std::map<topology::NodeId, control::ObservedNode> nodes;
+  std::optional<control::StoreFault> fault;
 };
 
 class Fleet final : public RecordStore {
  public:
-  Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials);
+  Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
+        const std::string& directory);
   ~Fleet() override;
 
   bool known() const;

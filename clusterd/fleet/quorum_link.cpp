@@ -18,11 +18,12 @@ constexpr Millis kAnswerTime{15'000};
 }  // namespace
 
 QuorumLink::QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
-                       Handlers handlers)
+                       const std::string& directory, Handlers handlers)
     : loop_(loop),
       sentinels_(std::move(sentinels)),
       credentials_(std::move(credentials)),
       handlers_(std::move(handlers)),
+      record_(directory),
       redial_(loop),
       grace_(loop),
       ticker_(loop) {
@@ -33,13 +34,14 @@ QuorumLink::QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels
 void QuorumLink::dial() {
   peer_ = sentinels_[dials_++ % sentinels_.size()];
   peer_topology_ = {};
+  fault_.clear();
   heard_at_ = useful_at_ = monotonic_now();
   link_ = control::Link::dial(loop_, peer_, credentials_,
                               {.on_open =
                                    [this] {
                                      if (link_->peer().program != control::Program::kSentinel)
                                        return drop("it is not a sentinel");
-                                     link_->send(control::Watch{});
+                                     link_->send(record_.watch());
                                    },
                                .on_message = [this](control::Message message) { receive(std::move(message)); },
                                .on_close = [this](const net::Disconnect& why) { lose(why.message); }});
@@ -52,6 +54,7 @@ void QuorumLink::receive(control::Message message) {
   if (const auto* keys = std::get_if<control::Keys>(&message)) return answer(keys->id, message);
   const auto* observation = std::get_if<control::Observation>(&message);
   const bool has_majority = observation != nullptr ? observation->has_majority : has_majority_;
+  if (observation != nullptr) fault_ = observation->fault ? observation->fault->reason : "";
   handlers_.on_news(std::move(message));
   note_majority(has_majority);
 }
@@ -64,14 +67,21 @@ void QuorumLink::learn(const control::TopologyUpdate& update) {
   for (const topology::Voter& voter : peer_topology_.voters) {
     if (std::ranges::find(sentinels_, voter.address) == sentinels_.end()) sentinels_.push_back(voter.address);
   }
-  handlers_.on_topology(peer_topology_);
+  peer_is_behind_ = !record_.note(peer_topology_);
+  if (!peer_is_behind_) handlers_.on_topology(peer_topology_);
   note_majority(has_majority_);
 }
 
 void QuorumLink::note_majority(bool has_majority) {
   has_majority_ = has_majority;
   if (!has_majority || peer_topology_.version == topology::Version{}) {
-    return note_trouble(fmt::format("the sentinel at {} has no majority", net::to_string(peer_)));
+    return note_trouble(fault_.empty() ? fmt::format("the sentinel at {} has no majority", net::to_string(peer_))
+                                       : fault_);
+  }
+  if (peer_is_behind_) {
+    return note_trouble(fmt::format("the sentinel at {} has version {} of the topology, and this daemon has seen {}",
+                                    net::to_string(peer_), number(peer_topology_.version),
+                                    number(record_.watch().seen.version)));
   }
   useful_at_ = monotonic_now();
   if (std::exchange(ready_, true)) return;
@@ -120,7 +130,8 @@ void QuorumLink::tick() {
              error("the sentinel did not answer, and the change may or may not have been made"));
   if (!link_) return;
   if (now - heard_at_ > kSilence) return lose("it does not answer");
-  if (!ready_ && heard_at_ > useful_at_ && now - useful_at_ > kPatienceWithMinority) drop("it has no majority");
+  if (!ready_ && heard_at_ > useful_at_ && now - useful_at_ > kPatienceWithMinority)
+    drop(fault_.empty() ? "it has no majority" : fault_);
 }
 
 void QuorumLink::ask(Request request, OnAnswer done) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "clusterd/fleet/topology_record.h"
 #include "common/control/link.h"
 
 namespace redoubt::clusterd {
@@ -16,7 +17,7 @@ namespace redoubt::clusterd {
 class QuorumLink {
  public:
   struct Handlers {
-    std::function<void(const topology::Topology&)> on_topology;  // Perhaps older than one seen before.
+    std::function<void(const topology::Topology&)> on_topology;  // Never older than one seen before.
     std::function<void(control::Message)> on_news;               // Observation, LiveEvent or KeyChanged.
     std::function<void()> on_standing;                           // lost() has changed.
     std::function<void(const net::Address&)> on_unreachable;
@@ -25,7 +26,7 @@ class QuorumLink {
   using OnAnswer = std::function<void(Result<control::Message>)>;
 
   QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
-             Handlers handlers);
+             const std::string& directory, Handlers handlers);
 
   // Fills in the request's id. Never calls `done` before it returns.
   void ask(Request request, OnAnswer done);
@@ -58,6 +59,7 @@ class QuorumLink {
   std::vector<net::Address> sentinels_;
   control::Credentials credentials_;
   Handlers handlers_;
+  TopologyRecord record_;
 
   std::unique_ptr<control::Link> link_;
   std::size_t dials_ = 0;
@@ -66,6 +68,8 @@ class QuorumLink {
   topology::Topology peer_topology_;
   Instant heard_at_{};
   Instant useful_at_{};
+  std::string fault_;  // What the sentinel says is wrong with its store.
+  bool peer_is_behind_ = false;
   bool has_majority_ = false;
   bool ready_ = false;
   bool settled_ = false;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "clusterd/insight/store_health.h"
+
 namespace redoubt::clusterd {
 
 namespace {
@@ -186,7 +188,7 @@ bool is_standing_risk(const Finding& finding) { return finding.code == "single_h
 
 std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
   std::vector<Finding> findings;
-  check_sentinels(state, findings);
+  if (!check_store(state, findings)) check_sentinels(state, findings);
   for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {

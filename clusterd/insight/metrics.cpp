@@ -83,6 +83,7 @@ void add_group(Exposition& out, const GroupReport& report) {
 
 void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
   out.add("topology_version", "The version of the topology document.", "", number(state.topology.version));
+  out.add("store_fault", "Whether the store takes no writes, or has gone back.", "", state.sightings.fault.has_value());
   for (const topology::Voter& voter : state.topology.voters) {
     out.add("sentinel_up", "Whether the sentinel is reachable.", label("sentinel", net::to_string(voter.address)),
             find_live_sentinel(state, voter) != nullptr);

@@ -24,6 +24,14 @@ Outcome check(const Context& context, const Newcomer& newcomer, const Probe& sta
   const std::string address = net::to_string(newcomer.address);
   if (!status) return invalid(newcomer.field, fmt::format("Cannot reach {}: {}.", address, status.error().message));
   if (const topology::Group* group = context.fleet.topology().group_of(status->node)) {
+    if (const topology::Node& member = *group->find(status->node);
+        member.run != status->run && member.address != newcomer.address) {
+      return Problem{
+          409,
+          fmt::format("{} runs on the directory of {} in group '{}', or on a copy of it. Start it on an empty one.",
+                      address, net::to_string(member.address), group->name),
+          newcomer.field};
+    }
     return Problem{409, fmt::format("{} is already in group '{}'.", address, group->name), newcomer.field};
   }
   if (status->loading) {
@@ -50,6 +58,11 @@ void inspect_newcomers(const Context& context, const CallPtr& call, const std::v
       const control::NodeStatus& status = *statuses[i];
       const std::string address = net::to_string(newcomer.address);
       for (const topology::Node& earlier : nodes) {
+        if (earlier.id == status.node && earlier.run != status.run) {
+          return invalid(newcomer.field,
+                         fmt::format("{} runs on the directory of {}, or on a copy of it. Start it on an empty one.",
+                                     address, net::to_string(earlier.address)));
+        }
         if (earlier.id == status.node) return invalid(newcomer.field, fmt::format("{} is listed twice.", address));
       }
       if (newcomer.loses_data && status.holds_data)

@@ -47,8 +47,13 @@ struct Outcome {
 REDOUBT_RECORD(Outcome, id, refusal, version)
 
 // clusterd to sentinel. From then on it is sent TopologyUpdate, Observation, LiveEvent and KeyChanged.
-struct Watch {};
-REDOUBT_RECORD(Watch)
+struct Watch {
+  // The newest that the watcher knows. It only reads, so a later format is sent to it under this number.
+  int format = topology::kFirstFormat;
+  topology::ViewMark seen;          // The newest topology that it has seen, in any run.
+  std::vector<net::Address> nodes;  // That one's managed nodes, for a forced recovery.
+};
+REDOUBT_RECORD(Watch, format, seen, nodes)
 
 // For topology::patched(). The first on a link is the whole document; none comes before the quorum has formed.
 struct TopologyUpdate {
@@ -61,8 +66,22 @@ struct ObservedSentinel {
   net::Address address;
   bool reachable = false;
   topology::Version version{};
+  int format = topology::kFirstFormat;  // The newest that it knows, if it is reachable.
 };
-REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version)
+REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version, format)
+
+// Why a store that can be reached takes no changes, or none to some group.
+struct StoreFault {
+  enum class Kind { kRolledBack, kUnwritable, kOtherFleet };
+  BOOST_DESCRIBE_NESTED_ENUM(Kind, kRolledBack, kUnwritable, kOtherFleet)
+
+  Kind kind = Kind::kRolledBack;
+  std::string reason;
+  std::string group;  // Empty if it stops the whole fleet.
+
+  bool operator==(const StoreFault&) const = default;
+};
+REDOUBT_RECORD(StoreFault, kind, reason, group)
 
 struct ObservedNode {
   std::string group;
@@ -79,8 +98,9 @@ struct Observation {
   bool has_majority = false;
   std::vector<ObservedSentinel> sentinels;
   std::vector<ObservedNode> nodes;
+  std::optional<StoreFault> fault;
 };
-REDOUBT_RECORD(Observation, has_majority, sentinels, nodes)
+REDOUBT_RECORD(Observation, has_majority, sentinels, nodes, fault)
 
 // Something seen but not stored: "node_suspected" or "node_recovered" from a sentinel, "node_stuck" from a node.
 struct LiveEvent {

@@ -8,6 +8,7 @@
 
 #include "common/net/address.h"
 #include "common/topology/cluster.h"
+#include "common/topology/view_mark.h"
 
 namespace redoubt::control {
 
@@ -29,6 +30,7 @@ struct NodeStatus {
   topology::Epoch epoch{};
   NodeRole role = NodeRole::kNone;
   bool managed = false;
+  std::optional<topology::ViewMark> seen;  // Of the newest view applied in any run.
 
   topology::Position position;  // Of the data held, also when it was loaded from disk.
   bool loading = false;         // Still reading its disk at start-up, so `position` and the next two are not final.
@@ -45,7 +47,7 @@ struct NodeStatus {
 
   bool operator==(const NodeStatus&) const = default;
 };
-REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, position, loading, holds_data,
-               has_copy, fsync_always, link_up, followed, confirmed, announced, moves, keeps)
+REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, position, loading,
+               holds_data, has_copy, fsync_always, link_up, followed, confirmed, announced, moves, keeps)
 
 }  // namespace redoubt::control

@@ -14,10 +14,10 @@ namespace redoubt::topology {
 using Change = boost::mp11::mp_append<
     std::variant<CreateGroup, DeleteGroup, ConfigureGroup, SetSource, AddNode, RemoveNode, ConfigureNode, RecordRun,
                  AddInSync, DropInSync, Promote, ReportBlocked, ReportSteps, BeginSwitchover, CompleteSwitchover,
-                 AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter, AnnounceVoter>,
+                 AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter, AnnounceVoter, RaiseFormat>,
     ClusterChanges>;
 
 // The result's version is one higher. `now` only dates events and jobs. Call it qualified: std::apply is in reach.
-Result<Topology, Refusal> apply(Topology topology, const Change& change, UnixMillis now);
+Result<Topology, Refusal> apply(const Topology& topology, const Change& change, UnixMillis now);
 
 }  // namespace redoubt::topology

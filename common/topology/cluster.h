@@ -31,12 +31,13 @@ struct Cluster {
   bool spread = false;      // More than one group owns slots, or once did.
   std::vector<Shard> shards;
   NodeSettings node_settings;
+  Version created{};  // 0 for a cluster from a topology in format 1.
 
   const Shard* find_shard(std::string_view group) const;
   const std::string& key() const { return name; }
   bool operator==(const Cluster&) const = default;
 };
-REDOUBT_RECORD(Cluster, name, epoch, spread, shards, node_settings)
+REDOUBT_RECORD(Cluster, name, epoch, spread, shards, node_settings, created)
 
 struct MoveIntent {
   MoveId id{};

@@ -101,6 +101,8 @@ struct Group {
   std::string cluster;  // Empty outside one.
   // The cluster that it was drained from. It keeps redirecting, so that a client with an old map cannot write here.
   std::string former_cluster;
+  Version handoff{};  // The one in which its slots last changed: see handoffs.h.
+  Version changed{};  // The one in which anything here last did.
   std::optional<OutsideSource> source;
   std::optional<Login> stock;  // Set if the nodes are stock Redis or Valkey servers, which have no control link.
   Version created{};           // 0 for a group from a topology in format 1.
@@ -120,7 +122,7 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
-               source, stock, created, node_settings, losses)
+               handoff, changed, source, stock, created, node_settings, losses)
 
 // Never the same for two groups, even of one name.
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created);

@@ -1,11 +1,9 @@
 #include "common/topology/node_view.h"
 
-#include "common/topology/topology.h"
-
 namespace redoubt::topology {
 
 NodeView view_for(const Topology& topology, const Group* group) {
-  NodeView view{.fleet = topology.fleet, .version = topology.version};
+  NodeView view{.fleet = topology.fleet, .version = topology.version, .format = topology.format};
   for (const Voter& voter : topology.voters) view.voters.push_back(voter.id);
   if (group == nullptr) return view;
   view.group = *group;
@@ -23,7 +21,9 @@ NodeView view_for(const Topology& topology, const Group* group) {
                            .primary = other->primary,
                            .nodes = other->nodes,
                            .in_sync = other->in_sync,
-                           .settings = {.durability = other->settings.durability}});
+                           .settings = {.durability = other->settings.durability},
+                           .handoff = other->handoff,
+                           .created = other->created});
   }
   return view;
 }

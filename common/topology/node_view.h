@@ -4,12 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "common/topology/cluster.h"
-#include "common/topology/group.h"
+#include "common/topology/topology.h"
 
 namespace redoubt::topology {
-
-struct Topology;
 
 struct NodeView {
   FleetId fleet;
@@ -18,11 +15,12 @@ struct NodeView {
   std::optional<Group> group;  // Nothing for a node that has been removed: it gives up its role.
   std::optional<Cluster> cluster;
   std::vector<MoveIntent> moves;  // Those that this group takes part in.
-  std::vector<Group> others;      // The cluster's other groups: name, epoch, primary, nodes, in_sync and durability.
+  std::vector<Group> others;      // The cluster's other groups, with only what routing and a recovery need.
+  int format = kFirstFormat;
 
   bool operator==(const NodeView&) const = default;
 };
-REDOUBT_RECORD(NodeView, fleet, version, voters, group, cluster, moves, others)
+REDOUBT_RECORD(NodeView, fleet, version, voters, group, cluster, moves, others, format)
 
 // For the nodes of `group`; null gives the view of a removed node.
 NodeView view_for(const Topology& topology, const Group* group);

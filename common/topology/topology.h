@@ -16,6 +16,7 @@ namespace redoubt::topology {
 // A voter rewrites the whole document, and would drop the fields that it does not know. So a topology stays in its
 // format, without the next one's fields, until every voter knows them.
 constexpr int kFormatVersion = 2;
+constexpr int kFirstFormat = 1;  // Of a program or a view that states none.
 constexpr std::size_t kHistoryLimit = 256;
 
 struct Voter {

@@ -13,8 +13,15 @@ Result<std::size_t, Refusal> rank_of(const Topology& topology, const SentinelId&
   return static_cast<std::size_t>(voter - topology.voters.data());
 }
 
-Verdict check_newcomer(const Topology& topology, const Voter& newcomer, const SentinelId& replacing) {
+Verdict check_newcomer(const Topology& topology, const Voter& newcomer, std::optional<int> format,
+                       const SentinelId& replacing) {
   if (newcomer.id.empty()) return invalid("address", "the new sentinel's id is not known");
+  if (format && *format < topology.format) {
+    return conflict(
+        "the sentinel at {} is of an older release, which knows format {} of the topology, and this fleet's "
+        "is in format {}: upgrade it first",
+        to_string(newcomer.address), *format, topology.format);
+  }
   for (const Voter& voter : topology.voters) {
     if (voter.id == newcomer.id) return conflict("sentinel {} already votes", voter.id.text);
     if (voter.address == newcomer.address && voter.id != replacing) {
@@ -26,8 +33,21 @@ Verdict check_newcomer(const Topology& topology, const Voter& newcomer, const Se
 
 }  // namespace
 
+Verdict edit(Draft& draft, const RaiseFormat& change) {
+  if (draft.is_upgraded()) return stale("the topology is in format {} already", draft.format);
+  for (const Voter& voter : draft.voters) {
+    if (std::ranges::count(change.ready, voter.id) == 0)
+      return stale("sentinel {} may not know that format", voter.id.text);
+  }
+  draft.format = kFormatVersion;
+  draft.record(
+      {.kind = "format_raised",
+       .message = fmt::format("Every sentinel is upgraded, so the topology is now in format {}.", draft.format)});
+  return {};
+}
+
 Verdict edit(Draft& draft, const AddVoter& change) {
-  TRY(check_newcomer(draft, change.voter, {}));
+  TRY(check_newcomer(draft, change.voter, change.format, {}));
   if (draft.voters.size() == kMostVoters) return conflict("a fleet has at most {} sentinels", kMostVoters);
   draft.voters.push_back(change.voter);
   draft.record({.kind = "sentinel_added",
@@ -50,7 +70,7 @@ Verdict edit(Draft& draft, const RemoveVoter& change) {
 
 Verdict edit(Draft& draft, const ReplaceVoter& change) {
   Voter& voter = draft.voters[TRY(rank_of(draft, change.id))];
-  TRY(check_newcomer(draft, change.voter, change.id));
+  TRY(check_newcomer(draft, change.voter, change.format, change.id));
   draft.record({.kind = "sentinel_replaced",
                 .message = fmt::format("The sentinel at {} was replaced by a new one at {}.", to_string(voter.address),
                                        to_string(change.voter.address))});

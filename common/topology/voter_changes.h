@@ -11,8 +11,9 @@ struct Draft;
 
 struct AddVoter {
   Voter voter;
+  std::optional<int> format;  // The newest that it knows. Filled in with its id.
 };
-REDOUBT_RECORD(AddVoter, voter)
+REDOUBT_RECORD(AddVoter, voter, format)
 
 struct RemoveVoter {
   SentinelId id;
@@ -23,8 +24,9 @@ REDOUBT_RECORD(RemoveVoter, id)
 struct ReplaceVoter {
   SentinelId id;
   Voter voter;
+  std::optional<int> format;
 };
-REDOUBT_RECORD(ReplaceVoter, id, voter)
+REDOUBT_RECORD(ReplaceVoter, id, voter, format)
 
 struct AnnounceVoter {
   SentinelId id;
@@ -32,6 +34,13 @@ struct AnnounceVoter {
 };
 REDOUBT_RECORD(AnnounceVoter, id, announced)
 
+// Takes the topology to this release's format.
+struct RaiseFormat {
+  std::vector<SentinelId> ready;  // Those that have said that they know it.
+};
+REDOUBT_RECORD(RaiseFormat, ready)
+
+Verdict edit(Draft& draft, const RaiseFormat& change);
 Verdict edit(Draft& draft, const AddVoter& change);
 Verdict edit(Draft& draft, const RemoveVoter& change);
 Verdict edit(Draft& draft, const ReplaceVoter& change);

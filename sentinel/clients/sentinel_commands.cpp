@@ -79,7 +79,10 @@ Status check_quorum(const Call& call) {
       topology.voters, [&](const Voter& voter) { return call.sentinel.peers().is_live(voter.id); }));
   std::string lack;
   if (usable < quorum) lack = " Not enough available Sentinels to reach the specified quorum for this master.";
-  if (!call.sentinel.store().has_majority()) {
+  if (const auto fault = call.sentinel.store().fault();
+      fault && (fault->group.empty() || fault->group == call.arguments[0])) {
+    lack += fmt::format(" No failover can be recorded: {}", escape_controls(fault->reason));
+  } else if (!call.sentinel.store().has_majority()) {
     lack += " Not enough available Sentinels to reach the majority and authorize a failover";
   }
   if (!lack.empty()) return error("NOQUORUM {} usable Sentinels.{}", usable, lack);
@@ -309,10 +312,12 @@ Status voter(const Call& call) {
   if (action == "replace" && rest.size() == 3) {
     return propose(call, ReplaceVoter{{std::string(rest[0])}, {.address = TRY(address_from(rest[1], rest[2]))}});
   }
-  if (action != "recover" || rest.size() != 1 || !equals_ignore_case(rest[0], "force")) {
+  if (action != "recover" || rest.size() % 2 != 1 || !equals_ignore_case(rest[0], "force")) {
     return error("ERR syntax error. Try SENTINEL HELP.");
   }
-  call.sentinel.recover(call.defer());
+  std::vector<net::Address> nodes;
+  for (std::size_t i = 1; i < rest.size(); i += 2) nodes.push_back(TRY(address_from(rest[i], rest[i + 1])));
+  call.sentinel.recover(nodes, call.defer());
   return {};
 }
 
@@ -338,8 +343,9 @@ constexpr Command kCommands[] = {
     {"sentinel", "config", 2, kAnyNumber, kAdmin, config, "GET <pattern>... | SET <name> <value>...: Global settings."},
     {"sentinel", "flushconfig", 0, 0, kAdmin, flush_config, ": Does nothing, since the state is always on disk."},
     {"sentinel", "pending-scripts", 0, 0, kAdmin, pending_scripts, ": The scripts that are running or queued."},
-    {"sentinel", "voter", 1, 4, kAdmin, voter,
-     "LIST | ADD <ip> <port> | REMOVE <id> | REPLACE <id> <ip> <port> | RECOVER FORCE: The sentinels that vote."},
+    {"sentinel", "voter", 1, kAnyNumber, kAdmin, voter,
+     "LIST | ADD <ip> <port> | REMOVE <id> | REPLACE <id> <ip> <port> | RECOVER FORCE [<ip> <port>]...: The sentinels "
+     "that vote."},
     {"sentinel", "help", 0, 0, " slow ", [](const Call& call) { return write_help(call, "sentinel"); }, ": This list."},
 };
 

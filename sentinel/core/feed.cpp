@@ -55,8 +55,10 @@ void Feed::receive(Client& client, const Arrival& arrival) {
     control::Observation brief = observe(false);
     brief.nodes.clear();
     answer(std::move(brief));
-  } else if (message_in<control::Watch>(arrival) != nullptr) {
+  } else if (const auto* watch = message_in<control::Watch>(arrival)) {
     client.watching = true;
+    client.format = watch->format;
+    owner_.hear_watcher(*watch);
     if (store.ready()) send_changes({}, &client);
     answer(observe(true));
     refresh_.no_later_than(owner_.io().now() + kRefreshPeriod);
@@ -89,7 +91,12 @@ void Feed::send_changes(const State& before, Client* only) {
   }
   for (std::string& name : removed) send(control::KeyChanged{{.name = std::move(name)}}, only);
   if (state.topology.version == before.topology.version) return;
-  send(control::TopologyUpdate{difference(before.topology, state.topology)}, only);
+  control::TopologyUpdate update{difference(before.topology, state.topology)};
+  for (const std::shared_ptr<Client>& client : clients_) {
+    if (only != nullptr ? client.get() != only : !client->watching) continue;
+    update.patch.changed.format = std::min(state.topology.format, client->format);
+    client->channel.send(update);
+  }
 }
 
 void Feed::send(control::Message message, Client* only) {
@@ -113,12 +120,13 @@ void Feed::publish(Event event) {
 control::Observation Feed::observe(bool every_group) const {
   const Store& store = owner_.store();
   const Peers& peers = owner_.peers();
-  control::Observation observation{.has_majority = store.ready() && store.has_majority()};
+  control::Observation observation{.has_majority = store.ready() && store.has_majority(), .fault = store.fault()};
   for (const Voter& voter : store.topology().voters) {
     const Peers::Peer* peer = peers.find(voter.id);
     Version version = peer != nullptr && peer->hello ? peer->hello->version : Version{};
     if (voter.id == peers.self()) version = store.topology().version;
-    observation.sentinels.push_back({voter.id, voter.address, peers.is_live(voter.id), version});
+    observation.sentinels.push_back(
+        {voter.id, voter.address, peers.is_live(voter.id), version, peers.format_of(voter.id)});
   }
   for (const auto& [name, watch] : owner_.groups()) {
     if (every_group || marked_.contains(name)) add_nodes(observation.nodes, watch);

@@ -26,6 +26,7 @@ class Feed {
     explicit Client(Feed& feed);
     Channel channel;
     bool watching = false;
+    int format = kFirstFormat;
   };
 
   void receive(Client& client, const Arrival& arrival);

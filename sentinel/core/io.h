@@ -77,7 +77,11 @@ struct Log {
   log::Level level;
   std::string text;
 };
-using Effect = std::variant<Dial, Post, Close, Send, Persist, Publish, RunScript, Log>;
+// The sentinel must not go on.
+struct Stop {
+  std::string reason;
+};
+using Effect = std::variant<Dial, Post, Close, Send, Persist, Publish, RunScript, Log, Stop>;
 
 class Alarm;
 

@@ -10,9 +10,10 @@ struct Hello {
   FleetId fleet;
   Serial serial;
   Version version{};
-  bool able = false;  // It votes, and hears from a majority.
+  bool able = false;          // It votes, and hears from a majority.
+  int format = kFirstFormat;  // The topology's newest that it knows.
 };
-REDOUBT_RECORD(Hello, fleet, serial, version, able)
+REDOUBT_RECORD(Hello, fleet, serial, version, able, format)
 
 struct Suspect {
   std::string group;

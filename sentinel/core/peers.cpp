@@ -11,8 +11,10 @@ Peers::Wire::Wire(Peers& owner)
     : channel(owner.io_, [this, &owner](const Arrival& arrival) { owner.receive(*this, arrival); }),
       heard(owner.io_.now()) {}
 
-Peers::Peers(Io& io, SentinelId self, Handlers handlers)
-    : io_(io), self_(std::move(self)), handlers_(std::move(handlers)), ticker_(io, [this] { tick(); }) {
+Peers::Peers(Io& io, SentinelId self, RunId run, Handlers handlers)
+    : io_(io), self_(std::move(self)), run_(std::move(run)), handlers_(std::move(handlers)), ticker_(io, [this] {
+        tick();
+      }) {
   ticker_.soon();
 }
 
@@ -33,7 +35,33 @@ void Peers::keep_dialling(const std::set<net::Address>& addresses) {
 void Peers::accept(LinkId link, const control::Identity& identity) {
   Wire& wire = wires_.emplace_back(*this);
   wire.channel.adopt(link);
-  if (identity.id != self_.text) open(wire, identity);
+  if (identity.id != self_.text) is_copy(identity) ? wire.channel.close() : open(wire, identity);
+}
+
+// A sentinel that has restarted no longer speaks on its old links.
+bool Peers::is_copy(const control::Identity& identity) {
+  const SentinelId id{identity.id};
+  const Peer* known = find(id);
+  if (known == nullptr || known->run == identity.run) return false;
+  const auto original = std::ranges::find_if(wires_, [&](const Wire& wire) {
+    return wire.id == id && wire.dialled && io_.since(wire.heard) < 3 * kHeartbeat;
+  });
+  if (original == wires_.end()) return false;
+  if (std::exchange(refused_run_, identity.run) != identity.run) {
+    io_.warn(fmt::format("Refused a second sentinel with the id of the one at {}: its directory is a copy",
+                         to_string(*original->dialled)));
+  }
+  return true;
+}
+
+void Peers::meet_twin(Wire& wire) {
+  wire.channel.close();
+  if (!wire.dialled) return;
+  if (!twin_) twin_ = {*wire.dialled, io_.now()};
+  const std::string failure = "it has this sentinel's id, so one's directory is a copy of the other's";
+  if (std::exchange(wire.failure, failure) != failure) {
+    io_.warn(fmt::format("No link to the sentinel at {}: {}", to_string(*wire.dialled), failure));
+  }
 }
 
 void Peers::tick() {
@@ -58,7 +86,8 @@ void Peers::tick() {
 void Peers::receive(Wire& wire, const Arrival& arrival) {
   if (const auto* opened = std::get_if<Opened>(&arrival)) {
     if (opened->peer.program != control::Program::kSentinel) return drop(wire);
-    if (opened->peer.id != self_.text) return open(wire, opened->peer);
+    if (opened->peer.id != self_.text) return is_copy(opened->peer) ? wire.channel.close() : open(wire, opened->peer);
+    if (opened->peer.run != run_) return meet_twin(wire);
     if (wire.dialled) own_addresses_.insert(*std::exchange(wire.dialled, std::nullopt));
     wire.channel.close();
     handlers_.on_change();
@@ -168,6 +197,11 @@ const Peers::Peer* Peers::find(const SentinelId& id) const {
 bool Peers::is_live(const SentinelId& id) const {
   const Peer* peer = find(id);
   return id == self_ || (peer != nullptr && peer->live);
+}
+
+int Peers::format_of(const SentinelId& id) const {
+  if (id == self_) return kFormatVersion;
+  return is_live(id) ? find(id)->hello->format : kFirstFormat;
 }
 
 std::optional<SentinelId> Peers::answering_at(const net::Address& address) const {

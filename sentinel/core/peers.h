@@ -18,6 +18,11 @@ class Peers {
     Suspects suspects;
     bool live = false;  // Has said hello, and is not silent.
   };
+  // Another process with this sentinel's id.
+  struct Twin {
+    net::Address address;
+    Instant found;
+  };
   struct Handlers {
     std::function<Hello()> hello;
     std::function<void(const SentinelId&, const PeerMessage&)> on_message;
@@ -29,7 +34,7 @@ class Peers {
   static constexpr Millis kHeartbeat{100};
   static constexpr Millis kSilence{1000};
 
-  Peers(Io& io, SentinelId self, Handlers handlers);
+  Peers(Io& io, SentinelId self, RunId run, Handlers handlers);
 
   void keep_dialling(const std::set<net::Address>& addresses);
   void accept(LinkId link, const control::Identity& identity);
@@ -40,7 +45,9 @@ class Peers {
 
   const SentinelId& self() const { return self_; }
   const Peer* find(const SentinelId& id) const;
-  bool is_live(const SentinelId& id) const;  // This sentinel always is.
+  bool is_live(const SentinelId& id) const;   // This sentinel always is.
+  int format_of(const SentinelId& id) const;  // The newest that it says it knows; the first unless it is live.
+  const std::optional<Twin>& twin() const { return twin_; }
   // Who answers at a dialled address now, if anyone. It may be this sentinel.
   std::optional<SentinelId> answering_at(const net::Address& address) const;
 
@@ -56,6 +63,8 @@ class Peers {
 
   void tick();
   void receive(Wire& wire, const Arrival& arrival);
+  void meet_twin(Wire& wire);
+  bool is_copy(const control::Identity& identity);
   void open(Wire& wire, const control::Identity& identity);
   void hear(Wire& wire, const PeerMessage& message);
   void drop(Wire& wire);
@@ -65,10 +74,13 @@ class Peers {
 
   Io& io_;
   SentinelId self_;
+  RunId run_;
   Handlers handlers_;
   std::list<Wire> wires_;
   std::map<SentinelId, Peer> peers_;
   std::set<net::Address> own_addresses_;
+  std::optional<Twin> twin_;
+  RunId refused_run_;  // The last one logged.
   Suspects suspects_;
   Alarm ticker_;
 };

@@ -1,5 +1,4 @@
 // What operators ask of a Sentinel, through clusterd or a SENTINEL command.
-#include "common/topology/draft.h"
 #include "sentinel/core/seeder.h"
 #include "sentinel/core/sentinel.h"
 #include "sentinel/stock/stock_watch.h"
@@ -8,25 +7,6 @@ namespace redoubt::sentinel {
 namespace {
 
 constexpr Seconds kNewcomerPatience{3};
-// Past anything that the lost majority can have written, so that nodes take what follows as newer.
-constexpr std::uint64_t kRecoveryLeap = 1'000'000;
-
-// The lost majority may have changed any in-sync set, or failed over. The nodes are the only witnesses left.
-void distrust(Draft& draft, Group& group, const GroupWatch* watch) {
-  for (Node& node : group.nodes) {
-    if (watch == nullptr || watch->group().find(node.id) == nullptr) continue;
-    const std::optional<control::NodeStatus>& status = watch->watch_of(node.id).status();
-    if (!status || status->node != node.id || status->role != control::NodeRole::kPrimary) continue;
-    if (status->epoch <= group.epoch) continue;
-    node.run = status->run;
-    group.primary = node.member();
-    group.epoch = status->epoch;
-  }
-  group.in_sync = {group.primary};
-  group.revision = Revision{number(group.revision) + kRecoveryLeap};
-  abort_switchover(draft, group, "the sentinels were recovered by force");
-  abort_moves_of(draft, group.name, "the sentinels were recovered by force");
-}
 
 }  // namespace
 
@@ -85,6 +65,9 @@ void Sentinel::admit() {
       return true;
     }
     newcomer.id = *id;
+    Change& change = admission.request.change;
+    auto* add = std::get_if<AddVoter>(&change);
+    (add != nullptr ? add->format : std::get<ReplaceVoter>(change).format) = peers_.format_of(*id);
     if (const Verdict safe = check_voters(admission.request.change); !safe) {
       refuse(safe.error(), std::move(admission.done));
     } else {
@@ -120,31 +103,6 @@ void Sentinel::reset(const GroupWatch& watch, Store::Done done) {
     propose({.change = RemoveNode{group.name, node.id}}, [](const control::Outcome&) {});
   }
   store_->submit(Barrier{}, Store::Route::kUsual, std::move(done));
-}
-
-void Sentinel::recover(Store::Done done) {
-  if (!store_->ready()) return refuse(conflict("this sentinel has no topology to recover from"), std::move(done));
-  if (store_->hears_majority()) {
-    return refuse(conflict("a majority of the sentinels can be reached, so none is lost"), std::move(done));
-  }
-  const auto edit = [this](Topology& topology) {
-    Draft draft{topology, io_.wall()};
-    const Voter* self = topology.find_voter(options_.id);
-    draft.voters = {self != nullptr ? *self : Voter{options_.id, options_.address}};
-    // etcd lost nothing: only the votes on failures were missing.
-    const bool behind = options_.etcd.empty();
-    draft.version = Version{number(draft.version) + (behind ? kRecoveryLeap : 1)};
-    if (behind) {
-      draft.last_intent = IntentId{number(draft.last_intent) + kRecoveryLeap};
-      for (const Group& group : topology.groups) distrust(draft, *draft.groups.edit(group.name), find(group.name));
-    }
-    draft.record({.kind = "sentinels_recovered",
-                  .severity = Severity::kCritical,
-                  .message = fmt::format("The sentinel at {} was made the only voter, by force.",
-                                         to_string(draft.voters[0].address))});
-    topology = static_cast<const Topology&>(draft);
-  };
-  store_->force(edit, std::move(done));
 }
 
 }  // namespace redoubt::sentinel

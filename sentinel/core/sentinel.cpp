@@ -4,6 +4,7 @@
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "sentinel/core/feed.h"
+#include "sentinel/core/inquiry.h"
 #include "sentinel/core/seeder.h"
 #include "sentinel/store/etcd_store.h"
 #include "sentinel/store/quorum_store.h"
@@ -11,7 +12,8 @@
 namespace redoubt::sentinel {
 namespace {
 
-constexpr Millis kChorePeriod{250};
+constexpr Seconds kLookForCopiesFor{10};
+constexpr Seconds kTimeToFindSelf{2};
 constexpr Seconds kTellRemovedNodeFor{300};
 
 // The same for every founder, so "the same founding ids" is "the same fleet id".
@@ -38,21 +40,20 @@ std::string setting_key(std::string_view name, const SentinelId& only) {
 Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
     : io_(io),
       options_(std::move(options)),
-      peers_(
-          io, options_.id,
-          {.hello =
-               [this] {
-                 return Hello{identity().fleet, store_->state().header.serial, store_->topology().version,
-                              store_->able()};
-               },
-           .on_message = [this](const SentinelId& from, const PeerMessage& message) { store_->receive(from, message); },
-           .on_change = [this] { on_peers_changed(); },
-           .on_liveness = [this](const SentinelId& id, bool live) { on_liveness(id, live); },
-           .on_suspects =
-               [this](const std::string& group) {
-                 if (const auto found = groups_.find(group); found != groups_.end()) found->second.review_soon();
-                 feed_->mark(group);
-               }}),
+      peers_(io, options_.id, options_.run,
+             {.hello =
+                  [this] {
+                    return Hello{identity().fleet, store_->state().header.serial, store_->topology().version,
+                                 store_->able(), kFormatVersion};
+                  },
+              .on_message = [this](const SentinelId& from, const PeerMessage& message) { on_message(from, message); },
+              .on_change = [this] { on_peers_changed(); },
+              .on_liveness = [this](const SentinelId& id, bool live) { on_liveness(id, live); },
+              .on_suspects =
+                  [this](const std::string& group) {
+                    if (const auto found = groups_.find(group); found != groups_.end()) found->second.review_soon();
+                    feed_->mark(group);
+                  }}),
       store_(make_store(io, peers_, options_, saved, [this](const State& before) { on_change(before); })),
       surroundings_{.io = io,
                     .options = options_,
@@ -84,9 +85,19 @@ const GroupWatch* Sentinel::find(const std::string& group) const {
   return found == groups_.end() ? nullptr : &found->second;
 }
 
+void Sentinel::on_message(const SentinelId& from, const PeerMessage& message) {
+  const auto* hello = std::get_if<Hello>(&message);
+  if (const Voter* voter = hello != nullptr ? store_->topology().find_voter(from) : nullptr) {
+    store_->witnesses().hear(store_->topology(), "the sentinel at " + to_string(voter->address),
+                             {hello->fleet, hello->version});
+  }
+  store_->receive(from, message);
+}
+
 void Sentinel::on_change(const State& before) {
   const Topology& topology = store_->topology();
   follow_groups(before.topology, !before.blank());
+  review_witnesses();
   if (topology.voters != before.topology.voters) {
     for (const Voter& voter : topology.voters) {
       if (voter.id == options_.id || before.topology.find_voter(voter.id) != nullptr) continue;
@@ -102,12 +113,12 @@ void Sentinel::on_change(const State& before) {
     on_peers_changed();
   }
   const EventId known = before.topology.history.empty() ? EventId{} : before.topology.history.back().id;
-  for (EventId id = successor(known); !before.blank() && topology.history.find(id) != nullptr; id = successor(id)) {
-    const Event& event = *topology.history.find(id);
+  for (const Event& event : topology.history) {
+    if (before.blank() || event.id <= known) continue;
     event.severity == Severity::kInfo ? io_.inform(event.message) : io_.warn(event.message);
   }
   if (store_->state().entries != before.entries) apply_settings();
-  if (before.blank()) chores_.soon();
+  if (before.blank() || fault_) chores_.soon();
   feed_->on_change(before);
   if (on_state) on_state(before);
 }
@@ -157,6 +168,7 @@ void Sentinel::on_liveness(const SentinelId& id, bool live) {
 
 void Sentinel::on_news(const std::string& group, const NodeWatch& watch, NodeWatch::News news) {
   feed_->mark(group);
+  hear_node(watch);
   if (news != NodeWatch::News::kSuspicion) return;
   sharing_.soon();
   const std::string address = to_string(watch.node().address);
@@ -194,17 +206,20 @@ void Sentinel::do_chores() {
   });
   admit();
   dial_peers();
+  check_twin();
+  check_store();
   if (store_->newest().blank()) try_to_found();
   if (const std::optional<std::size_t> rank = store_->rank(); std::exchange(rank_, rank) != rank) {
     peers_.say_hello();
     for (auto& [name, watch] : groups_) watch.review_soon();
   }
   if (const bool has = store_->ready() && store_->has_majority(); std::exchange(had_majority_, has) != has) {
-    has ? io_.inform("In touch with a majority")
-        : io_.warn("Out of touch with the majority: no failover can start here");
+    if (has) io_.inform("In touch with a majority");
+    if (!has && !fault_) io_.warn("Out of touch with the majority: no failover can start here");
     feed_->mark({});
   }
   if (!had_majority_) return;
+  raise_format();
   announce_self();
   seeder_->plant_configured();
 }
@@ -217,7 +232,10 @@ void Sentinel::dial_peers() {
       if (voter.id != options_.id) addresses.insert(voter.address);
     }
   }
-  if (state.topology.find_voter(options_.id) == nullptr) addresses.insert(options_.peers.begin(), options_.peers.end());
+  const Voter* self = state.topology.find_voter(options_.id);
+  const bool looks_for_copies = io_.since(started_) < kLookForCopiesFor;
+  if (self == nullptr || looks_for_copies) addresses.insert(options_.peers.begin(), options_.peers.end());
+  if (self != nullptr && looks_for_copies && self->address != options_.address) addresses.insert(self->address);
   for (Admission& admission : admissions_) addresses.insert(newcomer_in(admission.request.change)->address);
   peers_.keep_dialling(addresses);
 }
@@ -234,9 +252,38 @@ void Sentinel::try_to_found() {
   for (const Voter& voter : first.voters) {
     const Peers::Peer* peer = peers_.find(voter.id);
     if (peer != nullptr && !peer->hello->fleet.empty() && peer->hello->fleet != first.fleet) return;
+    first.format = std::min(first.format, peers_.format_of(voter.id));
   }
   store_->found(std::move(first));
   if (!store_->newest().blank()) chores_.soon();
+}
+
+void Sentinel::raise_format() {
+  if (store_->topology().is_upgraded() || raising_ || rank_ != 0U) return;
+  RaiseFormat change;
+  for (const Voter& voter : store_->topology().voters) {
+    if (peers_.format_of(voter.id) < kFormatVersion) return;
+    change.ready.push_back(voter.id);
+  }
+  raising_ = true;
+  store_->submit(control::Propose{.change = std::move(change)}, Store::Route::kDirect,
+                 [this](const control::Outcome&) { raising_ = false; });
+}
+
+// Of two sentinels with one id, only the one at the address that the fleet has for that id may go on.
+void Sentinel::check_twin() {
+  const std::optional<Peers::Twin>& twin = peers_.twin();
+  if (!twin) return;
+  const Voter* self = store_->newest().topology.find_voter(options_.id);
+  if (self == nullptr || twin->address != self->address) {
+    if (self != nullptr && (self->address == options_.address || peers_.answering_at(self->address) == options_.id))
+      return;
+    if (io_.since(twin->found) < kTimeToFindSelf) return;
+  }
+  io_.emit(
+      Stop{fmt::format("the sentinel at {} has the same id, so this directory is a copy of another sentinel's: "
+                       "start each sentinel on an empty directory of its own",
+                       to_string(twin->address))});
 }
 
 void Sentinel::apply_settings() {

@@ -14,7 +14,9 @@
 namespace redoubt::sentinel {
 
 class Feed;
+class Inquiry;
 class Seeder;
+struct Testimony;
 
 class Sentinel {
  public:
@@ -32,8 +34,10 @@ class Sentinel {
   void monitor(Seed seed, Store::Done done);
   // Forgets the stock replicas that were discovered and are gone.
   void reset(const GroupWatch& watch, Store::Done done);
-  // Makes this sentinel the only voter. Refused while a majority can be reached.
-  void recover(Store::Done done);
+  // Rebuilds the topology from what the nodes have seen, `nodes` included. Without a majority it makes this sentinel
+  // the only voter; with one it is refused, unless the topology has gone back or `nodes` names some.
+  void recover(const std::vector<net::Address>& nodes, Store::Done done);
+  void hear_watcher(const control::Watch& watch);
 
   Io& io() const { return io_; }
   const Options& options() const { return options_; }
@@ -56,6 +60,9 @@ class Sentinel {
     Instant deadline;
   };
 
+  static constexpr Millis kChorePeriod{250};
+
+  void on_message(const SentinelId& from, const PeerMessage& message);
   void on_change(const State& before);
   void follow_groups(const Topology& before, bool loud);
   void on_peers_changed();
@@ -66,12 +73,20 @@ class Sentinel {
   void do_chores();
   void dial_peers();
   void try_to_found();
+  void raise_format();
+  void check_twin();
   void apply_settings();
   void announce_self();
   void admit();
   Verdict check_voters(const Change& change) const;
   static Voter* newcomer_in(Change& change);
   void refuse(Refusal refusal, Store::Done done);
+
+  // In recovery.cpp.
+  void hear_node(const NodeWatch& watch);
+  void review_witnesses();
+  void check_store();
+  void finish_recovery(std::vector<Testimony> testimonies, bool nodes_were_named, const Store::Done& done);
 
   Io& io_;
   Options options_;
@@ -84,11 +99,19 @@ class Sentinel {
   std::vector<std::function<void()>> deferred_;
   std::unique_ptr<Feed> feed_;
   std::unique_ptr<Seeder> seeder_;
+  std::unique_ptr<Inquiry> inquiry_;
+  control::Watch newest_watcher_;
   Alarm chores_;
   Alarm sharing_;
   std::optional<std::size_t> rank_;
   bool had_majority_ = false;
   bool announcing_ = false;
+  bool raising_ = false;
+  bool reading_ = false;  // To learn whether the witnesses up to some turn are right.
+  Witnesses::Turn doubted_turn_ = 0;
+  Instant doubted_at_;
+  Instant started_ = io_.now();
+  std::optional<control::StoreFault> fault_;
   std::set<SentinelId> down_;
 };
 

@@ -73,7 +73,8 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
   tls::declare_settings(settings, c.tls);
   add("bind", config::words(c.bind), "The addresses to listen on; one that starts with - may be missing.");
   add("dir", config::text(c.directory), "Where the sentinel keeps its id and its state.");
-  add("peers", config::comma_list(raw.peers), "Every sentinel's HOST:PORT, this one included.");
+  add("peers", config::comma_list(raw.peers),
+      "Every sentinel's HOST:PORT, this one included. An empty directory needs it, or `known-sentinel` lines.");
   add("store", config::choice(raw.store, {"quorum", "etcd"}), "Where the topology is kept: quorum or etcd.");
   add("etcd", config::comma_list(c.options.etcd), "The URLs of etcd's members, for the etcd store.");
   add("etcd-prefix", config::text(c.options.etcd_prefix), "What this fleet's keys in etcd start with.");
@@ -120,6 +121,12 @@ net::Address own_address(const Configuration& c) {
     host = c.options.announce_ip.empty() ? name : c.options.announce_ip;
   }
   return {host, static_cast<std::uint16_t>(c.tls_links.within_fleet(c.port) ? c.tls_links.port : c.port)};
+}
+
+bool is_own(const Configuration& c, const net::Address& address) {
+  const net::Address& own = c.options.address;
+  return address.port == own.port &&
+         (address.host == own.host || net::is_loopback(address) || std::ranges::count(c.bind, address.host) > 0);
 }
 
 Status check_seeds(const Options& options, std::size_t sentinels) {
@@ -175,6 +182,9 @@ Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   TRY(check_seeds(options, options.peers.size() + (raw.peers.empty() ? 1 : 0)));
 
   c.secret = TRY(control::FleetSecret::read(raw.secret_file));
+  c.may_found = !options.peers.empty();
+  // Without the secret it cannot dial, even itself.
+  if (c.secret.values.empty() && options.peers.size() == 1 && is_own(c, options.peers.front())) options.peers.clear();
   if (c.secret.values.empty() && !options.peers.empty()) {
     return error(
         "sentinels need the fleet secret to talk to each other: set REDOUBT_FLEET_SECRET or fleet-secret-file");

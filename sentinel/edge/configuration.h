@@ -18,6 +18,7 @@ struct Configuration {
   std::vector<std::string> bind{"127.0.0.1", "-::1"};
   std::int64_t port = 26379;
   std::string directory = ".";
+  bool may_found = false;  // It was told who the sentinels are.
   std::string pid_file;
   std::string file;
   control::FleetSecret::Source secret;

@@ -37,9 +37,7 @@ Daemon::Daemon(Configuration configuration)
       journal_(loop_, configuration_.directory, configuration_.options.etcd.empty() ? "quorum" : "etcd",
                [this](const Result<std::uint64_t>& sequence) {
                  if (sequence) return step([&] { io_.synced(*sequence); });
-                 log::error("Stopping: {}", sequence.error().message);
-                 exit_code_ = 1;
-                 loop_.stop();
+                 perform(Stop{sequence.error().message});
                }),
       scripts_(
           loop_, Millis(configuration_.script_timeout_ms), Millis(configuration_.script_retry_ms),
@@ -56,6 +54,12 @@ Daemon::Daemon(Configuration configuration)
                          .shut_down = [this] { loop_.stop(); }}),
       timer_(loop_),
       lobby_(loop_, {.on_link = std::bind_front(&Daemon::accept_link, this)}) {
+  if (!configuration_.may_found && sentinel_.store().newest().blank()) {
+    throw StartupError(
+        fmt::format("the directory {} holds no fleet, and this sentinel knows no others: list every sentinel "
+                    "with --peers or known-sentinel lines, or give --peers {} for a fleet of this one alone",
+                    configuration_.directory, to_string(configuration_.options.address)));
+  }
   net::raise_descriptor_limit();
   listen();
 }
@@ -214,6 +218,12 @@ void Daemon::perform(const Send& send) {
 void Daemon::perform(const Publish& event) {
   front_.publish(event.channel, event.payload);
   log::info("{} {}", event.channel, event.payload);
+}
+
+void Daemon::perform(const Stop& stop) {
+  log::error("Stopping: {}", stop.reason);
+  exit_code_ = 1;
+  loop_.stop();
 }
 
 void Daemon::perform(const Log& entry) { log::write(entry.level, "{}", fmt::make_format_args(entry.text)); }

@@ -47,6 +47,7 @@ class Daemon {
   void perform(const Publish& event);
   void perform(const RunScript& script) { scripts_.run(script.arguments); }
   void perform(const Log& entry);
+  void perform(const Stop& stop);
   control::Credentials credentials() const;
   void complain(const net::Address& address, const net::Disconnect& why);
   control::Link::Handlers link_handlers(LinkId link, bool dialled);

@@ -104,7 +104,11 @@ void Proposer::on_promise(const SentinelId& from, const Promise& promise) {
     read_at_ = promise.accepted;
   }
   votes_.insert(from);
-  if (read_at_ && has_quorum(value_)) propose(State(value_));
+  if (!read_at_ || !has_quorum(value_)) return;
+  // Voters that were restored from old copies read less than was chosen, and those of a forced recovery may lack it.
+  if (known_.header.serial.generation > value_.header.serial.generation) value_ = known_;
+  if (store_.state().header.serial > value_.header.serial) value_ = store_.state();
+  propose(State(value_));
 }
 
 void Proposer::propose(const State& base) {
@@ -136,7 +140,7 @@ void Proposer::apply_batch(const State& base) {
   outcomes_.clear();
   for (const Job& job : batch_) {
     State next = value_;
-    outcomes_.push_back(execute(next, job.request, io_.wall()));
+    outcomes_.push_back(store_.run(next, job.request));
     if (!same_ids(next.topology.voters, value_.topology.voters)) {
       if (!settled || !header.former_voters.empty()) {
         outcomes_.back() = {.refusal = conflict("another change of the sentinels is under way")};

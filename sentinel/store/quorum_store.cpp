@@ -66,10 +66,13 @@ void QuorumStore::found(Topology first) {
   chores_.soon();
 }
 
-void QuorumStore::force(const std::function<void(Topology&)>& edit, Done done) {
-  proposer_.abandon("the sentinels are being recovered by force");
+void QuorumStore::force(const Edit& edit, Done done) {
   State value = newest();
-  edit(value.topology);
+  Result<Topology, Refusal> edited = edit(value.topology);
+  if (!edited) return done({.refusal = edited.error()});
+  proposer_.abandon("the sentinels are being recovered by force");
+  value.topology = edited.take();
+  value.header.last_entry = Version{number(value.header.last_entry) + kRecoveryLeap};
   const Ballot ballot{std::max(acceptor_.promised().generation, value.header.serial.generation) + 1, 0, proposer_.id()};
   value.header.serial = {ballot.generation, value.header.serial.count + 1};
   value.header.lineage = {ballot};

@@ -15,7 +15,7 @@ class QuorumStore final : public Store {
   std::string_view name() const override { return "quorum"; }
   void submit(Request request, Route route, Done done) override;
   void found(Topology first) override;
-  void force(const std::function<void(Topology&)>& edit, Done done) override;
+  void force(const Edit& edit, Done done) override;
   void receive(const SentinelId& from, const PeerMessage& message) override;
   void on_peers_changed() override { chores_.soon(); }
   const State& newest() const override;

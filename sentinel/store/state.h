@@ -13,6 +13,9 @@ namespace redoubt::sentinel {
 
 using namespace topology;
 
+// How far a forced recovery moves each counter: past anything that was lost, so that everyone takes it as newer.
+constexpr std::uint64_t kRecoveryLeap = 1'000'000;
+
 struct Ballot {
   std::uint64_t generation = 0;  // Raised only by a forced recovery, so the voters that it dropped can never outbid.
   std::uint64_t round = 0;

@@ -8,7 +8,33 @@ bool Store::hears_majority() const {
   return most_of(newest().topology.voters, live) && (former.empty() || most_of(former, live));
 }
 
-bool Store::able() const { return newest().topology.find_voter(peers_.self()) != nullptr && has_majority(); }
+std::optional<control::StoreFault> Store::fault() const {
+  const std::optional<control::StoreFault> own = own_fault();
+  return own ? own : witnesses_.fault(topology());
+}
+
+bool Store::has_majority() const {
+  const std::optional<control::StoreFault> found = fault();
+  return reachable() && hears_majority() && (!found || !found->group.empty());
+}
+
+bool Store::able() const {
+  if (newest().topology.find_voter(peers_.self()) == nullptr) return false;
+  // A store that refused one write may take the next, so a failover is still tried.
+  const std::optional<control::StoreFault> own = own_fault();
+  return own && own->kind == control::StoreFault::Kind::kUnwritable ? reachable() && hears_majority() : has_majority();
+}
+
+control::Outcome Store::run(State& state, const Request& request) const {
+  if (!std::holds_alternative<control::Propose>(request)) return execute(state, request, io_.wall());
+  if (state.topology.version < topology().version) return {.refusal = unavailable("the topology has gone back")};
+  Topology before = state.topology;
+  const control::Outcome outcome = execute(state, request, io_.wall());
+  const Verdict permitted = witnesses_.permit(before, state.topology);
+  if (permitted) return outcome;
+  state.topology = std::move(before);
+  return {.refusal = permitted.error()};
+}
 
 bool Store::is_able(const SentinelId& id) const {
   if (id == peers_.self()) return able();
@@ -33,7 +59,7 @@ std::optional<SentinelId> Store::leader() const {
 }
 
 void Store::learn(State state) {
-  if (state.header.serial <= chosen_.header.serial) return;
+  if (state.header.serial <= chosen_.header.serial || state.topology.version < topology().version) return;
   io_.persist({.chosen = delta_between(chosen_, state)});
   const State before = std::exchange(chosen_, std::move(state));
   on_change_(before);

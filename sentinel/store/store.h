@@ -1,5 +1,5 @@
 // The agreed state, behind either back end: read it, change it by compare-and-swap, and hear of each change.
-// - state() only ever shows chosen values, in order, though it may skip some.
+// - state() only ever shows chosen values, in order, though it may skip some. Its topology never goes back.
 // - `done` is called once, never from inside submit(), and after state() shows what the request did.
 // - kUnavailable means that the outcome is not known.
 #pragma once
@@ -8,6 +8,7 @@
 
 #include "sentinel/core/io.h"
 #include "sentinel/core/peers.h"
+#include "sentinel/store/witnesses.h"
 
 namespace redoubt::sentinel {
 
@@ -15,6 +16,7 @@ class Store {
  public:
   using Done = std::function<void(const control::Outcome&)>;
   using OnChange = std::function<void(const State& before)>;
+  using Edit = std::function<Result<Topology, Refusal>(const Topology&)>;
   enum class Route {
     kUsual,
     kDirect,  // Not by way of a better-ranked sentinel, which may be the one that is stuck.
@@ -26,8 +28,8 @@ class Store {
   virtual void submit(Request request, Route route, Done done) = 0;
   // Offers the first topology. It has no effect if the fleet has one.
   virtual void found(Topology first) = 0;
-  // Replaces the topology by edit()'s, whose only voter is this sentinel, without the other voters' consent.
-  virtual void force(const std::function<void(Topology&)>& edit, Done done) = 0;
+  // Replaces the topology by edit()'s, with the consent of none but the voters that it lists.
+  virtual void force(const Edit& edit, Done done) = 0;
   virtual void receive(const SentinelId& /*from*/, const PeerMessage& /*message*/) {}
   virtual void on_peers_changed() {}
   // The newest state held, chosen or not: it tells whom to dial.
@@ -39,7 +41,11 @@ class Store {
   bool ready() const { return !chosen_.blank(); }
 
   bool hears_majority() const;  // Of the voters, and during a change of the former ones too.
-  bool has_majority() const { return reachable() && hears_majority(); }
+  bool has_majority() const;    // And nothing else stops the fleet's changes.
+  std::optional<control::StoreFault> fault() const;
+  Witnesses& witnesses() { return witnesses_; }
+  // As execute(), but nothing is built on a topology that has gone back.
+  control::Outcome run(State& state, const Request& request) const;
   bool able() const;
   // How many able sentinels are ahead of this one; nothing if it is not able itself.
   std::optional<std::size_t> rank() const;
@@ -56,6 +62,7 @@ class Store {
   Store(Io& io, Peers& peers, State chosen, OnChange on_change)
       : io_(io), peers_(peers), chosen_(std::move(chosen)), on_change_(std::move(on_change)) {}
 
+  virtual std::optional<control::StoreFault> own_fault() const { return std::nullopt; }
   void learn(State state);
   static void fail(std::vector<Pending> requests, const std::string& reason);
 
@@ -66,6 +73,7 @@ class Store {
   bool is_able(const SentinelId& id) const;
 
   State chosen_;
+  Witnesses witnesses_;
   OnChange on_change_;
 };
 

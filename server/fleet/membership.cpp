@@ -11,6 +11,7 @@
 #include "server/core/listeners.h"
 #include "server/core/tls_module.h"
 #include "server/fleet/leadership.h"
+#include "server/fleet/view_record.h"
 #include "server/keyspace/databases.h"
 #include "server/persistence/append_log.h"
 #include "server/replication/replication.h"
@@ -187,6 +188,7 @@ void Membership::receive(NodeView view) {
   const auto& known = newest_ ? newest_ : view_;
   if (known && (view.version <= known->version || view.fleet != known->fleet)) return;
   if (!identity_.fleet.empty() && view.fleet != identity_.fleet) return;
+  if (server_.get<ViewRecord>().refuses(view)) return;
   newest_ = std::move(view);
   server_.dispatcher().busy() ? server_.dispatcher().when_idle([this] { apply_newest(); }) : apply_newest();
 }
@@ -369,6 +371,7 @@ void Membership::publish() {
     status.announced = {options.announce_ip.empty() ? listed->address.host : options.announce_ip,
                         static_cast<std::uint16_t>(options.port_to_announce(tls.port(tls.for_fleet() != nullptr)))};
   }
+  status.seen = server_.get<ViewRecord>().mark();
   heartbeat_->publish(std::move(status));
 }
 

@@ -24,11 +24,12 @@ def scene(lab):
     fleet.sentinels[0].kill()
     primary.kill()
 
-    def show(later, group):
-        """Returns the epoch of the replica's data, once it has applied the view."""
+    def show(later, group, *also):
+        """Returns the epoch of the replica's data, once it has applied the view, which follows those in `also`."""
         link = Link(replica, secret, topology["fleet"], program="sentinel")
-        version = topology["version"] + later
-        link.send("ViewUpdate", view={"fleet": topology["fleet"], "version": version, "group": group})
+        for each, shown in [*also, (later, group)]:
+            version = topology["version"] + each
+            link.send("ViewUpdate", view={"fleet": topology["fleet"], "version": version, "group": shown})
         while (status := link.next("NodeStatus"))["view"] != version:
             pass
         return status["position"]["epoch"]
@@ -53,6 +54,6 @@ def test_a_node_that_is_added_again_keeps_its_epoch_while_it_may_be_in_sync(scen
 
 def test_a_view_from_before_a_restart_takes_no_epoch_away(scene):
     scene.replica.restart()
-    assert scene.show(-1, scene.group | {"epoch": 1}) == 2
+    assert scene.show(1, None, (-1, scene.group | {"epoch": 1})) == 2
     scene.replica.restart()
     eventually(lambda: scene.replica.info("replication")["data_epoch"] == 2)

@@ -15,7 +15,8 @@ def test_every_program_listens_only_on_loopback_by_default(lab):
     env = {"REDOUBT_FLEET_SECRET": "s"}
     for name in ("redoubt-server", "redoubt-sentinel"):
         port = lab.port()
-        process = lab.listener(name, [program(name), "--port", port], port, env)
+        peers = ("--peers", f"127.0.0.1:{port}") if name == "redoubt-sentinel" else ()
+        process = lab.listener(name, [program(name), "--port", port, *peers], port, env)
         hosts = {each.laddr.ip for each in psutil.net_connections() if each.pid == process.pid}
         assert "127.0.0.1" in hosts and hosts <= {"127.0.0.1", "::1"}
 
@@ -25,7 +26,9 @@ def test_protected_mode_admits_other_machines_only_with_a_password(lab):
         machine = network.add_machine()
         for name in ("redoubt-server", "redoubt-sentinel"):
             for flags, code in [((), "DENIED"), (("--requirepass", "p"), "NOAUTH")]:
-                server = lab.server(name, program(name), "--protected-mode", "yes", *flags, on=machine)
+                port = lab.port()
+                flags += ("--peers", f"{machine.host}:{port}") if name == "redoubt-sentinel" else ()
+                server = lab.server(name, program(name), "--protected-mode", "yes", *flags, port=port, on=machine)
                 assert server.call("PING").code == code
 
 
@@ -103,8 +106,9 @@ def test_trust_in_loopback_is_no_trust_in_other_machines(lab):
     with Network(lab) as network:
         machine = network.add_machine()
         for trust, complaint in [("local", "enable-protected-commands"), ("yes", "none is lost")]:
-            flags = ("--enable-protected-commands", trust)
-            sentinel = lab.server("sentinel", program("redoubt-sentinel"), *flags, on=machine, env={"REDOUBT_FLEET_SECRET": "s"})
+            port = lab.port()
+            flags = ("--enable-protected-commands", trust, "--peers", f"{machine.host}:{port}")
+            sentinel = lab.server("sentinel", program("redoubt-sentinel"), *flags, port=port, on=machine)
             eventually(lambda: complaint in sentinel.call("SENTINEL", "VOTER", "RECOVER", "FORCE").text)
 
 

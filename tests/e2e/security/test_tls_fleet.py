@@ -145,7 +145,7 @@ def test_etcd_is_reached_with_a_client_certificate(lab):
     own = ["--etcd-cert-file", theirs.dir / "client.crt", "--etcd-key-file", theirs.dir / "client.key"]
     fleet = lab.fleet(sentinels=1, sentinel_flags=flags + own)
     assert fleet.create_group("g", 1)[0].call("SET", "k", "v") == OK
-    lab.server("sentinel", program("redoubt-sentinel"), *flags, env=fleet.env).wait_for_log("certificate")
+    lab.server("sentinel", program("redoubt-sentinel"), *flags, "--peers", fleet.peers, env=fleet.env).wait_for_log("certificate")
 
 
 def test_the_demo_prints_commands_that_work(lab):

@@ -3,7 +3,7 @@ import hmac
 import json
 import secrets
 
-from harness import Error, eventually, program
+from harness import LOOPBACK, Error, eventually, program
 
 TRUST_LOOPBACK = ("--enable-protected-commands", "local")
 SECRET = "a secret for tests"
@@ -30,8 +30,13 @@ def voters_of(sentinel):
     return [fields(voter) for voter in sentinel.call("SENTINEL", "VOTER", "LIST")]
 
 
-def start_sentinel(lab, *flags, env={}, **options):
+def start_sentinel(lab, *flags, env={}, alone=True, **options):
+    """Unless its flags or its file name peers, or `alone` is false, it is told that it is the only sentinel."""
     env = {"REDOUBT_FLEET_SECRET": SECRET, **env}
+    text = options["config"].read_text() if options.get("config") else ""
+    if alone and "--peers" not in flags and "peers" not in text and "known-sentinel" not in text:
+        options["port"] = options.get("port") or lab.port()
+        flags = (*flags, "--peers", f"{options.get('on', LOOPBACK).host}:{options['port']}")
     return lab.server("sentinel", program("redoubt-sentinel"), *flags, env=env, **options)
 
 

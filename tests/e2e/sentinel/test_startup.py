@@ -28,7 +28,7 @@ def failure_of(sentinel):
     ],
 )
 def test_a_bad_config_gives_one_line_that_names_the_cause(lab, text, cause):
-    assert cause in failure_of(start_sentinel(lab, config=write_config(lab, text), start=False))
+    assert cause in failure_of(start_sentinel(lab, config=write_config(lab, text), alone=False, start=False))
 
 
 def test_peers_need_the_secret_and_a_port_and_a_directory_have_one_owner(lab):

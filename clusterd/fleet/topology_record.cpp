@@ -1,0 +1,40 @@
+#include "clusterd/fleet/topology_record.h"
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+std::string path_in(const std::string& directory) { return directory + "/topology-seen.json"; }
+
+}  // namespace
+
+TopologyRecord::TopologyRecord(const std::string& directory) : file_(path_in(directory)) {
+  if (const Status usable = prepare_directory(directory); !usable) log::warn("{}", usable.error().message);
+  const std::string path = path_in(directory);
+  if (const Result<std::string> text = read_file(path)) {
+    const Result<control::Message> saved = control::decode(*text);
+    const auto* watch = saved ? std::get_if<control::Watch>(&*saved) : nullptr;
+    if (watch == nullptr) log::warn("{} is damaged, so the next topology takes its place", path);
+    if (watch != nullptr) watch_ = *watch;
+  }
+  watch_.format = topology::kFormatVersion;
+}
+
+bool TopologyRecord::note(const topology::Topology& topology) {
+  const topology::ViewMark mark{topology.fleet, topology.version};
+  if (goes_back(watch_.seen, mark)) return false;
+  if (mark == watch_.seen) return true;
+  watch_.seen = mark;
+  watch_.nodes.clear();
+  for (const topology::Group& group : topology.groups) {
+    if (group.stock) continue;
+    for (const topology::Node& node : group.nodes) watch_.nodes.push_back(node.address);
+  }
+  file_.replace([watch = watch_] { return control::encode(watch) + '\n'; });
+  return true;
+}
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,26 @@
+// The version of the newest topology that the daemon has seen, and where its nodes were, kept in the daemon's
+// directory. With it the daemon refuses an older topology after a restart too, and leads a forced recovery to every
+// group.
+#pragma once
+
+#include <string>
+
+#include "common/control/messages.h"
+#include "common/net/background_file.h"
+
+namespace redoubt::clusterd {
+
+class TopologyRecord {
+ public:
+  explicit TopologyRecord(const std::string& directory);
+
+  // False, with nothing noted, for a topology older than one seen before.
+  bool note(const topology::Topology& topology);
+  const control::Watch& watch() const { return watch_; }
+
+ private:
+  control::Watch watch_;
+  net::BackgroundFile file_;
+};
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,11 @@
+// The findings about the topology's store and format, and about directories that were copied.
+#pragma once
+
+#include "clusterd/insight/health.h"
+
+namespace redoubt::clusterd {
+
+// True if a fault of the store is what stops the fleet, so that the sentinels need no finding of their own.
+bool check_store(const FleetState& state, std::vector<Finding>& findings);
+
+}  // namespace redoubt::clusterd

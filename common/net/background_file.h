@@ -1,0 +1,33 @@
+// A file that is replaced whole, on a thread of its own, so that nobody waits for the disk. Only the latest contents
+// are written. A write that fails is logged, and tried again by retry().
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "common/net/event_loop.h"
+
+namespace redoubt::net {
+
+class BackgroundFile {
+ public:
+  using Contents = std::function<std::string()>;  // Runs on the file's thread.
+
+  explicit BackgroundFile(std::string path) : path_(std::move(path)) {}
+
+  void replace(Contents contents);
+  void retry();
+
+ private:
+  void write();
+
+  std::string path_;
+  bool complained_ = false;  // The writer's own.
+  std::mutex mutex_;         // Guards the next two.
+  Contents waiting_;
+  bool posted_ = false;
+  Worker writer_{"file"};
+};
+
+}  // namespace redoubt::net

@@ -1,0 +1,149 @@
+// How a Sentinel finds that the topology has gone back, and the forced recovery.
+#include <fmt/format.h>
+
+#include "sentinel/core/feed.h"
+#include "sentinel/core/inquiry.h"
+#include "sentinel/core/sentinel.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr std::size_t kMostNamed = 10;
+
+// The managed groups of which no node answered, as a sentence.
+std::string unheard_groups(const Topology& topology, std::span<const Testimony> testimonies) {
+  std::set<NodeId> heard;
+  for (const Testimony& testimony : testimonies) heard.insert(testimony.status.node);
+  std::vector<std::string> names;
+  for (const Group& group : topology.groups) {
+    const bool silent = std::ranges::none_of(group.nodes, [&](const Node& node) { return heard.contains(node.id); });
+    if (silent && names.size() <= kMostNamed) names.push_back(names.size() < kMostNamed ? group.name : "more");
+  }
+  return names.empty() ? "" : fmt::format(" No node answered for these groups: {}.", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+void Sentinel::hear_watcher(const control::Watch& watch) {
+  const Topology& topology = store_->topology();
+  store_->witnesses().hear(topology, "a cluster daemon", watch.seen);
+  if (watch.seen.fleet != topology.fleet || watch.seen.version <= topology.version) return;
+  if (watch.seen.version > newest_watcher_.seen.version) newest_watcher_ = watch;
+  if (!inquiry_) return;
+  for (const net::Address& address : watch.nodes) inquiry_->ask(address);
+}
+
+void Sentinel::hear_node(const NodeWatch& watch) {
+  const std::optional<control::NodeStatus>& status = watch.status();
+  if (!watch.reachable() || status->node != watch.node().id || status->fleet.empty()) return;
+  store_->witnesses().hear(store_->topology(), "the node at " + to_string(watch.node().address),
+                           status->seen.value_or(ViewMark{status->fleet, status->view}), status->node);
+}
+
+void Sentinel::review_witnesses() {
+  store_->witnesses().review(store_->topology(), [this](const std::string& group, const NodeId& node) {
+    const GroupWatch* watch = find(group);
+    return watch != nullptr && watch->group().find(node) != nullptr && watch->watch_of(node).reachable();
+  });
+}
+
+// A witness has had one period of the chores to turn out merely quicker than this sentinel.
+void Sentinel::check_store() {
+  review_witnesses();
+  Witnesses& witnesses = store_->witnesses();
+  if (io_.since(doubted_at_) >= kChorePeriod && !reading_) {
+    doubted_at_ = io_.now();
+    const Witnesses::Turn turn = std::exchange(doubted_turn_, witnesses.turn());
+    reading_ = witnesses.has_unconfirmed(turn) && store_->has_majority();
+    if (reading_) {
+      store_->submit(Barrier{}, Store::Route::kUsual, [this, turn](const control::Outcome& read) {
+        reading_ = false;
+        review_witnesses();
+        if (!read.refusal) store_->witnesses().confirm(turn);
+        chores_.soon();
+      });
+    }
+  }
+  const std::optional<control::StoreFault> fault = store_->fault();
+  if (std::exchange(fault_, fault) == fault) return;
+  feed_->mark({});
+  if (!fault) return io_.inform("The store is in order again");
+  const bool recoverable = fault->kind == control::StoreFault::Kind::kRolledBack;
+  io_.emit(Log{log::Level::kError,
+               fmt::format("{} cannot change: {}{}", fault->group.empty() ? "The topology" : "A group", fault->reason,
+                           recoverable ? ". SENTINEL VOTER RECOVER FORCE rebuilds it" : "")});
+}
+
+void Sentinel::recover(const std::vector<net::Address>& nodes, Store::Done done) {
+  if (!store_->ready()) return refuse(conflict("this sentinel has no topology to recover from"), std::move(done));
+  if (inquiry_) return refuse(conflict("a forced recovery is under way"), std::move(done));
+  inquiry_ = std::make_unique<Inquiry>(
+      io_, store_->topology().fleet,
+      [this, asked = !nodes.empty(), done = std::move(done)](Result<std::vector<Testimony>, Refusal> testimonies) {
+        inquiry_.reset();
+        if (!testimonies) return done({.refusal = testimonies.error()});
+        finish_recovery(testimonies.take(), asked, done);
+      });
+  for (const net::Address& address : nodes) inquiry_->ask(address, true);
+  for (const Group& group : store_->newest().topology.groups) {
+    for (const Node& node : group.nodes) {
+      if (!group.stock) inquiry_->ask(node.address);
+    }
+  }
+  if (newest_watcher_.seen.version <= store_->topology().version) return;
+  for (const net::Address& address : newest_watcher_.nodes) inquiry_->ask(address);
+}
+
+void Sentinel::finish_recovery(std::vector<Testimony> testimonies, bool nodes_were_named, const Store::Done& done) {
+  const Topology& held = store_->topology();
+  const std::optional<control::StoreFault> fault = store_->fault();
+  if (fault && fault->kind != control::StoreFault::Kind::kRolledBack)
+    return done({.refusal = conflict("{}", fault->reason)});
+  for (const Voter& voter : held.voters) {
+    const Peers::Peer* peer = peers_.find(voter.id);
+    if (peer == nullptr || !peer->live || peer->hello->version <= held.version) continue;
+    return done({.refusal = conflict("the sentinel at {} has seen more of the topology: run the recovery there",
+                                     to_string(voter.address))});
+  }
+  const bool keeps_voters = store_->hears_majority();
+  const bool went_back = fault.has_value() || nodes_were_named;
+  if (keeps_voters && !went_back) {
+    return done({.refusal = conflict("a majority of the sentinels can be reached, so none is lost")});
+  }
+  for (const auto& [name, watch] : groups_) {
+    for (const Node& node : watch.group().nodes) {
+      const NodeWatch& seen = watch.watch_of(node.id);
+      if (watch.group().stock && seen.reachable()) testimonies.push_back({node.address, *seen.status()});
+    }
+  }
+  const auto edit = [=, this,
+                     testimonies = std::move(testimonies)](const Topology& topology) -> Result<Topology, Refusal> {
+    Draft draft{topology, io_.wall()};
+    const Version seen = store_->witnesses().highest();
+    const auto is_ahead = [&](const Testimony& each) { return each.view && each.view->version > topology.version; };
+    // If etcd lost nothing, only the votes on failures were missing.
+    const bool rebuilds =
+        options_.etcd.empty() || went_back || seen > topology.version || std::ranges::any_of(testimonies, is_ahead);
+    draft.version = successor(draft.version);
+    if (rebuilds) TRY(reconstruct(draft, testimonies, seen));
+    const Voter* self = topology.find_voter(options_.id);
+    if (!keeps_voters) draft.voters = {self != nullptr ? *self : Voter{options_.id, options_.address}};
+    const std::string what = keeps_voters ? "The topology had gone back, and was rebuilt by force."
+                                          : fmt::format("The sentinel at {} was made the only voter, by force.",
+                                                        to_string(draft.voters[0].address));
+    draft.record({.kind = "sentinels_recovered",
+                  .severity = Severity::kCritical,
+                  .message = what + (rebuilds ? unheard_groups(draft, testimonies) : "")});
+    if (rebuilds) {
+      // Watchers take an event as new only if its id is past those of the events that were lost.
+      Event event = draft.history.back();
+      draft.history.erase(event.id);
+      event.id = EventId{number(event.id) + kRecoveryLeap};
+      draft.history.put(std::move(event));
+    }
+    return Topology(draft);
+  };
+  store_->force(edit, done);
+}
+
+}  // namespace redoubt::sentinel

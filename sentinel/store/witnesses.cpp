@@ -1,0 +1,75 @@
+#include "sentinel/store/witnesses.h"
+
+#include <algorithm>
+
+namespace redoubt::sentinel {
+
+using namespace topology;
+
+namespace {
+
+bool lacks(const Topology& topology, const ViewMark& seen) { return goes_back(seen, mark_of(topology, seen.group)); }
+
+control::StoreFault describe(const Topology& held, const std::string& who, const ViewMark& seen) {
+  if (held.version < seen.version) {
+    return {.reason = fmt::format("the topology has gone back to version {}, and {} has seen version {}",
+                                  number(held.version), who, number(seen.version))};
+  }
+  return {.reason = fmt::format("the topology has gone back, and lacks changes to group {} that {} has seen",
+                                seen.group, who),
+          .group = seen.group};
+}
+
+}  // namespace
+
+void Witnesses::hear(const Topology& held, const std::string& who, const ViewMark& seen, const NodeId& node) {
+  if (!lacks(held, seen)) return;
+  const auto [known, is_new] = ahead_.try_emplace(who);
+  if (is_new || seen.version > known->second.seen.version)
+    known->second = {seen, node, ++turn_, known->second.confirmed};
+}
+
+void Witnesses::review(const Topology& held, FunctionRef<bool(const std::string&, const NodeId&)> answers) {
+  std::erase_if(ahead_, [&](const auto& entry) {
+    const Witness& witness = entry.second;
+    return !lacks(held, witness.seen) ||
+           (held.version >= witness.seen.version && !answers(witness.seen.group, witness.node));
+  });
+}
+
+bool Witnesses::has_unconfirmed(Turn heard_by) const {
+  return std::ranges::any_of(
+      ahead_, [&](const auto& entry) { return !entry.second.confirmed && entry.second.heard <= heard_by; });
+}
+
+void Witnesses::confirm(Turn heard_by) {
+  for (auto& [who, witness] : ahead_) witness.confirmed = witness.confirmed || witness.heard <= heard_by;
+}
+
+Verdict Witnesses::permit(const Topology& before, const Topology& after) const {
+  for (const auto& [who, witness] : ahead_) {
+    if (!lacks(before, witness.seen)) continue;
+    const control::StoreFault fault = describe(before, who, witness.seen);
+    if (fault.group.empty()) return unavailable("{}", fault.reason);
+    const Group* group = after.groups.find(fault.group);
+    const bool stays = group != nullptr && group->find(witness.node) != nullptr;
+    if (stays && *group != *before.groups.find(fault.group)) return conflict("{}", fault.reason);
+  }
+  return {};
+}
+
+std::optional<control::StoreFault> Witnesses::fault(const Topology& held) const {
+  std::optional<control::StoreFault> worst;
+  for (const auto& [who, witness] : ahead_) {
+    if (witness.confirmed && (!worst || !worst->group.empty())) worst = describe(held, who, witness.seen);
+  }
+  return worst;
+}
+
+Version Witnesses::highest() const {
+  Version highest{};
+  for (const auto& [who, witness] : ahead_) highest = std::max(highest, witness.seen.version);
+  return highest;
+}
+
+}  // namespace redoubt::sentinel

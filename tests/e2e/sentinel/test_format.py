@@ -1,0 +1,93 @@
+"""The topology's format. REDOUBT_OLD_BIN_DIR names the programs of release 0.1.0, for the tests that mix the two."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from e2e.cluster.support import Shop
+from e2e.sentinel.etcd import Etcd
+from e2e.sentinel.support import SECRET, TRUST_LOOPBACK, Link, start_sentinel, start_sentinels, wait_for_majority
+from harness import OK, Unavailable, eventually, program
+
+
+@pytest.fixture
+def old():
+    if not os.getenv("REDOUBT_OLD_BIN_DIR"):
+        raise Unavailable("REDOUBT_OLD_BIN_DIR does not name the programs of release 0.1.0")
+    return Path(os.environ["REDOUBT_OLD_BIN_DIR"])
+
+
+@pytest.fixture(params=["quorum", "etcd"])
+def store_flags(request, lab):
+    return [*TRUST_LOOPBACK, *(Etcd(lab).flags if request.param == "etcd" else [])]
+
+
+def format_of(sentinel, secret=SECRET, known=2):
+    link = Link(sentinel, secret)
+    link.send("Watch", format=known)
+    return link.next("TopologyUpdate")["patch"]["changed"]["format"]
+
+
+def upgrade(process):
+    process.command[0] = program(Path(process.command[0]).name)
+    process.restart()
+
+
+def test_a_new_fleet_is_in_the_newest_format_and_an_older_watcher_can_read_it(lab):
+    sentinel = start_sentinels(lab)[0]
+    assert (format_of(sentinel), format_of(sentinel, known=1)) == (2, 1)
+
+
+def test_a_rolling_upgrade_raises_the_format_after_the_last_sentinel(lab, old, store_flags, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("REDOUBT_BIN_DIR", str(old))
+        fleet = lab.fleet(sentinel_flags=store_flags)
+        shop = Shop(fleet, down_after_ms=20_000)
+    secret = fleet.env["REDOUBT_FLEET_SECRET"]
+    assert shop.call("SET", "b", "kept") == OK
+    for sentinel in fleet.sentinels[:2]:
+        upgrade(sentinel)
+        wait_for_majority(fleet.sentinels)
+    daemon = fleet.start_clusterd()
+    api = type(fleet.api)(daemon.address, fleet.token)
+
+    def unfinished():
+        return [each["action"] for each in api.get("/health")["findings"] if each["code"] == "upgrade_unfinished"]
+
+    eventually(lambda: unfinished() == [f"Upgrade, start or remove {fleet.sentinels[2].address}."])
+    assert format_of(fleet.sentinels[0], secret) == 1
+    upgrade(fleet.sentinels[2])
+    for sentinel in fleet.sentinels:
+        eventually(lambda: format_of(sentinel, secret) == 2)
+    eventually(lambda: not unfinished())
+    daemon.kill()
+
+    fleet.clusterd.restart()
+    eventually(lambda: not fleet.api.get("/topology")["stale"])
+    shop.move("0-8000", "b")
+    deposed = fleet.primary("b")
+    deposed.kill()
+    fleet.wait_new_primary("b", deposed)
+    upgrade(deposed)
+    fleet.wait_in_sync("b")
+    shop.move("0-4000", "a")
+    assert shop.call("GET", "b") == b"kept"
+
+
+def test_a_fleet_is_founded_in_the_format_of_its_oldest_founder(lab, old, store_flags):
+    ports = [lab.port(), lab.port()]
+    flags = ["--peers", ",".join(f"127.0.0.1:{port}" for port in ports), *store_flags]
+    newer = start_sentinel(lab, *flags, port=ports[0])
+    older = lab.server("old", str(old / "redoubt-sentinel"), *flags, port=ports[1], env=newer.env)
+    wait_for_majority([newer, older])
+    assert format_of(newer) == 1
+
+
+def test_an_older_sentinel_is_not_admitted(lab, old, store_flags):
+    voter = start_sentinel(lab, *store_flags)
+    wait_for_majority([voter])
+    older = lab.server("old", str(old / "redoubt-sentinel"), "--peers", voter.address, *store_flags, env=voter.env)
+    assert "upgrade it first" in voter.call("SENTINEL", "VOTER", "ADD", older.host, older.port).text
+    upgrade(older)
+    eventually(lambda: voter.call("SENTINEL", "VOTER", "ADD", older.host, older.port) == OK)
