@@ -21,7 +21,8 @@ ViewMark with_group(ViewMark mark, const Group& group, const SlotSet& slots) {
 bool goes_back(const ViewMark& seen, const ViewMark& offered, bool same_slots) {
   if (seen.fleet != offered.fleet) return false;
   if (offered.version < seen.version) return true;
-  if (seen.group.empty() || seen.group != offered.group) return false;
+  if (seen.changed == Version{} || offered.group.empty()) return false;
+  if (offered.group != seen.group) return offered.changed <= seen.version;  // The node can only have joined it since.
   if (offered.created != seen.created) return offered.created < seen.created;
   return offered.epoch < seen.epoch || offered.revision < seen.revision || offered.handoff < seen.handoff ||
          offered.changed < seen.changed || (!same_slots && offered.handoff <= seen.version);
@@ -31,8 +32,10 @@ bool goes_back(const ViewMark& seen, const ViewMark& offered, bool same_slots) {
 
 // The first format cannot tell a group from a later one of the same name, so its counters prove nothing.
 ViewMark mark_of(const NodeView& view) {
-  const ViewMark mark{view.fleet, view.version};
-  return view.group && view.format > kFirstFormat ? with_group(mark, *view.group, slots_in(view)) : mark;
+  ViewMark mark{view.fleet, view.version};
+  if (view.format == kFirstFormat) return mark;
+  mark.changed = view.version;  // For a node that is in no group, that is the change.
+  return view.group ? with_group(mark, *view.group, slots_in(view)) : mark;
 }
 
 ViewMark mark_of(const Topology& topology, const std::string& group) {

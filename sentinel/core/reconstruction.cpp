@@ -137,7 +137,9 @@ class Reconstruction {
       homes[node] = std::max(homes[node], std::pair(version, group));
     };
     for (const Group& group : draft_.groups) {
-      for (const Node& node : group.nodes) place(node.id, listed_at_.at(group.name), group.name);
+      for (const Node& node : group.nodes) {
+        place(node.id, before_.is_upgraded() ? group.changed : listed_at_.at(group.name), group.name);
+      }
     }
     for (const Testimony& testimony : testimonies_) {
       const std::optional<NodeView>& view = testimony.view;

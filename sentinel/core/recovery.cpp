@@ -41,9 +41,9 @@ void Sentinel::hear_node(const NodeWatch& watch) {
 }
 
 void Sentinel::review_witnesses() {
-  store_->witnesses().review(store_->topology(), [this](const std::string& group, const NodeId& node) {
-    const GroupWatch* watch = find(group);
-    return watch != nullptr && watch->group().find(node) != nullptr && watch->watch_of(node).reachable();
+  store_->witnesses().review(store_->topology(), [this](const NodeId& node) {
+    const Group* group = store_->topology().group_of(node);
+    return group != nullptr && find(group->name)->watch_of(node).reachable();
   });
 }
 

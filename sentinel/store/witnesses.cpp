@@ -8,32 +8,41 @@ using namespace topology;
 
 namespace {
 
-bool lacks(const Topology& topology, const ViewMark& seen) { return goes_back(seen, mark_of(topology, seen.group)); }
+// The name of the group that `topology` has the node in, which is nearly always the one that the node has seen.
+std::string home_of(const Topology& topology, const ViewMark& seen, const NodeId& node) {
+  const Group* group = topology.groups.find(seen.group);
+  if (group == nullptr || group->find(node) == nullptr) group = node.empty() ? nullptr : topology.group_of(node);
+  return group != nullptr ? group->name : "";
+}
 
-control::StoreFault describe(const Topology& held, const std::string& who, const ViewMark& seen) {
+bool lacks(const Topology& topology, const ViewMark& seen, const NodeId& node) {
+  return goes_back(seen, mark_of(topology, home_of(topology, seen, node)));
+}
+
+control::StoreFault describe(const Topology& held, const std::string& who, const ViewMark& seen, const NodeId& node) {
   if (held.version < seen.version) {
     return {.reason = fmt::format("the topology has gone back to version {}, and {} has seen version {}",
                                   number(held.version), who, number(seen.version))};
   }
-  return {.reason = fmt::format("the topology has gone back, and lacks changes to group {} that {} has seen",
-                                seen.group, who),
-          .group = seen.group};
+  const std::string group = home_of(held, seen, node);
+  return {
+      .reason = fmt::format("the topology has gone back, and lacks changes to group {} that {} has seen", group, who),
+      .group = group};
 }
 
 }  // namespace
 
 void Witnesses::hear(const Topology& held, const std::string& who, const ViewMark& seen, const NodeId& node) {
-  if (!lacks(held, seen)) return;
+  if (!lacks(held, seen, node)) return;
   const auto [known, is_new] = ahead_.try_emplace(who);
   if (is_new || seen.version > known->second.seen.version)
     known->second = {seen, node, ++turn_, known->second.confirmed};
 }
 
-void Witnesses::review(const Topology& held, FunctionRef<bool(const std::string&, const NodeId&)> answers) {
+void Witnesses::review(const Topology& held, FunctionRef<bool(const NodeId&)> answers) {
   std::erase_if(ahead_, [&](const auto& entry) {
     const Witness& witness = entry.second;
-    return !lacks(held, witness.seen) ||
-           (held.version >= witness.seen.version && !answers(witness.seen.group, witness.node));
+    return !lacks(held, witness.seen, witness.node) || (held.version >= witness.seen.version && !answers(witness.node));
   });
 }
 
@@ -48,8 +57,8 @@ void Witnesses::confirm(Turn heard_by) {
 
 Verdict Witnesses::permit(const Topology& before, const Topology& after) const {
   for (const auto& [who, witness] : ahead_) {
-    if (!lacks(before, witness.seen)) continue;
-    const control::StoreFault fault = describe(before, who, witness.seen);
+    if (!lacks(before, witness.seen, witness.node)) continue;
+    const control::StoreFault fault = describe(before, who, witness.seen, witness.node);
     if (fault.group.empty()) return unavailable("{}", fault.reason);
     const Group* group = after.groups.find(fault.group);
     const bool stays = group != nullptr && group->find(witness.node) != nullptr;
@@ -61,7 +70,7 @@ Verdict Witnesses::permit(const Topology& before, const Topology& after) const {
 std::optional<control::StoreFault> Witnesses::fault(const Topology& held) const {
   std::optional<control::StoreFault> worst;
   for (const auto& [who, witness] : ahead_) {
-    if (witness.confirmed && (!worst || !worst->group.empty())) worst = describe(held, who, witness.seen);
+    if (witness.confirmed && (!worst || !worst->group.empty())) worst = describe(held, who, witness.seen, witness.node);
   }
   return worst;
 }

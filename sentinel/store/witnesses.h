@@ -21,7 +21,7 @@ class Witnesses {
   void hear(const topology::Topology& held, const std::string& who, const topology::ViewMark& seen,
             const topology::NodeId& node = {});
   // Forgets those whom `held` satisfies. One that contradicts only its own group counts only while it answers.
-  void review(const topology::Topology& held, FunctionRef<bool(const std::string&, const topology::NodeId&)> answers);
+  void review(const topology::Topology& held, FunctionRef<bool(const topology::NodeId&)> answers);
 
   Turn turn() const { return turn_; }
   bool has_unconfirmed(Turn heard_by) const;

@@ -14,6 +14,7 @@
 #include "server/fleet/view_record.h"
 #include "server/keyspace/databases.h"
 #include "server/persistence/append_log.h"
+#include "server/persistence/storage.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {

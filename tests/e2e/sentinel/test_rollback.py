@@ -179,6 +179,27 @@ def test_a_setting_that_only_a_silent_group_knew_is_not_undone(lab):
     assert topology_of(fleet, survivor)["groups"][0]["settings"]["down_after"] == 12_345
 
 
+def test_a_node_that_changed_groups_unseen_is_not_taken_back(lab):
+    fleet = lab.fleet(sentinel_flags=TRUST_LOOPBACK)
+    first, second = fleet.create_group("old", 2, node_flags=SYNCED)
+    survivor = leave_behind(fleet)
+    fleet.api.delete("/groups/old")
+    fleet.api.post("/groups", name="new", nodes=[second.address])
+    eventually(lambda: second.call("SET", "k", "v") == OK)
+    eventually(lambda: "group" not in first.info("replication"))
+    lose_majority(fleet)
+    fleet.clusterd.kill()
+    for node in (first, second):
+        node.kill()
+    assert recover(survivor) == OK
+    for node in (first, second):
+        node.start()
+    wait_for_complaint(survivor, "old")
+    assert recover(survivor) == OK
+    eventually(lambda: second.call("GET", "k") == b"v")
+    assert primary_port(survivor, "new") == second.port
+
+
 def test_nodes_that_were_down_during_the_recovery_drop_nothing_and_are_heard_later(lab):
     fleet = lab.fleet(sentinel_flags=TRUST_LOOPBACK)
     shop = filled_shop(fleet)
