@@ -6,6 +6,7 @@
 
 #include "clusterd/insight/settings_health.h"
 #include "clusterd/insight/stock_findings.h"
+#include "clusterd/insight/store_health.h"
 
 namespace redoubt::clusterd {
 
@@ -212,7 +213,7 @@ bool is_standing_risk(const Finding& finding) { return finding.code == "single_h
 
 std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
   std::vector<Finding> findings;
-  check_sentinels(state, findings);
+  if (!check_store(state, findings)) check_sentinels(state, findings);
   check_stock_roles(state, findings);
   for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
   check_node_settings(state, findings);
