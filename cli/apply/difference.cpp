@@ -161,12 +161,12 @@ class Planner {
       for (const std::string& group : members) {
         if (lists(cluster.groups, group)) continue;
         steps_.push_back({fmt::format("- group {} from cluster {}, after moving its slots", group, cluster.name),
-                          {"DELETE", path_to(path + "/groups", group)}});
+                          {"DELETE", path_to(path + "/groups", group) + (cluster.force ? "?force=true" : "")}});
       }
     }
     if (lopsided)
-      steps_.push_back(
-          {fmt::format("~ cluster {}: share the slots evenly", cluster.name), {"POST", path + "/rebalance"}});
+      steps_.push_back({fmt::format("~ cluster {}: share the slots evenly", cluster.name),
+                        {"POST", path + "/rebalance", cluster.force ? json::object{{"force", true}} : json::object()}});
     return {};
   }
 

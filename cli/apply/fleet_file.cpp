@@ -141,8 +141,10 @@ class Reader {
         for (const YAML::Node& item : TRY(items(value, key))) {
           wanted.groups.push_back(TRY(unique(item, "the cluster member", TRY(scalar(item, "a group's name")))));
         }
+      } else if (key == "force") {
+        if (!YAML::convert<bool>::decode(value, wanted.force)) return fault(value, "force must be true or false");
       } else {
-        return unknown(value, key, "name and groups");
+        return unknown(value, key, "name, groups and force");
       }
     }
     if (wanted.name.empty() || wanted.groups.empty()) return fault(node, "a cluster needs a name and groups");

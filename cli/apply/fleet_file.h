@@ -25,6 +25,7 @@ struct WantedGroup {
 struct WantedCluster {
   std::string name;
   std::vector<std::string> groups;
+  bool force = false;  // For the drains and rebalances that it needs.
 };
 
 struct FleetFile {

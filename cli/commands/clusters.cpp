@@ -15,7 +15,7 @@ const Option kJob = required(text("job", "The job's id."));
 const Option kSlots = required(text("--slots", "As 0-8191,9000."));
 const Option kTo = required(text("--to", "The group that gets them."));
 const Option kBy = choice("--by", {"slots", "memory", "load"}, "What to even out. The default is slots.");
-const Option kForce = flag("--force", "Go ahead although the readiness report names things that would break.");
+const Option kForce = flag("--force", "Go ahead despite the readiness report, or a less durable target.");
 const Option kBandwidth = integer("--max-bytes-per-second", "Limits the job's traffic; 0 is no limit.");
 const Option kParallel = integer("--max-parallel-moves", "How many pairs of groups may move slots at once.");
 

@@ -3,6 +3,7 @@
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/jobs/cluster_routes.h"
 #include "clusterd/jobs/jobs.h"
+#include "clusterd/jobs/safeguards.h"
 #include "clusterd/jobs/survey.h"
 #include "clusterd/jobs/views.h"
 
@@ -67,6 +68,20 @@ Problem not_ready(const std::string& cluster, const ReadinessReport& report) {
       fmt::format("spreading the slots would break {}: see /clusters/{}/readiness, or use force", findings, cluster));
 }
 
+Outcome when_ready_to_spread(ClusterServices services, const CallPtr& call, const std::function<void()>& proceed) {
+  const Cluster* cluster = TRY(services.cluster_of(*call));
+  if (cluster->spread) {
+    proceed();
+    return {};
+  }
+  survey_readiness(services.links, services.groups_of(*cluster), false,
+                   [=, name = cluster->name](Result<ReadinessReport> report) {
+                     if (!report) return call->fail(node_failure(report.error().message));
+                     report->ready() ? proceed() : call->fail(not_ready(name, *report));
+                   });
+  return {};
+}
+
 Outcome submit(ClusterServices services, const CallPtr& call, const Resharding& request, const UsageSurvey& survey) {
   const Cluster* cluster = TRY(services.cluster_of(*call));
   const Result<Plan> plan = request.plan(survey.usage);
@@ -88,15 +103,17 @@ Outcome submit(ClusterServices services, const CallPtr& call, const Resharding& 
     if (call->dry_run()) return call->reply(shown);
     services.fleet.propose(call, change, [=, id = change.job.id] { services.jobs.reply_job(*call, id); });
   };
-  if (cluster->spread || plan->steps.empty() || call->boolean("force").value_or(false)) {
+  if (plan->steps.empty() || call->boolean("force").value_or(false)) {
     proceed();
     return {};
   }
-  survey_readiness(services.links, services.groups_of(*cluster), false,
-                   [=, name = cluster->name](Result<ReadinessReport> report) {
-                     if (!report) return call->fail(node_failure(report.error().message));
-                     report->ready() ? proceed() : call->fail(not_ready(name, *report));
-                   });
+  survey_safeguards(services, plan->steps, [=, steps = plan->steps](const SafeguardsByGroup& groups) {
+    if (const Status safe = check_not_weaker(steps, groups); !safe) {
+      return call->fail(conflict(fmt::format(
+          "the slots would be less durable: {}. Change the target's settings, or use force", safe.error().message)));
+    }
+    call->settle(when_ready_to_spread(services, call, proceed));
+  });
   return {};
 }
 
@@ -157,7 +174,9 @@ Outcome drain(ClusterServices services, const CallPtr& call) {
 
 void add_resharding_routes(RouteTable& routes, ClusterServices services) {
   using namespace schema;
-  const Field force = optional("force", boolean(), "Spread the slots whatever the readiness report says.");
+  const Field force = optional(
+      "force", boolean(),
+      "Move the slots whatever the readiness report says, and even to a group of weaker durability or persistence.");
   const Field bandwidth =
       optional("max_bytes_per_second", integer(), "For the whole job. 0, the default, is no limit.");
   const Field parallel = optional("max_parallel_moves", integer(1, kMostParallelMoves), "4 unless given.");

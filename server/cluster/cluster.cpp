@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/resp/value.h"
+#include "server/cluster/holder_disks.h"
 #include "server/cluster/incoming_move.h"
 #include "server/cluster/move_support.h"
 #include "server/cluster/outgoing_move.h"
@@ -29,7 +30,8 @@ Result<std::optional<topology::MoveId>> take_move_id(ByteBuffer& input) {
 
 }  // namespace
 
-Cluster::Cluster(Server& server) : seal(server), server_(server), settler_(server, [this] { settle(); }) {
+Cluster::Cluster(Server& server)
+    : seal(server), server_(server), disks_(server.add<HolderDisks>()), settler_(server, [this] { settle(); }) {
   add_cluster_commands(server);
   add_planner_commands(server);
   router_.enabled = false;
@@ -37,7 +39,12 @@ Cluster::Cluster(Server& server) : seal(server), server_(server), settler_(serve
   server.info().add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_for_clients().ok()); });
   server.tick.connect([this] {
     if (map_) load.age(monotonic_now());
+    if (incoming_) incoming_->wake();
+    if (outgoing_) outgoing_->tick();
     if (outgoing_) fleet_->report_moves({outgoing_->state().report()});
+  });
+  disks_.changed.connect([this] {
+    if (incoming_) incoming_->wake();
   });
 }
 
@@ -72,11 +79,25 @@ void Cluster::reset_readiness() {
   router_.forget_clients();
 }
 
+void Cluster::on_primary_dropped(const SlotSet& slots) {
+  dropped_early_ = dropped_early_ | (slots & slots_that_may_leave());
+}
+
+// Any other slot that this group owns is dropped only at the start of the move that brought it here.
+SlotSet Cluster::slots_that_may_leave() const {
+  if (!map_ || fleet_->role().is_primary()) return {};
+  if (!map_->strict()) return map_->own().slots;
+  const topology::MoveIntent* move = move_from(fleet_->view()->moves, map_->own().group);
+  return move == nullptr ? SlotSet() : move->slots;
+}
+
 void Cluster::follow(const topology::NodeView& view) {
   const std::unique_ptr<ClusterMap> before = std::move(map_);
   if (view.cluster && view.group) map_ = std::make_unique<ClusterMap>(view, fleet_->self().node);
   if (!before && !map_) return;
   if (before && map_) departed_ = departed_ | (before->own().slots - map_->own().slots);
+
+  dropped_early_ = dropped_early_ & slots_that_may_leave();
 
   router_.enabled = server_.cluster_mode = map_ != nullptr;
   server_.slots_spread = map_ && map_->strict();
@@ -103,11 +124,15 @@ void Cluster::follow_moves(const topology::NodeView& view) {
     outgoing_ = std::make_unique<OutgoingMove>(server_, *fleet_, *out, *map_->find(out->target));
   }
 
-  if (incoming_ && (in == nullptr || in->id != incoming_->intent().id)) incoming_.reset();
+  if (incoming_ && (in == nullptr || in->id != incoming_->intent().id)) {
+    files_outdated_ |=
+        primary && map_->own().slots.contains(incoming_->intent().slots) && incoming_->has_unsaved_writes();
+    incoming_.reset();
+  }
   if (incoming_) {
     incoming_->wake();
   } else if (in != nullptr) {
-    incoming_ = std::make_unique<IncomingMove>(server_, *fleet_, *in);
+    incoming_ = std::make_unique<IncomingMove>(server_, *fleet_, disks_, *in);
   }
 }
 
@@ -131,6 +156,7 @@ void Cluster::settle() {
   }
   if (!map_ || !fleet_->role().is_primary() || fleet_->is_switching_over()) return;
   drop_stray_slots();
+  if (std::exchange(files_outdated_, false) && disks_.keep_files()) disks_.ask_to_save();
   offers_.remove_if([&](Offer& offer) {
     if (!incoming_ || offer.id != incoming_->intent().id) return false;
     if (offer.peer == map_->find(incoming_->intent().source)->primary().member) incoming_->offer(std::move(offer.link));
@@ -146,6 +172,7 @@ void Cluster::drop_stray_slots() {
   if (keys == 0) return;
   log::info("Dropping {} keys of slots that group {} does not own", keys, map_->own().group);
   drop_slots(server_, stray);
+  files_outdated_ = true;  // An old snapshot would bring the keys back if the group later served alone.
 }
 
 }  // namespace redoubt::server

@@ -17,6 +17,7 @@
 namespace redoubt::server {
 
 class Fleet;
+class HolderDisks;
 class IncomingMove;
 class OutgoingMove;
 class PublishRelay;
@@ -34,6 +35,9 @@ class Cluster final : public Module {
   IncomingMove* incoming() const { return incoming_.get(); }
   const PublishRelay& relay() const { return *relay_; }
   void reset_readiness();
+  // On a replica, the stream can tell of a handoff before a view does. These are the slots of such a one.
+  const SlotSet& dropped_early() const { return dropped_early_; }
+  void on_primary_dropped(const SlotSet& slots);
 
   Readiness readiness;
   SlotLoad load;
@@ -50,16 +54,20 @@ class Cluster final : public Module {
   void follow(const topology::NodeView& view);
   void follow_moves(const topology::NodeView& view);
   void receive(control::Handshake::Opened opened);
+  SlotSet slots_that_may_leave() const;
   void settle();
   void drop_stray_slots();
 
   Server& server_;
   Fleet* fleet_ = nullptr;
+  HolderDisks& disks_;
   Router router_{*this};
   IdleTask settler_;
   std::unique_ptr<ClusterMap> map_;
   std::unique_ptr<ClusterMap> early_map_;
   SlotSet departed_;  // Slots that have left, whose watchers have not been told yet.
+  SlotSet dropped_early_;
+  bool files_outdated_ = false;  // By a move that has ended.
   std::list<Offer> offers_;
   std::unique_ptr<OutgoingMove> outgoing_;
   std::unique_ptr<IncomingMove> incoming_;

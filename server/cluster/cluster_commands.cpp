@@ -61,7 +61,8 @@ Status nodes(Call& call) {
 }
 
 Status info(Call& call) {
-  constexpr std::string_view kSending[] = {"connecting", "copying", "catching-up", "holding", "committing", "aborting"};
+  constexpr std::string_view kSending[] = {"connecting", "copying",    "catching-up", "saving",
+                                           "holding",    "committing", "aborting"};
   constexpr std::string_view kReceiving[] = {"waiting", "importing", "ended", "confirmed", "aborting"};
   const ClusterMap& map = *TRY(map_of(call));
   const Cluster& cluster = cluster_of(call);
@@ -214,7 +215,8 @@ Status trim_slots(Call& call) {
   SlotSet slots;
   for (std::int64_t left = TRY(call.args.count()); left > 0; --left) slots.add(TRY(take_range(call.args)));
   TRY(call.args.finish());
-  call.server.databases().drop_slots(mask_of(slots));
+  detach_slots(call.server, slots);
+  cluster_of(call).on_primary_dropped(slots);
   call.replicate(call.argv);
   call.reply.ok();
   return {};

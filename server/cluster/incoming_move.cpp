@@ -8,6 +8,7 @@
 #include "server/keyspace/allocator.h"
 #include "server/keyspace/context.h"
 #include "server/memory/evictor.h"
+#include "server/persistence/persistence.h"
 
 namespace redoubt::server {
 namespace {
@@ -17,9 +18,10 @@ constexpr std::size_t kBytesPerTurn = 128 * 1024;
 
 }  // namespace
 
-IncomingMove::IncomingMove(Server& server, Fleet& fleet, topology::MoveIntent intent)
+IncomingMove::IncomingMove(Server& server, Fleet& fleet, HolderDisks& disks, topology::MoveIntent intent)
     : server_(server),
       fleet_(fleet),
+      disks_(disks),
       intent_(std::move(intent)),
       stepper_(server, [this] { step(); }),
       client_(server, Origin::kStream) {}
@@ -41,14 +43,25 @@ void IncomingMove::abandon(std::string reason) { act(target_.on_failure(std::mov
 
 void IncomingMove::step() {
   if (link_lost_) return act(target_.on_link_lost());
+  if (target_.phase() == MoveTarget::Phase::kEnded) return check_disks();
   if (target_.phase() != MoveTarget::Phase::kImporting || fleet_.is_switching_over()) return;
   // To subscribers these keys are not new.
   const std::uint32_t events = std::exchange(server_.keyspace().wanted_events, 0);
   const Status applied = apply_some();
   server_.keyspace().wanted_events = events;
-  if (applied) return;
+  applied ? check_disks() : give_up(applied.error());
+}
+
+// Another attempt would end the same way.
+void IncomingMove::give_up(const Error& cause) {
   hopeless_ = true;
-  abandon(applied.error().message);
+  abandon(cause.message);
+}
+
+void IncomingMove::check_disks() {
+  const Result<bool> saved = disks_.have_saved(save_);
+  if (!saved) return give_up(saved.error());
+  if (*saved) act(target_.on_saved());
 }
 
 Status IncomingMove::apply_some() {
@@ -65,7 +78,9 @@ Status IncomingMove::apply_some() {
     if (arguments_.empty()) return error("the stream holds an empty request");
     ended = arguments_.front() == kMoveEnd;
     if (!ended) {
-      TRY(apply(arguments_));
+      const bool asks_to_save = arguments_.size() == 2 && arguments_[0] == "PING" && arguments_[1] == kMoveSave;
+      if (asks_to_save) act(target_.on_save_asked());
+      if (!asks_to_save) TRY(apply(arguments_));
       applied += size;
     }
     link_->input().consume(size);
@@ -77,6 +92,7 @@ Status IncomingMove::apply_some() {
 }
 
 Status IncomingMove::apply(resp::Argv command) {
+  unsaved_ = true;
   Status status;
   if (server_.dispatcher().execute(client_, command) != Dispatcher::Outcome::kAnswered) {
     const std::string_view reply = client_.output().view();
@@ -86,23 +102,37 @@ Status IncomingMove::apply(resp::Argv command) {
   return status;
 }
 
+void IncomingMove::await_replicas() {
+  fleet_.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position position) {
+    if (alive.expired()) return;
+    replicated_ = position;
+    if (!target_.holds_slots()) return act(target_.on_replicated());
+    // Under `appendfsync always` the replicas have synced before confirming. This node must have too.
+    server_.get<Persistence>().when_durable([this, alive] {
+      if (alive.expired()) return;
+      check_disks();
+      act(target_.on_replicated());
+    });
+  });
+}
+
 void IncomingMove::act(MoveTarget::Actions actions) {
   if (actions.accept) {
     log::info("Move {}: receiving {} slots from group {}", number(intent_.id), intent_.slots.size(), intent_.source);
     drop_slots(server_, intent_.slots);
-    link_->write("+READY\r\n");
+    link_->write(fmt::format("+{}\r\n", disks_.keep_files() ? kMoveReadyToSave : kMoveReady));
   }
   if (actions.confirm) link_->write(fmt::format(":{}\r\n", target_.confirmed()));
+  if (actions.save && save_) disks_.ask_again(*save_);
+  if (actions.save && !save_) {
+    save_ = disks_.ask_to_save();
+    unsaved_ = false;
+  }
+  if (actions.confirm_saved) link_->write(fmt::format("+{}\r\n", kMoveSaved));
   if (actions.confirm_end) {
     link_->write(fmt::format("*2\r\n:{}\r\n:{}\r\n", number(replicated_.epoch), number(replicated_.offset)));
   }
-  if (actions.await_replicas) {
-    fleet_.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position position) {
-      if (alive.expired()) return;
-      replicated_ = position;
-      act(target_.on_replicated());
-    });
-  }
+  if (actions.await_replicas) await_replicas();
   if (actions.abort) {
     log::warn("Move {} cannot go on: {}", number(intent_.id), target_.failure());
     // Left open, so that the source does not report a broken link ahead of the true reason.

@@ -8,6 +8,7 @@
 
 #include "common/net/connection.h"
 #include "common/resp/request_parser.h"
+#include "server/cluster/holder_disks.h"
 #include "server/cluster/move_target.h"
 #include "server/core/client.h"
 #include "server/core/idle_task.h"
@@ -17,11 +18,12 @@ namespace redoubt::server {
 
 class IncomingMove {
  public:
-  IncomingMove(Server& server, Fleet& fleet, topology::MoveIntent intent);
+  IncomingMove(Server& server, Fleet& fleet, HolderDisks& disks, topology::MoveIntent intent);
 
   const topology::MoveIntent& intent() const { return intent_; }
   bool covers(Slot slot) const { return intent_.slots.contains(slot); }
   const MoveTarget& state() const { return target_; }
+  bool has_unsaved_writes() const { return unsaved_; }
 
   // A link from the source's primary that has named this move. Only between commands.
   void offer(std::unique_ptr<net::Connection> link);
@@ -30,12 +32,16 @@ class IncomingMove {
 
  private:
   void step();
+  void give_up(const Error& cause);
+  void check_disks();
   Status apply_some();
   Status apply(resp::Argv command);
+  void await_replicas();
   void act(MoveTarget::Actions actions);
 
   Server& server_;
   Fleet& fleet_;
+  HolderDisks& disks_;
   topology::MoveIntent intent_;
   MoveTarget target_;
   IdleTask stepper_;
@@ -45,6 +51,8 @@ class IncomingMove {
   resp::RequestParser parser_;
   std::vector<std::string_view> arguments_;
   topology::Position replicated_;
+  std::optional<HolderDisks::SaveId> save_;
+  bool unsaved_ = true;
   bool hopeless_ = false;
   std::optional<Petition> petition_;
   std::shared_ptr<void> alive_ = std::make_shared<bool>();

@@ -27,9 +27,10 @@ MoveSource::Action MoveSource::on_intent(const topology::MoveIntent& intent) {
   return hold_if_caught_up();
 }
 
-MoveSource::Action MoveSource::on_target_ready() {
+MoveSource::Action MoveSource::on_target_ready(bool keeps_files) {
   if (phase_ != Phase::kConnecting) return Action::kNone;
   phase_ = Phase::kCopying;
+  must_save_ = keeps_files;
   return Action::kStartCopy;
 }
 
@@ -62,10 +63,34 @@ MoveSource::Action MoveSource::on_confirmed(std::uint64_t position) {
   return hold_if_caught_up();
 }
 
+void MoveSource::on_save_asked(std::uint64_t bytes) { save_asked_at_ = produced_ += bytes; }
+
+MoveSource::Action MoveSource::on_tick() const {
+  return phase_ == Phase::kSaving && !paused_ && confirmed_ >= save_asked_at_ ? Action::kAskToSave : Action::kNone;
+}
+
+MoveSource::Action MoveSource::on_target_saved() {
+  if (phase_ != Phase::kSaving) return on_failure("the target saved without being asked");
+  phase_ = Phase::kCatchingUp;
+  must_save_ = false;
+  return hold_if_caught_up();
+}
+
 MoveSource::Action MoveSource::on_end_confirmed() {
   if (phase_ != Phase::kHolding) return on_failure("the target confirmed an end marker that was never sent");
-  phase_ = Phase::kCommitting;
+  end_confirmed_ = true;
   confirmed_ = sent_;
+  return commit_if_confirmed();
+}
+
+MoveSource::Action MoveSource::on_replicated() {
+  replicated_ = held_;
+  return commit_if_confirmed();
+}
+
+MoveSource::Action MoveSource::commit_if_confirmed() {
+  if (phase_ != Phase::kHolding || !end_confirmed_ || !replicated_) return Action::kNone;
+  phase_ = Phase::kCommitting;
   return Action::kCommit;
 }
 
@@ -92,6 +117,10 @@ std::optional<Instant> MoveSource::next_send(Instant now) const {
 
 MoveSource::Action MoveSource::hold_if_caught_up() {
   if (phase_ != Phase::kCatchingUp || paused_ || produced_ - confirmed_ > limits_.hold_lag) return Action::kNone;
+  if (must_save_) {
+    phase_ = Phase::kSaving;
+    return Action::kAskToSave;
+  }
   phase_ = Phase::kHolding;
   held_ = true;
   return Action::kSendEnd;

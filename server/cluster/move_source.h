@@ -1,7 +1,9 @@
 // The decisions of a slot move's source, with no clock, socket or disk.
 //
 // The stream is a point-in-time copy, then the writes made since, then an end marker. Positions in it count bytes.
+// - If the target keeps files, it is asked to save once it has caught up, and the hold waits for that.
 // - From the end marker until the topology shows an outcome, the slots are held. Nothing else ends a hold.
+// - It asks for a commit once the target has confirmed the end, and its own replicas a marker written in the hold.
 // - Once it has asked for a commit it never asks for an abort, so a confirmed move is not raced against itself.
 // - Writers of the slots may add one byte for every two that the target confirms, beyond an allowance, so the
 //   stream always catches up.
@@ -19,11 +21,12 @@ namespace redoubt::server {
 
 class MoveSource {
  public:
-  enum class Phase : std::uint8_t { kConnecting, kCopying, kCatchingUp, kHolding, kCommitting, kAborting };
+  enum class Phase : std::uint8_t { kConnecting, kCopying, kCatchingUp, kSaving, kHolding, kCommitting, kAborting };
   enum class Action : std::uint8_t {
     kNone,
     kStartCopy,  // Take the copy now, and keep every later write to the slots.
-    kSendEnd,    // After the writes kept so far.
+    kAskToSave,  // After the writes kept so far. Tell on_save_asked().
+    kSendEnd,    // After the writes kept so far. Call on_replicated() once this group's replicas have confirmed.
     kCommit,     // Ask for it until the intent is gone.
     kAbort,      // Likewise.
   };
@@ -39,18 +42,23 @@ class MoveSource {
   MoveSource(const topology::MoveIntent& intent, Limits limits);
 
   [[nodiscard]] Action on_intent(const topology::MoveIntent& intent);  // It may have been paused or resumed.
-  [[nodiscard]] Action on_target_ready();
+  [[nodiscard]] Action on_target_ready(bool keeps_files = false);
   void on_copied(std::uint64_t bytes) { produced_ += bytes; }
   [[nodiscard]] Action on_copy_finished();
   [[nodiscard]] Action on_write(std::uint64_t bytes);  // Only while keeps_writes().
   void on_sent(std::uint64_t bytes, Instant now);
   [[nodiscard]] Action on_confirmed(std::uint64_t position);
+  void on_save_asked(std::uint64_t bytes);
+  // While the target saves the question is repeated, so that sentinels see progress for as long as it answers.
+  [[nodiscard]] Action on_tick() const;
+  [[nodiscard]] Action on_target_saved();
   [[nodiscard]] Action on_end_confirmed();
+  [[nodiscard]] Action on_replicated();
   // The link broke, the copy failed, the target refused, or a client wants to flush.
   [[nodiscard]] Action on_failure(std::string reason);
 
   Phase phase() const { return phase_; }
-  bool keeps_writes() const { return phase_ == Phase::kCopying || phase_ == Phase::kCatchingUp; }
+  bool keeps_writes() const { return phase_ >= Phase::kCopying && phase_ <= Phase::kSaving; }
   bool holds_slots() const { return held_; }
   bool slows_writers() const { return keeps_writes() && !paused_ && credit_ <= 0; }
   // How much may be sent now. If the bandwidth limit is why nothing may, next_send() says when to ask again.
@@ -61,11 +69,16 @@ class MoveSource {
 
  private:
   Action hold_if_caught_up();
+  Action commit_if_confirmed();
 
   topology::MoveId id_;
   Limits limits_;
   Phase phase_ = Phase::kConnecting;
+  bool must_save_ = false;
+  std::uint64_t save_asked_at_ = 0;
   bool held_ = false;
+  bool end_confirmed_ = false;
+  bool replicated_ = false;
   bool paused_;
   std::uint64_t bytes_per_second_;
   Instant paid_until_{};  // When the bandwidth limit will have covered what was sent.

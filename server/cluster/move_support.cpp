@@ -4,6 +4,7 @@
 #include "server/core/effects.h"
 #include "server/core/server.h"
 #include "server/keyspace/databases.h"
+#include "server/search/indexes.h"
 
 namespace redoubt::server {
 
@@ -14,6 +15,12 @@ SlotMask mask_of(const SlotSet& slots) {
   return mask;
 }
 
+void detach_slots(Server& server, const SlotSet& slots) {
+  const SlotMask mask = mask_of(slots);
+  server.databases().drop_slots(mask);
+  server.get<Indexes>().on_slots_dropped(mask);
+}
+
 void drop_slots(Server& server, const SlotSet& slots) {
   std::vector<std::string> words{"TRIMSLOTS", "RANGES", std::to_string(slots.ranges().size())};
   for (const SlotRange& range : slots.ranges()) {
@@ -21,7 +28,7 @@ void drop_slots(Server& server, const SlotSet& slots) {
     words.push_back(std::to_string(index_of(range.last)));
   }
   server.dispatcher().run_chore([&] {
-    server.databases().drop_slots(mask_of(slots));
+    detach_slots(server, slots);
     server.effects().add(0, std::vector<std::string_view>(words.begin(), words.end()));
   });
 }

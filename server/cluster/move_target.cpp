@@ -16,6 +16,18 @@ MoveTarget::Actions MoveTarget::on_applied(std::uint64_t bytes) {
   return {.await_replicas = start_waiting()};
 }
 
+MoveTarget::Actions MoveTarget::on_save_asked() {
+  if (phase_ != Phase::kImporting || save_ == Save::kDone) return {};
+  save_ = Save::kRunning;
+  return {.save = true};
+}
+
+MoveTarget::Actions MoveTarget::on_saved() {
+  if (phase_ != Phase::kImporting || save_ != Save::kRunning) return {};
+  save_ = Save::kDone;
+  return {.confirm_saved = true};
+}
+
 MoveTarget::Actions MoveTarget::on_end_marker() {
   if (phase_ != Phase::kImporting) return {};
   phase_ = Phase::kEnded;

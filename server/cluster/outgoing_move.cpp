@@ -2,7 +2,6 @@
 
 #include "common/base/log.h"
 #include "common/resp/value.h"
-#include "server/cluster/definitions.h"
 #include "server/cluster/move_support.h"
 #include "server/cluster/slot_copy.h"
 #include "server/core/dispatcher.h"
@@ -63,6 +62,8 @@ void OutgoingMove::update(const topology::MoveIntent& intent) {
   stepper_.soon();
 }
 
+void OutgoingMove::tick() { act(source_.on_tick()); }
+
 void OutgoingMove::abandon(std::string reason) { act(source_.on_failure(std::move(reason))); }
 
 void OutgoingMove::on_effects(std::span<const Effect> unit, const Client*) {
@@ -112,7 +113,8 @@ void OutgoingMove::read_replies() {
 }
 
 void OutgoingMove::handle(const resp::Value& reply) {
-  if (reply.type == Type::kSimple) return act(source_.on_target_ready());
+  if (reply.type == Type::kSimple && reply.text == kMoveSaved) return act(source_.on_target_saved());
+  if (reply.type == Type::kSimple) return act(source_.on_target_ready(reply.text == kMoveReadyToSave));
   if (reply.type == Type::kInteger) return act(source_.on_confirmed(static_cast<std::uint64_t>(reply.integer)));
   if (reply.type != Type::kArray || reply.items.size() != 2) return abandon("the target refused: " + reply.text);
   target_position_ = {static_cast<topology::Epoch>(reply.items[0].integer),
@@ -121,35 +123,36 @@ void OutgoingMove::handle(const resp::Value& reply) {
 }
 
 void OutgoingMove::follow_copy() {
-  const std::optional<Status> outcome = copy_ ? copy_->outcome() : std::nullopt;
+  const std::optional<Status> outcome = copy_ && preamble_.size() == 0 ? copy_->outcome() : std::nullopt;
   if (!outcome) return;
   copy_.reset();
   if (!outcome->ok()) return abandon("the copy failed: " + outcome->error().message);
-  share_definitions();
+  share_definitions(writes_);
   act(source_.on_copy_finished());
 }
 
 void OutgoingMove::send() {
   const Instant now = monotonic_now();
   while (link_) {
-    const std::string_view bytes = (copy_ ? copy_->bytes() : writes_.front()).substr(0, source_.sendable(now));
+    Queue* queue = preamble_.size() > 0 ? &preamble_ : copy_ ? nullptr : &writes_;
+    const std::string_view bytes =
+        (queue != nullptr ? queue->front() : copy_->bytes()).substr(0, source_.sendable(now));
     if (bytes.empty()) break;
     link_->write(bytes);
-    if (copy_) source_.on_copied(bytes.size());
+    if (queue == nullptr) source_.on_copied(bytes.size());
     source_.on_sent(bytes.size(), now);
-    copy_ ? copy_->consume(bytes.size()) : writes_.consume(bytes.size());
+    queue != nullptr ? queue->consume(bytes.size()) : copy_->consume(bytes.size());
   }
   if (const std::optional<Instant> next = source_.next_send(now)) pacer_.at(*next, [this] { stepper_.now_if_idle(); });
 }
 
 // Clients do not know of a group with no slots, so what they define meanwhile has to be passed on too.
-void OutgoingMove::share_definitions() {
+void OutgoingMove::share_definitions(Queue& queue) {
   if (!target_is_joining_) return;
-  std::string definitions = encode_definitions(server_);
-  if (definitions == definitions_sent_) return;
-  writes_.append(definitions);
-  source_.on_copied(definitions.size());
-  definitions_sent_ = std::move(definitions);
+  const std::string changes = definitions_.take_changes(server_);
+  if (changes.empty()) return;
+  queue.append(changes);
+  source_.on_copied(changes.size());
 }
 
 void OutgoingMove::act(Action action) {
@@ -157,15 +160,25 @@ void OutgoingMove::act(Action action) {
     case Action::kNone:
       return;
     case Action::kStartCopy:
+      share_definitions(preamble_);
       server_.effects().add_sink(*this);
       copy_ = std::make_unique<SlotCopy>(server_.loop(), server_.db(0).table(), intent_.slots,
                                          [this] { stepper_.now_if_idle(); });
       return;
+    case Action::kAskToSave: {
+      const std::string question = resp::encode_request({"PING", kMoveSave});
+      writes_.append(question);
+      source_.on_save_asked(question.size());
+      return stepper_.soon();
+    }
     case Action::kSendEnd:
       server_.keyspace().frozen_slots = mask_;
-      share_definitions();
+      share_definitions(writes_);
       send();
       link_->write(resp::encode_request({kMoveEnd}));
+      fleet_.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position) {
+        if (!alive.expired()) act(source_.on_replicated());
+      });
       return fleet_.report_moves({source_.report()});
     case Action::kCommit:
       petition_.emplace(server_.loop(), fleet_, topology::CommitMove{id(), target_position_});
@@ -175,7 +188,7 @@ void OutgoingMove::act(Action action) {
       // An open link stays so, or the target would report a broken one ahead of the true reason.
       handshake_.reset();
       copy_.reset();
-      writes_ = {};
+      preamble_ = writes_ = {};
       petition_.emplace(server_.loop(), fleet_, topology::AbortMove{id(), source_.failure()});
       return server_.dispatcher().reconsider();
   }

@@ -8,6 +8,7 @@
 
 #include "common/control/handshake.h"
 #include "server/cluster/cluster_map.h"
+#include "server/cluster/definitions.h"
 #include "server/cluster/move_source.h"
 #include "server/core/effects.h"
 #include "server/core/idle_task.h"
@@ -33,6 +34,7 @@ class OutgoingMove final : private EffectSink {
   const MoveSource& state() const { return source_; }
 
   void update(const topology::MoveIntent& intent);
+  void tick();
   void abandon(std::string reason);
 
  private:
@@ -59,7 +61,7 @@ class OutgoingMove final : private EffectSink {
   void handle(const resp::Value& reply);
   void follow_copy();
   void send();
-  void share_definitions();
+  void share_definitions(Queue& queue);
   void act(MoveSource::Action action);
 
   Server& server_;
@@ -74,11 +76,13 @@ class OutgoingMove final : private EffectSink {
   std::unique_ptr<net::Connection> link_;
   std::optional<std::string> link_failure_;
   std::unique_ptr<SlotCopy> copy_;
-  Queue writes_;  // Sent after the copy.
-  std::string definitions_sent_;
+  Queue preamble_;  // Sent before the copy.
+  Queue writes_;    // Sent after it.
+  SharedDefinitions definitions_;
   bool writers_waiting_ = false;
   topology::Position target_position_;
   std::optional<Petition> petition_;
+  std::shared_ptr<void> alive_ = std::make_shared<bool>();
 };
 
 }  // namespace redoubt::server

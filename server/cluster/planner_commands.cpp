@@ -5,6 +5,7 @@
 #include "server/keyspace/allocator.h"
 #include "server/keyspace/databases.h"
 #include "server/memory/evictor.h"
+#include "server/persistence/persistence.h"
 
 namespace redoubt::server {
 namespace {
@@ -82,6 +83,11 @@ Status readiness(Call& call) {
   return {};
 }
 
+Status keeps(Call& call) {
+  call.reply.integer(static_cast<std::int64_t>(call.server.get<Persistence>().keeping()));
+  return {};
+}
+
 Status seal(Call& call) {
   if (call.client.connected()) return error("ERR only the cluster daemon seals a group");
   const auto epoch = static_cast<topology::Epoch>(TRY(call.args.count()));
@@ -104,6 +110,11 @@ constexpr Command kCommands[] = {
      .handler = readiness,
      .syntax = "[RESET]",
      .summary = "Gives this node's part of the readiness report."},
+    {.name = "cluster|keeps",
+     .arity = exactly(2),
+     .flags = Flag::kAdmin | Flag::kHidden | Flag::kStale | Flag::kLoading,
+     .handler = keeps,
+     .summary = "Tells the planner what this node keeps on disk."},
     {.name = "cluster|seal",
      .arity = exactly(4),
      .flags = Flag::kAdmin | Flag::kHidden | Flag::kNoScript,

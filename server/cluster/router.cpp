@@ -15,11 +15,27 @@ bool from_script(const Request& request) { return request.client.origin == Origi
 
 bool is_flush(const Command& command) { return command.name == "flushall" || command.name == "flushdb"; }
 
-bool flushes(const Request& request) {
+// Whether it would now run such a command, alone or in a transaction.
+bool runs_any(const Request& request, FunctionRef<bool(const Command&, Argv)> matches) {
   const Transaction* transaction = request.client.transaction.get();
-  if (transaction == nullptr) return is_flush(request.command);
-  return request.command.name == "exec" &&
-         std::ranges::any_of(transaction->queue, [](const auto& queued) { return is_flush(*queued.command); });
+  if (transaction == nullptr) return matches(request.command, request.argv);
+  return request.command.name == "exec" && std::ranges::any_of(transaction->queue, [&](const auto& queued) {
+           return matches(*queued.command, queued.request.argv());
+         });
+}
+
+bool flushes(const Request& request) {
+  return runs_any(request, [](const Command& command, Argv) { return is_flush(command); });
+}
+
+bool is_script(const Command& command) { return command.name.starts_with("eval") || command.name.starts_with("fcall"); }
+
+// Whether it can read or change a slot that none of its keys name, or the definitions that go with the slots.
+bool reaches_any_slot(const Command& command, Argv argv) {
+  if (is_script(command) || command.name.ends_with("keysinslot")) return true;
+  bool has_keys = false;
+  command.for_each_key(argv, [&](const KeyUse&) { has_keys = true; });
+  return !has_keys && command.has(Flag::kReadOnly | Flag::kWrite);
 }
 
 bool replica_serves(const Request& request, bool strict) {
@@ -47,9 +63,10 @@ Verdict Router::admit(const Request& request) {
   if ((cluster_.outgoing() != nullptr || cluster_.incoming() != nullptr) && flushes(request)) {
     return admit_flush(request);
   }
+  if (must_wait_for_move(request, slot.has_value())) return Verdict::postpone();
   if (!slot) {
     if (!from_script(request)) script_slot_.reset();
-    return admit_keyless(request);
+    return Verdict::admit();
   }
   if (cluster_.map()->strict()) {
     if (crosses) return Verdict::refuse(error("CROSSSLOT Keys in request don't hash to the same slot"));
@@ -68,11 +85,16 @@ Verdict Router::admit_flush(const Request& request) {
   return Verdict::postpone();
 }
 
-Verdict Router::admit_keyless(const Request& request) const {
-  // A script that declares no keys may still use held ones, and cannot wait once it has begun.
-  const bool script = has_any(request.command.acl, Acl::kScripting) && request.touches_data();
-  const bool holding = cluster_.outgoing() != nullptr && cluster_.outgoing()->state().holds_slots();
-  return script && holding ? Verdict::postpone() : Verdict::admit();
+// While the owner of some slots is in doubt, an answer that spans slots could count them twice or not at all. A script
+// may use keys that it does not declare, and cannot wait once it has begun.
+bool Router::must_wait_for_move(const Request& request, bool has_keys) const {
+  const OutgoingMove* out = cluster_.outgoing();
+  const IncomingMove* in = cluster_.incoming();
+  const bool in_doubt = (out != nullptr && out->state().holds_slots()) ||
+                        (in != nullptr && in->state().holds_slots()) || !cluster_.dropped_early().empty();
+  if (in_doubt) return !from_script(request) && runs_any(request, &reaches_any_slot);
+  if (out == nullptr || !out->state().slows_writers() || has_keys || !request.may_write()) return false;
+  return runs_any(request, [](const Command& command, Argv) { return is_script(command); });
 }
 
 Verdict Router::admit_slot(const Request& request, Slot slot) const {
@@ -84,6 +106,7 @@ Verdict Router::admit_slot(const Request& request, Slot slot) const {
     return imminent && !from_script(request) ? Verdict::postpone() : redirect();
   }
   if (map.own().primary().member.node != map.self()) {
+    if (cluster_.dropped_early().contains(slot)) return redirect();
     return from_script(request) || replica_serves(request, map.strict()) ? Verdict::admit() : redirect();
   }
   const OutgoingMove* move = cluster_.outgoing();

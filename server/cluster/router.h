@@ -20,7 +20,7 @@ class Router final : public Gate {
 
  private:
   Verdict admit_flush(const Request& request);
-  Verdict admit_keyless(const Request& request) const;
+  bool must_wait_for_move(const Request& request, bool has_keys) const;
   Verdict admit_slot(const Request& request, Slot slot) const;
   void observe(const Request& request, Slot slot, bool crosses);
 

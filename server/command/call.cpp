@@ -44,6 +44,7 @@ Status Call::for_each_key(std::size_t step, FunctionRef<Status(const Key&)> visi
 }
 
 Status Call::check_reply_size(std::size_t bytes_to_come) const {
+  if (server.keyspace().running.from_stream) return {};
   const std::size_t limit = 2 * longest_string();
   if (bytes_to_come <= limit && client.output_size() + bytes_to_come <= limit) return {};
   return error("ERR the reply would be larger than {} bytes, twice proto-max-bulk-len", limit);

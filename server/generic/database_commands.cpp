@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "server/command/call.h"
+#include "server/command/replay.h"
 #include "server/command/scan.h"
 #include "server/core/server.h"
 #include "server/generic/commands.h"
@@ -95,7 +96,7 @@ Status flushdb(Call& call) { return flush(call, call.db.index(), call.db.index()
 Status flushall(Call& call) { return flush(call, 0, call.server.databases().count() - 1); }
 
 Status swapdb(Call& call) {
-  if (call.server.slots_spread) return error("ERR SWAPDB is not allowed in cluster mode");
+  if (is_bound_by_slots(call)) return error("ERR SWAPDB is not allowed in cluster mode");
   const std::int64_t first = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid first DB index"));
   const std::int64_t second = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid second DB index"));
   if (std::min(first, second) < 0 || std::max(first, second) >= call.server.databases().count()) {

@@ -1,5 +1,6 @@
 // Deleting, describing, renaming and copying single keys.
 #include "server/command/call.h"
+#include "server/command/replay.h"
 #include "server/core/server.h"
 #include "server/generic/commands.h"
 #include "server/keyspace/databases.h"
@@ -75,7 +76,7 @@ Result<Db*> read_db(Call& call) {
 Error same_key() { return error("ERR source and destination objects are the same"); }
 
 Status move(Call& call) {
-  if (call.server.slots_spread) return error("ERR MOVE is not allowed in cluster mode");
+  if (is_bound_by_slots(call)) return error("ERR MOVE is not allowed in cluster mode");
   const Key key = call.args.key();
   Db& target = *TRY(read_db(call));
   if (&target == &call.db) return same_key();
@@ -104,7 +105,7 @@ Status copy(Call& call) {
       return syntax_error();
     }
   }
-  if (call.server.slots_spread && target != &call.db)
+  if (is_bound_by_slots(call) && target != &call.db)
     return error("ERR Copying to another database is not allowed in cluster mode");
   if (target == &call.db && from.name == to.name) return same_key();
   const Record* record = call.db.find(from);

@@ -64,6 +64,9 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   bool holds_all_confirmed() const { return loaded_pledged_ || pledged_; }
   Mark request_sync();  // Whatever the policy. Returns the mark that covers the writes so far.
   Mark synced() const { return synced_; }
+  std::optional<Error> why_not_durable() const {
+    return failure_ || state_ == State::kOn ? failure_ : rewrite_.failure();
+  }
   std::optional<std::uint64_t> synced_offset() const;
 
   void write_info(InfoWriter& info) const;

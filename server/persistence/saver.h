@@ -28,6 +28,7 @@ class Saver final : public Module, private Gate {
   bool has_save_points() const { return !points_.empty(); }
   bool running() const { return job_.running(); }
   UnixMillis last_save() const { return last_save_; }
+  const std::optional<Error>& last_failure() const { return job_.failure(); }
 
   Status save_now();
   Status start_saving();

@@ -60,6 +60,7 @@ class PrimaryLink {
   void acknowledge();
   void set_acknowledgement_period(Micros period);
   void on_client_closed(const Client& client);
+  void send(std::string_view request) { connection_->write(request); }  // Only while up().
 
  private:
   void enter(State state);

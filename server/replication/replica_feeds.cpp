@@ -151,7 +151,16 @@ Status ReplicaFeeds::take_request(ReplicaFeed& feed, resp::Argv argv) {
     answer(feed);
     return {};
   }
-  if (!args.accept("replconf") || !args.accept("ack", 1) || !feed.reads_backlog()) return {};
+  if (!args.accept("replconf") || !feed.reads_backlog()) return {};
+  if (feed.request.member && args.accept("files", 3)) {
+    constexpr auto kStrongest = static_cast<std::int64_t>(control::Keeping::kSyncedLog);
+    feed.files.keeps = static_cast<control::Keeping>(std::min<std::int64_t>(TRY(args.count()), kStrongest));
+    feed.files.answered = ReplOffset{static_cast<std::uint64_t>(TRY(args.count()))};
+    feed.files.failure = args.next();
+    files_reported();
+    return {};
+  }
+  if (!args.accept("ack", 1)) return {};
   feed.acknowledged = ReplOffset{static_cast<std::uint64_t>(TRY(args.count()))};
   if (args.accept("fack", 1)) {
     const std::int64_t synced = TRY(args.integer());

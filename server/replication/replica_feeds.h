@@ -12,6 +12,7 @@
 #include "server/core/client.h"
 #include "server/core/signal.h"
 #include "server/replication/copy_backoff.h"
+#include "server/replication/files_report.h"
 #include "server/replication/full_copy.h"
 #include "server/replication/lag_guard.h"
 #include "server/replication/options.h"
@@ -64,6 +65,7 @@ struct ReplicaFeed {
   ReplOffset sent{};
   ReplOffset acknowledged{};
   std::optional<ReplOffset> synced;  // To its AOF.
+  FilesReport files;
 };
 
 class ReplicaFeeds {
@@ -96,6 +98,7 @@ class ReplicaFeeds {
   Signal<const ReplicaFeed&, resp::Argv> acknowledged;
   Signal<const ReplicaFeed&> lost;  // Only for one that had been permitted.
   Signal<> hold_changed;
+  Signal<> files_reported;
 
   struct Stats {
     std::uint64_t full_copies = 0;

@@ -72,7 +72,7 @@ ScriptRunner::~ScriptRunner() = default;
 Status ScriptRunner::run(Call& call, const Invocation& invocation) {
   const std::optional<ScriptFlags> flags = invocation.flags;
   const bool declares_writes = flags && !flags->has(ScriptFlags::kNoWrites);
-  if (flags && flags->has(ScriptFlags::kNoCluster) && server_.cluster_mode) {
+  if (flags && flags->has(ScriptFlags::kNoCluster) && server_.cluster_mode && call.client.origin != Origin::kStream) {
     return error("ERR Can not run script on cluster, 'no-cluster' flag is set.");
   }
   if (declares_writes && call.command.has(Flag::kReadOnly)) {

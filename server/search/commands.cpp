@@ -2,6 +2,7 @@
 
 #include "server/access/user.h"
 #include "server/command/command_table.h"
+#include "server/command/replay.h"
 #include "server/core/client.h"
 #include "server/keyspace/context.h"
 #include "server/keyspace/disposal.h"
@@ -83,6 +84,7 @@ Status ft_dropindex(Call& call) {
     return change_everywhere(call, "no such index");
   }
   const Index* index = TRY(indexes.up_to_date(name));
+  if (with_documents && is_replayed(call)) indexes.finish_building();
   if (with_documents) TRY(check_can_delete(call, *index));
   // The index goes first, so that no node mends its graph after each deletion.
   std::shared_ptr<Index> dropped = indexes.take(name);
@@ -143,7 +145,7 @@ Status ft_info(Call& call) {
   reply.field("prefixes").bulks(schema.prefixes);
   reply.field("attributes").array(schema.fields.size());
   for (const SchemaField& field : schema.fields) describe(reply, field);
-  reply.field("num_docs").integer(std::ssize(index.documents()));
+  reply.field("num_docs").integer(index.count_documents(call.server.keyspace().hidden_slots));
   reply.field("indexing").integer(index.scan_cursor ? 1 : 0);
   // The top of a cursor is its slot.
   reply.field("percent_indexed")
@@ -198,6 +200,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 Status check_can_search(const Call& call) {
+  if (is_replayed(call)) return {};
   if (call.db.index() != 0) return Error{"ERR search indexes work only in database 0"};
   return call.may_read_all_keys() ? Status() : Error{"NOPERM search indexes need permission to read all keys"};
 }

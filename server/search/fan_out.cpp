@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/cluster/cluster.h"
+#include "server/command/replay.h"
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
 #include "server/fleet/membership.h"
@@ -47,10 +48,19 @@ void add_part(Server& server, const std::shared_ptr<Gathering>& gathering, resp:
 
 void SearchFanOut::start() {
   server_.get<Membership>().accept_links(std::string(kPurpose), [this](auto opened) { receive(std::move(opened)); });
+  server_.dispatcher().reconsidering.connect([this] {
+    if (postponed_.empty()) return;
+    server_.dispatcher().when_idle([this] {
+      for (const auto& [request, asker] : std::exchange(postponed_, {})) {
+        if (!asker.expired()) serve(request, asker);
+      }
+    });
+  });
 }
 
 bool SearchFanOut::is_needed(const Call& call) const {
-  return server_.slots_spread && call.client.origin != Origin::kStream && !is_part(call);
+  const ClusterMap* map = server_.get<Cluster>().map();
+  return map != nullptr && (map->strict() || map->own().slots.empty()) && !is_replayed(call) && !is_part(call);
 }
 
 Status SearchFanOut::ask_all(Call& call, Merge merge) {
@@ -147,7 +157,12 @@ void SearchFanOut::serve(const resp::Value& request, const std::weak_ptr<net::Co
   serving_ = &client;
   const Dispatcher::Outcome outcome = server_.dispatcher().execute(client, argv);
   serving_ = nullptr;
-  if (outcome == Dispatcher::Outcome::kPostponed) return send_bulk(asker, "-TRYAGAIN a group is paused\r\n");
+  if (outcome == Dispatcher::Outcome::kPostponed) {
+    // An asker that has given up has closed its link.
+    std::erase_if(postponed_, [](const auto& each) { return each.second.expired(); });
+    postponed_.emplace_back(request, asker);
+    return;
+  }
   // Like any reply, it must not show a write that a failover could undo.
   fleet.when_replicated(
       [asker, answer = std::string(client.output().view())](topology::Position) { send_bulk(asker, answer); });

@@ -6,6 +6,8 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include "common/control/handshake.h"
 #include "common/resp/value.h"
@@ -49,6 +51,7 @@ class SearchFanOut final : public Module {
   Server& server_;
   Links links_;
   std::list<std::shared_ptr<net::Connection>> askers_;
+  std::vector<std::pair<resp::Value, std::weak_ptr<net::Connection>>> postponed_;  // Requests, with their askers.
   const Client* serving_ = nullptr;
 };
 

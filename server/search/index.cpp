@@ -46,6 +46,12 @@ Index::Index(Schema declared) : schema_(std::move(declared)) {
   }
 }
 
+std::int64_t Index::count_documents(const SlotMask& hidden) const {
+  std::int64_t count = 0;
+  for (std::size_t slot = 0; slot < kSlotCount; ++slot) count += hidden[slot] ? 0 : present_[slot];
+  return count;
+}
+
 void Index::update(std::string_view key, const Record* record) {
   if (record == nullptr || record->type() != Hash::kType) return remove(key);
   const UnixMillis deadline = record->expiry().value_or(UnixMillis::max());
@@ -59,10 +65,12 @@ void Index::update(std::string_view key, const Record* record) {
     }
     readings.push_back(reading.take());
   }
-  auto& [name, document] = *documents_.try_emplace(std::string(key)).first;
+  const auto [place, is_new] = documents_.try_emplace(std::string(key));
+  auto& [name, document] = *place;
   document.key = name;
   document.deadline = deadline;
   document.slot = slot_of(key);
+  if (is_new || has_left(document)) ++present_[index_of(document.slot)];
   document.departures = departures_[index_of(document.slot)];
   document.values.resize(readings.size());
   for (std::size_t i = 0; i < readings.size(); ++i) {
@@ -74,7 +82,9 @@ void Index::update(std::string_view key, const Record* record) {
 
 void Index::slots_left(const SlotMask& slots) {
   for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
-    if (slots[slot]) ++departures_[slot];
+    if (!slots[slot]) continue;
+    ++departures_[slot];
+    present_[slot] = 0;
   }
   sweep_from_ = "";
 }
@@ -97,6 +107,7 @@ void Index::remove(std::string_view key) {
   const auto found = documents_.find(key);
   if (found == documents_.end()) return;
   for (const auto& [field, column] : columns_) set_vector(found->second, field, {});
+  if (!has_left(found->second)) --present_[index_of(found->second.slot)];
   documents_.erase(found);
 }
 

@@ -37,6 +37,7 @@ class Index {
 
   const Schema& schema() const { return schema_; }
   const std::map<std::string, Document, std::less<>>& documents() const { return documents_; }
+  std::int64_t count_documents(const SlotMask& hidden) const;  // Those that a search can find.
   const VectorColumn& column(std::size_t field) const { return columns_.at(field); }
 
   // `record` is what the key holds now, or null.
@@ -65,6 +66,7 @@ class Index {
   std::map<std::string, Document, std::less<>> documents_;
   std::map<std::size_t, VectorColumn> columns_;
   std::vector<std::uint32_t> departures_ = std::vector<std::uint32_t>(kSlotCount);
+  std::vector<std::uint32_t> present_ = std::vector<std::uint32_t>(kSlotCount);  // Documents that have not left.
   std::optional<std::string> sweep_from_;
 };
 

@@ -28,16 +28,11 @@ std::string definition_of(const search::Schema& schema) {
 
 }  // namespace
 
-Indexes::Indexes(Server& server) : server_(server), timer_(server.loop()) {
+Indexes::Indexes(Server& server) : server_(server), timer_(server.loop()), build_wait_(server.dispatcher(), *this) {
   search::add_commands(server);
   KeyspaceContext& keyspace = server.keyspace();
   keyspace.key_changed.connect([this](Db& db, const Key& key) {
     if (!indexes_.empty() && db.index() == 0) note_change(key.name);
-  });
-  keyspace.keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
-    if (indexes_.empty() || db.index() != 0 || doomed == nullptr) return;
-    for (const auto& [name, index] : indexes_) index->slots_left(*doomed);
-    schedule();
   });
   keyspace.keys_replaced.connect([this](Db& db) {
     if (db.index() == 0) start_over();
@@ -62,6 +57,7 @@ void Indexes::create(search::Schema schema) {
   if (has(schema)) return;
   drop(name);
   indexes_[name] = std::make_shared<search::Index>(std::move(schema));
+  build_wait_.on_build_begun();
   schedule();
 }
 
@@ -76,6 +72,17 @@ std::shared_ptr<search::Index> Indexes::take(std::string_view name) {
 
 void Indexes::drop_all() {
   while (!indexes_.empty()) drop(indexes_.begin()->first);
+}
+
+void Indexes::on_slots_dropped(const SlotMask& slots) {
+  if (indexes_.empty()) return;
+  for (const auto& [name, index] : indexes_) index->slots_left(slots);
+  schedule();
+}
+
+void Indexes::finish_building() {
+  while (work_briefly()) {
+  }
 }
 
 std::vector<std::string> Indexes::definitions() const {
@@ -142,6 +149,7 @@ void Indexes::apply_oldest_change() {
 void Indexes::start_over() {
   for (auto& [name, index] : indexes_) {
     dispose_later(std::exchange(index, std::make_shared<search::Index>(index->schema())));
+    build_wait_.on_build_begun();
     schedule();
   }
 }
@@ -173,6 +181,7 @@ void Indexes::schedule() {
   timer_.after(Micros(0), [this] {
     server_.dispatcher().when_idle([this] {
       if (work_briefly()) schedule();
+      build_wait_.on_progress();
     });
   });
 }

@@ -14,6 +14,8 @@
 #include "common/base/result.h"
 #include "common/net/event_loop.h"
 #include "server/core/server.h"
+#include "server/keyspace/key_table.h"
+#include "server/search/build_wait.h"
 
 namespace redoubt::server {
 
@@ -35,6 +37,9 @@ class Indexes final : public Module {
   void drop(std::string_view name);
   std::shared_ptr<search::Index> take(std::string_view name);  // Drops it, and hands it over. Null if there is none.
   void drop_all();
+  // The keys have been detached. That a slot has left is not enough: on a replica it may be back already.
+  void on_slots_dropped(const SlotMask& slots);
+  void finish_building();  // However long that takes.
 
   // Each is the arguments of an FT.CREATE, as split_words() reads them.
   std::vector<std::string> definitions() const;
@@ -57,6 +62,7 @@ class Indexes final : public Module {
   ByName indexes_;
   std::deque<std::string> changed_;
   net::Timer timer_;
+  BuildWait build_wait_;
 };
 
 }  // namespace redoubt::server

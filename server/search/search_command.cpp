@@ -186,6 +186,7 @@ Status ft_search(Call& call) {
   }
   const Index* index = TRY(call.server.get<Indexes>().up_to_date(name));
   const Query query = TRY(parse_query(text, index->schema(), options.parameters));
+  if (index->scan_cursor) return error("TRYAGAIN index {} is being built; FT.INFO shows its progress", quote(name));
   const Matcher matcher{*index, query, call.db.now(), call.server.keyspace().hidden_slots};
   const Answer answer(call, matcher, options);
   std::vector<Hit> hits = TRY(answer.find());

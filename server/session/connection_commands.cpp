@@ -5,7 +5,9 @@
 #include "common/base/version.h"
 #include "server/access/access.h"
 #include "server/access/shared_users.h"
+#include "server/cluster/holder_disks.h"
 #include "server/command/call.h"
+#include "server/command/replay.h"
 #include "server/core/clients.h"
 #include "server/core/server.h"
 #include "server/keyspace/databases.h"
@@ -18,6 +20,7 @@ Status ping(Call& call) {
   if (call.argv.size() > 2) return wrong_arity("ping");
   if (call.client.origin == Origin::kStream) {
     const std::string_view note = call.argv.back();
+    call.server.get<HolderDisks>().receive(note);
     if (call.server.get<SharedUsers>().receive(note) || call.server.get<Indexes>().receive(note)) {
       call.replicate(call.argv);
     }
@@ -39,7 +42,7 @@ Status echo(Call& call) {
 
 Status select(Call& call) {
   const std::int64_t index = TRY(call.args.integer_in(INT32_MIN, INT32_MAX));
-  if (call.server.slots_spread && index != 0 && call.client.origin != Origin::kStream) {
+  if (is_bound_by_slots(call) && index != 0) {
     return error("ERR SELECT is not allowed in cluster mode");
   }
   if (index < 0 || index >= call.server.databases().count()) return error("ERR DB index is out of range");

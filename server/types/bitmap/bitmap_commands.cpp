@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "server/command/call.h"
+#include "server/command/replay.h"
 #include "server/core/client.h"
 #include "server/core/server.h"
 #include "server/types/bitmap/bits.h"
@@ -20,8 +21,7 @@ Result<std::uint64_t> to_bit_offset(const Call& call, std::string_view text, int
   const bool in_fields = width > 0 && text.starts_with('#');
   std::int64_t offset = parse_integer(text.substr(in_fields ? 1 : 0)).value_or(-1);
   const bool overflowed = in_fields && __builtin_mul_overflow(offset, width, &offset);
-  const bool too_far =
-      call.client.origin != Origin::kStream && static_cast<std::size_t>(offset / 8) >= call.longest_string();
+  const bool too_far = !is_replayed(call) && static_cast<std::size_t>(offset / 8) >= call.longest_string();
   if (overflowed || offset < 0 || too_far) return error("ERR bit offset is not an integer or out of range");
   return static_cast<std::uint64_t>(offset);
 }

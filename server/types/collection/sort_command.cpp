@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "server/command/replay.h"
 #include "server/core/client.h"
 #include "server/core/server.h"
 #include "server/types/collection/collections.h"
@@ -43,7 +44,7 @@ bool stays_in_slot(std::string_view pattern, Slot slot) {
 
 // A pattern names keys that routing and permissions never saw.
 Status check_pattern(Call& call, const Key& key, std::string_view option, std::string_view pattern) {
-  if (call.db.lapsed(key.slot) == Db::Lapsed::kLive) return {};
+  if (is_replayed(call)) return {};
   if (call.server.slots_spread && pattern != "#" && !stays_in_slot(pattern, key.slot)) {
     return error(
         "ERR {} option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.",
@@ -138,7 +139,7 @@ Status weigh(Db& db, Item& item, const SortOptions& options) {
 // A pattern can name one large value any number of times. A replica must do what its primary did, whatever its limit.
 Status count_fetched(const Call& call, const std::optional<std::string>& value, std::size_t& total) {
   total += value ? value->size() : 0;
-  if (total <= 2 * call.longest_string() || call.client.origin == Origin::kStream) return {};
+  if (total <= 2 * call.longest_string() || is_replayed(call)) return {};
   return error("ERR the values that SORT fetches would take more than twice proto-max-bulk-len");
 }
 

@@ -1,4 +1,5 @@
 #include "server/command/call.h"
+#include "server/command/replay.h"
 #include "server/core/server.h"
 #include "server/types/string/commands.h"
 #include "server/types/string/lcs.h"
@@ -45,7 +46,8 @@ Status lcs(Call& call) {
     }
   }
   if (length && indexes) return error("ERR If you want both the length and indexes, please just use IDX.");
-  if ((texts[0].size() + 1) * (texts[1].size() + 1) > call.longest_string() / sizeof(std::uint32_t)) {
+  if (!is_replayed(call) &&
+      (texts[0].size() + 1) * (texts[1].size() + 1) > call.longest_string() / sizeof(std::uint32_t)) {
     return error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
   }
 

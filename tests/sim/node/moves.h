@@ -11,7 +11,7 @@ namespace redoubt::sim {
 
 class Outgoing {
  public:
-  Outgoing(NodeProcess& node, const MoveIntent& intent);
+  Outgoing(NodeProcess& node, Primary& primary, const MoveIntent& intent);
 
   void update(const MoveIntent& intent);
   void on_write(std::size_t key);
@@ -27,22 +27,24 @@ class Outgoing {
   void send();
 
   NodeProcess& node_;
+  Primary& primary_;
   MoveIntent intent_;
   Member target_;
   server::MoveSource source_;
   Socket socket_;
   Timer fork_;
   bool copy_ready_ = false;
-  std::deque<MovedKey> copy_;
-  std::deque<MovedKey> writes_;
+  std::deque<Packet> copy_;
+  std::deque<Packet> writes_;
   Position target_position_;
   std::optional<Petition> petition_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 class Incoming {
  public:
   Incoming(NodeProcess& node, Primary& primary, MoveIntent intent)
-      : node_(node), primary_(primary), intent_(std::move(intent)) {}
+      : node_(node), primary_(primary), intent_(std::move(intent)), disks_(node.world, node.host) {}
 
   void offer(Socket socket);
   void step();  // Never during a switchover.
@@ -59,6 +61,7 @@ class Incoming {
   MoveIntent intent_;
   server::MoveTarget target_;
   Socket socket_;
+  Timer disks_;  // The holders' saves are only a delay here.
   std::vector<Packet> input_;
   Position replicated_;
   std::optional<Petition> petition_;

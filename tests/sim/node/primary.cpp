@@ -70,7 +70,7 @@ void Primary::follow_moves() {
   const MoveIntent* out = move_from(node_.view->moves, node_.group().name);
   const MoveIntent* in = move_to(node_.view->moves, node_.group().name);
   if (outgoing_ && (out == nullptr || out->id != outgoing_->id())) outgoing_.reset();
-  if (out != nullptr && !outgoing_) outgoing_ = std::make_unique<Outgoing>(node_, *out);
+  if (out != nullptr && !outgoing_) outgoing_ = std::make_unique<Outgoing>(node_, *this, *out);
   if (outgoing_) outgoing_->update(*out);
   if (incoming_ && (in == nullptr || in->id != incoming_->intent().id)) incoming_.reset();
   if (in != nullptr && !incoming_) incoming_ = std::make_unique<Incoming>(node_, *this, *in);

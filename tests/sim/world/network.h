@@ -41,7 +41,9 @@ struct Ack {
 struct MoveOffer {
   MoveId id{};
 };
-struct MoveReady {};
+struct MoveReady {
+  bool keeps_files = false;
+};
 struct MovedKey {
   std::size_t key = 0;
   Value value = 0;
@@ -49,6 +51,7 @@ struct MovedKey {
 struct MoveProgress {
   std::uint64_t bytes = 0;
 };
+struct MoveSave {};  // The question, and its answer.
 struct MoveEnd {};
 struct MoveEndConfirmed {
   Position position;
@@ -59,7 +62,7 @@ using Answered = std::shared_ptr<const control::Identity>;
 using Closed = net::Disconnect::Cause;
 using Packet =
     std::variant<Answered, Closed, sentinel::ControlPtr, sentinel::PeerPtr, Psync, Continue, CopyBegins, FullCopy,
-                 StreamBytes, Ack, MoveOffer, MoveReady, MovedKey, MoveProgress, MoveEnd, MoveEndConfirmed>;
+                 StreamBytes, Ack, MoveOffer, MoveReady, MovedKey, MoveProgress, MoveSave, MoveEnd, MoveEndConfirmed>;
 using Receiver = std::function<void(const Packet&)>;
 
 class Network;

@@ -34,8 +34,23 @@ TEST(MoveSource, HoldsOnlyOnceTheLagIsSmall) {
   EXPECT_EQ(source.on_confirmed(490), Action::kSendEnd);
   EXPECT_TRUE(source.holds_slots());
   EXPECT_FALSE(source.keeps_writes());
+  EXPECT_EQ(source.on_replicated(), Action::kNone);
   EXPECT_EQ(source.on_end_confirmed(), Action::kCommit);
   EXPECT_TRUE(source.holds_slots());
+}
+
+TEST(MoveSource, HoldsOnlyOnceATargetThatKeepsFilesHasSaved) {
+  MoveSource source({}, kLimits);
+  EXPECT_EQ(source.on_target_ready(true), Action::kStartCopy);
+  EXPECT_EQ(source.on_copy_finished(), Action::kAskToSave);
+  source.on_save_asked(5);
+  source.on_sent(5, kNow);
+  EXPECT_EQ(source.on_tick(), Action::kNone);  // A target that does not answer makes no progress.
+  EXPECT_EQ(source.on_confirmed(5), Action::kNone);
+  EXPECT_EQ(source.on_tick(), Action::kAskToSave);
+  EXPECT_TRUE(source.keeps_writes());
+  EXPECT_FALSE(source.holds_slots());
+  EXPECT_EQ(source.on_target_saved(), Action::kSendEnd);
 }
 
 TEST(MoveSource, ABrokenLinkAsksForAnAbortButDoesNotEndTheHold) {
@@ -48,7 +63,8 @@ TEST(MoveSource, ABrokenLinkAsksForAnAbortButDoesNotEndTheHold) {
 
 TEST(MoveSource, NeverAbortsAfterAskingToCommit) {
   MoveSource source = holding();
-  EXPECT_EQ(source.on_end_confirmed(), Action::kCommit);
+  EXPECT_EQ(source.on_end_confirmed(), Action::kNone);
+  EXPECT_EQ(source.on_replicated(), Action::kCommit);
   EXPECT_EQ(source.on_failure("link"), Action::kNone);
   EXPECT_EQ(source.phase(), MoveSource::Phase::kCommitting);
 }
@@ -123,6 +139,16 @@ TEST(MoveTarget, ConfirmsTheEndOnlyAfterAWaitThatBeganAfterIt) {
   EXPECT_EQ(target.confirmed(), 10U);
   EXPECT_EQ(target.on_replicated(), Actions{.confirm_end = true});
   EXPECT_EQ(target.on_link_lost(), Actions{});
+}
+
+TEST(MoveTarget, SaysOnceThatItHasSavedAndOnlyIfAsked) {
+  MoveTarget target;
+  EXPECT_TRUE(target.on_stream_offered().accept);
+  EXPECT_EQ(target.on_saved(), Actions{});
+  EXPECT_EQ(target.on_save_asked(), Actions{.save = true});
+  EXPECT_EQ(target.on_saved(), Actions{.confirm_saved = true});
+  EXPECT_EQ(target.on_save_asked(), Actions{});
+  EXPECT_EQ(target.on_saved(), Actions{});
 }
 
 TEST(MoveTarget, ConfirmsNothingAfterAFailure) {

@@ -124,7 +124,9 @@ function MoveForm({ cluster, selection, onStarted }: MoveProps) {
 }
 
 export function DrainGroup({ cluster, group }: { cluster: Cluster; group: string }) {
-  const call = { method: "DELETE", path: url`/clusters/${cluster.name}/groups/${group}` } as const;
+  const [force, setForce] = useState(false);
+  const path = url`/clusters/${cluster.name}/groups/${group}`;
+  const call = { method: "DELETE", path: force ? `${path}?force=true` : path } as const;
   return (
     <Action label="Remove" title={`Remove ${group} from ${cluster.name}`} look="small">
       <Confirm<Job, Plan>
@@ -135,6 +137,7 @@ export function DrainGroup({ cluster, group }: { cluster: Cluster; group: string
         danger
       >
         <p>Its slots move to the other groups first. It then runs on as an empty, standalone group.</p>
+        <Checkbox label="Go ahead even if the safety checks object" checked={force} onChange={setForce} />
       </Confirm>
     </Action>
   );
