@@ -7,6 +7,7 @@
 #include "server/fleet/membership.h"
 #include "server/persistence/draft_file.h"
 #include "server/persistence/saver.h"
+#include "server/persistence/storage.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {

@@ -13,6 +13,7 @@
 #include "server/fleet/leadership.h"
 #include "server/keyspace/databases.h"
 #include "server/persistence/append_log.h"
+#include "server/persistence/storage.h"
 #include "server/replication/replication.h"
 
 namespace redoubt::server {
