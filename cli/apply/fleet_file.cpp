@@ -151,8 +151,10 @@ class Reader {
         }
       } else if (key == "settings") {
         wanted.settings = TRY(settings(value));
+      } else if (key == "force") {
+        if (!YAML::convert<bool>::decode(value, wanted.force)) return fault(value, "force must be true or false");
       } else {
-        return unknown(value, key, "name, groups and settings");
+        return unknown(value, key, "name, groups, settings and force");
       }
     }
     if (wanted.name.empty() || wanted.groups.empty()) return fault(node, "a cluster needs a name and groups");

@@ -30,6 +30,7 @@ struct WantedCluster {
   std::string name;
   std::vector<std::string> groups;
   WantedSettings settings;
+  bool force = false;  // For the drains and rebalances that it needs.
 };
 
 struct FleetFile {
