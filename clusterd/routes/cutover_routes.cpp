@@ -2,8 +2,8 @@
 #include <memory>
 
 #include "clusterd/routes/cutover_check.h"
-#include "clusterd/routes/views.h"
 #include "clusterd/routes/eviction_guards.h"
+#include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {
 

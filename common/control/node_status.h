@@ -50,7 +50,8 @@ struct NodeStatus {
 
   bool operator==(const NodeStatus&) const = default;
 };
-REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, position, loading, holds_data,
-               has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, fault, set_aside)
+REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, position, loading,
+               holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, fault,
+               set_aside)
 
 }  // namespace redoubt::control

@@ -23,8 +23,8 @@ constexpr std::size_t kIdDigits = 40;
 
 using FleetId = Id<struct FleetTag>;
 using GroupId = Id<struct GroupTag>;  // See group_id().
-using NodeId = Id<struct NodeTag>;  // Kept in the node's directory.
-using RunId = Id<struct RunTag>;    // New at each start.
+using NodeId = Id<struct NodeTag>;    // Kept in the node's directory.
+using RunId = Id<struct RunTag>;      // New at each start.
 using SentinelId = Id<struct SentinelTag>;
 using JobId = Id<struct JobTag>;
 

@@ -11,6 +11,7 @@
 #include "server/core/info.h"
 #include "server/core/listeners.h"
 #include "server/core/tls_module.h"
+#include "server/fleet/adoption_hold.h"
 #include "server/fleet/last_copy.h"
 #include "server/fleet/leadership.h"
 #include "server/fleet/view_record.h"
@@ -19,7 +20,6 @@
 #include "server/persistence/proof.h"
 #include "server/persistence/set_aside.h"
 #include "server/replication/replication.h"
-#include "server/fleet/adoption_hold.h"
 
 namespace redoubt::server {
 
