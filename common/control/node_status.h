@@ -45,13 +45,14 @@ struct NodeStatus {
   std::optional<Keeping> keeps;
   topology::GroupId home;               // The group that its directory belongs to, which `has_copy` speaks of.
   std::vector<topology::RunId> proves;  // Earlier runs of which its files held everything that they confirmed.
-  std::string fault;                    // Why it cannot hold a copy of its group's data.
-  std::vector<std::string> set_aside;   // The paths of the data that it kept rather than discard.
+  bool overfull = false;  // Its data is well over its maxmemory, so as a primary it would evict or refuse writes.
+  std::string fault;      // Why it cannot hold a copy of its group's data.
+  std::vector<std::string> set_aside;  // The paths of the data that it kept rather than discard.
 
   bool operator==(const NodeStatus&) const = default;
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, position, loading,
-               holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, fault,
-               set_aside)
+               holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, overfull,
+               fault, set_aside)
 
 }  // namespace redoubt::control

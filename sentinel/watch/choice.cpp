@@ -75,6 +75,18 @@ std::vector<Candidate> list_candidates(const Group& group, std::span<const Sight
   return candidates;
 }
 
+void pass_over_the_overfull(std::vector<Candidate>& candidates, std::span<const Sight> sights) {
+  std::vector<Candidate*> overfull;
+  bool has_other = false;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (!candidates[i].reason.empty()) continue;
+    if (sights[i].status->overfull) overfull.push_back(&candidates[i]);
+    has_other = has_other || !sights[i].status->overfull;
+  }
+  if (!has_other) return;
+  for (Candidate* candidate : overfull) candidate->reason = "its maxmemory is too small for the data";
+}
+
 // Picks among the candidates that have no reason to lose yet, and gives each of them its reason.
 const Candidate* elect(std::vector<Candidate>& candidates, bool priority_first) {
   const auto beats = [&](const Candidate& a, const Candidate& b) {
@@ -139,7 +151,7 @@ class Recovery {
       }
       if (counts(i) && (!furthest || position(i) > position(*furthest))) furthest = i;
     }
-    if (!furthest || !sights_[*furthest].status->holds_data) return without_recorded_data();
+    if (!furthest || !(sights_[*furthest].status->holds_data || was_empty(*furthest))) return without_recorded_data();
     return promote([&](std::size_t i) { return counts(i) && position(i) == position(*furthest); },
                    "writes that no node had saved to disk before restarting");
   }
@@ -149,6 +161,12 @@ class Recovery {
   }
 
  private:
+  // An AOF is so recent that its word can be taken, unless another node says otherwise. A snapshot may be an hour old.
+  bool was_empty(std::size_t i) const {
+    const auto holds_data = [](const Sight& sight) { return sight.status->holds_data; };
+    return sights_[i].status->keeps >= control::Keeping::kLog && std::ranges::none_of(sights_, holds_data);
+  }
+
   Choice without_recorded_data() {
     for (std::size_t i = 0; i < sights_.size(); ++i) {
       const control::NodeStatus& status = *sights_[i].status;
@@ -192,6 +210,7 @@ class Recovery {
         reason = "it was not in sync";
       }
     }
+    pass_over_the_overfull(explanation_.candidates, sights_);
     const Candidate* winner = elect(explanation_.candidates, false);
     if (winner == nullptr) {
       return block("the node with the newest data has priority 0 or is in maintenance",
@@ -246,6 +265,7 @@ Choice choose_successor(const Group& group, std::span<const Sight> sights) {
   if (!group.is_sync() && !group.stock) {
     if (std::optional<Choice> choice = prefer_restarted_primary(group, sights, explanation)) return *choice;
   }
+  pass_over_the_overfull(explanation.candidates, sights);
   // Stock Sentinel lets priority outrank the offset, and those who run stock servers rely on that.
   if (const Candidate* winner = elect(explanation.candidates, group.stock.has_value())) {
     if (!group.is_sync()) explanation.may_lose = "writes that the old primary had not yet sent to the new one";
@@ -298,6 +318,7 @@ std::optional<NodeId> choose_target(const Group& group, std::span<const Sight> s
   for (std::size_t i = 0; i < sights.size(); ++i) {
     if (sights[i].status && !sights[i].status->link_up && !group.is_sync()) candidates[i].reason = "its link is down";
   }
+  pass_over_the_overfull(candidates, sights);
   // The target will catch up, so its priority says more than an offset that is already out of date.
   const Candidate* winner = elect(candidates, true);
   return winner != nullptr ? std::optional(winner->node) : std::nullopt;

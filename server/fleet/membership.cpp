@@ -16,6 +16,7 @@
 #include "server/fleet/leadership.h"
 #include "server/fleet/view_record.h"
 #include "server/keyspace/databases.h"
+#include "server/memory/evictor.h"
 #include "server/persistence/persistence.h"
 #include "server/persistence/proof.h"
 #include "server/persistence/set_aside.h"
@@ -385,6 +386,7 @@ bool Membership::is_switching_over() const { return leadership_ && leadership_->
 void Membership::publish() {
   const ReplicationOptions& options = replication_.options;
   const bool link_up = replication_.link() != nullptr && replication_.link()->up();
+  const Evictor& evictor = server_.get<Evictor>();
   control::NodeStatus status{
       .node = self_.node,
       .run = self_.run,
@@ -405,6 +407,7 @@ void Membership::publish() {
       .keeps = persistence_.keeping(),
       .home = home_,
       .proves = persistence_.proof().inherited(),
+      .overfull = evictor.limit() > 0 && evictor.counted_bytes() > evictor.limit() + evictor.limit() / 8,
       .set_aside = server_.get<SetAside>().paths(),
   };
   if (replication_.link() != nullptr) status.fault = replication_.link()->fault();

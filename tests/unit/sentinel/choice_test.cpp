@@ -140,6 +140,20 @@ TEST_F(Choosing, AsyncPrefersARestartedPrimaryThatIsAheadAndSkipsAnAbsentee) {
   EXPECT_EQ(winner(), "nobody");
 }
 
+TEST_F(Choosing, ANodeThatWouldEvictGoesLast) {
+  answers(1, 10).overfull = true;
+  EXPECT_EQ(winner(), "1");
+  answers(2, 9);
+  EXPECT_EQ(winner(), "2");
+}
+
+TEST_F(Choosing, OnlyAnAofShowsThatTheGroupWasEmpty) {
+  for (const std::size_t index : {0, 1, 2}) restarts(index, 10).holds_data = false;
+  EXPECT_EQ(winner(), "0");
+  sights[0].status->keeps = control::Keeping::kSnapshots;
+  EXPECT_EQ(winner(), "nobody");
+}
+
 TEST_F(Choosing, TheLastHolderIsNotRemoved) {
   restarts(0, 0);
   restarts(1, 10);
