@@ -234,15 +234,23 @@ void Membership::apply_newest() {
 
 Status Membership::remember(const NodeView& view) {
   const topology::Group& group = *view.group;
-  if (const topology::GroupId id = topology::group_id(view.fleet, group.name, group.created); id != home_) {
-    const NodeIdentity joined{.node = self_.node, .fleet = view.fleet, .group = group.name, .group_id = id};
+  ReplicationStream& stream = replication_.stream();
+  if (const topology::GroupId id = topology::group_id(view.fleet, group.name, group.created);
+      id != identity_.group_id) {
+    NodeIdentity joined{.node = self_.node, .fleet = view.fleet, .group = group.name, .group_id = id};
+    // Release 0.1.0 knew its group by name alone.
+    const bool stays = identity_.group_id.empty() && identity_.group == group.name;
+    joined.owns_unnamed_files = stays;
+    if (stays) joined.foreign_streams = identity_.foreign_streams;
     TRY(save_identity(kIdentityFile, joined));
+    if (stays && stream.group() == home_) stream.set_origin(id, stream.epoch());
     identity_ = joined;
     home_ = id;
     persistence_.set_home(joined.home());
+    note_origin();
   }
   // The topology has lost the epoch that this data is from.
-  if (position().epoch > group.epoch) replication_.stream().set_origin({}, {});
+  if (position().epoch > group.epoch) stream.set_origin({}, {});
   return group.primary == self_ ? persistence_.set_unreadable_files_aside() : Status();
 }
 

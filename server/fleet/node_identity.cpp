@@ -12,8 +12,8 @@
 namespace redoubt::server {
 
 Home NodeIdentity::home() const {
-  if (!group_id.empty() || group.empty()) return {group_id};
-  return {topology::group_id(fleet, group, {}), true, foreign_streams};
+  const bool is_unnamed = group_id.empty() && !group.empty();
+  return {is_unnamed ? topology::group_id(fleet, group, {}) : group_id, owns_unnamed_files, foreign_streams};
 }
 
 Result<NodeIdentity> load_identity(const std::string& path) {

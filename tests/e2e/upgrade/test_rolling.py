@@ -1,0 +1,64 @@
+"""A fleet of release 0.1.0 is upgraded under load. REDOUBT_OLD_BIN_DIR names that release's programs."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from e2e.cli.support import environment, run_cli
+from e2e.failover.support import switch_over, wait_whole
+from e2e.recovery.support import SNAPSHOTS, findings, kill_together, set_aside, wait_serving, write
+from harness import Unavailable, eventually, program
+from harness.writer import Writer
+
+
+@pytest.fixture
+def fleet(lab, monkeypatch):
+    """It starts the old programs, until `upgrade` is called on one."""
+    if not os.getenv("REDOUBT_OLD_BIN_DIR"):
+        raise Unavailable("REDOUBT_OLD_BIN_DIR does not name the programs of release 0.1.0")
+    new = Path(program("redoubt")).parent
+    monkeypatch.setenv("REDOUBT_BIN_DIR", os.environ["REDOUBT_OLD_BIN_DIR"])
+    fleet = lab.fleet()
+
+    def upgrade(process):
+        assert process.stop() == 0
+        process.command[0] = str(new / Path(process.command[0]).name)
+        process.start()
+        eventually(lambda: all(each["state"] == "up" for each in fleet.api.get("/sentinels")["items"]))
+
+    fleet.upgrade = upgrade
+    return fleet
+
+
+@pytest.mark.parametrize("daemon_first", [False, True])
+def test_a_rolling_upgrade_loses_nothing_and_needs_no_copy(fleet, daemon_first):
+    primary, *replicas = nodes = fleet.create_group("g", 3, SNAPSHOTS, down_after_ms=5000)
+    for process in [fleet.clusterd] * daemon_first + fleet.sentinels:
+        fleet.upgrade(process)
+    eventually(lambda: "format_raised" in str(fleet.api.get("/events")))
+    with Writer(fleet.sentinel_addresses, "g", pipeline=8) as writer:
+        for node in [*replicas, primary]:
+            node is primary and switch_over(fleet)
+            fleet.upgrade(node)
+            wait_whole(fleet)
+            writer.wait_for_progress()
+    fleet.upgrade(fleet.clusterd)
+    assert [writer.lost_on(node) for node in nodes] == [[]] * 3
+    assert [(node.info("stats")["sync_full"], set_aside(node)) for node in nodes] == [(0, [])] * 3
+    run_cli(environment(fleet), "group", "config", "g", "appendonly=yes")
+    eventually(lambda: all(node.info()["aof_rewrites"] and not node.info()["aof_rewrite_in_progress"] for node in nodes))
+    write(fleet.primary("g"), 10)
+    kill_together(fleet, nodes)
+    primary.start()
+    assert wait_serving(fleet).call("DBSIZE") == 11 and findings(fleet, "possible_loss") == []
+
+
+def test_a_group_made_of_old_nodes_during_the_upgrade_keeps_its_data(fleet):
+    for process in fleet.sentinels:
+        fleet.upgrade(process)
+    eventually(lambda: "format_raised" in str(fleet.api.get("/events")))
+    (node,) = fleet.create_group("g", 1, SNAPSHOTS)
+    write(node, 100)
+    fleet.upgrade(node)
+    assert wait_serving(fleet).call("DBSIZE") == 100
