@@ -6,8 +6,9 @@ namespace {
 using topology::Severity;
 
 Finding finding_for(const control::StoreFault& fault) {
-  const std::string detail = fmt::format("{} can fail over or be changed: {}.",
-                                         fault.group.empty() ? "No group" : "Only the other groups", fault.reason);
+  const std::string detail =
+      fmt::format("{} can fail over or be changed: {}.",
+                  fault.group.empty() ? "No group" : "No group whose nodes know better", fault.reason);
   switch (fault.kind) {
     case control::StoreFault::Kind::kUnwritable:
       return {"store_unwritable", Severity::kCritical, "The store takes no writes, so failover has stopped.", detail,

@@ -72,6 +72,15 @@ Status my_id(const Call& call) {
   return {};
 }
 
+// Whether a node of the group has seen what the topology lacks. A fault names only one such group.
+bool knows_better(const GroupWatch& watch) {
+  const ViewMark held = mark_of(watch.surroundings().store.topology(), watch.group().name);
+  return std::ranges::any_of(watch.group().nodes, [&](const Node& node) {
+    const NodeWatch& seen = watch.watch_of(node.id);
+    return seen.reachable() && seen.status()->seen && goes_back(*seen.status()->seen, held);
+  });
+}
+
 Status check_quorum(const Call& call) {
   const Topology& topology = call.sentinel.store().topology();
   const std::size_t quorum = topology.quorum_of(TRY(named_group(call))->group());
@@ -80,7 +89,7 @@ Status check_quorum(const Call& call) {
   std::string lack;
   if (usable < quorum) lack = " Not enough available Sentinels to reach the specified quorum for this master.";
   if (const auto fault = call.sentinel.store().fault();
-      fault && (fault->group.empty() || fault->group == call.arguments[0])) {
+      fault && (fault->group.empty() || knows_better(*TRY(named_group(call))))) {
     lack += fmt::format(" No failover can be recorded: {}", escape_controls(fault->reason));
   } else if (!call.sentinel.store().has_majority()) {
     lack += " Not enough available Sentinels to reach the majority and authorize a failover";

@@ -259,11 +259,12 @@ def test_a_restored_topology_that_has_counted_past_a_node_makes_it_drop_nothing(
     restore_directories([sentinel], copies)
     wait_for_majority([sentinel])
     while version_of(sentinel) < reached + 5:
-        assert sentinel.call("SENTINEL", "SET", "b", "parallel-syncs", 1) == OK
+        assert sentinel.call("SENTINEL", "SET", "b", "parallel-syncs", version_of(sentinel)) == OK
     for node in shop.nodes:
         node.start()
     shop.groups["b"][0].wait_for_log("Refusing version")
-    wait_for_complaint(sentinel, "a")
+    for group in shop.groups:
+        wait_for_complaint(sentinel, group)
     assert recover(sentinel) == OK
     assert_whole(shop)
 
