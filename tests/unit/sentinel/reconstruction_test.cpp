@@ -22,9 +22,9 @@ class Recovery : public testing::Test {
 
   void change(const Change& change) { now = topology::apply(now, change, {}).take(); }
 
-  void move(const std::string& slots) {
+  void move(const std::string& slots, const std::string& target = "b") {
     const JobId job{slots};
-    change(StartJob{{.id = job, .cluster = "c", .steps = {{SlotSet::parse(slots).take(), "a", "b"}}}});
+    change(StartJob{{.id = job, .cluster = "c", .steps = {{SlotSet::parse(slots).take(), "a", target}}}});
     change(BeginMove{job});
     change(CommitMove{now.moves.front().id});
   }
@@ -68,8 +68,11 @@ TEST_F(Recovery, RefusesWhenTwoHistoriesGiveASlotToDifferentGroups) {
   const Testimony target = from(now, "b1");
   now = old;
   now.version = Version{kRecoveryLeap};
-  move("100-199");
-  move("200-299");
+  // The nodes of "b" refuse this history, so it takes part in none of its moves.
+  change(CreateGroup{"d", {node("d1")}});
+  change(AddShard{"c", "d"});
+  move("100-199", "d");
+  move("200-299", "d");
   old = now;
   EXPECT_FALSE(recovered({from(now, "a1"), target}));
 }
