@@ -37,7 +37,7 @@ std::optional<std::string> Keyring::password_of(const Login& login) const {
 Login Keyring::reveal(const Login& login) const { return {login.user, password_of(login).value_or("")}; }
 
 void Keyring::reveal(Group& group) const {
-  if (Login* login = login_of(group)) *login = reveal(*login);
+  if (Login* login = login_of(group)) login->password = reveal(*login).password;
 }
 
 Patch Keyring::reveal(Patch patch) const {

@@ -56,7 +56,11 @@ void ViewRecord::hold(control::Message update) {
 }
 
 void ViewRecord::record(const topology::NodeView& applied) {
-  hold(control::ViewUpdate{applied});
+  control::ViewUpdate update{applied};
+  if (auto& group = update.view.group; group && group->source && !group->source->login.sealed.empty()) {
+    group->source->login.password.clear();  // Its encrypted form is all that a recovery needs.
+  }
+  hold(std::move(update));
   complained_ = false;
   if (!file_) file_.emplace(kFile);
   file_->replace([update = update_] { return control::encode(*update) + '\n'; });
