@@ -25,12 +25,10 @@ std::string spell_bytes(std::int64_t bytes) {
   return fmt::format("{} bytes ({:.1f} MB)", bytes, static_cast<double>(bytes) / kMegabyte);
 }
 
-std::int64_t counted_memory(const Figures& figures) { return figures.used_memory - figures.uncounted_memory; }
-
 bool is_tighter(std::int64_t limit, std::int64_t than) { return limit > 0 && (than == 0 || limit < than); }
 
 std::string spell_use(const Figures& data) {
-  return fmt::format("the group uses {} for {} keys", spell_bytes(counted_memory(data)), data.keys);
+  return fmt::format("the group uses {} for {} keys", spell_bytes(data.counted_memory()), data.keys);
 }
 
 Status check_memory(const Prospect& node, const Figures& data) {
@@ -38,8 +36,8 @@ Status check_memory(const Prospect& node, const Figures& data) {
   const std::string policy = text_in(node.future, "maxmemory-policy");
   // "allkeys", "volatile" or "noeviction": which keys may go.
   const auto reach = [](const std::string& name) { return name.substr(0, name.find('-')); };
-  const bool is_lowered = is_tighter(limit, number_in(node.present, "maxmemory")) && counted_memory(data) > limit;
-  const bool is_full = limit > 0 && counted_memory(data) >= limit / 100 * kFullPercent;
+  const bool is_lowered = is_tighter(limit, number_in(node.present, "maxmemory")) && data.counted_memory() > limit;
+  const bool is_full = limit > 0 && data.counted_memory() >= limit / 100 * kFullPercent;
   if (!is_lowered && !(is_full && reach(policy) != reach(text_in(node.present, "maxmemory-policy")))) return {};
   const char* outcome = reach(policy) == "allkeys"    ? "evict keys"
                         : reach(policy) == "volatile" ? "evict keys that have a TTL, or refuse writes,"
@@ -50,7 +48,7 @@ Status check_memory(const Prospect& node, const Figures& data) {
 
 // A group that is full may still have nodes like its primary.
 Status check_room(const std::string& address, std::int64_t limit, const Prospect& primary) {
-  if (!is_tighter(limit, number_in(primary.present, "maxmemory")) || counted_memory(primary.figures) <= limit)
+  if (!is_tighter(limit, number_in(primary.present, "maxmemory")) || primary.figures.counted_memory() <= limit)
     return {};
   return error("{} cannot hold the group's data: its maxmemory is {}, and {}", address, spell_bytes(limit),
                spell_use(primary.figures));
@@ -87,7 +85,7 @@ Status check_within_limit(const Prospect& node) {
 
 Status check_holds(const Prospect& node, const Prospect& primary) {
   const std::int64_t limit = number_in(node.future, "maxmemory");
-  if (primary.figures.keys == 0 && limit > 0 && limit < counted_memory(primary.figures)) {
+  if (primary.figures.keys == 0 && limit > 0 && limit < primary.figures.counted_memory()) {
     return error("{} cannot hold any data: its maxmemory is {}, and {}", node.address, spell_bytes(limit),
                  spell_use(primary.figures));
   }

@@ -38,7 +38,6 @@ Figures parse_info(std::string_view info) {
       {"keyspace_hits", &Figures::hits},
       {"keyspace_misses", &Figures::misses},
       {"evicted_keys", &Figures::evictions},
-      {"mem_not_counted_for_evict", &Figures::uncounted_memory},
       {"connected_slaves", &Figures::replicas}};
   constexpr std::string_view kKeys = "keys=";
   Figures figures;

@@ -35,13 +35,14 @@ struct Figures {
   bool join_refused = false;  // Its group's users would weaken its access.
   bool evicts = false;        // Its policy frees memory at the limit, instead of refusing writes.
   bool disk_failing = false;
-  std::int64_t uncounted_memory = 0;  // The part of used_memory that does not count against max_memory.
   std::int64_t replicas = 0;
   bool loading = false;
   std::map<std::string, std::string> settings;  // Those that a group's nodes should agree on.
   std::string settings_overridden;              // The names of the group's settings that CONFIG SET has replaced.
   std::string settings_error;
-  bool refuses_to_join = false;
+  bool refuses_to_join = false;  // It was given data after it was found empty.
+
+  std::int64_t counted_memory() const { return used_memory - uncounted_memory; }
 };
 
 struct Sample {

@@ -163,7 +163,7 @@ class GroupCheck {
           &node);
     }
     if (!node.is_primary || figures.max_memory == 0) return;
-    const std::int64_t percent = (figures.used_memory - figures.uncounted_memory) * 100 / figures.max_memory;
+    const std::int64_t percent = figures.counted_memory() * 100 / figures.max_memory;
     if (percent < kMemoryWarningPercent) return;
     add({"memory_near_limit", figures.evicts ? Severity::kInfo : Severity::kWarning,
          fmt::format("Group {} uses {}% of its memory limit.", group_.name, percent),

@@ -9,7 +9,6 @@
 #include "server/core/dispatcher.h"
 #include "server/core/info.h"
 #include "server/fleet/membership.h"
-#include "server/keyspace/databases.h"
 #include "server/persistence/persistence.h"
 
 namespace redoubt::server {
@@ -65,9 +64,7 @@ void AdoptionHold::start() {
   });
 }
 
-bool AdoptionHold::holds_data() const {
-  return server_.databases().total_keys() > 0 || !server_.get<Persistence>().functions.codes().empty();
-}
+bool AdoptionHold::holds_data() const { return server_.get<Persistence>().holds_data(); }
 
 Status AdoptionHold::hold(topology::Version version) {
   if (server_.get<Persistence>().loading()) return error("ERR it is still loading its data");
