@@ -214,7 +214,8 @@ Verdict edit(Draft& draft, const RecordRun& change) {
   node->announced = change.announced;
   if (change.was == change.now || change.was.run.empty()) return {};
   record(draft, *group, replaced ? "node_replaced" : "node_restarted",
-         fmt::format("{} {}.", to_string(node->address), replaced ? "came back with another directory" : "restarted"),
+         fmt::format("{} {}.", to_string(node->address),
+                     replaced ? "came back blank or on another directory, with a new id" : "restarted"),
          node->id, Severity::kWarning);
   return {};
 }

@@ -120,9 +120,6 @@ Choice promotion(const Group& group, const Candidate& winner, Promote::Basis bas
 
 Choice blocked(std::string obstacle, std::string advice, Explanation explanation) {
   explanation.advice = std::move(advice);
-  for (Candidate& candidate : explanation.candidates) {
-    if (candidate.reason.empty()) candidate.reason = "it could take over, but the failover waits";
-  }
   return {.obstacle = std::move(obstacle), .explanation = std::move(explanation)};
 }
 
@@ -151,7 +148,11 @@ class Recovery {
       }
       if (counts(i) && (!furthest || position(i) > position(*furthest))) furthest = i;
     }
-    if (!furthest || !(sights_[*furthest].status->holds_data || was_empty(*furthest))) return without_recorded_data();
+    // Files that show the group to have been empty are believed, unless another node says otherwise.
+    const auto holds_data = [](const Sight& sight) { return sight.status->holds_data; };
+    if (!furthest || (!holds_data(sights_[*furthest]) && std::ranges::any_of(sights_, holds_data))) {
+      return without_recorded_data();
+    }
     return promote([&](std::size_t i) { return counts(i) && position(i) == position(*furthest); },
                    "writes that no node had saved to disk before restarting");
   }
@@ -161,12 +162,6 @@ class Recovery {
   }
 
  private:
-  // An AOF is so recent that its word can be taken, unless another node says otherwise. A snapshot may be an hour old.
-  bool was_empty(std::size_t i) const {
-    const auto holds_data = [](const Sight& sight) { return sight.status->holds_data; };
-    return sights_[i].status->keeps >= control::Keeping::kLog && std::ranges::none_of(sights_, holds_data);
-  }
-
   Choice without_recorded_data() {
     for (std::size_t i = 0; i < sights_.size(); ++i) {
       const control::NodeStatus& status = *sights_[i].status;
@@ -243,8 +238,12 @@ std::optional<Choice> prefer_restarted_primary(const Group& group, std::span<con
   const Sight& sight = sights[index_of(group, primary.id)];
   if (!sight.status || sight.status->node != primary.id || sight.status->run == group.primary.run) return std::nullopt;
   if (!answers(primary, sight)) {
+    Explanation waiting = explanation;
+    for (Candidate& candidate : waiting.candidates) {
+      if (candidate.reason.empty()) candidate.reason = "the primary may be further ahead";
+    }
     return blocked("its primary restarted and is reading its files, which may be ahead of every replica",
-                   "Wait for it, or force the promotion of a replica and accept the loss.", explanation);
+                   "Wait for it, or force the promotion of a replica and accept the loss.", std::move(waiting));
   }
   std::optional<Position> best;
   for (const Candidate& candidate : explanation.candidates) {

@@ -170,7 +170,9 @@ Status Saver::start_saving() {
 }
 
 void Saver::save_again() {
-  scheduled_ |= running() || has_save_points() || may_exist(options_.file);
+  // A first file with nothing in it would let a group that never saved its writes resume empty.
+  const bool is_wanted = has_save_points() && server_.get<Persistence>().holds_data();
+  scheduled_ |= running() || is_wanted || may_exist(options_.file);
   job_.cancel();
 }
 

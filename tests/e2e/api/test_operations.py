@@ -215,9 +215,15 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     api.wait_job(api.post("/groups/a/switchover", to=third.address))
     api.delete(f"/groups/a/nodes/{primary.address}")
     api.patch(f"/nodes/{replica.address}", maintenance=False)
-    api.patch("/groups/a", durability="async")
     api.post("/groups/a/promote", to=replica.address)
     assert api.get(f"/failovers/{api.get('/failovers')['items'][0]['id']}")["new_primary"] == replica.address
+    api.post("/groups/a/acknowledge")
+    api.patch("/groups/a", durability="async")
+    stranger = lab.node(env=fleet.env)
+    stranger.call("SET", "its", "own")
+    api.post("/groups/a/nodes", address=stranger.address, force=True)
+    kept = eventually(lambda: list(stranger.dir.glob("set-aside-*")))[0].name
+    eventually(lambda: api.delete(f"/nodes/{stranger.address}/set-aside/{kept}") is None)
 
     source = lab.node("--requirepass", "hunter2")
     body = {"name": "in", "nodes": [fleet.start_node().address]}

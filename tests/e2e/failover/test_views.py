@@ -39,11 +39,13 @@ def scene(lab):
 
 @pytest.mark.parametrize(
     "epoch, revisions, recorded, kept",
-    [(2, +1, False, True), (3, +3, True, True), (3, +3, False, False), (2, -1, False, False)],
+    [(2, +1, False, True), (3, +3, True, True), (3, +3, False, True), (2, +1, False, False)],
     ids=["in the same term", "recorded in a later one", "unrecorded in a later one", "a new group of that name"],
 )
-def test_a_node_that_is_added_again_keeps_its_epoch_while_it_may_be_in_sync(scene, epoch, revisions, recorded, kept):
+def test_a_node_that_is_added_again_keeps_its_epoch_only_in_the_same_group(scene, epoch, revisions, recorded, kept):
     group = scene.group | {"epoch": epoch, "revision": scene.group["revision"] + revisions}
+    if not kept:
+        group["created"] += 100
     if not recorded:
         group["in_sync"] = [group["primary"]]
     assert scene.show(1, None) == 2

@@ -114,10 +114,7 @@ def test_a_full_disk_refuses_writes_until_space_returns(lab, policy):
     node = lab.node(*AOF, "--appendfsync", policy)
     populate(node, 50, size=2000)
     limit_file_size(node, last_increment(node).stat().st_size + 10)
-    if policy == "always":
-        with pytest.raises(ConnectionError):
-            node.call("SET", "first", 1)
-    else:
+    with pytest.raises(ConnectionError):
         node.call("SET", "first", 1)
     refusal = node.call("SET", "second", 2)
     assert refusal.code == "MISCONF" and "File too large" in refusal.text

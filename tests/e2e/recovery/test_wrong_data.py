@@ -4,7 +4,6 @@ import pytest
 
 from e2e.cli.support import environment, run_cli
 from e2e.failover.support import wait_whole
-from e2e.persistence.support import wait_for_children
 from e2e.recovery.support import (
     AOF,
     PATIENT,
@@ -89,6 +88,15 @@ def test_a_group_that_keeps_no_files_resumes_empty_and_says_so(fleet):
     assert "all data" in findings(fleet, "possible_loss")[0]["detail"]
 
 
+def test_a_group_that_had_yet_to_save_does_not_resume_empty(fleet):
+    nodes = fleet.create_group("g", 2, SNAPSHOTS, **PATIENT)
+    write(nodes[0], 10)
+    kill_together(fleet, nodes)
+    for node in nodes:
+        node.start()
+    wait_blocked(fleet, "though the group keeps files")
+
+
 def test_a_dropped_replica_is_not_promoted_unasked(fleet):
     primary, replica = fleet.create_group("g", 2, AOF, **PATIENT)
     write(primary, 1)
@@ -134,7 +142,7 @@ def test_a_node_from_another_group_never_brings_its_keys(lab, fleet, copied):
     fleet.api.post("/groups/g/nodes", address=mover.address, force=True)
     if copied:
         fleet.wait_in_sync("g")
-        wait_for_children(mover)
+        eventually(lambda: mover.info("persistence")["rdb_changes_since_last_save"] == 0)
     eventually(lambda: mover.info("replication").get("group") == "g")
     kill_together(fleet, [shop, mover])
     mover.start()

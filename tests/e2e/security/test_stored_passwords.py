@@ -40,6 +40,7 @@ def test_they_are_never_stored_in_clear_and_outlast_a_new_secret(lab, store):
     node = fleet.start_node(*flags)
     fleet.api.post("/groups", name="in", nodes=[node.address], source={"address": source.address, "password": "hunter-source"})
     assert fleet.sentinels[1].call("SENTINEL", "MONITOR", "g", stock.host, stock.port, 2) == OK
+    eventually(lambda: all("name=g," in str(sentinel.info()) for sentinel in fleet.sentinels))
     assert fleet.sentinels[2].call("SENTINEL", "SET", "g", "auth-pass", "hunter-stock") == OK
     assert fleet.sentinels[0].call("SENTINEL", "SET", "g", "auth-user", "default") == OK
     daemons = [*fleet.sentinels, fleet.clusterd, node]

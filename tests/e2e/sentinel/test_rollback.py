@@ -116,7 +116,7 @@ def test_a_survivor_learns_of_shards_groups_and_deletions_that_it_never_heard_of
     fleet.create_group("gone", 1)
     survivor = leave_behind(fleet)
     shop.join("c", **PATIENT)
-    fleet.api.wait_job(fleet.api.delete(f"{shop.path}/groups/a"))
+    fleet.api.wait_job(fleet.api.delete(f"{shop.path}/groups/a?force=true"))
     fleet.api.delete("/groups/gone")
     plain = fleet.create_group("plain", 2, min_in_sync=2, down_after_ms=12_345)
     assert plain[0].call("SET", "k", "v") == OK

@@ -147,10 +147,10 @@ TEST_F(Choosing, ANodeThatWouldEvictGoesLast) {
   EXPECT_EQ(winner(), "2");
 }
 
-TEST_F(Choosing, OnlyAnAofShowsThatTheGroupWasEmpty) {
+TEST_F(Choosing, FilesThatShowAnEmptyGroupAreBelievedUnlessANodeHoldsData) {
   for (const std::size_t index : {0, 1, 2}) restarts(index, 10).holds_data = false;
   EXPECT_EQ(winner(), "0");
-  sights[0].status->keeps = control::Keeping::kSnapshots;
+  restarts(1, 5);
   EXPECT_EQ(winner(), "nobody");
 }
 
