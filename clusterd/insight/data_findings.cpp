@@ -27,20 +27,43 @@ void check_losses(const topology::Group& group, const topology::Event* promotion
 
 void check_node(const topology::Group& group, const NodeReport& node, std::vector<Finding>& findings) {
   const std::string address = net::to_string(node.node.address);
+  if (node.reachable && node.status->node != node.node.id && node.status->fleet.empty() && node.status->holds_data) {
+    findings.push_back(
+        {.code = "stranger_at_address",
+         .summary = fmt::format("The node at {} is not the member of group {} that was there.", address, group.name),
+         .detail = "It has another id, and holds data that is not known to be the group's, so it is left alone.",
+         .action = "Start it on the member's own directory or on an empty one. Keep the present one, in case its data "
+                   "is needed.",
+         .group = group.name,
+         .node = node.node.id});
+  }
   for (const std::string& path : node.status->set_aside) {
     const std::string name = std::filesystem::path(path).filename();
     findings.push_back(
         {.code = "data_set_aside",
          .summary = fmt::format("{} has set aside data that group {} may lack.", address, group.name),
          .detail = fmt::format("It could not keep that data in use, and it may be the last copy. It is in {}.", path),
-         .action = fmt::format("Restore what you need from it into an empty group with `redoubt restore`. Then run "
-                               "`redoubt node discard {} {}`.",
-                               address, name),
+         .action =
+             fmt::format("{} Then run `redoubt node discard {} {}`.",
+                         name.ends_with(".rdb")
+                             ? "Restore what you need from it into an empty group with `redoubt restore`."
+                             : "If the group lacks anything, read these files as the manual's page on recovery says.",
+                         address, name),
          .group = group.name,
          .node = node.node.id,
          .file = name});
   }
   if (node.status->fault.empty() || node.state == NodeState::kDown) return;
+  if (group.source && node.is_primary) {
+    return findings.push_back(
+        {.code = "source_link_down",
+         .summary =
+             fmt::format("Group {} is not following its source {}.", group.name, net::to_string(group.source->address)),
+         .detail = fmt::format("It keeps what it has, and keeps trying. The cause: {}.", node.status->fault),
+         .action = "Remove that cause on the source or on the way to it, before the cut-over.",
+         .group = group.name,
+         .node = node.node.id});
+  }
   findings.push_back({.code = "node_cannot_copy",
                       .summary = fmt::format("{} cannot hold a copy of group {}.", address, group.name),
                       .detail = fmt::format("It stays out, and keeps trying. The cause: {}.", node.status->fault),

@@ -50,7 +50,10 @@ GroupReport report_group(const FleetState& state, const topology::Group& group) 
         group.is_sync() || entry.is_primary ? group.is_in_sync(node.member()) : entry.state == NodeState::kUp;
     if (!group.is_sync() && node.out_of_touch) entry.in_sync = false;
     const auto seen = state.sightings.nodes.find(node.id);
-    if (seen != state.sightings.nodes.end() && seen->second.status) entry.status = &*seen->second.status;
+    if (seen != state.sightings.nodes.end() && seen->second.status) {
+      entry.status = &*seen->second.status;
+      entry.reachable = seen->second.reachable;
+    }
     const auto history = state.histories.find(node.id);
     if (history != state.histories.end() && history->second.latest) entry.history = &history->second;
     report.nodes.push_back(entry);

@@ -29,6 +29,7 @@ struct NodeReport {
   bool in_sync = false;
   const NodeHistory* history = nullptr;         // Null, or one with figures.
   const control::NodeStatus* status = nullptr;  // The latest, however old.
+  bool reachable = false;
 
   bool can_take_over() const {
     return !is_primary && state == NodeState::kUp && in_sync && node.priority > 0 && !node.maintenance;

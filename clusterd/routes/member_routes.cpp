@@ -81,6 +81,16 @@ Outcome switch_over(const Context& context, const CallPtr& call) {
                         [&context, call, job = change.job] { context.jobs.reply_job(*call, job); });
 }
 
+void reply_once_promoted(const Context& context, const CallPtr& call) {
+  constexpr Seconds kPatience{3};
+  const auto serves = [&context, call] {
+    const topology::Group* group = context.fleet.topology().groups.find(call->parameter("name"));
+    return group == nullptr || report_group(context.state(), *group).primary().state == NodeState::kUp;
+  };
+  context.fleet.await(serves, kPatience,
+                      [&context, call](bool) { reply_group(context, *call, call->parameter("name")); });
+}
+
 Outcome force_promotion(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
   const topology::Node& node = *TRY(read_target(group, *call->text("to")));
@@ -107,7 +117,7 @@ Outcome force_promotion(const Context& context, const CallPtr& call) {
                         {fmt::format("{} becomes the primary of group {} at once.", address, group.name),
                          "Any write that it has not received is lost, acknowledged or not.",
                          "The other nodes take a copy of its data. One that holds more sets its own aside first."},
-                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
+                        [&context, call] { reply_once_promoted(context, call); });
 }
 
 Outcome list_nodes(const Context& context, const CallPtr& call) {

@@ -43,16 +43,19 @@ struct NodeStatus {
   std::optional<net::Address> announced;  // From replica-announce-ip and -port.
   std::vector<topology::MoveReport> moves;
   std::optional<Keeping> keeps;
-  topology::GroupId home;               // The group that its directory belongs to, which `has_copy` speaks of.
+  topology::GroupId home;               // The group that its directory, or else its data, belongs to.
   std::vector<topology::RunId> proves;  // Earlier runs of which its files held everything that they confirmed.
-  bool overfull = false;  // Its data is well over its maxmemory, so as a primary it would evict or refuse writes.
-  std::string fault;      // Why it cannot hold a copy of its group's data.
-  std::vector<std::string> set_aside;  // The paths of the data that it kept rather than discard.
+  std::uint64_t memory_limit = 0;       // Its maxmemory.
+  bool overfull = false;                // Its data is well over that.
+  bool evicts = false;                  // Its policy is not noeviction.
+  bool disk_failing = false;            // As a primary it would refuse writes.
+  std::string fault;                    // Why it cannot hold a copy of its group's data.
+  std::vector<std::string> set_aside;   // The paths of the data that it kept rather than discard.
 
   bool operator==(const NodeStatus&) const = default;
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, position, loading,
-               holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, overfull,
-               fault, set_aside)
+               holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, memory_limit,
+               overfull, evicts, disk_failing, fault, set_aside)
 
 }  // namespace redoubt::control

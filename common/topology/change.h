@@ -15,7 +15,7 @@ namespace redoubt::topology {
 
 using Change = boost::mp11::mp_append<
     std::variant<CreateGroup, DeleteGroup, ConfigureGroup, SetSource, AddNode, RemoveNode, ConfigureNode, RecordRun,
-                 AddInSync, DropInSync, RecordTouch, Promote, AcknowledgeLoss, ReportBlocked, ReportSteps,
+                 AddInSync, DropInSync, RecordTouch, Promote, ReportFork, AcknowledgeLoss, ReportBlocked, ReportSteps,
                  BeginSwitchover, CompleteSwitchover, AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter,
                  AnnounceVoter, SealLogin, ChangeNodeSettings, RaiseFormat>,
     ClusterChanges>;

@@ -25,15 +25,11 @@ Verdict check_in_sync(const Group& group, const Node& node) {
   return conflict("{} is not in sync", to_string(node.address));
 }
 
-void record_loss(Group& group, const NodeId& promoted, const Explanation& explanation) {
+void record_loss(Group& group, Position kept, std::string what) {
   constexpr std::size_t kLossesKept = 8;
-  const auto listed = std::ranges::find(explanation.candidates, promoted, &Candidate::node);
   std::vector<Loss>& losses = group.losses;
   // An `async` group promises less, and one that copies an outside source has acknowledged nothing.
-  losses.push_back({.epoch = group.epoch,
-                    .kept = listed == explanation.candidates.end() ? Position{} : listed->position.value_or(Position{}),
-                    .what = explanation.may_lose,
-                    .acknowledged = !group.is_sync() || group.source.has_value()});
+  losses.push_back({group.epoch, kept, std::move(what), !group.is_sync() || group.source.has_value()});
   if (losses.size() <= kLossesKept) return;
   // The merged entry leaves behind all that either did.
   losses[1].kept = std::min(losses[0].kept, losses[1].kept);
@@ -44,6 +40,8 @@ void record_loss(Group& group, const NodeId& promoted, const Explanation& explan
 void begin_epoch(Draft& draft, Group& group, const Member& primary, const std::vector<NodeId>& leaving) {
   const std::string reason = fmt::format("group {} changed its primary", group.name);
   abort_switchover(draft, group, reason);
+  if (draft.is_upgraded() && !group.stock) group.terms.push_back({group.epoch, group.primary.run, group.revision});
+  if (constexpr std::size_t kTermsKept = 8; group.terms.size() > kTermsKept) group.terms.erase(group.terms.begin());
   std::erase_if(group.in_sync, [&](const Member& member) {
     const Node* node = group.find(member.node);
     return member == group.primary || node == nullptr || node->run != member.run ||
@@ -139,7 +137,9 @@ Verdict edit(Draft& draft, const Promote& change) {
   begin_epoch(draft, *group, change.candidate, change.suspected);
   if (change.basis != Promote::Basis::kFailover && !explanation.may_lose.empty() && !group->stock &&
       draft.is_upgraded()) {
-    record_loss(*group, node->id, explanation);
+    const auto listed = std::ranges::find(explanation.candidates, node->id, &Candidate::node);
+    const bool is_known = listed != explanation.candidates.end() && listed->position;
+    record_loss(*group, is_known ? *listed->position : Position{}, explanation.may_lose);
   }
 
   const std::string old_address = to_string(explanation.old_primary);
@@ -160,6 +160,24 @@ Verdict edit(Draft& draft, const Promote& change) {
                 .node = node->id,
                 .epoch = group->epoch,
                 .explanation = std::move(explanation)});
+  return {};
+}
+
+Verdict edit(Draft& draft, const ReportFork& change) {
+  constexpr std::string_view kWhat =
+      "writes made after the sentinels' state was copied, since an old copy of it chose the primary";
+  TRY(draft.check_upgraded());
+  Group* group = TRY(draft.edit_group(change.group));
+  if (std::ranges::any_of(group->losses, &Loss::is_open_fork)) return conflict("that has been reported");
+  // This leaves no data behind: the nodes know for themselves whose is from the lost history.
+  record_loss(*group, {group->epoch, {}}, std::string(kWhat));
+  draft.record({.kind = "history_forked",
+                .severity = Severity::kCritical,
+                .message = fmt::format("Group {} may have lost {}.", group->name, kWhat),
+                .group = group->name,
+                .cluster = group->cluster,
+                .node = change.node,
+                .epoch = group->epoch});
   return {};
 }
 

@@ -37,6 +37,13 @@ bool Group::has_left_behind(Position position) const {
                              [&](const Loss& loss) { return position.epoch < loss.epoch && position > loss.kept; });
 }
 
+bool Group::has_forked_from(const Group& earlier) const {
+  if (name != earlier.name || created != earlier.created) return false;
+  if (epoch == earlier.epoch) return primary.run != earlier.primary.run;
+  const auto term = std::ranges::find(terms, earlier.epoch, &Term::epoch);
+  return term != terms.end() && (term->primary != earlier.primary.run || term->revision < earlier.revision);
+}
+
 std::size_t Group::min_in_sync() const {
   if (settings.min_in_sync > 0) return static_cast<std::size_t>(settings.min_in_sync);
   return nodes.size() >= 3 ? 2 : 1;

@@ -87,9 +87,21 @@ struct Loss {
   std::string what;
   bool acknowledged = false;
 
+  // A reported fork began no epoch, so it keeps all of the one that it was reported in.
+  bool is_open_fork() const { return kept.epoch == epoch && !acknowledged; }
   bool operator==(const Loss&) const = default;
 };
 REDOUBT_RECORD(Loss, epoch, kept, what, acknowledged)
+
+// An epoch that has ended.
+struct Term {
+  Epoch epoch{};
+  RunId primary;
+  Revision revision{};  // Its last.
+
+  bool operator==(const Term&) const = default;
+};
+REDOUBT_RECORD(Term, epoch, primary, revision)
 
 struct Group {
   std::string name;
@@ -110,6 +122,7 @@ struct Group {
   Version created{};           // 0 for a group from a topology in format 1.
   NodeSettings node_settings;
   std::vector<Loss> losses;  // Oldest first.
+  std::vector<Term> terms;   // The latest few.
 
   const std::string& key() const { return name; }
   const Node* find(const NodeId& id) const;
@@ -120,6 +133,8 @@ struct Group {
   const Member* record_of(const NodeId& node) const;  // Its entry in `in_sync`, in whatever run.
   // Whether data at this position holds writes that a later promotion left behind.
   bool has_left_behind(Position position) const;
+  // Whether this comes from an old copy of the topology that went another way than `earlier`, a state of this group.
+  bool has_forked_from(const Group& earlier) const;
   bool is_sync() const { return settings.durability == Durability::kSync; }
   // Recorded holders that a write needs: as set, else 2 in groups of three or more, else 1.
   std::size_t min_in_sync() const;
@@ -127,7 +142,7 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
-               handoff, changed, source, stock, created, node_settings, losses)
+               handoff, changed, source, stock, created, node_settings, losses, terms)
 
 // Never the same for two groups, even of one name.
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created);

@@ -123,8 +123,12 @@ Verdict edit(Draft& draft, const ConfigureGroup& change) {
   if (change.durability && change.durability != settings.durability) {
     abort_switchover(draft, *group, "the group's durability changed");
     settings.durability = *change.durability;
+    // A replica that lacks writes which were acknowledged under `sync` must not become eligible.
+    for (Node& node : group->nodes) {
+      const bool is_behind = node.id != group->primary.node && !group->is_in_sync(node.member());
+      node.out_of_touch = !group->is_sync() && is_behind && draft.is_upgraded();
+    }
     group->in_sync = {group->primary};
-    for (Node& node : group->nodes) node.out_of_touch = false;
     group->revision = successor(group->revision);
   }
   settings.quorum = change.quorum.value_or(settings.quorum);

@@ -129,6 +129,13 @@ struct Promote {
 };
 REDOUBT_RECORD(Promote, group, epoch, candidate, basis, revision, suspected, explanation)
 
+// From a node whose data is from a history that the topology has lost: see Group::has_forked_from().
+struct ReportFork {
+  std::string group;
+  NodeId node;
+};
+REDOUBT_RECORD(ReportFork, group, node)
+
 // An operator knows of the group's possible losses, up to the one that began `epoch`.
 struct AcknowledgeLoss {
   std::string group;
@@ -189,6 +196,7 @@ Verdict edit(Draft& draft, const AddInSync& change);
 Verdict edit(Draft& draft, const DropInSync& change);
 Verdict edit(Draft& draft, const RecordTouch& change);
 Verdict edit(Draft& draft, const Promote& change);
+Verdict edit(Draft& draft, const ReportFork& change);
 Verdict edit(Draft& draft, const AcknowledgeLoss& change);
 Verdict edit(Draft& draft, const ReportBlocked& change);
 Verdict edit(Draft& draft, const ReportSteps& change);

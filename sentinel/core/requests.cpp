@@ -44,8 +44,8 @@ void Sentinel::propose(control::Propose request, Store::Done done) {
     if (switchover->to.empty()) {
       return refuse(conflict("group '{}' has no replica that can take over", group.name), std::move(done));
     }
-    if (const Node* target = group.find(switchover->to); target != nullptr && watch->watch_of(target->id).suspicion()) {
-      return refuse(conflict("{} does not answer", to_string(target->address)), std::move(done));
+    if (const Verdict fit = check_target(group, watch->sights(false), switchover->to); !fit) {
+      return refuse(fit.error(), std::move(done));
     }
   }
   store_->submit(std::move(request), Store::Route::kUsual, std::move(done));

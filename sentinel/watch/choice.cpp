@@ -10,8 +10,9 @@ bool answers(const Node& node, const Sight& sight) {
   return sight.status && Member{sight.status->node, sight.status->run} == node.member() && !sight.status->loading;
 }
 
-std::string_view barred(const Node& node) {
+std::string_view barred(const Node& node, const Sight& sight) {
   if (node.priority == 0) return "its priority is 0";
+  if (sight.would_evict) return "its maxmemory is lower than the primary's, so it would evict keys";
   return node.maintenance ? "it is in maintenance" : "";
 }
 
@@ -50,7 +51,7 @@ std::string_view flaw_of(const Group& group, const Node& node, const Sight& sigh
   if (node.id == group.primary.node) return "it is the old primary";
   if (!sight.status) return "it did not answer";
   if (!answers(node, sight)) return "it has only just restarted";
-  if (!barred(node).empty()) return barred(node);
+  if (!barred(node, sight).empty()) return barred(node, sight);
   if (group.is_sync() && !group.is_in_sync(node.member())) return "it is not in the in-sync set";
   if (!group.stock && !sight.status->has_copy && sight.status->followed) return "it failed to apply the stream";
   if (group.is_sync()) return "";
@@ -75,16 +76,20 @@ std::vector<Candidate> list_candidates(const Group& group, std::span<const Sight
   return candidates;
 }
 
-void pass_over_the_overfull(std::vector<Candidate>& candidates, std::span<const Sight> sights) {
-  std::vector<Candidate*> overfull;
+// Why the node would refuse writes as a primary; empty if it would not.
+std::string_view handicap_of(const control::NodeStatus& status) {
+  if (status.disk_failing) return "it cannot write to its disk";
+  return status.overfull ? "its maxmemory is too small for the data" : "";
+}
+
+void pass_over_the_handicapped(std::vector<Candidate>& candidates, std::span<const Sight> sights) {
   bool has_other = false;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (!candidates[i].reason.empty()) continue;
-    if (sights[i].status->overfull) overfull.push_back(&candidates[i]);
-    has_other = has_other || !sights[i].status->overfull;
+    has_other = has_other || (candidates[i].reason.empty() && handicap_of(*sights[i].status).empty());
   }
-  if (!has_other) return;
-  for (Candidate* candidate : overfull) candidate->reason = "its maxmemory is too small for the data";
+  for (std::size_t i = 0; has_other && i < candidates.size(); ++i) {
+    if (candidates[i].reason.empty()) candidates[i].reason = handicap_of(*sights[i].status);
+  }
 }
 
 // Picks among the candidates that have no reason to lose yet, and gives each of them its reason.
@@ -167,9 +172,10 @@ class Recovery {
       const control::NodeStatus& status = *sights_[i].status;
       if (!status.holds_data) continue;
       if (!status.fault.empty()) {
-        return block(fmt::format("no node that was in sync has its data, and {} cannot use its own: {}", address(i),
-                                 status.fault),
-                     "Repair that and restart the node, or force a promotion and accept the loss.");
+        return block(
+            fmt::format("no node that was in sync has its data, and {} cannot use its own: {}", address(i),
+                        status.fault),
+            "Correct its settings or repair its files, and restart it. Or force a promotion and accept the loss.");
       }
       return block(fmt::format("no node that was in sync has its data, and what {} holds may be old or another "
                                "group's",
@@ -198,18 +204,20 @@ class Recovery {
       if (!answers(node, sights_[i])) {
         if (node.id == group_.primary.node) reason = "it is the old primary, and did not answer";
       } else if (will_do(i)) {
-        reason = node.id == group_.primary.node ? "" : barred(node);
+        reason = node.id == group_.primary.node ? "" : barred(node, sights_[i]);
+      } else if (!has_copy(group_, node, sights_[i])) {
+        reason = "it has no copy of the group's data";
       } else if (is_recorded(group_, node, sights_[i]) || reason.empty()) {
         reason = "another node holds data that it lacks";
       } else {
         reason = "it was not in sync";
       }
     }
-    pass_over_the_overfull(explanation_.candidates, sights_);
+    pass_over_the_handicapped(explanation_.candidates, sights_);
     const Candidate* winner = elect(explanation_.candidates, false);
     if (winner == nullptr) {
-      return block("the node with the newest data has priority 0 or is in maintenance",
-                   "Make that node eligible, or force a promotion.");
+      return block("the node with the newest data has priority 0, is in maintenance or has too small a maxmemory",
+                   "Start the primary again, make that node eligible, or force a promotion.");
     }
     explanation_.may_lose = std::move(may_lose);
     return promotion(group_, *winner, Promote::Basis::kRecovery, explanation_);
@@ -264,7 +272,7 @@ Choice choose_successor(const Group& group, std::span<const Sight> sights) {
   if (!group.is_sync() && !group.stock) {
     if (std::optional<Choice> choice = prefer_restarted_primary(group, sights, explanation)) return *choice;
   }
-  pass_over_the_overfull(explanation.candidates, sights);
+  pass_over_the_handicapped(explanation.candidates, sights);
   // Stock Sentinel lets priority outrank the offset, and those who run stock servers rely on that.
   if (const Candidate* winner = elect(explanation.candidates, group.stock.has_value())) {
     if (!group.is_sync()) explanation.may_lose = "writes that the old primary had not yet sent to the new one";
@@ -312,12 +320,21 @@ Verdict check_removal(const Group& group, std::span<const Sight> sights, const N
       group.name, to_string(leaving->address));
 }
 
+Verdict check_target(const Group& group, std::span<const Sight> sights, const NodeId& node) {
+  const Node* target = group.find(node);
+  if (target == nullptr) return {};
+  const Sight& sight = sights[index_of(group, node)];
+  if (sight.suspected) return conflict("{} does not answer", to_string(target->address));
+  if (!sight.would_evict && !(sight.status && sight.status->disk_failing)) return {};
+  return conflict("{} cannot take over: {}", to_string(target->address), handicap_of(*sight.status));
+}
+
 std::optional<NodeId> choose_target(const Group& group, std::span<const Sight> sights) {
   std::vector<Candidate> candidates = list_candidates(group, sights);
   for (std::size_t i = 0; i < sights.size(); ++i) {
     if (sights[i].status && !sights[i].status->link_up && !group.is_sync()) candidates[i].reason = "its link is down";
   }
-  pass_over_the_overfull(candidates, sights);
+  pass_over_the_handicapped(candidates, sights);
   // The target will catch up, so its priority says more than an offset that is already out of date.
   const Candidate* winner = elect(candidates, true);
   return winner != nullptr ? std::optional(winner->node) : std::nullopt;

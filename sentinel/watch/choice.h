@@ -16,6 +16,7 @@ using namespace topology;
 struct Sight {
   std::optional<control::NodeStatus> status;  // Only if it is fresh.
   bool suspected = false;
+  bool would_evict = false;  // Much of what the primary held, since its own maxmemory is lower.
 };
 
 struct Choice {
@@ -29,6 +30,8 @@ Choice choose_successor(const Group& group, std::span<const Sight> sights);
 
 // Refuses if the node may hold data that no other does.
 Verdict check_removal(const Group& group, std::span<const Sight> sights, const NodeId& node);
+// Refuses a switchover to a node that could not serve what the primary does.
+Verdict check_target(const Group& group, std::span<const Sight> sights, const NodeId& node);
 // The best target of a switchover, if any node will do.
 std::optional<NodeId> choose_target(const Group& group, std::span<const Sight> sights);
 

@@ -27,7 +27,7 @@ void GroupWatch::follow(const Group& group, bool loud) {
     std::unique_ptr<NodeWatch>& watch = watches_[node.id];
     const auto listener = [this](NodeWatch& source, NodeWatch::News news) { on_news(source, news); };
     if (!watch && group_.stock) watch = std::make_unique<StockWatch>(io_, listener);
-    if (!watch) watch = std::make_unique<ManagedWatch>(io_, surroundings_.store, listener);
+    if (!watch) watch = std::make_unique<ManagedWatch>(io_, surroundings_.propose, listener);
     watch->follow(group_, node);
   }
   update_view();
@@ -135,6 +135,10 @@ std::vector<Sight> GroupWatch::sights(bool probed) const {
     const NodeWatch& watch = watch_of(node.id);
     sights.push_back({.suspected = watch.suspicion().has_value()});
     if (watch.reachable() && (!probed || watch.answered())) sights.back().status = watch.status();
+    const std::optional<control::NodeStatus>& own = sights.back().status;
+    if (const auto& leader = primary().status(); own && own->overfull && own->evicts && leader && leader->keeps) {
+      sights.back().would_evict = leader->memory_limit == 0 || leader->memory_limit > own->memory_limit;
+    }
   }
   return sights;
 }

@@ -20,6 +20,7 @@ struct Surroundings {
   Store& store;
   std::function<void(const std::string& group, const NodeWatch&, NodeWatch::News)> on_news;
   std::function<void(std::unique_ptr<ManagedWatch>)> retire;  // Of a node that must be told that it was removed.
+  ManagedWatch::Propose propose;
 };
 
 class StockSupervisor;

@@ -43,7 +43,7 @@ void ManagedWatch::on_arrival(const Arrival& arrival) {
   };
   if (!is_for_a_node_to_ask(request->change))
     return answer({.refusal = invalid("change", "a node may not ask for that")});
-  store_.submit(*request, Store::Route::kUsual, answer);
+  propose_(*request, answer);
 }
 
 }  // namespace redoubt::sentinel

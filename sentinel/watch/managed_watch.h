@@ -8,7 +8,9 @@ namespace redoubt::sentinel {
 
 class ManagedWatch final : public NodeWatch {
  public:
-  ManagedWatch(Io& io, Store& store, OnNews on_news) : NodeWatch(io, std::move(on_news)), store_(store) {}
+  using Propose = std::function<void(control::Propose, Store::Done)>;
+
+  ManagedWatch(Io& io, const Propose& propose, OnNews on_news) : NodeWatch(io, std::move(on_news)), propose_(propose) {}
 
   // `update` holds a ViewUpdate.
   void show(ControlPtr update);
@@ -22,7 +24,7 @@ class ManagedWatch final : public NodeWatch {
   void send_ping(std::uint64_t sequence) override { channel_.send(control::Ping{sequence}); }
   Version version() const { return std::get<control::ViewUpdate>(*update_).view.version; }
 
-  Store& store_;
+  const Propose& propose_;
   ControlPtr update_;
   // Set while the link is to the right node; answers for an earlier link find it expired.
   std::shared_ptr<Channel*> reply_to_;

@@ -80,7 +80,7 @@ void Handover::step() {
       ask(AbortSwitchover{group.name, group.switchover->id, "its target is out of touch"});
     }
   } else if (!heirs.empty() && heirs.front().is_ready) {
-    BeginSwitchover change{.group = group.name, .to = heirs.front().node->id};
+    BeginSwitchover change{.group = group.name, .to = attempt_->refused ? NodeId{} : heirs.front().node->id};
     change.timeout = std::min(change.timeout, patience() / 2);
     ask(change);
   }
@@ -110,6 +110,7 @@ void Handover::ask(Change change) {
     if (!attempt_) return;
     const bool unanswered = refusal && refusal->kind == Refusal::Kind::kUnavailable;
     attempt_->unanswered = unanswered ? attempt_->unanswered + 1 : 0;
+    attempt_->refused = refusal && !unanswered;
     if (refusal) attempt_->obstacle = refusal->reason;
   });
 }

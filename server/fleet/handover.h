@@ -24,6 +24,7 @@ class Handover final : public Module, private ShutdownPrelude {
     Instant began;
     Instant followed;  // When a replica that could take over was last in touch.
     std::size_t unanswered = 0;
+    bool refused = false;  // The sentinels then choose, since they know more of the replicas.
     std::string obstacle = "no replica is in sync and answering";
   };
   struct Follower {

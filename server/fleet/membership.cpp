@@ -222,7 +222,7 @@ void Membership::apply_newest() {
   }
   if (role_.kind != control::NodeRole::kNone) {
     const topology::Member* record = view_->group->record_of(self_.node);
-    persistence_.proof().serve(home_, record != nullptr ? record->run : topology::RunId{});
+    persistence_.begin_serving(home_, record != nullptr ? record->run : topology::RunId{});
   }
   if (role_.is_replica()) replication_.link()->set_acknowledgement_period(view_->group->settings.down_after / 5);
   if (is_listed) replication_.options.priority = view_->group->find(self_.node)->priority;
@@ -249,8 +249,7 @@ Status Membership::remember(const NodeView& view) {
     persistence_.set_home(joined.home());
     note_origin();
   }
-  // The topology has lost the epoch that this data is from.
-  if (position().epoch > group.epoch) stream.set_origin({}, {});
+  if (position().epoch > group.epoch) disown_data();
   return group.primary == self_ ? persistence_.set_unreadable_files_aside() : Status();
 }
 
@@ -299,6 +298,13 @@ void Membership::protect_last_copy(const std::string& offered_stream, std::funct
   });
 }
 
+void Membership::disown_data() {
+  replication_.stream().set_origin({}, {});
+  note_origin();
+  data_is_servable_ = false;
+  role_gate_.enabled = true;
+}
+
 // A primary's data is the group's, wherever it came from.
 void Membership::claim_data() {
   replication_.stream().set_origin(home_, role_.epoch);
@@ -312,7 +318,7 @@ void Membership::note_origin() {
 
 topology::Position Membership::position() const {
   const ReplicationStream& stream = replication_.stream();
-  return {stream.group() == home_ ? stream.epoch() : topology::Epoch{}, stream.end()};
+  return {!home_.empty() && stream.group() == home_ ? stream.epoch() : topology::Epoch{}, stream.end()};
 }
 
 void Membership::on_link_changed() {
@@ -413,12 +419,17 @@ void Membership::publish() {
       .confirmed = leadership_ && leadership_->term().is_confirmed(monotonic_now()),
       .moves = moves_,
       .keeps = persistence_.keeping(),
-      .home = home_,
+      .home = home_.empty() ? replication_.stream().group() : home_,
       .proves = persistence_.proof().inherited(),
+      .memory_limit = evictor.limit(),
       .overfull = evictor.limit() > 0 && evictor.counted_bytes() > evictor.limit() + evictor.limit() / 8,
+      .evicts = evictor.policy_name() != "noeviction",
+      .disk_failing = persistence_.is_failing(),
       .set_aside = server_.get<SetAside>().paths(),
   };
-  if (replication_.link() != nullptr) status.fault = replication_.link()->fault();
+  if (const PrimaryLink* link = replication_.link(); link != nullptr && !link_up) {
+    status.fault = source_ ? link->last_error() : link->fault();
+  }
   if (status.fault.empty() && persistence_.unreadable()) status.fault = persistence_.unreadable()->message;
   const topology::Node* listed = view_ && view_->group ? view_->group->find(self_.node) : nullptr;
   if (!options.announce_ip.empty() || (options.announce_port != 0 && listed != nullptr)) {

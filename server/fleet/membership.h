@@ -45,6 +45,8 @@ class Membership final : public Module, public Fleet {
 
   // A view that has arrived, and waits for the node to load its data.
   const topology::NodeView* pending_view() const { return newest_ ? &*newest_ : nullptr; }
+  // The topology has lost the history that the data is from. A copy that replaces it then sets it aside first.
+  void disown_data();
   // For REDOUBT LINK.
   Status open_link(Client& client, control::Greeting greeting);
 

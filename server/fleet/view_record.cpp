@@ -1,6 +1,7 @@
 #include "server/fleet/view_record.h"
 
 #include <unistd.h>
+#include <algorithm>
 
 #include "common/base/files.h"
 #include "common/base/log.h"
@@ -8,6 +9,7 @@
 #include "server/core/client.h"
 #include "server/core/shutdown.h"
 #include "server/fleet/membership.h"
+#include "server/persistence/persistence.h"
 
 namespace redoubt::server {
 namespace {
@@ -55,7 +57,23 @@ void ViewRecord::hold(control::Message update) {
   mark_ = mark_of(view());
 }
 
+// An old copy of the topology can promote a node before those that know better are back.
+void ViewRecord::check_for_fork(const topology::NodeView& applied) {
+  Membership& fleet = server_.get<Membership>();
+  const bool is_comparable = update_ && view().fleet == applied.fleet && view().group && applied.group;
+  if (!is_comparable || applied.group->losses != view().group->losses) fork_report_.reset();
+  if (!is_comparable || !applied.group->has_forked_from(*view().group) || fleet.role().is_primary()) return;
+  if (!server_.get<Persistence>().holds_data()) return;
+  log::error("the topology has gone another way since version {}, so the group may lack data that this node holds",
+             topology::number(view().version));
+  fleet.disown_data();
+  const std::vector<topology::Loss>& losses = applied.group->losses;
+  if (std::ranges::any_of(losses, &topology::Loss::is_open_fork)) return;
+  fork_report_.emplace(server_.loop(), fleet, topology::ReportFork{applied.group->name, fleet.self().node});
+}
+
 void ViewRecord::record(const topology::NodeView& applied) {
+  check_for_fork(applied);
   control::ViewUpdate update{applied};
   if (auto& group = update.view.group; group && group->source && !group->source->login.sealed.empty()) {
     group->source->login.password.clear();  // Its encrypted form is all that a recovery needs.

@@ -8,6 +8,7 @@
 #include "common/control/messages.h"
 #include "common/net/background_file.h"
 #include "server/core/server.h"
+#include "server/fleet/petition.h"
 
 namespace redoubt::server {
 
@@ -25,12 +26,14 @@ class ViewRecord final : public Module {
   const topology::NodeView& view() const { return std::get<control::ViewUpdate>(*update_).view; }
   void load();
   void hold(control::Message update);
+  void check_for_fork(const topology::NodeView& applied);
   void record(const topology::NodeView& applied);
 
   Server& server_;
   std::shared_ptr<const control::Message> update_;
   std::optional<topology::ViewMark> mark_;
   std::optional<net::BackgroundFile> file_;  // From the first view on.
+  std::optional<Petition> fork_report_;
   bool complained_ = false;
 };
 

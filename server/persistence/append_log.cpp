@@ -14,6 +14,7 @@ namespace {
 
 // A replica cannot refuse its primary's writes, so with a full disk they would queue without end.
 constexpr std::size_t kMostQueuedBytes = 64 << 20;
+constexpr Millis kProofPeriod{1};  // A write of the proof for every batch would cost as much as the AOF does.
 
 // Replicas need published messages, but a restart must not repeat them.
 bool changes_data(const Effect& effect) {
@@ -187,6 +188,7 @@ void AppendLog::on_sync(const Result<Mark>& outcome) {
     if (syncing_position_ && syncing_position_->mark <= synced_) synced_position_ = syncing_position_->what;
   }
   sync_if_due();
+  update_proof();
   release();
   advanced();
 }
@@ -205,7 +207,9 @@ void AppendLog::recover() {
 }
 
 void AppendLog::release() {
-  if (strength() != proof_asked_) update_proof();
+  const Proof::Strength now = strength();
+  const bool is_stale = now == Proof::Strength::kWritten && monotonic_now() - proof_kept_at_ >= kProofPeriod;
+  if (now != proof_asked_ || is_stale) update_proof();
   const auto is_safe = [this](Mark mark) { return mark <= (syncs_always() ? synced_ : writer_.written()); };
   std::optional<Ticket> ticket;
   bool unsafe = false;
@@ -247,6 +251,7 @@ Status AppendLog::keep_proof() {
   const auto& reached = now == Proof::Strength::kSynced ? synced_position_ : written_position_;
   TRY(proof.keep(now, reached ? reached->place() : topology::Position{}));
   proof_asked_ = now;
+  proof_kept_at_ = monotonic_now();
   return {};
 }
 
@@ -264,7 +269,7 @@ Verdict AppendLog::admit(const Request& request) {
 }
 
 void AppendLog::when_durable(std::function<void()> then) {
-  if (!on()) return then();
+  if (!on() && !proof_stuck_) return then();
   note_position();
   callbacks_.push_back({writer_.appended(), std::move(then)});
   if (!failure_) write();
@@ -288,7 +293,7 @@ void AppendLog::tick() {
   if (!server_.get<Persistence>().may_write_files()) return;
   if (state_ == State::kOn) note_position();
   write();
-  if (state_ == State::kOn && writer_.queued() == 0 && !proof_stuck_) recover();
+  if (state_ != State::kNeedsBase && writer_.queued() == 0 && !proof_stuck_) recover();
   update_proof();
   sync_if_due();
   release();

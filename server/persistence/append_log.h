@@ -51,6 +51,8 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   Status apply_options();
   void data_replaced();
   Status flush_for_exit();
+  void update_proof();
+  bool is_failing() const { return failure_.has_value(); }
   // So that an RDB file made now is not taken to be further ahead.
   void note_snapshot();
 
@@ -94,7 +96,6 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   void release();
   Proof::Strength strength() const;
   Status keep_proof();
-  void update_proof();
   Status prepare_directory();
   void tick();
 
@@ -130,6 +131,7 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   std::deque<Waiting<std::function<void()>>> callbacks_;
 
   Proof::Strength proof_asked_ = Proof::Strength::kNone;
+  Instant proof_kept_at_;
   bool proof_stuck_ = false;  // It says more than is true, and cannot be changed.
   Mark unguarded_{};          // Past the last write that could be confirmed without a sync.
 

@@ -46,6 +46,7 @@ Status Loader::load_aof(const std::vector<std::string>& paths, bool cut_torn_tai
                    path, extent.whole_bytes);
     }
     TRY(aof::cut_torn_tail(path, extent));
+    has_cut_ = true;
     log::warn("{}: cut a torn end of {} bytes at offset {}", path, extent.file_bytes - extent.whole_bytes,
               extent.whole_bytes);
   }

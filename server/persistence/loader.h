@@ -23,6 +23,7 @@ class Loader final : private aof::Visitor {
   Status load_aof(const std::vector<std::string>& paths, bool cut_torn_tail);
 
   std::optional<StoredPosition> position() const;
+  bool has_cut() const { return has_cut_; }
   void write_info(InfoWriter& info) const;
 
  private:
@@ -34,6 +35,7 @@ class Loader final : private aof::Visitor {
   Server& server_;
   Client client_;
   std::optional<StoredPosition> position_;
+  bool has_cut_ = false;
   bool applied_any_ = false;
   UnixMillis began_ = wall_now();
   Instant last_turn_ = monotonic_now();

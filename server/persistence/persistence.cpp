@@ -53,6 +53,7 @@ void Persistence::start() {
 Status Persistence::load() {
   loader_ = std::make_unique<Loader>(server_);
   const Result<bool> resume = load_files();
+  const bool has_cut = loader_->has_cut();
   std::optional<StoredPosition> stored = std::exchange(loader_, nullptr)->position();
   if (!resume && !home_) return resume.error();
   if (!resume) {
@@ -63,7 +64,7 @@ Status Persistence::load() {
   }
   if (stored && home_) {
     stored = home_->named(*stored);
-    if (const auto place = home_->place_of(*stored)) proof().inherit(home_->group, *place);
+    if (const auto place = home_->place_of(*stored)) proof().inherit(home_->group, *place, stored->exact && !has_cut);
   }
   saver_.mark_clean();
   // Whoever learns that loading is over may write at once, so the log must be open by then.
@@ -105,7 +106,8 @@ Result<bool> Persistence::prefers_log(const std::vector<std::string>& aof_paths)
   if (!peeked) return peeked.error();
   const std::optional<topology::Position> rdb = home_->place_of(*peeked);
   const bool prefers = log == rdb ? log_.options.enabled : log > rdb;
-  log_is_unloaded_ = !prefers && !log;
+  // Only within one epoch is the snapshot sure to hold all that the AOF does.
+  log_is_unloaded_ = !prefers && !(log && log->epoch == rdb->epoch);
   return prefers;
 }
 
@@ -144,6 +146,13 @@ void Persistence::data_renamed() { log_.on() ? log_.note_snapshot() : saver_.sav
 
 bool Persistence::holds_data() const {
   return server_.databases().total_keys() > 0 || unreadable_ || !functions.codes().empty();
+}
+
+bool Persistence::is_failing() const { return log_.is_failing() || saver_.is_failing(); }
+
+void Persistence::begin_serving(const topology::GroupId& group, const topology::RunId& recorded) {
+  proof().serve(group, recorded);
+  log_.update_proof();
 }
 
 Proof& Persistence::proof() { return log_.proof; }

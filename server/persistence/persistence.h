@@ -35,7 +35,10 @@ class Persistence final : public Module, public Storage, private Gate {
   std::optional<StoredPosition> position() const;
   Status write_aof_base(bool as_rdb, rdb::Sink sink) const;
   bool holds_data() const;
+  bool is_failing() const;  // So that writes are refused.
   Proof& proof();
+  // Before the node confirms anything in this group, whose record has it in the run `recorded`, if at all.
+  void begin_serving(const topology::GroupId& group, const topology::RunId& recorded);
 
   // For a member of a group, before the data loads. It then starts empty if it cannot read its files, and leaves
   // them alone until they are set aside.

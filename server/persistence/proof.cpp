@@ -13,8 +13,9 @@ namespace redoubt::server {
 namespace {
 
 constexpr const char* kFile = "redoubt-proof.json";
-// One sector, overwritten in place: that needs no room on a full disk, and a power cut does not tear it.
-constexpr std::size_t kFileSize = 512;
+// Overwritten in place, which needs no room on a full disk.
+constexpr std::size_t kFileSize = 1024;
+constexpr std::size_t kMostRuns = 6;
 
 struct Record {
   topology::GroupId group;
@@ -43,20 +44,29 @@ std::uint64_t inode() {
 
 }  // namespace
 
-void Proof::inherit(const topology::GroupId& group, topology::Position loaded) {
+void Proof::inherit(const topology::GroupId& group, topology::Position loaded, bool intact) {
   const Result<std::string> text = read_file(kFile);
   const Result<Record> record = text ? json::decode<Record>(*text) : text.error();
   if (!record || record->group != group || loaded < record->reached) return;
   if (record->inode != 0 && record->inode != inode()) return;
-  if (record->synced || (!record->boot.empty() && record->boot == boot_id())) inherited_ = record->runs;
+  if (!record->synced && (record->boot.empty() || record->boot != boot_id())) return;
+  // Only a power cut leaves a ragged end, after what was synced. Otherwise someone has cut the files or added to them.
+  if (!intact && (!record->synced || record->inode == 0)) return;
+  group_ = group;
+  inherited_ = record->runs;
+  if (inherited_.size() >= kMostRuns) inherited_.erase(inherited_.begin() + 1);
+  const Status shared = store(record->synced ? Strength::kSynced : Strength::kWritten, record->reached, false);
+  if (!shared) log::debug("{}", shared.error().message);
 }
 
 void Proof::serve(const topology::GroupId& group, const topology::RunId& recorded) {
   group_ = group;
+  serving_ = true;
   std::erase_if(inherited_, [&](const topology::RunId& run) { return run != recorded; });
 }
 
 Status Proof::keep(Strength strength, topology::Position reached) {
+  if (!serving_) return {};
   if (strength != Strength::kNone) {
     const Status stored = store(strength, reached, false);
     if (stored) return {};

@@ -22,8 +22,9 @@ class Proof {
 
   explicit Proof(topology::RunId run) : run_(std::move(run)) {}
 
-  // Once the group's data has been loaded, up to `loaded`.
-  void inherit(const topology::GroupId& group, topology::Position loaded);
+  // Once the group's data has been loaded, up to `loaded`. `intact` says that the files ended right there.
+  // The present run shares an inherited proof until it serves, since it may be promoted before it knows.
+  void inherit(const topology::GroupId& group, topology::Position loaded, bool intact);
   const std::vector<topology::RunId>& inherited() const { return inherited_; }
   // The node has a role in this group, whose record has it in the run `recorded`, if at all.
   void serve(const topology::GroupId& group, const topology::RunId& recorded);
@@ -44,6 +45,7 @@ class Proof {
   topology::RunId run_;
   topology::GroupId group_;
   std::vector<topology::RunId> inherited_;
+  bool serving_ = false;
   Strength strength_ = Strength::kNone;  // The most that the file may say of the present run.
   Descriptor file_;
   std::string stored_;

@@ -26,6 +26,7 @@ class Saver final : public Module, private Gate {
 
   const Options& options() const { return options_; }
   bool has_save_points() const { return !points_.empty(); }
+  bool is_failing() const { return enabled; }
   bool running() const { return job_.running(); }
   UnixMillis last_save() const { return last_save_; }
   const std::optional<Error>& last_failure() const { return job_.failure(); }

@@ -168,6 +168,7 @@ void Replication::start() {
 void Replication::begin() {
   last_had_replicas_ = monotonic_now();
   const std::optional<net::Address> primary = std::exchange(configured_primary_, std::nullopt);
+  if (!managed_) stream_.set_origin({}, {});  // What a node holds outside a group is no longer that group's.
   if (managed_) {
     if (primary) log::warn("replicaof is ignored: this node is managed, so its sentinels name its primary");
   } else if (primary) {

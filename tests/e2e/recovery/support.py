@@ -1,6 +1,7 @@
 import shutil
 
 from e2e.persistence.data import run_ok
+from e2e.sentinel.support import Link
 from harness import eventually
 
 AOF = ("--appendonly", "yes")
@@ -48,6 +49,14 @@ def unmount(node):
 
 def findings(fleet, code):
     return [finding for finding in fleet.api.get("/health")["findings"] if finding["code"] == code]
+
+
+def sighting(fleet, node):
+    """The status of the node that the first sentinel has."""
+    link = Link(fleet.sentinels[0], fleet.env["REDOUBT_FLEET_SECRET"])
+    link.send("Watch")
+    node_id = node.info("replication")["node_id"]
+    return next(each["status"] for each in link.next("Observation")["nodes"] if each["node"] == node_id)
 
 
 def wait_blocked(fleet, reason):

@@ -1,11 +1,15 @@
 """A node sets data aside before it discards what may be the last copy, and confirms only what it has applied."""
 
+import os
+import re
+import shutil
+
 import pytest
 
 from e2e.cli.support import environment, run_cli
 from e2e.failover.support import wait_whole
 from e2e.persistence.data import LIBRARY, run_ok
-from e2e.persistence.support import last_increment, limit_file_size
+from e2e.persistence.support import last_increment, limit_file_size, refusal_to_start
 from e2e.recovery.support import (
     AOF,
     PATIENT,
@@ -101,7 +105,9 @@ def test_a_source_that_comes_back_empty_does_not_take_the_last_copy_with_it(lab,
     primary, replica = fleet.start_node(), fleet.start_node()
     fleet.api.post("/groups", name="g", nodes=[primary.address, replica.address], source={"address": source.address})
     eventually(lambda: replica.call("DBSIZE") == 100)
-    source.restart()
+    source.kill()
+    assert source.address in eventually(lambda: findings(fleet, "source_link_down"))[0]["summary"]
+    source.start()
     eventually(lambda: replica.call("DBSIZE") == 0)
     assert [keys_in(lab, path) for path in set_aside(primary) + set_aside(replica)] == [100]
 
@@ -121,6 +127,28 @@ def test_a_replica_with_a_damaged_aof_sets_it_aside_and_takes_a_copy(fleet):
     assert len(set_aside(replica)) == len(eventually(lambda: findings(fleet, "data_set_aside"))) == 1
     fleet.api.delete(f"/nodes/{replica.address}/set-aside/{set_aside(replica)[0].name}")
     assert set_aside(replica) == []
+
+
+def test_an_aof_that_returns_from_a_missing_mount_is_set_aside_and_can_be_read(lab, fleet):
+    (node,) = fleet.create_group("g", 1, (*AOF, *SNAPSHOTS), **PATIENT)
+    write(node, 100)
+    node.kill()
+    log = (node.dir / "appendonlydir").rename(lab.dir / "unmounted")
+    node.start()
+    wait_blocked(fleet, "though the group keeps files")
+    fleet.api.post("/groups/g/promote", to=node.address)
+    assert wait_serving(fleet).stop() == 0
+    shutil.rmtree(node.dir / "appendonlydir")
+    log.rename(node.dir / "appendonlydir")
+    node.start()
+
+    reader = lab.node(*AOF, start=False)
+    shutil.copytree(set_aside(node)[0], reader.dir, dirs_exist_ok=True)
+    increment = last_increment(reader)
+    increment.write_bytes(increment.read_bytes().replace(b"$6\r\nkey:90", b"?6\r\nkey:90"))
+    os.truncate(increment, int(re.search(r"at offset (\d+)", refusal_to_start(reader))[1]))
+    reader.start()
+    assert reader.call("DBSIZE") == 90
 
 
 def test_the_only_node_leaves_files_that_it_cannot_load_as_they_are(fleet):

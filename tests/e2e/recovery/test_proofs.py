@@ -1,5 +1,6 @@
 """When every node has restarted, a node that provably holds everything resumes, and any other loss is declared."""
 
+import os
 import shutil
 
 import pytest
@@ -102,6 +103,36 @@ def test_a_run_that_saves_nothing_inherits_no_proof_of_its_own_writes(fleet):
     assert_declares_loss(fleet, [node])
 
 
+def test_a_run_that_dies_before_it_serves_shares_the_proof(fleet):
+    (node,) = fleet.create_group("g", 1, AOF, **PATIENT)
+    write(node, 10)
+    fleet.api.patch("/groups/g", maintenance=True)
+    node.restart()
+    wait_blocked(fleet, "maintenance")
+    eventually(lambda: fleet.group("g")["nodes"][0]["run_id"] == node.info("server")["run_id"])
+    node.freeze()
+    fleet.api.patch("/groups/g", maintenance=False)
+    eventually(lambda: fleet.group("g")["epoch"] == 2)
+    node.kill()
+    assert_resumes_whole(fleet, node, 10)
+
+
+def test_under_always_the_proof_covers_the_last_batch(fleet):
+    (node,) = fleet.create_group("g", 1, ALWAYS, **PATIENT)
+    write(node, 10)
+    size = last_increment(node).stat().st_size
+    write(node, 20)
+    node.kill()
+    os.truncate(last_increment(node), size)
+    assert_declares_loss(fleet, [node])
+
+
+def tear_the_log(node):
+    write(node, 30)
+    node.kill()
+    os.truncate(last_increment(node), last_increment(node).stat().st_size - 25)
+
+
 def shut_down_without_saving(node):
     with node.raw() as client:
         client.send("SHUTDOWN", "NOSAVE")
@@ -120,8 +151,7 @@ def cut_the_log(node):
     write(node, 30)
     eventually(lambda: (node.dir / "redoubt-proof.json").read_text() != before)
     node.kill()
-    with last_increment(node).open("r+b") as log:
-        log.truncate(size)
+    os.truncate(last_increment(node), size)
 
 
 def restore_a_copy_of_the_running_directory(node):
@@ -143,7 +173,15 @@ def fail_a_sync(node):
 
 
 @pytest.mark.parametrize(
-    "end", [shut_down_without_saving, turn_the_log_off, cut_the_log, restore_a_copy_of_the_running_directory, fail_a_sync]
+    "end",
+    [
+        shut_down_without_saving,
+        turn_the_log_off,
+        cut_the_log,
+        tear_the_log,
+        restore_a_copy_of_the_running_directory,
+        fail_a_sync,
+    ],
 )
 def test_files_that_may_lack_a_write_prove_nothing(fleet, end):
     (node,) = fleet.create_group("g", 1, AOF, **PATIENT)

@@ -1,9 +1,13 @@
 """A group never resumes unasked from data that is missing, old or another group's."""
 
+import shutil
+
 import pytest
 
 from e2e.cli.support import environment, run_cli
 from e2e.failover.support import wait_whole
+from e2e.persistence.data import populate
+from e2e.persistence.support import last_increment, limit_file_size
 from e2e.recovery.support import (
     AOF,
     PATIENT,
@@ -12,12 +16,13 @@ from e2e.recovery.support import (
     keys_in,
     kill_together,
     set_aside,
+    sighting,
     unmount,
     wait_blocked,
     wait_serving,
     write,
 )
-from harness import OK, eventually
+from harness import OK, Error, eventually
 
 
 @pytest.fixture
@@ -191,3 +196,92 @@ def test_async_does_not_promote_a_replica_that_was_long_away(fleet):
     fleet.wait_in_sync("g")
     primary.kill()
     assert fleet.wait_new_primary("g", primary).call("DBSIZE") == 1500
+
+
+def test_changing_a_group_to_async_makes_no_stale_replica_eligible(fleet):
+    primary, replica = fleet.create_group("g", 2, AOF, down_after_ms=500)
+    replica.freeze()
+    fleet.wait_in_sync("g", 1)
+    assert primary.call("CLIENT", "KILL", "TYPE", "replica") == 1
+    write(primary, 500)
+    primary.kill()
+    replica.thaw()
+    fleet.api.patch("/groups/g", durability="async", down_after_ms=5000)
+    eventually(lambda: replica.info("replication")["durability"] == "async")
+    assert isinstance(fleet.sentinels[0].call("SENTINEL", "FAILOVER", "g"), Error)
+    primary.start()
+    eventually(lambda: primary.call("DBSIZE") == replica.call("DBSIZE") == 500)
+
+
+def test_a_node_that_lost_only_its_id_takes_its_place_again(fleet):
+    (node,) = fleet.create_group("g", 1, AOF, **PATIENT)
+    write(node, 100)
+    node.kill()
+    (node.dir / "redoubt-node.json").unlink()
+    node.start()
+    assert wait_serving(fleet).call("DBSIZE") == 100
+
+
+def test_data_that_was_changed_outside_the_group_is_not_the_groups(lab, fleet):
+    changed, intact = nodes = fleet.create_group("g", 2, AOF, **PATIENT)
+    write(changed, 100)
+    kill_together(fleet, nodes)
+    identity = (changed.dir / "redoubt-node.json").rename(lab.dir / "identity")
+    lone = lab.node(*AOF, "--dir", changed.dir)
+    assert lone.pipeline([("FLUSHALL",), ("SET", "stray", 1)]) == [OK, OK]
+    lone.kill()
+    changed.start()
+    eventually(lambda: findings(fleet, "stranger_at_address"))
+    changed.kill()
+    identity.rename(changed.dir / "redoubt-node.json")
+    changed.start()
+    wait_blocked(fleet, "may hold newer data")
+    intact.start()
+    wait_whole(fleet)
+    assert changed.call("DBSIZE") == 100 and [keys_in(lab, path) for path in set_aside(changed)] == [1]
+
+
+def test_writes_that_an_old_copy_of_the_topology_left_behind_are_set_aside_and_declared(lab, fleet):
+    primary, stale = fleet.create_group("g", 2, AOF, **PATIENT)
+    write(primary, 100)
+    sentinel = fleet.sentinels[0]
+    copy = shutil.copy(sentinel.dir / "sentinel.state", lab.dir)
+    drop(fleet, stale)
+    write(primary, 200)
+    fleet.clusterd.kill()
+    sentinel.kill()
+    primary.stop()
+    shutil.copy(copy, sentinel.dir)
+    sentinel.start()
+    stale.start()
+    eventually(lambda: stale.call("DBSIZE") == 100)
+    primary.start()
+    eventually(lambda: primary.call("DBSIZE") == 100)
+    assert [keys_in(lab, path) for path in set_aside(primary)] == [200]
+    fleet.clusterd.start()
+    eventually(lambda: findings(fleet, "possible_loss"))
+
+
+def test_a_replica_that_would_evict_is_not_promoted_until_it_has_room(fleet):
+    primary, replica = fleet.create_group("g", 2, (*AOF, "--maxmemory-policy", "allkeys-lru"), **PATIENT)
+    assert replica.call("CONFIG", "SET", "maxmemory", "6mb") == OK
+    populate(primary, 10_000, size=1300)
+    eventually(lambda: sighting(fleet, replica)["overfull"])
+    assert isinstance(fleet.sentinels[0].call("SENTINEL", "FAILOVER", "g"), Error)
+    primary.call("CONFIG", "SET", "shutdown-timeout", 1)
+    assert primary.stop() == 0
+    wait_blocked(fleet, "too small a maxmemory")
+    assert replica.call("CONFIG", "SET", "maxmemory", 0) == OK
+    assert wait_serving(fleet).call("DBSIZE") == 10_000
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_replica_with_a_full_disk_is_promoted_last(fleet, end):
+    primary, full, healthy = fleet.create_group("g", 3, AOF, **PATIENT)
+    write(primary, 500)
+    limit_file_size(full, last_increment(full).stat().st_size)
+    write(primary, 500)
+    eventually(lambda: sighting(fleet, full)["disk_failing"])
+    assert fleet.api.request("POST", "/groups/g/switchover", {"to": full.address}).status == 409
+    getattr(primary, end)()
+    assert fleet.wait_new_primary("g", primary) is healthy

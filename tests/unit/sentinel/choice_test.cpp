@@ -145,6 +145,9 @@ TEST_F(Choosing, ANodeThatWouldEvictGoesLast) {
   EXPECT_EQ(winner(), "1");
   answers(2, 9);
   EXPECT_EQ(winner(), "2");
+  sights[1].would_evict = true;
+  sights[2] = {};
+  EXPECT_EQ(winner(), "nobody");
 }
 
 TEST_F(Choosing, FilesThatShowAnEmptyGroupAreBelievedUnlessANodeHoldsData) {
