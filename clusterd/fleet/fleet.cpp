@@ -59,11 +59,11 @@ Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control:
     : loop_(loop),
       link_(std::make_unique<QuorumLink>(
           loop, std::move(sentinels), std::move(credentials), directory,
-          QuorumLink::Handlers{
-              .on_topology = [this](const topology::Topology& topology) { adopt(topology); },
-              .on_news = [this](control::Message news) { absorb(std::move(news)); },
-              .on_standing = [this] { note_standing(); },
-              .on_unreachable = [this](const net::Address& sentinel) { note_unreachable(sentinel); }})) {}
+          QuorumLink::Handlers{.on_topology = [this](const topology::Topology& topology) { adopt(topology); },
+                               .on_news = [this](control::Message news) { absorb(std::move(news)); },
+                               .on_standing = [this] { note_standing(); },
+                               .on_unreachable = [this](const net::Address& sentinel) { note_unreachable(sentinel); },
+                               .on_strangers = [this] { note_strangers(); }})) {}
 
 Fleet::~Fleet() = default;
 
@@ -131,6 +131,18 @@ void Fleet::note_unreachable(const net::Address& sentinel) {
     if (std::ranges::none_of(sightings_.sentinels, &control::ObservedSentinel::reachable)) sightings_.fault.reset();
     announce();
   }
+}
+
+void Fleet::note_strangers() {
+  std::vector<net::Address> strangers;
+  for (const topology::Voter& voter : topology_.voters) {
+    if (std::ranges::count(link_->strangers(), voter.address) > 0) strangers.push_back(voter.address);
+  }
+  if (strangers.size() < topology::majority_of(topology_.voters.size())) strangers.clear();
+  if (strangers == sightings_.strangers) return;
+  if (!strangers.empty()) sightings_ = {};  // Those who saw it are gone, and may never be heard again.
+  sightings_.strangers = std::move(strangers);
+  announce();
 }
 
 void Fleet::note_standing() {

@@ -23,6 +23,8 @@ struct Sightings {
   std::vector<control::ObservedSentinel> sentinels;
   std::map<topology::NodeId, control::ObservedNode> nodes;
   std::optional<control::StoreFault> fault;
+  std::vector<net::Address>
+      strangers;  // Another fleet's sentinels, if they stand in place of a majority of this one's.
 };
 
 class Fleet final : public RecordStore {
@@ -74,6 +76,7 @@ class Fleet final : public RecordStore {
   void observe(control::Observation observation);
   bool note_sentinels(std::vector<control::ObservedSentinel> sentinels);
   void note_unreachable(const net::Address& sentinel);
+  void note_strangers();
   void note_standing();
   void publish(std::string kind, topology::Severity severity, std::string message) const;
   void wake_waiters();

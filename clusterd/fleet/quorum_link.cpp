@@ -22,6 +22,7 @@ QuorumLink::QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels
     : loop_(loop),
       sentinels_(std::move(sentinels)),
       credentials_(std::move(credentials)),
+      fleetless_(credentials_),
       handlers_(std::move(handlers)),
       record_(directory),
       redial_(loop),
@@ -36,15 +37,37 @@ void QuorumLink::dial() {
   peer_topology_ = {};
   fault_.clear();
   heard_at_ = useful_at_ = monotonic_now();
-  link_ = control::Link::dial(loop_, peer_, credentials_,
-                              {.on_open =
-                                   [this] {
-                                     if (link_->peer().program != control::Program::kSentinel)
-                                       return drop("it is not a sentinel");
-                                     link_->send(record_.watch());
-                                   },
+  link_ = control::Link::dial(loop_, peer_, fleetless_,
+                              {.on_open = [this] { greet(); },
                                .on_message = [this](control::Message message) { receive(std::move(message)); },
                                .on_close = [this](const net::Disconnect& why) { lose(why.message); }});
+}
+
+void QuorumLink::greet() {
+  if (link_->peer().program != control::Program::kSentinel) return drop("it is not a sentinel");
+  if (admit(link_->peer().fleet)) link_->send(record_.watch());
+}
+
+// Drops a sentinel of another fleet. One that has no fleet yet is judged again by its first topology.
+bool QuorumLink::admit(const topology::FleetId& fleet) {
+  const topology::FleetId& own = credentials_.self.fleet;
+  const bool is_stranger = !own.empty() && !fleet.empty() && fleet != own;
+  note_stranger(is_stranger);
+  if (!is_stranger) return true;
+  handlers_.on_unreachable(peer_);
+  drop("it belongs to another fleet");
+  return false;
+}
+
+void QuorumLink::note_stranger(bool is_stranger) {
+  if (is_stranger == (std::ranges::find(strangers_, peer_) != strangers_.end())) return;
+  if (is_stranger) {
+    log::warn("The sentinel at {} belongs to another fleet, and is not followed", net::to_string(peer_));
+    strangers_.push_back(peer_);
+  } else {
+    std::erase(strangers_, peer_);
+  }
+  handlers_.on_strangers();
 }
 
 void QuorumLink::receive(control::Message message) {
@@ -62,6 +85,7 @@ void QuorumLink::receive(control::Message message) {
 void QuorumLink::learn(const control::TopologyUpdate& update) {
   Result<topology::Topology> patched = topology::patched(peer_topology_, update.patch);
   if (!patched) return drop(patched.error().message);
+  if (!admit(patched->fleet)) return;
   peer_topology_ = patched.take();
   credentials_.self.fleet = peer_topology_.fleet;
   for (const topology::Voter& voter : peer_topology_.voters) {
@@ -88,6 +112,7 @@ void QuorumLink::note_majority(bool has_majority) {
   settled_ = true;
   fruitless_dials_ = 0;
   grace_.cancel();
+  if (!std::exchange(strangers_, {}).empty()) handlers_.on_strangers();
   log::info("Following the sentinel at {}", net::to_string(peer_));
   send_waiting();
   if (std::exchange(lost_, std::nullopt)) handlers_.on_standing();
@@ -120,6 +145,7 @@ void QuorumLink::drop(const std::string& why) {
 }
 
 void QuorumLink::lose(const std::string& why) {
+  note_stranger(false);
   handlers_.on_unreachable(peer_);
   drop(why);
 }

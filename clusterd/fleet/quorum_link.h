@@ -1,5 +1,6 @@
 // The daemon's one link to the sentinels. It moves on to the next sentinel when this one closes, falls silent or has
 // no majority, and hides a quick move: requests wait for it, and fail only once the quorum counts as lost.
+// It follows one fleet for as long as it runs: that of the first topology that it gets.
 #pragma once
 
 #include <functional>
@@ -21,6 +22,7 @@ class QuorumLink {
     std::function<void(control::Message)> on_news;               // Observation, LiveEvent or KeyChanged.
     std::function<void()> on_standing;                           // lost() has changed.
     std::function<void(const net::Address&)> on_unreachable;
+    std::function<void()> on_strangers;  // strangers() has changed.
   };
   using Request = std::variant<control::Propose, control::ReadKeys, control::WriteKey>;
   using OnAnswer = std::function<void(Result<control::Message>)>;
@@ -34,6 +36,8 @@ class QuorumLink {
   const std::optional<std::string>& lost() const { return lost_; }
   // False at first, until a quorum is found or the search has had its time.
   bool settled() const { return settled_; }
+  // The addresses at which a sentinel of another fleet answered when they were last dialled.
+  const std::vector<net::Address>& strangers() const { return strangers_; }
   const control::Credentials& credentials() const { return credentials_; }
 
  private:
@@ -44,6 +48,9 @@ class QuorumLink {
   };
 
   void dial();
+  void greet();
+  bool admit(const topology::FleetId& fleet);
+  void note_stranger(bool is_stranger);
   void receive(control::Message message);
   void learn(const control::TopologyUpdate& update);
   void note_majority(bool has_majority);
@@ -58,6 +65,8 @@ class QuorumLink {
   net::EventLoop& loop_;
   std::vector<net::Address> sentinels_;
   control::Credentials credentials_;
+  const control::Credentials fleetless_;  // With these a sentinel of any fleet answers, and says which is its own.
+  std::vector<net::Address> strangers_;
   Handlers handlers_;
   TopologyRecord record_;
 

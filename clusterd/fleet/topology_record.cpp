@@ -27,6 +27,10 @@ bool TopologyRecord::note(const topology::Topology& topology) {
   const topology::ViewMark mark{topology.fleet, topology.version};
   if (goes_back(watch_.seen, mark)) return false;
   if (mark == watch_.seen) return true;
+  if (!watch_.seen.fleet.empty() && watch_.seen.fleet != mark.fleet) {
+    log::warn("The fleet has changed: this daemon last followed fleet {}, and its sentinels now belong to fleet {}",
+              watch_.seen.fleet.text, mark.fleet.text);
+  }
   watch_.seen = mark;
   watch_.nodes.clear();
   for (const topology::Group& group : topology.groups) {

@@ -27,6 +27,18 @@ Finding finding_for(const control::StoreFault& fault) {
           fault.group};
 }
 
+Finding finding_for_strangers(const std::vector<net::Address>& strangers) {
+  std::string addresses;
+  for (const net::Address& address : strangers) addresses += (addresses.empty() ? "" : ", ") + net::to_string(address);
+  return {"fleet_replaced", Severity::kCritical, "These sentinels belong to another fleet.",
+          fmt::format("Another fleet answers at {}, as it does once sentinels have lost their directories. Nothing "
+                      "watches the groups shown: none can fail over, and clients cannot look them up.",
+                      addresses),
+          "Restart no node. Start the sentinels on their own directories. If those are lost, save each primary with "
+          "redoubt backup --node, restart the cluster daemon so that it follows the new fleet, and restore into "
+          "groups of empty nodes."};
+}
+
 void check_format(const FleetState& state, std::vector<Finding>& findings) {
   if (state.topology.is_upgraded()) return;
   std::string awaited;
@@ -61,6 +73,10 @@ void check_copies(const FleetState& state, std::vector<Finding>& findings) {
 }  // namespace
 
 bool check_store(const FleetState& state, std::vector<Finding>& findings) {
+  if (state.stale_reason && !state.sightings.strangers.empty()) {
+    findings.push_back(finding_for_strangers(state.sightings.strangers));
+    return true;
+  }
   const std::optional<control::StoreFault>& fault = state.sightings.fault;
   if (fault) findings.push_back(finding_for(*fault));
   if (state.stale_reason) return fault && fault->group.empty();

@@ -5,7 +5,8 @@
 
 namespace redoubt::clusterd {
 
-// True if a fault of the store is what stops the fleet, so that the sentinels need no finding of their own.
+// True if a fault of the store, or its loss, is what stops the fleet, so that the sentinels need no finding of their
+// own.
 bool check_store(const FleetState& state, std::vector<Finding>& findings);
 
 }  // namespace redoubt::clusterd
