@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <thread>
 
 #include "cli/backup/census.h"
+#include "cli/backup/draft.h"
 #include "cli/backup/manifest.h"
 #include "cli/backup/operations.h"
 #include "cli/backup/progress.h"
@@ -132,7 +132,8 @@ Result<BackupPart> copy_whole_shard(const Shard& shard, const std::string& direc
                shard.group);
 }
 
-Status fill(const std::string& directory, const Selection& selection, const FetchTopology& fetch_topology) {
+Result<BackupManifest> fill(const std::string& directory, const Selection& selection,
+                            const FetchTopology& fetch_topology) {
   BackupManifest manifest{.format = BackupManifest::kFormat, .created_at = wall_now()};
   const std::vector<Shard> shards = TRY(find_shards(selection, fetch_topology));
   for (const Shard& shard : shards) {
@@ -141,7 +142,8 @@ Status fill(const std::string& directory, const Selection& selection, const Fetc
     fmt::print("{}: {} keys, {} bytes, from {} at offset {}\n", part.group, part.keys, part.bytes, part.node,
                part.offset);
   }
-  return write_backup_manifest(directory, manifest);
+  TRY(write_backup_manifest(directory, manifest));
+  return manifest;
 }
 
 std::string name_for(UnixMillis time) {
@@ -162,16 +164,16 @@ Status ship(const std::string& command, const std::string& backup) {
 Status take_backup(const BackupOptions& options, const FetchTopology& fetch_topology) {
   TRY(prepare_directory(options.directory));
   const std::string backup = fs::absolute(fs::path(options.directory) / name_for(wall_now())).lexically_normal();
-  const std::string draft = backup + ".partial";
-  if (::mkdir(draft.c_str(), 0700) != 0) return errno_error("cannot create " + draft);
-  if (const Status filled = fill(draft, options.selection, fetch_topology); !filled) {
-    std::error_code ignored;
-    fs::remove_all(draft, ignored);
-    return filled;
+  remove_leftovers(options.directory);
+  Draft draft = TRY(Draft::begin(backup));
+  const Result<BackupManifest> manifest = fill(draft.path(), options.selection, fetch_topology);
+  if (!manifest) {
+    draft.discard();
+    return manifest.error();
   }
-  TRY(rename_durably(draft, backup));
+  TRY(draft.publish());
   if (!options.ship_command.empty()) TRY(ship(options.ship_command, backup));
-  if (options.keep > 0) TRY(remove_old_backups(backup, options.keep));
+  if (options.keep > 0) TRY(remove_old_backups(backup, *manifest, options.keep));
   fmt::print("Backup written to {}\n", backup);
   return {};
 }

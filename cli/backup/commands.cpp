@@ -73,7 +73,7 @@ void add_backup_commands(Commands& commands) {
   commands.push_back({"restore",
                       "Verify a backup, and fill an empty group or cluster from it.",
                       {required(text("path", "A backup, or an RDB file.")), kGroup, kCluster, kNode, kTls,
-                       text("--from", "A group or cluster in the backup, if it holds several.")},
+                       text("--from", "What to take, if the backup holds several: NAME, group/NAME or cluster/NAME.")},
                       "redoubt restore /var/backups/redoubt/20270301T020000.000Z --cluster shop",
                       restore});
   commands.push_back(

@@ -17,27 +17,52 @@ struct SourceFile {
   SlotSet slots;
 };
 
+// A group and a cluster may share a name, so a name may begin with its kind.
+std::string whole_of(const BackupPart& part) {
+  return part.cluster.empty() ? "group/" + part.group : "cluster/" + part.cluster;
+}
+
+bool is_named(const BackupPart& part, const std::string& name) {
+  return name.empty() || name == part.group || name == part.cluster || name == "group/" + part.group ||
+         name == whole_of(part);
+}
+
+// Each by its plain name, unless that names something else too.
+std::string choices_in(const std::vector<BackupPart>& parts) {
+  std::set<std::string> choices;
+  for (const BackupPart& part : parts) {
+    const std::string& name = part.cluster.empty() ? part.group : part.cluster;
+    const auto shares_it = [&](const BackupPart& other) {
+      return is_named(other, name) && whole_of(other) != whole_of(part);
+    };
+    choices.insert(std::ranges::any_of(parts, shares_it) ? whole_of(part) : name);
+  }
+  std::string words;
+  for (const std::string& choice : choices) words += " " + escape_controls(choice);
+  return words;
+}
+
 Result<std::vector<SourceFile>> choose_files(const RestoreOptions& options) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(options.path, ignored)) {
     if (!options.from.empty()) return Error{"--from chooses within a backup's directory, and this is one file"};
     return std::vector{SourceFile{options.path, SlotSet::all()}};
   }
-  std::vector<SourceFile> files;
-  std::set<std::string> held;
-  std::set<std::string> chosen;
-  for (const BackupPart& part : TRY(read_backup_manifest(options.path)).parts) {
-    const std::string& name = part.cluster.empty() ? part.group : part.cluster;
-    held.insert(name);
-    if (!options.from.empty() && options.from != part.group && options.from != part.cluster) continue;
-    chosen.insert(name);
-    TRY(verify_checksum(options.path, part));
-    files.push_back({options.path + "/" + part.file, part.slots});
+  const std::vector<BackupPart> parts = TRY(read_backup_manifest(options.path)).parts;
+  std::vector<const BackupPart*> chosen;
+  std::set<std::string> wholes;
+  for (const BackupPart& part : parts) {
+    if (!is_named(part, options.from)) continue;
+    chosen.push_back(&part);
+    wholes.insert(whole_of(part));
   }
-  if (chosen.size() == 1) return files;
-  std::string names;
-  for (const std::string& name : held) names += " " + escape_controls(name);
-  return error("choose what to restore with --from; the backup holds:{}", names);
+  if (wholes.size() != 1) return error("choose what to restore with --from; the backup holds:{}", choices_in(parts));
+  std::vector<SourceFile> files;
+  for (const BackupPart* part : chosen) {
+    TRY(verify_checksum(options.path, *part));
+    files.push_back({options.path + "/" + part->file, part->slots});
+  }
+  return files;
 }
 
 // Sends requests to one primary in batches, and fails at the first refusal.
