@@ -2,6 +2,7 @@
 
 #include "cli/apply/difference.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/node_settings.h"
 #include "cli/frame/session.h"
 #include "common/base/files.h"
 
@@ -44,13 +45,18 @@ Outcome apply(const Session& session) {
   const Result<FleetFile> wanted = text ? parse_fleet_file(*text, path) : text.error();
   if (!wanted) return Failure(Exit::kUsage, wanted.error().message);
   const bool prune = session.arguments.has("--prune");
-  const Result<std::vector<Step>> steps = plan_steps(*wanted, TRY(read_present(session, *wanted)), prune);
+  const PresentFleet present = TRY(read_present(session, *wanted));
+  const Result<std::vector<Step>> steps = plan_steps(*wanted, present, prune);
   if (!steps) return Failure(Exit::kUsage, steps.error().message);
 
   json::array changes;
   for (const Step& step : *steps) {
     session.say(step.description);
     changes.emplace_back(step.description);
+    for (const auto& [group, shown] : present.settings) {
+      if (step.request.path != path_to("/groups", group, "/settings")) continue;
+      if (const std::optional<std::string> caveat = why_not_lasting(shown)) session.say("  " + *caveat);
+    }
   }
   const bool acts = !steps->empty() && !session.arguments.has("--dry-run");
   const bool can_lose_data = prune || std::ranges::any_of(*steps, &Step::can_lose_data);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cli/commands/node_settings.h"
 #include "common/base/text.h"
 #include "common/config/settings.h"
 
@@ -41,7 +42,7 @@ Result<json::object> changed_settings(const std::string& what, const WantedSetti
     if (glob_match("*pass*", name) || name.ends_with("auth")) {
       return error("{}: {} is a secret, which belongs in the node's own configuration", what, name);
     }
-    const json::object* stored = now != nullptr ? now->at("stored").if_object() : nullptr;
+    const json::object* stored = now != nullptr ? stored_in(*now) : nullptr;
     const json::value* kept = stored != nullptr ? stored->if_contains(main_name(name)) : nullptr;
     if (!value) {
       if (kept != nullptr) changed[name] = nullptr;
