@@ -1,5 +1,10 @@
 #include "server/access/declared_users.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "server/access/rule_edits.h"
+
 namespace redoubt::server {
 namespace {
 
@@ -24,7 +29,7 @@ std::optional<UserEdit> edit_of_default(const DeclaredUsers& before, const Decla
   UserRules was = default_user_of(before);
   UserRules now = default_user_of(after);
   const bool has_line = after.lines.contains("default");
-  if (has_line && !before.lines.contains("default")) return UserEdit{"default", "", now.text()};
+  if (before.omits_default() && has_line) return UserEdit{"default", "", now.text()};
   // CONFIG REWRITE and ACL SAVE leave a line beside `requirepass`, and an edit of either counts.
   if (!has_line || now.passwords == was.passwords) {
     const bool was_shadowed = !has_line && before.lines.contains("default") && !was.passwords.starts_with('#');
@@ -52,15 +57,38 @@ UserRecord DeclaredUsers::to_record(UserRecord::Stamp read_at) const {
 }
 
 std::string UserEdit::applied_to(const std::string& present) const {
-  if (before.empty() || after.empty() || present.empty()) return after;
+  if (before.empty() || after.empty()) return after;
+  if (present.empty()) return present;
   const UserRules was = UserRules::parse(before);
   const UserRules now = UserRules::parse(after);
   UserRules user = UserRules::parse(present);
   if (now.enabled != was.enabled) user.enabled = now.enabled;
   if (now.sanitize_payload != was.sanitize_payload) user.sanitize_payload = now.sanitize_payload;
-  if (now.passwords != was.passwords) user.passwords = now.passwords;
-  if (now.permissions != was.permissions) user.permissions = now.permissions;
+  user.passwords = edit_passwords(was.passwords, now.passwords, user.passwords);
+  user.permissions = edit_permissions(was.permissions, now.permissions, user.permissions);
   return user.text();
+}
+
+UserEdit::Outcome UserEdit::make_in(UserRecord& record, UserRecord::Stamp read_at, UserRecord::Stamp now) const {
+  if (record.was_edited_to(name, after, read_at)) return Outcome::kAlreadyMade;
+  const std::string present = record.rules_of(name);
+  if (present.empty() && !after.empty() && (!before.empty() || record.has_changed(name, read_at)))
+    return Outcome::kUserIsGone;
+
+  std::string rules = applied_to(present);
+  const std::string held = UserRules::parse(present).passwords;
+  UserRules user = UserRules::parse(rules);
+  const bool is_retired = std::ranges::any_of(added_passwords(held, user.passwords), [&](std::string_view password) {
+    return record.has_lost(name, password, read_at);
+  });
+  if (is_retired) {
+    user.passwords = held;
+    rules = user.text();
+  }
+  if (rules != present) record.change(name, std::move(rules), now);
+  if (is_retired) return Outcome::kPasswordIsRetired;
+  record.mark_edit(name, after, now);
+  return Outcome::kMade;
 }
 
 std::vector<UserEdit> edits_between(const DeclaredUsers& before, const DeclaredUsers& after) {

@@ -23,9 +23,13 @@ struct DeclaredUsers {
 };
 
 struct UserEdit {
+  enum class Outcome { kMade, kAlreadyMade, kUserIsGone, kPasswordIsRetired };
+
   // Only the parts that were edited change, so that a new permission does not bring back a retired password.
   // `present` is empty if there is no such user, and so is the result.
   std::string applied_to(const std::string& present) const;
+  // The edit was made at some time after `read_at`, so it yields to what has replaced it since then.
+  Outcome make_in(UserRecord& record, UserRecord::Stamp read_at, UserRecord::Stamp now) const;
 
   std::string name;
   std::string before;  // Empty if it was not declared.

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "common/base/crypto.h"
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/split.h"
@@ -25,7 +24,21 @@ constexpr const char* kDeclaredFile = "redoubt-users-declared";  // Its scope is
 Stamp stamp_now() { return Stamp{unix_micros_now()}; }
 Stamp time_of(const UserRecord::Entry& entry) { return Stamp{std::abs(static_cast<std::int64_t>(entry.stamp))}; }
 bool is_seed(const UserRecord::Entry& entry) { return entry.stamp < Stamp{}; }
-std::string digest_of(const UserEdit& edit) { return sha256_hex(edit.after).substr(0, 16); }
+
+void report(const UserEdit& edit, UserEdit::Outcome outcome) {
+  const std::string user = quote(edit.name);
+  switch (outcome) {
+    case UserEdit::Outcome::kMade:
+      return log::info("user {} was edited in the configuration", user);
+    case UserEdit::Outcome::kAlreadyMade:
+      return log::info("the edit of user {} has already been made through another node", user);
+    case UserEdit::Outcome::kUserIsGone:
+      return log::warn("the edit of user {} is ignored, since that user has been deleted; ACL SETUSER creates it",
+                       user);
+    case UserEdit::Outcome::kPasswordIsRetired:
+      return log::warn("user {} keeps its passwords: the configured one has been replaced since the last read", user);
+  }
+}
 
 Result<UserRecord> read_record(const char* path) { return UserRecord::decode(TRY(read_file(path))); }
 
@@ -75,33 +88,59 @@ Status SharedUsers::load_file() {
     declared_at_ = last_read->latest();
     group_ = last_read->scope;
     saved_declared_ = last_read->encode();
-    take_edits();
+    const DeclaredUsers& declared = server_.get<Access>().declared();
+    if (declared.omits_default() && !declared_->omits_default()) {
+      log::warn(
+          "the default user is no longer configured, and stays as it is; `requirepass \"\"` removes its password");
+    }
+    edits_ = edits_between(*declared_, declared);
+    if (record_.scope.empty()) take_edits();
   } else {
     log::info("the configured users are noted, and a later edit of them will count: {}", last_read.error().message);
+    note_declared();
   }
-  note_declared();
   apply_record();
   if (applied_ != configured) log::info("the users kept in {} take the place of the configured ones", kFile);
   publish();
   return {};
 }
 
+UserRecord SharedUsers::with_edits(UserRecord record) const {
+  if (!edits_) return record;
+  for (const UserEdit& edit : *edits_) edit.make_in(record, declared_at_, stamp_now());
+  return record;
+}
+
+// The users in force stay as they are.
 void SharedUsers::take_edits() {
-  const DeclaredUsers& declared = server_.get<Access>().declared();
-  if (declared.omits_default() && !declared_->omits_default()) {
-    log::warn("the default user is no longer configured, and stays as it is; `requirepass \"\"` removes its password");
-  }
-  for (const UserEdit& edit : edits_between(*declared_, declared)) {
-    if (record_.is_last_edit(edit.name, digest_of(edit), declared_at_)) {
-      log::info("the edit of user {} has already been made through another node", quote(edit.name));
-      continue;
-    }
-    const auto known = record_.entries().find(edit.name);
-    const std::string present = known == record_.entries().end() ? "" : known->second.rules;
-    record_.change(edit.name, edit.applied_to(present), stamp_now());
-    record_.mark_edit(edit.name, digest_of(edit), stamp_now());
-    log::info("user {} was edited in the configuration, and changes on every node", quote(edit.name));
-  }
+  const auto edits = std::exchange(edits_, std::nullopt);
+  if (!edits) return;
+  for (const UserEdit& edit : *edits) report(edit, edit.make_in(record_, declared_at_, stamp_now()));
+  note_declared();
+  declared_at_ = record_.latest();
+}
+
+void SharedUsers::caught_up() {
+  if (!edits_ || !has_joined()) return;
+  take_edits();
+  publish();
+}
+
+Status SharedUsers::become_newcomer() {
+  if (record_.entries().empty()) return {};
+  take_edits();
+  record_.scope.clear();
+  early_note_.clear();
+  note_placement();
+  publish();
+  standing_changed();
+  return saving_failed_ ? error("ERR it cannot store its users") : Status();
+}
+
+void SharedUsers::note_placement() {
+  placed_at_ = record_.latest();
+  default_when_placed_ = record_.entries().at("default").rules;
+  refusal_.clear();
 }
 
 void SharedUsers::note_declared() {
@@ -118,10 +157,13 @@ void SharedUsers::note_declared() {
 void SharedUsers::configuration_changed() {
   if (!declared_) return;
   // Other nodes may share the file, or be given a copy.
-  for (const UserEdit& edit : edits_between(*declared_, server_.get<Access>().declared()))
-    record_.mark_edit(edit.name, digest_of(edit), stamp_now());
+  const std::vector<UserEdit> written = edits_between(*declared_, server_.get<Access>().declared());
+  take_edits();
+  record_changes();
+  for (const UserEdit& edit : written) record_.mark_edit(edit.name, edit.after, stamp_now());
   note_declared();
-  changed_here();
+  if (!written.empty()) declared_at_ = record_.latest();
+  publish();
 }
 
 void SharedUsers::belong_to(Place place) {
@@ -135,11 +177,8 @@ void SharedUsers::belong_to(Place place) {
     note_ = record_.encode();
     note_declared();
   }
-  if (moved) {
-    placed_at_ = record_.latest();
-    default_when_placed_ = record_.entries().at("default").rules;
-    refusal_.clear();
-  }
+  if (place_.scope.empty() || is_other_group) take_edits();
+  if (moved) note_placement();
   const bool group_is_news = !place_.group.empty() && std::exchange(group_, place_.group) != place_.group;
   const std::string old_scope = record_.scope;
   if (is_other_group) {
@@ -155,13 +194,28 @@ void SharedUsers::belong_to(Place place) {
 
 void SharedUsers::changed_here() {
   if (record_.entries().empty()) return;
+  record_changes();
+  publish();
+}
+
+void SharedUsers::record_changes() {
+  const auto change = [this](const std::string& name, const std::string& rules) {
+    // The command was run on top of the user's edit, which must not be made again after it.
+    if (edits_) {
+      if (const auto edit = std::ranges::find(*edits_, name, &UserEdit::name); edit != edits_->end()) {
+        report(*edit, edit->make_in(record_, declared_at_, stamp_now()));
+        record_.mark_edit(name, edit->after, stamp_now());
+        edits_->erase(edit);
+      }
+    }
+    record_.change(name, rules, stamp_now());
+  };
   control::RulesByUser before = std::exchange(applied_, present_users());
   for (const auto& [name, rules] : applied_) {
     const auto known = before.extract(name);
-    if (known.empty() || known.mapped() != rules) record_.change(name, rules, stamp_now());
+    if (known.empty() || known.mapped() != rules) change(name, rules);
   }
-  for (const auto& [name, rules] : before) record_.change(name, "", stamp_now());
-  publish();
+  for (const auto& [name, rules] : before) change(name, "");
 }
 
 void SharedUsers::changed_by(Call& call) {
@@ -184,7 +238,8 @@ bool SharedUsers::receive(std::string_view note) {
   } else if (record_.entries().empty() || (!place_.scope.empty() && theirs->scope == place_.scope)) {
     // A node with no record is loading data that was saved without the file.
     join(*theirs);
-  } else {
+  } else if (server_.get<Replication>().has_loaded()) {
+    // One from the node's own files may be of a group that it has left.
     early_note_ = note;
   }
   return true;
@@ -194,14 +249,15 @@ void SharedUsers::merge(const UserRecord& theirs) {
   const control::RulesByUser before = present_users();
   record_.merge(theirs);
   // Seeds meet when a blank node is promoted. Only a change may take a password away.
-  for (const std::string& name : control::weakened_users(before, record_.users())) {
-    if (is_seed(record_.entries().at(name))) record_.change(name, before.at(name), stamp_now());
+  const UserRecord edited = with_edits(record_);
+  for (const std::string& name : control::weakened_users(before, edited.users())) {
+    if (is_seed(edited.entries().at(name))) record_.change(name, before.at(name), stamp_now());
   }
   apply_record();
   const Stamp now = stamp_now();
   for (const auto& [name, rules] : before) {
     const auto kept = applied_.find(name);
-    if (kept == applied_.end() || kept->second == rules) continue;
+    if (kept == applied_.end() || kept->second == rules || !record_.entries().contains(name)) continue;
     const Micros age(static_cast<std::int64_t>(now) - static_cast<std::int64_t>(time_of(record_.entries().at(name))));
     server_.get<Access>().review_logins(name, age);
   }
@@ -217,10 +273,11 @@ void SharedUsers::join(const UserRecord& theirs) {
   UserRecord joined = record_;
   joined.give_way_to(theirs, trusts_changes ? placed_at_ : record_.latest());
 
-  std::vector<std::string> weakened = control::weakened_users(before, joined.users());
+  std::vector<std::string> weakened = control::weakened_users(before, with_edits(joined).users());
   // A member that was away while its group joined a cluster catches up with the changes since.
   std::erase_if(weakened, [&](const std::string& name) {
-    return !record_.scope.empty() && joined.entries().at(name).stamp > time_of(record_.entries().at(name));
+    const auto own = record_.entries().find(name);
+    return !record_.scope.empty() && own != record_.entries().end() && joined.has_changed(name, time_of(own->second));
   });
   if (!weakened.empty() && record_.entries().empty()) {
     return log::warn("the users saved with the data are ignored, since they protect less than the configured ones");
@@ -246,7 +303,8 @@ void SharedUsers::join(const UserRecord& theirs) {
 void SharedUsers::apply_record() {
   Access& access = server_.get<Access>();
   control::RulesByUser others = present_users();
-  for (const auto& [name, entry] : record_.entries()) {
+  const UserRecord edited = with_edits(record_);
+  for (const auto& [name, entry] : edited.entries()) {
     if (entry.rules.empty()) continue;
     if (const auto present = others.extract(name); !present.empty() && present.mapped() == entry.rules) continue;
     std::vector<std::string_view> rules = split(entry.rules, ' ');

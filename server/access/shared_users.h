@@ -4,6 +4,7 @@
 //   through UserExchange.
 // - Each node keeps them in a file, so they hold from the first moment after a restart. A second file says what the
 //   configuration declared when it was last read or written, and an edit since then is a change like any other.
+//   It holds on this node at once, but enters the record only when the node has caught up with its group.
 // - They also travel beside the keys in a snapshot, and in the stream, so that a primary's change is as durable as a
 //   write. There they are the argument of a PING, which a stock replica ignores: ACL commands could lock its clients
 //   out.
@@ -36,6 +37,10 @@ class SharedUsers final : public Module {
 
   Status load_file();
   void belong_to(Place place);
+  // The node is about to be added to a group, so it is in none, even if it was away when it was removed.
+  Status become_newcomer();
+  // The node has a neighbour's note, or has no neighbours.
+  void caught_up();
   bool has_joined() const { return !place_.scope.empty() && record_.scope == place_.scope; }
   // Whether the users in force are those of a cluster that the node is in.
   bool has_clusters_users() const;
@@ -59,7 +64,10 @@ class SharedUsers final : public Module {
  private:
   bool managed() const;
   control::RulesByUser present_users() const;
+  UserRecord with_edits(UserRecord record) const;
   void take_edits();
+  void record_changes();
+  void note_placement();
   void note_declared();
   void merge(const UserRecord& theirs);
   void join(const UserRecord& theirs);
@@ -79,7 +87,8 @@ class SharedUsers final : public Module {
 
   std::optional<DeclaredUsers> declared_;  // As last read or written.
   UserRecord::Stamp declared_at_{};
-  std::string group_;  // The last Place::group.
+  std::optional<std::vector<UserEdit>> edits_;  // Since `declared_`, from the start until they are taken.
+  std::string group_;                           // The last Place::group.
 
   std::string saved_note_;
   std::string saved_declared_;

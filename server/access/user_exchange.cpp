@@ -112,6 +112,7 @@ void UserExchange::follow(const topology::NodeView& view) {
                     .in_cluster = shard != nullptr,
                     .in_founding_group = shard == nullptr || shard->slots.contains(Slot{0}),
                     .is_primary = fleet.role().is_primary()});
+  if (neighbours_.empty() && fleet.role().is_primary()) users_.caught_up();
   for (auto& [member, neighbour] : neighbours_) {
     neighbour.agrees &= users_.has_joined();
     schedule(member, neighbour);
@@ -177,6 +178,7 @@ std::optional<bool> UserExchange::take_note(net::Connection& link, const topolog
   const std::string own_note = users_.note();
   const bool was_waiting = users_.awaits_clusters_users();
   users_.receive(note);
+  users_.caught_up();
   if (was_waiting && users_.has_joined()) replicate_users();
   // After learning something it dials once more, so that the other sees that it has.
   const bool is_level = note == users_.note();

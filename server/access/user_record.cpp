@@ -4,8 +4,11 @@
 #include <span>
 #include <vector>
 
+#include "common/base/crypto.h"
 #include "common/base/split.h"
 #include "common/base/text.h"
+#include "common/control/user_rules.h"
+#include "server/access/rule_edits.h"
 
 namespace redoubt::server {
 namespace {
@@ -15,7 +18,10 @@ constexpr std::string_view kTitle = "redoubt-users ";
 
 std::int64_t count_of(UserRecord::Stamp stamp) { return static_cast<std::int64_t>(stamp); }
 
-std::string mark_of(std::string_view name, std::string_view digest) { return fmt::format("\t{}\t{}", name, digest); }
+// `subject` is a user's rules or one password, which never look alike.
+std::string mark_of(std::string_view name, std::string_view subject) {
+  return fmt::format("\t{}\t{}", name, sha256_hex(subject).substr(0, 16));
+}
 
 }  // namespace
 
@@ -51,6 +57,9 @@ void UserRecord::seed(const std::string& name, std::string rules, Stamp now) {
 
 void UserRecord::change(const std::string& name, std::string rules, Stamp now) {
   const Stamp stamp = std::max(now, Stamp{count_of(latest()) + 1});
+  const std::string had = control::UserRules::parse(rules_of(name)).passwords;
+  for (const std::string_view lost : added_passwords(control::UserRules::parse(rules).passwords, had))
+    entries_[mark_of(name, lost)] = {stamp, ""};
   entries_[name] = {stamp, std::move(rules)};
   forget_old_deletions();
 }
@@ -69,19 +78,26 @@ void UserRecord::give_way_to(const UserRecord& other, Stamp since) {
   merge(other);
 }
 
-void UserRecord::mark_edit(const std::string& name, std::string_view digest, Stamp now) {
-  change(mark_of(name, digest), "", now);
+void UserRecord::mark_edit(const std::string& name, std::string_view rules, Stamp now) {
+  change(mark_of(name, rules), "", now);
 }
 
-bool UserRecord::is_last_edit(const std::string& name, std::string_view digest, Stamp since) const {
-  const std::string prefix = mark_of(name, "");
-  std::string_view last;
-  for (auto mark = entries_.lower_bound(prefix); mark != entries_.end() && mark->first.starts_with(prefix); ++mark) {
-    if (mark->second.stamp <= since) continue;
-    since = mark->second.stamp;
-    last = mark->first;
-  }
-  return last == mark_of(name, digest);
+bool UserRecord::was_edited_to(const std::string& name, std::string_view rules, Stamp since) const {
+  return has_changed(mark_of(name, rules), since);
+}
+
+bool UserRecord::has_lost(const std::string& name, std::string_view password, Stamp since) const {
+  return has_changed(mark_of(name, password), since);
+}
+
+bool UserRecord::has_changed(const std::string& name, Stamp since) const {
+  const auto found = entries_.find(name);
+  return found != entries_.end() && found->second.stamp > since;
+}
+
+std::string UserRecord::rules_of(const std::string& name) const {
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? "" : found->second.rules;
 }
 
 std::map<std::string, std::string> UserRecord::users() const {

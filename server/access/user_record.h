@@ -31,16 +31,21 @@ class UserRecord {
 
   // A user from the configuration. It yields to any change, and to what a node that joined earlier brought.
   void seed(const std::string& name, std::string rules, Stamp now);
+  // Also marks each password that the user loses.
   void change(const std::string& name, std::string rules, Stamp now);
   void put(const std::string& name, Entry entry) { entries_[name] = std::move(entry); }
   void merge(const UserRecord& other);
   // Becomes `other`, but for this record's changes that are later than `since`.
   void give_way_to(const UserRecord& other, Stamp since);
 
-  // Remembers an edit of a user in one node's configuration, so that it counts once when the others' follow.
-  // The mark is an entry for a deleted user that cannot exist.
-  void mark_edit(const std::string& name, std::string_view digest, Stamp now);
-  bool is_last_edit(const std::string& name, std::string_view digest, Stamp since) const;
+  // Remembers that a configuration was edited to give a user these rules, so that it counts once when the others
+  // follow. A mark is an entry for a deleted user that cannot exist.
+  void mark_edit(const std::string& name, std::string_view rules, Stamp now);
+  bool was_edited_to(const std::string& name, std::string_view rules, Stamp since) const;
+  // `password` is a word of UserRules::passwords.
+  bool has_lost(const std::string& name, std::string_view password, Stamp since) const;
+  bool has_changed(const std::string& name, Stamp since) const;
+  std::string rules_of(const std::string& name) const;  // Empty if there is no such user.
 
   Stamp latest() const;
   std::map<std::string, std::string> users() const;  // The rules of those that exist.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/log.h"
+#include "server/access/shared_users.h"
 #include "server/command/call.h"
 #include "server/core/client.h"
 #include "server/core/dispatcher.h"
@@ -21,10 +22,12 @@ Status adoption(Call& call) {
   AdoptionHold& hold = call.server.get<AdoptionHold>();
   if (call.args.accept("hold", 1)) {
     TRY(hold.hold(static_cast<topology::Version>(TRY(call.args.count()))));
+    TRY(call.server.get<SharedUsers>().become_newcomer());
   } else if (call.args.accept("release")) {
     hold.release();
   } else if (call.args.accept("waive")) {
     hold.waive();
+    TRY(call.server.get<SharedUsers>().become_newcomer());
   } else if (!call.args.accept("check")) {
     return syntax_error();
   }

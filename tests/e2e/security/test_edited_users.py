@@ -173,6 +173,139 @@ def test_a_file_with_no_earlier_read_is_only_noted(lab):
     group.expect("default", "p3", "p1")
 
 
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize("how", ["opened", "edited", "edited and restarted", "commands"])
+def test_a_node_that_was_removed_while_down_takes_the_groups_users(lab, how, force):
+    group = Group(lab, "requirepass p1\n" + ANN)
+    first, _, last = group.nodes
+    last.kill()
+    group.fleet.api.delete(f"/groups/g/nodes/{last.address}")
+    if how != "commands":
+        last.file.write_text('requirepass ""\n' if how == "opened" else "requirepass other\nuser bob on >b\n")
+    last.start()
+    if how == "commands":
+        for words in ("ACL DELUSER ann", "ACL SETUSER bob on >b", "CONFIG SET requirepass other"):
+            assert not isinstance(call_as(last, "p1", *words.split()), Error)
+    if how in ("commands", "edited and restarted"):
+        last.restart()
+    assert last.call("AUTH", "default", "other") == OK
+
+    group.fleet.api.post("/groups/g/nodes", address=last.address, force=force)
+    group.fleet.wait_in_sync("g", 3)
+    for _ in range(2):
+        group.expect("default", "p1", "other")
+        group.expect("ann", "a1")
+        assert call_as(first, "p1", "ACL", "USERS") == [b"ann", b"default"]
+        group.restart(last)
+
+
+def test_a_removed_node_founds_a_group_with_its_edited_users(lab):
+    group = Group(lab, "requirepass p1\n")
+    last = group.nodes.pop()
+    last.kill()
+    group.fleet.api.delete(f"/groups/g/nodes/{last.address}")
+    last.file.write_text("requirepass other\n")
+    last.start()
+    other = group.fleet.start_node()
+    group.fleet.api.post("/groups", name="h", nodes=[last.address, other.address])
+    group.fleet.wait_in_sync("h")
+    assert other.call("PING").code == "NOAUTH" and other.call("AUTH", "other") == OK
+    group.expect("default", "p1", "other")
+
+
+def test_a_members_edits_and_commands_outlast_restarts_with_no_sentinel(lab):
+    group = Group(lab, "requirepass p1\n" + ANN)
+    last = group.nodes[2]
+    group.fleet.sentinels[0].freeze()
+    last.file.write_text("requirepass p2\n" + ANN.replace("a1", "a2"))
+    last.restart()
+    assert call_as(last, "p2", "ACL", "SETUSER", "ann", "resetpass", ">a3") == OK
+    last.restart()
+    group.fleet.sentinels[0].thaw()
+    group.expect("default", "p2", "p1")
+    group.expect("ann", "a3", "a1", "a2")
+
+
+@pytest.mark.parametrize("which, is_down", [(0, False), (2, False), (2, True)], ids=["primary", "replica", "absent"])
+def test_a_password_that_was_replaced_since_the_last_read_does_not_return(lab, which, is_down):
+    group = Group(lab, "requirepass p1\n")
+    node = group.nodes[which]
+    if is_down:
+        node.kill()
+    node.file.write_text("requirepass p2\n")
+    for old, new in (("p1", "p2"), ("p2", "p3")):
+        assert call_as(group.nodes[0], old, "CONFIG", "SET", "requirepass", new) == OK
+    group.restart(node)
+    node.wait_for_log("keeps its passwords")
+    group.expect("default", "p3", "p1", "p2")
+    group.restart(node)
+    group.expect("default", "p3", "p1", "p2")
+
+
+def test_a_late_file_does_not_take_the_group_back_but_one_read_since_does(lab):
+    group = Group(lab, "requirepass p1\n")
+    first, second, last = group.nodes
+    group.edit(second, "p1", "p2")
+    group.edit(second, "p2", "p3")
+    group.edit(last, "p1", "p2")
+    group.expect("default", "p3", "p1", "p2")
+    group.restart(first)
+    group.expect("default", "p3", "p1", "p2")
+    group.edit(first, "p1", "p2")
+    group.expect("default", "p2", "p1", "p3")
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+def test_a_deleted_user_stays_deleted(lab, is_down):
+    group = Group(lab, ANN + "user bob on >b1\n")
+    first, _, last = group.nodes
+    if is_down:
+        last.kill()
+    assert first.call("ACL", "SETUSER", "cat", "on", ">c") == OK
+    assert first.call("ACL", "DELUSER", "ann", "bob", "cat") == 3
+    last.file.write_text(ANN.replace("+@all", "+@all -flushall") + "user bob on >b2\nuser cat on >c\n")
+    group.restart(last)
+    for node in group.nodes:
+        assert node.call("ACL", "USERS") == [b"default"]
+
+
+# The line before and after its edit, a command that came first, and the rules that result.
+MERGES = [
+    (">a ~* +@all", ">a ~* +@all -flushall", "-@write", ">a ~* +@all -@write -flushall"),
+    (">a ~* +@all -keys", ">a ~* +@all", "-@write", ">a ~* +@all -@write"),
+    (">a ~* +@all", ">a ~* +get +set", "-@write", ">a ~* +get +set -@write"),
+    (">a ~* +@all", ">a ~* +get +set", "-@all +get +del", ">a ~* +get"),
+    (">a ~* +get +set", ">a ~* +get +set +del", "-set", ">a ~* +get -set +del"),
+    (">a ~* +get +set", ">a ~* +@all", "-@all +get", ">a ~* +@all -set"),
+    (">a ~* +@all +set", ">a ~* +@all -@write +set", "-@string", ">a ~* +@all +set -@string -@write"),
+    (">a ~* -del", ">a ~* +@write -del", "+get", ">a ~* +get +@write -del"),
+    (">a ~* &* +get", ">a ~* &* +get +set", "resetkeys ~a resetchannels &c", ">a ~a &c +get +set"),
+    (">a ~a ~b &c", ">a ~a ~b ~c &c &d", "resetkeys ~a resetchannels", ">a ~a ~c &d"),
+    (">a ~*", ">a ~a ~b", "resetkeys ~a", ">a ~a"),
+    (">a ~a", ">a ~a ~b", "allkeys", ">a ~*"),
+    (">a (~a +@all)", ">a (~a +@all -del)", "clearselectors", ">a"),
+    (">a (~a +get)", ">a (~a +get) (~b +get)", "clearselectors", ">a (~b +get)"),
+    (">a", ">a >c", "resetpass >b", ">b >c"),
+    (">a >b", ">b", "<b >c", ">c"),
+]
+
+
+def test_an_edit_grants_only_what_it_adds(lab):
+    def lines(column):
+        return "".join(f"user u{i} on {merge[column]}\n" for i, merge in enumerate(MERGES))
+
+    group = Group(lab, lines(0))
+    first, _, last = group.nodes
+    last.kill()
+    for i, (_, _, command, result) in enumerate(MERGES):
+        assert first.call("ACL", "SETUSER", f"u{i}", *command.split()) == OK
+        assert first.call("ACL", "SETUSER", f"expected{i}", "on", *result.split()) == OK
+    group.edit(last, lines(0), lines(1))
+    for node in group.nodes:
+        for i, merge in enumerate(MERGES):
+            assert node.call("ACL", "GETUSER", f"u{i}") == node.call("ACL", "GETUSER", f"expected{i}"), merge
+
+
 def test_users_that_could_not_be_stored_are_stored_later(lab):
     (node,) = lab.fleet(sentinels=1).create_group("g", 1)
     (node.dir / "redoubt-users").unlink()
