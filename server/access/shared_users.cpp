@@ -83,6 +83,7 @@ Status SharedUsers::load_file() {
   const auto configured = present_users();
   record_ = stored.take();
   saved_note_ = record_.encode();
+  stored_at_start_ = record_.latest();
   if (const Result<UserRecord> last_read = read_record(kDeclaredFile)) {
     declared_ = DeclaredUsers::from(*last_read);
     declared_at_ = last_read->latest();
@@ -233,13 +234,14 @@ bool SharedUsers::receive(std::string_view note) {
     log::error("keeping this node's users, since another's cannot be read: {}", theirs.error().message);
     return true;
   }
+  // The node's own data files may hold users that it has given up since.
+  const bool is_from_files = !server_.get<Replication>().has_loaded();
   if (!record_.scope.empty() && theirs->scope == record_.scope) {
-    merge(*theirs);
+    if (!is_from_files || theirs->latest() > stored_at_start_) merge(*theirs);
   } else if (record_.entries().empty() || (!place_.scope.empty() && theirs->scope == place_.scope)) {
     // A node with no record is loading data that was saved without the file.
     join(*theirs);
-  } else if (server_.get<Replication>().has_loaded()) {
-    // One from the node's own files may be of a group that it has left.
+  } else if (!is_from_files) {
     early_note_ = note;
   }
   return true;

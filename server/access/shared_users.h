@@ -90,6 +90,7 @@ class SharedUsers final : public Module {
   std::optional<std::vector<UserEdit>> edits_;  // Since `declared_`, from the start until they are taken.
   std::string group_;                           // The last Place::group.
 
+  UserRecord::Stamp stored_at_start_{};
   std::string saved_note_;
   std::string saved_declared_;
   bool saving_failed_ = false;

@@ -15,6 +15,7 @@ namespace {
 
 // After the title and the format's version come a line with the scope, and "<stamp> <name> <rules>" for each user.
 constexpr std::string_view kTitle = "redoubt-users ";
+constexpr const char* kJoinMark = "\tjoined";
 
 std::int64_t count_of(UserRecord::Stamp stamp) { return static_cast<std::int64_t>(stamp); }
 
@@ -73,9 +74,12 @@ void UserRecord::merge(const UserRecord& other) {
 }
 
 void UserRecord::give_way_to(const UserRecord& other, Stamp since) {
+  const Stamp reached = latest();
   std::erase_if(entries_, [&](const auto& each) { return each.second.stamp <= since; });
   scope = other.scope;
   merge(other);
+  // The latest stamp never goes back, so that a copy of what was given up cannot pass for a newer record.
+  if (latest() < reached) entries_[kJoinMark] = {reached, ""};
 }
 
 void UserRecord::mark_edit(const std::string& name, std::string_view rules, Stamp now) {

@@ -199,6 +199,24 @@ def test_a_node_that_was_removed_while_down_takes_the_groups_users(lab, how, for
         group.restart(last)
 
 
+def test_what_a_removed_node_saved_with_its_data_does_not_reach_the_group_later(lab):
+    group = Group(lab, "requirepass p1\nappendonly no\n")
+    first, _, last = group.nodes
+    assert call_as(first, "p1", "SET", "k", "v") == OK and call_as(last, "p1", "SAVE") == OK
+    last.kill()
+    group.fleet.api.delete(f"/groups/g/nodes/{last.address}")
+    last.start()
+    assert call_as(last, "p1", "CONFIG", "SET", "requirepass", "other") == OK
+    eventually(lambda: call_as(last, "other", "SAVE") == OK)
+    saved = (last.dir / "dump.rdb").read_bytes()
+    group.fleet.api.post("/groups/g/nodes", address=last.address, force=True)
+    group.fleet.wait_in_sync("g", 3)
+    last.kill()
+    (last.dir / "dump.rdb").write_bytes(saved)  # As if it had not saved since.
+    group.restart(last)
+    group.expect("default", "p1", "other")
+
+
 def test_a_removed_node_founds_a_group_with_its_edited_users(lab):
     group = Group(lab, "requirepass p1\n")
     last = group.nodes.pop()
