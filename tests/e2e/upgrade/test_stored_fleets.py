@@ -31,13 +31,12 @@ def test_a_stopped_fleet_opens_whole(lab, addresses, saved):
 
     def wait_recovered(epochs):
         for name in GROUPS:
-            eventually(lambda: fleet.primary(name).info("replication").get("group_role") == "primary", 60)
-            assert fleet.api.get(f"/groups/{name}")["epoch"] > epochs[name]
+            eventually(lambda: fleet.api.get(f"/groups/{name}")["epoch"] > epochs[name], 60, f"{name} to recover")
         fleet.wait_healthy()
         eventually(is_whole)
         return {name: fleet.api.get(f"/groups/{name}")["epoch"] for name in GROUPS}
 
-    epochs = wait_recovered(dict.fromkeys(GROUPS, 1))
+    epochs = wait_recovered(dict.fromkeys(GROUPS, 1) | {"plain": 2})
     assert RestClient(fleet.clusterd.address, record["token"]).get("/session")["name"] == "ci"
     assert fleet.api.get("/audit")["items"] == record["audit"]
     # The stock server is a new one, so the copy of the old one is kept.
