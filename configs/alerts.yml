@@ -57,7 +57,7 @@ groups:
         annotations:
           summary: "Replica {{ $labels.node }} is more than 64 MiB behind."
       - alert: RedoubtMemoryNearLimit
-        expr: redoubt_node_memory_used_bytes / (redoubt_node_memory_limit_bytes > 0) > 0.9
+        expr: redoubt_node_memory_counted_bytes / (redoubt_node_memory_limit_bytes > 0) > 0.9
         for: 5m
         labels: { severity: warning }
         annotations:

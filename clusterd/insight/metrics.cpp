@@ -56,6 +56,8 @@ void add_node(Exposition& out, const std::string& group, const NodeReport& node)
   if (node.state == NodeState::kDown) return;
   const Figures& figures = *node.history->latest;
   out.add("node_memory_used_bytes", "Memory in use.", labels, figures.used_memory);
+  out.add("node_memory_counted_bytes", "The part of that which counts against maxmemory.", labels,
+          figures.counted_memory());
   out.add("node_memory_limit_bytes", "The node's maxmemory; 0 is no limit.", labels, figures.max_memory);
   out.add("node_keys", "Keys held.", labels, figures.keys);
   out.add("node_clients", "Connected clients.", labels, figures.clients);
