@@ -8,6 +8,7 @@
 #include <charconv>
 #include <vector>
 
+#include "common/aof/checksum.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/rdb/file.h"
@@ -88,12 +89,17 @@ class CommandReader {
     std::string_view rest = bytes_.substr(start);
     rest = rest.substr(0, rest.find_last_not_of('\0') + 1);
     std::size_t reported = start;
+    std::string_view batch = rest;
     while (!rest.empty()) {
       const std::string_view entry = rest;
       if (!TRY(take(rest))) return offset_of(entry);
       if (is_command(words_, "multi")) {
         if (!TRY(holds_exec(rest))) return offset_of(entry);
       } else if (words_.empty()) {
+        if (Checksum::shows_damage({entry.begin(), rest.begin()}, {batch.begin(), entry.begin()})) {
+          return failure(batch, "the commands that follow do not match their checksum");
+        }
+        if (!entry.starts_with("#TS:")) batch = rest;
         visitor_.on_annotation({entry.begin() + 1, rest.begin() - kLineEnd.size()});
       } else if (!is_command(words_, "exec")) {
         if (const Status ran = visitor_.on_command(words_); !ran) return failure(entry, ran.error().message);

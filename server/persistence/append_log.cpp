@@ -123,6 +123,7 @@ void AppendLog::use(std::optional<Increment> increment) {
   writer_.switch_to(increment_ ? increment_->file : nullptr);
   closed_bytes_ = directory.size();
   encoder_.forget_db();
+  unnoted_ = {};
   noted_position_.reset();
   noted_second_ = 0;
 }
@@ -133,11 +134,15 @@ void AppendLog::on_effects(std::span<const Effect> unit, const Client* source) {
     std::ranges::copy_if(unit, std::back_inserter(kept), changes_data);
     return kept.empty() ? void() : on_effects(kept, source);
   }
+  const auto append = [this](std::string_view bytes) {
+    writer_.append(bytes);
+    unnoted_.add(bytes);
+  };
   if (options.timestamps) {
     const std::int64_t second = count_of(wall_now()) / 1000;
-    if (std::exchange(noted_second_, second) != second) writer_.append(fmt::format("#TS:{}\r\n", second));
+    if (std::exchange(noted_second_, second) != second) append(fmt::format("#TS:{}\r\n", second));
   }
-  encoder_.encode(unit, [this](std::string_view bytes) { writer_.append(bytes); });
+  encoder_.encode(unit, append);
   if (!syncs_always()) unguarded_ = writer_.appended();
 }
 
@@ -147,6 +152,7 @@ void AppendLog::note_position(bool even_if_idle) {
   if (!position) return;
   const bool idle = noted_at_ == writer_.appended() && !even_if_idle;
   if (idle && noted_position_ && differ_only_in_offset(*position, *noted_position_)) return;
+  if (!unnoted_.empty()) writer_.append(std::exchange(unnoted_, {}).annotation());
   writer_.append(position_annotation(*position, noted_position_));
   noted_position_ = position;
   noted_at_ = writer_.appended();

@@ -8,6 +8,7 @@
 #include <deque>
 #include <optional>
 
+#include "common/aof/checksum.h"
 #include "server/core/effects.h"
 #include "server/core/gate.h"
 #include "server/core/output_hold.h"
@@ -112,6 +113,7 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
 
   AofWriter writer_;
   EffectEncoder encoder_;
+  aof::Checksum unnoted_;  // Of what follows the last position.
   std::optional<Increment> increment_;
   std::optional<StoredPosition> noted_position_;
   Mark noted_at_{};

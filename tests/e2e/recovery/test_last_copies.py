@@ -22,7 +22,7 @@ from e2e.recovery.support import (
     wait_serving,
     write,
 )
-from harness import COPY_AT_ONCE, OK, eventually, run_browser
+from harness import COPY_AT_ONCE, OK, encode, eventually, run_browser
 
 
 @pytest.fixture
@@ -41,11 +41,6 @@ def force_a_stale_replica(fleet):
     wait_blocked(fleet, "Start the primary")
     fleet.api.post("/groups/g/promote", to=new.address)
     return old, wait_serving(fleet)
-
-
-def damage(node):
-    log = last_increment(node)
-    log.write_bytes(log.read_bytes().replace(b"*3\r\n", b"?3\r\n", 1))
 
 
 def test_what_a_forced_promotion_left_behind_can_be_restored_and_is_named_until_discarded(fleet):
@@ -112,12 +107,13 @@ def test_a_source_that_comes_back_empty_does_not_take_the_last_copy_with_it(lab,
     assert [keys_in(lab, path) for path in set_aside(primary) + set_aside(replica)] == [100]
 
 
-def test_a_replica_with_a_damaged_aof_sets_it_aside_and_takes_a_copy(fleet):
+@pytest.mark.parametrize("was, now", [(b"*3\r\n", b"?3\r\n"), (b"key:50", b"kex:50")], ids=["framing", "contents"])
+def test_a_replica_with_a_damaged_aof_sets_it_aside_and_takes_a_copy(fleet, was, now):
     primary, replica = fleet.create_group("g", 2, AOF, **PATIENT)
     write(primary, 100)
     replica.kill()
-    damage(replica)
-    damaged = last_increment(replica).read_bytes()
+    damaged = last_increment(replica).read_bytes().replace(was, now, 1)
+    last_increment(replica).write_bytes(damaged)
     replica.start()
     wait_whole(fleet)
     assert replica.call("DBSIZE") == 100
@@ -127,6 +123,17 @@ def test_a_replica_with_a_damaged_aof_sets_it_aside_and_takes_a_copy(fleet):
     assert len(set_aside(replica)) == len(eventually(lambda: findings(fleet, "data_set_aside"))) == 1
     fleet.api.delete(f"/nodes/{replica.address}/set-aside/{set_aside(replica)[0].name}")
     assert set_aside(replica) == []
+
+
+def test_a_command_can_still_be_cut_out_of_an_aof_by_hand(fleet):
+    (node,) = fleet.create_group("g", 1, (*AOF, "--aof-timestamp-enabled", "yes"), **PATIENT)
+    write(node, 100)
+    run_ok(node, [("FLUSHALL",), ("SET", "later", 1)])
+    node.kill()
+    log = last_increment(node)
+    log.write_bytes(log.read_bytes().replace(encode("FLUSHALL"), b""))
+    node.start()
+    assert wait_serving(fleet).call("DBSIZE") == 101
 
 
 def test_an_aof_that_returns_from_a_missing_mount_is_set_aside_and_can_be_read(lab, fleet):

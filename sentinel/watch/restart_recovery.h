@@ -1,0 +1,17 @@
+// Choosing a primary among nodes that have restarted.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "sentinel/watch/choice.h"
+
+namespace redoubt::sentinel {
+
+// When no replica can take over in the ordinary way. Nothing if the group must wait for its primary.
+std::optional<Choice> recover(const Group& group, std::span<const Sight> sights, const Explanation& explanation);
+// In `async`, a primary that has restarted may have more in its files than any replica has.
+std::optional<Choice> prefer_restarted_primary(const Group& group, std::span<const Sight> sights,
+                                               const Explanation& explanation);
+
+}  // namespace redoubt::sentinel
