@@ -120,8 +120,10 @@ std::function<Outcome(const CallPtr&)> checking_access(const Fleet& fleet, NodeL
     for (const Party& party : parties) groups.push_back(fleet.topology().groups.find(party.group));
     survey_readiness(links, groups, false, [&links, parties, call, handler](Result<ReadinessReport> report) mutable {
       if (!report) return call->settle(handler(call));
-      std::ranges::stable_partition(parties,
-                                    [&](const Party& party) { return report->groups_with_data.contains(party.group); });
+      const auto has_data = [&](const Party& party) { return report->groups_with_data.contains(party.group); };
+      if (const auto first = std::ranges::find_if(parties, has_data); first != parties.end()) {
+        std::rotate(parties.begin(), first, first + 1);
+      }
       compare(links, parties, call, handler);
     });
     return {};

@@ -25,7 +25,7 @@ struct Account {
 class Reconstruction {
  public:
   Reconstruction(Draft& draft, std::span<const Testimony> testimonies)
-      : draft_(draft), before_(draft), testimonies_(testimonies) {}
+      : draft_(draft), before_(static_cast<const Topology&>(draft)), testimonies_(testimonies) {}
 
   Verdict run(Version seen) {
     gather(seen);

@@ -141,7 +141,7 @@ void Sentinel::finish_recovery(std::vector<Testimony> testimonies, bool nodes_we
       event.id = EventId{number(event.id) + kRecoveryLeap};
       draft.history.put(std::move(event));
     }
-    return Topology(draft);
+    return static_cast<const Topology&>(draft);
   };
   store_->force(edit, done);
 }

@@ -166,9 +166,9 @@ void Access::declare_present_users() {
 
 Status Access::rewrite_config(FunctionRef<Status()> rewrite) {
   rewriting_ = true;
-  const Status written = rewrite();
+  Status written = rewrite();
   rewriting_ = false;
-  TRY(written);
+  if (!written) return written;
   if (!password_from_flag_ && (declared_.password || !password_.empty())) declared_.password = password_rule(password_);
   if (file_.empty()) declare_present_users();
   server_.get<SharedUsers>().configuration_changed();
