@@ -107,7 +107,7 @@ Result<bool> Persistence::prefers_log(const std::vector<std::string>& aof_paths)
   const std::optional<topology::Position> rdb = home_->place_of(*peeked);
   const bool prefers = log == rdb ? log_.options.enabled : log > rdb;
   // Only within one epoch is the snapshot sure to hold all that the AOF does.
-  log_is_unloaded_ = !prefers && !(log && log->epoch == rdb->epoch);
+  log_is_unloaded_ = !prefers && (!log || log->epoch != rdb->epoch);
   return prefers;
 }
 

@@ -13,7 +13,8 @@ bool run(std::string_view input) {
   input = input.substr(0, 2048);  // Each line is paired with every other.
   if (const auto total = server::parse_figure(input, "MemTotal:")) {
     const server::Ceiling ceiling{.limit = *total};
-    REDOUBT_CHECK(ceiling.reserve() >= 0 && ceiling.reserve() <= *total);
+    REDOUBT_CHECK(ceiling.reserve() >= 0);
+    REDOUBT_CHECK(ceiling.reserve() <= *total);
   }
   return !server::find_cgroups(input, input).empty();
 }

@@ -39,7 +39,7 @@ class Recovery : public testing::Test {
     for (const Testimony& each : testimonies) {
       EXPECT_FALSE(goes_back(*each.view, view_for(draft, draft.group_of(each.status.node))));
     }
-    return Topology(draft);
+    return static_cast<const Topology&>(draft);
   }
 
   Topology now;
