@@ -20,6 +20,17 @@ def encode(words: Sequence[str]) -> bytes:
     return (f"*{len(words)}\r\n" + "".join(f"${len(word)}\r\n{word}\r\n" for word in words)).encode()
 
 
+def reply_to(command: list[str]) -> str:
+    """As a node that is empty, open to all and has no settings."""
+    info = f"${len(INFO)}\r\n{INFO}\r\n"
+    replies = {
+        "ACL LIST": encode(["user default on nopass ~* &* +@all"]).decode(),
+        "REDOUBT ADOPTION": ":0\r\n",
+        "REDOUBT PREVIEW": f"*3\r\n*0\r\n*0\r\n{info}",
+    }
+    return replies.get(" ".join(command[:2]), info)
+
+
 async def read_words(reader: asyncio.StreamReader) -> list[str]:
     count = int((await reader.readuntil())[1:])
     return [(await reader.readuntil()).decode().rstrip("\r\n") for _ in range(2 * count)][1::2]
@@ -48,7 +59,7 @@ class Node:
         if kind == "Ping":
             send(writer, "NodeStatus", self.status | {"ping": body["sequence"]})
         elif kind == "RunCommand":
-            send(writer, "CommandReply", {"id": body["id"], "resp": f"${len(INFO)}\r\n{INFO}\r\n"})
+            send(writer, "CommandReply", {"id": body["id"], "resp": reply_to(body["arguments"])})
         elif kind == "ViewUpdate" and body["view"]["version"] > self.status.get("view", 0):
             view, group = body["view"], body["view"]["group"]
             primary = group["primary"]["node"] == self.status["node"]
