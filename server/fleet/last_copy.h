@@ -2,17 +2,16 @@
 // disk.
 #pragma once
 
-#include <algorithm>
-
 #include "common/topology/group.h"
 
 namespace redoubt::server {
 
-// `origin` is the group that the data is from. At epoch 0 it is not a whole copy, and cannot be compared.
+// `origin` is the group that the data is from. At epoch 0 it is not a whole copy, and cannot be compared: then any loss
+// since `whole_in`, the last epoch in which it is known to have been one, may have left it behind.
 inline bool may_be_last_copy(const topology::Group& group, const topology::GroupId& id, const topology::GroupId& origin,
-                             topology::Position position) {
+                             topology::Position position, topology::Epoch whole_in) {
   if (origin != id) return true;
-  if (position.epoch == topology::Epoch{}) return !std::ranges::all_of(group.losses, &topology::Loss::acknowledged);
+  if (position.epoch == topology::Epoch{}) return !group.losses.empty() && group.losses.back().epoch > whole_in;
   return group.has_left_behind(position);
 }
 

@@ -290,7 +290,8 @@ void Membership::protect_last_copy(const std::string& offered_stream, std::funct
   const ReplicationStream& stream = replication_.stream();
   const bool is_related = offered_stream == stream.history().id || offered_stream == stream.history().previous_id;
   const bool at_risk =
-      source_ ? !is_related : may_be_last_copy(*view_->group, home_, stream.group(), {stream.epoch(), stream.end()});
+      source_ ? !is_related
+              : may_be_last_copy(*view_->group, home_, stream.group(), {stream.epoch(), stream.end()}, whole_in_);
   if (!at_risk || !persistence_.holds_data()) return done({});
   persistence_.set_data_aside([done = std::move(done)](const Status& kept) {
     done(kept ? kept
@@ -326,6 +327,7 @@ void Membership::on_link_changed() {
   if (replication_.link()->up()) {
     role_.is_primary() ? claim_data() : note_origin();
     has_followed_ = true;
+    whole_in_ = position().epoch;
     data_is_servable_ |= position().epoch == role_.epoch;
     replication_.feeds().reconsider();
   }

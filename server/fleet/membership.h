@@ -103,6 +103,7 @@ class Membership final : public Module, public Fleet {
   // A former primary may hold writes that were never acknowledged, and a newcomer another group's data.
   bool data_is_servable_ = false;
   bool has_followed_ = false;
+  topology::Epoch whole_in_{};  // The last in which this run followed with a whole copy.
   Signal<const topology::NodeView&> viewed_;
   std::vector<topology::MoveReport> moves_;
 

@@ -201,3 +201,22 @@ def test_a_replica_that_no_copy_can_help_stays_out_and_says_why(fleet):
     primary.kill()
     replica.restart()
     wait_blocked(fleet, "Start the primary")
+
+
+def test_a_replica_that_failed_a_command_keeps_its_data_after_a_loss_was_acknowledged(lab, fleet):
+    primary, stale, failed = fleet.create_group("g", 3, (*AOF, "--databases", 16), min_in_sync=1, **PATIENT)
+    shrink(fleet, [failed])
+    stale.kill()
+    write(primary, 100)
+    run_ok(primary, [("SELECT", 1), ("SET", "k", "elsewhere")])
+    eventually(lambda: "`databases` is 1" in str(findings(fleet, "node_cannot_copy")))
+    assert failed.stop() == 0
+    primary.kill()
+    stale.start()
+    wait_blocked(fleet, "Start the primary")
+    eventually(lambda: fleet.group("g")["nodes"][1]["run_id"] == stale.info("server")["run_id"])
+    eventually(lambda: fleet.api.post("/groups/g/promote", to=stale.address))
+    fleet.api.post("/groups/g/acknowledge")
+    failed.start()
+    eventually(lambda: failed.call("DBSIZE") == 0)
+    assert [keys_in(lab, path) for path in set_aside(failed)] == [100]
