@@ -1,3 +1,15 @@
+# Compiles the sources of each folder as one unit. Most of a file's time goes into headers and templates that its
+# neighbours use too, so this is several times quicker. Names in unnamed namespaces must differ within a folder.
+function(redoubt_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Builds the current folder as the library redoubt_<name>, and its main.cpp as PROGRAM.
 function(redoubt_part name)
   cmake_parse_arguments(PARSE_ARGV 1 PART "" "PROGRAM" "LIBRARIES")
@@ -7,6 +19,7 @@ function(redoubt_part name)
     return()
   endif()
   add_library(redoubt_${name} STATIC ${sources})
+  redoubt_compile_by_folder(redoubt_${name} ${sources})
   target_include_directories(redoubt_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(redoubt_${name} PUBLIC ${PART_LIBRARIES})
   if(PART_PROGRAM AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)

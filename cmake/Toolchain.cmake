@@ -10,6 +10,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 raises these inside the standard library's own inlined code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow
                       -Wno-stringop-overread)
+  # It takes the sources that a unity file includes for headers.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 
 set(REDOUBT_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")

@@ -22,7 +22,7 @@ std::string manifest_path(const std::string& directory) { return directory + "/m
 
 Result<BackupManifest> read_backup_manifest(const std::string& directory) {
   const std::string path = manifest_path(directory);
-  Result<BackupManifest> manifest = json::decode<BackupManifest>(TRY(read_file(path)));
+  Result<BackupManifest> manifest = redoubt::json::decode<BackupManifest>(TRY(read_file(path)));
   if (!manifest) return error("{}: {}", path, manifest.error().message);
   if (manifest->format != BackupManifest::kFormat) {
     return error("{} is in format {}, and this release reads format {}", path, manifest->format,
@@ -36,7 +36,7 @@ Result<BackupManifest> read_backup_manifest(const std::string& directory) {
 }
 
 Status write_backup_manifest(const std::string& directory, const BackupManifest& manifest) {
-  return replace_file(manifest_path(directory), json::encode(manifest) + "\n");
+  return replace_file(manifest_path(directory), redoubt::json::encode(manifest) + "\n");
 }
 
 Result<std::string> sha256_of_file(const std::string& path) {

@@ -85,7 +85,7 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
                              .tls = selection.tls,
                              .origin = origin_of(server)}};
   }
-  const ApiTopology topology = TRY(json::decode<ApiTopology>(TRY(fetch_topology())));
+  const ApiTopology topology = TRY(redoubt::json::decode<ApiTopology>(TRY(fetch_topology())));
   if (topology.stale) return Error{"redoubt-clusterd has lost the sentinels, so its topology may be out of date"};
   std::vector<Shard> shards;
   for (const ApiGroup& group : topology.groups) {

@@ -10,13 +10,13 @@ namespace redoubt::cli {
 namespace {
 
 const Option kCluster = required(text("cluster", "The cluster's name."));
-const Option kGroup = required(text("group", "The group's name."));
+const Option kShard = required(text("group", "The group's name."));
 const Option kGroups = required(texts("groups", "The groups' names."));
 const Option kJob = required(text("job", "The job's id."));
 const Option kSlots = required(text("--slots", "As 0-8191,9000."));
-const Option kTo = required(text("--to", "The group that gets them."));
+const Option kTargetShard = required(text("--to", "The group that gets them."));
 const Option kBy = choice("--by", {"slots", "memory", "load"}, "What to even out. The default is slots.");
-const Option kForce = flag("--force", "Go ahead despite the readiness report, or a less durable target.");
+const Option kForceResharding = flag("--force", "Go ahead despite the readiness report, or a less durable target.");
 const Option kBandwidth = integer("--max-bytes-per-second", "Limits the job's traffic; 0 is no limit.");
 const Option kParallel = integer("--max-parallel-moves", "How many pairs of groups may move slots at once.");
 
@@ -35,7 +35,7 @@ Outcome create_cluster(const Session& session) {
 }
 
 Outcome rebalance(const Session& session) {
-  json::object body = session.fields({kBy, kForce, kBandwidth, kParallel});
+  json::object body = session.fields({kBy, kForceResharding, kBandwidth, kParallel});
   json::object weights;
   for (const std::string& pair : session.arguments.texts("--weight")) {
     const std::size_t equals = pair.find('=');
@@ -49,7 +49,7 @@ Outcome rebalance(const Session& session) {
 
 Outcome remove_group(const Session& session) {
   std::string path = path_to(cluster_path(session, "/groups"), session.arguments.text("group"));
-  for (const auto& given : session.fields({kForce, kBandwidth, kParallel}))
+  for (const auto& given : session.fields({kForceResharding, kBandwidth, kParallel}))
     path = with_query(path, given.key(), text_of(given.value()));
   return session.change({"DELETE", path}, Risk::kDisruptive, print_job);
 }
@@ -156,30 +156,30 @@ void add_cluster_commands(Commands& commands) {
                       })});
   commands.push_back({"cluster add",
                       "Add an empty group, with no slots.",
-                      {kCluster, kGroup},
+                      {kCluster, kShard},
                       "redoubt cluster add main shard-3",
                       with_session([](const Session& session) {
-                        return session.change({"POST", cluster_path(session, "/groups"), session.fields({kGroup})},
+                        return session.change({"POST", cluster_path(session, "/groups"), session.fields({kShard})},
                                               Risk::kNone, print_cluster);
                       })});
   commands.push_back({"cluster remove",
                       "Move a group's slots to the others, and remove it.",
-                      {kCluster, kGroup, kForce, kBandwidth, kParallel, kDryRun, kNoWait},
+                      {kCluster, kShard, kForceResharding, kBandwidth, kParallel, kDryRun, kNoWait},
                       "redoubt cluster remove main shard-3",
                       with_session(remove_group)});
-  commands.push_back({"cluster migrate",
-                      "Move slots to a group.",
-                      {kCluster, kSlots, kTo, kForce, kBandwidth, kParallel, kDryRun, kNoWait},
-                      "redoubt cluster migrate main --slots 0-4095 --to shard-3",
-                      with_session([](const Session& session) {
-                        const json::object body = session.fields({kSlots, kTo, kForce, kBandwidth, kParallel});
-                        return session.change({"POST", cluster_path(session, "/migrations"), body}, Risk::kDisruptive,
-                                              print_job);
-                      })});
+  commands.push_back(
+      {"cluster migrate",
+       "Move slots to a group.",
+       {kCluster, kSlots, kTargetShard, kForceResharding, kBandwidth, kParallel, kDryRun, kNoWait},
+       "redoubt cluster migrate main --slots 0-4095 --to shard-3",
+       with_session([](const Session& session) {
+         const json::object body = session.fields({kSlots, kTargetShard, kForceResharding, kBandwidth, kParallel});
+         return session.change({"POST", cluster_path(session, "/migrations"), body}, Risk::kDisruptive, print_job);
+       })});
   commands.push_back({"cluster rebalance",
                       "Even out the groups' slots, memory or load.",
-                      {kCluster, kBy, texts("--weight", "GROUP=NUMBER. A group that is left out weighs 1."), kForce,
-                       kBandwidth, kParallel, kDryRun, kNoWait},
+                      {kCluster, kBy, texts("--weight", "GROUP=NUMBER. A group that is left out weighs 1."),
+                       kForceResharding, kBandwidth, kParallel, kDryRun, kNoWait},
                       "redoubt cluster rebalance main --by memory --weight shard-1=2",
                       with_session(rebalance)});
   commands.push_back({"cluster readiness",

@@ -70,7 +70,7 @@ Outcome create_cluster(ClusterServices services, const CallPtr& call) {
   return {};
 }
 
-Outcome add_group(ClusterServices services, const CallPtr& call) {
+Outcome add_shard(ClusterServices services, const CallPtr& call) {
   const topology::AddShard change{TRY(services.cluster_of(*call))->name, *call->text("group")};
   TRY(group_named(services.fleet, change.group, "group"));
   TRY(services.fleet.preview(change));
@@ -203,7 +203,7 @@ void add_cluster_routes(RouteTable& routes, ClusterServices services) {
               .status = 201,
               .reply = cluster_schema(),
               .handler = checking_access(services.fleet, services.links, Joining::kShard,
-                                         std::bind_front(add_group, services))});
+                                         std::bind_front(add_shard, services))});
   add_reports(routes, services);
   add_resharding_routes(routes, services);
 }

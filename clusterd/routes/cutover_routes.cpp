@@ -9,8 +9,8 @@ namespace redoubt::clusterd {
 
 namespace {
 
-constexpr Millis kPoll{50};
-constexpr Seconds kTimeToServe{10};
+constexpr Millis kCutoverPoll{50};
+constexpr Seconds kTimeToTakeWrites{10};
 
 Result<StreamInfo> stream_info(const Result<resp::Value>& reply) {
   if (!reply) return reply.error();
@@ -37,7 +37,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
   }
 
   void await_writes() {
-    serving_deadline_ = monotonic_now() + kTimeToServe;
+    serving_deadline_ = monotonic_now() + kTimeToTakeWrites;
     check_serving();
   }
 
@@ -49,7 +49,8 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
   }
 
   void later(void (Cutover::*step)()) {
-    context_.fleet.await([] { return false; }, kPoll, [self = shared_from_this(), step](bool) { (*self.*step)(); });
+    context_.fleet.await([] { return false; }, kCutoverPoll,
+                         [self = shared_from_this(), step](bool) { (*self.*step)(); });
   }
 
   Outcome read_primary() {

@@ -12,7 +12,7 @@ namespace {
 constexpr Seconds kTimeToSync{10};
 constexpr Seconds kTimeToServe{20};
 
-topology::ConfigureGroup read_settings(const Call& call, const std::string& name) {
+topology::ConfigureGroup read_group_settings(const Call& call, const std::string& name) {
   topology::ConfigureGroup change{.group = name, .maintenance = call.boolean("maintenance")};
   if (const auto mode = call.text("durability")) {
     change.durability = *mode == "sync" ? topology::Durability::kSync : topology::Durability::kAsync;
@@ -74,7 +74,7 @@ Outcome check_initial_settings(const Call& call) {
 Outcome create_group(const Context& context, const CallPtr& call) {
   const std::string name = *call->text("name");
   if (context.group(name)) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
-  const topology::ConfigureGroup given = read_settings(*call, name);
+  const topology::ConfigureGroup given = read_group_settings(*call, name);
   topology::CreateGroup change{.name = name, .source = read_source(*call)};
   change.settings.durability = given.durability.value_or(change.settings.durability);
   change.settings.quorum = given.quorum.value_or(change.settings.quorum);
@@ -122,7 +122,7 @@ Outcome get_group(const Context& context, const CallPtr& call) {
 
 Outcome configure_group(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
-  const topology::ConfigureGroup change = read_settings(*call, group.name);
+  const topology::ConfigureGroup change = read_group_settings(*call, group.name);
   std::vector<std::string> effects{fmt::format("The settings of group {} change.", group.name)};
   if (change.durability && change.durability != group.settings.durability) {
     effects.emplace_back(group.is_sync() ? "A failover may from then on lose acknowledged writes."

@@ -292,7 +292,7 @@ constexpr std::string_view kQuick = " fast connection ";
 constexpr std::string_view kSlow = " slow connection ";
 constexpr std::string_view kPubSub = " pubsub slow ";
 
-constexpr Command kCommands[] = {
+constexpr Command kConnectionCommands[] = {
     {"ping", "", 0, 1, kQuick, ping},
     {"auth", "", 1, 2, kQuick, auth},
     {"hello", "", 0, kAnyNumber, kQuick, hello},
@@ -324,6 +324,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::span<const Command> connection_commands() { return kCommands; }
+std::span<const Command> connection_commands() { return kConnectionCommands; }
 
 }  // namespace redoubt::sentinel

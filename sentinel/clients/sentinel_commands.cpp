@@ -332,7 +332,7 @@ Status voter(const Call& call) {
   return {};
 }
 
-constexpr Command kCommands[] = {
+constexpr Command kSentinelCommands[] = {
     {"sentinel", "get-master-addr-by-name", 1, 1, kAdmin, address_by_name, "<name>: The primary's address."},
     {"sentinel", "get-primary-addr-by-name", 1, 1, kAdmin, address_by_name, "<name>: The same."},
     {"sentinel", "masters", 0, 0, kAdmin, masters, ": The state of every group's primary."},
@@ -362,6 +362,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::span<const Command> sentinel_commands() { return kCommands; }
+std::span<const Command> sentinel_commands() { return kSentinelCommands; }
 
 }  // namespace redoubt::sentinel

@@ -14,7 +14,6 @@ namespace {
 
 constexpr Millis kReadPeriod{1000};  // The watch is only a hint, and may be attached to a member that is cut off.
 constexpr Millis kRetryPause{50};
-constexpr std::size_t kLargestBatch = 256;
 constexpr Seconds kPatienceOfForce{20};
 constexpr Seconds kPatienceForPeers{2};
 

@@ -7,7 +7,6 @@ namespace {
 
 constexpr Millis kRoundTimeout{1000};
 constexpr std::size_t kLineage = 16;
-constexpr std::size_t kLargestBatch = 256;
 
 bool same_ids(const std::vector<Voter>& a, const std::vector<Voter>& b) {
   return std::ranges::equal(a, b, {}, &Voter::id, &Voter::id);

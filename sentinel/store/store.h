@@ -12,6 +12,8 @@
 
 namespace redoubt::sentinel {
 
+constexpr std::size_t kLargestBatch = 256;  // Changes in one write.
+
 class Store {
  public:
   using Done = std::function<void(const control::Outcome&)>;

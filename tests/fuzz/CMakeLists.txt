@@ -20,17 +20,17 @@ if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
   fuzzed_library(fuzzed_common common aof/* base/allocation base/buffer_memory base/byte_buffer base/check base/files
                  base/random base/result base/slot base/text base/version config/settings config/statement memory/*
                  packed/* rdb/* resp/* control/user_rules)
-  fuzzed_library(fuzzed_server server keyspace/allocator keyspace/hash* keyspace/key_table keyspace/long_string
-                 keyspace/object keyspace/record memory/ceilings persistence/codec persistence/own_object persistence/position
-                 persistence/snapshot types/*/*_filter types/*/*codec* types/collection/packed_members types/filter/*
-                 types/hash/field_table types/hash/hash types/list/chunk* types/list/list types/set/*set
-                 types/sorted_set/rank_tree types/sorted_set/sorted_set types/stream/consumer_group
-                 types/stream/entry_log types/stream/producers types/stream/stream types/stream/stream_id
-                 types/vector_set/vector_format types/vector_set/vector_set vector/*)
+  fuzzed_library(fuzzed_server server data/keyspace/allocator data/keyspace/hash* data/keyspace/key_table data/keyspace/long_string
+                 data/keyspace/object data/keyspace/record features/memory/ceilings durability/persistence/codec durability/persistence/own_object durability/persistence/position
+                 durability/persistence/snapshot features/types/*/*_filter features/types/*/*codec* features/types/collection/packed_members features/types/filter/*
+                 features/types/hash/field_table features/types/hash/hash features/types/list/chunk* features/types/list/list features/types/set/*set
+                 features/types/sorted_set/rank_tree features/types/sorted_set/sorted_set features/types/stream/consumer_group
+                 features/types/stream/entry_log features/types/stream/producers features/types/stream/stream features/types/stream/stream_id
+                 features/types/vector_set/vector_format features/types/vector_set/vector_set data/vector/*)
   fuzzed_library(fuzzed_control common base/slot_set control/handshake control/messages net/address topology/*)
   fuzzed_library(fuzzed_sentinel sentinel core/codec)
-  fuzzed_library(fuzzed_search server command/args command/errors search/index search/matcher search/query
-                 search/schema)
+  fuzzed_library(fuzzed_search server engine/args engine/errors features/search/index features/search/matcher features/search/query
+                 features/search/schema)
   target_link_libraries(fuzzed_control PUBLIC fuzzed_common)
   target_link_libraries(fuzzed_sentinel PUBLIC fuzzed_control)
   target_link_libraries(fuzzed_search PUBLIC fuzzed_server)

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "common/base/files.h"
-#include "server/keyspace/disposal.h"
+#include "server/data/keyspace/disposal.h"
 #include "tests/fuzz/target.h"
 
 // The node frees a large value on another thread. Here it goes at once, within the run of the input that made it.

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/base/result.h"
-#include "server/keyspace/object.h"
+#include "server/data/keyspace/object.h"
 
 namespace redoubt::fuzz {
 

@@ -2,8 +2,8 @@
 // get a right checksum here.
 #include <xxhash.h>
 
-#include "server/types/bloom/bloom_filter.h"
-#include "server/types/cuckoo/cuckoo_filter.h"
+#include "server/features/types/bloom/bloom_filter.h"
+#include "server/features/types/cuckoo/cuckoo_filter.h"
 #include "tests/fuzz/target.h"
 #include "tests/fuzz/values.h"
 

@@ -1,5 +1,5 @@
 // The kernel's files about memory. One text stands for all of them, since each parser skips the others' lines.
-#include "server/memory/ceilings.h"
+#include "server/features/memory/ceilings.h"
 #include "tests/fuzz/target.h"
 
 namespace redoubt::fuzz {

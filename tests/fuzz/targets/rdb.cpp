@@ -1,5 +1,5 @@
 // An RDB file, arriving in pieces as from a primary. What loads must save, and load again with as many keys.
-#include "server/persistence/snapshot.h"
+#include "server/durability/persistence/snapshot.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/target.h"
 #include "tests/fuzz/values.h"

@@ -4,7 +4,7 @@
 #include "common/rdb/file.h"
 #include "common/rdb/payload.h"
 #include "common/rdb/values.h"
-#include "server/types/vector_set/vector_set.h"
+#include "server/features/types/vector_set/vector_set.h"
 #include "tests/fuzz/fixtures.h"
 #include "tests/fuzz/target.h"
 #include "tests/fuzz/values.h"

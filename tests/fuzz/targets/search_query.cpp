@@ -2,8 +2,8 @@
 #include <set>
 
 #include "common/base/text.h"
-#include "server/search/matcher.h"
-#include "server/types/hash/hash.h"
+#include "server/features/search/matcher.h"
+#include "server/features/types/hash/hash.h"
 #include "tests/fuzz/target.h"
 
 namespace redoubt::fuzz {

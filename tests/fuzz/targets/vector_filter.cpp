@@ -1,5 +1,5 @@
 // VSIM's FILTER expression, then after a line feed an element's attributes. One match must not sway the next.
-#include "server/types/vector_set/attribute_filter.h"
+#include "server/features/types/vector_set/attribute_filter.h"
 #include "tests/fuzz/target.h"
 
 namespace redoubt::fuzz {

@@ -1,10 +1,10 @@
-// A node's keys and its replication stream, as in server/replication/stream.h. The backlog and history are the real
-// ones.
+// A node's keys and its replication stream, as in server/durability/replication/stream.h. The backlog and history are
+// the real ones.
 #pragma once
 
 #include <cstring>
 
-#include "server/replication/backlog.h"
+#include "server/durability/replication/backlog.h"
 #include "tests/sim/world/network.h"
 
 namespace redoubt::sim {

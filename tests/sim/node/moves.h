@@ -1,10 +1,10 @@
-// The real MoveSource and MoveTarget, inside models of server/cluster/outgoing_move.cpp and incoming_move.cpp.
+// The real MoveSource and MoveTarget, inside models of server/fleet/cluster/outgoing_move.cpp and incoming_move.cpp.
 #pragma once
 
 #include <deque>
 
-#include "server/cluster/move_source.h"
-#include "server/cluster/move_target.h"
+#include "server/protocol/move_source.h"
+#include "server/protocol/move_target.h"
 #include "tests/sim/node/node.h"
 
 namespace redoubt::sim {
@@ -37,7 +37,7 @@ class Outgoing {
   std::deque<Packet> copy_;
   std::deque<Packet> writes_;
   Position target_position_;
-  std::optional<Petition> petition_;
+  std::optional<ProposalRetry> petition_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
@@ -64,7 +64,7 @@ class Incoming {
   Timer disks_;  // The holders' saves are only a delay here.
   std::vector<Packet> input_;
   Position replicated_;
-  std::optional<Petition> petition_;
+  std::optional<ProposalRetry> petition_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 

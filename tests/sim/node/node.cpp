@@ -233,13 +233,13 @@ control::NodeStatus NodeProcess::status() const {
           .proves = inherited_};
 }
 
-Petition::Petition(NodeProcess& node, Change change)
+ProposalRetry::ProposalRetry(NodeProcess& node, Change change)
     : node_(node), change_(std::move(change)), retry_(std::make_shared<Timer>(node.world, node.host)) {
   node.world.on_delicate_step(node.host);
   ask();
 }
 
-void Petition::ask() {
+void ProposalRetry::ask() {
   constexpr Millis kPatience{100};
   node_.propose(change_, kPatience, [this, weak = std::weak_ptr(retry_), kPatience](bool answered) {
     if (const auto retry = weak.lock()) retry->after(answered ? kPatience : Millis(10), [this] { ask(); });

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "server/fleet/role.h"
+#include "server/fleet/membership/role.h"
 #include "tests/sim/node/data_set.h"
 #include "tests/sim/world/surroundings.h"
 
@@ -24,7 +24,7 @@ struct NodeHost final : Host {
   NodeId id;
   FleetId fleet;
   Image image;
-  std::vector<RunId> proof;  // As in server/persistence/proof.h.
+  std::vector<RunId> proof;  // As in server/durability/persistence/proof.h.
   std::vector<RunId> runs;   // All so far, which sabotage claims to prove.
 };
 
@@ -118,9 +118,9 @@ class NodeProcess final : public Process {
 };
 
 // Asks for a change again and again, until it is destroyed.
-class Petition {
+class ProposalRetry {
  public:
-  Petition(NodeProcess& node, Change change);
+  ProposalRetry(NodeProcess& node, Change change);
 
  private:
   void ask();

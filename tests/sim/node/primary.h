@@ -1,9 +1,10 @@
-// The real PrimaryTerm, inside a model of server/fleet/leadership.cpp, the replica feeds and the cluster's router.
+// The real PrimaryTerm, inside a model of server/fleet/membership/leadership.cpp, the replica feeds and the
+// cluster's router.
 #pragma once
 
 #include <deque>
 
-#include "server/fleet/primary_term.h"
+#include "server/protocol/primary_term.h"
 #include "tests/sim/node/moves.h"
 
 namespace redoubt::sim {
@@ -62,7 +63,7 @@ class Primary final : server::PrimaryTerm::Stream {
   Batch open_batch_{1};
   std::deque<Barrier> barriers_;
   std::uint64_t request_sent_ = 0;
-  std::optional<Petition> petition_;
+  std::optional<ProposalRetry> petition_;
   std::unique_ptr<Outgoing> outgoing_;
   std::unique_ptr<Incoming> incoming_;
 };

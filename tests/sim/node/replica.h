@@ -1,4 +1,4 @@
-// A replica's link to its primary: a model of server/replication/primary_link.cpp.
+// A replica's link to its primary: a model of server/durability/replication/primary_link.cpp.
 #pragma once
 
 #include "tests/sim/node/node.h"

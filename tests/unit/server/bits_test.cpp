@@ -1,4 +1,4 @@
-#include "server/types/bitmap/bits.h"
+#include "server/features/types/bitmap/bits.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "server/cluster/cluster_map.h"
+#include "server/protocol/cluster_map.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "server/access/declared_users.h"
+#include "server/fleet/users/declared_users.h"
 
 #include <gtest/gtest.h>
 

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "server/types/bloom/bloom_filter.h"
-#include "server/types/cuckoo/cuckoo_filter.h"
+#include "server/features/types/bloom/bloom_filter.h"
+#include "server/features/types/cuckoo/cuckoo_filter.h"
 
 namespace redoubt::server::filter {
 namespace {

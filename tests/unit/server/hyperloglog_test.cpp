@@ -1,4 +1,4 @@
-#include "server/types/hyperloglog/hyperloglog.h"
+#include "server/features/types/hyperloglog/hyperloglog.h"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "server/keyspace/access_clock.h"
-#include "server/keyspace/key_table.h"
+#include "server/data/keyspace/access_clock.h"
+#include "server/data/keyspace/key_table.h"
 
 namespace redoubt::server {
 namespace {

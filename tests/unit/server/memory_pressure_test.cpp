@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "server/memory/ceilings.h"
-#include "server/memory/pressure.h"
+#include "server/features/memory/ceilings.h"
+#include "server/features/memory/pressure.h"
 
 namespace redoubt::server {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "server/cluster/move_source.h"
-#include "server/cluster/move_target.h"
+#include "server/protocol/move_source.h"
+#include "server/protocol/move_target.h"
 
 namespace redoubt::server {
 namespace {

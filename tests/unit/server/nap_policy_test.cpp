@@ -1,4 +1,4 @@
-#include "server/core/nap_policy.h"
+#include "server/net/nap_policy.h"
 
 #include <gtest/gtest.h>
 

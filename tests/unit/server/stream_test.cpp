@@ -1,4 +1,4 @@
-#include "server/types/stream/stream.h"
+#include "server/features/types/stream/stream.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/rdb/payload.h"
 #include "common/rdb/reader.h"
-#include "server/types/stream/stream_codec.h"
+#include "server/features/types/stream/stream_codec.h"
 
 namespace redoubt::server::stream {
 

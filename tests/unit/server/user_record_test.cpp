@@ -1,4 +1,4 @@
-#include "server/access/user_record.h"
+#include "server/fleet/users/user_record.h"
 
 #include <gtest/gtest.h>
 

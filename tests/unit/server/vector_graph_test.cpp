@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string>
 
-#include "server/vector/graph.h"
+#include "server/data/vector/graph.h"
 
 namespace redoubt::server {
 namespace {

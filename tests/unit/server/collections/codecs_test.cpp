@@ -1,9 +1,9 @@
 // Stored collections are untrusted: what would break a structure's rules is refused.
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
-#include "server/persistence/codec.h"
-#include "server/types/collection/collections.h"
-#include "server/types/sorted_set/sorted_set.h"
+#include "server/durability/persistence/codec.h"
+#include "server/features/types/collection/collections.h"
+#include "server/features/types/sorted_set/sorted_set.h"
 #include "tests/unit/server/collections/model_test.h"
 
 namespace redoubt::server {

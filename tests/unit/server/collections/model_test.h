@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/base/random.h"
-#include "server/types/collection/limits.h"
+#include "server/features/types/collection/limits.h"
 
 namespace redoubt::server {
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "server/types/hash/hash.h"
-#include "server/types/list/list.h"
-#include "server/types/set/set.h"
-#include "server/types/sorted_set/sorted_set.h"
+#include "server/features/types/hash/hash.h"
+#include "server/features/types/list/list.h"
+#include "server/features/types/set/set.h"
+#include "server/features/types/sorted_set/sorted_set.h"
 #include "tests/unit/server/collections/model_test.h"
 
 namespace redoubt::server {

@@ -1,4 +1,4 @@
-#include "server/fleet/primary_term.h"
+#include "server/protocol/primary_term.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "server/replication/backlog.h"
+#include "server/durability/replication/backlog.h"
 
 #include <gtest/gtest.h>
 

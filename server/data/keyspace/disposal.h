@@ -1,0 +1,17 @@
+// Frees large things on another thread, so that deleting them stalls no client.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "server/data/keyspace/object.h"
+
+namespace redoubt::server {
+
+void dispose(std::unique_ptr<Object> object);  // At once, if that is cheap.
+void dispose_later(std::shared_ptr<void> garbage);
+
+std::size_t disposals_pending();
+std::size_t disposals_done();
+
+}  // namespace redoubt::server

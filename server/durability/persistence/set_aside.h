@@ -1,0 +1,35 @@
+// Data that the node had to discard, and that may be the last copy. It lies in the node's directory, under a name that
+// begins with "set-aside-", until an operator discards it.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "server/durability/persistence/file_job.h"
+#include "server/engine/server.h"
+
+namespace redoubt::server {
+
+class SetAside final : public Module {
+ public:
+  explicit SetAside(Server& server);
+  void start() override { rescan(); }
+
+  // Writes the data in memory as an RDB file. `done` replaces that of a save under way, whose data must be the same.
+  void save(FileJob::Write write, std::function<void(Status)> done);
+  // Moves these files of the node's directory, in this order, into a folder.
+  Status move(const std::vector<std::string>& files);
+  Status discard(std::string_view name);
+  const std::vector<std::string>& paths() const { return paths_; }
+
+ private:
+  void rescan();
+
+  FileJob job_;
+  std::function<void(Status)> done_;
+  std::vector<std::string> paths_;
+  Instant scanned_;
+};
+
+}  // namespace redoubt::server

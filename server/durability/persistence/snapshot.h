@@ -1,0 +1,47 @@
+// A whole data set as one RDB stream. Nothing here touches the running server, so saving suits a forked child, and
+// loading suits any thread.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/rdb/reader.h"
+#include "common/rdb/writer.h"
+#include "server/data/keyspace/key_table.h"
+#include "server/durability/persistence/position.h"
+
+namespace redoubt::server {
+
+// What is stored beside the keys.
+struct SnapshotExtras {
+  std::optional<StoredPosition> position;
+  std::vector<std::string> functions;  // Each library's code.
+  std::vector<std::string> scripts;    // As fields named "lua", which Redis 6 loads and later servers skip.
+  std::string users;                   // See SharedUsers.
+  std::vector<std::string> indexes;    // See Indexes.
+};
+
+struct SaveOptions {
+  bool compress = true;
+  bool checksum = true;
+  bool aof_base = false;
+};
+
+Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, const SaveOptions& options,
+                     rdb::Sink sink);
+
+struct Snapshot {
+  Keyspace keyspace;  // Expired keys included: the primary removes them, and tells its replicas.
+  SnapshotExtras extras;
+  std::vector<std::string> skipped_modules;  // Whose state outside any key was passed over.
+};
+
+// Reads no further than the position, which is blank if the snapshot has none.
+Result<StoredPosition> peek_snapshot(rdb::Reader& in);
+// To show progress, let other work in or give up, do so in the reader's source.
+Result<Snapshot> load_snapshot(rdb::Reader& in, std::size_t databases);
+
+}  // namespace redoubt::server

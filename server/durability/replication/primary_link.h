@@ -1,0 +1,133 @@
+// A replica's link to its primary: dials, resumes or takes a full copy, then applies the stream. It redials by itself.
+// - The data always stands at the end of the ReplicationStream: a transaction is applied only once it is whole, and a
+//   copy replaces the old data only once it has loaded.
+// - If a command of the stream fails here, nothing more is confirmed, and the node takes a full copy.
+// - Destroying the link ends its confirmations at once.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "common/control/handshake.h"
+#include "common/topology/group.h"
+#include "server/durability/replication/full_copy.h"
+#include "server/durability/replication/options.h"
+#include "server/durability/replication/stream.h"
+#include "server/durability/replication/stream_applier.h"
+
+namespace redoubt::server {
+
+constexpr std::string_view kReplicaPurpose = "replica";  // Of a link within a fleet.
+
+struct PrimaryTarget {
+  // Only this run, in this epoch, is followed.
+  struct InFleet {
+    control::Credentials credentials;
+    topology::Member primary;
+    topology::Epoch epoch{};
+    topology::GroupId group;
+  };
+
+  net::Address address;
+  std::optional<topology::Login> login;  // In place of masteruser and masterauth.
+  std::optional<InFleet> fleet;
+  // Asked once a full copy, of the stream with this id, has arrived. It replaces the data only if `done` allows.
+  std::function<void(const std::string& stream, std::function<void(Status)> done)> before_replacing;
+  bool take_over = false;  // FAILOVER: the first PSYNC asks the target to become the primary.
+};
+
+class PrimaryLink {
+ public:
+  enum class State { kWaiting, kConnecting, kGreeting, kAsking, kAwaitingCopy, kCopying, kStreaming };
+
+  // None of these may destroy the link.
+  struct Handlers {
+    std::function<void()> on_new_history;  // This node's own replicas can no longer follow.
+    std::function<void()> on_change;       // Of state().
+    std::function<void()> on_applied;
+  };
+
+  PrimaryLink(Server& server, ReplicationStream& stream, Storage& storage, const ReplicationOptions& options,
+              UpstreamStats& stats, PrimaryTarget target, Handlers handlers);
+  ~PrimaryLink();
+
+  const PrimaryTarget& target() const { return target_; }
+  State state() const { return state_; }
+  bool up() const { return state_ == State::kStreaming; }
+  Instant last_heard() const { return last_heard_; }
+  std::optional<Instant> down_since() const { return down_since_; }  // Nothing if it has never been up.
+  const std::string& last_error() const { return last_error_; }
+  // Why the node could not apply the stream or use a copy, until it follows again.
+  const std::string& fault() const { return fault_; }
+  const CopyReceiver* copy() const { return copy_.get(); }
+  std::size_t unapplied_bytes() const { return up() ? connection_->input().size() : 0; }
+
+  void acknowledge();
+  void set_acknowledgement_period(Micros period);
+  void on_client_closed(const Client& client);
+  void send(std::string_view request) { connection_->write(request); }  // Only while up().
+
+ private:
+  void enter(State state);
+  void connect();
+  void on_fleet_link(Result<control::Handshake::Opened, net::Disconnect> opened);
+  net::Connection::Handlers connection_handlers();
+  void greet();
+  void ask();
+  void on_data();
+  Status take_input();
+  Status take_line(std::string_view line);
+  Status take_answer(std::string_view line);
+  void feed_copy();
+  void on_copy(Result<Snapshot> loaded);
+  void install(Snapshot snapshot);
+  void begin_streaming();
+  bool apply();  // False if the link has failed.
+  void send_acknowledgement(ReplOffset offset);
+  void on_timer();
+  void fail(std::string reason);
+  void fail_here(std::string reason);
+  // Runs `task` when no command is running, unless the connection has gone by then.
+  void when_idle(std::function<void()> task);
+
+  Server& server_;
+  ReplicationStream& stream_;
+  Storage& storage_;
+  const ReplicationOptions& options_;
+  UpstreamStats& stats_;
+  PrimaryTarget target_;
+  Handlers handlers_;
+
+  State state_ = State::kWaiting;
+  net::Timer retry_;
+  net::Timer timer_;
+  Micros retry_delay_{};
+  Micros period_{};
+  Instant last_heard_;
+  std::optional<Instant> down_since_;
+  std::string last_error_;
+  std::string fault_;
+  Micros fault_delay_{};
+  Instant faulted_at_;
+
+  // The rest belongs to one connection.
+  std::shared_ptr<bool> alive_;
+  std::unique_ptr<control::Handshake> handshake_;
+  std::unique_ptr<net::Connection> connection_;
+  int greetings_unanswered_ = 0;
+  bool login_unanswered_ = false;
+  StoredPosition offered_;
+  std::unique_ptr<CopyReceiver> copy_;
+  // The data counts as the new epoch's only once it has all that the epoch began with.
+  std::optional<ReplOffset> epoch_begins_at_;
+  std::unique_ptr<StreamApplier> applier_;
+  bool acknowledgement_due_ = false;
+  bool awaits_files_ = false;  // After a copy, until it is on disk.
+  // Markers alone need no sync of the disk.
+  std::uint64_t writes_ = 0;
+  std::uint64_t durable_writes_ = 0;
+  ByteBuffer outgoing_;
+};
+
+}  // namespace redoubt::server

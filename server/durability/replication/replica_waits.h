@@ -1,0 +1,39 @@
+// The clients that wait for replicas to acknowledge their writes.
+#pragma once
+
+#include <map>
+
+#include "server/durability/replication/history.h"
+#include "server/engine/call.h"
+#include "server/engine/client.h"
+
+namespace redoubt::server {
+
+class Replication;
+
+class ReplicaWaits {
+ public:
+  ReplicaWaits(Server& server, Replication& replication);
+
+  // Answers with how many replicas hold the client's writes, once `wanted` do or the time is up.
+  void wait(Call& call, std::int64_t wanted, Timeout timeout);
+  void fail_all();
+
+ private:
+  struct Wait {
+    ReplOffset offset;
+    std::int64_t wanted;
+  };
+
+  std::int64_t holders_of(ReplOffset offset) const;
+  void ask_replicas(ReplOffset offset);
+  void on_acknowledged();
+
+  Server& server_;
+  Replication& replication_;
+  std::map<ClientId, Wait> waits_;
+  ReplOffset asked_up_to_{};
+  bool must_ask_ = false;
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,84 @@
+// A node's place in replication: primary, replica, or, in a fleet, neither. It follows orders, from REPLICAOF or from
+// the fleet, and decides nothing about failover.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "server/durability/replication/primary_link.h"
+#include "server/durability/replication/replica_feeds.h"
+#include "server/engine/gate.h"
+#include "server/engine/server.h"
+
+namespace redoubt::server {
+
+class InfoWriter;
+class ManualFailover;
+class ReplicaWaits;
+
+class Replication final : public Module, private Gate {
+ public:
+  explicit Replication(Server& server);
+  ~Replication() override;
+  void start() override;
+
+  // Each ends the present role, and drops the replicas so that they learn of the change.
+  void lead();
+  void follow(PrimaryTarget target);
+  void stand_by();
+  // From now on only the fleet gives orders. A node that is still loading begins with no role.
+  void become_managed();
+
+  bool is_primary() const { return primary_; }
+  bool managed() const { return managed_; }
+  bool has_loaded() const { return has_loaded_; }
+  PrimaryLink* link() const { return link_.get(); }
+  ReplicationStream& stream() { return stream_; }
+  ReplicaFeeds& feeds() { return feeds_; }
+  Storage& storage() { return storage_; }
+  ManualFailover& manual_failover() { return *failover_; }
+  ReplicaWaits& waits() { return *waits_; }
+  // What a client has said with REPLCONF so far.
+  ReplicaRequest& request_of(const Client& client) { return requests_[client.id]; }
+  void write_role(resp::Writer& reply) const;
+
+  ReplicationOptions options;
+  Signal<> loaded;        // Start-up has read the disk, so the stream's position is final.
+  Signal<> link_changed;  // Must not change the role.
+  Signal<> advanced;      // The stream may have grown.
+
+ private:
+  Verdict admit(const Request& request) override;
+  void add_settings();
+  void begin();
+  void end_role(bool primary);
+  void update_gate();
+  void tick();
+  std::size_t good_replicas() const;
+  void write_info(InfoWriter& info) const;
+  void write_link_info(InfoWriter& info) const;
+
+  Server& server_;
+  Storage& storage_;
+  ReplicationStream stream_;
+  ReplicaFeeds feeds_;
+  UpstreamStats link_stats_;
+  std::unique_ptr<PrimaryLink> link_;
+  std::unique_ptr<ManualFailover> failover_;
+  std::unique_ptr<ReplicaWaits> waits_;
+  std::map<ClientId, ReplicaRequest> requests_;
+
+  std::optional<net::Address> configured_primary_;
+  bool has_loaded_ = false;
+  bool managed_ = false;
+  bool primary_ = true;
+  Instant last_ping_;
+  Instant last_had_replicas_;
+};
+
+void add_replication_commands(Server& server);
+// "NO ONE" gives nothing.
+Result<std::optional<net::Address>> parse_primary(std::string_view host, std::string_view port);
+
+}  // namespace redoubt::server

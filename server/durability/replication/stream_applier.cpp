@@ -1,0 +1,105 @@
+#include "server/durability/replication/stream_applier.h"
+
+#include <bit>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "server/data/keyspace/db.h"
+#include "server/durability/replication/stream.h"
+#include "server/engine/command_table.h"
+#include "server/engine/dispatcher.h"
+#include "server/engine/server.h"
+
+namespace redoubt::server {
+namespace {
+
+Error lacks(std::string_view name) {
+  return error("it sent {}, a command that Redoubt lacks", quote(name.substr(0, 100)));
+}
+
+}  // namespace
+
+StreamApplier::StreamApplier(Server& server, ReplicationStream& stream, UpstreamStats& stats)
+    : server_(server), stream_(stream), stats_(stats), client_(server, Origin::kStream) {
+  client_.kind = Client::Kind::kPrimary;
+  client_.db = static_cast<int>(stream.position()->db);
+}
+
+Result<StreamApplier::Seen> StreamApplier::apply(ByteBuffer& input) {
+  server_.dispatcher().start_clock();
+  client_.last_active = server_.dispatcher().now();
+  Seen seen;
+  while (const std::size_t size = TRY(parse_batch(input.view(), seen))) {
+    seen.write |= !batch_.empty();
+    lookahead_.prefetch(server_.db(client_.db).table());
+    for (const Parsed& request : batch_) TRY(run(request));
+    stream_.relay(input.view().substr(0, size), client_.db);
+    input.consume(size);
+    stats_.bytes_in += size;
+  }
+  return seen;
+}
+
+// Returns how many bytes the batch spans. Whatever needs a closer look ends a batch, and starts the next.
+Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& seen) {
+  batch_.clear();
+  lookahead_.clear();
+  arguments_.clear();
+  parser_.release();
+  std::size_t taken = 0;
+  while (batch_.size() < Lookahead::kMostRequests) {
+    const std::size_t first = arguments_.size();
+    const Result<std::size_t> size = parser_.parse(input.substr(taken), arguments_, resp::kNoLimits);
+    if (!size && taken == 0) return size.error();
+    if (!size) parser_ = {};
+    if (!size || *size == 0) break;
+    const Argv argv = Argv(arguments_).subspan(first);
+    if (argv.empty() || (argv.size() == 1 && equals_ignore_case(argv[0], "ping"))) {
+      seen.ping = true;
+    } else if (equals_ignore_case(argv[0], "replconf")) {
+      seen.ack_request = true;
+    } else {
+      const Command* command = server_.commands().find_original(argv);
+      const bool opens_transaction = command != nullptr && command->name == "multi";
+      if (taken > 0 && (command == nullptr || opens_transaction)) break;
+      if (command == nullptr) return lacks(argv[0]);
+      if (opens_transaction && !TRY(transaction_is_whole(input))) return 0;
+      batch_.push_back({first, argv.size(), command, lookahead_.add(command, argv)});
+    }
+    taken += *size;
+  }
+  return taken;
+}
+
+Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
+  for (std::vector<std::string_view> argv;; argv.clear()) {
+    scanner_.release();
+    const std::size_t size = TRY(scanner_.parse(input.substr(scanned_), argv, resp::kNoLimits));
+    if (size == 0) return false;
+    scanned_ += size;
+    if (argv.empty()) continue;
+    const Command* command = server_.commands().find_original(argv);
+    if (command == nullptr) return lacks(argv[0]);
+    if (command->name == "exec") break;
+  }
+  scanned_ = 0;
+  return true;
+}
+
+Status StreamApplier::run(const Parsed& request) {
+  Dispatcher& dispatcher = server_.dispatcher();
+  const std::uint64_t errors_before = dispatcher.stats.error_replies;
+  dispatcher.execute(client_, Argv(arguments_).subspan(request.first_argument, request.argument_count),
+                     {.command = request.command, .first_key = request.first_key});
+  if (dispatcher.stats.error_replies != errors_before) [[unlikely]] {
+    ++stats_.failed_commands;
+    std::string_view reply = client_.output().view();
+    reply.remove_prefix(reply.starts_with('-') ? 1 : std::min(reply.rfind("\r\n-") + 3, reply.size()));
+    return error("its {} failed here: {}", quote(request.command->name),
+                 escape_controls(reply.substr(0, std::min<std::size_t>(reply.find('\r'), 200))));
+  }
+  client_.output().clear();
+  return {};
+}
+
+}  // namespace redoubt::server

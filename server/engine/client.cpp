@@ -1,0 +1,88 @@
+#include "server/engine/client.h"
+
+#include "common/net/event_loop.h"
+#include "server/engine/clients.h"
+#include "server/engine/dispatcher.h"
+#include "server/engine/server.h"
+#include "server/net/client_link.h"
+
+namespace redoubt::server {
+
+struct Client::Waiting {
+  Suspension suspension;
+  net::Timer timer;
+};
+
+Client::Client(Server& owner, Origin from)
+    : server(owner), id(owner.clients().next_id()), origin(from), created(monotonic_now()), last_active(created) {}
+
+Client::~Client() { server.clients().forget(*this); }
+
+void Client::push(FunctionRef<void(resp::Writer&)> write) {
+  if (!connected()) return;
+  resp::Writer writer(running > 0 ? deferred_pushes_ : output_, protocol());
+  const resp::Writer::Mark mark = writer.mark();
+  write(writer);
+  running == 0 ? link_->pushed(writer.bytes_since(mark)) : link_->enforce_output_limit();
+}
+
+void Client::close() {
+  if (std::exchange(closed_, true)) return;
+  end_suspension();
+  server.clients().reap_soon(*this);
+}
+
+void Client::close_after_reply() { link_ ? link_->finish({}) : close(); }
+
+void Client::hand_over(std::function<void(std::unique_ptr<net::Connection>)> receiver) {
+  link_->finish(std::move(receiver));
+}
+
+void Client::suspend(Suspension suspension) {
+  REDOUBT_CHECK(link_ != nullptr);
+  REDOUBT_CHECK(!suspended());
+  suspension_ = std::make_unique<Waiting>(Waiting{std::move(suspension), net::Timer(server.loop())});
+  if (const std::optional<Millis> timeout = suspension_->suspension.timeout) {
+    suspension_->timer.after(*timeout, [this] { time_out(); });
+  }
+}
+
+void Client::resume(FunctionRef<void(resp::Writer&)> write_reply) {
+  if (closed_) return;
+  const resp::Writer::Mark mark = writer_.mark();
+  write_reply(writer_);
+  if (running == 0) command_ended(mark, true, false);
+  resume();
+}
+
+void Client::resume() {
+  end_suspension();
+  if (connected()) link_->pump_soon();
+}
+
+bool Client::may_time_out() const { return suspended() && suspension_->suspension.on_timeout; }
+
+void Client::time_out() {
+  if (may_time_out()) resume(suspension_->suspension.on_timeout);
+}
+
+void Client::command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote) {
+  if (replies != Replies::kOn) [[unlikely]] {
+    if (replies != Replies::kSkipNext) writer_.rewind(mark);
+    if (replies == Replies::kSkipThis) replies = Replies::kOn;
+    if (replies == Replies::kSkipNext) replies = Replies::kSkipThis;
+  }
+  if (!link_) return;
+  link_->replied(reveals_data, wrote);
+  if (!deferred_pushes_.empty()) [[unlikely]] {
+    output_.append(deferred_pushes_.view());
+    link_->pushed(std::exchange(deferred_pushes_, {}).size());
+  }
+}
+
+void Client::end_suspension() {
+  const std::unique_ptr<Waiting> ended = std::move(suspension_);
+  if (ended && ended->suspension.on_end) ended->suspension.on_end();
+}
+
+}  // namespace redoubt::server

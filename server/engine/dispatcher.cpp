@@ -1,0 +1,263 @@
+#include "server/engine/dispatcher.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "common/base/buffer_memory.h"
+#include "common/base/log.h"
+#include "common/net/event_loop.h"
+#include "server/data/keyspace/context.h"
+#include "server/engine/call.h"
+#include "server/engine/clients.h"
+#include "server/engine/command_table.h"
+#include "server/engine/disclosure.h"
+#include "server/engine/effects.h"
+#include "server/engine/server.h"
+#include "server/features/memory/memory_guard.h"
+
+namespace redoubt::server {
+namespace {
+
+// A read changes nothing, so it can be given up halfway if its reply outgrows the memory that is left.
+Status run_read(Call& call) {
+  buffer::growth_check.buffer = &call.client.output();
+  try {
+    Status status = call.command.handler(call);
+    buffer::growth_check.buffer = nullptr;
+    return status;
+  } catch (const buffer::NoRoom&) {
+    buffer::growth_check.buffer = nullptr;
+    return call.server.get<MemoryGuard>().refusal();
+  }
+}
+
+}  // namespace
+
+void Request::for_each_key(FunctionRef<void(const KeyUse&)> visit) const {
+  if (!client.transaction || command.name != "exec") return command.for_each_key(argv, visit);
+  for (const Transaction::Queued& queued : client.transaction->queue) {
+    queued.command->for_each_key(queued.request.argv(), visit);
+  }
+}
+
+Dispatcher::Dispatcher(Server& server) : server_(server), keyspace_(server.keyspace()) {
+  server.reset_stats.connect([this] {
+    stats = {};
+    keyspace_.stats = {};
+    server_.commands().reset_stats();
+  });
+}
+
+void Dispatcher::add_gate(GateOrder order, Gate& gate) {
+  gates_.emplace(std::ranges::upper_bound(gates_, order, {}, &decltype(gates_)::value_type::first), order, &gate);
+}
+
+void Dispatcher::reconsider() {
+  if (std::exchange(reconsider_posted_, true)) return;
+  when_idle([this] {
+    reconsider_posted_ = false;
+    run_chore([this] { reconsidering(); });
+    server_.clients().retry_postponed();
+  });
+}
+
+void Dispatcher::start_clock() {
+  clock_ = Clock::now();
+  wall_offset_ = std::chrono::system_clock::now().time_since_epoch() - clock_.time_since_epoch();
+}
+
+Dispatcher::Outcome Dispatcher::execute(Client& client, Argv argv) {
+  const CommandTable& commands = server_.commands();
+  if (depth_ == 0) start_clock();
+  const Command* command = client.origin == Origin::kStream ? commands.find_original(argv) : commands.find(argv);
+  return execute(client, argv, {.command = command, .first_key = nullptr});
+}
+
+Dispatcher::Outcome Dispatcher::execute(Client& client, Argv argv, const Prepared& prepared) {
+  if (client.origin == Origin::kStream && busy()) return Outcome::kPostponed;
+  const Command* command = prepared.command;
+  if (command == nullptr || !command->accepts(argv.size())) [[unlikely]] {
+    reject(client, command, command == nullptr ? server_.commands().unknown(argv) : wrong_arity(command->name));
+    return Outcome::kFailed;
+  }
+  client.last_command = command;
+  const Request request = request_for(client, *command, argv);
+  const bool from_stream =
+      client.origin == Origin::kStream || (client.origin == Origin::kScript && keyspace_.running.from_stream);
+  if (!from_stream) {
+    const Verdict verdict = ask_gates(request);
+    if (verdict.refusal) [[unlikely]] {
+      reject(client, command, *verdict.refusal);
+      return Outcome::kFailed;
+    }
+    if (verdict.postponed) return Outcome::kPostponed;
+  }
+  if (client.transaction && !command->has(Flag::kNotQueued)) return queue(request);
+  return run(request, prepared.first_key);
+}
+
+Request Dispatcher::request_for(Client& client, const Command& command, Argv argv) {
+  return {client, command, argv,
+          command.flags_of_call == nullptr ? command.flags : command.flags_of_call(server_, client, argv)};
+}
+
+Verdict Dispatcher::ask_gates(const Request& request) {
+  for (const auto& [order, gate] : gates_) {
+    if (!gate->enabled) continue;
+    Verdict verdict = gate->admit(request);
+    if (verdict.refusal || (verdict.postponed && request.client.origin != Origin::kScript)) return verdict;
+  }
+  return Verdict::admit();
+}
+
+Verdict Dispatcher::ask_gate(GateOrder order, const Request& request) {
+  const auto found = std::ranges::find(gates_, order, &decltype(gates_)::value_type::first);
+  return found == gates_.end() || !found->second->enabled ? Verdict::admit() : found->second->admit(request);
+}
+
+Dispatcher::Outcome Dispatcher::queue(const Request& request) {
+  Client& client = request.client;
+  if (request.has(Flag::kNoMulti)) {
+    reject(client, &request.command, error("ERR Command not allowed inside a transaction"));
+    return Outcome::kFailed;
+  }
+  client.transaction->add(request.command, request.argv, request.flags);
+  const resp::Writer::Mark mark = client.reply().mark();
+  client.reply().simple("QUEUED");
+  client.command_ended(mark, false, false);
+  return Outcome::kAnswered;
+}
+
+Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key) {
+  Client& client = request.client;
+  const Command& command = request.command;
+  if (depth_ == 0) {
+    keyspace_.now = UnixMillis(std::chrono::floor<Millis>(clock_.time_since_epoch() + wall_offset_));
+    running_client_ = &client;
+  }
+  if (observers > 0) starting(request);
+  const KeyspaceContext::Running outer = keyspace_.running;
+  const bool inherits = client.origin == Origin::kScript;
+  keyspace_.running = {.reading = command.has(Flag::kReadOnly),
+                       .no_touch = client.no_touch || (inherits && outer.no_touch),
+                       .from_stream = client.origin == Origin::kStream || (inherits && outer.from_stream)};
+  const Clock::time_point started = clock_;
+  const std::uint64_t effects_before = server_.effects().added();
+  const resp::Writer::Mark mark = client.reply().mark();
+  const std::size_t first_argument = command.name.find('|') == std::string_view::npos ? 1 : 2;
+  Call call{server_,
+            client,
+            command,
+            request.argv,
+            Args(request.argv, first_argument, first_key),
+            server_.db(client.db),
+            client.reply()};
+
+  ++depth_;
+  ++client.running;
+  const bool only_reads = command.has(Flag::kReadOnly) && !has_any(command.acl, Acl::kScripting);
+  const Status status = only_reads ? run_read(call) : command.handler(call);
+  --client.running;
+  --depth_;
+
+  if (keyspace_.running.changed && !call.replicated) replicate_verbatim(request, call.db.index());
+  keyspace_.running = outer;
+  if (!status) [[unlikely]] {
+    client.reply().rewind(mark);
+    client.reply().error(status.error().message);
+    ++server_.commands().stats(command).failed;
+    count_error(status.error());
+  }
+  const std::size_t reply_bytes = client.reply().bytes_since(mark);
+  if (client.running == 0) {
+    const bool wrote = server_.effects().added() != effects_before;
+    client.command_ended(mark, wrote || tells_of_data(request), wrote || request.has(Flag::kWrite));
+  }
+  count(request, started, reply_bytes);
+  if (depth_ == 0) finish_unit(&client);
+  return status ? Outcome::kAnswered : Outcome::kFailed;
+}
+
+void Dispatcher::reject(Client& client, const Command* command, const Error& refusal) {
+  if (command != nullptr) ++server_.commands().stats(*command).rejected;
+  Error reply = refusal;
+  if (command != nullptr && command->name == "exec") {
+    const std::string_view cause = refusal.message;
+    reply = error("EXECABORT Transaction discarded because of: {}", cause.substr(cause.starts_with("ERR ") ? 4 : 0));
+    if (cause.starts_with("MOVED") || cause.starts_with("CROSSSLOT") || cause.starts_with("CLUSTERDOWN"))
+      reply = refusal;
+    server_.clients().end_transaction(client);
+  } else if (client.transaction) {
+    client.transaction->failed = true;
+  }
+  const resp::Writer::Mark mark = client.reply().mark();
+  client.reply().error(reply.message);
+  count_error(reply);
+  if (client.running == 0) client.command_ended(mark, tells_of_data(refusal), false);
+}
+
+void Dispatcher::run_chore(FunctionRef<void()> chore) {
+  if (depth_ > 0) return chore();
+  start_clock();
+  keyspace_.now = UnixMillis(std::chrono::floor<Millis>(clock_.time_since_epoch() + wall_offset_));
+  ++depth_;
+  chore();
+  --depth_;
+  keyspace_.running = {};
+  finish_unit(nullptr);
+}
+
+void Dispatcher::when_idle(std::function<void()> task) {
+  if (busy()) return idle_tasks_.push_back(std::move(task));
+  server_.loop().post([this, task = std::move(task)] { busy() ? when_idle(task) : task(); });
+}
+
+void Dispatcher::count(const Request& request, Clock::time_point started, std::size_t reply_bytes) {
+  clock_ = Clock::now();
+  const std::chrono::nanoseconds duration = clock_ - started;
+  // A blocked command counts when it is served.
+  if (!request.client.blocked_on_keys) {
+    CommandStats& counters = server_.commands().stats(request.command);
+    const auto nanos = static_cast<std::uint64_t>(duration.count());
+    ++counters.calls;
+    counters.nanos += nanos;
+    ++counters.histogram[std::min<std::size_t>(std::bit_width(nanos / 1000), CommandStats::kBuckets - 1)];
+    stats.commands += request.client.counted ? 1 : 0;
+    ++request.client.commands_run;
+  }
+  if (duration >= slow || observers > 0) ran({request.client, request.command, request.argv, duration, reply_bytes});
+}
+
+void Dispatcher::count_error(const Error& error) {
+  constexpr std::size_t kMostCodes = 128;  // Scripts can make up their own.
+  ++stats.error_replies;
+  const std::string_view code = std::string_view(error.message).substr(0, error.message.find(' '));
+  if (stats.errors_by_code.size() < kMostCodes || stats.errors_by_code.contains(code)) {
+    ++stats.errors_by_code[std::string(code.substr(0, 32))];
+  }
+}
+
+void Dispatcher::replicate_verbatim(const Request& request, int db) {
+  if (!server_.commands().has_renames()) return server_.effects().add(db, request.argv);
+  std::vector<std::string_view> original(request.argv.begin(), request.argv.end());
+  original[0] = request.command.name.substr(0, request.command.name.find('|'));
+  server_.effects().add(db, original);
+}
+
+void Dispatcher::finish_unit(Client* source) {
+  running_client_ = nullptr;
+  if (server_.effects().pending()) {
+    server_.effects().deliver(source);
+    server_.output_hold().open_ticket();
+  }
+  if (unsettled_ && !settling_) [[unlikely]] {
+    settling_ = true;
+    while (std::exchange(unsettled_, false)) settling();
+    settling_ = false;
+  }
+  if (!idle_tasks_.empty()) [[unlikely]] {
+    for (auto& task : std::exchange(idle_tasks_, {})) when_idle(std::move(task));
+  }
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,104 @@
+// Takes a request through lookup, the gates and its handler, then sees to what follows: effects, held output, counters.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/base/time.h"
+#include "server/data/keyspace/key.h"
+#include "server/engine/gate.h"
+#include "server/engine/signal.h"
+
+namespace redoubt::server {
+
+struct KeyspaceContext;
+
+class Dispatcher {
+ public:
+  enum class Outcome { kAnswered, kFailed, kPostponed };  // kFailed: the reply is an error.
+
+  // What the batch parser has already worked out.
+  struct Prepared {
+    const Command* command;
+    const Key* first_key;
+  };
+  struct Ran {
+    Client& client;
+    const Command& command;
+    Argv argv;
+    std::chrono::nanoseconds duration;
+    std::size_t reply_bytes;
+  };
+
+  explicit Dispatcher(Server& server);
+
+  void add_gate(GateOrder order, Gate& gate);
+  // Call when a gate may now decide otherwise. Soon after, postponed requests are tried again, and blocked clients
+  // that a gate now refuses get its error.
+  void reconsider();
+
+  // The reply goes to the client's output. A stream's request is postponed only while busy(): use when_idle().
+  Outcome execute(Client& client, Argv argv);
+  // For a run of requests: call start_clock() before the first.
+  void start_clock();
+  Instant now() const { return std::chrono::time_point_cast<Micros>(clock_); }
+  Outcome execute(Client& client, Argv argv, const Prepared& prepared);
+
+  Verdict ask_gates(const Request& request);
+  Verdict ask_gate(GateOrder order, const Request& request);
+  Request request_for(Client& client, const Command& command, Argv argv);
+  // Without the gates, for a request that has passed them.
+  Outcome run(const Request& request, const Key* first_key = nullptr);
+  void reject(Client& client, const Command* command, const Error& error);
+
+  // For changes to the data that no command makes, such as expiry. Their effects are delivered as one unit.
+  void run_chore(FunctionRef<void()> chore);
+
+  // A command is running. Outside its handler that means a long script, which lets the loop turn.
+  bool busy() const { return depth_ > 0; }
+  void when_idle(std::function<void()> task);
+  Client* running_client() const { return running_client_; }  // The outermost; null in a chore.
+
+  struct Stats {
+    std::uint64_t commands = 0;
+    std::uint64_t error_replies = 0;
+    std::map<std::string, std::uint64_t, std::less<>> errors_by_code;
+  };
+  Stats stats;
+
+  // After each command, nested ones too, that took at least `slow` or while `observers` is above zero.
+  Signal<const Ran&> ran;
+  std::chrono::nanoseconds slow = std::chrono::nanoseconds::max();
+  int observers = 0;
+  Signal<const Request&> starting;  // Only while `observers` is above zero.
+  // The outermost command or chore is over and its effects are delivered. Only after settle_soon().
+  Signal<> settling;
+  void settle_soon() { unsettled_ = true; }
+  Signal<> reconsidering;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Outcome queue(const Request& request);
+  void count(const Request& request, Clock::time_point started, std::size_t reply_bytes);
+  void count_error(const Error& error);
+  void replicate_verbatim(const Request& request, int db);
+  void finish_unit(Client* source);
+
+  Server& server_;
+  KeyspaceContext& keyspace_;
+  std::vector<std::pair<GateOrder, Gate*>> gates_;
+  int depth_ = 0;
+  Client* running_client_ = nullptr;
+  bool unsettled_ = false;
+  bool settling_ = false;
+  bool reconsider_posted_ = false;
+  std::vector<std::function<void()>> idle_tasks_;
+  Clock::time_point clock_;  // Read once a command: each starts when the one before ended.
+  std::chrono::nanoseconds wall_offset_{};
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <cctype>
+
+#include "server/engine/command_table.h"
+#include "server/engine/names.h"
+#include "server/features/access/user.h"
+
+namespace redoubt::server {
+namespace {
+
+bool has_spaces(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char c) { return c == 0 || std::isspace(c) != 0; });
+}
+
+void add_word(std::string& text, std::string_view word) {
+  if (!text.empty() && !word.empty()) text += ' ';
+  text += word;
+}
+
+}  // namespace
+
+Status Selector::apply(std::string_view rule, const CommandTable& commands) {
+  const std::string word = to_lower(rule);
+  if (word == "allkeys" || word == "~*" || word == "resetkeys") {
+    all_keys_ = word != "resetkeys";
+    keys_.clear();
+  } else if (word == "allchannels" || word == "&*" || word == "resetchannels") {
+    all_channels_ = word != "resetchannels";
+    channels_.clear();
+  } else if (word == "allcommands" || word == "+@all" || word == "nocommands" || word == "-@all") {
+    all_commands_ = word == "allcommands" || word == "+@all";
+    command_rules_.clear();
+  } else if (rule.starts_with('~') || rule.starts_with('%')) {
+    return add_key_pattern(rule);
+  } else if (rule.starts_with('&')) {
+    return add_channel_pattern(rule.substr(1));
+  } else if (rule.starts_with('+') || rule.starts_with('-')) {
+    return add_command_rule(rule.front() == '+', std::string_view(word).substr(1), commands);
+  } else {
+    return error("Syntax error");
+  }
+  return {};
+}
+
+Status Selector::add_key_pattern(std::string_view rule) {
+  if (all_keys_) {
+    return error(
+        "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid and does not have any effect. Try "
+        "'resetkeys' to start with an empty list of patterns");
+  }
+  const std::size_t tilde = std::min(rule.find('~'), rule.size());
+  const std::string letters = tilde == 0 ? "rw" : to_lower(rule.substr(1, tilde - 1));
+  const std::string_view glob = rule.substr(std::min(tilde + 1, rule.size()));
+  if (letters.empty() || letters.find_first_not_of("rw") != std::string::npos || has_spaces(glob))
+    return error("Syntax error");
+  auto pattern = std::ranges::find(keys_, glob, &KeyPattern::glob);
+  if (pattern == keys_.end()) pattern = keys_.insert(pattern, {std::string(glob), false, false});
+  pattern->reads |= letters.find('r') != std::string::npos;
+  pattern->writes |= letters.find('w') != std::string::npos;
+  return {};
+}
+
+Status Selector::add_channel_pattern(std::string_view glob) {
+  if (all_channels_) {
+    return error(
+        "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does not have any effect. "
+        "Try 'resetchannels' to start with an empty list of channels");
+  }
+  if (has_spaces(glob)) return error("Syntax error");
+  if (std::ranges::find(channels_, glob) == channels_.end()) channels_.emplace_back(glob);
+  return {};
+}
+
+Status Selector::add_command_rule(bool allows, std::string_view subject, const CommandTable& commands) {
+  const Error unknown{"Unknown command or category name in ACL"};
+  CommandRule rule{allows, std::string(subject)};
+  if (subject.starts_with('@')) {
+    const std::optional<Acl> category = category_named(subject.substr(1));
+    if (!category) return unknown;
+    rule.category = *category;
+  } else if (commands.find_by_name(subject) == nullptr) {
+    const std::size_t bar = subject.rfind('|');
+    const auto* parent =
+        allows && bar != std::string_view::npos ? commands.find_by_name(subject.substr(0, bar)) : nullptr;
+    if (parent == nullptr) return unknown;
+    if (parent->is_subcommand) return error("Allowing first-arg of a subcommand is not supported");
+    if (bar + 1 == subject.size() || has_spaces(subject)) return error("Syntax error");
+    if (!parent->subcommands.empty()) return unknown;
+  }
+  std::erase_if(command_rules_, [&](const CommandRule& old) {
+    return old.subject == rule.subject || old.subject.starts_with(rule.subject + '|');
+  });
+  command_rules_.push_back(std::move(rule));
+  return {};
+}
+
+bool Selector::allows_command(const Command& command, Argv argv) const {
+  if (command.has(Flag::kNoAuth)) return true;
+  const std::string_view container = command.name.substr(0, command.name.find('|'));
+  for (auto rule = command_rules_.rbegin(); rule != command_rules_.rend(); ++rule) {
+    const std::string_view subject = rule->subject;
+    const bool by_first_argument = argv.size() > 1 && subject.size() > command.name.size() &&
+                                   subject.starts_with(command.name) && subject[command.name.size()] == '|' &&
+                                   equals_ignore_case(subject.substr(command.name.size() + 1), argv[1]);
+    if (has_any(command.acl, rule->category) || subject == command.name || subject == container || by_first_argument) {
+      return rule->allows;
+    }
+  }
+  return all_commands_;
+}
+
+bool Selector::allows_key(const KeyUse& key) const {
+  return std::ranges::any_of(keys_, [&](const KeyPattern& pattern) {
+    return (pattern.reads || !key.reads) && (pattern.writes || !key.writes) && glob_match(pattern.glob, key.name);
+  });
+}
+
+bool Selector::allows_channel(std::string_view channel, bool is_pattern) const {
+  return all_channels_ || std::ranges::any_of(channels_, [&](const std::string& glob) {
+           return is_pattern ? glob == channel : glob_match(glob, channel);
+         });
+}
+
+bool Selector::reads_all_keys() const {
+  return all_keys_ ||
+         std::ranges::any_of(keys_, [](const KeyPattern& pattern) { return pattern.reads && pattern.glob == "*"; });
+}
+
+std::optional<Denial> Selector::check(const Command& command, Argv argv) const {
+  if (!allows_command(command, argv)) return Denial{Denial::Reason::kCommand, std::string(command.name)};
+  std::optional<Denial> denial;
+  if (!all_keys_ && !command.has(Flag::kShardChannels)) {
+    command.for_each_key(argv, [&](const KeyUse& key) {
+      if (!denial && !allows_key(key)) denial = {Denial::Reason::kKey, std::string(key.name)};
+    });
+  }
+  const bool publishes = command.name.ends_with("publish");
+  const bool subscribes = command.name.ends_with("subscribe") && !command.name.ends_with("unsubscribe");
+  if (!publishes && !subscribes) return denial;
+  for (const std::string_view channel : argv.subspan(1, publishes ? 1 : argv.size() - 1)) {
+    if (!allows_channel(channel, command.name == "psubscribe"))
+      return Denial{Denial::Reason::kChannel, std::string(channel)};
+  }
+  return std::nullopt;
+}
+
+std::string Selector::describe_commands() const {
+  std::string text = all_commands_ ? "+@all" : "-@all";
+  for (const CommandRule& rule : command_rules_) add_word(text, (rule.allows ? "+" : "-") + rule.subject);
+  return text;
+}
+
+std::string Selector::describe_keys() const {
+  std::string text = all_keys_ ? "~*" : "";
+  for (const auto& [glob, reads, writes] : keys_)
+    add_word(text, (reads && writes ? "~" : reads ? "%R~" : "%W~") + glob);
+  return text;
+}
+
+std::string Selector::describe_channels() const {
+  std::string text = all_channels_ ? "&*" : "";
+  for (const std::string& glob : channels_) add_word(text, "&" + glob);
+  return text;
+}
+
+std::string Selector::describe() const {
+  std::string text = describe_keys();
+  if (!all_channels_) add_word(text, "resetchannels");
+  add_word(text, describe_channels());
+  add_word(text, describe_commands());
+  return text;
+}
+
+}  // namespace redoubt::server

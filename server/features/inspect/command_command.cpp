@@ -1,0 +1,260 @@
+#include "server/features/inspect/command_command.h"
+
+#include <algorithm>
+
+#include "common/config/settings.h"
+#include "server/engine/call.h"
+#include "server/engine/command_table.h"
+#include "server/engine/names.h"
+#include "server/engine/server.h"
+#include "server/features/inspect/syntax.h"
+
+namespace redoubt::server {
+namespace {
+
+using Entry = CommandTable::Entry;
+
+void reply_words(resp::Writer& reply, const std::vector<std::string>& words) {
+  reply.set(words.size());
+  for (const std::string& word : words) reply.simple(word);
+}
+
+template <typename Bits>
+std::vector<std::string> names_of(Bits bits, std::span<const std::string_view> names, std::string_view prefix) {
+  std::vector<std::string> found;
+  for (std::size_t bit = 0; bit < names.size(); ++bit) {
+    if (has_any(bits, static_cast<Bits>(1U << bit))) found.push_back(fmt::format("{}{}", prefix, names[bit]));
+  }
+  return found;
+}
+
+std::vector<std::string> key_flags(const Command& command, bool reads, bool writes) {
+  if (command.has(Flag::kShardChannels)) return {"not_key"};
+  std::vector<std::string> flags = {writes ? "RW" : "RO"};
+  if (reads) flags.emplace_back("access");
+  if (writes) flags.emplace_back("update");
+  return flags;
+}
+
+void reply_key_specs(resp::Writer& reply, const Command& command) {
+  const bool ranged = command.keys.first > 0;
+  const bool writes = command.has(Flag::kWrite);
+  const auto flags =
+      key_flags(command, !writes || command.access.find_first_of("rbcf") != std::string_view::npos, writes);
+  reply.set((ranged ? 1 : 0) + (command.more_keys != nullptr ? 1 : 0));
+  const auto step = [&](std::string_view name, std::string_view type, std::size_t fields) {
+    reply.field(name).map(2);
+    reply.field("type").bulk(type);
+    reply.field("spec").map(fields);
+  };
+  if (ranged) {
+    reply.map(3);
+    reply_words(reply.field("flags"), flags);
+    step("begin_search", "index", 1);
+    reply.field("index").integer(command.keys.first);
+    step("find_keys", "range", 3);
+    reply.field("lastkey").integer(command.keys.last < 0 ? command.keys.last : command.keys.last - command.keys.first);
+    reply.field("keystep").integer(command.keys.step);
+    reply.field("limit").integer(0);
+  }
+  if (command.more_keys != nullptr) {  // Clients ask GETKEYS about these.
+    reply.map(3);
+    reply_words(reply.field("flags"), flags);
+    step("begin_search", "unknown", 0);
+    step("find_keys", "unknown", 0);
+  }
+}
+
+// Tells cluster clients where to send a command that has no single slot, and how to join the answers.
+std::vector<std::string> tips_for(std::string_view name) {
+  struct Tips {
+    std::string_view names, request, response;
+  };
+  constexpr Tips kTips[] = {{" del unlink exists touch ", "multi_shard", "agg_sum"},
+                            {" mget ", "multi_shard", ""},
+                            {" mset msetex ", "multi_shard", "all_succeeded"},
+                            {" dbsize ", "all_shards", "agg_sum"},
+                            {" keys ", "all_shards", ""},
+                            {" info randomkey ", "all_shards", "special"},
+                            {" scan ", "special", "special"},
+                            {" wait waitaof ", "all_shards", "agg_min"},
+                            {" script|exists ", "all_shards", "agg_logical_and"},
+                            {" script|kill function|kill ", "all_shards", "one_succeeded"},
+                            {" script|load script|flush config|set ", "all_nodes", "all_succeeded"},
+                            {" ping flushall flushdb function|load function|delete function|flush function|restore ",
+                             "all_shards", "all_succeeded"}};
+  for (const auto& [names, request, response] : kTips) {
+    if (names.find(fmt::format(" {} ", name)) == std::string_view::npos) continue;
+    std::vector<std::string> tips = {fmt::format("request_policy:{}", request)};
+    if (!response.empty()) tips.push_back(fmt::format("response_policy:{}", response));
+    return tips;
+  }
+  return {};
+}
+
+void reply_info(resp::Writer& reply, const Entry* entry) {
+  if (entry == nullptr) return reply.null();
+  const Command& command = entry->command;
+  std::vector<std::string> flags = names_of(command.flags, kFlagNames, "");
+  if (command.more_keys != nullptr) flags.emplace_back("movablekeys");
+  const std::vector<std::string> tips = tips_for(command.name);
+  reply.array(10);
+  reply.bulk(command.name);
+  reply.integer(command.arity);
+  reply_words(reply, flags);
+  for (const int number : {command.keys.first, command.keys.last, command.keys.step}) reply.integer(number);
+  reply_words(reply, names_of(command.acl, kCategoryNames, "@"));
+  reply.set(tips.size());
+  for (const std::string& tip : tips) reply.bulk(tip);
+  reply_key_specs(reply, command);
+  entry->subcommands.empty() ? reply.set(0) : reply.array(entry->subcommands.size());
+  for (const Entry* subcommand : entry->subcommands) reply_info(reply, subcommand);
+}
+
+void reply_arguments(resp::Writer& reply, const std::vector<Argument>& arguments) {
+  constexpr std::string_view kTypes[] = {"string", "pure-token", "oneof", "block"};
+  reply.array(arguments.size());
+  for (const Argument& argument : arguments) {
+    std::vector<std::string> flags;
+    if (argument.optional) flags.emplace_back("optional");
+    if (argument.multiple) flags.emplace_back("multiple");
+    reply.map(2 + !argument.token.empty() + !flags.empty() + !argument.parts.empty());
+    reply.field("name").bulk(argument.name);
+    const bool is_key = argument.kind == Argument::Kind::kValue && argument.name == "key";
+    reply.field("type").bulk(is_key ? "key" : kTypes[static_cast<int>(argument.kind)]);
+    if (!argument.token.empty()) reply.field("token").bulk(argument.token);
+    if (!flags.empty()) reply_words(reply.field("flags"), flags);
+    if (!argument.parts.empty()) reply_arguments(reply.field("arguments"), argument.parts);
+  }
+}
+
+void reply_docs(resp::Writer& reply, const std::vector<const Entry*>& entries) {
+  reply.map(entries.size());
+  for (const Entry* entry : entries) {
+    const Command& command = entry->command;
+    reply.field(command.name).map(2 + !command.syntax.empty() + !entry->subcommands.empty());
+    reply.field("summary").bulk(command.summary);
+    reply.field("group").bulk(entry->group);
+    if (!command.syntax.empty()) reply_arguments(reply.field("arguments"), parse_syntax(command.syntax));
+    if (!entry->subcommands.empty()) reply_docs(reply.field("subcommands"), entry->subcommands);
+  }
+}
+
+bool listed(const Entry& entry) { return !entry.command.has(Flag::kHidden) && !entry.spoken_name.empty(); }
+
+// Those that the arguments name, with null for an unknown one; with no arguments, all.
+std::vector<const Entry*> chosen_entries(Call& call) {
+  const CommandTable& table = call.server.commands();
+  std::vector<const Entry*> entries;
+  if (call.args.done()) {
+    for (const Entry& entry : table.entries()) {
+      if (!entry.is_subcommand && listed(entry)) entries.push_back(&entry);
+    }
+  }
+  for (const std::string_view name : call.args.rest()) {
+    const Entry* entry = table.find_by_name(name);
+    entries.push_back(entry != nullptr && listed(*entry) ? entry : nullptr);
+  }
+  return entries;
+}
+
+Status info(Call& call) {
+  const std::vector<const Entry*> entries = chosen_entries(call);
+  call.reply.array(entries.size());
+  for (const Entry* entry : entries) reply_info(call.reply, entry);
+  return {};
+}
+
+Status docs(Call& call) {
+  std::vector<const Entry*> entries = chosen_entries(call);
+  std::erase(entries, nullptr);
+  reply_docs(call.reply, entries);
+  return {};
+}
+
+Status count(Call& call) {
+  call.reply.integer(std::ssize(chosen_entries(call)));
+  return {};
+}
+
+Status list(Call& call) {
+  std::string filter;
+  std::string_view operand;
+  if (call.args.accept("filterby", 2)) {
+    filter = to_lower(call.args.next());
+    operand = call.args.next();
+    if (filter != "module" && filter != "aclcat" && filter != "pattern") return syntax_error();
+  }
+  TRY(call.args.finish());
+  std::vector<std::string_view> names;
+  for (const Entry& entry : call.server.commands().entries()) {
+    const bool wanted =
+        filter.empty() || (filter == "pattern" && glob_match(operand, entry.command.name, true)) ||
+        (filter == "aclcat" && has_any(entry.command.acl, category_named(operand).value_or(Acl::kNone)));
+    if (wanted && listed(entry)) names.push_back(entry.command.name);
+  }
+  call.reply.bulks(names);
+  return {};
+}
+
+template <bool kWithFlags>
+Status getkeys(Call& call) {
+  const Argv argv = call.args.rest();
+  const Command* command = call.server.commands().find(argv);
+  if (command == nullptr) return error("ERR Invalid command specified");
+  if ((command->keys.first == 0 && command->more_keys == nullptr) || command->has(Flag::kShardChannels)) {
+    return error("ERR The command has no key arguments");
+  }
+  if (!command->accepts(argv.size())) return error("ERR Invalid number of arguments specified for command");
+  std::vector<KeyUse> keys;
+  command->for_each_key(argv, [&](const KeyUse& key) { keys.push_back(key); });
+  if (keys.empty() && !command->has(Flag::kNoMandatoryKeys))
+    return error("ERR Invalid arguments specified for command");
+  call.reply.array(keys.size());
+  for (const KeyUse& key : keys) {
+    if (kWithFlags) call.reply.array(2);
+    call.reply.bulk(key.name);
+    if (kWithFlags) reply_words(call.reply, key_flags(*command, key.reads, key.writes));
+  }
+  return {};
+}
+
+constexpr Command describing(std::string_view name, int arity, Status (*handler)(Call&), std::string_view syntax,
+                             std::string_view summary) {
+  return {.name = name,
+          .arity = arity,
+          .flags = Flag::kLoading | Flag::kStale,
+          .acl = Acl::kConnection,
+          .handler = handler,
+          .syntax = syntax,
+          .summary = summary};
+}
+
+constexpr Command kCommandCommands[] = {
+    describing("command", at_least(1), info, "", "Describes every command."),
+    describing("command|info", at_least(2), info, "[name [name ...]]",
+               "Gives commands' arity, flags, keys and categories."),
+    describing("command|docs", at_least(2), docs, "[name [name ...]]", "Gives commands' summaries and arguments."),
+    describing("command|count", exactly(2), count, "", "Counts the commands."),
+    describing("command|list", at_least(2), list, "[FILTERBY <MODULE module | ACLCAT category | PATTERN pattern>]",
+               "Names the commands."),
+    describing("command|getkeys", at_least(3), getkeys<false>, "command [arg [arg ...]]",
+               "Finds the keys in a request."),
+    describing("command|getkeysandflags", at_least(3), getkeys<true>, "command [arg [arg ...]]",
+               "Finds the keys in a request, with how each is used."),
+};
+
+}  // namespace
+
+void add_command_command(Server& server) {
+  server.add_commands("server", kCommandCommands);
+  server.settings().add_directive(
+      {.name = "rename-command",
+       .help = "`rename-command NAME NEW` renames a command; an empty new name disables it.",
+       .apply = [&server](std::span<const std::string> words) -> Status {
+         if (words.size() != 2) return error("wrong number of arguments");
+         return server.commands().rename(words[0], words[1]);
+       }});
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,173 @@
+// Listing, counting, emptying and swapping whole databases.
+#include <algorithm>
+
+#include "server/data/keyspace/databases.h"
+#include "server/engine/call.h"
+#include "server/engine/replay.h"
+#include "server/engine/scan.h"
+#include "server/engine/server.h"
+#include "server/features/keys/commands.h"
+#include "server/features/search/indexes.h"
+
+namespace redoubt::server {
+namespace {
+
+// Tells which records a client may see.
+class Visibility {
+ public:
+  explicit Visibility(const KeyspaceContext& context) : context_(context), some_hidden_(context.hidden_slots.any()) {}
+
+  bool hidden(const Record& record) const {
+    return some_hidden_ && context_.hidden_slots[index_of(slot_of(record.name()))];
+  }
+  bool operator()(const Record& record) const { return !record.expired(context_.now) && !hidden(record); }
+
+ private:
+  const KeyspaceContext& context_;
+  bool some_hidden_;
+};
+
+Status keys(Call& call) {
+  const std::string_view pattern = call.args.next();
+  const Visibility visible(call.server.keyspace());
+  const resp::Writer::Mark mark = call.reply.mark();
+  std::size_t count = 0;
+  call.db.table().for_each([&](const Record* record) {
+    if (!visible(*record) || !glob_match(pattern, record->name())) return;
+    call.reply.bulk(record->name());
+    ++count;
+  });
+  call.reply.array_at(mark, count);
+  return {};
+}
+
+Status scan(Call& call) {
+  std::uint64_t cursor = TRY(to_cursor(call.args.next()));
+  const ScanOptions options = TRY(read_scan_options(call.args, ScanKind::kKeys));
+  const Visibility visible(call.server.keyspace());
+  std::vector<std::string_view> names;
+  std::int64_t seen = 0;
+  do {
+    cursor = call.db.table().scan(cursor, [&](const Record* record) {
+      ++seen;
+      if (options.type && !equals_ignore_case(*options.type, type_name(record->type()))) return;
+      if (visible(*record) && options.matches(record->name())) names.push_back(record->name());
+    });
+  } while (cursor != 0 && seen < options.count);
+  reply_scan(call.reply, cursor, names);
+  return {};
+}
+
+Status randomkey(Call& call) {
+  const Visibility visible(call.server.keyspace());
+  const KeyTable& table = call.db.table();
+  std::optional<std::string_view> name;
+  for (int attempt = 0; attempt < 100 && !name && table.size() > 0; ++attempt) {
+    if (const Record* record = table.random(sampler()); visible(*record)) name = record->name();
+  }
+  // Nearly everything has expired or is hidden: only a walk can tell whether anything is left.
+  for (std::uint64_t cursor = 0; !name;) {
+    cursor = table.scan(cursor, [&](const Record* record) {
+      if (visible(*record)) name = record->name();
+    });
+    if (cursor == 0) break;
+  }
+  call.reply.bulk_or_null(name);
+  return {};
+}
+
+Status dbsize(Call& call) {
+  call.reply.integer(static_cast<std::int64_t>(call.server.databases().visible_keys(call.db.index())));
+  return {};
+}
+
+Status flush(Call& call, int first, int last) {
+  // Both modes free on another thread; the keys are gone at once either way.
+  if (!call.args.accept("async")) call.args.accept("sync");
+  TRY(call.args.finish());
+  if (first == 0) call.server.get<Indexes>().drop_all();
+  for (int index = first; index <= last; ++index) call.server.databases().flush(index);
+  call.server.keyspace().running.changed = true;
+  call.reply.ok();
+  return {};
+}
+
+Status flushdb(Call& call) { return flush(call, call.db.index(), call.db.index()); }
+Status flushall(Call& call) { return flush(call, 0, call.server.databases().count() - 1); }
+
+Status swapdb(Call& call) {
+  if (is_bound_by_slots(call)) return error("ERR SWAPDB is not allowed in cluster mode");
+  const std::int64_t first = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid first DB index"));
+  const std::int64_t second = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid second DB index"));
+  if (std::min(first, second) < 0 || std::max(first, second) >= call.server.databases().count()) {
+    return error("ERR DB index is out of range");
+  }
+  if (first != second) call.server.databases().swap(static_cast<int>(first), static_cast<int>(second));
+  call.server.keyspace().running.changed = true;
+  call.reply.ok();
+  return {};
+}
+
+constexpr Acl kSweeping = Acl::kKeyspace | Acl::kDangerous;
+
+constexpr Command kListing[] = {
+    {.name = "keys",
+     .arity = exactly(2),
+     .flags = Flag::kReadOnly,
+     .acl = kSweeping,
+     .handler = keys,
+     .syntax = "pattern",
+     .summary = "Lists every key that matches a pattern."},
+    {.name = "scan",
+     .arity = at_least(2),
+     .flags = Flag::kReadOnly,
+     .acl = Acl::kKeyspace,
+     .handler = scan,
+     .syntax = "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+     .summary = "Lists keys a few at a time."},
+    {.name = "randomkey",
+     .arity = exactly(1),
+     .flags = Flag::kReadOnly,
+     .acl = Acl::kKeyspace,
+     .handler = randomkey,
+     .summary = "Names a key chosen at random."},
+};
+
+constexpr Command kWhole[] = {
+    {.name = "dbsize",
+     .arity = exactly(1),
+     .flags = Flag::kReadOnly | Flag::kFast,
+     .acl = Acl::kKeyspace,
+     .handler = dbsize,
+     .summary = "Counts the database's keys."},
+    {.name = "flushdb",
+     .arity = at_least(1),
+     .flags = Flag::kWrite,
+     .acl = kSweeping,
+     .handler = flushdb,
+     .syntax = "[ASYNC | SYNC]",
+     .summary = "Deletes the database's keys."},
+    {.name = "flushall",
+     .arity = at_least(1),
+     .flags = Flag::kWrite,
+     .acl = kSweeping,
+     .handler = flushall,
+     .syntax = "[ASYNC | SYNC]",
+     .summary = "Deletes the keys of every database."},
+    {.name = "swapdb",
+     .arity = exactly(3),
+     .flags = Flag::kWrite | Flag::kFast,
+     .acl = kSweeping,
+     .handler = swapdb,
+     .syntax = "index1 index2",
+     .summary = "Exchanges the contents of two databases."},
+};
+
+}  // namespace
+
+void add_database_commands(Server& server) {
+  server.add_commands("generic", kListing);
+  server.add_commands("server", kWhole);
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,68 @@
+// Keeps the data within maxmemory: before a command runs it evicts by the chosen policy, and refuses commands that
+// would add data when it cannot.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/net/event_loop.h"
+#include "server/engine/gate.h"
+#include "server/engine/server.h"
+#include "server/features/memory/sparse_sampler.h"
+
+namespace redoubt::server {
+
+class Evictor final : public Module, private Gate {
+ public:
+  explicit Evictor(Server& server);
+  void start() override;
+
+  // Only data counts toward the limit. All that buffer_memory.h counts is left out; name any other buffer here.
+  void exclude(std::function<std::size_t()> bytes) { excluded_.push_back(std::move(bytes)); }
+  std::size_t excluded_bytes() const;
+  std::size_t counted_bytes() const;
+  std::size_t limit() const { return static_cast<std::size_t>(limit_); }
+  std::string_view policy_name() const;
+
+ private:
+  enum class Policy {
+    kVolatileLru,
+    kVolatileLfu,
+    kVolatileRandom,
+    kVolatileTtl,
+    kVolatileLrm,
+    kAllLru,
+    kAllLfu,
+    kAllRandom,
+    kAllLrm,
+    kNone,
+  };
+  struct Candidate {
+    std::uint64_t score;  // The highest goes first.
+    int db;
+    std::string name;
+  };
+
+  Verdict admit(const Request& request) override;
+  void apply_settings();
+  bool over_limit() const;
+  bool make_room();  // False if nothing more can be evicted.
+  bool evict_one();  // True also if it evicted nothing, but another call may.
+  bool sample(int db);
+  std::uint64_t score(const Record& record) const;
+
+  Server& server_;
+  net::Timer continuation_;
+  std::int64_t limit_ = 0;
+  Policy policy_ = Policy::kNone;
+  std::int64_t samples_ = 5;
+  std::int64_t tenacity_ = 10;
+  bool out_of_memory_ = false;
+  std::vector<std::function<std::size_t()>> excluded_;
+  std::vector<Candidate> pool_;          // The best of recent samples, in order of score.
+  std::map<int, SparseSampler> sparse_;  // By database.
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,62 @@
+// Keeps the node under the limits of its cgroup, its address space and its host, whatever maxmemory says.
+// - Near one, writes that add data are refused. Reads and deletes go on, and so does the stream from a primary.
+// - Nearer still, buffers may not grow, and the clients with the largest are closed.
+// - The limits are read every second, more often near one, and whenever the node has grown by a part of its room.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "server/engine/gate.h"
+#include "server/engine/server.h"
+#include "server/features/memory/ceilings.h"
+#include "server/features/memory/pressure.h"
+
+namespace redoubt::server {
+
+class InfoWriter;
+
+class MemoryGuard final : public Module, private Gate {
+ public:
+  explicit MemoryGuard(Server& server);
+  ~MemoryGuard() override;
+  void start() override;
+
+  // Cheap, unless the node has grown enough for the limits to be read again.
+  void check();
+  // Refuses with -OOM if the data may not grow by this much.
+  Status check_room(std::size_t bytes = 0);
+  std::size_t room_for_data();
+  bool has_room_for_buffer(std::size_t bytes);
+  Error refusal() const;
+
+ private:
+  Verdict admit(const Request& request) override;
+  void note_refusal(std::size_t bytes);
+  void tick();
+  void measure(std::int64_t wanted = 0);  // Gives back what is free, if less than that much is left.
+  void read_tightest();
+  void write_info(InfoWriter& info) const;
+
+  Server& server_;
+  Ceilings ceilings_;
+  Ceiling tightest_;
+  Pressure pressure_;
+  Instant measured_at_;
+  // These follow used_memory(). The limits are read again once that is outside the first two.
+  std::int64_t least_used_ = 0;
+  std::int64_t most_used_ = 0;
+  std::int64_t step_ = 0;
+  std::int64_t full_at_ = Ceiling::kUnlimited;
+  std::uint64_t refused_ = 0;
+  // Large writes are refused while small ones still fit. For an operator the ceiling has then been reached too.
+  struct Shortage {
+    Instant at;
+    std::int64_t room;
+  };
+  std::optional<Shortage> shortage_;
+  Instant next_warning_;
+};
+
+}  // namespace redoubt::server

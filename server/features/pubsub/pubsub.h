@@ -1,0 +1,48 @@
+// Channels, patterns and shard channels on this node.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "common/base/buffer_memory.h"
+#include "server/engine/call.h"
+#include "server/engine/gate.h"
+#include "server/engine/server.h"
+
+namespace redoubt::server {
+
+class PubSub final : public Module, private Gate {
+ public:
+  enum class Kind { kChannel, kPattern, kShard };
+  using Names = buffer::Set<buffer::String>;
+  using Audiences = buffer::Map<buffer::String, buffer::Set<Client*>>;
+
+  explicit PubSub(Server& server);
+
+  // To this node's subscribers. Both return how many got the message.
+  std::size_t publish(std::string_view channel, std::string_view message);
+  std::size_t publish_to_shard(std::string_view channel, std::string_view message);
+  bool anyone_listens() const { return !audiences(Kind::kChannel).empty() || !audiences(Kind::kPattern).empty(); }
+
+  // Each writes Redis's confirmation to `reply`.
+  void subscribe(Client& client, Kind kind, std::string_view name, resp::Writer& reply);
+  void unsubscribe(Client& client, Kind kind, std::optional<std::string_view> name, resp::Writer& reply);
+  // Tells the subscribers of shard channels in these slots that they are unsubscribed.
+  void drop_shard_subscribers(FunctionRef<bool(Slot)> leaving);
+
+  const Audiences& audiences(Kind kind) const { return audiences_[static_cast<int>(kind)]; }
+  const Names& subscriptions(const Client& client, Kind kind) const;
+
+ private:
+  Verdict admit(const Request& request) override;
+  bool remove(Client& client, Kind kind, std::string_view name);
+  void confirm(Client& client, Kind kind, std::string_view verb, std::optional<std::string_view> name,
+               resp::Writer& reply);
+  std::size_t deliver(Kind kind, std::string_view name, Argv message);
+
+  std::array<Audiences, 3> audiences_;
+  buffer::HashMap<const Client*, std::array<Names, 3>> subscribers_;
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "server/engine/call.h"
+
+namespace redoubt::server::search {
+
+void add_commands(Server& server);
+
+// An index covers database 0, and reads keys that no argument names.
+Status check_can_search(const Call& call);
+Status ft_search(Call& call);
+
+}  // namespace redoubt::server::search

@@ -1,0 +1,95 @@
+#include "server/features/search/purges.h"
+
+#include <array>
+
+#include "server/data/keyspace/context.h"
+#include "server/data/keyspace/disposal.h"
+#include "server/engine/client.h"
+#include "server/engine/command_table.h"
+#include "server/engine/dispatcher.h"
+#include "server/features/search/index.h"
+
+namespace redoubt::server {
+namespace {
+
+constexpr Micros kPurgeStepTime{1000};
+constexpr Millis kRetryWhenHeld{10};
+
+}  // namespace
+
+struct IndexPurges::Purge {
+  std::shared_ptr<search::Index> index;  // Nothing changes it any more.
+  std::map<std::string, search::Document, std::less<>>::const_iterator next;
+  std::unique_ptr<Client> deputy;
+  std::shared_ptr<Client*> waiting;  // Points to null once the caller has stopped waiting.
+  SlotMask departed;
+};
+
+IndexPurges::IndexPurges(Server& server) : server_(server), timer_(server.loop()) {
+  // After a flush, a swap or a move, a key of the same name is another key.
+  server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
+    if (db.index() != 0) return;
+    for (Purge& purge : purges_) purge.departed |= doomed != nullptr ? *doomed : ~SlotMask();
+  });
+}
+
+IndexPurges::~IndexPurges() = default;
+
+void IndexPurges::begin(Call& call, std::shared_ptr<search::Index> dropped) {
+  auto deputy = std::make_unique<Client>(server_, Origin::kUser);
+  deputy->user = call.client.user;
+  deputy->name = call.client.name;
+  deputy->remote = call.client.remote;
+  const auto waiting = std::make_shared<Client*>(&call.client);
+  const auto first = dropped->documents().begin();
+  purges_.push_back({std::move(dropped), first, std::move(deputy), waiting});
+  call.client.suspend({.on_end = [waiting] { *waiting = nullptr; }});
+  schedule(Micros(0));
+}
+
+void IndexPurges::schedule(Micros delay) {
+  timer_.after(delay, [this] { server_.dispatcher().when_idle([this] { work(); }); });
+}
+
+void IndexPurges::work() {
+  if (purges_.empty()) return;
+  Purge& purge = purges_.front();
+  const Result<Progress> progress = delete_some(purge);
+  if (progress && *progress != Progress::kDone) {
+    return schedule(*progress == Progress::kHeld ? Micros(kRetryWhenHeld) : Micros(0));
+  }
+  if (Client* client = *purge.waiting) {
+    client->resume([&](resp::Writer& reply) { progress ? reply.ok() : reply.error(progress.error().message); });
+  }
+  dispose_later(std::move(purge.index));
+  purges_.pop_front();
+  schedule(Micros(0));
+}
+
+Result<IndexPurges::Progress> IndexPurges::delete_some(Purge& purge) {
+  Dispatcher& dispatcher = server_.dispatcher();
+  dispatcher.start_clock();
+  const Instant deadline = monotonic_now() + kPurgeStepTime;
+  for (; purge.next != purge.index->documents().end(); ++purge.next) {
+    if (monotonic_now() > deadline) return Progress::kMore;
+    const search::Document& document = purge.next->second;
+    if (purge.index->has_left(document) || purge.departed[index_of(document.slot)]) continue;
+    const Key key(document.key);
+    const Record* record = server_.db(0).table().find(key);
+    if (record == nullptr || record->type() != ValueType::kHash) continue;
+
+    const std::array<std::string_view, 2> request = {"DEL", document.key};
+    purge.deputy->output().clear();
+    const Dispatcher::Outcome outcome = dispatcher.execute(
+        *purge.deputy, request, {.command = server_.commands().find_original(request), .first_key = &key});
+    if (outcome == Dispatcher::Outcome::kPostponed) return Progress::kHeld;
+    if (outcome == Dispatcher::Outcome::kFailed) {
+      const std::string_view refusal = purge.deputy->output().view().substr(1);
+      return error("ERR the index was dropped, but some of its hashes remain: {}",
+                   refusal.substr(0, refusal.find('\r')));
+    }
+  }
+  return Progress::kDone;
+}
+
+}  // namespace redoubt::server

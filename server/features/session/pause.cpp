@@ -1,0 +1,67 @@
+#include "server/features/session/pause.h"
+
+#include <algorithm>
+
+#include "server/data/keyspace/context.h"
+#include "server/engine/call.h"
+#include "server/engine/client.h"
+#include "server/engine/command_table.h"
+#include "server/engine/dispatcher.h"
+#include "server/features/session/client_commands.h"
+
+namespace redoubt::server {
+namespace {
+
+Status pause(Call& call) {
+  if (call.argv.size() > 4) return bad_subcommand(call.argv);
+  const std::string mode = call.argv.size() == 4 ? to_lower(call.argv[3]) : "all";
+  if (mode != "all" && mode != "write") return error("ERR CLIENT PAUSE mode must be WRITE or ALL");
+  if (const Timeout duration = TRY(to_timeout_from_millis(call.args.next())))
+    call.server.get<Pause>().begin(*duration, mode == "all");
+  call.reply.ok();
+  return {};
+}
+
+Status unpause(Call& call) {
+  call.server.get<Pause>().end();
+  call.reply.ok();
+  return {};
+}
+
+constexpr Command kPauseCommands[] = {
+    client_command("client|pause", at_least(3), pause, "milliseconds [WRITE | ALL]",
+                   "Holds clients' commands for a time.", Flag::kAdmin),
+    client_command("client|unpause", exactly(2), unpause, "", "Ends a pause.", Flag::kAdmin),
+};
+
+}  // namespace
+
+Pause::Pause(Server& server) : server_(server), timer_(server.loop()) {
+  enabled = false;
+  server.add_commands("connection", kPauseCommands);
+  server.dispatcher().add_gate(GateOrder::kPause, *this);
+}
+
+void Pause::begin(Millis duration, bool reads_too) {
+  if (!std::exchange(enabled, true)) ++server_.keyspace().write_pauses;
+  reads_too_ |= reads_too;
+  until_ = std::max(until_, monotonic_now() + duration);
+  timer_.at(until_, [this] { end(); });
+}
+
+void Pause::end() {
+  if (!std::exchange(enabled, false)) return;
+  --server_.keyspace().write_pauses;
+  timer_.cancel();
+  until_ = {};
+  reads_too_ = false;
+  server_.dispatcher().reconsider();
+}
+
+Verdict Pause::admit(const Request& request) {
+  // Redoubt's own links must get through, or a pause would look like a failure.
+  const bool exempt = request.client.kind != Client::Kind::kNormal || request.command.has(Flag::kHidden);
+  return !exempt && (reads_too_ || request.may_write()) ? Verdict::postpone() : Verdict::admit();
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/durability/persistence/codec.h"
+#include "server/features/types/stream/producers.h"
+
+namespace redoubt::server::stream {
+
+// Encodings from before Redis 8.6 hold no retry window, and get `defaults`, which must outlive the codec.
+Codec make_codec(const RetryWindow& defaults);
+
+}  // namespace redoubt::server::stream

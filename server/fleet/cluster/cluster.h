@@ -1,0 +1,80 @@
+// Cluster mode: follows the views, routes commands, and takes part in moves. Idle on a node that is in no cluster.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "common/control/handshake.h"
+#include "server/engine/idle_task.h"
+#include "server/engine/server.h"
+#include "server/fleet/cluster/readiness.h"
+#include "server/fleet/cluster/router.h"
+#include "server/fleet/cluster/seal.h"
+#include "server/fleet/cluster/slot_usage.h"
+#include "server/protocol/cluster_map.h"
+
+namespace redoubt::server {
+
+class Fleet;
+class HolderDisks;
+class IncomingMove;
+class OutgoingMove;
+class PublishRelay;
+
+class Cluster final : public Module {
+ public:
+  explicit Cluster(Server& server);
+  ~Cluster() override;
+  void start() override;
+
+  const ClusterMap* map() const { return map_.get(); }  // Null outside a cluster.
+  // What to tell clients. A node that is still loading routes nothing yet, but can already give them the map.
+  Result<const ClusterMap*> map_for_clients();
+  OutgoingMove* outgoing() const { return outgoing_.get(); }
+  IncomingMove* incoming() const { return incoming_.get(); }
+  const PublishRelay& relay() const { return *relay_; }
+  void reset_readiness();
+  // On a replica, the stream can tell of a handoff before a view does. These are the slots of such a one.
+  const SlotSet& dropped_early() const { return dropped_early_; }
+  void on_primary_dropped(const SlotSet& slots);
+
+  Readiness readiness;
+  SlotLoad load;
+  Seal seal;
+
+ private:
+  // A move's link, until this node's own view shows the move that it names.
+  struct Offer {
+    topology::Member peer;
+    std::unique_ptr<net::Connection> link;
+    std::optional<topology::MoveId> id;
+  };
+
+  void follow(const topology::NodeView& view);
+  void follow_moves(const topology::NodeView& view);
+  void receive(control::Handshake::Opened opened);
+  SlotSet slots_that_may_leave() const;
+  void settle();
+  void drop_stray_slots();
+
+  Server& server_;
+  Fleet* fleet_ = nullptr;
+  HolderDisks& disks_;
+  Router router_{*this};
+  IdleTask settler_;
+  std::unique_ptr<ClusterMap> map_;
+  std::unique_ptr<ClusterMap> early_map_;
+  SlotSet departed_;  // Slots that have left, whose watchers have not been told yet.
+  SlotSet dropped_early_;
+  bool files_outdated_ = false;  // By a move that has ended.
+  std::list<Offer> offers_;
+  std::unique_ptr<OutgoingMove> outgoing_;
+  std::unique_ptr<IncomingMove> incoming_;
+  std::unique_ptr<PublishRelay> relay_;
+};
+
+void add_cluster_commands(Server& server);
+void add_planner_commands(Server& server);
+
+}  // namespace redoubt::server

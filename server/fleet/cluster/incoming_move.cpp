@@ -1,0 +1,146 @@
+#include "server/fleet/cluster/incoming_move.h"
+
+#include "common/base/log.h"
+#include "server/data/keyspace/allocator.h"
+#include "server/data/keyspace/context.h"
+#include "server/durability/persistence/persistence.h"
+#include "server/engine/dispatcher.h"
+#include "server/engine/server.h"
+#include "server/features/memory/evictor.h"
+#include "server/features/memory/memory_guard.h"
+#include "server/fleet/cluster/move_support.h"
+#include "server/fleet/membership/fleet.h"
+
+namespace redoubt::server {
+namespace {
+
+// Clients get their turn after this much of the stream.
+constexpr std::size_t kBytesPerTurn = 128 * 1024;
+
+}  // namespace
+
+IncomingMove::IncomingMove(Server& server, Fleet& fleet, HolderDisks& disks, topology::MoveIntent intent)
+    : server_(server),
+      fleet_(fleet),
+      disks_(disks),
+      intent_(std::move(intent)),
+      stepper_(server, [this] { step(); }),
+      client_(server, Origin::kStream) {}
+
+void IncomingMove::offer(std::unique_ptr<net::Connection> link) {
+  const MoveTarget::Actions actions = target_.on_stream_offered();
+  if (!actions.accept) return;
+  link_ = std::move(link);
+  link_->start({.on_data = [this] { stepper_.now_if_idle(); },
+                .on_close =
+                    [this](const net::Disconnect&) {
+                      link_lost_ = true;
+                      stepper_.now_if_idle();
+                    }});
+  act(actions);
+}
+
+void IncomingMove::abandon(std::string reason) { act(target_.on_failure(std::move(reason))); }
+
+void IncomingMove::step() {
+  if (link_lost_) return act(target_.on_link_lost());
+  if (target_.phase() == MoveTarget::Phase::kEnded) return check_disks();
+  if (target_.phase() != MoveTarget::Phase::kImporting || fleet_.is_switching_over()) return;
+  // To subscribers these keys are not new.
+  const std::uint32_t events = std::exchange(server_.keyspace().wanted_events, 0);
+  const Status applied = apply_some();
+  server_.keyspace().wanted_events = events;
+  applied ? check_disks() : give_up(applied.error());
+}
+
+// Another attempt would end the same way.
+void IncomingMove::give_up(const Error& cause) {
+  hopeless_ = true;
+  abandon(cause.message);
+}
+
+void IncomingMove::check_disks() {
+  const Result<bool> saved = disks_.have_saved(save_);
+  if (!saved) return give_up(saved.error());
+  if (*saved) act(target_.on_saved());
+}
+
+Status IncomingMove::apply_some() {
+  const Evictor& evictor = server_.get<Evictor>();
+  if (evictor.limit() != 0 && used_memory() > evictor.limit() + evictor.excluded_bytes()) {
+    return error("group {} reached its maxmemory of {} bytes", intent_.target, evictor.limit());
+  }
+  TRY(server_.get<MemoryGuard>().check_room());
+  std::size_t applied = 0;
+  bool ended = false;
+  while (applied < kBytesPerTurn && !ended) {
+    arguments_.clear();
+    const std::size_t size = TRY(parser_.parse(link_->input().view(), arguments_, resp::kNoLimits));
+    if (size == 0) break;
+    if (arguments_.empty()) return error("the stream holds an empty request");
+    ended = arguments_.front() == kMoveEnd;
+    if (!ended) {
+      const bool asks_to_save = arguments_.size() == 2 && arguments_[0] == "PING" && arguments_[1] == kMoveSave;
+      if (asks_to_save) act(target_.on_save_asked());
+      if (!asks_to_save) TRY(apply(arguments_));
+      applied += size;
+    }
+    link_->input().consume(size);
+  }
+  if (applied >= kBytesPerTurn) stepper_.soon();
+  // Told of the end first, the decisions wait for the replicas once instead of twice.
+  act(ended ? target_.on_end_marker() : target_.on_applied(applied));
+  return {};
+}
+
+Status IncomingMove::apply(resp::Argv command) {
+  unsaved_ = true;
+  Status status;
+  if (server_.dispatcher().execute(client_, command) != Dispatcher::Outcome::kAnswered) {
+    const std::string_view reply = client_.output().view();
+    status = error("the target could not apply {}: {}", command.front(), reply.substr(0, reply.find('\r')));
+  }
+  client_.output().clear();
+  return status;
+}
+
+void IncomingMove::await_replicas() {
+  fleet_.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position position) {
+    if (alive.expired()) return;
+    replicated_ = position;
+    if (!target_.holds_slots()) return act(target_.on_replicated());
+    // Under `appendfsync always` the replicas have synced before confirming. This node must have too.
+    server_.get<Persistence>().when_durable([this, alive] {
+      if (alive.expired()) return;
+      check_disks();
+      act(target_.on_replicated());
+    });
+  });
+}
+
+void IncomingMove::act(MoveTarget::Actions actions) {
+  if (actions.accept) {
+    log::info("Move {}: receiving {} slots from group {}", number(intent_.id), intent_.slots.size(), intent_.source);
+    drop_slots(server_, intent_.slots);
+    link_->write(fmt::format("+{}\r\n", disks_.keep_files() ? kMoveReadyToSave : kMoveReady));
+  }
+  if (actions.confirm) link_->write(fmt::format(":{}\r\n", target_.confirmed()));
+  if (actions.save && save_) disks_.ask_again(*save_);
+  if (actions.save && !save_) {
+    save_ = disks_.ask_to_save();
+    unsaved_ = false;
+  }
+  if (actions.confirm_saved) link_->write(fmt::format("+{}\r\n", kMoveSaved));
+  if (actions.confirm_end) {
+    link_->write(fmt::format("*2\r\n:{}\r\n:{}\r\n", number(replicated_.epoch), number(replicated_.offset)));
+  }
+  if (actions.await_replicas) await_replicas();
+  if (actions.abort) {
+    log::warn("Move {} cannot go on: {}", number(intent_.id), target_.failure());
+    // Left open, so that the source does not report a broken link ahead of the true reason.
+    if (link_) link_->pause_reading();
+    petition_.emplace(server_.loop(), fleet_, topology::AbortMove{intent_.id, target_.failure(), hopeless_});
+  }
+}
+
+}  // namespace redoubt::server

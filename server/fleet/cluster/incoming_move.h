@@ -1,0 +1,61 @@
+// Carries out what MoveTarget decides. It exists on a primary while the view shows the intent.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/net/connection.h"
+#include "common/resp/request_parser.h"
+#include "server/engine/client.h"
+#include "server/engine/idle_task.h"
+#include "server/fleet/cluster/holder_disks.h"
+#include "server/protocol/move_target.h"
+#include "server/protocol/proposal_retry.h"
+
+namespace redoubt::server {
+
+class IncomingMove {
+ public:
+  IncomingMove(Server& server, Fleet& fleet, HolderDisks& disks, topology::MoveIntent intent);
+
+  const topology::MoveIntent& intent() const { return intent_; }
+  bool covers(Slot slot) const { return intent_.slots.contains(slot); }
+  const MoveTarget& state() const { return target_; }
+  bool has_unsaved_writes() const { return unsaved_; }
+
+  // A link from the source's primary that has named this move. Only between commands.
+  void offer(std::unique_ptr<net::Connection> link);
+  void wake() { stepper_.soon(); }
+  void abandon(std::string reason);
+
+ private:
+  void step();
+  void give_up(const Error& cause);
+  void check_disks();
+  Status apply_some();
+  Status apply(resp::Argv command);
+  void await_replicas();
+  void act(MoveTarget::Actions actions);
+
+  Server& server_;
+  Fleet& fleet_;
+  HolderDisks& disks_;
+  topology::MoveIntent intent_;
+  MoveTarget target_;
+  IdleTask stepper_;
+  Client client_;
+  std::unique_ptr<net::Connection> link_;
+  bool link_lost_ = false;
+  resp::RequestParser parser_;
+  std::vector<std::string_view> arguments_;
+  topology::Position replicated_;
+  std::optional<HolderDisks::SaveId> save_;
+  bool unsaved_ = true;
+  bool hopeless_ = false;
+  std::optional<ProposalRetry> petition_;
+  std::shared_ptr<void> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace redoubt::server

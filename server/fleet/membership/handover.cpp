@@ -1,0 +1,128 @@
+#include "server/fleet/membership/handover.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/base/log.h"
+#include "server/durability/replication/replication.h"
+#include "server/engine/dispatcher.h"
+#include "server/fleet/membership/membership.h"
+
+namespace redoubt::server {
+
+using namespace topology;
+
+namespace {
+
+constexpr Millis kPeriod{100};
+constexpr Millis kRedialTime{500};  // Replicas that are alive have connected by then.
+
+bool may_take_over(const Group& group, const Node& node) {
+  return node.id != group.primary.node && node.priority > 0 && !node.maintenance;
+}
+
+void warn_of(std::string_view obstacle) { log::warn("stopping without a handover: {}", obstacle); }
+
+}  // namespace
+
+Handover::Handover(Server& server)
+    : server_(server),
+      fleet_(server.get<Membership>()),
+      replication_(server.get<Replication>()),
+      timer_(server.loop()) {
+  server.get<Shutdown>().prelude = this;
+  fleet_.on_view([this](const NodeView&) {
+    if (attempt_ && !fleet_.role().is_primary()) step();
+  });
+}
+
+Millis Handover::patience() const { return Seconds(replication_.options.shutdown_timeout_seconds); }
+
+bool Handover::begin(std::function<void()> done) {
+  if (!fleet_.role().is_primary() || patience() == Millis(0)) return false;
+  const Group& group = *fleet_.view()->group;
+  if (group.nodes.size() == 1) return false;
+  const bool has_heir = std::ranges::any_of(group.nodes, [&](const Node& node) { return may_take_over(group, node); });
+  if (group.settings.maintenance || !has_heir) {
+    warn_of(has_heir ? "the group is in maintenance" : "every replica has priority 0 or is in maintenance");
+    return false;
+  }
+  log::info("handing over before stopping");
+  attempt_ = Attempt{.done = std::move(done), .began = monotonic_now(), .followed = monotonic_now()};
+  timer_.after(Micros(0), [this] { step(); });
+  return true;
+}
+
+void Handover::cancel() {
+  attempt_.reset();
+  timer_.cancel();
+}
+
+void Handover::step() {
+  if (!fleet_.role().is_primary()) return end();
+  timer_.after(kPeriod, [this] { step(); });
+  const Instant now = monotonic_now();
+  const NodeView& view = *fleet_.view();
+  const Group& group = *view.group;
+  const std::vector<Follower> heirs = followers();
+  if (!heirs.empty()) attempt_->followed = now;
+  if (now - attempt_->followed > kRedialTime) return give_up("no replica that could take over is in touch");
+  if (attempt_->unanswered > view.voters.size()) return give_up(attempt_->obstacle);
+  if (now - attempt_->began > patience()) return give_up("shutdown-timeout has passed: " + attempt_->obstacle);
+  if (asking_ || server_.dispatcher().busy()) return;
+
+  if (group.switchover) {
+    attempt_->obstacle = "the switchover has not finished";
+    const auto is_target = [&](const Follower& heir) {
+      return heir.is_ready && heir.node->member() == group.switchover->target;
+    };
+    if (std::ranges::none_of(heirs, is_target)) {
+      ask(AbortSwitchover{group.name, group.switchover->id, "its target is out of touch"});
+    }
+  } else if (!heirs.empty() && heirs.front().is_ready) {
+    BeginSwitchover change{.group = group.name, .to = attempt_->refused ? NodeId{} : heirs.front().node->id};
+    change.timeout = std::min(change.timeout, patience() / 2);
+    ask(change);
+  }
+}
+
+std::vector<Handover::Follower> Handover::followers() const {
+  const Group& group = *fleet_.view()->group;
+  const Instant oldest = monotonic_now() - group.settings.down_after;
+  std::vector<Follower> found;
+  replication_.feeds().for_each([&](const ReplicaFeed& feed) {
+    const Node* node = feed.request.member ? group.find(feed.request.member->node) : nullptr;
+    if (node == nullptr || !may_take_over(group, *node)) return;
+    // A silent replica is worth waiting for: it may be repeating a long write.
+    const bool is_level = feed.online() && (!group.is_sync() || group.is_in_sync(node->member()));
+    found.push_back({node, is_level && feed.last_heard >= oldest, feed.acknowledged});
+  });
+  // The heir will catch up, so its priority says more than its offset.
+  std::ranges::sort(found, std::greater(),
+                    [](const Follower& each) { return std::tuple(each.is_ready, -each.node->priority, each.offset); });
+  return found;
+}
+
+void Handover::ask(Change change) {
+  asking_ = true;
+  fleet_.propose(std::move(change), [this](const std::optional<Refusal>& refusal) {
+    asking_ = false;
+    if (!attempt_) return;
+    const bool unanswered = refusal && refusal->kind == Refusal::Kind::kUnavailable;
+    attempt_->unanswered = unanswered ? attempt_->unanswered + 1 : 0;
+    attempt_->refused = refusal && !unanswered;
+    if (refusal) attempt_->obstacle = refusal->reason;
+  });
+}
+
+void Handover::give_up(std::string_view reason) {
+  warn_of(reason);
+  end();
+}
+
+void Handover::end() {
+  server_.dispatcher().when_idle(std::move(attempt_->done));
+  cancel();
+}
+
+}  // namespace redoubt::server

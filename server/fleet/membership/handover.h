@@ -1,0 +1,53 @@
+// Has a primary that is told to stop switch over first, so that a restart is no outage.
+// It serves as usual meanwhile, and gives up after shutdown-timeout, or as soon as waiting is of no use.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "common/net/event_loop.h"
+#include "server/fleet/membership/fleet.h"
+#include "server/net/shutdown.h"
+
+namespace redoubt::server {
+
+class Replication;
+
+class Handover final : public Module, private ShutdownPrelude {
+ public:
+  explicit Handover(Server& server);
+
+ private:
+  struct Attempt {
+    std::function<void()> done;
+    Instant began;
+    Instant followed;  // When a replica that could take over was last in touch.
+    std::size_t unanswered = 0;
+    bool refused = false;  // The sentinels then choose, since they know more of the replicas.
+    std::string obstacle = "no replica is in sync and answering";
+  };
+  struct Follower {
+    const topology::Node* node;
+    bool is_ready;
+    topology::ReplOffset offset;
+  };
+
+  bool begin(std::function<void()> done) override;
+  void cancel() override;
+  void step();
+  std::vector<Follower> followers() const;  // The best first.
+  void ask(topology::Change change);
+  void give_up(std::string_view reason);
+  void end();
+  Millis patience() const;
+
+  Server& server_;
+  Fleet& fleet_;
+  Replication& replication_;
+  net::Timer timer_;
+  std::optional<Attempt> attempt_;
+  bool asking_ = false;
+};
+
+}  // namespace redoubt::server

@@ -1,0 +1,239 @@
+#include "server/fleet/membership/heartbeat.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "common/base/log.h"
+#include "common/control/link.h"
+
+namespace redoubt::server {
+
+using control::NodeStatus;
+using topology::SentinelId;
+
+namespace {
+
+constexpr int kKeepaliveSeconds = 30;
+constexpr Millis kWatchPeriod{250};
+
+NodeStatus without_running_figures(NodeStatus status) {
+  status.position.offset = {};
+  for (topology::MoveReport& move : status.moves) move.bytes_moved = 0;
+  return status;
+}
+
+}  // namespace
+
+class Heartbeat::Thread {
+ public:
+  Thread(net::EventLoop& command_loop, Handlers handlers)
+      : command_loop_(command_loop), handlers_(std::move(handlers)) {
+    pthread_setname_np(thread_.native_handle(), "heartbeat");
+    loop.post([this] { watch_.every(kWatchPeriod, [this] { watch_command_thread(); }); });
+  }
+
+  ~Thread() {
+    loop.stop();
+    thread_.join();
+  }
+
+  void serve(net::Connection::Detached detached, control::Greeting greeting, control::Credentials credentials) {
+    auto connection = net::Connection::adopt(loop, std::move(detached));
+    connection->set_keepalive(kKeepaliveSeconds);
+    const std::string from = net::to_string(connection->remote());
+    const std::uint64_t id = ++last_id_;
+    links_[id] = control::Link::accept(
+        loop, std::move(connection), std::move(greeting), std::move(credentials),
+        {.on_open = [this, id] { on_open(id); },
+         .on_message = [this, id](control::Message message) { on_message(id, std::move(message)); },
+         .on_close =
+             [this, id, from](const net::Disconnect& why) {
+               if (why.cause != net::Disconnect::Cause::kClosed &&
+                   std::exchange(complaint_, why.message) != why.message) {
+                 log::warn("Closed a control link from {}: {}", from, why.message);
+               }
+               close(id);
+             }});
+  }
+
+  void push_status() {
+    if (stuck_) return;
+    const std::string line = control::encode(current_status());
+    for (const auto& [id, link] : links_) {
+      if (link->is_open()) link->send_line(line);
+    }
+  }
+
+  void propose(topology::Change change, const std::vector<SentinelId>& voters, Micros patience, Proposed done) {
+    const std::uint64_t id = ++last_id_;
+    Proposal& proposal = proposals_.try_emplace(id, Proposal{std::move(done), net::Timer(loop)}).first->second;
+    for (std::size_t tried = 0; tried < voters.size(); ++tried) {
+      const auto found = sentinels_.find(voters[(rank_ + tried) % voters.size()]);
+      if (found == sentinels_.end()) continue;
+      proposal.link = found->second;
+      proposal.next_rank = rank_ + tried + 1;
+      proposal.timer.after(patience, [this, id] { finish(id, topology::unavailable("the sentinel did not answer")); });
+      return links_.at(proposal.link)->send(control::Propose{id, std::move(change)});
+    }
+    finish(id, topology::unavailable("no sentinel is connected"));
+  }
+
+  net::EventLoop loop;
+  std::atomic<Millis> stuck_timeout{};
+  std::mutex mutex;  // Guards the next two.
+  NodeStatus status;
+  std::map<SentinelId, Instant> heard;
+
+ private:
+  struct Proposal {
+    Proposed done;
+    net::Timer timer;
+    std::uint64_t link = 0;
+    std::size_t next_rank = 0;
+  };
+
+  NodeStatus current_status() {
+    const std::lock_guard lock(mutex);
+    return status;
+  }
+
+  // Counts periods and reads no clock, so that a pause of the whole process is not held against the command thread.
+  void watch_command_thread() {
+    if (probing_.exchange(true)) {
+      busy_for_ += kWatchPeriod;
+    } else {
+      busy_for_ = {};
+      command_loop_.post([this] { handlers_.when_idle([this] { probing_ = false; }); });
+    }
+    const Millis timeout = stuck_timeout;
+    const bool stuck = timeout > Millis(0) && busy_for_ >= timeout;
+    if (std::exchange(stuck_, stuck) == stuck) return;
+    if (stuck) return log::error("the command thread has been busy for stuck-timeout, so this node counts as down");
+    log::warn("the command thread is free again");
+    for (const auto& [id, ping] : std::exchange(unanswered_, {})) answer(id, ping);
+  }
+
+  void answer(std::uint64_t id, control::Ping ping) {
+    control::Link& link = *links_.at(id);
+    if (stuck_) {
+      unanswered_[id] = ping;
+      const std::string reason = fmt::format("its command thread has been stuck for {} ms", busy_for_.count());
+      return link.send(control::LiveEvent{{.kind = "node_stuck", .message = reason}});
+    }
+    NodeStatus reply = current_status();
+    reply.ping = ping.sequence;
+    link.send(reply);
+  }
+
+  void on_open(std::uint64_t id) {
+    const control::Identity& peer = links_.at(id)->peer();
+    if (peer.program == control::Program::kSentinel) sentinels_[SentinelId{peer.id}] = id;
+  }
+
+  void close(std::uint64_t id) {
+    links_.erase(id);
+    unanswered_.erase(id);
+    std::erase_if(sentinels_, [&](const auto& entry) { return entry.second == id; });
+    for (auto next = proposals_.begin(); next != proposals_.end();) {
+      const auto& [proposal_id, proposal] = *next++;
+      if (proposal.link == id) finish(proposal_id, topology::unavailable("the link to the sentinel closed"));
+    }
+  }
+
+  void on_message(std::uint64_t id, control::Message message) {
+    control::Link& link = *links_.at(id);
+    const bool from_sentinel = link.peer().program == control::Program::kSentinel;
+    if (from_sentinel) sentinels_[SentinelId{link.peer().id}] = id;
+    // A sentinel that gets no answer may be replacing this node, so hearing it must not lift the fence.
+    if (from_sentinel && !stuck_) {
+      const std::lock_guard lock(mutex);
+      heard[SentinelId{link.peer().id}] = monotonic_now();
+    }
+    if (const auto* ping = std::get_if<control::Ping>(&message)) {
+      answer(id, *ping);
+    } else if (auto* update = std::get_if<control::ViewUpdate>(&message); update != nullptr && from_sentinel) {
+      command_loop_.post([this, view = std::move(update->view)]() mutable { handlers_.on_view(std::move(view)); });
+    } else if (auto* outcome = std::get_if<control::Outcome>(&message)) {
+      finish(outcome->id, std::move(outcome->refusal));
+    } else if (auto* command = std::get_if<control::RunCommand>(&message)) {
+      command_loop_.post([this, id, from = link.remote(), command = std::move(*command)] {
+        handlers_.on_command(from, command.arguments, reply_to(id, command.id));
+      });
+    }
+  }
+
+  Reply reply_to(std::uint64_t link, std::uint64_t request) {
+    return [this, link, request](std::string resp) {
+      loop.post([this, link, reply = control::CommandReply{request, std::move(resp)}] {
+        if (const auto found = links_.find(link); found != links_.end()) found->second->send(reply);
+      });
+    };
+  }
+
+  void finish(std::uint64_t id, std::optional<topology::Refusal> refusal) {
+    auto finished = proposals_.extract(id);
+    if (finished.empty()) return;
+    if (refusal && refusal->kind == topology::Refusal::Kind::kUnavailable) rank_ = finished.mapped().next_rank;
+    command_loop_.post([done = std::move(finished.mapped().done), refusal = std::move(refusal)] { done(refusal); });
+  }
+
+  net::EventLoop& command_loop_;
+  Handlers handlers_;
+  std::uint64_t last_id_ = 0;
+  std::map<std::uint64_t, std::unique_ptr<control::Link>> links_;
+  std::map<SentinelId, std::uint64_t> sentinels_;  // The link on which each was last heard.
+  std::map<std::uint64_t, Proposal> proposals_;
+  std::size_t rank_ = 0;   // Of the voter to ask first.
+  std::string complaint_;  // Logged once, since a sentinel with the wrong secret keeps dialling.
+  net::Timer watch_{loop};
+  std::atomic<bool> probing_ = false;  // The command thread has yet to find a moment for the last probe.
+  Millis busy_for_{};
+  bool stuck_ = false;
+  std::map<std::uint64_t, control::Ping> unanswered_;
+  std::thread thread_{[this] { loop.run(); }};
+};
+
+Heartbeat::Heartbeat(net::EventLoop& command_loop, Handlers handlers)
+    : thread_(std::make_unique<Thread>(command_loop, std::move(handlers))) {}
+
+Heartbeat::~Heartbeat() = default;
+
+void Heartbeat::serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting,
+                      control::Credentials credentials) {
+  const auto detached = std::make_shared<net::Connection::Detached>(connection->detach());
+  thread_->loop.post(
+      [thread = thread_.get(), detached, greeting = std::move(greeting), credentials = std::move(credentials)] {
+        thread->serve(std::move(*detached), greeting, credentials);
+      });
+}
+
+void Heartbeat::set_stuck_timeout(Millis timeout) { thread_->stuck_timeout = timeout; }
+
+void Heartbeat::publish(NodeStatus status) {
+  const std::lock_guard lock(thread_->mutex);
+  const bool is_news = without_running_figures(status) != without_running_figures(thread_->status);
+  thread_->status = std::move(status);
+  if (is_news) thread_->loop.post([thread = thread_.get()] { thread->push_status(); });
+}
+
+void Heartbeat::publish(topology::Position position) {
+  const std::lock_guard lock(thread_->mutex);
+  thread_->status.position = position;
+}
+
+void Heartbeat::propose(topology::Change change, std::vector<SentinelId> voters, Micros patience, Proposed done) {
+  thread_->loop.post(
+      [thread = thread_.get(), change = std::move(change), voters = std::move(voters), patience,
+       done = std::move(done)]() mutable { thread->propose(std::move(change), voters, patience, std::move(done)); });
+}
+
+std::vector<std::pair<SentinelId, Instant>> Heartbeat::last_heard() const {
+  const std::lock_guard lock(thread_->mutex);
+  return {thread_->heard.begin(), thread_->heard.end()};
+}
+
+}  // namespace redoubt::server

@@ -1,0 +1,129 @@
+#include "server/protocol/move_source.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace redoubt::server {
+namespace {
+
+// Under a bandwidth limit the stream leaves in bursts of this long.
+constexpr Micros kBurst = Millis(20);
+constexpr std::uint64_t kBurstsPerSecond = Seconds(1) / kBurst;
+
+}  // namespace
+
+MoveSource::MoveSource(const topology::MoveIntent& intent, Limits limits)
+    : id_(intent.id),
+      limits_(limits),
+      paused_(intent.paused),
+      bytes_per_second_(intent.max_bytes_per_second),
+      credit_(static_cast<std::int64_t>(limits.write_allowance)) {}
+
+MoveSource::Action MoveSource::on_intent(const topology::MoveIntent& intent) {
+  // Writes made during a pause were not slowed, and must not be paid for afterwards with one long wait.
+  if (paused_ && !intent.paused) credit_ = std::max(credit_, static_cast<std::int64_t>(limits_.hold_lag));
+  paused_ = intent.paused;
+  bytes_per_second_ = intent.max_bytes_per_second;
+  return hold_if_caught_up();
+}
+
+MoveSource::Action MoveSource::on_target_ready(bool keeps_files) {
+  if (phase_ != Phase::kConnecting) return Action::kNone;
+  phase_ = Phase::kCopying;
+  must_save_ = keeps_files;
+  return Action::kStartCopy;
+}
+
+MoveSource::Action MoveSource::on_copy_finished() {
+  if (phase_ != Phase::kCopying) return Action::kNone;
+  phase_ = Phase::kCatchingUp;
+  credit_ = std::min(credit_, static_cast<std::int64_t>(limits_.hold_lag + (produced_ - confirmed_) / 2));
+  return hold_if_caught_up();
+}
+
+MoveSource::Action MoveSource::on_write(std::uint64_t bytes) {
+  produced_ += bytes;
+  credit_ -= static_cast<std::int64_t>(bytes);
+  if (paused_ && produced_ - confirmed_ > limits_.paused_backlog) {
+    return on_failure("too many writes piled up while the move was paused");
+  }
+  return Action::kNone;
+}
+
+void MoveSource::on_sent(std::uint64_t bytes, Instant now) {
+  sent_ += bytes;
+  if (bytes_per_second_ == 0) return;
+  paid_until_ = std::max(paid_until_, now - kBurst) + Micros(bytes * 1'000'000 / bytes_per_second_);
+}
+
+MoveSource::Action MoveSource::on_confirmed(std::uint64_t position) {
+  if (position < confirmed_ || position > sent_) return on_failure("the target confirmed bytes that were never sent");
+  credit_ += static_cast<std::int64_t>(position / 2 - confirmed_ / 2);
+  confirmed_ = position;
+  return hold_if_caught_up();
+}
+
+void MoveSource::on_save_asked(std::uint64_t bytes) { save_asked_at_ = produced_ += bytes; }
+
+MoveSource::Action MoveSource::on_tick() const {
+  return phase_ == Phase::kSaving && !paused_ && confirmed_ >= save_asked_at_ ? Action::kAskToSave : Action::kNone;
+}
+
+MoveSource::Action MoveSource::on_target_saved() {
+  if (phase_ != Phase::kSaving) return on_failure("the target saved without being asked");
+  phase_ = Phase::kCatchingUp;
+  must_save_ = false;
+  return hold_if_caught_up();
+}
+
+MoveSource::Action MoveSource::on_end_confirmed() {
+  if (phase_ != Phase::kHolding) return on_failure("the target confirmed an end marker that was never sent");
+  end_confirmed_ = true;
+  confirmed_ = sent_;
+  return commit_if_confirmed();
+}
+
+MoveSource::Action MoveSource::on_replicated() {
+  replicated_ = held_;
+  return commit_if_confirmed();
+}
+
+MoveSource::Action MoveSource::commit_if_confirmed() {
+  if (phase_ != Phase::kHolding || !end_confirmed_ || !replicated_) return Action::kNone;
+  phase_ = Phase::kCommitting;
+  return Action::kCommit;
+}
+
+MoveSource::Action MoveSource::on_failure(std::string reason) {
+  if (phase_ == Phase::kCommitting || phase_ == Phase::kAborting) return Action::kNone;
+  phase_ = Phase::kAborting;
+  failure_ = std::move(reason);
+  return Action::kAbort;
+}
+
+std::uint64_t MoveSource::sendable(Instant now) const {
+  // Clients are waiting, and what is left is small.
+  if (phase_ == Phase::kHolding) return std::numeric_limits<std::uint64_t>::max();
+  if (!keeps_writes() || paused_ || next_send(now)) return 0;
+  const std::uint64_t room = limits_.window - std::min(limits_.window, sent_ - confirmed_);
+  if (bytes_per_second_ == 0) return room;
+  return std::min(room, std::max<std::uint64_t>(1, bytes_per_second_ / kBurstsPerSecond));
+}
+
+std::optional<Instant> MoveSource::next_send(Instant now) const {
+  if (!keeps_writes() || paused_ || bytes_per_second_ == 0 || paid_until_ <= now) return std::nullopt;
+  return paid_until_;
+}
+
+MoveSource::Action MoveSource::hold_if_caught_up() {
+  if (phase_ != Phase::kCatchingUp || paused_ || produced_ - confirmed_ > limits_.hold_lag) return Action::kNone;
+  if (must_save_) {
+    phase_ = Phase::kSaving;
+    return Action::kAskToSave;
+  }
+  phase_ = Phase::kHolding;
+  held_ = true;
+  return Action::kSendEnd;
+}
+
+}  // namespace redoubt::server
