@@ -1,7 +1,7 @@
 #include <cstdio>
 
 #include "cli/commands/commands.h"
-#include "cli/frame/completion.h"
+#include "cli/framework/completion.h"
 
 int main(int argc, char** argv) {
   using namespace redoubt::cli;

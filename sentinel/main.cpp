@@ -1,6 +1,6 @@
 #include <cstdio>
 
-#include "sentinel/edge/daemon.h"
+#include "sentinel/daemon/daemon.h"
 
 int main(int argc, char** argv) {
   try {

@@ -3,7 +3,7 @@
 #include "cli/apply/difference.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/node_settings.h"
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 #include "common/base/files.h"
 
 namespace redoubt::cli {

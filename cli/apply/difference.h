@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/apply/fleet_file.h"
-#include "cli/frame/api.h"
+#include "cli/framework/api.h"
 
 namespace redoubt::cli {
 

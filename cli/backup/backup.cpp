@@ -8,11 +8,11 @@
 #include <filesystem>
 #include <thread>
 
-#include "cli/backup/census.h"
-#include "cli/backup/draft.h"
 #include "cli/backup/manifest.h"
 #include "cli/backup/operations.h"
+#include "cli/backup/partial_backup.h"
 #include "cli/backup/progress.h"
+#include "cli/backup/rdb_summary.h"
 #include "cli/backup/retention.h"
 #include "common/aof/manifest.h"
 #include "common/base/text.h"
@@ -70,9 +70,9 @@ Status download(net::BlockingClient& node, const std::string& path, BackupPart& 
     progress.advance(size);
     return size;
   });
-  Census census;
-  if (const Result<int> read = rdb::read_file(in, census); !read) return error("{}: {}", path, read.error().message);
-  part.keys = census.keys;
+  RdbSummary contents;
+  if (const Result<int> read = rdb::read_file(in, contents); !read) return error("{}: {}", path, read.error().message);
+  part.keys = contents.keys;
   part.bytes = in.offset();
   if (::ftruncate(file.get(), static_cast<off_t>(part.bytes)) != 0 || ::fsync(file.get()) != 0) {
     return errno_error("cannot sync " + path);
@@ -165,7 +165,7 @@ Status take_backup(const BackupOptions& options, const FetchTopology& fetch_topo
   TRY(prepare_directory(options.directory));
   const std::string backup = fs::absolute(fs::path(options.directory) / name_for(wall_now())).lexically_normal();
   remove_leftovers(options.directory);
-  Draft draft = TRY(Draft::begin(backup));
+  PartialBackup draft = TRY(PartialBackup::begin(backup));
   const Result<BackupManifest> manifest = fill(draft.path(), options.selection, fetch_topology);
   if (!manifest) {
     draft.discard();

@@ -1,9 +1,9 @@
 #include <filesystem>
 
-#include "cli/backup/census.h"
 #include "cli/backup/manifest.h"
 #include "cli/backup/operations.h"
 #include "cli/backup/progress.h"
+#include "cli/backup/rdb_summary.h"
 #include "common/aof/manifest.h"
 #include "common/aof/reader.h"
 
@@ -18,9 +18,9 @@ class FileChecker final : public aof::Visitor {
   FileChecker(const std::string& path, std::uint64_t size) : progress_("Checking " + path, size) {}
 
   Status on_snapshot(rdb::Reader& in) override {
-    Census census;
-    const int version = TRY(rdb::read_file(in, census));
-    snapshot_ = fmt::format("RDB version {}, {}", version, census.summary());
+    RdbSummary contents;
+    const int version = TRY(rdb::read_file(in, contents));
+    snapshot_ = fmt::format("RDB version {}, {}", version, contents.summary());
     return {};
   }
   Status on_command(resp::Argv) override {

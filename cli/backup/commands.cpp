@@ -3,8 +3,8 @@
 #include <boost/json/serialize.hpp>
 
 #include "cli/backup/operations.h"
-#include "cli/frame/api.h"
-#include "cli/frame/tls.h"
+#include "cli/framework/api.h"
+#include "cli/framework/tls.h"
 
 namespace redoubt::cli {
 namespace {

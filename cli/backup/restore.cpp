@@ -2,9 +2,9 @@
 #include <filesystem>
 #include <set>
 
-#include "cli/backup/census.h"
 #include "cli/backup/manifest.h"
 #include "cli/backup/operations.h"
+#include "cli/backup/rdb_summary.h"
 #include "common/base/text.h"
 #include "common/rdb/payload.h"
 #include "common/rdb/values.h"
@@ -191,20 +191,20 @@ class Restorer final : public rdb::FileVisitor {
 
 Status restore_backup(const RestoreOptions& options, const FetchTopology& fetch_topology) {
   const std::vector<SourceFile> files = TRY(choose_files(options));
-  Census census;
-  for (const SourceFile& file : files) TRY(visit_rdb_file(file.path, "Verifying", census));
-  fmt::print("Verified {}\n", census.summary());
+  RdbSummary contents;
+  for (const SourceFile& file : files) TRY(visit_rdb_file(file.path, "Verifying", contents));
+  fmt::print("Verified {}\n", contents.summary());
 
   const std::vector<Shard> shards = TRY(find_shards(options.selection, fetch_topology));
   const std::string& cluster = shards.front().cluster;
   if (cluster != options.selection.cluster) {
     return error("group {} is part of a cluster; restore with --cluster {}", shards.front().group, cluster);
   }
-  if (!cluster.empty() && census.highest_db > 0) {
-    return error("the backup has keys in database {}, and a cluster has only database 0", census.highest_db);
+  if (!cluster.empty() && contents.highest_db > 0) {
+    return error("the backup has keys in database {}, and a cluster has only database 0", contents.highest_db);
   }
-  Restorer restorer(census.libraries);
-  for (const Shard& shard : shards) TRY(restorer.connect(shard, census.highest_db));
+  Restorer restorer(contents.libraries);
+  for (const Shard& shard : shards) TRY(restorer.connect(shard, contents.highest_db));
   const Result<std::uint64_t> keys = restorer.restore(files);
   if (!keys) return error("{}. The target is partly filled: empty it before trying again", keys.error().message);
   fmt::print("Restored {} keys\n", *keys);

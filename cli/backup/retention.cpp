@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "cli/backup/draft.h"
+#include "cli/backup/partial_backup.h"
 #include "common/base/text.h"
 
 namespace redoubt::cli {

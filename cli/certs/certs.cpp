@@ -3,8 +3,8 @@
 
 #include "cli/certs/authority.h"
 #include "cli/commands/commands.h"
-#include "cli/frame/api.h"
-#include "cli/frame/output.h"
+#include "cli/framework/api.h"
+#include "cli/framework/output.h"
 
 namespace redoubt::cli {
 namespace {

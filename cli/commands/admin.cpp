@@ -1,7 +1,7 @@
 // Sentinels, tokens and the audit history.
 #include "cli/commands/commands.h"
 #include "cli/commands/tables.h"
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 
 namespace redoubt::cli {
 

@@ -2,7 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/node_settings.h"
 #include "cli/commands/tables.h"
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 #include "common/base/text.h"
 
 namespace redoubt::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/frame/command.h"
+#include "cli/framework/command.h"
 
 namespace redoubt::cli {
 

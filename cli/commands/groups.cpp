@@ -5,7 +5,7 @@
 #include "cli/commands/node_settings.h"
 #include "cli/commands/rolling_restart.h"
 #include "cli/commands/tables.h"
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 
 namespace redoubt::cli {
 

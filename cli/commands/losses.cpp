@@ -1,7 +1,7 @@
 // What an operator does after a possible loss.
 #include "cli/commands/commands.h"
 #include "cli/commands/tables.h"
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 
 namespace redoubt::cli {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 
 namespace redoubt::cli {
 

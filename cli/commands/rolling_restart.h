@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 
 namespace redoubt::cli {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cli/frame/output.h"
+#include "cli/framework/output.h"
 
 namespace redoubt::cli {
 

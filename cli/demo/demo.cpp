@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/demo/failover_show.h"
-#include "cli/frame/session.h"
+#include "cli/framework/session.h"
 
 namespace redoubt::cli {
 

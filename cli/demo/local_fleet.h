@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/frame/api.h"
+#include "cli/framework/api.h"
 #include "common/base/time.h"
 #include "common/net/blocking_client.h"
 

@@ -11,7 +11,7 @@
 #include "clusterd/access/cookies.h"
 #include "clusterd/access/login_limit.h"
 #include "clusterd/api/route.h"
-#include "clusterd/records/shared_list.h"
+#include "clusterd/api/shared_list.h"
 
 namespace redoubt::clusterd {
 

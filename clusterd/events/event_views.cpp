@@ -1,6 +1,6 @@
 #include "clusterd/events/event_views.h"
 
-#include "clusterd/insight/report.h"
+#include "clusterd/monitoring/report.h"
 
 namespace redoubt::clusterd {
 

@@ -63,7 +63,7 @@ Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control:
                                .on_news = [this](control::Message news) { absorb(std::move(news)); },
                                .on_standing = [this] { note_standing(); },
                                .on_unreachable = [this](const net::Address& sentinel) { note_unreachable(sentinel); },
-                               .on_strangers = [this] { note_strangers(); }})) {}
+                               .on_foreign_sentinels = [this] { note_foreign_sentinels(); }})) {}
 
 Fleet::~Fleet() = default;
 
@@ -72,8 +72,8 @@ const std::optional<std::string>& Fleet::stale_reason() const { return link_->lo
 const control::Credentials& Fleet::credentials() const { return link_->credentials(); }
 
 const control::ObservedNode* Fleet::observed(const topology::NodeId& node) const {
-  const auto found = sightings_.nodes.find(node);
-  return found == sightings_.nodes.end() ? nullptr : &found->second;
+  const auto found = observations_.nodes.find(node);
+  return found == observations_.nodes.end() ? nullptr : &found->second;
 }
 
 void Fleet::adopt(const topology::Topology& topology) {
@@ -81,8 +81,8 @@ void Fleet::adopt(const topology::Topology& topology) {
   topology_ = topology;
   std::size_t node_count = 0;
   for (const topology::Group& group : topology_.groups) node_count += group.nodes.size();
-  if (sightings_.nodes.size() > node_count) {
-    std::erase_if(sightings_.nodes, [&](const auto& entry) {
+  if (observations_.nodes.size() > node_count) {
+    std::erase_if(observations_.nodes, [&](const auto& entry) {
       const topology::Group* group = topology_.groups.find(entry.second.group);
       return group == nullptr || group->find(entry.first) == nullptr;
     });
@@ -103,9 +103,9 @@ void Fleet::absorb(control::Message news) {
 
 void Fleet::observe(control::Observation observation) {
   bool changed = note_sentinels(std::move(observation.sentinels));
-  changed = std::exchange(sightings_.fault, observation.fault) != observation.fault || changed;
+  changed = std::exchange(observations_.fault, observation.fault) != observation.fault || changed;
   for (control::ObservedNode& node : observation.nodes) {
-    const auto [known, is_new] = sightings_.nodes.try_emplace(node.node);
+    const auto [known, is_new] = observations_.nodes.try_emplace(node.node);
     changed = changed || is_new || !same_health(known->second, node);
     known->second = std::move(node);
   }
@@ -113,35 +113,36 @@ void Fleet::observe(control::Observation observation) {
 }
 
 bool Fleet::note_sentinels(std::vector<control::ObservedSentinel> sentinels) {
-  const std::vector<control::ObservedSentinel> before = std::exchange(sightings_.sentinels, std::move(sentinels));
-  for (const control::ObservedSentinel& now : sightings_.sentinels) {
+  const std::vector<control::ObservedSentinel> before = std::exchange(observations_.sentinels, std::move(sentinels));
+  for (const control::ObservedSentinel& now : observations_.sentinels) {
     const auto old = std::ranges::find(before, now.id, &control::ObservedSentinel::id);
     // Without a quorum the daemon goes from one sentinel to the next, and their views may differ at each turn.
     if (stale() || old == before.end() || old->reachable == now.reachable) continue;
     publish(now.reachable ? "sentinel_up" : "sentinel_down", now.reachable ? Severity::kInfo : Severity::kWarning,
             fmt::format("Sentinel {} is {}.", net::to_string(now.address), now.reachable ? "back" : "down"));
   }
-  return !std::ranges::equal(before, sightings_.sentinels, same_reach);
+  return !std::ranges::equal(before, observations_.sentinels, same_reach);
 }
 
 // With a quorum, its word counts; without one, nobody else can say that a sentinel is down.
 void Fleet::note_unreachable(const net::Address& sentinel) {
-  const auto seen = std::ranges::find(sightings_.sentinels, sentinel, &control::ObservedSentinel::address);
-  if (stale() && seen != sightings_.sentinels.end() && std::exchange(seen->reachable, false)) {
-    if (std::ranges::none_of(sightings_.sentinels, &control::ObservedSentinel::reachable)) sightings_.fault.reset();
+  const auto seen = std::ranges::find(observations_.sentinels, sentinel, &control::ObservedSentinel::address);
+  if (stale() && seen != observations_.sentinels.end() && std::exchange(seen->reachable, false)) {
+    if (std::ranges::none_of(observations_.sentinels, &control::ObservedSentinel::reachable))
+      observations_.fault.reset();
     announce();
   }
 }
 
-void Fleet::note_strangers() {
-  std::vector<net::Address> strangers;
+void Fleet::note_foreign_sentinels() {
+  std::vector<net::Address> foreign_sentinels;
   for (const topology::Voter& voter : topology_.voters) {
-    if (std::ranges::count(link_->strangers(), voter.address) > 0) strangers.push_back(voter.address);
+    if (std::ranges::count(link_->foreign_sentinels(), voter.address) > 0) foreign_sentinels.push_back(voter.address);
   }
-  if (strangers.size() < topology::majority_of(topology_.voters.size())) strangers.clear();
-  if (strangers == sightings_.strangers) return;
-  if (!strangers.empty()) sightings_ = {};  // Those who saw it are gone, and may never be heard again.
-  sightings_.strangers = std::move(strangers);
+  if (foreign_sentinels.size() < topology::majority_of(topology_.voters.size())) foreign_sentinels.clear();
+  if (foreign_sentinels == observations_.foreign_sentinels) return;
+  if (!foreign_sentinels.empty()) observations_ = {};  // Those who saw it are gone, and may never be heard again.
+  observations_.foreign_sentinels = std::move(foreign_sentinels);
   announce();
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "clusterd/api/route.h"
-#include "clusterd/records/record_store.h"
+#include "clusterd/fleet/record_store.h"
 #include "common/control/handshake.h"
 #include "common/control/messages.h"
 
@@ -19,12 +19,12 @@ namespace redoubt::clusterd {
 class QuorumLink;
 
 // What the sentinel that the daemon follows last saw.
-struct Sightings {
+struct Observations {
   std::vector<control::ObservedSentinel> sentinels;
   std::map<topology::NodeId, control::ObservedNode> nodes;
   std::optional<control::StoreFault> fault;
   std::vector<net::Address>
-      strangers;  // Another fleet's sentinels, if they stand in place of a majority of this one's.
+      foreign_sentinels;  // Another fleet's sentinels, if they stand in place of a majority of this one's.
 };
 
 class Fleet final : public RecordStore {
@@ -37,7 +37,7 @@ class Fleet final : public RecordStore {
   bool stale() const { return stale_reason().has_value(); }
   const std::optional<std::string>& stale_reason() const;
   const topology::Topology& topology() const { return topology_; }
-  const Sightings& sightings() const { return sightings_; }
+  const Observations& observations() const { return observations_; }
   const control::ObservedNode* observed(const topology::NodeId& node) const;
   const control::Credentials& credentials() const;
 
@@ -76,7 +76,7 @@ class Fleet final : public RecordStore {
   void observe(control::Observation observation);
   bool note_sentinels(std::vector<control::ObservedSentinel> sentinels);
   void note_unreachable(const net::Address& sentinel);
-  void note_strangers();
+  void note_foreign_sentinels();
   void note_standing();
   void publish(std::string kind, topology::Severity severity, std::string message) const;
   void wake_waiters();
@@ -84,7 +84,7 @@ class Fleet final : public RecordStore {
 
   net::EventLoop& loop_;
   topology::Topology topology_;
-  Sightings sightings_;
+  Observations observations_;
   std::vector<std::function<void()>> listeners_;
   std::function<void(const topology::Event&)> on_live_event_;
   std::multimap<std::string, std::function<void(const Record&)>> key_listeners_;

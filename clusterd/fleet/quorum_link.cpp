@@ -60,14 +60,14 @@ bool QuorumLink::admit(const topology::FleetId& fleet) {
 }
 
 void QuorumLink::note_stranger(bool is_stranger) {
-  if (is_stranger == (std::ranges::find(strangers_, peer_) != strangers_.end())) return;
+  if (is_stranger == (std::ranges::find(foreign_sentinels_, peer_) != foreign_sentinels_.end())) return;
   if (is_stranger) {
     log::warn("The sentinel at {} belongs to another fleet, and is not followed", net::to_string(peer_));
-    strangers_.push_back(peer_);
+    foreign_sentinels_.push_back(peer_);
   } else {
-    std::erase(strangers_, peer_);
+    std::erase(foreign_sentinels_, peer_);
   }
-  handlers_.on_strangers();
+  handlers_.on_foreign_sentinels();
 }
 
 void QuorumLink::receive(control::Message message) {
@@ -112,7 +112,7 @@ void QuorumLink::note_majority(bool has_majority) {
   settled_ = true;
   fruitless_dials_ = 0;
   grace_.cancel();
-  if (!std::exchange(strangers_, {}).empty()) handlers_.on_strangers();
+  if (!std::exchange(foreign_sentinels_, {}).empty()) handlers_.on_foreign_sentinels();
   log::info("Following the sentinel at {}", net::to_string(peer_));
   send_waiting();
   if (std::exchange(lost_, std::nullopt)) handlers_.on_standing();

@@ -22,7 +22,7 @@ class QuorumLink {
     std::function<void(control::Message)> on_news;               // Observation, LiveEvent or KeyChanged.
     std::function<void()> on_standing;                           // lost() has changed.
     std::function<void(const net::Address&)> on_unreachable;
-    std::function<void()> on_strangers;  // strangers() has changed.
+    std::function<void()> on_foreign_sentinels;  // foreign_sentinels() has changed.
   };
   using Request = std::variant<control::Propose, control::ReadKeys, control::WriteKey>;
   using OnAnswer = std::function<void(Result<control::Message>)>;
@@ -37,7 +37,7 @@ class QuorumLink {
   // False at first, until a quorum is found or the search has had its time.
   bool settled() const { return settled_; }
   // The addresses at which a sentinel of another fleet answered when they were last dialled.
-  const std::vector<net::Address>& strangers() const { return strangers_; }
+  const std::vector<net::Address>& foreign_sentinels() const { return foreign_sentinels_; }
   const control::Credentials& credentials() const { return credentials_; }
 
  private:
@@ -66,7 +66,7 @@ class QuorumLink {
   std::vector<net::Address> sentinels_;
   control::Credentials credentials_;
   const control::Credentials fleetless_;  // With these a sentinel of any fleet answers, and says which is its own.
-  std::vector<net::Address> strangers_;
+  std::vector<net::Address> foreign_sentinels_;
   Handlers handlers_;
   TopologyRecord record_;
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "clusterd/jobs/cluster_routes.h"
+#include "clusterd/routes/cluster_routes.h"
 #include "common/control/node_status.h"
 
 namespace redoubt::clusterd {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "clusterd/fleet/gather.h"
-#include "clusterd/insight/prospects.h"
+#include "clusterd/monitoring/settings_preview.h"
 
 namespace redoubt::clusterd {
 
@@ -108,21 +108,21 @@ class Adopter : public std::enable_shared_from_this<Adopter> {
       adoption_.settings = settings_of(context_.fleet.topology(), group);
       primary = group.primary_node().address;
     }
-    ask_prospects(context_.links, asked, adoption_.settings,
-                  [self = shared_from_this(), primary](const Prospects& all) {
-                    self->call_->settle(self->measure(all, primary));
-                  });
+    preview_settings(context_.links, asked, adoption_.settings,
+                     [self = shared_from_this(), primary](const SettingsPreviews& all) {
+                       self->call_->settle(self->measure(all, primary));
+                     });
     return {};
   }
 
-  // The newcomers' prospects come first, and then the members'.
-  Outcome measure(const Prospects& all, const net::Address& primary) {
+  // The newcomers' previews come first, and then the members'.
+  Outcome measure(const SettingsPreviews& all, const net::Address& primary) {
     for (std::size_t i = 0; i < newcomers().size(); ++i) {
       if (!all[i]) return unreachable(newcomers()[i], all[i].error());
     }
     const bool is_new = adoption_.group.empty();
-    const Prospects members(all.begin() + std::ssize(newcomers()), all.end());
-    const Prospect* holder = is_new ? &*all.front() : find_holder(members, primary);
+    const SettingsPreviews members(all.begin() + std::ssize(newcomers()), all.end());
+    const SettingsPreview* holder = is_new ? &*all.front() : find_holder(members, primary);
     for (std::size_t i = 0; holder != nullptr && i < newcomers().size(); ++i) {
       if (const Status fits = check_holds(*all[i], *holder); !fits) {
         return Problem{409, fits.error().message + ". Change the node's settings, or the group's.",
@@ -130,7 +130,7 @@ class Adopter : public std::enable_shared_from_this<Adopter> {
       }
     }
     if (is_new) {
-      Figures data = holder->figures;
+      NodeStats data = holder->figures;
       data.replicas = std::ssize(newcomers()) - 1;
       const Status harmless = check_harmless(*holder, data);
       if (!harmless && !is_forced()) {

@@ -6,8 +6,8 @@
 #include "clusterd/api/call.h"
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/fleet/node_links.h"
-#include "clusterd/insight/monitor.h"
-#include "clusterd/insight/report.h"
+#include "clusterd/monitoring/monitor.h"
+#include "clusterd/monitoring/report.h"
 
 namespace redoubt::clusterd {
 
@@ -25,7 +25,9 @@ struct Context {
   const Monitor& monitor;
   const Jobs& jobs;
 
-  FleetState state() const { return {fleet.topology(), fleet.sightings(), monitor.histories(), fleet.stale_reason()}; }
+  FleetState state() const {
+    return {fleet.topology(), fleet.observations(), monitor.histories(), fleet.stale_reason()};
+  }
   Result<const topology::Group*, Problem> group(const std::string& name) const;
   Result<NodePlace, Problem> node(const std::string& id_or_address) const;
 

@@ -84,7 +84,7 @@ Obstacle check_holders(const FleetState& state, const topology::Group& group, st
     // A failover could choose any node that is in sync.
     const bool holds_all =
         node.state == NodeState::kUp &&
-        std::cmp_greater_equal(number(state.sightings.nodes.at(node.node.id).status->position.offset), offset);
+        std::cmp_greater_equal(number(state.observations.nodes.at(node.node.id).status->position.offset), offset);
     if (!holds_all)
       return passing(fmt::format("{} is not known to hold the last writes", to_string(node.node.address)));
     ++holders;

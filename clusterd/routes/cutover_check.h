@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "clusterd/insight/report.h"
+#include "clusterd/monitoring/report.h"
 #include "common/base/result.h"
 #include "common/base/time.h"
 

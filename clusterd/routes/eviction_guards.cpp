@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "clusterd/insight/prospects.h"
+#include "clusterd/monitoring/settings_preview.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -18,10 +18,10 @@ std::vector<net::Address> nodes_concerned(const Context& context, const topology
   return nodes;
 }
 
-Outcome check_successors(const Prospects& prospects) {
-  if (!prospects[0]) return {};
-  for (std::size_t i = 1; i < prospects.size(); ++i) {
-    const Status fits = prospects[i] ? check_can_lead(*prospects[i], *prospects[0]) : Status();
+Outcome check_successors(const SettingsPreviews& previews) {
+  if (!previews[0]) return {};
+  for (std::size_t i = 1; i < previews.size(); ++i) {
+    const Status fits = previews[i] ? check_can_lead(*previews[i], *previews[0]) : Status();
     if (!fits) return conflict(fits.error().message + ". Raise it, or name another node.");
   }
   return {};
@@ -33,11 +33,11 @@ std::function<Outcome(const CallPtr&)> guard_switchover(const Context& context, 
   return [&context, switch_over](const CallPtr& call) -> Outcome {
     const topology::Group& group = *TRY(context.group(call->parameter("name")));
     if (group.stock) return switch_over(context, call);
-    ask_prospects_briefly(context.loop, context.links, nodes_concerned(context, group, *call), {},
-                          [&context, switch_over, call](const Prospects& prospects) {
-                            const Outcome safe = check_successors(prospects);
-                            call->settle(safe ? switch_over(context, call) : safe);
-                          });
+    preview_settings_briefly(context.loop, context.links, nodes_concerned(context, group, *call), {},
+                             [&context, switch_over, call](const SettingsPreviews& previews) {
+                               const Outcome safe = check_successors(previews);
+                               call->settle(safe ? switch_over(context, call) : safe);
+                             });
     return {};
   };
 }
@@ -46,11 +46,11 @@ std::function<Outcome(const CallPtr&)> guard_cutover(const Context& context, Con
   return [&context, cut_over](const CallPtr& call) -> Outcome {
     const topology::Group& group = *TRY(context.group(call->parameter("name")));
     if (!group.source || call->boolean("force").value_or(false)) return cut_over(context, call);
-    const auto decide = [&context, cut_over, call](const Prospects& primary) {
+    const auto decide = [&context, cut_over, call](const SettingsPreviews& primary) {
       const Status fits = primary[0] ? check_within_limit(*primary[0]) : Status();
       call->settle(fits ? cut_over(context, call) : conflict(fits.error().message + ". Raise it first."));
     };
-    ask_prospects_briefly(context.loop, context.links, {group.primary_node().address}, {}, decide);
+    preview_settings_briefly(context.loop, context.links, {group.primary_node().address}, {}, decide);
     return {};
   };
 }

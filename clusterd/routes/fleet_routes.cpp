@@ -1,7 +1,7 @@
 // The fleet as a whole: its topology, health and sentinels.
 #include "clusterd/api/openapi.h"
-#include "clusterd/insight/health.h"
-#include "clusterd/jobs/views.h"
+#include "clusterd/health/health.h"
+#include "clusterd/routes/job_views.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {

@@ -1,6 +1,6 @@
 // Creating, configuring and deleting groups.
 #include "clusterd/access/secrets.h"
-#include "clusterd/jobs/access_check.h"
+#include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
 #include "clusterd/routes/settings_update.h"
 #include "clusterd/routes/views.h"

@@ -1,5 +1,5 @@
 // A closer look at nodes: charts, clients and slow commands.
-#include "clusterd/insight/replies.h"
+#include "clusterd/monitoring/replies.h"
 #include "clusterd/routes/context.h"
 
 namespace redoubt::clusterd {

@@ -1,7 +1,7 @@
 // Big and hot keys. Each daemon keeps the latest scan that it ran for a group, in memory.
 #include <algorithm>
 
-#include "clusterd/insight/key_scan.h"
+#include "clusterd/monitoring/key_scan.h"
 #include "clusterd/routes/context.h"
 #include "common/base/slot.h"
 

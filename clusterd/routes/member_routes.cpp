@@ -1,11 +1,11 @@
 // A group's nodes: who they are, and which one is the primary.
 #include <algorithm>
 
-#include "clusterd/jobs/access_check.h"
-#include "clusterd/jobs/jobs.h"
-#include "clusterd/jobs/views.h"
+#include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
 #include "clusterd/routes/eviction_guards.h"
+#include "clusterd/routes/job_routes.h"
+#include "clusterd/routes/job_views.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {

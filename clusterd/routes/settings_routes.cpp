@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "clusterd/fleet/gather.h"
-#include "clusterd/insight/prospects.h"
-#include "clusterd/insight/replies.h"
+#include "clusterd/monitoring/replies.h"
+#include "clusterd/monitoring/settings_preview.h"
 #include "clusterd/routes/settings_update.h"
 
 namespace redoubt::clusterd {

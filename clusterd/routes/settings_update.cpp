@@ -9,7 +9,7 @@
 
 #include "clusterd/access/secrets.h"
 #include "clusterd/fleet/gather.h"
-#include "clusterd/insight/prospects.h"
+#include "clusterd/monitoring/settings_preview.h"
 #include "common/base/text.h"
 
 namespace redoubt::clusterd {
@@ -84,21 +84,22 @@ bool removes_memory_limit(const ChangeNodeSettings& change) {
 }
 
 // Empty if the change is known to be harmless.
-Result<std::string, Problem> harm_to(const Group& group, const ChangeNodeSettings& change, const Prospects& prospects) {
+Result<std::string, Problem> harm_to(const Group& group, const ChangeNodeSettings& change,
+                                     const SettingsPreviews& previews) {
   std::size_t answers = 0;
-  for (const Result<Prospect>& node : prospects) {
+  for (const Result<SettingsPreview>& node : previews) {
     if (!node && is_refusal(node.error())) {
       return conflict(
           fmt::format("A node of group {} cannot take these settings: {}.", group.name, cause_of(node.error())));
     }
     answers += node ? 1 : 0;
   }
-  const Prospect* holder = find_holder(prospects, group.primary_node().address);
+  const SettingsPreview* holder = find_holder(previews, group.primary_node().address);
   if (holder == nullptr) {
     if (!touches(change, "maxmemory") && !touches(change, "min-replicas")) return std::string();
     return fmt::format("No node of group {} can say how much data it has, so keys may be evicted.", group.name);
   }
-  for (const Result<Prospect>& node : prospects) {
+  for (const Result<SettingsPreview>& node : previews) {
     const Status harmless = node ? check_harmless(*node, holder->figures) : Status();
     if (!harmless) return fmt::format("In group {}, {}.", group.name, harmless.error().message);
   }
@@ -106,18 +107,18 @@ Result<std::string, Problem> harm_to(const Group& group, const ChangeNodeSetting
   return fmt::format("A node of group {} is down, and the limit in its own file may not hold the data.", group.name);
 }
 
-void ask_stock_prospects(NodeLinks& links, const Addresses& nodes, const topology::NodeSettings& settings,
-                         std::function<void(Prospects)> done) {
-  const auto ask = [&](std::size_t i, const std::function<void(Result<Prospect>)>& answered) {
+void preview_stock_settings(NodeLinks& links, const Addresses& nodes, const topology::NodeSettings& settings,
+                            std::function<void(SettingsPreviews)> done) {
+  const auto ask = [&](std::size_t i, const std::function<void(Result<SettingsPreview>)>& answered) {
     links.send(nodes[i], {"INFO"}, [answered, settings, address = net::to_string(nodes[i])](const Reply& info) {
       if (!info) return answered(error("{}", cause_of(info.error())));
-      const Figures figures = parse_info(info->text);
-      Prospect prospect{address, figures.settings, figures.settings, figures};
-      for (const auto& [name, value] : settings) prospect.future[name] = to_lower(value);
-      answered(std::move(prospect));
+      const NodeStats figures = parse_info(info->text);
+      SettingsPreview preview{address, figures.settings, figures.settings, figures};
+      for (const auto& [name, value] : settings) preview.future[name] = to_lower(value);
+      answered(std::move(preview));
     });
   };
-  gather<Result<Prospect>>(nodes.size(), ask, std::move(done));
+  gather<Result<SettingsPreview>>(nodes.size(), ask, std::move(done));
 }
 
 class Update : public std::enable_shared_from_this<Update> {
@@ -163,12 +164,12 @@ class Update : public std::enable_shared_from_this<Update> {
     const topology::Topology after = stores() ? topology::apply(now, change_, wall_now()).take() : now;
     const std::vector<const Group*> groups = TRY(owner_.groups_in(after));
     const auto ask = [&](std::size_t i, const std::function<void(Harm)>& answered) {
-      const auto judge = [answered, group = *groups[i], self = shared_from_this()](const Prospects& prospects) {
-        answered(harm_to(group, self->change_, prospects));
+      const auto judge = [answered, group = *groups[i], self = shared_from_this()](const SettingsPreviews& previews) {
+        answered(harm_to(group, self->change_, previews));
       };
       const Addresses live = live_nodes(context_.fleet, *groups[i]);
-      is_stock_ ? ask_stock_prospects(context_.links, live, change_.set, judge)
-                : ask_prospects(context_.links, live, settings_of(after, *groups[i]), judge);
+      is_stock_ ? preview_stock_settings(context_.links, live, change_.set, judge)
+                : preview_settings(context_.links, live, settings_of(after, *groups[i]), judge);
     };
     gather<Harm>(groups.size(), ask, [self = shared_from_this()](const std::vector<Harm>& harms) {
       self->call_->settle(self->act(harms));

@@ -37,15 +37,15 @@ json::object node_json(const topology::Group& group, const NodeReport& report) {
   shown["priority"] = node.priority;
   shown["maintenance"] = node.maintenance;
   shown["run_id"] = text_or_null(node.run.text);
-  const auto figure = [&](std::string_view name, std::int64_t Figures::* field) {
+  const auto figure = [&](std::string_view name, std::int64_t NodeStats::* field) {
     shown[name] = history != nullptr ? json::value((*history->latest).*field) : json::value();
   };
-  figure("offset", &Figures::offset);
-  figure("keys", &Figures::keys);
-  figure("used_memory", &Figures::used_memory);
-  figure("max_memory", &Figures::max_memory);
-  figure("clients", &Figures::clients);
-  figure("uptime_seconds", &Figures::uptime_seconds);
+  figure("offset", &NodeStats::offset);
+  figure("keys", &NodeStats::keys);
+  figure("used_memory", &NodeStats::used_memory);
+  figure("max_memory", &NodeStats::max_memory);
+  figure("clients", &NodeStats::clients);
+  figure("uptime_seconds", &NodeStats::uptime_seconds);
   shown["lag_bytes"] = history != nullptr && !report.is_primary ? or_null(history->lag_bytes) : json::value();
   const bool has_rate = history != nullptr && !history->samples.empty() && report.state != NodeState::kDown;
   shown["ops_per_second"] = has_rate ? json::value(std::lround(history->samples.back().ops_per_second)) : json::value();

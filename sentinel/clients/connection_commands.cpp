@@ -1,7 +1,7 @@
 // The commands that a sentinel shares with any Redis server.
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "sentinel/clients/front.h"
+#include "sentinel/clients/client_service.h"
 #include "sentinel/clients/reports.h"
 
 namespace redoubt::sentinel {
@@ -29,8 +29,8 @@ Status ping(const Call& call) {
 }
 
 Status log_in(const Call& call, std::string_view name, std::string_view password) {
-  const auto user = call.front.users().find(std::string(name));
-  if (user == call.front.users().end() || !user->second.accepts(password)) {
+  const auto user = call.service.users().find(std::string(name));
+  if (user == call.service.users().end() || !user->second.accepts(password)) {
     return error("WRONGPASS invalid username-password pair or user is disabled.");
   }
   call.session.user = name;
@@ -38,7 +38,7 @@ Status log_in(const Call& call, std::string_view name, std::string_view password
 }
 
 Status auth(const Call& call) {
-  if (call.arguments.size() == 1 && call.front.users().at("default").needs_no_password()) {
+  if (call.arguments.size() == 1 && call.service.users().at("default").needs_no_password()) {
     return error(
         "ERR AUTH <password> called without any password configured for the default user. Are you sure your "
         "configuration is correct?");
@@ -100,12 +100,12 @@ Status quit(const Call& call) {
 
 Status shut_down(const Call& call) {
   call.session.closing = true;
-  call.front.facts().shut_down();
+  call.service.facts().shut_down();
   return {};
 }
 
 Status info(const Call& call) {
-  call.reply.verbatim(info_text(call.front, call.sentinel, call.arguments));
+  call.reply.verbatim(info_text(call.service, call.sentinel, call.arguments));
   return {};
 }
 
@@ -130,7 +130,7 @@ Status subscribe(const Call& call) {
     return error("ERR a client may have at most {} subscriptions", kMostSubscriptions);
   }
   for (const std::string_view name : call.arguments) {
-    if (call.front.users().at(call.session.user).may_subscribe(name, kPattern)) continue;
+    if (call.service.users().at(call.session.user).may_subscribe(name, kPattern)) continue;
     return error("NOPERM No permissions to access a channel");
   }
   for (const std::string_view name : call.arguments) {
@@ -198,7 +198,7 @@ Status client_info(const Call& call) {
 
 Status client_list(const Call& call) {
   std::string text;
-  for (const auto& [id, session] : call.front.sessions()) text += client_line(call, *session);
+  for (const auto& [id, session] : call.service.sessions()) text += client_line(call, *session);
   call.reply.verbatim(text);
   return {};
 }
@@ -207,7 +207,7 @@ Status client_kill(const Call& call) {
   const std::string filter = to_lower(call.arguments[0]);
   if (filter != "id" && filter != "addr" && filter != "user" && filter != "type") return error("ERR syntax error");
   std::int64_t killed = 0;
-  for (const auto& [id, session] : call.front.sessions()) {
+  for (const auto& [id, session] : call.service.sessions()) {
     const std::string type = session->subscriptions() > 0 ? "pubsub" : "normal";
     const std::map<std::string, std::string> traits{
         {"id", std::to_string(id)}, {"addr", to_string(session->remote)}, {"user", session->user}, {"type", type}};
@@ -227,8 +227,8 @@ Status acl_whoami(const Call& call) {
 
 template <bool kWithRules>
 Status acl_list(const Call& call) {
-  call.reply.array(call.front.users().size());
-  for (const auto& [name, user] : call.front.users()) {
+  call.reply.array(call.service.users().size());
+  for (const auto& [name, user] : call.service.users()) {
     call.reply.bulk(kWithRules ? fmt::format("user {} {}", name, user.describe()) : name);
   }
   return {};
@@ -237,12 +237,12 @@ Status acl_list(const Call& call) {
 Status acl_setuser(const Call& call) {
   const std::string name(call.arguments[0]);
   if (name.empty() || !is_printable(name)) return error("ERR Usernames can't contain spaces or null characters");
-  const auto known = call.front.users().find(name);
-  User user = known != call.front.users().end() ? known->second : User();
+  const auto known = call.service.users().find(name);
+  User user = known != call.service.users().end() ? known->second : User();
   const Status applied = user.apply(std::vector<std::string>(call.arguments.begin() + 1, call.arguments.end()));
   if (!applied) return error("ERR {}", applied.error().message);
-  const control::Entry* stored = call.sentinel.store().state().entries.find(Front::user_key(name));
-  call.sentinel.store().submit(control::WriteKey{.name = Front::user_key(name),
+  const control::Entry* stored = call.sentinel.store().state().entries.find(ClientService::user_key(name));
+  call.sentinel.store().submit(control::WriteKey{.name = ClientService::user_key(name),
                                                  .value = user.describe(),
                                                  .if_version = stored != nullptr ? stored->version : Version{}},
                                Store::Route::kUsual, call.defer());
@@ -252,11 +252,12 @@ Status acl_setuser(const Call& call) {
 Status acl_deluser(const Call& call) {
   const std::string name(call.arguments[0]);
   if (name == "default") return error("ERR The 'default' user cannot be removed");
-  if (!call.front.users().contains(name)) {
+  if (!call.service.users().contains(name)) {
     call.reply.integer(0);
     return {};
   }
-  call.sentinel.store().submit(control::WriteKey{.name = Front::user_key(name), .value = ""}, Store::Route::kUsual,
+  call.sentinel.store().submit(control::WriteKey{.name = ClientService::user_key(name), .value = ""},
+                               Store::Route::kUsual,
                                call.defer([](resp::Writer& reply, const control::Outcome& outcome) {
                                  outcome.refusal ? reply.error(error_text(*outcome.refusal)) : reply.integer(1);
                                }));

@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "sentinel/stock/stock_watch.h"
+#include "sentinel/nodes/stock_watch.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -33,7 +33,7 @@ const StockInfo* stock_info(const GroupWatch& watch, const Node& node) {
 
 void add_node(Fields& fields, const GroupWatch& watch, const Node& node, std::string_view name,
               std::string_view flags) {
-  const Io& io = watch.surroundings().io;
+  const Io& io = watch.services().io;
   const NodeWatch& seen = watch.watch_of(node.id);
   const net::Address address = watch.shown_address(node);
   const std::int64_t heard = io.since(seen.heard_at()).count();
@@ -49,7 +49,7 @@ void add_node(Fields& fields, const GroupWatch& watch, const Node& node, std::st
   fields.add("role-reported-time", io.since(seen.role_since()).count());
 }
 
-std::size_t other_voters(const Surroundings& around) {
+std::size_t other_voters(const GroupServices& around) {
   const Topology& topology = around.store.topology();
   return topology.voters.size() - (topology.find_voter(around.peers.self()) != nullptr ? 1 : 0);
 }
@@ -66,11 +66,11 @@ void write_primary(resp::Writer& reply, const GroupWatch& watch) {
   Fields fields(reply);
   add_node(fields, watch, group.primary_node(), group.name, flags);
   fields.add("config-epoch", number(group.epoch)).add("num-slaves", group.nodes.size() - 1);
-  fields.add("num-other-sentinels", other_voters(watch.surroundings()));
-  fields.add("quorum", watch.surroundings().store.topology().quorum_of(group));
+  fields.add("num-other-sentinels", other_voters(watch.services()));
+  fields.add("quorum", watch.services().store.topology().quorum_of(group));
   fields.add("failover-timeout", group.settings.failover_timeout.count())
       .add("parallel-syncs", group.settings.parallel_syncs);
-  const auto& scripts = watch.surroundings().options.scripts;
+  const auto& scripts = watch.services().options.scripts;
   if (const auto own = scripts.find(group.name); own != scripts.end()) {
     if (!own->second.notification.empty()) fields.add("notification-script", own->second.notification);
     if (!own->second.client_reconfig.empty()) fields.add("client-reconfig-script", own->second.client_reconfig);
@@ -92,7 +92,7 @@ void write_replicas(resp::Writer& reply, const GroupWatch& watch) {
     Fields fields(reply);
     add_node(fields, watch, node, to_string(watch.shown_address(node)),
              fmt::format("{}slave{}", seen.suspicion() ? "s_down," : "", seen.is_open() ? "" : ",disconnected"));
-    fields.add("master-link-down-time", status.link_up ? 0 : watch.surroundings().io.since(seen.link_since()).count());
+    fields.add("master-link-down-time", status.link_up ? 0 : watch.services().io.since(seen.link_since()).count());
     fields.add("master-link-status", status.link_up ? "ok" : "err");
     fields.add("master-host", source.host).add("master-port", source.port).add("slave-priority", node.priority);
     fields.add("slave-repl-offset", number(status.position.offset)).add("replica-announced", 1);
@@ -102,7 +102,7 @@ void write_replicas(resp::Writer& reply, const GroupWatch& watch) {
 }
 
 void write_sentinels(resp::Writer& reply, const GroupWatch& watch) {
-  const Surroundings& around = watch.surroundings();
+  const GroupServices& around = watch.services();
   reply.array(other_voters(around));
   for (const Voter& voter : around.store.topology().voters) {
     if (voter.id == around.peers.self()) continue;
@@ -130,7 +130,7 @@ void write_voters(resp::Writer& reply, const Sentinel& sentinel) {
   }
 }
 
-std::string info_text(const Front& front, const Sentinel& sentinel, resp::Argv sections) {
+std::string info_text(const ClientService& service, const Sentinel& sentinel, resp::Argv sections) {
   std::string text;
   const auto begin = [&](std::string_view title) {
     const auto selects = [&](std::string_view asked) {
@@ -144,24 +144,24 @@ std::string info_text(const Front& front, const Sentinel& sentinel, resp::Argv s
   const auto line = [&](std::string_view name, const auto& value) { text += fmt::format("{}:{}\r\n", name, value); };
   const Store& store = sentinel.store();
   if (begin("Server")) {
-    const std::int64_t uptime = sentinel.io().since(front.started()) / Seconds(1);
+    const std::int64_t uptime = sentinel.io().since(service.started()) / Seconds(1);
     line("redis_version", kRedisVersion);
     line("redoubt_version", version());
     line("redis_mode", "sentinel");
-    line("process_id", front.facts().process_id);
+    line("process_id", service.facts().process_id);
     line("run_id", sentinel.options().run.text);
-    line("tcp_port", front.facts().port);
+    line("tcp_port", service.facts().port);
     line("uptime_in_seconds", uptime);
     line("uptime_in_days", uptime / 86400);
-    line("config_file", escape_controls(front.facts().config_file));
+    line("config_file", escape_controls(service.facts().config_file));
   }
-  if (begin("Clients")) line("connected_clients", front.sessions().size());
+  if (begin("Clients")) line("connected_clients", service.sessions().size());
   if (begin("Stats")) {
-    line("total_connections_received", front.connections_received());
-    line("total_commands_processed", front.commands_processed());
+    line("total_connections_received", service.connections_received());
+    line("total_commands_processed", service.commands_processed());
   }
   if (!begin("Sentinel")) return text;
-  const std::vector<PendingScript> scripts = front.facts().scripts();
+  const std::vector<PendingScript> scripts = service.facts().scripts();
   line("sentinel_masters", sentinel.groups().size());
   line("sentinel_tilt", 0);
   line("sentinel_tilt_since_seconds", -1);

@@ -1,7 +1,7 @@
 // A sentinel's knowledge in the forms that Sentinel clients parse.
 #pragma once
 
-#include "sentinel/clients/front.h"
+#include "sentinel/clients/client_service.h"
 
 namespace redoubt::sentinel {
 
@@ -9,6 +9,6 @@ void write_primary(resp::Writer& reply, const GroupWatch& watch);
 void write_replicas(resp::Writer& reply, const GroupWatch& watch);
 void write_sentinels(resp::Writer& reply, const GroupWatch& watch);
 void write_voters(resp::Writer& reply, const Sentinel& sentinel);
-std::string info_text(const Front& front, const Sentinel& sentinel, resp::Argv sections);
+std::string info_text(const ClientService& service, const Sentinel& sentinel, resp::Argv sections);
 
 }  // namespace redoubt::sentinel

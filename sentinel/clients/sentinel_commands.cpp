@@ -2,9 +2,9 @@
 #include <arpa/inet.h>
 
 #include "common/base/text.h"
-#include "sentinel/clients/front.h"
+#include "sentinel/clients/client_service.h"
 #include "sentinel/clients/reports.h"
-#include "sentinel/stock/rights.h"
+#include "sentinel/groups/stock_permissions.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -22,7 +22,7 @@ Status propose(const Call& call, Change change) {
 
 // An ACL is not enough for these, since a client has not proved the fleet secret.
 Status check_trusted(const Call& call, std::string_view action) {
-  if (config::trusts(call.front.facts().protected_commands, call.session.remote)) return {};
+  if (config::trusts(call.service.facts().protected_commands, call.session.remote)) return {};
   return error("ERR A client may {} only on a sentinel whose enable-protected-commands allows it", action);
 }
 
@@ -75,7 +75,7 @@ Status my_id(const Call& call) {
 
 // Whether a node of the group has seen what the topology lacks. A fault names only one such group.
 bool knows_better(const GroupWatch& watch) {
-  const ViewMark held = mark_of(watch.surroundings().store.topology(), watch.group().name);
+  const ViewMark held = mark_of(watch.services().store.topology(), watch.group().name);
   return std::ranges::any_of(watch.group().nodes, [&](const Node& node) {
     const NodeWatch& seen = watch.watch_of(node.id);
     return seen.reachable() && seen.status()->seen && goes_back(*seen.status()->seen, held);
@@ -220,9 +220,9 @@ Status fail_over(const Call& call) {
   if (call.arguments.size() == 2 && !equals_ignore_case(call.arguments[1], "coordinated"))
     return error("ERR syntax error");
   if (watch.failing_over()) return error("INPROG Failover already in progress");
-  const std::vector<Sight> sights = watch.sights(false);
-  if (watch.primary().suspicion() ? !choose_successor(watch.group(), sights).promote
-                                  : !choose_target(watch.group(), sights)) {
+  const std::vector<NodeObservation> observations = watch.observations(false);
+  if (watch.primary().suspicion() ? !choose_successor(watch.group(), observations).promote
+                                  : !choose_target(watch.group(), observations)) {
     const std::string cause = lacking_rights(watch);
     return error("NOGOODSLAVE No suitable replica to promote{}{}", cause.empty() ? "" : ": ", cause);
   }
@@ -291,7 +291,7 @@ Status config(const Call& call) {
 }
 
 Status pending_scripts(const Call& call) {
-  const std::vector<PendingScript> scripts = call.front.facts().scripts();
+  const std::vector<PendingScript> scripts = call.service.facts().scripts();
   call.reply.array(scripts.size());
   for (const PendingScript& script : scripts) {
     const bool running = script.process != 0;

@@ -15,7 +15,7 @@ struct Account {
   Version version;
   const Group* group;
   const Cluster* cluster;
-  const Testimony* member = nullptr;
+  const ReportedView* member = nullptr;
   bool whole = true;  // Another group's node knows no settings.
 
   SlotSet slots() const { return slots_of(*group, cluster); }
@@ -24,8 +24,8 @@ struct Account {
 
 class Reconstruction {
  public:
-  Reconstruction(Draft& draft, std::span<const Testimony> testimonies)
-      : draft_(draft), before_(static_cast<const Topology&>(draft)), testimonies_(testimonies) {}
+  Reconstruction(Draft& draft, std::span<const ReportedView> reported_views)
+      : draft_(draft), before_(static_cast<const Topology&>(draft)), testimonies_(reported_views) {}
 
   Verdict run(Version seen) {
     gather(seen);
@@ -33,8 +33,8 @@ class Reconstruction {
     TRY(settle_nodes());
     rebuild_clusters();
     for (const Group& group : Table<Group>(draft_.groups)) TRY(settle_slots(*draft_.groups.edit(group.name)));
-    for (const Testimony& testimony : testimonies_)
-      TRY(testimony.view ? check_moves(*testimony.view) : heed_status(testimony));
+    for (const ReportedView& reported : testimonies_)
+      TRY(reported.view ? check_moves(*reported.view) : heed_status(reported));
     end_intents();
     return {};
   }
@@ -44,13 +44,13 @@ class Reconstruction {
     seen = std::max(seen, before_.version);
     for (const Group& group : before_.groups)
       accounts_[group.name].push_back({before_.version, &group, cluster_of(before_, group)});
-    for (const Testimony& testimony : testimonies_) {
-      seen = std::max(seen, testimony.view ? testimony.view->version : testimony.status.view);
-      if (!testimony.view || !testimony.view->group) continue;
-      const NodeView& view = *testimony.view;
+    for (const ReportedView& reported : testimonies_) {
+      seen = std::max(seen, reported.view ? reported.view->version : reported.status.view);
+      if (!reported.view || !reported.view->group) continue;
+      const NodeView& view = *reported.view;
       const Cluster* cluster = view.cluster ? &*view.cluster : nullptr;
       draft_.format = std::max(draft_.format, std::min(view.format, kFormatVersion));
-      accounts_[view.group->name].push_back({view.version, &*view.group, cluster, &testimony});
+      accounts_[view.group->name].push_back({view.version, &*view.group, cluster, &reported});
       for (const Group& other : view.others) {
         if (cluster != nullptr) accounts_[other.name].push_back({view.version, &other, cluster, nullptr, false});
       }
@@ -141,9 +141,9 @@ class Reconstruction {
         place(node.id, before_.is_upgraded() ? group.changed : listed_at_.at(group.name), group.name);
       }
     }
-    for (const Testimony& testimony : testimonies_) {
-      const std::optional<NodeView>& view = testimony.view;
-      if (view) place(testimony.status.node, view->version, view->group ? view->group->name : "");
+    for (const ReportedView& reported : testimonies_) {
+      const std::optional<NodeView>& view = reported.view;
+      if (view) place(reported.status.node, view->version, view->group ? view->group->name : "");
     }
     for (const Group& seen : Table<Group>(draft_.groups)) {
       const auto has_left = [&](const Node& node) { return homes.at(node.id).second != seen.name; };
@@ -239,9 +239,9 @@ class Reconstruction {
       const Cluster* cluster = draft_.clusters.find(move.cluster);
       const Shard* source = cluster != nullptr ? cluster->find_shard(move.source) : nullptr;
       if (newest_of_members(other) != nullptr || source == nullptr || !source->slots.intersects(move.slots)) continue;
-      const auto is_still_copying = [&](const Testimony& testimony) {
-        const auto report = std::ranges::find(testimony.status.moves, move.id, &MoveReport::id);
-        return report != testimony.status.moves.end() && !report->holding;
+      const auto is_still_copying = [&](const ReportedView& reported) {
+        const auto report = std::ranges::find(reported.status.moves, move.id, &MoveReport::id);
+        return report != reported.status.moves.end() && !report->holding;
       };
       if (std::ranges::any_of(testimonies_, is_still_copying)) continue;
       return conflict(
@@ -253,16 +253,16 @@ class Reconstruction {
   }
 
   // A stock server has no view, nor has a node that has not kept one. Its status must not show what the others lack.
-  Verdict heed_status(const Testimony& testimony) {
-    const control::NodeStatus& status = testimony.status;
+  Verdict heed_status(const ReportedView& reported) {
+    const control::NodeStatus& status = reported.status;
     const Group* listed = draft_.group_of(status.node);
     if (listed == nullptr || (!status.group.empty() && status.group != listed->name && !listed->stock)) {
       if (status.group.empty()) return {};
       return conflict("{} is in group '{}', and cannot say more of it: stop it until the recovery is done",
-                      to_string(testimony.address), status.group);
+                      to_string(reported.address), status.group);
     }
     Group& group = *draft_.groups.edit(listed->name);
-    const auto leads = [&](const Testimony& each) {
+    const auto leads = [&](const ReportedView& each) {
       return group.find(each.status.node) != nullptr && each.status.role == control::NodeRole::kPrimary &&
              (group.stock || each.status.epoch >= std::max(status.epoch, status.position.epoch));
     };
@@ -275,12 +275,12 @@ class Reconstruction {
       group.in_sync = {group.primary = node.member()};
       group.epoch = group.stock ? successor(group.epoch) : leader->status.epoch;
     } else if (missed && !group.stock) {
-      return conflict("{} has seen a later primary of group '{}', which does not answer", to_string(testimony.address),
+      return conflict("{} has seen a later primary of group '{}', which does not answer", to_string(reported.address),
                       group.name);
     }
     if (!group.cluster.empty() && status.view > newest_map(group.cluster).version) {
       return conflict("{} has seen version {} of cluster '{}', and cannot say who owns the slots in it",
-                      to_string(testimony.address), number(status.view), group.cluster);
+                      to_string(reported.address), number(status.view), group.cluster);
     }
     return {};
   }
@@ -296,15 +296,15 @@ class Reconstruction {
 
   Draft& draft_;
   const Topology before_;
-  std::span<const Testimony> testimonies_;
+  std::span<const ReportedView> testimonies_;
   std::map<std::string, std::vector<Account>> accounts_;
   std::map<std::string, Version> listed_at_;  // Of the account that each group's nodes were taken from.
 };
 
 }  // namespace
 
-Verdict reconstruct(Draft& draft, std::span<const Testimony> testimonies, Version seen) {
-  return Reconstruction(draft, testimonies).run(seen);
+Verdict reconstruct(Draft& draft, std::span<const ReportedView> reported_views, Version seen) {
+  return Reconstruction(draft, reported_views).run(seen);
 }
 
 }  // namespace redoubt::sentinel

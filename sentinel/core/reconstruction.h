@@ -8,18 +8,18 @@
 #include <span>
 
 #include "common/topology/draft.h"
-#include "sentinel/store/state.h"
+#include "sentinel/messages/state.h"
 
 namespace redoubt::sentinel {
 
 // What one node says.
-struct Testimony {
+struct ReportedView {
   net::Address address;
   control::NodeStatus status;
   std::optional<NodeView> view;  // The newest that it has had, in any run.
 };
 
 // Also leaps the version past `seen`, resets the in-sync sets, and ends every switchover, move and job.
-Verdict reconstruct(Draft& draft, std::span<const Testimony> testimonies, Version seen);
+Verdict reconstruct(Draft& draft, std::span<const ReportedView> reported_views, Version seen);
 
 }  // namespace redoubt::sentinel

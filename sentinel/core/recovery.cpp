@@ -1,9 +1,9 @@
 // How a Sentinel finds that the topology has gone back, and the forced recovery.
 #include <fmt/format.h>
 
-#include "sentinel/core/feed.h"
-#include "sentinel/core/inquiry.h"
+#include "sentinel/core/clusterd_feed.h"
 #include "sentinel/core/sentinel.h"
+#include "sentinel/core/view_collector.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -11,9 +11,9 @@ namespace {
 constexpr std::size_t kMostNamed = 10;
 
 // The managed groups of which no node answered, as a sentence.
-std::string unheard_groups(const Topology& topology, std::span<const Testimony> testimonies) {
+std::string unheard_groups(const Topology& topology, std::span<const ReportedView> reported_views) {
   std::set<NodeId> heard;
-  for (const Testimony& testimony : testimonies) heard.insert(testimony.status.node);
+  for (const ReportedView& reported : reported_views) heard.insert(reported.status.node);
   std::vector<std::string> names;
   for (const Group& group : topology.groups) {
     const bool silent = std::ranges::none_of(group.nodes, [&](const Node& node) { return heard.contains(node.id); });
@@ -26,22 +26,22 @@ std::string unheard_groups(const Topology& topology, std::span<const Testimony> 
 
 void Sentinel::hear_watcher(const control::Watch& watch) {
   const Topology& topology = store_->topology();
-  store_->witnesses().hear(topology, "a cluster daemon", watch.seen);
+  store_->rollback_detector().hear(topology, "a cluster daemon", watch.seen);
   if (watch.seen.fleet != topology.fleet || watch.seen.version <= topology.version) return;
   if (watch.seen.version > newest_watcher_.seen.version) newest_watcher_ = watch;
-  if (!inquiry_) return;
-  for (const net::Address& address : watch.nodes) inquiry_->ask(address);
+  if (!view_collector_) return;
+  for (const net::Address& address : watch.nodes) view_collector_->ask(address);
 }
 
 void Sentinel::hear_node(const NodeWatch& watch) {
   const std::optional<control::NodeStatus>& status = watch.status();
   if (!watch.reachable() || status->node != watch.node().id || status->fleet.empty()) return;
-  store_->witnesses().hear(store_->topology(), "the node at " + to_string(watch.node().address),
-                           status->seen.value_or(ViewMark{status->fleet, status->view}), status->node);
+  store_->rollback_detector().hear(store_->topology(), "the node at " + to_string(watch.node().address),
+                                   status->seen.value_or(ViewMark{status->fleet, status->view}), status->node);
 }
 
-void Sentinel::review_witnesses() {
-  store_->witnesses().review(store_->topology(), [this](const NodeId& node) {
+void Sentinel::review_rollback_detector() {
+  store_->rollback_detector().review(store_->topology(), [this](const NodeId& node) {
     const Group* group = store_->topology().group_of(node);
     return group != nullptr && find(group->name)->watch_of(node).reachable();
   });
@@ -49,17 +49,17 @@ void Sentinel::review_witnesses() {
 
 // A witness has had one period of the chores to turn out merely quicker than this sentinel.
 void Sentinel::check_store() {
-  review_witnesses();
-  Witnesses& witnesses = store_->witnesses();
+  review_rollback_detector();
+  RollbackDetector& detector = store_->rollback_detector();
   if (io_.since(doubted_at_) >= kChorePeriod && !reading_) {
     doubted_at_ = io_.now();
-    const Witnesses::Turn turn = std::exchange(doubted_turn_, witnesses.turn());
-    reading_ = witnesses.has_unconfirmed(turn) && store_->has_majority();
+    const RollbackDetector::Turn turn = std::exchange(doubted_turn_, detector.turn());
+    reading_ = detector.has_unconfirmed(turn) && store_->has_majority();
     if (reading_) {
       store_->submit(Barrier{}, Store::Route::kUsual, [this, turn](const control::Outcome& read) {
         reading_ = false;
-        review_witnesses();
-        if (!read.refusal) store_->witnesses().confirm(turn);
+        review_rollback_detector();
+        if (!read.refusal) store_->rollback_detector().confirm(turn);
         chores_.soon();
       });
     }
@@ -76,25 +76,27 @@ void Sentinel::check_store() {
 
 void Sentinel::recover(const std::vector<net::Address>& nodes, Store::Done done) {
   if (!store_->ready()) return refuse(conflict("this sentinel has no topology to recover from"), std::move(done));
-  if (inquiry_) return refuse(conflict("a forced recovery is under way"), std::move(done));
-  inquiry_ = std::make_unique<Inquiry>(
-      io_, store_->topology().fleet,
-      [this, asked = !nodes.empty(), done = std::move(done)](Result<std::vector<Testimony>, Refusal> testimonies) {
-        inquiry_.reset();
-        if (!testimonies) return done({.refusal = testimonies.error()});
-        finish_recovery(testimonies.take(), asked, done);
-      });
-  for (const net::Address& address : nodes) inquiry_->ask(address, true);
+  if (view_collector_) return refuse(conflict("a forced recovery is under way"), std::move(done));
+  view_collector_ = std::make_unique<ViewCollector>(io_, store_->topology().fleet,
+                                                    [this, asked = !nodes.empty(), done = std::move(done)](
+                                                        Result<std::vector<ReportedView>, Refusal> reported_views) {
+                                                      view_collector_.reset();
+                                                      if (!reported_views)
+                                                        return done({.refusal = reported_views.error()});
+                                                      finish_recovery(reported_views.take(), asked, done);
+                                                    });
+  for (const net::Address& address : nodes) view_collector_->ask(address, true);
   for (const Group& group : store_->newest().topology.groups) {
     for (const Node& node : group.nodes) {
-      if (!group.stock) inquiry_->ask(node.address);
+      if (!group.stock) view_collector_->ask(node.address);
     }
   }
   if (newest_watcher_.seen.version <= store_->topology().version) return;
-  for (const net::Address& address : newest_watcher_.nodes) inquiry_->ask(address);
+  for (const net::Address& address : newest_watcher_.nodes) view_collector_->ask(address);
 }
 
-void Sentinel::finish_recovery(std::vector<Testimony> testimonies, bool nodes_were_named, const Store::Done& done) {
+void Sentinel::finish_recovery(std::vector<ReportedView> reported_views, bool nodes_were_named,
+                               const Store::Done& done) {
   const Topology& held = store_->topology();
   const std::optional<control::StoreFault> fault = store_->fault();
   if (fault && fault->kind != control::StoreFault::Kind::kRolledBack)
@@ -113,19 +115,19 @@ void Sentinel::finish_recovery(std::vector<Testimony> testimonies, bool nodes_we
   for (const auto& [name, watch] : groups_) {
     for (const Node& node : watch.group().nodes) {
       const NodeWatch& seen = watch.watch_of(node.id);
-      if (watch.group().stock && seen.reachable()) testimonies.push_back({node.address, *seen.status()});
+      if (watch.group().stock && seen.reachable()) reported_views.push_back({node.address, *seen.status()});
     }
   }
-  const auto edit = [=, this,
-                     testimonies = std::move(testimonies)](const Topology& topology) -> Result<Topology, Refusal> {
+  const auto edit =
+      [=, this, reported_views = std::move(reported_views)](const Topology& topology) -> Result<Topology, Refusal> {
     Draft draft{topology, io_.wall()};
-    const Version seen = store_->witnesses().highest();
-    const auto is_ahead = [&](const Testimony& each) { return each.view && each.view->version > topology.version; };
+    const Version seen = store_->rollback_detector().highest();
+    const auto is_ahead = [&](const ReportedView& each) { return each.view && each.view->version > topology.version; };
     // If etcd lost nothing, only the votes on failures were missing.
     const bool rebuilds =
-        options_.etcd.empty() || went_back || seen > topology.version || std::ranges::any_of(testimonies, is_ahead);
+        options_.etcd.empty() || went_back || seen > topology.version || std::ranges::any_of(reported_views, is_ahead);
     draft.version = successor(draft.version);
-    if (rebuilds) TRY(reconstruct(draft, testimonies, seen));
+    if (rebuilds) TRY(reconstruct(draft, reported_views, seen));
     const Voter* self = topology.find_voter(options_.id);
     if (!keeps_voters) draft.voters = {self != nullptr ? *self : Voter{options_.id, options_.address}};
     const std::string what = keeps_voters ? "The topology had gone back, and was rebuilt by force."
@@ -133,7 +135,7 @@ void Sentinel::finish_recovery(std::vector<Testimony> testimonies, bool nodes_we
                                                         to_string(draft.voters[0].address));
     draft.record({.kind = "sentinels_recovered",
                   .severity = Severity::kCritical,
-                  .message = what + (rebuilds ? unheard_groups(draft, testimonies) : "")});
+                  .message = what + (rebuilds ? unheard_groups(draft, reported_views) : "")});
     if (rebuilds) {
       // Watchers take an event as new only if its id is past those of the events that were lost.
       Event event = draft.history.back();

@@ -1,8 +1,8 @@
 // What operators ask of a Sentinel, through clusterd or a SENTINEL command.
 #include "sentinel/core/seeder.h"
 #include "sentinel/core/sentinel.h"
-#include "sentinel/stock/rights.h"
-#include "sentinel/stock/stock_watch.h"
+#include "sentinel/groups/stock_permissions.h"
+#include "sentinel/nodes/stock_watch.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -34,17 +34,17 @@ void Sentinel::propose(control::Propose request, Store::Done done) {
   if (const Verdict safe = check_voters(request.change); !safe) return refuse(safe.error(), std::move(done));
   const auto* removal = std::get_if<RemoveNode>(&request.change);
   if (const GroupWatch* watch = removal != nullptr && !removal->force ? find(removal->group) : nullptr) {
-    const Verdict safe = check_removal(watch->group(), watch->sights(false), removal->node);
+    const Verdict safe = check_removal(watch->group(), watch->observations(false), removal->node);
     if (!safe) return refuse(safe.error(), std::move(done));
   }
   auto* switchover = std::get_if<BeginSwitchover>(&request.change);
   if (const GroupWatch* watch = switchover != nullptr ? find(switchover->group) : nullptr) {
     const Group& group = watch->group();
-    if (switchover->to.empty()) switchover->to = choose_target(group, watch->sights(false)).value_or(NodeId{});
+    if (switchover->to.empty()) switchover->to = choose_target(group, watch->observations(false)).value_or(NodeId{});
     if (switchover->to.empty()) {
       return refuse(conflict("group '{}' has no replica that can take over", group.name), std::move(done));
     }
-    if (const Verdict fit = check_target(group, watch->sights(false), switchover->to); !fit) {
+    if (const Verdict fit = check_target(group, watch->observations(false), switchover->to); !fit) {
       return refuse(fit.error(), std::move(done));
     }
   }
@@ -91,7 +91,7 @@ void Sentinel::admit() {
 void Sentinel::fail_over(const GroupWatch& watch, Store::Done done) {
   const Group& group = watch.group();
   if (!watch.primary().suspicion()) return propose({.change = BeginSwitchover{.group = group.name}}, std::move(done));
-  Choice choice = choose_successor(group, watch.sights(false));
+  Choice choice = choose_successor(group, watch.observations(false));
   if (!choice.promote)
     return refuse(conflict("group '{}' cannot fail over: {}", group.name, choice.obstacle), std::move(done));
   choice.explanation.decided_by = options_.id;

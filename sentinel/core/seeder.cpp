@@ -1,7 +1,7 @@
 #include "sentinel/core/seeder.h"
 
 #include "sentinel/core/sentinel.h"
-#include "sentinel/stock/stock_watch.h"
+#include "sentinel/nodes/stock_watch.h"
 
 namespace redoubt::sentinel {
 

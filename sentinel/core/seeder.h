@@ -5,7 +5,7 @@
 #include <list>
 #include <set>
 
-#include "sentinel/core/options.h"
+#include "sentinel/options/options.h"
 #include "sentinel/store/store.h"
 
 namespace redoubt::sentinel {

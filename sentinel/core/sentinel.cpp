@@ -3,9 +3,9 @@
 
 #include "common/base/crypto.h"
 #include "common/base/text.h"
-#include "sentinel/core/feed.h"
-#include "sentinel/core/inquiry.h"
+#include "sentinel/core/clusterd_feed.h"
 #include "sentinel/core/seeder.h"
+#include "sentinel/core/view_collector.h"
 #include "sentinel/store/etcd_store.h"
 #include "sentinel/store/quorum_store.h"
 
@@ -55,14 +55,14 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                     feed_->mark(group);
                   }}),
       store_(make_store(io, peers_, options_, saved, [this](const State& before) { on_change(before); })),
-      surroundings_{.io = io,
-                    .options = options_,
-                    .peers = peers_,
-                    .store = *store_,
-                    .on_news = std::bind_front(&Sentinel::on_news, this),
-                    .retire = std::bind_front(&Sentinel::retire, this),
-                    .propose = std::bind_front(&Sentinel::propose, this)},
-      feed_(std::make_unique<Feed>(*this)),
+      services_{.io = io,
+                .options = options_,
+                .peers = peers_,
+                .store = *store_,
+                .on_news = std::bind_front(&Sentinel::on_news, this),
+                .retire = std::bind_front(&Sentinel::retire, this),
+                .propose = std::bind_front(&Sentinel::propose, this)},
+      feed_(std::make_unique<ClusterdFeed>(*this)),
       seeder_(std::make_unique<Seeder>(*this)),
       chores_(io, [this] { do_chores(); }),
       sharing_(io, [this] { share_suspicions(); }) {
@@ -89,8 +89,8 @@ const GroupWatch* Sentinel::find(const std::string& group) const {
 void Sentinel::on_message(const SentinelId& from, const PeerMessage& message) {
   const auto* hello = std::get_if<Hello>(&message);
   if (const Voter* voter = hello != nullptr ? store_->topology().find_voter(from) : nullptr) {
-    store_->witnesses().hear(store_->topology(), "the sentinel at " + to_string(voter->address),
-                             {hello->fleet, hello->version});
+    store_->rollback_detector().hear(store_->topology(), "the sentinel at " + to_string(voter->address),
+                                     {hello->fleet, hello->version});
   }
   store_->receive(from, message);
 }
@@ -98,7 +98,7 @@ void Sentinel::on_message(const SentinelId& from, const PeerMessage& message) {
 void Sentinel::on_change(const State& before) {
   const Topology& topology = store_->topology();
   follow_groups(before.topology, !before.blank());
-  review_witnesses();
+  review_rollback_detector();
   if (topology.voters != before.topology.voters) {
     for (const Voter& voter : topology.voters) {
       if (voter.id == options_.id || before.topology.find_voter(voter.id) != nullptr) continue;
@@ -142,7 +142,7 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
   bool affects_others =
       topology.voters != before.voters || topology.moves != before.moves || topology.clusters != before.clusters;
   for (const Group& group : changed) {
-    groups_.try_emplace(group.name, surroundings_).first->second.follow(group, loud);
+    groups_.try_emplace(group.name, services_).first->second.follow(group, loud);
     affects_others = affects_others || !group.cluster.empty();
   }
   if (affects_others) {

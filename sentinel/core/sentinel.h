@@ -9,14 +9,14 @@
 
 #include <list>
 
-#include "sentinel/watch/group_watch.h"
+#include "sentinel/groups/group_watch.h"
 
 namespace redoubt::sentinel {
 
-class Feed;
-class Inquiry;
+class ClusterdFeed;
+class ViewCollector;
 class Seeder;
-struct Testimony;
+struct ReportedView;
 
 class Sentinel {
  public:
@@ -84,22 +84,22 @@ class Sentinel {
 
   // In recovery.cpp.
   void hear_node(const NodeWatch& watch);
-  void review_witnesses();
+  void review_rollback_detector();
   void check_store();
-  void finish_recovery(std::vector<Testimony> testimonies, bool nodes_were_named, const Store::Done& done);
+  void finish_recovery(std::vector<ReportedView> reported_views, bool nodes_were_named, const Store::Done& done);
 
   Io& io_;
   Options options_;
   Peers peers_;
   std::unique_ptr<Store> store_;
-  Surroundings surroundings_;
+  GroupServices services_;
   std::map<std::string, GroupWatch> groups_;
   std::list<Retired> retired_;
   std::list<Admission> admissions_;
   std::vector<std::function<void()>> deferred_;
-  std::unique_ptr<Feed> feed_;
+  std::unique_ptr<ClusterdFeed> feed_;
   std::unique_ptr<Seeder> seeder_;
-  std::unique_ptr<Inquiry> inquiry_;
+  std::unique_ptr<ViewCollector> view_collector_;
   control::Watch newest_watcher_;
   Alarm chores_;
   Alarm sharing_;
@@ -108,7 +108,7 @@ class Sentinel {
   bool announcing_ = false;
   bool raising_ = false;
   bool reading_ = false;  // To learn whether the witnesses up to some turn are right.
-  Witnesses::Turn doubted_turn_ = 0;
+  RollbackDetector::Turn doubted_turn_ = 0;
   Instant doubted_at_;
   Instant started_ = io_.now();
   std::optional<control::StoreFault> fault_;

@@ -1,7 +1,7 @@
 // One sentinel's vote in the CASPaxos register. No promise or acceptance is answered before it is on disk.
 #pragma once
 
-#include "sentinel/core/io.h"
+#include "sentinel/io/io.h"
 
 namespace redoubt::sentinel {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "sentinel/store/state.h"
+#include "sentinel/messages/state.h"
 
 namespace redoubt::sentinel {
 

@@ -3,7 +3,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
-#include "sentinel/core/codec.h"
+#include "sentinel/messages/codec.h"
 #include "sentinel/store/etcd_contents.h"
 
 namespace redoubt::sentinel {

@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "sentinel/core/options.h"
+#include "sentinel/options/options.h"
 #include "sentinel/store/etcd_gateway.h"
 #include "sentinel/store/etcd_upkeep.h"
 #include "sentinel/store/store.h"

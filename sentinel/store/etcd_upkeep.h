@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "sentinel/core/io.h"
+#include "sentinel/io/io.h"
 
 namespace redoubt::sentinel {
 

@@ -10,7 +10,7 @@ bool Store::hears_majority() const {
 
 std::optional<control::StoreFault> Store::fault() const {
   const std::optional<control::StoreFault> own = own_fault();
-  return own ? own : witnesses_.fault(topology());
+  return own ? own : rollback_detector_.fault(topology());
 }
 
 bool Store::has_majority() const {
@@ -30,7 +30,7 @@ control::Outcome Store::run(State& state, const Request& request) const {
   if (state.topology.version < topology().version) return {.refusal = unavailable("the topology has gone back")};
   Topology before = state.topology;
   const control::Outcome outcome = execute(state, request, io_.wall());
-  const Verdict permitted = witnesses_.permit(before, state.topology);
+  const Verdict permitted = rollback_detector_.permit(before, state.topology);
   if (permitted) return outcome;
   state.topology = std::move(before);
   return {.refusal = permitted.error()};

@@ -6,9 +6,9 @@
 
 #include <functional>
 
-#include "sentinel/core/io.h"
-#include "sentinel/core/peers.h"
-#include "sentinel/store/witnesses.h"
+#include "sentinel/io/io.h"
+#include "sentinel/io/peers.h"
+#include "sentinel/store/rollback_detector.h"
 
 namespace redoubt::sentinel {
 
@@ -45,7 +45,7 @@ class Store {
   bool hears_majority() const;  // Of the voters, and during a change of the former ones too.
   bool has_majority() const;    // And nothing else stops the fleet's changes.
   std::optional<control::StoreFault> fault() const;
-  Witnesses& witnesses() { return witnesses_; }
+  RollbackDetector& rollback_detector() { return rollback_detector_; }
   // As execute(), but nothing is built on a topology that has gone back.
   control::Outcome run(State& state, const Request& request) const;
   bool able() const;
@@ -75,7 +75,7 @@ class Store {
   bool is_able(const SentinelId& id) const;
 
   State chosen_;
-  Witnesses witnesses_;
+  RollbackDetector rollback_detector_;
   OnChange on_change_;
 };
 

@@ -4,7 +4,7 @@
 #include "common/config/statement.h"
 #include "common/control/handshake.h"
 #include "common/control/messages.h"
-#include "sentinel/core/codec.h"
+#include "sentinel/messages/codec.h"
 #include "tests/fuzz/target.h"
 
 namespace redoubt::fuzz {

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "sentinel/store/state.h"
+#include "sentinel/messages/state.h"
 #include "tests/sim/checks/linearizability.h"
 #include "tests/sim/world/world.h"
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <variant>
 
-#include "sentinel/core/io.h"
+#include "sentinel/io/io.h"
 #include "tests/sim/world/world.h"
 
 namespace redoubt::sim {

@@ -6,7 +6,7 @@
 #include "clusterd/access/cookies.h"
 #include "clusterd/access/login_limit.h"
 #include "clusterd/api/schema.h"
-#include "clusterd/records/shared_list.h"
+#include "clusterd/api/shared_list.h"
 #include "common/base/random.h"
 
 namespace redoubt::clusterd {

@@ -1,4 +1,4 @@
-#include "clusterd/insight/health.h"
+#include "clusterd/health/health.h"
 
 #include <gtest/gtest.h>
 
@@ -14,11 +14,11 @@ class Health : public testing::Test {
     topology::Group group{.name = "g", .epoch = topology::Epoch{1}};
     for (const std::string name : {"a", "b", "c"}) {
       topology.voters.push_back({{name}, {name, 26379}});
-      sightings.sentinels.push_back({.id = {name}, .reachable = true});
+      observations.sentinels.push_back({.id = {name}, .reachable = true});
       const topology::Node& node = group.nodes.emplace_back(topology::Node{{name}, {"run"}, {name, 6379}});
       group.in_sync.push_back(node.member());
       const auto role = name == "a" ? control::NodeRole::kPrimary : control::NodeRole::kReplica;
-      sightings.nodes[node.id] = {
+      observations.nodes[node.id] = {
           .reachable = true,
           .status = control::NodeStatus{.run = node.run, .epoch = group.epoch, .role = role, .link_up = true}};
     }
@@ -29,19 +29,20 @@ class Health : public testing::Test {
   topology::Group& group() { return *topology.groups.edit("g"); }
 
   void lose(const std::string& name) {
-    sightings.nodes[{name}].reachable = false;
-    sightings.nodes[{name}].suspicions.resize(2);
+    observations.nodes[{name}].reachable = false;
+    observations.nodes[{name}].suspicions.resize(2);
     std::erase_if(group().in_sync, [&](const auto& member) { return member.node.text == name && name != "a"; });
   }
 
   Codes codes() const {
     Codes found;
-    for (const Finding& finding : diagnose({topology, sightings, histories, stale}, {})) found.push_back(finding.code);
+    for (const Finding& finding : diagnose({topology, observations, histories, stale}, {}))
+      found.push_back(finding.code);
     return found;
   }
 
   topology::Topology topology;
-  Sightings sightings;
+  Observations observations;
   Histories histories;
   std::optional<std::string> stale;
 };
@@ -56,13 +57,13 @@ TEST_F(Health, WarnsBeforeWritesStopAndThenPutsThatFirst) {
 }
 
 TEST_F(Health, ARestartedPrimaryIsDownThoughItAnswers) {
-  sightings.nodes[{"a"}].status->run = {"another run"};
+  observations.nodes[{"a"}].status->run = {"another run"};
   EXPECT_EQ(codes(), Codes{"primary_down"});
 }
 
 TEST_F(Health, WarnsOfOneHostAQuorumAtRiskAndMemory) {
   for (topology::Node& node : group().nodes) node.address.host = "a";
-  sightings.sentinels[2].reachable = false;
+  observations.sentinels[2].reachable = false;
   histories[{"a"}].latest = parse_info("used_memory:95\r\nmaxmemory:100\r\nmaxmemory_policy:noeviction\r\n");
   EXPECT_EQ(codes(), (Codes{"quorum_at_risk", "memory_near_limit", "single_host"}));
   histories[{"a"}].latest = parse_info("used_memory:89\r\nmaxmemory:100\r\naof_last_write_status:err\r\n");
@@ -72,7 +73,7 @@ TEST_F(Health, WarnsOfOneHostAQuorumAtRiskAndMemory) {
 TEST(Samples, AreRatesAndSkipARestart) {
   NodeHistory history;
   const auto read = [&](std::int64_t at, std::string_view info) {
-    Figures figures = parse_info(info);
+    NodeStats figures = parse_info(info);
     figures.at = unix_millis(at);
     history.add(figures, figures.at);
   };

@@ -1,4 +1,4 @@
-#include "sentinel/watch/choice.h"
+#include "sentinel/promotion/choice.h"
 
 #include <gtest/gtest.h>
 
@@ -16,27 +16,27 @@ class Choosing : public testing::Test {
     group.primary = group.in_sync[0];
   }
   control::NodeStatus& answers(std::size_t index, std::uint64_t offset, std::uint64_t epoch = 1) {
-    return sights[index].status.emplace(control::NodeStatus{.node = group.nodes[index].id,
-                                                            .run = group.nodes[index].run,
-                                                            .position = {Epoch{epoch}, ReplOffset{offset}},
-                                                            .holds_data = offset > 0,
-                                                            .has_copy = offset > 0,
-                                                            .followed = group.nodes[index].run.text == "first",
-                                                            .keeps = control::Keeping::kLog});
+    return observations[index].status.emplace(control::NodeStatus{.node = group.nodes[index].id,
+                                                                  .run = group.nodes[index].run,
+                                                                  .position = {Epoch{epoch}, ReplOffset{offset}},
+                                                                  .holds_data = offset > 0,
+                                                                  .has_copy = offset > 0,
+                                                                  .followed = group.nodes[index].run.text == "first",
+                                                                  .keeps = control::Keeping::kLog});
   }
   control::NodeStatus& restarts(std::size_t index, std::uint64_t offset, std::uint64_t epoch = 1) {
     group.nodes[index].run = {"second"};
     return answers(index, offset, epoch);
   }
   std::string winner() {
-    choice = choose_successor(group, sights);
+    choice = choose_successor(group, observations);
     EXPECT_EQ(choice.explanation.advice.empty(), choice.promote.has_value());
     for (const Candidate& candidate : choice.explanation.candidates) EXPECT_NE(candidate.reason, "");
     return choice.promote ? choice.promote->candidate.node.text : "nobody";
   }
 
   Group group{.name = "g", .epoch = Epoch{1}};
-  std::vector<Sight> sights{3};
+  std::vector<NodeObservation> observations{3};
   Choice choice;
 };
 
@@ -135,7 +135,7 @@ TEST_F(Choosing, AsyncPrefersARestartedPrimaryThatIsAheadAndSkipsAnAbsentee) {
   EXPECT_EQ(winner(), "0");
   restarts(0, 5);
   EXPECT_EQ(winner(), "1");
-  sights[0] = {};
+  observations[0] = {};
   group.nodes[1].out_of_touch = true;
   EXPECT_EQ(winner(), "nobody");
 }
@@ -145,8 +145,8 @@ TEST_F(Choosing, ANodeThatWouldEvictGoesLast) {
   EXPECT_EQ(winner(), "1");
   answers(2, 9);
   EXPECT_EQ(winner(), "2");
-  sights[1].would_evict = true;
-  sights[2] = {};
+  observations[1].would_evict = true;
+  observations[2] = {};
   EXPECT_EQ(winner(), "nobody");
 }
 
@@ -161,11 +161,11 @@ TEST_F(Choosing, TheLastHolderIsNotRemoved) {
   restarts(0, 0);
   restarts(1, 10);
   restarts(2, 5);
-  EXPECT_FALSE(check_removal(group, sights, {"1"}));
-  EXPECT_TRUE(check_removal(group, sights, {"2"}));
-  sights[1] = {};
+  EXPECT_FALSE(check_removal(group, observations, {"1"}));
+  EXPECT_TRUE(check_removal(group, observations, {"2"}));
+  observations[1] = {};
   restarts(2, 0);
-  EXPECT_FALSE(check_removal(group, sights, {"1"}));
+  EXPECT_FALSE(check_removal(group, observations, {"1"}));
 }
 
 TEST_F(Choosing, AnEmptyPrimaryDoesNotOverwriteAReplicaThatCannotBePromoted) {
@@ -179,7 +179,7 @@ TEST_F(Choosing, AnEmptyPrimaryDoesNotOverwriteAReplicaThatCannotBePromoted) {
 TEST_F(Choosing, AGroupResumesEmptyOnlyIfItKeepsNoFiles) {
   group.nodes.resize(1);
   group.in_sync.resize(1);
-  sights.resize(1);
+  observations.resize(1);
   EXPECT_EQ(winner(), "nobody");
   control::NodeStatus& status = restarts(0, 0);
   status.view = Version{1};

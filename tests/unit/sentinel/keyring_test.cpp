@@ -1,4 +1,4 @@
-#include "sentinel/stock/keyring.h"
+#include "sentinel/options/keyring.h"
 
 #include <gtest/gtest.h>
 

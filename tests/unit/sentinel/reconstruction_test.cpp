@@ -29,14 +29,14 @@ class Recovery : public testing::Test {
     change(CommitMove{now.moves.front().id});
   }
 
-  static Testimony from(const Topology& topology, const std::string& name) {
+  static ReportedView from(const Topology& topology, const std::string& name) {
     return {{name, 1}, {.node = {name}}, view_for(topology, topology.group_of({name}))};
   }
 
-  Result<Topology, Refusal> recovered(const std::vector<Testimony>& testimonies) const {
+  Result<Topology, Refusal> recovered(const std::vector<ReportedView>& reported_views) const {
     Draft draft{old, {}};
-    TRY(reconstruct(draft, testimonies, {}));
-    for (const Testimony& each : testimonies) {
+    TRY(reconstruct(draft, reported_views, {}));
+    for (const ReportedView& each : reported_views) {
       EXPECT_FALSE(goes_back(*each.view, view_for(draft, draft.group_of(each.status.node))));
     }
     return static_cast<const Topology&>(draft);
@@ -65,7 +65,7 @@ TEST_F(Recovery, ASourceThatMissedItsHandoffIsShownIt) {
 
 TEST_F(Recovery, RefusesWhenTwoHistoriesGiveASlotToDifferentGroups) {
   move("0-99");
-  const Testimony target = from(now, "b1");
+  const ReportedView target = from(now, "b1");
   now = old;
   now.version = Version{kRecoveryLeap};
   // The nodes of "b" refuse this history, so it takes part in none of its moves.

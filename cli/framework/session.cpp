@@ -1,0 +1,168 @@
+#include "cli/framework/session.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/json/serialize.hpp>
+#include <cstdio>
+#include <thread>
+
+#include "common/base/split.h"
+#include "common/base/text.h"
+
+namespace redoubt::cli {
+
+namespace {
+
+bool is_job(const json::value& value) { return value.as_object().contains("progress"); }
+bool has_ended(const json::value& job) { return !job.at("finished_at").is_null(); }
+
+void print_preview(const json::value& preview) {
+  if (const json::value* effects = preview.as_object().if_contains("effects")) {
+    for (const json::value& effect : effects->as_array()) print_line(text_of(effect));
+    return;
+  }
+  if (preview.at("moves").as_array().empty()) return print_line("No slot needs to move.");
+  print_table(preview.at("moves").as_array(), {{"FROM", "from"},
+                                               {"TO", "to"},
+                                               {"COUNT", "slot_count"},
+                                               {"KEYS", "keys"},
+                                               {"SIZE", "bytes", as_bytes},
+                                               {"SLOTS", "slots"}});
+  print_line();
+  print_table(preview.at("groups").as_array(), {{"GROUP", "name"},
+                                                {"SLOTS NOW", "slots_before"},
+                                                {"SLOTS AFTER", "slots_after"},
+                                                {"MEMORY NOW", "memory_before", as_bytes},
+                                                {"MEMORY AFTER", "memory_after", as_bytes}});
+}
+
+}  // namespace
+
+void Session::show(const json::value& value, const Printer& for_people) const {
+  arguments.has("--json") ? fmt::print("{}\n", json::serialize(value)) : for_people(value);
+  std::fflush(stdout);
+}
+
+Outcome Session::show_get(const std::string& path, const Printer& for_people) const {
+  show(TRY(api.get(path)), for_people);
+  return {};
+}
+
+Outcome Session::show_list(const std::string& path, const std::vector<Column>& columns, std::size_t most) const {
+  show(TRY(api.list(path, most)), [&](const json::value& items) { print_table(items.as_array(), columns); });
+  return {};
+}
+
+void Session::say(std::string_view line) const {
+  arguments.has("--json") ? fmt::print(stderr, "{}\n", escape_controls(line)) : print_line(line);
+}
+
+json::object Session::fields(std::initializer_list<Option> options) const {
+  json::object fields;
+  for (const Option& option : options) {
+    if (!arguments.has(option.name)) continue;
+    std::string name(option.name.substr(option.name.find_first_not_of('-')));
+    std::ranges::replace(name, '-', '_');
+    const std::vector<std::string> given = arguments.texts(option.name);
+    if (option.kind == Option::Kind::kFlag) {
+      fields[name] = true;
+    } else if (option.kind == Option::Kind::kInteger) {
+      fields[name] = *arguments.integer(option.name);
+    } else if (option.kind == Option::Kind::kTexts) {
+      fields[name] = json::array(given.begin(), given.end());
+    } else if (option.choices == std::vector<std::string>{"on", "off"}) {
+      fields[name] = given.back() == "on";
+    } else {
+      fields[name] = given.back();
+    }
+  }
+  return fields;
+}
+
+Outcome Session::confirm(Risk risk) const {
+  if (risk == Risk::kNone || arguments.has("--yes")) return {};
+  if (isatty(STDIN_FILENO) == 0) {
+    return risk == Risk::kDestructive
+               ? Failure(Exit::kUsage, "this can lose data, or cannot be undone: confirm it with --yes")
+               : Outcome();
+  }
+  std::fflush(stdout);
+  fmt::print(stderr, "Go ahead? [y/N] ");
+  char line[64] = "";
+  const std::string answer = std::fgets(line, sizeof line, stdin) != nullptr ? to_lower(trim(line)) : "";
+  return answer == "y" || answer == "yes" ? Outcome() : Failure(Exit::kFailed, "nothing was changed");
+}
+
+Outcome Session::change(const Request& request, Risk risk, const Printer& for_people) const {
+  const Request dry_run{request.method, with_query(request.path, "dry_run", "true"), request.body};
+  if (arguments.has("--dry-run")) {
+    show(TRY(api.send(dry_run)), print_preview);
+    return {};
+  }
+  if (risk != Risk::kNone && !arguments.has("--json")) print_preview(TRY(api.send(dry_run)));
+  TRY(confirm(risk));
+  json::value result = TRY(api.send(request));
+  const bool waits = is_job(result) && !arguments.has("--no-wait");
+  if (waits) result = TRY(wait_for_job(std::move(result)));
+  show(result, for_people);
+  return waits ? outcome_of_job(result) : Outcome();
+}
+
+Result<json::value, Failure> Session::wait_for_job(json::value job) const {
+  constexpr int kPatienceSeconds = 60;  // A job outlives a restart of the daemon.
+  const bool on_terminal = isatty(STDERR_FILENO) != 0;
+  for (int silent_seconds = 0; !has_ended(job);) {
+    if (on_terminal) fmt::print(stderr, "\r\x1b[K{} {}", field(job, "state"), progress_line(job.at("progress")));
+    Result<json::value, Failure> latest = api.get(path_to("/jobs", field(job, "id"), "?wait=1"));
+    if (on_terminal) fmt::print(stderr, "\r\x1b[K");
+    if (latest) {
+      job = latest.take();
+      silent_seconds = 0;
+    } else if (latest.error().code == Exit::kUnavailable && ++silent_seconds < kPatienceSeconds) {
+      std::this_thread::sleep_for(Seconds(1));
+    } else {
+      return latest;
+    }
+  }
+  return job;
+}
+
+Outcome Session::complete(const Request& request) const {
+  const json::value result = TRY(api.send(request));
+  return is_job(result) ? outcome_of_job(TRY(wait_for_job(result))) : Outcome();
+}
+
+Result<json::value, Failure> Session::wait_for_group(const std::string& name, std::string_view what,
+                                                     const std::function<bool(const json::value&)>& condition) const {
+  const Seconds timeout(std::min<std::int64_t>(arguments.integer("--timeout").value_or(600), 1'000'000));
+  const Instant deadline = monotonic_now() + timeout;
+  while (true) {
+    Result<json::value, Failure> group = api.get(path_to("/groups", name));
+    if (group ? condition(*group) : group.error().code != Exit::kUnavailable) return group;
+    if (monotonic_now() > deadline) return Failure(error("waited {} s for {}", timeout.count(), what));
+    std::this_thread::sleep_for(Millis(100));
+  }
+}
+
+std::function<Outcome(const Arguments&)> with_session(std::function<Outcome(const Session&)> run) {
+  return [run = std::move(run)](const Arguments& arguments) -> Outcome {
+    return run(Session(arguments, TRY(Api::of(arguments))));
+  };
+}
+
+Outcome outcome_of_job(const json::value& job) {
+  if (job.at("state") == "succeeded") return {};
+  if (job.at("state") == "cancelled") return Failure(error("job {} was cancelled", field(job, "id")));
+  return Failure(error("job {} failed: {}", field(job, "id"), field(job, "error")));
+}
+
+void print_job(const json::value& job) {
+  print_line(fmt::format("Job {} ({}): {}", field(job, "id"), field(job, "state"), field(job, "summary")));
+  if (!job.at("progress").is_null()) print_line(progress_line(job.at("progress")));
+  if (!job.at("error").is_null()) print_line("Last error: " + field(job, "error"));
+}
+
+bool is_healthy(const json::value& group) { return group.at("state") == "healthy"; }
+
+}  // namespace redoubt::cli

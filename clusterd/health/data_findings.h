@@ -1,0 +1,13 @@
+// The findings about a group's data: what it may have lost, what its nodes have set aside, and who cannot hold it.
+#pragma once
+
+#include <vector>
+
+#include "clusterd/health/health.h"
+
+namespace redoubt::clusterd {
+
+// `promotion` is the event that began the group's epoch, if it was a failover and is still in the history.
+void check_data(const GroupReport& report, const topology::Event* promotion, std::vector<Finding>& findings);
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,125 @@
+#include "clusterd/health/metrics.h"
+
+#include <algorithm>
+
+#include "clusterd/health/health.h"
+#include "common/base/version.h"
+
+namespace redoubt::clusterd {
+
+namespace {
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = fmt::format("{}=\"", name);
+  for (const char c : value) {
+    if (c == '\\' || c == '"' || c == '\n') text += '\\';
+    text += c == '\n' ? 'n' : c;
+  }
+  return text + '"';
+}
+
+// Gathers each metric's samples under its one header, whatever order they come in.
+class Exposition {
+ public:
+  template <typename Number>
+  void add(std::string_view name, std::string_view help, const std::string& labels, Number value) {
+    std::string& text = metrics_[name];
+    if (text.empty()) {
+      text = fmt::format("# HELP redoubt_{0} {1}\n# TYPE redoubt_{0} {2}\n", name, help,
+                         name.ends_with("_total") ? "counter" : "gauge");
+    }
+    text += labels.empty() ? fmt::format("redoubt_{} {}\n", name, +value)
+                           : fmt::format("redoubt_{}{{{}}} {}\n", name, labels, +value);
+  }
+
+  std::string text() const {
+    std::string all;
+    for (const auto& [name, metric] : metrics_) all += metric;
+    return all;
+  }
+
+ private:
+  std::map<std::string_view, std::string> metrics_;
+};
+
+void add_node(Exposition& out, const std::string& group, const NodeReport& node) {
+  const std::string labels = group + "," + label("node", net::to_string(node.node.address));
+  out.add("node_up", "Whether the node answers the sentinels.", labels,
+          node.state == NodeState::kUp || node.state == NodeState::kSyncing);
+  out.add("node_primary", "Whether the topology names the node as primary.", labels, node.is_primary);
+  out.add("node_in_sync", "Whether the node is in sync.", labels, node.in_sync);
+  out.add("node_maintenance", "Whether the node is in maintenance.", labels, node.node.maintenance);
+  if (node.history == nullptr) return;
+  if (!node.is_primary && node.history->lag_bytes) {
+    out.add("node_lag_bytes", "How far the replica is behind its primary.", labels, *node.history->lag_bytes);
+  }
+  if (node.state == NodeState::kDown) return;
+  const NodeStats& figures = *node.history->latest;
+  out.add("node_memory_used_bytes", "Memory in use.", labels, figures.used_memory);
+  out.add("node_memory_counted_bytes", "The part of that which counts against maxmemory.", labels,
+          figures.counted_memory());
+  out.add("node_memory_limit_bytes", "The node's maxmemory; 0 is no limit.", labels, figures.max_memory);
+  out.add("node_keys", "Keys held.", labels, figures.keys);
+  out.add("node_clients", "Connected clients.", labels, figures.clients);
+  out.add("node_commands_total", "Commands run.", labels, figures.commands);
+  out.add("node_hits_total", "Lookups that found their key.", labels, figures.hits);
+  out.add("node_misses_total", "Lookups that did not.", labels, figures.misses);
+  out.add("node_evictions_total", "Keys evicted.", labels, figures.evictions);
+}
+
+void add_group(Exposition& out, const GroupReport& report) {
+  const topology::Group& group = report.group;
+  const std::string labels = label("group", group.name);
+  out.add("group_up", "Whether the group has a working primary.", labels,
+          report.state == GroupState::kHealthy || report.state == GroupState::kDegraded);
+  out.add("group_epoch", "Rises with each change of primary.", labels, number(group.epoch));
+  out.add("group_nodes", "Nodes in the group.", labels, group.nodes.size());
+  out.add("group_in_sync_nodes", "Nodes in sync, the primary included.", labels, report.in_sync_count());
+  out.add("group_min_in_sync_nodes", "Nodes that must hold a write.", labels,
+          group.is_sync() ? group.min_in_sync() : 1);
+  out.add("group_failover_candidates", "Replicas that could take over now.", labels,
+          std::ranges::count_if(report.nodes, &NodeReport::can_take_over));
+  out.add("group_maintenance", "Whether failover is switched off.", labels, group.settings.maintenance);
+  for (const NodeReport& node : report.nodes) add_node(out, labels, node);
+}
+
+void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
+  out.add("topology_version", "The version of the topology document.", "", number(state.topology.version));
+  out.add("store_fault", "Whether the store takes no writes, or has gone back.", "",
+          state.observations.fault.has_value());
+  for (const topology::Voter& voter : state.topology.voters) {
+    out.add("sentinel_up", "Whether the sentinel is reachable.", label("sentinel", net::to_string(voter.address)),
+            find_live_sentinel(state, voter) != nullptr);
+  }
+  for (const topology::Group& group : state.topology.groups) add_group(out, report_group(state, group));
+  for (const topology::Cluster& cluster : state.topology.clusters) {
+    for (const topology::Shard& shard : cluster.shards) {
+      out.add("cluster_slots", "Slots that the group owns.",
+              label("cluster", cluster.name) + "," + label("group", shard.group), shard.slots.size());
+    }
+  }
+  out.add("jobs_active", "Jobs that have not finished.", "",
+          std::ranges::count_if(state.topology.jobs, [](const topology::Job& job) { return !job.finished(); }));
+  const std::vector<Finding> findings = diagnose(state, now);
+  for (const auto severity : {topology::Severity::kWarning, topology::Severity::kCritical}) {
+    out.add("health_findings", "Findings of the health report.", label("severity", severity_name(severity)),
+            std::ranges::count(findings, severity, &Finding::severity));
+  }
+}
+
+}  // namespace
+
+std::string render_metrics(const FleetState& state, const DaemonCounters& counters, UnixMillis now) {
+  Exposition out;
+  out.add("build_info", "The daemon's release.", label("version", version()), 1);
+  out.add("quorum_up", "Whether the daemon reaches a sentinel that has a majority.", "", !state.stale_reason);
+  if (state.topology.version != topology::Version{}) add_fleet(out, state, now);
+  for (const auto& [type, count] : counters.events) {
+    out.add("events_total", "Events since the daemon started.", label("type", type), count);
+  }
+  out.add("webhook_delivered_total", "Events that webhooks took.", "", counters.webhooks_delivered);
+  out.add("webhook_dropped_total", "Events that webhooks never took.", "", counters.webhooks_dropped);
+  return out.text();
+}
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,85 @@
+#include "clusterd/monitoring/report.h"
+
+#include <algorithm>
+
+namespace redoubt::clusterd {
+
+namespace {
+
+NodeState state_of(const FleetState& state, const topology::Group& group, const topology::Node& node) {
+  const auto found = state.observations.nodes.find(node.id);
+  if (found == state.observations.nodes.end()) return NodeState::kUnknown;
+  const control::ObservedNode& seen = found->second;
+  if (seen.suspicions.size() >= state.topology.quorum_of(group)) return NodeState::kDown;
+  if (!seen.reachable) return seen.suspicions.empty() ? NodeState::kUnknown : NodeState::kDown;
+  if (!seen.status) return NodeState::kUnknown;
+  const control::NodeStatus& status = *seen.status;
+  const bool current = group.stock || (status.epoch >= group.epoch && status.run == node.run);
+  if (node.id != group.primary.node) {
+    const bool following = current && status.role == control::NodeRole::kReplica && status.link_up;
+    return following ? NodeState::kUp : NodeState::kSyncing;
+  }
+  if (!group.stock && status.run != group.primary.run) return NodeState::kDown;  // It has restarted.
+  return current && status.role == control::NodeRole::kPrimary ? NodeState::kUp : NodeState::kSyncing;
+}
+
+GroupState state_of(const GroupReport& report) {
+  if (report.primary().state == NodeState::kDown) return GroupState::kDown;
+  if (report.primary().state == NodeState::kUnknown) return GroupState::kUnknown;
+  const auto well = [](const NodeReport& node) { return node.state == NodeState::kUp && node.in_sync; };
+  return std::ranges::all_of(report.nodes, well) ? GroupState::kHealthy : GroupState::kDegraded;
+}
+
+}  // namespace
+
+const NodeReport& GroupReport::of(const topology::NodeId& node) const {
+  const auto found = std::ranges::find_if(nodes, [&](const NodeReport& each) { return each.node.id == node; });
+  REDOUBT_CHECK(found != nodes.end());
+  return *found;
+}
+
+std::size_t GroupReport::in_sync_count() const {
+  return static_cast<std::size_t>(std::ranges::count_if(nodes, &NodeReport::in_sync));
+}
+
+GroupReport report_group(const FleetState& state, const topology::Group& group) {
+  GroupReport report{group};
+  for (const topology::Node& node : group.nodes) {
+    NodeReport entry{node, node.id == group.primary.node, state_of(state, group, node)};
+    entry.in_sync =
+        group.is_sync() || entry.is_primary ? group.is_in_sync(node.member()) : entry.state == NodeState::kUp;
+    if (!group.is_sync() && node.out_of_touch) entry.in_sync = false;
+    const auto seen = state.observations.nodes.find(node.id);
+    if (seen != state.observations.nodes.end() && seen->second.status) {
+      entry.status = &*seen->second.status;
+      entry.reachable = seen->second.reachable;
+    }
+    const auto history = state.histories.find(node.id);
+    if (history != state.histories.end() && history->second.latest) entry.history = &history->second;
+    report.nodes.push_back(entry);
+  }
+  report.state = state_of(report);
+  return report;
+}
+
+const control::ObservedSentinel* find_live_sentinel(const FleetState& state, const topology::Voter& voter) {
+  const auto found = std::ranges::find(state.observations.sentinels, voter.id, &control::ObservedSentinel::id);
+  return found != state.observations.sentinels.end() && found->reachable ? &*found : nullptr;
+}
+
+std::string_view to_string(NodeState state) {
+  constexpr std::string_view kNames[] = {"up", "syncing", "down", "unknown"};
+  return kNames[static_cast<int>(state)];
+}
+
+std::string_view to_string(GroupState state) {
+  constexpr std::string_view kNames[] = {"healthy", "degraded", "down", "unknown"};
+  return kNames[static_cast<int>(state)];
+}
+
+std::string_view severity_name(topology::Severity severity) {
+  constexpr std::string_view kNames[] = {"info", "warning", "critical"};
+  return kNames[static_cast<int>(severity)];
+}
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,25 @@
+// Brings groups into a cluster without losing a write. A primary drops the keys of slots that it does not own, so each
+// group that is taken for empty is first sealed, and the change is conditional on the version that the seals name.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "clusterd/routes/cluster_routes.h"
+#include "common/topology/change.h"
+
+namespace redoubt::clusterd {
+
+struct ClusterJoin {
+  std::vector<std::string> groups;
+  // The change to make, given which of the groups hold data. Those must keep every slot. It may be asked again.
+  std::function<Result<topology::Change, Problem>(const std::set<std::string>& filled)> decide;
+  std::function<void()> then;
+};
+
+// Fails the call unless the change is made.
+void enrol(ClusterServices services, const CallPtr& call, ClusterJoin enrolment);
+
+}  // namespace redoubt::clusterd

@@ -1,0 +1,211 @@
+#include "clusterd/routes/cluster_routes.h"
+
+#include "clusterd/api/call.h"
+#include "clusterd/fleet/fleet.h"
+#include "clusterd/jobs/survey.h"
+#include "clusterd/monitoring/settings_preview.h"
+#include "clusterd/routes/access_check.h"
+#include "clusterd/routes/cluster_join.h"
+#include "clusterd/routes/job_views.h"
+
+namespace redoubt::clusterd {
+namespace {
+
+using topology::Cluster;
+using topology::Group;
+
+constexpr std::int64_t kMostGroups = 1024;
+
+Problem no_such_cluster(std::string_view name) {
+  return not_found(fmt::format("there is no cluster named '{}'", printable(name)));
+}
+
+Result<const Group*, Problem> group_named(const Fleet& fleet, const std::string& name, std::string field) {
+  const Group* group = fleet.topology().groups.find(name);
+  if (group == nullptr) return invalid(std::move(field), fmt::format("there is no group named '{}'", name));
+  return group;
+}
+
+// Answers once the nodes route by the new map, so that the caller can connect straight away.
+void reply_once_applied(ClusterServices services, const CallPtr& call, const std::string& name) {
+  const Cluster* cluster = services.fleet.topology().clusters.find(name);
+  if (cluster == nullptr) return call->fail(no_such_cluster(name));
+  await_version(services.loop, services.links, services.groups_of(*cluster), services.fleet.topology().version,
+                [call, body = cluster_json(services.fleet.topology(), *cluster)] { call->reply(body); });
+}
+
+// Even shares, unless one group is to have them all.
+std::vector<topology::Shard> share_slots(const std::vector<std::string>& groups, std::string_view sole_owner = {}) {
+  std::vector<topology::Shard> shards;
+  for (const std::string& group : groups) {
+    const std::size_t i = shards.size();
+    const SlotSet share = SlotSet::range(kSlotCount * i / groups.size(), kSlotCount * (i + 1) / groups.size() - 1);
+    shards.push_back({group, sole_owner.empty() ? share : sole_owner == group ? SlotSet::all() : SlotSet()});
+  }
+  return shards;
+}
+
+Outcome create_cluster(ClusterServices services, const CallPtr& call) {
+  const std::string name = *call->text("name");
+  const std::vector<std::string> names = call->texts("groups");
+  std::vector<const Group*> groups;
+  for (const std::string& each : names) {
+    const std::string field = fmt::format("groups[{}]", groups.size());
+    const Group* group = TRY(group_named(services.fleet, each, field));
+    if (std::ranges::count(groups, group) > 0) return invalid(field, fmt::format("group '{}' is listed twice", each));
+    groups.push_back(group);
+  }
+  TRY(services.fleet.preview(topology::CreateCluster{name, share_slots(names)}));
+  const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
+    if (filled.size() > 1) {
+      return conflict(
+          fmt::format("groups '{}' and '{}' both hold data, and at most one may", *filled.begin(), *filled.rbegin()));
+    }
+    return topology::Change(topology::CreateCluster{name, share_slots(names, filled.empty() ? "" : *filled.begin())});
+  };
+  vet_for_cluster(services.loop, services.fleet, services.links, names, name, [=](const Outcome& fit) {
+    if (!fit) return call->fail(fit.error());
+    enrol(services, call, {names, decide, [=] { reply_once_applied(services, call, name); }});
+  });
+  return {};
+}
+
+Outcome add_shard(ClusterServices services, const CallPtr& call) {
+  const topology::AddShard change{TRY(services.cluster_of(*call))->name, *call->text("group")};
+  TRY(group_named(services.fleet, change.group, "group"));
+  TRY(services.fleet.preview(change));
+  const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
+    if (filled.empty()) return topology::Change(change);
+    return conflict(fmt::format("group '{}' holds data, and only an empty one can join", change.group));
+  };
+  vet_for_cluster(
+      services.loop, services.fleet, services.links, {change.group}, change.cluster, [=](const Outcome& fit) {
+        if (!fit) return call->fail(fit.error());
+        enrol(services, call, {{change.group}, decide, [=] { reply_once_applied(services, call, change.cluster); }});
+      });
+  return {};
+}
+
+Outcome delete_cluster(ClusterServices services, const CallPtr& call) {
+  const Cluster cluster = *TRY(services.cluster_of(*call));
+  services.fleet.propose(call, topology::DeleteCluster{cluster.name, call->boolean("force").value_or(false)}, [=] {
+    await_version(services.loop, services.links, services.groups_of(cluster), services.fleet.topology().version,
+                  [call] { call->reply_no_content(); });
+  });
+  return {};
+}
+
+Outcome report_readiness(ClusterServices services, const CallPtr& call, bool reset) {
+  const Cluster* cluster = TRY(services.cluster_of(*call));
+  survey_readiness(services.links, services.groups_of(*cluster), reset, [call](Result<ReadinessReport> report) {
+    report ? call->reply(readiness_json(*report)) : call->fail(node_failure(report.error().message));
+  });
+  return {};
+}
+
+Outcome report_slots(ClusterServices services, const CallPtr& call) {
+  const Cluster* cluster = TRY(services.cluster_of(*call));
+  survey_usage(services.links, services.fleet.topology(), *cluster, SlotSet::all(), {},
+               [call](const UsageSurvey& survey) {
+                 if (survey.failures.empty()) return call->reply(slot_stats_json(survey.usage));
+                 const auto& [group, reason] = *survey.failures.begin();
+                 call->fail(node_failure(fmt::format("the primary of group {}: {}", group, reason)));
+               });
+  return {};
+}
+
+void add_reports(RouteTable& routes, ClusterServices services) {
+  routes.add({.method = "GET",
+              .path = "/clusters/{name}/slots",
+              .id = "getSlotStats",
+              .summary = "Measure the keys, memory and load of every slot.",
+              .reply = slot_stats_schema(),
+              .handler = [=](const CallPtr& call) { return report_slots(services, call); }});
+  routes.add({.method = "GET",
+              .path = "/clusters/{name}/readiness",
+              .id = "getReadiness",
+              .summary = "Report what would break once slots spread.",
+              .reply = readiness_schema(),
+              .handler = [=](const CallPtr& call) { return report_readiness(services, call, false); }});
+  routes.add({.method = "POST",
+              .path = "/clusters/{name}/readiness/reset",
+              .id = "resetReadiness",
+              .summary = "Forget the commands and hosts seen so far, as after fixing an application.",
+              .role = Role::kOperator,
+              .reply = readiness_schema(),
+              .handler = [=](const CallPtr& call) { return report_readiness(services, call, true); }});
+}
+
+}  // namespace
+
+Result<const Cluster*, Problem> ClusterServices::cluster_of(const Call& call) const {
+  const Cluster* cluster = fleet.topology().clusters.find(call.parameter("name"));
+  if (cluster == nullptr) return no_such_cluster(call.parameter("name"));
+  return cluster;
+}
+
+std::vector<const Group*> ClusterServices::groups_of(const Cluster& cluster) const {
+  std::vector<const Group*> groups;
+  for (const topology::Shard& shard : cluster.shards) {
+    if (const Group* group = fleet.topology().groups.find(shard.group)) groups.push_back(group);
+  }
+  return groups;
+}
+
+void add_cluster_routes(RouteTable& routes, ClusterServices services) {
+  routes.add({.method = "GET",
+              .path = "/clusters",
+              .id = "listClusters",
+              .summary = "List the clusters.",
+              .reply = schema::page(cluster_schema()),
+              .paged = true,
+              .handler = [=](const CallPtr& call) -> Outcome {
+                json::array items;
+                for (const Cluster& each : services.fleet.topology().clusters)
+                  items.push_back(cluster_json(services.fleet.topology(), each));
+                call->reply_page(std::move(items), "name", PageOrder::kByName);
+                return {};
+              }});
+  routes.add(
+      {.method = "POST",
+       .path = "/clusters",
+       .id = "createCluster",
+       .summary = "Make a cluster of groups: empty ones share the slots, and one with data gets them all.",
+       .role = Role::kOperator,
+       .body = schema::object({{"name", schema::name()}, {"groups", schema::array(schema::text(), 1, kMostGroups)}}),
+       .status = 201,
+       .reply = cluster_schema(),
+       .handler = checking_access(services.fleet, services.links, Joining::kNewCluster,
+                                  std::bind_front(create_cluster, services))});
+  routes.add({.method = "GET",
+              .path = "/clusters/{name}",
+              .id = "getCluster",
+              .summary = "Show a cluster's groups, slot owners and moves.",
+              .reply = cluster_schema(),
+              .handler = [=](const CallPtr& call) -> Outcome {
+                call->reply(cluster_json(services.fleet.topology(), *TRY(services.cluster_of(*call))));
+                return {};
+              }});
+  routes.add({.method = "DELETE",
+              .path = "/clusters/{name}",
+              .id = "deleteCluster",
+              .summary = "Turn a cluster back into plain groups, which keep their keys.",
+              .role = Role::kAdmin,
+              .query = {schema::optional("force", schema::boolean(), "Even if its slots have spread.")},
+              .status = 204,
+              .handler = [=](const CallPtr& call) { return delete_cluster(services, call); }});
+  routes.add({.method = "POST",
+              .path = "/clusters/{name}/groups",
+              .id = "addClusterGroup",
+              .summary = "Add an empty group to a cluster, with no slots.",
+              .role = Role::kOperator,
+              .body = schema::object({{"group", schema::text()}}),
+              .status = 201,
+              .reply = cluster_schema(),
+              .handler = checking_access(services.fleet, services.links, Joining::kShard,
+                                         std::bind_front(add_shard, services))});
+  add_reports(routes, services);
+  add_resharding_routes(routes, services);
+}
+
+}  // namespace redoubt::clusterd

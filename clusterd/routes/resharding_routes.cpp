@@ -1,0 +1,221 @@
+// Each of these routes measures the cluster, plans, checks the plan, and then shows it or starts it as a job.
+#include "clusterd/api/call.h"
+#include "clusterd/fleet/fleet.h"
+#include "clusterd/jobs/safeguards.h"
+#include "clusterd/jobs/survey.h"
+#include "clusterd/routes/cluster_routes.h"
+#include "clusterd/routes/job_routes.h"
+#include "clusterd/routes/job_views.h"
+
+namespace redoubt::clusterd {
+namespace {
+
+using topology::Cluster;
+using topology::JobKind;
+
+constexpr std::int64_t kMostParallelMoves = 64;
+
+struct Resharding {
+  JobKind kind;
+  std::string drained;
+  SlotSet measured;
+  std::set<std::string> bystanders;  // Not asked, so that one that hangs delays nothing.
+  bool needs_every_group = false;    // Otherwise only those that give or take slots must answer.
+  std::function<Result<Plan>(const ClusterUsage&)> plan;
+};
+
+Status check_slots(std::string_view text) {
+  if (TRY(SlotSet::parse(text)).empty()) return error("name at least one slot, as in \"0-8191,9000\"");
+  return {};
+}
+
+Result<std::map<std::string, double>, Problem> weights_of(const Call& call, const Cluster& cluster) {
+  std::map<std::string, double> weights;
+  if (const json::value* given = call.fields().if_contains("weights"); given != nullptr && given->is_object()) {
+    for (const auto& [group, weight] : given->get_object()) {
+      if (cluster.find_shard(group) == nullptr) {
+        return invalid("weights", fmt::format("group '{}' is not in cluster '{}'", printable(group), cluster.name));
+      }
+      weights[group] = weight.to_number<double>();
+    }
+  }
+  return weights;
+}
+
+Outcome check_figures(const UsageSurvey& survey, const Plan& plan, bool needs_every_group) {
+  for (const auto& failure : survey.failures) {
+    const auto involves = [&](const auto& step) {
+      return step.source == failure.first || step.target == failure.first;
+    };
+    if (needs_every_group || std::ranges::any_of(plan.steps, involves)) {
+      return node_failure(fmt::format("the primary of group {}: {}", failure.first, failure.second));
+    }
+  }
+  if (const Status fits = check_capacity(plan); !fits) return conflict(fits.error().message);
+  return {};
+}
+
+Problem not_ready(const std::string& cluster, const ReadinessReport& report) {
+  std::string findings;
+  for (const auto& [database, keys] : report.other_databases) {
+    findings += fmt::format("keys in database {} ({}), ", database, keys);
+  }
+  for (const auto& [command, use] : report.cross_slot_commands) {
+    findings += fmt::format("cross-slot {} ({}), ", printable(command), use.count);
+  }
+  findings.resize(findings.size() - 2);
+  return conflict(
+      fmt::format("spreading the slots would break {}: see /clusters/{}/readiness, or use force", findings, cluster));
+}
+
+Outcome when_ready_to_spread(ClusterServices services, const CallPtr& call, const std::function<void()>& proceed) {
+  const Cluster* cluster = TRY(services.cluster_of(*call));
+  if (cluster->spread) {
+    proceed();
+    return {};
+  }
+  survey_readiness(services.links, services.groups_of(*cluster), false,
+                   [=, name = cluster->name](Result<ReadinessReport> report) {
+                     if (!report) return call->fail(node_failure(report.error().message));
+                     report->ready() ? proceed() : call->fail(not_ready(name, *report));
+                   });
+  return {};
+}
+
+Outcome submit(ClusterServices services, const CallPtr& call, const Resharding& request, const UsageSurvey& survey) {
+  const Cluster* cluster = TRY(services.cluster_of(*call));
+  const Result<Plan> plan = request.plan(survey.usage);
+  if (!plan)
+    return request.kind == JobKind::kDrain ? conflict(plan.error().message) : invalid("", plan.error().message);
+  const topology::StartJob change{
+      {.id = new_job_id(),
+       .kind = request.kind,
+       .cluster = cluster->name,
+       .group = request.drained,
+       .steps = plan->steps,
+       .max_bytes_per_second = static_cast<std::uint64_t>(call->integer("max_bytes_per_second").value_or(0)),
+       .max_parallel_moves =
+           static_cast<std::uint32_t>(call->integer("max_parallel_moves").value_or(topology::kDefaultParallelMoves))}};
+  TRY(services.fleet.preview(change));
+  TRY(check_figures(survey, *plan, request.needs_every_group));
+
+  const auto proceed = [=, shown = plan_json(survey.usage, *plan)] {
+    if (call->dry_run()) return call->reply(shown);
+    services.fleet.propose(call, change, [=, id = change.job.id] { services.jobs.reply_job(*call, id); });
+  };
+  if (plan->steps.empty() || call->boolean("force").value_or(false)) {
+    proceed();
+    return {};
+  }
+  survey_safeguards(services, plan->steps, [=, steps = plan->steps](const SafeguardsByGroup& groups) {
+    if (const Status safe = check_not_weaker(steps, groups); !safe) {
+      return call->fail(conflict(fmt::format(
+          "the slots would be less durable: {}. Change the target's settings, or use force", safe.error().message)));
+    }
+    call->settle(when_ready_to_spread(services, call, proceed));
+  });
+  return {};
+}
+
+Outcome reshard(ClusterServices services, const CallPtr& call, const Cluster& cluster, const Resharding& request) {
+  const std::map<std::string, double> weights = TRY(weights_of(*call, cluster));
+  survey_usage(services.links, services.fleet.topology(), cluster, request.measured, request.bystanders,
+               [=](UsageSurvey survey) {
+                 for (GroupUsage& group : survey.usage.groups) {
+                   if (weights.contains(group.name)) group.weight = weights.at(group.name);
+                 }
+                 call->settle(submit(services, call, request, survey));
+               });
+  return {};
+}
+
+Outcome migrate(ClusterServices services, const CallPtr& call) {
+  const Cluster& cluster = *TRY(services.cluster_of(*call));
+  const SlotSet slots = SlotSet::parse(*call->text("slots")).take();
+  const std::string to = *call->text("to");
+  if (cluster.find_shard(to) == nullptr) {
+    return invalid("to", fmt::format("group '{}' is not in cluster '{}'", to, cluster.name));
+  }
+  std::set<std::string> bystanders;
+  for (const topology::Shard& shard : cluster.shards) {
+    if (!call->dry_run() && shard.group != to && !shard.slots.intersects(slots)) bystanders.insert(shard.group);
+  }
+  return reshard(services, call, cluster,
+                 {.kind = JobKind::kMigration,
+                  .measured = slots,
+                  .bystanders = bystanders,
+                  .plan = [=](const ClusterUsage& usage) { return plan_migration(usage, slots, to); }});
+}
+
+Outcome rebalance(ClusterServices services, const CallPtr& call) {
+  const Cluster& cluster = *TRY(services.cluster_of(*call));
+  const Measure measure = *parse_measure(call->text("by").value_or("slots"));
+  return reshard(services, call, cluster,
+                 {.kind = JobKind::kRebalance,
+                  .measured = SlotSet::all(),
+                  .needs_every_group = measure != Measure::kSlots,
+                  .plan = [=](const ClusterUsage& usage) { return plan_rebalance(usage, measure); }});
+}
+
+Outcome drain(ClusterServices services, const CallPtr& call) {
+  const Cluster& cluster = *TRY(services.cluster_of(*call));
+  const std::string group = call->parameter("group");
+  const topology::Shard* shard = cluster.find_shard(group);
+  if (shard == nullptr) {
+    return not_found(fmt::format("group '{}' is not in cluster '{}'", printable(group), cluster.name));
+  }
+  return reshard(services, call, cluster,
+                 {.kind = JobKind::kDrain, .drained = group, .measured = shard->slots, .plan = [=](const auto& usage) {
+                    return plan_drain(usage, group);
+                  }});
+}
+
+}  // namespace
+
+void add_resharding_routes(RouteTable& routes, ClusterServices services) {
+  using namespace schema;
+  const Field force = optional(
+      "force", boolean(),
+      "Move the slots whatever the readiness report says, and even to a group of weaker durability or persistence.");
+  const Field bandwidth =
+      optional("max_bytes_per_second", integer(), "For the whole job. 0, the default, is no limit.");
+  const Field parallel = optional("max_parallel_moves", integer(1, kMostParallelMoves), "4 unless given.");
+  routes.add({.method = "POST",
+              .path = "/clusters/{name}/migrations",
+              .id = "migrateSlots",
+              .summary = "Move slots to a group.",
+              .role = Role::kOperator,
+              .body = object({{"slots", text(check_slots), "As \"0-8191,9000\"."},
+                              {"to", text(), "A group of the cluster."},
+                              force,
+                              bandwidth,
+                              parallel}),
+              .status = 202,
+              .reply = job_schema(),
+              .dry_run = plan_schema(),
+              .handler = [=](const CallPtr& call) { return migrate(services, call); }});
+  routes.add({.method = "POST",
+              .path = "/clusters/{name}/rebalance",
+              .id = "rebalanceCluster",
+              .summary = "Even out the groups' slots, memory or load.",
+              .role = Role::kOperator,
+              .body = object({optional("by", choice({"slots", "memory", "load"}), "By slots unless given."),
+                              optional("weights", map(number()), "By group. A group that is left out weighs 1."), force,
+                              bandwidth, parallel}),
+              .status = 202,
+              .reply = job_schema(),
+              .dry_run = plan_schema(),
+              .handler = [=](const CallPtr& call) { return rebalance(services, call); }});
+  routes.add({.method = "DELETE",
+              .path = "/clusters/{name}/groups/{group}",
+              .id = "drainClusterGroup",
+              .summary = "Move a group's slots to the others, then remove it from the cluster.",
+              .role = Role::kOperator,
+              .query = {force, bandwidth, parallel},
+              .status = 202,
+              .reply = job_schema(),
+              .dry_run = plan_schema(),
+              .handler = [=](const CallPtr& call) { return drain(services, call); }});
+}
+
+}  // namespace redoubt::clusterd

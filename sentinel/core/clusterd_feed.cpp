@@ -1,0 +1,141 @@
+#include "sentinel/core/clusterd_feed.h"
+
+#include "sentinel/core/sentinel.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr Seconds kRefreshPeriod{1};
+constexpr Millis kFlushDelay{10};  // Keeps this work out of a failover's way.
+
+void add_nodes(std::vector<control::ObservedNode>& nodes, const GroupWatch& watch) {
+  const Group& group = watch.group();
+  for (const Node& node : group.nodes) {
+    const NodeWatch& seen = watch.watch_of(node.id);
+    const Member subject = node.id == group.primary.node ? group.primary : node.member();
+    nodes.push_back({group.name, node.id, seen.reachable(), watch.suspicions_of(subject), seen.status()});
+  }
+}
+
+}  // namespace
+
+ClusterdFeed::Client::Client(ClusterdFeed& feed)
+    : channel(feed.owner_.io(), [this, &feed](const Arrival& arrival) { feed.receive(*this, arrival); }) {}
+
+ClusterdFeed::ClusterdFeed(Sentinel& owner)
+    : owner_(owner),
+      flush_(owner.io(),
+             [this] {
+               send(observe(false));
+               marked_.clear();
+             }),
+      refresh_(owner.io(), [this] {
+        if (!watched()) return;
+        send(observe(true));
+        refresh_.after(kRefreshPeriod);
+      }) {}
+
+void ClusterdFeed::accept(LinkId link) { clients_.emplace_back(std::make_shared<Client>(*this))->channel.adopt(link); }
+
+void ClusterdFeed::receive(Client& client, const Arrival& arrival) {
+  const auto place = std::ranges::find(clients_, &client, &std::shared_ptr<Client>::get);
+  const auto answer = [link = std::weak_ptr(*place)](control::Message message) {
+    if (const auto still = link.lock()) still->channel.send(std::move(message));
+  };
+  const auto outcome_of = [&](std::uint64_t id) {
+    return [answer, id](control::Outcome outcome) {
+      outcome.id = id;
+      answer(std::move(outcome));
+    };
+  };
+  Store& store = owner_.store();
+  if (std::holds_alternative<net::Disconnect>(arrival)) {
+    clients_.erase(place);
+  } else if (message_in<control::Ping>(arrival) != nullptr) {
+    control::Observation brief = observe(false);
+    brief.nodes.clear();
+    answer(std::move(brief));
+  } else if (const auto* watch = message_in<control::Watch>(arrival)) {
+    client.watching = true;
+    client.format = watch->format;
+    owner_.hear_watcher(*watch);
+    if (store.ready()) send_changes({}, &client);
+    answer(observe(true));
+    refresh_.no_later_than(owner_.io().now() + kRefreshPeriod);
+  } else if (const auto* propose = message_in<control::Propose>(arrival)) {
+    owner_.propose(*propose, outcome_of(propose->id));
+  } else if (const auto* write = message_in<control::WriteKey>(arrival)) {
+    store.submit(*write, Store::Route::kUsual, outcome_of(write->id));
+  } else if (const auto* read = message_in<control::ReadKeys>(arrival)) {
+    store.submit(Barrier{}, Store::Route::kUsual, [&store, answer, request = *read](const control::Outcome& outcome) {
+      control::Keys keys{request.id, outcome.refusal, {}};
+      for (const control::Entry& entry : store.state().entries) {
+        if (!outcome.refusal && entry.name.starts_with(request.prefix)) keys.entries.push_back(entry);
+      }
+      answer(std::move(keys));
+    });
+  }
+}
+
+void ClusterdFeed::on_change(const State& before) {
+  if (!watched()) return;
+  send_changes(before, nullptr);
+  if (before.topology.voters != owner_.store().topology().voters) mark({});
+}
+
+void ClusterdFeed::send_changes(const State& before, Client* only) {
+  const State& state = owner_.store().state();
+  std::vector<std::string> removed;
+  for (const control::Entry& entry : state.entries.changed_since(before.entries, removed)) {
+    send(control::KeyChanged{entry}, only);
+  }
+  for (std::string& name : removed) send(control::KeyChanged{{.name = std::move(name)}}, only);
+  if (state.topology.version == before.topology.version) return;
+  control::TopologyUpdate update{owner_.options().keyring->reveal(difference(before.topology, state.topology))};
+  for (const std::shared_ptr<Client>& client : clients_) {
+    if (only != nullptr ? client.get() != only : !client->watching) continue;
+    update.patch.changed.format = std::min(state.topology.format, client->format);
+    client->channel.send(update);
+  }
+}
+
+void ClusterdFeed::send(control::Message message, Client* only) {
+  const Send::Payload shared = std::make_shared<const control::Message>(std::move(message));
+  for (const std::shared_ptr<Client>& client : clients_) {
+    if (only != nullptr ? client.get() == only : client->watching) client->channel.send(shared);
+  }
+}
+
+void ClusterdFeed::mark(const std::string& group) {
+  if (!watched()) return;
+  marked_.insert(group);
+  flush_.no_later_than(owner_.io().now() + kFlushDelay);
+}
+
+void ClusterdFeed::publish(Event event) {
+  event.at = owner_.io().wall();
+  if (watched()) send(control::LiveEvent{std::move(event)});
+}
+
+control::Observation ClusterdFeed::observe(bool every_group) const {
+  const Store& store = owner_.store();
+  const Peers& peers = owner_.peers();
+  control::Observation observation{.has_majority = store.ready() && store.has_majority(), .fault = store.fault()};
+  for (const Voter& voter : store.topology().voters) {
+    const Peers::Peer* peer = peers.find(voter.id);
+    Version version = peer != nullptr && peer->hello ? peer->hello->version : Version{};
+    if (voter.id == peers.self()) version = store.topology().version;
+    observation.sentinels.push_back(
+        {voter.id, voter.address, peers.is_live(voter.id), version, peers.format_of(voter.id)});
+  }
+  for (const auto& [name, watch] : owner_.groups()) {
+    if (every_group || marked_.contains(name)) add_nodes(observation.nodes, watch);
+  }
+  return observation;
+}
+
+bool ClusterdFeed::watched() const {
+  return std::ranges::any_of(clients_, [](const std::shared_ptr<Client>& client) { return client->watching; });
+}
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,232 @@
+#include "sentinel/daemon/daemon.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/base/service_manager.h"
+#include "common/base/version.h"
+#include "common/net/descriptors.h"
+#include "common/tls/startup.h"
+#include "sentinel/messages/codec.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr std::size_t kLongestStockReply = 1024 * 1024;
+constexpr std::size_t kMostComplaints = 1024;
+constexpr Millis kEtcdTimeout{2000};
+
+Now now() { return {monotonic_now(), wall_now()}; }
+
+Options with_ids(Options options, const SentinelId& id) {
+  options.id = id;
+  options.run = {random_hex(kIdDigits)};
+  return options;
+}
+
+}  // namespace
+
+Daemon::Daemon(Configuration configuration)
+    : configuration_(std::move(configuration)),
+      secret_(loop_, configuration_.secret,
+              [this](const auto& in_use) { step([&] { passwords_.use(secret_.values(), in_use); }); }),
+      tls_(configuration_.tls_links.any()
+               ? tls::load_for_daemon(loop_, configuration_.tls, configuration_.tls_links.port != 0)
+               : nullptr),
+      etcd_tls_(configuration_.etcd_tls ? tls::load_for_daemon(loop_, *configuration_.etcd_tls, false) : nullptr),
+      journal_(loop_, configuration_.directory, configuration_.options.etcd.empty() ? "quorum" : "etcd",
+               [this](const Result<std::uint64_t>& sequence) {
+                 if (sequence) return step([&] { io_.synced(*sequence); });
+                 perform(Stop{sequence.error().message});
+               }),
+      scripts_(
+          loop_, Millis(configuration_.script_timeout_ms), Millis(configuration_.script_retry_ms),
+          [this](std::string_view channel, const std::string& text) { perform(Publish{std::string(channel), text}); }),
+      io_(now(), random_seed()),
+      sentinel_(io_, with_ids(configuration_.options, journal_.id()), journal_.saved()),
+      client_service_(sentinel_, {.users = configuration_.users,
+                                  .protected_mode = configuration_.protected_mode,
+                                  .protected_commands = configuration_.protected_commands,
+                                  .port = configuration_.options.address.port,
+                                  .process_id = ::getpid(),
+                                  .config_file = configuration_.file,
+                                  .scripts = [this] { return scripts_.pending(); },
+                                  .shut_down = [this] { loop_.stop(); }}),
+      timer_(loop_),
+      lobby_(loop_, {.on_link = std::bind_front(&Daemon::accept_link, this)}) {
+  if (!configuration_.may_found && sentinel_.store().newest().blank()) {
+    throw StartupError(
+        fmt::format("the directory {} holds no fleet, and this sentinel knows no others: list every sentinel "
+                    "with --peers or known-sentinel lines, or give --peers {} for a fleet of this one alone",
+                    configuration_.directory, to_string(configuration_.options.address)));
+  }
+  net::raise_descriptor_limit();
+  listen();
+}
+
+int Daemon::run() {
+  std::signal(SIGPIPE, SIG_IGN);
+  loop_.on_signals({SIGINT, SIGTERM}, [this](int) { loop_.stop(); });
+  const std::string& pid_file = configuration_.pid_file;
+  if (const Status written = pid_file.empty() ? Status() : replace_file(pid_file, fmt::format("{}\n", ::getpid()));
+      !written) {
+    log::warn("No pid file: {}", written.error().message);
+  }
+  log::info("Redoubt {} sentinel {} is listening on port {}", version(), journal_.id().text,
+            configuration_.options.address.port);
+  if (configuration_.secret.values.empty())
+    log::warn("No fleet secret is set, so only stock servers can be supervised");
+  step([] {});
+  notify_ready();  // Not once there is a quorum: the other sentinels may be waiting for this host to boot.
+  loop_.run();
+  if (!pid_file.empty()) ::unlink(pid_file.c_str());
+  return exit_code_;
+}
+
+void Daemon::step(FunctionRef<void()> input) {
+  io_.advance(now());
+  input();
+  for (const Effect& effect : io_.take_effects()) std::visit([&](const auto& each) { perform(each); }, effect);
+  encoded_.first = nullptr;
+  const std::optional<Instant> due = io_.next_alarm();
+  if (!due || ring_posted_) return;
+  if (*due <= io_.now()) {
+    ring_posted_ = true;
+    loop_.post([this] {
+      ring_posted_ = false;
+      step([&] { io_.ring(); });
+    });
+  } else if (!timer_due_ || *due < *timer_due_) {
+    timer_due_ = due;
+    timer_.at(*due, [this] {
+      timer_due_.reset();
+      step([&] { io_.ring(); });
+    });
+  }
+}
+
+void Daemon::deliver(LinkId link, const Arrival& arrival) {
+  step([&] { io_.deliver(link, arrival); });
+}
+
+void Daemon::lose(LinkId link, const net::Disconnect& why) {
+  const Arrival arrival = why;
+  wires_.erase(link);
+  deliver(link, arrival);
+}
+
+control::Credentials Daemon::credentials() const {
+  return {&secret_, sentinel_.identity(),
+          configuration_.tls_links.within_fleet(configuration_.port) ? tls_.get() : nullptr};
+}
+
+// A bad certificate would otherwise look like a server that is down. Each is named once, since dialling goes on.
+void Daemon::complain(const net::Address& address, const net::Disconnect& why) {
+  if (why.cause != net::Disconnect::Cause::kTls) return;
+  const std::string complaint = fmt::format("Cannot reach {}: {}", to_string(address), why.message);
+  if (complaints_.size() == kMostComplaints) complaints_.clear();
+  if (complaints_.insert(complaint).second) log::warn("{}", complaint);
+}
+
+control::Link::Handlers Daemon::link_handlers(LinkId link, bool dialled) {
+  return {.on_open =
+              [this, link, dialled] {
+                const control::Link& opened = *wires_.at(link).link;
+                const control::Identity peer = opened.peer();
+                if (dialled) return deliver(link, Opened{peer, opened.remote()});
+                step([&] { sentinel_.accept(link, peer); });
+              },
+          .on_close = [this, link](const net::Disconnect& why) { lose(link, why); },
+          .on_line = [this, link](std::string_view line) -> Status {
+            if (wires_.at(link).link->peer().program == control::Program::kSentinel) {
+              deliver(link, std::make_shared<const PeerMessage>(TRY(decode_peer_message(line))));
+            } else {
+              deliver(link, std::make_shared<const control::Message>(TRY(control::decode(line))));
+            }
+            return {};
+          }};
+}
+
+void Daemon::perform(const Dial& dial) {
+  const LinkId link = dial.link;
+  const auto on_close = [this, link, address = dial.address](const net::Disconnect& why) {
+    complain(address, why);
+    lose(link, why);
+  };
+  if (dial.kind != Dial::Kind::kStock) {
+    control::Link::Handlers handlers = link_handlers(link, true);
+    handlers.on_close = on_close;
+    wires_[link].link = control::Link::dial(loop_, dial.address, credentials(), std::move(handlers));
+    return;
+  }
+  wires_[link].stock = net::Connection::dial(
+      loop_, dial.address,
+      {.on_connect = [this, link] { deliver(link, Opened{.remote = wires_.at(link).stock->remote()}); },
+       .on_data = [this, link] { read_replies(link); },
+       .on_close = on_close},
+      configuration_.tls_links.replication ? tls_.get() : nullptr);
+}
+
+void Daemon::read_replies(LinkId link) {
+  while (wires_.contains(link)) {
+    ByteBuffer& input = wires_.at(link).stock->input();
+    Result<std::optional<resp::Value>> reply = resp::take_value(input);
+    if (!reply || (!*reply && input.size() > kLongestStockReply)) {
+      return lose(link, {net::Disconnect::Cause::kFailed, "it does not answer as a Redis server does"});
+    }
+    if (!*reply) return;
+    deliver(link, std::move(**reply));
+  }
+}
+
+void Daemon::perform(const Post& post) {
+  const LinkId link = post.link;
+  http::FetchRequest request{.method = "POST",
+                             .url = post.url,
+                             .body = post.body,
+                             .timeout = post.streamed ? Millis(0) : kEtcdTimeout,
+                             .tls = etcd_tls_.get()};
+  if (post.streamed)
+    request.on_data = [this, link](std::string_view bytes) { deliver(link, Body{std::string(bytes)}); };
+  wires_[link].fetch = http::Fetch::start(loop_, std::move(request), [this, link](Result<http::Response> response) {
+    using Cause = net::Disconnect::Cause;
+    if (!response) return lose(link, {Cause::kFailed, response.error().message});
+    if (response->status != 200) {
+      return lose(link, {Cause::kFailed, fmt::format("HTTP {}: {}", response->status, response->body.substr(0, 200))});
+    }
+    deliver(link, Body{std::move(response->body)});
+    lose(link, {Cause::kClosed, ""});
+  });
+}
+
+void Daemon::perform(const Send& send) {
+  const auto wire = wires_.find(send.link);
+  if (wire == wires_.end()) return;
+  const auto send_once_encoded = [&](const auto& message) {
+    if (encoded_.first != &message) encoded_ = {&message, encode(message)};
+    wire->second.link->send_line(encoded_.second);
+  };
+  if (const auto* words = std::get_if<std::vector<std::string>>(&send.payload)) {
+    wire->second.stock->write(resp::encode_request(std::vector<std::string_view>(words->begin(), words->end())));
+  } else if (const auto* message = std::get_if<ControlPtr>(&send.payload)) {
+    send_once_encoded(**message);
+  } else {
+    send_once_encoded(*std::get<PeerPtr>(send.payload));
+  }
+}
+
+void Daemon::perform(const Publish& event) {
+  client_service_.publish(event.channel, event.payload);
+  log::info("{} {}", event.channel, event.payload);
+}
+
+void Daemon::perform(const Stop& stop) {
+  log::error("Stopping: {}", stop.reason);
+  exit_code_ = 1;
+  loop_.stop();
+}
+
+void Daemon::perform(const Log& entry) { log::write(entry.level, "{}", fmt::make_format_args(entry.text)); }
+
+}  // namespace redoubt::sentinel

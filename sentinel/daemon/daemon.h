@@ -1,0 +1,90 @@
+// Drives a Sentinel with real sockets, a real disk and the real clock, all on one event loop.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "common/base/function_ref.h"
+#include "common/control/link.h"
+#include "common/control/lobby.h"
+#include "common/http/client.h"
+#include "common/resp/request_parser.h"
+#include "common/tls/context.h"
+#include "sentinel/clients/client_service.h"
+#include "sentinel/daemon/configuration.h"
+#include "sentinel/daemon/journal.h"
+#include "sentinel/daemon/scripts.h"
+#include "sentinel/store/password_keeper.h"
+
+namespace redoubt::sentinel {
+
+class Daemon {
+ public:
+  explicit Daemon(Configuration configuration);  // Throws StartupError.
+  int run();
+
+ private:
+  // Whichever one serves the link.
+  struct Wire {
+    std::unique_ptr<control::Link> link;
+    std::unique_ptr<net::Connection> stock;
+    std::unique_ptr<http::Fetch> fetch;
+  };
+  struct Client {
+    std::unique_ptr<net::Connection> connection;
+    std::shared_ptr<Session> session;
+    resp::RequestParser parser;
+    bool woken = false;
+  };
+
+  void step(FunctionRef<void()> input);
+  void deliver(LinkId link, const Arrival& arrival);
+  void lose(LinkId link, const net::Disconnect& why);
+  void perform(const Dial& dial);
+  void perform(const Post& post);
+  void perform(const Close& close) { wires_.erase(close.link); }
+  void perform(const Send& send);
+  void perform(const Persist& persist) { journal_.append(persist); }
+  void perform(const Publish& event);
+  void perform(const RunScript& script) { scripts_.run(script.arguments); }
+  void perform(const Log& entry);
+  void perform(const Stop& stop);
+  control::Credentials credentials() const;
+  void complain(const net::Address& address, const net::Disconnect& why);
+  control::Link::Handlers link_handlers(LinkId link, bool dialled);
+  void read_replies(LinkId link);
+
+  // In client_connections.cpp.
+  void listen();
+  void listen(std::int64_t port, const tls::Context* tls);
+  void accept(std::unique_ptr<net::Connection> connection);
+  Status accept_link(std::unique_ptr<net::Connection>& connection, control::Greeting greeting);
+  void wake(std::uint64_t id);
+  void serve(std::uint64_t id);
+  std::optional<control::Greeting> run_requests(Client& client);
+  void drop(std::uint64_t id);
+
+  Configuration configuration_;
+  net::EventLoop loop_;
+  control::FleetSecret secret_;
+  std::unique_ptr<tls::Context> tls_;  // Null unless some link uses it, like the next.
+  std::unique_ptr<tls::Context> etcd_tls_;
+  std::set<std::string> complaints_;
+  Journal journal_;
+  ScriptRunner scripts_;
+  Io io_;
+  Sentinel sentinel_;
+  ClientService client_service_;
+  PasswordKeeper passwords_{io_, sentinel_.store(), *configuration_.options.keyring};
+  net::Timer timer_;
+  control::Lobby lobby_;
+  std::optional<Instant> timer_due_;
+  bool ring_posted_ = false;
+  std::vector<std::unique_ptr<net::Listener>> listeners_;
+  std::map<LinkId, Wire> wires_;
+  std::map<std::uint64_t, Client> clients_;
+  std::pair<const void*, std::string> encoded_;  // The last message sent in this step, which may go to others too.
+  int exit_code_ = 0;
+};
+
+}  // namespace redoubt::sentinel

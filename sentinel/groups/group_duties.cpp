@@ -1,0 +1,204 @@
+// What a GroupWatch proposes, and when. It acts on the state that it sees, so a review may come at any time.
+#include "sentinel/groups/group_watch.h"
+#include "sentinel/groups/stock_supervisor.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr Millis kStagger{100};
+constexpr Millis kRestAfterRefusal{50};
+// How long a failover that has a candidate waits for the others' offsets. In `sync` they only save a full copy.
+constexpr Millis kSyncPatience{100};
+constexpr Millis kAsyncPatience{250};
+constexpr Millis kReportBlockedAfter{500};
+constexpr Millis kServingPatience{5000};
+constexpr Millis kLongestAbsenceReview{500};
+
+}  // namespace
+
+bool GroupWatch::reached(Instant deadline) {
+  if (io_.now() < deadline) review_.no_later_than(deadline);
+  return io_.now() >= deadline;
+}
+
+void GroupWatch::review() {
+  weigh_suspicions();
+  if (supervisor_) supervisor_->review();
+  if (proposing_ || !reached(resting_until_)) return;
+  std::optional<Change> change = next_change();
+  const std::optional<std::size_t> rank = services_.store.rank();
+  if (!change || !rank) return due_since_.reset();
+  if (!due_since_) due_since_ = io_.now();
+  const bool ours_alone = std::holds_alternative<ReportSteps>(*change);
+  if (ours_alone || reached(*due_since_ + static_cast<int>(*rank) * kStagger)) propose(std::move(*change));
+}
+
+void GroupWatch::weigh_suspicions() {
+  const std::size_t count = suspicions_of(group_.primary).size();
+  const std::size_t quorum = services_.store.topology().quorum_of(group_);
+  if ((count >= quorum) == outage_.has_value()) return;
+  if (outage_) {
+    outage_.reset();
+    reported_.clear();
+    return announcer_.primary_event("-odown");
+  }
+  outage_ = Outage{.began = primary().suspicion() ? primary().suspected_at() : io_.now(), .agreed = io_.now()};
+  for (const auto& [id, watch] : watches_) watch->probe();
+  announcer_.primary_event("+odown", fmt::format(" #quorum {}/{}", count, quorum));
+}
+
+std::optional<Change> GroupWatch::next_change() {
+  std::optional<Change> change = failover();
+  if (change && std::holds_alternative<Promote>(*change)) return change;
+  if (std::optional<Change> run = new_run()) return run;
+  if (!change) change = overdue_intent();
+  if (!change) change = absence();
+  if (!change && supervisor_) change = supervisor_->next_change();
+  return change ? change : last_steps();
+}
+
+std::optional<Change> GroupWatch::failover() {
+  if (!outage_) {
+    if (!primary().suspicion()) return std::nullopt;
+    if (!reached(primary().suspected_at() + 2 * group_.settings.down_after + kReportBlockedAfter)) return std::nullopt;
+    return report(fmt::format("fewer than the {} sentinels of its quorum suspect the primary",
+                              services_.store.topology().quorum_of(group_)),
+                  {.old_primary = group_.primary_node().address,
+                   .advice = "Check that every sentinel is running and can reach the primary, or lower the quorum."});
+  }
+  Choice choice = choose_successor(group_, observations(true));
+  if (supervisor_) supervisor_->explain(choice);
+  if (!choice.promote) {
+    if (!reached(outage_->agreed + kReportBlockedAfter)) return std::nullopt;
+    return report(choice.obstacle, std::move(choice.explanation));
+  }
+  // A replica that still has its link to a dead primary has more of the stream to read.
+  const bool all_final = std::ranges::all_of(watches_, [&](const auto& entry) {
+    const NodeWatch& watch = *entry.second;
+    if (entry.first == group_.primary.node || watch.suspicion()) return true;
+    return watch.reachable() && watch.answered() && !(primary().known_dead() && watch.status()->link_up);
+  });
+  const Millis patience = group_.is_sync() ? kSyncPatience : kAsyncPatience;
+  if (!all_final && !reached(outage_->agreed + patience)) return std::nullopt;
+
+  Explanation& explanation = choice.promote->explanation = std::move(choice.explanation);
+  explanation.decided_by = services_.peers.self();
+  explanation.suspicions = suspicions_of(group_.primary);
+  explanation.steps = {
+      {"suspected", {}}, {"quorum", outage_->agreed - outage_->began}, {"proposed", io_.now() - outage_->began}};
+  return std::move(*choice.promote);
+}
+
+std::optional<Change> GroupWatch::report(const std::string& obstacle, Explanation explanation) {
+  if (obstacle == reported_) return std::nullopt;
+  explanation.decided_by = services_.peers.self();
+  explanation.suspicions = suspicions_of(group_.primary);
+  if (services_.store.has_majority()) return ReportBlocked{group_.name, group_.epoch, obstacle, std::move(explanation)};
+  return std::nullopt;
+}
+
+std::optional<Change> GroupWatch::new_run() const {
+  const Topology& topology = services_.store.topology();
+  for (const auto& [id, watch] : watches_) {
+    if (!watch->reachable()) continue;
+    const control::NodeStatus& status = *watch->status();
+    const Node& node = watch->node();
+    if (watch->in_recorded_run() && status.announced == node.announced) continue;
+    const bool blank = status.managed && status.fleet.empty() && !status.loading && !status.holds_data;
+    // The real directory, after a start on an empty mount.
+    const bool returns = status.home == group_id(topology.fleet, group_.name, group_.created) &&
+                         topology.group_of(status.node) == nullptr;
+    if (status.node == id || blank || returns)
+      return RecordRun{group_.name, node.member(), {status.node, status.run}, status.announced};
+  }
+  return std::nullopt;
+}
+
+std::optional<Change> GroupWatch::absence() {
+  const Topology& topology = services_.store.topology();
+  if (group_.is_sync() || group_.stock || group_.nodes.size() == 1 || !topology.is_upgraded()) return std::nullopt;
+  reached(io_.now() + std::min(group_.settings.down_after, kLongestAbsenceReview));
+  std::vector<NodeObservation> seen = observations(false);
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    seen[i].suspected = suspicions_of(group_.nodes[i].member()).size() >= topology.quorum_of(group_);
+  }
+  return absences_.review(group_, seen, io_.now());
+}
+
+std::optional<Change> GroupWatch::overdue_intent() {
+  if (group_.switchover && reached(switchover_seen_ + group_.switchover->timeout)) {
+    return AbortSwitchover{group_.name, group_.switchover->id,
+                           fmt::format("the target had not caught up after {} ms", group_.switchover->timeout.count())};
+  }
+  const std::vector<MoveIntent>& moves = services_.store.topology().moves;
+  const auto move = std::ranges::find(moves, group_.name, &MoveIntent::source);
+  if (move == moves.end()) {
+    move_.reset();
+    return std::nullopt;
+  }
+  if (!move_ || move_->id != move->id) move_ = MoveClock{.id = move->id, .progressed = io_.now()};
+  if (move->paused) move_->progressed = io_.now();
+  for (const MoveReport& report : primary().status() ? primary().status()->moves : std::vector<MoveReport>()) {
+    if (report.id != move->id) continue;
+    if (std::exchange(move_->bytes, report.bytes_moved) != report.bytes_moved) move_->progressed = io_.now();
+    move_->holding_since = report.holding ? move_->holding_since.value_or(io_.now()) : std::optional<Instant>();
+  }
+  const Options& options = services_.options;
+  if (move_->holding_since && reached(*move_->holding_since + options.move_hold_timeout)) {
+    return AbortMove{move->id, fmt::format("its source held commands for {} ms", options.move_hold_timeout.count())};
+  }
+  if (!reached(move_->progressed + options.move_stall_timeout)) return std::nullopt;
+  return AbortMove{move->id, fmt::format("it made no progress for {} ms", options.move_stall_timeout.count())};
+}
+
+std::optional<Change> GroupWatch::last_steps() {
+  if (!steps_) return std::nullopt;
+  if (steps_->steps.back().name == "serving" || steps_->epoch != group_.epoch) return *steps_;
+  if (!announcer_.primary_serves()) {
+    if (!reached(steps_began_ + steps_->steps.back().elapsed + kServingPatience)) return std::nullopt;
+    return *steps_;
+  }
+  steps_->steps.push_back({"serving", io_.now() - steps_began_});
+  // Not at once: the group's own changes, which writes may be waiting for, should have the next round.
+  resting_until_ = io_.now() + kRestAfterRefusal;
+  reached(resting_until_);
+  return std::nullopt;
+}
+
+void GroupWatch::propose(Change change) {
+  std::optional<ReportSteps> steps;
+  const Instant began = outage_ ? outage_->began : io_.now();
+  std::string obstacle;
+  if (const auto* promote = std::get_if<Promote>(&change); promote != nullptr && outage_) {
+    steps = ReportSteps{group_.name, successor(group_.epoch), promote->explanation.steps};
+    if (!std::exchange(outage_->proposed, true)) announcer_.attempt(*group_.find(promote->candidate.node));
+  } else if (const auto* blocked = std::get_if<ReportBlocked>(&change)) {
+    obstacle = blocked->reason;
+  } else if (std::holds_alternative<ReportSteps>(change)) {
+    steps_.reset();
+  }
+  proposing_ = std::make_shared<GroupWatch*>(this);
+  auto done = [this, alive = std::weak_ptr(proposing_), steps, began, obstacle](const control::Outcome& outcome) {
+    if (alive.expired()) return;
+    proposing_.reset();
+    due_since_.reset();
+    review_.soon();
+    if (!obstacle.empty() && (!outcome.refusal || outcome.refusal->kind == Refusal::Kind::kConflict)) {
+      reported_ = obstacle;
+      if (outage_) announcer_.primary_event("-failover-abort-no-good-slave");
+    } else if (outcome.refusal && outcome.refusal->kind != Refusal::Kind::kStale) {
+      io_.emit(
+          Log{log::Level::kDebug, fmt::format("A change to {} was refused: {}", group_.name, outcome.refusal->reason)});
+    }
+    if (outcome.refusal) {
+      resting_until_ = io_.now() + (outcome.refusal->kind == Refusal::Kind::kStale ? Millis(5) : kRestAfterRefusal);
+    } else if (steps) {
+      steps_ = steps;
+      steps_began_ = began;
+      steps_->steps.push_back({"committed", io_.now() - began});
+    }
+  };
+  services_.store.submit(control::Propose{.change = std::move(change)}, Store::Route::kDirect, std::move(done));
+}
+
+}  // namespace redoubt::sentinel

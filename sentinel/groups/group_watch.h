@@ -1,0 +1,104 @@
+// Everything that one sentinel does about one group: watches its nodes, proposes what is due, announces what changed.
+// The best-ranked able sentinel proposes at once and the others after a stagger, so no election precedes a failover.
+#pragma once
+
+#include <map>
+
+#include "sentinel/groups/announcer.h"
+#include "sentinel/nodes/managed_watch.h"
+#include "sentinel/options/options.h"
+#include "sentinel/promotion/absences.h"
+#include "sentinel/promotion/choice.h"
+
+namespace redoubt::sentinel {
+
+// What the groups of one sentinel share.
+struct GroupServices {
+  Io& io;
+  const Options& options;
+  Peers& peers;
+  Store& store;
+  std::function<void(const std::string& group, const NodeWatch&, NodeWatch::News)> on_news;
+  std::function<void(std::unique_ptr<ManagedWatch>)> retire;  // Of a node that must be told that it was removed.
+  ManagedWatch::Propose propose;
+};
+
+class StockSupervisor;
+
+class GroupWatch {
+ public:
+  explicit GroupWatch(GroupServices& services);
+  ~GroupWatch();
+
+  // `loud` is false for the topology that the sentinel starts with, which is no news.
+  void follow(const Group& group, bool loud);
+  void update_view();
+  void end();  // The group was deleted.
+  void review_soon() { review_.soon(); }
+
+  const Group& group() const { return group_; }
+  GroupServices& services() const { return services_; }
+  NodeWatch& watch_of(const NodeId& node) const { return *watches_.at(node); }
+  const NodeWatch& primary() const { return watch_of(group_.primary.node); }
+  const Announcer& announcer() const { return announcer_; }
+  std::vector<Suspicion> suspicions_of(const Member& member) const;  // By live voters.
+  bool agreed_down() const { return outage_.has_value(); }
+  bool failing_over() const { return group_.switchover || (outage_ && outage_->proposed); }
+  // Where clients are told to find the node.
+  net::Address shown_address(const Node& node) const;
+  // False if this sentinel may have missed a failover, and the primary does not vouch for itself either.
+  bool can_name_primary() const;
+
+  std::vector<NodeObservation> observations(bool probed) const;
+
+ private:
+  // From when a quorum suspects the primary until it no longer does, or the epoch ends.
+  struct Outage {
+    Instant began;
+    Instant agreed;
+    bool proposed = false;
+  };
+  struct MoveClock {
+    MoveId id;
+    std::uint64_t bytes = 0;
+    Instant progressed;
+    std::optional<Instant> holding_since;
+  };
+
+  void on_news(NodeWatch& watch, NodeWatch::News news);
+  void review();
+  void weigh_suspicions();
+  std::optional<Change> next_change();
+  std::optional<Change> failover();
+  std::optional<Change> report(const std::string& obstacle, Explanation explanation);
+  std::optional<Change> new_run() const;
+  std::optional<Change> absence();
+  std::optional<Change> overdue_intent();
+  std::optional<Change> last_steps();
+  void propose(Change change);
+  bool reached(Instant deadline);  // If not, there will be a review then.
+  void release(std::unique_ptr<NodeWatch> watch);
+
+  GroupServices& services_;
+  Io& io_;
+  Group group_;
+  std::map<NodeId, std::unique_ptr<NodeWatch>> watches_;
+  ControlPtr view_;
+  Announcer announcer_;
+  std::unique_ptr<StockSupervisor> supervisor_;
+  Alarm review_;
+
+  std::optional<Outage> outage_;
+  std::string reported_;  // The obstacle to a failover that is in the history already.
+  std::optional<ReportSteps> steps_;
+  Instant steps_began_;
+  Instant switchover_seen_;
+  std::optional<MoveClock> move_;
+  Absences absences_;
+
+  std::shared_ptr<GroupWatch*> proposing_;  // Set while a proposal is out.
+  std::optional<Instant> due_since_;
+  Instant resting_until_;
+};
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,104 @@
+// What sentinels say to each other. Any of it may be lost, repeated or reordered without harm.
+#pragma once
+
+#include "sentinel/messages/state.h"
+
+namespace redoubt::sentinel {
+
+// The heartbeat.
+struct Hello {
+  FleetId fleet;
+  Serial serial;
+  Version version{};
+  bool able = false;          // It votes, and hears from a majority.
+  int format = kFirstFormat;  // The topology's newest that it knows.
+};
+REDOUBT_RECORD(Hello, fleet, serial, version, able, format)
+
+struct Suspect {
+  std::string group;
+  Member member;
+  std::string reason;
+  UnixMillis at;
+
+  const NodeId& key() const { return member.node; }
+  bool operator==(const Suspect&) const = default;
+};
+REDOUBT_RECORD(Suspect, group, member, reason, at)
+
+// Everything that the sender suspects now.
+struct Suspects {
+  std::uint64_t sequence = 0;  // Rises within the sender's run.
+  Table<Suspect> nodes;
+};
+REDOUBT_RECORD(Suspects, sequence, nodes)
+
+struct Prepare {
+  Ballot ballot;
+  Ballot known;  // The origin of a state that the proposer holds, and need not be sent.
+};
+REDOUBT_RECORD(Prepare, ballot, known)
+
+struct Promise {
+  Ballot ballot;
+  Ballot accepted;
+  bool blank = false;
+  std::optional<Delta> value;  // Nothing if blank, or if the proposer knows it.
+};
+REDOUBT_RECORD(Promise, ballot, accepted, blank, value)
+
+// Accepting also promises the proposer's next round, which can then skip its Prepare.
+struct Accept {
+  Ballot ballot;
+  Delta value;
+};
+REDOUBT_RECORD(Accept, ballot, value)
+
+struct Accepted {
+  Ballot ballot;
+};
+REDOUBT_RECORD(Accepted, ballot)
+
+struct Outbid {
+  Ballot ballot;
+  Ballot promised;
+};
+REDOUBT_RECORD(Outbid, ballot, promised)
+
+// The acceptor lacks the base of an Accept's delta.
+struct NeedWhole {
+  Ballot ballot;
+};
+REDOUBT_RECORD(NeedWhole, ballot)
+
+struct Chosen {
+  Ballot origin;
+  Serial serial;
+};
+REDOUBT_RECORD(Chosen, origin, serial)
+
+struct CatchUp {};
+REDOUBT_RECORD(CatchUp)
+
+struct Snapshot {
+  Delta chosen;
+};
+REDOUBT_RECORD(Snapshot, chosen)
+
+// Requests go to the best-ranked sentinel, so that rounds do not collide.
+struct Forward {
+  std::uint64_t id = 0;
+  Request request;
+};
+REDOUBT_RECORD(Forward, id, request)
+
+struct Forwarded {
+  control::Outcome outcome;
+  Serial serial;  // Of a state that shows the outcome.
+};
+REDOUBT_RECORD(Forwarded, outcome, serial)
+
+using PeerMessage = std::variant<Hello, Suspects, Prepare, Promise, Accept, Accepted, Outbid, NeedWhole, Chosen,
+                                 CatchUp, Snapshot, Forward, Forwarded>;
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,70 @@
+#include "sentinel/messages/state.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr std::size_t kLongestKey = 512;
+
+Result<Version, Refusal> run(State& state, const Barrier&, UnixMillis) { return state.topology.version; }
+
+Result<Version, Refusal> run(State& state, const control::Propose& request, UnixMillis now) {
+  if (request.if_version && request.if_version != state.topology.version) {
+    return stale("the topology is at version {}, not {}", number(state.topology.version), number(*request.if_version));
+  }
+  state.topology = TRY(topology::apply(state.topology, request.change, now));
+  return state.topology.version;
+}
+
+Result<Version, Refusal> run(State& state, const control::WriteKey& request, UnixMillis) {
+  if (request.name.empty() || request.name.size() > kLongestKey) {
+    return invalid("name", "a key's name is 1 to {} bytes", kLongestKey);
+  }
+  if (request.value && request.value->size() > control::kLongestEntry) {
+    return invalid("value", "a key holds at most {} bytes", control::kLongestEntry);
+  }
+  const control::Entry* entry = state.entries.find(request.name);
+  if (request.if_version && request.if_version != (entry != nullptr ? entry->version : Version{})) {
+    return stale("the key '{}' has changed", request.name);
+  }
+  state.header.last_entry = successor(state.header.last_entry);
+  if (!request.value) {
+    state.entries.erase(request.name);
+    return Version{};
+  }
+  state.entries.put({request.name, *request.value, state.header.last_entry});
+  return state.header.last_entry;
+}
+
+}  // namespace
+
+Delta delta_between(const State& from, const State& to) {
+  // Each founder makes its own first state, so that one names nothing.
+  if (from.origin() == Ballot{})
+    return {.header = to.header, .topology = {.changed = to.topology}, .entries = to.entries};
+  Delta delta{.base = from.origin(), .header = to.header, .topology = difference(from.topology, to.topology)};
+  delta.entries = to.entries.changed_since(from.entries, delta.removed_entries);
+  return delta;
+}
+
+Result<State> rebuild(const State& from, const Delta& delta) {
+  if (delta.base && delta.base != from.origin()) return error("a change does not follow from the state before it");
+  State to{.header = delta.header, .topology = TRY(patched(from.topology, delta.topology))};
+  if (delta.base) to.entries = from.entries;
+  to.entries.update(delta.entries, delta.removed_entries);
+  return to;
+}
+
+control::Outcome execute(State& state, const Request& request, UnixMillis now) {
+  const auto result = std::visit([&](const auto& particular) { return run(state, particular, now); }, request);
+  return result ? control::Outcome{.version = *result} : control::Outcome{.refusal = result.error()};
+}
+
+Status Saved::replay(const JournalRecord& record) {
+  promised = record.promised.value_or(promised);
+  accepted = record.accepted.value_or(accepted);
+  if (record.value) value = TRY(rebuild(value, *record.value));
+  if (record.chosen) chosen = TRY(rebuild(chosen, *record.chosen));
+  return {};
+}
+
+}  // namespace redoubt::sentinel

@@ -1,0 +1,139 @@
+#include "sentinel/nodes/node_watch.h"
+
+namespace redoubt::sentinel {
+namespace {
+
+constexpr Millis kLongestPeriod{1000};
+constexpr Millis kShortestLinkLife{2000};
+constexpr Millis kLongestRedialPause{100};
+
+control::NodeStatus without_figures(control::NodeStatus status) {
+  status.ping = 0;
+  status.position.offset = {};
+  status.moves.clear();
+  return status;
+}
+
+}  // namespace
+
+NodeWatch::NodeWatch(Io& io, OnNews on_news)
+    : io_(io),
+      channel_(io, [this](const Arrival& arrival) { receive(arrival); }),
+      on_news_(std::move(on_news)),
+      alarm_(io, [this] { beat(); }),
+      heard_at_(io.now()) {}
+
+void NodeWatch::follow(const Group& group, const Node& node) {
+  const bool moved = node.address != node_.address;
+  const bool restarted = node.run != node_.run;
+  group_ = group.name;
+  node_ = node;
+  is_primary_ = node.id == group.primary.node;
+  subject_ = is_primary_ ? group.primary : node.member();
+  down_after_ = group.settings.down_after;
+  // What this link has shown may be older than the record, and must not be taken for yet another restart.
+  if (moved || (restarted && !(open_ && in_recorded_run()))) {
+    status_.reset();
+    refused_ = false;
+    heard_at_ = io_.now();
+    redial();
+  }
+  if (suspicion_ && suspicion_->member != subject_) suspicion_.reset();
+  alarm_.soon();
+}
+
+Millis NodeWatch::period() const { return std::clamp(down_after_ / (is_primary_ ? 4 : 2), Millis(1), kLongestPeriod); }
+
+void NodeWatch::redial() {
+  open_ = false;
+  dialled_at_ = io_.now();
+  channel_.dial(kind(), node_.address);
+}
+
+void NodeWatch::probe() {
+  probe_ = pings_ + 1;
+  if (open_) ping();
+}
+
+void NodeWatch::ping() {
+  if (!ping_sent_at_) ping_sent_at_ = io_.now();
+  send_ping(++pings_);
+}
+
+void NodeWatch::beat() {
+  const Instant now = io_.now();
+  const Micros period = this->period();
+  if (!channel_.in_use() || now - std::max(heard_at_, dialled_at_) > std::max(2 * down_after_, kShortestLinkLife)) {
+    redial();
+  } else if (open_ && now >= next_beat_ && std::max(answered_, given_up_) == pings_) {
+    ping();
+  }
+  // On a common grid, so that one wake-up serves many nodes.
+  next_beat_ = now + period - now.time_since_epoch() % period;
+  const Instant deadline = std::max(heard_at_ + down_after_, io_.awake_since() + down_after_ / 2);
+  if (now >= deadline) silent_ = true;
+  alarm_.at(now >= deadline ? next_beat_ : std::min(next_beat_, deadline));
+  judge(News::kFigures);
+}
+
+void NodeWatch::receive(const Arrival& arrival) {
+  if (const auto* opened = std::get_if<Opened>(&arrival)) {
+    open_ = was_ever_open_ = true;
+    resolved_ = opened->remote;
+    trouble_.clear();
+    answered_ = pings_;
+    probe_ = std::max(probe_, pings_ + 1);
+    on_open(opened->peer);
+    ping();
+  } else if (const auto* closed = std::get_if<net::Disconnect>(&arrival)) {
+    open_ = false;
+    trouble_ = closed->message;
+    refused_ = refused_ || (was_ever_open_ && closed->cause == net::Disconnect::Cause::kRefused);
+    // A dying process may still accept once or twice, so the first retries are immediate.
+    const Millis pause((1U << std::min(failed_dials_++, 12U)) / 4);
+    alarm_.no_later_than(io_.now() + std::min(pause, failed_dials_ > 32 ? period() : kLongestRedialPause));
+    judge(News::kStatus);
+  } else {
+    on_arrival(arrival);
+  }
+}
+
+void NodeWatch::hear(control::NodeStatus status) {
+  const bool was_answered = answered();
+  const bool was_silent = silent_;
+  heard_at_ = io_.now();
+  refused_ = silent_ = false;
+  failed_dials_ = 0;
+  answered_ = std::max(answered_, status.ping);
+  if (answered_ == pings_) ping_sent_at_.reset();
+  const bool same_run = status_ && status_->run == status.run;
+  status.followed = status.followed || (same_run && status_->followed && kind() == Dial::Kind::kNode) || status.link_up;
+  const bool changed =
+      !status_ || was_silent || without_figures(*status_) != without_figures(status) || answered() != was_answered;
+  if (status_ && status_->role != status.role) role_since_ = io_.now();
+  if (status_ && status_->link_up != status.link_up) link_since_ = io_.now();
+  status_ = std::move(status);
+  judge(changed ? News::kStatus : News::kFigures);
+}
+
+void NodeWatch::judge(News news) {
+  std::string reason;
+  if (refused_) {
+    reason = "its link closed and its port refuses connections";
+  } else if (silent_) {
+    reason = fmt::format("silent for {} ms{}{}", down_after_.count(), trouble_.empty() ? "" : ": ", trouble_);
+  } else if (status_ && status_->node != subject_.node) {
+    reason = "another node answers at its address";
+  } else if (subject_.run != node_.run || (status_ && !subject_.run.empty() && status_->run != subject_.run)) {
+    reason = "it has restarted";
+  }
+  if (reason.empty() == suspicion_.has_value()) {
+    news = News::kSuspicion;
+    suspected_at_ = io_.now();
+    suspicion_.reset();
+    if (!reason.empty()) suspicion_ = Suspect{group_, subject_, std::move(reason), io_.wall()};
+  }
+  on_news_(*this, news);
+}
+
+}  // namespace redoubt::sentinel
