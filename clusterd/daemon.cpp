@@ -14,8 +14,8 @@
 #include "clusterd/health/metrics.h"
 #include "clusterd/options.h"
 #include "clusterd/routes/context.h"
-#include "clusterd/routes/job_routes.h"
-#include "clusterd/routes/public_routes.h"
+#include "clusterd/routes/routes.h"
+#include "clusterd/routes/site_routes.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/service_manager.h"
@@ -50,7 +50,7 @@ class Daemon {
         fleet_(loop, options.sentinels, credentials_of(secret_, tls_if(options.tls_to_fleet)), options.directory),
         links_(loop, fleet_, tls_if(options.tls_to_stock)),
         monitor_(loop, fleet_, links_),
-        jobs_(loop, fleet_, links_),
+        jobs_(loop, fleet_),
         context_{loop, fleet_, links_, monitor_, jobs_},
         access_(
             fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
@@ -69,10 +69,12 @@ class Daemon {
     add_inspection_routes(routes_, context_);
     add_settings_routes(routes_, context_);
     add_key_scan_routes(routes_, context_);
-    jobs_.add_routes(routes_);
-    events_.add_routes(routes_);
-    access_.add_routes(routes_);
-    audit_.add_routes(routes_);
+    add_cluster_routes(routes_, context_);
+    add_resharding_routes(routes_, context_);
+    add_job_routes(routes_, context_);
+    add_event_routes(routes_, context_, events_);
+    add_access_routes(routes_, access_);
+    add_audit_routes(routes_, audit_);
     server_ = or_throw(http::Server::open(
         loop, options.listen, options.limits,
         {.on_request = [this](http::Request request, const auto& responder) { serve(std::move(request), responder); },
@@ -86,27 +88,16 @@ class Daemon {
 
   void serve(http::Request request, const std::shared_ptr<http::Responder>& responder) {
     if (is_api_target(request.target)) return gateway_.serve(std::move(request), responder);
-    // HAProxy's checks use OPTIONS unless told otherwise.
-    if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") {
-      return responder->respond(wrong_method({"GET", "HEAD", "OPTIONS"}));
-    }
-    const Result<Target, Problem> target = parse_target(request.target);
-    if (!target) return responder->respond(to_response(target.error()));
-    if (target->segments != std::vector<std::string>{"metrics"}) return serve_public(context_, *target, responder);
-    access_.identify(request, [this, responder](const Result<Actor, Problem>& actor) {
-      responder->respond(actor ? metrics() : to_response(actor.error()));
-    });
+    serve_site(context_, access_, [this] { return counters(); }, request, responder);
   }
 
-  http::Response metrics() const {
-    DaemonCounters counters{event_counts_};
+  DaemonCounters counters() const {
+    DaemonCounters counted{event_counts_};
     for (const Webhook& webhook : webhooks_) {
-      counters.webhooks_delivered += webhook.delivered();
-      counters.webhooks_dropped += webhook.dropped();
+      counted.webhooks_delivered += webhook.delivered();
+      counted.webhooks_dropped += webhook.dropped();
     }
-    return {200,
-            {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-            render_metrics(context_.state(), counters, wall_now())};
+    return counted;
   }
 
   void on_event(const topology::Event& event) {
@@ -123,7 +114,7 @@ class Daemon {
   Fleet fleet_;
   NodeLinks links_;
   Monitor monitor_;
-  Jobs jobs_;
+  JobRunner jobs_;
   Context context_;
   Access access_;
   Audit audit_;

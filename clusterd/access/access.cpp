@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "clusterd/api/call.h"
 #include "common/base/crypto.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/split.h"
 #include "common/base/text.h"
-#include "common/base/version.h"
 
 namespace redoubt::clusterd {
 
@@ -32,10 +30,6 @@ bool is_cross_site_change(const http::Request& request) {
 
 json::value* find_named(json::array& tokens, const std::string& name) {
   return std::ranges::find_if(tokens, [&](const json::value& token) { return token.at("name").as_string() == name; });
-}
-
-json::object session_json(const Actor& actor) {
-  return {{"name", actor.name}, {"role", to_string(actor.role)}, {"server_version", version()}};
 }
 
 }  // namespace
@@ -103,23 +97,31 @@ std::optional<Actor> Access::find(const Credential& credential) const {
   return std::nullopt;
 }
 
-Outcome Access::log_in(Call& call) const {
-  const std::string_view token = bearer_token(call.request());
+Result<std::string, Problem> Access::open_session(const http::Request& request, const Actor& actor) const {
+  const std::string_view token = bearer_token(request);
   if (token.empty()) return missing_credential();  // A cookie may not prolong itself.
-  const bool https = serves_https_ || http::find_header(call.request().headers, "X-Forwarded-Proto") == "https";
-  http::Response response = json_response(200, session_json(call.actor()));
-  response.headers.emplace_back("Set-Cookie", cookies_.issue(call.actor().name, sha256_hex(token), wall_now(), https));
-  call.respond(std::move(response));
-  return {};
+  const bool https = serves_https_ || http::find_header(request.headers, "X-Forwarded-Proto") == "https";
+  return cookies_.issue(actor.name, sha256_hex(token), wall_now(), https);
 }
 
-Outcome Access::create_token(const CallPtr& call) {
-  const std::string name = *call->text("name");
+std::string Access::end_session(const http::Request& request) {
+  return cookies_.end(find_session_cookie(request.headers), wall_now());
+}
+
+void Access::list_tokens(std::function<void(Result<json::array, Problem>)> done) {
+  tokens_.refresh([this, done = std::move(done)](const Outcome& outcome) {
+    if (!outcome) return done(outcome.error());
+    json::array shown = tokens_.items();
+    for (json::value& entry : shown) entry.as_object().erase("hash");
+    done(std::move(shown));
+  });
+}
+
+void Access::create_token(const std::string& name, const std::string& role, const Actor& creator,
+                          std::function<void(Result<json::object, Problem>)> done) {
   const std::string secret = "rdt_" + random_hex(48);
-  const json::object token{{"name", name},
-                           {"role", *call->text("role")},
-                           {"created_at", count_of(wall_now())},
-                           {"created_by", call->actor().name}};
+  const json::object token{
+      {"name", name}, {"role", role}, {"created_at", count_of(wall_now())}, {"created_by", creator.name}};
   const auto add = [name, token, hash = sha256_hex(secret)](json::array& tokens) -> Outcome {
     if (name == kAdminName || find_named(tokens, name) != tokens.end()) {
       return Problem{409, fmt::format("There is already a token named {}.", name), "name"};
@@ -128,96 +130,25 @@ Outcome Access::create_token(const CallPtr& call) {
     tokens.emplace_back(token).as_object()["hash"] = hash;
     return {};
   };
-  tokens_.update(add, [call, token, secret](const Outcome& outcome) {
-    if (!outcome) return call->fail(outcome.error());
+  tokens_.update(add, [done = std::move(done), token, secret](const Outcome& outcome) {
+    if (!outcome) return done(outcome.error());
     json::object shown = token;
     shown["token"] = secret;
-    call->reply(shown);
+    done(std::move(shown));
   });
-  return {};
 }
 
-Outcome Access::revoke_token(const CallPtr& call) {
-  const std::string& name = call->parameter("name");
-  if (name == kAdminName) return conflict("The admin token comes from the daemon's configuration: change it there.");
+void Access::revoke_token(const std::string& name, std::function<void(Outcome)> done) {
+  if (name == kAdminName) {
+    return done(conflict("The admin token comes from the daemon's configuration: change it there."));
+  }
   const auto remove = [name](json::array& tokens) -> Outcome {
     const json::value* token = find_named(tokens, name);
     if (token == tokens.end()) return not_found(fmt::format("There is no token named {}.", name));
     tokens.erase(token);
     return {};
   };
-  tokens_.update(remove,
-                 [call](const Outcome& outcome) { outcome ? call->reply_no_content() : call->settle(outcome); });
-  return {};
-}
-
-void Access::add_routes(RouteTable& routes) {
-  using namespace schema;
-  const Field role{"role", choice({"viewer", "operator", "admin"})};
-  const Schema session = object({{"name", text()}, role, {"server_version", text()}}).named("Session");
-  routes.add({.method = "POST",
-              .path = "/session",
-              .id = "logIn",
-              .summary = "Exchange the bearer token for a session cookie.",
-              .reply = session,
-              .local = true,
-              .handler = [this](const CallPtr& call) { return log_in(*call); }});
-  routes.add({.method = "GET",
-              .path = "/session",
-              .id = "getSession",
-              .summary = "Describe the caller.",
-              .reply = session,
-              .local = true,
-              .handler = [](const CallPtr& call) -> Outcome {
-                call->reply(session_json(call->actor()));
-                return {};
-              }});
-  routes.add({.method = "DELETE",
-              .path = "/session",
-              .id = "logOut",
-              .summary = "End the cookie's session.",
-              .status = 204,
-              .local = true,
-              .handler = [this](const CallPtr& call) -> Outcome {
-                const std::optional<SessionCookie> cookie = find_session_cookie(call->request().headers);
-                call->respond({204, {{"Set-Cookie", cookies_.end(cookie, wall_now())}}});
-                return {};
-              }});
-
-  const Schema token = object({{"name", text()}, role, {"created_at", integer()}, {"created_by", text()}});
-  routes.add({.method = "GET",
-              .path = "/tokens",
-              .id = "listTokens",
-              .summary = "List the named tokens.",
-              .role = Role::kAdmin,
-              .reply = page(token.named("Token")),
-              .paged = true,
-              .handler = [this](const CallPtr& call) -> Outcome {
-                tokens_.refresh([this, call](const Outcome& outcome) {
-                  if (!outcome) return call->fail(outcome.error());
-                  json::array shown = tokens_.items();
-                  for (json::value& entry : shown) entry.as_object().erase("hash");
-                  call->reply_page(std::move(shown), "name", PageOrder::kByName);
-                });
-                return {};
-              }});
-  routes.add({.method = "POST",
-              .path = "/tokens",
-              .id = "createToken",
-              .summary = "Make a named token.",
-              .role = Role::kAdmin,
-              .body = object({{"name", name()}, role}),
-              .status = 201,
-              .reply = token.with({{"token", text(), "The secret. It is shown this once."}}).named("NewToken"),
-              .secret_reply = true,
-              .handler = [this](const CallPtr& call) { return create_token(call); }});
-  routes.add({.method = "DELETE",
-              .path = "/tokens/{name}",
-              .id = "revokeToken",
-              .summary = "Revoke a token, and end its sessions.",
-              .role = Role::kAdmin,
-              .status = 204,
-              .handler = [this](const CallPtr& call) { return revoke_token(call); }});
+  tokens_.update(remove, std::move(done));
 }
 
 }  // namespace redoubt::clusterd

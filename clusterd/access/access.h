@@ -10,7 +10,7 @@
 
 #include "clusterd/access/cookies.h"
 #include "clusterd/access/login_limit.h"
-#include "clusterd/api/route.h"
+#include "clusterd/api/role.h"
 #include "clusterd/api/shared_list.h"
 
 namespace redoubt::clusterd {
@@ -23,7 +23,16 @@ class Access {
 
   // May call `done` before it returns.
   void identify(const http::Request& request, OnActor done);
-  void add_routes(RouteTable& routes);
+
+  // Each yields the value of a Set-Cookie header.
+  Result<std::string, Problem> open_session(const http::Request& request, const Actor& actor) const;
+  std::string end_session(const http::Request& request);
+
+  void list_tokens(std::function<void(Result<json::array, Problem>)> done);
+  // The result holds the token's secret, which is stored nowhere.
+  void create_token(const std::string& name, const std::string& role, const Actor& creator,
+                    std::function<void(Result<json::object, Problem>)> done);
+  void revoke_token(const std::string& name, std::function<void(Outcome)> done);
 
  private:
   struct Token {
@@ -37,9 +46,6 @@ class Access {
 
   std::vector<Token> tokens() const;
   std::optional<Actor> find(const Credential& credential) const;
-  Outcome log_in(Call& call) const;
-  Outcome create_token(const CallPtr& call);
-  Outcome revoke_token(const CallPtr& call);
 
   std::string admin_hash_;
   SharedList tokens_;

@@ -32,20 +32,6 @@ void append_once(json::array& entries, json::value entry) {
   entries.push_back(std::move(entry));
 }
 
-Schema entry_schema() {
-  using namespace schema;
-  return object({{"id", integer()},
-                 {"at", integer()},
-                 {"actor", text(), "The name of the token."},
-                 {"role", choice({"viewer", "operator", "admin"})},
-                 {"client", text()},
-                 {"method", text()},
-                 {"path", text()},
-                 {"request", text(), "The request's fields as JSON, shortened."},
-                 {"status", integer()}})
-      .named("AuditEntry");
-}
-
 }  // namespace
 
 void Audit::record(const Call& call, int status, std::function<void()> then) {
@@ -83,23 +69,13 @@ void Audit::store(const json::array& entries, std::function<void()> then) {
   });
 }
 
-void Audit::add_routes(RouteTable& routes) {
-  routes.add({.method = "GET",
-              .path = "/audit",
-              .id = "listAudit",
-              .summary = "List the changes made through the API, newest first.",
-              .role = Role::kOperator,
-              .reply = schema::page(entry_schema()),
-              .paged = true,
-              .handler = [this](const CallPtr& call) -> Outcome {
-                entries_.refresh([this, call](const Outcome& outcome) {
-                  if (!outcome) return call->fail(outcome.error());
-                  json::array shown = entries_.items();
-                  for (json::value& entry : shown) entry.as_object().erase("nonce");
-                  call->reply_page(std::move(shown), "id", PageOrder::kNewestFirst);
-                });
-                return {};
-              }});
+void Audit::list(std::function<void(Result<json::array, Problem>)> done) {
+  entries_.refresh([this, done = std::move(done)](const Outcome& outcome) {
+    if (!outcome) return done(outcome.error());
+    json::array shown = entries_.items();
+    for (json::value& entry : shown) entry.as_object().erase("nonce");
+    done(std::move(shown));
+  });
 }
 
 }  // namespace redoubt::clusterd

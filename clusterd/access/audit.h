@@ -9,7 +9,6 @@
 namespace redoubt::clusterd {
 
 class Call;
-class RouteTable;
 
 class Audit {
  public:
@@ -19,7 +18,7 @@ class Audit {
 
   // Calls `then` after the first attempt to store the entry. One that fails is tried again until it is stored.
   void record(const Call& call, int status, std::function<void()> then);
-  void add_routes(RouteTable& routes);
+  void list(std::function<void(Result<json::array, Problem>)> done);
 
  private:
   void store(const json::array& entries, std::function<void()> then);

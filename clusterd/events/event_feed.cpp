@@ -17,13 +17,13 @@ constexpr std::size_t kMostStreams = 256;
 constexpr Millis kChangeDelay{5};  // A failover is a burst of changes, and each notice makes pages read again.
 constexpr Seconds kKeepAlivePeriod{5};
 
-std::int64_t id_of(const topology::Event& event) { return static_cast<std::int64_t>(number(event.id)); }
+}  // namespace
 
-bool wanted(const Call& call, const topology::Event& event) {
+std::int64_t event_number(const topology::Event& event) { return static_cast<std::int64_t>(number(event.id)); }
+
+bool is_asked_for(const Call& call, const topology::Event& event) {
   return call.text("group").value_or(event.group) == event.group;
 }
-
-}  // namespace
 
 EventFeed::EventFeed(net::EventLoop& loop, Fleet& fleet, Access& access, Listener on_event)
     : fleet_(fleet), access_(access), on_event_(std::move(on_event)), change_timer_(loop), keep_alive_timer_(loop) {
@@ -55,16 +55,17 @@ void EventFeed::catch_up() {
 void EventFeed::publish_live(const topology::Event& event) {
   on_event_(event);
   for (const Stream& stream : streams_) {
-    if (!wanted(*stream.call, event)) continue;
+    if (!is_asked_for(*stream.call, event)) continue;
     stream.call->responder()->send(fmt::format("event: sighting\ndata: {}\n\n", to_text(event_json(event))));
   }
 }
 
 void EventFeed::send_news(Stream& stream) const {
   std::string text;
-  for (auto event = std::ranges::upper_bound(history_, stream.after, {}, id_of); event != history_.end(); ++event) {
-    stream.after = id_of(*event);
-    if (wanted(*stream.call, *event))
+  for (auto event = std::ranges::upper_bound(history_, stream.after, {}, event_number); event != history_.end();
+       ++event) {
+    stream.after = event_number(*event);
+    if (is_asked_for(*stream.call, *event))
       text += fmt::format("id: {}\ndata: {}\n\n", stream.after, to_text(event_json(*event)));
   }
   if (!text.empty()) stream.call->responder()->send(text);
@@ -95,72 +96,13 @@ Outcome EventFeed::open_stream(const CallPtr& call) {
   streams_.remove_if([](const Stream& stream) { return !stream.call->responder()->is_open(); });
   if (streams_.size() >= kMostStreams) return unavailable(fmt::format("At most {} streams may be open.", kMostStreams));
   call->begin_stream()->send("retry: 500\n\n");
-  Stream& stream = streams_.emplace_back(Stream{call, after.value_or(history_.empty() ? 0 : id_of(history_.back()))});
+  Stream& stream =
+      streams_.emplace_back(Stream{call, after.value_or(history_.empty() ? 0 : event_number(history_.back()))});
   // An id with no data tells the client where to resume, even if no event comes before the link breaks.
   if (!after) call->responder()->send(fmt::format("id: {}\n\n", stream.after));
   send_news(stream);
   send_change(stream);
   return {};
-}
-
-Outcome EventFeed::list_events(const CallPtr& call) {
-  const std::string_view accept = http::find_header(call->request().headers, "Accept").value_or("");
-  if (accept.find("text/event-stream") != std::string_view::npos) return open_stream(call);
-  json::array events;
-  const std::int64_t after = call->integer("after").value_or(0);
-  for (const topology::Event& event : history_) {
-    if (id_of(event) > after && wanted(*call, event)) events.push_back(event_json(event));
-  }
-  call->reply_page(std::move(events), "id", PageOrder::kNewestFirst);
-  return {};
-}
-
-Outcome EventFeed::list_failovers(Call& call) const {
-  json::array failovers;
-  for (const topology::Event& event : history_) {
-    if (event.explanation && wanted(call, event)) failovers.push_back(failover_json(fleet_.topology(), event));
-  }
-  call.reply_page(std::move(failovers), "id", PageOrder::kNewestFirst);
-  return {};
-}
-
-Outcome EventFeed::get_failover(Call& call) const {
-  const auto event = std::ranges::find(history_, parse_integer(call.parameter("id")).value_or(0), id_of);
-  if (event == history_.end() || !event->explanation) {
-    return not_found(fmt::format("The history has no failover {}.", call.parameter("id")));
-  }
-  call.reply(failover_json(fleet_.topology(), *event));
-  return {};
-}
-
-void EventFeed::add_routes(RouteTable& routes) {
-  using namespace schema;
-  const Field group{"group", text(), "Only those of this group."};
-  routes.add({.method = "GET",
-              .path = "/events",
-              .id = "listEvents",
-              .summary = "List events, newest first; with Accept: text/event-stream, follow them.",
-              .query = {group,
-                        {"after", integer(), "Only events with a higher id."},
-                        {"changes", boolean(), "In a stream, also tell whenever the topology or its health changes."}},
-              .reply = page(event_schema()),
-              .paged = true,
-              .streams = true,
-              .handler = [this](const CallPtr& call) { return list_events(call); }});
-  routes.add({.method = "GET",
-              .path = "/failovers",
-              .id = "listFailovers",
-              .summary = "List failovers, those that could not happen, and switchovers, newest first.",
-              .query = {group},
-              .reply = page(failover_schema()),
-              .paged = true,
-              .handler = [this](const CallPtr& call) { return list_failovers(*call); }});
-  routes.add({.method = "GET",
-              .path = "/failovers/{id}",
-              .id = "getFailover",
-              .summary = "Explain a failover or a switchover.",
-              .reply = failover_schema(),
-              .handler = [this](const CallPtr& call) { return get_failover(*call); }});
 }
 
 }  // namespace redoubt::clusterd

@@ -1,4 +1,4 @@
-// The fleet's events: their history, the live streams, and the failovers that they explain.
+// The fleet's events: their history and the live streams.
 // The topology holds the latest few hundred; a daemon remembers more for as long as it runs.
 #pragma once
 
@@ -17,6 +17,10 @@ namespace redoubt::clusterd {
 class Access;
 class Fleet;
 
+std::int64_t event_number(const topology::Event& event);
+// Whether the event passes the call's `group` filter.
+bool is_asked_for(const Call& call, const topology::Event& event);
+
 class EventFeed {
  public:
   using Listener = std::function<void(const topology::Event&)>;
@@ -24,7 +28,9 @@ class EventFeed {
   // `on_event` hears of each event after the daemon's start, those that are not stored included.
   EventFeed(net::EventLoop& loop, Fleet& fleet, Access& access, Listener on_event);
 
-  void add_routes(RouteTable& routes);
+  const std::deque<topology::Event>& history() const { return history_; }
+  // Answers the call with a text/event-stream.
+  Outcome open_stream(const CallPtr& call);
 
  private:
   struct Stream {
@@ -37,10 +43,6 @@ class EventFeed {
   void send_news(Stream& stream) const;
   void send_change(const Stream& stream) const;
   void keep_alive();
-  Outcome open_stream(const CallPtr& call);
-  Outcome list_events(const CallPtr& call);
-  Outcome list_failovers(Call& call) const;
-  Outcome get_failover(Call& call) const;
 
   Fleet& fleet_;
   Access& access_;

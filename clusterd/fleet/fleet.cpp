@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "clusterd/api/call.h"
 #include "clusterd/fleet/quorum_link.h"
-#include "common/base/split.h"
 
 namespace redoubt::clusterd {
 
@@ -12,13 +10,6 @@ namespace {
 
 using topology::Refusal;
 using topology::Severity;
-
-std::string as_sentence(std::string text) {
-  // Reasons may begin with a field's name or an address, which keep their case.
-  const bool starts_with_word = text.substr(0, text.find(' ')).find_first_of("_.:") == std::string::npos;
-  if (!text.empty() && starts_with_word) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-  return text.ends_with('.') ? text : text + '.';
-}
 
 bool same_health(const control::ObservedNode& a, const control::ObservedNode& b) {
   const auto standing = [](const control::NodeStatus& status) {
@@ -31,25 +22,6 @@ bool same_health(const control::ObservedNode& a, const control::ObservedNode& b)
 
 bool same_reach(const control::ObservedSentinel& a, const control::ObservedSentinel& b) {
   return a.id == b.id && a.reachable == b.reachable;
-}
-
-int http_status(Refusal::Kind kind) {
-  switch (kind) {
-    case Refusal::Kind::kInvalid:
-      return 422;
-    case Refusal::Kind::kNotFound:
-      return 404;
-    case Refusal::Kind::kConflict:
-    case Refusal::Kind::kStale:  // Only a failed If-Match is a 412.
-      return 409;
-    case Refusal::Kind::kUnavailable:
-      break;
-  }
-  return 503;
-}
-
-Problem to_problem(const Refusal& refusal) {
-  return {http_status(refusal.kind), as_sentence(refusal.reason), refusal.field};
 }
 
 }  // namespace
@@ -186,52 +158,13 @@ void Fleet::wake_waiters() {
   for (const auto& done : woken) done(true);
 }
 
-void Fleet::submit(control::Propose proposal, std::function<void(Outcome)> done) {
+void Fleet::propose(control::Propose proposal, std::function<void(topology::Verdict)> done) {
   link_->ask(std::move(proposal), [done = std::move(done)](Result<control::Message> answer) {
-    if (!answer) return done(unavailable(as_sentence(answer.error().message)));
+    if (!answer) return done(Refusal{Refusal::Kind::kUnavailable, answer.error().message});
     const auto* outcome = std::get_if<control::Outcome>(&*answer);
-    if (outcome == nullptr) return done(Problem{502, "The sentinel's answer made no sense."});
-    done(outcome->refusal ? Outcome(to_problem(*outcome->refusal)) : Outcome());
+    if (outcome == nullptr) return done(Refusal{Refusal::Kind::kUnavailable, "the sentinel's answer made no sense"});
+    done(outcome->refusal ? topology::Verdict(*outcome->refusal) : topology::Verdict());
   });
-}
-
-void Fleet::propose(topology::Change change, std::function<void(Outcome)> done) {
-  submit({.change = std::move(change)}, std::move(done));
-}
-
-void Fleet::propose(const CallPtr& call, topology::Change change, std::function<void()> then) {
-  if (const Outcome matched = check_if_match(*call); !matched) return call->fail(matched.error());
-  std::optional<topology::Version> if_version;
-  if (http::find_header(call->request().headers, "If-Match")) if_version = topology_.version;
-  submit({.change = change, .if_version = if_version}, [=, this](const Outcome& outcome) {
-    if (outcome) return then();
-    // Another change came first. If it left this resource alone, the tag still matches.
-    if (outcome.error().status == 409 && if_version && topology_.version > *if_version) {
-      return propose(call, change, then);
-    }
-    call->fail(outcome.error());
-  });
-}
-
-Outcome Fleet::preview(const topology::Change& change) const {
-  const Result<topology::Topology, Refusal> changed = topology::apply(topology_, change, wall_now());
-  if (!changed) return to_problem(changed.error());
-  return {};
-}
-
-std::string Fleet::tag_of(const Call& call) const {
-  const std::string tag = call.route().tag ? call.route().tag(call) : fmt::format("v{}", number(topology_.version));
-  return tag.empty() ? tag : fmt::format("\"{}\"", tag);
-}
-
-Outcome Fleet::check_if_match(const Call& call) const {
-  const std::optional<std::string_view> wanted = http::find_header(call.request().headers, "If-Match");
-  if (!wanted) return {};
-  const std::string tag = tag_of(call);
-  for (const std::string_view candidate : split(*wanted, ',')) {
-    if (!tag.empty() && (trim(candidate) == "*" || trim(candidate) == tag)) return {};
-  }
-  return Problem{412, "The resource has changed since that ETag was read.", "If-Match"};
 }
 
 void Fleet::read(const std::string& key, std::function<void(Result<Record>)> done) {

@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "clusterd/api/route.h"
 #include "clusterd/fleet/record_store.h"
 #include "common/control/handshake.h"
 #include "common/control/messages.h"
@@ -23,8 +22,7 @@ struct Observations {
   std::vector<control::ObservedSentinel> sentinels;
   std::map<topology::NodeId, control::ObservedNode> nodes;
   std::optional<control::StoreFault> fault;
-  std::vector<net::Address>
-      foreign_sentinels;  // Another fleet's sentinels, if they stand in place of a majority of this one's.
+  std::vector<net::Address> foreign_sentinels;  // Another fleet's, if they replace a majority of this one's.
 };
 
 class Fleet final : public RecordStore {
@@ -48,16 +46,7 @@ class Fleet final : public RecordStore {
   void await(std::function<bool()> condition, Millis timeout, std::function<void(bool)> done);
 
   // After a success, topology() shows the change.
-  void propose(topology::Change change, std::function<void(Outcome)> done);
-  // The same, perhaps conditional on a version.
-  void submit(control::Propose proposal, std::function<void(Outcome)> done);
-  // The same for an API call: honours its If-Match, and fails the call unless the change is made.
-  void propose(const CallPtr& call, topology::Change change, std::function<void()> then);
-  // Whether the change would be accepted now.
-  Outcome preview(const topology::Change& change) const;
-
-  std::string tag_of(const Call& call) const;
-  Outcome check_if_match(const Call& call) const;
+  void propose(control::Propose proposal, std::function<void(topology::Verdict)> done);
 
   void read(const std::string& key, std::function<void(Result<Record>)> done) override;
   void swap(const std::string& key, std::uint64_t expected_version, std::string value,

@@ -9,6 +9,7 @@
 #include "clusterd/access/access.h"
 #include "clusterd/access/audit.h"
 #include "clusterd/api/call.h"
+#include "clusterd/api/changes.h"
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/gateway/idempotency.h"
 #include "common/base/log.h"
@@ -133,7 +134,7 @@ Outcome Gateway::dispatch(http::Request request, Actor actor, const std::shared_
 }
 
 void Gateway::run(const CallPtr& call) const {
-  const Outcome matched = call->route().local ? Outcome() : fleet_.check_if_match(*call);
+  const Outcome matched = call->route().local ? Outcome() : check_if_match(fleet_, *call);
   call->settle(matched ? call->route().handler(call) : matched);
 }
 
@@ -142,7 +143,7 @@ void Gateway::finish(Call& call, http::Response response, bool holds_key) {
   const bool shows_resource = method == "GET" || (method == "PATCH" && !call.dry_run());
   const bool ran = holds_key || !idempotency_key(call);
   if (ran && response.status == 200 && shows_resource && !call.route().local) {
-    if (std::string tag = fleet_.tag_of(call); !tag.empty()) response.headers.emplace_back("ETag", std::move(tag));
+    if (std::string tag = etag_of(fleet_, call); !tag.empty()) response.headers.emplace_back("ETag", std::move(tag));
   }
   // A 5xx may follow a change that was made, or partly made.
   const bool audited = ran && changes_something(call) && (response.status < 300 || response.status >= 500);

@@ -3,6 +3,7 @@
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/jobs/schedule.h"
 #include "common/base/log.h"
+#include "common/base/random.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -14,6 +15,11 @@ constexpr Millis kTick{100};
 constexpr Seconds kSpeedSample{1};
 
 }  // namespace
+
+topology::JobId new_job_id() {
+  constexpr std::uint64_t kTiebreaks = 1000;
+  return {fmt::format("{}{:03}", count_of(wall_now()), random_seed() % kTiebreaks)};
+}
 
 const topology::MoveIntent* move_of(const topology::Topology& topology, const Job& job, const JobStep& step) {
   const topology::MoveIntent* move = move_from(topology.moves, step.source);
@@ -65,10 +71,10 @@ void JobRunner::begin_next_move(const Job& job, Run& run, Instant now) {
   const std::vector<topology::BeginMove> moves = next_moves(fleet_.topology(), job, serves);
   if (moves.empty()) return;
   run.proposing = true;
-  fleet_.propose(moves.front(), [this, id = job.id](const Outcome& outcome) {
+  fleet_.propose({.change = moves.front()}, [this, id = job.id](const topology::Verdict& outcome) {
     if (const auto found = runs_.find(id); found != runs_.end()) found->second.proposing = false;
     if (outcome) return timer_.after(Micros(0), [this] { advance(); });
-    log::debug("Job {} could not begin a move: {}", id.text, outcome.error().detail);
+    log::debug("Job {} could not begin a move: {}", id.text, outcome.error().reason);
   });
 }
 

@@ -22,6 +22,9 @@ struct JobProgress {
   std::optional<double> seconds_left;
 };
 
+// Ids sort by the time of their making.
+topology::JobId new_job_id();
+
 // The move under way for this step of `job`, if there is one.
 const topology::MoveIntent* move_of(const topology::Topology& topology, const topology::Job& job,
                                     const topology::JobStep& step);

@@ -41,15 +41,16 @@ Status compare(const topology::JobStep& step, const Safeguards& source, const Sa
 }
 
 // The node itself knows of a setting that changed a moment ago. For one that is slow, its last heartbeat speaks.
-void ask(ClusterServices services, const topology::Node& node, std::function<void(Answer)> done) {
-  const control::ObservedNode* seen = services.fleet.observed(node.id);
+void ask(net::EventLoop& loop, const Fleet& fleet, NodeLinks& links, const topology::Node& node,
+         std::function<void(Answer)> done) {
+  const control::ObservedNode* seen = fleet.observed(node.id);
   const Answer heard = seen != nullptr && seen->status ? seen->status->keeps : std::nullopt;
-  const auto timer = std::make_shared<net::Timer>(services.loop);
+  const auto timer = std::make_shared<net::Timer>(loop);
   const auto once = [waiting = std::make_shared<std::function<void(Answer)>>(std::move(done))](Answer answer) {
     if (*waiting) std::exchange(*waiting, nullptr)(answer);
   };
   timer->after(kPatience, [once, heard] { once(heard); });
-  services.links.send(node.address, {"CLUSTER", "KEEPS"}, [once, heard, timer](const Result<resp::Value>& reply) {
+  links.send(node.address, {"CLUSTER", "KEEPS"}, [once, heard, timer](const Result<resp::Value>& reply) {
     const bool known = reply && reply->integer >= 0 && reply->integer <= static_cast<int>(Keeping::kSyncedLog);
     once(known ? Answer(static_cast<Keeping>(reply->integer)) : heard);
   });
@@ -62,19 +63,20 @@ Status check_not_weaker(std::span<const topology::JobStep> steps, const Safeguar
   return {};
 }
 
-void survey_safeguards(ClusterServices services, std::span<const topology::JobStep> steps,
-                       std::function<void(SafeguardsByGroup)> done) {
+void survey_safeguards(net::EventLoop& loop, const Fleet& fleet, NodeLinks& links,
+                       std::span<const topology::JobStep> steps, std::function<void(SafeguardsByGroup)> done) {
   SafeguardsByGroup groups;
   std::vector<std::pair<std::string, topology::Node>> nodes;
   for (const topology::JobStep& step : steps) {
     for (const std::string& name : {step.source, step.target}) {
-      const topology::Group& group = *services.fleet.topology().groups.find(name);
+      const topology::Group& group = *fleet.topology().groups.find(name);
       if (!groups.emplace(name, Safeguards{group.settings.durability}).second) continue;
       for (const topology::Node& node : group.nodes) nodes.emplace_back(name, node);
     }
   }
   gather<Answer>(
-      nodes.size(), [&](std::size_t i, auto answered) { ask(services, nodes[i].second, std::move(answered)); },
+      nodes.size(),
+      [&](std::size_t i, auto answered) { ask(loop, fleet, links, nodes[i].second, std::move(answered)); },
       [groups, nodes, done = std::move(done)](const std::vector<Answer>& answers) mutable {
         for (std::size_t i = 0; i < nodes.size(); ++i) {
           if (answers[i]) groups[nodes[i].first].keeps.push_back(*answers[i]);

@@ -7,10 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "clusterd/routes/cluster_routes.h"
 #include "common/control/node_status.h"
+#include "common/net/event_loop.h"
+#include "common/topology/topology.h"
 
 namespace redoubt::clusterd {
+
+class Fleet;
+class NodeLinks;
 
 struct Safeguards {
   topology::Durability durability = topology::Durability::kSync;
@@ -22,7 +26,7 @@ using SafeguardsByGroup = std::map<std::string, Safeguards>;
 Status check_not_weaker(std::span<const topology::JobStep> steps, const SafeguardsByGroup& groups);
 
 // Of the groups that the steps name. `done` is called once, and possibly at once.
-void survey_safeguards(ClusterServices services, std::span<const topology::JobStep> steps,
-                       std::function<void(SafeguardsByGroup)> done);
+void survey_safeguards(net::EventLoop& loop, const Fleet& fleet, NodeLinks& links,
+                       std::span<const topology::JobStep> steps, std::function<void(SafeguardsByGroup)> done);
 
 }  // namespace redoubt::clusterd

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "clusterd/api/changes.h"
 #include "clusterd/fleet/gather.h"
 #include "clusterd/monitoring/settings_preview.h"
 
@@ -98,8 +99,8 @@ class Adopter : public std::enable_shared_from_this<Adopter> {
       asked.push_back(newcomer.address);
     }
     change_ = adoption_.change(std::move(nodes));
-    TRY(context_.fleet.check_if_match(*call_));
-    TRY(context_.fleet.preview(change_));
+    TRY(check_if_match(context_.fleet, *call_));
+    TRY(preview_change(context_.fleet, change_));
 
     net::Address primary = asked.front();
     if (!adoption_.group.empty()) {
@@ -152,7 +153,7 @@ class Adopter : public std::enable_shared_from_this<Adopter> {
     };
     gather<Reply>(newcomers().size(), ask, [self = shared_from_this()](const std::vector<Reply>& replies) {
       if (const Outcome held = self->check_held(replies); !held) return self->give_up(held.error());
-      self->context_.fleet.propose(self->call_, self->change_, self->adoption_.then);
+      propose_change(self->context_.fleet, self->call_, self->change_, self->adoption_.then);
     });
   }
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "clusterd/api/call.h"
+#include "clusterd/api/changes.h"
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/fleet/gather.h"
 #include "clusterd/fleet/node_links.h"
@@ -14,15 +15,15 @@ namespace {
 constexpr int kMostAttempts = 25;
 constexpr Millis kRetryPause{20};
 
-class Enroller : public std::enable_shared_from_this<Enroller> {
+class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
  public:
-  Enroller(ClusterServices services, CallPtr call, ClusterJoin enrolment)
-      : services_(services), call_(std::move(call)), enrolment_(std::move(enrolment)) {}
+  ClusterJoiner(const Context& context, CallPtr call, ClusterJoin join)
+      : context_(context), call_(std::move(call)), join_(std::move(join)) {}
 
   void survey() {
     const auto groups = groups_except({});
     if (!groups) return call_->fail(groups.error());
-    survey_readiness(services_.links, *groups, true, [self = shared_from_this()](Result<ReadinessReport> report) {
+    survey_readiness(context_.links, *groups, true, [self = shared_from_this()](Result<ReadinessReport> report) {
       if (!report) return self->call_->fail(node_failure(report.error().message));
       self->call_->settle(self->seal(report->groups_with_data));
     });
@@ -33,8 +34,8 @@ class Enroller : public std::enable_shared_from_this<Enroller> {
 
   Result<Groups, Problem> groups_except(const std::set<std::string>& spared) const {
     Groups groups;
-    for (const std::string& name : enrolment_.groups) {
-      const topology::Group* group = services_.fleet.topology().groups.find(name);
+    for (const std::string& name : join_.groups) {
+      const topology::Group* group = context_.fleet.topology().groups.find(name);
       if (group == nullptr) return conflict(fmt::format("group '{}' has been deleted", name));
       if (!spared.contains(name)) groups.push_back(group);
     }
@@ -42,14 +43,14 @@ class Enroller : public std::enable_shared_from_this<Enroller> {
   }
 
   Outcome seal(const std::set<std::string>& filled) {
-    const topology::Version version = services_.fleet.topology().version;
-    const control::Propose proposal{.change = TRY(enrolment_.decide(filled)), .if_version = version};
-    TRY(services_.fleet.check_if_match(*call_));
-    TRY(services_.fleet.preview(proposal.change));
+    const topology::Version version = context_.fleet.topology().version;
+    const control::Propose proposal{.change = TRY(join_.decide(filled)), .if_version = version};
+    TRY(check_if_match(context_.fleet, *call_));
+    TRY(preview_change(context_.fleet, proposal.change));
     const Groups groups = TRY(groups_except(filled));
     const auto ask = [&](std::size_t i, const std::function<void(Status)>& answered) {
       const topology::Group& group = *groups[i];
-      services_.links.send(
+      context_.links.send(
           group.primary_node().address,
           {"CLUSTER", "SEAL", std::to_string(number(group.epoch)), std::to_string(number(version))},
           [answered, name = group.name](const Result<resp::Value>& reply) {
@@ -66,8 +67,9 @@ class Enroller : public std::enable_shared_from_this<Enroller> {
   }
 
   void propose(const control::Propose& proposal) {
-    services_.fleet.submit(proposal, [self = shared_from_this()](const Outcome& outcome) {
-      if (outcome) return self->enrolment_.then();
+    context_.fleet.propose(proposal, [self = shared_from_this()](const topology::Verdict& verdict) {
+      const Outcome outcome = to_outcome(verdict);
+      if (outcome) return self->join_.then();
       // The change passed its preview, so a conflict means that another came first.
       outcome.error().status == 409 ? self->retry(outcome.error()) : self->call_->fail(outcome.error());
     });
@@ -75,20 +77,20 @@ class Enroller : public std::enable_shared_from_this<Enroller> {
 
   void retry(const Problem& problem) {
     if (++attempts_ == kMostAttempts) return call_->fail(problem);
-    const auto timer = std::make_shared<net::Timer>(services_.loop);
+    const auto timer = std::make_shared<net::Timer>(context_.loop);
     timer->after(kRetryPause, [self = shared_from_this(), keep = timer] { self->survey(); });
   }
 
-  ClusterServices services_;
+  Context context_;
   CallPtr call_;
-  ClusterJoin enrolment_;
+  ClusterJoin join_;
   int attempts_ = 0;
 };
 
 }  // namespace
 
-void enrol(ClusterServices services, const CallPtr& call, ClusterJoin enrolment) {
-  std::make_shared<Enroller>(services, call, std::move(enrolment))->survey();
+void join_cluster(const Context& context, const CallPtr& call, ClusterJoin join) {
+  std::make_shared<ClusterJoiner>(context, call, std::move(join))->survey();
 }
 
 }  // namespace redoubt::clusterd

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "clusterd/routes/cluster_routes.h"
+#include "clusterd/routes/context.h"
 #include "common/topology/change.h"
 
 namespace redoubt::clusterd {
@@ -20,6 +20,6 @@ struct ClusterJoin {
 };
 
 // Fails the call unless the change is made.
-void enrol(ClusterServices services, const CallPtr& call, ClusterJoin enrolment);
+void join_cluster(const Context& context, const CallPtr& call, ClusterJoin join);
 
 }  // namespace redoubt::clusterd

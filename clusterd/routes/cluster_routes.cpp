@@ -1,12 +1,12 @@
-#include "clusterd/routes/cluster_routes.h"
-
 #include "clusterd/api/call.h"
+#include "clusterd/api/changes.h"
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/jobs/survey.h"
 #include "clusterd/monitoring/settings_preview.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/cluster_join.h"
 #include "clusterd/routes/job_views.h"
+#include "clusterd/routes/routes.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -16,10 +16,6 @@ using topology::Group;
 
 constexpr std::int64_t kMostGroups = 1024;
 
-Problem no_such_cluster(std::string_view name) {
-  return not_found(fmt::format("there is no cluster named '{}'", printable(name)));
-}
-
 Result<const Group*, Problem> group_named(const Fleet& fleet, const std::string& name, std::string field) {
   const Group* group = fleet.topology().groups.find(name);
   if (group == nullptr) return invalid(std::move(field), fmt::format("there is no group named '{}'", name));
@@ -27,11 +23,11 @@ Result<const Group*, Problem> group_named(const Fleet& fleet, const std::string&
 }
 
 // Answers once the nodes route by the new map, so that the caller can connect straight away.
-void reply_once_applied(ClusterServices services, const CallPtr& call, const std::string& name) {
-  const Cluster* cluster = services.fleet.topology().clusters.find(name);
+void reply_once_applied(const Context& context, const CallPtr& call, const std::string& name) {
+  const Cluster* cluster = context.fleet.topology().clusters.find(name);
   if (cluster == nullptr) return call->fail(no_such_cluster(name));
-  await_version(services.loop, services.links, services.groups_of(*cluster), services.fleet.topology().version,
-                [call, body = cluster_json(services.fleet.topology(), *cluster)] { call->reply(body); });
+  await_version(context.loop, context.links, context.groups_of(*cluster), context.fleet.topology().version,
+                [call, body = cluster_json(context.fleet.topology(), *cluster)] { call->reply(body); });
 }
 
 // Even shares, unless one group is to have them all.
@@ -45,17 +41,17 @@ std::vector<topology::Shard> share_slots(const std::vector<std::string>& groups,
   return shards;
 }
 
-Outcome create_cluster(ClusterServices services, const CallPtr& call) {
+Outcome create_cluster(const Context& context, const CallPtr& call) {
   const std::string name = *call->text("name");
   const std::vector<std::string> names = call->texts("groups");
   std::vector<const Group*> groups;
   for (const std::string& each : names) {
     const std::string field = fmt::format("groups[{}]", groups.size());
-    const Group* group = TRY(group_named(services.fleet, each, field));
+    const Group* group = TRY(group_named(context.fleet, each, field));
     if (std::ranges::count(groups, group) > 0) return invalid(field, fmt::format("group '{}' is listed twice", each));
     groups.push_back(group);
   }
-  TRY(services.fleet.preview(topology::CreateCluster{name, share_slots(names)}));
+  TRY(preview_change(context.fleet, topology::CreateCluster{name, share_slots(names)}));
   const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
     if (filled.size() > 1) {
       return conflict(
@@ -63,49 +59,49 @@ Outcome create_cluster(ClusterServices services, const CallPtr& call) {
     }
     return topology::Change(topology::CreateCluster{name, share_slots(names, filled.empty() ? "" : *filled.begin())});
   };
-  vet_for_cluster(services.loop, services.fleet, services.links, names, name, [=](const Outcome& fit) {
+  vet_for_cluster(context.loop, context.fleet, context.links, names, name, [=](const Outcome& fit) {
     if (!fit) return call->fail(fit.error());
-    enrol(services, call, {names, decide, [=] { reply_once_applied(services, call, name); }});
+    join_cluster(context, call, {names, decide, [=] { reply_once_applied(context, call, name); }});
   });
   return {};
 }
 
-Outcome add_shard(ClusterServices services, const CallPtr& call) {
-  const topology::AddShard change{TRY(services.cluster_of(*call))->name, *call->text("group")};
-  TRY(group_named(services.fleet, change.group, "group"));
-  TRY(services.fleet.preview(change));
+Outcome add_shard(const Context& context, const CallPtr& call) {
+  const topology::AddShard change{TRY(context.cluster_of(*call))->name, *call->text("group")};
+  TRY(group_named(context.fleet, change.group, "group"));
+  TRY(preview_change(context.fleet, change));
   const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
     if (filled.empty()) return topology::Change(change);
     return conflict(fmt::format("group '{}' holds data, and only an empty one can join", change.group));
   };
-  vet_for_cluster(
-      services.loop, services.fleet, services.links, {change.group}, change.cluster, [=](const Outcome& fit) {
-        if (!fit) return call->fail(fit.error());
-        enrol(services, call, {{change.group}, decide, [=] { reply_once_applied(services, call, change.cluster); }});
-      });
-  return {};
-}
-
-Outcome delete_cluster(ClusterServices services, const CallPtr& call) {
-  const Cluster cluster = *TRY(services.cluster_of(*call));
-  services.fleet.propose(call, topology::DeleteCluster{cluster.name, call->boolean("force").value_or(false)}, [=] {
-    await_version(services.loop, services.links, services.groups_of(cluster), services.fleet.topology().version,
-                  [call] { call->reply_no_content(); });
+  vet_for_cluster(context.loop, context.fleet, context.links, {change.group}, change.cluster, [=](const Outcome& fit) {
+    if (!fit) return call->fail(fit.error());
+    join_cluster(context, call, {{change.group}, decide, [=] { reply_once_applied(context, call, change.cluster); }});
   });
   return {};
 }
 
-Outcome report_readiness(ClusterServices services, const CallPtr& call, bool reset) {
-  const Cluster* cluster = TRY(services.cluster_of(*call));
-  survey_readiness(services.links, services.groups_of(*cluster), reset, [call](Result<ReadinessReport> report) {
+Outcome delete_cluster(const Context& context, const CallPtr& call) {
+  const Cluster cluster = *TRY(context.cluster_of(*call));
+  propose_change(context.fleet, call, topology::DeleteCluster{cluster.name, call->boolean("force").value_or(false)},
+                 [=] {
+                   await_version(context.loop, context.links, context.groups_of(cluster),
+                                 context.fleet.topology().version, [call] { call->reply_no_content(); });
+                 });
+  return {};
+}
+
+Outcome report_readiness(const Context& context, const CallPtr& call, bool reset) {
+  const Cluster* cluster = TRY(context.cluster_of(*call));
+  survey_readiness(context.links, context.groups_of(*cluster), reset, [call](Result<ReadinessReport> report) {
     report ? call->reply(readiness_json(*report)) : call->fail(node_failure(report.error().message));
   });
   return {};
 }
 
-Outcome report_slots(ClusterServices services, const CallPtr& call) {
-  const Cluster* cluster = TRY(services.cluster_of(*call));
-  survey_usage(services.links, services.fleet.topology(), *cluster, SlotSet::all(), {},
+Outcome report_slots(const Context& context, const CallPtr& call) {
+  const Cluster* cluster = TRY(context.cluster_of(*call));
+  survey_usage(context.links, context.fleet.topology(), *cluster, SlotSet::all(), {},
                [call](const UsageSurvey& survey) {
                  if (survey.failures.empty()) return call->reply(slot_stats_json(survey.usage));
                  const auto& [group, reason] = *survey.failures.begin();
@@ -114,45 +110,31 @@ Outcome report_slots(ClusterServices services, const CallPtr& call) {
   return {};
 }
 
-void add_reports(RouteTable& routes, ClusterServices services) {
+void add_reports(RouteTable& routes, const Context& context) {
   routes.add({.method = "GET",
               .path = "/clusters/{name}/slots",
               .id = "getSlotStats",
               .summary = "Measure the keys, memory and load of every slot.",
               .reply = slot_stats_schema(),
-              .handler = [=](const CallPtr& call) { return report_slots(services, call); }});
+              .handler = [=](const CallPtr& call) { return report_slots(context, call); }});
   routes.add({.method = "GET",
               .path = "/clusters/{name}/readiness",
               .id = "getReadiness",
               .summary = "Report what would break once slots spread.",
               .reply = readiness_schema(),
-              .handler = [=](const CallPtr& call) { return report_readiness(services, call, false); }});
+              .handler = [=](const CallPtr& call) { return report_readiness(context, call, false); }});
   routes.add({.method = "POST",
               .path = "/clusters/{name}/readiness/reset",
               .id = "resetReadiness",
               .summary = "Forget the commands and hosts seen so far, as after fixing an application.",
               .role = Role::kOperator,
               .reply = readiness_schema(),
-              .handler = [=](const CallPtr& call) { return report_readiness(services, call, true); }});
+              .handler = [=](const CallPtr& call) { return report_readiness(context, call, true); }});
 }
 
 }  // namespace
 
-Result<const Cluster*, Problem> ClusterServices::cluster_of(const Call& call) const {
-  const Cluster* cluster = fleet.topology().clusters.find(call.parameter("name"));
-  if (cluster == nullptr) return no_such_cluster(call.parameter("name"));
-  return cluster;
-}
-
-std::vector<const Group*> ClusterServices::groups_of(const Cluster& cluster) const {
-  std::vector<const Group*> groups;
-  for (const topology::Shard& shard : cluster.shards) {
-    if (const Group* group = fleet.topology().groups.find(shard.group)) groups.push_back(group);
-  }
-  return groups;
-}
-
-void add_cluster_routes(RouteTable& routes, ClusterServices services) {
+void add_cluster_routes(RouteTable& routes, const Context& context) {
   routes.add({.method = "GET",
               .path = "/clusters",
               .id = "listClusters",
@@ -161,8 +143,8 @@ void add_cluster_routes(RouteTable& routes, ClusterServices services) {
               .paged = true,
               .handler = [=](const CallPtr& call) -> Outcome {
                 json::array items;
-                for (const Cluster& each : services.fleet.topology().clusters)
-                  items.push_back(cluster_json(services.fleet.topology(), each));
+                for (const Cluster& each : context.fleet.topology().clusters)
+                  items.push_back(cluster_json(context.fleet.topology(), each));
                 call->reply_page(std::move(items), "name", PageOrder::kByName);
                 return {};
               }});
@@ -175,15 +157,15 @@ void add_cluster_routes(RouteTable& routes, ClusterServices services) {
        .body = schema::object({{"name", schema::name()}, {"groups", schema::array(schema::text(), 1, kMostGroups)}}),
        .status = 201,
        .reply = cluster_schema(),
-       .handler = checking_access(services.fleet, services.links, Joining::kNewCluster,
-                                  std::bind_front(create_cluster, services))});
+       .handler = checking_access(context.fleet, context.links, Joining::kNewCluster,
+                                  std::bind_front(create_cluster, context))});
   routes.add({.method = "GET",
               .path = "/clusters/{name}",
               .id = "getCluster",
               .summary = "Show a cluster's groups, slot owners and moves.",
               .reply = cluster_schema(),
               .handler = [=](const CallPtr& call) -> Outcome {
-                call->reply(cluster_json(services.fleet.topology(), *TRY(services.cluster_of(*call))));
+                call->reply(cluster_json(context.fleet.topology(), *TRY(context.cluster_of(*call))));
                 return {};
               }});
   routes.add({.method = "DELETE",
@@ -193,19 +175,18 @@ void add_cluster_routes(RouteTable& routes, ClusterServices services) {
               .role = Role::kAdmin,
               .query = {schema::optional("force", schema::boolean(), "Even if its slots have spread.")},
               .status = 204,
-              .handler = [=](const CallPtr& call) { return delete_cluster(services, call); }});
-  routes.add({.method = "POST",
-              .path = "/clusters/{name}/groups",
-              .id = "addClusterGroup",
-              .summary = "Add an empty group to a cluster, with no slots.",
-              .role = Role::kOperator,
-              .body = schema::object({{"group", schema::text()}}),
-              .status = 201,
-              .reply = cluster_schema(),
-              .handler = checking_access(services.fleet, services.links, Joining::kShard,
-                                         std::bind_front(add_shard, services))});
-  add_reports(routes, services);
-  add_resharding_routes(routes, services);
+              .handler = [=](const CallPtr& call) { return delete_cluster(context, call); }});
+  routes.add(
+      {.method = "POST",
+       .path = "/clusters/{name}/groups",
+       .id = "addClusterGroup",
+       .summary = "Add an empty group to a cluster, with no slots.",
+       .role = Role::kOperator,
+       .body = schema::object({{"group", schema::text()}}),
+       .status = 201,
+       .reply = cluster_schema(),
+       .handler = checking_access(context.fleet, context.links, Joining::kShard, std::bind_front(add_shard, context))});
+  add_reports(routes, context);
 }
 
 }  // namespace redoubt::clusterd

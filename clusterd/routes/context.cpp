@@ -1,10 +1,17 @@
 #include "clusterd/routes/context.h"
 
+#include "clusterd/api/changes.h"
+#include "clusterd/routes/job_views.h"
+
 namespace redoubt::clusterd {
 
 const topology::Node* find_node(const topology::Group& group, const std::string& id_or_address) {
   const Result<net::Address> address = net::parse_address(id_or_address);
   return address ? group.find(*address) : group.find(topology::NodeId{id_or_address});
+}
+
+Problem no_such_cluster(std::string_view name) {
+  return not_found(fmt::format("there is no cluster named '{}'", printable(name)));
 }
 
 Result<const topology::Group*, Problem> Context::group(const std::string& name) const {
@@ -20,15 +27,35 @@ Result<NodePlace, Problem> Context::node(const std::string& id_or_address) const
   return not_found(fmt::format("No group has a node {}.", id_or_address));
 }
 
+Result<const topology::Cluster*, Problem> Context::cluster_of(const Call& call) const {
+  const topology::Cluster* cluster = fleet.topology().clusters.find(call.parameter("name"));
+  if (cluster == nullptr) return no_such_cluster(call.parameter("name"));
+  return cluster;
+}
+
+std::vector<const topology::Group*> Context::groups_of(const topology::Cluster& cluster) const {
+  std::vector<const topology::Group*> groups;
+  for (const topology::Shard& shard : cluster.shards) {
+    if (const topology::Group* group = fleet.topology().groups.find(shard.group)) groups.push_back(group);
+  }
+  return groups;
+}
+
 Outcome Context::change(const CallPtr& call, topology::Change change, const std::vector<std::string>& effects,
                         std::function<void()> then) const {
   if (call->dry_run()) {
-    TRY(fleet.preview(change));
+    TRY(preview_change(fleet, change));
     call->reply_effects(effects);
   } else {
-    fleet.propose(call, std::move(change), std::move(then));
+    propose_change(fleet, call, std::move(change), std::move(then));
   }
   return {};
+}
+
+void Context::reply_job(Call& call, const topology::JobId& id) const {
+  const topology::Job* job = fleet.topology().jobs.find(id);
+  if (job == nullptr) return call.fail(not_found(fmt::format("there is no job {}", printable(id.text))));
+  call.reply(job_json(fleet.topology(), *job, jobs.progress(*job)));
 }
 
 }  // namespace redoubt::clusterd

@@ -1,8 +1,10 @@
 // The cut-over: a group leaves its outside source, and takes writes.
 #include <memory>
 
+#include "clusterd/api/changes.h"
 #include "clusterd/routes/cutover_check.h"
 #include "clusterd/routes/eviction_guards.h"
+#include "clusterd/routes/routes.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {
@@ -71,7 +73,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
     std::optional<CutoverObstacle> obstacle = find_cutover_obstacle(context_.state(), now, first_, last_);
     if (now.epoch != epoch) obstacle = {"its primary has just changed", kTimeToCatchUp};
     if (obstacle) return retry(*obstacle);
-    TRY(context_.fleet.check_if_match(*call_));
+    TRY(check_if_match(context_.fleet, *call_));
     if (call_->dry_run()) {
       call_->reply_effects(
           {fmt::format("Group {} stops copying its source, and takes writes.", name_),
@@ -79,9 +81,10 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
       return {};
     }
     // On the very topology that was checked.
-    context_.fleet.submit(
+    context_.fleet.propose(
         {.change = topology::SetSource{name_}, .if_version = context_.fleet.topology().version},
-        [self = shared_from_this()](const Outcome& outcome) {
+        [self = shared_from_this()](const topology::Verdict& verdict) {
+          const Outcome outcome = to_outcome(verdict);
           if (outcome) return self->confirm_source_is_unchanged();
           const bool overtaken = outcome.error().status == 409;
           self->call_->settle(overtaken ? self->retry({"the topology keeps changing", kTimeToCatchUp}) : outcome);
@@ -149,7 +152,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
 Outcome cut_over(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
   const topology::SetSource change{group.name};
-  TRY(context.fleet.preview(change));
+  TRY(preview_change(context.fleet, change));
   const auto cutover = std::make_shared<Cutover>(context, call, group);
   if (!call->boolean("force").value_or(false)) {
     cutover->read();

@@ -1,7 +1,9 @@
 // The fleet as a whole: its topology, health and sentinels.
+#include "clusterd/api/changes.h"
 #include "clusterd/api/openapi.h"
 #include "clusterd/health/health.h"
 #include "clusterd/routes/job_views.h"
+#include "clusterd/routes/routes.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {
@@ -72,7 +74,7 @@ Outcome add_sentinel(const Context& context, const CallPtr& call) {
     if (old == nullptr) return invalid("replaces", fmt::format("There is no sentinel {}.", *replaces));
     change = topology::ReplaceVoter{old->id, voter};
   }
-  context.fleet.propose(call, std::move(change), [&context, call, address = net::to_string(voter.address)] {
+  propose_change(context.fleet, call, std::move(change), [&context, call, address = net::to_string(voter.address)] {
     const topology::Voter* added = find_sentinel(context, address);
     if (added == nullptr) return call->fail(conflict("The sentinel was added, and at once removed again."));
     call->reply(sentinel_json(context.state(), *added));

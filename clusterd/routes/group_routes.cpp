@@ -2,6 +2,7 @@
 #include "clusterd/access/secrets.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/routes.h"
 #include "clusterd/routes/settings_update.h"
 #include "clusterd/routes/views.h"
 

@@ -1,6 +1,6 @@
 // A closer look at nodes: charts, clients and slow commands.
 #include "clusterd/monitoring/replies.h"
-#include "clusterd/routes/context.h"
+#include "clusterd/routes/routes.h"
 
 namespace redoubt::clusterd {
 

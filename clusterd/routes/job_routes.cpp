@@ -1,10 +1,6 @@
-#include "clusterd/routes/job_routes.h"
-
-#include "clusterd/api/call.h"
-#include "clusterd/fleet/fleet.h"
-#include "clusterd/routes/cluster_routes.h"
+#include "clusterd/api/changes.h"
 #include "clusterd/routes/job_views.h"
-#include "common/base/random.h"
+#include "clusterd/routes/routes.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -15,28 +11,36 @@ constexpr std::int64_t kLongestWait = 300;
 
 topology::JobId job_named_by(const Call& call) { return {call.parameter("id")}; }
 
-}  // namespace
-
-topology::JobId new_job_id() {
-  constexpr std::uint64_t kTiebreaks = 1000;
-  return {fmt::format("{}{:03}", count_of(wall_now()), random_seed() % kTiebreaks)};
+Outcome get_job(const Context& context, const CallPtr& call) {
+  const topology::JobId id = job_named_by(*call);
+  const Seconds wait(call->integer("wait").value_or(0));
+  const auto settled = [&context, id, wait] {
+    const topology::Job* job = context.fleet.topology().jobs.find(id);
+    return job == nullptr || job->finished() || wait == Seconds(0);
+  };
+  context.fleet.await(settled, wait, [&context, call, id](bool) { context.reply_job(*call, id); });
+  return {};
 }
 
-Jobs::Jobs(net::EventLoop& loop, Fleet& fleet, NodeLinks& links)
-    : loop_(loop), fleet_(fleet), links_(links), runner_(loop, fleet) {}
+Outcome change_job(const Context& context, const CallPtr& call, topology::Change change) {
+  propose_change(context.fleet, call, std::move(change),
+                 [&context, call] { context.reply_job(*call, job_named_by(*call)); });
+  return {};
+}
 
-void Jobs::add_routes(RouteTable& routes) {
-  add_cluster_routes(routes, {loop_, fleet_, links_, *this});
+}  // namespace
+
+void add_job_routes(RouteTable& routes, const Context& context) {
   routes.add({.method = "GET",
               .path = "/jobs",
               .id = "listJobs",
               .summary = "List the jobs under way and the latest finished ones, newest first.",
               .reply = schema::page(job_schema()),
               .paged = true,
-              .handler = [this](const CallPtr& call) -> Outcome {
+              .handler = [&context](const CallPtr& call) -> Outcome {
                 json::array items;
-                for (const topology::Job& job : fleet_.topology().jobs) {
-                  items.push_back(job_json(fleet_.topology(), job, runner_.progress(job)));
+                for (const topology::Job& job : context.fleet.topology().jobs) {
+                  items.push_back(job_json(context.fleet.topology(), job, context.jobs.progress(job)));
                 }
                 call->reply_page(std::move(items), "id", PageOrder::kNewestFirst);
                 return {};
@@ -48,7 +52,7 @@ void Jobs::add_routes(RouteTable& routes) {
               .query = {schema::optional("wait", schema::integer(0, kLongestWait),
                                          "Seconds to hold the answer for, until the job ends.")},
               .reply = job_schema(),
-              .handler = [this](const CallPtr& call) { return get_job(call); }});
+              .handler = bind_handler(context, get_job)});
   routes.add({.method = "PATCH",
               .path = "/jobs/{id}",
               .id = "limitJob",
@@ -56,9 +60,9 @@ void Jobs::add_routes(RouteTable& routes) {
               .role = Role::kOperator,
               .body = schema::object({{"max_bytes_per_second", schema::integer(), "0 is no limit."}}),
               .reply = job_schema(),
-              .handler = [this](const CallPtr& call) {
+              .handler = [&context](const CallPtr& call) {
                 const auto limit = static_cast<std::uint64_t>(*call->integer("max_bytes_per_second"));
-                return change_job(call, topology::LimitJob{job_named_by(*call), limit});
+                return change_job(context, call, topology::LimitJob{job_named_by(*call), limit});
               }});
   const auto add_order = [&](std::string_view path, std::string_view id, std::string_view summary,
                              SteerJob::Order order) {
@@ -68,36 +72,14 @@ void Jobs::add_routes(RouteTable& routes) {
                 .summary = summary,
                 .role = Role::kOperator,
                 .reply = job_schema(),
-                .handler = [this, order](const CallPtr& call) {
-                  return change_job(call, SteerJob{job_named_by(*call), order});
+                .handler = [&context, order](const CallPtr& call) {
+                  return change_job(context, call, SteerJob{job_named_by(*call), order});
                 }});
   };
   add_order("/jobs/{id}/pause", "pauseJob", "Pause a job where it is.", SteerJob::Order::kPause);
   add_order("/jobs/{id}/resume", "resumeJob", "Resume a paused job.", SteerJob::Order::kResume);
   add_order("/jobs/{id}/cancel", "cancelJob", "Cancel a job; slots that have moved stay moved.",
             SteerJob::Order::kCancel);
-}
-
-void Jobs::reply_job(Call& call, const topology::JobId& id) const {
-  const topology::Job* job = fleet_.topology().jobs.find(id);
-  if (job == nullptr) return call.fail(not_found(fmt::format("there is no job {}", printable(id.text))));
-  call.reply(job_json(fleet_.topology(), *job, runner_.progress(*job)));
-}
-
-Outcome Jobs::get_job(const CallPtr& call) {
-  const topology::JobId id = job_named_by(*call);
-  const Seconds wait(call->integer("wait").value_or(0));
-  const auto settled = [this, id, wait] {
-    const topology::Job* job = fleet_.topology().jobs.find(id);
-    return job == nullptr || job->finished() || wait == Seconds(0);
-  };
-  fleet_.await(settled, wait, [this, call, id](bool) { reply_job(*call, id); });
-  return {};
-}
-
-Outcome Jobs::change_job(const CallPtr& call, topology::Change change) {
-  fleet_.propose(call, std::move(change), [this, call] { reply_job(*call, job_named_by(*call)); });
-  return {};
 }
 
 }  // namespace redoubt::clusterd

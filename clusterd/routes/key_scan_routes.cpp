@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "clusterd/monitoring/key_scan.h"
-#include "clusterd/routes/context.h"
+#include "clusterd/routes/routes.h"
 #include "common/base/slot.h"
 
 namespace redoubt::clusterd {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "clusterd/routes/context.h"
+#include "clusterd/routes/routes.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {

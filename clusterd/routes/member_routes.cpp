@@ -4,8 +4,8 @@
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
 #include "clusterd/routes/eviction_guards.h"
-#include "clusterd/routes/job_routes.h"
 #include "clusterd/routes/job_views.h"
+#include "clusterd/routes/routes.h"
 #include "clusterd/routes/views.h"
 
 namespace redoubt::clusterd {
@@ -77,8 +77,7 @@ Outcome switch_over(const Context& context, const CallPtr& call) {
                   net::to_string(group.primary_node().address)),
       "Commands pause until it has caught up, and the old primary's clients must reconnect.",
       "No acknowledged write is lost."};
-  return context.change(call, change, effects,
-                        [&context, call, job = change.job] { context.jobs.reply_job(*call, job); });
+  return context.change(call, change, effects, [&context, call, job = change.job] { context.reply_job(*call, job); });
 }
 
 void reply_once_promoted(const Context& context, const CallPtr& call) {

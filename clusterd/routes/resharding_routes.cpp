@@ -1,11 +1,11 @@
 // Each of these routes measures the cluster, plans, checks the plan, and then shows it or starts it as a job.
 #include "clusterd/api/call.h"
+#include "clusterd/api/changes.h"
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/jobs/safeguards.h"
 #include "clusterd/jobs/survey.h"
-#include "clusterd/routes/cluster_routes.h"
-#include "clusterd/routes/job_routes.h"
 #include "clusterd/routes/job_views.h"
+#include "clusterd/routes/routes.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -68,13 +68,13 @@ Problem not_ready(const std::string& cluster, const ReadinessReport& report) {
       fmt::format("spreading the slots would break {}: see /clusters/{}/readiness, or use force", findings, cluster));
 }
 
-Outcome when_ready_to_spread(ClusterServices services, const CallPtr& call, const std::function<void()>& proceed) {
-  const Cluster* cluster = TRY(services.cluster_of(*call));
+Outcome when_ready_to_spread(const Context& context, const CallPtr& call, const std::function<void()>& proceed) {
+  const Cluster* cluster = TRY(context.cluster_of(*call));
   if (cluster->spread) {
     proceed();
     return {};
   }
-  survey_readiness(services.links, services.groups_of(*cluster), false,
+  survey_readiness(context.links, context.groups_of(*cluster), false,
                    [=, name = cluster->name](Result<ReadinessReport> report) {
                      if (!report) return call->fail(node_failure(report.error().message));
                      report->ready() ? proceed() : call->fail(not_ready(name, *report));
@@ -82,8 +82,8 @@ Outcome when_ready_to_spread(ClusterServices services, const CallPtr& call, cons
   return {};
 }
 
-Outcome submit(ClusterServices services, const CallPtr& call, const Resharding& request, const UsageSurvey& survey) {
-  const Cluster* cluster = TRY(services.cluster_of(*call));
+Outcome submit(const Context& context, const CallPtr& call, const Resharding& request, const UsageSurvey& survey) {
+  const Cluster* cluster = TRY(context.cluster_of(*call));
   const Result<Plan> plan = request.plan(survey.usage);
   if (!plan)
     return request.kind == JobKind::kDrain ? conflict(plan.error().message) : invalid("", plan.error().message);
@@ -96,41 +96,43 @@ Outcome submit(ClusterServices services, const CallPtr& call, const Resharding& 
        .max_bytes_per_second = static_cast<std::uint64_t>(call->integer("max_bytes_per_second").value_or(0)),
        .max_parallel_moves =
            static_cast<std::uint32_t>(call->integer("max_parallel_moves").value_or(topology::kDefaultParallelMoves))}};
-  TRY(services.fleet.preview(change));
+  TRY(preview_change(context.fleet, change));
   TRY(check_figures(survey, *plan, request.needs_every_group));
 
   const auto proceed = [=, shown = plan_json(survey.usage, *plan)] {
     if (call->dry_run()) return call->reply(shown);
-    services.fleet.propose(call, change, [=, id = change.job.id] { services.jobs.reply_job(*call, id); });
+    propose_change(context.fleet, call, change, [=, id = change.job.id] { context.reply_job(*call, id); });
   };
   if (plan->steps.empty() || call->boolean("force").value_or(false)) {
     proceed();
     return {};
   }
-  survey_safeguards(services, plan->steps, [=, steps = plan->steps](const SafeguardsByGroup& groups) {
-    if (const Status safe = check_not_weaker(steps, groups); !safe) {
-      return call->fail(conflict(fmt::format(
-          "the slots would be less durable: {}. Change the target's settings, or use force", safe.error().message)));
-    }
-    call->settle(when_ready_to_spread(services, call, proceed));
-  });
+  survey_safeguards(context.loop, context.fleet, context.links, plan->steps,
+                    [=, steps = plan->steps](const SafeguardsByGroup& groups) {
+                      if (const Status safe = check_not_weaker(steps, groups); !safe) {
+                        return call->fail(conflict(fmt::format(
+                            "the slots would be less durable: {}. Change the target's settings, or use force",
+                            safe.error().message)));
+                      }
+                      call->settle(when_ready_to_spread(context, call, proceed));
+                    });
   return {};
 }
 
-Outcome reshard(ClusterServices services, const CallPtr& call, const Cluster& cluster, const Resharding& request) {
+Outcome reshard(const Context& context, const CallPtr& call, const Cluster& cluster, const Resharding& request) {
   const std::map<std::string, double> weights = TRY(weights_of(*call, cluster));
-  survey_usage(services.links, services.fleet.topology(), cluster, request.measured, request.bystanders,
+  survey_usage(context.links, context.fleet.topology(), cluster, request.measured, request.bystanders,
                [=](UsageSurvey survey) {
                  for (GroupUsage& group : survey.usage.groups) {
                    if (weights.contains(group.name)) group.weight = weights.at(group.name);
                  }
-                 call->settle(submit(services, call, request, survey));
+                 call->settle(submit(context, call, request, survey));
                });
   return {};
 }
 
-Outcome migrate(ClusterServices services, const CallPtr& call) {
-  const Cluster& cluster = *TRY(services.cluster_of(*call));
+Outcome migrate(const Context& context, const CallPtr& call) {
+  const Cluster& cluster = *TRY(context.cluster_of(*call));
   const SlotSet slots = SlotSet::parse(*call->text("slots")).take();
   const std::string to = *call->text("to");
   if (cluster.find_shard(to) == nullptr) {
@@ -140,31 +142,31 @@ Outcome migrate(ClusterServices services, const CallPtr& call) {
   for (const topology::Shard& shard : cluster.shards) {
     if (!call->dry_run() && shard.group != to && !shard.slots.intersects(slots)) bystanders.insert(shard.group);
   }
-  return reshard(services, call, cluster,
+  return reshard(context, call, cluster,
                  {.kind = JobKind::kMigration,
                   .measured = slots,
                   .bystanders = bystanders,
                   .plan = [=](const ClusterUsage& usage) { return plan_migration(usage, slots, to); }});
 }
 
-Outcome rebalance(ClusterServices services, const CallPtr& call) {
-  const Cluster& cluster = *TRY(services.cluster_of(*call));
+Outcome rebalance(const Context& context, const CallPtr& call) {
+  const Cluster& cluster = *TRY(context.cluster_of(*call));
   const Measure measure = *parse_measure(call->text("by").value_or("slots"));
-  return reshard(services, call, cluster,
+  return reshard(context, call, cluster,
                  {.kind = JobKind::kRebalance,
                   .measured = SlotSet::all(),
                   .needs_every_group = measure != Measure::kSlots,
                   .plan = [=](const ClusterUsage& usage) { return plan_rebalance(usage, measure); }});
 }
 
-Outcome drain(ClusterServices services, const CallPtr& call) {
-  const Cluster& cluster = *TRY(services.cluster_of(*call));
+Outcome drain(const Context& context, const CallPtr& call) {
+  const Cluster& cluster = *TRY(context.cluster_of(*call));
   const std::string group = call->parameter("group");
   const topology::Shard* shard = cluster.find_shard(group);
   if (shard == nullptr) {
     return not_found(fmt::format("group '{}' is not in cluster '{}'", printable(group), cluster.name));
   }
-  return reshard(services, call, cluster,
+  return reshard(context, call, cluster,
                  {.kind = JobKind::kDrain, .drained = group, .measured = shard->slots, .plan = [=](const auto& usage) {
                     return plan_drain(usage, group);
                   }});
@@ -172,7 +174,7 @@ Outcome drain(ClusterServices services, const CallPtr& call) {
 
 }  // namespace
 
-void add_resharding_routes(RouteTable& routes, ClusterServices services) {
+void add_resharding_routes(RouteTable& routes, const Context& context) {
   using namespace schema;
   const Field force = optional(
       "force", boolean(),
@@ -193,7 +195,7 @@ void add_resharding_routes(RouteTable& routes, ClusterServices services) {
               .status = 202,
               .reply = job_schema(),
               .dry_run = plan_schema(),
-              .handler = [=](const CallPtr& call) { return migrate(services, call); }});
+              .handler = [=](const CallPtr& call) { return migrate(context, call); }});
   routes.add({.method = "POST",
               .path = "/clusters/{name}/rebalance",
               .id = "rebalanceCluster",
@@ -205,7 +207,7 @@ void add_resharding_routes(RouteTable& routes, ClusterServices services) {
               .status = 202,
               .reply = job_schema(),
               .dry_run = plan_schema(),
-              .handler = [=](const CallPtr& call) { return rebalance(services, call); }});
+              .handler = [=](const CallPtr& call) { return rebalance(context, call); }});
   routes.add({.method = "DELETE",
               .path = "/clusters/{name}/groups/{group}",
               .id = "drainClusterGroup",
@@ -215,7 +217,7 @@ void add_resharding_routes(RouteTable& routes, ClusterServices services) {
               .status = 202,
               .reply = job_schema(),
               .dry_run = plan_schema(),
-              .handler = [=](const CallPtr& call) { return drain(services, call); }});
+              .handler = [=](const CallPtr& call) { return drain(context, call); }});
 }
 
 }  // namespace redoubt::clusterd

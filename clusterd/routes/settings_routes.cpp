@@ -6,6 +6,7 @@
 #include "clusterd/fleet/gather.h"
 #include "clusterd/monitoring/replies.h"
 #include "clusterd/monitoring/settings_preview.h"
+#include "clusterd/routes/routes.h"
 #include "clusterd/routes/settings_update.h"
 
 namespace redoubt::clusterd {

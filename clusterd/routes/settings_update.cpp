@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "clusterd/access/secrets.h"
+#include "clusterd/api/changes.h"
 #include "clusterd/fleet/gather.h"
 #include "clusterd/monitoring/settings_preview.h"
 #include "common/base/text.h"
@@ -159,7 +160,7 @@ class Update : public std::enable_shared_from_this<Update> {
   Outcome assess(ChangeNodeSettings change) {
     change_ = std::move(change);
     if (!is_stock_ && !stores()) return act({});
-    if (stores()) TRY(context_.fleet.preview(change_));
+    if (stores()) TRY(preview_change(context_.fleet, change_));
     const topology::Topology& now = context_.fleet.topology();
     const topology::Topology after = stores() ? topology::apply(now, change_, wall_now()).take() : now;
     const std::vector<const Group*> groups = TRY(owner_.groups_in(after));
@@ -240,7 +241,7 @@ class Update : public std::enable_shared_from_this<Update> {
 
   void store() {
     if (!stores()) return finish({});
-    context_.fleet.propose(call_, change_, [self = shared_from_this()] {
+    propose_change(context_.fleet, call_, change_, [self = shared_from_this()] {
       await_settings(self->context_, self->owner_, [self](const Sentences& failures) { self->finish(failures); });
     });
   }

@@ -1,7 +1,8 @@
-#include "clusterd/routes/public_routes.h"
+#include "clusterd/routes/site_routes.h"
 
 #include <algorithm>
 
+#include "clusterd/access/access.h"
 #include "clusterd/gateway/gateway.h"
 #include "clusterd/routes/context.h"
 #include "clusterd/ui/assets.h"
@@ -10,7 +11,7 @@ namespace redoubt::clusterd {
 
 namespace {
 
-http::Response verdict(bool yes, std::string_view otherwise) {
+http::Response check_response(bool yes, std::string_view otherwise) {
   return {
       yes ? 200 : 503, {{"Content-Type", "text/plain; charset=utf-8"}}, fmt::format("{}\n", yes ? "ok" : otherwise)};
 }
@@ -32,11 +33,11 @@ bool has_role(const Context& context, const std::string& id, bool primary, const
 void check_role(const Context& context, const std::string& id, bool primary,
                 const std::shared_ptr<http::Responder>& responder) {
   const Result<NodePlace, Problem> place = context.node(id);
-  if (!place) return responder->respond(verdict(false, "no such node"));
+  if (!place) return responder->respond(check_response(false, "no such node"));
   context.links.probe(place->node->address,
                       [&context, id, primary, responder](const Result<control::NodeStatus>& status) {
-                        responder->respond(verdict(has_role(context, id, primary, status ? &*status : nullptr),
-                                                   primary ? "not the primary" : "not a replica in sync"));
+                        responder->respond(check_response(has_role(context, id, primary, status ? &*status : nullptr),
+                                                          primary ? "not the primary" : "not a replica in sync"));
                       });
 }
 
@@ -57,19 +58,36 @@ http::Response ui_file(const Target& target) {
           std::string(asset->bytes)};
 }
 
-}  // namespace
-
 void serve_public(const Context& context, const Target& target, const std::shared_ptr<http::Responder>& responder) {
   const std::vector<std::string>& path = target.segments;
   if (path == std::vector<std::string>{"readyz"})
-    return responder->respond(verdict(!context.fleet.stale(), "no quorum"));
+    return responder->respond(check_response(!context.fleet.stale(), "no quorum"));
   if (path.empty() || path[0] != "healthz") return responder->respond(ui_file(target));
-  if (path.size() == 1) return responder->respond(verdict(true, ""));
+  if (path.size() == 1) return responder->respond(check_response(true, ""));
   if (path.size() == 3 && (path[1] == "primary" || path[1] == "replica")) {
     return check_role(context, path[2], path[1] == "primary", responder);
   }
   responder->respond(
       to_response(not_found("The checks are /healthz, /healthz/primary/NODE and /healthz/replica/NODE.")));
+}
+
+}  // namespace
+
+void serve_site(const Context& context, Access& access, const std::function<DaemonCounters()>& counters,
+                const http::Request& request, const std::shared_ptr<http::Responder>& responder) {
+  // HAProxy's checks use OPTIONS unless told otherwise.
+  if (request.method != "GET" && request.method != "HEAD" && request.method != "OPTIONS") {
+    return responder->respond(wrong_method({"GET", "HEAD", "OPTIONS"}));
+  }
+  const Result<Target, Problem> target = parse_target(request.target);
+  if (!target) return responder->respond(to_response(target.error()));
+  if (target->segments != std::vector<std::string>{"metrics"}) return serve_public(context, *target, responder);
+  access.identify(request, [&context, counters, responder](const Result<Actor, Problem>& actor) {
+    if (!actor) return responder->respond(to_response(actor.error()));
+    responder->respond({200,
+                        {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                        render_metrics(context.state(), counters(), wall_now())});
+  });
 }
 
 void add_common_headers(http::Response& response) {
