@@ -4,7 +4,7 @@
 
 listen: 127.0.0.1:8080
 
-# Beyond loopback, use TLS. `cluster` is for the links to sentinels and nodes.
+# Beyond loopback, use TLS. `https` covers the API and the console, and `tls.cluster` the links to sentinels and nodes.
 # https: yes
 # tls:
 #   cluster: yes

@@ -6,7 +6,8 @@ COPY . .
 RUN scripts/package
 
 FROM debian:12-slim
-# A fixed number, because Kubernetes checks runAsNonRoot by number. The package's secret must not stay in an image.
+# The user has a fixed id, because Kubernetes checks runAsNonRoot by number.
+# /etc/redoubt is removed, because the fleet secret that the package generates must not stay in an image.
 RUN --mount=type=bind,from=build,source=/source/build/packages,target=/packages \
     groupadd --gid 10001 redoubt \
     && useradd --uid 10001 --gid redoubt --home-dir /data --shell /usr/sbin/nologin redoubt \

@@ -30,7 +30,7 @@ spec:
             - 0.0.0.0:8080
             - --sentinels
             - sentinel-0.sentinel:26379,sentinel-1.sentinel:26379,sentinel-2.sentinel:26379
-          # Not /readyz: the console is needed most when the quorum is lost.
+          # The probe avoids /readyz, which fails without a quorum: that is when the console is needed most.
           readinessProbe: {httpGet: {path: /healthz, port: 8080}}
           resources: {requests: {cpu: 100m, memory: 128Mi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}

@@ -1,4 +1,4 @@
-# Three nodes for one group, on separate hosts. They have no liveness probe: the sentinels judge that.
+# Three nodes for one group, on separate hosts. They have no liveness probe: the sentinels detect failures.
 apiVersion: v1
 kind: Service
 metadata: {name: node}
