@@ -4,10 +4,9 @@ import sys
 from pathlib import Path
 from typing import Callable, Sequence, Union
 
-from .sources import ROOT, direct_includes, list_files
+from .layers import layers
+from .sources import ROOT, list_files
 from .tidy import clang_tidy
-
-PARTS = ("common", "server", "sentinel", "clusterd", "cli")
 
 
 def run(command: Sequence[Union[str, Path]]) -> bool:
@@ -24,19 +23,6 @@ def ending(files: list[Path], *suffixes: str) -> list[Path]:
 
 def node_modules(*folders: str) -> bool:
     return all(run(["scripts/lib/node-modules", folder]) for folder in folders)
-
-
-def includes(files: list[Path]) -> bool:
-    """A part may include its own headers and those of common, and no others."""
-    crossings = [
-        f"{file} includes {header}, which belongs to another part"
-        for file in ending(files, ".cpp", ".h")
-        for header in direct_includes(file)
-        if file.parts[0] in PARTS and header.parts[0] not in ("common", file.parts[0])
-    ]
-    for crossing in crossings:
-        print(crossing)
-    return not crossings
 
 
 def clang_format(files: list[Path]) -> bool:
@@ -77,7 +63,7 @@ def prettier(files: list[Path]) -> bool:
 
 CHECKS: dict[str, Callable[[list[Path]], bool]] = {
     check.__name__.replace("_", "-"): check
-    for check in (includes, clang_format, shellcheck, mypy, prettier, tsc, eslint, clang_tidy)
+    for check in (layers, clang_format, shellcheck, mypy, prettier, tsc, eslint, clang_tidy)
 }
 
 
