@@ -22,6 +22,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/net/descriptors.h"
+#include "common/os/asio_loop.h"
 #include "common/tls/startup.h"
 
 namespace redoubt::clusterd {
@@ -132,7 +133,7 @@ class Daemon {
 void run_daemon(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
   net::raise_descriptor_limit();
-  net::EventLoop loop;
+  os::AsioLoop loop;
   loop.on_signals({SIGINT, SIGTERM}, [&](int) { loop.stop(); });
   Daemon daemon(loop, options);
   log::info("redoubt-clusterd {} serves {}://{}", version(), options.https ? "https" : "http",

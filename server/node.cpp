@@ -3,7 +3,8 @@
 #include <cstdio>
 
 #include "common/config/command_line.h"
-#include "common/net/event_loop.h"
+#include "common/os/system_threads.h"
+#include "server/data/keyspace/allocator.h"
 #include "server/durability/persistence/persistence.h"
 #include "server/durability/replication/replication.h"
 #include "server/engine/blocking.h"
@@ -51,6 +52,7 @@
 #include "server/fleet/settings/stored_settings.h"
 #include "server/fleet/users/shared_users.h"
 #include "server/fleet/users/user_exchange.h"
+#include "server/net/client_limits.h"
 #include "server/net/listeners.h"
 #include "server/net/process.h"
 #include "server/net/shutdown.h"
@@ -70,21 +72,31 @@ Examples:
       A node for a group. It serves once `redoubt group create` or `redoubt node add` has named it.)";
 
 // Modules start in this order.
-void add_modules(Server& server) {
-  server.add<Process>();
-  server.add<Shutdown>();
-  server.add<Turns>();
-  server.add<Tls>();
-  server.add<Listeners>();
+void add_modules(Server& server, os::AsioLoop& loop) {
+  Registry& registry = server.registry;
+  // Freeing every key would only delay the restart.
+  auto& shutdown = server.add<Shutdown>(registry, loop, server.dispatcher(), [] { std::_Exit(EXIT_SUCCESS); });
+  server.add<Process>(registry, server.options, loop, shutdown);
+  auto& turns = server.add<Turns>(registry, loop, server.databases(), server.dispatcher(), server.clients(),
+                                  server.output_hold());
+  auto& tls = server.add<Tls>(registry, server.options, loop);
+
+  // Memory.
+  server.add<Evictor>();
+  auto& guard = server.add<MemoryGuard>();
+
+  // Clients.
+  auto& limits = server.add<ClientLimits>(registry, loop, server.ticker, server.clients(), guard);
+  server.add<Listeners>(
+      registry, loop, tls,
+      ClientConnection::Services{loop, server.options, registry.commands, server.databases(), server.dispatcher(),
+                                 server.clients(), server.output_hold(), turns, guard, limits});
   server.add<DirectoryLock>();
-  server.add<Blocking>();
   server.add<Transactions>();
   server.add<PubSub>();
   server.add<Outbox>();
   server.add<Notifications>();
   server.add<Expirer>();
-  server.add<Evictor>();
-  server.add<MemoryGuard>();
   server.add<MemoryReport>();
   server.add<Compactor>();
   server.add<HugePages>();
@@ -120,7 +132,7 @@ void add_modules(Server& server) {
   server.add<Scripting>();
 
   // Persistence.
-  server.get<Scripting>().store_in(server.add<Persistence>());
+  server.add<Persistence>();
 
   // Replication and the fleet.
   server.add<Replication>();
@@ -143,17 +155,20 @@ void add_modules(Server& server) {
 
 int run_node(int argc, char** argv) {
   install_allocation_hooks();
-  Server server;
+  count_this_thread();
+  os::LocalMachine local;
+  Server server(local.machine);
   try {
-    add_modules(server);
+    add_modules(server, local.loop);
     const config::Loaded loaded =
         config::load_command_line(server.settings(), argc, argv, {.name = "redoubt-server", .summary = kSummary});
     server.options.config_file = loaded.file;
     server.get<StoredSettings>().note_given(loaded.given);
     server.start();
+    server.ticker.start();
     loaded.warn_of_ignored();
     server.get<Listeners>().announce();
-    server.loop().run();  // The stored data loads in its first turn, and may be damaged.
+    local.loop.run();  // The stored data loads in its first turn, and may be damaged.
   } catch (const StartupError& failure) {
     std::fprintf(stderr, "redoubt-server: %s\n", failure.what());
     std::_Exit(EXIT_FAILURE);  // Modules that did start may have threads running.

@@ -23,13 +23,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<std::int64_t> stream_offset(net::BlockingClient& node) {
+Result<std::int64_t> stream_offset(os::BlockingClient& node) {
   return info_number(node, "replication", "master_repl_offset");
 }
 
 // So that the copy holds every write acknowledged before it began, and all of a slot that has just moved in.
-Status await_primary(net::BlockingClient& replica, const Shard& shard) {
-  net::BlockingClient primary = TRY(connect_to_node(shard, shard.primary));
+Status await_primary(os::BlockingClient& replica, const Shard& shard) {
+  os::BlockingClient primary = TRY(connect_to_node(shard, shard.primary));
   const std::int64_t wanted = TRY(stream_offset(primary));
   const Instant deadline = monotonic_now() + Seconds(30);
   while (TRY(stream_offset(replica)) < wanted) {
@@ -40,13 +40,13 @@ Status await_primary(net::BlockingClient& replica, const Shard& shard) {
 }
 
 // A server sends blank lines while it prepares a copy.
-Result<std::string> next_line(net::BlockingClient& node) {
+Result<std::string> next_line(os::BlockingClient& node) {
   std::string line;
   while (line.empty()) line = TRY(node.read_line());
   return line;
 }
 
-Status download(net::BlockingClient& node, const std::string& path, BackupPart& part) {
+Status download(os::BlockingClient& node, const std::string& path, BackupPart& part) {
   Progress progress(fmt::format("Copying {} from {}", part.group, part.node));
   // Valkey sends its newest format only to those that claim to read it. Other servers refuse the claim.
   std::ignore = node.call({"REPLCONF", "version", "9.1.0"});
@@ -90,7 +90,7 @@ Result<BackupPart> copy_from(const net::Address& address, const Shard& shard, co
                   .node = to_string(address),
                   .epoch = shard.epoch};
   if (!aof::is_file_name(part.file)) return error("the name of group {} cannot name a file", quote(shard.group));
-  net::BlockingClient node = TRY(connect_to_node(shard, address));
+  os::BlockingClient node = TRY(connect_to_node(shard, address));
   if (address != shard.primary) TRY(await_primary(node, shard));
   TRY(download(node, directory + "/" + part.file, part));
   return part;

@@ -47,7 +47,7 @@ class FileChecker final : public aof::Visitor {
 Result<aof::Extent> check_file(const std::string& path) {
   std::error_code ignored;
   std::optional<FileChecker> checker(std::in_place, path, fs::file_size(path, ignored));
-  const aof::Extent extent = TRY(aof::read_file(path, *checker));
+  const aof::Extent extent = TRY(aof::read_file(local_disk(), path, *checker));
   const std::string summary = checker->summary();
   checker.reset();
   fmt::print("{}: {}\n", path, summary);
@@ -67,7 +67,7 @@ Status check_files(const std::vector<std::string>& paths, bool repair) {
       return error("{}: at offset {}: the last {} bytes are torn; --repair cuts them", path, extent.whole_bytes,
                    torn_bytes);
     }
-    TRY(aof::cut_torn_tail(path, extent));
+    TRY(aof::cut_torn_tail(local_disk(), path, extent));
     fmt::print("{}: cut a torn end of {} bytes at offset {}\n", path, torn_bytes, extent.whole_bytes);
   }
   return {};
@@ -75,7 +75,7 @@ Status check_files(const std::vector<std::string>& paths, bool repair) {
 
 Status check_manifest(const fs::path& manifest, bool repair) {
   std::vector<std::string> paths;
-  for (const std::string& name : TRY(aof::read_manifest(manifest)).files())
+  for (const std::string& name : TRY(aof::read_manifest(local_disk(), manifest)).files())
     paths.push_back(manifest.parent_path() / name);
   return check_files(paths, repair);
 }

@@ -14,7 +14,7 @@ std::string field_of(const resp::Value& pairs, std::string_view name) {
   return "";
 }
 
-Result<std::map<std::string, std::string>> held_by(net::BlockingClient& server) {
+Result<std::map<std::string, std::string>> held_by(os::BlockingClient& server) {
   const resp::Value list = TRY(server.call({"FUNCTION", "LIST", "WITHCODE"}));
   std::map<std::string, std::string> code;
   for (const resp::Value& library : list.items)
@@ -33,7 +33,7 @@ void Libraries::add(std::string_view code) {
   code_[name] = code;
 }
 
-Status Libraries::check(net::BlockingClient& server) const {
+Status Libraries::check(os::BlockingClient& server) const {
   if (code_.empty()) return {};
   for (const auto& [name, code] : TRY(held_by(server))) {
     if (const auto ours = code_.find(name); ours != code_.end() && ours->second != code) {
@@ -44,7 +44,7 @@ Status Libraries::check(net::BlockingClient& server) const {
   return {};
 }
 
-Status Libraries::load(net::BlockingClient& server) const {
+Status Libraries::load(os::BlockingClient& server) const {
   for (const auto& [name, code] : code_) {
     const Result<resp::Value> loaded = server.call({"FUNCTION", "LOAD", code});
     if (!loaded && TRY(held_by(server))[name] != code) {

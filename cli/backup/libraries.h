@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/net/blocking_client.h"
+#include "common/os/blocking_client.h"
 
 namespace redoubt::cli {
 
@@ -14,8 +14,8 @@ class Libraries {
   void add(std::string_view code);  // In place of an earlier one of its name.
 
   // Fails if the server holds other code under one of the names.
-  Status check(net::BlockingClient& server) const;
-  Status load(net::BlockingClient& server) const;
+  Status check(os::BlockingClient& server) const;
+  Status load(os::BlockingClient& server) const;
 
  private:
   std::map<std::string, std::string> code_;  // By name.

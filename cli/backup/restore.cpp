@@ -68,7 +68,7 @@ Result<std::vector<SourceFile>> choose_files(const RestoreOptions& options) {
 // Sends requests to one primary in batches, and fails at the first refusal.
 class Pipeline {
  public:
-  explicit Pipeline(net::BlockingClient node) : node_(std::move(node)) {}
+  explicit Pipeline(os::BlockingClient node) : node_(std::move(node)) {}
 
   Status add(std::uint64_t db, std::initializer_list<std::string_view> request) {
     if (std::exchange(db_, db) != db) TRY(add(db, {"SELECT", std::to_string(db)}));
@@ -83,7 +83,7 @@ class Pipeline {
     return node_.call(request);
   }
 
-  net::BlockingClient& node() { return node_; }  // Only while no request is waiting.
+  os::BlockingClient& node() { return node_; }  // Only while no request is waiting.
 
   Status flush() {
     TRY(node_.send_encoded(requests_.view()));
@@ -98,20 +98,20 @@ class Pipeline {
   }
 
  private:
-  net::BlockingClient node_;
+  os::BlockingClient node_;
   ByteBuffer requests_;
   std::vector<std::pair<std::string_view, std::string>> subjects_;
   std::uint64_t db_ = 0;
 };
 
-Result<std::int64_t> evictions_of(net::BlockingClient& node) { return info_number(node, "stats", "evicted_keys"); }
+Result<std::int64_t> evictions_of(os::BlockingClient& node) { return info_number(node, "stats", "evicted_keys"); }
 
 class Restorer final : public rdb::FileVisitor {
  public:
   explicit Restorer(const Libraries& libraries) : libraries_(libraries) {}
 
   Status connect(const Shard& shard, std::uint64_t highest_db) {
-    net::BlockingClient node = TRY(connect_to_node(shard, shard.primary));
+    os::BlockingClient node = TRY(connect_to_node(shard, shard.primary));
     if (TRY(node.call({"INFO", "keyspace"})).text.find("keys=") != std::string::npos) {
       return error("{} is not empty, and a restore fills only empty groups", to_string(shard.primary));
     }
@@ -135,7 +135,7 @@ class Restorer final : public rdb::FileVisitor {
     }
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       TRY(targets_[i].flush());
-      net::BlockingClient& node = targets_[i].node();
+      os::BlockingClient& node = targets_[i].node();
       if (const std::int64_t evicted = TRY(evictions_of(node)) - evictions_[i]; evicted > 0) {
         return error("{} evicted {} keys, since its maxmemory cannot hold the backup", to_string(node.address()),
                      evicted);

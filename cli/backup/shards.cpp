@@ -99,8 +99,8 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
   return Error{"the fleet has no groups"};
 }
 
-Result<net::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address) {
-  net::BlockingClient node = TRY(net::BlockingClient::dial(address, Seconds(60), shard.tls.get()));
+Result<os::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address) {
+  os::BlockingClient node = TRY(os::BlockingClient::dial(address, Seconds(60), shard.tls.get()));
   if (const char* password = std::getenv("REDOUBT_NODE_PASSWORD")) {
     const char* user = std::getenv("REDOUBT_NODE_USER");
     TRY(node.call({"AUTH", user == nullptr ? "default" : user, password}));
@@ -108,7 +108,7 @@ Result<net::BlockingClient> connect_to_node(const Shard& shard, const net::Addre
   return node;
 }
 
-Result<std::int64_t> info_number(net::BlockingClient& node, std::string_view section, std::string_view field) {
+Result<std::int64_t> info_number(os::BlockingClient& node, std::string_view section, std::string_view field) {
   const std::string label = fmt::format("\n{}:", field);
   const std::string info = TRY(node.call({"INFO", section})).text;
   const std::size_t at = info.find(label);

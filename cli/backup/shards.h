@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/base/slot_set.h"
-#include "common/net/blocking_client.h"
+#include "common/os/blocking_client.h"
 
 namespace redoubt::cli {
 
@@ -35,7 +35,7 @@ using FetchTopology = std::function<Result<std::string>()>;  // The body of GET 
 Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTopology& fetch_topology);
 
 // Logs in with REDOUBT_NODE_PASSWORD and REDOUBT_NODE_USER, if they are set.
-Result<net::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address);
-Result<std::int64_t> info_number(net::BlockingClient& node, std::string_view section, std::string_view field);
+Result<os::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address);
+Result<std::int64_t> info_number(os::BlockingClient& node, std::string_view section, std::string_view field);
 
 }  // namespace redoubt::cli

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <set>
 
-#include "common/net/blocking_client.h"
+#include "common/os/blocking_client.h"
 
 namespace redoubt::cli {
 
@@ -17,7 +17,7 @@ constexpr std::string_view kKey = "demo:writes";
 
 class SentinelClient {
  public:
-  SentinelClient(const LocalFleet& fleet, net::BlockingClient sentinel, std::string group)
+  SentinelClient(const LocalFleet& fleet, os::BlockingClient sentinel, std::string group)
       : fleet_(fleet), sentinel_(std::move(sentinel)), group_(std::move(group)) {}
 
   // After any failure, the next call asks the sentinel again.
@@ -37,10 +37,10 @@ class SentinelClient {
 
  private:
   const LocalFleet& fleet_;
-  net::BlockingClient sentinel_;
+  os::BlockingClient sentinel_;
   std::string group_;
   net::Address address_;
-  std::optional<net::BlockingClient> primary_;
+  std::optional<os::BlockingClient> primary_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include "common/base/files.h"
 #include "common/base/random.h"
 #include "common/net/connection.h"
-#include "common/net/event_loop.h"
+#include "common/os/asio_loop.h"
 #include "common/tls/context.h"
 
 namespace redoubt::cli {
@@ -74,10 +74,10 @@ LocalFleet::~LocalFleet() {
 }
 
 Result<net::Address> LocalFleet::claim_address(std::uint16_t preferred_port) const {
-  net::EventLoop loop;
-  auto listener = net::Listener::open(loop, {"127.0.0.1", preferred_port}, [](auto) {});
+  os::AsioLoop loop;
+  auto listener = loop.listen({"127.0.0.1", preferred_port}, [](auto) {});
   if (listener) return (*listener)->address();
-  return TRY(net::Listener::open(loop, {"127.0.0.1", 0}, [](auto) {}))->address();
+  return TRY(loop.listen({"127.0.0.1", 0}, [](auto) {}))->address();
 }
 
 Status LocalFleet::make_certificates() {
@@ -117,7 +117,7 @@ Status LocalFleet::launch(const std::string& part, const net::Address& address, 
   }
   children_[address] = child;
   const Instant deadline = monotonic_now() + kStartTime;
-  while (!net::BlockingClient::dial(address, Seconds(1))) {
+  while (!os::BlockingClient::dial(address, Seconds(1))) {
     if (waitpid(child, nullptr, WNOHANG) == child) children_.erase(address);
     if (!children_.contains(address) || interrupted(kPause) || monotonic_now() > deadline) {
       return error("{} did not start: see {}.log", program, home);

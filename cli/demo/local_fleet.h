@@ -9,7 +9,7 @@
 
 #include "cli/framework/api.h"
 #include "common/base/time.h"
-#include "common/net/blocking_client.h"
+#include "common/os/blocking_client.h"
 
 namespace redoubt::cli {
 
@@ -28,8 +28,8 @@ class LocalFleet {
 
   Api api() const { return {url_, token_, tls_}; }
   // As a client of the fleet.
-  Result<net::BlockingClient> dial(const net::Address& address, Millis patience) const {
-    return net::BlockingClient::dial(address, patience, tls_.get());
+  Result<os::BlockingClient> dial(const net::Address& address, Millis patience) const {
+    return os::BlockingClient::dial(address, patience, tls_.get());
   }
   std::string tls_file(std::string_view name) const { return fmt::format("{}/tls/{}", directory_, name); }
   const std::string& url() const { return url_; }

@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/config/command_line.h"
 #include "common/http/client.h"
-#include "common/net/event_loop.h"
+#include "common/os/asio_loop.h"
 
 namespace redoubt::cli {
 
@@ -49,7 +49,7 @@ Result<std::string, Failure> Api::fetch(const std::string& path, http::FetchRequ
   request.headers.emplace_back("Authorization", "Bearer " + token_);
   request.timeout = kPatience;
   request.tls = tls_.get();
-  net::EventLoop loop;
+  os::AsioLoop loop;
   Result<http::Response> response = Error{};
   const auto fetch = http::Fetch::start(loop, std::move(request), [&](Result<http::Response> outcome) {
     response = std::move(outcome);

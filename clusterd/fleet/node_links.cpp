@@ -94,8 +94,7 @@ class NodeLinks::Peer {
                                    .on_close = on_close});
       return;
     }
-    plain_ =
-        net::Connection::dial(loop_, address_, {.on_data = [this] { read_plain(); }, .on_close = on_close}, stock_tls_);
+    plain_ = loop_.dial(address_, {.on_data = [this] { read_plain(); }, .on_close = on_close}, stock_tls_);
     if (login->password.empty()) return;
     std::vector<std::string> words{"AUTH", login->password};
     if (!login->user.empty()) words.insert(words.begin() + 1, login->user);

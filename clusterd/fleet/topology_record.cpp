@@ -2,6 +2,7 @@
 
 #include "common/base/files.h"
 #include "common/base/log.h"
+#include "common/os/system_threads.h"
 
 namespace redoubt::clusterd {
 
@@ -11,7 +12,8 @@ std::string path_in(const std::string& directory) { return directory + "/topolog
 
 }  // namespace
 
-TopologyRecord::TopologyRecord(const std::string& directory) : file_(path_in(directory)) {
+TopologyRecord::TopologyRecord(const std::string& directory)
+    : file_(local_disk(), os::start_worker("file"), path_in(directory)) {
   if (const Status usable = prepare_directory(directory); !usable) log::warn("{}", usable.error().message);
   const std::string path = path_in(directory);
   if (const Result<std::string> text = read_file(path)) {

@@ -1,6 +1,5 @@
 #include "common/aof/manifest.h"
 
-#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/config/settings.h"
 #include "common/config/statement.h"
@@ -50,9 +49,9 @@ bool is_file_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find_first_of(kForbidden) == std::string_view::npos;
 }
 
-Result<Manifest> read_manifest(const std::string& path) {
+Result<Manifest> read_manifest(Disk& disk, const std::string& path) {
   Manifest manifest;
-  for (const config::Statement& line : TRY(config::parse_conf(TRY(read_file(path)), path))) {
+  for (const config::Statement& line : TRY(config::parse_conf(TRY(disk.read(path)), path))) {
     if (const Status added = add_line(manifest, line); !added) {
       return error("{}: {}", line.origin, added.error().message);
     }

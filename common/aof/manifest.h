@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/disk.h"
 #include "common/base/result.h"
 
 namespace redoubt::aof {
@@ -25,7 +26,7 @@ struct Manifest {
 
 bool is_file_name(std::string_view name);
 // Errors name the path and the line. Parts marked as history are left out.
-Result<Manifest> read_manifest(const std::string& path);
+Result<Manifest> read_manifest(Disk& disk, const std::string& path);
 std::string to_string(const Manifest& manifest);
 
 }  // namespace redoubt::aof

@@ -1,15 +1,9 @@
 #include "common/aof/reader.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <charconv>
 #include <vector>
 
 #include "common/aof/checksum.h"
-#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/rdb/file.h"
 #include "common/rdb/reader.h"
@@ -157,27 +151,20 @@ Result<Extent> read(std::string_view bytes, Visitor& visitor) {
   return Extent{TRY(CommandReader(bytes, visitor).read_from(start)), bytes.size()};
 }
 
-Result<Extent> read_file(const std::string& path, Visitor& visitor) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat facts{};
-  if (!file || ::fstat(file.get(), &facts) != 0) return errno_error("cannot open " + path);
-  const auto size = static_cast<std::size_t>(facts.st_size);
-  if (size == 0) return Extent{};
-  void* const mapping = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (mapping == MAP_FAILED) return errno_error("cannot read " + path);
-  ::madvise(mapping, size, MADV_SEQUENTIAL);
-  Result<Extent> extent = read({static_cast<const char*>(mapping), size}, visitor);
-  ::munmap(mapping, size);
+Result<Extent> read_file(Disk& disk, const std::string& path, Visitor& visitor) {
+  Result<Extent> extent = Extent{};
+  TRY(TRY(disk.open(path, O_RDONLY))->view([&](std::string_view bytes) {
+    if (!bytes.empty()) extent = read(bytes, visitor);
+    return Status();
+  }));
   if (!extent) return error("{}: {}", path, extent.error().message);
   return extent;
 }
 
-Status cut_torn_tail(const std::string& path, const Extent& extent) {
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file || ::ftruncate(file.get(), static_cast<off_t>(extent.whole_bytes)) != 0 || ::fsync(file.get()) != 0) {
-    return errno_error("cannot cut the torn end of " + path);
-  }
-  return {};
+Status cut_torn_tail(Disk& disk, const std::string& path, const Extent& extent) {
+  const std::unique_ptr<File> file = TRY(disk.open(path, O_WRONLY));
+  TRY(file->truncate(extent.whole_bytes));
+  return file->sync();
 }
 
 }  // namespace redoubt::aof

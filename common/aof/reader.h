@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/disk.h"
 #include "common/base/result.h"
 #include "common/resp/writer.h"
 
@@ -36,7 +37,7 @@ struct Extent {
 // Errors begin "at offset N".
 Result<Extent> read(std::string_view bytes, Visitor& visitor);
 // Errors begin with the path.
-Result<Extent> read_file(const std::string& path, Visitor& visitor);
-Status cut_torn_tail(const std::string& path, const Extent& extent);
+Result<Extent> read_file(Disk& disk, const std::string& path, Visitor& visitor);
+Status cut_torn_tail(Disk& disk, const std::string& path, const Extent& extent);
 
 }  // namespace redoubt::aof

@@ -7,26 +7,15 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "common/base/disk.h"
+
 namespace redoubt {
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) ::close(fd_);
 }
 
-Result<std::string> read_file(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return errno_error("cannot open " + path);
-  std::string contents;
-  char block[64 * 1024];
-  while (const ssize_t got = ::read(file.get(), block, sizeof block)) {
-    if (got > 0) {
-      contents.append(block, got);
-    } else if (errno != EINTR) {
-      return errno_error("cannot read " + path);
-    }
-  }
-  return contents;
-}
+Result<std::string> read_file(const std::string& path) { return local_disk().read(path); }
 
 Status write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -40,23 +29,10 @@ Status write_all(int fd, std::string_view bytes) {
   return {};
 }
 
-Status rename_durably(const std::string& from, const std::string& to) {
-  if (::rename(from.c_str(), to.c_str()) != 0) return errno_error("cannot rename " + from + " to " + to);
-  const std::filesystem::path parent = std::filesystem::path(to).parent_path() / ".";
-  const Descriptor directory(::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!directory || ::fsync(directory.get()) != 0) return errno_error("cannot sync the directory of " + to);
-  return {};
-}
+Status rename_durably(const std::string& from, const std::string& to) { return local_disk().rename_durably(from, to); }
 
 Status replace_file(const std::string& path, std::string_view contents, unsigned mode) {
-  const std::string temporary = path + ".tmp";
-  const Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
-  if (!file) return errno_error("cannot create " + temporary);
-  if (const Status written = write_all(file.get(), contents); !written) {
-    return error("{}: {}", temporary, written.error().message);
-  }
-  if (::fsync(file.get()) != 0) return errno_error("cannot sync " + temporary);
-  return rename_durably(temporary, path);
+  return local_disk().replace(path, contents, mode);
 }
 
 Status prepare_directory(const std::string& path) {

@@ -1,3 +1,4 @@
+// Descriptors, and shorthands for local_disk(). Code that the simulator runs takes a Disk instead.
 #pragma once
 
 #include <string>

@@ -5,6 +5,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <atomic>
+#include <utility>
 
 #include "common/base/text.h"
 
@@ -15,6 +16,7 @@ constexpr spdlog::level::level_enum kSpdlogLevels[] = {spdlog::level::debug, spd
                                                        spdlog::level::err};
 
 std::atomic<Level> threshold = Level::kInfo;
+std::function<void(Level, const std::string&)>* redirection = nullptr;
 
 spdlog::logger make_logger(spdlog::sink_ptr sink) {
   spdlog::logger made("", std::move(sink));
@@ -49,8 +51,13 @@ Status open(const std::string& path) {
   return {};
 }
 
+void redirect(std::function<void(Level, const std::string&)> sink) {
+  delete std::exchange(redirection, new auto(std::move(sink)));
+}
+
 void write(Level level, fmt::string_view format, fmt::format_args values) {
   if (level < threshold) return;
+  if (redirection != nullptr) return (*redirection)(level, fmt::vformat(format, values));
   logger().log(kSpdlogLevels[static_cast<int>(level)], escape_controls(fmt::vformat(format, values)));
 }
 

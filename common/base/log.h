@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <string>
 
 #include "common/base/result.h"
@@ -17,6 +18,8 @@ void set_level(Level level);
 void set_level(Verbosity verbosity);
 // Appends to `path`; an empty path means standard output.
 Status open(const std::string& path);
+// Hands each message to `sink` instead. Call it before any other thread logs.
+void redirect(std::function<void(Level, const std::string&)> sink);
 void write(Level level, fmt::string_view format, fmt::format_args values);
 
 template <typename... Values>

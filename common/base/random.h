@@ -10,6 +10,16 @@ namespace redoubt {
 std::string random_hex(std::size_t digits);
 std::uint64_t random_seed();
 
+// The same, for code that the simulator must be able to replay.
+class Entropy {
+ public:
+  virtual ~Entropy() = default;
+  virtual std::string hex(std::size_t digits) = 0;
+  virtual std::uint64_t seed() = 0;
+};
+
+Entropy& system_entropy();
+
 // A quick, seedable generator (SplitMix64) for sampling and simulation. Not for secrets.
 class Random {
  public:

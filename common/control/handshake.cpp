@@ -10,7 +10,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/control/fleet_secret.h"
-#include "common/net/strangers.h"
+#include "common/net/pending_handshakes.h"
 #include "common/resp/value.h"
 #include "common/resp/writer.h"
 
@@ -152,7 +152,7 @@ struct Handshake::State {
 
   void finish(Result<Opened, net::Disconnect> result) {
     timer.cancel();
-    stranger.reset();
+    counted.reset();
     const Done call = std::move(done);
     call(std::move(result));
   }
@@ -164,7 +164,7 @@ struct Handshake::State {
   Done done;
   net::Timer timer;
   std::unique_ptr<net::Connection> connection;
-  net::Strangers::Place stranger;
+  net::PendingHandshakes::Place counted;
 };
 
 Handshake::Handshake(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -176,7 +176,7 @@ std::unique_ptr<Handshake> Handshake::dial(net::EventLoop& loop, const net::Addr
   auto state = std::make_unique<State>(loop, true, std::string(purpose), std::move(credentials), std::move(done));
   Words request = words_of(state->ours);
   request.insert(request.begin(), {"REDOUBT", "LINK"});
-  state->connection = net::Connection::dial(loop, address, state->handlers(), tls);
+  state->connection = loop.dial(address, state->handlers(), tls);
   state->connection->write(resp::encode_request(request));
   return std::unique_ptr<Handshake>(new Handshake(std::move(state)));
 }
@@ -187,8 +187,8 @@ std::unique_ptr<Handshake> Handshake::accept(net::EventLoop& loop, std::unique_p
   state->theirs = std::move(request);
   state->connection = std::move(connection);
   if (const Status acceptable = state->check_greeting()) {
-    thread_local net::Strangers strangers;  // Each loop has a thread of its own.
-    state->stranger = strangers.add(state->connection->descriptor(), std::bind_front(&State::refuse_soon, state.get()));
+    thread_local net::PendingHandshakes handshakes;  // Each loop has a thread of its own.
+    state->counted = handshakes.add(state->connection->descriptor(), std::bind_front(&State::refuse_soon, state.get()));
     state->connection->start(state->handlers());
     state->connection->write(resp::encode_request(words_of(state->ours)));
   } else {

@@ -58,11 +58,11 @@ class Fetch::Transfer : public std::enable_shared_from_this<Transfer> {
     const tls::Context* tls = request_.tls;
     if (secure && tls == nullptr) tls = &system_authorities();
     extend_deadline();
-    connection_ = net::Connection::dial(loop_, {url->host_address(), url->has_port() ? url->port_number() : usual_port},
-                                        {.on_connect = [this] { connection_->set_keepalive(kKeepaliveSeconds); },
-                                         .on_data = [this] { parse(); },
-                                         .on_close = [this](const net::Disconnect& why) { on_close(why); }},
-                                        secure ? tls : nullptr);
+    connection_ = loop_.dial({url->host_address(), url->has_port() ? url->port_number() : usual_port},
+                             {.on_connect = [this] { connection_->set_keepalive(kKeepaliveSeconds); },
+                              .on_data = [this] { parse(); },
+                              .on_close = [this](const net::Disconnect& why) { on_close(why); }},
+                             secure ? tls : nullptr);
     connection_->write(serialize(*url));
   }
 

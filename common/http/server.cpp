@@ -9,7 +9,7 @@
 #include "common/net/connection.h"
 #include "common/net/descriptors.h"
 #include "common/net/event_loop.h"
-#include "common/net/tls_accept.h"
+#include "common/tls/accept.h"
 
 namespace redoubt::http {
 
@@ -204,7 +204,7 @@ class BeastServer final : public Server {
       shared_.sessions.emplace(session.get(), session);
       session->start();
     };
-    listener_ = TRY(net::Listener::open(shared_.loop, address, net::after_tls_handshake(shared_.loop, tls, accept)));
+    listener_ = TRY(shared_.loop.listen(address, tls::after_handshake(shared_.loop, tls, accept)));
     return {};
   }
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "common/base/files.h"
 #include "common/base/log.h"
 
 namespace redoubt::net {
@@ -10,12 +9,12 @@ namespace redoubt::net {
 void BackgroundFile::replace(Contents contents) {
   const std::lock_guard lock(mutex_);
   waiting_ = std::move(contents);
-  if (!std::exchange(posted_, true)) writer_.post([this] { write(); });
+  if (!std::exchange(posted_, true)) writer_->post([this] { write(); });
 }
 
 void BackgroundFile::retry() {
   const std::lock_guard lock(mutex_);
-  if (waiting_ && !std::exchange(posted_, true)) writer_.post([this] { write(); });
+  if (waiting_ && !std::exchange(posted_, true)) writer_->post([this] { write(); });
 }
 
 void BackgroundFile::write() {
@@ -24,7 +23,7 @@ void BackgroundFile::write() {
   posted_ = false;
   lock.unlock();
   if (!contents) return;
-  const Status written = replace_file(path_, contents(), 0600);
+  const Status written = disk_.replace(path_, contents(), 0600);
   if (!std::exchange(complained_, !written) && !written) log::warn("{}", written.error().message);
   lock.lock();
   if (!written && !waiting_) waiting_ = std::move(contents);

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "common/net/event_loop.h"
+#include "common/net/threads.h"
 
 namespace redoubt::net {
 
@@ -14,7 +14,8 @@ class BackgroundFile {
  public:
   using Contents = std::function<std::string()>;  // Runs on the file's thread.
 
-  explicit BackgroundFile(std::string path) : path_(std::move(path)) {}
+  BackgroundFile(Disk& disk, std::unique_ptr<Worker> writer, std::string path)
+      : disk_(disk), path_(std::move(path)), writer_(std::move(writer)) {}
 
   void replace(Contents contents);
   void retry();
@@ -22,12 +23,13 @@ class BackgroundFile {
  private:
   void write();
 
+  Disk& disk_;
   std::string path_;
   bool complained_ = false;  // The writer's own.
   std::mutex mutex_;         // Guards the next two.
   Contents waiting_;
   bool posted_ = false;
-  Worker writer_{"file"};
+  std::unique_ptr<Worker> writer_;
 };
 
 }  // namespace redoubt::net

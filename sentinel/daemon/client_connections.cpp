@@ -1,6 +1,6 @@
 // The Daemon's listening side: clients' connections, and those that turn out to be links.
-#include "common/net/bind_list.h"
 #include "common/net/descriptors.h"
+#include "common/tls/bind_list.h"
 #include "sentinel/daemon/daemon.h"
 
 namespace redoubt::sentinel {
@@ -19,7 +19,7 @@ void Daemon::listen() {
 }
 
 void Daemon::listen(std::int64_t port, const tls::Context* tls) {
-  std::ranges::move(or_throw(net::listen_on_all(loop_, configuration_.bind, static_cast<std::uint16_t>(port), tls,
+  std::ranges::move(or_throw(tls::listen_on_all(loop_, configuration_.bind, static_cast<std::uint16_t>(port), tls,
                                                 std::bind_front(&Daemon::accept, this))),
                     std::back_inserter(listeners_));
 }
@@ -28,7 +28,7 @@ void Daemon::accept(std::unique_ptr<net::Connection> connection) {
   connection->set_keepalive(kKeepaliveSeconds);
   if (std::cmp_greater_equal(clients_.size(), configuration_.max_clients) ||
       connection->descriptor() >= net::descriptors_for_clients(wires_.size())) {
-    return lobby_.take(std::move(connection));
+    return overflow_.take(std::move(connection));
   }
   std::shared_ptr<Session> session;
   step([&] { session = client_service_.open(connection->remote()); });

@@ -214,11 +214,9 @@ Configuration configure(int argc, const char* const* argv) {
   c.file = loaded.file;
 
   log::set_level(raw.log_level);
+  or_throw(prepare_directory(c.directory));
   // As in Redis, a relative path is from the directory.
-  if (!raw.log_file.empty() && !raw.log_file.starts_with('/')) {
-    or_throw(prepare_directory(c.directory));
-    raw.log_file = c.directory + "/" + raw.log_file;
-  }
+  if (!raw.log_file.empty() && !raw.log_file.starts_with('/')) raw.log_file = c.directory + "/" + raw.log_file;
   if (!c.pid_file.empty()) c.pid_file = std::filesystem::path(c.directory) / c.pid_file;
   or_throw(log::open(raw.log_file));
   loaded.ignored.insert(loaded.ignored.end(), lines.ignored.begin(), lines.ignored.end());

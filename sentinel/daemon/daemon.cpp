@@ -2,11 +2,7 @@
 
 #include <unistd.h>
 
-#include <csignal>
-
-#include "common/base/service_manager.h"
 #include "common/base/version.h"
-#include "common/net/descriptors.h"
 #include "common/tls/startup.h"
 #include "sentinel/messages/codec.h"
 
@@ -17,25 +13,28 @@ constexpr std::size_t kLongestStockReply = 1024 * 1024;
 constexpr std::size_t kMostComplaints = 1024;
 constexpr Millis kEtcdTimeout{2000};
 
-Now now() { return {monotonic_now(), wall_now()}; }
+Now time_on(const Clock& clock) { return {clock.now(), clock.wall()}; }
 
-Options with_ids(Options options, const SentinelId& id) {
+Options with_ids(Options options, const SentinelId& id, Entropy& entropy) {
   options.id = id;
-  options.run = {random_hex(kIdDigits)};
+  options.run = {entropy.hex(kIdDigits)};
   return options;
 }
 
 }  // namespace
 
-Daemon::Daemon(Configuration configuration)
+Daemon::Daemon(const net::Machine& machine, Configuration configuration, std::function<void(int)> stop)
     : configuration_(std::move(configuration)),
+      loop_(machine.loop),
+      stop_(std::move(stop)),
       secret_(loop_, configuration_.secret,
               [this](const auto& in_use) { step([&] { passwords_.use(secret_.values(), in_use); }); }),
       tls_(configuration_.tls_links.any()
                ? tls::load_for_daemon(loop_, configuration_.tls, configuration_.tls_links.port != 0)
                : nullptr),
       etcd_tls_(configuration_.etcd_tls ? tls::load_for_daemon(loop_, *configuration_.etcd_tls, false) : nullptr),
-      journal_(loop_, configuration_.directory, configuration_.options.etcd.empty() ? "quorum" : "etcd",
+      journal_(loop_, machine.threads, machine.disk, machine.entropy, configuration_.directory,
+               configuration_.options.etcd.empty() ? "quorum" : "etcd",
                [this](const Result<std::uint64_t>& sequence) {
                  if (sequence) return step([&] { io_.synced(*sequence); });
                  perform(Stop{sequence.error().message});
@@ -43,8 +42,8 @@ Daemon::Daemon(Configuration configuration)
       scripts_(
           loop_, Millis(configuration_.script_timeout_ms), Millis(configuration_.script_retry_ms),
           [this](std::string_view channel, const std::string& text) { perform(Publish{std::string(channel), text}); }),
-      io_(now(), random_seed()),
-      sentinel_(io_, with_ids(configuration_.options, journal_.id()), journal_.saved()),
+      io_(time_on(loop_), machine.entropy.seed()),
+      sentinel_(io_, with_ids(configuration_.options, journal_.id(), machine.entropy), journal_.saved()),
       client_service_(sentinel_, {.users = configuration_.users,
                                   .protected_mode = configuration_.protected_mode,
                                   .protected_commands = configuration_.protected_commands,
@@ -52,40 +51,25 @@ Daemon::Daemon(Configuration configuration)
                                   .process_id = ::getpid(),
                                   .config_file = configuration_.file,
                                   .scripts = [this] { return scripts_.pending(); },
-                                  .shut_down = [this] { loop_.stop(); }}),
+                                  .shut_down = [this] { stop_(0); }}),
       timer_(loop_),
-      lobby_(loop_, {.on_link = std::bind_front(&Daemon::accept_link, this)}) {
+      overflow_(loop_, {.on_link = std::bind_front(&Daemon::accept_link, this)}) {
   if (!configuration_.may_found && sentinel_.store().newest().blank()) {
     throw StartupError(
         fmt::format("the directory {} holds no fleet, and this sentinel knows no others: list every sentinel "
                     "with --peers or known-sentinel lines, or give --peers {} for a fleet of this one alone",
                     configuration_.directory, to_string(configuration_.options.address)));
   }
-  net::raise_descriptor_limit();
   listen();
-}
-
-int Daemon::run() {
-  std::signal(SIGPIPE, SIG_IGN);
-  loop_.on_signals({SIGINT, SIGTERM}, [this](int) { loop_.stop(); });
-  const std::string& pid_file = configuration_.pid_file;
-  if (const Status written = pid_file.empty() ? Status() : replace_file(pid_file, fmt::format("{}\n", ::getpid()));
-      !written) {
-    log::warn("No pid file: {}", written.error().message);
-  }
   log::info("Redoubt {} sentinel {} is listening on port {}", version(), journal_.id().text,
             configuration_.options.address.port);
   if (configuration_.secret.values.empty())
     log::warn("No fleet secret is set, so only stock servers can be supervised");
   step([] {});
-  notify_ready();  // Not once there is a quorum: the other sentinels may be waiting for this host to boot.
-  loop_.run();
-  if (!pid_file.empty()) ::unlink(pid_file.c_str());
-  return exit_code_;
 }
 
 void Daemon::step(FunctionRef<void()> input) {
-  io_.advance(now());
+  io_.advance(time_on(loop_));
   input();
   for (const Effect& effect : io_.take_effects()) std::visit([&](const auto& each) { perform(each); }, effect);
   encoded_.first = nullptr;
@@ -160,12 +144,12 @@ void Daemon::perform(const Dial& dial) {
     wires_[link].link = control::Link::dial(loop_, dial.address, credentials(), std::move(handlers));
     return;
   }
-  wires_[link].stock = net::Connection::dial(
-      loop_, dial.address,
-      {.on_connect = [this, link] { deliver(link, Opened{.remote = wires_.at(link).stock->remote()}); },
-       .on_data = [this, link] { read_replies(link); },
-       .on_close = on_close},
-      configuration_.tls_links.replication ? tls_.get() : nullptr);
+  wires_[link].stock =
+      loop_.dial(dial.address,
+                 {.on_connect = [this, link] { deliver(link, Opened{.remote = wires_.at(link).stock->remote()}); },
+                  .on_data = [this, link] { read_replies(link); },
+                  .on_close = on_close},
+                 configuration_.tls_links.replication ? tls_.get() : nullptr);
 }
 
 void Daemon::read_replies(LinkId link) {
@@ -223,8 +207,7 @@ void Daemon::perform(const Publish& event) {
 
 void Daemon::perform(const Stop& stop) {
   log::error("Stopping: {}", stop.reason);
-  exit_code_ = 1;
-  loop_.stop();
+  stop_(1);
 }
 
 void Daemon::perform(const Log& entry) { log::write(entry.level, "{}", fmt::make_format_args(entry.text)); }

@@ -1,4 +1,4 @@
-// Drives a Sentinel with real sockets, a real disk and the real clock, all on one event loop.
+// Drives a Sentinel with a machine's sockets, disk and clock, all on one event loop.
 #pragma once
 
 #include <map>
@@ -6,8 +6,9 @@
 
 #include "common/base/function_ref.h"
 #include "common/control/link.h"
-#include "common/control/lobby.h"
+#include "common/control/overflow_links.h"
 #include "common/http/client.h"
+#include "common/net/machine.h"
 #include "common/resp/request_parser.h"
 #include "common/tls/context.h"
 #include "sentinel/clients/client_service.h"
@@ -20,8 +21,10 @@ namespace redoubt::sentinel {
 
 class Daemon {
  public:
-  explicit Daemon(Configuration configuration);  // Throws StartupError.
-  int run();
+  // Listens and starts to work. Throws StartupError. `stop` is to end the process with this exit code.
+  Daemon(const net::Machine& machine, Configuration configuration, std::function<void(int)> stop);
+
+  const Sentinel& sentinel() const { return sentinel_; }
 
  private:
   // Whichever one serves the link.
@@ -65,7 +68,8 @@ class Daemon {
   void drop(std::uint64_t id);
 
   Configuration configuration_;
-  net::EventLoop loop_;
+  net::EventLoop& loop_;
+  std::function<void(int)> stop_;
   control::FleetSecret secret_;
   std::unique_ptr<tls::Context> tls_;  // Null unless some link uses it, like the next.
   std::unique_ptr<tls::Context> etcd_tls_;
@@ -77,14 +81,13 @@ class Daemon {
   ClientService client_service_;
   PasswordKeeper passwords_{io_, sentinel_.store(), *configuration_.options.keyring};
   net::Timer timer_;
-  control::Lobby lobby_;
+  control::OverflowLinks overflow_;
   std::optional<Instant> timer_due_;
   bool ring_posted_ = false;
   std::vector<std::unique_ptr<net::Listener>> listeners_;
   std::map<LinkId, Wire> wires_;
   std::map<std::uint64_t, Client> clients_;
   std::pair<const void*, std::string> encoded_;  // The last message sent in this step, which may go to others too.
-  int exit_code_ = 0;
 };
 
 }  // namespace redoubt::sentinel

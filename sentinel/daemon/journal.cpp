@@ -1,9 +1,5 @@
 #include "sentinel/daemon/journal.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <boost/crc.hpp>
 
 #include "common/base/text.h"
@@ -41,17 +37,21 @@ bool is_intact(std::string_view line) {
 
 }  // namespace
 
-Journal::Journal(net::EventLoop& loop, const std::string& directory, std::string_view store, OnSynced on_synced)
-    : loop_(loop), on_synced_(std::move(on_synced)), path_(directory + "/sentinel.state") {
-  or_throw(prepare_directory(directory));
-  lock_ = Descriptor(::open((directory + "/sentinel.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!lock_ || ::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+Journal::Journal(net::Scheduler& scheduler, net::Threads& threads, Disk& disk, Entropy& entropy,
+                 const std::string& directory, std::string_view store, OnSynced on_synced)
+    : scheduler_(scheduler),
+      disk_(disk),
+      on_synced_(std::move(on_synced)),
+      path_(directory + "/sentinel.state"),
+      lock_(or_throw(disk.open(directory + "/sentinel.lock", O_RDWR | O_CREAT, 0600))),
+      writer_(threads.start_worker("journal")) {
+  if (!lock_->try_lock()) {
     throw StartupError(errno == EWOULDBLOCK ? fmt::format("another sentinel is using the directory {}", directory)
                                             : errno_error("cannot lock " + directory).message);
   }
-  if (::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) {
-    id_ = {random_hex(kIdDigits)};
-  } else if (const Status loaded = load(or_throw(read_file(path_)), store); !loaded) {
+  if (!disk.may_exist(path_)) {
+    id_ = {entropy.hex(kIdDigits)};
+  } else if (const Status loaded = load(or_throw(disk.read(path_)), store); !loaded) {
     throw StartupError(fmt::format("cannot use {}: {}", path_, loaded.error().message));
   }
   heading_ = fmt::format("{} {} {} {}\n", kMagic, kJournalFormat, id_.text, store);
@@ -80,9 +80,8 @@ Status Journal::load(std::string_view text, std::string_view store) {
 
 Status Journal::rewrite() {
   const std::string contents = heading_ + line_of(saved_.as_record());
-  TRY(replace_file(path_, contents, 0600));
-  file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  if (!file_) return errno_error("cannot open " + path_);
+  TRY(disk_.replace(path_, contents, 0600));
+  file_ = TRY(disk_.open(path_, O_WRONLY | O_APPEND));
   room_ = std::max(kLeastRoom, 4 * contents.size());
   return {};
 }
@@ -91,12 +90,12 @@ void Journal::append(Persist record) {
   const std::lock_guard lock(mutex_);
   queue_.push_back(std::move(record));
   if (queue_.size() > 1) return;
-  writer_.post([this] {
+  writer_->post([this] {
     if (broken_) return;
     const Status written = write_queued();
     broken_ = !written;
     if (broken_)
-      loop_.post([this, why = error("cannot write {}: {}", path_, written.error().message)] { on_synced_(why); });
+      scheduler_.post([this, why = error("cannot write {}: {}", path_, written.error().message)] { on_synced_(why); });
   });
 }
 
@@ -112,10 +111,10 @@ Status Journal::write_queued() {
     lines += line_of(*each.record);
     awaited = std::max(awaited, each.sequence);
   }
-  TRY(write_all(file_.get(), lines));
+  TRY(file_->write(lines));
   if (awaited != 0) {
-    if (::fdatasync(file_.get()) != 0) return errno_error("fdatasync");
-    loop_.post([this, awaited] { on_synced_(awaited); });
+    TRY(file_->sync_data());
+    scheduler_.post([this, awaited] { on_synced_(awaited); });
   }
   std::set<std::string> passwords = stored_passwords(saved_);
   for (const Persist& each : records) {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <mutex>
 
-#include "common/base/files.h"
-#include "common/net/event_loop.h"
+#include "common/base/random.h"
+#include "common/net/threads.h"
 #include "sentinel/io/io.h"
 
 namespace redoubt::sentinel {
@@ -17,8 +17,9 @@ class Journal {
   // Runs on the loop. After an error the sentinel must stop: it can no longer keep its promises.
   using OnSynced = std::function<void(Result<std::uint64_t> sequence)>;
 
-  // Throws StartupError.
-  Journal(net::EventLoop& loop, const std::string& directory, std::string_view store, OnSynced on_synced);
+  // The directory must exist. Throws StartupError.
+  Journal(net::Scheduler& scheduler, net::Threads& threads, Disk& disk, Entropy& entropy, const std::string& directory,
+          std::string_view store, OnSynced on_synced);
 
   const SentinelId& id() const { return id_; }
   const Saved& saved() const { return saved_; }  // Only before the first append().
@@ -29,22 +30,23 @@ class Journal {
   Status rewrite();
   Status write_queued();
 
-  net::EventLoop& loop_;
+  net::Scheduler& scheduler_;
+  Disk& disk_;
   OnSynced on_synced_;
   std::string path_;
   std::string heading_;
   SentinelId id_;
-  Descriptor lock_;
+  std::unique_ptr<File> lock_;
 
   // The writer's own.
   Saved saved_;
-  Descriptor file_;
+  std::unique_ptr<File> file_;
   std::size_t room_ = 0;  // Bytes until the next rewrite.
   bool broken_ = false;
 
   std::mutex mutex_;
   std::vector<Persist> queue_;
-  net::Worker writer_{"journal"};
+  std::unique_ptr<net::Worker> writer_;
 };
 
 }  // namespace redoubt::sentinel

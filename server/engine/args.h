@@ -7,9 +7,9 @@
 
 #include "common/base/text.h"
 #include "common/base/time.h"
+#include "server/data/keyspace/errors.h"
 #include "server/data/keyspace/key.h"
 #include "server/engine/command.h"
-#include "server/engine/errors.h"
 
 namespace redoubt::server {
 

@@ -1,23 +1,27 @@
 #include "server/engine/blocking.h"
 
+#include <algorithm>
+
 #include "server/data/keyspace/context.h"
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/info.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 
-Blocking::Blocking(Server& server) : server_(server) {
-  server.keyspace().key_changed.connect([this](Db& db, const Key& key) { wake(db.index(), key.name); });
-  server.keyspace().keys_replaced.connect([this](Db& db) {
+Blocking::Blocking(Registry& registry, Databases& databases, Dispatcher& dispatcher)
+    : databases_(databases), dispatcher_(dispatcher) {
+  dispatcher.context.block = std::bind_front(&Blocking::block, this);
+  databases.context().key_changed.connect([this](Db& db, const Key& key) { wake(db.index(), key.name); });
+  databases.context().keys_replaced.connect([this](Db& db) {
     for (auto queue = queues_.lower_bound({db.index(), ""}); queue != queues_.end() && queue->first.first == db.index();
          ++queue) {
       mark_ready(queue);
     }
   });
-  server.dispatcher().settling.connect([this] { serve_ready(); });
-  server.dispatcher().reconsidering.connect([this] { reconsider(); });
-  server.info().add("Clients", [this](InfoWriter& info) { info.field("total_blocking_keys", queues_.size()); });
+  dispatcher.settling.connect([this] { serve_ready(); });
+  dispatcher.reconsidering.connect([this] { reconsider(); });
+  registry.info.add("Clients", [this](InfoWriter& info) { info.field("total_blocking_keys", queues_.size()); });
 }
 
 void Blocking::block(Client& client, BlockRequest request) {
@@ -45,7 +49,7 @@ void Blocking::wake(int db, std::string_view key) {
 void Blocking::mark_ready(Queues::iterator queue) {
   if (std::exchange(queue->second.ready, true)) return;
   ready_.push_back(queue->first);
-  server_.dispatcher().settle_soon();
+  dispatcher_.settle_soon();
 }
 
 void Blocking::serve_ready() {
@@ -56,7 +60,7 @@ void Blocking::serve(const Place& place) {
   auto queue = queues_.find(place);
   if (queue != queues_.end()) queue->second.ready = false;
   const Key key(place.second);
-  const KeyTable& table = server_.db(place.first).table();
+  const KeyTable& table = databases_[place.first].table();
   // Serving a client takes it out of the queue, and taking the last one out destroys the queue.
   for (std::uint64_t turn = 0; queue != queues_.end(); queue = queues_.find(place)) {
     const Record* record = table.find(key);
@@ -69,28 +73,27 @@ void Blocking::serve(const Place& place) {
 }
 
 void Blocking::retry(Client& client) {
-  Dispatcher& dispatcher = server_.dispatcher();
   const Waiter& waiter = waiters_.at(&client);
   const std::shared_ptr<const StoredRequest> stored = waiter.request;
   client.blocked_on_keys = false;
-  const Dispatcher::Outcome outcome = dispatcher.execute(client, stored->argv(), {waiter.command, nullptr});
+  const Dispatcher::Outcome outcome = dispatcher_.execute(client, stored->argv(), {waiter.command, nullptr});
   if (outcome == Dispatcher::Outcome::kPostponed) client.blocked_on_keys = true;
   if (!client.blocked_on_keys) client.resume();
 }
 
 void Blocking::reconsider() {
-  Dispatcher& dispatcher = server_.dispatcher();
   std::vector<Client*> clients;
   for (const auto& [client, waiter] : waiters_) clients.push_back(client);
+  std::ranges::sort(clients, {}, &Client::id);
   for (Client* client : clients) {
     const auto found = waiters_.find(client);
     if (found == waiters_.end()) continue;
     const Waiter& waiter = found->second;
     const Verdict verdict =
-        dispatcher.ask_gates(dispatcher.request_for(*client, *waiter.command, waiter.request->argv()));
+        dispatcher_.ask_gates(dispatcher_.request_for(*client, *waiter.command, waiter.request->argv()));
     if (!verdict.refusal) continue;
     const bool demoted = verdict.refusal->message.starts_with("READONLY");
-    dispatcher.reject(
+    dispatcher_.reject(
         *client, waiter.command,
         demoted ? error("UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)")
                 : *verdict.refusal);

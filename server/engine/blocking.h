@@ -8,16 +8,17 @@
 #include <vector>
 
 #include "server/engine/call.h"
-#include "server/engine/server.h"
 #include "server/engine/transaction.h"
 
 namespace redoubt::server {
 
-class Blocking final : public Module {
- public:
-  explicit Blocking(Server& server);
+class Dispatcher;
+struct Registry;
 
-  void block(Client& client, BlockRequest request);
+class Blocking {
+ public:
+  Blocking(Registry& registry, Databases& databases, Dispatcher& dispatcher);
+
   // The key's waiters try again, although its value is as it was.
   void wake(int db, std::string_view key);
 
@@ -38,6 +39,7 @@ class Blocking final : public Module {
     std::vector<Queues::iterator> places;
   };
 
+  void block(Client& client, BlockRequest request);
   void mark_ready(Queues::iterator queue);
   void serve_ready();
   void serve(const Place& place);
@@ -45,7 +47,8 @@ class Blocking final : public Module {
   void reconsider();
   void forget(Client& client);
 
-  Server& server_;
+  Databases& databases_;
+  Dispatcher& dispatcher_;
   Queues queues_;
   std::unordered_map<Client*, Waiter> waiters_;
   std::vector<Place> ready_;

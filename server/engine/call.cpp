@@ -2,22 +2,19 @@
 
 #include "server/data/keyspace/context.h"
 #include "server/data/keyspace/key_table.h"
-#include "server/engine/blocking.h"
 #include "server/engine/client.h"
 #include "server/engine/effects.h"
-#include "server/engine/server.h"
-#include "server/features/access/user.h"
 
 namespace redoubt::server {
 
 void Call::replicate(Argv effect) {
   replicated = true;
-  server.effects().add(db.index(), effect);
+  context.effects.add(db.index(), effect);
 }
 
 void Call::note_bookkeeping() {
-  server.keyspace().running.changed = true;
-  ++server.keyspace().changes;
+  keyspace().running.changed = true;
+  ++keyspace().changes;
 }
 
 bool Call::may_block() const { return client.origin == Origin::kUser && client.connected() && !client.in_exec; }
@@ -25,7 +22,7 @@ bool Call::may_block() const { return client.origin == Origin::kUser && client.c
 Status Call::block(BlockRequest request) {
   REDOUBT_CHECK(may_block());
   if (request.argv.empty()) request.argv.assign(argv.begin(), argv.end());
-  server.get<Blocking>().block(client, std::move(request));
+  context.block(client, std::move(request));
   return {};
 }
 
@@ -44,14 +41,12 @@ Status Call::for_each_key(std::size_t step, FunctionRef<Status(const Key&)> visi
 }
 
 Status Call::check_reply_size(std::size_t bytes_to_come) const {
-  if (server.keyspace().running.from_stream) return {};
+  if (keyspace().running.from_stream) return {};
   const std::size_t limit = 2 * longest_string();
   if (bytes_to_come <= limit && client.output_size() + bytes_to_come <= limit) return {};
   return error("ERR the reply would be larger than {} bytes, twice proto-max-bulk-len", limit);
 }
 
-bool Call::may_read_all_keys() const { return client.user == nullptr || client.user->reads_all_keys(command, argv); }
-
-std::size_t Call::longest_string() const { return static_cast<std::size_t>(server.options.max_bulk_bytes); }
+std::size_t Call::longest_string() const { return static_cast<std::size_t>(facts().max_bulk_bytes); }
 
 }  // namespace redoubt::server

@@ -4,14 +4,18 @@
 //   whose outcome depends on time, chance or blocking calls replicate() with the equivalent instead.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <vector>
 
-#include "server/data/keyspace/db.h"
+#include "server/data/keyspace/databases.h"
 #include "server/engine/args.h"
+#include "server/engine/node_facts.h"
 
 namespace redoubt::server {
+
+class Effects;
 
 struct BlockRequest {
   Argv keys;
@@ -21,8 +25,21 @@ struct BlockRequest {
   std::vector<std::string> argv;  // If set, run on waking instead of the request, as when `$` has been resolved.
 };
 
+class Server;
+
+// What the dispatcher lends to every call.
+struct CallContext {
+  const NodeFacts& facts;
+  KeyspaceContext& keyspace;
+  Databases& databases;
+  Effects& effects;
+  std::function<void(Client&, BlockRequest)> block;
+  Server* server = nullptr;
+};
+
 class Call {
  public:
+  const CallContext& context;
   Server& server;
   Client& client;
   const Command& command;
@@ -31,6 +48,21 @@ class Call {
   Db& db;
   resp::Writer& reply;
   bool replicated = false;
+
+  // The module that added this command to the table.
+  template <typename Module>
+  Module& owner() const {
+    return command.owner.as<Module>();
+  }
+  const NodeFacts& facts() const { return context.facts; }
+  KeyspaceContext& keyspace() const { return context.keyspace; }
+  Databases& databases() const { return context.databases; }
+
+  // It comes from a primary, the AOF or a slot move, or from a script that does. It has already run elsewhere, so what
+  // concerns only clients must not refuse it.
+  bool is_replayed() const { return keyspace().running.from_stream; }
+  // It must keep to database 0, and to the slot of its keys.
+  bool is_bound_by_slots() const { return facts().slots_spread && !is_replayed(); }
 
   // May be called several times; the effects then apply as one transaction.
   void replicate(Argv effect);
@@ -49,8 +81,6 @@ class Call {
 
   // Stops a reply whose size the client chose freely from exhausting memory. Ask as the reply grows.
   Status check_reply_size(std::size_t bytes_to_come = 0) const;
-  // For commands that read keys which their arguments do not name.
-  bool may_read_all_keys() const;
   // proto-max-bulk-len, the limit on a string.
   std::size_t longest_string() const;
 };

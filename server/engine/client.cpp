@@ -1,10 +1,6 @@
 #include "server/engine/client.h"
 
-#include "common/net/event_loop.h"
 #include "server/engine/clients.h"
-#include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
-#include "server/net/client_link.h"
 
 namespace redoubt::server {
 
@@ -13,10 +9,15 @@ struct Client::Waiting {
   net::Timer timer;
 };
 
-Client::Client(Server& owner, Origin from)
-    : server(owner), id(owner.clients().next_id()), origin(from), created(monotonic_now()), last_active(created) {}
+Client::Client(Clients& clients, Origin from)
+    : server(*clients.server),
+      id(clients.next_id()),
+      origin(from),
+      created(clients.scheduler_.now()),
+      last_active(created),
+      clients_(clients) {}
 
-Client::~Client() { server.clients().forget(*this); }
+Client::~Client() { clients_.forget(*this); }
 
 void Client::push(FunctionRef<void(resp::Writer&)> write) {
   if (!connected()) return;
@@ -29,19 +30,17 @@ void Client::push(FunctionRef<void(resp::Writer&)> write) {
 void Client::close() {
   if (std::exchange(closed_, true)) return;
   end_suspension();
-  server.clients().reap_soon(*this);
+  clients_.reap_soon(*this);
 }
 
 void Client::close_after_reply() { link_ ? link_->finish({}) : close(); }
 
-void Client::hand_over(std::function<void(std::unique_ptr<net::Connection>)> receiver) {
-  link_->finish(std::move(receiver));
-}
+void Client::hand_over(ClientLink::Receiver receiver) { link_->finish(std::move(receiver)); }
 
 void Client::suspend(Suspension suspension) {
   REDOUBT_CHECK(link_ != nullptr);
   REDOUBT_CHECK(!suspended());
-  suspension_ = std::make_unique<Waiting>(Waiting{std::move(suspension), net::Timer(server.loop())});
+  suspension_ = std::make_unique<Waiting>(Waiting{std::move(suspension), net::Timer(clients_.scheduler_)});
   if (const std::optional<Millis> timeout = suspension_->suspension.timeout) {
     suspension_->timer.after(*timeout, [this] { time_out(); });
   }

@@ -9,16 +9,13 @@
 
 #include "common/base/time.h"
 #include "common/net/address.h"
+#include "server/engine/client_link.h"
 #include "server/engine/transaction.h"
-
-namespace redoubt::net {
-class Connection;
-class Timer;
-}  // namespace redoubt::net
 
 namespace redoubt::server {
 
-class ClientLink;
+class Clients;
+class Server;
 struct User;
 
 enum class ClientId : std::uint64_t {};
@@ -45,7 +42,7 @@ class Client {
 
   // A client with no connection. Read its replies from output(), and clear that yourself.
   // Clients::enlist() makes it visible to CLIENT LIST and CLIENT KILL.
-  Client(Server& server, Origin origin);
+  Client(Clients& clients, Origin origin);
   ~Client();
 
   resp::Writer& reply() { return writer_; }
@@ -63,7 +60,7 @@ class Client {
   void close_after_reply();
   // After the running command and its output, the connection goes to `receiver` with its unread input, and this
   // client closes. Only if connected() and not in_exec.
-  void hand_over(std::function<void(std::unique_ptr<net::Connection>)> receiver);
+  void hand_over(ClientLink::Receiver receiver);
 
   // Called by a handler in place of replying, if Call::may_block(). Later requests wait too.
   void suspend(Suspension suspension);
@@ -77,7 +74,7 @@ class Client {
   // For the dispatcher: the reply that began at `mark` is whole.
   void command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote);
 
-  Server& server;
+  Server& server;  // Scaffolding.
   const ClientId id;
   Origin origin;
   Kind kind = Kind::kNormal;
@@ -110,10 +107,12 @@ class Client {
 
  private:
   friend class Clients;
+  class Server;
   struct Waiting;
 
   void end_suspension();
 
+  Clients& clients_;
   ByteBuffer output_;
   resp::Writer writer_{output_};
   ByteBuffer deferred_pushes_;  // Those that came during the client's own command, to follow its reply.

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 
+#include "common/base/log.h"
 #include "common/net/connection.h"
-#include "common/net/event_loop.h"
-#include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
-#include "server/net/client_link.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 
-Clients::Clients(Server& server) : server_(server) {
-  server.reset_stats.connect([this] { stats = {}; });
+Clients::Clients(Registry& registry, net::Scheduler& scheduler) : scheduler_(scheduler) {
+  registry.reset_stats.connect([this] { stats = {}; });
 }
 
 Clients::~Clients() {
@@ -19,12 +17,12 @@ Clients::~Clients() {
   owned_.clear();
 }
 
-Client& Clients::accept(std::unique_ptr<net::Connection> connection) {
-  auto made = std::make_unique<Client>(server_, Origin::kUser);
+Client& Clients::accept(FunctionRef<std::unique_ptr<ClientLink>(Client&)> make_link) {
+  auto made = std::make_unique<Client>(*this, Origin::kUser);
   Client& client = *made;
-  client.remote = connection->remote();
-  client.local = connection->local();
-  client.link_ = std::make_unique<ClientLink>(client, std::move(connection));
+  client.link_ = make_link(client);
+  client.remote = client.link_->connection().remote();
+  client.local = client.link_->connection().local();
   owned_.emplace(client.id, std::move(made));
   enlist(client);
   ++stats.accepted;
@@ -51,6 +49,24 @@ void Clients::close_all() {
   }
 }
 
+void Clients::close_largest(std::size_t most_bytes, std::size_t spared_bytes, std::string_view reason) {
+  std::vector<std::pair<std::size_t, Client*>> sizes;
+  std::size_t total = 0;
+  for_each([&](Client& client) {
+    if (client.connected() && !client.no_evict && client.link()->memory_usage() >= spared_bytes)
+      total += sizes.emplace_back(client.link()->memory_usage(), &client).first;
+  });
+  if (total <= most_bytes) return;
+  std::ranges::sort(sizes, std::greater());
+  for (auto largest = sizes.begin(); total > most_bytes; ++largest) {
+    log::warn("closing client {}: {}", to_string(largest->second->remote), reason);
+    largest->second->close();
+    if (largest->second->running == 0) largest->second->output().clear();
+    ++stats.evicted;
+    total -= largest->first;
+  }
+}
+
 void Clients::end_transaction(Client& client) {
   client.transaction.reset();
   transaction_ended(client);
@@ -62,7 +78,7 @@ const OutputLimit& Clients::output_limit(const Client& client) const {
 }
 
 void Clients::reap_soon(Client& client) {
-  server_.dispatcher().when_idle([this, id = client.id] {
+  scheduler_.post([this, id = client.id] {
     if (const auto listed = listed_.find(id); listed != listed_.end()) forget(*listed->second);
     const auto destroyed_here = owned_.extract(id);
   });
@@ -97,11 +113,13 @@ void Clients::close_writers(Ticket up_to) {
 
 void Clients::flush_soon(Client& client) {
   if (to_flush_.empty()) {
-    server_.loop().post([this] {
-      for (const ClientId id : std::exchange(to_flush_, {})) {
-        if (Client* waiting = find(id)) waiting->link()->flush();
-      }
-    });
+    scheduler_.post(
+        [this] {
+          for (const ClientId id : std::exchange(to_flush_, {})) {
+            if (Client* waiting = find(id)) waiting->link()->flush();
+          }
+        },
+        net::Urgency::kUrgent);
   }
   to_flush_.push_back(client.id);
 }

@@ -6,10 +6,14 @@
 #include <memory>
 #include <vector>
 
+#include "common/base/signal.h"
+#include "common/net/scheduler.h"
 #include "server/engine/client.h"
-#include "server/engine/output_hold.h"
 
 namespace redoubt::server {
+
+class Server;
+struct Registry;
 
 struct OutputLimit {
   std::int64_t hard_bytes = 0;  // Zero means none.
@@ -19,10 +23,10 @@ struct OutputLimit {
 
 class Clients {
  public:
-  explicit Clients(Server& server);
+  Clients(Registry& registry, net::Scheduler& scheduler);
   ~Clients();
 
-  Client& accept(std::unique_ptr<net::Connection> connection);
+  Client& accept(FunctionRef<std::unique_ptr<ClientLink>(Client&)> make_link);
   // Lists a client that the caller owns, until it is destroyed. If someone closes it, `closed` tells.
   void enlist(Client& client);
 
@@ -34,6 +38,8 @@ class Clients {
   std::size_t backlog() const { return backlog_; }
   // Every connected client, without its unsent output.
   void close_all();
+  // Largest first, until those whose buffers take at least `spared_bytes` hold no more than `most_bytes` together.
+  void close_largest(std::size_t most_bytes, std::size_t spared_bytes, std::string_view reason);
   void end_transaction(Client& client);
   const OutputLimit& output_limit(const Client& client) const;
 
@@ -63,9 +69,11 @@ class Clients {
   };
   Stats stats;
 
+  Server* server = nullptr;  // Scaffolding.
+
  private:
   friend class Client;
-  friend class ClientLink;
+  friend class ClientConnection;
   friend class Dispatcher;
   friend class OutputHold;
 
@@ -79,7 +87,7 @@ class Clients {
   void close_writers(Ticket up_to);
   void flush_soon(Client& client);
 
-  Server& server_;
+  net::Scheduler& scheduler_;
   std::uint64_t last_id_ = 0;
   std::size_t backlog_ = 0;  // The waiting requests and unsent output of all clients.
   std::map<ClientId, Client*> listed_;

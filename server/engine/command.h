@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <string_view>
+#include <typeinfo>
 
+#include "common/base/check.h"
 #include "common/base/function_ref.h"
 #include "common/base/result.h"
 #include "common/resp/writer.h"
@@ -118,6 +120,24 @@ struct KeyUse {
   bool writes;
 };
 
+// The module that added a command to the table, for the command's handler to act on.
+class Owner {
+ public:
+  Owner() = default;
+  template <typename Module>
+  explicit Owner(Module* module) : module_(module), type_(&typeid(Module)) {}
+
+  template <typename Module>
+  Module& as() const {
+    REDOUBT_CHECK(type_ != nullptr && *type_ == typeid(Module));
+    return *static_cast<Module*>(module_);
+  }
+
+ private:
+  void* module_ = nullptr;
+  const std::type_info* type_ = nullptr;
+};
+
 struct Command {
   std::string_view name;  // Lower case. A subcommand is "client|list"; its container and HELP are made for it.
   int arity = 0;
@@ -132,10 +152,12 @@ struct Command {
   Acl acl = Acl::kNone;
   Status (*handler)(Call&) = nullptr;
   // The flags of one call, where they depend on it: a script may or may not write.
-  Flag (*flags_of_call)(Server&, const Client&, Argv) = nullptr;
+  Flag (*flags_of_call)(const Command&, const Client&, Argv) = nullptr;
   std::string_view syntax;  // After the name: "key value [NX | XX] [EX seconds]".
   std::string_view summary;
-  std::size_t id = 0;  // Set by the table.
+  // Set by the table.
+  std::size_t id = 0;
+  Owner owner;
 
   bool has(Flag wanted) const { return has_any(flags, wanted); }
   bool accepts(std::size_t count) const {

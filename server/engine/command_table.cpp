@@ -1,7 +1,6 @@
 #include "server/engine/command_table.h"
 
 #include "server/engine/call.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 namespace {
@@ -28,7 +27,7 @@ Acl implied_categories(const Command& command) {
 
 Status help(Call& call) {
   const std::string_view name = call.command.name.substr(0, call.command.name.find('|'));
-  const auto& subcommands = call.server.commands().find_by_name(name)->subcommands;
+  const auto& subcommands = call.owner<CommandTable>().find_by_name(name)->subcommands;
   call.reply.array(1 + 2 * subcommands.size());
   call.reply.simple(to_upper(name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:");
   for (const CommandTable::Entry* entry : subcommands) {
@@ -53,8 +52,9 @@ Acl help_category(std::string_view name) {
 
 }  // namespace
 
-void CommandTable::add(std::string_view group, std::span<const Command> commands) {
-  for (const Command& command : commands) {
+void CommandTable::add(std::string_view group, std::span<const Command> commands, Owner owner) {
+  for (Command command : commands) {
+    command.owner = owner;
     const std::size_t bar = command.name.find('|');
     if (bar == std::string_view::npos) {
       REDOUBT_CHECK(look_up(original_, command.name) == nullptr);
@@ -69,6 +69,7 @@ void CommandTable::add(std::string_view group, std::span<const Command> commands
       REDOUBT_CHECK(made->command.handler == help);
       Command& replaced = by_id_[made->command.id]->command;
       replaced.handler = command.handler;
+      replaced.owner = owner;
       continue;
     }
     parent.subcommands.insert(parent.subcommands.end() - 1, &make_entry(group, command));
@@ -166,7 +167,8 @@ CommandTable::Entry& CommandTable::container(std::string_view group, std::string
                                                     .flags = Flag::kLoading | Flag::kStale,
                                                     .acl = help_category(name),
                                                     .handler = help,
-                                                    .summary = "Lists the subcommands."}));
+                                                    .summary = "Lists the subcommands.",
+                                                    .owner = Owner(this)}));
   }
   return entry;
 }

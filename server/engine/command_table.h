@@ -32,7 +32,13 @@ class CommandTable {
     bool is_subcommand = false;
   };
 
-  void add(std::string_view group, std::span<const Command> commands);
+  // `group` is as COMMAND DOCS names it.
+  void add(std::string_view group, std::span<const Command> commands, Owner owner = {});
+  // For handlers that need more than a Call has: they reach `module` through Call::owner().
+  template <typename Module>
+  void add(std::string_view group, std::span<const Command> commands, Module* module) {
+    add(group, commands, Owner(module));
+  }
   // An empty name disables the command. Replication streams and the AOF go on using the original.
   Status rename(std::string_view name, std::string_view new_name);
   bool has_renames() const { return has_renames_; }

@@ -5,9 +5,6 @@
 #include <string_view>
 
 #include "common/base/split.h"
-#include "server/engine/client.h"
-#include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 namespace {
@@ -34,7 +31,7 @@ constexpr std::string_view kTellingNothing =
 
 }  // namespace
 
-bool is_listed_as_telling_nothing(const Request& request) {
+bool is_listed_as_telling_nothing(const Request& request, bool interrupts_script) {
   static const auto kListed = [] {
     const auto names = split(kTellingNothing, ' ');
     return absl::flat_hash_set<std::string_view>(names.begin(), names.end());
@@ -43,7 +40,7 @@ bool is_listed_as_telling_nothing(const Request& request) {
   if (kListed.contains(name.substr(0, name.find('|'))) || kListed.contains(name) || name.ends_with("|help"))
     return true;
   // It counts the libraries. But it is also how to see a long script, and no batch ends before that script does.
-  return name == "function|stats" && request.client.server.dispatcher().busy();
+  return name == "function|stats" && interrupts_script;
 }
 
 bool tells_of_data(const Error& refusal) { return refusal.message.starts_with("OOM"); }

@@ -6,10 +6,11 @@
 
 namespace redoubt::server {
 
-bool is_listed_as_telling_nothing(const Request& request);
+// `interrupts_script`: the request runs while a long script lets other clients in.
+bool is_listed_as_telling_nothing(const Request& request, bool interrupts_script);
 
-inline bool tells_of_data(const Request& request) {
-  return request.touches_data() || !is_listed_as_telling_nothing(request);
+inline bool tells_of_data(const Request& request, bool interrupts_script = false) {
+  return request.touches_data() || !is_listed_as_telling_nothing(request, interrupts_script);
 }
 
 // Of a gate's refusal. Most speak only of permissions or the topology, and a client needs them from a stalled node.

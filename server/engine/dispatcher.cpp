@@ -5,34 +5,17 @@
 
 #include "common/base/buffer_memory.h"
 #include "common/base/log.h"
-#include "common/net/event_loop.h"
 #include "server/data/keyspace/context.h"
+#include "server/engine/buffer_budget.h"
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
 #include "server/engine/command_table.h"
 #include "server/engine/disclosure.h"
 #include "server/engine/effects.h"
-#include "server/engine/server.h"
-#include "server/features/memory/memory_guard.h"
+#include "server/engine/output_hold.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
-namespace {
-
-// A read changes nothing, so it can be given up halfway if its reply outgrows the memory that is left.
-Status run_read(Call& call) {
-  buffer::growth_check.buffer = &call.client.output();
-  try {
-    Status status = call.command.handler(call);
-    buffer::growth_check.buffer = nullptr;
-    return status;
-  } catch (const buffer::NoRoom&) {
-    buffer::growth_check.buffer = nullptr;
-    return call.server.get<MemoryGuard>().refusal();
-  }
-}
-
-}  // namespace
-
 void Request::for_each_key(FunctionRef<void(const KeyUse&)> visit) const {
   if (!client.transaction || command.name != "exec") return command.for_each_key(argv, visit);
   for (const Transaction::Queued& queued : client.transaction->queue) {
@@ -40,11 +23,25 @@ void Request::for_each_key(FunctionRef<void(const KeyUse&)> visit) const {
   }
 }
 
-Dispatcher::Dispatcher(Server& server) : server_(server), keyspace_(server.keyspace()) {
-  server.reset_stats.connect([this] {
+Dispatcher::Dispatcher(Registry& registry, net::Scheduler& scheduler, const NodeFacts& facts, Databases& databases,
+                       Effects& effects, Clients& clients, OutputHold& output_hold)
+    : context{facts, databases.context(), databases, effects},
+      scheduler_(scheduler),
+      commands_(registry.commands),
+      effects_(effects),
+      clients_(clients),
+      output_hold_(output_hold),
+      keyspace_(databases.context()),
+      reconsideration_(scheduler, [this] {
+        run_chore([this] { reconsidering(); });
+        clients_.retry_postponed();
+      }) {
+  keyspace_.now = scheduler.wall();
+  keyspace_.on_effect = [&effects](int db, Argv effect) { effects.add(db, effect); };
+  registry.reset_stats.connect([this] {
     stats = {};
     keyspace_.stats = {};
-    server_.commands().reset_stats();
+    commands_.reset_stats();
   });
 }
 
@@ -52,32 +49,22 @@ void Dispatcher::add_gate(GateOrder order, Gate& gate) {
   gates_.emplace(std::ranges::upper_bound(gates_, order, {}, &decltype(gates_)::value_type::first), order, &gate);
 }
 
-void Dispatcher::reconsider() {
-  if (std::exchange(reconsider_posted_, true)) return;
-  when_idle([this] {
-    reconsider_posted_ = false;
-    run_chore([this] { reconsidering(); });
-    server_.clients().retry_postponed();
-  });
-}
-
 void Dispatcher::start_clock() {
-  clock_ = Clock::now();
-  wall_offset_ = std::chrono::system_clock::now().time_since_epoch() - clock_.time_since_epoch();
+  clock_ = scheduler_.steady();
+  wall_offset_ = scheduler_.system().time_since_epoch() - clock_.time_since_epoch();
 }
 
 Dispatcher::Outcome Dispatcher::execute(Client& client, Argv argv) {
-  const CommandTable& commands = server_.commands();
   if (depth_ == 0) start_clock();
-  const Command* command = client.origin == Origin::kStream ? commands.find_original(argv) : commands.find(argv);
+  const Command* command = client.origin == Origin::kStream ? commands_.find_original(argv) : commands_.find(argv);
   return execute(client, argv, {.command = command, .first_key = nullptr});
 }
 
 Dispatcher::Outcome Dispatcher::execute(Client& client, Argv argv, const Prepared& prepared) {
-  if (client.origin == Origin::kStream && busy()) return Outcome::kPostponed;
+  REDOUBT_CHECK(client.origin != Origin::kStream || !busy());
   const Command* command = prepared.command;
   if (command == nullptr || !command->accepts(argv.size())) [[unlikely]] {
-    reject(client, command, command == nullptr ? server_.commands().unknown(argv) : wrong_arity(command->name));
+    reject(client, command, command == nullptr ? commands_.unknown(argv) : wrong_arity(command->name));
     return Outcome::kFailed;
   }
   client.last_command = command;
@@ -98,7 +85,7 @@ Dispatcher::Outcome Dispatcher::execute(Client& client, Argv argv, const Prepare
 
 Request Dispatcher::request_for(Client& client, const Command& command, Argv argv) {
   return {client, command, argv,
-          command.flags_of_call == nullptr ? command.flags : command.flags_of_call(server_, client, argv)};
+          command.flags_of_call == nullptr ? command.flags : command.flags_of_call(command, client, argv)};
 }
 
 Verdict Dispatcher::ask_gates(const Request& request) {
@@ -141,16 +128,17 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
   keyspace_.running = {.reading = command.has(Flag::kReadOnly),
                        .no_touch = client.no_touch || (inherits && outer.no_touch),
                        .from_stream = client.origin == Origin::kStream || (inherits && outer.from_stream)};
-  const Clock::time_point started = clock_;
-  const std::uint64_t effects_before = server_.effects().added();
+  const TimePoint started = clock_;
+  const std::uint64_t effects_before = effects_.added();
   const resp::Writer::Mark mark = client.reply().mark();
   const std::size_t first_argument = command.name.find('|') == std::string_view::npos ? 1 : 2;
-  Call call{server_,
+  Call call{context,
+            *context.server,
             client,
             command,
             request.argv,
             Args(request.argv, first_argument, first_key),
-            server_.db(client.db),
+            context.databases[client.db],
             client.reply()};
 
   ++depth_;
@@ -165,28 +153,41 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
   if (!status) [[unlikely]] {
     client.reply().rewind(mark);
     client.reply().error(status.error().message);
-    ++server_.commands().stats(command).failed;
+    ++commands_.stats(command).failed;
     count_error(status.error());
   }
   const std::size_t reply_bytes = client.reply().bytes_since(mark);
   if (client.running == 0) {
-    const bool wrote = server_.effects().added() != effects_before;
-    client.command_ended(mark, wrote || tells_of_data(request), wrote || request.has(Flag::kWrite));
+    const bool wrote = effects_.added() != effects_before;
+    client.command_ended(mark, wrote || tells_of_data(request, busy()), wrote || request.has(Flag::kWrite));
   }
   count(request, started, reply_bytes);
   if (depth_ == 0) finish_unit(&client);
   return status ? Outcome::kAnswered : Outcome::kFailed;
 }
 
+// A read changes nothing, so it can be given up halfway if its reply outgrows the memory that is left.
+Status Dispatcher::run_read(Call& call) const {
+  buffer::growth_check.buffer = &call.client.output();
+  try {
+    Status status = call.command.handler(call);
+    buffer::growth_check.buffer = nullptr;
+    return status;
+  } catch (const buffer::NoRoom&) {
+    buffer::growth_check.buffer = nullptr;
+    return budget->refusal();
+  }
+}
+
 void Dispatcher::reject(Client& client, const Command* command, const Error& refusal) {
-  if (command != nullptr) ++server_.commands().stats(*command).rejected;
+  if (command != nullptr) ++commands_.stats(*command).rejected;
   Error reply = refusal;
   if (command != nullptr && command->name == "exec") {
     const std::string_view cause = refusal.message;
     reply = error("EXECABORT Transaction discarded because of: {}", cause.substr(cause.starts_with("ERR ") ? 4 : 0));
     if (cause.starts_with("MOVED") || cause.starts_with("CROSSSLOT") || cause.starts_with("CLUSTERDOWN"))
       reply = refusal;
-    server_.clients().end_transaction(client);
+    clients_.end_transaction(client);
   } else if (client.transaction) {
     client.transaction->failed = true;
   }
@@ -207,17 +208,12 @@ void Dispatcher::run_chore(FunctionRef<void()> chore) {
   finish_unit(nullptr);
 }
 
-void Dispatcher::when_idle(std::function<void()> task) {
-  if (busy()) return idle_tasks_.push_back(std::move(task));
-  server_.loop().post([this, task = std::move(task)] { busy() ? when_idle(task) : task(); });
-}
-
-void Dispatcher::count(const Request& request, Clock::time_point started, std::size_t reply_bytes) {
-  clock_ = Clock::now();
+void Dispatcher::count(const Request& request, TimePoint started, std::size_t reply_bytes) {
+  clock_ = scheduler_.steady();
   const std::chrono::nanoseconds duration = clock_ - started;
   // A blocked command counts when it is served.
   if (!request.client.blocked_on_keys) {
-    CommandStats& counters = server_.commands().stats(request.command);
+    CommandStats& counters = commands_.stats(request.command);
     const auto nanos = static_cast<std::uint64_t>(duration.count());
     ++counters.calls;
     counters.nanos += nanos;
@@ -238,25 +234,22 @@ void Dispatcher::count_error(const Error& error) {
 }
 
 void Dispatcher::replicate_verbatim(const Request& request, int db) {
-  if (!server_.commands().has_renames()) return server_.effects().add(db, request.argv);
+  if (!commands_.has_renames()) return effects_.add(db, request.argv);
   std::vector<std::string_view> original(request.argv.begin(), request.argv.end());
   original[0] = request.command.name.substr(0, request.command.name.find('|'));
-  server_.effects().add(db, original);
+  effects_.add(db, original);
 }
 
 void Dispatcher::finish_unit(Client* source) {
   running_client_ = nullptr;
-  if (server_.effects().pending()) {
-    server_.effects().deliver(source);
-    server_.output_hold().open_ticket();
+  if (effects_.pending()) {
+    effects_.deliver(source);
+    output_hold_.open_ticket();
   }
   if (unsettled_ && !settling_) [[unlikely]] {
     settling_ = true;
     while (std::exchange(unsettled_, false)) settling();
     settling_ = false;
-  }
-  if (!idle_tasks_.empty()) [[unlikely]] {
-    for (auto& task : std::exchange(idle_tasks_, {})) when_idle(std::move(task));
   }
 }
 

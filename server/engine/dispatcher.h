@@ -7,14 +7,20 @@
 #include <string>
 #include <vector>
 
+#include "common/base/signal.h"
 #include "common/base/time.h"
+#include "common/net/scheduler.h"
 #include "server/data/keyspace/key.h"
+#include "server/engine/call.h"
 #include "server/engine/gate.h"
-#include "server/engine/signal.h"
 
 namespace redoubt::server {
 
-struct KeyspaceContext;
+class BufferBudget;
+class Clients;
+class CommandTable;
+class OutputHold;
+struct Registry;
 
 class Dispatcher {
  public:
@@ -33,14 +39,15 @@ class Dispatcher {
     std::size_t reply_bytes;
   };
 
-  explicit Dispatcher(Server& server);
+  Dispatcher(Registry& registry, net::Scheduler& scheduler, const NodeFacts& facts, Databases& databases,
+             Effects& effects, Clients& clients, OutputHold& output_hold);
 
   void add_gate(GateOrder order, Gate& gate);
   // Call when a gate may now decide otherwise. Soon after, postponed requests are tried again, and blocked clients
   // that a gate now refuses get its error.
-  void reconsider();
+  void reconsider() { reconsideration_.soon(); }
 
-  // The reply goes to the client's output. A stream's request is postponed only while busy(): use when_idle().
+  // The reply goes to the client's output.
   Outcome execute(Client& client, Argv argv);
   // For a run of requests: call start_clock() before the first.
   void start_clock();
@@ -57,10 +64,13 @@ class Dispatcher {
   // For changes to the data that no command makes, such as expiry. Their effects are delivered as one unit.
   void run_chore(FunctionRef<void()> chore);
 
-  // A command is running. Outside its handler that means a long script, which lets the loop turn.
+  // A command or chore is on the stack. Tasks, timers and links see that only if they are urgent: see net::Scheduler.
   bool busy() const { return depth_ > 0; }
-  void when_idle(std::function<void()> task);
+  void when_idle(std::function<void()> task) { scheduler_.post(std::move(task)); }
   Client* running_client() const { return running_client_; }  // The outermost; null in a chore.
+
+  CallContext context;
+  BufferBudget* budget = nullptr;  // If set, a read whose reply outgrows it is refused.
 
   struct Stats {
     std::uint64_t commands = 0;
@@ -80,24 +90,28 @@ class Dispatcher {
   Signal<> reconsidering;
 
  private:
-  using Clock = std::chrono::steady_clock;
+  using TimePoint = std::chrono::steady_clock::time_point;
 
+  Status run_read(Call& call) const;
   Outcome queue(const Request& request);
-  void count(const Request& request, Clock::time_point started, std::size_t reply_bytes);
+  void count(const Request& request, TimePoint started, std::size_t reply_bytes);
   void count_error(const Error& error);
   void replicate_verbatim(const Request& request, int db);
   void finish_unit(Client* source);
 
-  Server& server_;
+  net::Scheduler& scheduler_;
+  CommandTable& commands_;
+  Effects& effects_;
+  Clients& clients_;
+  OutputHold& output_hold_;
   KeyspaceContext& keyspace_;
   std::vector<std::pair<GateOrder, Gate*>> gates_;
   int depth_ = 0;
   Client* running_client_ = nullptr;
   bool unsettled_ = false;
   bool settling_ = false;
-  bool reconsider_posted_ = false;
-  std::vector<std::function<void()>> idle_tasks_;
-  Clock::time_point clock_;  // Read once a command: each starts when the one before ended.
+  net::DeferredTask reconsideration_;
+  TimePoint clock_;  // Read once a command: each starts when the one before ended.
   std::chrono::nanoseconds wall_offset_{};
 };
 

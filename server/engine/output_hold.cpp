@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "server/engine/clients.h"
-#include "server/engine/dispatcher.h"
 #include "server/engine/effects.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 namespace {
@@ -17,7 +15,8 @@ Ticket after(Ticket ticket) { return Ticket{static_cast<std::uint64_t>(ticket) +
 
 }  // namespace
 
-OutputHold::OutputHold(Server& server) : server_(server), linger_timer_(server.loop()) {}
+OutputHold::OutputHold(net::Scheduler& scheduler, const Effects& effects, Clients& clients)
+    : scheduler_(scheduler), effects_(effects), clients_(clients), linger_timer_(scheduler) {}
 
 void OutputHold::add(OutputHolder& holder) {
   if (std::ranges::find(holders_, &holder, &Holding::holder) == holders_.end()) holders_.push_back({&holder, ended_});
@@ -36,16 +35,16 @@ void OutputHold::confirm(OutputHolder& holder, Ticket ticket) {
   release();
 }
 
-void OutputHold::close_writers(Ticket up_to) { server_.clients().close_writers(up_to); }
+void OutputHold::close_writers(Ticket up_to) { clients_.close_writers(up_to); }
 
 Ticket OutputHold::open_ticket() {
   // Posted, so that every client whose request is ready in this turn of the loop joins the batch.
-  if (!std::exchange(ending_, true)) server_.loop().post([this] { end_batch_when_due(); });
+  if (!std::exchange(ending_, true)) scheduler_.post([this] { end_batch_when_due(); });
   return after(ended_);
 }
 
 void OutputHold::end_batch_when_due() {
-  lingering_ = released_ < ended_ && monotonic_now() < linger_until_;
+  lingering_ = released_ < ended_ && scheduler_.now() < linger_until_;
   if (!lingering_) return end_batch();
   // A timer left from an earlier batch is early, and sets itself again: that saves a system call for most batches.
   if (linger_timer_.pending()) return;
@@ -55,12 +54,10 @@ void OutputHold::end_batch_when_due() {
 }
 
 void OutputHold::end_batch() {
-  // A long script lets the loop turn, while its own effects are still to come.
-  if (server_.dispatcher().busy()) return server_.dispatcher().when_idle([this] { end_batch(); });
   ending_ = false;
   ended_ = after(ended_);
-  if (active()) linger_until_ = monotonic_now() + kLongestLinger;
-  const std::uint64_t effects = server_.effects().added();
+  if (active()) linger_until_ = scheduler_.now() + kLongestLinger;
+  const std::uint64_t effects = effects_.added();
   const Batch batch{.ticket = ended_, .wrote = std::exchange(effects_before_, effects) != effects};
   for (std::size_t i = holders_.size(); i-- > 0;) {
     if (i < holders_.size()) holders_[i].holder->on_batch(batch);
@@ -74,8 +71,8 @@ void OutputHold::release() {
   for (const Holding& holding : holders_) safe = std::min(safe, holding.confirmed);
   if (safe <= released_) return;
   released_ = safe;
-  if (released_ == ended_ && std::exchange(lingering_, false)) server_.loop().post([this] { end_batch(); });
-  server_.clients().release_output(safe);
+  if (released_ == ended_ && std::exchange(lingering_, false)) scheduler_.post([this] { end_batch(); });
+  clients_.release_output(safe);
   advanced(safe);
 }
 

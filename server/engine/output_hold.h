@@ -8,12 +8,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/net/event_loop.h"
-#include "server/engine/signal.h"
+#include "common/base/signal.h"
+#include "common/net/scheduler.h"
 
 namespace redoubt::server {
 
-class Server;
+class Clients;
+class Effects;
 
 enum class Ticket : std::uint64_t {};
 
@@ -31,7 +32,7 @@ class OutputHolder {
 
 class OutputHold {
  public:
-  explicit OutputHold(Server& server);
+  OutputHold(net::Scheduler& scheduler, const Effects& effects, Clients& clients);
 
   // A new holder holds from the open batch on. Removing one releases what only it held.
   void add(OutputHolder& holder);
@@ -60,7 +61,9 @@ class OutputHold {
   void end_batch();
   void release();
 
-  Server& server_;
+  net::Scheduler& scheduler_;
+  const Effects& effects_;
+  Clients& clients_;
   std::vector<Holding> holders_;
   Ticket ended_{0};
   Ticket released_{0};

@@ -1,5 +1,4 @@
-// The storage node: the services that subsystems share, and the subsystems themselves, as Modules.
-// Everything here belongs to the command thread.
+// Scaffolding, while modules are changed to take what they need. It goes when the last of them has been.
 #pragma once
 
 #include <memory>
@@ -8,116 +7,95 @@
 #include <vector>
 
 #include "common/base/check.h"
-#include "common/base/time.h"
-#include "server/engine/signal.h"
-
-namespace redoubt::config {
-class Settings;
-}
-namespace redoubt::net {
-class EventLoop;
-}
+#include "common/net/machine.h"
+#include "server/data/keyspace/databases.h"
+#include "server/engine/blocking.h"
+#include "server/engine/clients.h"
+#include "server/engine/dispatcher.h"
+#include "server/engine/effects.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/output_hold.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 
 namespace redoubt::server {
 
-class Clients;
-class CommandTable;
-class Databases;
-class Db;
-class Dispatcher;
-class Effects;
-class Info;
-class OutputHold;
-struct Command;
-struct KeyspaceContext;
-
-// A subsystem. Its constructor takes the Server and registers commands, settings, INFO fields, gates and listeners.
-// Settings have their values, and all other modules exist, by start(), which may throw StartupError.
 class Module {
  public:
   virtual ~Module() = default;
   virtual void start() {}
 };
 
-struct ServerOptions {
-  std::int64_t port = 6379;
-  std::string dir = ".";  // The working directory, once the node has started.
-  std::int64_t databases = 16;
-  std::int64_t max_bulk_bytes = 512LL * 1024 * 1024;
-  std::int64_t hz = 10;
-  std::string config_file;  // An absolute path, or empty.
-};
-
 class Server {
  public:
-  Server();
-  ~Server();
+  explicit Server(const net::Machine& given) : machine(given) { dispatcher_.context.server = clients_.server = this; }
 
-  // Starts the modules in the order they were added.
-  void start();
+  void start() {
+    databases_.create(static_cast<int>(options.databases));
+    for (const auto& start : starts_) start();
+  }
 
-  template <typename T>
-  T& add() {
-    auto made = std::make_unique<T>(*this);
-    T& module = *made;
-    keep(kind_of<T>(), std::move(made));
-    return module;
+  template <typename T, typename... Needs>
+  T& add(Needs&&... needs) {
+    T* module = nullptr;
+    if constexpr (sizeof...(needs) == 0 && std::is_constructible_v<T, Server&>) {
+      module = new T(*this);
+    } else {
+      module = new T(std::forward<Needs>(needs)...);
+    }
+    if constexpr (requires { module->start(); }) starts_.push_back([module] { module->start(); });
+    return *(slot<T>() = module);
   }
   template <typename T>
   T& get() {
-    REDOUBT_CHECK(kind_of<T>() < by_kind_.size() && by_kind_[kind_of<T>()] != nullptr);
-    return static_cast<T&>(*by_kind_[kind_of<T>()]);
+    if constexpr (std::is_same_v<T, Blocking>) return blocking;
+    REDOUBT_CHECK(slot<T>() != nullptr);
+    return *slot<T>();
   }
-  // `group` is as COMMAND DOCS names it.
-  void add_commands(std::string_view group, std::span<const Command> commands);
+  void add_commands(std::string_view group, std::span<const Command> commands) {
+    registry.commands.add(group, commands);
+  }
 
-  net::EventLoop& loop() { return *loop_; }
-  config::Settings& settings() { return *settings_; }
-  CommandTable& commands() { return *commands_; }
-  KeyspaceContext& keyspace() { return *keyspace_; }
-  Databases& databases() { return *databases_; }
-  Db& db(int index);
-  Clients& clients() { return *clients_; }
-  Dispatcher& dispatcher() { return *dispatcher_; }
-  Effects& effects() { return *effects_; }
-  OutputHold& output_hold() { return *output_hold_; }
-  Info& info() { return *info_; }
+  net::EventLoop& loop() { return machine.loop; }
+  config::Settings& settings() { return registry.settings; }
+  CommandTable& commands() { return registry.commands; }
+  KeyspaceContext& keyspace() { return keyspace_; }
+  Databases& databases() { return databases_; }
+  Db& db(int index) { return databases_[index]; }
+  Clients& clients() { return clients_; }
+  Dispatcher& dispatcher() { return dispatcher_; }
+  Effects& effects() { return effects_; }
+  OutputHold& output_hold() { return output_hold_; }
+  Info& info() { return registry.info; }
+  const std::string& run_id() const { return options.run_id; }
+  Seconds uptime() const { return ticker.uptime(); }
 
-  const std::string& run_id() const { return run_id_; }  // 40 hex digits, new at each start.
-  Seconds uptime() const;
+  net::Machine machine;
+  Registry registry;
+  NodeFacts options{registry.settings, machine.entropy.hex(40)};
+  KeyspaceContext keyspace_;
+  Ticker ticker{registry, machine.loop, keyspace_};
+  Databases databases_{keyspace_};
+  Effects effects_{registry.commands};
+  Clients clients_{registry, machine.loop};
+  OutputHold output_hold_{machine.loop, effects_, clients_};
+  Dispatcher dispatcher_{registry, machine.loop, options, databases_, effects_, clients_, output_hold_};
+  Blocking blocking{registry, databases_, dispatcher_};
 
-  ServerOptions options;
-  bool cluster_mode = false;  // For INFO and HELLO.
-  bool slots_spread = false;  // The cluster has other owners too, so only database 0 may be used.
-
-  Signal<> tick;         // `hz` times a second, but never during a command. Keep each step short.
-  Signal<> reset_stats;  // CONFIG RESETSTAT.
-  // Something took this long, for LATENCY: "fork", "expire-cycle".
-  Signal<std::string_view, Micros> took;
+  bool& cluster_mode = options.cluster_mode;
+  bool& slots_spread = options.slots_spread;
+  Signal<>& tick = ticker.tick;
+  Signal<>& reset_stats = registry.reset_stats;
+  LatencyEvents& took = registry.took;
 
  private:
-  static std::size_t next_kind();
   template <typename T>
-  static std::size_t kind_of() {
-    static const std::size_t kind = next_kind();
-    return kind;
+  static T*& slot() {
+    static T* module = nullptr;
+    return module;
   }
-  void keep(std::size_t kind, std::unique_ptr<Module> module);
 
-  std::string run_id_;
-  Instant started_;
-  std::unique_ptr<net::EventLoop> loop_;
-  std::unique_ptr<config::Settings> settings_;
-  std::unique_ptr<CommandTable> commands_;
-  std::unique_ptr<Info> info_;
-  std::unique_ptr<KeyspaceContext> keyspace_;
-  std::unique_ptr<Databases> databases_;
-  std::unique_ptr<Effects> effects_;
-  std::unique_ptr<OutputHold> output_hold_;
-  std::unique_ptr<Dispatcher> dispatcher_;
-  std::unique_ptr<Clients> clients_;
-  std::vector<std::unique_ptr<Module>> modules_;
-  std::vector<Module*> by_kind_;
+  std::vector<std::function<void()>> starts_;
 };
 
 }  // namespace redoubt::server

@@ -1,5 +1,6 @@
 #include "server/net/process.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -7,38 +8,16 @@
 
 #include "common/base/files.h"
 #include "common/base/log.h"
-#include "common/config/settings.h"
 #include "common/net/descriptors.h"
-#include "server/data/keyspace/context.h"
-#include "server/engine/dispatcher.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/registry.h"
 #include "server/net/shutdown.h"
 
 namespace redoubt::server {
 
-Process::Process(Server& server) : server_(server), ticker_(server.loop()) { add_settings(); }
-
-void Process::add_settings() {
-  config::Settings& settings = server_.settings();
-  ServerOptions& options = server_.options;
-  settings.add({.name = "dir",
-                .value = config::text(options.dir),
-                .help = "The directory for the node's files; it is created if need be.",
-                .startup_only = true,
-                .is_protected = true});
-  settings.add({.name = "databases",
-                .value = config::integer(options.databases, 1, 65536),
-                .help = "How many numbered databases there are.",
-                .startup_only = true});
-  settings.add({.name = "proto-max-bulk-len",
-                .value = config::bytes(options.max_bulk_bytes, 1 << 20, UINT32_MAX),
-                .help = "The largest argument, and so the largest string."});
-  settings.add({.name = "hz",
-                .value = config::integer(options.hz, 1, 500),
-                .help = "How many times a second background work runs.",
-                .on_change = [this]() -> Status {
-                  start_ticking();
-                  return {};
-                }});
+Process::Process(Registry& registry, NodeFacts& facts, os::AsioLoop& loop, Shutdown& shutdown)
+    : facts_(facts), loop_(loop), shutdown_(shutdown) {
+  config::Settings& settings = registry.settings;
   settings.add({.name = "logfile",
                 .value = config::text(log_file_),
                 .help = "The file to append the log to; empty for standard output.",
@@ -60,7 +39,7 @@ void Process::start() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // The failed write is reported instead.
   net::raise_descriptor_limit();
-  std::string& dir = server_.options.dir;
+  std::string& dir = facts_.dir;
   or_throw(prepare_directory(dir));
   if (::chdir(dir.c_str()) != 0) throw StartupError(errno_error("cannot enter directory " + dir).message);
   dir = std::filesystem::current_path();
@@ -70,17 +49,11 @@ void Process::start() {
     // Only a warning, since stock config files name a place that only root can write to.
     const Status written = replace_file(pid_file_, fmt::format("{}\n", ::getpid()));
     if (!written) log::warn("no pid file: {}", written.error().message);
-    if (written) server_.get<Shutdown>().exiting.connect([this] { ::unlink(pid_file_.c_str()); });
+    if (written) shutdown_.exiting.connect([this] { ::unlink(pid_file_.c_str()); });
   }
-  start_ticking();
-}
-
-void Process::start_ticking() {
-  ticker_.every(Micros(Seconds(1)) / server_.options.hz, [this] {
-    if (server_.dispatcher().busy()) return;
-    server_.keyspace().clock.set_uptime(server_.uptime());
-    server_.tick();
-  });
+  constexpr int kSlackNanos = 1000;  // Linux would otherwise add 50 microseconds to each nap between turns.
+  ::prctl(PR_SET_TIMERSLACK, kSlackNanos, 0, 0, 0);
+  loop_.on_signals({SIGTERM, SIGINT}, [this](int number) { shutdown_.on_signal(number == SIGINT); });
 }
 
 }  // namespace redoubt::server

@@ -1,25 +1,26 @@
-// The node as a process: its directory, log, pid file and the tick that drives background work.
+// The node as a process: its working directory, log, pid file and signals.
 #pragma once
 
 #include <string>
 
 #include "common/base/log.h"
-#include "common/net/event_loop.h"
-#include "server/engine/server.h"
+#include "common/os/asio_loop.h"
 
 namespace redoubt::server {
 
-class Process final : public Module {
+class Shutdown;
+struct NodeFacts;
+struct Registry;
+
+class Process {
  public:
-  explicit Process(Server& server);
-  void start() override;
+  Process(Registry& registry, NodeFacts& facts, os::AsioLoop& loop, Shutdown& shutdown);
+  void start();
 
  private:
-  void add_settings();
-  void start_ticking();
-
-  Server& server_;
-  net::Timer ticker_;
+  NodeFacts& facts_;
+  os::AsioLoop& loop_;
+  Shutdown& shutdown_;
   std::string log_file_;
   std::string pid_file_;
   log::Verbosity log_level_ = log::Verbosity::kNotice;

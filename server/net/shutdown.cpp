@@ -1,14 +1,13 @@
 #include "server/net/shutdown.h"
 
-#include <csignal>
 #include <cstdlib>
 
 #include "common/base/log.h"
 #include "common/net/connection.h"
-#include "common/net/event_loop.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 namespace {
@@ -32,18 +31,18 @@ Status shutdown(Call& call) {
   }
   if ((save && no_save) || (abort && call.argv.size() > 2)) return syntax_error();
   if (abort) {
-    TRY(call.server.get<Shutdown>().abort());
+    TRY(call.owner<Shutdown>().abort());
     call.reply.ok();
     return {};
   }
-  const bool interrupts_script = call.server.dispatcher().running_client() != &call.client;
+  const bool interrupts_script = call.owner<Shutdown>().interrupts_script(call.client);
   // Saving now would store half of a script's writes.
   if (!no_save && interrupts_script) {
     return error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.");
   }
   if (save || no_save) request.save = save ? ShutdownRequest::Save::kYes : ShutdownRequest::Save::kNo;
   request.may_hand_over = !request.now && !interrupts_script;
-  TRY(call.server.get<Shutdown>().begin(request, &call.client));
+  TRY(call.owner<Shutdown>().begin(request, &call.client));
   if (!call.client.connected()) call.reply.ok();
   return {};
 }
@@ -59,20 +58,23 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-Shutdown::Shutdown(Server& server) : server_(server) { server.add_commands("server", kCommands); }
+Shutdown::Shutdown(Registry& registry, const Clock& clock, const Dispatcher& dispatcher,
+                   std::function<void()> end_process)
+    : clock_(clock), dispatcher_(dispatcher), end_process_(std::move(end_process)) {
+  registry.commands.add("server", kCommands, this);
+}
 
 Shutdown::~Shutdown() = default;
 
-void Shutdown::start() {
-  server_.loop().on_signals({SIGTERM, SIGINT}, [this](int number) {
-    server_.dispatcher().when_idle([this, number] {
-      const bool insists = pending_ && number == SIGINT;
-      if (!pending_ || insists) static_cast<void>(begin({.may_hand_over = !insists, .now = insists}));
-    });
-  });
+void Shutdown::on_signal(bool is_interrupt) {
+  const bool insists = pending_ && is_interrupt;
+  if (!pending_ || insists) static_cast<void>(begin({.may_hand_over = !insists, .now = insists}));
 }
 
-Status Shutdown::begin(const ShutdownRequest& request, Client* asker) {
+bool Shutdown::interrupts_script(const Client& asker) const { return dispatcher_.running_client() != &asker; }
+
+Status Shutdown::begin(ShutdownRequest request, Client* asker) {
+  request.made = clock_.now();
   const auto go_on = [this] {
     if (pending_) exit(*pending_);
   };
@@ -112,7 +114,8 @@ Error Shutdown::exit(const ShutdownRequest& request) {
   }
   exiting();
   log::info("stopped");
-  std::_Exit(EXIT_SUCCESS);  // Freeing every key would only delay the restart.
+  end_process_();
+  std::abort();
 }
 
 }  // namespace redoubt::server

@@ -6,8 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/base/result.h"
-#include "server/engine/server.h"
+#include "common/base/signal.h"
 
 namespace redoubt::net {
 class Connection;
@@ -16,6 +17,8 @@ class Connection;
 namespace redoubt::server {
 
 class Client;
+class Dispatcher;
+struct Registry;
 
 struct ShutdownRequest {
   enum class Save { kIfConfigured, kYes, kNo };
@@ -23,7 +26,7 @@ struct ShutdownRequest {
   bool may_hand_over = true;
   bool now = false;    // Do not wait for replicas.
   bool force = false;  // Exit even if a step fails.
-  Instant made = monotonic_now();
+  Instant made;        // Set by Shutdown::begin().
 };
 
 // Work that comes before the steps, while the node goes on serving.
@@ -35,16 +38,20 @@ class ShutdownPrelude {
   virtual void cancel() = 0;
 };
 
-class Shutdown final : public Module {
+class Shutdown {
  public:
-  explicit Shutdown(Server& server);
-  ~Shutdown() override;
-  void start() override;
+  // `end_process` does not return.
+  Shutdown(Registry& registry, const Clock& clock, const Dispatcher& dispatcher, std::function<void()> end_process);
+  ~Shutdown();
+
+  // A second interrupt cuts a hand-over short.
+  void on_signal(bool is_interrupt);
+  bool interrupts_script(const Client& asker) const;
 
   // Steps run in the order they were added. One that fails keeps the node running, unless the request forces.
   void add_step(std::function<Status(const ShutdownRequest&)> step) { steps_.push_back(std::move(step)); }
   // Returns only on failure, or to wait for the prelude. `asker` then hears nothing more unless the shutdown fails.
-  Status begin(const ShutdownRequest& request, Client* asker = nullptr);
+  Status begin(ShutdownRequest request, Client* asker = nullptr);
   Status abort();
 
   ShutdownPrelude* prelude = nullptr;
@@ -54,7 +61,9 @@ class Shutdown final : public Module {
   Error exit(const ShutdownRequest& request);
   void fail();
 
-  Server& server_;
+  const Clock& clock_;
+  const Dispatcher& dispatcher_;
+  std::function<void()> end_process_;
   std::optional<ShutdownRequest> pending_;
   std::vector<std::unique_ptr<net::Connection>> askers_;
   std::vector<std::function<Status(const ShutdownRequest&)>> steps_;

@@ -2,12 +2,12 @@
 
 #include "common/config/settings.h"
 #include "common/tls/startup.h"
-#include "server/engine/info.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 
-Tls::Tls(Server& server) : server_(server) {
-  config::Settings& settings = server.settings();
+Tls::Tls(Registry& registry, const NodeFacts& facts, net::EventLoop& loop) : facts_(facts), loop_(loop) {
+  config::Settings& settings = registry.settings;
   settings.add({.name = "tls-port",
                 .value = config::integer(links_.port, 0, 65535),
                 .help = "The TCP port to serve TLS on; 0 means none.",
@@ -21,7 +21,7 @@ Tls::Tls(Server& server) : server_(server) {
                 .help = "Use TLS for MIGRATE, and with `tls-port` to reach the fleet's other nodes.",
                 .startup_only = true});
   tls::declare_settings(settings, options_, [this] { return context_ ? context_->reload(options_) : Status(); });
-  server.info().add("Server", [this](InfoWriter& info) {
+  registry.info.add("Server", [this](InfoWriter& info) {
     if (const std::optional<Seconds> left = context_ ? context_->time_to_expiry() : std::nullopt) {
       info.field("tls_server_cert_expires_in_seconds", left->count());
     }
@@ -30,11 +30,11 @@ Tls::Tls(Server& server) : server_(server) {
 
 void Tls::start() {
   if (!links_.any()) return tls::warn_if_unused(options_, "tls-port");
-  context_ = tls::load_for_daemon(server_.loop(), options_, links_.port != 0);
+  context_ = tls::load_for_daemon(loop_, options_, links_.port != 0);
 }
 
 std::int64_t Tls::port(bool secure) const {
-  const std::int64_t plain = server_.options.port;
+  const std::int64_t plain = facts_.port;
   return (secure && links_.port != 0) || plain == 0 ? links_.port : plain;
 }
 

@@ -4,20 +4,22 @@
 #include <memory>
 
 #include "common/tls/context.h"
-#include "server/engine/server.h"
+#include "server/engine/node_facts.h"
 
 namespace redoubt::server {
 
-class Tls final : public Module {
+struct Registry;
+
+class Tls {
  public:
-  explicit Tls(Server& server);
-  void start() override;
+  Tls(Registry& registry, const NodeFacts& facts, net::EventLoop& loop);
+  void start();
 
   const tls::Links& links() const { return links_; }
   const tls::Context* for_clients() const { return context_if(links_.port != 0); }
   const tls::Context* for_replication() const { return context_if(links_.replication); }
   const tls::Context* for_migrate() const { return context_if(links_.cluster); }
-  const tls::Context* for_fleet() const { return context_if(links_.within_fleet(server_.options.port)); }
+  const tls::Context* for_fleet() const { return context_if(links_.within_fleet(facts_.port)); }
 
   // The port to tell a peer that speaks TLS, or one that does not: the other, if only that is open.
   std::int64_t port(bool secure) const;
@@ -25,7 +27,8 @@ class Tls final : public Module {
  private:
   const tls::Context* context_if(bool wanted) const { return wanted ? context_.get() : nullptr; }
 
-  Server& server_;
+  const NodeFacts& facts_;
+  net::EventLoop& loop_;
   tls::Options options_;
   tls::Links links_;
   std::unique_ptr<tls::Context> context_;

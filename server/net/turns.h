@@ -6,16 +6,21 @@
 #include <span>
 #include <vector>
 
+#include "common/net/scheduler.h"
 #include "server/engine/client.h"
-#include "server/engine/server.h"
 #include "server/net/nap_policy.h"
 
 namespace redoubt::server {
 
-class Turns final : public Module {
+class Databases;
+class Dispatcher;
+class OutputHold;
+struct Registry;
+
+class Turns {
  public:
-  explicit Turns(Server& server);
-  void start() override;
+  Turns(Registry& registry, net::Scheduler& scheduler, Databases& databases, const Dispatcher& dispatcher,
+        const Clients& clients, const OutputHold& output_hold);
 
   // Whether the client is to be pumped later in this turn. If not, it may as well run now.
   bool gather(const Client& client, bool sent_little, NapPolicy::Window& seen);
@@ -26,7 +31,11 @@ class Turns final : public Module {
   void end_turn();
   void prefetch(std::span<const ClientId> batch);
 
-  Server& server_;
+  net::Scheduler& scheduler_;
+  Databases& databases_;
+  const Dispatcher& dispatcher_;
+  const Clients& clients_;
+  const OutputHold& output_hold_;
   std::int64_t longest_nap_micros_ = 50;
   NapPolicy naps_;
   std::vector<ClientId> gathered_;

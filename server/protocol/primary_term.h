@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "common/base/time.h"
-#include "server/fleet/membership/role.h"
 #include "server/protocol/fence.h"
+#include "server/protocol/role.h"
 #include "server/protocol/wait_set.h"
 
 namespace redoubt::server {

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <functional>
 
+#include "common/base/signal.h"
 #include "server/data/keyspace/access_clock.h"
 #include "server/data/keyspace/db.h"
 #include "server/data/keyspace/key_table.h"
-#include "server/engine/signal.h"
 
 namespace redoubt::server {
 
@@ -47,7 +47,9 @@ struct KeyspaceContext {
   Signal<Db&, const Key&> key_changed;
   // Many keys of a database are about to go or to be swapped. `doomed` tells which slots; null means all.
   Signal<Db&, const SlotMask*> keys_leaving;
-  Signal<Db&> keys_replaced;  // After a flush, a swap or a load.
+  Signal<Db&> flushing;                   // By a command, before keys_leaving.
+  Signal<const SlotMask&> slots_dropped;  // From database 0.
+  Signal<Db&> keys_replaced;              // After a flush, a swap or a load.
 
   std::uint32_t wanted_events = 0;  // A bit for each Event.
   std::function<void(Db&, const Key&, std::string_view event, Db::Fields)> on_event;

@@ -42,6 +42,7 @@ void Databases::drop_slots(const SlotMask& slots) {
   KeyTable detached = db.table().detach(slots);
   context_.changes += detached.size();
   dispose_table(std::move(detached));
+  context_.slots_dropped(slots);
 }
 
 void Databases::replace(Keyspace loaded) {

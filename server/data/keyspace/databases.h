@@ -12,6 +12,7 @@ class Databases {
   explicit Databases(KeyspaceContext& context) : context_(context) {}
 
   void create(int count);
+  KeyspaceContext& context() const { return context_; }
   int count() const { return static_cast<int>(dbs_.size()); }
   Db& operator[](int index) { return dbs_[index]; }
   const Keyspace& tables() const { return tables_; }

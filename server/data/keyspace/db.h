@@ -8,9 +8,9 @@
 #include <string_view>
 
 #include "common/base/result.h"
+#include "server/data/keyspace/errors.h"
 #include "server/data/keyspace/key.h"
 #include "server/data/keyspace/record.h"
-#include "server/engine/errors.h"
 
 namespace redoubt::server {
 

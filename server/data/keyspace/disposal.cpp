@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "common/net/event_loop.h"
+#include "common/os/system_threads.h"
 #include "server/data/keyspace/allocator.h"
 
 namespace redoubt::server {
@@ -12,6 +12,7 @@ constexpr std::size_t kCheapEffort = 64;
 
 std::atomic<std::size_t> pending = 0;
 std::atomic<std::size_t> done = 0;
+bool at_once = false;
 
 }  // namespace
 
@@ -20,7 +21,9 @@ void dispose(std::unique_ptr<Object> object) {
 }
 
 void dispose_later(std::shared_ptr<void> garbage) {
-  static auto* worker = new net::Worker("free");  // Never joined: exiting need not wait for garbage.
+  if (at_once) return;
+  static net::Worker* const worker =
+      os::start_worker("free").release();  // Never joined: exiting need not wait for garbage.
   ++pending;
   worker->post([garbage = std::move(garbage)]() mutable {
     count_this_thread();
@@ -29,6 +32,8 @@ void dispose_later(std::shared_ptr<void> garbage) {
     --pending;
   });
 }
+
+void dispose_at_once() { at_once = true; }
 
 std::size_t disposals_pending() { return pending; }
 std::size_t disposals_done() { return done; }

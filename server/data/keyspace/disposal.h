@@ -11,6 +11,8 @@ namespace redoubt::server {
 void dispose(std::unique_ptr<Object> object);  // At once, if that is cheap.
 void dispose_later(std::shared_ptr<void> garbage);
 
+void dispose_at_once();  // From now on. For the simulator, which has no second thread.
+
 std::size_t disposals_pending();
 std::size_t disposals_done();
 

@@ -6,15 +6,20 @@
 namespace redoubt::server {
 namespace {
 
-const std::uint64_t kSeed = random_seed();
+std::uint64_t hash_seed = random_seed();
 
 }  // namespace
 
-std::uint64_t hash_bytes(std::string_view bytes) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), kSeed); }
+std::uint64_t hash_bytes(std::string_view bytes) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash_seed); }
 
 Random& sampler() {
   static Random random(random_seed());
   return random;
+}
+
+void seed_keyspace(std::uint64_t seed) {
+  hash_seed = seed;
+  sampler() = Random(seed);
 }
 
 }  // namespace redoubt::server

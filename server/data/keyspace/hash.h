@@ -13,4 +13,7 @@ std::uint64_t hash_bytes(std::string_view bytes);
 // The command thread's generator, for sampling.
 Random& sampler();
 
+// Makes both repeatable, for the simulator. Only while the process holds no key.
+void seed_keyspace(std::uint64_t seed);
+
 }  // namespace redoubt::server

@@ -16,7 +16,7 @@ Result<std::vector<std::string>> AofDirectory::survey() {
     TRY(check_nothing_is_orphaned());
     return may_exist(prefix) ? std::vector{prefix} : std::vector<std::string>();
   }
-  manifest_ = TRY(aof::read_manifest(manifest_path()));
+  manifest_ = TRY(aof::read_manifest(local_disk(), manifest_path()));
   if (manifest_.base) newest_base_ = std::max(newest_base_, manifest_.base->sequence);
   for (const aof::Part& part : manifest_.increments) newest_increment_ = std::max(newest_increment_, part.sequence);
   std::vector<std::string> paths;

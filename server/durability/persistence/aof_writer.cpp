@@ -40,7 +40,7 @@ bool AofWriter::start_sync() {
   if (syncing_ || !file_ || written == sync_begun_) return false;
   syncing_ = true;
   sync_begun_ = written;
-  if (!worker_) worker_.emplace("aof-sync");
+  if (!worker_) worker_ = os::start_worker("aof-sync");
   worker_->post([this, file = file_, written] {
     loop_.post([this, written, synced = sync_file(*file)] {
       syncing_ = false;

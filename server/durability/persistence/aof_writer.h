@@ -11,6 +11,7 @@
 #include "common/base/byte_buffer.h"
 #include "common/base/files.h"
 #include "common/net/event_loop.h"
+#include "common/os/system_threads.h"
 
 namespace redoubt::server {
 
@@ -47,7 +48,7 @@ class AofWriter {
   std::uint64_t sync_begun_ = 0;
   std::uint64_t file_bytes_ = 0;
   bool syncing_ = false;
-  std::optional<net::Worker> worker_;  // Made on first use.
+  std::unique_ptr<net::Worker> worker_;  // Made on first use.
 };
 
 }  // namespace redoubt::server

@@ -10,6 +10,7 @@
 
 #include "common/base/files.h"
 #include "common/net/connection.h"
+#include "common/os/asio_loop.h"
 #include "server/data/keyspace/disposal.h"
 
 namespace redoubt::server {
@@ -69,7 +70,7 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::start(net::EventLoop& loop, 
   ++forks;
 
   std::unique_ptr<ChildProcess> child(new ChildProcess(pid, std::move(on_exit)));
-  child->report_ = net::Connection::adopt(loop, {.socket = std::move(ours)});
+  child->report_ = dynamic_cast<os::AsioLoop&>(loop).adopt(std::move(ours));
   child->report_->start(
       {.on_data = [] {}, .on_close = [self = child.get()](const net::Disconnect&) { self->finish(); }});
   return child;

@@ -4,8 +4,8 @@
 
 #include "common/rdb/payload.h"
 #include "common/rdb/reader.h"
+#include "server/data/codecs/codec.h"
 #include "server/data/keyspace/context.h"
-#include "server/durability/persistence/codec.h"
 #include "server/durability/persistence/saver.h"
 #include "server/engine/call.h"
 

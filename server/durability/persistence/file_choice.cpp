@@ -50,7 +50,8 @@ Result<StoredPosition> peek_rdb(const std::string& path) {
 Result<StoredPosition> peek_aof(const std::vector<std::string>& paths) {
   for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
     AofPeek peek;
-    if (const Result<aof::Extent> read = aof::read_file(*path, peek); !read && !peek.stopped) return read.error();
+    if (const Result<aof::Extent> read = aof::read_file(local_disk(), *path, peek); !read && !peek.stopped)
+      return read.error();
     if (peek.position) return *peek.position;
   }
   return StoredPosition{};

@@ -35,7 +35,7 @@ Status Loader::load_aof(const std::vector<std::string>& paths, bool cut_torn_tai
   for (const std::string& path : paths) total_bytes_ += size_of_file(path);
   for (const std::string& path : paths) {
     client_.db = 0;
-    const aof::Extent extent = TRY(aof::read_file(path, *this));
+    const aof::Extent extent = TRY(aof::read_file(local_disk(), path, *this));
     earlier_files_bytes_ += extent.file_bytes;
     if (!extent.torn()) continue;
     if (&path != &paths.back()) {
@@ -45,7 +45,7 @@ Status Loader::load_aof(const std::vector<std::string>& paths, bool cut_torn_tai
       return error("{}: at offset {}: the end is torn; run `redoubt check --repair`, or set aof-load-truncated yes",
                    path, extent.whole_bytes);
     }
-    TRY(aof::cut_torn_tail(path, extent));
+    TRY(aof::cut_torn_tail(local_disk(), path, extent));
     has_cut_ = true;
     log::warn("{}: cut a torn end of {} bytes at offset {}", path, extent.file_bytes - extent.whole_bytes,
               extent.whole_bytes);

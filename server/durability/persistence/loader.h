@@ -16,7 +16,7 @@ class InfoWriter;
 
 class Loader final : private aof::Visitor {
  public:
-  explicit Loader(Server& server) : server_(server), client_(server, Origin::kStream) {}
+  explicit Loader(Server& server) : server_(server), client_(server.clients(), Origin::kStream) {}
 
   Status load_rdb(const std::string& path);
   // No file is changed, unless all else has loaded and `cut_torn_tail` allows it.

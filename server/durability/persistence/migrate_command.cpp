@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <array>
 
-#include "common/net/blocking_client.h"
-#include "server/durability/persistence/codec.h"
+#include "common/os/blocking_client.h"
+#include "server/data/codecs/codec.h"
+#include "server/data/codecs/own_object.h"
 #include "server/durability/persistence/dump_commands.h"
-#include "server/durability/persistence/own_object.h"
 #include "server/durability/persistence/saver.h"
 #include "server/engine/call.h"
 #include "server/net/tls_module.h"
@@ -68,7 +68,7 @@ Result<Migration> read_migration(Argv argv) {
   return migration;
 }
 
-Status ask_target(net::BlockingClient& target, Argv request) {
+Status ask_target(os::BlockingClient& target, Argv request) {
   if (!target.send(request)) return Error{"IOERR error or timeout writing to target instance"};
   const Result<resp::Value> reply = target.receive();
   if (!reply) return Error{"IOERR error or timeout reading to target instance"};
@@ -83,8 +83,8 @@ Status migrate(Call& call) {
     call.reply.simple("NOKEY");
     return {};
   }
-  Result<net::BlockingClient> target =
-      net::BlockingClient::dial(migration.target, migration.timeout, call.server.get<Tls>().for_migrate());
+  Result<os::BlockingClient> target =
+      os::BlockingClient::dial(migration.target, migration.timeout, call.server.get<Tls>().for_migrate());
   if (!target) return Error{"IOERR error or timeout connecting to the client"};
   if (!migration.login.empty()) TRY(ask_target(*target, migration.login));
   if (migration.db != 0) TRY(ask_target(*target, std::array<std::string_view, 2>{"SELECT", call.argv[4]}));

@@ -3,10 +3,10 @@
 #include "common/base/log.h"
 #include "common/base/service_manager.h"
 #include "common/net/event_loop.h"
+#include "server/data/codecs/codec.h"
 #include "server/data/keyspace/databases.h"
 #include "server/durability/persistence/aof_commands.h"
 #include "server/durability/persistence/child_process.h"
-#include "server/durability/persistence/codec.h"
 #include "server/durability/persistence/draft_file.h"
 #include "server/durability/persistence/dump_commands.h"
 #include "server/durability/persistence/loader.h"
@@ -15,8 +15,6 @@
 #include "server/durability/persistence/snapshot.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
-#include "server/features/search/indexes.h"
-#include "server/fleet/users/shared_users.h"
 #include "server/net/shutdown.h"
 
 namespace redoubt::server {
@@ -145,7 +143,7 @@ void Persistence::set_data_aside(std::function<void(Status)> done) {
 void Persistence::data_renamed() { log_.on() ? log_.note_snapshot() : saver_.save_again(); }
 
 bool Persistence::holds_data() const {
-  return server_.databases().total_keys() > 0 || unreadable_ || !functions.codes().empty();
+  return server_.databases().total_keys() > 0 || unreadable_ || server_.registry.definitions.hold_data();
 }
 
 bool Persistence::is_failing() const { return log_.is_failing() || saver_.is_failing(); }
@@ -190,10 +188,8 @@ std::optional<StoredPosition> Persistence::position() const {
 Status Persistence::write_rdb(bool aof_base, rdb::Sink sink) const {
   if (unreadable_) return error("the files that could not be loaded are left as they are");
   const SaveOptions options{saver_.options().compress, saver_.options().checksum, aof_base};
-  return save_snapshot(server_.databases().tables(),
-                       {position(), functions.codes(), scripts.texts(), server_.get<SharedUsers>().note(),
-                        server_.get<Indexes>().definitions()},
-                       options, std::move(sink));
+  return save_snapshot(server_.databases().tables(), {position(), server_.registry.definitions.save()}, options,
+                       std::move(sink));
 }
 
 Status Persistence::write_snapshot(rdb::Sink sink) const { return write_rdb(false, std::move(sink)); }
@@ -207,10 +203,7 @@ Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
     resp::Writer(request).bulks(argv);
     out.raw(request.view());
   };
-  for (const std::string& code : functions.codes()) emit_command(emit, {"FUNCTION", "LOAD", code});
-  for (const std::string& text : scripts.texts()) emit_command(emit, {"SCRIPT", "LOAD", text});
-  if (const std::string users = server_.get<SharedUsers>().note(); !users.empty()) emit_command(emit, {"PING", users});
-  server_.get<Indexes>().rebuild(emit);
+  server_.registry.definitions.rebuild(emit);
   const Keyspace& tables = server_.databases().tables();
   for (std::size_t db = 0; db < tables.size(); ++db) {
     if (tables[db].size() > 0) emit_command(emit, {"SELECT", db});
@@ -221,14 +214,11 @@ Status Persistence::write_aof_base(bool as_rdb, rdb::Sink sink) const {
 }
 
 Status Persistence::install(Snapshot snapshot) {
-  TRY(functions.replace_all(snapshot.extras.functions));
-  for (const std::string& text : snapshot.extras.scripts) scripts.add(text);
-  server_.get<SharedUsers>().receive(snapshot.extras.users);
+  TRY(server_.registry.definitions.restore(snapshot.extras.definitions));
   for (const std::string& module : snapshot.skipped_modules) {
     log::warn("the state that module {} kept outside any key was not loaded", module);
   }
   server_.databases().replace(std::move(snapshot.keyspace));
-  server_.get<Indexes>().restore(snapshot.extras.indexes);
   keys_loaded_ = server_.databases().total_keys();
   server_.keyspace().changes += keys_loaded_ + 1;  // The RDB file no longer matches.
   if (loading()) return {};

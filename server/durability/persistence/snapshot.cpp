@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/rdb/file.h"
-#include "server/durability/persistence/codec.h"
+#include "server/data/codecs/codec.h"
 
 namespace redoubt::server {
 namespace {
@@ -77,14 +77,12 @@ class SnapshotLoader final : public rdb::FileVisitor {
   }
 
   Status on_function(std::string_view code) override {
-    snapshot_.extras.functions.emplace_back(code);
+    snapshot_.extras.definitions[std::string(DefinitionKind::kFunctions)].emplace_back(code);
     return {};
   }
 
   void on_aux(std::string_view name, std::string_view value) override {
-    if (name == "lua") snapshot_.extras.scripts.emplace_back(value);
-    if (name == "redoubt-users") snapshot_.extras.users = value;
-    if (name == "redoubt-index") snapshot_.extras.indexes.emplace_back(value);
+    if (name != DefinitionKind::kFunctions) snapshot_.extras.definitions[std::string(name)].emplace_back(value);
     read_position_field(name, value, position_);
   }
 
@@ -118,10 +116,13 @@ Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, con
     rdb::write_aux(out, "redoubt-epoch", std::to_string(position->epoch));
     if (!position->group.empty()) rdb::write_aux(out, "redoubt-group", position->group.text);
   }
-  for (const std::string& text : extras.scripts) rdb::write_aux(out, "lua", text);
-  if (!extras.users.empty()) rdb::write_aux(out, "redoubt-users", extras.users);
-  for (const std::string& line : extras.indexes) rdb::write_aux(out, "redoubt-index", line);
-  for (const std::string& code : extras.functions) rdb::write_function(out, code);
+  for (const auto& [field, texts] : extras.definitions) {
+    if (field == DefinitionKind::kFunctions) continue;
+    for (const std::string& text : texts) rdb::write_aux(out, field, text);
+  }
+  if (const auto found = extras.definitions.find(DefinitionKind::kFunctions); found != extras.definitions.end()) {
+    for (const std::string& code : found->second) rdb::write_function(out, code);
+  }
   for (std::size_t db = 0; db < keyspace.size(); ++db) {
     if (keyspace[db].size() == 0) continue;
     rdb::write_database(out, db, keyspace[db].size(), keyspace[db].volatile_size());

@@ -12,16 +12,14 @@
 #include "common/rdb/writer.h"
 #include "server/data/keyspace/key_table.h"
 #include "server/durability/persistence/position.h"
+#include "server/engine/definitions.h"
 
 namespace redoubt::server {
 
 // What is stored beside the keys.
 struct SnapshotExtras {
   std::optional<StoredPosition> position;
-  std::vector<std::string> functions;  // Each library's code.
-  std::vector<std::string> scripts;    // As fields named "lua", which Redis 6 loads and later servers skip.
-  std::string users;                   // See SharedUsers.
-  std::vector<std::string> indexes;    // See Indexes.
+  StoredDefinitions definitions;  // A loaded snapshot has all its auxiliary fields here.
 };
 
 struct SaveOptions {

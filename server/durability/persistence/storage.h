@@ -18,16 +18,6 @@ namespace redoubt::server {
 
 struct Snapshot;
 
-struct FunctionHooks {
-  std::function<std::vector<std::string>()> codes;                  // Of every library.
-  std::function<Status(std::span<const std::string>)> replace_all;  // Changes nothing if it fails.
-};
-
-struct ScriptHooks {
-  std::function<std::vector<std::string>()> texts;  // Of the cached scripts that are worth keeping.
-  std::function<void(std::string_view)> add;
-};
-
 struct ReplicationHooks {
   // Asked between commands, outside any transaction. It must cover exactly the writes applied so far.
   // Nothing if the node keeps no stream.
@@ -44,8 +34,6 @@ class Storage {
  public:
   virtual ~Storage() = default;
 
-  FunctionHooks functions;
-  ScriptHooks scripts;
   ReplicationHooks replication;
 
   virtual bool loading() const = 0;

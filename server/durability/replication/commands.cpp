@@ -1,4 +1,4 @@
-#include "server/durability/persistence/own_object.h"
+#include "server/data/codecs/own_object.h"
 #include "server/durability/replication/manual_failover.h"
 #include "server/durability/replication/replica_waits.h"
 #include "server/durability/replication/replication.h"

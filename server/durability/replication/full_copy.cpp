@@ -10,6 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "common/os/asio_loop.h"
 #include "server/data/keyspace/disposal.h"
 #include "server/durability/persistence/child_process.h"
 #include "server/durability/persistence/snapshot.h"
@@ -29,7 +30,7 @@ struct Pipe {
 
 Result<Pipe> open_pipe(net::EventLoop& loop) {
   auto [ours, theirs] = TRY(socket_pair());
-  return Pipe{net::Connection::adopt(loop, {.socket = std::move(ours)}), std::move(theirs)};
+  return Pipe{dynamic_cast<os::AsioLoop&>(loop).adopt(std::move(ours)), std::move(theirs)};
 }
 
 Result<Descriptor> open_nameless_file() {

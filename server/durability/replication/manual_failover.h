@@ -10,6 +10,7 @@
 
 namespace redoubt::server {
 
+class Server;
 class Replication;
 
 class ManualFailover final : private Gate {

@@ -70,8 +70,7 @@ void PrimaryLink::connect() {
     handshake_ = control::Handshake::dial(server_.loop(), target_.address, kReplicaPurpose, target_.fleet->credentials,
                                           [this](auto opened) { on_fleet_link(std::move(opened)); });
   } else {
-    connection_ = net::Connection::dial(server_.loop(), target_.address, connection_handlers(),
-                                        server_.get<Tls>().for_replication());
+    connection_ = server_.loop().dial(target_.address, connection_handlers(), server_.get<Tls>().for_replication());
   }
 }
 

@@ -45,7 +45,7 @@ Status ReplicaRequest::read_psync(std::string_view id, std::string_view next_byt
 }
 
 ReplicaFeed::ReplicaFeed(Server& server, std::unique_ptr<net::Connection> opened, ReplicaRequest asked)
-    : connection(std::move(opened)), request(std::move(asked)), client(server, Origin::kUser) {
+    : connection(std::move(opened)), request(std::move(asked)), client(server.clients(), Origin::kUser) {
   client.kind = Client::Kind::kReplica;
   client.remote = connection->remote();
   client.local = connection->local();

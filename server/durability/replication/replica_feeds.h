@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "common/base/signal.h"
 #include "common/resp/request_parser.h"
 #include "server/durability/replication/copy_backoff.h"
 #include "server/durability/replication/files_report.h"
@@ -17,7 +18,6 @@
 #include "server/durability/replication/stock_guard.h"
 #include "server/durability/replication/stream.h"
 #include "server/engine/client.h"
-#include "server/engine/signal.h"
 
 namespace redoubt::server {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/durability/persistence/own_object.h"
+#include "server/data/codecs/own_object.h"
 #include "server/durability/replication/stream.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/server.h"

@@ -20,7 +20,7 @@ Error lacks(std::string_view name) {
 }  // namespace
 
 StreamApplier::StreamApplier(Server& server, ReplicationStream& stream, UpstreamStats& stats)
-    : server_(server), stream_(stream), stats_(stats), client_(server, Origin::kStream) {
+    : server_(server), stream_(stream), stats_(stats), client_(server.clients(), Origin::kStream) {
   client_.kind = Client::Kind::kPrimary;
   client_.db = static_cast<int>(stream.position()->db);
 }

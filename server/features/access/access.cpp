@@ -10,6 +10,7 @@
 #include "common/config/statement.h"
 #include "common/net/connection.h"
 #include "common/tls/session.h"
+#include "server/engine/client_link.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
@@ -17,7 +18,6 @@
 #include "server/features/pubsub/pubsub.h"
 #include "server/features/session/client_commands.h"
 #include "server/fleet/users/shared_users.h"
-#include "server/net/client_link.h"
 #include "server/net/listeners.h"
 
 namespace redoubt::server {

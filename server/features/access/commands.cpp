@@ -154,8 +154,8 @@ Status dryrun(Call& call) {
 constexpr Flag kOpen = Flag::kNoScript | Flag::kLoading | Flag::kStale;
 constexpr Flag kGuarded = kOpen | Flag::kAdmin;
 
-Flag changing_users(Server& server, const Client&, Argv) {
-  return server.get<SharedUsers>().replicates_changes() ? kGuarded | Flag::kMayReplicate : kGuarded;
+Flag changing_users(const Command& command, const Client&, Argv) {
+  return command.owner.as<Server>().get<SharedUsers>().replicates_changes() ? kGuarded | Flag::kMayReplicate : kGuarded;
 }
 
 constexpr Command kAuth[] = {
@@ -245,7 +245,7 @@ constexpr Command kAcl[] = {
 
 void add_access_commands(Server& server) {
   server.add_commands("connection", kAuth);
-  server.add_commands("server", kAcl);
+  server.commands().add("server", kAcl, &server);
 }
 
 }  // namespace redoubt::server

@@ -4,6 +4,8 @@
 
 #include "common/base/crypto.h"
 #include "common/base/text.h"
+#include "server/engine/call.h"
+#include "server/engine/client.h"
 
 namespace redoubt::server {
 namespace {
@@ -126,6 +128,10 @@ std::string User::describe() const {
   text += selectors.front().describe();
   for (const Selector& selector : std::span(selectors).subspan(1)) text += fmt::format(" ({})", selector.describe());
   return text;
+}
+
+bool may_read_all_keys(const Call& call) {
+  return call.client.user == nullptr || call.client.user->reads_all_keys(call.command, call.argv);
 }
 
 }  // namespace redoubt::server

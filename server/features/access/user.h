@@ -90,4 +90,7 @@ struct User {
   Status change_password(std::string_view rule);
 };
 
+// For commands that read keys which their arguments do not name.
+bool may_read_all_keys(const Call& call);
+
 }  // namespace redoubt::server

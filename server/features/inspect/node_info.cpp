@@ -9,11 +9,11 @@
 #include "common/base/version.h"
 #include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
+#include "server/engine/client_link.h"
 #include "server/engine/clients.h"
 #include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
-#include "server/net/client_link.h"
 #include "server/net/tls_module.h"
 
 namespace redoubt::server {
@@ -60,8 +60,8 @@ void write_server(Server& server, InfoWriter& info) {
   info.field("server_time_usec", unix_micros_now());
   info.field("uptime_in_seconds", server.uptime().count());
   info.field("uptime_in_days", std::chrono::floor<std::chrono::days>(server.uptime()).count());
-  info.field("hz", server.options.hz);
-  info.field("configured_hz", server.options.hz);
+  info.field("hz", server.ticker.hz());
+  info.field("configured_hz", server.ticker.hz());
   info.field("config_file", server.options.config_file);
 }
 

@@ -3,11 +3,9 @@
 
 #include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
-#include "server/engine/replay.h"
 #include "server/engine/scan.h"
 #include "server/engine/server.h"
 #include "server/features/keys/commands.h"
-#include "server/features/search/indexes.h"
 
 namespace redoubt::server {
 namespace {
@@ -85,8 +83,10 @@ Status flush(Call& call, int first, int last) {
   // Both modes free on another thread; the keys are gone at once either way.
   if (!call.args.accept("async")) call.args.accept("sync");
   TRY(call.args.finish());
-  if (first == 0) call.server.get<Indexes>().drop_all();
-  for (int index = first; index <= last; ++index) call.server.databases().flush(index);
+  for (int index = first; index <= last; ++index) {
+    call.keyspace().flushing(call.databases()[index]);
+    call.databases().flush(index);
+  }
   call.server.keyspace().running.changed = true;
   call.reply.ok();
   return {};
@@ -96,7 +96,7 @@ Status flushdb(Call& call) { return flush(call, call.db.index(), call.db.index()
 Status flushall(Call& call) { return flush(call, 0, call.server.databases().count() - 1); }
 
 Status swapdb(Call& call) {
-  if (is_bound_by_slots(call)) return error("ERR SWAPDB is not allowed in cluster mode");
+  if (call.is_bound_by_slots()) return error("ERR SWAPDB is not allowed in cluster mode");
   const std::int64_t first = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid first DB index"));
   const std::int64_t second = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid second DB index"));
   if (std::min(first, second) < 0 || std::max(first, second) >= call.server.databases().count()) {

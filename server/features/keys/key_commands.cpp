@@ -1,7 +1,6 @@
 // Deleting, describing, renaming and copying single keys.
 #include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
-#include "server/engine/replay.h"
 #include "server/engine/server.h"
 #include "server/features/keys/commands.h"
 
@@ -76,7 +75,7 @@ Result<Db*> read_db(Call& call) {
 Error same_key() { return error("ERR source and destination objects are the same"); }
 
 Status move(Call& call) {
-  if (is_bound_by_slots(call)) return error("ERR MOVE is not allowed in cluster mode");
+  if (call.is_bound_by_slots()) return error("ERR MOVE is not allowed in cluster mode");
   const Key key = call.args.key();
   Db& target = *TRY(read_db(call));
   if (&target == &call.db) return same_key();
@@ -105,7 +104,7 @@ Status copy(Call& call) {
       return syntax_error();
     }
   }
-  if (is_bound_by_slots(call) && target != &call.db)
+  if (call.is_bound_by_slots() && target != &call.db)
     return error("ERR Copying to another database is not allowed in cluster mode");
   if (target == &call.db && from.name == to.name) return same_key();
   const Record* record = call.db.find(from);

@@ -86,7 +86,7 @@ void HugePages::consider_a_pass() {
   forks_at_last_pass_ = ChildProcess::total_forks();
   interrupted_ = false;
   passing_ = true;
-  if (!worker_) worker_ = std::make_unique<net::Worker>("huge-pages");
+  if (!worker_) worker_ = server_.machine.threads.start_worker("huge-pages");
   worker_->post([this] {
     run_pass();
     passing_ = false;

@@ -14,7 +14,6 @@
 #include "server/features/memory/address_space.h"
 #include "server/features/memory/evictor.h"
 #include "server/features/memory/write_cost.h"
-#include "server/net/listeners.h"
 
 namespace redoubt::server {
 namespace {
@@ -35,6 +34,7 @@ MemoryGuard::MemoryGuard(Server& server) : server_(server) {
   server.tick.connect([this] { tick(); });
   server.reset_stats.connect([this] { refused_ = 0; });
   server.info().add("Memory", [this](InfoWriter& info) { write_info(info); });
+  server.dispatcher().budget = this;
   guard_of_process = this;
   buffer::growth_check.has_room = [](std::size_t bytes) { return guard_of_process->has_room_for_buffer(bytes); };
 }
@@ -45,6 +45,8 @@ MemoryGuard::~MemoryGuard() {
 }
 
 void MemoryGuard::start() { measure(); }
+
+std::size_t MemoryGuard::maxmemory() const { return server_.get<Evictor>().limit(); }
 
 void MemoryGuard::check() {
   const std::int64_t used = used_now();
@@ -148,7 +150,7 @@ void MemoryGuard::measure(std::int64_t wanted) {
   limits.backlog_bytes = static_cast<std::size_t>(
       std::clamp<std::int64_t>(tightest_.room() / 8, 0, static_cast<std::int64_t>(Clients::Limits().backlog_bytes)));
   if (tightest_.room() < reserve / 4)
-    server_.get<Listeners>().close_large_clients(reserve / 4, "memory is running out");
+    server_.clients().close_largest(reserve / 4, ClientLink::kLargeBufferBytes, "memory is running out");
 }
 
 void MemoryGuard::write_info(InfoWriter& info) const {

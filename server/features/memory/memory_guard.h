@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "server/engine/buffer_budget.h"
 #include "server/engine/gate.h"
 #include "server/engine/server.h"
 #include "server/features/memory/ceilings.h"
@@ -17,19 +18,20 @@ namespace redoubt::server {
 
 class InfoWriter;
 
-class MemoryGuard final : public Module, private Gate {
+class MemoryGuard final : public Module, public BufferBudget, private Gate {
  public:
   explicit MemoryGuard(Server& server);
   ~MemoryGuard() override;
   void start() override;
 
   // Cheap, unless the node has grown enough for the limits to be read again.
-  void check();
+  void check() override;
   // Refuses with -OOM if the data may not grow by this much.
   Status check_room(std::size_t bytes = 0);
   std::size_t room_for_data();
-  bool has_room_for_buffer(std::size_t bytes);
-  Error refusal() const;
+  bool has_room_for_buffer(std::size_t bytes) override;
+  Error refusal() const override;
+  std::size_t maxmemory() const override;
 
  private:
   Verdict admit(const Request& request) override;

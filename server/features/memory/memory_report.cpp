@@ -7,10 +7,10 @@
 #include "server/data/keyspace/databases.h"
 #include "server/data/keyspace/disposal.h"
 #include "server/engine/call.h"
+#include "server/engine/client_link.h"
 #include "server/engine/clients.h"
 #include "server/engine/info.h"
 #include "server/features/memory/evictor.h"
-#include "server/net/client_link.h"
 
 namespace redoubt::server {
 namespace {

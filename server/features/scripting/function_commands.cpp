@@ -175,8 +175,8 @@ Status kill(Call& call) {
 }
 
 template <Flag kFlags>
-Flag flags_of_function(Server& server, const Client&, Argv argv) {
-  const std::optional<Libraries::Found> found = libraries_of(server).find_function(argv[1]);
+Flag flags_of_function(const Command& command, const Client&, Argv argv) {
+  const std::optional<Libraries::Found> found = command.owner.as<Scripting>().libraries.find_function(argv[1]);
   return found ? command_flags(kFlags, found->function->flags) : kFlags;
 }
 

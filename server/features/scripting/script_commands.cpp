@@ -94,14 +94,14 @@ Status debug(Call& call) {
 }
 
 template <Flag kFlags>
-Flag flags_of_text(Server&, const Client&, Argv argv) {
+Flag flags_of_text(const Command&, const Client&, Argv argv) {
   const Result<ScriptSource> source = parse_script(argv[1]);
   return command_flags(kFlags, source ? source->flags : std::nullopt);
 }
 
 template <Flag kFlags>
-Flag flags_of_sha(Server& server, const Client&, Argv argv) {
-  const std::optional<ScriptCache::Handle> script = cache_of(server).find(argv[1]);
+Flag flags_of_sha(const Command& command, const Client&, Argv argv) {
+  const std::optional<ScriptCache::Handle> script = command.owner.as<Scripting>().scripts().find(argv[1]);
   return command_flags(kFlags, script ? (*script)->flags : std::nullopt);
 }
 

@@ -53,7 +53,7 @@ Flag command_flags(Flag own, std::optional<ScriptFlags> declared) {
 }
 
 ScriptRunner::ScriptRunner(Server& server)
-    : server_(server), client_(std::make_unique<Client>(server, Origin::kScript)) {
+    : server_(server), client_(std::make_unique<Client>(server.clients(), Origin::kScript)) {
   enabled = false;
   server.dispatcher().add_gate(GateOrder::kBusy, *this);
   server.settings().add(
@@ -188,7 +188,7 @@ Status ScriptRunner::keep_running() {
     enabled = true;
     server_.get<Turns>().serve_gathered();
   }
-  if (enabled && !running_->killed) server_.loop().poll();
+  if (enabled && !running_->killed) server_.loop().poll_urgent();
   return running_->killed ? error("ERR Script killed by user with SCRIPT KILL...") : Status();
 }
 

@@ -1,15 +1,16 @@
 #include "server/features/scripting/scripting.h"
 
 #include "common/base/log.h"
-#include "server/durability/persistence/storage.h"
 #include "server/engine/info.h"
 #include "server/features/memory/evictor.h"
 
 namespace redoubt::server {
 
 Scripting::Scripting(Server& server) : runner(server) {
-  server.add_commands("scripting", scripting::script_commands());
-  server.add_commands("scripting", scripting::function_commands());
+  server.commands().add("scripting", scripting::script_commands(), this);
+  server.commands().add("scripting", scripting::function_commands(), this);
+  server.registry.definitions.add(stored_libraries());
+  server.registry.definitions.add(stored_scripts());
   server.info().add("Memory", [this](InfoWriter& info) { write_memory_info(info); });
   server.info().add(
       "Stats", [this](InfoWriter& info) { info.field("evicted_scripts", scripts_->evictions() + evictions_offset_); });
@@ -22,28 +23,46 @@ Scripting::Scripting(Server& server) : runner(server) {
   server.reset_stats.connect([this] { evictions_offset_ = -static_cast<std::int64_t>(scripts_->evictions()); });
 }
 
-void Scripting::store_in(Storage& storage) {
-  storage.functions = {.codes = [this] { return libraries.texts(); },
-                       .replace_all = [this](std::span<const std::string> texts) { return replace_libraries(texts); }};
-  storage.scripts = {.texts = [this] { return scripts_->texts(); },
-                     .add =
-                         [this](std::string_view text) {
-                           const auto script = scripts_->add(text);
-                           if (!script) return log::warn("a stored script was left out: {}", script.error().message);
-                           scripts_->pin(*script);
-                         }};
+DefinitionKind Scripting::stored_libraries() {
+  const auto prepare = [this](std::span<const std::string> texts) -> Result<std::function<void()>> {
+    const auto loaded = std::make_shared<scripting::Libraries>();
+    for (const std::string& text : texts) TRY(loaded->load(text, false, std::nullopt));
+    return std::function<void()>([this, loaded] { libraries = std::move(*loaded); });
+  };
+  const auto removals = [this] {
+    std::map<std::string, std::string> by_text;
+    for (const auto& [name, library] : libraries.all()) {
+      // A client may have deleted it there too, and deleting it twice would fail.
+      by_text[library->text] = resp::encode_request({"FUNCTION", "LOAD", "REPLACE", library->text}) +
+                               resp::encode_request({"FUNCTION", "DELETE", name});
+    }
+    return by_text;
+  };
+  return {.field = DefinitionKind::kFunctions,
+          .counts_as_data = true,
+          .texts = [this] { return libraries.texts(); },
+          .prepare_restore = prepare,
+          .command_for =
+              [](const std::string& text) { return std::vector<std::string>{"FUNCTION", "LOAD", "REPLACE", text}; },
+          .removals = removals};
+}
+
+DefinitionKind Scripting::stored_scripts() {
+  const auto add_all = [this](std::span<const std::string> texts) {
+    for (const std::string& text : texts) {
+      const auto script = scripts_->add(text);
+      script ? scripts_->pin(*script) : log::warn("a stored script was left out: {}", script.error().message);
+    }
+  };
+  return {.field = "lua",  // Redis 6 loads these fields, and later servers skip them.
+          .texts = [this] { return scripts_->texts(); },
+          .prepare_restore = restoring_with(add_all),
+          .command_for = [](const std::string& text) { return std::vector<std::string>{"SCRIPT", "LOAD", text}; }};
 }
 
 void Scripting::flush_scripts() {
   evictions_offset_ += static_cast<std::int64_t>(scripts_->evictions());
   scripts_ = std::make_unique<scripting::ScriptCache>();
-}
-
-Status Scripting::replace_libraries(std::span<const std::string> texts) {
-  scripting::Libraries loaded;
-  for (const std::string& text : texts) TRY(loaded.load(text, false, std::nullopt));
-  libraries = std::move(loaded);
-  return {};
 }
 
 void Scripting::write_memory_info(InfoWriter& info) const {

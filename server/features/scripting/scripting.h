@@ -11,13 +11,10 @@
 namespace redoubt::server {
 
 class InfoWriter;
-class Storage;
 
 class Scripting final : public Module {
  public:
   explicit Scripting(Server& server);
-  // Has libraries and scripts saved and loaded with the keys.
-  void store_in(Storage& storage);
 
   scripting::ScriptCache& scripts() { return *scripts_; }
   void flush_scripts();
@@ -26,7 +23,8 @@ class Scripting final : public Module {
   scripting::Libraries libraries;
 
  private:
-  Status replace_libraries(std::span<const std::string> texts);
+  DefinitionKind stored_libraries();
+  DefinitionKind stored_scripts();
   void write_memory_info(InfoWriter& info) const;
 
   std::unique_ptr<scripting::ScriptCache> scripts_ = std::make_unique<scripting::ScriptCache>();

@@ -2,9 +2,10 @@
 
 #include "server/data/keyspace/context.h"
 #include "server/data/keyspace/disposal.h"
+#include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/command_table.h"
-#include "server/engine/replay.h"
+#include "server/engine/server.h"
 #include "server/features/access/user.h"
 #include "server/features/search/fan_out.h"
 #include "server/features/search/index.h"
@@ -84,7 +85,7 @@ Status ft_dropindex(Call& call) {
     return change_everywhere(call, "no such index");
   }
   const Index* index = TRY(indexes.up_to_date(name));
-  if (with_documents && is_replayed(call)) indexes.finish_building();
+  if (with_documents && call.is_replayed()) indexes.finish_building();
   if (with_documents) TRY(check_can_delete(call, *index));
   // The index goes first, so that no node mends its graph after each deletion.
   std::shared_ptr<Index> dropped = indexes.take(name);
@@ -154,7 +155,7 @@ Status ft_info(Call& call) {
   reply.field("Index Errors").map(3);
   reply.field("indexing failures").integer(index.failures.count);
   reply.field("last indexing error").bulk(index.failures.last_reason);
-  reply.field("last indexing error key").bulk(call.may_read_all_keys() ? index.failures.last_key : "N/A");
+  reply.field("last indexing error key").bulk(may_read_all_keys(call) ? index.failures.last_key : "N/A");
   return {};
 }
 
@@ -200,9 +201,9 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 Status check_can_search(const Call& call) {
-  if (is_replayed(call)) return {};
+  if (call.is_replayed()) return {};
   if (call.db.index() != 0) return Error{"ERR search indexes work only in database 0"};
-  return call.may_read_all_keys() ? Status() : Error{"NOPERM search indexes need permission to read all keys"};
+  return may_read_all_keys(call) ? Status() : Error{"NOPERM search indexes need permission to read all keys"};
 }
 
 void add_commands(Server& server) { server.add_commands("search", kCommands); }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/replay.h"
+#include "server/engine/server.h"
 #include "server/fleet/cluster/cluster.h"
 #include "server/fleet/membership/membership.h"
 
@@ -60,7 +61,7 @@ void SearchFanOut::start() {
 
 bool SearchFanOut::is_needed(const Call& call) const {
   const ClusterMap* map = server_.get<Cluster>().map();
-  return map != nullptr && (map->strict() || map->own().slots.empty()) && !is_replayed(call) && !is_part(call);
+  return map != nullptr && (map->strict() || map->own().slots.empty()) && !call.is_replayed() && !is_part(call);
 }
 
 Status SearchFanOut::ask_all(Call& call, Merge merge) {
@@ -151,7 +152,7 @@ void SearchFanOut::serve(const resp::Value& request, const std::weak_ptr<net::Co
   }
   std::vector<std::string_view> argv;
   for (const resp::Value& word : std::span(request.items).subspan(2)) argv.emplace_back(word.text);
-  Client client(server_, Origin::kUser);
+  Client client(server_.clients(), Origin::kUser);
   if (const auto connection = asker.lock()) client.remote = connection->remote();
   if (request.items[1].text == "3") client.reply().set_protocol(resp::Protocol::kResp3);
   serving_ = &client;

@@ -34,6 +34,12 @@ Indexes::Indexes(Server& server) : server_(server), timer_(server.loop()), build
   keyspace.key_changed.connect([this](Db& db, const Key& key) {
     if (!indexes_.empty() && db.index() == 0) note_change(key.name);
   });
+  keyspace.flushing.connect([this](Db& db) {
+    if (db.index() == 0) drop_all();
+  });
+  keyspace.slots_dropped.connect([this](const SlotMask& slots) { on_slots_dropped(slots); });
+  server.registry.definitions.add(stored_kind());
+  server.registry.definitions.add_note_reader([this](std::string_view note) { return receive(note); });
   keyspace.keys_replaced.connect([this](Db& db) {
     if (db.index() == 0) start_over();
   });
@@ -85,15 +91,29 @@ void Indexes::finish_building() {
   }
 }
 
-std::vector<std::string> Indexes::definitions() const {
-  std::vector<std::string> lines;
-  for (const auto& [name, index] : indexes_) lines.push_back(definition_of(index->schema()));
-  return lines;
-}
-
-void Indexes::restore(std::span<const std::string> definitions) {
-  drop_all();
-  for (const std::string& definition : definitions) create_stored(definition);
+// A text is the arguments of an FT.CREATE, as split_words() reads them.
+DefinitionKind Indexes::stored_kind() {
+  const auto texts = [this] {
+    std::vector<std::string> lines;
+    for (const auto& [name, index] : indexes_) lines.push_back(definition_of(index->schema()));
+    return lines;
+  };
+  const auto restore = [this](std::span<const std::string> definitions) {
+    drop_all();
+    for (const std::string& definition : definitions) create_stored(definition);
+  };
+  const auto removals = [this] {
+    std::map<std::string, std::string> by_name;
+    for (const auto& [name, index] : indexes_) by_name[name] = resp::encode_request({"PING", note_of_drop(name)});
+    return by_name;
+  };
+  return {
+      .field = "redoubt-index",
+      .texts = texts,
+      .prepare_restore = restoring_with(restore),
+      .command_for =
+          [](const std::string& text) { return std::vector<std::string>{"PING", std::string(kCreateHeading) + text}; },
+      .removals = removals};
 }
 
 void Indexes::create_stored(std::string_view definition) {
@@ -102,13 +122,6 @@ void Indexes::create_stored(std::string_view definition) {
     create(schema.take());
   } else {
     log::warn("a stored search index was left out: {}", escape_controls(schema.error().message));
-  }
-}
-
-void Indexes::rebuild(FunctionRef<void(Argv)> emit) const {
-  for (const auto& [name, index] : indexes_) {
-    const std::string note = note_of(index->schema());
-    emit(std::array<std::string_view, 2>{"PING", note});
   }
 }
 

@@ -36,21 +36,17 @@ class Indexes final : public Module {
   void create(search::Schema schema);  // Replaces a different one of the same name.
   void drop(std::string_view name);
   std::shared_ptr<search::Index> take(std::string_view name);  // Drops it, and hands it over. Null if there is none.
-  void drop_all();
-  // The keys have been detached. That a slot has left is not enough: on a replica it may be back already.
-  void on_slots_dropped(const SlotMask& slots);
-  void finish_building();  // However long that takes.
-
-  // Each is the arguments of an FT.CREATE, as split_words() reads them.
-  std::vector<std::string> definitions() const;
-  void restore(std::span<const std::string> definitions);
-  void rebuild(FunctionRef<void(std::span<const std::string_view>)> emit) const;  // The same, as commands.
+  void finish_building();                                      // However long that takes.
 
   static std::string note_of(const search::Schema& created);
   static std::string note_of_drop(std::string_view name);
-  bool receive(std::string_view note);  // False for any other text.
 
  private:
+  DefinitionKind stored_kind();
+  bool receive(std::string_view note);  // False for any other text.
+  void drop_all();
+  // The keys have been detached. That a slot has left is not enough: on a replica it may be back already.
+  void on_slots_dropped(const SlotMask& slots);
   void create_stored(std::string_view definition);
   void note_change(std::string_view key);
   void apply_oldest_change();

@@ -36,7 +36,7 @@ IndexPurges::IndexPurges(Server& server) : server_(server), timer_(server.loop()
 IndexPurges::~IndexPurges() = default;
 
 void IndexPurges::begin(Call& call, std::shared_ptr<search::Index> dropped) {
-  auto deputy = std::make_unique<Client>(server_, Origin::kUser);
+  auto deputy = std::make_unique<Client>(server_.clients(), Origin::kUser);
   deputy->user = call.client.user;
   deputy->name = call.client.name;
   deputy->remote = call.client.remote;

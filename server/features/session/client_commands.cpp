@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "common/net/connection.h"
+#include "server/engine/client_link.h"
 #include "server/engine/clients.h"
 #include "server/engine/command_table.h"
 #include "server/features/access/access.h"
@@ -11,7 +12,6 @@
 #include "server/features/session/connection_commands.h"
 #include "server/features/session/tracking.h"
 #include "server/features/session/transactions.h"
-#include "server/net/client_link.h"
 
 namespace redoubt::server {
 namespace {

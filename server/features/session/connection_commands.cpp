@@ -6,24 +6,16 @@
 #include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
-#include "server/engine/replay.h"
 #include "server/engine/server.h"
 #include "server/features/access/access.h"
-#include "server/features/search/indexes.h"
-#include "server/fleet/cluster/holder_disks.h"
-#include "server/fleet/users/shared_users.h"
 
 namespace redoubt::server {
 namespace {
 
 Status ping(Call& call) {
   if (call.argv.size() > 2) return wrong_arity("ping");
-  if (call.client.origin == Origin::kStream) {
-    const std::string_view note = call.argv.back();
-    call.server.get<HolderDisks>().receive(note);
-    if (call.server.get<SharedUsers>().receive(note) || call.server.get<Indexes>().receive(note)) {
-      call.replicate(call.argv);
-    }
+  if (call.client.origin == Origin::kStream && call.server.registry.definitions.receive_note(call.argv.back())) {
+    call.replicate(call.argv);
   }
   if (call.client.subscriptions > 0 && !call.reply.resp3()) {
     call.reply.bulks({"pong", call.args.done() ? "" : call.args.next()});
@@ -42,7 +34,7 @@ Status echo(Call& call) {
 
 Status select(Call& call) {
   const std::int64_t index = TRY(call.args.integer_in(INT32_MIN, INT32_MAX));
-  if (is_bound_by_slots(call) && index != 0) {
+  if (call.is_bound_by_slots() && index != 0) {
     return error("ERR SELECT is not allowed in cluster mode");
   }
   if (index < 0 || index >= call.server.databases().count()) return error("ERR DB index is out of range");

@@ -62,7 +62,7 @@ Status exec(Call& call) {
 
 constexpr Flag kExecFlags = Flag::kNoScript | Flag::kLoading | Flag::kStale | Flag::kSkipSlowlog | Flag::kNotQueued;
 
-Flag exec_flags(Server&, const Client& client, Argv) {
+Flag exec_flags(const Command&, const Client& client, Argv) {
   if (!client.transaction) return kExecFlags;
   constexpr Flag kOwn = Flag::kNoAuth | Flag::kAllowBusy | Flag::kLoading | Flag::kStale | Flag::kAdmin | Flag::kFast;
   return without(kExecFlags, client.transaction->any_lacks) | without(client.transaction->any_has, kOwn);

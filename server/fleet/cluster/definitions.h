@@ -3,22 +3,20 @@
 
 #include <map>
 #include <string>
-#include <vector>
+
+#include "server/engine/definitions.h"
 
 namespace redoubt::server {
-
-class Server;
 
 // Remembers what another node has been given.
 class SharedDefinitions {
  public:
   // Commands, in RESP, that bring that node in line with this one. Empty if nothing has changed since the last call.
-  std::string take_changes(Server& server);
+  std::string take_changes(const Definitions& definitions);
 
  private:
   std::string commands_;
-  std::map<std::string, std::string> libraries_;  // Their texts, by name.
-  std::vector<std::string> indexes_;
+  std::map<std::string, std::string> removals_;
 };
 
 }  // namespace redoubt::server

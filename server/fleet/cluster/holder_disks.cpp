@@ -26,6 +26,10 @@ HolderDisks::HolderDisks(Server& server)
       log_(server.get<AppendLog>()),
       saver_(server.get<Saver>()),
       stepper_(server, [this] { step(); }) {
+  server.registry.definitions.add_note_reader([this](std::string_view note) {
+    receive(note);
+    return false;
+  });
   server.tick.connect([this] { step(); });
   log_.advanced.connect([this] {
     if (attempt_) stepper_.soon();

@@ -25,7 +25,7 @@ IncomingMove::IncomingMove(Server& server, Fleet& fleet, HolderDisks& disks, top
       disks_(disks),
       intent_(std::move(intent)),
       stepper_(server, [this] { step(); }),
-      client_(server, Origin::kStream) {}
+      client_(server.clients(), Origin::kStream) {}
 
 void IncomingMove::offer(std::unique_ptr<net::Connection> link) {
   const MoveTarget::Actions actions = target_.on_stream_offered();

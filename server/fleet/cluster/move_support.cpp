@@ -4,7 +4,6 @@
 #include "server/engine/dispatcher.h"
 #include "server/engine/effects.h"
 #include "server/engine/server.h"
-#include "server/features/search/indexes.h"
 
 namespace redoubt::server {
 
@@ -18,7 +17,6 @@ SlotMask mask_of(const SlotSet& slots) {
 void detach_slots(Server& server, const SlotSet& slots) {
   const SlotMask mask = mask_of(slots);
   server.databases().drop_slots(mask);
-  server.get<Indexes>().on_slots_dropped(mask);
 }
 
 void drop_slots(Server& server, const SlotSet& slots) {

@@ -149,7 +149,7 @@ void OutgoingMove::send() {
 // Clients do not know of a group with no slots, so what they define meanwhile has to be passed on too.
 void OutgoingMove::share_definitions(Queue& queue) {
   if (!target_is_joining_) return;
-  const std::string changes = definitions_.take_changes(server_);
+  const std::string changes = definitions_.take_changes(server_.registry.definitions);
   if (changes.empty()) return;
   queue.append(changes);
   source_.on_copied(changes.size());

@@ -5,10 +5,11 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/net/connection.h"
+#include "common/os/asio_loop.h"
 #include "common/resp/writer.h"
+#include "server/data/codecs/codec.h"
 #include "server/data/keyspace/key_table.h"
 #include "server/durability/persistence/child_process.h"
-#include "server/durability/persistence/codec.h"
 
 namespace redoubt::server {
 namespace {
@@ -86,7 +87,7 @@ Status SlotCopy::start(net::EventLoop& loop, const KeyTable& table, const SlotSe
     if (!exit_) exit_ = std::move(status);
     tell();
   }));
-  pipe_ = net::Connection::adopt(loop, {.socket = std::move(ours)});
+  pipe_ = dynamic_cast<os::AsioLoop&>(loop).adopt(std::move(ours));
   // Larger reads, so that the copy gets a fair share of a loop that is busy with clients.
   pipe_->input().reserve(ByteBuffer::kUsualCapacity);
   pipe_open_ = true;

@@ -11,7 +11,7 @@
 #include "common/control/node_status.h"
 #include "common/topology/change.h"
 #include "common/topology/node_view.h"
-#include "server/fleet/membership/role.h"
+#include "server/protocol/role.h"
 
 namespace redoubt::server {
 

@@ -9,6 +9,7 @@
 
 #include "common/base/log.h"
 #include "common/control/link.h"
+#include "common/os/asio_loop.h"
 
 namespace redoubt::server {
 
@@ -42,7 +43,7 @@ class Heartbeat::Thread {
   }
 
   void serve(net::Connection::Detached detached, control::Greeting greeting, control::Credentials credentials) {
-    auto connection = net::Connection::adopt(loop, std::move(detached));
+    auto connection = detached(loop);
     connection->set_keepalive(kKeepaliveSeconds);
     const std::string from = net::to_string(connection->remote());
     const std::uint64_t id = ++last_id_;
@@ -82,7 +83,7 @@ class Heartbeat::Thread {
     finish(id, topology::unavailable("no sentinel is connected"));
   }
 
-  net::EventLoop loop;
+  os::AsioLoop loop;
   std::atomic<Millis> stuck_timeout{};
   std::mutex mutex;  // Guards the next two.
   NodeStatus status;

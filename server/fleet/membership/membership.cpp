@@ -363,7 +363,7 @@ void Membership::run_command(const net::Address& from, const std::vector<std::st
     return dispatcher.when_idle([this, from, arguments, send] { run_command(from, arguments, send); });
   if (arguments.empty()) return send("-ERR empty command\r\n");
   const std::vector<std::string_view> argv(arguments.begin(), arguments.end());
-  Client client(server_, Origin::kUser);
+  Client client(server_.clients(), Origin::kUser);
   client.reads_from_replica = true;  // The scan for big keys runs on a replica, in a cluster too.
   client.name = "redoubt-clusterd";
   client.remote = from;

@@ -80,7 +80,7 @@ void ViewRecord::record(const topology::NodeView& applied) {
   }
   hold(std::move(update));
   complained_ = false;
-  if (!file_) file_.emplace(kFile);
+  if (!file_) file_.emplace(server_.machine.disk, server_.machine.threads.start_worker("file"), kFile);
   file_->replace([update = update_] { return control::encode(*update) + '\n'; });
 }
 

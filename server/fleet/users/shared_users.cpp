@@ -55,6 +55,14 @@ SharedUsers::SharedUsers(Server& server) : server_(server) {
   server.tick.connect([this] {
     if (saving_failed_) save();
   });
+  server.registry.definitions.add(
+      {.field = "redoubt-users",
+       .texts = [this] { return std::vector<std::string>(note_.empty() ? 0 : 1, note_); },
+       .prepare_restore = restoring_with([this](std::span<const std::string> notes) {
+         for (const std::string& note : notes) receive(note);
+       }),
+       .command_for = [](const std::string& note) { return std::vector<std::string>{"PING", note}; }});
+  server.registry.definitions.add_note_reader([this](std::string_view note) { return receive(note); });
 }
 
 bool SharedUsers::managed() const { return server_.get<Replication>().managed(); }

@@ -11,7 +11,7 @@ namespace {
 Result<aof::Manifest> parse(std::string_view text) {
   const Descriptor file(::memfd_create("manifest", 0));
   or_throw(write_all(file.get(), text));
-  return aof::read_manifest("/proc/self/fd/" + std::to_string(file.get()));
+  return aof::read_manifest(local_disk(), "/proc/self/fd/" + std::to_string(file.get()));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "server/fleet/membership/role.h"
+#include "server/protocol/role.h"
 #include "tests/sim/node/data_set.h"
 #include "tests/sim/world/surroundings.h"
 

@@ -7,7 +7,6 @@
 
 #include "server/engine/call.h"
 #include "server/engine/client.h"
-#include "server/engine/replay.h"
 #include "server/engine/server.h"
 #include "server/features/types/bitmap/bits.h"
 
@@ -21,7 +20,7 @@ Result<std::uint64_t> to_bit_offset(const Call& call, std::string_view text, int
   const bool in_fields = width > 0 && text.starts_with('#');
   std::int64_t offset = parse_integer(text.substr(in_fields ? 1 : 0)).value_or(-1);
   const bool overflowed = in_fields && __builtin_mul_overflow(offset, width, &offset);
-  const bool too_far = !is_replayed(call) && static_cast<std::size_t>(offset / 8) >= call.longest_string();
+  const bool too_far = !call.is_replayed() && static_cast<std::size_t>(offset / 8) >= call.longest_string();
   if (overflowed || offset < 0 || too_far) return error("ERR bit offset is not an integer or out of range");
   return static_cast<std::uint64_t>(offset);
 }

@@ -1,7 +1,7 @@
 // How collections are saved, loaded and rebuilt. A packed one is saved and loaded as its bytes.
 #include "common/rdb/values.h"
 #include "common/rdb/writer.h"
-#include "server/durability/persistence/codec.h"
+#include "server/data/codecs/codec.h"
 #include "server/features/types/collection/collections.h"
 #include "server/features/types/collection/packed_members.h"
 #include "server/features/types/hash/hash.h"

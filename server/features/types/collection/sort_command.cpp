@@ -3,9 +3,10 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "server/engine/call.h"
 #include "server/engine/client.h"
-#include "server/engine/replay.h"
 #include "server/engine/server.h"
+#include "server/features/access/user.h"
 #include "server/features/types/collection/collections.h"
 #include "server/features/types/collection/replies.h"
 #include "server/features/types/hash/live_hash.h"
@@ -44,13 +45,13 @@ bool stays_in_slot(std::string_view pattern, Slot slot) {
 
 // A pattern names keys that routing and permissions never saw.
 Status check_pattern(Call& call, const Key& key, std::string_view option, std::string_view pattern) {
-  if (is_replayed(call)) return {};
+  if (call.is_replayed()) return {};
   if (call.server.slots_spread && pattern != "#" && !stays_in_slot(pattern, key.slot)) {
     return error(
         "ERR {} option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.",
         option);
   }
-  if (!call.may_read_all_keys())
+  if (!may_read_all_keys(call))
     return error("ERR {} option of SORT denied due to insufficient ACL permissions.", option);
   return {};
 }
@@ -139,7 +140,7 @@ Status weigh(Db& db, Item& item, const SortOptions& options) {
 // A pattern can name one large value any number of times. A replica must do what its primary did, whatever its limit.
 Status count_fetched(const Call& call, const std::optional<std::string>& value, std::size_t& total) {
   total += value ? value->size() : 0;
-  if (total <= 2 * call.longest_string() || is_replayed(call)) return {};
+  if (total <= 2 * call.longest_string() || call.is_replayed()) return {};
   return error("ERR the values that SORT fetches would take more than twice proto-max-bulk-len");
 }
 

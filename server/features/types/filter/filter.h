@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/base/result.h"
-#include "server/durability/persistence/own_object.h"
+#include "server/data/codecs/own_object.h"
 
 namespace redoubt::server::filter {
 

@@ -1,8 +1,8 @@
 #include "server/features/types/filter/support.h"
 
 #include "common/rdb/own_types.h"
+#include "server/data/codecs/codec.h"
 #include "server/data/keyspace/context.h"
-#include "server/durability/persistence/codec.h"
 #include "server/features/memory/evictor.h"
 #include "server/features/memory/memory_guard.h"
 

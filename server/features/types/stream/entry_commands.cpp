@@ -34,7 +34,7 @@ class TrimOptions {
     if (limit_ > 0 && !rule_)
       return error("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy");
     if (required && !rule_) return error("ERR syntax error, XTRIM must be called with a trimming strategy");
-    if ((!rule_ && !limit_) || is_replayed(call)) return {};
+    if ((!rule_ && !limit_) || call.is_replayed()) return {};
     const bool approximate = rule_ && rule_->approximate;
     if (limit_ && !approximate) return error("ERR syntax error, LIMIT cannot be used without the special ~ option");
     if (!approximate) return {};
@@ -102,7 +102,7 @@ Status read_new_id(Call& call, Addition& addition) {
   const std::string_view text = call.args.next();
   const bool chooses_sequence = text.ends_with("-*") && text.find('-') == text.size() - 2;
   const Id id = TRY(to_id(text.substr(0, text.size() - (chooses_sequence ? 2 : 0))));
-  if (!addition.producer.empty() && !is_replayed(call)) {
+  if (!addition.producer.empty() && !call.is_replayed()) {
     return error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
   }
   addition.ms = id.ms;
@@ -154,7 +154,7 @@ Status xadd(Call& call) {
   const UnixMillis now = call.db.now();
   if (stream && idempotent && !addition.ms) {
     const std::optional<Id> earlier = stream->producers.find(addition.producer, token, now);
-    if (earlier || is_replayed(call)) {
+    if (earlier || call.is_replayed()) {
       ++stream->producers.duplicates;
       return call.reply.bulk(earlier.value_or(Id::min()).text()), Status();
     }
@@ -275,7 +275,7 @@ Status xsetid(Call& call) {
   Stream& stream = *TRY(existing_stream(call, key));
   History& history = stream.history;
   // A stream that is rebuilt by commands may have had to delete an id above its last one.
-  if (last_id < history.max_deleted_id && !is_replayed(call))
+  if (last_id < history.max_deleted_id && !call.is_replayed())
     return error("ERR The ID specified in XSETID is smaller than current max_deleted_entry_id");
   if (const auto top = stream.entries().back(); top && last_id < top->id) {
     return error("ERR The ID specified in XSETID is smaller than the target stream top item");

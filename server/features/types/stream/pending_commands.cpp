@@ -133,7 +133,7 @@ Status read_claim_options(Call& call, Args& args, Claim& claim) {
     }
   }
   // A primary's clock may be ahead of this node's.
-  if (time >= 0 && (time <= now || is_replayed(call))) claim.delivered_at = unix_millis(time);
+  if (time >= 0 && (time <= now || call.is_replayed())) claim.delivered_at = unix_millis(time);
   return {};
 }
 

@@ -44,7 +44,7 @@ Status xidmprecord(Call& call) {
   Stream& stream = *TRY(existing_stream(call, key));
   if (!stream.entries().find(id)) return error("ERR No such message in stream");
   const std::optional<Id> earlier = stream.producers.find(producer, token, call.db.now());
-  if (earlier && earlier != id && !is_replayed(call)) {
+  if (earlier && earlier != id && !call.is_replayed()) {
     return error("ERR IID already exists for this producer with a different stream ID");
   }
   if (earlier != id) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/durability/persistence/codec.h"
+#include "server/data/codecs/codec.h"
 #include "server/features/types/stream/producers.h"
 
 namespace redoubt::server::stream {

@@ -1,5 +1,4 @@
 #include "server/engine/call.h"
-#include "server/engine/replay.h"
 #include "server/engine/server.h"
 #include "server/features/types/string/commands.h"
 #include "server/features/types/string/lcs.h"
@@ -46,7 +45,7 @@ Status lcs(Call& call) {
     }
   }
   if (length && indexes) return error("ERR If you want both the length and indexes, please just use IDX.");
-  if (!is_replayed(call) &&
+  if (!call.is_replayed() &&
       (texts[0].size() + 1) * (texts[1].size() + 1) > call.longest_string() / sizeof(std::uint32_t)) {
     return error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
   }

@@ -4,7 +4,7 @@
 
 #include "common/rdb/own_types.h"
 #include "common/rdb/reader.h"
-#include "server/durability/persistence/codec.h"
+#include "server/data/codecs/codec.h"
 #include "server/features/types/vector_set/vector_set.h"
 
 namespace redoubt::server {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "server/durability/persistence/own_object.h"
+#include "server/data/codecs/own_object.h"
 #include "server/features/types/vector_set/vector_format.h"
 
 namespace redoubt::server {

@@ -1,7 +1,7 @@
 // Stored collections are untrusted: what would break a structure's rules is refused.
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
-#include "server/durability/persistence/codec.h"
+#include "server/data/codecs/codec.h"
 #include "server/features/types/collection/collections.h"
 #include "server/features/types/sorted_set/sorted_set.h"
 #include "tests/unit/server/collections/model_test.h"
