@@ -107,7 +107,6 @@ class Client {
 
  private:
   friend class Clients;
-  class Server;
   struct Waiting;
 
   void end_suspension();
