@@ -16,7 +16,8 @@ endif()
 
 set(REDOUBT_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 if(REDOUBT_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${REDOUBT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Instrumented code is slow to optimise and slow to run unoptimised. g++ has a level in between.
+  add_compile_options(-Og -fsanitize=${REDOUBT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${REDOUBT_SANITIZE})
   # Asio uses fences, of which TSan knows nothing.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

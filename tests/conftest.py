@@ -1,5 +1,8 @@
+import os
 import re
 import signal
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +23,15 @@ def pytest_runtest_makereport():
     report = (yield).get_result()
     if report.failed:
         report.sections.extend(("process logs", lab.logs()) for lab in OPEN_LABS)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Leaves one line on what was skipped, for scripts/test to end with."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    if skipped and (path := os.getenv("REDOUBT_SKIPS_FILE")):
+        reasons = Counter(" ".join(report.longrepr[2].removeprefix("Skipped: ").split()) for report in skipped)
+        counts = "; ".join(f"{reason} ({count})" for reason, count in reasons.most_common())
+        Path(path).write_text(f"SKIPPED {len(skipped)} of the end-to-end tests: {counts}\n")
 
 
 def open_lab(directory):

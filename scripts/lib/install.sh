@@ -82,6 +82,10 @@ install_peer() {
   fi
   echo "Installing from conda-forge into $prefix: $*"
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  if [[ ! -x $prefix/bin/$program ]]; then
+    echo "micromamba did not install $prefix/bin/$program." >&2
+    return 1
+  fi
 }
 
 install_peers() {

@@ -3,11 +3,7 @@
 #include <span>
 
 #include "common/base/files.h"
-#include "server/data/keyspace/disposal.h"
 #include "tests/fuzz/target.h"
-
-// The node frees a large value on another thread. Here it goes at once, within the run of the input that made it.
-void redoubt::server::dispose(std::unique_ptr<Object> /*object*/) {}
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   using namespace redoubt;

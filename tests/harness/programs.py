@@ -17,6 +17,11 @@ class Unavailable(unittest.SkipTest):
     """Something optional is not installed. pytest reports the test as skipped, with this reason."""
 
 
+def _missing_peer(reason: str) -> Exception:
+    """scripts/test requires the peers where it can fetch them, so that no comparison is left out unnoticed."""
+    return RuntimeError(reason) if os.environ.get("REDOUBT_REQUIRE_PEERS") else Unavailable(reason)
+
+
 def program(name: str) -> str:
     path = ROOT / os.environ.get("REDOUBT_BIN_DIR", "build/bin") / name
     if not path.exists():
@@ -38,7 +43,7 @@ def peer_program(kind: str, name: str = "redis-server") -> str:
         return _debian_server() if name == "redis-server" else tool(name)
     path = CACHE / "peers" / kind / "bin" / name
     if not path.exists():
-        raise Unavailable(f"{PEER_TITLES[kind]} is not installed; scripts/test fetches it where micromamba exists")
+        raise _missing_peer(f"{PEER_TITLES[kind]} is not installed, and scripts/test needs micromamba to fetch it")
     return str(path)
 
 
@@ -55,4 +60,4 @@ def _debian_server() -> str:
 
 def require_redis_py(major: int) -> None:
     if int(redis.__version__.split(".")[0]) < major:
-        raise Unavailable(f"needs redis-py {major} or later, found {redis.__version__}")
+        raise _missing_peer(f"needs redis-py {major} or later, found {redis.__version__}")
