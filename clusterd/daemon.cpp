@@ -1,7 +1,6 @@
 #include "clusterd/daemon.h"
 
 #include <algorithm>
-#include <csignal>
 #include <list>
 
 #include "clusterd/access/access.h"
@@ -9,31 +8,26 @@
 #include "clusterd/events/event_feed.h"
 #include "clusterd/events/event_views.h"
 #include "clusterd/events/webhook.h"
+#include "clusterd/fleet/topology_record.h"
 #include "clusterd/gateway/gateway.h"
 #include "clusterd/gateway/idempotency.h"
 #include "clusterd/health/metrics.h"
-#include "clusterd/options.h"
 #include "clusterd/routes/context.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/site_routes.h"
-#include "common/base/log.h"
 #include "common/base/random.h"
-#include "common/base/service_manager.h"
 #include "common/base/text.h"
-#include "common/base/version.h"
-#include "common/net/descriptors.h"
-#include "common/os/asio_loop.h"
 #include "common/tls/startup.h"
 
 namespace redoubt::clusterd {
 
 namespace {
 
-control::Credentials credentials_of(const control::FleetSecret& secret, const tls::Context* tls) {
+control::Credentials credentials_of(Entropy& entropy, const control::FleetSecret& secret, const tls::Context* tls) {
   return {&secret,
           {.program = control::Program::kClusterd,
-           .id = random_hex(topology::kIdDigits),
-           .run = {random_hex(topology::kIdDigits)}},
+           .id = entropy.hex(topology::kIdDigits),
+           .run = {entropy.hex(topology::kIdDigits)}},
           tls};
 }
 
@@ -42,16 +36,20 @@ http::Response word_refusal(int status, std::string_view reason, const http::Req
   return to_response(anonymous ? missing_credential() : Problem{status, std::string(reason)});
 }
 
-class Daemon {
+}  // namespace
+
+class Daemon::Parts {
  public:
-  Daemon(net::EventLoop& loop, const Options& options)
+  Parts(const net::Machine& machine, net::EventLoop& loop, const Options& options)
       : options_(options),
+        record_(machine.disk, machine.threads, options.directory),
         secret_(loop, options.fleet_secret),
         tls_(options.uses_tls() ? tls::load_for_daemon(loop, options.tls, options.https) : nullptr),
-        fleet_(loop, options.sentinels, credentials_of(secret_, tls_if(options.tls_to_fleet)), options.directory),
+        fleet_(loop, options.sentinels, credentials_of(machine.entropy, secret_, tls_if(options.tls_to_fleet)),
+               record_),
         links_(loop, fleet_, tls_if(options.tls_to_stock)),
         monitor_(loop, fleet_, links_),
-        jobs_(loop, fleet_),
+        jobs_(loop, machine.entropy, fleet_),
         context_{loop, fleet_, links_, monitor_, jobs_},
         access_(
             fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
@@ -108,7 +106,8 @@ class Daemon {
     for (Webhook& webhook : webhooks_) webhook.post(to_text(event_json(event)));
   }
 
-  const Options& options_;
+  const Options options_;
+  TopologyRecord record_;
   control::FleetSecret secret_;
   std::unique_ptr<tls::Context> tls_;
   RouteTable routes_;
@@ -128,18 +127,9 @@ class Daemon {
   std::unique_ptr<http::Server> server_;
 };
 
-}  // namespace
+Daemon::Daemon(const net::Machine& machine, const Options& options)
+    : parts_(std::make_unique<Parts>(machine, machine.loop, options)) {}
 
-void run_daemon(const Options& options) {
-  std::signal(SIGPIPE, SIG_IGN);
-  net::raise_descriptor_limit();
-  os::AsioLoop loop;
-  loop.on_signals({SIGINT, SIGTERM}, [&](int) { loop.stop(); });
-  Daemon daemon(loop, options);
-  log::info("redoubt-clusterd {} serves {}://{}", version(), options.https ? "https" : "http",
-            net::to_string(options.listen));
-  notify_ready();
-  loop.run();
-}
+Daemon::~Daemon() = default;
 
 }  // namespace redoubt::clusterd

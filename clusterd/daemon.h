@@ -1,10 +1,21 @@
 #pragma once
 
+#include <memory>
+
+#include "clusterd/options.h"
+#include "common/net/machine.h"
+
 namespace redoubt::clusterd {
 
-struct Options;
+// The cluster daemon's parts, wired together. It serves for as long as it exists.
+class Daemon {
+ public:
+  Daemon(const net::Machine& machine, const Options& options);  // Throws StartupError.
+  ~Daemon();
 
-// Serves until SIGINT or SIGTERM. Throws StartupError.
-void run_daemon(const Options& options);
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
 
 }  // namespace redoubt::clusterd

@@ -59,7 +59,7 @@ Outcome check_if_match(const Fleet& fleet, const Call& call) {
 }
 
 Outcome preview_change(const Fleet& fleet, const topology::Change& change) {
-  const Result<topology::Topology, Refusal> changed = topology::apply(fleet.topology(), change, wall_now());
+  const Result<topology::Topology, Refusal> changed = topology::apply(fleet.topology(), change, fleet.clock().wall());
   if (!changed) return to_problem(changed.error());
   return {};
 }

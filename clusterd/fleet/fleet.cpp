@@ -27,10 +27,10 @@ bool same_reach(const control::ObservedSentinel& a, const control::ObservedSenti
 }  // namespace
 
 Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
-             const std::string& directory)
+             TopologyRecord& record)
     : loop_(loop),
       link_(std::make_unique<QuorumLink>(
-          loop, std::move(sentinels), std::move(credentials), directory,
+          loop, std::move(sentinels), std::move(credentials), record,
           QuorumLink::Handlers{.on_topology = [this](const topology::Topology& topology) { adopt(topology); },
                                .on_news = [this](control::Message news) { absorb(std::move(news)); },
                                .on_standing = [this] { note_standing(); },
@@ -130,7 +130,7 @@ void Fleet::note_standing() {
 
 void Fleet::publish(std::string kind, Severity severity, std::string message) const {
   if (!on_live_event_) return;
-  on_live_event_({.at = wall_now(), .kind = std::move(kind), .severity = severity, .message = std::move(message)});
+  on_live_event_({.at = loop_.wall(), .kind = std::move(kind), .severity = severity, .message = std::move(message)});
 }
 
 void Fleet::announce() {

@@ -16,6 +16,7 @@
 namespace redoubt::clusterd {
 
 class QuorumLink;
+class TopologyRecord;
 
 // What the sentinel that the daemon follows last saw.
 struct Observations {
@@ -28,9 +29,10 @@ struct Observations {
 class Fleet final : public RecordStore {
  public:
   Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
-        const std::string& directory);
+        TopologyRecord& record);
   ~Fleet() override;
 
+  const Clock& clock() const { return loop_; }
   bool known() const;
   bool stale() const { return stale_reason().has_value(); }
   const std::optional<std::string>& stale_reason() const;

@@ -79,7 +79,7 @@ class NodeLinks::Peer {
   };
 
   void connect() {
-    used_at_ = monotonic_now();
+    used_at_ = loop_.now();
     if (link_ || plain_) return;
     const auto on_close = [this](const net::Disconnect& why) { fail(why.message); };
     const std::optional<topology::Login> login = login_ ? login_ : stock_login(fleet_.topology(), address_);
@@ -173,7 +173,7 @@ NodeLinks::Peer& NodeLinks::peer(const net::Address& address) {
 }
 
 void NodeLinks::sweep() {
-  const Instant now = monotonic_now();
+  const Instant now = loop_.now();
   const auto sweep_all = [&](auto& peers) {
     for (const auto& [key, peer] : peers) peer->expire(now);
     std::erase_if(peers, [&](const auto& entry) { return entry.second->idle(now); });

@@ -18,13 +18,13 @@ constexpr Millis kAnswerTime{15'000};
 }  // namespace
 
 QuorumLink::QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
-                       const std::string& directory, Handlers handlers)
+                       TopologyRecord& record, Handlers handlers)
     : loop_(loop),
       sentinels_(std::move(sentinels)),
       credentials_(std::move(credentials)),
       fleetless_(credentials_),
       handlers_(std::move(handlers)),
-      record_(directory),
+      record_(record),
       redial_(loop),
       grace_(loop),
       ticker_(loop) {
@@ -36,7 +36,7 @@ void QuorumLink::dial() {
   peer_ = sentinels_[dials_++ % sentinels_.size()];
   peer_topology_ = {};
   fault_.clear();
-  heard_at_ = useful_at_ = monotonic_now();
+  heard_at_ = useful_at_ = loop_.now();
   link_ = control::Link::dial(loop_, peer_, fleetless_,
                               {.on_open = [this] { greet(); },
                                .on_message = [this](control::Message message) { receive(std::move(message)); },
@@ -71,7 +71,7 @@ void QuorumLink::note_stranger(bool is_stranger) {
 }
 
 void QuorumLink::receive(control::Message message) {
-  heard_at_ = monotonic_now();
+  heard_at_ = loop_.now();
   if (const auto* update = std::get_if<control::TopologyUpdate>(&message)) return learn(*update);
   if (const auto* outcome = std::get_if<control::Outcome>(&message)) return answer(outcome->id, message);
   if (const auto* keys = std::get_if<control::Keys>(&message)) return answer(keys->id, message);
@@ -107,7 +107,7 @@ void QuorumLink::note_majority(bool has_majority) {
                                     net::to_string(peer_), number(peer_topology_.version),
                                     number(record_.watch().seen.version)));
   }
-  useful_at_ = monotonic_now();
+  useful_at_ = loop_.now();
   if (std::exchange(ready_, true)) return;
   settled_ = true;
   fruitless_dials_ = 0;
@@ -151,7 +151,7 @@ void QuorumLink::lose(const std::string& why) {
 }
 
 void QuorumLink::tick() {
-  const Instant now = monotonic_now();
+  const Instant now = loop_.now();
   fail_where([&](const Pending& pending) { return pending.sent_at && now - *pending.sent_at > kAnswerTime; },
              error("the sentinel did not answer, and the change may or may not have been made"));
   if (!link_) return;
@@ -170,7 +170,7 @@ void QuorumLink::ask(Request request, OnAnswer done) {
 void QuorumLink::send_waiting() {
   for (auto& [id, pending] : pending_) {
     if (pending.sent_at) continue;
-    pending.sent_at = monotonic_now();
+    pending.sent_at = loop_.now();
     std::visit([this](const auto& message) { link_->send(message); }, pending.request);
   }
 }

@@ -28,7 +28,7 @@ class QuorumLink {
   using OnAnswer = std::function<void(Result<control::Message>)>;
 
   QuorumLink(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
-             const std::string& directory, Handlers handlers);
+             TopologyRecord& record, Handlers handlers);
 
   // Fills in the request's id. Never calls `done` before it returns.
   void ask(Request request, OnAnswer done);
@@ -68,7 +68,7 @@ class QuorumLink {
   const control::Credentials fleetless_;  // With these a sentinel of any fleet answers, and says which is its own.
   std::vector<net::Address> foreign_sentinels_;
   Handlers handlers_;
-  TopologyRecord record_;
+  TopologyRecord& record_;
 
   std::unique_ptr<control::Link> link_;
   std::size_t dials_ = 0;

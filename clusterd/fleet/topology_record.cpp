@@ -1,8 +1,6 @@
 #include "clusterd/fleet/topology_record.h"
 
-#include "common/base/files.h"
 #include "common/base/log.h"
-#include "common/os/system_threads.h"
 
 namespace redoubt::clusterd {
 
@@ -12,11 +10,11 @@ std::string path_in(const std::string& directory) { return directory + "/topolog
 
 }  // namespace
 
-TopologyRecord::TopologyRecord(const std::string& directory)
-    : file_(local_disk(), os::start_worker("file"), path_in(directory)) {
-  if (const Status usable = prepare_directory(directory); !usable) log::warn("{}", usable.error().message);
+TopologyRecord::TopologyRecord(Disk& disk, net::Threads& threads, const std::string& directory)
+    : file_(disk, threads.start_worker("file"), path_in(directory)) {
+  if (const Status usable = disk.make_directories(directory); !usable) log::warn("{}", usable.error().message);
   const std::string path = path_in(directory);
-  if (const Result<std::string> text = read_file(path)) {
+  if (const Result<std::string> text = disk.read(path)) {
     const Result<control::Message> saved = control::decode(*text);
     const auto* watch = saved ? std::get_if<control::Watch>(&*saved) : nullptr;
     if (watch == nullptr) log::warn("{} is damaged, so the next topology takes its place", path);

@@ -12,7 +12,7 @@ namespace redoubt::clusterd {
 
 class TopologyRecord {
  public:
-  explicit TopologyRecord(const std::string& directory);
+  TopologyRecord(Disk& disk, net::Threads& threads, const std::string& directory);
 
   // False, with nothing noted, for a topology older than one seen before.
   bool note(const topology::Topology& topology);

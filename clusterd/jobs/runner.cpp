@@ -16,17 +16,18 @@ constexpr Seconds kSpeedSample{1};
 
 }  // namespace
 
-topology::JobId new_job_id() {
-  constexpr std::uint64_t kTiebreaks = 1000;
-  return {fmt::format("{}{:03}", count_of(wall_now()), random_seed() % kTiebreaks)};
-}
-
 const topology::MoveIntent* move_of(const topology::Topology& topology, const Job& job, const JobStep& step) {
   const topology::MoveIntent* move = move_from(topology.moves, step.source);
   return move != nullptr && move->job == job.id && move->slots == step.slots ? move : nullptr;
 }
 
-JobRunner::JobRunner(net::EventLoop& loop, Fleet& fleet) : fleet_(fleet), timer_(loop) {
+topology::JobId JobRunner::new_id() const {
+  constexpr std::uint64_t kTiebreaks = 1000;
+  return {fmt::format("{}{:03}", count_of(fleet_.clock().wall()), entropy_.seed() % kTiebreaks)};
+}
+
+JobRunner::JobRunner(net::EventLoop& loop, Entropy& entropy, Fleet& fleet)
+    : entropy_(entropy), fleet_(fleet), timer_(loop) {
   fleet_.on_change([this] { timer_.after(Micros(0), [this] { advance(); }); });
 }
 
@@ -47,7 +48,7 @@ JobProgress JobRunner::progress(const Job& job) const {
 }
 
 void JobRunner::advance() {
-  const Instant now = monotonic_now();
+  const Instant now = fleet_.clock().now();
   const topology::Table<Job> jobs = fleet_.topology().jobs;
   std::erase_if(runs_, [&](const auto& run) { return !jobs.find(run.first) || jobs.find(run.first)->finished(); });
   for (const Job& job : jobs) {

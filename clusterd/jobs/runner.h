@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "common/base/random.h"
 #include "common/net/event_loop.h"
 #include "common/topology/topology.h"
 
@@ -22,16 +23,15 @@ struct JobProgress {
   std::optional<double> seconds_left;
 };
 
-// Ids sort by the time of their making.
-topology::JobId new_job_id();
-
 // The move under way for this step of `job`, if there is one.
 const topology::MoveIntent* move_of(const topology::Topology& topology, const topology::Job& job,
                                     const topology::JobStep& step);
 
 class JobRunner {
  public:
-  JobRunner(net::EventLoop& loop, Fleet& fleet);
+  JobRunner(net::EventLoop& loop, Entropy& entropy, Fleet& fleet);
+
+  topology::JobId new_id() const;  // Ids sort by age.
 
   JobProgress progress(const topology::Job& job) const;
 
@@ -50,6 +50,7 @@ class JobRunner {
   void sample_speed(const topology::Job& job, Run& run, Instant now) const;
   std::uint64_t bytes_done(const topology::Job& job, const topology::JobStep& step) const;
 
+  Entropy& entropy_;
   Fleet& fleet_;
   net::Timer timer_;
   std::map<topology::JobId, Run> runs_;

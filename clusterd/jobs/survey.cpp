@@ -95,7 +95,7 @@ void poll_version(net::EventLoop& loop, NodeLinks& links, const net::Address& ad
                   Instant deadline, const std::function<void(bool)>& done) {
   links.probe(address, [=, &loop, &links](Result<control::NodeStatus> status) {
     const bool applied = status && status->view >= version;
-    if (applied || !status || monotonic_now() > deadline) return done(applied);
+    if (applied || !status || loop.now() > deadline) return done(applied);
     const auto timer = std::make_shared<net::Timer>(loop);
     timer->after(kVersionPoll,
                  [=, &loop, &links, keep = timer] { poll_version(loop, links, address, version, deadline, done); });
@@ -136,7 +136,7 @@ void survey_readiness(NodeLinks& links, const std::vector<const topology::Group*
 void await_version(net::EventLoop& loop, NodeLinks& links, const std::vector<const topology::Group*>& groups,
                    topology::Version version, std::function<void()> done) {
   const std::vector<Asked> nodes = nodes_of(groups);
-  const Instant deadline = monotonic_now() + kVersionPatience;
+  const Instant deadline = loop.now() + kVersionPatience;
   const auto ask = [&](std::size_t i, const std::function<void(bool)>& answered) {
     poll_version(loop, links, nodes[i].address, version, deadline, answered);
   };

@@ -36,12 +36,12 @@ void Monitor::tick() {
 void Monitor::read(const topology::Group& group) {
   // A round is recorded when its last answer is in. A node that hangs sits out the rounds after it.
   struct Round {
-    UnixMillis at = wall_now();
-    Instant began = monotonic_now();
+    UnixMillis at;
+    Instant began;
     std::map<topology::NodeId, NodeStats> answers;
     std::size_t left = 0;
   };
-  const auto round = std::make_shared<Round>();
+  const auto round = std::make_shared<Round>(Round{fleet_.clock().wall(), fleet_.clock().now()});
   const auto record = [this, round, name = group.name] {
     const topology::Group* now = fleet_.topology().groups.find(name);
     if (now == nullptr) return;
@@ -65,8 +65,8 @@ void Monitor::read(const topology::Group& group) {
       awaited_.erase(id);
       if (info) {
         NodeStats& figures = round->answers[id] = parse_info(info->text);
-        figures.at = wall_now();
-        figures.round_trip = monotonic_now() - round->began;
+        figures.at = fleet_.clock().wall();
+        figures.round_trip = fleet_.clock().now() - round->began;
       }
       if (--round->left == 0) record();
     });

@@ -32,14 +32,14 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
           self->last_.source_has_sentinels = reply && reply->items.size() == 2 && reply->items[1].integer > 0;
         });
     context_.links.send_to_source(source_, {"INFO"}, [self = shared_from_this()](const auto& reply) {
-      self->last_.at = monotonic_now();
+      self->last_.at = self->context_.loop.now();
       self->last_.source = stream_info(reply);
       self->call_->settle(self->read_primary());
     });
   }
 
   void await_writes() {
-    serving_deadline_ = monotonic_now() + kTimeToTakeWrites;
+    serving_deadline_ = context_.loop.now() + kTimeToTakeWrites;
     check_serving();
   }
 
@@ -95,7 +95,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
   Outcome retry(const CutoverObstacle& obstacle) {
     // The wait for the copy takes nothing from the checks that follow it.
     const Instant since = last_.primary && last_.primary->link_up ? first_.at : began_;
-    if (monotonic_now() - since >= obstacle.patience) {
+    if (context_.loop.now() - since >= obstacle.patience) {
       return conflict(fmt::format("Group {} is not ready for the cut-over: {}.", name_, obstacle.reason));
     }
     later(&Cutover::read);
@@ -129,7 +129,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
     const bool has_holders = !now.is_sync() || report_group(context_.state(), now).in_sync_count() >= now.min_in_sync();
     if (primary && primary->is_primary && has_holders) {
       reply_group(context_, *call_, name_);
-    } else if (monotonic_now() < serving_deadline_) {
+    } else if (context_.loop.now() < serving_deadline_) {
       later(&Cutover::check_serving);
     } else {
       return Problem{504, fmt::format("Group {} was cut over, but takes no writes yet: {}.", name_,
@@ -143,7 +143,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
   std::string name_;
   topology::Version created_;
   topology::OutsideSource source_;
-  Instant began_ = monotonic_now();
+  Instant began_ = context_.loop.now();
   CutoverReading first_;
   CutoverReading last_;
   Instant serving_deadline_;

@@ -33,7 +33,7 @@ Outcome get_topology(const Context& context, const CallPtr& call) {
 }
 
 Outcome get_health(const Context& context, const CallPtr& call) {
-  const std::vector<Finding> findings = diagnose(context.state(), wall_now());
+  const std::vector<Finding> findings = diagnose(context.state(), context.loop.wall());
   const bool ok = findings.empty() || findings.front().severity == topology::Severity::kInfo;
   json::object shown{{"status", ok ? "ok" : severity_name(findings.front().severity)},
                      {"summary", summarize(context.state(), findings)}};

@@ -1,6 +1,7 @@
 // A group's nodes: who they are, and which one is the primary.
 #include <algorithm>
 
+#include "clusterd/jobs/runner.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
 #include "clusterd/routes/eviction_guards.h"
@@ -62,7 +63,7 @@ Result<const topology::Node*, Problem> likely_successor(const GroupReport& repor
 
 Outcome switch_over(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
-  topology::BeginSwitchover change{.group = group.name, .job = new_job_id()};
+  topology::BeginSwitchover change{.group = group.name, .job = context.jobs.new_id()};
   if (const auto timeout = call->integer("timeout_ms")) change.timeout = Millis(*timeout);
   std::string successor = "The best replica";
   if (const std::optional<std::string> to = call->text("to")) {

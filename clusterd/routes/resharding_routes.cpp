@@ -2,6 +2,7 @@
 #include "clusterd/api/call.h"
 #include "clusterd/api/changes.h"
 #include "clusterd/fleet/fleet.h"
+#include "clusterd/jobs/runner.h"
 #include "clusterd/jobs/safeguards.h"
 #include "clusterd/jobs/survey.h"
 #include "clusterd/routes/job_views.h"
@@ -88,7 +89,7 @@ Outcome submit(const Context& context, const CallPtr& call, const Resharding& re
   if (!plan)
     return request.kind == JobKind::kDrain ? conflict(plan.error().message) : invalid("", plan.error().message);
   const topology::StartJob change{
-      {.id = new_job_id(),
+      {.id = context.jobs.new_id(),
        .kind = request.kind,
        .cluster = cluster->name,
        .group = request.drained,

@@ -162,7 +162,7 @@ class Update : public std::enable_shared_from_this<Update> {
     if (!is_stock_ && !stores()) return act({});
     if (stores()) TRY(preview_change(context_.fleet, change_));
     const topology::Topology& now = context_.fleet.topology();
-    const topology::Topology after = stores() ? topology::apply(now, change_, wall_now()).take() : now;
+    const topology::Topology after = stores() ? topology::apply(now, change_, context_.loop.wall()).take() : now;
     const std::vector<const Group*> groups = TRY(owner_.groups_in(after));
     const auto ask = [&](std::size_t i, const std::function<void(Harm)>& answered) {
       const auto judge = [answered, group = *groups[i], self = shared_from_this()](const SettingsPreviews& previews) {
@@ -293,7 +293,7 @@ class Waiter : public std::enable_shared_from_this<Waiter> {
   }
 
   void again(std::string_view reason) {
-    if (monotonic_now() > deadline_) return fail(reason);
+    if (context_.loop.now() > deadline_) return fail(reason);
     const auto timer = std::make_shared<net::Timer>(context_.loop);
     timer->after(kPoll, [self = shared_from_this(), keep = timer] { self->ask(); });
   }
@@ -304,7 +304,7 @@ class Waiter : public std::enable_shared_from_this<Waiter> {
   std::string group_;
   net::Address node_;
   std::function<void(std::string)> done_;
-  Instant deadline_ = monotonic_now() + kTimeToApply;
+  Instant deadline_ = context_.loop.now() + kTimeToApply;
 };
 
 }  // namespace

@@ -86,7 +86,7 @@ void serve_site(const Context& context, Access& access, const std::function<Daem
     if (!actor) return responder->respond(to_response(actor.error()));
     responder->respond({200,
                         {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-                        render_metrics(context.state(), counters(), wall_now())});
+                        render_metrics(context.state(), counters(), context.loop.wall())});
   });
 }
 
