@@ -5,6 +5,7 @@
 #include "common/config/command_line.h"
 #include "common/os/system_threads.h"
 #include "server/data/keyspace/allocator.h"
+#include "server/durability/persistence/append_log.h"
 #include "server/durability/persistence/persistence.h"
 #include "server/durability/replication/replication.h"
 #include "server/engine/blocking.h"
@@ -87,30 +88,32 @@ void add_modules(Server& server, os::AsioLoop& loop) {
 
   // Clients.
   auto& limits = server.add<ClientLimits>(registry, loop, server.ticker, server.clients(), guard);
-  server.add<Listeners>(
+  auto& listeners = server.add<Listeners>(
       registry, loop, tls,
       ClientConnection::Services{loop, server.options, registry.commands, server.databases(), server.dispatcher(),
                                  server.clients(), server.output_hold(), turns, guard, limits});
   server.add<DirectoryLock>();
-  server.add<Transactions>();
-  server.add<PubSub>();
-  server.add<Outbox>();
-  server.add<Notifications>();
+  auto& transactions = server.add<Transactions>(registry, server.databases(), server.dispatcher(), server.clients());
+  auto& outbox =
+      server.add<Outbox>(loop, server.keyspace(), server.dispatcher(), server.effects(), server.output_hold());
+  auto& pubsub = server.add<PubSub>(registry, server.keyspace(), server.dispatcher(), server.clients(), outbox);
+  server.add<Notifications>(registry, server.keyspace(), pubsub);
   server.add<Expirer>();
   server.add<MemoryReport>();
   server.add<Compactor>();
   server.add<HugePages>();
   server.add<NodeInfo>();
-  server.add<Access>();
-  server.add<SharedUsers>();
-  server.add<Pause>();
-  server.add<Tracking>();
+  auto& access = server.add<Access>(registry, loop, server.machine.disk, server.options, server.dispatcher(),
+                                    server.clients(), listeners, pubsub);
+  auto& config_commands = server.add<ConfigCommands>(registry, access);
+  add_connection_commands(registry, server.clients(), access);
+  server.add<Pause>(registry, loop, server.keyspace(), server.dispatcher());
+  auto& tracking = server.add<Tracking>(registry, server.keyspace(), server.dispatcher(), server.clients());
+  server.add<ClientCommands>(registry, loop, server.clients(), access, pubsub, tracking, transactions);
   server.add<Monitor>();
   server.add<SlowLog>();
   server.add<Latency>();
   server.add<HotKeys>();
-  add_connection_commands(server);
-  add_client_commands(server);
   add_command_command(server);
 
   // Data types.
@@ -138,17 +141,18 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   server.add<Replication>();
   server.add<ViewRecord>();
   server.add<Membership>();
-  server.add<UserExchange>();
+  auto& shared_users = server.add<SharedUsers>(registry, loop, server.machine.disk, server.ticker, server.options,
+                                               server.keyspace(), access, server.get<Replication>());
+  server.add<UserExchange>(registry, loop, server.dispatcher(), server.effects(), server.get<Replication>().feeds(),
+                           server.get<Membership>(), shared_users);
   server.add<Handover>();
   server.add<AdoptionHold>();
-  server.add<StoredSettings>();
+  server.add<StoredSettings>(registry, loop, server.machine.disk, server.ticker, config_commands,
+                             server.get<AppendLog>(), server.get<Replication>());
 
   // Cluster mode.
   server.add<Cluster>();
   server.add<SearchFanOut>();
-
-  // Last, once every setting is known.
-  server.add<ConfigCommands>();
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/base/crypto.h"
-#include "common/base/files.h"
+#include "common/base/disk.h"
 #include "common/config/settings.h"
 #include "common/config/statement.h"
 #include "common/net/connection.h"
@@ -13,11 +13,10 @@
 #include "server/engine/client_link.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/info.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/registry.h"
 #include "server/features/access/commands.h"
 #include "server/features/pubsub/pubsub.h"
-#include "server/features/session/client_commands.h"
-#include "server/fleet/users/shared_users.h"
 #include "server/net/listeners.h"
 
 namespace redoubt::server {
@@ -56,31 +55,40 @@ void disconnect(Client& client) { client.running > 0 ? client.close_after_reply(
 
 }  // namespace
 
-Access::Access(Server& server) : server_(server), default_(std::make_shared<User>(open_default_user())) {
+Access::Access(Registry& registry, const Clock& clock, Disk& disk, const NodeFacts& facts, Dispatcher& dispatcher,
+               Clients& clients, Listeners& listeners, const PubSub& pubsub)
+    : commands_(registry.commands),
+      settings_(registry.settings),
+      clock_(clock),
+      disk_(disk),
+      facts_(facts),
+      dispatcher_(dispatcher),
+      clients_(clients),
+      pubsub_(pubsub),
+      default_(std::make_shared<User>(open_default_user())) {
   users_.emplace("default", default_);
   enabled = false;
-  add_settings();
-  add_access_commands(server);
-  server.dispatcher().add_gate(GateOrder::kAccess, *this);
-  server.get<Listeners>().needs_login = [this] { return needs_login(); };
-  server.clients().accepted.connect([this](Client& client) {
+  add_settings(registry.settings);
+  add_access_commands(registry.commands, *this);
+  dispatcher.add_gate(GateOrder::kAccess, *this);
+  listeners.needs_login = [this] { return needs_login(); };
+  clients.accepted.connect([this](Client& client) {
     greet(client);
     if (certificate_login_ == CertificateLogin::kCommonName) log_in_by_certificate(client);
   });
-  server.clients().reset.connect([this](Client& client) {
+  clients.reset.connect([this](Client& client) {
     logins_.erase(client.id);
     if (client.connected() && client.user) greet(client);
   });
-  server.reset_stats.connect([this] { denials.totals = {}; });
-  server.info().add("Stats", [this](InfoWriter& info) {
+  registry.reset_stats.connect([this] { denials.totals = {}; });
+  registry.info.add("Stats", [this](InfoWriter& info) {
     constexpr std::string_view kSuffixes[] = {"cmd", "key", "channel", "auth"};
     for (std::size_t i = 0; i < denials.totals.size(); ++i)
       info.field(fmt::format("acl_access_denied_{}", kSuffixes[i]), denials.totals[i]);
   });
 }
 
-void Access::add_settings() {
-  config::Settings& settings = server_.settings();
+void Access::add_settings(config::Settings& settings) {
   const auto give_password = [this](std::string_view password) {
     given_password_ = password;
     ++passwords_given_;
@@ -93,7 +101,7 @@ void Access::add_settings() {
                 .on_change = [this]() -> Status {
                   password_ = given_password_;
                   set_password(password_);
-                  server_.get<SharedUsers>().changed_here();
+                  sharing.changed_by_setting();
                   return {};
                 },
                 .irreversible = true});
@@ -153,8 +161,8 @@ std::string Access::password_to_show() const {
 }
 
 bool Access::password_comes_from_flag() const {
-  if (passwords_given_ == 0 || server_.options.config_file.empty()) return passwords_given_ > 0;
-  const auto statements = config::read_statements(server_.options.config_file, server_.settings());
+  if (passwords_given_ == 0 || facts_.config_file.empty()) return passwords_given_ > 0;
+  const auto statements = config::read_statements(facts_.config_file, settings_);
   return statements &&
          std::cmp_less(std::ranges::count(*statements, "requirepass", &config::Statement::name), passwords_given_);
 }
@@ -171,7 +179,7 @@ Status Access::rewrite_config(FunctionRef<Status()> rewrite) {
   if (!written) return written;
   if (!password_from_flag_ && (declared_.password || !password_.empty())) declared_.password = password_rule(password_);
   if (file_.empty()) declare_present_users();
-  server_.get<SharedUsers>().configuration_changed();
+  sharing.configuration_changed();
   return {};
 }
 
@@ -183,8 +191,8 @@ bool Access::login_would_pass(const Client& client) const {
 }
 
 void Access::review_logins(std::string_view name, Micros age) {
-  const Instant now = monotonic_now();
-  server_.clients().for_each([&](Client& client) {
+  const Instant now = clock_.now();
+  clients_.for_each([&](Client& client) {
     if (!client.user || !client.authenticated || client.user->name != name || login_would_pass(client)) return;
     const auto login = logins_.find(client.id);
     const Instant since = login == logins_.end() ? client.created : login->second.at;
@@ -193,7 +201,7 @@ void Access::review_logins(std::string_view name, Micros age) {
 }
 
 void Access::review_all_logins(const control::RulesByUser& before) {
-  server_.clients().for_each([&](Client& client) {
+  clients_.for_each([&](Client& client) {
     if (!client.user || !client.authenticated) return;
     const auto rules = before.find(client.user->name);
     if (rules == before.end() || rules->second != client.user->describe() || !login_would_pass(client))
@@ -209,7 +217,7 @@ Status Access::log_in(Client& client, std::string_view name, std::string_view pa
   }
   client.user = user->second;
   client.authenticated = true;
-  if (client.connected()) logins_[client.id] = {sha256_hex(password), monotonic_now()};
+  if (client.connected()) logins_[client.id] = {sha256_hex(password), clock_.now()};
   return {};
 }
 
@@ -219,7 +227,7 @@ Status Access::set_user(std::string_view name, Argv rules) {
   }
   const auto found = users_.find(name);
   User user = found == users_.end() ? blank_user(name) : *found->second;
-  if (const auto applied = user.apply(rules, server_.commands(), channel_default_ == ChannelDefault::kAll); !applied) {
+  if (const auto applied = user.apply(rules, commands_, channel_default_ == ChannelDefault::kAll); !applied) {
     const auto& [rule, cause] = applied.error();
     return rule.empty() ? error("ERR {}", cause) : error("ERR Error in ACL SETUSER modifier '{}': {}", rule, cause);
   }
@@ -231,7 +239,7 @@ bool Access::delete_user(std::string_view name) {
   const auto found = users_.find(name);
   if (found == users_.end()) return false;
   *found->second = blank_user(name);  // Its client may be partway through a transaction.
-  server_.clients().for_each([&](Client& client) {
+  clients_.for_each([&](Client& client) {
     if (client.user == found->second) disconnect(client);
   });
   users_.erase(found);
@@ -261,7 +269,7 @@ Status Access::replace_users(std::string_view text, std::string_view source) {
   declared_.lines.clear();
   for (const auto& [name, user] : read) declared_.lines[name] = user.describe();
   // A file that is silent on the default user must not undo requirepass, which may have been set on another node.
-  const bool may_have_password = !password_.empty() || !server_.get<SharedUsers>().note().empty();
+  const bool may_have_password = !password_.empty() || sharing.has_begun();
   if (!read.contains("default")) read.emplace("default", may_have_password ? *default_ : open_default_user());
   for (const auto& [name, user] : Users(users_)) {
     if (!read.contains(name)) delete_user(name);
@@ -272,16 +280,16 @@ Status Access::replace_users(std::string_view text, std::string_view source) {
 
 Status Access::load_file() {
   if (file_.empty()) return Error{std::string(kNoFile)};
-  TRY(replace_users(TRY(read_file(file_)), file_));
-  server_.get<SharedUsers>().configuration_changed();
+  TRY(replace_users(TRY(disk_.read(file_)), file_));
+  sharing.configuration_changed();
   return {};
 }
 
 Status Access::save_file() {
   if (file_.empty()) return Error{std::string(kNoFile)};
-  TRY(replace_file(file_, describe_users(), 0600));
+  TRY(disk_.replace(file_, describe_users(), 0600));
   declare_present_users();
-  server_.get<SharedUsers>().configuration_changed();
+  sharing.configuration_changed();
   return {};
 }
 
@@ -316,14 +324,14 @@ void Access::log_in_by_certificate(Client& client) {
   if (name.empty() || user == users_.end() || !user->second->enabled) return;
   client.user = user->second;
   client.authenticated = true;
-  logins_[client.id] = {"", monotonic_now()};
+  logins_[client.id] = {"", clock_.now()};
 }
 
 void Access::record(const Client& client, const Denial& denial, std::string_view user) {
   const bool scripted = client.origin == Origin::kScript;
-  const Client& caller = scripted ? *server_.dispatcher().running_client() : client;
+  const Client& caller = scripted ? *dispatcher_.running_client() : client;
   const std::string_view context = scripted ? "lua" : client.transaction || client.in_exec ? "multi" : "toplevel";
-  denials.add(denial, user, context, describe_client(caller), wall_now());
+  denials.add(denial, user, context, describe_client(caller), clock_.wall());
 }
 
 User Access::blank_user(std::string_view name) const { return {name, channel_default_ == ChannelDefault::kAll}; }
@@ -331,7 +339,7 @@ User Access::blank_user(std::string_view name) const { return {name, channel_def
 User Access::open_default_user() const {
   constexpr std::string_view kRules[] = {"on", "nopass", "~*", "&*", "+@all"};
   User user("default", true);
-  user.apply(kRules, server_.commands(), true).take();
+  user.apply(kRules, commands_, true).take();
   return user;
 }
 
@@ -339,7 +347,7 @@ Result<User> Access::read_user(std::span<const std::string> words) const {
   if (words.empty()) return error("a user needs a name");
   User user = blank_user(words.front());
   const std::vector<std::string_view> rules(words.begin() + 1, words.end());
-  const auto applied = user.apply(rules, server_.commands(), channel_default_ == ChannelDefault::kAll);
+  const auto applied = user.apply(rules, commands_, channel_default_ == ChannelDefault::kAll);
   if (applied) return user;
   const std::string& rule = applied.error().rule;
   const bool secret = rule.starts_with('>') || rule.starts_with('<');
@@ -360,9 +368,8 @@ void Access::store(User user) {
     kept = std::make_shared<User>(std::move(user));
   }
   refresh_gate();
-  server_.clients().for_each([&](Client& client) {
-    if (client.user == kept && client.subscriptions > 0 && !may_keep_listening(server_.get<PubSub>(), client))
-      disconnect(client);
+  clients_.for_each([&](Client& client) {
+    if (client.user == kept && client.subscriptions > 0 && !may_keep_listening(pubsub_, client)) disconnect(client);
   });
 }
 

@@ -2,26 +2,51 @@
 // A User object is changed in place, so that clients who are logged in as it follow at once.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/base/function_ref.h"
+#include "common/base/signal.h"
 #include "server/engine/client.h"
 #include "server/engine/gate.h"
-#include "server/engine/server.h"
+#include "server/features/access/declared_users.h"
 #include "server/features/access/denial_log.h"
-#include "server/fleet/users/declared_users.h"
+
+namespace redoubt {
+class Disk;
+}
+namespace redoubt::config {
+class Settings;
+}
 
 namespace redoubt::server {
 
-class Access final : public Module, private Gate {
+class Dispatcher;
+class Listeners;
+class PubSub;
+struct NodeFacts;
+struct Registry;
+
+class Access final : private Gate {
  public:
   using Users = std::map<std::string, std::shared_ptr<User>, std::less<>>;
 
-  explicit Access(Server& server);
-  void start() override;
+  // How a group or cluster keeps its nodes' users the same. Left as it is, the node's users are its own.
+  struct Sharing {
+    std::function<bool()> has_begun = [] { return false; };  // Users may have come from another node.
+    std::function<bool()> replicates_changes = [] { return false; };
+    Signal<Call&> changed_by_command;  // By an ACL command, which the listener may replicate.
+    Signal<> changed_by_setting;       // By CONFIG SET requirepass.
+    Signal<> configuration_changed;    // It has been loaded or written, and agrees with the users in force.
+  };
+
+  Access(Registry& registry, const Clock& clock, Disk& disk, const NodeFacts& facts, Dispatcher& dispatcher,
+         Clients& clients, Listeners& listeners, const PubSub& pubsub);
+  void start();
 
   Status log_in(Client& client, std::string_view name, std::string_view password);
   bool needs_login() const { return !default_->enabled || !default_->any_password; }
@@ -34,16 +59,23 @@ class Access final : public Module, private Gate {
   Status save_file();
   // Runs `rewrite`, which writes the present settings to the config file.
   Status rewrite_config(FunctionRef<Status()> rewrite);
-  const DeclaredUsers& declared() const { return declared_; }  // What the next start would read, but for edits.
+  const DeclaredUsers& declared() const { return declared_; }  // As of the last load or rewrite.
   std::string open_rules() const { return open_default_user().describe(); }
 
-  // A change of this user, made `age` ago, has only now arrived. Closes the clients that got in by the delay.
+  // For a change of this user that another node made `age` ago. Closes the clients that have logged in since then and
+  // could not do so now.
   void review_logins(std::string_view name, Micros age);
   // The users have been replaced. Closes each client whose user differs, or whose login would not pass now.
   void review_all_logins(const control::RulesByUser& before);
 
   static std::string explain(const Denial& denial, std::string_view user, bool naming_the_object);
+  const CommandTable& commands() const { return commands_; }
+  const Clock& clock() const { return clock_; }
+
   DenialLog denials;
+  Sharing sharing;
+  // A client's line in CLIENT LIST, for ACL LOG.
+  std::function<std::string(const Client&)> describe_client = [](const Client&) { return std::string(); };
 
  private:
   enum class ChannelDefault { kNone, kAll };
@@ -54,7 +86,7 @@ class Access final : public Module, private Gate {
   };
 
   Verdict admit(const Request& request) override;
-  void add_settings();
+  void add_settings(config::Settings& settings);
   // Every user, as the lines of an ACL file.
   std::string describe_users() const;
   // Makes the users those of such a text, or changes nothing. `source` names it in errors.
@@ -73,7 +105,14 @@ class Access final : public Module, private Gate {
   void store(User user);
   void refresh_gate();
 
-  Server& server_;
+  const CommandTable& commands_;
+  const config::Settings& settings_;
+  const Clock& clock_;
+  Disk& disk_;
+  const NodeFacts& facts_;
+  const Dispatcher& dispatcher_;
+  Clients& clients_;
+  const PubSub& pubsub_;
   Users users_;
   std::shared_ptr<User> default_;
   std::string password_;

@@ -8,7 +8,6 @@
 #include "server/engine/command_table.h"
 #include "server/engine/names.h"
 #include "server/features/access/access.h"
-#include "server/fleet/users/shared_users.h"
 
 namespace redoubt::server {
 namespace {
@@ -20,13 +19,13 @@ Status reply_ok(Call& call, const Status& status) {
 }
 
 Status reply_changed(Call& call, const Status& status) {
-  if (status) call.server.get<SharedUsers>().changed_by(call);
+  if (status) call.owner<Access>().sharing.changed_by_command(call);
   return reply_ok(call, status);
 }
 
 Status auth(Call& call) {
   if (call.argv.size() > 3) return syntax_error();
-  Access& access = call.server.get<Access>();
+  Access& access = call.owner<Access>();
   const bool named = call.argv.size() == 3;
   if (!named && access.users().at("default")->any_password) {
     return error(
@@ -40,15 +39,15 @@ Status auth(Call& call) {
 
 Status setuser(Call& call) {
   const std::string_view name = call.args.next();
-  return reply_changed(call, call.server.get<Access>().set_user(name, call.args.rest()));
+  return reply_changed(call, call.owner<Access>().set_user(name, call.args.rest()));
 }
 
 Status deluser(Call& call) {
   const Argv names = call.args.rest();
   if (std::ranges::find(names, "default") != names.end()) return error("ERR The 'default' user cannot be removed");
   call.reply.integer(
-      std::ranges::count_if(names, [&](std::string_view name) { return call.server.get<Access>().delete_user(name); }));
-  call.server.get<SharedUsers>().changed_by(call);
+      std::ranges::count_if(names, [&](std::string_view name) { return call.owner<Access>().delete_user(name); }));
+  call.owner<Access>().sharing.changed_by_command(call);
   return {};
 }
 
@@ -59,7 +58,7 @@ void reply_permissions(resp::Writer& reply, const Selector& selector) {
 }
 
 Status getuser(Call& call) {
-  const Access::Users& users = call.server.get<Access>().users();
+  const Access::Users& users = call.owner<Access>().users();
   const auto found = users.find(call.args.next());
   resp::Writer& reply = call.reply;
   if (found == users.end()) {
@@ -82,7 +81,7 @@ Status getuser(Call& call) {
 
 template <bool kWithRules>
 Status list(Call& call) {
-  const Access::Users& users = call.server.get<Access>().users();
+  const Access::Users& users = call.owner<Access>().users();
   call.reply.array(users.size());
   for (const auto& [name, user] : users)
     call.reply.bulk(kWithRules ? fmt::format("user {} {}", name, user->describe()) : name);
@@ -94,8 +93,8 @@ Status whoami(Call& call) {
   return {};
 }
 
-Status load(Call& call) { return reply_changed(call, call.server.get<Access>().load_file()); }
-Status save(Call& call) { return reply_ok(call, call.server.get<Access>().save_file()); }
+Status load(Call& call) { return reply_changed(call, call.owner<Access>().load_file()); }
+Status save(Call& call) { return reply_ok(call, call.owner<Access>().save_file()); }
 
 Status cat(Call& call) {
   if (call.argv.size() > 3) return bad_subcommand(call.argv);
@@ -106,7 +105,7 @@ Status cat(Call& call) {
   const std::optional<Acl> category = category_named(call.args.peek());
   if (!category) return error("ERR Unknown category '{}'", call.args.peek().substr(0, 128));
   std::vector<std::string_view> names;
-  for (const CommandTable::Entry& entry : call.server.commands().entries()) {
+  for (const CommandTable::Entry& entry : call.owner<Access>().commands().entries()) {
     if (has_any(entry.command.acl, *category) && !entry.command.has(Flag::kHidden)) names.push_back(entry.command.name);
   }
   call.reply.bulks(names);
@@ -126,24 +125,24 @@ Status genpass(Call& call) {
 
 Status show_log(Call& call) {
   if (call.argv.size() > 3) return bad_subcommand(call.argv);
-  DenialLog& denials = call.server.get<Access>().denials;
+  DenialLog& denials = call.owner<Access>().denials;
   if (call.args.accept("reset")) {
     denials.clear();
     call.reply.ok();
     return {};
   }
   const std::int64_t most = call.args.done() ? 10 : TRY(call.args.integer());
-  denials.reply(call.reply, std::max<std::int64_t>(0, most), wall_now());
+  denials.reply(call.reply, std::max<std::int64_t>(0, most), call.owner<Access>().clock().wall());
   return {};
 }
 
 Status dryrun(Call& call) {
-  const Access::Users& users = call.server.get<Access>().users();
+  const Access::Users& users = call.owner<Access>().users();
   const std::string_view name = call.args.next();
   const auto user = users.find(name);
   if (user == users.end()) return error("ERR User '{}' not found", name);
   const Argv argv = call.args.rest();
-  const Command* command = call.server.commands().find(argv);
+  const Command* command = call.owner<Access>().commands().find(argv);
   if (command == nullptr) return error("ERR Command '{}' not found", argv.front());
   if (!command->accepts(argv.size())) return wrong_arity(command->name);
   const std::optional<Denial> denial = user->second->check(*command, argv);
@@ -155,7 +154,7 @@ constexpr Flag kOpen = Flag::kNoScript | Flag::kLoading | Flag::kStale;
 constexpr Flag kGuarded = kOpen | Flag::kAdmin;
 
 Flag changing_users(const Command& command, const Client&, Argv) {
-  return command.owner.as<Server>().get<SharedUsers>().replicates_changes() ? kGuarded | Flag::kMayReplicate : kGuarded;
+  return command.owner.as<Access>().sharing.replicates_changes() ? kGuarded | Flag::kMayReplicate : kGuarded;
 }
 
 constexpr Command kAuth[] = {
@@ -243,9 +242,9 @@ constexpr Command kAcl[] = {
 
 }  // namespace
 
-void add_access_commands(Server& server) {
-  server.add_commands("connection", kAuth);
-  server.commands().add("server", kAcl, &server);
+void add_access_commands(CommandTable& commands, Access& access) {
+  commands.add("connection", kAuth, &access);
+  commands.add("server", kAcl, &access);
 }
 
 }  // namespace redoubt::server

@@ -2,9 +2,10 @@
 
 namespace redoubt::server {
 
-class Server;
+class Access;
+class CommandTable;
 
 // AUTH and ACL.
-void add_access_commands(Server& server);
+void add_access_commands(CommandTable& commands, Access& access);
 
 }  // namespace redoubt::server

@@ -4,13 +4,14 @@
 #include <map>
 
 #include "common/base/log.h"
+#include "common/config/rewrite.h"
 #include "common/config/settings.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
+#include "server/engine/registry.h"
 #include "server/features/access/access.h"
 #include "server/features/config/setting_changes.h"
 #include "server/features/config/stock_directives.h"
-#include "server/fleet/settings/stored_settings.h"
 
 namespace redoubt::server {
 namespace {
@@ -20,7 +21,7 @@ using config::Setting;
 Status get(Call& call) {
   std::map<std::string_view, const Setting*> found;
   for (const std::string_view pattern : call.args.rest()) {
-    for (const Setting& setting : call.server.settings().all()) {
+    for (const Setting& setting : call.owner<ConfigCommands>().settings().all()) {
       for (const std::string_view name : {setting.name, setting.alias}) {
         if (!name.empty() && glob_match(pattern, name, true)) found[name] = &setting;
       }
@@ -35,12 +36,13 @@ Status get(Call& call) {
 }
 
 Status set(Call& call) {
+  const ConfigCommands& commands = call.owner<ConfigCommands>();
   if (call.args.remaining() % 2 != 0) return syntax_error();
   std::vector<SettingChange> changes;
   while (!call.args.done()) {
     const std::string_view name = call.args.next();
-    const Setting* setting = TRY(find_setting(call.server.settings(), name));
-    if (setting->is_protected && !call.server.get<ConfigCommands>().trusts(call.client)) {
+    const Setting* setting = TRY(find_setting(commands.settings(), name));
+    if (setting->is_protected && !commands.trusts(call.client)) {
       return setting_refusal(name, "can't set protected config");
     }
     if (setting->startup_only) return setting_refusal(name, "can't set immutable config");
@@ -50,16 +52,15 @@ Status set(Call& call) {
     changes.push_back({name, setting, call.args.next()});
   }
   TRY(change_settings(changes));
-  for (const SettingChange& change : changes) call.server.get<StoredSettings>().note_config_set(change.setting->name);
+  for (const SettingChange& change : changes) commands.was_set(change.setting->name);
   call.reply.ok();
   return {};
 }
 
 Status rewrite(Call& call) {
-  const std::string& path = call.server.options.config_file;
+  const std::string& path = call.facts().config_file;
   if (path.empty()) return Error{"ERR The server is running without a config file"};
-  const auto write = [&] { return call.server.get<StoredSettings>().rewrite_file(path); };
-  if (const Status written = call.server.get<Access>().rewrite_config(write); !written) {
+  if (const Status written = call.owner<ConfigCommands>().rewrite(path); !written) {
     return error("ERR Rewriting config file: {}", written.error().message);
   }
   log::info("rewrote {}", path);
@@ -68,7 +69,7 @@ Status rewrite(Call& call) {
 }
 
 Status resetstat(Call& call) {
-  call.server.reset_stats();
+  call.owner<ConfigCommands>().reset_stats();
   call.reply.ok();
   return {};
 }
@@ -102,15 +103,21 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-ConfigCommands::ConfigCommands(Server& server) {
-  server.add_commands("server", kCommands);
-  server.settings().add({.name = "enable-protected-configs",
+ConfigCommands::ConfigCommands(Registry& registry, Access& access)
+    : settings_(registry.settings), reset_stats_(registry.reset_stats), access_(access) {
+  write_file = [this](const std::string& path) { return config::rewrite_file(settings_, path); };
+  registry.commands.add("server", kCommands, this);
+  registry.settings.add({.name = "enable-protected-configs",
                          .value = config::trust(trust_),
                          .help = "Who may CONFIG SET `dbfilename`: `no` (nobody), `yes` or `local`.",
                          .startup_only = true});
-  add_stock_directives(server.settings());
+  add_stock_directives(registry.settings);
 }
 
 bool ConfigCommands::trusts(const Client& client) const { return config::trusts(trust_, client.remote); }
+
+Status ConfigCommands::rewrite(const std::string& path) {
+  return access_.rewrite_config([&] { return write_file(path); });
+}
 
 }  // namespace redoubt::server

@@ -1,21 +1,42 @@
-// CONFIG, and what becomes of the stock directives that no subsystem has claimed. Add this module last.
+// CONFIG GET, SET, REWRITE and RESETSTAT.
 #pragma once
 
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "common/base/result.h"
+#include "common/base/signal.h"
 #include "common/config/trust.h"
-#include "server/engine/server.h"
+
+namespace redoubt::config {
+class Settings;
+}
 
 namespace redoubt::server {
 
+class Access;
 class Client;
+struct Registry;
 
-class ConfigCommands final : public Module {
+class ConfigCommands {
  public:
-  explicit ConfigCommands(Server& server);
+  ConfigCommands(Registry& registry, Access& access);
 
+  const config::Settings& settings() const { return settings_; }
   // Whether the client may change where files are written.
   bool trusts(const Client& client) const;
+  Status rewrite(const std::string& path);
+  void reset_stats() const { reset_stats_(); }
+
+  Signal<std::string_view> was_set;  // By CONFIG SET, with the setting's main name.
+  // Writes the config file for CONFIG REWRITE. Unless it is replaced, it writes every setting's present value.
+  std::function<Status(const std::string& path)> write_file;
 
  private:
+  const config::Settings& settings_;
+  const Signal<>& reset_stats_;
+  Access& access_;
   config::Trust trust_ = config::Trust::kNobody;
 };
 

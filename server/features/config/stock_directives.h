@@ -6,7 +6,7 @@ class Settings;
 
 namespace redoubt::server {
 
-// Lets the config files of Redis and Valkey load as they are. Call it once every setting has been added.
+// Lets the config files of Redis and Valkey load as they are.
 void add_stock_directives(config::Settings& settings);
 
 }  // namespace redoubt::server

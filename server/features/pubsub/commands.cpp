@@ -14,13 +14,13 @@ template <Kind kKind>
 Status subscribe(Call& call) {
   if (!call.client.connected()) return error("ERR {} needs a connection", to_upper(call.command.name));
   for (const std::string_view name : call.args.rest())
-    call.server.get<PubSub>().subscribe(call.client, kKind, name, call.reply);
+    call.owner<PubSub>().subscribe(call.client, kKind, name, call.reply);
   return {};
 }
 
 template <Kind kKind>
 Status unsubscribe(Call& call) {
-  PubSub& pubsub = call.server.get<PubSub>();
+  PubSub& pubsub = call.owner<PubSub>();
   const Argv named = call.args.rest();
   const PubSub::Names& all = pubsub.subscriptions(call.client, kKind);
   const auto names = named.empty() ? std::vector<std::string>(all.begin(), all.end())
@@ -32,12 +32,12 @@ Status unsubscribe(Call& call) {
 
 template <Kind kKind>
 Status publish(Call& call) {
-  PubSub& pubsub = call.server.get<PubSub>();
+  PubSub& pubsub = call.owner<PubSub>();
   const std::string_view channel = call.argv[1];
   const std::string_view message = call.argv[2];
   const std::size_t receivers =
       kKind == Kind::kShard ? pubsub.publish_to_shard(channel, message) : pubsub.publish(channel, message);
-  call.server.get<Outbox>().pass_on(call, kKind == Kind::kShard);
+  pubsub.outbox().pass_on(call, kKind == Kind::kShard);
   call.reply.integer(static_cast<std::int64_t>(receivers));
   return {};
 }
@@ -46,7 +46,7 @@ template <Kind kKind>
 Status channels(Call& call) {
   if (call.argv.size() > 3) return bad_subcommand(call.argv);
   std::vector<std::string_view> names;
-  for (const auto& [name, clients] : call.server.get<PubSub>().audiences(kKind)) {
+  for (const auto& [name, clients] : call.owner<PubSub>().audiences(kKind)) {
     if (call.args.done() || glob_match(call.args.peek(), name)) names.push_back(name);
   }
   call.reply.bulks(names);
@@ -55,7 +55,7 @@ Status channels(Call& call) {
 
 template <Kind kKind>
 Status numsub(Call& call) {
-  const PubSub::Audiences& audiences = call.server.get<PubSub>().audiences(kKind);
+  const PubSub::Audiences& audiences = call.owner<PubSub>().audiences(kKind);
   call.reply.array(2 * call.args.remaining());
   for (const std::string_view name : call.args.rest()) {
     const auto found = audiences.find(name);
@@ -65,7 +65,7 @@ Status numsub(Call& call) {
 }
 
 Status numpat(Call& call) {
-  call.reply.integer(std::ssize(call.server.get<PubSub>().audiences(Kind::kPattern)));
+  call.reply.integer(std::ssize(call.owner<PubSub>().audiences(Kind::kPattern)));
   return {};
 }
 
@@ -159,6 +159,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_pubsub_commands(Server& server) { server.add_commands("pubsub", kCommands); }
+void add_pubsub_commands(CommandTable& commands, PubSub& pubsub) { commands.add("pubsub", kCommands, &pubsub); }
 
 }  // namespace redoubt::server

@@ -2,8 +2,9 @@
 
 namespace redoubt::server {
 
-class Server;
+class CommandTable;
+class PubSub;
 
-void add_pubsub_commands(Server& server);
+void add_pubsub_commands(CommandTable& commands, PubSub& pubsub);
 
 }  // namespace redoubt::server

@@ -1,7 +1,7 @@
 #include "server/features/pubsub/notifications.h"
 
-#include "common/config/settings.h"
 #include "server/data/keyspace/context.h"
+#include "server/engine/registry.h"
 #include "server/features/pubsub/pubsub.h"
 
 namespace redoubt::server {
@@ -21,12 +21,14 @@ constexpr std::uint32_t kChannels = bits_of("KESTIV");
 
 }  // namespace
 
-Notifications::Notifications(Server& server) : server_(server) {
-  server.settings().add(
+Notifications::Notifications(Registry& registry, KeyspaceContext& keyspace, PubSub& pubsub)
+    : keyspace_(keyspace), pubsub_(pubsub) {
+  registry.settings.add(
       {.name = "notify-keyspace-events",
        .value = {.get = [this] { return spell(); }, .set = [this](std::string_view letters) { return parse(letters); }},
-       .help = "Which changes to keys are published, in Redis's letters."});
-  server.keyspace().on_event = [this](Db& db, const Key& key, std::string_view event, Db::Fields fields) {
+       .help = "Which changes to keys are published, as Redis's letters; empty means none. `KEA` is most events, and "
+               "`Ex` only keys that expire."});
+  keyspace.on_event = [this](Db& db, const Key& key, std::string_view event, Db::Fields fields) {
     publish(db, key, event, fields);
   };
 }
@@ -49,17 +51,16 @@ Status Notifications::parse(std::string_view letters) {
     bits |= letter == 'A' ? kAll : bits_of({&letter, 1});
   }
   chosen_ = bits;
-  server_.keyspace().wanted_events = (bits & kChannels) == 0 ? 0 : bits;
+  keyspace_.wanted_events = (bits & kChannels) == 0 ? 0 : bits;
   return {};
 }
 
 bool Notifications::wants(char letter) const { return (chosen_ & bits_of({&letter, 1})) != 0; }
 
 void Notifications::publish(Db& db, const Key& key, std::string_view event, Db::Fields fields) {
-  PubSub& pubsub = server_.get<PubSub>();
-  if (!pubsub.anyone_listens()) return;
+  if (!pubsub_.anyone_listens()) return;
   const auto send = [&](std::string_view family, std::string_view subject, std::string_view message) {
-    pubsub.publish(fmt::format("__{}@{}__:{}", family, db.index(), subject), message);
+    pubsub_.publish(fmt::format("__{}@{}__:{}", family, db.index(), subject), message);
   };
   if (wants('K')) send("keyspace", key.name, event);
   if (wants('E')) send("keyevent", event, key.name);

@@ -5,13 +5,15 @@
 #include <string>
 
 #include "server/data/keyspace/db.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class Notifications final : public Module {
+class PubSub;
+struct Registry;
+
+class Notifications {
  public:
-  explicit Notifications(Server& server);
+  Notifications(Registry& registry, KeyspaceContext& keyspace, PubSub& pubsub);
 
  private:
   std::string spell() const;
@@ -19,7 +21,8 @@ class Notifications final : public Module {
   bool wants(char letter) const;
   void publish(Db& db, const Key& key, std::string_view event, Db::Fields fields);
 
-  Server& server_;
+  KeyspaceContext& keyspace_;
+  PubSub& pubsub_;
   std::uint32_t chosen_ = 0;  // A bit for each letter.
 };
 

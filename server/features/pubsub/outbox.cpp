@@ -15,10 +15,16 @@ constexpr std::size_t kMostHeldBytes = 16 << 20;
 
 }  // namespace
 
-Outbox::Outbox(Server& server) : server_(server), sender_(server, [this] { send_released(); }) {
+Outbox::Outbox(net::Scheduler& scheduler, const KeyspaceContext& keyspace, Dispatcher& dispatcher, Effects& effects,
+               OutputHold& output_hold)
+    : keyspace_(keyspace),
+      dispatcher_(dispatcher),
+      effects_(effects),
+      output_hold_(output_hold),
+      sender_(scheduler, [this] { send_released(); }) {
   enabled = false;
-  server.dispatcher().add_gate(GateOrder::kReplicas, *this);
-  server.output_hold().advanced.connect([this](Ticket) {
+  dispatcher.add_gate(GateOrder::kReplicas, *this);
+  output_hold.advanced.connect([this](Ticket) {
     if (!held_.empty()) sender_.soon();
   });
 }
@@ -27,16 +33,16 @@ void Outbox::pass_on(Call& call, bool to_shard) {
   const std::string_view channel = call.argv[1];
   const std::string_view message = call.argv[2];
   const bool is_relayed = relay && !to_shard;
-  if (is_relayed ? server_.keyspace().running.from_stream : server_.keyspace().replica) return;
+  if (is_relayed ? keyspace_.running.from_stream : keyspace_.replica) return;
   if (!holds_messages && held_.empty()) {
     return is_relayed ? relay(channel, message) : call.replicate({call.command.name, channel, message});
   }
-  held_.push_back({server_.output_hold().open_ticket(), to_shard, buffer::String(channel), buffer::String(message)});
+  held_.push_back({output_hold_.open_ticket(), to_shard, buffer::String(channel), buffer::String(message)});
   count(bytes_ + held_.back().bytes());
 }
 
 void Outbox::drop_unreleased() {
-  for (; !held_.empty() && held_.back().ticket > server_.output_hold().released(); held_.pop_back()) {
+  for (; !held_.empty() && held_.back().ticket > output_hold_.released(); held_.pop_back()) {
     count(bytes_ - held_.back().bytes());
   }
 }
@@ -48,22 +54,22 @@ Verdict Outbox::admit(const Request& request) {
 }
 
 void Outbox::send_released() {
-  while (!held_.empty() && held_.front().ticket <= server_.output_hold().released()) {
+  while (!held_.empty() && held_.front().ticket <= output_hold_.released()) {
     const Held held = std::move(held_.front());
     held_.pop_front();
     count(bytes_ - held.bytes());
     if (relay && !held.to_shard) {
       relay(held.channel, held.message);
-    } else if (!server_.keyspace().replica) {
+    } else if (!keyspace_.replica) {
       const std::string_view effect[] = {held.to_shard ? "spublish" : "publish", held.channel, held.message};
-      server_.dispatcher().run_chore([&] { server_.effects().add(Effect::kAnyDb, effect); });
+      dispatcher_.run_chore([&] { effects_.add(Effect::kAnyDb, effect); });
     }
   }
 }
 
 void Outbox::count(std::size_t bytes) {
   bytes_ = bytes;
-  if (std::exchange(enabled, bytes_ > kMostHeldBytes) && !enabled) server_.dispatcher().reconsider();
+  if (std::exchange(enabled, bytes_ > kMostHeldBytes) && !enabled) dispatcher_.reconsider();
 }
 
 }  // namespace redoubt::server

@@ -10,18 +10,20 @@
 #include <string_view>
 
 #include "common/base/buffer_memory.h"
+#include "common/net/scheduler.h"
 #include "server/engine/gate.h"
-#include "server/engine/idle_task.h"
 #include "server/engine/output_hold.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
 class Call;
+class Dispatcher;
+struct KeyspaceContext;
 
-class Outbox final : public Module, private Gate {
+class Outbox final : private Gate {
  public:
-  explicit Outbox(Server& server);
+  Outbox(net::Scheduler& scheduler, const KeyspaceContext& keyspace, Dispatcher& dispatcher, Effects& effects,
+         OutputHold& output_hold);
 
   // Passes the running PUBLISH or SPUBLISH on to the cluster's other nodes, or else to the replicas.
   void pass_on(Call& call, bool to_shard);
@@ -47,8 +49,11 @@ class Outbox final : public Module, private Gate {
   void send_released();
   void count(std::size_t bytes);
 
-  Server& server_;
-  IdleTask sender_;
+  const KeyspaceContext& keyspace_;
+  Dispatcher& dispatcher_;
+  Effects& effects_;
+  OutputHold& output_hold_;
+  net::DeferredTask sender_;
   std::deque<Held, buffer::Allocator<Held>> held_;
   std::size_t bytes_ = 0;
 };

@@ -3,25 +3,26 @@
 #include "server/data/keyspace/context.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/info.h"
+#include "server/engine/registry.h"
 #include "server/features/pubsub/commands.h"
 
 namespace redoubt::server {
 
-PubSub::PubSub(Server& server) {
-  add_pubsub_commands(server);
+PubSub::PubSub(Registry& registry, KeyspaceContext& keyspace, Dispatcher& dispatcher, Clients& clients, Outbox& outbox)
+    : outbox_(outbox) {
+  add_pubsub_commands(registry.commands, *this);
   enabled = false;
-  server.dispatcher().add_gate(GateOrder::kSubscriber, *this);
-  server.clients().reset.connect([this](Client& client) {
+  dispatcher.add_gate(GateOrder::kSubscriber, *this);
+  clients.reset.connect([this](Client& client) {
     for (const Kind kind : {Kind::kChannel, Kind::kPattern, Kind::kShard}) {
       for (const std::string_view name : Names(subscriptions(client, kind))) remove(client, kind, name);
     }
   });
-  server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
+  keyspace.keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
     if (doomed != nullptr && db.index() == 0)
       drop_shard_subscribers([&](Slot slot) { return (*doomed)[index_of(slot)]; });
   });
-  server.info().add("Stats", [this](InfoWriter& info) {
+  registry.info.add("Stats", [this](InfoWriter& info) {
     info.field("pubsub_channels", audiences(Kind::kChannel).size());
     info.field("pubsub_patterns", audiences(Kind::kPattern).size());
     info.field("pubsubshard_channels", audiences(Kind::kShard).size());
@@ -45,7 +46,7 @@ std::size_t PubSub::publish_to_shard(std::string_view channel, std::string_view 
 
 void PubSub::subscribe(Client& client, Kind kind, std::string_view name, resp::Writer& reply) {
   if (subscribers_[&client][static_cast<int>(kind)].emplace(name).second) {
-    audiences_[static_cast<int>(kind)][buffer::String(name)].insert(&client);
+    audiences_[static_cast<int>(kind)][buffer::String(name)].emplace(client.id, &client);
     ++client.subscriptions;
     enabled = true;
   }
@@ -60,7 +61,8 @@ void PubSub::unsubscribe(Client& client, Kind kind, std::optional<std::string_vi
 void PubSub::drop_shard_subscribers(FunctionRef<bool(Slot)> leaving) {
   for (const auto& audience : Audiences(audiences(Kind::kShard))) {
     if (!leaving(slot_of(audience.first))) continue;
-    for (Client* client : audience.second) {
+    for (const auto& subscriber : audience.second) {
+      Client* client = subscriber.second;
       client->push([&](resp::Writer& out) { unsubscribe(*client, Kind::kShard, audience.first, out); });
     }
   }
@@ -85,7 +87,7 @@ Verdict PubSub::admit(const Request& request) {
 bool PubSub::remove(Client& client, Kind kind, std::string_view name) {
   Audiences& all = audiences_[static_cast<int>(kind)];
   const auto audience = all.find(name);
-  if (audience == all.end() || audience->second.erase(&client) == 0) return false;
+  if (audience == all.end() || audience->second.erase(client.id) == 0) return false;
   subscribers_.at(&client)[static_cast<int>(kind)].erase(audience->first);
   if (audience->second.empty()) all.erase(audience);
   if (--client.subscriptions == 0) subscribers_.erase(&client);
@@ -106,7 +108,7 @@ void PubSub::confirm(Client& client, Kind kind, std::string_view verb, std::opti
 std::size_t PubSub::deliver(Kind kind, std::string_view name, Argv message) {
   const auto audience = audiences(kind).find(name);
   if (audience == audiences(kind).end()) return 0;
-  for (Client* client : audience->second) {
+  for (const auto& [id, client] : audience->second) {
     client->push([&](resp::Writer& out) {
       out.push(message.size());
       for (const std::string_view word : message) out.bulk(word);

@@ -7,18 +7,23 @@
 
 #include "common/base/buffer_memory.h"
 #include "server/engine/call.h"
+#include "server/engine/client.h"
 #include "server/engine/gate.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class PubSub final : public Module, private Gate {
+class Clients;
+class Dispatcher;
+class Outbox;
+struct Registry;
+
+class PubSub final : private Gate {
  public:
   enum class Kind { kChannel, kPattern, kShard };
   using Names = buffer::Set<buffer::String>;
-  using Audiences = buffer::Map<buffer::String, buffer::Set<Client*>>;
+  using Audiences = buffer::Map<buffer::String, buffer::Map<ClientId, Client*>>;
 
-  explicit PubSub(Server& server);
+  PubSub(Registry& registry, KeyspaceContext& keyspace, Dispatcher& dispatcher, Clients& clients, Outbox& outbox);
 
   // To this node's subscribers. Both return how many got the message.
   std::size_t publish(std::string_view channel, std::string_view message);
@@ -33,6 +38,7 @@ class PubSub final : public Module, private Gate {
 
   const Audiences& audiences(Kind kind) const { return audiences_[static_cast<int>(kind)]; }
   const Names& subscriptions(const Client& client, Kind kind) const;
+  Outbox& outbox() { return outbox_; }
 
  private:
   Verdict admit(const Request& request) override;
@@ -41,6 +47,7 @@ class PubSub final : public Module, private Gate {
                resp::Writer& reply);
   std::size_t deliver(Kind kind, std::string_view name, Argv message);
 
+  Outbox& outbox_;
   std::array<Audiences, 3> audiences_;
   buffer::HashMap<const Client*, std::array<Names, 3>> subscribers_;
 };

@@ -6,7 +6,7 @@
 #include "common/net/connection.h"
 #include "server/engine/client_link.h"
 #include "server/engine/clients.h"
-#include "server/engine/command_table.h"
+#include "server/engine/registry.h"
 #include "server/features/access/access.h"
 #include "server/features/pubsub/pubsub.h"
 #include "server/features/session/connection_commands.h"
@@ -30,8 +30,7 @@ Result<Filter> type_filter(std::string_view name) {
   return [type](const Client& client) { return type_of(client) == type; };
 }
 
-std::string flags_of(const Client& client) {
-  const Tracking::Options* tracking = client.server.get<Tracking>().options_of(client);
+std::string flags_of(const Client& client, const Tracking::Options* tracking) {
   const std::pair<bool, char> letters[] = {
       {client.monitoring, 'O'},
       {client.kind == Client::Kind::kReplica, 'S'},
@@ -58,17 +57,18 @@ Status id(Call& call) {
 }
 
 Status info(Call& call) {
-  call.reply.verbatim(describe_client(call.client) + '\n');
+  call.reply.verbatim(call.owner<ClientCommands>().describe(call.client) + '\n');
   return {};
 }
 
 Status list(Call& call) {
-  Clients& clients = call.server.clients();
+  const ClientCommands& commands = call.owner<ClientCommands>();
+  const Clients& clients = commands.clients();
   std::string text;
   if (call.args.accept("id", 1)) {
     while (!call.args.done()) {
       const Client* client = clients.find(static_cast<ClientId>(TRY(call.args.integer("Invalid client ID"))));
-      if (client != nullptr) text += describe_client(*client) + '\n';
+      if (client != nullptr) text += commands.describe(*client) + '\n';
       TRY(call.check_reply_size(text.size()));  // One id may be named any number of times.
     }
   } else {
@@ -76,7 +76,7 @@ Status list(Call& call) {
         call.argv.size() == 4 && call.args.accept("type") ? TRY(type_filter(call.args.next())) : nullptr;
     TRY(call.args.finish());
     clients.for_each([&](const Client& client) {
-      if (!wanted || wanted(client)) text += describe_client(client) + '\n';
+      if (!wanted || wanted(client)) text += commands.describe(client) + '\n';
     });
   }
   call.reply.verbatim(text);
@@ -92,8 +92,8 @@ Result<Filter> read_filter(Call& call) {
   if (args.accept("maxage", 1)) {
     const std::int64_t seconds = TRY(args.integer("maxage is not an integer or out of range"));
     if (seconds <= 0) return error("ERR maxage should be greater than 0");
-    return [seconds](const Client& client) {
-      return std::chrono::floor<Seconds>(monotonic_now() - client.created).count() >= seconds;
+    return [seconds, now = call.owner<ClientCommands>().clock().now()](const Client& client) {
+      return std::chrono::floor<Seconds>(now - client.created).count() >= seconds;
     };
   }
   if (args.accept("type", 1)) return type_filter(args.next());
@@ -103,7 +103,7 @@ Result<Filter> read_filter(Call& call) {
     return [address = args.next()](const Client& client) { return to_string(client.local) == address; };
   if (!args.accept("user", 1)) return syntax_error();
   const std::string_view name = args.next();
-  if (!call.server.get<Access>().users().contains(name)) return error("ERR No such user '{}'", name);
+  if (!call.owner<ClientCommands>().access().users().contains(name)) return error("ERR No such user '{}'", name);
   return [name](const Client& client) { return client.user && client.user->name == name; };
 }
 
@@ -123,7 +123,7 @@ Status kill(Call& call) {
     }
   }
   std::int64_t killed = 0;
-  call.server.clients().for_each([&](Client& client) {
+  call.owner<ClientCommands>().clients().for_each([&](Client& client) {
     const bool caller = &client == &call.client;
     if ((caller && spares_caller) ||
         !std::ranges::all_of(filters, [&](const Filter& filter) { return filter(client); }))
@@ -142,7 +142,7 @@ Status unblock(Call& call) {
   if (call.argv.size() == 4 && !with_error && !equals_ignore_case(call.argv[3], "timeout")) {
     return error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
   }
-  Client* client = call.server.clients().find(static_cast<ClientId>(TRY(call.args.integer())));
+  Client* client = call.owner<ClientCommands>().clients().find(static_cast<ClientId>(TRY(call.args.integer())));
   const bool unblocks = client != nullptr && client->may_time_out();
   if (unblocks && with_error) {
     client->resume([](resp::Writer& reply) { reply.error("UNBLOCKED client unblocked via CLIENT UNBLOCK"); });
@@ -225,15 +225,24 @@ constexpr Command kClientCommands[] = {
 
 }  // namespace
 
-void add_client_commands(Server& server) { server.add_commands("connection", kClientCommands); }
+ClientCommands::ClientCommands(Registry& registry, const Clock& clock, Clients& clients, Access& access,
+                               const PubSub& pubsub, const Tracking& tracking, const Transactions& transactions)
+    : clock_(clock),
+      clients_(clients),
+      access_(access),
+      pubsub_(pubsub),
+      tracking_(tracking),
+      transactions_(transactions) {
+  registry.commands.add("connection", kClientCommands, this);
+  access.describe_client = [this](const Client& client) { return describe(client); };
+}
 
-std::string describe_client(const Client& client) {
-  Server& server = client.server;
+std::string ClientCommands::describe(const Client& client) const {
   const ClientLink* link = client.connected() ? client.link() : nullptr;
-  const Instant now = monotonic_now();
+  const Instant now = clock_.now();
   const auto seconds_since = [&](Instant then) { return std::chrono::floor<Seconds>(now - then).count(); };
-  const auto subscribed = [&](PubSub::Kind kind) { return server.get<PubSub>().subscriptions(client, kind).size(); };
-  const Tracking::Options* tracking = server.get<Tracking>().options_of(client);
+  const auto subscribed = [&](PubSub::Kind kind) { return pubsub_.subscriptions(client, kind).size(); };
+  const Tracking::Options* tracking = tracking_.options_of(client);
   const std::size_t waiting = link == nullptr ? 0 : link->connection().input().size();
   const std::size_t room = link == nullptr ? 0 : link->connection().input().capacity() - waiting;
   return fmt::format(
@@ -243,11 +252,11 @@ std::string describe_client(const Client& client) {
       "lib-name={} lib-ver={} tot-net-in={} tot-net-out={} tot-cmds={}",
       static_cast<std::uint64_t>(client.id), to_string(client.remote), to_string(client.local),
       link == nullptr ? -1 : link->connection().descriptor(), client.name, seconds_since(client.created),
-      seconds_since(client.last_active), flags_of(client), client.db, subscribed(PubSub::Kind::kChannel),
+      seconds_since(client.last_active), flags_of(client, tracking), client.db, subscribed(PubSub::Kind::kChannel),
       subscribed(PubSub::Kind::kPattern), subscribed(PubSub::Kind::kShard),
-      client.transaction ? std::ssize(client.transaction->queue) : -1, server.get<Transactions>().watched_by(client),
-      waiting, room, client.transaction ? client.transaction->bytes : 0, client.output_size() > 0 ? 1 : 0,
-      client.output_size(), link == nullptr ? 0 : link->memory_usage(), client.output_size() > 0 ? "rw" : "r",
+      client.transaction ? std::ssize(client.transaction->queue) : -1, transactions_.watched_by(client), waiting, room,
+      client.transaction ? client.transaction->bytes : 0, client.output_size() > 0 ? 1 : 0, client.output_size(),
+      link == nullptr ? 0 : link->memory_usage(), client.output_size() > 0 ? "rw" : "r",
       client.last_command == nullptr ? "NULL" : client.last_command->name,
       client.user ? client.user->name : "(superuser)",
       tracking == nullptr ? -1 : static_cast<std::int64_t>(tracking->redirect), static_cast<int>(client.protocol()),

@@ -2,9 +2,17 @@
 
 #include <string>
 
+#include "common/base/clock.h"
 #include "server/engine/command.h"
 
 namespace redoubt::server {
+
+class Access;
+class Clients;
+class PubSub;
+class Tracking;
+class Transactions;
+struct Registry;
 
 constexpr Command client_command(std::string_view name, int arity, Status (*handler)(Call&), std::string_view syntax,
                                  std::string_view summary, Flag more = Flag::kNone) {
@@ -18,9 +26,24 @@ constexpr Command client_command(std::string_view name, int arity, Status (*hand
 }
 
 // CLIENT, except for pausing and tracking.
-void add_client_commands(Server& server);
+class ClientCommands {
+ public:
+  ClientCommands(Registry& registry, const Clock& clock, Clients& clients, Access& access, const PubSub& pubsub,
+                 const Tracking& tracking, const Transactions& transactions);
 
-// The client's line in CLIENT LIST.
-std::string describe_client(const Client& client);
+  const Clock& clock() const { return clock_; }
+  Clients& clients() const { return clients_; }
+  const Access& access() const { return access_; }
+  // The client's line in CLIENT LIST.
+  std::string describe(const Client& client) const;
+
+ private:
+  const Clock& clock_;
+  Clients& clients_;
+  const Access& access_;
+  const PubSub& pubsub_;
+  const Tracking& tracking_;
+  const Transactions& transactions_;
+};
 
 }  // namespace redoubt::server

@@ -6,7 +6,7 @@
 #include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
-#include "server/engine/server.h"
+#include "server/engine/registry.h"
 #include "server/features/access/access.h"
 
 namespace redoubt::server {
@@ -14,7 +14,7 @@ namespace {
 
 Status ping(Call& call) {
   if (call.argv.size() > 2) return wrong_arity("ping");
-  if (call.client.origin == Origin::kStream && call.server.registry.definitions.receive_note(call.argv.back())) {
+  if (call.client.origin == Origin::kStream && call.owner<Definitions>().receive_note(call.argv.back())) {
     call.replicate(call.argv);
   }
   if (call.client.subscriptions > 0 && !call.reply.resp3()) {
@@ -37,7 +37,7 @@ Status select(Call& call) {
   if (call.is_bound_by_slots() && index != 0) {
     return error("ERR SELECT is not allowed in cluster mode");
   }
-  if (index < 0 || index >= call.server.databases().count()) return error("ERR DB index is out of range");
+  if (index < 0 || index >= call.databases().count()) return error("ERR DB index is out of range");
   call.client.db = static_cast<int>(index);
   call.reply.ok();
   return {};
@@ -68,8 +68,8 @@ Status hello(Call& call) {
       return error("ERR Syntax error in HELLO option '{}'", args.next());
     }
   }
-  if (!login.empty()) TRY(call.server.get<Access>().log_in(call.client, login[0], login[1]));
-  if (!call.client.authenticated && call.server.get<Access>().needs_login()) {
+  if (!login.empty()) TRY(call.owner<Access>().log_in(call.client, login[0], login[1]));
+  if (!call.client.authenticated && call.owner<Access>().needs_login()) {
     return error(
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> "
         "<pass> option can be used to authenticate the client and select the RESP protocol version at the same time");
@@ -83,8 +83,8 @@ Status hello(Call& call) {
   reply.field("version").bulk(kRedisVersion);
   reply.field("proto").integer(static_cast<int>(protocol));
   reply.field("id").integer(static_cast<std::int64_t>(call.client.id));
-  reply.field("mode").bulk(call.server.cluster_mode ? "cluster" : "standalone");
-  reply.field("role").bulk(call.server.keyspace().replica ? "replica" : "master");
+  reply.field("mode").bulk(call.facts().cluster_mode ? "cluster" : "standalone");
+  reply.field("role").bulk(call.keyspace().replica ? "replica" : "master");
   reply.field("modules").array(0);
   return {};
 }
@@ -92,7 +92,7 @@ Status hello(Call& call) {
 Status reset(Call& call) {
   Client& client = call.client;
   if (!client.connected()) return error("ERR can only reset normal client connections");
-  call.server.clients().reset(client);
+  call.owner<Clients>().reset(client);
   client.db = 0;
   client.name.clear();
   client.replies = Client::Replies::kOn;
@@ -111,7 +111,7 @@ Status quit(Call& call) {
 constexpr Flag kAnyTime = Flag::kLoading | Flag::kStale | Flag::kFast;
 constexpr Flag kBeforeLogin = kAnyTime | Flag::kNoScript | Flag::kNoAuth | Flag::kAllowBusy;
 
-constexpr Command kConnectionCommands[] = {
+constexpr Command kPing[] = {
     {.name = "ping",
      .arity = at_least(1),
      .flags = Flag::kFast,
@@ -119,6 +119,28 @@ constexpr Command kConnectionCommands[] = {
      .handler = ping,
      .syntax = "[message]",
      .summary = "Answers PONG, or the message."},
+};
+
+constexpr Command kHello[] = {
+    {.name = "hello",
+     .arity = at_least(1),
+     .flags = kBeforeLogin,
+     .acl = Acl::kConnection,
+     .handler = hello,
+     .syntax = "[protover [AUTH username password] [SETNAME clientname]]",
+     .summary = "Chooses the protocol, optionally logs in, and describes the node."},
+};
+
+constexpr Command kReset[] = {
+    {.name = "reset",
+     .arity = exactly(1),
+     .flags = kBeforeLogin | Flag::kNotQueued,
+     .acl = Acl::kConnection,
+     .handler = reset,
+     .summary = "Returns the connection to the state of a new one."},
+};
+
+constexpr Command kPlainCommands[] = {
     {.name = "echo",
      .arity = exactly(2),
      .flags = kAnyTime,
@@ -133,19 +155,6 @@ constexpr Command kConnectionCommands[] = {
      .handler = select,
      .syntax = "index",
      .summary = "Switches the connection to another database."},
-    {.name = "hello",
-     .arity = at_least(1),
-     .flags = kBeforeLogin,
-     .acl = Acl::kConnection,
-     .handler = hello,
-     .syntax = "[protover [AUTH username password] [SETNAME clientname]]",
-     .summary = "Chooses the protocol, optionally logs in, and describes the node."},
-    {.name = "reset",
-     .arity = exactly(1),
-     .flags = kBeforeLogin | Flag::kNotQueued,
-     .acl = Acl::kConnection,
-     .handler = reset,
-     .summary = "Returns the connection to the state of a new one."},
     {.name = "quit",
      .arity = at_least(1),
      .flags = kBeforeLogin | Flag::kNotQueued,
@@ -156,7 +165,12 @@ constexpr Command kConnectionCommands[] = {
 
 }  // namespace
 
-void add_connection_commands(Server& server) { server.add_commands("connection", kConnectionCommands); }
+void add_connection_commands(Registry& registry, Clients& clients, Access& access) {
+  registry.commands.add("connection", kPing, &registry.definitions);
+  registry.commands.add("connection", kHello, &access);
+  registry.commands.add("connection", kReset, &clients);
+  registry.commands.add("connection", kPlainCommands);
+}
 
 Status set_client_name(Client& client, std::string_view name) {
   TRY(check_client_name(name));

@@ -6,11 +6,13 @@
 
 namespace redoubt::server {
 
+class Access;
 class Client;
-class Server;
+class Clients;
+struct Registry;
 
 // PING, ECHO, SELECT, HELLO, RESET and QUIT.
-void add_connection_commands(Server& server);
+void add_connection_commands(Registry& registry, Clients& clients, Access& access);
 
 Status set_client_name(Client& client, std::string_view name);
 // Printable and without spaces, so that CLIENT LIST stays parseable.

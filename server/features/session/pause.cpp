@@ -5,8 +5,8 @@
 #include "server/data/keyspace/context.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
-#include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
+#include "server/engine/registry.h"
 #include "server/features/session/client_commands.h"
 
 namespace redoubt::server {
@@ -17,13 +17,13 @@ Status pause(Call& call) {
   const std::string mode = call.argv.size() == 4 ? to_lower(call.argv[3]) : "all";
   if (mode != "all" && mode != "write") return error("ERR CLIENT PAUSE mode must be WRITE or ALL");
   if (const Timeout duration = TRY(to_timeout_from_millis(call.args.next())))
-    call.server.get<Pause>().begin(*duration, mode == "all");
+    call.owner<Pause>().begin(*duration, mode == "all");
   call.reply.ok();
   return {};
 }
 
 Status unpause(Call& call) {
-  call.server.get<Pause>().end();
+  call.owner<Pause>().end();
   call.reply.ok();
   return {};
 }
@@ -36,26 +36,27 @@ constexpr Command kPauseCommands[] = {
 
 }  // namespace
 
-Pause::Pause(Server& server) : server_(server), timer_(server.loop()) {
+Pause::Pause(Registry& registry, net::Scheduler& scheduler, KeyspaceContext& keyspace, Dispatcher& dispatcher)
+    : clock_(scheduler), keyspace_(keyspace), dispatcher_(dispatcher), timer_(scheduler, net::Urgency::kUrgent) {
   enabled = false;
-  server.add_commands("connection", kPauseCommands);
-  server.dispatcher().add_gate(GateOrder::kPause, *this);
+  registry.commands.add("connection", kPauseCommands, this);
+  dispatcher.add_gate(GateOrder::kPause, *this);
 }
 
 void Pause::begin(Millis duration, bool reads_too) {
-  if (!std::exchange(enabled, true)) ++server_.keyspace().write_pauses;
+  if (!std::exchange(enabled, true)) ++keyspace_.write_pauses;
   reads_too_ |= reads_too;
-  until_ = std::max(until_, monotonic_now() + duration);
+  until_ = std::max(until_, clock_.now() + duration);
   timer_.at(until_, [this] { end(); });
 }
 
 void Pause::end() {
   if (!std::exchange(enabled, false)) return;
-  --server_.keyspace().write_pauses;
+  --keyspace_.write_pauses;
   timer_.cancel();
   until_ = {};
   reads_too_ = false;
-  server_.dispatcher().reconsider();
+  dispatcher_.reconsider();
 }
 
 Verdict Pause::admit(const Request& request) {

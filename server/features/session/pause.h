@@ -1,15 +1,18 @@
 // CLIENT PAUSE and CLIENT UNPAUSE.
 #pragma once
 
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
 #include "server/engine/gate.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class Pause final : public Module, private Gate {
+class Dispatcher;
+struct KeyspaceContext;
+struct Registry;
+
+class Pause final : private Gate {
  public:
-  explicit Pause(Server& server);
+  Pause(Registry& registry, net::Scheduler& scheduler, KeyspaceContext& keyspace, Dispatcher& dispatcher);
 
   // A pause that is under way keeps the later end and the wider scope.
   void begin(Millis duration, bool reads_too);
@@ -18,8 +21,10 @@ class Pause final : public Module, private Gate {
  private:
   Verdict admit(const Request& request) override;
 
-  Server& server_;
-  net::Timer timer_;
+  const Clock& clock_;
+  KeyspaceContext& keyspace_;
+  Dispatcher& dispatcher_;
+  net::Timer timer_;  // Urgent: a pause must end during a long script too, or it would hold SCRIPT KILL for ever.
   Instant until_;
   bool reads_too_ = false;
 };

@@ -1,10 +1,9 @@
 #include "server/features/session/tracking.h"
 
-#include "common/config/settings.h"
 #include "server/data/keyspace/context.h"
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
-#include "server/engine/info.h"
+#include "server/engine/registry.h"
 #include "server/features/session/client_commands.h"
 
 namespace redoubt::server {
@@ -18,7 +17,7 @@ Result<Options> read_options(Call& call) {
     if (args.accept("redirect", 1)) {
       if (options.redirect != ClientId{}) return error("ERR A client can only redirect to a single other client");
       options.redirect = static_cast<ClientId>(TRY(args.integer()));
-      if (call.server.clients().find(options.redirect) == nullptr)
+      if (call.owner<Tracking>().clients().find(options.redirect) == nullptr)
         return error("ERR The client ID you want redirect to does not exist");
     } else if (args.accept("prefix", 1)) {
       options.prefixes.emplace(args.next());
@@ -68,7 +67,7 @@ Status check_options(const Options& wanted, const Options* old) {
 }
 
 Status track(Call& call) {
-  Tracking& tracking = call.server.get<Tracking>();
+  Tracking& tracking = call.owner<Tracking>();
   const std::string mode = to_lower(call.args.next());
   Options options = TRY(read_options(call));
   if (mode == "on") {
@@ -84,7 +83,7 @@ Status track(Call& call) {
 }
 
 Status caching(Call& call) {
-  Options* options = call.server.get<Tracking>().options_of(call.client);
+  Options* options = call.owner<Tracking>().options_of(call.client);
   if (options == nullptr) {
     return error(
         "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled");
@@ -101,13 +100,13 @@ Status caching(Call& call) {
 }
 
 Status getredir(Call& call) {
-  const Options* options = call.server.get<Tracking>().options_of(call.client);
+  const Options* options = call.owner<Tracking>().options_of(call.client);
   call.reply.integer(options == nullptr ? -1 : static_cast<std::int64_t>(options->redirect));
   return {};
 }
 
 Status trackinginfo(Call& call) {
-  const Options* found = call.server.get<Tracking>().options_of(call.client);
+  const Options* found = call.owner<Tracking>().options_of(call.client);
   const Options options = found == nullptr ? Options() : *found;
   const std::pair<bool, std::string_view> flags[] = {{true, found == nullptr ? "off" : "on"},
                                                      {options.broadcast, "bcast"},
@@ -140,24 +139,25 @@ constexpr Command kTrackingCommands[] = {
 
 }  // namespace
 
-Tracking::Tracking(Server& server) : server_(server) {
-  server.add_commands("connection", kTrackingCommands);
-  server.settings().add(
+Tracking::Tracking(Registry& registry, KeyspaceContext& keyspace, Dispatcher& dispatcher, Clients& clients)
+    : keyspace_(keyspace), dispatcher_(dispatcher), clients_(clients) {
+  registry.commands.add("connection", kTrackingCommands, this);
+  registry.settings.add(
       {.name = "tracking-table-max-keys",
        .value = config::integer(max_names_, 0, INT64_MAX),
        .help = "How many names are tracked for clients before some are invalidated early; 0 means no limit."});
-  server.dispatcher().ran.connect([this](const Dispatcher::Ran& ran) {
+  dispatcher.ran.connect([this](const Dispatcher::Ran& ran) {
     if (!trackers_.empty()) after_command(ran);
   });
-  server.keyspace().key_changed.connect([this](Db&, const Key& key) {
+  keyspace.key_changed.connect([this](Db&, const Key& key) {
     if (!trackers_.empty()) key_changed(key.name);
   });
-  server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
+  keyspace.keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
     if (doomed != nullptr || db.table().size() > 0 || !readers_.empty()) invalidate_everything();
   });
-  server.clients().reset.connect([this](Client& client) { disable(client); });
-  server.dispatcher().settling.connect([this] { send_broadcasts(); });
-  server.info().add("Stats", [this](InfoWriter& info) {
+  clients.reset.connect([this](Client& client) { disable(client); });
+  dispatcher.settling.connect([this] { send_broadcasts(); });
+  registry.info.add("Stats", [this](InfoWriter& info) {
     info.field("tracking_total_keys", readers_.size());
     info.field("tracking_total_prefixes", broadcasts_.size());
   });
@@ -168,8 +168,13 @@ Options* Tracking::options_of(const Client& client) {
   return found == trackers_.end() ? nullptr : &found->second;
 }
 
+const Options* Tracking::options_of(const Client& client) const {
+  const auto found = trackers_.find(client.id);
+  return found == trackers_.end() ? nullptr : &found->second;
+}
+
 void Tracking::enable(Client& client, Options options) {
-  if (!std::exchange(client.tracking, true)) ++server_.dispatcher().observers;
+  if (!std::exchange(client.tracking, true)) ++dispatcher_.observers;
   if (options.broadcast && options.prefixes.empty()) options.prefixes.emplace();
   for (const buffer::String& prefix : options.prefixes) broadcasts_[prefix].clients.insert(client.id);
   Options& kept = trackers_[client.id];
@@ -179,7 +184,7 @@ void Tracking::enable(Client& client, Options options) {
 
 void Tracking::disable(Client& client) {
   if (!std::exchange(client.tracking, false)) return;
-  --server_.dispatcher().observers;
+  --dispatcher_.observers;
   const auto tracker = trackers_.extract(client.id);
   for (const buffer::String& prefix : tracker.mapped().prefixes) {
     broadcasts_[prefix].clients.erase(client.id);
@@ -189,7 +194,7 @@ void Tracking::disable(Client& client) {
 }
 
 void Tracking::after_command(const Dispatcher::Ran& ran) {
-  const Client& reader = ran.client.origin == Origin::kScript ? *server_.dispatcher().running_client() : ran.client;
+  const Client& reader = ran.client.origin == Origin::kScript ? *dispatcher_.running_client() : ran.client;
   Options* options = reader.tracking ? options_of(reader) : nullptr;
   if (options == nullptr) return;
   const bool wanted = options->opt_in ? options->caching_said : !options->caching_said;
@@ -210,7 +215,7 @@ void Tracking::key_changed(std::string_view name) {
     const auto [entry, first] = broadcast.changed.emplace(name, changer);
     if (!first && entry->second != changer) entry->second = {};
     broadcast_due_ = true;
-    server_.dispatcher().settle_soon();
+    dispatcher_.settle_soon();
   }
 }
 
@@ -247,10 +252,10 @@ void Tracking::send_broadcasts() {
 void Tracking::send(ClientId id, std::optional<Argv> names) {
   Options& options = trackers_.at(id);
   const bool redirected = options.redirect != ClientId{};
-  Client* receiver = server_.clients().find(redirected ? options.redirect : id);
+  Client* receiver = clients_.find(redirected ? options.redirect : id);
   if (receiver == nullptr) {
     options.broken_redirect = redirected;
-    Client* tracker = server_.clients().find(id);
+    Client* tracker = clients_.find(id);
     if (tracker == nullptr || tracker->protocol() != resp::Protocol::kResp3) return;
     return tracker->push([&](resp::Writer& out) {
       out.push(2);
@@ -267,9 +272,9 @@ void Tracking::send(ClientId id, std::optional<Argv> names) {
 }
 
 ClientId Tracking::running_client() const {
-  const Client* client = server_.dispatcher().running_client();
+  const Client* client = dispatcher_.running_client();
   // Expiry and eviction are nobody's own change.
-  return client != nullptr && server_.keyspace().running.changed ? client->id : ClientId{};
+  return client != nullptr && keyspace_.running.changed ? client->id : ClientId{};
 }
 
 }  // namespace redoubt::server

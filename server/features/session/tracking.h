@@ -2,8 +2,8 @@
 // As in Redis, names are tracked without their database, and one invalidation ends the tracking of a name.
 #pragma once
 
+#include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <map>
 #include <optional>
@@ -14,11 +14,10 @@
 #include "common/base/buffer_memory.h"
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class Tracking final : public Module {
+class Tracking {
  public:
   struct Options {
     ClientId redirect{};  // Zero means none.
@@ -31,14 +30,16 @@ class Tracking final : public Module {
     bool broken_redirect = false;
   };
 
-  explicit Tracking(Server& server);
+  Tracking(Registry& registry, KeyspaceContext& keyspace, Dispatcher& dispatcher, Clients& clients);
 
   Options* options_of(const Client& client);  // Null if it is not tracking.
+  const Options* options_of(const Client& client) const;
+  const Clients& clients() const { return clients_; }
   void enable(Client& client, Options options);
   void disable(Client& client);
 
  private:
-  using Readers = absl::flat_hash_set<ClientId, absl::Hash<ClientId>, std::equal_to<>, buffer::Allocator<ClientId>>;
+  using Readers = absl::btree_set<ClientId, std::less<>, buffer::Allocator<ClientId>>;
   struct NameHash {
     using is_transparent = void;
     std::size_t operator()(std::string_view name) const { return absl::Hash<std::string_view>()(name); }
@@ -56,7 +57,9 @@ class Tracking final : public Module {
   void send(ClientId id, std::optional<Argv> names);
   ClientId running_client() const;
 
-  Server& server_;
+  const KeyspaceContext& keyspace_;
+  Dispatcher& dispatcher_;
+  const Clients& clients_;
   buffer::Map<ClientId, Options> trackers_;
   absl::flat_hash_map<buffer::String, Readers, NameHash, std::equal_to<>,
                       buffer::Allocator<std::pair<const buffer::String, Readers>>>

@@ -6,7 +6,7 @@
 #include "server/data/keyspace/context.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/info.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 namespace {
@@ -20,7 +20,7 @@ Status multi(Call& call) {
 
 Status discard(Call& call) {
   if (!call.client.transaction) return error("ERR DISCARD without MULTI");
-  call.server.clients().end_transaction(call.client);
+  call.owner<Transactions>().clients().end_transaction(call.client);
   call.reply.ok();
   return {};
 }
@@ -29,14 +29,14 @@ Status exec(Call& call) {
   Client& client = call.client;
   if (!client.transaction) return error("ERR EXEC without MULTI");
   const std::unique_ptr<Transaction> transaction = std::move(client.transaction);
-  const bool spoiled = call.server.get<Transactions>().spoiled(client);
-  call.server.clients().end_transaction(client);
+  const bool spoiled = call.owner<Transactions>().spoiled(client);
+  call.owner<Transactions>().clients().end_transaction(client);
   if (transaction->failed) return error("EXECABORT Transaction discarded because of previous errors.");
   if (spoiled) {
     call.reply.null_array();
     return {};
   }
-  Dispatcher& dispatcher = call.server.dispatcher();
+  Dispatcher& dispatcher = call.owner<Transactions>().dispatcher();
   call.reply.array(transaction->queue.size());
   const resp::Writer::Mark replies = call.reply.mark();
   client.in_exec = true;
@@ -70,13 +70,13 @@ Flag exec_flags(const Command&, const Client& client, Argv) {
 
 Status watch(Call& call) {
   if (call.client.transaction) return error("ERR WATCH inside MULTI is not allowed");
-  while (!call.args.done()) call.server.get<Transactions>().watch(call.client, call.args.key());
+  while (!call.args.done()) call.owner<Transactions>().watch(call.client, call.args.key());
   call.reply.ok();
   return {};
 }
 
 Status unwatch(Call& call) {
-  call.server.get<Transactions>().unwatch(call.client);
+  call.owner<Transactions>().unwatch(call.client);
   call.reply.ok();
   return {};
 }
@@ -122,29 +122,31 @@ constexpr Command kTransactionsCommands[] = {
 
 }  // namespace
 
-Transactions::Transactions(Server& server) : server_(server) {
-  server.add_commands("transactions", kTransactionsCommands);
-  server.keyspace().key_changed.connect([this](Db& db, const Key& key) {
+Transactions::Transactions(Registry& registry, Databases& databases, Dispatcher& dispatcher, Clients& clients)
+    : databases_(databases), dispatcher_(dispatcher), clients_(clients) {
+  registry.commands.add("transactions", kTransactionsCommands, this);
+  KeyspaceContext& keyspace = databases.context();
+  keyspace.key_changed.connect([this](Db& db, const Key& key) {
     if (watched_.empty()) return;
     if (const auto found = watched_.find(Place(db.index(), key.name)); found != watched_.end()) spoil(found->second);
   });
-  server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
+  keyspace.keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
     if (doomed == nullptr) return spoil_existing(db);
     for (const auto& [place, clients] : watched_) {
       if ((*doomed)[index_of(slot_of(place.second))]) spoil(clients);
     }
   });
-  server.keyspace().keys_replaced.connect([this](Db& db) { spoil_existing(db); });
-  server.clients().transaction_ended.connect([this](Client& client) { unwatch(client); });
-  server.clients().reset.connect([this](Client& client) { server_.clients().end_transaction(client); });
-  server.info().add("Clients", [this](InfoWriter& info) {
+  keyspace.keys_replaced.connect([this](Db& db) { spoil_existing(db); });
+  clients.transaction_ended.connect([this](Client& client) { unwatch(client); });
+  clients.reset.connect([this](Client& client) { clients_.end_transaction(client); });
+  registry.info.add("Clients", [this](InfoWriter& info) {
     info.field("watching_clients", watchers_.size());
     info.field("total_watched_keys", watched_.size());
   });
 }
 
 void Transactions::watch(Client& client, const Key& key) {
-  const bool exists = server_.db(client.db).find_quietly(key) != nullptr;
+  const bool exists = databases_[client.db].find_quietly(key) != nullptr;
   Place place{client.db, key.name};
   if (watched_[place].insert(&client).second) watchers_[&client].places.emplace_back(std::move(place), exists);
 }
@@ -164,7 +166,7 @@ bool Transactions::spoiled(Client& client) const {
   if (watcher == watchers_.end()) return false;
   return watcher->second.spoiled || std::ranges::any_of(watcher->second.places, [&](const auto& watched) {
            const auto& [place, existed] = watched;
-           return existed && server_.db(place.first).find_quietly(Key(place.second)) == nullptr;
+           return existed && databases_[place.first].find_quietly(Key(place.second)) == nullptr;
          });
 }
 

@@ -5,13 +5,19 @@
 
 #include "common/base/buffer_memory.h"
 #include "server/engine/call.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class Transactions final : public Module {
+class Clients;
+class Dispatcher;
+struct Registry;
+
+class Transactions {
  public:
-  explicit Transactions(Server& server);
+  Transactions(Registry& registry, Databases& databases, Dispatcher& dispatcher, Clients& clients);
+
+  Dispatcher& dispatcher() const { return dispatcher_; }
+  Clients& clients() const { return clients_; }
 
   void watch(Client& client, const Key& key);
   void unwatch(Client& client);
@@ -29,7 +35,9 @@ class Transactions final : public Module {
   void spoil(const buffer::Set<Client*>& clients);
   void spoil_existing(Db& db);
 
-  Server& server_;
+  Databases& databases_;
+  Dispatcher& dispatcher_;
+  Clients& clients_;
   buffer::Map<Place, buffer::Set<Client*>> watched_;
   buffer::HashMap<const Client*, Watcher> watchers_;
 };

@@ -9,7 +9,6 @@
 
 namespace redoubt::server {
 
-using Access = PrimaryTerm::Access;
 using Admission = PrimaryTerm::Admission;
 using topology::number;
 
@@ -70,14 +69,14 @@ void Leadership::when_idle(std::function<void()> task) {
 Verdict Leadership::admit(const Request& request) {
   Admission admission = script_writes_;
   if (request.client.origin != Origin::kScript) {
-    const Access access = request.may_write() ? Access::kWrite : Access::kRead;
+    const auto access = request.may_write() ? PrimaryTerm::Access::kWrite : PrimaryTerm::Access::kRead;
     admission = term_.admit(access, server_.dispatcher().now());
     if (admission == Admission::kFenced) {
       hear_sentinels();
       admission = term_.admit(access, server_.dispatcher().now());
     }
     // The term now expects a batch, even if the command is only queued or a later gate stops it.
-    if (access == Access::kWrite && admission == Admission::kRun) server_.output_hold().open_ticket();
+    if (access == PrimaryTerm::Access::kWrite && admission == Admission::kRun) server_.output_hold().open_ticket();
     if (!server_.dispatcher().busy()) script_writes_ = admission;
   }
   if (admission == Admission::kWait) {

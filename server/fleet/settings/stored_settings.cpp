@@ -1,13 +1,12 @@
 #include "server/fleet/settings/stored_settings.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "common/base/files.h"
+#include "common/base/disk.h"
 #include "common/base/log.h"
 #include "common/config/rewrite.h"
 #include "common/config/settings.h"
@@ -16,7 +15,9 @@
 #include "common/topology/settings_changes.h"
 #include "server/durability/persistence/append_log.h"
 #include "server/durability/replication/replication.h"
-#include "server/engine/info.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
+#include "server/features/config/config_commands.h"
 #include "server/features/config/setting_changes.h"
 #include "server/fleet/settings/stored_settings_commands.h"
 
@@ -30,7 +31,8 @@ namespace {
 constexpr const char* kFile = "redoubt-settings.json";
 constexpr Seconds kRetryPeriod{1};
 
-// With maxmemory and its policy, which INFO shows anyway, those that change what a failover leaves or what clients get.
+// INFO shows these, so that the cluster daemon can tell when a group's nodes differ in them. They change what survives
+// a failover, or what clients get. So do maxmemory and its policy, which INFO shows anyway.
 constexpr std::string_view kReported[] = {
     "appendfsync",        "appendonly", "databases", "min-replicas-to-write", "notify-keyspace-events",
     "proto-max-bulk-len", "save"};
@@ -41,28 +43,33 @@ struct SettingsFile {
 };
 REDOUBT_RECORD(SettingsFile, format, settings)
 
-Result<NodeSettings> load_file() {
-  if (::access(kFile, F_OK) != 0) return NodeSettings();
-  return TRY(json::decode<SettingsFile>(TRY(read_file(kFile)))).settings;
+Result<NodeSettings> load_file(Disk& disk) {
+  if (!disk.status(kFile)) return NodeSettings();
+  return TRY(json::decode<SettingsFile>(TRY(disk.read(kFile)))).settings;
 }
 
 }  // namespace
 
-StoredSettings::StoredSettings(Server& server) : server_(server) {
-  add_stored_settings_commands(server);
-  server.info().add("Server", [this](InfoWriter& info) { write_info(info); });
-  server.info().add("Persistence", [this, &append_log = server.get<AppendLog>()](InfoWriter& info) {
+StoredSettings::StoredSettings(Registry& registry, const Clock& clock, Disk& disk, Ticker& ticker,
+                               ConfigCommands& config_commands, const AppendLog& append_log,
+                               const Replication& replication)
+    : settings_(registry.settings), info_(registry.info), clock_(clock), disk_(disk), replication_(replication) {
+  add_stored_settings_commands(registry.commands, *this);
+  config_commands.was_set.connect([this](std::string_view name) { configured_.emplace(name); });
+  config_commands.write_file = [this](const std::string& path) { return rewrite_file(path); };
+  registry.info.add("Server", [this](InfoWriter& info) { write_info(info); });
+  registry.info.add("Persistence", [this, &append_log](InfoWriter& info) {
     if (managed_) info.field("aof_starting", append_log.switching_on());
   });
-  server.tick.connect([this] {
-    if (failure_ && monotonic_now() - last_attempt_ >= kRetryPeriod) settle();
+  ticker.tick.connect([this] {
+    if (failure_ && clock_.now() - last_attempt_ >= kRetryPeriod) settle();
   });
 }
 
 void StoredSettings::start() {
   own_ = present();
-  if (!server_.get<Replication>().managed()) return;
-  Result<NodeSettings> kept = load_file();
+  if (!replication_.managed()) return;
+  Result<NodeSettings> kept = load_file(disk_);
   if (!kept)
     log::warn("{} is unreadable, so the group's settings wait for the sentinels: {}", kFile, kept.error().message);
   stored_ = kept.ok();
@@ -100,10 +107,10 @@ void StoredSettings::take(NodeSettings wanted) {
 }
 
 void StoredSettings::settle() {
-  last_attempt_ = monotonic_now();
+  last_attempt_ = clock_.now();
   const std::optional<Error> before = std::exchange(failure_, std::nullopt);
   if (!stored_) {
-    const Status written = replace_file(kFile, json::encode(SettingsFile{.settings = group_}) + "\n");
+    const Status written = disk_.replace(kFile, json::encode(SettingsFile{.settings = group_}) + "\n");
     stored_ = written.ok();
     if (!written) failure_ = written.error();
   }
@@ -141,7 +148,7 @@ Result<bool> StoredSettings::enforce(const NodeSettings& wanted) {
 }
 
 Result<const config::Setting*> StoredSettings::find(std::string_view name) const {
-  const config::Setting* setting = TRY(find_setting(server_.settings(), name));
+  const config::Setting* setting = TRY(find_setting(settings_, name));
   if (setting->startup_only) return error("ERR {} is read only at start-up, so it belongs in each node's file", name);
   if (setting->secret || setting->is_protected) return error("ERR {} is not kept for a group", name);
   return setting;
@@ -149,7 +156,7 @@ Result<const config::Setting*> StoredSettings::find(std::string_view name) const
 
 StoredSettings::Values StoredSettings::present() const {
   Values values;
-  for (const config::Setting& setting : server_.settings().all()) {
+  for (const config::Setting& setting : settings_.all()) {
     if (!setting.secret) values.emplace(setting.name, setting.value.get());
   }
   return values;
@@ -168,7 +175,7 @@ Result<StoredSettings::Values> StoredSettings::preview(const NodeSettings& wante
 }
 
 bool StoredSettings::is_overridden(const std::string& name) const {
-  return !due_.contains(name) && server_.settings().find(name)->value.get() != applied_.at(name);
+  return !due_.contains(name) && settings_.find(name)->value.get() != applied_.at(name);
 }
 
 Status StoredSettings::rewrite_file(const std::string& path) {
@@ -178,18 +185,17 @@ Status StoredSettings::rewrite_file(const std::string& path) {
   }
   // On a managed node, a file without `appendonly` does not always mean `no`.
   const std::set<std::string> explicit_names = managed_ ? std::set<std::string>{"appendonly"} : std::set<std::string>();
-  TRY(config::rewrite_file(server_.settings(), path, own, explicit_names));
+  TRY(config::rewrite_file(settings_, path, own, explicit_names));
   own_ = std::move(own);
   return {};
 }
 
 void StoredSettings::write_info(InfoWriter& info) const {
   if (!managed_) return;
-  const config::Settings& settings = server_.settings();
   for (const std::string_view name : kReported) {
     std::string field = fmt::format("setting_{}", name);
     std::ranges::replace(field, '-', '_');
-    info.field(field, settings.find(name)->value.get());
+    info.field(field, settings_.find(name)->value.get());
   }
   std::vector<std::string> overridden;
   for (const NodeSetting& setting : group_) {

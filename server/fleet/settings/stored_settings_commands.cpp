@@ -5,6 +5,7 @@
 #include "common/config/settings.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
+#include "server/engine/command_table.h"
 #include "server/engine/info.h"
 #include "server/features/config/setting_changes.h"
 #include "server/fleet/settings/stored_settings.h"
@@ -14,7 +15,7 @@ namespace {
 
 Result<StoredSettings*> settings_for(Call& call) {
   if (call.client.connected()) return error("ERR only the cluster daemon asks this");
-  return &call.server.get<StoredSettings>();
+  return &call.owner<StoredSettings>();
 }
 
 Result<topology::NodeSettings> read_pairs(Call& call) {
@@ -54,7 +55,7 @@ Status preview(Call& call) {
   call.reply.array(3);
   write_values(call.reply, settings->present());
   write_values(call.reply, future);
-  call.reply.bulk(call.server.info().render({}));
+  call.reply.bulk(settings->info().render({}));
   return {};
 }
 
@@ -91,6 +92,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_stored_settings_commands(Server& server) { server.add_commands("server", kCommands); }
+void add_stored_settings_commands(CommandTable& commands, StoredSettings& settings) {
+  commands.add("server", kCommands, &settings);
+}
 
 }  // namespace redoubt::server

@@ -3,8 +3,9 @@
 
 namespace redoubt::server {
 
-class Server;
+class CommandTable;
+class StoredSettings;
 
-void add_stored_settings_commands(Server& server);
+void add_stored_settings_commands(CommandTable& commands, StoredSettings& settings);
 
 }  // namespace redoubt::server

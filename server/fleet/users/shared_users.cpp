@@ -1,16 +1,17 @@
 #include "server/fleet/users/shared_users.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
 
-#include "common/base/files.h"
+#include "common/base/disk.h"
 #include "common/base/log.h"
 #include "common/base/split.h"
 #include "server/data/keyspace/context.h"
 #include "server/durability/replication/replication.h"
+#include "server/engine/call.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/features/access/access.h"
 
 namespace redoubt::server {
@@ -21,7 +22,6 @@ using Stamp = UserRecord::Stamp;
 constexpr const char* kFile = "redoubt-users";
 constexpr const char* kDeclaredFile = "redoubt-users-declared";  // Its scope is the node's Place::group.
 
-Stamp stamp_now() { return Stamp{unix_micros_now()}; }
 Stamp time_of(const UserRecord::Entry& entry) { return Stamp{std::abs(static_cast<std::int64_t>(entry.stamp))}; }
 bool is_seed(const UserRecord::Entry& entry) { return entry.stamp < Stamp{}; }
 
@@ -40,34 +40,41 @@ void report(const UserEdit& edit, UserEdit::Outcome outcome) {
   }
 }
 
-Result<UserRecord> read_record(const char* path) { return UserRecord::decode(TRY(read_file(path))); }
+Result<UserRecord> read_record(Disk& disk, const char* path) { return UserRecord::decode(TRY(disk.read(path))); }
 
-Status save_if_changed(const char* path, const std::string& text, std::string& saved) {
+Status save_if_changed(Disk& disk, const char* path, const std::string& text, std::string& saved) {
   if (text == saved) return {};
-  TRY(replace_file(path, text, 0600));
+  TRY(disk.replace(path, text, 0600));
   saved = text;
   return {};
 }
 
 }  // namespace
 
-SharedUsers::SharedUsers(Server& server) : server_(server) {
-  server.tick.connect([this] {
+SharedUsers::SharedUsers(Registry& registry, const Clock& clock, Disk& disk, Ticker& ticker, const NodeFacts& facts,
+                         KeyspaceContext& keyspace, Access& access, const Replication& replication)
+    : clock_(clock), disk_(disk), facts_(facts), keyspace_(keyspace), access_(access), replication_(replication) {
+  access.sharing.has_begun = [this] { return !note_.empty(); };
+  access.sharing.replicates_changes = [this] { return replicates_changes(); };
+  access.sharing.changed_by_command.connect([this](Call& call) { changed_by(call); });
+  access.sharing.changed_by_setting.connect([this] { changed_here(); });
+  access.sharing.configuration_changed.connect([this] { configuration_changed(); });
+  ticker.tick.connect([this] {
     if (saving_failed_) save();
   });
-  server.registry.definitions.add(
+  registry.definitions.add(
       {.field = "redoubt-users",
        .texts = [this] { return std::vector<std::string>(note_.empty() ? 0 : 1, note_); },
        .prepare_restore = restoring_with([this](std::span<const std::string> notes) {
          for (const std::string& note : notes) receive(note);
        }),
        .command_for = [](const std::string& note) { return std::vector<std::string>{"PING", note}; }});
-  server.registry.definitions.add_note_reader([this](std::string_view note) { return receive(note); });
+  registry.definitions.add_note_reader([this](std::string_view note) { return receive(note); });
 }
 
-bool SharedUsers::managed() const { return server_.get<Replication>().managed(); }
+Stamp SharedUsers::stamp_now() const { return Stamp{clock_.unix_micros()}; }
 
-bool SharedUsers::replicates_changes() const { return managed() && !server_.keyspace().replica; }
+bool SharedUsers::replicates_changes() const { return replication_.managed() && !keyspace_.replica; }
 
 bool SharedUsers::has_clusters_users() const {
   return place_.in_cluster && (has_joined() || (place_.in_founding_group && !record_.scope.empty()));
@@ -80,24 +87,24 @@ bool SharedUsers::awaits_clusters_users() const {
 
 control::RulesByUser SharedUsers::present_users() const {
   control::RulesByUser users;
-  for (const auto& [name, user] : server_.get<Access>().users()) users[name] = user->describe();
+  for (const auto& [name, user] : access_.users()) users[name] = user->describe();
   return users;
 }
 
 Status SharedUsers::load_file() {
-  if (!managed() || ::access(kFile, F_OK) != 0) return {};
-  Result<UserRecord> stored = read_record(kFile);
-  if (!stored) return error("cannot read {}/{}: {}", server_.options.dir, kFile, stored.error().message);
+  if (!replication_.managed() || !disk_.status(kFile)) return {};
+  Result<UserRecord> stored = read_record(disk_, kFile);
+  if (!stored) return error("cannot read {}/{}: {}", facts_.dir, kFile, stored.error().message);
   const auto configured = present_users();
   record_ = stored.take();
   saved_note_ = record_.encode();
   stored_at_start_ = record_.latest();
-  if (const Result<UserRecord> last_read = read_record(kDeclaredFile)) {
-    declared_ = DeclaredUsers::from(*last_read);
+  if (const Result<UserRecord> last_read = read_record(disk_, kDeclaredFile)) {
+    declared_ = declared_users_in(*last_read);
     declared_at_ = last_read->latest();
     group_ = last_read->scope;
     saved_declared_ = last_read->encode();
-    const DeclaredUsers& declared = server_.get<Access>().declared();
+    const DeclaredUsers& declared = access_.declared();
     if (declared.omits_default() && !declared_->omits_default()) {
       log::warn(
           "the default user is no longer configured, and stays as it is; `requirepass \"\"` removes its password");
@@ -153,7 +160,7 @@ void SharedUsers::note_placement() {
 }
 
 void SharedUsers::note_declared() {
-  DeclaredUsers declared = server_.get<Access>().declared();
+  DeclaredUsers declared = access_.declared();
   if (declared_ && declared.omits_default()) {
     // So that putting the same lines back is no edit.
     declared.password = declared_->password;
@@ -166,7 +173,7 @@ void SharedUsers::note_declared() {
 void SharedUsers::configuration_changed() {
   if (!declared_) return;
   // Other nodes may share the file, or be given a copy.
-  const std::vector<UserEdit> written = edits_between(*declared_, server_.get<Access>().declared());
+  const std::vector<UserEdit> written = edits_between(*declared_, access_.declared());
   take_edits();
   record_changes();
   for (const UserEdit& edit : written) record_.mark_edit(edit.name, edit.after, stamp_now());
@@ -230,12 +237,12 @@ void SharedUsers::record_changes() {
 void SharedUsers::changed_by(Call& call) {
   changed_here();
   if (!replicates_changes() || note_.empty()) return;
-  ++server_.keyspace().changes;
+  ++keyspace_.changes;
   call.replicate({"PING", note_});
 }
 
 bool SharedUsers::receive(std::string_view note) {
-  if (!UserRecord::is_encoded_in(note) || !managed()) return false;
+  if (!UserRecord::is_encoded_in(note) || !replication_.managed()) return false;
   if (note == note_) return true;
   const Result<UserRecord> theirs = UserRecord::decode(note);
   if (!theirs) {
@@ -243,7 +250,7 @@ bool SharedUsers::receive(std::string_view note) {
     return true;
   }
   // The node's own data files may hold users that it has given up since.
-  const bool is_from_files = !server_.get<Replication>().has_loaded();
+  const bool is_from_files = !replication_.has_loaded();
   if (!record_.scope.empty() && theirs->scope == record_.scope) {
     if (!is_from_files || theirs->latest() > stored_at_start_) merge(*theirs);
   } else if (record_.entries().empty() || (!place_.scope.empty() && theirs->scope == place_.scope)) {
@@ -258,7 +265,7 @@ bool SharedUsers::receive(std::string_view note) {
 void SharedUsers::merge(const UserRecord& theirs) {
   const control::RulesByUser before = present_users();
   record_.merge(theirs);
-  // Seeds meet when a blank node is promoted. Only a change may take a password away.
+  // When a blank node is promoted, two nodes' configured users (seeds) are merged. That must not take a password away.
   const UserRecord edited = with_edits(record_);
   for (const std::string& name : control::weakened_users(before, edited.users())) {
     if (is_seed(edited.entries().at(name))) record_.change(name, before.at(name), stamp_now());
@@ -269,7 +276,7 @@ void SharedUsers::merge(const UserRecord& theirs) {
     const auto kept = applied_.find(name);
     if (kept == applied_.end() || kept->second == rules || !record_.entries().contains(name)) continue;
     const Micros age(static_cast<std::int64_t>(now) - static_cast<std::int64_t>(time_of(record_.entries().at(name))));
-    server_.get<Access>().review_logins(name, age);
+    access_.review_logins(name, age);
   }
   publish();
 }
@@ -278,8 +285,7 @@ void SharedUsers::join(const UserRecord& theirs) {
   const control::RulesByUser before = present_users();
   // Changes made here since the node was placed stand only if whoever made them could have done so there.
   const std::string& their_default = theirs.entries().at("default").rules;
-  const bool trusts_changes =
-      their_default == default_when_placed_ || their_default == server_.get<Access>().open_rules();
+  const bool trusts_changes = their_default == default_when_placed_ || their_default == access_.open_rules();
   UserRecord joined = record_;
   joined.give_way_to(theirs, trusts_changes ? placed_at_ : record_.latest());
 
@@ -303,7 +309,7 @@ void SharedUsers::join(const UserRecord& theirs) {
   record_ = std::move(joined);
   refusal_.clear();
   apply_record();
-  server_.get<Access>().review_all_logins(before);
+  access_.review_all_logins(before);
   if (applied_ != before) log::info("the users of this node's group or cluster have replaced its own");
   if (!declared_) note_declared();
   publish();
@@ -311,7 +317,6 @@ void SharedUsers::join(const UserRecord& theirs) {
 }
 
 void SharedUsers::apply_record() {
-  Access& access = server_.get<Access>();
   control::RulesByUser others = present_users();
   const UserRecord edited = with_edits(record_);
   for (const auto& [name, entry] : edited.entries()) {
@@ -319,13 +324,13 @@ void SharedUsers::apply_record() {
     if (const auto present = others.extract(name); !present.empty() && present.mapped() == entry.rules) continue;
     std::vector<std::string_view> rules = split(entry.rules, ' ');
     rules.insert(rules.begin(), "reset");
-    if (access.set_user(name, rules)) continue;
+    if (access_.set_user(name, rules)) continue;
     // The reason is left out, since it may quote a password's hash.
     log::error("user {} is locked out, since it has a rule that this release does not know", quote(name));
-    REDOUBT_CHECK(access.set_user(name, std::span(rules).first(1)).ok());
+    REDOUBT_CHECK(access_.set_user(name, std::span(rules).first(1)).ok());
   }
   for (const auto& [name, rules] : others) {
-    if (name != "default") access.delete_user(name);
+    if (name != "default") access_.delete_user(name);
   }
   applied_ = present_users();
 }
@@ -340,10 +345,10 @@ void SharedUsers::publish() {
 
 // The users go first: an edit must not count as read until its change is stored.
 void SharedUsers::save() {
-  UserRecord declared = declared_->to_record(declared_at_);
+  UserRecord declared = to_record(*declared_, declared_at_);
   declared.scope = group_;
-  Status saved = save_if_changed(kFile, note_, saved_note_);
-  if (saved) saved = save_if_changed(kDeclaredFile, declared.encode(), saved_declared_);
+  Status saved = save_if_changed(disk_, kFile, note_, saved_note_);
+  if (saved) saved = save_if_changed(disk_, kDeclaredFile, declared.encode(), saved_declared_);
   const bool failed_before = std::exchange(saving_failed_, !saved);
   if (!saved && !failed_before) log::error("cannot store the users, and will keep trying: {}", saved.error().message);
   if (saved && failed_before) log::info("the users are stored again");

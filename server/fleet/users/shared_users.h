@@ -1,7 +1,7 @@
 // Keeps the users the same throughout a managed group or cluster. On a node outside any group they are its own.
-// - A group starts with its primary's users, and a cluster with those of the group that owns slot 0. Whoever joins
-//   gives way, or stays out if that would weaken its access. From then on a change on any node reaches them all,
-//   through UserExchange.
+// - A group starts with its primary's users, and a cluster with those of the group that owns slot 0. A node that
+//   joins takes those users in place of its own, or stays out if they protect it less. From then on a change on any
+//   node reaches them all, through UserExchange.
 // - Each node keeps them in a file, so they hold from the first moment after a restart. A second file says what the
 //   configuration declared when it was last read or written, and an edit since then is a change like any other.
 //   It holds on this node at once, but enters the record only when the node has caught up with its group.
@@ -15,14 +15,26 @@
 #include <string>
 #include <vector>
 
-#include "server/engine/call.h"
-#include "server/engine/server.h"
-#include "server/fleet/users/declared_users.h"
+#include "common/base/clock.h"
+#include "common/base/signal.h"
+#include "server/fleet/users/user_edits.h"
 #include "server/fleet/users/user_record.h"
+
+namespace redoubt {
+class Disk;
+}
 
 namespace redoubt::server {
 
-class SharedUsers final : public Module {
+class Access;
+class Call;
+class Replication;
+class Ticker;
+struct KeyspaceContext;
+struct NodeFacts;
+struct Registry;
+
+class SharedUsers {
  public:
   // Where the topology puts the node.
   struct Place {
@@ -33,7 +45,8 @@ class SharedUsers final : public Module {
     bool is_primary = false;
   };
 
-  explicit SharedUsers(Server& server);
+  SharedUsers(Registry& registry, const Clock& clock, Disk& disk, Ticker& ticker, const NodeFacts& facts,
+              KeyspaceContext& keyspace, Access& access, const Replication& replication);
 
   Status load_file();
   void belong_to(Place place);
@@ -49,20 +62,19 @@ class SharedUsers final : public Module {
   const std::string& refusal() const { return refusal_; }  // Why it stays out, if it does.
 
   bool replicates_changes() const;
-  void changed_here();
-  void changed_by(Call& call);
-  // The configuration has been loaded or written, and agrees with the users in force.
-  void configuration_changed();
-
-  const std::string& note() const { return note_; }  // Empty until the node has been in a group.
+  // The users as text, which is how they are stored and sent. Empty until the node has been in a group.
+  const std::string& note() const { return note_; }
   // Takes what a note says about this node's scope. Returns false for any other text.
   bool receive(std::string_view note);
 
   Signal<> note_changed;
-  Signal<> standing_changed;  // It may have joined, or have begun or ceased to wait or to stay out.
+  Signal<> standing_changed;  // has_joined(), awaits_clusters_users() or refusal() may have changed.
 
  private:
-  bool managed() const;
+  void changed_here();
+  void changed_by(Call& call);
+  void configuration_changed();
+  UserRecord::Stamp stamp_now() const;
   control::RulesByUser present_users() const;
   UserRecord with_edits(UserRecord record) const;
   void take_edits();
@@ -75,7 +87,12 @@ class SharedUsers final : public Module {
   void publish();
   void save();
 
-  Server& server_;
+  const Clock& clock_;
+  Disk& disk_;
+  const NodeFacts& facts_;
+  KeyspaceContext& keyspace_;
+  Access& access_;
+  const Replication& replication_;
   UserRecord record_;
   std::string note_;
   control::RulesByUser applied_;  // The users when they last matched the record.

@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "common/resp/value.h"
-#include "server/durability/replication/replication.h"
+#include "server/durability/replication/replica_feeds.h"
+#include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/effects.h"
-#include "server/engine/info.h"
-#include "server/fleet/membership/membership.h"
+#include "server/engine/registry.h"
+#include "server/fleet/membership/fleet.h"
 #include "server/fleet/users/shared_users.h"
 
 namespace redoubt::server {
@@ -39,8 +40,9 @@ std::vector<const topology::Node*> neighbours_in(const topology::NodeView& view,
 
 }  // namespace
 
-UserExchange::UserExchange(Server& server) : server_(server), users_(server.get<SharedUsers>()) {
-  Fleet& fleet = server.get<Membership>();
+UserExchange::UserExchange(Registry& registry, net::EventLoop& loop, Dispatcher& dispatcher, Effects& effects,
+                           ReplicaFeeds& feeds, Fleet& fleet, SharedUsers& users)
+    : loop_(loop), dispatcher_(dispatcher), effects_(effects), feeds_(feeds), fleet_(fleet), users_(users) {
   fleet.on_view([this](const topology::NodeView& view) { follow(view); });
   fleet.accept_links(std::string(kPurpose), [this](auto opened) { answer(std::move(opened)); });
   users_.note_changed.connect([this] {
@@ -49,20 +51,20 @@ UserExchange::UserExchange(Server& server) : server_(server), users_(server.get<
       schedule(member, neighbour);
     }
   });
-  server.info().add("Replication", [this](InfoWriter& info) {
+  registry.info.add("Replication", [this](InfoWriter& info) {
     if (!users_.refusal().empty()) info.field("join_refused", users_.refusal());
   });
   enabled = false;
-  server.dispatcher().add_gate(GateOrder::kAccess, *this);
+  dispatcher.add_gate(GateOrder::kAccess, *this);
   users_.standing_changed.connect([this] {
     const bool was_enabled = std::exchange(enabled, users_.awaits_clusters_users() || !users_.refusal().empty());
-    if (was_enabled) server_.dispatcher().reconsider();
+    if (was_enabled) dispatcher_.reconsider();
   });
 }
 
 void UserExchange::start() {
   or_throw(users_.load_file());
-  auto& permit = server_.get<Replication>().feeds().permit;
+  auto& permit = feeds_.permit;
   permit = [this, by_role = std::move(permit)](ReplicaFeed& feed, bool needs_copy) {
     return may_feed(*feed.request.member, needs_copy) && by_role(feed, needs_copy);
   };
@@ -81,25 +83,23 @@ bool UserExchange::may_feed(const topology::Member& member, bool needs_copy) con
   return found != neighbours_.end() && (found->second.has_shown_users || (!needs_copy && !found->second.came_later));
 }
 
-// Ahead of the cluster's data, which could overtake the exchange on its way to the replicas.
+// Puts the users in the replication stream, so that the replicas have them before any of the cluster's data.
 void UserExchange::replicate_users() {
-  const Fleet& fleet = server_.get<Membership>();
-  if (!users_.replicates_changes() || fleet.is_switching_over()) return;
+  if (!users_.replicates_changes() || fleet_.is_switching_over()) return;
   const std::array<std::string_view, 2> ping{"PING", users_.note()};
-  server_.dispatcher().run_chore([&] { server_.effects().add(0, ping); });
+  dispatcher_.run_chore([&] { effects_.add(0, ping); });
 }
 
 void UserExchange::follow(const topology::NodeView& view) {
-  const Fleet& fleet = server_.get<Membership>();
-  const bool was_primary = std::exchange(was_primary_, fleet.role().is_primary());
-  if (!view.group || view.group->find(fleet.self().node) == nullptr) {
+  const bool was_primary = std::exchange(was_primary_, fleet_.role().is_primary());
+  if (!view.group || view.group->find(fleet_.self().node) == nullptr) {
     neighbours_.clear();
     return users_.belong_to({});
   }
   std::map<topology::Member, Neighbour> kept;
-  for (const topology::Node* node : neighbours_in(view, fleet.self().node)) {
+  for (const topology::Node* node : neighbours_in(view, fleet_.self().node)) {
     kept.insert(neighbours_.extract(node->member()));
-    const auto [place, is_new] = kept.try_emplace(node->member(), server_.loop());
+    const auto [place, is_new] = kept.try_emplace(node->member(), loop_);
     place->second.address = node->address;
     if (is_new) place->second.came_later = was_primary;
   }
@@ -111,8 +111,8 @@ void UserExchange::follow(const topology::NodeView& view) {
                     .group = topology::group_id(view.fleet, view.group->name, view.group->created).text,
                     .in_cluster = shard != nullptr,
                     .in_founding_group = shard == nullptr || shard->slots.contains(Slot{0}),
-                    .is_primary = fleet.role().is_primary()});
-  if (neighbours_.empty() && fleet.role().is_primary()) users_.caught_up();
+                    .is_primary = fleet_.role().is_primary()});
+  if (neighbours_.empty() && fleet_.role().is_primary()) users_.caught_up();
   for (auto& [member, neighbour] : neighbours_) {
     neighbour.agrees &= users_.has_joined();
     schedule(member, neighbour);
@@ -138,8 +138,7 @@ void UserExchange::dial(const topology::Member& member, Neighbour& neighbour) {
     neighbour.link->write(resp::encode_request({users_.note()}));
   };
   neighbour.timer.after(kPatience, [this, member] { hang_up(member); });
-  neighbour.handshake = control::Handshake::dial(server_.loop(), neighbour.address, kPurpose,
-                                                 server_.get<Membership>().credentials(), opened);
+  neighbour.handshake = control::Handshake::dial(loop_, neighbour.address, kPurpose, fleet_.credentials(), opened);
 }
 
 void UserExchange::hang_up(topology::Member member) {
@@ -167,12 +166,8 @@ std::optional<bool> UserExchange::take_note(net::Connection& link, const topolog
   std::string_view rest = link.input().view();
   const Result<std::optional<resp::Value>> value = resp::take_value(rest);
   if (value && !*value && rest.size() <= kLongestNote) return std::nullopt;
-  // A script that lets the loop turn must not have its user changed. The dialler tries again.
   const auto neighbour = neighbours_.find(peer);
-  if (!value || !*value || (*value)->items.size() != 1 || neighbour == neighbours_.end() ||
-      server_.dispatcher().busy()) {
-    return false;
-  }
+  if (!value || !*value || (*value)->items.size() != 1 || neighbour == neighbours_.end()) return false;
   link.input().consume(link.input().size());
   const std::string& note = (*value)->items.front().text;
   const std::string own_note = users_.note();
@@ -183,8 +178,7 @@ std::optional<bool> UserExchange::take_note(net::Connection& link, const topolog
   // After learning something it dials once more, so that the other sees that it has.
   const bool is_level = note == users_.note();
   neighbour->second.agrees = users_.has_joined() && is_level && note == own_note;
-  if (is_level && !std::exchange(neighbour->second.has_shown_users, true))
-    server_.get<Replication>().feeds().reconsider();
+  if (is_level && !std::exchange(neighbour->second.has_shown_users, true)) feeds_.reconsider();
   if (neighbour->second.agrees) neighbour->second.pause = {};
   schedule(peer, neighbour->second);
   return true;

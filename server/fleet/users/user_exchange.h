@@ -13,16 +13,21 @@
 #include "common/control/handshake.h"
 #include "common/topology/node_view.h"
 #include "server/engine/gate.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
+class Dispatcher;
+class Effects;
+class Fleet;
+class ReplicaFeeds;
 class SharedUsers;
+struct Registry;
 
-class UserExchange final : public Module, private Gate {
+class UserExchange final : private Gate {
  public:
-  explicit UserExchange(Server& server);
-  void start() override;
+  UserExchange(Registry& registry, net::EventLoop& loop, Dispatcher& dispatcher, Effects& effects, ReplicaFeeds& feeds,
+               Fleet& fleet, SharedUsers& users);
+  void start();  // After Membership has started.
 
  private:
   struct Neighbour {
@@ -31,9 +36,9 @@ class UserExchange final : public Module, private Gate {
     net::Address address;
     bool agrees = false;
     bool has_shown_users = false;  // It has sent a note that this node had nothing to add to.
-    bool came_later = false;       // Than this node became its primary.
+    bool came_later = false;       // It joined after this node became its primary.
     Millis pause{};                // Before the next attempt.
-    net::Timer timer;              // Runs out the pause, or an attempt's time.
+    net::Timer timer;              // Ends the pause, or an attempt that takes too long.
     std::unique_ptr<control::Handshake> handshake;
     std::unique_ptr<net::Connection> link;
   };
@@ -49,7 +54,11 @@ class UserExchange final : public Module, private Gate {
   // Nothing until the peer's note is whole; then whether it was taken.
   std::optional<bool> take_note(net::Connection& link, const topology::Member& peer);
 
-  Server& server_;
+  net::EventLoop& loop_;
+  Dispatcher& dispatcher_;
+  Effects& effects_;
+  ReplicaFeeds& feeds_;
+  const Fleet& fleet_;
   SharedUsers& users_;
   std::map<topology::Member, Neighbour> neighbours_;
   std::list<std::unique_ptr<net::Connection>> callers_;

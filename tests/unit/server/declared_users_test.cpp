@@ -1,4 +1,4 @@
-#include "server/fleet/users/declared_users.h"
+#include "server/fleet/users/user_edits.h"
 
 #include <gtest/gtest.h>
 
@@ -25,7 +25,7 @@ TEST(DeclaredUsers, RemovingTheLineThatShadowedRequirepassOpensNothing) {
 
 TEST(DeclaredUsers, ReadBackFromTheirRecord) {
   const DeclaredUsers declared{{{"ann", "on sanitize-payload #1 -@all"}}, "nopass"};
-  EXPECT_EQ(DeclaredUsers::from(UserRecord::decode(declared.to_record({}).encode()).take()), declared);
+  EXPECT_EQ(declared_users_in(UserRecord::decode(to_record(declared, {}).encode()).take()), declared);
 }
 
 }  // namespace

@@ -1,26 +1,17 @@
-// What a node's configuration says of users, and what an edit of it changes. No clock, socket or disk.
+// What an edit of a node's configuration changes in the shared users. No clock, socket or disk.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "common/control/user_rules.h"
+#include "server/features/access/declared_users.h"
 #include "server/fleet/users/user_record.h"
 
 namespace redoubt::server {
 
-struct DeclaredUsers {
-  // Stored as a UserRecord, with `read_at` as each stamp.
-  static DeclaredUsers from(const UserRecord& record);
-  UserRecord to_record(UserRecord::Stamp read_at) const;
-  // A configuration that says nothing of the default user leaves it alone: a forgotten flag must not open a group.
-  bool omits_default() const { return !password && !lines.contains("default"); }
-  bool operator==(const DeclaredUsers&) const = default;
-
-  control::RulesByUser lines;           // From `user` directives or the ACL file.
-  std::optional<std::string> password;  // From `requirepass`, as UserRules::passwords.
-};
+// The declared users are stored as a UserRecord, with `read_at` as each stamp.
+UserRecord to_record(const DeclaredUsers& declared, UserRecord::Stamp read_at);
+DeclaredUsers declared_users_in(const UserRecord& record);
 
 struct UserEdit {
   enum class Outcome { kMade, kAlreadyMade, kUserIsGone, kPasswordIsRetired };

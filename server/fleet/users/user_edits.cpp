@@ -1,4 +1,4 @@
-#include "server/fleet/users/declared_users.h"
+#include "server/fleet/users/user_edits.h"
 
 #include <algorithm>
 #include <utility>
@@ -42,17 +42,17 @@ std::optional<UserEdit> edit_of_default(const DeclaredUsers& before, const Decla
 
 }  // namespace
 
-DeclaredUsers DeclaredUsers::from(const UserRecord& record) {
+DeclaredUsers declared_users_in(const UserRecord& record) {
   DeclaredUsers declared{.lines = record.users()};
   if (const auto password = declared.lines.extract(kPasswordEntry)) declared.password = password.mapped();
   return declared;
 }
 
-UserRecord DeclaredUsers::to_record(UserRecord::Stamp read_at) const {
+UserRecord to_record(const DeclaredUsers& declared, UserRecord::Stamp read_at) {
   UserRecord record;
   record.put("default", {read_at, ""});
-  for (const auto& [name, rules] : lines) record.put(name, {read_at, rules});
-  if (password) record.put(kPasswordEntry, {read_at, *password});
+  for (const auto& [name, rules] : declared.lines) record.put(name, {read_at, rules});
+  if (declared.password) record.put(kPasswordEntry, {read_at, *declared.password});
   return record;
 }
 
