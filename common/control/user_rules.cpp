@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/split.h"
+#include "common/control/acl_rule.h"
 
 namespace redoubt::control {
 namespace {
@@ -13,7 +13,8 @@ void add_words(std::string& text, std::string_view words) {
 }
 
 bool works_without_password(const UserRules& user) {
-  const bool has_no_commands = user.permissions == "-@all" || user.permissions.ends_with(" -@all");
+  const std::vector<AclRule> rules = parse_acl_rules(user.permissions);
+  const bool has_no_commands = !rules.empty() && rules.back().kind == AclRule::Kind::kNoCommands;
   return user.enabled && user.passwords == UserRules::kNoPassword && !has_no_commands;
 }
 
@@ -21,21 +22,23 @@ bool works_without_password(const UserRules& user) {
 bool is_within(std::string_view permissions, const std::string& bound) {
   if (bound == UserRules::kEverything || permissions == bound) return true;
   return permissions.starts_with(bound + ' ') &&
-         std::ranges::all_of(split(permissions.substr(bound.size() + 1), ' '),
-                             [](std::string_view rule) { return rule.starts_with('-'); });
+         std::ranges::all_of(parse_acl_rules(permissions.substr(bound.size() + 1)), &AclRule::denies);
 }
 
 }  // namespace
 
 UserRules UserRules::parse(std::string_view text) {
   UserRules user;
-  for (const std::string_view word : split(text, ' ')) {
-    if (word == "on" || word == "off") {
-      user.enabled = word == "on";
-    } else if (word == "sanitize-payload" || word == "skip-sanitize-payload") {
-      user.sanitize_payload = word == "sanitize-payload";
+  using enum AclRule::Kind;
+  for (const AclRule& rule : parse_acl_rules(text)) {
+    if (rule.kind == kOn || rule.kind == kOff) {
+      user.enabled = rule.kind == kOn;
+    } else if (rule.kind == kSanitizePayload || rule.kind == kSkipSanitizePayload) {
+      user.sanitize_payload = rule.kind == kSanitizePayload;
+    } else if (rule.kind == AclRule::Kind::kNoPassword) {
+      add_words(user.passwords, UserRules::kNoPassword);
     } else {
-      add_words(word == kNoPassword || word.starts_with('#') ? user.passwords : user.permissions, word);
+      add_words(rule.kind == kAddPassword && rule.is_hash ? user.passwords : user.permissions, rule.text);
     }
   }
   return user;

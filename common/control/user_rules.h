@@ -12,7 +12,7 @@ struct UserRules {
   static constexpr std::string_view kNoPassword = "nopass";
   static constexpr std::string_view kEverything = "~* &* +@all";
 
-  // Takes any text: a word that is neither a flag nor a password counts as a permission.
+  // Takes any text: a rule that is neither a flag nor a password counts as a permission.
   static UserRules parse(std::string_view text);
   std::string text() const;
   bool operator==(const UserRules&) const = default;

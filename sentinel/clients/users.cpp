@@ -30,55 +30,88 @@ User User::with_all_rights() {
 
 Status User::apply(std::span<const std::string> rules) {
   User edited = *this;
-  for (const std::string& rule : rules) {
+  for (const std::string& text : rules) {
+    const control::AclRule rule = control::parse_acl_rule(text);
     if (const Status applied = edited.apply(rule); !applied) {
-      const bool secret = rule.starts_with('>') || rule.starts_with('<');
-      return error("Error in ACL SETUSER modifier '{}': {}", secret ? "<password>" : rule, applied.error().message);
+      const bool secret = rule.kind == control::AclRule::Kind::kRemovePassword && !rule.is_hash;
+      return error("Error in ACL SETUSER modifier '{}': {}", secret ? "<password>" : text, applied.error().message);
     }
   }
   *this = std::move(edited);
   return {};
 }
 
-Status User::apply(const std::string& rule) {
-  const std::string word = to_lower(rule);
-  const char mark = rule.empty() ? '\0' : rule.front();
-  const std::string rest = rule.empty() ? "" : rule.substr(1);
-  if (word == "on" || word == "off") {
-    enabled_ = word == "on";
-  } else if (word == "nopass" || word == "resetpass") {
-    no_password_ = word == "nopass";
-    hashes_.clear();
-  } else if (word == "reset") {
-    *this = {};
-  } else if (word == "allchannels" || word == "&*") {
-    channels_ = {"*"};
-  } else if (word == "resetchannels") {
-    channels_.clear();
-  } else if (word == "allcommands" || word == "+@all") {
-    commands_ = {"+@all"};
-  } else if (word == "nocommands" || word == "-@all") {
-    commands_.clear();
-  } else if (mark == '>' || mark == '#') {
-    if (mark == '#' && (rest.size() != 64 || rest.find_first_not_of("0123456789abcdef") != std::string::npos)) {
-      return error("The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters");
-    }
-    hashes_.insert(mark == '>' ? sha256_hex(rest) : rest);
-    no_password_ = false;
-  } else if (mark == '<' || mark == '!') {
-    if (hashes_.erase(mark == '<' ? sha256_hex(rest) : rest) == 0) {
-      return error("The password you are trying to remove from the user does not exist");
-    }
-  } else if (mark == '&' && is_plain(rest)) {
-    channels_.insert(rest);
-  } else if ((mark == '+' || mark == '-') && !rest.empty() && is_plain(rest)) {
-    if (rest.front() == '@' && !lists(kCategories, word.substr(2)))
-      return error("Unknown command or category name in ACL");
-    std::erase(commands_, word);
-    commands_.push_back(word);
-  } else if (mark != '~' && mark != '%' && !lists(" allkeys resetkeys sanitize-payload skip-sanitize-payload ", word)) {
-    return error("Syntax error");
+Status User::apply(const control::AclRule& rule) {
+  using enum control::AclRule::Kind;
+  TRY(rule.check());
+  switch (rule.kind) {
+    case kOn:
+    case kOff:
+      enabled_ = rule.kind == kOn;
+      break;
+    case kNoPassword:
+    case kResetPasswords:
+      no_password_ = rule.kind == kNoPassword;
+      hashes_.clear();
+      break;
+    case kAddPassword:
+    case kRemovePassword:
+      return change_password(rule);
+    case kReset:
+      *this = {};
+      break;
+    case kAllChannels:
+      channels_ = {"*"};
+      break;
+    case kResetChannels:
+      channels_.clear();
+      break;
+    case kChannelPattern:
+      if (!is_plain(rule.subject)) return error("{}", control::kAclSyntaxError);
+      channels_.emplace(rule.subject);
+      break;
+    case kAllCommands:
+      commands_ = {{true, "@all"}};
+      break;
+    case kNoCommands:
+      commands_.clear();
+      break;
+    case kAllowCommand:
+    case kDenyCommand:
+      return add_command_rule(rule);
+    case kUnknown:
+    case kSelector:
+    case kClearSelectors:
+      return error("{}", control::kAclSyntaxError);
+    case kEmpty:
+    case kAllKeys:
+    case kResetKeys:
+    case kKeyPattern:
+    case kSanitizePayload:
+    case kSkipSanitizePayload:
+      break;
   }
+  return {};
+}
+
+Status User::change_password(const control::AclRule& rule) {
+  const std::string hash = rule.is_hash ? std::string(rule.subject) : sha256_hex(rule.subject);
+  if (rule.kind == control::AclRule::Kind::kRemovePassword) {
+    return hashes_.erase(hash) > 0 ? Status() : error("{}", control::kAclUnknownPassword);
+  }
+  hashes_.insert(hash);
+  no_password_ = false;
+  return {};
+}
+
+Status User::add_command_rule(const control::AclRule& rule) {
+  if (!is_plain(rule.subject)) return error("{}", control::kAclSyntaxError);
+  const CommandRule added{!rule.denies(), to_lower(rule.subject)};
+  if (added.subject.starts_with('@') && !lists(kCategories, added.subject.substr(1))) {
+    return error("{}", control::kAclUnknownCommand);
+  }
+  std::erase(commands_, added);
+  commands_.push_back(added);
   return {};
 }
 
@@ -88,8 +121,8 @@ std::string User::describe() const {
   for (const std::string& hash : hashes_) text += " #" + hash;
   if (!channels_.contains("*")) text += " resetchannels";
   for (const std::string& channel : channels_) text += " &" + channel;
-  if (commands_.empty() || commands_.front() != "+@all") text += " -@all";
-  for (const std::string& rule : commands_) text += " " + rule;
+  if (commands_.empty() || commands_.front().subject != "@all") text += " -@all";
+  for (const auto& [allows, subject] : commands_) text += (allows ? " +" : " -") + subject;
   return text;
 }
 
@@ -101,11 +134,11 @@ bool User::accepts(std::string_view password) const {
 
 bool User::may_run(std::string_view command, std::string_view subcommand, std::string_view categories) const {
   bool allowed = false;
-  for (const std::string& rule : commands_) {
-    const std::string_view name = std::string_view(rule).substr(1);
+  for (const CommandRule& rule : commands_) {
+    const std::string_view name = rule.subject;
     const bool matches = name.starts_with('@') ? name == "@all" || lists(categories, name.substr(1))
                                                : name == command || name == fmt::format("{}|{}", command, subcommand);
-    if (matches) allowed = rule.front() == '+';
+    if (matches) allowed = rule.allows;
   }
   return allowed;
 }

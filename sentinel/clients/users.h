@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/result.h"
+#include "common/control/acl_rule.h"
 
 namespace redoubt::sentinel {
 
@@ -26,12 +27,21 @@ class User {
   bool may_subscribe(std::string_view channel, bool is_pattern) const;
 
  private:
-  Status apply(const std::string& rule);
+  struct CommandRule {
+    bool allows = false;
+    std::string subject;  // Such as "@all" or "sentinel|set".
+
+    bool operator==(const CommandRule&) const = default;
+  };
+
+  Status apply(const control::AclRule& rule);
+  Status change_password(const control::AclRule& rule);
+  Status add_command_rule(const control::AclRule& rule);
 
   bool enabled_ = false;
   bool no_password_ = false;
   std::set<std::string> hashes_;
-  std::vector<std::string> commands_;  // Such as "+@all" or "-sentinel|set"; the last that matches decides.
+  std::vector<CommandRule> commands_;  // The last that matches decides.
   std::set<std::string> channels_;
 };
 

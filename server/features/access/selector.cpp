@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 
 #include "server/engine/command_table.h"
 #include "server/engine/names.h"
@@ -8,10 +7,6 @@
 namespace redoubt::server {
 namespace {
 
-bool has_spaces(std::string_view text) {
-  return std::ranges::any_of(text, [](unsigned char c) { return c == 0 || std::isspace(c) != 0; });
-}
-
 void add_word(std::string& text, std::string_view word) {
   if (!text.empty() && !word.empty()) text += ' ';
   text += word;
@@ -19,61 +14,68 @@ void add_word(std::string& text, std::string_view word) {
 
 }  // namespace
 
-Status Selector::apply(std::string_view rule, const CommandTable& commands) {
-  const std::string word = to_lower(rule);
-  if (word == "allkeys" || word == "~*" || word == "resetkeys") {
-    all_keys_ = word != "resetkeys";
-    keys_.clear();
-  } else if (word == "allchannels" || word == "&*" || word == "resetchannels") {
-    all_channels_ = word != "resetchannels";
-    channels_.clear();
-  } else if (word == "allcommands" || word == "+@all" || word == "nocommands" || word == "-@all") {
-    all_commands_ = word == "allcommands" || word == "+@all";
-    command_rules_.clear();
-  } else if (rule.starts_with('~') || rule.starts_with('%')) {
-    return add_key_pattern(rule);
-  } else if (rule.starts_with('&')) {
-    return add_channel_pattern(rule.substr(1));
-  } else if (rule.starts_with('+') || rule.starts_with('-')) {
-    return add_command_rule(rule.front() == '+', std::string_view(word).substr(1), commands);
-  } else {
-    return error("Syntax error");
+Status Selector::apply(const control::AclRule& rule, const CommandTable& commands) {
+  using enum control::AclRule::Kind;
+  switch (rule.kind) {
+    case kAllKeys:
+    case kResetKeys:
+      all_keys_ = rule.kind == kAllKeys;
+      keys_.clear();
+      return {};
+    case kAllChannels:
+    case kResetChannels:
+      all_channels_ = rule.kind == kAllChannels;
+      channels_.clear();
+      return {};
+    case kAllCommands:
+    case kNoCommands:
+      all_commands_ = rule.kind == kAllCommands;
+      command_rules_.clear();
+      return {};
+    case kKeyPattern:
+      return add_key_pattern(rule);
+    case kChannelPattern:
+      return add_channel_pattern(rule);
+    case kAllowCommand:
+    case kDenyCommand:
+      return add_command_rule(rule, commands);
+    case kUnknown:
+      return rule.check();
+    default:
+      return error("{}", control::kAclSyntaxError);
   }
-  return {};
 }
 
-Status Selector::add_key_pattern(std::string_view rule) {
+Status Selector::add_key_pattern(const control::AclRule& rule) {
   if (all_keys_) {
     return error(
         "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid and does not have any effect. Try "
         "'resetkeys' to start with an empty list of patterns");
   }
-  const std::size_t tilde = std::min(rule.find('~'), rule.size());
-  const std::string letters = tilde == 0 ? "rw" : to_lower(rule.substr(1, tilde - 1));
-  const std::string_view glob = rule.substr(std::min(tilde + 1, rule.size()));
-  if (letters.empty() || letters.find_first_not_of("rw") != std::string::npos || has_spaces(glob))
-    return error("Syntax error");
-  auto pattern = std::ranges::find(keys_, glob, &KeyPattern::glob);
-  if (pattern == keys_.end()) pattern = keys_.insert(pattern, {std::string(glob), false, false});
-  pattern->reads |= letters.find('r') != std::string::npos;
-  pattern->writes |= letters.find('w') != std::string::npos;
+  TRY(rule.check());
+  auto pattern = std::ranges::find(keys_, rule.subject, &KeyPattern::glob);
+  if (pattern == keys_.end()) pattern = keys_.insert(pattern, {std::string(rule.subject), false, false});
+  pattern->reads |= rule.reads;
+  pattern->writes |= rule.writes;
   return {};
 }
 
-Status Selector::add_channel_pattern(std::string_view glob) {
+Status Selector::add_channel_pattern(const control::AclRule& rule) {
   if (all_channels_) {
     return error(
         "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does not have any effect. "
         "Try 'resetchannels' to start with an empty list of channels");
   }
-  if (has_spaces(glob)) return error("Syntax error");
-  if (std::ranges::find(channels_, glob) == channels_.end()) channels_.emplace_back(glob);
+  TRY(rule.check());
+  if (std::ranges::find(channels_, rule.subject) == channels_.end()) channels_.emplace_back(rule.subject);
   return {};
 }
 
-Status Selector::add_command_rule(bool allows, std::string_view subject, const CommandTable& commands) {
-  const Error unknown{"Unknown command or category name in ACL"};
-  CommandRule rule{allows, std::string(subject)};
+Status Selector::add_command_rule(const control::AclRule& parsed, const CommandTable& commands) {
+  const Error unknown{std::string(control::kAclUnknownCommand)};
+  const bool allows = parsed.kind == control::AclRule::Kind::kAllowCommand;
+  CommandRule rule{allows, to_lower(parsed.subject)};
+  const std::string_view subject = rule.subject;
   if (subject.starts_with('@')) {
     const std::optional<Acl> category = category_named(subject.substr(1));
     if (!category) return unknown;
@@ -84,7 +86,7 @@ Status Selector::add_command_rule(bool allows, std::string_view subject, const C
         allows && bar != std::string_view::npos ? commands.find_by_name(subject.substr(0, bar)) : nullptr;
     if (parent == nullptr) return unknown;
     if (parent->is_subcommand) return error("Allowing first-arg of a subcommand is not supported");
-    if (bar + 1 == subject.size() || has_spaces(subject)) return error("Syntax error");
+    TRY(parsed.check());
     if (!parent->subcommands.empty()) return unknown;
   }
   std::erase_if(command_rules_, [&](const CommandRule& old) {

@@ -3,85 +3,72 @@
 #include <algorithm>
 
 #include "common/base/crypto.h"
-#include "common/base/text.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 
 namespace redoubt::server {
 namespace {
 
-constexpr std::size_t kHashDigits = 64;
-
-Result<Selector> read_selector(std::string_view rules, const CommandTable& commands, bool all_channels) {
+Result<Selector> read_selector(const control::AclRule& rules, const CommandTable& commands, bool all_channels) {
+  TRY(rules.check());
   Selector selector(all_channels);
-  for (std::size_t at = rules.find_first_not_of(' '); at != std::string_view::npos;
-       at = rules.find_first_not_of(' ', at)) {
-    const std::size_t end = rules.find(' ', at);
-    const std::string_view rule = rules.substr(at, end - at);
-    // Written out for a file or another node, it would read as the selector's end.
-    if (rule.ends_with(')')) return error("A pattern in a selector cannot end in ')'; write that as '[)]'");
-    TRY(selector.apply(rule, commands));
-    at = end;
-  }
+  for (const control::AclRule& rule : control::rules_in(rules)) TRY(selector.apply(rule, commands));
   return selector;
 }
 
 }  // namespace
 
 Result<void, RuleError> User::apply(Argv rules, const CommandTable& commands, bool all_channels) {
-  std::vector<std::string> whole_rules;
-  for (std::size_t i = 0; i < rules.size(); ++i) {
-    // A selector in parentheses may come as several arguments.
-    const std::string_view opening = rules[i];
-    std::string rule(opening);
-    while (rule.starts_with('(') && !rule.ends_with(')')) {
-      if (++i == rules.size())
-        return RuleError{"", fmt::format("Unmatched parenthesis in acl selector starting at '{}'.", opening)};
-      rule += fmt::format(" {}", rules[i]);
-    }
-    whole_rules.push_back(std::move(rule));
-  }
-  for (const std::string& rule : whole_rules) {
-    if (const Status applied = apply_one(rule, commands, all_channels); !applied)
+  const Result<std::vector<std::string>> whole_rules = control::join_acl_selectors(rules);
+  if (!whole_rules) return RuleError{"", whole_rules.error().message};
+  for (const std::string& rule : *whole_rules) {
+    if (const Status applied = apply_one(control::parse_acl_rule(rule), commands, all_channels); !applied)
       return RuleError{rule, applied.error().message};
   }
   return {};
 }
 
-Status User::apply_one(std::string_view rule, const CommandTable& commands, bool all_channels) {
-  const std::string word = to_lower(rule);
-  if (word.empty()) return {};
-  if (word == "on" || word == "off") {
-    enabled = word == "on";
-  } else if (word == "nopass" || word == "resetpass") {
-    any_password = word == "nopass";
-    passwords.clear();
-  } else if (word == "sanitize-payload" || word == "skip-sanitize-payload") {
-    sanitize_payload = word == "sanitize-payload";
-  } else if (word == "clearselectors") {
-    selectors.erase(selectors.begin() + 1, selectors.end());
-  } else if (word == "reset") {
-    *this = User(name, all_channels);
-  } else if (std::string_view("><#!").find(rule.front()) != std::string_view::npos) {
-    return change_password(rule);
-  } else if (rule.starts_with('(')) {
-    selectors.push_back(TRY(read_selector(rule.substr(1, rule.size() - 2), commands, all_channels)));
-  } else {
-    return selectors.front().apply(rule, commands);
+Status User::apply_one(const control::AclRule& rule, const CommandTable& commands, bool all_channels) {
+  using enum control::AclRule::Kind;
+  switch (rule.kind) {
+    case kEmpty:
+      break;
+    case kOn:
+    case kOff:
+      enabled = rule.kind == kOn;
+      break;
+    case kNoPassword:
+    case kResetPasswords:
+      any_password = rule.kind == kNoPassword;
+      passwords.clear();
+      break;
+    case kSanitizePayload:
+    case kSkipSanitizePayload:
+      sanitize_payload = rule.kind == kSanitizePayload;
+      break;
+    case kClearSelectors:
+      selectors.erase(selectors.begin() + 1, selectors.end());
+      break;
+    case kReset:
+      *this = User(name, all_channels);
+      break;
+    case kAddPassword:
+    case kRemovePassword:
+      return change_password(rule);
+    case kSelector:
+      selectors.push_back(TRY(read_selector(rule, commands, all_channels)));
+      break;
+    default:
+      return selectors.front().apply(rule, commands);
   }
   return {};
 }
 
-Status User::change_password(std::string_view rule) {
-  const bool hashed = rule.front() == '#' || rule.front() == '!';
-  const std::string hash = hashed ? std::string(rule.substr(1)) : sha256_hex(rule.substr(1));
-  if (hash.size() != kHashDigits || hash.find_first_not_of("0123456789abcdef") != std::string::npos) {
-    return error("The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters");
-  }
-  if (rule.front() == '<' || rule.front() == '!') {
-    if (std::erase(passwords, hash) == 0)
-      return error("The password you are trying to remove from the user does not exist");
-    return {};
+Status User::change_password(const control::AclRule& rule) {
+  TRY(rule.check());
+  const std::string hash = rule.is_hash ? std::string(rule.subject) : sha256_hex(rule.subject);
+  if (rule.kind == control::AclRule::Kind::kRemovePassword) {
+    return std::erase(passwords, hash) > 0 ? Status() : error("{}", control::kAclUnknownPassword);
   }
   if (std::ranges::find(passwords, hash) == passwords.end()) passwords.push_back(hash);
   any_password = false;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/control/acl_rule.h"
 #include "server/engine/command.h"
 
 namespace redoubt::server {
@@ -23,7 +24,7 @@ class Selector {
  public:
   explicit Selector(bool all_channels) : all_channels_(all_channels) {}
 
-  Status apply(std::string_view rule, const CommandTable& commands);
+  Status apply(const control::AclRule& rule, const CommandTable& commands);
   std::optional<Denial> check(const Command& command, Argv argv) const;
   bool allows_command(const Command& command, Argv argv) const;
   bool allows_channel(std::string_view channel, bool is_pattern) const;
@@ -47,9 +48,9 @@ class Selector {
     Acl category = Acl::kNone;
   };
 
-  Status add_key_pattern(std::string_view rule);
-  Status add_channel_pattern(std::string_view glob);
-  Status add_command_rule(bool allows, std::string_view subject, const CommandTable& commands);
+  Status add_key_pattern(const control::AclRule& rule);
+  Status add_channel_pattern(const control::AclRule& rule);
+  Status add_command_rule(const control::AclRule& parsed, const CommandTable& commands);
   bool allows_key(const KeyUse& key) const;
 
   bool all_commands_ = false;  // Before the rules, of which the last that matches decides.
@@ -86,8 +87,8 @@ struct User {
   std::vector<Selector> selectors;     // The first is the user's own.
 
  private:
-  Status apply_one(std::string_view rule, const CommandTable& commands, bool all_channels);
-  Status change_password(std::string_view rule);
+  Status apply_one(const control::AclRule& rule, const CommandTable& commands, bool all_channels);
+  Status change_password(const control::AclRule& rule);
 };
 
 // For commands that read keys which their arguments do not name.

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "common/base/split.h"
+#include "common/control/acl_rule.h"
 #include "common/control/user_rules.h"
 
 namespace redoubt::server {
@@ -17,7 +18,8 @@ using Words = std::vector<std::string_view>;
 Words words_of(std::string_view text) { return text.empty() ? Words() : split(text, ' '); }
 std::string text_of(const Words& words) { return fmt::to_string(fmt::join(words, " ")); }
 bool has(const Words& words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
-bool denies(std::string_view rule) { return rule.starts_with('-'); }
+bool denies(std::string_view rule) { return control::parse_acl_rule(rule).denies(); }
+std::string_view subject_of(std::string_view rule) { return control::parse_acl_rule(rule).subject; }
 
 Words without(Words words, const Words& others) {
   std::erase_if(words, [&](std::string_view word) { return has(others, word); });
@@ -37,19 +39,19 @@ Words edit_set(const Words& was, const Words& now, const Words& present) {
 
 struct Permissions {
   explicit Permissions(std::string_view text) {
-    // No pattern has a space, so this can only begin a selector.
-    for (std::size_t at = text.rfind(" ("); at != std::string_view::npos; at = text.rfind(" (")) {
-      selectors.insert(selectors.begin(), text.substr(at + 1));
-      text = text.substr(0, at);
-    }
-    for (const std::string_view word : words_of(text)) {
-      if (word == "+@all" || word == "-@all") {
-        all_commands = word == "+@all";
+    using enum control::AclRule::Kind;
+    for (const control::AclRule& rule : control::parse_acl_rules(text)) {
+      if (rule.kind == kSelector) {
+        selectors.push_back(rule.text);
+      } else if (rule.kind == kAllCommands || rule.kind == kNoCommands) {
+        all_commands = rule.kind == kAllCommands;
         commands.clear();
-      } else if (word.starts_with('+') || denies(word)) {
-        commands.push_back(word);
-      } else if (word != "resetchannels") {
-        (word.starts_with('&') ? channels : keys).push_back(word);
+      } else if (rule.kind == kAllowCommand || rule.kind == kDenyCommand) {
+        commands.push_back(rule.text);
+      } else if (rule.kind == kAllChannels || rule.kind == kChannelPattern) {
+        channels.push_back(rule.text);
+      } else if (rule.kind != kResetChannels) {
+        keys.push_back(rule.text);
       }
     }
   }
@@ -75,7 +77,7 @@ Words edit_selectors(const Words& was, const Words& now, const Words& present) {
 }
 
 void put_last(Words& rules, std::string_view rule) {
-  std::erase_if(rules, [&](std::string_view old) { return old.substr(1) == rule.substr(1); });
+  std::erase_if(rules, [&](std::string_view old) { return subject_of(old) == subject_of(rule); });
   rules.push_back(rule);
 }
 
@@ -108,7 +110,7 @@ std::string edit_commands(const Permissions& was, const Permissions& now, const 
   std::string result = text(now.all_commands, rules);
   for (const std::string_view rule : without(was.commands, present.commands)) {
     // A first argument can be allowed, but not denied.
-    if (now.all_commands && !denies(rule)) result += fmt::format(" -{}", rule.substr(1, rule.find('|') - 1));
+    if (now.all_commands && !denies(rule)) result += fmt::format(" -{}", split(subject_of(rule), '|').front());
   }
   return result;
 }
