@@ -1,4 +1,5 @@
-// What operators ask of a Sentinel, through clusterd or a SENTINEL command.
+// What is asked of a Sentinel: by operators, through clusterd or a SENTINEL command, and by nodes.
+#include "common/topology/node_proposals.h"
 #include "sentinel/core/seeder.h"
 #include "sentinel/core/sentinel.h"
 #include "sentinel/groups/stock_permissions.h"
@@ -49,6 +50,13 @@ void Sentinel::propose(control::Propose request, Store::Done done) {
     }
   }
   store_->submit(std::move(request), Store::Route::kUsual, std::move(done));
+}
+
+void Sentinel::propose_for_node(const NodeId& node, control::Propose request, Store::Done done) {
+  if (const Verdict allowed = check_node_may_propose(store_->topology(), node, request.change); !allowed) {
+    return refuse(allowed.error(), std::move(done));
+  }
+  propose(std::move(request), std::move(done));
 }
 
 // Once begun, a change of voters needs a majority of the new set for anything more to be decided.

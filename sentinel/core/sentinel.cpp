@@ -61,7 +61,7 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                 .store = *store_,
                 .on_news = std::bind_front(&Sentinel::on_news, this),
                 .retire = std::bind_front(&Sentinel::retire, this),
-                .propose = std::bind_front(&Sentinel::propose, this)},
+                .propose = std::bind_front(&Sentinel::propose_for_node, this)},
       feed_(std::make_unique<ClusterdFeed>(*this)),
       seeder_(std::make_unique<Seeder>(*this)),
       chores_(io, [this] { do_chores(); }),

@@ -72,6 +72,7 @@ class Sentinel {
   void share_suspicions();
   void do_chores();
   void dial_peers();
+  void propose_for_node(const NodeId& node, control::Propose request, Store::Done done);
   void try_to_found();
   void raise_format();
   void check_twin();

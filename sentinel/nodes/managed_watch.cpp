@@ -1,15 +1,6 @@
 #include "sentinel/nodes/managed_watch.h"
 
 namespace redoubt::sentinel {
-namespace {
-
-bool is_for_a_node_to_ask(const Change& change) {
-  return !std::holds_alternative<AddVoter>(change) && !std::holds_alternative<RemoveVoter>(change) &&
-         !std::holds_alternative<ReplaceVoter>(change) && !std::holds_alternative<Promote>(change) &&
-         !std::holds_alternative<AcknowledgeLoss>(change);
-}
-
-}  // namespace
 
 void ManagedWatch::show(ControlPtr update) {
   update_ = std::move(update);
@@ -41,9 +32,7 @@ void ManagedWatch::on_arrival(const Arrival& arrival) {
     outcome.id = id;
     if (const auto channel = link.lock()) (*channel)->send(std::move(outcome));
   };
-  if (!is_for_a_node_to_ask(request->change))
-    return answer({.refusal = invalid("change", "a node may not ask for that")});
-  propose_(*request, answer);
+  propose_(node().id, *request, answer);
 }
 
 }  // namespace redoubt::sentinel

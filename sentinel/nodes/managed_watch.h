@@ -8,7 +8,7 @@ namespace redoubt::sentinel {
 
 class ManagedWatch final : public NodeWatch {
  public:
-  using Propose = std::function<void(control::Propose, Store::Done)>;
+  using Propose = std::function<void(const NodeId& proposer, control::Propose, Store::Done)>;
 
   ManagedWatch(Io& io, const Propose& propose, OnNews on_news) : NodeWatch(io, std::move(on_news)), propose_(propose) {}
 
