@@ -11,7 +11,9 @@ Result<Version, Refusal> run(State& state, const control::Propose& request, Unix
   if (request.if_version && request.if_version != state.topology.version) {
     return stale("the topology is at version {}, not {}", number(state.topology.version), number(*request.if_version));
   }
-  state.topology = TRY(topology::apply(state.topology, request.change, now));
+  Topology changed = TRY(topology::apply(state.topology, request.change, now));
+  REDOUBT_CHECK(changed.fleet == state.topology.fleet && changed.version == successor(state.topology.version));
+  state.topology = std::move(changed);
   return state.topology.version;
 }
 

@@ -23,12 +23,16 @@ class Acceptor {
 
  private:
   bool admits(const Ballot& ballot, const Reply& reply) const;
+  void promise(const Ballot& ballot);
 
   Io& io_;
   Ballot promised_;
   Ballot accepted_;
   State value_;
 };
+
+// No fleet counts this far. A ballot that claims to is ignored, so that no peer or disk can make a round wrap around.
+constexpr bool is_plausible(const Ballot& ballot) { return ballot.round < std::uint64_t{1} << 62; }
 
 constexpr Ballot next_round(Ballot ballot) {
   ++ballot.round;

@@ -32,7 +32,9 @@ void Proposer::submit(Request request, Store::Done done) {
   if (batch_.empty()) alarm_.soon();
 }
 
-void Proposer::note(const Ballot& promised) { highest_ = std::max(highest_, promised); }
+void Proposer::note(const Ballot& promised) {
+  if (is_plausible(promised)) highest_ = std::max(highest_, promised);
+}
 
 void Proposer::abandon(const std::string& reason) {
   std::ranges::move(std::exchange(queue_, {}), std::back_inserter(batch_));
@@ -41,6 +43,7 @@ void Proposer::abandon(const std::string& reason) {
 }
 
 void Proposer::take_batch() {
+  REDOUBT_CHECK(phase_ == Phase::kResting && attempts_.empty());
   const auto changes_topology = [](const Job& job) { return std::holds_alternative<control::Propose>(job.request); };
   const bool of_topology = std::ranges::any_of(queue_, changes_topology);
   std::size_t bytes = 0;
@@ -111,6 +114,9 @@ void Proposer::on_promise(const SentinelId& from, const Promise& promise) {
 }
 
 void Proposer::propose(const State& base) {
+  // Two values under one ballot could both be chosen.
+  REDOUBT_CHECK(ballot_.proposer == id_ && ballot_.round > proposed_round_);
+  proposed_round_ = ballot_.round;
   const auto taken_up = [&](const Attempt& attempt) {
     return std::ranges::find(base.header.lineage, attempt.origin) != base.header.lineage.end();
   };
@@ -126,6 +132,7 @@ void Proposer::propose(const State& base) {
   } else {
     apply_batch(base);
   }
+  REDOUBT_CHECK(!batch_.empty() && outcomes_.size() == batch_.size());
   phase_ = Phase::kAccepting;
   votes_.clear();
   handlers_.broadcast(Accept{ballot_, delta_between(base, value_)});
@@ -149,18 +156,23 @@ void Proposer::apply_batch(const State& base) {
     }
     value_ = std::move(next);
   }
+  // The voters change only with the old set beside the new, so that majorities of the two must meet.
+  REDOUBT_CHECK(same_ids(value_.topology.voters, base.topology.voters) ||
+                (settled && same_ids(header.former_voters, base.topology.voters)));
   const bool changed = value_.topology.version != base.topology.version ||
                        header.last_entry != base.header.last_entry || header.former_voters != base.header.former_voters;
   if (!changed) return;
   ++header.serial.count;
   header.lineage.push_back(ballot_);
   if (header.lineage.size() > kLineage) header.lineage.erase(header.lineage.begin());
+  REDOUBT_CHECK(attempts_.empty() || attempts_.back().origin.round < ballot_.round);
   attempts_.push_back({ballot_, header.serial, outcomes_});
 }
 
 void Proposer::on_accepted(const SentinelId& from) {
   votes_.insert(from);
   if (!has_quorum(value_)) return;
+  REDOUBT_CHECK(ballot_.round == proposed_round_);  // The votes are for `value_`.
   phase_ = Phase::kResting;
   won_last_ = true;
   handlers_.on_chosen(value_);
@@ -181,6 +193,7 @@ void Proposer::retry() {
 
 void Proposer::finish(std::vector<control::Outcome> outcomes) {
   const std::vector<Job> jobs = std::exchange(batch_, {});
+  REDOUBT_CHECK(outcomes.size() >= jobs.size());  // Each job is answered.
   phase_ = Phase::kResting;
   attempts_.clear();
   retries_ = 0;

@@ -70,7 +70,8 @@ class Proposer {
   Phase phase_ = Phase::kResting;
   Ballot ballot_;
   Ballot highest_;
-  bool won_last_ = false;  // `value_` was chosen at `ballot_`, and the round after that is promised.
+  std::uint64_t proposed_round_ = 0;  // The latest in which a value was sent out.
+  bool won_last_ = false;             // `value_` was chosen at `ballot_`, and the round after that is promised.
   std::set<SentinelId> votes_;
   State known_;
   std::optional<Ballot> read_at_;

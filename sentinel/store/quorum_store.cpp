@@ -61,6 +61,7 @@ bool QuorumStore::could_win() const {
 }
 
 void QuorumStore::found(Topology first) {
+  REDOUBT_CHECK(!first.fleet.empty() && first.find_voter(peers_.self()) != nullptr);
   if (!newest().blank()) return;
   acceptor_.install({.topology = std::move(first)}, {});
   chores_.soon();

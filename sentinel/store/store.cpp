@@ -30,6 +30,7 @@ control::Outcome Store::run(State& state, const Request& request) const {
   if (state.topology.version < topology().version) return {.refusal = unavailable("the topology has gone back")};
   Topology before = state.topology;
   const control::Outcome outcome = execute(state, request, io_.wall());
+  REDOUBT_CHECK(state.topology.version == (outcome.refusal ? before.version : successor(before.version)));
   const Verdict permitted = rollback_detector_.permit(before, state.topology);
   if (permitted) return outcome;
   state.topology = std::move(before);
@@ -63,6 +64,8 @@ void Store::learn(State state) {
   io_.persist({.chosen = delta_between(chosen_, state)});
   const State before = std::exchange(chosen_, std::move(state));
   on_change_(before);
+  // The listener may call back into the store, and what is chosen must still only have gone forward.
+  REDOUBT_CHECK(chosen_.header.serial > before.header.serial && topology().version >= before.topology.version);
 }
 
 void Store::fail(std::vector<Pending> requests, const std::string& reason) {

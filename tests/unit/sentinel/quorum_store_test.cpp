@@ -195,5 +195,20 @@ TEST(QuorumStore, TwoBlankSentinelsAreNoMajority) {
   EXPECT_FALSE(scenario.run_until([&] { return !scenario.longest.empty(); }, Seconds(10)));
 }
 
+TEST(QuorumStore, IgnoresABallotThatWouldMakeItsRoundsWrapAround) {
+  Scenario scenario(1);
+  ASSERT_TRUE(scenario.run_until([&] { return scenario.all_agree(); }, Seconds(30))) << scenario.describe();
+  const Ballot last{0, std::numeric_limits<std::uint64_t>::max(), 1};
+  for (std::size_t i = 0; i < 3; ++i) {
+    scenario.step(i, [&] {
+      const SentinelId& peer = scenario.machines[(i + 1) % 3].id;
+      scenario.store(i).receive(peer, Accept{last, whole(scenario.store(i).state())});
+      scenario.store(i).receive(peer, Outbid{{}, last});
+    });
+  }
+  scenario.append(0);
+  EXPECT_TRUE(scenario.run_until([&] { return !scenario.acknowledged.empty(); }, Seconds(30))) << scenario.describe();
+}
+
 }  // namespace
 }  // namespace redoubt::sentinel
