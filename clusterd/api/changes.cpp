@@ -1,5 +1,7 @@
 #include "clusterd/api/changes.h"
 
+#include <memory>
+
 #include "clusterd/api/call.h"
 #include "common/base/split.h"
 
@@ -8,6 +10,8 @@ namespace redoubt::clusterd {
 namespace {
 
 using topology::Refusal;
+
+constexpr Seconds kLongestContention{10};
 
 std::string as_sentence(std::string text) {
   // Reasons may begin with a field's name or an address, which keep their case.
@@ -33,6 +37,16 @@ int http_status(Refusal::Kind kind) {
 
 Problem to_problem(const Refusal& refusal) {
   return {http_status(refusal.kind), as_sentence(refusal.reason), refusal.field};
+}
+
+void propose_if_match(Fleet& fleet, const CallPtr& call, const std::shared_ptr<ProposalLoop>& loop,
+                      const topology::Change& change, const std::function<void()>& then) {
+  if (const Outcome matched = check_if_match(fleet, *call); !matched) return call->fail(matched.error());
+  // If a change that comes first leaves this resource alone, the tag still matches.
+  loop->propose({.change = change,
+                 .checked = fleet.topology().version,
+                 .check_again = [=, &fleet] { propose_if_match(fleet, call, loop, change, then); },
+                 .then = then});
 }
 
 }  // namespace
@@ -65,18 +79,28 @@ Outcome preview_change(const Fleet& fleet, const topology::Change& change) {
 }
 
 void propose_change(Fleet& fleet, const CallPtr& call, topology::Change change, std::function<void()> then) {
-  if (const Outcome matched = check_if_match(fleet, *call); !matched) return call->fail(matched.error());
-  std::optional<topology::Version> if_version;
-  if (http::find_header(call->request().headers, "If-Match")) if_version = fleet.topology().version;
-  fleet.propose({.change = change, .if_version = if_version}, [=, &fleet](const topology::Verdict& verdict) {
-    if (verdict) return then();
-    const Problem problem = to_problem(verdict.error());
-    // Another change came first. If it left this resource alone, the tag still matches.
-    if (problem.status == 409 && if_version && fleet.topology().version > *if_version) {
-      return propose_change(fleet, call, change, then);
-    }
-    call->fail(problem);
+  if (http::find_header(call->request().headers, "If-Match")) {
+    return propose_if_match(fleet, call, std::make_shared<ProposalLoop>(fleet, call), change, then);
+  }
+  fleet.propose({.change = std::move(change)}, [call, then = std::move(then)](const topology::Verdict& verdict) {
+    verdict ? then() : call->fail(to_problem(verdict.error()));
   });
+}
+
+void ProposalLoop::propose(Turn turn) {
+  if (!deadline_) deadline_ = monotonic_now() + kLongestContention;
+  control::Propose proposal{.change = std::move(turn.change), .if_version = turn.checked};
+  auto done = [&fleet = fleet_, call = call_, deadline = *deadline_,
+               turn = std::move(turn)](const topology::Verdict& verdict) {
+    if (verdict) return turn.then();
+    const Problem problem = to_problem(verdict.error());
+    // The topology that overtook this one arrives before the refusal, so each turn needs a newer one and none spins.
+    const bool overtaken = problem.status == 409 && fleet.topology().version > turn.checked;
+    if (!overtaken) return call->fail(problem);
+    if (monotonic_now() >= deadline) return call->fail(conflict("The topology keeps changing; try again."));
+    turn.check_again();
+  };
+  fleet_.propose(std::move(proposal), std::move(done));
 }
 
 }  // namespace redoubt::clusterd

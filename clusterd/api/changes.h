@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "clusterd/api/route.h"
@@ -19,5 +20,27 @@ Outcome check_if_match(const Fleet& fleet, const Call& call);
 Outcome preview_change(const Fleet& fleet, const topology::Change& change);
 // Honours the call's If-Match. Calls `then` once the change is made, and otherwise fails the call.
 void propose_change(Fleet& fleet, const CallPtr& call, topology::Change change, std::function<void()> then);
+
+// The propose-and-retry loop of one call, for a change that holds only on the very topology that it was checked
+// against.
+class ProposalLoop {
+ public:
+  struct Turn {
+    topology::Change change;
+    topology::Version checked{};
+    std::function<void()> check_again;  // Another change came first. It ends in propose(), or settles the call.
+    std::function<void()> then;         // The change was made.
+  };
+
+  ProposalLoop(Fleet& fleet, CallPtr call) : fleet_(fleet), call_(std::move(call)) {}
+
+  // Fails the call if the change is refused, or if others have kept coming first for ten seconds.
+  void propose(Turn turn);
+
+ private:
+  Fleet& fleet_;
+  CallPtr call_;
+  std::optional<Instant> deadline_;
+};
 
 }  // namespace redoubt::clusterd

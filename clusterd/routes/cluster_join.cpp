@@ -12,13 +12,13 @@
 namespace redoubt::clusterd {
 namespace {
 
-constexpr int kMostAttempts = 25;
-constexpr Millis kRetryPause{20};
+constexpr int kMostSealAttempts = 25;
+constexpr Millis kSealRetryPause{20};
 
 class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
  public:
   ClusterJoiner(const Context& context, CallPtr call, ClusterJoin join)
-      : context_(context), call_(std::move(call)), join_(std::move(join)) {}
+      : context_(context), call_(std::move(call)), join_(std::move(join)), loop_(context.fleet, call_) {}
 
   void survey() {
     const auto groups = groups_except({});
@@ -44,9 +44,9 @@ class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
 
   Outcome seal(const std::set<std::string>& filled) {
     const topology::Version version = context_.fleet.topology().version;
-    const control::Propose proposal{.change = TRY(join_.decide(filled)), .if_version = version};
+    const topology::Change change = TRY(join_.decide(filled));
     TRY(check_if_match(context_.fleet, *call_));
-    TRY(preview_change(context_.fleet, proposal.change));
+    TRY(preview_change(context_.fleet, change));
     const Groups groups = TRY(groups_except(filled));
     const auto ask = [&](std::size_t i, const std::function<void(Status)>& answered) {
       const topology::Group& group = *groups[i];
@@ -57,34 +57,26 @@ class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
             answered(reply ? Status() : error("the primary of group {}: {}", name, reply.error().message));
           });
     };
-    gather<Status>(groups.size(), ask, [self = shared_from_this(), proposal](const std::vector<Status>& seals) {
+    gather<Status>(groups.size(), ask, [self = shared_from_this(), change, version](const std::vector<Status>& seals) {
       for (const Status& sealed : seals) {
-        if (!sealed) return self->retry(node_failure(sealed.error().message));
+        if (!sealed) return self->seal_again(node_failure(sealed.error().message));
       }
-      self->propose(proposal);
+      self->loop_.propose({change, version, [self] { self->survey(); }, self->join_.then});
     });
     return {};
   }
 
-  void propose(const control::Propose& proposal) {
-    context_.fleet.propose(proposal, [self = shared_from_this()](const topology::Verdict& verdict) {
-      const Outcome outcome = to_outcome(verdict);
-      if (outcome) return self->join_.then();
-      // The change passed its preview, so a conflict means that another came first.
-      outcome.error().status == 409 ? self->retry(outcome.error()) : self->call_->fail(outcome.error());
-    });
-  }
-
-  void retry(const Problem& problem) {
-    if (++attempts_ == kMostAttempts) return call_->fail(problem);
+  void seal_again(const Problem& problem) {
+    if (++seal_attempts_ == kMostSealAttempts) return call_->fail(problem);
     const auto timer = std::make_shared<net::Timer>(context_.loop);
-    timer->after(kRetryPause, [self = shared_from_this(), keep = timer] { self->survey(); });
+    timer->after(kSealRetryPause, [self = shared_from_this(), keep = timer] { self->survey(); });
   }
 
   Context context_;
   CallPtr call_;
   ClusterJoin join_;
-  int attempts_ = 0;
+  ProposalLoop loop_;
+  int seal_attempts_ = 0;
 };
 
 }  // namespace

@@ -80,15 +80,11 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
            "It holds all that the source has. Writes that reach the source afterwards are not copied."});
       return {};
     }
-    // On the very topology that was checked.
-    context_.fleet.propose(
-        {.change = topology::SetSource{name_}, .if_version = context_.fleet.topology().version},
-        [self = shared_from_this()](const topology::Verdict& verdict) {
-          const Outcome outcome = to_outcome(verdict);
-          if (outcome) return self->confirm_source_is_unchanged();
-          const bool overtaken = outcome.error().status == 409;
-          self->call_->settle(overtaken ? self->retry({"the topology keeps changing", kTimeToCatchUp}) : outcome);
-        });
+    const auto self = shared_from_this();
+    loop_.propose({.change = topology::SetSource{name_},
+                   .checked = context_.fleet.topology().version,
+                   .check_again = [self] { self->read(); },
+                   .then = [self] { self->confirm_source_is_unchanged(); }});
     return {};
   }
 
@@ -140,6 +136,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
 
   const Context& context_;
   CallPtr call_;
+  ProposalLoop loop_{context_.fleet, call_};
   std::string name_;
   topology::Version created_;
   topology::OutsideSource source_;
