@@ -1,11 +1,13 @@
 #include "cli/apply/difference.h"
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 #include "cli/commands/node_settings.h"
 #include "common/base/text.h"
 #include "common/config/settings.h"
+#include "common/topology/promotion.h"
 
 namespace redoubt::cli {
 
@@ -74,6 +76,26 @@ std::string spell_settings(const json::object& settings) {
 
 const json::value* settings_in(const std::map<std::string, json::value>& known, const std::string& name) {
   return known.contains(name) ? &known.at(name) : nullptr;
+}
+
+// The address of the best target for a switchover, once the file's nodes have their settings and are in sync.
+std::optional<std::string> future_successor(const WantedGroup& wanted, const json::value& now) {
+  topology::Group group;
+  for (const WantedNode& listed : wanted.nodes) {
+    const json::value* known = find_by(now.at("nodes"), "address", listed.address);
+    const auto setting = [&](std::string_view name, const json::value& otherwise) {
+      return listed.fields.contains(name) ? listed.fields.at(name) : known != nullptr ? known->at(name) : otherwise;
+    };
+    const std::int64_t priority = setting("priority", topology::kDefaultPriority).as_int64();
+    group.nodes.push_back({.id = {listed.address},
+                           .priority = static_cast<int>(std::clamp<std::int64_t>(priority, INT_MIN, INT_MAX)),
+                           .maintenance = setting("maintenance", false).as_bool()});
+    group.in_sync.push_back(group.nodes.back().member());
+  }
+  const std::vector<topology::NodeCondition> all_well(group.nodes.size());
+  const auto ranking = topology::rank_successors(group, all_well, topology::Occasion::kSwitchover);
+  return !ranking.empty() && ranking.front().is_eligible() ? std::optional(ranking.front().node->id.text)
+                                                           : std::nullopt;
 }
 
 class Planner {
@@ -161,17 +183,10 @@ class Planner {
   Status plan_removals(const WantedGroup& group, const json::value& now, const std::vector<std::string>& staying) {
     const std::string path = path_to("/groups", group.name);
     if (!lists(staying, field(now, "primary"))) {
-      const auto successor = std::ranges::find_if(group.nodes, [&](const WantedNode& node) {
-        const json::value* known = find_by(now.at("nodes"), "address", node.address);
-        const auto has = [&](std::string_view name, const json::value& value) {
-          return node.fields.contains(name) ? node.fields.at(name) == value
-                                            : known != nullptr && known->at(name) == value;
-        };
-        return !has("priority", 0) && !has("maintenance", true);
-      });
-      if (successor == group.nodes.end()) return error("group {}: none of its nodes may be the primary", group.name);
-      steps_.push_back({fmt::format("~ group {}: switch over to {}", group.name, successor->address),
-                        {"POST", path + "/switchover", {{"to", successor->address}}},
+      const std::optional<std::string> successor = future_successor(group, now);
+      if (!successor) return error("group {}: none of its nodes may be the primary", group.name);
+      steps_.push_back({fmt::format("~ group {}: switch over to {}", group.name, *successor),
+                        {"POST", path + "/switchover", {{"to", *successor}}},
                         group.name,
                         staying});
     }

@@ -16,13 +16,16 @@ struct Turn {
   std::string address;
 };
 
+bool can_take_over(const json::value& node) {
+  // The daemon of 0.1.0 gives no verdict. Without a successor it refuses the switchover, before the primary restarts.
+  const json::value* promotion = node.as_object().if_contains("promotion");
+  return promotion != nullptr ? promotion->at("eligible").as_bool() : node.at("role") == "replica";
+}
+
 Outcome plan_group(const Session& session, const std::string& name, std::vector<Turn>& turns) {
   const json::value group = TRY(session.api.get(path_to("/groups", name)));
   const json::array& nodes = group.at("nodes").as_array();
   if (!is_healthy(group)) return Failure(error("group {} is {}: see redoubt doctor", name, field(group, "state")));
-  const auto can_take_over = [](const json::value& node) {
-    return node.at("role") == "replica" && node.at("priority") != 0 && !node.at("maintenance").as_bool();
-  };
   if (std::ranges::none_of(nodes, can_take_over))
     return Failure(error("group {} has no replica that could take over", name));
   for (const json::value& node : nodes) {

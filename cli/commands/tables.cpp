@@ -15,6 +15,13 @@ std::string share_in_sync(const json::value& nodes) {
   return fmt::format("{}/{}", std::ranges::count_if(nodes.as_array(), in_sync), nodes.as_array().size());
 }
 
+std::string promotion_of(const json::value& node) {
+  const json::value* promotion = node.as_object().if_contains("promotion");  // The daemon of 0.1.0 gives none.
+  if (promotion == nullptr || node.at("role") == "primary") return "-";
+  if (promotion->at("eligible").as_bool()) return "rank " + field(*promotion, "rank");
+  return "no: " + field(*promotion, "reason");
+}
+
 std::string slots_of(const json::value& range) {
   return range.at("first") == range.at("last") ? field(range, "first")
                                                : fmt::format("{}-{}", field(range, "first"), field(range, "last"));
@@ -42,7 +49,8 @@ std::vector<Column> node_columns() {
           {"PRIORITY", "priority"},
           {"KEYS", "keys"},
           {"MEMORY", "used_memory", as_bytes},
-          {"OPS/S", "ops_per_second"}};
+          {"OPS/S", "ops_per_second"},
+          {"PROMOTION", "", promotion_of}};
 }
 
 std::vector<Column> sentinel_columns() { return {{"SENTINEL", "address"}, {"STATE", "state"}, {"ID", "id"}}; }

@@ -14,7 +14,7 @@ using topology::Severity;
 bool same_health(const control::ObservedNode& a, const control::ObservedNode& b) {
   const auto standing = [](const control::NodeStatus& status) {
     return std::tie(status.run, status.role, status.epoch, status.link_up, status.has_copy, status.loading,
-                    status.fault, status.set_aside);
+                    status.fault, status.set_aside, status.disk_failing, status.overfull);
   };
   return a.reachable == b.reachable && a.suspicions.size() == b.suspicions.size() &&
          a.status.has_value() == b.status.has_value() && (!a.status || standing(*a.status) == standing(*b.status));

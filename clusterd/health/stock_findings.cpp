@@ -18,7 +18,7 @@ std::optional<Finding> check_role(const topology::Group& group, const NodeReport
     return Finding{"second_primary", Severity::kWarning, server + " should be a replica, but is a primary.",
                    "Writes that it takes will be lost.", action};
   }
-  if (node.can_take_over() && !status.has_copy) {
+  if (node.state == NodeState::kUp && node.objection == topology::Objection::kStockNotFollowing) {
     return Finding{"replica_not_promotable", Severity::kWarning, server + " would not be promoted.",
                    "It is far behind its primary, or does not let the sentinels change its role.", action};
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/control/node_condition.h"
+
 namespace redoubt::clusterd {
 
 namespace {
@@ -42,6 +44,19 @@ std::size_t GroupReport::in_sync_count() const {
   return static_cast<std::size_t>(std::ranges::count_if(nodes, &NodeReport::in_sync));
 }
 
+std::vector<topology::Successor> GroupReport::successors(topology::Occasion occasion) const {
+  const control::NodeStatus* leader = primary().status;
+  std::vector<topology::NodeCondition> conditions;
+  conditions.reserve(nodes.size());
+  for (const NodeReport& each : nodes) {
+    const control::NodeStatus* status = each.reachable ? each.status : nullptr;
+    topology::NodeCondition& condition = conditions.emplace_back(control::condition_of(group, each.node, status));
+    condition.suspected = each.state == NodeState::kDown;
+    condition.would_evict = status != nullptr && leader != nullptr && control::would_evict(*status, *leader);
+  }
+  return topology::rank_successors(group, conditions, occasion);
+}
+
 GroupReport report_group(const FleetState& state, const topology::Group& group) {
   GroupReport report{group};
   for (const topology::Node& node : group.nodes) {
@@ -59,6 +74,12 @@ GroupReport report_group(const FleetState& state, const topology::Group& group) 
     report.nodes.push_back(entry);
   }
   report.state = state_of(report);
+  std::size_t rank = 0;
+  for (const topology::Successor& successor : report.successors(topology::Occasion::kFailover)) {
+    NodeReport& entry = report.nodes[static_cast<std::size_t>(successor.node - group.nodes.data())];
+    entry.objection = successor.objection;
+    if (successor.is_eligible()) entry.rank = ++rank;
+  }
   return report;
 }
 

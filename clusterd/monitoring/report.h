@@ -9,6 +9,7 @@
 
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/monitoring/node_stats.h"
+#include "common/topology/promotion.h"
 
 namespace redoubt::clusterd {
 
@@ -30,10 +31,11 @@ struct NodeReport {
   const NodeHistory* history = nullptr;         // Null, or one with figures.
   const control::NodeStatus* status = nullptr;  // The latest, however old.
   bool reachable = false;
+  // For a failover now: its place among the eligible nodes, from 1, or else why it is ruled out.
+  std::optional<std::size_t> rank;
+  std::optional<topology::Objection> objection;
 
-  bool can_take_over() const {
-    return !is_primary && state == NodeState::kUp && in_sync && node.priority > 0 && !node.maintenance;
-  }
+  bool can_take_over() const { return rank.has_value(); }
 };
 
 struct GroupReport {
@@ -44,6 +46,7 @@ struct GroupReport {
   const NodeReport& of(const topology::NodeId& node) const;
   const NodeReport& primary() const { return of(group.primary.node); }
   std::size_t in_sync_count() const;
+  std::vector<topology::Successor> successors(topology::Occasion occasion) const;
 };
 
 GroupReport report_group(const FleetState& state, const topology::Group& group);

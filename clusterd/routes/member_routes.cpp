@@ -53,12 +53,9 @@ Outcome remove_node(const Context& context, const CallPtr& call) {
 
 // For a dry run only: in a real switchover the sentinel chooses, from fresher figures.
 Result<const topology::Node*, Problem> likely_successor(const GroupReport& report) {
-  const topology::Node* best = nullptr;
-  for (const NodeReport& each : report.nodes) {
-    if (each.can_take_over() && (best == nullptr || each.node.priority < best->priority)) best = &each.node;
-  }
-  if (best == nullptr) return conflict(fmt::format("No replica of group {} can take over.", report.group.name));
-  return best;
+  const topology::Successor best = report.successors(topology::Occasion::kSwitchover).front();
+  if (!best.is_eligible()) return conflict(fmt::format("No replica of group {} can take over.", report.group.name));
+  return best.node;
 }
 
 Outcome switch_over(const Context& context, const CallPtr& call) {
@@ -139,8 +136,10 @@ Outcome configure_node(const Context& context, const CallPtr& call) {
   const NodePlace place = TRY(context.node(call->parameter("id")));
   topology::ConfigureNode change{place.group->name, place.node->id, {}, call->boolean("maintenance")};
   if (const auto priority = call->integer("priority")) change.priority = static_cast<int>(*priority);
-  const bool promotable =
-      change.priority.value_or(place.node->priority) > 0 && !change.maintenance.value_or(place.node->maintenance);
+  topology::Node changed = *place.node;
+  changed.priority = change.priority.value_or(changed.priority);
+  changed.maintenance = change.maintenance.value_or(changed.maintenance);
+  const bool promotable = !topology::objection_by_settings(changed);
   return context.change(
       call, change,
       {fmt::format("{} {} be promoted.", net::to_string(place.node->address), promotable ? "may" : "will not")},

@@ -27,7 +27,7 @@ Schema sentinel_schema() {
 json::object node_json(const topology::Group& group, const NodeReport& report) {
   const topology::Node& node = report.node;
   const NodeHistory* history = report.history;
-  json::object shown(20);
+  json::object shown(21);
   shown["id"] = node.id.text;
   shown["address"] = net::to_string(node.address);
   shown["group"] = group.name;
@@ -36,6 +36,9 @@ json::object node_json(const topology::Group& group, const NodeReport& report) {
   shown["in_sync"] = report.in_sync;
   shown["priority"] = node.priority;
   shown["maintenance"] = node.maintenance;
+  shown["promotion"] = {{"eligible", report.can_take_over()},
+                        {"rank", or_null(report.rank)},
+                        {"reason", report.objection ? json::value(describe(*report.objection)) : json::value()}};
   shown["run_id"] = text_or_null(node.run.text);
   const auto figure = [&](std::string_view name, std::int64_t NodeStats::* field) {
     shown[name] = history != nullptr ? json::value((*history->latest).*field) : json::value();
@@ -55,6 +58,10 @@ json::object node_json(const topology::Group& group, const NodeReport& report) {
 
 Schema node_schema() {
   const Schema figure = integer().nullable();
+  const Schema promotion = object({{"eligible", boolean()},
+                                   {"rank", integer(1).nullable(), "Its place among the eligible nodes. 1 goes first."},
+                                   {"reason", text().nullable(), "Why it is not eligible."}})
+                               .named("Promotion");
   return object({{"id", text()},
                  {"address", text()},
                  {"group", text()},
@@ -63,6 +70,7 @@ Schema node_schema() {
                  {"in_sync", boolean(), "Under sync: in the recorded set. Under async: following the primary."},
                  {"priority", integer(), "0 is never promoted; otherwise lower goes first."},
                  {"maintenance", boolean()},
+                 {"promotion", promotion, "Whether a failover could promote it now."},
                  {"run_id", text().nullable(), "New at each start."},
                  {"offset", figure},
                  {"lag_bytes", figure},

@@ -2,6 +2,7 @@
 #include "common/topology/cluster_changes.h"
 #include "common/topology/draft.h"
 #include "common/topology/group_changes.h"
+#include "common/topology/promotion.h"
 
 namespace redoubt::topology {
 namespace {
@@ -14,15 +15,17 @@ Result<const Node*, Refusal> running_node(const Group& group, const Member& memb
   return node;
 }
 
-Verdict check_promotable(const Node& node) {
-  if (node.priority == 0) return conflict("{} has priority 0", to_string(node.address));
-  if (node.maintenance) return conflict("{} is in maintenance", to_string(node.address));
-  return {};
+Verdict check_objection(const Node& node, std::optional<Objection> objection) {
+  if (!objection) return {};
+  Refusal refusal = refuse_promotion(node, *objection);
+  // A slot handoff may have set a floor that the proposer had not seen.
+  if (objection == Objection::kLacksMovedSlots) refusal.kind = Refusal::Kind::kStale;
+  return refusal;
 }
 
-Verdict check_in_sync(const Group& group, const Node& node) {
-  if (group.is_sync() ? group.is_in_sync(node.member()) : !node.out_of_touch) return {};
-  return conflict("{} is not in sync", to_string(node.address));
+std::optional<Position> position_in(const Explanation& explanation, const NodeId& node) {
+  const auto listed = std::ranges::find(explanation.candidates, node, &Candidate::node);
+  return listed != explanation.candidates.end() ? listed->position : std::nullopt;
 }
 
 void record_loss(Group& group, Position kept, std::string what) {
@@ -72,10 +75,8 @@ Explanation explain_switchover(const Group& group, const Node& target) {
       reason = "it was the target, and confirmed every write before it took over";
     } else if (node.id == group.primary.node) {
       reason = "it is the old primary";
-    } else if (const Verdict promotable = check_promotable(node); !promotable) {
-      reason = promotable.error().reason;
-    } else if (const Verdict in_sync = check_in_sync(group, node); !in_sync) {
-      reason = in_sync.error().reason;
+    } else if (const auto objection = objection_to(group, node, {}, Occasion::kNamedSwitchover)) {
+      reason = describe(*objection);
     }
     explanation.candidates.push_back({.node = node.id,
                                       .address = node.address,
@@ -113,23 +114,16 @@ Verdict edit(Draft& draft, const Promote& change) {
   const Node* node = TRY(running_node(*group, change.candidate));
   const bool forced = change.basis == Promote::Basis::kForced;
   if (!forced && group->settings.maintenance) return conflict("group '{}' is in maintenance", group->name);
-  if (!forced && node->id != group->primary.node) TRY(check_promotable(*node));
-  if (change.basis == Promote::Basis::kRecovery && group->revision != change.revision) {
-    return stale("the in-sync set of '{}' has changed since", group->name);
-  }
-  if (change.basis == Promote::Basis::kRecovery && group->is_sync() && group->record_of(node->id) == nullptr) {
-    return conflict("{} is not in sync", to_string(node->address));
-  }
+  const std::optional<Position> position = position_in(change.explanation, node->id);
   if (change.basis == Promote::Basis::kFailover) {
-    TRY(check_in_sync(*group, *node));
-    // In `async`, a slot handoff may have set a floor that the proposer had not seen.
-    const auto listed = std::ranges::find(change.explanation.candidates, node->id, &Candidate::node);
-    if (node->must_reach && (listed == change.explanation.candidates.end() || listed->position < node->must_reach)) {
-      return stale("{} lacks slots that were moved to its group", to_string(node->address));
-    }
-  } else {
-    group->in_sync.clear();
+    TRY(check_objection(*node, objection_to(*group, *node, {.position = position}, Occasion::kFailover)));
+  } else if (change.basis == Promote::Basis::kRecovery) {
+    TRY(check_objection(*node, objection_to(*group, *node, {}, Occasion::kRecovery)));
+    if (group->revision != change.revision) return stale("the in-sync set of '{}' has changed since", group->name);
+    if (group->is_sync() && group->record_of(node->id) == nullptr)
+      return refuse_promotion(*node, Objection::kNotInSync);
   }
+  if (change.basis != Promote::Basis::kFailover) group->in_sync.clear();
   Explanation explanation = change.explanation;
   explanation.old_primary = group->primary_node().address;
   if (forced && explanation.may_lose.empty())
@@ -137,9 +131,7 @@ Verdict edit(Draft& draft, const Promote& change) {
   begin_epoch(draft, *group, change.candidate, change.suspected);
   if (change.basis != Promote::Basis::kFailover && !explanation.may_lose.empty() && !group->stock &&
       draft.is_upgraded()) {
-    const auto listed = std::ranges::find(explanation.candidates, node->id, &Candidate::node);
-    const bool is_known = listed != explanation.candidates.end() && listed->position;
-    record_loss(*group, is_known ? *listed->position : Position{}, explanation.may_lose);
+    record_loss(*group, position.value_or(Position{}), explanation.may_lose);
   }
 
   const std::string old_address = to_string(explanation.old_primary);
@@ -225,9 +217,7 @@ Verdict edit(Draft& draft, const BeginSwitchover& change) {
   }
   const Node* target = group->find(change.to);
   if (target == nullptr) return invalid("to", "group '{}' has no such node", group->name);
-  if (target->id == group->primary.node) return conflict("{} is already the primary", to_string(target->address));
-  TRY(check_promotable(*target));
-  TRY(check_in_sync(*group, *target));
+  TRY(check_objection(*target, objection_to(*group, *target, {}, Occasion::kNamedSwitchover)));
   group->switchover = Switchover{draft.new_intent(), target->member(), change.timeout, change.job};
   if (!change.job.empty()) TRY(start_switchover_job(draft, change.job, group->name));
   return {};
@@ -237,7 +227,8 @@ Verdict edit(Draft& draft, const CompleteSwitchover& change) {
   Group* group = TRY(group_switching(draft, change.group, change.id));
   const Switchover ended = *std::exchange(group->switchover, std::nullopt);
   const Node* target = TRY(running_node(*group, ended.target));
-  TRY(check_in_sync(*group, *target));
+  // Its settings were judged at the start. To refuse for them now would only prolong the hold.
+  TRY(check_objection(*target, objection_by_record(*group, *target)));
   Explanation explanation = explain_switchover(*group, *target);
   const std::string old_address = to_string(explanation.old_primary);
   begin_epoch(draft, *group, ended.target, {});

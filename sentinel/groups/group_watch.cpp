@@ -1,6 +1,7 @@
 // Following the topology and answering questions about the group. What to propose is in group_duties.cpp.
 #include "sentinel/groups/group_watch.h"
 
+#include "common/control/node_condition.h"
 #include "sentinel/groups/stock_supervisor.h"
 #include "sentinel/nodes/stock_watch.h"
 
@@ -135,9 +136,7 @@ std::vector<NodeObservation> GroupWatch::observations(bool probed) const {
     observations.push_back({.suspected = watch.suspicion().has_value()});
     if (watch.reachable() && (!probed || watch.answered())) observations.back().status = watch.status();
     const std::optional<control::NodeStatus>& own = observations.back().status;
-    if (const auto& leader = primary().status(); own && own->overfull && own->evicts && leader && leader->keeps) {
-      observations.back().would_evict = leader->memory_limit == 0 || leader->memory_limit > own->memory_limit;
-    }
+    observations.back().would_evict = own && primary().status() && control::would_evict(*own, *primary().status());
   }
   return observations;
 }

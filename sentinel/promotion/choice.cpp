@@ -14,9 +14,8 @@ Choice choose_successor(const Group& group, std::span<const NodeObservation> obs
   if (!group.is_sync() && !group.stock) {
     if (std::optional<Choice> choice = prefer_restarted_primary(group, observations, explanation)) return *choice;
   }
-  pass_over_the_handicapped(explanation.candidates, observations);
-  // Stock Sentinel lets priority outrank the offset, and those who run stock servers rely on that.
-  if (const Candidate* winner = elect(explanation.candidates, group.stock.has_value())) {
+  const std::vector<Successor> ranking = rank_nodes(group, observations, Occasion::kFailover);
+  if (const Candidate* winner = elect(group, ranking, explanation.candidates)) {
     if (!group.is_sync()) explanation.may_lose = "writes that the old primary had not yet sent to the new one";
     Choice choice = promotion(group, *winner, Promote::Basis::kFailover, explanation);
     for (std::size_t i = 0; i < observations.size(); ++i) {
@@ -39,13 +38,13 @@ Verdict check_removal(const Group& group, std::span<const NodeObservation> obser
   const bool serves = primary.status && !primary.suspected && primary.status->run == group.primary.run;
   if (leaving == nullptr || node == group.primary.node || group.stock || serves) return {};
   const NodeObservation& own = observations[index_of(group, node)];
-  if (answers(*leaving, own) && !own.status->holds_data) return {};
+  if (answers(group, *leaving, own) && !own.status->holds_data) return {};
   for (std::size_t i = 0; i < observations.size(); ++i) {
     const Node& other = group.nodes[i];
     if (other.id == node || !has_copy(group, other, observations[i])) continue;
     if (is_whole(group, other, observations[i])) return {};
     if (!is_recorded(group, other, observations[i]) || !observations[i].status->holds_data) continue;
-    if (!answers(*leaving, own) || observations[i].status->position >= own.status->position) return {};
+    if (!answers(group, *leaving, own) || observations[i].status->position >= own.status->position) return {};
   }
   return conflict(
       "the primary of '{}' does not serve, and {} may be the last holder of its data: promote that node, or "
@@ -56,22 +55,14 @@ Verdict check_removal(const Group& group, std::span<const NodeObservation> obser
 Verdict check_target(const Group& group, std::span<const NodeObservation> observations, const NodeId& node) {
   const Node* target = group.find(node);
   if (target == nullptr) return {};
-  const NodeObservation& observation = observations[index_of(group, node)];
-  if (observation.suspected) return conflict("{} does not answer", to_string(target->address));
-  if (!observation.would_evict && !(observation.status && observation.status->disk_failing)) return {};
-  return conflict("{} cannot take over: {}", to_string(target->address), handicap_of(*observation.status));
+  const NodeCondition condition = condition_of(group, *target, observations[index_of(group, node)]);
+  const std::optional<Objection> objection = objection_to(group, *target, condition, Occasion::kNamedSwitchover);
+  return objection ? refuse_promotion(*target, *objection) : Verdict();
 }
 
 std::optional<NodeId> choose_target(const Group& group, std::span<const NodeObservation> observations) {
-  std::vector<Candidate> candidates = list_candidates(group, observations);
-  for (std::size_t i = 0; i < observations.size(); ++i) {
-    if (observations[i].status && !observations[i].status->link_up && !group.is_sync())
-      candidates[i].reason = "its link is down";
-  }
-  pass_over_the_handicapped(candidates, observations);
-  // The target will catch up, so its priority says more than an offset that is already out of date.
-  const Candidate* winner = elect(candidates, true);
-  return winner != nullptr ? std::optional(winner->node) : std::nullopt;
+  const Successor best = rank_nodes(group, observations, Occasion::kSwitchover).front();
+  return best.is_eligible() ? std::optional(best.node->id) : std::nullopt;
 }
 
 }  // namespace redoubt::sentinel

@@ -10,13 +10,14 @@ namespace {
 class Recovery {
  public:
   Recovery(const Group& group, std::span<const NodeObservation> observations, Explanation explanation)
-      : group_(group), sights_(observations), explanation_(std::move(explanation)) {}
+      : group_(group), observations_(observations), explanation_(std::move(explanation)) {}
 
   // Nothing unless some node is known to hold every acknowledged write.
   std::optional<Choice> without_loss() {
     std::optional<Position> enough;
-    for (std::size_t i = 0; i < sights_.size(); ++i) {
-      if (is_whole(group_, group_.nodes[i], sights_[i])) enough = std::min(enough.value_or(position(i)), position(i));
+    for (std::size_t i = 0; i < observations_.size(); ++i) {
+      if (is_whole(group_, group_.nodes[i], observations_[i]))
+        enough = std::min(enough.value_or(position(i)), position(i));
     }
     if (!enough) return std::nullopt;
     return promote([&](std::size_t i) { return counts(i) && position(i) >= enough; }, "");
@@ -24,8 +25,8 @@ class Recovery {
 
   Choice with_what_is_left() {
     std::optional<std::size_t> furthest;
-    for (std::size_t i = 0; i < sights_.size(); ++i) {
-      if (!answers(group_.nodes[i], sights_[i])) {
+    for (std::size_t i = 0; i < observations_.size(); ++i) {
+      if (!answers(group_, group_.nodes[i], observations_[i])) {
         return block(fmt::format("its primary restarted, and {} may hold newer data but does not answer", address(i)),
                      "Start that node or remove it, or force the promotion of another and accept the loss.");
       }
@@ -33,7 +34,7 @@ class Recovery {
     }
     // Files that show the group to have been empty are believed, unless another node says otherwise.
     const auto holds_data = [](const NodeObservation& observation) { return observation.status->holds_data; };
-    if (!furthest || (!holds_data(sights_[*furthest]) && std::ranges::any_of(sights_, holds_data))) {
+    if (!furthest || (!holds_data(observations_[*furthest]) && std::ranges::any_of(observations_, holds_data))) {
       return without_recorded_data();
     }
     return promote([&](std::size_t i) { return counts(i) && position(i) == position(*furthest); },
@@ -46,8 +47,8 @@ class Recovery {
 
  private:
   Choice without_recorded_data() {
-    for (std::size_t i = 0; i < sights_.size(); ++i) {
-      const control::NodeStatus& status = *sights_[i].status;
+    for (std::size_t i = 0; i < observations_.size(); ++i) {
+      const control::NodeStatus& status = *observations_[i].status;
       if (!status.holds_data) continue;
       if (!status.fault.empty()) {
         return block(
@@ -65,34 +66,34 @@ class Recovery {
     const auto keeps_nothing = [](const NodeObservation& observation) {
       return observation.status->keeps == control::Keeping::kNothing && observation.status->view != Version{};
     };
-    if (!group_.source && !std::ranges::all_of(sights_, keeps_nothing)) {
+    if (!group_.source && !std::ranges::all_of(observations_, keeps_nothing)) {
       return block("every node came back empty, though the group keeps files",
                    "Check that each node's directory is mounted, and restart it. To go on without the data, force a "
                    "promotion.");
     }
-    return promote([&](std::size_t i) { return is_recorded(group_, group_.nodes[i], sights_[i]); },
+    return promote([&](std::size_t i) { return is_recorded(group_, group_.nodes[i], observations_[i]); },
                    "all data, since every node came back empty");
   }
 
   template <typename Test>
   Choice promote(Test will_do, std::string may_lose) {
-    for (std::size_t i = 0; i < sights_.size(); ++i) {
+    for (std::size_t i = 0; i < observations_.size(); ++i) {
       const Node& node = group_.nodes[i];
       std::string& reason = explanation_.candidates[i].reason;
-      if (!answers(node, sights_[i])) {
+      if (!answers(group_, node, observations_[i])) {
         if (node.id == group_.primary.node) reason = "it is the old primary, and did not answer";
       } else if (will_do(i)) {
-        reason = node.id == group_.primary.node ? "" : barred(node, sights_[i]);
-      } else if (!has_copy(group_, node, sights_[i])) {
+        reason.clear();
+      } else if (!has_copy(group_, node, observations_[i])) {
         reason = "it has no copy of the group's data";
-      } else if (is_recorded(group_, node, sights_[i]) || reason.empty()) {
+      } else if (is_recorded(group_, node, observations_[i]) || reason.empty()) {
         reason = "another node holds data that it lacks";
       } else {
         reason = "it was not in sync";
       }
     }
-    pass_over_the_handicapped(explanation_.candidates, sights_);
-    const Candidate* winner = elect(explanation_.candidates, false);
+    const std::vector<Successor> ranking = rank_nodes(group_, observations_, Occasion::kRecovery);
+    const Candidate* winner = elect(group_, ranking, explanation_.candidates);
     if (winner == nullptr) {
       return block("the node with the newest data has priority 0, is in maintenance or has too small a maxmemory",
                    "Start the primary again, make that node eligible, or force a promotion.");
@@ -106,14 +107,14 @@ class Recovery {
   }
   bool counts(std::size_t i) const {
     const Node& node = group_.nodes[i];
-    return node.member() != group_.primary && has_copy(group_, node, sights_[i]) &&
-           is_recorded(group_, node, sights_[i]);
+    return node.member() != group_.primary && has_copy(group_, node, observations_[i]) &&
+           is_recorded(group_, node, observations_[i]);
   }
-  Position position(std::size_t i) const { return sights_[i].status->position; }
+  Position position(std::size_t i) const { return observations_[i].status->position; }
   std::string address(std::size_t i) const { return to_string(group_.nodes[i].address); }
 
   const Group& group_;
-  std::span<const NodeObservation> sights_;
+  std::span<const NodeObservation> observations_;
   Explanation explanation_;
 };
 
@@ -127,7 +128,7 @@ std::optional<Choice> recover(const Group& group, std::span<const NodeObservatio
   if (primary.run != group.primary.run) {
     if (!group.stock) return recovery.with_what_is_left();
     // A stock primary serves again as soon as it is back, whatever is decided here.
-    if (answers(primary, observations[index_of(group, primary.id)])) {
+    if (answers(group, primary, observations[index_of(group, primary.id)])) {
       return recovery.from_the_primary("writes that the primary had not saved to disk");
     }
   }
@@ -140,7 +141,7 @@ std::optional<Choice> prefer_restarted_primary(const Group& group, std::span<con
   const NodeObservation& observation = observations[index_of(group, primary.id)];
   if (!observation.status || observation.status->node != primary.id || observation.status->run == group.primary.run)
     return std::nullopt;
-  if (!answers(primary, observation)) {
+  if (!answers(group, primary, observation)) {
     Explanation waiting = explanation;
     for (Candidate& candidate : waiting.candidates) {
       if (candidate.reason.empty()) candidate.reason = "the primary may be further ahead";

@@ -108,6 +108,8 @@ export interface Node {
   /** 0 is never promoted; otherwise lower goes first. */
   priority: number;
   maintenance: boolean;
+  /** Whether a failover could promote it now. */
+  promotion: { eligible: boolean; rank: number | null; reason: string | null };
   /** The rest is what the node last reported: null if it never has. Lag is null for a primary. */
   run_id: string | null;
   offset: number | null;

@@ -1,9 +1,9 @@
 #include "server/fleet/membership/handover.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "common/base/log.h"
+#include "common/topology/promotion.h"
 #include "server/durability/replication/replication.h"
 #include "server/engine/dispatcher.h"
 #include "server/fleet/membership/membership.h"
@@ -18,7 +18,7 @@ constexpr Millis kPeriod{100};
 constexpr Millis kRedialTime{500};  // Replicas that are alive have connected by then.
 
 bool may_take_over(const Group& group, const Node& node) {
-  return node.id != group.primary.node && node.priority > 0 && !node.maintenance;
+  return node.id != group.primary.node && !objection_by_settings(node);
 }
 
 void warn_of(std::string_view obstacle) { log::warn("stopping without a handover: {}", obstacle); }
@@ -89,17 +89,21 @@ void Handover::step() {
 std::vector<Handover::Follower> Handover::followers() const {
   const Group& group = *fleet_.view()->group;
   const Instant oldest = monotonic_now() - group.settings.down_after;
-  std::vector<Follower> found;
+  std::vector<NodeCondition> conditions(group.nodes.size(), {.answers = false});
   replication_.feeds().for_each([&](const ReplicaFeed& feed) {
     const Node* node = feed.request.member ? group.find(feed.request.member->node) : nullptr;
-    if (node == nullptr || !may_take_over(group, *node)) return;
-    // A silent replica is worth waiting for: it may be repeating a long write.
-    const bool is_level = feed.online() && (!group.is_sync() || group.is_in_sync(node->member()));
-    found.push_back({node, is_level && feed.last_heard >= oldest, feed.acknowledged});
+    if (node == nullptr) return;
+    NodeCondition& condition = conditions[static_cast<std::size_t>(node - group.nodes.data())];
+    if (condition.answers && !condition.suspected) return;  // It has a better link than this one.
+    condition = {.suspected = !feed.online() || feed.last_heard < oldest,
+                 .position = Position{group.epoch, feed.acknowledged}};
   });
-  // The heir will catch up, so its priority says more than its offset.
-  std::ranges::sort(found, std::greater(),
-                    [](const Follower& each) { return std::tuple(each.is_ready, -each.node->priority, each.offset); });
+  std::vector<Follower> found;
+  for (const Successor& successor : rank_successors(group, conditions, Occasion::kSwitchover)) {
+    // A silent replica is worth waiting for: it may be repeating a long write.
+    const bool is_linked = conditions[static_cast<std::size_t>(successor.node - group.nodes.data())].answers;
+    if (is_linked && may_take_over(group, *successor.node)) found.push_back({successor.node, successor.is_eligible()});
+  }
   return found;
 }
 

@@ -30,7 +30,6 @@ class Handover final : public Module, private ShutdownPrelude {
   struct Follower {
     const topology::Node* node;
     bool is_ready;
-    topology::ReplOffset offset;
   };
 
   bool begin(std::function<void()> done) override;

@@ -32,6 +32,29 @@ def test_a_failover_is_seen_explained_and_healed(fleet):
     assert finding(api, "recent_failover")["severity"] == "info"
 
 
+def test_each_node_says_whether_it_could_be_promoted_and_a_failover_agrees(fleet):
+    api = fleet.api
+    primary, second, first, barred = fleet.create_group("g", 4)
+    api.patch(f"/nodes/{first.address}", priority=1)
+    verdict = api.patch(f"/nodes/{barred.address}", maintenance=True)["promotion"]
+    assert verdict == {"eligible": False, "rank": None, "reason": "it is in maintenance"}
+    expected = {
+        primary.address: {"eligible": False, "rank": None, "reason": "it is the primary"},
+        first.address: {"eligible": True, "rank": 1, "reason": None},
+        second.address: {"eligible": True, "rank": 2, "reason": None},
+        barred.address: verdict,
+    }
+    eventually(lambda: {node["address"]: node["promotion"] for node in api.get("/groups/g")["nodes"]} == expected)
+    refusal = api.request("POST", "/groups/g/switchover", {"to": barred.address})
+    assert refusal.status == 409 and verdict["reason"] in refusal.json["detail"]
+
+    first.kill()
+    eventually(lambda: api.get(f"/nodes/{first.address}")["promotion"]["reason"] == "it did not answer")
+    assert api.get(f"/nodes/{second.address}")["promotion"]["rank"] == 1
+    primary.kill()
+    assert fleet.wait_new_primary("g", primary) is second
+
+
 def test_a_blocked_failover_says_what_to_do_and_can_be_forced(fleet):
     api = fleet.api
     primary, replica = fleet.create_group("g", 2)
@@ -147,7 +170,7 @@ def test_a_switchover_is_explained_and_raises_no_alarm(fleet):
     assert (shown["kind"], shown["job"]) == ("switchover", job["id"])
     assert (shown["old_primary"], shown["new_primary"]) == (old.address, new.address)
     assert [step["name"] for step in shown["steps"]] == ["held", "committed", "serving"] and shown["duration_ms"] > 0
-    assert "priority 0" in next(each["reason"] for each in shown["candidates"] if each["address"] == barred.address)
+    assert next(each["reason"] for each in shown["candidates"] if each["address"] == barred.address) == "its priority is 0"
     assert "recent_failover" not in [each["code"] for each in fleet.api.get("/health")["findings"]]
 
 

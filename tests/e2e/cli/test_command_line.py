@@ -70,6 +70,7 @@ def test_a_day_with_one_group(fleet, redoubt, lab):
     fleet.wait_in_sync("g")
     assert json.loads(redoubt("group", "list", "--json"))[0]["down_after_ms"] == 5000
     assert "maintenance" in redoubt("node", "set", c.address, "--maintenance", "on")
+    assert re.search(rf"^{c.address} .* no: its priority is 0$", redoubt("group", "show", "g"), re.MULTILINE)
     assert not json.loads(redoubt("--json", "node", "set", c.address, "--maintenance", "off"))["maintenance"]
     assert "(succeeded)" in redoubt("group", "switchover", "g")
     fleet.wait_in_sync("g")

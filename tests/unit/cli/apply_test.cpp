@@ -39,6 +39,11 @@ TEST(Apply, AddsThenSwitchesOverThenRemoves) {
   EXPECT_EQ(plan("groups: [{name: g, nodes: [b:1]}]"), Lines{"group g: none of its nodes may be the primary"});
 }
 
+TEST(Apply, SwitchesOverToTheNodeWithTheBestPriority) {
+  const Lines steps = plan("groups: [{name: g, nodes: [c:1, {address: d:1, priority: 5}]}]");
+  EXPECT_EQ(std::ranges::count(steps, "~ group g: switch over to d:1"), 1);
+}
+
 TEST(Apply, StoresASettingThatTheNodesHaveOnlyByChanceAndRemovesOneThatIsNull) {
   EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1], settings: {timeout: 0, maxmemory: null, hz: null}}]"),
             Lines{"~ settings of group g: maxmemory is removed, timeout \"0\""});

@@ -20,7 +20,8 @@ class Health : public testing::Test {
       const auto role = name == "a" ? control::NodeRole::kPrimary : control::NodeRole::kReplica;
       observations.nodes[node.id] = {
           .reachable = true,
-          .status = control::NodeStatus{.run = node.run, .epoch = group.epoch, .role = role, .link_up = true}};
+          .status = control::NodeStatus{
+              .node = node.id, .run = node.run, .epoch = group.epoch, .role = role, .has_copy = true, .link_up = true}};
     }
     group.primary = group.in_sync.front();
     topology.groups.put(group);
@@ -54,6 +55,14 @@ TEST_F(Health, WarnsBeforeWritesStopAndThenPutsThatFirst) {
   EXPECT_EQ(codes(), (Codes{"node_down", "no_spare_replica"}));
   lose("b");
   EXPECT_EQ(codes(), (Codes{"writes_refused", "node_down", "node_down", "no_failover_candidate"}));
+}
+
+TEST_F(Health, AReplicaThatTheSentinelsWouldNotPromoteIsNoFailoverCandidate) {
+  group().nodes[1].priority = 0;
+  control::NodeStatus& status = *observations.nodes[{"c"}].status;
+  status.followed = true;
+  status.has_copy = false;
+  EXPECT_EQ(codes(), Codes{"no_failover_candidate"});
 }
 
 TEST_F(Health, ARestartedPrimaryIsDownThoughItAnswers) {

@@ -75,6 +75,9 @@ function GroupPage({ group, sentinels, tab }: { group: Group; sentinels: Sentine
   );
 }
 
+const promotionOf = ({ promotion }: Node) =>
+  promotion.eligible ? `Rank ${count(promotion.rank)}` : `Ruled out: ${promotion.reason}`;
+
 const NODE_COLUMNS: Column<Node>[] = [
   {
     title: "Address",
@@ -90,6 +93,7 @@ const NODE_COLUMNS: Column<Node>[] = [
   { title: "Keys", kind: "number", cell: (node) => count(node.keys) },
   { title: "Memory", kind: "number", cell: (node) => bytes(node.used_memory) },
   { title: "Priority", kind: "number", cell: (node) => node.priority },
+  { title: "Promotion", kind: "prose", cell: (node) => node.role === "replica" && promotionOf(node) },
   { title: "Actions", kind: "actions", cell: (node) => node.role === "replica" && <RemoveNode node={node} /> },
 ];
 

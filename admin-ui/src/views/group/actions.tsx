@@ -22,7 +22,7 @@ function SwitchoverForm({ group }: { group: Group }) {
   const [to, setTo] = useState("");
   const replicas = replicasOf(group).map((node): Option => [
     node.id,
-    node.address + (node.in_sync ? "" : " (not in sync)"),
+    node.promotion.eligible ? node.address : `${node.address} (${node.promotion.reason})`,
   ]);
   return (
     <Confirm<Job>
