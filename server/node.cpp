@@ -7,6 +7,8 @@
 #include "server/data/keyspace/allocator.h"
 #include "server/durability/persistence/append_log.h"
 #include "server/durability/persistence/persistence.h"
+#include "server/durability/persistence/saver.h"
+#include "server/durability/persistence/set_aside.h"
 #include "server/durability/replication/replication.h"
 #include "server/engine/blocking.h"
 #include "server/features/access/access.h"
@@ -45,10 +47,16 @@
 #include "server/features/types/string/commands.h"
 #include "server/features/types/vector_set/commands.h"
 #include "server/fleet/cluster/cluster.h"
+#include "server/fleet/cluster/holder_disks.h"
+#include "server/fleet/cluster/planner_commands.h"
+#include "server/fleet/cluster/publish_relay.h"
+#include "server/fleet/cluster/seal.h"
 #include "server/fleet/membership/adoption_hold.h"
+#include "server/fleet/membership/control_commands.h"
 #include "server/fleet/membership/directory_lock.h"
 #include "server/fleet/membership/handover.h"
 #include "server/fleet/membership/membership.h"
+#include "server/fleet/membership/status_report.h"
 #include "server/fleet/membership/view_record.h"
 #include "server/fleet/settings/stored_settings.h"
 #include "server/fleet/users/shared_users.h"
@@ -92,7 +100,9 @@ void add_modules(Server& server, os::AsioLoop& loop) {
       registry, loop, tls,
       ClientConnection::Services{loop, server.options, registry.commands, server.databases(), server.dispatcher(),
                                  server.clients(), server.output_hold(), turns, guard, limits});
-  server.add<DirectoryLock>();
+  auto& identity =
+      server.add<IdentityFile>(server.machine.disk, server.machine.entropy, topology::RunId{server.options.run_id});
+  server.add<DirectoryLock>(registry.settings, server.ticker, server.options, identity);
   auto& transactions = server.add<Transactions>(registry, server.databases(), server.dispatcher(), server.clients());
   auto& outbox =
       server.add<Outbox>(loop, server.keyspace(), server.dispatcher(), server.effects(), server.output_hold());
@@ -139,19 +149,41 @@ void add_modules(Server& server, os::AsioLoop& loop) {
 
   // Replication and the fleet.
   server.add<Replication>();
-  server.add<ViewRecord>();
-  server.add<Membership>();
+  auto& links = server.add<FleetLinks>(registry, loop, server.machine.threads, server.options, tls,
+                                       server.get<Listeners>(), identity);
+  auto& view_record =
+      server.add<ViewRecord>(registry, server.machine.disk, server.machine.threads, server.ticker, shutdown);
+  auto& adoption = server.add<AdoptionHold>(registry, loop, server.dispatcher(), server.get<Persistence>());
+  auto& membership = server.add<Membership>(registry, loop, server.keyspace(), server.dispatcher(), server.clients(),
+                                            server.output_hold(), outbox, server.get<Persistence>(),
+                                            server.get<Replication>(), identity, links, view_record, adoption);
+  server.add<ControlCommands>(server.databases(), server.dispatcher(), server.clients(), server.output_hold(),
+                              links.heartbeat(), membership);
+  server.add<StatusReport>(registry, loop, server.ticker, tls, server.get<Evictor>(), server.get<Persistence>(),
+                           server.get<SetAside>(), server.get<Replication>(), links.heartbeat(), view_record,
+                           membership);
+  server.add<Handover>(loop, shutdown, server.get<Replication>(), links.heartbeat(), membership);
   auto& shared_users = server.add<SharedUsers>(registry, loop, server.machine.disk, server.ticker, server.options,
                                                server.keyspace(), access, server.get<Replication>());
   server.add<UserExchange>(registry, loop, server.dispatcher(), server.effects(), server.get<Replication>().feeds(),
-                           server.get<Membership>(), shared_users);
-  server.add<Handover>();
-  server.add<AdoptionHold>();
+                           membership, shared_users);
   server.add<StoredSettings>(registry, loop, server.machine.disk, server.ticker, config_commands,
                              server.get<AppendLog>(), server.get<Replication>());
+  adoption.prepare_to_join = [&shared_users] { return shared_users.become_newcomer(); };
+  membership.listed.connect([&stored = server.get<StoredSettings>()](const auto& view) { stored.follow(view); });
 
   // Cluster mode.
-  server.add<Cluster>();
+  auto& holder_disks =
+      server.add<HolderDisks>(registry, loop, server.machine.disk, server.ticker, server.options,
+                              server.get<AppendLog>(), server.get<Saver>(), server.get<Replication>(), membership);
+  auto& relay = server.add<PublishRelay>(loop, pubsub, outbox, membership, shared_users);
+  auto& seal = server.add<Seal>(loop, server.databases(), server.dispatcher(), membership);
+  auto& cluster =
+      server.add<Cluster>(registry, server.ticker, server.options, server.get<Replication>(), relay,
+                          MoveServices{loop, server.machine.threads, registry.definitions, server.databases(),
+                                       server.dispatcher(), server.effects(), server.clients(), server.get<Evictor>(),
+                                       guard, server.get<Persistence>(), membership, holder_disks});
+  server.add<PlannerCommands>(registry, loop, server.get<Evictor>(), server.get<Persistence>(), seal, cluster);
   server.add<SearchFanOut>();
 }
 

@@ -2,11 +2,19 @@
 
 namespace redoubt::server {
 
+std::string_view Role::name() const {
+  if (is_primary()) return "primary";
+  return is_replica() ? "replica" : "none";
+}
+
+const topology::Node* listing_of(const topology::Member& member, const topology::NodeView& view) {
+  const topology::Node* node = view.group ? view.group->find(member.node) : nullptr;
+  return node != nullptr && node->run == member.run ? node : nullptr;
+}
+
 Role role_for(const topology::NodeView& view, const topology::Member& self) {
-  if (!view.group) return {};
+  if (listing_of(self, view) == nullptr) return {};
   const topology::Group& group = *view.group;
-  const topology::Node* listed = group.find(self.node);
-  if (listed == nullptr || listed->run != self.run) return {};
   if (group.primary == self) return {control::NodeRole::kPrimary, group.name, group.epoch, self};
   // An earlier run of this node was the primary, and may have acknowledged writes that this one lacks.
   if (group.primary.node == self.node) return {};

@@ -16,9 +16,12 @@ struct Role {
 
   bool is_primary() const { return kind == control::NodeRole::kPrimary; }
   bool is_replica() const { return kind == control::NodeRole::kReplica; }
+  std::string_view name() const;
   bool operator==(const Role&) const = default;
 };
 
+// Null unless the view lists this very run.
+const topology::Node* listing_of(const topology::Member& member, const topology::NodeView& view);
 Role role_for(const topology::NodeView& view, const topology::Member& self);
 
 // From a replica: in `epoch`, this run of it holds the stream up to `offset`.

@@ -3,15 +3,17 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/resp/value.h"
-#include "server/data/keyspace/context.h"
+#include "server/data/keyspace/databases.h"
 #include "server/durability/replication/replication.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/info.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/fleet/cluster/holder_disks.h"
 #include "server/fleet/cluster/incoming_move.h"
-#include "server/fleet/cluster/move_support.h"
+#include "server/fleet/cluster/move_link.h"
 #include "server/fleet/cluster/outgoing_move.h"
 #include "server/fleet/cluster/publish_relay.h"
+#include "server/fleet/cluster/slot_drop.h"
 #include "server/fleet/membership/membership.h"
 
 namespace redoubt::server {
@@ -29,47 +31,52 @@ Result<std::optional<topology::MoveId>> take_move_id(ByteBuffer& input) {
 
 }  // namespace
 
-Cluster::Cluster(Server& server)
-    : seal(server), server_(server), disks_(server.add<HolderDisks>()), settler_(server, [this] { settle(); }) {
-  add_cluster_commands(server);
-  add_planner_commands(server);
+Cluster::Cluster(Registry& registry, Ticker& ticker, NodeFacts& facts, Replication& replication, PublishRelay& relay,
+                 const MoveServices& services)
+    : services_(services),
+      facts_(facts),
+      replication_(replication),
+      relay_(relay),
+      router_(services.dispatcher, *this),
+      settler_(services.loop, [this] { settle(); }) {
+  add_cluster_commands(registry, *this);
   router_.enabled = false;
-  server.dispatcher().add_gate(GateOrder::kSlots, router_);
-  server.info().add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_for_clients().ok()); });
-  server.tick.connect([this] {
-    if (map_) load.age(monotonic_now());
+  services_.dispatcher.add_gate(GateOrder::kSlots, router_);
+  registry.info.add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_for_clients().ok()); });
+  ticker.tick.connect([this] {
+    if (map_) load.age(services_.loop.now());
     if (incoming_) incoming_->wake();
     if (outgoing_) outgoing_->tick();
-    if (outgoing_) fleet_->report_moves({outgoing_->state().report()});
+    if (outgoing_) services_.membership.report_moves({outgoing_->state().report()});
   });
-  disks_.changed.connect([this] {
+  services_.disks.changed.connect([this] {
     if (incoming_) incoming_->wake();
   });
+  services_.membership.on_view([this](const topology::NodeView& view) { follow(view); });
+  services_.membership.accept_links(std::string(kMovePurpose), [this](auto opened) { receive(std::move(opened)); });
 }
 
 Cluster::~Cluster() = default;
 
-void Cluster::start() {
-  fleet_ = &server_.get<Membership>();
-  relay_ = std::make_unique<PublishRelay>(server_, *fleet_);
-  fleet_->on_view([this](const topology::NodeView& view) {
-    follow(view);
-    seal.on_view(view);
-  });
-  fleet_->accept_links(std::string(kMovePurpose), [this](auto opened) { receive(std::move(opened)); });
-}
-
 Result<const ClusterMap*> Cluster::map_for_clients() {
   if (map_) return map_.get();
-  const topology::NodeView* pending = server_.get<Membership>().pending_view();
+  const topology::NodeView* pending = services_.membership.pending_view();
   if (pending != nullptr && pending->cluster && pending->group) {
-    early_map_ = std::make_unique<ClusterMap>(*pending, fleet_->self().node);
+    early_map_ = std::make_unique<ClusterMap>(*pending, services_.membership.self().node);
     return early_map_.get();
   }
-  if (pending == nullptr && fleet_->view() == nullptr && server_.get<Replication>().managed()) {
+  if (pending == nullptr && services_.membership.view() == nullptr && replication_.managed()) {
     return error("CLUSTERDOWN This node is waiting for its sentinels");
   }
   return error("ERR This instance has cluster support disabled");
+}
+
+ClusterMap::Offsets Cluster::known_offsets() const {
+  ClusterMap::Offsets offsets{{services_.membership.self().node, replication_.stream().end()}};
+  replication_.feeds().for_each([&](const ReplicaFeed& feed) {
+    if (feed.request.member && feed.online()) offsets[feed.request.member->node] = feed.acknowledged;
+  });
+  return offsets;
 }
 
 void Cluster::reset_readiness() {
@@ -83,43 +90,43 @@ void Cluster::on_primary_dropped(const SlotSet& slots) {
 
 // Any other slot that this group owns is dropped only at the start of the move that brought it here.
 SlotSet Cluster::slots_that_may_leave() const {
-  if (!map_ || fleet_->role().is_primary()) return {};
+  if (!map_ || services_.membership.role().is_primary()) return {};
   if (!map_->strict()) return map_->own().slots;
-  const topology::MoveIntent* move = move_from(fleet_->view()->moves, map_->own().group);
+  const topology::MoveIntent* move = move_from(services_.membership.view()->moves, map_->own().group);
   return move == nullptr ? SlotSet() : move->slots;
 }
 
 void Cluster::follow(const topology::NodeView& view) {
   const std::unique_ptr<ClusterMap> before = std::move(map_);
-  if (view.cluster && view.group) map_ = std::make_unique<ClusterMap>(view, fleet_->self().node);
+  if (view.cluster && view.group) map_ = std::make_unique<ClusterMap>(view, services_.membership.self().node);
   if (!before && !map_) return;
   if (before && map_) departed_ = departed_ | (before->own().slots - map_->own().slots);
 
   dropped_early_ = dropped_early_ & slots_that_may_leave();
 
-  router_.enabled = server_.cluster_mode = map_ != nullptr;
-  server_.slots_spread = map_ && map_->strict();
-  server_.keyspace().hidden_slots = map_ ? ~mask_of(map_->own().slots) : SlotMask();
-  relay_->follow(map_.get());
+  router_.enabled = facts_.cluster_mode = map_ != nullptr;
+  facts_.slots_spread = map_ && map_->strict();
+  services_.databases.context().hidden_slots = map_ ? ~mask_of(map_->own().slots) : SlotMask();
+  relay_.follow(map_.get());
   follow_moves(view);
   // In this order, so that blocked clients are redirected before their keys go.
-  server_.dispatcher().reconsider();
+  services_.dispatcher.reconsider();
   settler_.soon();
 }
 
 void Cluster::follow_moves(const topology::NodeView& view) {
-  const bool primary = map_ && fleet_->role().is_primary();
+  const bool primary = map_ && services_.membership.role().is_primary();
   const topology::MoveIntent* out = primary ? move_from(view.moves, map_->own().group) : nullptr;
   const topology::MoveIntent* in = primary ? move_to(view.moves, map_->own().group) : nullptr;
 
   if (outgoing_ && (out == nullptr || out->id != outgoing_->id())) {
     outgoing_.reset();
-    fleet_->report_moves({});
+    services_.membership.report_moves({});
   }
   if (outgoing_) {
     outgoing_->update(*out);
   } else if (out != nullptr) {
-    outgoing_ = std::make_unique<OutgoingMove>(server_, *fleet_, *out, *map_->find(out->target));
+    outgoing_ = std::make_unique<OutgoingMove>(services_, *out, *map_->find(out->target));
   }
 
   if (incoming_ && (in == nullptr || in->id != incoming_->intent().id)) {
@@ -130,7 +137,7 @@ void Cluster::follow_moves(const topology::NodeView& view) {
   if (incoming_) {
     incoming_->wake();
   } else if (in != nullptr) {
-    incoming_ = std::make_unique<IncomingMove>(server_, *fleet_, disks_, *in);
+    incoming_ = std::make_unique<IncomingMove>(services_, *in);
   }
 }
 
@@ -146,15 +153,16 @@ void Cluster::receive(control::Handshake::Opened opened) {
                       .on_close = [this, offer](const net::Disconnect&) { offers_.erase(offer); }});
 }
 
-// What a view calls for that must wait until no command is running.
+// What a view calls for once blocked clients have been redirected.
 void Cluster::settle() {
   if (!departed_.empty()) {
     const SlotMask departed = mask_of(std::exchange(departed_, {}));
-    server_.dispatcher().run_chore([&] { server_.keyspace().keys_leaving(server_.db(0), &departed); });
+    services_.dispatcher.run_chore(
+        [&] { services_.databases.context().keys_leaving(services_.databases[0], &departed); });
   }
-  if (!map_ || !fleet_->role().is_primary() || fleet_->is_switching_over()) return;
+  if (!map_ || !services_.membership.role().is_primary() || services_.membership.is_switching_over()) return;
   drop_stray_slots();
-  if (std::exchange(files_outdated_, false) && disks_.keep_files()) disks_.ask_to_save();
+  if (std::exchange(files_outdated_, false) && services_.disks.keep_files()) services_.disks.ask_to_save();
   offers_.remove_if([&](Offer& offer) {
     if (!incoming_ || offer.id != incoming_->intent().id) return false;
     if (offer.peer == map_->find(incoming_->intent().source)->primary().member) incoming_->offer(std::move(offer.link));
@@ -164,12 +172,12 @@ void Cluster::settle() {
 
 void Cluster::drop_stray_slots() {
   const SlotSet stray = SlotSet::all() - map_->own().slots - (incoming_ ? incoming_->intent().slots : SlotSet());
-  const KeyTable& table = server_.db(0).table();
+  const KeyTable& table = services_.databases[0].table();
   std::size_t keys = 0;
   for (const Slot slot : stray.slots()) keys += table.size_of(slot);
   if (keys == 0) return;
   log::info("Dropping {} keys of slots that group {} does not own", keys, map_->own().group);
-  drop_slots(server_, stray);
+  drop_slots(services_.databases, services_.dispatcher, services_.effects, stray);
   files_outdated_ = true;  // An old snapshot would bring the keys back if the group later served alone.
 }
 

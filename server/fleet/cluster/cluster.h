@@ -6,42 +6,43 @@
 #include <optional>
 
 #include "common/control/handshake.h"
-#include "server/engine/idle_task.h"
-#include "server/engine/server.h"
+#include "server/fleet/cluster/move_services.h"
 #include "server/fleet/cluster/readiness.h"
 #include "server/fleet/cluster/router.h"
-#include "server/fleet/cluster/seal.h"
 #include "server/fleet/cluster/slot_usage.h"
 #include "server/protocol/cluster_map.h"
 
 namespace redoubt::server {
 
-class Fleet;
-class HolderDisks;
 class IncomingMove;
 class OutgoingMove;
 class PublishRelay;
+class Replication;
+class Ticker;
+struct NodeFacts;
+struct Registry;
 
-class Cluster final : public Module {
+class Cluster {
  public:
-  explicit Cluster(Server& server);
-  ~Cluster() override;
-  void start() override;
+  Cluster(Registry& registry, Ticker& ticker, NodeFacts& facts, Replication& replication, PublishRelay& relay,
+          const MoveServices& services);
+  ~Cluster();
 
   const ClusterMap* map() const { return map_.get(); }  // Null outside a cluster.
   // What to tell clients. A node that is still loading routes nothing yet, but can already give them the map.
   Result<const ClusterMap*> map_for_clients();
+  // With no gossip, a node knows only its own offset and those of the replicas that it feeds.
+  ClusterMap::Offsets known_offsets() const;
   OutgoingMove* outgoing() const { return outgoing_.get(); }
   IncomingMove* incoming() const { return incoming_.get(); }
-  const PublishRelay& relay() const { return *relay_; }
+  const PublishRelay& relay() const { return relay_; }
   void reset_readiness();
-  // On a replica, the stream can tell of a handoff before a view does. These are the slots of such a one.
+  // The slots that this replica's primary has dropped, for a handoff that no view has shown here yet.
   const SlotSet& dropped_early() const { return dropped_early_; }
   void on_primary_dropped(const SlotSet& slots);
 
   Readiness readiness;
   SlotLoad load;
-  Seal seal;
 
  private:
   // A move's link, until this node's own view shows the move that it names.
@@ -58,11 +59,12 @@ class Cluster final : public Module {
   void settle();
   void drop_stray_slots();
 
-  Server& server_;
-  Fleet* fleet_ = nullptr;
-  HolderDisks& disks_;
-  Router router_{*this};
-  IdleTask settler_;
+  const MoveServices services_;
+  NodeFacts& facts_;
+  Replication& replication_;
+  PublishRelay& relay_;
+  Router router_;
+  net::DeferredTask settler_;
   std::unique_ptr<ClusterMap> map_;
   std::unique_ptr<ClusterMap> early_map_;
   SlotSet departed_;  // Slots that have left, whose watchers have not been told yet.
@@ -71,10 +73,8 @@ class Cluster final : public Module {
   std::list<Offer> offers_;
   std::unique_ptr<OutgoingMove> outgoing_;
   std::unique_ptr<IncomingMove> incoming_;
-  std::unique_ptr<PublishRelay> relay_;
 };
 
-void add_cluster_commands(Server& server);
-void add_planner_commands(Server& server);
+void add_cluster_commands(Registry& registry, Cluster& cluster);
 
 }  // namespace redoubt::server

@@ -2,20 +2,20 @@
 #include <algorithm>
 
 #include "server/data/keyspace/databases.h"
-#include "server/durability/replication/replication.h"
 #include "server/engine/call.h"
+#include "server/engine/registry.h"
 #include "server/fleet/cluster/cluster.h"
 #include "server/fleet/cluster/incoming_move.h"
-#include "server/fleet/cluster/move_support.h"
 #include "server/fleet/cluster/outgoing_move.h"
 #include "server/fleet/cluster/publish_relay.h"
+#include "server/fleet/cluster/slot_drop.h"
 
 namespace redoubt::server {
 namespace {
 
 constexpr std::int64_t kLastSlot = kSlotCount - 1;
 
-Cluster& cluster_of(Call& call) { return call.server.get<Cluster>(); }
+Cluster& cluster_of(Call& call) { return call.owner<Cluster>(); }
 
 Result<const ClusterMap*> map_of(Call& call) { return cluster_of(call).map_for_clients(); }
 
@@ -44,14 +44,7 @@ Status slots(Call& call) {
 }
 
 Status shards(Call& call) {
-  const ClusterMap& map = *TRY(hand_out_map(call));
-  Replication& replication = call.server.get<Replication>();
-  // With no gossip, a node knows only its own offset and those of the replicas that it feeds.
-  ClusterMap::Offsets offsets{{map.self(), replication.stream().end()}};
-  replication.feeds().for_each([&](const ReplicaFeed& feed) {
-    if (feed.request.member && feed.online()) offsets[feed.request.member->node] = feed.acknowledged;
-  });
-  map.write_shards(call.reply, offsets);
+  TRY(hand_out_map(call))->write_shards(call.reply, cluster_of(call).known_offsets());
   return {};
 }
 
@@ -110,7 +103,7 @@ Status key_slot(Call& call) {
 
 // Keys that are still arriving, or about to be dropped, are not shown.
 const HashIndex<Record>* visible_keys(Call& call, Slot slot) {
-  return call.server.keyspace().hidden_slots[index_of(slot)] ? nullptr : &call.server.db(0).table().index_at(slot);
+  return call.keyspace().hidden_slots[index_of(slot)] ? nullptr : &call.databases()[0].table().index_at(slot);
 }
 
 Status count_keys_in_slot(Call& call) {
@@ -156,7 +149,7 @@ Result<std::vector<Slot>> take_ranking(Call& call, std::vector<Slot> slots) {
       return syntax_error();
     }
   }
-  const KeyTable& table = call.server.db(0).table();
+  const KeyTable& table = call.databases()[0].table();
   const SlotLoad& load = cluster_of(call).load;
   std::ranges::sort(slots, {}, [&](Slot slot) {
     return std::pair(direction * static_cast<std::int64_t>(by_keys ? table.size_of(slot) : load.of(slot)), slot);
@@ -182,7 +175,7 @@ Status slot_stats(Call& call) {
     call.reply.array(2);
     call.reply.integer(static_cast<std::int64_t>(slot));
     call.reply.map(2);
-    call.reply.field("key-count").integer(static_cast<std::int64_t>(call.server.db(0).table().size_of(slot)));
+    call.reply.field("key-count").integer(static_cast<std::int64_t>(call.databases()[0].table().size_of(slot)));
     call.reply.field("recent-commands").integer(static_cast<std::int64_t>(cluster_of(call).load.of(slot)));
   }
   return {};
@@ -215,7 +208,7 @@ Status trim_slots(Call& call) {
   SlotSet slots;
   for (std::int64_t left = TRY(call.args.count()); left > 0; --left) slots.add(TRY(take_range(call.args)));
   TRY(call.args.finish());
-  detach_slots(call.server, slots);
+  call.databases().drop_slots(mask_of(slots));
   cluster_of(call).on_primary_dropped(slots);
   call.replicate(call.argv);
   call.reply.ok();
@@ -291,6 +284,8 @@ constexpr Command kClusterCommands[] = {
 
 }  // namespace
 
-void add_cluster_commands(Server& server) { server.add_commands("cluster", kClusterCommands); }
+void add_cluster_commands(Registry& registry, Cluster& cluster) {
+  registry.commands.add("cluster", kClusterCommands, &cluster);
+}
 
 }  // namespace redoubt::server

@@ -4,10 +4,12 @@
 
 #include "common/base/text.h"
 #include "common/resp/writer.h"
-#include "server/durability/persistence/draft_file.h"
 #include "server/durability/persistence/saver.h"
 #include "server/durability/persistence/storage.h"
 #include "server/durability/replication/replication.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/fleet/membership/membership.h"
 
 namespace redoubt::server {
@@ -19,18 +21,22 @@ constexpr std::string_view kHeading = "redoubt-save 1\n";
 
 }  // namespace
 
-HolderDisks::HolderDisks(Server& server)
-    : server_(server),
-      fleet_(server.get<Membership>()),
-      replication_(server.get<Replication>()),
-      log_(server.get<AppendLog>()),
-      saver_(server.get<Saver>()),
-      stepper_(server, [this] { step(); }) {
-  server.registry.definitions.add_note_reader([this](std::string_view note) {
+HolderDisks::HolderDisks(Registry& registry, net::Scheduler& scheduler, const Disk& disk, Ticker& ticker,
+                         const NodeFacts& facts, AppendLog& log, Saver& saver, Replication& replication,
+                         const Membership& membership)
+    : clock_(scheduler),
+      disk_(disk),
+      facts_(facts),
+      log_(log),
+      saver_(saver),
+      replication_(replication),
+      membership_(membership),
+      stepper_(scheduler, [this] { step(); }) {
+  registry.definitions.add_note_reader([this](std::string_view note) {
     receive(note);
     return false;
   });
-  server.tick.connect([this] { step(); });
+  ticker.tick.connect([this] { step(); });
   log_.advanced.connect([this] {
     if (attempt_) stepper_.soon();
   });
@@ -60,7 +66,7 @@ HolderDisks::SaveId HolderDisks::ask_to_save() {
 }
 
 void HolderDisks::ask_again(SaveId id) {
-  if (!replication_.stream().recording() || fleet_.is_switching_over()) return;
+  if (!replication_.stream().recording() || membership_.is_switching_over()) return;
   const std::string note = fmt::format("{}{}", kHeading, number(id));
   replication_.stream().backlog().append(resp::encode_request({"PING", note}));
   replication_.advanced();
@@ -75,7 +81,7 @@ Result<bool> HolderDisks::have_saved(std::optional<SaveId> id) const {
     const bool answered = report != nullptr && id && report->answered >= *id;
     all &= answered;
     if (report == nullptr || report->failure.empty() || (!answered && report->keeps == Keeping::kSnapshots)) return;
-    failure = error("node {} of group {} cannot write its {}: {}", to_string(address), fleet_.role().group,
+    failure = error("node {} of group {} cannot write its {}: {}", to_string(address), membership_.role().group,
                     report->keeps == Keeping::kSnapshots ? "snapshot" : "AOF", escape_controls(report->failure));
   });
   if (failure) return *failure;
@@ -85,10 +91,10 @@ Result<bool> HolderDisks::have_saved(std::optional<SaveId> id) const {
 // In `sync` the holders are the recorded nodes. In `async` they are those that respond, and the handoff bars the
 // others from promotion until they have caught up.
 void HolderDisks::for_each_holder(VisitHolder visit) const {
-  const topology::Group& group = *fleet_.view()->group;
+  const topology::Group& group = *membership_.view()->group;
   const FilesReport own = own_report();
   visit(group.primary_node().address, &own);
-  const Instant now = monotonic_now();
+  const Instant now = clock_.now();
   for (const topology::Node& node : group.nodes) {
     if (node.id == group.primary.node) continue;
     const ReplicaFeed* found = nullptr;
@@ -106,7 +112,7 @@ FilesReport HolderDisks::own_report() const {
   FilesReport report{replication_.storage().keeping(), answered_, failure_};
   if (log_.on()) report.failure = log_.why_not_durable().value_or(Error{}).message;
   // A snapshot that was saved by hand is loaded at the next start too.
-  if (report.keeps == Keeping::kNothing && server_.cluster_mode && may_exist(saver_.options().file)) {
+  if (report.keeps == Keeping::kNothing && facts_.cluster_mode && disk_.may_exist(saver_.options().file)) {
     report.keeps = Keeping::kSnapshots;
   }
   return report;
@@ -115,7 +121,7 @@ FilesReport HolderDisks::own_report() const {
 void HolderDisks::receive(std::string_view note) {
   if (!note.starts_with(kHeading)) return;
   const std::int64_t id = parse_integer(note.substr(kHeading.size())).value_or(0);
-  if (id > 0 && fleet_.role().is_replica()) request(SaveId{static_cast<std::uint64_t>(id)});
+  if (id > 0 && membership_.role().is_replica()) request(SaveId{static_cast<std::uint64_t>(id)});
 }
 
 void HolderDisks::request(SaveId id) {

@@ -9,23 +9,29 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/disk.h"
 #include "common/base/function_ref.h"
+#include "common/base/signal.h"
+#include "common/net/address.h"
+#include "common/net/scheduler.h"
 #include "server/durability/persistence/append_log.h"
 #include "server/durability/replication/files_report.h"
-#include "server/engine/idle_task.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class Fleet;
+class Membership;
 class Replication;
 class Saver;
+class Ticker;
+struct NodeFacts;
+struct Registry;
 
-class HolderDisks final : public Module {
+class HolderDisks {
  public:
   using SaveId = topology::ReplOffset;
 
-  explicit HolderDisks(Server& server);
+  HolderDisks(Registry& registry, net::Scheduler& scheduler, const Disk& disk, Ticker& ticker, const NodeFacts& facts,
+              AppendLog& log, Saver& saver, Replication& replication, const Membership& membership);
 
   // These are for a primary, between commands.
   bool keep_files() const;
@@ -33,8 +39,6 @@ class HolderDisks final : public Module {
   void ask_again(SaveId id);  // For a holder that has connected since.
   // Whether every holder has saved; false if none was asked. Fails if one could not, or cannot write its AOF.
   Result<bool> have_saved(std::optional<SaveId> id) const;
-
-  void receive(std::string_view note);  // The argument of any PING in the stream.
 
   Signal<> changed;  // have_saved() may answer otherwise.
 
@@ -48,6 +52,7 @@ class HolderDisks final : public Module {
 
   void for_each_holder(VisitHolder visit) const;
   FilesReport own_report() const;
+  void receive(std::string_view note);  // The argument of any PING in the stream.
   void request(SaveId id);
   void step();
   void begin_attempt();
@@ -55,12 +60,14 @@ class HolderDisks final : public Module {
   void end_attempt(std::string failure);
   void tell_primary();
 
-  Server& server_;
-  const Fleet& fleet_;
-  Replication& replication_;
+  const Clock& clock_;
+  const Disk& disk_;
+  const NodeFacts& facts_;
   AppendLog& log_;
   Saver& saver_;
-  IdleTask stepper_;
+  Replication& replication_;
+  const Membership& membership_;
+  net::DeferredTask stepper_;
 
   SaveId asked_{};
   bool due_ = false;  // No attempt has begun since the latest request.

@@ -1,15 +1,14 @@
 #include "server/fleet/cluster/incoming_move.h"
 
 #include "common/base/log.h"
-#include "server/data/keyspace/allocator.h"
-#include "server/data/keyspace/context.h"
+#include "server/data/keyspace/databases.h"
 #include "server/durability/persistence/persistence.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 #include "server/features/memory/evictor.h"
 #include "server/features/memory/memory_guard.h"
-#include "server/fleet/cluster/move_support.h"
-#include "server/fleet/membership/fleet.h"
+#include "server/fleet/cluster/move_link.h"
+#include "server/fleet/cluster/slot_drop.h"
+#include "server/fleet/membership/membership.h"
 
 namespace redoubt::server {
 namespace {
@@ -19,23 +18,21 @@ constexpr std::size_t kBytesPerTurn = 128 * 1024;
 
 }  // namespace
 
-IncomingMove::IncomingMove(Server& server, Fleet& fleet, HolderDisks& disks, topology::MoveIntent intent)
-    : server_(server),
-      fleet_(fleet),
-      disks_(disks),
+IncomingMove::IncomingMove(const MoveServices& services, topology::MoveIntent intent)
+    : services_(services),
       intent_(std::move(intent)),
-      stepper_(server, [this] { step(); }),
-      client_(server.clients(), Origin::kStream) {}
+      stepper_(services.loop, [this] { step(); }),
+      client_(services.clients, Origin::kStream) {}
 
 void IncomingMove::offer(std::unique_ptr<net::Connection> link) {
   const MoveTarget::Actions actions = target_.on_stream_offered();
   if (!actions.accept) return;
   link_ = std::move(link);
-  link_->start({.on_data = [this] { stepper_.now_if_idle(); },
+  link_->start({.on_data = [this] { step(); },
                 .on_close =
                     [this](const net::Disconnect&) {
                       link_lost_ = true;
-                      stepper_.now_if_idle();
+                      step();
                     }});
   act(actions);
 }
@@ -45,11 +42,11 @@ void IncomingMove::abandon(std::string reason) { act(target_.on_failure(std::mov
 void IncomingMove::step() {
   if (link_lost_) return act(target_.on_link_lost());
   if (target_.phase() == MoveTarget::Phase::kEnded) return check_disks();
-  if (target_.phase() != MoveTarget::Phase::kImporting || fleet_.is_switching_over()) return;
+  if (target_.phase() != MoveTarget::Phase::kImporting || services_.membership.is_switching_over()) return;
   // To subscribers these keys are not new.
-  const std::uint32_t events = std::exchange(server_.keyspace().wanted_events, 0);
+  const std::uint32_t events = std::exchange(services_.databases.context().wanted_events, 0);
   const Status applied = apply_some();
-  server_.keyspace().wanted_events = events;
+  services_.databases.context().wanted_events = events;
   applied ? check_disks() : give_up(applied.error());
 }
 
@@ -60,17 +57,17 @@ void IncomingMove::give_up(const Error& cause) {
 }
 
 void IncomingMove::check_disks() {
-  const Result<bool> saved = disks_.have_saved(save_);
+  const Result<bool> saved = services_.disks.have_saved(save_);
   if (!saved) return give_up(saved.error());
   if (*saved) act(target_.on_saved());
 }
 
 Status IncomingMove::apply_some() {
-  const Evictor& evictor = server_.get<Evictor>();
-  if (evictor.limit() != 0 && used_memory() > evictor.limit() + evictor.excluded_bytes()) {
+  const Evictor& evictor = services_.evictor;
+  if (evictor.limit() != 0 && evictor.counted_bytes() > evictor.limit()) {
     return error("group {} reached its maxmemory of {} bytes", intent_.target, evictor.limit());
   }
-  TRY(server_.get<MemoryGuard>().check_room());
+  TRY(services_.memory_guard.check_room());
   std::size_t applied = 0;
   bool ended = false;
   while (applied < kBytesPerTurn && !ended) {
@@ -96,7 +93,7 @@ Status IncomingMove::apply_some() {
 Status IncomingMove::apply(resp::Argv command) {
   unsaved_ = true;
   Status status;
-  if (server_.dispatcher().execute(client_, command) != Dispatcher::Outcome::kAnswered) {
+  if (services_.dispatcher.execute(client_, command) != Dispatcher::Outcome::kAnswered) {
     const std::string_view reply = client_.output().view();
     status = error("the target could not apply {}: {}", command.front(), reply.substr(0, reply.find('\r')));
   }
@@ -105,12 +102,12 @@ Status IncomingMove::apply(resp::Argv command) {
 }
 
 void IncomingMove::await_replicas() {
-  fleet_.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position position) {
+  services_.membership.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position position) {
     if (alive.expired()) return;
     replicated_ = position;
     if (!target_.holds_slots()) return act(target_.on_replicated());
     // Under `appendfsync always` the replicas have synced before confirming. This node must have too.
-    server_.get<Persistence>().when_durable([this, alive] {
+    services_.persistence.when_durable([this, alive] {
       if (alive.expired()) return;
       check_disks();
       act(target_.on_replicated());
@@ -121,13 +118,13 @@ void IncomingMove::await_replicas() {
 void IncomingMove::act(MoveTarget::Actions actions) {
   if (actions.accept) {
     log::info("Move {}: receiving {} slots from group {}", number(intent_.id), intent_.slots.size(), intent_.source);
-    drop_slots(server_, intent_.slots);
-    link_->write(fmt::format("+{}\r\n", disks_.keep_files() ? kMoveReadyToSave : kMoveReady));
+    drop_slots(services_.databases, services_.dispatcher, services_.effects, intent_.slots);
+    link_->write(fmt::format("+{}\r\n", services_.disks.keep_files() ? kMoveReadyToSave : kMoveReady));
   }
   if (actions.confirm) link_->write(fmt::format(":{}\r\n", target_.confirmed()));
-  if (actions.save && save_) disks_.ask_again(*save_);
+  if (actions.save && save_) services_.disks.ask_again(*save_);
   if (actions.save && !save_) {
-    save_ = disks_.ask_to_save();
+    save_ = services_.disks.ask_to_save();
     unsaved_ = false;
   }
   if (actions.confirm_saved) link_->write(fmt::format("+{}\r\n", kMoveSaved));
@@ -139,7 +136,7 @@ void IncomingMove::act(MoveTarget::Actions actions) {
     log::warn("Move {} cannot go on: {}", number(intent_.id), target_.failure());
     // Left open, so that the source does not report a broken link ahead of the true reason.
     if (link_) link_->pause_reading();
-    petition_.emplace(server_.loop(), fleet_, topology::AbortMove{intent_.id, target_.failure(), hopeless_});
+    proposal_ = services_.membership.keep_proposing(topology::AbortMove{intent_.id, target_.failure(), hopeless_});
   }
 }
 

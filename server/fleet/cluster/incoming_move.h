@@ -9,16 +9,16 @@
 #include "common/net/connection.h"
 #include "common/resp/request_parser.h"
 #include "server/engine/client.h"
-#include "server/engine/idle_task.h"
 #include "server/fleet/cluster/holder_disks.h"
+#include "server/fleet/cluster/move_services.h"
+#include "server/fleet/membership/proposal_retry.h"
 #include "server/protocol/move_target.h"
-#include "server/protocol/proposal_retry.h"
 
 namespace redoubt::server {
 
 class IncomingMove {
  public:
-  IncomingMove(Server& server, Fleet& fleet, HolderDisks& disks, topology::MoveIntent intent);
+  IncomingMove(const MoveServices& services, topology::MoveIntent intent);
 
   const topology::MoveIntent& intent() const { return intent_; }
   bool covers(Slot slot) const { return intent_.slots.contains(slot); }
@@ -39,12 +39,10 @@ class IncomingMove {
   void await_replicas();
   void act(MoveTarget::Actions actions);
 
-  Server& server_;
-  Fleet& fleet_;
-  HolderDisks& disks_;
+  const MoveServices& services_;
   topology::MoveIntent intent_;
   MoveTarget target_;
-  IdleTask stepper_;
+  net::DeferredTask stepper_;
   Client client_;
   std::unique_ptr<net::Connection> link_;
   bool link_lost_ = false;
@@ -54,7 +52,7 @@ class IncomingMove {
   std::optional<HolderDisks::SaveId> save_;
   bool unsaved_ = true;
   bool hopeless_ = false;
-  std::optional<ProposalRetry> petition_;
+  std::unique_ptr<ProposalRetry> proposal_;
   std::shared_ptr<void> alive_ = std::make_shared<bool>();
 };
 

@@ -2,12 +2,12 @@
 
 #include "common/base/log.h"
 #include "common/resp/value.h"
-#include "server/data/keyspace/context.h"
+#include "server/data/keyspace/databases.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
-#include "server/fleet/cluster/move_support.h"
+#include "server/fleet/cluster/move_link.h"
 #include "server/fleet/cluster/slot_copy.h"
-#include "server/fleet/membership/fleet.h"
+#include "server/fleet/cluster/slot_drop.h"
+#include "server/fleet/membership/membership.h"
 
 namespace redoubt::server {
 namespace {
@@ -36,25 +36,24 @@ void OutgoingMove::Queue::consume(std::size_t count) {
   consumed_ = 0;
 }
 
-OutgoingMove::OutgoingMove(Server& server, Fleet& fleet, topology::MoveIntent intent, const MapShard& target)
-    : server_(server),
-      fleet_(fleet),
+OutgoingMove::OutgoingMove(const MoveServices& services, topology::MoveIntent intent, const MapShard& target)
+    : services_(services),
       intent_(std::move(intent)),
       mask_(mask_of(intent_.slots)),
       target_is_joining_(target.slots.empty()),
       source_(intent_),
-      stepper_(server, [this] { step(); }),
-      pacer_(server.loop()) {
+      stepper_(services.loop, [this] { step(); }),
+      pacer_(services.loop) {
   log::info("Move {}: sending {} slots to group {}", number(id()), intent_.slots.size(), intent_.target);
   handshake_ = control::Handshake::dial(
-      server.loop(), target.primary().address, kMovePurpose, fleet.credentials(),
+      services.loop, target.primary().address, kMovePurpose, services.membership.credentials(),
       [this, expected = target.primary().member](auto link) { opened(std::move(link), expected); });
-  fleet_.report_moves({source_.report()});
+  services_.membership.report_moves({source_.report()});
 }
 
 OutgoingMove::~OutgoingMove() {
-  server_.effects().remove_sink(*this);
-  server_.keyspace().frozen_slots.reset();
+  services_.effects.remove_sink(*this);
+  services_.databases.context().frozen_slots.reset();
 }
 
 void OutgoingMove::update(const topology::MoveIntent& intent) {
@@ -80,11 +79,11 @@ void OutgoingMove::opened(Result<control::Handshake::Opened, net::Disconnect> li
   if (!link) return abandon("the source cannot reach the target: " + link.error().message);
   if (link->peer.member() != expected) return abandon("another process answers at the target's address");
   link_ = std::move(link->connection);
-  link_->start({.on_data = [this] { stepper_.now_if_idle(); },
+  link_->start({.on_data = [this] { step(); },
                 .on_close =
                     [this](const net::Disconnect& end) {
                       link_failure_ = "the link to the target broke: " + end.message;
-                      stepper_.now_if_idle();
+                      step();
                     }});
   link_->write(resp::encode_request({kMoveOffer, std::to_string(number(id()))}));
 }
@@ -99,7 +98,7 @@ void OutgoingMove::step() {
   send();
   if (writers_waiting_ && !source_.slows_writers()) {
     writers_waiting_ = false;
-    server_.dispatcher().reconsider();
+    services_.dispatcher.reconsider();
   }
 }
 
@@ -132,7 +131,7 @@ void OutgoingMove::follow_copy() {
 }
 
 void OutgoingMove::send() {
-  const Instant now = monotonic_now();
+  const Instant now = services_.loop.now();
   while (link_) {
     Queue* queue = preamble_.size() > 0 ? &preamble_ : copy_ ? nullptr : &writes_;
     const std::string_view bytes =
@@ -143,13 +142,13 @@ void OutgoingMove::send() {
     source_.on_sent(bytes.size(), now);
     queue != nullptr ? queue->consume(bytes.size()) : copy_->consume(bytes.size());
   }
-  if (const std::optional<Instant> next = source_.next_send(now)) pacer_.at(*next, [this] { stepper_.now_if_idle(); });
+  if (const std::optional<Instant> next = source_.next_send(now)) pacer_.at(*next, [this] { step(); });
 }
 
 // Clients do not know of a group with no slots, so what they define meanwhile has to be passed on too.
 void OutgoingMove::share_definitions(Queue& queue) {
   if (!target_is_joining_) return;
-  const std::string changes = definitions_.take_changes(server_.registry.definitions);
+  const std::string changes = definitions_.take_changes(services_.definitions);
   if (changes.empty()) return;
   queue.append(changes);
   source_.on_copied(changes.size());
@@ -161,9 +160,9 @@ void OutgoingMove::act(Action action) {
       return;
     case Action::kStartCopy:
       share_definitions(preamble_);
-      server_.effects().add_sink(*this);
-      copy_ = std::make_unique<SlotCopy>(server_.loop(), server_.db(0).table(), intent_.slots,
-                                         [this] { stepper_.now_if_idle(); });
+      services_.effects.add_sink(*this);
+      copy_ = std::make_unique<SlotCopy>(services_.threads, services_.databases[0].table(), intent_.slots,
+                                         [this] { step(); });
       return;
     case Action::kAskToSave: {
       const std::string question = resp::encode_request({"PING", kMoveSave});
@@ -172,16 +171,16 @@ void OutgoingMove::act(Action action) {
       return stepper_.soon();
     }
     case Action::kSendEnd:
-      server_.keyspace().frozen_slots = mask_;
+      services_.databases.context().frozen_slots = mask_;
       share_definitions(writes_);
       send();
       link_->write(resp::encode_request({kMoveEnd}));
-      fleet_.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position) {
+      services_.membership.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position) {
         if (!alive.expired()) act(source_.on_replicated());
       });
-      return fleet_.report_moves({source_.report()});
+      return services_.membership.report_moves({source_.report()});
     case Action::kCommit:
-      petition_.emplace(server_.loop(), fleet_, topology::CommitMove{id(), target_position_});
+      proposal_ = services_.membership.keep_proposing(topology::CommitMove{id(), target_position_});
       return;
     case Action::kAbort:
       log::warn("Move {} cannot go on: {}", number(id()), source_.failure());
@@ -189,8 +188,8 @@ void OutgoingMove::act(Action action) {
       handshake_.reset();
       copy_.reset();
       preamble_ = writes_ = {};
-      petition_.emplace(server_.loop(), fleet_, topology::AbortMove{id(), source_.failure()});
-      return server_.dispatcher().reconsider();
+      proposal_ = services_.membership.keep_proposing(topology::AbortMove{id(), source_.failure()});
+      return services_.dispatcher.reconsider();
   }
 }
 

@@ -10,11 +10,11 @@
 #include "common/control/handshake.h"
 #include "server/data/keyspace/key_table.h"
 #include "server/engine/effects.h"
-#include "server/engine/idle_task.h"
-#include "server/fleet/cluster/definitions.h"
+#include "server/fleet/cluster/move_services.h"
+#include "server/fleet/cluster/shared_definitions.h"
+#include "server/fleet/membership/proposal_retry.h"
 #include "server/protocol/cluster_map.h"
 #include "server/protocol/move_source.h"
-#include "server/protocol/proposal_retry.h"
 
 namespace redoubt::resp {
 struct Value;
@@ -26,7 +26,7 @@ class SlotCopy;
 
 class OutgoingMove final : private EffectSink {
  public:
-  OutgoingMove(Server& server, Fleet& fleet, topology::MoveIntent intent, const MapShard& target);
+  OutgoingMove(const MoveServices& services, topology::MoveIntent intent, const MapShard& target);
   ~OutgoingMove() override;
 
   topology::MoveId id() const { return intent_.id; }
@@ -64,13 +64,12 @@ class OutgoingMove final : private EffectSink {
   void share_definitions(Queue& queue);
   void act(MoveSource::Action action);
 
-  Server& server_;
-  Fleet& fleet_;
+  const MoveServices& services_;
   topology::MoveIntent intent_;
   SlotMask mask_;
   bool target_is_joining_;
   MoveSource source_;
-  IdleTask stepper_;
+  net::DeferredTask stepper_;
   net::Timer pacer_;
   std::unique_ptr<control::Handshake> handshake_;
   std::unique_ptr<net::Connection> link_;
@@ -81,7 +80,7 @@ class OutgoingMove final : private EffectSink {
   SharedDefinitions definitions_;
   bool writers_waiting_ = false;
   topology::Position target_position_;
-  std::optional<ProposalRetry> petition_;
+  std::unique_ptr<ProposalRetry> proposal_;
   std::shared_ptr<void> alive_ = std::make_shared<bool>();
 };
 

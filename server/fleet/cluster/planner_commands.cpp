@@ -1,11 +1,14 @@
-// The hidden subcommands of CLUSTER, with which clusterd plans and forms a cluster.
+#include "server/fleet/cluster/planner_commands.h"
+
 #include "server/data/keyspace/allocator.h"
 #include "server/data/keyspace/databases.h"
 #include "server/durability/persistence/persistence.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
+#include "server/engine/registry.h"
 #include "server/features/memory/evictor.h"
 #include "server/fleet/cluster/cluster.h"
+#include "server/fleet/cluster/seal.h"
 
 namespace redoubt::server {
 namespace {
@@ -20,20 +23,21 @@ void write_count(resp::Writer& reply, std::string_view name, std::uint64_t count
 Status usage(Call& call) {
   const Result<SlotSet> asked = SlotSet::parse(call.args.next());
   if (!asked) return error("ERR {}", asked.error().message);
-  const KeyTable& table = call.server.db(0).table();
-  const Cluster& cluster = call.server.get<Cluster>();
-  const std::uint64_t limit = call.server.get<Evictor>().limit();
+  const KeyTable& table = call.databases()[0].table();
+  const PlannerCommands& node = call.owner<PlannerCommands>();
+  const Cluster& cluster = node.cluster;
+  const std::uint64_t limit = node.evictor.limit();
   call.reply.map(4);
-  write_count(call.reply, "used-memory", call.server.get<Evictor>().counted_bytes());
+  write_count(call.reply, "used-memory", node.evictor.counted_bytes());
   write_count(call.reply, "memory-limit", limit == 0 ? machine_memory() : limit);
 
   call.reply.bulk("slots");
   const resp::Writer::Mark mark = call.reply.mark();
   const std::vector<Slot> slots = asked->slots();
-  const Instant deadline = monotonic_now() + kUsageTurn;
+  const Instant deadline = node.clock.now() + kUsageTurn;
   std::size_t measured = 0;
   std::size_t figures = 0;
-  for (; measured < slots.size() && (measured == 0 || monotonic_now() < deadline); ++measured) {
+  for (; measured < slots.size() && (measured == 0 || node.clock.now() < deadline); ++measured) {
     const Slot slot = slots[measured];
     if (table.size_of(slot) == 0 && cluster.load.of(slot) == 0) continue;
     for (const std::uint64_t figure :
@@ -50,9 +54,10 @@ Status usage(Call& call) {
 Status readiness(Call& call) {
   const bool reset = call.args.accept("reset");
   TRY(call.args.finish());
-  if (reset) call.server.get<Cluster>().reset_readiness();
-  const Readiness& seen = call.server.get<Cluster>().readiness;
-  Databases& databases = call.server.databases();
+  Cluster& cluster = call.owner<PlannerCommands>().cluster;
+  if (reset) cluster.reset_readiness();
+  const Readiness& seen = cluster.readiness;
+  Databases& databases = call.databases();
   resp::Writer& reply = call.reply;
   reply.map(4);
 
@@ -84,7 +89,7 @@ Status readiness(Call& call) {
 }
 
 Status keeps(Call& call) {
-  call.reply.integer(static_cast<std::int64_t>(call.server.get<Persistence>().keeping()));
+  call.reply.integer(static_cast<std::int64_t>(call.owner<PlannerCommands>().persistence.keeping()));
   return {};
 }
 
@@ -92,7 +97,7 @@ Status seal(Call& call) {
   if (call.client.connected()) return error("ERR only the cluster daemon seals a group");
   const auto epoch = static_cast<topology::Epoch>(TRY(call.args.count()));
   const auto version = static_cast<topology::Version>(TRY(call.args.count()));
-  TRY(call.server.get<Cluster>().seal.apply(epoch, version));
+  TRY(call.owner<PlannerCommands>().seal.apply(epoch, version));
   call.reply.ok();
   return {};
 }
@@ -125,6 +130,10 @@ constexpr Command kPlannerCommands[] = {
 
 }  // namespace
 
-void add_planner_commands(Server& server) { server.add_commands("cluster", kPlannerCommands); }
+PlannerCommands::PlannerCommands(Registry& registry, const Clock& clock, const Evictor& evictor,
+                                 const Persistence& persistence, Seal& seal, Cluster& cluster)
+    : clock(clock), evictor(evictor), persistence(persistence), seal(seal), cluster(cluster) {
+  registry.commands.add("cluster", kPlannerCommands, this);
+}
 
 }  // namespace redoubt::server

@@ -1,24 +1,26 @@
 #include "server/fleet/cluster/publish_relay.h"
 
-#include "server/engine/server.h"
 #include "server/features/pubsub/outbox.h"
 #include "server/features/pubsub/pubsub.h"
-#include "server/fleet/membership/fleet.h"
+#include "server/fleet/membership/membership.h"
 #include "server/fleet/users/shared_users.h"
 #include "server/protocol/cluster_map.h"
 
 namespace redoubt::server {
 namespace {
 
-constexpr std::string_view kPurpose = "publish";
+constexpr std::string_view kPublishPurpose = "publish";
 constexpr std::size_t kMostQueuedBytes = 32 << 20;
 constexpr Millis kRedialAfter{100};
 
 }  // namespace
 
-PublishRelay::PublishRelay(Server& server, Fleet& fleet)
-    : server_(server), fleet_(fleet), flusher_(server, [this] { flush(); }) {
-  fleet.accept_links(std::string(kPurpose), [this](auto opened) { receive(std::move(opened)); });
+PublishRelay::PublishRelay(net::EventLoop& loop, PubSub& pubsub, Outbox& outbox, Membership& membership,
+                           const SharedUsers& users)
+    : loop_(loop), pubsub_(pubsub), outbox_(outbox), membership_(membership), users_(users), flusher_(loop, [this] {
+        flush();
+      }) {
+  membership.accept_links(std::string(kPublishPurpose), [this](auto opened) { receive(std::move(opened)); });
 }
 
 void PublishRelay::follow(const ClusterMap* map) {
@@ -31,7 +33,7 @@ void PublishRelay::follow(const ClusterMap* map) {
     }
   }
   peers_ = std::move(kept);
-  auto& relay = server_.get<Outbox>().relay;
+  auto& relay = outbox_.relay;
   relay = nullptr;
   if (map != nullptr) relay = [this](std::string_view channel, std::string_view message) { forward(channel, message); };
 }
@@ -63,7 +65,7 @@ void PublishRelay::flush() {
 }
 
 void PublishRelay::dial(const topology::Member& member, Peer& peer) {
-  if (monotonic_now() < peer.retry_at) {
+  if (loop_.now() < peer.retry_at) {
     peer.waiting.clear();
     stats_.dropped += std::exchange(peer.waiting_messages, 0);
     return;
@@ -74,21 +76,23 @@ void PublishRelay::dial(const topology::Member& member, Peer& peer) {
     peer.link->start({.on_data = [this, &peer] { fail(peer); }, .on_close = [this, &peer](auto&) { fail(peer); }});
     flusher_.soon();
   };
-  peer.handshake = control::Handshake::dial(server_.loop(), peer.address, kPurpose, fleet_.credentials(), opened);
+  peer.handshake = control::Handshake::dial(loop_, peer.address, kPublishPurpose, membership_.credentials(), opened);
 }
 
 void PublishRelay::fail(Peer& peer) {
   stats_.dropped += peer.waiting_messages;
-  peer = {.address = peer.address, .retry_at = monotonic_now() + kRedialAfter};
+  peer = {.address = peer.address, .retry_at = loop_.now() + kRedialAfter};
 }
 
 void PublishRelay::receive(control::Handshake::Opened opened) {
   const auto sender = senders_.insert(senders_.end(), {std::move(opened.connection)});
+  // Urgent, or the sender would drop messages for as long as a script runs here.
   sender->link->start({.on_data =
                            [this, sender] {
                              if (!deliver(*sender)) senders_.erase(sender);
                            },
-                       .on_close = [this, sender](const net::Disconnect&) { senders_.erase(sender); }});
+                       .on_close = [this, sender](const net::Disconnect&) { senders_.erase(sender); },
+                       .urgency = net::Urgency::kUrgent});
 }
 
 bool PublishRelay::deliver(Sender& sender) {
@@ -96,7 +100,7 @@ bool PublishRelay::deliver(Sender& sender) {
     const Result<std::size_t> size = sender.parser.parse(sender.link->input().view(), words, resp::kNoLimits);
     if (size && *size == 0) return true;
     if (!size || words.size() != 2) return false;
-    if (server_.get<SharedUsers>().has_clusters_users()) server_.get<PubSub>().publish(words[0], words[1]);
+    if (users_.has_clusters_users()) pubsub_.publish(words[0], words[1]);
     ++stats_.received;
     sender.link->input().consume(*size);
   }

@@ -11,17 +11,18 @@
 #include "common/base/byte_buffer.h"
 #include "common/control/handshake.h"
 #include "common/resp/request_parser.h"
-#include "server/engine/idle_task.h"
 
 namespace redoubt::server {
 
 class ClusterMap;
-class Fleet;
-class Server;
+class Membership;
+class Outbox;
+class PubSub;
+class SharedUsers;
 
 class PublishRelay {
  public:
-  PublishRelay(Server& server, Fleet& fleet);
+  PublishRelay(net::EventLoop& loop, PubSub& pubsub, Outbox& outbox, Membership& membership, const SharedUsers& users);
 
   void follow(const ClusterMap* map);
 
@@ -53,9 +54,12 @@ class PublishRelay {
   void receive(control::Handshake::Opened opened);
   bool deliver(Sender& sender);
 
-  Server& server_;
-  Fleet& fleet_;
-  IdleTask flusher_;
+  net::EventLoop& loop_;
+  PubSub& pubsub_;
+  Outbox& outbox_;
+  const Membership& membership_;
+  const SharedUsers& users_;
+  net::DeferredTask flusher_;
   std::map<topology::Member, Peer> peers_;
   std::list<Sender> senders_;
   Stats stats_;

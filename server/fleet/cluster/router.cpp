@@ -121,7 +121,7 @@ void Router::observe(const Request& request, Slot slot, bool crosses) {
   const Client* client = &request.client;
   std::string_view command = request.command.name;
   if (from_script(request)) {
-    client = request.client.server.dispatcher().running_client();
+    client = dispatcher_.running_client();
     command = "script";
     crosses = crosses || (script_slot_ && *script_slot_ != slot);
   }

@@ -10,10 +10,11 @@
 namespace redoubt::server {
 
 class Cluster;
+class Dispatcher;
 
 class Router final : public Gate {
  public:
-  explicit Router(Cluster& cluster) : cluster_(cluster) {}
+  Router(const Dispatcher& dispatcher, Cluster& cluster) : dispatcher_(dispatcher), cluster_(cluster) {}
 
   Verdict admit(const Request& request) override;
   void forget_clients() { last_client_ = {}; }
@@ -24,6 +25,7 @@ class Router final : public Gate {
   Verdict admit_slot(const Request& request, Slot slot) const;
   void observe(const Request& request, Slot slot, bool crosses);
 
+  const Dispatcher& dispatcher_;
   Cluster& cluster_;
   ClientId last_client_{};           // Its host is already on the readiness report.
   std::optional<Slot> script_slot_;  // Of the running script's keys so far.

@@ -3,32 +3,36 @@
 // either the cluster or that the change can no longer be made, and nothing but such a view lets writes run again.
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "common/topology/node_view.h"
 #include "server/engine/gate.h"
-#include "server/protocol/proposal_retry.h"
+#include "server/fleet/membership/proposal_retry.h"
 
 namespace redoubt::server {
 
-class Server;
+class Databases;
+class Dispatcher;
+class Membership;
 
-class Seal final : public Gate {
+class Seal final : private Gate {
  public:
-  explicit Seal(Server& server);
+  Seal(net::Scheduler& scheduler, const Databases& databases, Dispatcher& dispatcher, Membership& membership);
 
   // Holds writes until the topology is past `version`, in which this node must be the primary of `epoch`.
   Status apply(topology::Epoch epoch, topology::Version version);
-  void on_view(const topology::NodeView& view);
-  Verdict admit(const Request& request) override;
 
  private:
+  Verdict admit(const Request& request) override;
+  void on_view(const topology::NodeView& view);
   void outdate();
 
-  Server& server_;
+  const Databases& databases_;
+  Dispatcher& dispatcher_;
+  Membership& membership_;
   topology::Version version_{};
   net::Timer patience_;
-  std::optional<ProposalRetry> petition_;
+  std::unique_ptr<ProposalRetry> proposal_;
 };
 
 }  // namespace redoubt::server

@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
-#include "common/base/files.h"
 #include "common/base/text.h"
-#include "common/net/connection.h"
-#include "common/os/asio_loop.h"
 #include "common/resp/writer.h"
 #include "server/data/codecs/codec.h"
 #include "server/data/keyspace/key_table.h"
-#include "server/durability/persistence/child_process.h"
 
 namespace redoubt::server {
 namespace {
@@ -18,10 +14,10 @@ constexpr std::size_t kWriteBytes = 64 * 1024;
 constexpr std::size_t kReadAheadBytes = 256 * 1024;
 constexpr std::size_t kStringsPerCommand = 128;
 
-// Runs in the child.
+// Runs in the child, and changes nothing but its sink.
 class CopyWriter {
  public:
-  explicit CopyWriter(int socket) : socket_(socket) {}
+  explicit CopyWriter(const net::Threads::Sink& sink) : sink_(sink) {}
 
   Status write(const KeyTable& table, const SlotSet& slots) {
     for (const Slot slot : slots.slots()) {
@@ -57,11 +53,11 @@ class CopyWriter {
   }
 
   void flush() {
-    if (status_) status_ = write_all(socket_, out_.view());
+    if (status_) status_ = sink_(out_.view());
     out_.clear(kReadAheadBytes);
   }
 
-  int socket_;
+  const net::Threads::Sink& sink_;
   ByteBuffer out_;
   std::vector<std::string_view> strings_{"MSET"};
   Status status_;
@@ -69,25 +65,23 @@ class CopyWriter {
 
 }  // namespace
 
-SlotCopy::SlotCopy(net::EventLoop& loop, const KeyTable& table, const SlotSet& slots, std::function<void()> on_news)
+SlotCopy::SlotCopy(net::Threads& threads, const KeyTable& table, const SlotSet& slots, std::function<void()> on_news)
     : on_news_(std::move(on_news)) {
   if (std::ranges::all_of(slots.slots(), [&](Slot slot) { return table.size_of(slot) == 0; })) {
     exit_ = Status();
-  } else if (Status started = start(loop, table, slots); !started) {
+  } else if (Status started = start(threads, table, slots); !started) {
     exit_ = std::move(started);
   }
 }
 
-SlotCopy::~SlotCopy() = default;
-
-Status SlotCopy::start(net::EventLoop& loop, const KeyTable& table, const SlotSet& slots) {
-  auto [ours, theirs] = TRY(socket_pair());
-  const auto copy = [&, out = theirs.get()] { return CopyWriter(out).write(table, slots); };
-  child_ = TRY(ChildProcess::start(loop, {theirs.get()}, copy, [this](Status status) {
+Status SlotCopy::start(net::Threads& threads, const KeyTable& table, const SlotSet& slots) {
+  const auto copy = [&](const net::Threads::Sink& sink) { return CopyWriter(sink).write(table, slots); };
+  net::Threads::PipedChild forked = TRY(threads.fork_to_pipe(copy, [this](Status status) {
     if (!exit_) exit_ = std::move(status);
     tell();
   }));
-  pipe_ = dynamic_cast<os::AsioLoop&>(loop).adopt(std::move(ours));
+  child_ = std::move(forked.child);
+  pipe_ = std::move(forked.output);
   // Larger reads, so that the copy gets a fair share of a loop that is busy with clients.
   pipe_->input().reserve(ByteBuffer::kUsualCapacity);
   pipe_open_ = true;

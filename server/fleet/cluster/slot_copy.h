@@ -7,22 +7,16 @@
 #include <string_view>
 
 #include "common/base/slot_set.h"
-
-namespace redoubt::net {
-class Connection;
-class EventLoop;
-}  // namespace redoubt::net
+#include "common/net/threads.h"
 
 namespace redoubt::server {
 
-class ChildProcess;
 class KeyTable;
 
 class SlotCopy {
  public:
   // `on_news` is called when there are more bytes, or an outcome. It may destroy this object.
-  SlotCopy(net::EventLoop& loop, const KeyTable& table, const SlotSet& slots, std::function<void()> on_news);
-  ~SlotCopy();
+  SlotCopy(net::Threads& threads, const KeyTable& table, const SlotSet& slots, std::function<void()> on_news);
 
   std::string_view bytes() const;
   void consume(std::size_t count);
@@ -30,12 +24,12 @@ class SlotCopy {
   std::optional<Status> outcome() const;
 
  private:
-  Status start(net::EventLoop& loop, const KeyTable& table, const SlotSet& slots);
+  Status start(net::Threads& threads, const KeyTable& table, const SlotSet& slots);
   void tell() const;
 
   std::function<void()> on_news_;
   std::unique_ptr<net::Connection> pipe_;
-  std::unique_ptr<ChildProcess> child_;
+  std::unique_ptr<net::Child> child_;
   bool pipe_open_ = false;
   std::optional<Status> exit_;
 };

@@ -8,9 +8,7 @@
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/info.h"
-#include "server/fleet/membership/membership.h"
-#include "server/fleet/users/shared_users.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 namespace {
@@ -19,15 +17,15 @@ constexpr Seconds kPatience{5};
 
 Status adoption(Call& call) {
   if (call.client.connected()) return error("ERR only the cluster daemon adopts a node");
-  AdoptionHold& hold = call.server.get<AdoptionHold>();
+  AdoptionHold& hold = call.owner<AdoptionHold>();
   if (call.args.accept("hold", 1)) {
     TRY(hold.hold(static_cast<topology::Version>(TRY(call.args.count()))));
-    TRY(call.server.get<SharedUsers>().become_newcomer());
+    TRY(hold.prepare_to_join());
   } else if (call.args.accept("release")) {
     hold.release();
   } else if (call.args.accept("waive")) {
     hold.waive();
-    TRY(call.server.get<SharedUsers>().become_newcomer());
+    TRY(hold.prepare_to_join());
   } else if (!call.args.accept("check")) {
     return syntax_error();
   }
@@ -47,30 +45,21 @@ constexpr Command kAdoptionHoldCommands[] = {
 
 }  // namespace
 
-AdoptionHold::AdoptionHold(Server& server) : server_(server), patience_(server.loop()) {
+AdoptionHold::AdoptionHold(Registry& registry, net::Scheduler& scheduler, Dispatcher& dispatcher,
+                           const Persistence& persistence)
+    : dispatcher_(dispatcher), persistence_(persistence), patience_(scheduler) {
   enabled = false;
-  server.add_commands("server", kAdoptionHoldCommands);
-  server.dispatcher().add_gate(GateOrder::kPause, *this);
-  server.info().add("Replication", [this](InfoWriter& info) {
+  registry.commands.add("server", kAdoptionHoldCommands, this);
+  dispatcher.add_gate(GateOrder::kPause, *this);
+  registry.info.add("Replication", [this](InfoWriter& info) {
     if (refusing_) info.field("refuses_to_join", true);
   });
 }
 
-void AdoptionHold::start() {
-  Fleet& fleet = server_.get<Membership>();
-  fleet.on_view([this, &fleet](const topology::NodeView& view) {
-    if (!empty_after_ || view.version <= *empty_after_ || !view.group) return;
-    const topology::Node* listed = view.group->find(fleet.self().node);
-    if (listed == nullptr || listed->run != fleet.self().run) return;
-    waive();
-    release();
-  });
-}
-
-bool AdoptionHold::holds_data() const { return server_.get<Persistence>().holds_data(); }
+bool AdoptionHold::holds_data() const { return persistence_.holds_data(); }
 
 Status AdoptionHold::hold(topology::Version version) {
-  if (server_.get<Persistence>().loading()) return error("ERR it is still loading its data");
+  if (persistence_.loading()) return error("ERR it is still loading its data");
   if (holds_data()) return {};
   enabled = true;
   empty_after_ = std::max(version, empty_after_.value_or(version));
@@ -81,7 +70,7 @@ Status AdoptionHold::hold(topology::Version version) {
 void AdoptionHold::release() {
   enabled = false;
   patience_.cancel();
-  server_.dispatcher().reconsider();
+  dispatcher_.reconsider();
 }
 
 void AdoptionHold::waive() {
@@ -96,6 +85,12 @@ bool AdoptionHold::permits(const topology::NodeView& view) {
     log::error("not joining group {}: this node was given data after it was found empty", view.group->name);
   }
   return !refusing_;
+}
+
+void AdoptionHold::on_joined(const topology::NodeView& view) {
+  if (!empty_after_ || view.version <= *empty_after_) return;
+  waive();
+  release();
 }
 
 Verdict AdoptionHold::admit(const Request& request) {

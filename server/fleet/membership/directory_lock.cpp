@@ -8,7 +8,8 @@
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/config/settings.h"
-#include "server/durability/replication/replication.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/ticker.h"
 #include "server/fleet/membership/node_identity.h"
 
 namespace redoubt::server {
@@ -32,10 +33,16 @@ struct flock range_of(const std::string& file, short type) {
 
 }  // namespace
 
+DirectoryLock::DirectoryLock(const config::Settings& settings, Ticker& ticker, const NodeFacts& facts,
+                             const IdentityFile& identity)
+    : settings_(settings), facts_(facts), identity_(identity) {
+  ticker.tick.connect([this] { follow_settings(); });
+}
+
 void DirectoryLock::start() {
   directory_ = Descriptor(::open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!directory_) throw StartupError(errno_error("cannot open directory " + server_.options.dir).message);
-  managed_ = setting("managed") == "yes" || !or_throw(load_identity("redoubt-node.json")).fleet.empty();
+  if (!directory_) throw StartupError(errno_error("cannot open directory " + facts_.dir).message);
+  managed_ = setting("managed") == "yes" || !or_throw(identity_.read()).fleet.empty();
   Random random(random_seed());
   const Instant deadline = monotonic_now() + kLockTimeout;
   for (Status claimed = claim(files_in_use()); !claimed; claimed = claim(files_in_use())) {
@@ -43,10 +50,9 @@ void DirectoryLock::start() {
     release();  // Two nodes that start together would otherwise shut each other out.
     std::this_thread::sleep_for(Millis(1 + random.below(kLongestPause.count())));
   }
-  server_.tick.connect([this] { follow_settings(); });
 }
 
-std::string DirectoryLock::setting(std::string_view name) const { return server_.settings().find(name)->value.get(); }
+std::string DirectoryLock::setting(std::string_view name) const { return settings_.find(name)->value.get(); }
 
 std::vector<std::string> DirectoryLock::files_in_use() const {
   if (managed_) return {""};
@@ -65,14 +71,14 @@ Status DirectoryLock::claim(const std::vector<std::string>& files) {
     struct flock own = range_of(file, F_RDLCK);
     struct flock other = range_of(file, F_WRLCK);
     if (::fcntl(directory_.get(), F_OFD_SETLK, &own) != 0 || ::fcntl(directory_.get(), F_OFD_GETLK, &other) != 0) {
-      log::warn("{}", errno_error("cannot lock directory " + server_.options.dir).message);
+      log::warn("{}", errno_error("cannot lock directory " + facts_.dir).message);
     } else if (other.l_type != F_UNLCK) {
       outcome = file.empty() || other.l_len == 0
-                    ? error("another node is using the directory {}: give each node its own", server_.options.dir)
+                    ? error("another node is using the directory {}: give each node its own", facts_.dir)
                     : error(
                           "another node is using the directory {} and writes {} there: give each node its own "
                           "directory, or its own file names",
-                          server_.options.dir, file);
+                          facts_.dir, file);
     }
   }
   return outcome;
@@ -85,7 +91,7 @@ void DirectoryLock::release() {
 
 void DirectoryLock::follow_settings() {
   if (managed_) return;
-  managed_ = server_.get<Replication>().managed();
+  managed_ = !identity_.get().fleet.empty();
   const std::vector<std::string> files = files_in_use();
   if (files == claimed_) return;
   if (const Status claimed = claim(files); !claimed) log::error("{}", claimed.error().message);

@@ -5,7 +5,6 @@
 #include "common/base/log.h"
 #include "common/topology/promotion.h"
 #include "server/durability/replication/replication.h"
-#include "server/engine/dispatcher.h"
 #include "server/fleet/membership/membership.h"
 
 namespace redoubt::server {
@@ -25,22 +24,24 @@ void warn_of(std::string_view obstacle) { log::warn("stopping without a handover
 
 }  // namespace
 
-Handover::Handover(Server& server)
-    : server_(server),
-      fleet_(server.get<Membership>()),
-      replication_(server.get<Replication>()),
-      timer_(server.loop()) {
-  server.get<Shutdown>().prelude = this;
-  fleet_.on_view([this](const NodeView&) {
-    if (attempt_ && !fleet_.role().is_primary()) step();
+Handover::Handover(net::Scheduler& scheduler, Shutdown& shutdown, Replication& replication, Heartbeat& heartbeat,
+                   Membership& membership)
+    : scheduler_(scheduler),
+      replication_(replication),
+      heartbeat_(heartbeat),
+      membership_(membership),
+      timer_(scheduler) {
+  shutdown.prelude = this;
+  membership.on_view([this](const NodeView&) {
+    if (attempt_ && !membership_.role().is_primary()) step();
   });
 }
 
 Millis Handover::patience() const { return Seconds(replication_.options.shutdown_timeout_seconds); }
 
 bool Handover::begin(std::function<void()> done) {
-  if (!fleet_.role().is_primary() || patience() == Millis(0)) return false;
-  const Group& group = *fleet_.view()->group;
+  if (!membership_.role().is_primary() || patience() == Millis(0)) return false;
+  const Group& group = *membership_.view()->group;
   if (group.nodes.size() == 1) return false;
   const bool has_heir = std::ranges::any_of(group.nodes, [&](const Node& node) { return may_take_over(group, node); });
   if (group.settings.maintenance || !has_heir) {
@@ -48,7 +49,7 @@ bool Handover::begin(std::function<void()> done) {
     return false;
   }
   log::info("handing over before stopping");
-  attempt_ = Attempt{.done = std::move(done), .began = monotonic_now(), .followed = monotonic_now()};
+  attempt_ = Attempt{.done = std::move(done), .began = scheduler_.now(), .followed = scheduler_.now()};
   timer_.after(Micros(0), [this] { step(); });
   return true;
 }
@@ -59,17 +60,17 @@ void Handover::cancel() {
 }
 
 void Handover::step() {
-  if (!fleet_.role().is_primary()) return end();
+  if (!membership_.role().is_primary()) return end();
   timer_.after(kPeriod, [this] { step(); });
-  const Instant now = monotonic_now();
-  const NodeView& view = *fleet_.view();
+  const Instant now = scheduler_.now();
+  const NodeView& view = *membership_.view();
   const Group& group = *view.group;
   const std::vector<Follower> heirs = followers();
   if (!heirs.empty()) attempt_->followed = now;
   if (now - attempt_->followed > kRedialTime) return give_up("no replica that could take over is in touch");
   if (attempt_->unanswered > view.voters.size()) return give_up(attempt_->obstacle);
   if (now - attempt_->began > patience()) return give_up("shutdown-timeout has passed: " + attempt_->obstacle);
-  if (asking_ || server_.dispatcher().busy()) return;
+  if (asking_) return;
 
   if (group.switchover) {
     attempt_->obstacle = "the switchover has not finished";
@@ -87,8 +88,8 @@ void Handover::step() {
 }
 
 std::vector<Handover::Follower> Handover::followers() const {
-  const Group& group = *fleet_.view()->group;
-  const Instant oldest = monotonic_now() - group.settings.down_after;
+  const Group& group = *membership_.view()->group;
+  const Instant oldest = scheduler_.now() - group.settings.down_after;
   std::vector<NodeCondition> conditions(group.nodes.size(), {.answers = false});
   replication_.feeds().for_each([&](const ReplicaFeed& feed) {
     const Node* node = feed.request.member ? group.find(feed.request.member->node) : nullptr;
@@ -109,7 +110,7 @@ std::vector<Handover::Follower> Handover::followers() const {
 
 void Handover::ask(Change change) {
   asking_ = true;
-  fleet_.propose(std::move(change), [this](const std::optional<Refusal>& refusal) {
+  heartbeat_.propose(std::move(change), ProposalPace().patience, [this](const std::optional<Refusal>& refusal) {
     asking_ = false;
     if (!attempt_) return;
     const bool unanswered = refusal && refusal->kind == Refusal::Kind::kUnavailable;
@@ -125,7 +126,7 @@ void Handover::give_up(std::string_view reason) {
 }
 
 void Handover::end() {
-  server_.dispatcher().when_idle(std::move(attempt_->done));
+  scheduler_.post(std::move(attempt_->done));
   cancel();
 }
 

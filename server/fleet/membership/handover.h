@@ -6,17 +6,20 @@
 #include <optional>
 #include <vector>
 
-#include "common/net/event_loop.h"
-#include "server/fleet/membership/fleet.h"
+#include "common/net/scheduler.h"
+#include "common/topology/change.h"
 #include "server/net/shutdown.h"
 
 namespace redoubt::server {
 
+class Heartbeat;
+class Membership;
 class Replication;
 
-class Handover final : public Module, private ShutdownPrelude {
+class Handover final : private ShutdownPrelude {
  public:
-  explicit Handover(Server& server);
+  Handover(net::Scheduler& scheduler, Shutdown& shutdown, Replication& replication, Heartbeat& heartbeat,
+           Membership& membership);
 
  private:
   struct Attempt {
@@ -41,9 +44,10 @@ class Handover final : public Module, private ShutdownPrelude {
   void end();
   Millis patience() const;
 
-  Server& server_;
-  Fleet& fleet_;
+  net::Scheduler& scheduler_;
   Replication& replication_;
+  Heartbeat& heartbeat_;
+  const Membership& membership_;
   net::Timer timer_;
   std::optional<Attempt> attempt_;
   bool asking_ = false;

@@ -1,15 +1,12 @@
 #include "server/fleet/membership/heartbeat.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <thread>
 
 #include "common/base/log.h"
 #include "common/control/link.h"
-#include "common/os/asio_loop.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 
@@ -31,18 +28,14 @@ NodeStatus without_running_figures(NodeStatus status) {
 
 class Heartbeat::Thread {
  public:
-  Thread(net::EventLoop& command_loop, Handlers handlers)
-      : command_loop_(command_loop), handlers_(std::move(handlers)) {
-    pthread_setname_np(thread_.native_handle(), "heartbeat");
-    loop.post([this] { watch_.every(kWatchPeriod, [this] { watch_command_thread(); }); });
+  explicit Thread(Heartbeat& owner)
+      : thread(owner.threads_.start_loop("heartbeat")), owner_(owner), command_thread_(owner.command_thread_) {
+    loop.post([this] { watch_.emplace(loop).every(kWatchPeriod, [this] { watch_command_thread(); }); });
   }
 
-  ~Thread() {
-    loop.stop();
-    thread_.join();
-  }
+  ~Thread() { thread->stop(); }
 
-  void serve(net::Connection::Detached detached, control::Greeting greeting, control::Credentials credentials) {
+  void serve(const net::Connection::Detached& detached, control::Greeting greeting, control::Credentials credentials) {
     auto connection = detached(loop);
     connection->set_keepalive(kKeepaliveSeconds);
     const std::string from = net::to_string(connection->remote());
@@ -83,9 +76,10 @@ class Heartbeat::Thread {
     finish(id, topology::unavailable("no sentinel is connected"));
   }
 
-  os::AsioLoop loop;
-  std::atomic<Millis> stuck_timeout{};
-  std::mutex mutex;  // Guards the next two.
+  const std::unique_ptr<net::LoopThread> thread;
+  net::EventLoop& loop = thread->loop();
+  std::atomic<Millis> stuck_timeout{};  // Zero means never.
+  std::mutex mutex;                     // Guards the next two.
   NodeStatus status;
   std::map<SentinelId, Instant> heard;
 
@@ -108,7 +102,7 @@ class Heartbeat::Thread {
       busy_for_ += kWatchPeriod;
     } else {
       busy_for_ = {};
-      command_loop_.post([this] { handlers_.when_idle([this] { probing_ = false; }); });
+      command_thread_.post([this] { probing_ = false; });  // Not urgent, so a long script counts as busy.
     }
     const Millis timeout = stuck_timeout;
     const bool stuck = timeout > Millis(0) && busy_for_ >= timeout;
@@ -152,17 +146,17 @@ class Heartbeat::Thread {
     // A sentinel that gets no answer may be replacing this node, so hearing it must not lift the fence.
     if (from_sentinel && !stuck_) {
       const std::lock_guard lock(mutex);
-      heard[SentinelId{link.peer().id}] = monotonic_now();
+      heard[SentinelId{link.peer().id}] = loop.now();
     }
     if (const auto* ping = std::get_if<control::Ping>(&message)) {
       answer(id, *ping);
     } else if (auto* update = std::get_if<control::ViewUpdate>(&message); update != nullptr && from_sentinel) {
-      command_loop_.post([this, view = std::move(update->view)]() mutable { handlers_.on_view(std::move(view)); });
+      command_thread_.post([this, view = std::move(update->view)]() mutable { owner_.on_view(std::move(view)); });
     } else if (auto* outcome = std::get_if<control::Outcome>(&message)) {
       finish(outcome->id, std::move(outcome->refusal));
     } else if (auto* command = std::get_if<control::RunCommand>(&message)) {
-      command_loop_.post([this, id, from = link.remote(), command = std::move(*command)] {
-        handlers_.on_command(from, command.arguments, reply_to(id, command.id));
+      command_thread_.post([this, id, from = link.remote(), command = std::move(*command)] {
+        owner_.on_command(from, command.arguments, reply_to(id, command.id));
       });
     }
   }
@@ -179,40 +173,48 @@ class Heartbeat::Thread {
     auto finished = proposals_.extract(id);
     if (finished.empty()) return;
     if (refusal && refusal->kind == topology::Refusal::Kind::kUnavailable) rank_ = finished.mapped().next_rank;
-    command_loop_.post([done = std::move(finished.mapped().done), refusal = std::move(refusal)] { done(refusal); });
+    command_thread_.post([done = std::move(finished.mapped().done), refusal = std::move(refusal)] { done(refusal); });
   }
 
-  net::EventLoop& command_loop_;
-  Handlers handlers_;
+  Heartbeat& owner_;  // Only for tasks on the command thread.
+  net::Scheduler& command_thread_;
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::unique_ptr<control::Link>> links_;
   std::map<SentinelId, std::uint64_t> sentinels_;  // The link on which each was last heard.
   std::map<std::uint64_t, Proposal> proposals_;
   std::size_t rank_ = 0;   // Of the voter to ask first.
   std::string complaint_;  // Logged once, since a sentinel with the wrong secret keeps dialling.
-  net::Timer watch_{loop};
+  std::optional<net::Timer> watch_;
   std::atomic<bool> probing_ = false;  // The command thread has yet to find a moment for the last probe.
   Millis busy_for_{};
   bool stuck_ = false;
   std::map<std::uint64_t, control::Ping> unanswered_;
-  std::thread thread_{[this] { loop.run(); }};
 };
 
-Heartbeat::Heartbeat(net::EventLoop& command_loop, Handlers handlers)
-    : thread_(std::make_unique<Thread>(command_loop, std::move(handlers))) {}
+Heartbeat::Heartbeat(Registry& registry, net::Scheduler& command_thread, net::Threads& threads)
+    : command_thread_(command_thread), threads_(threads) {
+  registry.settings.add(
+      {.name = "stuck-timeout",
+       .value = config::integer(stuck_timeout_ms_, 0, INT32_MAX),
+       .help = "Milliseconds that a managed node may be busy without a break before it counts as down; 0 for never.",
+       .on_change = [this]() -> Status {
+         if (thread_) thread_->stuck_timeout = Millis(stuck_timeout_ms_);
+         return {};
+       }});
+}
 
 Heartbeat::~Heartbeat() = default;
 
-void Heartbeat::serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting,
-                      control::Credentials credentials) {
-  const auto detached = std::make_shared<net::Connection::Detached>(connection->detach());
-  thread_->loop.post(
-      [thread = thread_.get(), detached, greeting = std::move(greeting), credentials = std::move(credentials)] {
-        thread->serve(std::move(*detached), greeting, credentials);
-      });
+void Heartbeat::start_thread() {
+  thread_ = std::make_unique<Thread>(*this);
+  thread_->stuck_timeout = Millis(stuck_timeout_ms_);
 }
 
-void Heartbeat::set_stuck_timeout(Millis timeout) { thread_->stuck_timeout = timeout; }
+void Heartbeat::serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting,
+                      control::Credentials credentials) {
+  thread_->loop.post([thread = thread_.get(), detached = connection->detach(), greeting = std::move(greeting),
+                      credentials = std::move(credentials)] { thread->serve(detached, greeting, credentials); });
+}
 
 void Heartbeat::publish(NodeStatus status) {
   const std::lock_guard lock(thread_->mutex);
@@ -226,9 +228,9 @@ void Heartbeat::publish(topology::Position position) {
   thread_->status.position = position;
 }
 
-void Heartbeat::propose(topology::Change change, std::vector<SentinelId> voters, Micros patience, Proposed done) {
+void Heartbeat::propose(topology::Change change, Micros patience, Proposed done) {
   thread_->loop.post(
-      [thread = thread_.get(), change = std::move(change), voters = std::move(voters), patience,
+      [thread = thread_.get(), change = std::move(change), voters = voters_, patience,
        done = std::move(done)]() mutable { thread->propose(std::move(change), voters, patience, std::move(done)); });
 }
 

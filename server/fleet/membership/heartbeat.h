@@ -12,38 +12,48 @@
 
 #include "common/control/handshake.h"
 #include "common/control/node_status.h"
+#include "common/net/threads.h"
 #include "common/topology/change.h"
 #include "common/topology/node_view.h"
 
 namespace redoubt::server {
 
+struct Registry;
+
 class Heartbeat {
  public:
   using Reply = std::function<void(std::string resp)>;
-  struct Handlers {
-    std::function<void(topology::NodeView)> on_view;
-    std::function<void(const net::Address& from, const std::vector<std::string>& arguments, Reply)> on_command;
-    std::function<void(std::function<void()>)> when_idle;
-  };
   using Proposed = std::function<void(std::optional<topology::Refusal>)>;
 
-  Heartbeat(net::EventLoop& command_loop, Handlers handlers);
+  Heartbeat(Registry& registry, net::Scheduler& command_thread, net::Threads& threads);
   ~Heartbeat();
 
-  void serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting, control::Credentials credentials);
+  // Only a node with a fleet secret has the thread. The methods below need it.
+  void start_thread();
+  bool running() const { return thread_ != nullptr; }
 
-  void set_stuck_timeout(Millis timeout);  // Zero means never.
+  void serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting, control::Credentials credentials);
 
   // Also sends it, unasked, if more than its running figures have changed.
   void publish(control::NodeStatus status);
   void publish(topology::Position position);
 
-  // `done` is always called. A sentinel that fails to answer in `patience` goes to the back of the line.
-  void propose(topology::Change change, std::vector<topology::SentinelId> voters, Micros patience, Proposed done);
+  void set_voters(std::vector<topology::SentinelId> voters) { voters_ = std::move(voters); }
+  // Asks one voter, once. `done` is always called, with nothing on success, and after on_view has been given the view
+  // that shows the change. If that voter does not answer within `patience`, the next proposal goes to another.
+  void propose(topology::Change change, Micros patience, Proposed done);
   std::vector<std::pair<topology::SentinelId, Instant>> last_heard() const;
+
+  std::function<void(topology::NodeView)> on_view;
+  std::function<void(const net::Address& from, const std::vector<std::string>& arguments, const Reply&)> on_command;
 
  private:
   class Thread;
+
+  net::Scheduler& command_thread_;
+  net::Threads& threads_;
+  std::int64_t stuck_timeout_ms_ = 60'000;
+  std::vector<topology::SentinelId> voters_;
   std::unique_ptr<Thread> thread_;
 };
 

@@ -1,102 +1,105 @@
-// Makes the node a member of a fleet: keeps its identity, accepts the fleet's links, and takes the role that the newest
-// view gives it. A node with no fleet secret is left alone.
+// Makes the node a member of a fleet: takes the role that the newest view gives it, and lets other modules follow the
+// views and ask for changes. A node with no fleet secret is left alone. Everything here belongs to the command thread.
 #pragma once
 
-#include <deque>
-#include <list>
-#include <map>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
+#include "common/base/signal.h"
 #include "server/engine/disclosure.h"
 #include "server/engine/gate.h"
-#include "server/engine/output_hold.h"
-#include "server/engine/server.h"
-#include "server/fleet/membership/fleet.h"
-#include "server/fleet/membership/heartbeat.h"
+#include "server/fleet/membership/data_origin.h"
+#include "server/fleet/membership/fleet_links.h"
 #include "server/fleet/membership/node_identity.h"
+#include "server/fleet/membership/primary_driver.h"
+#include "server/fleet/membership/proposal_retry.h"
+#include "server/protocol/role.h"
 
 namespace redoubt::server {
 
-class InfoWriter;
-class Leadership;
-class Persistence;
-class Replication;
+class AdoptionHold;
+class ViewRecord;
 struct ReplicaFeed;
 
-class Membership final : public Module, public Fleet {
+class Membership {
  public:
-  explicit Membership(Server& server);
-  ~Membership() override;
-  void start() override;
+  Membership(Registry& registry, net::Scheduler& scheduler, KeyspaceContext& keyspace, Dispatcher& dispatcher,
+             Clients& clients, OutputHold& output_hold, Outbox& outbox, Persistence& persistence,
+             Replication& replication, IdentityFile& identity, FleetLinks& links, ViewRecord& record,
+             AdoptionHold& adoption);
+  void start();  // After the links have started.
 
-  const topology::Member& self() const override { return self_; }
-  const topology::NodeView* view() const override { return view_ ? &*view_ : nullptr; }
-  const Role& role() const override { return role_; }
-  void on_view(std::function<void(const topology::NodeView&)> observer) override {
-    viewed_.connect(std::move(observer));
-  }
-  void propose(topology::Change change, Proposed done) override;
-  void report_moves(std::vector<topology::MoveReport> moves) override;
-  control::Credentials credentials() const override;
-  void accept_links(std::string purpose, std::function<void(control::Handshake::Opened)> handler) override;
-  void when_replicated(std::function<void(topology::Position)> done) override;
-  bool is_switching_over() const override;
-
+  const topology::Member& self() const { return identity_.self(); }
+  const topology::FleetId& fleet() const { return identity_.get().fleet; }
+  const topology::NodeView* view() const { return view_ ? &*view_ : nullptr; }  // Null until this run's first.
+  const topology::Group* group() const { return view_ && view_->group ? &*view_->group : nullptr; }
   // A view that has arrived, and waits for the node to load its data.
-  const topology::NodeView* pending_view() const { return newest_ ? &*newest_ : nullptr; }
-  // The topology has lost the history that the data is from. A copy that replaces it then sets it aside first.
-  void disown_data();
-  // For REDOUBT LINK.
-  Status open_link(Client& client, control::Greeting greeting);
+  const topology::NodeView* pending_view() const { return pending_ ? &*pending_ : nullptr; }
+  const Role& role() const { return role_; }
+  const DataOrigin& origin() const { return origin_; }
+  bool has_followed() const { return has_followed_; }
+  const PrimaryTerm* term() const { return primary_ ? &primary_->term() : nullptr; }
+  // True on a primary that is handing over. Nothing may be written meanwhile.
+  bool is_switching_over() const { return primary_ && primary_->term().is_switching_over(); }
+
+  // For each newer view, once the role has changed and before any command runs under it.
+  void on_view(std::function<void(const topology::NodeView&)> observer) { applied_.connect(std::move(observer)); }
+  // Calls `done`, never from inside this call, once everything written so far is confirmed: in `sync` by the wait set,
+  // with enough holders; in `async` by the replicas that respond. Dropped if this node stops being the primary first.
+  void when_replicated(std::function<void(topology::Position)> done);
+
+  // Asks the sentinels for the change until the result is destroyed.
+  [[nodiscard]] std::unique_ptr<ProposalRetry> keep_proposing(topology::Change change);
+  void report_moves(std::vector<topology::MoveReport> moves);
+  const std::vector<topology::MoveReport>& moves() const { return moves_; }
+
+  // For control::Handshake::dial(). Check the peer's id and run against the view.
+  control::Credentials credentials() const { return links_.credentials(); }
+  void accept_links(std::string purpose, FleetLinks::Acceptor acceptor) {
+    links_.accept(std::move(purpose), std::move(acceptor));
+  }
+
+  Signal<const topology::NodeView&> listed;  // For a view that names this run, before the node takes its role.
+  Signal<> role_ending;                      // Before a primary's hold on output is lifted.
+  Signal<> status_changed;                   // The sentinels should hear of it before the next tick.
 
  private:
-  // Data commands only. A role is checked early, so that a node without one redirects nobody; a primary's promises
-  // late, so that only what would run is made to wait.
+  // Asks `decide` about data commands, and admits all others.
   struct DataGate final : Gate {
     Verdict admit(const Request& request) override {
       return tells_of_data(request) ? decide(request) : Verdict::admit();
     }
     std::function<Verdict(const Request&)> decide;
   };
-  struct HeldReply {
-    Ticket ticket;
-    std::string resp;
-    Heartbeat::Reply send;
-  };
 
-  Status check_link(const control::Greeting& greeting) const;
-  void serve_link(std::unique_ptr<net::Connection> connection, const control::Greeting& greeting);
   void watch_replication();
   void receive(topology::NodeView view);
-  void apply_newest();
-  Status remember(const topology::NodeView& view);
+  void apply_pending();
+  Status join(const topology::NodeView& view);
   void take_role(Role role);
   void follow_source(const std::optional<topology::OutsideSource>& source);
+  void check_for_fork();
+  void disown_data();
   void protect_last_copy(const std::string& offered_stream, std::function<void(Status)> done);
-  void claim_data();
-  void note_origin();
-  topology::Position position() const;
   void on_link_changed();
   bool permit(ReplicaFeed& feed, bool needs_copy);
   void on_acknowledged(const ReplicaFeed& feed, Argv confirmation);
-  void run_command(const net::Address& from, const std::vector<std::string>& arguments, const Heartbeat::Reply& send);
-  void publish();
-  void write_info(InfoWriter& info) const;
 
-  Server& server_;
-  Replication& replication_;
+  const PrimaryDriver::Services primary_services_;
+  net::Scheduler& scheduler_;
   Persistence& persistence_;
+  Replication& replication_;
+  IdentityFile& identity_;
+  FleetLinks& links_;
+  ViewRecord& record_;
+  AdoptionHold& adoption_;
+  DataOrigin origin_;
   bool managed_by_setting_ = false;
-  std::int64_t stuck_timeout_ms_ = 60'000;
-  std::string secret_file_;
-  std::unique_ptr<control::FleetSecret> secret_;  // Null if none is set.
-  NodeIdentity identity_;
-  topology::Member self_;
-  topology::GroupId home_;
-  topology::GroupId origin_;  // The group that the files have been told to name.
 
-  std::optional<topology::NodeView> newest_;  // Waits for the disk to be read, or for a script to end.
+  std::optional<topology::NodeView> pending_;
   std::optional<topology::NodeView> view_;
   Role role_;
   std::optional<topology::OutsideSource> source_;
@@ -104,16 +107,13 @@ class Membership final : public Module, public Fleet {
   bool data_is_servable_ = false;
   bool has_followed_ = false;
   topology::Epoch whole_in_{};  // The last in which this run followed with a whole copy.
-  Signal<const topology::NodeView&> viewed_;
+  Signal<const topology::NodeView&> applied_;
   std::vector<topology::MoveReport> moves_;
+  std::unique_ptr<ProposalRetry> fork_report_;
 
-  DataGate role_gate_;
-  DataGate term_gate_;
-  std::map<std::string, std::function<void(control::Handshake::Opened)>> link_handlers_;
-  std::list<std::unique_ptr<control::Handshake>> handshakes_;
-  std::deque<HeldReply> held_replies_;
-  std::unique_ptr<Heartbeat> heartbeat_;
-  std::unique_ptr<Leadership> leadership_;
+  DataGate role_gate_;  // Asked early, so that a node without a role refuses before anything is evicted.
+  DataGate term_gate_;  // Asked late, so that a primary makes only those commands wait that would run.
+  std::unique_ptr<PrimaryDriver> primary_;
 };
 
 }  // namespace redoubt::server

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/base/result.h"
+#include "common/base/disk.h"
+#include "common/base/random.h"
 #include "common/topology/ids.h"
 #include "server/durability/persistence/file_choice.h"
 
@@ -28,8 +29,26 @@ struct NodeIdentity {
 };
 REDOUBT_RECORD(NodeIdentity, format, node, fleet, group, group_id, owns_unnamed_files, foreign_streams)
 
-// A new identity, not yet saved, if there is no such file.
-Result<NodeIdentity> load_identity(const std::string& path);
-Status save_identity(const std::string& path, const NodeIdentity& identity);
+// Keeps the identity in the node's directory.
+class IdentityFile {
+ public:
+  IdentityFile(Disk& disk, Entropy& entropy, topology::RunId run)
+      : disk_(disk), entropy_(entropy), self_{{}, std::move(run)} {}
+
+  // What the file says now. If there is none, the identity is blank.
+  Result<NodeIdentity> read() const;
+  // A node that has no file gets a new id, which is not saved yet.
+  Status load();
+  Status save(NodeIdentity identity);
+
+  const NodeIdentity& get() const { return identity_; }
+  const topology::Member& self() const { return self_; }
+
+ private:
+  Disk& disk_;
+  Entropy& entropy_;
+  NodeIdentity identity_;
+  topology::Member self_;
+};
 
 }  // namespace redoubt::server

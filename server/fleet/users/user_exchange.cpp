@@ -10,7 +10,7 @@
 #include "server/engine/dispatcher.h"
 #include "server/engine/effects.h"
 #include "server/engine/registry.h"
-#include "server/fleet/membership/fleet.h"
+#include "server/fleet/membership/membership.h"
 #include "server/fleet/users/shared_users.h"
 
 namespace redoubt::server {
@@ -41,10 +41,10 @@ std::vector<const topology::Node*> neighbours_in(const topology::NodeView& view,
 }  // namespace
 
 UserExchange::UserExchange(Registry& registry, net::EventLoop& loop, Dispatcher& dispatcher, Effects& effects,
-                           ReplicaFeeds& feeds, Fleet& fleet, SharedUsers& users)
-    : loop_(loop), dispatcher_(dispatcher), effects_(effects), feeds_(feeds), fleet_(fleet), users_(users) {
-  fleet.on_view([this](const topology::NodeView& view) { follow(view); });
-  fleet.accept_links(std::string(kPurpose), [this](auto opened) { answer(std::move(opened)); });
+                           ReplicaFeeds& feeds, Membership& membership, SharedUsers& users)
+    : loop_(loop), dispatcher_(dispatcher), effects_(effects), feeds_(feeds), membership_(membership), users_(users) {
+  membership.on_view([this](const topology::NodeView& view) { follow(view); });
+  membership.accept_links(std::string(kPurpose), [this](auto opened) { answer(std::move(opened)); });
   users_.note_changed.connect([this] {
     for (auto& [member, neighbour] : neighbours_) {
       neighbour.agrees = false;
@@ -85,19 +85,19 @@ bool UserExchange::may_feed(const topology::Member& member, bool needs_copy) con
 
 // Puts the users in the replication stream, so that the replicas have them before any of the cluster's data.
 void UserExchange::replicate_users() {
-  if (!users_.replicates_changes() || fleet_.is_switching_over()) return;
+  if (!users_.replicates_changes() || membership_.is_switching_over()) return;
   const std::array<std::string_view, 2> ping{"PING", users_.note()};
   dispatcher_.run_chore([&] { effects_.add(0, ping); });
 }
 
 void UserExchange::follow(const topology::NodeView& view) {
-  const bool was_primary = std::exchange(was_primary_, fleet_.role().is_primary());
-  if (!view.group || view.group->find(fleet_.self().node) == nullptr) {
+  const bool was_primary = std::exchange(was_primary_, membership_.role().is_primary());
+  if (!view.group || view.group->find(membership_.self().node) == nullptr) {
     neighbours_.clear();
     return users_.belong_to({});
   }
   std::map<topology::Member, Neighbour> kept;
-  for (const topology::Node* node : neighbours_in(view, fleet_.self().node)) {
+  for (const topology::Node* node : neighbours_in(view, membership_.self().node)) {
     kept.insert(neighbours_.extract(node->member()));
     const auto [place, is_new] = kept.try_emplace(node->member(), loop_);
     place->second.address = node->address;
@@ -111,8 +111,8 @@ void UserExchange::follow(const topology::NodeView& view) {
                     .group = topology::group_id(view.fleet, view.group->name, view.group->created).text,
                     .in_cluster = shard != nullptr,
                     .in_founding_group = shard == nullptr || shard->slots.contains(Slot{0}),
-                    .is_primary = fleet_.role().is_primary()});
-  if (neighbours_.empty() && fleet_.role().is_primary()) users_.caught_up();
+                    .is_primary = membership_.role().is_primary()});
+  if (neighbours_.empty() && membership_.role().is_primary()) users_.caught_up();
   for (auto& [member, neighbour] : neighbours_) {
     neighbour.agrees &= users_.has_joined();
     schedule(member, neighbour);
@@ -138,7 +138,7 @@ void UserExchange::dial(const topology::Member& member, Neighbour& neighbour) {
     neighbour.link->write(resp::encode_request({users_.note()}));
   };
   neighbour.timer.after(kPatience, [this, member] { hang_up(member); });
-  neighbour.handshake = control::Handshake::dial(loop_, neighbour.address, kPurpose, fleet_.credentials(), opened);
+  neighbour.handshake = control::Handshake::dial(loop_, neighbour.address, kPurpose, membership_.credentials(), opened);
 }
 
 void UserExchange::hang_up(topology::Member member) {

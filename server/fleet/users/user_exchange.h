@@ -18,7 +18,7 @@ namespace redoubt::server {
 
 class Dispatcher;
 class Effects;
-class Fleet;
+class Membership;
 class ReplicaFeeds;
 class SharedUsers;
 struct Registry;
@@ -26,7 +26,7 @@ struct Registry;
 class UserExchange final : private Gate {
  public:
   UserExchange(Registry& registry, net::EventLoop& loop, Dispatcher& dispatcher, Effects& effects, ReplicaFeeds& feeds,
-               Fleet& fleet, SharedUsers& users);
+               Membership& membership, SharedUsers& users);
   void start();  // After Membership has started.
 
  private:
@@ -58,7 +58,7 @@ class UserExchange final : private Gate {
   Dispatcher& dispatcher_;
   Effects& effects_;
   ReplicaFeeds& feeds_;
-  const Fleet& fleet_;
+  const Membership& membership_;
   SharedUsers& users_;
   std::map<topology::Member, Neighbour> neighbours_;
   std::list<std::unique_ptr<net::Connection>> callers_;

@@ -1,4 +1,4 @@
-// The real PrimaryTerm, inside a model of server/fleet/membership/leadership.cpp, the replica feeds and the
+// The real PrimaryTerm, inside a model of server/fleet/membership/primary_driver.cpp, the replica feeds and the
 // cluster's router.
 #pragma once
 

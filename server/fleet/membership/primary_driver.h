@@ -1,25 +1,40 @@
 // Carries out a PrimaryTerm's decisions on the running node, for one epoch.
-// Destroying it deposes the node: every client is closed before any held output could leave.
 #pragma once
 
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 
-#include "common/net/event_loop.h"
 #include "server/engine/gate.h"
 #include "server/engine/output_hold.h"
 #include "server/fleet/membership/heartbeat.h"
+#include "server/fleet/membership/proposal_retry.h"
 #include "server/protocol/primary_term.h"
 
 namespace redoubt::server {
 
+class Dispatcher;
+class Outbox;
 class Replication;
+struct KeyspaceContext;
 
-class Leadership final : private OutputHolder, private PrimaryTerm::Stream {
+class PrimaryDriver final : private OutputHolder, private PrimaryTerm::Stream {
  public:
-  Leadership(Server& server, Replication& replication, Heartbeat& heartbeat, const topology::NodeView& view);
-  ~Leadership() override;
+  struct Services {
+    net::Scheduler& scheduler;
+    KeyspaceContext& keyspace;
+    Dispatcher& dispatcher;
+    Clients& clients;
+    OutputHold& output_hold;
+    Outbox& outbox;
+    Replication& replication;
+    Heartbeat& heartbeat;
+  };
+
+  PrimaryDriver(const Services& services, const topology::NodeView& view);
+  // Ends the term: every client is closed before any held output could leave. Destroy the driver next.
+  void depose();
 
   void on_view(const topology::NodeView& view);
   Verdict admit(const Request& request);
@@ -42,25 +57,23 @@ class Leadership final : private OutputHolder, private PrimaryTerm::Stream {
   bool has_more() override;
   void on_batch(const Batch& batch) override;
 
-  void adopt(const topology::NodeView& view);
+  void follow_term();
   void tick();
   void hear_sentinels();
   void act();
   void send_request();
   void set_paused(bool paused);
-  // Runs `task` when no command is running, unless the term has ended by then.
-  void when_idle(std::function<void()> task);
+  // Runs `task` between commands, unless the term has ended by then.
+  void post(std::function<void()> task);
+  Instant now() const { return services_.scheduler.now(); }
 
-  Server& server_;
-  Replication& replication_;
-  Heartbeat& heartbeat_;
+  const Services services_;
   bool marker_unsent_ = false;
   PrimaryTerm term_;
-  std::vector<topology::SentinelId> voters_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   net::Timer ticker_;
   Micros tick_period_{};
-  net::Timer resend_;
+  std::optional<ProposalRetry> request_;
 
   PrimaryTerm::Batch abandoned_{};
   std::uint64_t request_sent_ = 0;

@@ -1,4 +1,4 @@
-#include "server/fleet/cluster/definitions.h"
+#include "server/fleet/cluster/shared_definitions.h"
 
 #include <utility>
 

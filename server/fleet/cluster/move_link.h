@@ -1,4 +1,4 @@
-// What both sides of a slot move use.
+// The words that the two sides of a slot move exchange.
 //
 // On a link whose purpose is kMovePurpose, in RESP:
 //   source: [MOVE, <id>]                       target: +READY, or +READY TO SAVE if its group keeps files
@@ -9,12 +9,7 @@
 
 #include <string_view>
 
-#include "common/base/slot_set.h"
-#include "server/data/keyspace/key_table.h"
-
 namespace redoubt::server {
-
-class Server;
 
 constexpr std::string_view kMovePurpose = "move";
 constexpr std::string_view kMoveOffer = "MOVE";
@@ -23,10 +18,5 @@ constexpr std::string_view kMoveReadyToSave = "READY TO SAVE";
 constexpr std::string_view kMoveSave = "SAVE";
 constexpr std::string_view kMoveSaved = "SAVED";
 constexpr std::string_view kMoveEnd = "END";
-
-SlotMask mask_of(const SlotSet& slots);
-void detach_slots(Server& server, const SlotSet& slots);
-// Detaches the slots' keys, and has replicas and the AOF do the same, in one step. Only between commands.
-void drop_slots(Server& server, const SlotSet& slots);
 
 }  // namespace redoubt::server
