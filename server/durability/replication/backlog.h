@@ -9,7 +9,7 @@
 #include <memory>
 #include <string_view>
 
-#include "server/durability/replication/history.h"
+#include "server/protocol/history.h"
 
 namespace redoubt::server {
 

@@ -10,14 +10,14 @@
 
 #include "common/base/signal.h"
 #include "common/resp/request_parser.h"
-#include "server/durability/replication/copy_backoff.h"
 #include "server/durability/replication/files_report.h"
 #include "server/durability/replication/full_copy.h"
-#include "server/durability/replication/lag_guard.h"
 #include "server/durability/replication/options.h"
 #include "server/durability/replication/stock_guard.h"
 #include "server/durability/replication/stream.h"
 #include "server/engine/client.h"
+#include "server/protocol/copy_backoff.h"
+#include "server/protocol/lag_guard.h"
 
 namespace redoubt::server {
 

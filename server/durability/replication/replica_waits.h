@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "server/durability/replication/history.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
+#include "server/protocol/history.h"
 
 namespace redoubt::server {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "server/durability/replication/history.h"
+#include "server/protocol/history.h"
 
 namespace redoubt::server {
 

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "common/base/time.h"
-#include "server/durability/replication/history.h"
+#include "server/protocol/history.h"
 
 namespace redoubt::server {
 

@@ -1,4 +1,4 @@
-#include "server/durability/replication/lag_guard.h"
+#include "server/protocol/lag_guard.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,8 @@
-#include "server/durability/replication/copy_backoff.h"
+#include "server/protocol/copy_backoff.h"
 
 #include <algorithm>
 
-#include "server/durability/replication/lag_guard.h"
+#include "server/protocol/lag_guard.h"
 
 namespace redoubt::server {
 namespace {

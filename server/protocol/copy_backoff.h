@@ -7,7 +7,7 @@
 
 #include "common/base/time.h"
 #include "common/net/address.h"
-#include "server/durability/replication/history.h"
+#include "server/protocol/history.h"
 
 namespace redoubt::server {
 
