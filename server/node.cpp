@@ -6,6 +6,8 @@
 #include "common/os/system_threads.h"
 #include "server/data/keyspace/allocator.h"
 #include "server/durability/persistence/append_log.h"
+#include "server/durability/persistence/dump_commands.h"
+#include "server/durability/persistence/migrate_command.h"
 #include "server/durability/persistence/persistence.h"
 #include "server/durability/persistence/saver.h"
 #include "server/durability/persistence/set_aside.h"
@@ -145,10 +147,24 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   server.add<Scripting>();
 
   // Persistence.
-  server.add<Persistence>();
+  Disk& disk = server.machine.disk;
+  net::Threads& threads = server.machine.threads;
+  auto& live_data = server.add<LiveData>(loop, server.databases(), registry.definitions);
+  auto& saver = server.add<Saver>(registry, loop, disk, threads, server.ticker, server.keyspace(), server.dispatcher(),
+                                  live_data);
+  auto& set_aside = server.add<SetAside>(registry, loop, disk, threads, server.ticker, server.options);
+  auto& append_log =
+      server.add<AppendLog>(registry, loop, disk, threads, server.ticker, server.options, server.dispatcher(),
+                            server.effects(), server.output_hold(), live_data, saver, set_aside);
+  auto& persistence = server.add<Persistence>(registry, loop, disk, threads, server.databases(), server.dispatcher(),
+                                              server.clients(), shutdown, live_data, saver, set_aside, append_log);
+  add_dump_commands(registry, live_data);
+  server.add<MigrateCommand>(registry, loop, tls, live_data);
 
   // Replication and the fleet.
-  server.add<Replication>();
+  server.add<Replication>(registry, loop, disk, threads, server.machine.entropy, server.ticker, server.databases(),
+                          server.dispatcher(), server.effects(), server.clients(), server.output_hold(), tls, shutdown,
+                          server.get<Evictor>(), persistence);
   auto& links = server.add<FleetLinks>(registry, loop, server.machine.threads, server.options, tls,
                                        server.get<Listeners>(), identity);
   auto& view_record =

@@ -44,7 +44,7 @@ class File {
 struct FileStatus {
   std::uint64_t size = 0;
   std::uint64_t inode = 0;
-  bool is_directory = false;
+  bool is_directory = false;  // Not true of a symbolic link to one.
 };
 
 class Disk {

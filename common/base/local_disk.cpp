@@ -97,7 +97,9 @@ class LocalDisk final : public Disk {
   std::optional<FileStatus> status(const std::string& path) const override {
     struct stat facts{};
     if (::stat(path.c_str(), &facts) != 0) return std::nullopt;
-    return FileStatus{static_cast<std::uint64_t>(facts.st_size), facts.st_ino, S_ISDIR(facts.st_mode)};
+    std::error_code ignored;
+    const bool is_directory = S_ISDIR(facts.st_mode) && !std::filesystem::is_symlink(path, ignored);
+    return FileStatus{static_cast<std::uint64_t>(facts.st_size), facts.st_ino, is_directory};
   }
 
   Result<std::vector<std::string>> list(const std::string& directory) const override {

@@ -3,7 +3,7 @@
 #include "common/config/settings.h"
 #include "server/data/keyspace/context.h"
 #include "server/durability/persistence/draft_file.h"
-#include "server/durability/persistence/persistence.h"
+#include "server/durability/persistence/live_data.h"
 #include "server/durability/persistence/saver.h"
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
@@ -14,26 +14,11 @@ namespace {
 
 Error log_is_off() { return {"ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled."}; }
 
-Status bgrewriteaof(Call& call) {
-  AppendLog& log = call.server.get<AppendLog>();
-  if (log.rewriting()) return Error{"ERR Background append only file rewriting already in progress"};
-  if (call.client.in_exec || call.server.get<Saver>().running()) {
-    log.schedule_rewrite();
-    call.reply.simple("Background append only file rewriting scheduled");
-    return {};
-  }
-  if (const Status started = log.start_rewrite(); !started) {
-    return error("ERR Can't execute an AOF background rewriting: {}", started.error().message);
-  }
-  call.reply.simple("Background append only file rewriting started");
-  return {};
-}
-
 constexpr Command kServerCommands[] = {
     {.name = "bgrewriteaof",
      .arity = exactly(1),
      .flags = Flag::kAdmin | Flag::kNoScript | Flag::kNoAsyncLoading,
-     .handler = bgrewriteaof,
+     .handler = [](Call& call) { return call.owner<AofCommands>().rewrite(call); },
      .summary = "Rewrites the AOF in the background."},
 };
 
@@ -42,23 +27,24 @@ constexpr Command kGenericCommands[] = {
      .arity = exactly(4),
      .flags = Flag::kBlocking,
      .acl = Acl::kConnection,
-     .handler = [](Call& call) { return call.server.get<AofCommands>().wait(call); },
+     .handler = [](Call& call) { return call.owner<AofCommands>().wait(call); },
      .syntax = "numlocal numreplicas timeout",
      .summary = "Waits until earlier writes are synced to the AOF, here or on replicas."},
 };
 
 }  // namespace
 
-AofCommands::AofCommands(Server& server) : server_(server), log_(server.get<AppendLog>()) {
-  add_settings();
-  server.add_commands("server", kServerCommands);
-  server.add_commands("generic", kGenericCommands);
-  server.info().add("Persistence", [this](InfoWriter& info) { log_.write_info(info); });
+AofCommands::AofCommands(Registry& registry, const Clients& clients, const LiveData& data, const Saver& saver,
+                         AppendLog& log)
+    : clients_(clients), data_(data), saver_(saver), log_(log) {
+  add_settings(registry.settings);
+  registry.commands.add("server", kServerCommands, this);
+  registry.commands.add("generic", kGenericCommands, this);
+  registry.info.add("Persistence", [this](InfoWriter& info) { log_.write_info(info); });
   log_.advanced.connect([this] { wake_waiters(); });
 }
 
-void AofCommands::add_settings() {
-  config::Settings& settings = server_.settings();
+void AofCommands::add_settings(config::Settings& settings) {
   AofOptions& options = log_.options;
   const auto apply = [this] { return log_.apply_options(); };
   settings.add({.name = "appendonly",
@@ -96,6 +82,20 @@ void AofCommands::add_settings() {
                 .help = "The size below which the AOF is not rewritten by itself."});
 }
 
+Status AofCommands::rewrite(Call& call) {
+  if (log_.rewriting()) return Error{"ERR Background append only file rewriting already in progress"};
+  if (call.client.in_exec || saver_.running()) {
+    log_.schedule_rewrite();
+    call.reply.simple("Background append only file rewriting scheduled");
+    return {};
+  }
+  if (const Status started = log_.start_rewrite(); !started) {
+    return error("ERR Can't execute an AOF background rewriting: {}", started.error().message);
+  }
+  call.reply.simple("Background append only file rewriting started");
+  return {};
+}
+
 void AofCommands::Counts::write(resp::Writer& reply) const {
   reply.array(2);
   reply.integer(local);
@@ -103,7 +103,7 @@ void AofCommands::Counts::write(resp::Writer& reply) const {
 }
 
 AofCommands::Counts AofCommands::count(const Waiter& waiter) const {
-  const auto& replicas_synced = server_.get<Persistence>().replication.replicas_synced;
+  const auto& replicas_synced = data_.replication.replicas_synced;
   return {.local = log_.on() && log_.synced() >= waiter.mark,
           .replicas = static_cast<std::int64_t>(replicas_synced(waiter.offset))};
 }
@@ -111,14 +111,14 @@ AofCommands::Counts AofCommands::count(const Waiter& waiter) const {
 Status AofCommands::wait(Call& call) {
   Waiter waiter{.wanted_local = TRY(call.args.integer_in(0, 1)), .wanted_replicas = TRY(call.args.count())};
   const Timeout timeout = TRY(to_timeout_from_millis(call.args.next()));
-  if (server_.keyspace().replica) {
+  if (call.keyspace().replica) {
     return Error{
         "ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local "
         "and are not propagated."};
   }
   if (waiter.wanted_local > 0 && !log_.on()) return log_is_off();
   if (log_.on()) waiter.mark = log_.request_sync();
-  if (const auto position = server_.get<Persistence>().position()) waiter.offset = position->offset;
+  if (const auto position = data_.position()) waiter.offset = position->offset;
   if (const Counts counts = count(waiter); counts.satisfy(waiter) || !call.may_block()) {
     counts.write(call.reply);
     return {};
@@ -133,7 +133,7 @@ Status AofCommands::wait(Call& call) {
 void AofCommands::wake_waiters() {
   // A copy, since resuming a client removes it.
   for (const auto& [id, waiter] : std::map(waiters_)) {
-    Client* client = server_.clients().find(id);
+    Client* client = clients_.find(id);
     if (client == nullptr) continue;
     if (const Counts counts = count(waiter); counts.satisfy(waiter)) {
       client->resume([&](resp::Writer& reply) { counts.write(reply); });

@@ -8,10 +8,11 @@
 
 namespace redoubt::server {
 
-class AofCommands final : public Module {
+class AofCommands {
  public:
-  explicit AofCommands(Server& server);
+  AofCommands(Registry& registry, const Clients& clients, const LiveData& data, const Saver& saver, AppendLog& log);
 
+  Status rewrite(Call& call);
   Status wait(Call& call);
   void wake_waiters();
 
@@ -32,10 +33,12 @@ class AofCommands final : public Module {
     void write(resp::Writer& reply) const;
   };
 
-  void add_settings();
+  void add_settings(config::Settings& settings);
   Counts count(const Waiter& waiter) const;
 
-  Server& server_;
+  const Clients& clients_;
+  const LiveData& data_;
+  const Saver& saver_;
   AppendLog& log_;
   std::map<ClientId, Waiter> waiters_;
 };

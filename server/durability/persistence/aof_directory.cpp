@@ -1,10 +1,6 @@
 #include "server/durability/persistence/aof_directory.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <filesystem>
 
 #include "server/durability/persistence/draft_file.h"
 
@@ -12,11 +8,11 @@ namespace redoubt::server {
 
 Result<std::vector<std::string>> AofDirectory::survey() {
   manifest_ = {};
-  if (!may_exist(manifest_path())) {
+  if (!disk_.may_exist(manifest_path())) {
     TRY(check_nothing_is_orphaned());
-    return may_exist(prefix) ? std::vector{prefix} : std::vector<std::string>();
+    return disk_.may_exist(prefix) ? std::vector{prefix} : std::vector<std::string>();
   }
-  manifest_ = TRY(aof::read_manifest(local_disk(), manifest_path()));
+  manifest_ = TRY(aof::read_manifest(disk_, manifest_path()));
   if (manifest_.base) newest_base_ = std::max(newest_base_, manifest_.base->sequence);
   for (const aof::Part& part : manifest_.increments) newest_increment_ = std::max(newest_increment_, part.sequence);
   std::vector<std::string> paths;
@@ -30,7 +26,7 @@ Status AofDirectory::check_nothing_is_orphaned() const {
   const std::vector<std::string> names = parts_on_disk();
   const auto is_base = [](const std::string& name) { return !name.ends_with(".incr.aof"); };
   const auto shows_use = [&](const std::string& name) {
-    return is_base(name) ? !name.starts_with(prefix + ".1.") : size_of_file(path_of(name)) > 0;
+    return is_base(name) ? !name.starts_with(prefix + ".1.") : size_of_file(disk_, path_of(name)) > 0;
   };
   if (std::ranges::none_of(names, is_base) || std::ranges::none_of(names, shows_use)) return {};
   return error("{} is missing, though {} holds data; restore it, or move the directory away", manifest_path(),
@@ -39,9 +35,9 @@ Status AofDirectory::check_nothing_is_orphaned() const {
 
 std::vector<std::string> AofDirectory::parts_on_disk() const {
   std::vector<std::string> names;
-  std::error_code failure;
-  for (std::filesystem::directory_iterator at(directory, failure), end; at != end; at.increment(failure)) {
-    const std::string name = at->path().filename();
+  const Result<std::vector<std::string>> listing = disk_.list(directory);
+  if (!listing) return names;
+  for (const std::string& name : *listing) {
     if (!name.starts_with(prefix + ".")) continue;
     const std::size_t kind = name.find_first_not_of("0123456789", prefix.size() + 1);
     const std::string suffix = name.substr(std::min(kind, name.size()));
@@ -52,15 +48,13 @@ std::vector<std::string> AofDirectory::parts_on_disk() const {
 
 Status AofDirectory::prepare() {
   TRY(survey());
-  if (may_exist(directory)) return {};
-  TRY(prepare_directory(directory));
-  return rename_durably(directory, directory);  // Syncs the new name.
+  if (disk_.may_exist(directory)) return {};
+  TRY(disk_.make_directories(directory));
+  return disk_.sync_name(directory);
 }
 
 Result<Increment> AofDirectory::open_increment(const aof::Part& part, int flags) const {
-  const std::string path = path_of(part.file);
-  auto file = std::make_shared<Descriptor>(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0644));
-  if (!*file) return errno_error("cannot open " + path);
+  std::unique_ptr<File> file = TRY(disk_.open(path_of(part.file), O_WRONLY | O_APPEND | flags));
   return Increment{part, std::move(file)};
 }
 
@@ -86,7 +80,7 @@ void AofDirectory::discard(const Increment& increment) {
   // Storing the manifest can fail after the new one has taken its place.
   const std::string path = path_of(increment.part.file);
   const Result<std::vector<std::string>> listed = survey();
-  if (listed && std::ranges::find(*listed, path) == listed->end()) remove_file(path);
+  if (listed && std::ranges::find(*listed, path) == listed->end()) std::ignore = remove_file(disk_, path);
 }
 
 Status AofDirectory::publish_base(DraftFile& draft, bool is_rdb, const std::optional<Increment>& increment) {
@@ -100,13 +94,13 @@ Status AofDirectory::publish_base(DraftFile& draft, bool is_rdb, const std::opti
   std::ranges::move(parts_on_disk(), std::back_inserter(old));
   const std::vector<std::string> kept = manifest_.files();
   for (const std::string& name : old) {
-    if (std::ranges::find(kept, name) == kept.end()) remove_file(path_of(name));
+    if (std::ranges::find(kept, name) == kept.end()) std::ignore = remove_file(disk_, path_of(name));
   }
   return {};
 }
 
 Status AofDirectory::store(aof::Manifest manifest) {
-  TRY(replace_file(manifest_path(), to_string(manifest)));
+  TRY(disk_.replace(manifest_path(), to_string(manifest)));
   manifest_ = std::move(manifest);
   return {};
 }
@@ -114,13 +108,13 @@ Status AofDirectory::store(aof::Manifest manifest) {
 std::vector<std::string> AofDirectory::files_on_disk() const {
   std::vector<std::string> paths;
   for (const std::string& name : parts_on_disk()) paths.push_back(path_of(name));
-  if (may_exist(manifest_path())) paths.push_back(manifest_path());
+  if (disk_.may_exist(manifest_path())) paths.push_back(manifest_path());
   return paths;
 }
 
 std::uint64_t AofDirectory::size() const {
   std::uint64_t bytes = 0;
-  for (const std::string& name : manifest_.files()) bytes += size_of_file(path_of(name));
+  for (const std::string& name : manifest_.files()) bytes += size_of_file(disk_, path_of(name));
   return bytes;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/aof/manifest.h"
-#include "common/base/files.h"
+#include "common/base/disk.h"
 
 namespace redoubt::server {
 
@@ -16,11 +16,13 @@ class DraftFile;
 
 struct Increment {
   aof::Part part;
-  std::shared_ptr<Descriptor> file;  // Shared with the thread that syncs it.
+  std::shared_ptr<File> file;  // Shared with the thread that syncs it.
 };
 
 class AofDirectory {
  public:
+  explicit AofDirectory(Disk& disk) : disk_(disk) {}
+
   std::string directory = "appendonlydir";
   std::string prefix = "appendonly.aof";
 
@@ -50,6 +52,7 @@ class AofDirectory {
   Result<Increment> open_increment(const aof::Part& part, int flags) const;
   Status store(aof::Manifest manifest);
 
+  Disk& disk_;
   aof::Manifest manifest_;
   std::int64_t newest_base_ = 0;
   std::int64_t newest_increment_ = 0;

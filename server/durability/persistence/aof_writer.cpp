@@ -1,21 +1,10 @@
 #include "server/durability/persistence/aof_writer.h"
 
-#include <unistd.h>
-
-#include <cerrno>
-
 #include "server/data/keyspace/disposal.h"
 
 namespace redoubt::server {
-namespace {
 
-Status sync_file(const Descriptor& file) {
-  return ::fdatasync(file.get()) == 0 ? Status() : errno_error("sync failed");
-}
-
-}  // namespace
-
-void AofWriter::switch_to(std::shared_ptr<Descriptor> file) {
+void AofWriter::switch_to(std::shared_ptr<File> file) {
   if (file_) dispose_later(std::move(file_));
   file_ = std::move(file);
   queue_.clear();
@@ -25,9 +14,7 @@ void AofWriter::switch_to(std::shared_ptr<Descriptor> file) {
 
 Status AofWriter::write() {
   while (!queue_.empty()) {
-    const ssize_t written = ::write(file_->get(), queue_.data(), queue_.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) return errno_error("write failed");
+    const std::size_t written = TRY(file_->write_some(queue_.view()));
     queue_.consume(written);
     file_bytes_ += written;
   }
@@ -40,16 +27,17 @@ bool AofWriter::start_sync() {
   if (syncing_ || !file_ || written == sync_begun_) return false;
   syncing_ = true;
   sync_begun_ = written;
-  if (!worker_) worker_ = os::start_worker("aof-sync");
+  if (!worker_) worker_ = threads_.start_worker("aof-sync");
   worker_->post([this, file = file_, written] {
-    loop_.post([this, written, synced = sync_file(*file)] {
+    const auto report = [this, written, synced = file->sync_data()] {
       syncing_ = false;
       on_sync_(synced ? Result<Mark>(Mark{written}) : synced.error());
-    });
+    };
+    scheduler_.post(report, net::Urgency::kUrgent);
   });
   return true;
 }
 
-Status AofWriter::sync_now() { return file_ ? sync_file(*file_) : Status(); }
+Status AofWriter::sync_now() { return file_ ? file_->sync_data() : Status(); }
 
 }  // namespace redoubt::server

@@ -9,9 +9,9 @@
 #include <optional>
 
 #include "common/base/byte_buffer.h"
-#include "common/base/files.h"
-#include "common/net/event_loop.h"
-#include "common/os/system_threads.h"
+#include "common/base/disk.h"
+#include "common/net/scheduler.h"
+#include "common/net/threads.h"
 
 namespace redoubt::server {
 
@@ -20,10 +20,12 @@ class AofWriter {
   enum class Mark : std::uint64_t {};
   using OnSync = std::function<void(Result<Mark>)>;
 
-  AofWriter(net::EventLoop& loop, OnSync on_sync) : loop_(loop), on_sync_(std::move(on_sync)) {}
+  // `on_sync` may run during a long script, so that the clients who wrote before it get their replies.
+  AofWriter(net::Scheduler& scheduler, net::Threads& threads, OnSync on_sync)
+      : scheduler_(scheduler), threads_(threads), on_sync_(std::move(on_sync)) {}
 
   // Drops what is queued. With no file, later bytes are counted and dropped too.
-  void switch_to(std::shared_ptr<Descriptor> file);
+  void switch_to(std::shared_ptr<File> file);
   void append(std::string_view bytes) {
     appended_ += bytes.size();
     if (file_) queue_.append(bytes);
@@ -40,9 +42,10 @@ class AofWriter {
   std::uint64_t file_bytes() const { return file_bytes_; }  // Written since switch_to().
 
  private:
-  net::EventLoop& loop_;
+  net::Scheduler& scheduler_;
+  net::Threads& threads_;
   OnSync on_sync_;
-  std::shared_ptr<Descriptor> file_;
+  std::shared_ptr<File> file_;
   ByteBuffer queue_;
   std::uint64_t appended_ = 0;
   std::uint64_t sync_begun_ = 0;

@@ -4,10 +4,13 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "server/durability/persistence/persistence.h"
+#include "server/durability/persistence/live_data.h"
 #include "server/durability/persistence/saver.h"
+#include "server/durability/persistence/set_aside.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/ticker.h"
 
 namespace redoubt::server {
 namespace {
@@ -25,15 +28,25 @@ bool changes_data(const Effect& effect) {
 
 }  // namespace
 
-AppendLog::AppendLog(Server& server)
-    : proof({server.run_id()}),
-      server_(server),
-      writer_(server.loop(), [this](const Result<Mark>& outcome) { on_sync(outcome); }),
-      rewrite_(server, "rewriting the AOF", [this] { on_rewrite_end(); }) {
+AppendLog::AppendLog(Registry& registry, net::Scheduler& scheduler, Disk& disk, net::Threads& threads, Ticker& ticker,
+                     const NodeFacts& facts, Dispatcher& dispatcher, Effects& effects, OutputHold& output_hold,
+                     const LiveData& data, Saver& saver, SetAside& set_aside)
+    : directory(disk),
+      proof(disk, {facts.run_id}),
+      scheduler_(scheduler),
+      effects_(effects),
+      output_hold_(output_hold),
+      data_(data),
+      saver_(saver),
+      set_aside_(set_aside),
+      writer_(scheduler, threads, [this](const Result<Mark>& outcome) { on_sync(outcome); }),
+      rewrite_(scheduler, disk, threads, registry.took, "rewriting the AOF", [this] { on_rewrite_end(); }) {
   enabled = false;
-  server.dispatcher().add_gate(GateOrder::kDisk, *this);
-  server.tick.connect([this] { tick(); });
-  server.reset_stats.connect([this] { rewrite_.started = 0; });
+  dispatcher.add_gate(GateOrder::kDisk, *this);
+  ticker.tick.connect([this] { tick(); });
+  registry.reset_stats.connect([this] { rewrite_.started = 0; });
+  saver.saving.connect([this] { note_snapshot(); });
+  saver.aof_is_rewriting = [this] { return rewriting(); };
 }
 
 Status AppendLog::open(bool resume) {
@@ -46,13 +59,13 @@ Status AppendLog::open(bool resume) {
   TRY(writer_.sync_now());  // The last run may have been killed with its writes still in the system's cache.
   base_bytes_ = closed_bytes_;
   synced_ = file_synced_ = writer_.appended();
-  written_position_ = synced_position_ = server_.get<Persistence>().position();
+  written_position_ = synced_position_ = data_.position();
   enter(State::kOn);
   return {};
 }
 
 Status AppendLog::apply_options() {
-  if (!server_.get<Persistence>().may_write_files()) return {};  // open() follows.
+  if (!data_.may_write_files()) return {};  // open() follows.
   TRY(keep_proof());
   if (options.enabled && !on()) {
     TRY(prepare_directory());
@@ -75,20 +88,22 @@ void AppendLog::data_replaced() {
 }
 
 void AppendLog::note_snapshot() {
-  if (state_ != State::kOn || failure_ || server_.effects().pending()) return;
+  if (state_ != State::kOn || failure_ || effects_.pending()) return;
   note_position(true);
   write();
 }
 
 Status AppendLog::prepare_directory() {
-  TRY(server_.get<Persistence>().set_unloaded_log_aside());
+  const std::vector<std::string> files = has_unloaded_files ? directory.files_on_disk() : std::vector<std::string>();
+  if (!files.empty()) TRY(set_aside_.move(files));
+  has_unloaded_files = false;
   return directory.prepare();
 }
 
 Status AppendLog::flush_for_exit() {
   if (!on()) return {};
   // In the middle of a script, the data and the position are ahead of the effects.
-  const bool in_script = server_.effects().pending();
+  const bool in_script = effects_.pending();
   if (state_ == State::kNeedsBase) return in_script ? Status() : rewrite(false);
   if (!in_script) note_position(true);
   TRY(writer_.write());
@@ -105,16 +120,16 @@ void AppendLog::enter(State state) {
     syncing_position_.reset();
   }
   if (state != State::kNeedsBase) switching_on_ = false;
-  if (state == State::kNeedsBase) server_.dispatcher().when_idle([this] { tick(); });
+  if (state == State::kNeedsBase) scheduler_.post([this] { tick(); });
   if (on()) {
-    server_.effects().add_sink(*this);
-    server_.output_hold().add(*this);
+    effects_.add_sink(*this);
+    output_hold_.add(*this);
     return;
   }
   recover();
   release();
-  server_.effects().remove_sink(*this);
-  server_.output_hold().remove(*this);
+  effects_.remove_sink(*this);
+  output_hold_.remove(*this);
   advanced();
 }
 
@@ -139,7 +154,7 @@ void AppendLog::on_effects(std::span<const Effect> unit, const Client* source) {
     unnoted_.add(bytes);
   };
   if (options.timestamps) {
-    const std::int64_t second = count_of(wall_now()) / 1000;
+    const std::int64_t second = count_of(scheduler_.wall()) / 1000;
     if (std::exchange(noted_second_, second) != second) append(fmt::format("#TS:{}\r\n", second));
   }
   encoder_.encode(unit, append);
@@ -148,7 +163,7 @@ void AppendLog::on_effects(std::span<const Effect> unit, const Client* source) {
 
 // An offset that has moved only past pings and markers is not worth a write, let alone a sync.
 void AppendLog::note_position(bool even_if_idle) {
-  const std::optional<StoredPosition> position = server_.get<Persistence>().position();
+  const std::optional<StoredPosition> position = data_.position();
   if (!position) return;
   const bool idle = noted_at_ == writer_.appended() && !even_if_idle;
   if (idle && noted_position_ && differ_only_in_offset(*position, *noted_position_)) return;
@@ -175,10 +190,10 @@ void AppendLog::write() {
 }
 
 void AppendLog::sync_if_due() {
-  const bool periodic = options.sync == SyncPolicy::kEverySecond && monotonic_now() - last_sync_ >= Seconds(1);
+  const bool periodic = options.sync == SyncPolicy::kEverySecond && scheduler_.now() - last_sync_ >= Seconds(1);
   if (options.sync != SyncPolicy::kAlways && !periodic && requested_ <= file_synced_) return;
   if (!writer_.start_sync()) return;
-  last_sync_ = monotonic_now();
+  last_sync_ = scheduler_.now();
   if (noted_position_) syncing_position_ = {noted_at_, *noted_position_};
 }
 
@@ -214,7 +229,7 @@ void AppendLog::recover() {
 
 void AppendLog::release() {
   const Proof::Strength now = strength();
-  const bool is_stale = now == Proof::Strength::kWritten && monotonic_now() - proof_kept_at_ >= kProofPeriod;
+  const bool is_stale = now == Proof::Strength::kWritten && scheduler_.now() - proof_kept_at_ >= kProofPeriod;
   if (now != proof_asked_ || is_stale) update_proof();
   const auto is_safe = [this](Mark mark) { return mark <= (syncs_always() ? synced_ : writer_.written()); };
   std::optional<Ticket> ticket;
@@ -226,8 +241,8 @@ void AppendLog::release() {
     tickets_.pop_front();
   }
   // Tickets are confirmed in order. So that reads go on with a failing disk, writers lose their connections instead.
-  if (unsafe) server_.output_hold().close_writers(*ticket);
-  if (ticket) server_.output_hold().confirm(*this, *ticket);
+  if (unsafe) output_hold_.close_writers(*ticket);
+  if (ticket) output_hold_.confirm(*this, *ticket);
 
   // A replica whose disk fails still holds the data in memory, which is all that `everysec` promises its primary.
   const bool awaits_base = state_ == State::kNeedsBase && !switching_on_;
@@ -257,7 +272,7 @@ Status AppendLog::keep_proof() {
   const auto& reached = now == Proof::Strength::kSynced ? synced_position_ : written_position_;
   TRY(proof.keep(now, reached ? reached->place() : topology::Position{}));
   proof_asked_ = now;
-  proof_kept_at_ = monotonic_now();
+  proof_kept_at_ = scheduler_.now();
   return {};
 }
 
@@ -284,26 +299,26 @@ void AppendLog::when_durable(std::function<void()> then) {
 }
 
 AppendLog::Mark AppendLog::request_sync() {
-  server_.output_hold().open_ticket();
+  output_hold_.open_ticket();
   return requested_ = writer_.appended();
 }
 
 std::optional<std::uint64_t> AppendLog::synced_offset() const {
   if (!on()) return std::nullopt;
-  const bool settled = synced_ == writer_.appended() && !server_.effects().pending();
-  const std::optional<StoredPosition> position = settled ? server_.get<Persistence>().position() : std::nullopt;
+  const bool settled = synced_ == writer_.appended() && !effects_.pending();
+  const std::optional<StoredPosition> position = settled ? data_.position() : std::nullopt;
   return position ? position->offset : synced_position_ ? synced_position_->offset : 0;
 }
 
 void AppendLog::tick() {
-  if (!server_.get<Persistence>().may_write_files()) return;
+  if (!data_.may_write_files()) return;
   if (state_ == State::kOn) note_position();
   write();
   if (state_ != State::kNeedsBase && writer_.queued() == 0 && !proof_stuck_) recover();
   update_proof();
   sync_if_due();
   release();
-  if (rewrite_is_due() && !rewriting() && !server_.get<Saver>().running()) std::ignore = start_rewrite();
+  if (rewrite_is_due() && !rewriting() && !saver_.running()) std::ignore = start_rewrite();
 }
 
 bool AppendLog::rewrite_is_due() const {
@@ -344,10 +359,8 @@ Status AppendLog::rewrite(bool in_background) {
   rewrite_scheduled_ = false;
   if (const Status begun = begin_increment(); !begun) return rewrite_.record(begun);
   rewrite_covers_ = writer_.appended();
-  base_position_ = server_.get<Persistence>().position();
-  const auto write_base = [&](rdb::Sink sink) {
-    return server_.get<Persistence>().write_aof_base(options.rdb_base, std::move(sink));
-  };
+  base_position_ = data_.position();
+  const auto write_base = [&](rdb::Sink sink) { return data_.write_aof_base(options.rdb_base, std::move(sink)); };
   const auto publish = [this, is_rdb = options.rdb_base](DraftFile& draft) {
     return directory.publish_base(draft, is_rdb, increment_);
   };

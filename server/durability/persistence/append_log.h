@@ -17,11 +17,15 @@
 #include "server/engine/effects.h"
 #include "server/engine/gate.h"
 #include "server/engine/output_hold.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class InfoWriter;
+class Dispatcher;
+class LiveData;
+class Saver;
+class SetAside;
+class Ticker;
+struct NodeFacts;
 
 enum class SyncPolicy { kAlways, kEverySecond, kNever };
 
@@ -36,16 +40,22 @@ struct AofOptions {
 };
 
 // As a Gate it refuses writes while the disk fails.
-class AppendLog final : public Module, private EffectSink, private OutputHolder, private Gate {
+class AppendLog final : private EffectSink, private OutputHolder, private Gate {
  public:
   using Mark = AofWriter::Mark;
 
-  explicit AppendLog(Server& server);
+  AppendLog(Registry& registry, net::Scheduler& scheduler, Disk& disk, net::Threads& threads, Ticker& ticker,
+            const NodeFacts& facts, Dispatcher& dispatcher, Effects& effects, OutputHold& output_hold,
+            const LiveData& data, Saver& saver, SetAside& set_aside);
 
   AofOptions options;
   AofDirectory directory;
   Proof proof;
-  Signal<> advanced;  // synced() has grown, or the log was switched off.
+  // synced() has grown, or the log was switched off. It may come during a long script.
+  Signal<> advanced;
+  // The files in the directory were not loaded, and may hold what no other file does. They are set aside before new
+  // ones are written.
+  bool has_unloaded_files = false;
 
   // After start-up loading. `resume` says that the directory's files are what was loaded.
   Status open(bool resume);
@@ -54,7 +64,7 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   Status flush_for_exit();
   void update_proof();
   bool is_failing() const { return failure_.has_value(); }
-  // So that an RDB file made now is not taken to be further ahead.
+  // Writes the present position, so that an RDB file made now does not seem further ahead than the AOF.
   void note_snapshot();
 
   bool on() const { return state_ != State::kOff; }
@@ -106,7 +116,12 @@ class AppendLog final : public Module, private EffectSink, private OutputHolder,
   bool rewrite_is_due() const;
   std::uint64_t size() const { return closed_bytes_ + writer_.file_bytes(); }
 
-  Server& server_;
+  net::Scheduler& scheduler_;
+  Effects& effects_;
+  OutputHold& output_hold_;
+  const LiveData& data_;
+  const Saver& saver_;
+  SetAside& set_aside_;
   State state_ = State::kOff;
   bool switching_on_ = false;  // By CONFIG SET. No promise is made before the first base is in.
   std::optional<Error> failure_;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "common/base/files.h"
+#include "common/base/disk.h"
 #include "common/base/function_ref.h"
 #include "common/rdb/writer.h"
 
@@ -16,25 +16,25 @@ namespace redoubt::server {
 
 class DraftFile {
  public:
-  static Result<std::unique_ptr<DraftFile>> create(std::string path);
-  DraftFile(std::string path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
+  static Result<std::unique_ptr<DraftFile>> create(Disk& disk, std::string path);
+  DraftFile(Disk& disk, std::string path, std::unique_ptr<File> file)
+      : disk_(disk), path_(std::move(path)), file_(std::move(file)) {}
   ~DraftFile();
 
-  int descriptor() const { return file_.get(); }
+  const File& file() const { return *file_; }
   // Writes and syncs. May be called in a forked child.
   Status fill(FunctionRef<Status(rdb::Sink)> write) const;
   Status publish(const std::string& path);
 
  private:
+  Disk& disk_;
   std::string path_;
-  Descriptor file_;
+  std::unique_ptr<File> file_;
 };
 
-// False only if the file is known to be absent, so that one that cannot be read is never taken for no data.
-bool may_exist(const std::string& path);
-std::uint64_t size_of_file(const std::string& path);  // 0 if it is absent.
-// Freeing a large file's blocks takes long, so that part happens on another thread.
-void remove_file(const std::string& path);
+std::uint64_t size_of_file(const Disk& disk, const std::string& path);  // 0 if it is absent.
+// Freeing a large file's blocks takes long, so that part happens on another thread. A directory is not removed.
+Status remove_file(Disk& disk, const std::string& path);
 
 // For settings that name a file in `dir`.
 config::Binding file_name(std::string& variable);

@@ -6,15 +6,16 @@
 #include "common/rdb/reader.h"
 #include "server/data/codecs/codec.h"
 #include "server/data/keyspace/context.h"
-#include "server/durability/persistence/saver.h"
+#include "server/durability/persistence/live_data.h"
 #include "server/engine/call.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 namespace {
 
 Status dump(Call& call) {
   const Record* record = call.db.find(call.args.key());
-  const bool compress = call.server.get<Saver>().options().compress;
+  const bool compress = call.owner<LiveData>().compress;
   record == nullptr ? call.reply.null() : call.reply.bulk(dump_payload(*record, compress));
   return {};
 }
@@ -88,7 +89,7 @@ Status restore(Call& call) {
   }
   Record* record = value->object ? call.db.put_object(key, std::move(value->object), expiry)
                                  : call.db.put_string(key, value->string, expiry);
-  const AccessClock& clock = call.server.keyspace().clock;
+  const AccessClock& clock = call.keyspace().clock;
   if (clock.mode == AccessClock::Mode::kFrequency) {
     if (options.frequency) clock.set_frequency(*record, static_cast<unsigned>(*options.frequency));
   } else if (options.idle_seconds) {
@@ -132,6 +133,6 @@ constexpr Command kDumpCommands[] = {
 
 }  // namespace
 
-void add_dump_commands(Server& server) { server.add_commands("generic", kDumpCommands); }
+void add_dump_commands(Registry& registry, LiveData& data) { registry.commands.add("generic", kDumpCommands, &data); }
 
 }  // namespace redoubt::server

@@ -1,11 +1,11 @@
+// DUMP and RESTORE.
 #pragma once
 
 namespace redoubt::server {
 
-class Server;
+class LiveData;
+struct Registry;
 
-// DUMP and RESTORE.
-void add_dump_commands(Server& server);
-void add_migrate_command(Server& server);
+void add_dump_commands(Registry& registry, LiveData& data);
 
 }  // namespace redoubt::server

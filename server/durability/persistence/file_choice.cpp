@@ -1,11 +1,8 @@
 #include "server/durability/persistence/file_choice.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "common/aof/reader.h"
-#include "common/base/files.h"
 #include "common/rdb/reader.h"
 #include "server/durability/persistence/snapshot.h"
 
@@ -38,20 +35,18 @@ std::optional<topology::Position> Home::place_of(const StoredPosition& position)
   return position.place();
 }
 
-Result<StoredPosition> peek_rdb(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return errno_error("cannot open " + path);
-  rdb::Reader in(rdb::descriptor_source(file.get()));
+Result<StoredPosition> peek_rdb(Disk& disk, const std::string& path) {
+  const std::unique_ptr<File> file = TRY(disk.open(path, O_RDONLY));
+  rdb::Reader in([&](std::span<char> room) { return file->read(room); });
   Result<StoredPosition> position = peek_snapshot(in);
   if (!position) return error("{}: {}", path, position.error().message);
   return position;
 }
 
-Result<StoredPosition> peek_aof(const std::vector<std::string>& paths) {
+Result<StoredPosition> peek_aof(Disk& disk, const std::vector<std::string>& paths) {
   for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
     AofPeek peek;
-    if (const Result<aof::Extent> read = aof::read_file(local_disk(), *path, peek); !read && !peek.stopped)
-      return read.error();
+    if (const Result<aof::Extent> read = aof::read_file(disk, *path, peek); !read && !peek.stopped) return read.error();
     if (peek.position) return *peek.position;
   }
   return StoredPosition{};

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/disk.h"
 #include "common/base/result.h"
 #include "server/durability/persistence/position.h"
 
@@ -23,7 +24,7 @@ struct Home {
 };
 
 // These read as little as they can. A file without a position gives a blank one.
-Result<StoredPosition> peek_rdb(const std::string& path);
-Result<StoredPosition> peek_aof(const std::vector<std::string>& paths);
+Result<StoredPosition> peek_rdb(Disk& disk, const std::string& path);
+Result<StoredPosition> peek_aof(Disk& disk, const std::vector<std::string>& paths);
 
 }  // namespace redoubt::server

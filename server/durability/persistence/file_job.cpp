@@ -3,26 +3,25 @@
 #include <algorithm>
 
 #include "common/base/log.h"
-#include "server/durability/persistence/child_process.h"
 #include "server/durability/persistence/draft_file.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-FileJob::FileJob(Server& server, std::string what, std::function<void()> on_end)
-    : server_(server), what_(std::move(what)), on_end_(std::move(on_end)) {}
+FileJob::FileJob(const Clock& clock, Disk& disk, net::Threads& threads, const LatencyEvents& took, std::string what,
+                 std::function<void()> on_end)
+    : clock_(clock), disk_(disk), threads_(threads), took_(took), what_(std::move(what)), on_end_(std::move(on_end)) {}
 
 FileJob::~FileJob() = default;
 
 Status FileJob::start(const std::string& draft_path, Write write, Publish publish) {
   REDOUBT_CHECK(!running());
   ++started;
-  began_ = monotonic_now();
-  Result<std::unique_ptr<DraftFile>> draft = DraftFile::create(draft_path);
+  began_ = clock_.now();
+  Result<std::unique_ptr<DraftFile>> draft = DraftFile::create(disk_, draft_path);
   if (!draft) return record(draft.error());
   const DraftFile& file = **draft;
-  Result<std::unique_ptr<ChildProcess>> child = ChildProcess::start(
-      server_.loop(), {file.descriptor()}, [&] { return file.fill(write); },
+  Result<std::unique_ptr<net::Child>> child = threads_.fork_to_file(
+      file.file(), [&] { return file.fill(write); },
       [this, publish = std::move(publish)](Status outcome) {
         if (outcome) outcome = publish(*draft_);
         last_seconds_ = current_seconds();
@@ -32,7 +31,7 @@ Status FileJob::start(const std::string& draft_path, Write write, Publish publis
   if (!child) return record(child.error());
   draft_ = draft.take();
   child_ = child.take();
-  server_.took("fork", ChildProcess::latest_fork_time());
+  took_("fork", threads_.forks().latest);
   log::info("{} started", what_);
   return {};
 }
@@ -40,9 +39,9 @@ Status FileJob::start(const std::string& draft_path, Write write, Publish publis
 Status FileJob::run_now(const std::string& draft_path, Write write, const Publish& publish) {
   cancel();
   ++started;
-  began_ = monotonic_now();
+  began_ = clock_.now();
   return record([&]() -> Status {
-    const std::unique_ptr<DraftFile> draft = TRY(DraftFile::create(draft_path));
+    const std::unique_ptr<DraftFile> draft = TRY(DraftFile::create(disk_, draft_path));
     TRY(draft->fill(write));
     return publish(*draft);
   }());
@@ -55,21 +54,21 @@ void FileJob::cancel() {
 
 Status FileJob::record(Status outcome) {
   if (outcome) {
-    log::info("{} finished in {} ms", what_, std::chrono::floor<Millis>(monotonic_now() - began_).count());
+    log::info("{} finished in {} ms", what_, std::chrono::floor<Millis>(clock_.now() - began_).count());
     failure_.reset();
     retry_delay_ = Seconds(0);
   } else {
     log::error("{} failed: {}", what_, outcome.error().message);
     failure_ = outcome.error();
     retry_delay_ = std::clamp(2 * retry_delay_, Seconds(1), Seconds(16));
-    retry_at_ = monotonic_now() + retry_delay_;
+    retry_at_ = clock_.now() + retry_delay_;
   }
   on_end_();
   return outcome;
 }
 
 std::int64_t FileJob::current_seconds() const {
-  return running() ? std::chrono::floor<Seconds>(monotonic_now() - began_).count() : -1;
+  return running() ? std::chrono::floor<Seconds>(clock_.now() - began_).count() : -1;
 }
 
 }  // namespace redoubt::server

@@ -6,15 +6,15 @@
 #include <optional>
 #include <string>
 
+#include "common/base/clock.h"
 #include "common/base/function_ref.h"
-#include "common/base/time.h"
+#include "common/net/threads.h"
 #include "common/rdb/writer.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 
-class ChildProcess;
 class DraftFile;
-class Server;
 
 class FileJob {
  public:
@@ -22,7 +22,8 @@ class FileJob {
   using Publish = std::function<Status(DraftFile&)>;
 
   // `what` names the work in the log. `on_end` follows each outcome.
-  FileJob(Server& server, std::string what, std::function<void()> on_end);
+  FileJob(const Clock& clock, Disk& disk, net::Threads& threads, const LatencyEvents& took, std::string what,
+          std::function<void()> on_end);
   ~FileJob();
 
   Status start(const std::string& draft_path, Write write, Publish publish);
@@ -32,18 +33,21 @@ class FileJob {
 
   bool running() const { return child_ != nullptr; }
   const std::optional<Error>& failure() const { return failure_; }  // Of the latest attempt.
-  bool may_retry() const { return !failure_ || monotonic_now() >= retry_at_; }
+  bool may_retry() const { return !failure_ || clock_.now() >= retry_at_; }
   // As INFO shows them: -1 if there is none.
   std::int64_t current_seconds() const;
   std::int64_t last_seconds() const { return last_seconds_; }
   std::uint64_t started = 0;
 
  private:
-  Server& server_;
+  const Clock& clock_;
+  Disk& disk_;
+  net::Threads& threads_;
+  const LatencyEvents& took_;
   std::string what_;
   std::function<void()> on_end_;
   std::unique_ptr<DraftFile> draft_;
-  std::unique_ptr<ChildProcess> child_;
+  std::unique_ptr<net::Child> child_;
   std::optional<Error> failure_;
   Instant began_;
   Instant retry_at_;

@@ -6,17 +6,21 @@
 #include <vector>
 
 #include "common/aof/reader.h"
-#include "common/base/time.h"
+#include "common/net/scheduler.h"
 #include "server/durability/persistence/position.h"
 #include "server/engine/client.h"
 
 namespace redoubt::server {
 
+class Databases;
+class Dispatcher;
 class InfoWriter;
+class Storage;
 
 class Loader final : private aof::Visitor {
  public:
-  explicit Loader(Server& server) : server_(server), client_(server.clients(), Origin::kStream) {}
+  Loader(net::Scheduler& scheduler, Disk& disk, const Databases& databases, Dispatcher& dispatcher, Clients& clients,
+         Storage& storage);
 
   Status load_rdb(const std::string& path);
   // No file is changed, unless all else has loaded and `cut_torn_tail` allows it.
@@ -32,13 +36,17 @@ class Loader final : private aof::Visitor {
   void on_annotation(std::string_view text) override { read_position_annotation(text, position_); }
   Status on_progress(std::uint64_t offset) override;
 
-  Server& server_;
+  net::Scheduler& scheduler_;
+  Disk& disk_;
+  const Databases& databases_;
+  Dispatcher& dispatcher_;
+  Storage& storage_;
   Client client_;
   std::optional<StoredPosition> position_;
   bool has_cut_ = false;
   bool applied_any_ = false;
-  UnixMillis began_ = wall_now();
-  Instant last_turn_ = monotonic_now();
+  UnixMillis began_ = scheduler_.wall();
+  Instant last_turn_ = scheduler_.now();
   std::uint64_t total_bytes_ = 0;
   std::uint64_t earlier_files_bytes_ = 0;
   std::uint64_t loaded_bytes_ = 0;

@@ -1,13 +1,14 @@
-// MIGRATE, in which the node is a client of another server.
+#include "server/durability/persistence/migrate_command.h"
+
 #include <algorithm>
 #include <array>
 
 #include "common/os/blocking_client.h"
 #include "server/data/codecs/codec.h"
 #include "server/data/codecs/own_object.h"
-#include "server/durability/persistence/dump_commands.h"
-#include "server/durability/persistence/saver.h"
+#include "server/durability/persistence/live_data.h"
 #include "server/engine/call.h"
+#include "server/engine/registry.h"
 #include "server/net/tls_module.h"
 
 namespace redoubt::server {
@@ -76,15 +77,34 @@ Status ask_target(os::BlockingClient& target, Argv request) {
   return {};
 }
 
+constexpr Command kMigrateCommands[] = {
+    {.name = "migrate",
+     .arity = at_least(6),
+     .flags = Flag::kWrite,
+     .more_keys = migrated_keys,
+     .access = "b",
+     .acl = Acl::kKeyspace | Acl::kDangerous,
+     .handler = [](Call& call) { return call.owner<MigrateCommand>().run(call); },
+     .syntax = "host port <key | \"\"> destination-db timeout [COPY] [REPLACE] [AUTH password | AUTH2 username "
+               "password] [KEYS key [key ...]]",
+     .summary = "Moves keys to another server."},
+};
+
+}  // namespace
+
+MigrateCommand::MigrateCommand(Registry& registry, const Clock& clock, const Tls& tls, const LiveData& data)
+    : clock_(clock), tls_(tls), data_(data) {
+  registry.commands.add("generic", kMigrateCommands, this);
+}
+
 // As in Redis, the node serves nobody else meanwhile: that is what keeps a key in exactly one place.
-Status migrate(Call& call) {
+Status MigrateCommand::run(Call& call) const {
   const Migration migration = TRY(read_migration(call.argv));
   if (std::ranges::none_of(migration.keys, [&](std::string_view name) { return call.db.find(Key(name)) != nullptr; })) {
     call.reply.simple("NOKEY");
     return {};
   }
-  Result<os::BlockingClient> target =
-      os::BlockingClient::dial(migration.target, migration.timeout, call.server.get<Tls>().for_migrate());
+  Result<os::BlockingClient> target = os::BlockingClient::dial(migration.target, migration.timeout, tls_.for_migrate());
   if (!target) return Error{"IOERR error or timeout connecting to the client"};
   if (!migration.login.empty()) TRY(ask_target(*target, migration.login));
   if (migration.db != 0) TRY(ask_target(*target, std::array<std::string_view, 2>{"SELECT", call.argv[4]}));
@@ -95,8 +115,8 @@ Status migrate(Call& call) {
     const Record* record = call.db.find_quietly(key);
     if (record == nullptr) continue;
     const Expiry expiry = record->expiry();
-    const IntegerText ttl(expiry ? std::max<std::int64_t>((*expiry - wall_now()).count(), 1) : 0);
-    const std::string payload = dump_payload(*record, call.server.get<Saver>().options().compress);
+    const IntegerText ttl(expiry ? std::max<std::int64_t>((*expiry - clock_.wall()).count(), 1) : 0);
+    const std::string payload = dump_payload(*record, data_.compress);
     const std::array<std::string_view, 5> request = {"RESTORE", name, ttl, payload, "REPLACE"};
     if (const Status moved = ask_target(*target, Argv(request).first(migration.replace ? 5 : 4)); !moved) {
       if (outcome) outcome = moved;
@@ -114,22 +134,5 @@ Status migrate(Call& call) {
   call.reply.ok();
   return outcome;
 }
-
-constexpr Command kMigrateCommands[] = {
-    {.name = "migrate",
-     .arity = at_least(6),
-     .flags = Flag::kWrite,
-     .more_keys = migrated_keys,
-     .access = "b",
-     .acl = Acl::kKeyspace | Acl::kDangerous,
-     .handler = migrate,
-     .syntax = "host port <key | \"\"> destination-db timeout [COPY] [REPLACE] [AUTH password | AUTH2 username "
-               "password] [KEYS key [key ...]]",
-     .summary = "Moves keys to another server."},
-};
-
-}  // namespace
-
-void add_migrate_command(Server& server) { server.add_commands("generic", kMigrateCommands); }
 
 }  // namespace redoubt::server

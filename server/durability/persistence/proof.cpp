@@ -1,11 +1,5 @@
 #include "server/durability/persistence/proof.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-
 #include "common/base/log.h"
 #include "common/topology/json.h"
 
@@ -28,24 +22,17 @@ struct ProofFile {
 };
 REDOUBT_RECORD(ProofFile, group, runs, reached, synced, boot, inode)
 
-// Empty if the system does not say.
-const std::string& boot_id() {
-  static const std::string id = [] {
-    const Result<std::string> text = read_file("/proc/sys/kernel/random/boot_id");
-    return text ? text->substr(0, text->find('\n')) : "";
-  }();
-  return id;
-}
-
-std::uint64_t inode() {
-  struct stat facts{};
-  return ::stat(kFile, &facts) == 0 ? facts.st_ino : 0;
-}
-
 }  // namespace
 
+const std::string& Proof::boot_id() {
+  if (!boot_id_) boot_id_ = disk_.boot_id();
+  return *boot_id_;
+}
+
+std::uint64_t Proof::inode() const { return disk_.status(kFile).value_or(FileStatus{}).inode; }
+
 void Proof::inherit(const topology::GroupId& group, topology::Position loaded, bool intact) {
-  const Result<std::string> text = read_file(kFile);
+  const Result<std::string> text = disk_.read(kFile);
   const Result<ProofFile> record = text ? json::decode<ProofFile>(*text) : text.error();
   if (!record || record->group != group || loaded < record->reached) return;
   if (record->inode != 0 && record->inode != inode()) return;
@@ -86,8 +73,7 @@ Status Proof::forget() {
 }
 
 Status Proof::store(Strength strength, topology::Position reached, bool sealed) {
-  if (!file_) file_ = Descriptor(::open(kFile, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-  if (!file_) return errno_error(fmt::format("cannot open {}", kFile));
+  if (!file_) file_ = TRY(disk_.open(kFile, O_WRONLY | O_CREAT));
   ProofFile record{group_, inherited_, reached, strength == Strength::kSynced, boot_id(), sealed ? 0 : inode()};
   record.runs.push_back(run_);
   std::string text = fmt::format("{:<{}}\n", json::encode(record), kFileSize - 1);
@@ -95,11 +81,11 @@ Status Proof::store(Strength strength, topology::Position reached, bool sealed) 
   stored_.clear();
   const bool must_sync = sealed || (strength == Strength::kSynced) != (strength_ == Strength::kSynced);
   strength_ = std::max(strength_, strength);
-  if (::pwrite(file_.get(), text.data(), text.size(), 0) != std::ssize(text)) {
-    return errno_error(fmt::format("cannot write {}", kFile));
+  TRY(file_->write_at(0, text));
+  if (must_sync) {
+    TRY(file_->sync_data());
+    TRY(disk_.sync_name(kFile));
   }
-  if (must_sync && ::fdatasync(file_.get()) != 0) return errno_error(fmt::format("cannot sync {}", kFile));
-  if (must_sync) TRY(rename_durably(kFile, kFile));  // Syncs its name.
   strength_ = strength;
   stored_ = std::move(text);
   return {};
@@ -107,10 +93,9 @@ Status Proof::store(Strength strength, topology::Position reached, bool sealed) 
 
 Status Proof::erase() {
   stored_.clear();
-  if (::truncate(kFile, 0) != 0 && errno != ENOENT) return errno_error(fmt::format("cannot empty {}", kFile));
-  if (strength_ == Strength::kSynced && ::fsync(file_.get()) != 0) {
-    return errno_error(fmt::format("cannot sync {}", kFile));
-  }
+  if (!file_ && disk_.may_exist(kFile)) file_ = TRY(disk_.open(kFile, O_WRONLY));
+  if (file_) TRY(file_->truncate(0));
+  if (strength_ == Strength::kSynced) TRY(file_->sync());
   strength_ = Strength::kNone;
   return {};
 }

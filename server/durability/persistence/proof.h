@@ -4,10 +4,12 @@
 // - It also names a position that the files have reached, so that older ones put in their place prove nothing.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "common/base/files.h"
+#include "common/base/disk.h"
 #include "common/topology/ids.h"
 
 namespace redoubt::server {
@@ -20,7 +22,7 @@ class Proof {
     kSynced,
   };
 
-  explicit Proof(topology::RunId run) : run_(std::move(run)) {}
+  Proof(Disk& disk, topology::RunId run) : disk_(disk), run_(std::move(run)) {}
 
   // Once the group's data has been loaded, up to `loaded`. `intact` says that the files ended right there.
   // The present run shares an inherited proof until it serves, since it may be promoted before it knows.
@@ -30,7 +32,6 @@ class Proof {
   void serve(const topology::GroupId& group, const topology::RunId& recorded);
   const topology::GroupId& group() const { return group_; }
 
-  Strength strength() const { return strength_; }
   // Fails only if a stronger proof is left standing.
   Status keep(Strength strength, topology::Position reached);
   // The run ends, with all its data synced.
@@ -41,13 +42,17 @@ class Proof {
  private:
   Status store(Strength strength, topology::Position reached, bool sealed);
   Status erase();
+  const std::string& boot_id();
+  std::uint64_t inode() const;
 
+  Disk& disk_;
   topology::RunId run_;
   topology::GroupId group_;
   std::vector<topology::RunId> inherited_;
   bool serving_ = false;
   Strength strength_ = Strength::kNone;  // The most that the file may say of the present run.
-  Descriptor file_;
+  std::optional<std::string> boot_id_;   // Read on first use.
+  std::unique_ptr<File> file_;
   std::string stored_;
 };
 

@@ -4,25 +4,25 @@
 
 #include "common/config/settings.h"
 #include "server/data/keyspace/context.h"
-#include "server/durability/persistence/append_log.h"
 #include "server/durability/persistence/draft_file.h"
-#include "server/durability/persistence/persistence.h"
+#include "server/durability/persistence/live_data.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
+#include "server/engine/ticker.h"
 
 namespace redoubt::server {
 namespace {
 
 Status check_not_saving(Call& call) {
-  if (call.server.get<Saver>().running()) return Error{"ERR Background save already in progress"};
+  if (call.owner<Saver>().running()) return Error{"ERR Background save already in progress"};
   return {};
 }
 
 Status save(Call& call) {
   TRY(check_not_saving(call));
-  if (const Status saved = call.server.get<Saver>().save_now(); !saved) return error("ERR {}", saved.error().message);
+  if (const Status saved = call.owner<Saver>().save_now(); !saved) return error("ERR {}", saved.error().message);
   call.reply.ok();
   return {};
 }
@@ -31,8 +31,8 @@ Status bgsave(Call& call) {
   const bool may_wait = call.args.accept("schedule");
   TRY(call.args.finish());
   TRY(check_not_saving(call));
-  Saver& saver = call.server.get<Saver>();
-  const bool rewriting = call.server.get<AppendLog>().rewriting();
+  Saver& saver = call.owner<Saver>();
+  const bool rewriting = saver.aof_is_rewriting();
   if (call.client.in_exec || (rewriting && may_wait)) {
     saver.schedule();
     call.reply.simple("Background saving scheduled");
@@ -49,7 +49,7 @@ Status bgsave(Call& call) {
 }
 
 Status lastsave(Call& call) {
-  call.reply.integer(count_of(call.server.get<Saver>().last_save()) / 1000);
+  call.reply.integer(count_of(call.owner<Saver>().last_save()) / 1000);
   return {};
 }
 
@@ -77,17 +77,23 @@ constexpr Command kSaverCommands[] = {
 
 }  // namespace
 
-Saver::Saver(Server& server) : server_(server), job_(server, "saving the RDB file", [this] { update_gate(); }) {
+Saver::Saver(Registry& registry, const Clock& clock, Disk& disk, net::Threads& threads, Ticker& ticker,
+             const KeyspaceContext& keyspace, Dispatcher& dispatcher, LiveData& data)
+    : clock_(clock),
+      disk_(disk),
+      keyspace_(keyspace),
+      data_(data),
+      job_(clock, disk, threads, registry.took, "saving the RDB file", [this] { update_gate(); }) {
   enabled = false;
-  add_settings();
-  server.add_commands("server", kSaverCommands);
-  server.dispatcher().add_gate(GateOrder::kDisk, *this);
-  server.info().add("Persistence", [this](InfoWriter& info) { write_info(info); });
-  server.tick.connect([this] { tick(); });
-  server.reset_stats.connect([this] { job_.started = 0; });
+  add_settings(registry.settings);
+  registry.commands.add("server", kSaverCommands, this);
+  dispatcher.add_gate(GateOrder::kDisk, *this);
+  registry.info.add("Persistence", [this](InfoWriter& info) { write_info(info); });
+  ticker.tick.connect([this] { tick(); });
+  registry.reset_stats.connect([this] { job_.started = 0; });
 }
 
-void Saver::add_settings() {
+void Saver::add_settings(config::Settings& settings) {
   const auto get_points = [this] {
     std::vector<std::string> words;
     for (const SavePoint& point : points_) {
@@ -99,7 +105,6 @@ void Saver::add_settings() {
     update_gate();
     return Status();
   };
-  config::Settings& settings = server_.settings();
   settings.add({.name = "save",
                 .value = {get_points, [this](std::string_view text) { return set_points(text); }, true},
                 .help = "Pairs of seconds and changes: save once both have passed. Empty turns saving off.",
@@ -110,10 +115,10 @@ void Saver::add_settings() {
                 .help = "The RDB file's name in `dir`.",
                 .is_protected = true});
   settings.add({.name = "rdbcompression",
-                .value = config::boolean(options_.compress),
+                .value = config::boolean(data_.compress),
                 .help = "Compress long strings in RDB files with LZF."});
   settings.add({.name = "rdbchecksum",
-                .value = config::boolean(options_.checksum),
+                .value = config::boolean(data_.checksum),
                 .help = "End RDB files with a checksum. One that is present is always verified.",
                 .startup_only = true});
   settings.add({.name = "stop-writes-on-bgsave-error",
@@ -146,43 +151,39 @@ Verdict Saver::admit(const Request& request) {
 }
 
 FileJob::Publish Saver::publisher() {
-  return [this, changes = server_.keyspace().changes](DraftFile& draft) -> Status {
+  return [this, changes = keyspace_.changes](DraftFile& draft) -> Status {
     TRY(draft.publish(options_.file));
     saved_changes_ = changes;
-    last_save_ = wall_now();
+    last_save_ = clock_.wall();
     return {};
   };
 }
 
 Status Saver::save_now() {
-  server_.get<AppendLog>().note_snapshot();
-  return job_.run_now(
-      draft_path(), [&](rdb::Sink sink) { return server_.get<Persistence>().write_snapshot(std::move(sink)); },
-      publisher());
+  saving();
+  return job_.run_now(draft_path(), [&](rdb::Sink sink) { return data_.write_snapshot(std::move(sink)); }, publisher());
 }
 
 Status Saver::start_saving() {
   scheduled_ = false;
-  server_.get<AppendLog>().note_snapshot();
-  return job_.start(
-      draft_path(), [&](rdb::Sink sink) { return server_.get<Persistence>().write_snapshot(std::move(sink)); },
-      publisher());
+  saving();
+  return job_.start(draft_path(), [&](rdb::Sink sink) { return data_.write_snapshot(std::move(sink)); }, publisher());
 }
 
 void Saver::save_again() {
   // A first file with nothing in it would let a group that never saved its writes resume empty.
-  const bool is_wanted = has_save_points() && server_.get<Persistence>().holds_data();
-  scheduled_ |= running() || is_wanted || may_exist(options_.file);
+  const bool is_wanted = has_save_points() && data_.holds_data();
+  scheduled_ |= running() || is_wanted || disk_.may_exist(options_.file);
   job_.cancel();
 }
 
-void Saver::mark_clean() { saved_changes_ = server_.keyspace().changes; }
+void Saver::mark_clean() { saved_changes_ = keyspace_.changes; }
 
-std::uint64_t Saver::unsaved_changes() const { return server_.keyspace().changes - saved_changes_; }
+std::uint64_t Saver::unsaved_changes() const { return keyspace_.changes - saved_changes_; }
 
 void Saver::tick() {
-  if (running() || !server_.get<Persistence>().may_write_files() || server_.get<AppendLog>().rewriting()) return;
-  const std::int64_t seconds = std::chrono::floor<Seconds>(wall_now() - last_save_).count();
+  if (running() || !data_.may_write_files() || aof_is_rewriting()) return;
+  const std::int64_t seconds = std::chrono::floor<Seconds>(clock_.wall() - last_save_).count();
   const bool due = std::ranges::any_of(points_, [&](const SavePoint& point) {
     return seconds >= point.seconds && std::cmp_greater_equal(unsaved_changes(), point.changes);
   });

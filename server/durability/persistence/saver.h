@@ -1,28 +1,31 @@
 // The RDB file: save points, SAVE and BGSAVE.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "common/base/signal.h"
 #include "server/durability/persistence/file_job.h"
 #include "server/engine/gate.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class InfoWriter;
+class Dispatcher;
+class LiveData;
+class Ticker;
+struct KeyspaceContext;
 
 // As a Gate it refuses writes while saving fails.
-class Saver final : public Module, private Gate {
+class Saver final : private Gate {
  public:
   struct Options {
     std::string file = "dump.rdb";
-    bool compress = true;
-    bool checksum = true;
     bool stop_writes_on_error = true;
   };
 
-  explicit Saver(Server& server);
+  Saver(Registry& registry, const Clock& clock, Disk& disk, net::Threads& threads, Ticker& ticker,
+        const KeyspaceContext& keyspace, Dispatcher& dispatcher, LiveData& data);
 
   const Options& options() const { return options_; }
   bool has_save_points() const { return !points_.empty(); }
@@ -38,6 +41,10 @@ class Saver final : public Module, private Gate {
   void save_again();
   void mark_clean();  // The data is as on disk.
 
+  Signal<> saving;  // A save is about to begin.
+  // Set by the AOF. A background save does not start during a rewrite.
+  std::function<bool()> aof_is_rewriting;
+
  private:
   struct SavePoint {
     std::int64_t seconds;
@@ -45,7 +52,7 @@ class Saver final : public Module, private Gate {
   };
 
   Verdict admit(const Request& request) override;
-  void add_settings();
+  void add_settings(config::Settings& settings);
   Status set_points(std::string_view text);
   void update_gate();
   void tick();
@@ -54,13 +61,16 @@ class Saver final : public Module, private Gate {
   std::uint64_t unsaved_changes() const;
   void write_info(InfoWriter& info) const;
 
-  Server& server_;
+  const Clock& clock_;
+  const Disk& disk_;
+  const KeyspaceContext& keyspace_;
+  LiveData& data_;
   Options options_;
   std::vector<SavePoint> points_ = {{3600, 1}, {300, 100}, {60, 10000}};
   FileJob job_;
   bool scheduled_ = false;
   std::uint64_t saved_changes_ = 0;
-  UnixMillis last_save_ = wall_now();
+  UnixMillis last_save_ = clock_.wall();
 };
 
 }  // namespace redoubt::server

@@ -10,6 +10,7 @@
 #include "server/durability/persistence/draft_file.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
+#include "server/engine/ticker.h"
 
 namespace redoubt::server {
 namespace {
@@ -19,17 +20,21 @@ namespace fs = std::filesystem;
 constexpr std::string_view kPrefix = "set-aside-";
 constexpr Seconds kRescanPeriod{1};
 
-std::string new_name(std::string_view suffix) {
-  for (std::int64_t millis = count_of(wall_now());; ++millis) {
-    std::string name =
-        fmt::format("{}{:%Y%m%dT%H%M%S}.{:03}Z{}", kPrefix, fmt::gmtime(millis / 1000), millis % 1000, suffix);
-    if (!may_exist(name)) return name;
+// Goes on past a failure, and returns the first.
+Status remove_tree(Disk& disk, const std::string& path) {
+  if (!disk.status(path).value_or(FileStatus{}).is_directory) return remove_file(disk, path);
+  const std::vector<std::string> names = TRY(disk.list(path));
+  Status outcome;
+  for (const std::string& name : names) {
+    const Status removed = remove_tree(disk, fs::path(path) / name);
+    if (outcome) outcome = removed;
   }
+  return outcome ? disk.remove(path) : outcome;
 }
 
 Status discard(Call& call) {
   if (call.client.connected()) return error("ERR use `redoubt node discard`");
-  TRY(call.server.get<SetAside>().discard(call.args.next()));
+  TRY(call.owner<SetAside>().discard(call.args.next()));
   call.reply.ok();
   return {};
 }
@@ -45,22 +50,34 @@ constexpr Command kSetAsideCommands[] = {
 
 }  // namespace
 
-SetAside::SetAside(Server& server)
-    : job_(server, "setting the data aside", [this] {
+SetAside::SetAside(Registry& registry, const Clock& clock, Disk& disk, net::Threads& threads, Ticker& ticker,
+                   const NodeFacts& facts)
+    : clock_(clock),
+      disk_(disk),
+      facts_(facts),
+      job_(clock, disk, threads, registry.took, "setting the data aside", [this] {
         rescan();
         std::exchange(done_, nullptr)(job_.failure() ? Status(*job_.failure()) : Status());
       }) {
-  server.add_commands("server", kSetAsideCommands);
+  registry.commands.add("server", kSetAsideCommands, this);
   // An operator may move or delete them by hand.
-  server.tick.connect([this] {
-    if (!paths_.empty() && monotonic_now() - scanned_ >= kRescanPeriod) rescan();
+  ticker.tick.connect([this] {
+    if (!paths_.empty() && clock_.now() - scanned_ >= kRescanPeriod) rescan();
   });
+}
+
+std::string SetAside::new_name(std::string_view suffix) const {
+  for (std::int64_t millis = count_of(clock_.wall());; ++millis) {
+    std::string name =
+        fmt::format("{}{:%Y%m%dT%H%M%S}.{:03}Z{}", kPrefix, fmt::gmtime(millis / 1000), millis % 1000, suffix);
+    if (!disk_.may_exist(name)) return name;
+  }
 }
 
 void SetAside::save(FileJob::Write write, std::function<void(Status)> done) {
   done_ = std::move(done);
   if (job_.running()) return;
-  std::ignore = job_.start(fmt::format("temp-{}data.rdb", kPrefix), write, [](DraftFile& draft) -> Status {
+  std::ignore = job_.start(fmt::format("temp-{}data.rdb", kPrefix), write, [this](DraftFile& draft) -> Status {
     const std::string name = new_name(".rdb");
     TRY(draft.publish(name));
     log::warn("the data that this node held is set aside as {}", name);
@@ -73,12 +90,10 @@ Status SetAside::move(const std::vector<std::string>& files) {
   const Status moved = [&]() -> Status {
     for (const std::string& file : files) {
       const fs::path to = fs::path(folder) / file;
-      std::error_code failure;
-      fs::create_directories(to.parent_path(), failure);
-      if (failure) return error("cannot create {}: {}", to.parent_path().string(), failure.message());
-      TRY(rename_durably(file, to));
+      TRY(disk_.make_directories(to.parent_path()));
+      TRY(disk_.rename_durably(file, to));
     }
-    return rename_durably(folder, folder);  // Syncs its name.
+    return disk_.sync_name(folder);
   }();
   rescan();
   if (moved) log::warn("files that this node did not load are set aside in {}", folder);
@@ -89,26 +104,21 @@ Status SetAside::discard(std::string_view name) {
   const auto found =
       std::ranges::find_if(paths_, [&](const std::string& path) { return fs::path(path).filename() == name; });
   if (found == paths_.end()) return error("ERR nothing named {} is set aside", quote(name));
-  std::error_code failure;
-  std::vector<fs::path> files{*found};
-  for (fs::recursive_directory_iterator at(*found, failure), end; at != end; at.increment(failure))
-    files.push_back(*at);
-  for (const fs::path& file : files) remove_file(file);  // Frees their blocks on another thread.
-  fs::remove_all(*found, failure);
+  const Status removed = disk_.may_exist(std::string(name)) ? remove_tree(disk_, std::string(name)) : Status();
   rescan();
-  if (failure) return error("ERR cannot delete {}: {}", quote(name), failure.message());
+  if (!removed) return error("ERR cannot delete {}: {}", quote(name), removed.error().message);
   log::warn("{} was discarded", quote(name));
   return {};
 }
 
 void SetAside::rescan() {
-  scanned_ = monotonic_now();
+  scanned_ = clock_.now();
   paths_.clear();
-  std::error_code failure;
-  for (fs::directory_iterator at(fs::current_path(failure), failure), end; at != end; at.increment(failure)) {
-    if (at->path().filename().native().starts_with(kPrefix)) paths_.push_back(at->path());
+  const Result<std::vector<std::string>> names = disk_.list(".");
+  if (!names) return;
+  for (const std::string& name : *names) {
+    if (name.starts_with(kPrefix)) paths_.push_back(fs::path(facts_.dir) / name);
   }
-  std::ranges::sort(paths_);
 }
 
 }  // namespace redoubt::server

@@ -107,7 +107,7 @@ Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, con
   rdb::write_aux(out, "redis-ver", kRedisVersion);
   rdb::write_aux(out, "redoubt-ver", version());
   rdb::write_aux(out, "redis-bits", "64");
-  rdb::write_aux(out, "ctime", IntegerText(count_of(wall_now()) / 1000));
+  rdb::write_aux(out, "ctime", IntegerText(count_of(options.made_at) / 1000));
   rdb::write_aux(out, "aof-base", options.aof_base ? "1" : "0");
   if (const auto& position = extras.position) {
     rdb::write_aux(out, "repl-stream-db", std::to_string(position->db));

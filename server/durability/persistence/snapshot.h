@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/base/result.h"
+#include "common/base/time.h"
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
 #include "server/data/keyspace/key_table.h"
@@ -26,6 +27,7 @@ struct SaveOptions {
   bool compress = true;
   bool checksum = true;
   bool aof_base = false;
+  UnixMillis made_at;
 };
 
 Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, const SaveOptions& options,

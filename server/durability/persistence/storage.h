@@ -1,4 +1,4 @@
-// What the rest of the node asks of persistence, and the hooks through which it stores their state with the keys.
+// What replication asks of persistence, and the hooks through which persistence asks back.
 #pragma once
 
 #include <cstddef>
@@ -34,19 +34,19 @@ class Storage {
  public:
   virtual ~Storage() = default;
 
-  ReplicationHooks replication;
+  virtual ReplicationHooks& hooks() = 0;
 
   virtual bool loading() const = 0;
   virtual control::Keeping keeping() const = 0;
 
-  // The live data, functions and position as an RDB stream. Call it in a ChildProcess.
+  // The live data, functions and position as an RDB stream. Call it in a forked child.
   virtual Status write_snapshot(rdb::Sink sink) const = 0;
   // Makes a full copy the live data, and replaces each kind of file with it. position() must already answer for the new
   // data. If it fails, nothing has changed.
   virtual Status install(Snapshot snapshot) = 0;
 
   // Runs `then` once the writes so far and position() are in the AOF, and synced under `appendfsync always`. With no
-  // AOF, that is at once. Callbacks run in the order given.
+  // AOF, that is at once. Callbacks run in the order given, and may run during a long script.
   virtual void when_durable(std::function<void()> then) = 0;
   // The stream's offset up to which the AOF is on disk. Nothing if it is off.
   virtual std::optional<std::uint64_t> synced_offset() const = 0;

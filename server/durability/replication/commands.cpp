@@ -3,6 +3,7 @@
 #include "server/durability/replication/replica_waits.h"
 #include "server/durability/replication/replication.h"
 #include "server/engine/call.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 namespace {
@@ -11,12 +12,12 @@ constexpr std::size_t kLongestHost = 255;
 
 Status check_takes_orders(Call& call) {
   if (call.client.origin == Origin::kStream) return error("ERR Command is not valid when client is a replica.");
-  if (!call.server.get<Replication>().managed()) return {};
+  if (!call.owner<Replication>().managed()) return {};
   return error("ERR {} is not allowed on a managed node: its sentinels decide its role", to_upper(call.command.name));
 }
 
 Status replicaof(Call& call) {
-  Replication& replication = call.server.get<Replication>();
+  Replication& replication = call.owner<Replication>();
   TRY(check_takes_orders(call));
   if (replication.manual_failover().active()) return error("ERR REPLICAOF not allowed while failing over.");
   const auto primary = parse_primary(call.argv[1], call.argv[2]);
@@ -36,7 +37,7 @@ Status replicaof(Call& call) {
 Status replconf(Call& call) {
   if (call.argv.size() % 2 == 0) return syntax_error();
   if (!call.client.connected()) return error("ERR REPLCONF needs a connection");
-  ReplicaRequest& request = call.server.get<Replication>().request_of(call.client);
+  ReplicaRequest& request = call.owner<Replication>().request_of(call.client);
   for (Args& args = call.args; !args.done();) {
     if (args.accept("listening-port")) {
       request.address.port = static_cast<std::uint16_t>(TRY(args.integer_in(0, UINT16_MAX)));
@@ -65,7 +66,7 @@ Status replconf(Call& call) {
 }
 
 Status become_replica(Call& call, ReplicaRequest request) {
-  Replication& replication = call.server.get<Replication>();
+  Replication& replication = call.owner<Replication>();
   if (replication.manual_failover().active()) return error("NOMASTERLINK Can't SYNC while failing over");
   const auto can_feed = [&replication] {
     return replication.is_primary() || (replication.link() != nullptr && replication.link()->up());
@@ -73,7 +74,7 @@ Status become_replica(Call& call, ReplicaRequest request) {
   if (!can_feed()) return error("NOMASTERLINK Can't SYNC while not connected with my master");
   if (!call.client.connected()) return error("ERR {} needs a connection", to_upper(call.command.name));
   if (request.is_stock_replica()) {
-    if (const auto reason = why_not_for_stock(call.server.databases())) return error("ERR {}", *reason);
+    if (const auto reason = why_not_for_stock(call.databases())) return error("ERR {}", *reason);
   }
   call.client.hand_over([&replication, can_feed, request, user = call.client.user,
                          name = call.client.name](std::unique_ptr<net::Connection> connection) {
@@ -86,13 +87,13 @@ Status become_replica(Call& call, ReplicaRequest request) {
 }
 
 Status sync(Call& call) {
-  ReplicaRequest request = call.server.get<Replication>().request_of(call.client);
+  ReplicaRequest request = call.owner<Replication>().request_of(call.client);
   request.old_sync = true;
   return become_replica(call, std::move(request));
 }
 
 Status psync(Call& call) {
-  Replication& replication = call.server.get<Replication>();
+  Replication& replication = call.owner<Replication>();
   ReplicaRequest request = replication.request_of(call.client);
   TRY(request.read_psync(call.argv[1], call.argv[2]));
   if (call.argv.size() > 3 && equals_ignore_case(call.argv[3], "failover")) {
@@ -108,12 +109,12 @@ Status psync(Call& call) {
 }
 
 Status role(Call& call) {
-  call.server.get<Replication>().write_role(call.reply);
+  call.owner<Replication>().write_role(call.reply);
   return {};
 }
 
 Status wait(Call& call) {
-  Replication& replication = call.server.get<Replication>();
+  Replication& replication = call.owner<Replication>();
   if (!replication.is_primary()) {
     return error(
         "ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 if a replica is "
@@ -127,7 +128,7 @@ Status wait(Call& call) {
 
 Status failover(Call& call) {
   TRY(check_takes_orders(call));
-  ManualFailover& manual = call.server.get<Replication>().manual_failover();
+  ManualFailover& manual = call.owner<Replication>().manual_failover();
   if (call.argv.size() == 2 && call.args.accept("abort")) {
     if (!manual.active()) return error("ERR No failover in progress.");
     manual.abort("a client asked");
@@ -213,9 +214,9 @@ constexpr Command kGenericCommands[] = {
 
 }  // namespace
 
-void add_replication_commands(Server& server) {
-  server.add_commands("server", kServerCommands);
-  server.add_commands("generic", kGenericCommands);
+void add_replication_commands(Registry& registry, Replication& replication) {
+  registry.commands.add("server", kServerCommands, &replication);
+  registry.commands.add("generic", kGenericCommands, &replication);
 }
 
 }  // namespace redoubt::server

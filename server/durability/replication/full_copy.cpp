@@ -1,18 +1,9 @@
 #include "server/durability/replication/full_copy.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <optional>
-#include <thread>
 
-#include "common/base/files.h"
-#include "common/base/random.h"
 #include "common/base/text.h"
-#include "common/os/asio_loop.h"
 #include "server/data/keyspace/disposal.h"
-#include "server/durability/persistence/child_process.h"
 #include "server/durability/persistence/snapshot.h"
 #include "server/durability/persistence/storage.h"
 
@@ -23,63 +14,48 @@ constexpr std::string_view kMarkPrefix = "$EOF:";
 constexpr std::size_t kMarkBytes = 40;
 constexpr std::size_t kPieceBytes = 256 * 1024;
 
-struct Pipe {
-  std::unique_ptr<net::Connection> ours;
-  Descriptor theirs;  // Blocking.
-};
-
-Result<Pipe> open_pipe(net::EventLoop& loop) {
-  auto [ours, theirs] = TRY(socket_pair());
-  return Pipe{dynamic_cast<os::AsioLoop&>(loop).adopt(std::move(ours)), std::move(theirs)};
-}
-
-Result<Descriptor> open_nameless_file() {
-  char name[] = "temp-copy-XXXXXX";
-  Descriptor file(::mkstemp(name));
-  if (!file) return errno_error("cannot create a file for the copy");
-  ::unlink(name);
-  return file;
-}
-
 }  // namespace
 
-CopySender::CopySender(net::EventLoop& loop, Handlers handlers) : handlers_(std::move(handlers)), timer_(loop) {}
+CopySender::CopySender(net::Scheduler& scheduler, Handlers handlers)
+    : handlers_(std::move(handlers)), timer_(scheduler, net::Urgency::kUrgent) {}
 CopySender::~CopySender() = default;
 
-Result<std::unique_ptr<CopySender>> CopySender::start(net::EventLoop& loop, const Storage& storage, bool diskless,
-                                                      Handlers handlers) {
-  std::unique_ptr<CopySender> sender(new CopySender(loop, std::move(handlers)));
-  CopySender* const self = sender.get();
-  Pipe pipe;
-  if (diskless) {
-    pipe = TRY(open_pipe(loop));
-  } else {
-    self->file_ = TRY(open_nameless_file());
-  }
-  const int out = diskless ? pipe.theirs.get() : self->file_.get();
-  const std::string mark = diskless ? random_hex(kMarkBytes) : "";
-  const auto write_copy = [&]() -> Status {
-    if (diskless) TRY(write_all(out, std::string(kMarkPrefix) + mark + "\r\n"));
-    TRY(storage.write_snapshot([out](std::string_view bytes) { return write_all(out, bytes); }));
-    return write_all(out, mark);
-  };
-  self->child_ =
-      TRY(ChildProcess::start(loop, {out}, write_copy, [self](Status end) { self->on_child_exit(std::move(end)); }));
-  if (!diskless) return sender;
-
-  self->pipe_ = std::move(pipe.ours);
-  self->pipe_->start({.on_data =
-                          [self] {
-                            ByteBuffer& input = self->pipe_->input();
-                            self->handlers_.on_bytes(input.view());
-                            input.consume(input.size());
-                          },
-                      .on_close =
-                          [self](const net::Disconnect&) {
-                            self->pipe_.reset();
-                            if (!self->child_) self->finish({});
-                          }});
+Result<std::unique_ptr<CopySender>> CopySender::start(const Services& services, bool diskless, Handlers handlers) {
+  std::unique_ptr<CopySender> sender(new CopySender(services.scheduler, std::move(handlers)));
+  TRY(diskless ? sender->start_through_pipe(services) : sender->start_through_file(services));
   return sender;
+}
+
+Status CopySender::start_through_pipe(const Services& services) {
+  const std::string mark = services.entropy.hex(kMarkBytes);
+  const auto write_copy = [&](const net::Threads::Sink& out) -> Status {
+    TRY(out(std::string(kMarkPrefix) + mark + "\r\n"));
+    TRY(services.storage.write_snapshot(out));
+    return out(mark);
+  };
+  auto forked = TRY(services.threads.fork_to_pipe(write_copy, std::bind_front(&CopySender::on_child_exit, this)));
+  child_ = std::move(forked.child);
+  pipe_ = std::move(forked.output);
+  const auto on_data = [this] {
+    ByteBuffer& input = pipe_->input();
+    handlers_.on_bytes(input.view());
+    input.consume(input.size());
+  };
+  const auto on_close = [this](const net::Disconnect&) {
+    pipe_.reset();
+    if (!child_) finish({});
+  };
+  pipe_->start({.on_data = on_data, .on_close = on_close, .urgency = net::Urgency::kUrgent});
+  return {};
+}
+
+Status CopySender::start_through_file(const Services& services) {
+  file_ = TRY(services.disk.open_nameless());
+  const auto write_copy = [&] {
+    return services.storage.write_snapshot([this](std::string_view bytes) { return file_->write(bytes); });
+  };
+  child_ = TRY(services.threads.fork_to_file(*file_, write_copy, std::bind_front(&CopySender::on_child_exit, this)));
+  return {};
 }
 
 void CopySender::set_paused(bool paused) {
@@ -92,8 +68,8 @@ void CopySender::on_child_exit(Status outcome) {
   child_.reset();
   if (!outcome) return finish(std::move(outcome));
   if (file_) {
-    handlers_.on_bytes(fmt::format("${}\r\n", ::lseek(file_.get(), 0, SEEK_END)));
-    ::lseek(file_.get(), 0, SEEK_SET);
+    handlers_.on_bytes(fmt::format("${}\r\n", file_->size()));
+    file_->rewind();
     send_file();
   } else if (!pipe_) {
     finish({});
@@ -103,7 +79,7 @@ void CopySender::on_child_exit(Status outcome) {
 void CopySender::send_file() {
   if (paused_) return;
   std::string piece(kPieceBytes, '\0');
-  const Result<std::size_t> size = rdb::descriptor_source(file_.get())(piece);
+  const Result<std::size_t> size = file_->read(piece);
   if (!size) return finish(size.error());
   if (*size == 0) return finish({});
   handlers_.on_bytes({piece.data(), *size});
@@ -113,14 +89,11 @@ void CopySender::send_file() {
 void CopySender::finish(Status outcome) { std::exchange(handlers_.on_done, nullptr)(std::move(outcome)); }
 
 struct CopyReceiver::Load {
-  ~Load() {
-    if (thread.joinable()) thread.join();
-  }
-
-  static Result<Snapshot> read(int fd, std::size_t databases, const std::string& mark, std::int64_t total) {
+  static Result<Snapshot> read(const net::Threads::Source& source, std::size_t databases, const std::string& mark,
+                               std::int64_t total) {
     // The source must end where the frame does: a snapshot cut short would otherwise wait for more.
     std::uint64_t left = total < 0 ? UINT64_MAX : static_cast<std::uint64_t>(total);
-    rdb::Reader in([&, source = rdb::descriptor_source(fd)](std::span<char> room) -> Result<std::size_t> {
+    rdb::Reader in([&](std::span<char> room) -> Result<std::size_t> {
       const std::size_t size = left == 0 ? 0 : TRY(source(room));
       left -= size;
       return size;
@@ -132,10 +105,10 @@ struct CopyReceiver::Load {
   }
 
   std::optional<Result<Snapshot>> result;
-  std::thread thread;
+  std::shared_ptr<void> thread;  // Last, so that the thread has ended before its result is destroyed.
 };
 
-Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::EventLoop& loop, std::string_view header,
+Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::Threads& threads, std::string_view header,
                                                           std::size_t databases, Handlers handlers) {
   std::unique_ptr<CopyReceiver> receiver(new CopyReceiver());
   std::string mark;
@@ -146,19 +119,16 @@ Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::EventLoop& loop, 
     if (receiver->total_ < 0) return error("expected a snapshot, but got {}", quote(header.substr(0, 200)));
   }
 
-  Pipe pipe = TRY(open_pipe(loop));
   const auto load = receiver->load_ = std::make_shared<Load>();
-  // The thread closes its end of the pipe when it is done, which is how the loop learns of that.
-  load->thread =
-      std::thread([load = load.get(), in = pipe.theirs.release(), databases, mark, total = receiver->total_] {
-        const Descriptor owned(in);
-        pthread_setname_np(pthread_self(), "full-copy");
-        load->result = Load::read(in, databases, mark, total);
-      });
-  receiver->pipe_ = std::move(pipe.ours);
+  const auto work = [load = load.get(), databases, mark, total = receiver->total_](const net::Threads::Source& source) {
+    load->result = Load::read(source, databases, mark, total);
+  };
+  auto reader = TRY(threads.start_reader("full-copy", work));
+  load->thread = std::move(reader.thread);
+  receiver->pipe_ = std::move(reader.input);
   receiver->pipe_->start({.on_writable = std::move(handlers.on_room),
                           .on_close = [load = load.get(), done = std::move(handlers.on_done)](const net::Disconnect&) {
-                            load->thread.join();
+                            load->thread.reset();
                             done(std::move(*load->result));
                           }});
   return receiver;

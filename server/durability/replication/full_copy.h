@@ -9,13 +9,14 @@
 #include <string>
 #include <string_view>
 
-#include "common/base/files.h"
+#include "common/base/disk.h"
+#include "common/base/random.h"
 #include "common/net/connection.h"
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
+#include "common/net/threads.h"
 
 namespace redoubt::server {
 
-class ChildProcess;
 class Storage;
 struct Snapshot;
 
@@ -23,23 +24,32 @@ struct Snapshot;
 constexpr std::size_t kCopyWindowBytes = 1024 * 1024;
 
 // Yields the framed snapshot of the moment at which it was started. It may be destroyed inside on_done only.
+// Its handlers may run during a long script, so that the replicas do not time out in the middle of a copy.
 class CopySender {
  public:
+  struct Services {
+    net::Scheduler& scheduler;
+    Disk& disk;
+    net::Threads& threads;
+    Entropy& entropy;
+    const Storage& storage;
+  };
   struct Handlers {
     std::function<void(std::string_view)> on_bytes;
     std::function<void(Status)> on_done;
   };
 
   // Unless `diskless`, the snapshot goes through a nameless file in the working directory, to learn its length.
-  static Result<std::unique_ptr<CopySender>> start(net::EventLoop& loop, const Storage& storage, bool diskless,
-                                                   Handlers handlers);
+  static Result<std::unique_ptr<CopySender>> start(const Services& services, bool diskless, Handlers handlers);
   ~CopySender();
 
   void set_paused(bool paused);
   bool has_begun() const { return !file_ || !child_; }  // Until then the replicas may be sent empty lines.
 
  private:
-  CopySender(net::EventLoop& loop, Handlers handlers);
+  CopySender(net::Scheduler& scheduler, Handlers handlers);
+  Status start_through_pipe(const Services& services);
+  Status start_through_file(const Services& services);
   void on_child_exit(Status outcome);
   void send_file();
   void finish(Status outcome);
@@ -47,9 +57,9 @@ class CopySender {
   Handlers handlers_;
   net::Timer timer_;
   bool paused_ = false;
-  std::unique_ptr<ChildProcess> child_;
+  std::unique_ptr<net::Child> child_;
   std::unique_ptr<net::Connection> pipe_;
-  Descriptor file_;
+  std::unique_ptr<File> file_;
 };
 
 // Loads a copy aside, on a thread of its own, while the node goes on serving its old data.
@@ -61,7 +71,7 @@ class CopyReceiver {
   };
 
   // `header` is the frame's first line, without its line break.
-  static Result<std::unique_ptr<CopyReceiver>> start(net::EventLoop& loop, std::string_view header,
+  static Result<std::unique_ptr<CopyReceiver>> start(net::Threads& threads, std::string_view header,
                                                      std::size_t databases, Handlers handlers);
   ~CopyReceiver();
 

@@ -7,10 +7,15 @@
 
 namespace redoubt::server {
 
-ManualFailover::ManualFailover(Server& server, Replication& replication)
-    : server_(server), replication_(replication), deadline_(server.loop()) {
+ManualFailover::ManualFailover(net::Scheduler& scheduler, KeyspaceContext& keyspace, Dispatcher& dispatcher,
+                               Replication& replication)
+    : scheduler_(scheduler),
+      keyspace_(keyspace),
+      dispatcher_(dispatcher),
+      replication_(replication),
+      deadline_(scheduler) {
   enabled = false;
-  server.dispatcher().add_gate(GateOrder::kRole, *this);
+  dispatcher.add_gate(GateOrder::kRole, *this);
   replication.feeds().acknowledged.connect([this](const ReplicaFeed&, Argv) { step_soon(); });
   replication.link_changed.connect([this] { step_soon(); });
 }
@@ -34,7 +39,7 @@ Status ManualFailover::begin(Plan plan) {
   state_ = State::kCatchingUp;
   enabled = true;
   overdue_ = false;
-  ++server_.keyspace().write_pauses;
+  ++keyspace_.write_pauses;
   if (plan_.timeout) {
     deadline_.after(*plan_.timeout, [this] {
       overdue_ = true;
@@ -62,7 +67,7 @@ Verdict ManualFailover::admit(const Request& request) {
 }
 
 void ManualFailover::step_soon() {
-  if (active()) server_.dispatcher().when_idle([this] { step(); });
+  if (active()) scheduler_.post([this] { step(); });
 }
 
 void ManualFailover::step() {
@@ -91,8 +96,8 @@ void ManualFailover::end() {
   state_ = State::kNone;
   enabled = false;
   deadline_.cancel();
-  --server_.keyspace().write_pauses;
-  server_.dispatcher().reconsider();
+  --keyspace_.write_pauses;
+  dispatcher_.reconsider();
 }
 
 }  // namespace redoubt::server

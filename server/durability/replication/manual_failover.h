@@ -5,13 +5,14 @@
 #include <string_view>
 
 #include "common/net/address.h"
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
 #include "server/engine/gate.h"
 
 namespace redoubt::server {
 
-class Server;
+class Dispatcher;
 class Replication;
+struct KeyspaceContext;
 
 class ManualFailover final : private Gate {
  public:
@@ -21,7 +22,8 @@ class ManualFailover final : private Gate {
     bool force = false;  // At the timeout, go ahead instead of giving up.
   };
 
-  ManualFailover(Server& server, Replication& replication);
+  ManualFailover(net::Scheduler& scheduler, KeyspaceContext& keyspace, Dispatcher& dispatcher,
+                 Replication& replication);
 
   Status begin(Plan plan);
   void abort(std::string_view reason);
@@ -37,7 +39,9 @@ class ManualFailover final : private Gate {
   void hand_over(const net::Address& target);
   void end();
 
-  Server& server_;
+  net::Scheduler& scheduler_;
+  KeyspaceContext& keyspace_;
+  Dispatcher& dispatcher_;
   Replication& replication_;
   State state_ = State::kNone;
   Plan plan_;

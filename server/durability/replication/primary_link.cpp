@@ -8,7 +8,6 @@
 #include "server/durability/persistence/storage.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 #include "server/net/tls_module.h"
 
 namespace redoubt::server {
@@ -24,23 +23,10 @@ std::optional<std::uint64_t> parse_offset(std::string_view text) {
   return value < 0 ? std::nullopt : std::optional(static_cast<std::uint64_t>(value));
 }
 
-std::int64_t announced_port(Server& server, const ReplicationOptions& options, const net::Connection& link) {
-  return options.port_to_announce(server.get<Tls>().port(link.tls() != nullptr));
-}
-
 }  // namespace
 
-PrimaryLink::PrimaryLink(Server& server, ReplicationStream& stream, Storage& storage, const ReplicationOptions& options,
-                         UpstreamStats& stats, PrimaryTarget target, Handlers handlers)
-    : server_(server),
-      stream_(stream),
-      storage_(storage),
-      options_(options),
-      stats_(stats),
-      target_(std::move(target)),
-      handlers_(std::move(handlers)),
-      retry_(server.loop()),
-      timer_(server.loop()) {
+PrimaryLink::PrimaryLink(const Services& services, PrimaryTarget target, Handlers handlers)
+    : services_(services), target_(std::move(target)), handlers_(std::move(handlers)), retry_(loop_), timer_(loop_) {
   set_acknowledgement_period(Seconds(1));
   connect();
 }
@@ -56,8 +42,8 @@ void PrimaryLink::enter(State state) {
   handlers_.on_change();
 }
 
-void PrimaryLink::when_idle(std::function<void()> task) {
-  server_.dispatcher().when_idle([alive = std::weak_ptr(alive_), task = std::move(task)] {
+void PrimaryLink::post(std::function<void()> task) {
+  loop_.post([alive = std::weak_ptr(alive_), task = std::move(task)] {
     if (!alive.expired()) task();
   });
 }
@@ -65,25 +51,32 @@ void PrimaryLink::when_idle(std::function<void()> task) {
 void PrimaryLink::connect() {
   state_ = State::kConnecting;
   alive_ = std::make_shared<bool>();
-  last_heard_ = monotonic_now();
+  last_heard_ = loop_.now();
   if (target_.fleet) {
-    handshake_ = control::Handshake::dial(server_.loop(), target_.address, kReplicaPurpose, target_.fleet->credentials,
+    handshake_ = control::Handshake::dial(loop_, target_.address, kReplicaPurpose, target_.fleet->credentials,
                                           [this](auto opened) { on_fleet_link(std::move(opened)); });
   } else {
-    connection_ = server_.loop().dial(target_.address, connection_handlers(), server_.get<Tls>().for_replication());
+    connection_ = loop_.dial(target_.address, connection_handlers(), services_.tls.for_replication());
   }
 }
 
+// Urgent, so that the link goes on reading during a long script. Otherwise the primary would have to keep the stream,
+// and would seem silent when the script ends. What arrives is acted on only after the script.
 net::Connection::Handlers PrimaryLink::connection_handlers() {
-  return {.on_connect = [this] { greet(); },
+  const auto on_close = [this](const net::Disconnect& why) {
+    // What has arrived may still be waiting for a script to end.
+    post([this, reason = why.message] {
+      if (!up() || apply()) fail(reason);
+    });
+  };
+  return {.on_connect = [this] { services_.dispatcher.busy() ? post([this] { greet(); }) : greet(); },
           .on_data = [this] { on_data(); },
-          .on_close =
-              [this](const net::Disconnect& why) {
-                // What has arrived may still be waiting for a script to end.
-                when_idle([this, reason = why.message] {
-                  if (!up() || apply()) fail(reason);
-                });
-              }};
+          .on_close = on_close,
+          .urgency = net::Urgency::kUrgent};
+}
+
+std::int64_t PrimaryLink::announced_port() const {
+  return options_.port_to_announce(services_.tls.port(connection_->tls() != nullptr));
 }
 
 void PrimaryLink::on_fleet_link(Result<control::Handshake::Opened, net::Disconnect> opened) {
@@ -102,7 +95,7 @@ void PrimaryLink::greet() {
   login_unanswered_ = !login.password.empty();
   if (login_unanswered_) requests.push_back({"AUTH", login.password});
   if (login_unanswered_ && !login.user.empty()) requests.back() = {"AUTH", login.user, login.password};
-  const IntegerText port(announced_port(server_, options_, *connection_));
+  const IntegerText port(announced_port());
   requests.push_back({"REPLCONF", "listening-port", port});
   if (!options_.announce_ip.empty()) requests.push_back({"REPLCONF", "ip-address", options_.announce_ip});
   requests.push_back({"REPLCONF", "capa", "eof", "capa", "psync2", "capa", "redoubt"});
@@ -121,7 +114,7 @@ void PrimaryLink::ask() {
   if (target_.take_over) words.emplace_back("FAILOVER");
   if (target_.fleet) {
     words.push_back(std::to_string(number(target_.fleet->epoch)));
-    words.push_back(std::to_string(announced_port(server_, options_, *connection_)));
+    words.push_back(std::to_string(announced_port()));
     if (!options_.announce_ip.empty()) words.push_back(options_.announce_ip);
   }
   connection_->write(resp::encode_request(std::vector<std::string_view>(words.begin(), words.end())));
@@ -129,7 +122,8 @@ void PrimaryLink::ask() {
 }
 
 void PrimaryLink::on_data() {
-  last_heard_ = monotonic_now();
+  last_heard_ = loop_.now();
+  if (services_.dispatcher.busy() && state_ != State::kCopying) return post([this] { on_data(); });
   if (const Status taken = take_input(); !taken) fail(taken.error().message);
 }
 
@@ -146,10 +140,6 @@ Status PrimaryLink::take_input() {
   }
   if (state_ == State::kCopying) {
     feed_copy();
-    return {};
-  }
-  if (server_.dispatcher().busy()) {
-    when_idle([this] { on_data(); });
   } else {
     apply();
   }
@@ -159,7 +149,7 @@ Status PrimaryLink::take_input() {
 Status PrimaryLink::take_line(std::string_view line) {
   if (state_ == State::kAsking) return take_answer(line);
   if (state_ == State::kAwaitingCopy) {
-    copy_ = TRY(CopyReceiver::start(server_.loop(), line, static_cast<std::size_t>(server_.options.databases),
+    copy_ = TRY(CopyReceiver::start(services_.threads, line, static_cast<std::size_t>(services_.databases.count()),
                                     {.on_room = [this] { feed_copy(); },
                                      .on_done = [this](Result<Snapshot> loaded) { on_copy(std::move(loaded)); }}));
     enter(State::kCopying);
@@ -189,9 +179,8 @@ Status PrimaryLink::take_answer(std::string_view line) {
     stream_.follow_branch(offered_.replication_id);
     handlers_.on_new_history();
   }
-  if (target_.fleet) epoch_begins_at_ = ReplOffset{offered_.offset};
   log::info("resumed the stream of {} at offset {}", to_string(target_.address), number(stream_.end()));
-  begin_streaming();
+  begin_streaming(ReplicaTerm::after_resuming(signature(), ReplOffset{offered_.offset}));
   return {};
 }
 
@@ -199,8 +188,8 @@ void PrimaryLink::feed_copy() {
   ByteBuffer& input = connection_->input();
   const std::size_t taken = copy_->feed(input.view());
   input.consume(taken);
-  stats_.bytes_in += taken;
-  last_heard_ = monotonic_now();
+  services_.stats.bytes_in += taken;
+  last_heard_ = loop_.now();
   copy_->wants_more() ? connection_->resume_reading() : connection_->pause_reading();
 }
 
@@ -209,11 +198,10 @@ void PrimaryLink::on_copy(Result<Snapshot> loaded) {
   const auto go_on = [this, alive = std::weak_ptr(alive_),
                       snapshot = std::make_shared<Snapshot>(loaded.take())](const Status& allowed) {
     if (alive.expired()) return;
-    when_idle(
-        [this, snapshot, allowed] { allowed ? install(std::move(*snapshot)) : fail_here(allowed.error().message); });
+    post([this, snapshot, allowed] { allowed ? install(std::move(*snapshot)) : fail_here(allowed.error().message); });
   };
   if (!target_.before_replacing) return go_on({});
-  when_idle([this, go_on] { target_.before_replacing(offered_.replication_id, go_on); });
+  post([this, go_on] { target_.before_replacing(offered_.replication_id, go_on); });
 }
 
 void PrimaryLink::install(Snapshot snapshot) {
@@ -232,66 +220,66 @@ void PrimaryLink::install(Snapshot snapshot) {
   log::info("loaded a full copy from {}, at offset {}", to_string(target_.address), offered_.offset);
   copy_.reset();
   connection_->resume_reading();
-  awaits_files_ = true;
-  begin_streaming();
+  begin_streaming(ReplicaTerm::after_copy(signature()));
   on_data();
 }
 
-void PrimaryLink::begin_streaming() {
-  applier_ = std::make_unique<StreamApplier>(server_, stream_, stats_);
+std::optional<ReplicaTerm::Signature> PrimaryLink::signature() const {
+  if (!target_.fleet) return std::nullopt;
+  return ReplicaTerm::Signature{target_.fleet->epoch, target_.fleet->credentials.self.run};
+}
+
+void PrimaryLink::begin_streaming(ReplicaTerm term) {
+  applier_ = std::make_unique<StreamApplier>(services_.commands, services_.databases, services_.dispatcher,
+                                             services_.clients, stream_, services_.stats);
   Client& client = applier_->client();
   client.remote = connection_->remote();
   client.local = connection_->local();
-  server_.clients().enlist(client);
-  acknowledgement_due_ = true;
+  services_.clients.enlist(client);
+  term_ = std::move(term);
   fault_.clear();
-  ++writes_;  // Whatever came before this connection.
   enter(State::kStreaming);
 }
 
 bool PrimaryLink::apply() {
-  const Result<StreamApplier::Seen> applied = applier_->apply(connection_->input());
+  const Result<ReplicaTerm::Applied> applied = applier_->apply(connection_->input());
   if (!applied) {
     stream_.diverge();
     handlers_.on_new_history();
     fail_here(applied.error().message);
     return false;
   }
-  const StreamApplier::Seen& seen = *applied;
-  if (seen.write) ++writes_;
-  acknowledgement_due_ |= seen.ack_request || (seen.ping && target_.fleet);
-  if (epoch_begins_at_ && stream_.end() >= *epoch_begins_at_) {
+  const ReplicaTerm::Step step = term_->on_applied(*applied, stream_.end());
+  if (step.enters_epoch) {
     stream_.set_origin(target_.fleet->group, target_.fleet->epoch);
-    epoch_begins_at_.reset();
     handlers_.on_change();
   }
   // The position is made known first: a sentinel must never see less than the primary was promised.
   handlers_.on_applied();
-  if (std::exchange(acknowledgement_due_, false)) acknowledge();
+  if (step.confirms) acknowledge();
   return true;
 }
 
 void PrimaryLink::acknowledge() {
   if (!up()) return;
-  if (!target_.fleet || durable_writes_ == writes_) return send_acknowledgement(stream_.end());
-  storage_.when_durable([this, offset = stream_.end(), writes = writes_, alive = std::weak_ptr(alive_)] {
+  const std::optional<ReplicaTerm::WriteCount> awaited = term_->awaited_writes();
+  if (!awaited) return send_acknowledgement(stream_.end());
+  storage_.when_durable([this, offset = stream_.end(), writes = *awaited, alive = std::weak_ptr(alive_)] {
     if (alive.expired()) return;
-    durable_writes_ = writes;
-    awaits_files_ = false;
+    term_->on_durable(writes);
     send_acknowledgement(offset);
   });
-  // This confirms nothing, and keeps the stream flowing meanwhile.
-  if (awaits_files_) send_acknowledgement({});
+  if (term_->awaits_copy_on_disk()) send_acknowledgement({});
 }
 
 void PrimaryLink::send_acknowledgement(ReplOffset offset) {
   const IntegerText applied(static_cast<std::int64_t>(number(offset)));
   const IntegerText synced(static_cast<std::int64_t>(storage_.synced_offset().value_or(UINT64_MAX)));
   resp::Writer out(outgoing_);
-  if (const auto& fleet = target_.fleet) {
-    const IntegerText epoch(static_cast<std::int64_t>(number(fleet->epoch)));
+  if (const auto& member = term_->signature()) {
+    const IntegerText epoch(static_cast<std::int64_t>(number(member->epoch)));
     const IntegerText received(static_cast<std::int64_t>(number(stream_.end()) + unapplied_bytes()));
-    out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, fleet->credentials.self.run.text, received});
+    out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, member->run.text, received});
   } else {
     out.bulks({"REPLCONF", "ACK", applied, "FACK", synced});
   }
@@ -300,20 +288,20 @@ void PrimaryLink::send_acknowledgement(ReplOffset offset) {
 }
 
 void PrimaryLink::on_timer() {
-  if (state_ == State::kWaiting || server_.dispatcher().busy()) return;
+  if (state_ == State::kWaiting) return;
   const bool awaits_loader = copy_ && !copy_->wants_more();
-  if (!awaits_loader && monotonic_now() - last_heard_ > options_.timeout()) return fail("silent for repl-timeout");
+  if (!awaits_loader && loop_.now() - last_heard_ > options_.timeout()) return fail("silent for repl-timeout");
   if (state_ == State::kCopying) connection_->write("\n");
   acknowledge();
 }
 
 void PrimaryLink::on_client_closed(const Client& client) {
-  if (applier_ && &client == &applier_->client()) when_idle([this] { fail("its client was closed"); });
+  if (applier_ && &client == &applier_->client()) post([this] { fail("its client was closed"); });
 }
 
 // The cause is on this node and may last, while each try costs the primary a full copy.
 void PrimaryLink::fail_here(std::string reason) {
-  const bool again = monotonic_now() - std::exchange(faulted_at_, monotonic_now()) < 4 * kLongestFaultDelay;
+  const bool again = loop_.now() - std::exchange(faulted_at_, loop_.now()) < 4 * kLongestFaultDelay;
   fault_delay_ = std::clamp<Micros>(again ? 2 * fault_delay_ : Micros(0), Millis(100), kLongestFaultDelay);
   fault_ = reason;
   fail(std::move(reason));
@@ -321,7 +309,7 @@ void PrimaryLink::fail_here(std::string reason) {
 }
 
 void PrimaryLink::fail(std::string reason) {
-  const Instant now = monotonic_now();
+  const Instant now = loop_.now();
   const bool was_healthy = up() && now - applier_->client().created > Seconds(1);
   if (up()) down_since_ = now;
   if (was_healthy || reason != last_error_)
@@ -339,8 +327,7 @@ void PrimaryLink::fail(std::string reason) {
   copy_.reset();
   connection_.reset();
   applier_.reset();
-  epoch_begins_at_.reset();
-  awaits_files_ = false;
+  term_.reset();
   enter(State::kWaiting);
 }
 

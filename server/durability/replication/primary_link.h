@@ -10,13 +10,17 @@
 #include <optional>
 
 #include "common/control/handshake.h"
+#include "common/net/event_loop.h"
 #include "common/topology/group.h"
 #include "server/durability/replication/full_copy.h"
 #include "server/durability/replication/options.h"
 #include "server/durability/replication/stream.h"
 #include "server/durability/replication/stream_applier.h"
+#include "server/protocol/replica_term.h"
 
 namespace redoubt::server {
+
+class Tls;
 
 constexpr std::string_view kReplicaPurpose = "replica";  // Of a link within a fleet.
 
@@ -41,15 +45,28 @@ class PrimaryLink {
  public:
   enum class State { kWaiting, kConnecting, kGreeting, kAsking, kAwaitingCopy, kCopying, kStreaming };
 
-  // None of these may destroy the link.
+  struct Services {
+    net::EventLoop& loop;
+    net::Threads& threads;
+    const CommandTable& commands;
+    Databases& databases;
+    Dispatcher& dispatcher;
+    Clients& clients;
+    const Tls& tls;
+    Storage& storage;
+    ReplicationStream& stream;
+    const ReplicationOptions& options;
+    UpstreamStats& stats;
+  };
+
+  // None of these may destroy the link. None runs during a command.
   struct Handlers {
     std::function<void()> on_new_history;  // This node's own replicas can no longer follow.
     std::function<void()> on_change;       // Of state().
     std::function<void()> on_applied;
   };
 
-  PrimaryLink(Server& server, ReplicationStream& stream, Storage& storage, const ReplicationOptions& options,
-              UpstreamStats& stats, PrimaryTarget target, Handlers handlers);
+  PrimaryLink(const Services& services, PrimaryTarget target, Handlers handlers);
   ~PrimaryLink();
 
   const PrimaryTarget& target() const { return target_; }
@@ -73,6 +90,7 @@ class PrimaryLink {
   void connect();
   void on_fleet_link(Result<control::Handshake::Opened, net::Disconnect> opened);
   net::Connection::Handlers connection_handlers();
+  std::int64_t announced_port() const;
   void greet();
   void ask();
   void on_data();
@@ -82,20 +100,21 @@ class PrimaryLink {
   void feed_copy();
   void on_copy(Result<Snapshot> loaded);
   void install(Snapshot snapshot);
-  void begin_streaming();
+  std::optional<ReplicaTerm::Signature> signature() const;
+  void begin_streaming(ReplicaTerm term);
   bool apply();  // False if the link has failed.
   void send_acknowledgement(ReplOffset offset);
   void on_timer();
   void fail(std::string reason);
   void fail_here(std::string reason);
-  // Runs `task` when no command is running, unless the connection has gone by then.
-  void when_idle(std::function<void()> task);
+  // Runs `task` soon, between commands, unless the connection has gone by then.
+  void post(std::function<void()> task);
 
-  Server& server_;
-  ReplicationStream& stream_;
-  Storage& storage_;
-  const ReplicationOptions& options_;
-  UpstreamStats& stats_;
+  const Services services_;
+  net::EventLoop& loop_ = services_.loop;
+  Storage& storage_ = services_.storage;
+  ReplicationStream& stream_ = services_.stream;
+  const ReplicationOptions& options_ = services_.options;
   PrimaryTarget target_;
   Handlers handlers_;
 
@@ -119,14 +138,8 @@ class PrimaryLink {
   bool login_unanswered_ = false;
   StoredPosition offered_;
   std::unique_ptr<CopyReceiver> copy_;
-  // The data counts as the new epoch's only once it has all that the epoch began with.
-  std::optional<ReplOffset> epoch_begins_at_;
   std::unique_ptr<StreamApplier> applier_;
-  bool acknowledgement_due_ = false;
-  bool awaits_files_ = false;  // After a copy, until it is on disk.
-  // Markers alone need no sync of the disk.
-  std::uint64_t writes_ = 0;
-  std::uint64_t durable_writes_ = 0;
+  std::optional<ReplicaTerm> term_;  // While streaming.
   ByteBuffer outgoing_;
 };
 

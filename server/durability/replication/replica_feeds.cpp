@@ -1,18 +1,12 @@
 #include "server/durability/replication/replica_feeds.h"
 
-#include <linux/sockios.h>
-#include <sys/ioctl.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <thread>
 
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "server/engine/args.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
@@ -22,11 +16,6 @@ namespace {
 
 constexpr std::size_t kLongestReplicaInput = 64 * 1024;
 constexpr Millis kHoldReviewPeriod{2};
-
-void enter(ReplicaFeed& feed, State state) {
-  feed.state = state;
-  feed.state_since = feed.last_heard = monotonic_now();
-}
 
 bool is_listed(const ReplicaFeed& feed) { return feed.state >= State::kAwaitingCopy && feed.state != State::kDropped; }
 
@@ -44,23 +33,28 @@ Status ReplicaRequest::read_psync(std::string_view id, std::string_view next_byt
   return {};
 }
 
-ReplicaFeed::ReplicaFeed(Server& server, std::unique_ptr<net::Connection> opened, ReplicaRequest asked)
-    : connection(std::move(opened)), request(std::move(asked)), client(server.clients(), Origin::kUser) {
+ReplicaFeed::ReplicaFeed(Clients& clients, std::unique_ptr<net::Connection> opened, ReplicaRequest asked)
+    : connection(std::move(opened)), request(std::move(asked)), client(clients, Origin::kUser) {
   client.kind = Client::Kind::kReplica;
   client.remote = connection->remote();
   client.local = connection->local();
   if (request.address.host.empty()) request.address.host = client.remote.host;
 }
 
-ReplicaFeeds::ReplicaFeeds(Server& server, ReplicationStream& stream, const Storage& storage,
-                           const ReplicationOptions& options)
-    : server_(server),
+ReplicaFeeds::ReplicaFeeds(net::Scheduler& scheduler, const CopySender::Services& copy_services,
+                           const LatencyEvents& took, const Databases& databases, const Dispatcher& dispatcher,
+                           Clients& clients, ReplicationStream& stream, const ReplicationOptions& options)
+    : copy_services_(copy_services),
+      scheduler_(scheduler),
+      took_(took),
+      dispatcher_(dispatcher),
+      clients_(clients),
       stream_(stream),
-      storage_(storage),
       options_(options),
-      reaper_(server.loop()),
-      hold_review_(server.loop()) {
-  server.clients().closed.connect([this](Client& client) {
+      stock_guard_(databases, dispatcher, stream),
+      reaper_(scheduler),
+      hold_review_(scheduler) {
+  clients.closed.connect([this](Client& client) {
     if (client.kind != Client::Kind::kReplica) return;
     for (ReplicaFeed& feed : feeds_) {
       if (&feed.client == &client) drop(feed, "its client was closed");
@@ -70,17 +64,25 @@ ReplicaFeeds::ReplicaFeeds(Server& server, ReplicationStream& stream, const Stor
 
 ReplicaFeeds::~ReplicaFeeds() { std::exchange(feeds_, {}); }
 
+void ReplicaFeeds::enter(ReplicaFeed& feed, State state) const {
+  feed.state = state;
+  feed.state_since = feed.last_heard = scheduler_.now();
+}
+
 ReplicaFeed& ReplicaFeeds::add(std::unique_ptr<net::Connection> connection, ReplicaRequest request) {
   for (ReplicaFeed& old : feeds_) {
     if (request.member && old.request.member && old.request.member->node == request.member->node) {
       drop(old, "it has connected again");
     }
   }
-  ReplicaFeed& feed = feeds_.emplace_back(server_, std::move(connection), std::move(request));
-  server_.clients().enlist(feed.client);
+  ReplicaFeed& feed = feeds_.emplace_back(clients_, std::move(connection), std::move(request));
+  clients_.enlist(feed.client);
+  // Urgent: clients that wrote before a long script began wait for these confirmations, and a replica that was not read
+  // during the script would seem silent after it.
   feed.connection->start({.on_data = [this, &feed] { read(feed); },
                           .on_writable = [this, &feed] { on_writable(feed); },
-                          .on_close = [this, &feed](const net::Disconnect& why) { drop(feed, why.message); }});
+                          .on_close = [this, &feed](const net::Disconnect& why) { drop(feed, why.message); },
+                          .urgency = net::Urgency::kUrgent});
   enter(feed, State::kUnasked);
   if (!feed.request.member) answer(feed);
   return feed;
@@ -124,7 +126,7 @@ std::size_t ReplicaFeeds::count(FunctionRef<bool(const ReplicaFeed&)> matches) c
 
 void ReplicaFeeds::read(ReplicaFeed& feed) {
   ByteBuffer& input = feed.connection->input();
-  feed.client.last_active = feed.last_heard = monotonic_now();
+  feed.client.last_active = feed.last_heard = scheduler_.now();
   while (feed.state != State::kDropped) {
     arguments_.clear();
     feed.parser.release();
@@ -189,13 +191,13 @@ void ReplicaFeeds::answer(ReplicaFeed& feed) {
   if (request.member && !permit(feed, !resumes)) return;
   if (!resumes) {
     log::info("replica {} needs a full copy", to_string(request.address));
-    if (!backoff_.may_copy(request.address, monotonic_now())) {
+    if (!backoff_.may_copy(request.address, scheduler_.now())) {
       log::warn("replica {} keeps falling behind, so its copy waits for a lighter load", to_string(request.address));
     }
     ++stats.full_copies;
     if (request.offset) ++stats.not_resumed;
     enter(feed, State::kAwaitingCopy);
-    return server_.dispatcher().when_idle([this] { start_copy_if_due(); });
+    return scheduler_.post([this] { start_copy_if_due(); });
   }
   log::info("replica {} resumes at offset {}", to_string(request.address), number(*request.offset));
   ++stats.resumed;
@@ -227,7 +229,7 @@ void ReplicaFeeds::send(ReplicaFeed& feed) {
 
 void ReplicaFeeds::on_writable(ReplicaFeed& feed) {
   if (feed.online()) return send(feed);
-  feed.last_heard = monotonic_now();
+  feed.last_heard = scheduler_.now();
   if (feed.state == State::kLoading && feed.request.copy_only) return drop(feed, "it has its copy");
   pace_copy();
 }
@@ -237,7 +239,7 @@ void ReplicaFeeds::flush() {
   Backlog& backlog = stream_.backlog();
   const auto wanted = static_cast<std::size_t>(options_.backlog_bytes);
   ReplOffset keep_from = after(backlog.begin(), backlog.size() - std::min(backlog.size(), wanted));
-  const Instant now = monotonic_now();
+  const Instant now = scheduler_.now();
   bool hold = false;
   for (ReplicaFeed& feed : feeds_) {
     send(feed);
@@ -256,7 +258,7 @@ void ReplicaFeeds::flush() {
 // Returns whether writers must wait for this replica.
 bool ReplicaFeeds::guard_lag(ReplicaFeed& feed, Instant now) {
   using enum LagGuard::Verdict;
-  const OutputLimit& limit = server_.clients().limits.replica;
+  const OutputLimit& limit = clients_.limits.replica;
   // What the backlog keeps anyway costs nothing.
   const auto raised = [&](std::int64_t bytes) {
     return static_cast<std::size_t>(bytes == 0 ? 0 : std::max(bytes, options_.backlog_bytes));
@@ -269,7 +271,7 @@ bool ReplicaFeeds::guard_lag(ReplicaFeed& feed, Instant now) {
                             .has_loaded = feed.online() && (feed.acknowledged > ReplOffset{} || feed.request.old_sync)},
                            {raised(limit.hard_bytes), raised(limit.soft_bytes), limit.soft_time}, now);
   if (verdict == kOverHardLimit || verdict == kOverSoftLimit) {
-    ++server_.clients().stats.output_limit_closes;
+    ++clients_.stats.output_limit_closes;
     backoff_.on_cut_off(feed.request.address, now);
     drop(feed, verdict == kOverHardLimit ? "it lags by more than client-output-buffer-limit"
                                          : "it has lagged by more than client-output-buffer-limit for too long");
@@ -278,8 +280,9 @@ bool ReplicaFeeds::guard_lag(ReplicaFeed& feed, Instant now) {
 }
 
 void ReplicaFeeds::start_copy_if_due() {
-  if (copy_ || server_.dispatcher().busy()) return;
-  const Instant now = monotonic_now();
+  // The last copy may end during a long script, whose half-done writes the next must not contain.
+  if (copy_ || dispatcher_.busy()) return;
+  const Instant now = scheduler_.now();
   std::vector<ReplicaFeed*> waiting;
   bool diskless = options_.diskless;
   bool due = false;
@@ -297,10 +300,10 @@ void ReplicaFeeds::start_copy_if_due() {
 
   if (!stream_.active()) stream_.begin_recording();
   stream_.select_again();
-  auto started = CopySender::start(server_.loop(), storage_, diskless,
+  auto started = CopySender::start(copy_services_, diskless,
                                    {.on_bytes = [this](std::string_view bytes) { send_copy(bytes); },
                                     .on_done = [this, diskless](const Status& end) { end_copy(end, diskless); }});
-  server_.took("fork", monotonic_now() - now);
+  took_("fork", scheduler_.now() - now);
   if (started) copy_ = started.take();
   for (ReplicaFeed* feed : waiting) {
     if (!copy_) {
@@ -320,7 +323,7 @@ void ReplicaFeeds::send_copy(std::string_view bytes) {
   for (ReplicaFeed& feed : feeds_) {
     if (feed.state != State::kCopying) continue;
     feed.connection->write(bytes);
-    feed.last_heard = monotonic_now();
+    feed.last_heard = scheduler_.now();
     feed.lag_guard.on_copy_sent(bytes.size());
     stats.bytes_out += bytes.size();
   }
@@ -380,15 +383,13 @@ void ReplicaFeeds::drain(Instant deadline) {
       connection.write(piece);
       feed.sent = after(feed.sent, piece.size());
     }
-    int undelivered = 0;
-    return feed.sent != stream_.end() || connection.queued() > 0 ||
-           (::ioctl(connection.descriptor(), SIOCOUTQ, &undelivered) == 0 && undelivered > 0);
+    return feed.sent != stream_.end() || connection.queued() > 0 || connection.undelivered() > 0;
   };
   for (ReplicaFeed& feed : feeds_) drop_if_stock_would_fail(feed);
-  for (bool more = true; more; more &= monotonic_now() < deadline) {
+  for (bool more = true; more; more &= scheduler_.now() < deadline) {
     more = false;
     for (ReplicaFeed& feed : feeds_) more |= feed.online() && push(feed);
-    if (more) std::this_thread::sleep_for(Micros(200));
+    if (more) scheduler_.sleep(Micros(200));
   }
 }
 

@@ -1,6 +1,8 @@
 // The replicas that this node feeds. Each is a connection and an offset into the shared backlog.
 // - One full copy is made at a time, for all the replicas that are waiting for one.
 // - A dropped feed lasts until the loop's next turn, so drop() is safe anywhere.
+// - Feeds are read and written during a long script too, so `permit` and the signals may be called in the middle of
+// one.
 #pragma once
 
 #include <functional>
@@ -16,6 +18,7 @@
 #include "server/durability/replication/stock_guard.h"
 #include "server/durability/replication/stream.h"
 #include "server/engine/client.h"
+#include "server/engine/registry.h"
 #include "server/protocol/copy_backoff.h"
 #include "server/protocol/lag_guard.h"
 
@@ -50,7 +53,7 @@ struct ReplicaFeed {
     kDropped,
   };
 
-  ReplicaFeed(Server& server, std::unique_ptr<net::Connection> connection, ReplicaRequest request);
+  ReplicaFeed(Clients& clients, std::unique_ptr<net::Connection> connection, ReplicaRequest request);
   bool reads_backlog() const { return state >= State::kCopying && state <= State::kOnline; }
   bool online() const { return state == State::kOnline; }
 
@@ -70,7 +73,9 @@ struct ReplicaFeed {
 
 class ReplicaFeeds {
  public:
-  ReplicaFeeds(Server& server, ReplicationStream& stream, const Storage& storage, const ReplicationOptions& options);
+  ReplicaFeeds(net::Scheduler& scheduler, const CopySender::Services& copy_services, const LatencyEvents& took,
+               const Databases& databases, const Dispatcher& dispatcher, Clients& clients, ReplicationStream& stream,
+               const ReplicationOptions& options);
   ~ReplicaFeeds();
 
   ReplicaFeed& add(std::unique_ptr<net::Connection> connection, ReplicaRequest request);
@@ -110,6 +115,7 @@ class ReplicaFeeds {
   Stats stats;
 
  private:
+  void enter(ReplicaFeed& feed, ReplicaFeed::State state) const;
   void read(ReplicaFeed& feed);
   Status take_request(ReplicaFeed& feed, resp::Argv argv);
   void answer(ReplicaFeed& feed);
@@ -123,11 +129,14 @@ class ReplicaFeeds {
   bool guard_lag(ReplicaFeed& feed, Instant now);
   void check_health(ReplicaFeed& feed, Instant now);
 
-  Server& server_;
+  const CopySender::Services copy_services_;
+  net::Scheduler& scheduler_;
+  const LatencyEvents& took_;
+  const Dispatcher& dispatcher_;
+  Clients& clients_;
   ReplicationStream& stream_;
-  const Storage& storage_;
   const ReplicationOptions& options_;
-  StockGuard stock_guard_{server_, stream_};
+  StockGuard stock_guard_;
   std::list<ReplicaFeed> feeds_;
   std::unique_ptr<CopySender> copy_;
   std::vector<std::string_view> arguments_;

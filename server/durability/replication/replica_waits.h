@@ -9,11 +9,15 @@
 
 namespace redoubt::server {
 
-class Replication;
+class OutputHold;
+class ReplicaFeeds;
+class ReplicationStream;
+class Storage;
 
 class ReplicaWaits {
  public:
-  ReplicaWaits(Server& server, Replication& replication);
+  ReplicaWaits(const KeyspaceContext& keyspace, const Clients& clients, OutputHold& output_hold, Storage& storage,
+               ReplicationStream& stream, ReplicaFeeds& feeds);
 
   // Answers with how many replicas hold the client's writes, once `wanted` do or the time is up.
   void wait(Call& call, std::int64_t wanted, Timeout timeout);
@@ -29,8 +33,11 @@ class ReplicaWaits {
   void ask_replicas(ReplOffset offset);
   void on_acknowledged();
 
-  Server& server_;
-  Replication& replication_;
+  const Clients& clients_;
+  OutputHold& output_hold_;
+  Storage& storage_;
+  ReplicationStream& stream_;
+  const ReplicaFeeds& feeds_;
   std::map<ClientId, Wait> waits_;
   ReplOffset asked_up_to_{};
   bool must_ask_ = false;

@@ -3,13 +3,15 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/config/settings.h"
-#include "server/data/keyspace/context.h"
-#include "server/durability/persistence/persistence.h"
+#include "server/data/keyspace/databases.h"
+#include "server/durability/persistence/storage.h"
 #include "server/durability/replication/manual_failover.h"
 #include "server/durability/replication/replica_waits.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
+#include "server/engine/output_hold.h"
+#include "server/engine/ticker.h"
 #include "server/features/memory/evictor.h"
 #include "server/net/shutdown.h"
 
@@ -22,49 +24,57 @@ Result<std::optional<net::Address>> parse_primary(std::string_view host, std::st
   return std::optional(net::Address{std::string(host), static_cast<std::uint16_t>(number)});
 }
 
-Replication::Replication(Server& server)
-    : server_(server),
-      storage_(server.get<Persistence>()),
-      stream_(server),
-      feeds_(server, stream_, storage_, options),
-      failover_(std::make_unique<ManualFailover>(server, *this)),
-      waits_(std::make_unique<ReplicaWaits>(server, *this)) {
-  add_settings();
-  add_replication_commands(server);
-  server.dispatcher().add_gate(GateOrder::kReplicas, *this);
-  server.tick.connect([this] { tick(); });
-  server.reset_stats.connect([this] {
+Replication::Replication(Registry& registry, net::EventLoop& loop, Disk& disk, net::Threads& threads, Entropy& entropy,
+                         Ticker& ticker, Databases& databases, Dispatcher& dispatcher, Effects& effects,
+                         Clients& clients, OutputHold& output_hold, const Tls& tls, Shutdown& shutdown,
+                         Evictor& evictor, Storage& storage)
+    : clock_(loop),
+      keyspace_(databases.context()),
+      dispatcher_(dispatcher),
+      storage_(storage),
+      stream_(entropy, effects, clients),
+      feeds_(loop, {loop, disk, threads, entropy, storage}, registry.took, databases, dispatcher, clients, stream_,
+             options),
+      link_services_{loop, threads, registry.commands, databases, dispatcher, clients,
+                     tls,  storage, stream_,           options,   link_stats_},
+      failover_(std::make_unique<ManualFailover>(loop, keyspace_, dispatcher, *this)),
+      waits_(std::make_unique<ReplicaWaits>(keyspace_, clients, output_hold, storage, stream_, feeds_)) {
+  add_settings(registry.settings);
+  add_replication_commands(registry, *this);
+  dispatcher.add_gate(GateOrder::kReplicas, *this);
+  ticker.tick.connect([this] { tick(); });
+  registry.reset_stats.connect([this] {
     feeds_.stats = {};
     link_stats_ = {};
   });
-  server.output_hold().batch_ended.connect([this](const Batch&) {
+  output_hold.batch_ended.connect([this](const Batch&) {
     if (!stream_.recording()) return;
     advanced();
     feeds_.flush();
   });
   feeds_.hold_changed.connect([this] { update_gate(); });
-  server.clients().closed.connect([this](Client& client) {
+  clients.closed.connect([this](Client& client) {
     requests_.erase(client.id);
     if (link_) link_->on_client_closed(client);
   });
-  server.get<Evictor>().exclude([this] { return stream_.backlog().memory(); });
-  server.get<Shutdown>().add_step([this](const ShutdownRequest& request) {
+  evictor.exclude([this] { return stream_.backlog().memory(); });
+  shutdown.add_step([this](const ShutdownRequest& request) {
     if (!request.now) feeds_.drain(request.made + Seconds(options.shutdown_timeout_seconds));
     return Status();
   });
 
-  storage_.replication.position = [this] { return stream_.position(); };
-  storage_.replication.on_synced = [this] {
+  storage.hooks().position = [this] { return stream_.position(); };
+  storage.hooks().on_synced = [this] {
     if (link_) link_->acknowledge();
   };
-  storage_.replication.on_loaded = [this](const std::optional<StoredPosition>& position) {
+  storage.hooks().on_loaded = [this](const std::optional<StoredPosition>& position) {
     if (position) stream_.restart(*position);
     has_loaded_ = true;
     begin();
   };
 
-  server.info().add("Replication", [this](InfoWriter& info) { write_info(info); });
-  server.info().add("Stats", [this](InfoWriter& info) {
+  registry.info.add("Replication", [this](InfoWriter& info) { write_info(info); });
+  registry.info.add("Stats", [this](InfoWriter& info) {
     info.field("sync_full", feeds_.stats.full_copies);
     info.field("sync_partial_ok", feeds_.stats.resumed);
     info.field("sync_partial_err", feeds_.stats.not_resumed);
@@ -73,14 +83,13 @@ Replication::Replication(Server& server)
     info.field("total_net_repl_output_bytes", feeds_.stats.bytes_out);
     info.field("unexpected_error_replies", link_stats_.failed_commands);
   });
-  server.info().add("Memory",
+  registry.info.add("Memory",
                     [this](InfoWriter& info) { info.field("mem_replication_backlog", stream_.backlog().memory()); });
 }
 
 Replication::~Replication() { link_.reset(); }
 
-void Replication::add_settings() {
-  config::Settings& settings = server_.settings();
+void Replication::add_settings(config::Settings& settings) {
   const auto get_primary = [this] {
     const auto& address = link_ ? link_->target().address : configured_primary_;
     return address && !managed_ ? fmt::format("{} {}", address->host, address->port) : "";
@@ -143,7 +152,8 @@ void Replication::add_settings() {
   settings.add({"repl-diskless-sync-delay", "", count(options.diskless_delay_seconds),
                 "Seconds to wait for more replicas before a diskless copy; a group's own replicas never wait."});
   settings.add({"repl-diskless-sync-max-replicas", "", count(options.diskless_max_replicas),
-                "Ends that wait once this many replicas have asked; 0 is no limit."});
+                "A diskless copy starts before `repl-diskless-sync-delay` has passed once this many replicas are "
+                "waiting for it; 0 means that it always waits."});
   settings.add({"repl-ping-replica-period", "repl-ping-slave-period", count(options.ping_period_seconds, 1),
                 "Seconds between a primary's pings of its replicas."});
   settings.add({"repl-timeout", "", count(options.timeout_seconds, 1),
@@ -166,7 +176,7 @@ void Replication::start() {
 }
 
 void Replication::begin() {
-  last_had_replicas_ = monotonic_now();
+  last_had_replicas_ = clock_.now();
   const std::optional<net::Address> primary = std::exchange(configured_primary_, std::nullopt);
   if (!managed_) stream_.set_origin({}, {});  // What a node holds outside a group is no longer that group's.
   if (managed_) {
@@ -190,13 +200,13 @@ void Replication::end_role(bool primary) {
   link_.reset();
   feeds_.drop_all("this node's role has changed");
   if (std::exchange(primary_, primary) && !primary) waits_->fail_all();
-  server_.keyspace().replica = !primary;
+  keyspace_.replica = !primary;
   update_gate();
 }
 
 void Replication::lead() {
   end_role(true);
-  last_had_replicas_ = monotonic_now();
+  last_had_replicas_ = clock_.now();
   if (stream_.active() || managed_) stream_.begin_recording();
 }
 
@@ -204,7 +214,7 @@ void Replication::follow(PrimaryTarget target) {
   end_role(false);
   log::info("following {}", to_string(target.address));
   const auto on_change = [this] {
-    if (!options.serve_stale_data) server_.dispatcher().reconsider();
+    if (!options.serve_stale_data) dispatcher_.reconsider();
     link_changed();
   };
   const auto on_applied = [this] {
@@ -212,7 +222,7 @@ void Replication::follow(PrimaryTarget target) {
     feeds_.flush();
   };
   link_ = std::make_unique<PrimaryLink>(
-      server_, stream_, storage_, options, link_stats_, std::move(target),
+      link_services_, std::move(target),
       PrimaryLink::Handlers{[this] { feeds_.drop_all("this node's stream has changed"); }, on_change, on_applied});
 }
 
@@ -220,7 +230,7 @@ void Replication::stand_by() { end_role(false); }
 
 void Replication::update_gate() {
   enabled = !primary_ || options.min_replicas > 0 || feeds_.holds_writers();
-  server_.dispatcher().reconsider();
+  dispatcher_.reconsider();
 }
 
 Verdict Replication::admit(const Request& request) {
@@ -241,17 +251,17 @@ Verdict Replication::admit(const Request& request) {
 }
 
 std::size_t Replication::good_replicas() const {
-  const Instant oldest = monotonic_now() - Seconds(options.min_replicas_lag_seconds + 1);
+  const Instant oldest = clock_.now() - Seconds(options.min_replicas_lag_seconds + 1);
   return feeds_.count([&](const ReplicaFeed& feed) { return feed.online() && feed.last_heard > oldest; });
 }
 
 void Replication::tick() {
-  const Instant now = monotonic_now();
+  const Instant now = clock_.now();
   feeds_.tick(now);
   if (!feeds_.empty()) last_had_replicas_ = now;
   if (!stream_.recording()) return;
   // A pause is often the prelude to a handover, which needs the stream to stand still.
-  const bool paused = server_.keyspace().write_pauses > 0;
+  const bool paused = keyspace_.write_pauses > 0;
   if (!feeds_.empty() && !paused && now - last_ping_ >= Seconds(options.ping_period_seconds)) {
     last_ping_ = now;
     stream_.write_ping();

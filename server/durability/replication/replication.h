@@ -9,19 +9,24 @@
 #include "server/durability/replication/primary_link.h"
 #include "server/durability/replication/replica_feeds.h"
 #include "server/engine/gate.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class InfoWriter;
+class Evictor;
 class ManualFailover;
+class OutputHold;
 class ReplicaWaits;
+class Shutdown;
+class Ticker;
+struct KeyspaceContext;
 
-class Replication final : public Module, private Gate {
+class Replication final : private Gate {
  public:
-  explicit Replication(Server& server);
+  Replication(Registry& registry, net::EventLoop& loop, Disk& disk, net::Threads& threads, Entropy& entropy,
+              Ticker& ticker, Databases& databases, Dispatcher& dispatcher, Effects& effects, Clients& clients,
+              OutputHold& output_hold, const Tls& tls, Shutdown& shutdown, Evictor& evictor, Storage& storage);
   ~Replication() override;
-  void start() override;
+  void start();
 
   // Each ends the present role, and drops the replicas so that they learn of the change.
   void lead();
@@ -50,20 +55,24 @@ class Replication final : public Module, private Gate {
 
  private:
   Verdict admit(const Request& request) override;
-  void add_settings();
+  void add_settings(config::Settings& settings);
   void begin();
   void end_role(bool primary);
   void update_gate();
   void tick();
   std::size_t good_replicas() const;
+  std::int64_t seconds_since(Instant then) const;
   void write_info(InfoWriter& info) const;
   void write_link_info(InfoWriter& info) const;
 
-  Server& server_;
+  const Clock& clock_;
+  KeyspaceContext& keyspace_;
+  Dispatcher& dispatcher_;
   Storage& storage_;
   ReplicationStream stream_;
   ReplicaFeeds feeds_;
   UpstreamStats link_stats_;
+  const PrimaryLink::Services link_services_;
   std::unique_ptr<PrimaryLink> link_;
   std::unique_ptr<ManualFailover> failover_;
   std::unique_ptr<ReplicaWaits> waits_;
@@ -77,7 +86,7 @@ class Replication final : public Module, private Gate {
   Instant last_had_replicas_;
 };
 
-void add_replication_commands(Server& server);
+void add_replication_commands(Registry& registry, Replication& replication);
 // "NO ONE" gives nothing.
 Result<std::optional<net::Address>> parse_primary(std::string_view host, std::string_view port);
 

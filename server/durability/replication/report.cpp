@@ -29,14 +29,16 @@ std::string_view name_of(PrimaryLink::State state) {
   return "connected";
 }
 
-std::int64_t seconds_since(Instant then) { return std::chrono::floor<Seconds>(monotonic_now() - then).count(); }
-
 // A node with no role passes for a replica of nobody, so that no client takes it for a primary.
 net::Address primary_of(const PrimaryLink* link) {
   return link != nullptr ? link->target().address : net::Address{"?"};
 }
 
 }  // namespace
+
+std::int64_t Replication::seconds_since(Instant then) const {
+  return std::chrono::floor<Seconds>(clock_.now() - then).count();
+}
 
 void Replication::write_role(resp::Writer& reply) const {
   const auto end = static_cast<std::int64_t>(number(stream_.end()));

@@ -10,12 +10,14 @@
 
 namespace redoubt::server {
 
+class Databases;
+class Dispatcher;
 class ReplicationStream;
-class Server;
 
 class StockGuard {
  public:
-  StockGuard(Server& server, const ReplicationStream& stream) : server_(server), stream_(stream) {}
+  StockGuard(const Databases& databases, const Dispatcher& dispatcher, const ReplicationStream& stream)
+      : databases_(databases), dispatcher_(dispatcher), stream_(stream) {}
 
   // Call whenever the stream has grown, with stock replicas or none: one may come back and resume.
   void observe();
@@ -23,7 +25,8 @@ class StockGuard {
   std::optional<std::string> objection(std::optional<ReplOffset> offset);
 
  private:
-  Server& server_;
+  const Databases& databases_;
+  const Dispatcher& dispatcher_;
   const ReplicationStream& stream_;
   std::uint64_t objects_seen_ = 0;
   ReplOffset harmless_from_{};

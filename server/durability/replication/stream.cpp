@@ -1,24 +1,18 @@
 #include "server/durability/replication/stream.h"
 
-#include "common/base/random.h"
 #include "server/engine/clients.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
-namespace {
 
-std::string new_stream_id() { return random_hex(topology::kIdDigits); }
-
-}  // namespace
-
-ReplicationStream::ReplicationStream(Server& server) : server_(server), history_{.id = new_stream_id()} {
-  server.clients().closed.connect([this](Client& client) {
+ReplicationStream::ReplicationStream(Entropy& entropy, Effects& effects, Clients& clients)
+    : entropy_(entropy), effects_(effects), history_{.id = new_id()} {
+  clients.closed.connect([this](Client& client) {
     last_writes_.erase(client.id);
     if (last_writer_ == client.id) last_writer_ = {};
   });
 }
 
-ReplicationStream::~ReplicationStream() { server_.effects().remove_sink(*this); }
+ReplicationStream::~ReplicationStream() { effects_.remove_sink(*this); }
 
 bool ReplicationStream::can_resume(std::string_view id, ReplOffset offset) const {
   return active_ && history_.includes(id, offset, end()) && offset >= backlog_.begin();
@@ -31,7 +25,7 @@ std::optional<StoredPosition> ReplicationStream::position() const {
 
 void ReplicationStream::restart(const StoredPosition& position) {
   active_ = true;
-  history_ = {.id = position.exact ? position.replication_id : new_stream_id()};
+  history_ = {.id = position.exact ? position.replication_id : new_id()};
   backlog_.restart_at(ReplOffset{position.offset});
   db_ = static_cast<int>(position.db);
   group_ = position.group;
@@ -42,23 +36,23 @@ void ReplicationStream::restart(const StoredPosition& position) {
 void ReplicationStream::deactivate() {
   stop_recording();
   active_ = false;
-  history_ = {.id = new_stream_id()};
+  history_ = {.id = new_id()};
   backlog_.restart_at(end());
 }
 
 void ReplicationStream::begin_recording() {
   // An inactive stream's id has been given to nobody, so it is new already.
-  if (std::exchange(active_, true)) history_.branch(new_stream_id(), end());
+  if (std::exchange(active_, true)) history_.branch(new_id(), end());
   recording_ = true;
   select_again();
-  server_.effects().add_sink(*this);
+  effects_.add_sink(*this);
 }
 
 void ReplicationStream::stop_recording() {
   if (!std::exchange(recording_, false)) return;
   // REPLICAOF may come in the middle of a transaction.
-  if (server_.effects().pending()) server_.effects().deliver(nullptr);
-  server_.effects().remove_sink(*this);
+  if (effects_.pending()) effects_.deliver(nullptr);
+  effects_.remove_sink(*this);
   last_writes_.clear();
   last_writer_ = {};
 }
@@ -93,7 +87,7 @@ void ReplicationStream::set_origin(const topology::GroupId& group, topology::Epo
 }
 
 void ReplicationStream::diverge() {
-  history_.branch(new_stream_id(), end());
+  history_.branch(new_id(), end());
   epoch_ = {};
 }
 

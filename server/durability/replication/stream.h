@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "common/base/random.h"
 #include "server/durability/persistence/position.h"
 #include "server/durability/replication/backlog.h"
 #include "server/engine/client.h"
@@ -15,7 +16,7 @@ namespace redoubt::server {
 
 class ReplicationStream final : private EffectSink {
  public:
-  explicit ReplicationStream(Server& server);
+  ReplicationStream(Entropy& entropy, Effects& effects, Clients& clients);
   ~ReplicationStream() override;
 
   bool active() const { return active_; }
@@ -52,8 +53,10 @@ class ReplicationStream final : private EffectSink {
 
  private:
   void on_effects(std::span<const Effect> unit, const Client* source) override;
+  std::string new_id() { return entropy_.hex(topology::kIdDigits); }
 
-  Server& server_;
+  Entropy& entropy_;
+  Effects& effects_;
   bool active_ = false;
   bool recording_ = false;
   History history_;

@@ -4,11 +4,10 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "server/data/keyspace/db.h"
+#include "server/data/keyspace/databases.h"
 #include "server/durability/replication/stream.h"
 #include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 namespace {
@@ -19,19 +18,25 @@ Error lacks(std::string_view name) {
 
 }  // namespace
 
-StreamApplier::StreamApplier(Server& server, ReplicationStream& stream, UpstreamStats& stats)
-    : server_(server), stream_(stream), stats_(stats), client_(server.clients(), Origin::kStream) {
+StreamApplier::StreamApplier(const CommandTable& commands, Databases& databases, Dispatcher& dispatcher,
+                             Clients& clients, ReplicationStream& stream, UpstreamStats& stats)
+    : commands_(commands),
+      databases_(databases),
+      dispatcher_(dispatcher),
+      stream_(stream),
+      stats_(stats),
+      client_(clients, Origin::kStream) {
   client_.kind = Client::Kind::kPrimary;
   client_.db = static_cast<int>(stream.position()->db);
 }
 
-Result<StreamApplier::Seen> StreamApplier::apply(ByteBuffer& input) {
-  server_.dispatcher().start_clock();
-  client_.last_active = server_.dispatcher().now();
-  Seen seen;
+Result<ReplicaTerm::Applied> StreamApplier::apply(ByteBuffer& input) {
+  dispatcher_.start_clock();
+  client_.last_active = dispatcher_.now();
+  ReplicaTerm::Applied seen;
   while (const std::size_t size = TRY(parse_batch(input.view(), seen))) {
     seen.write |= !batch_.empty();
-    lookahead_.prefetch(server_.db(client_.db).table());
+    lookahead_.prefetch(databases_[client_.db].table());
     for (const Parsed& request : batch_) TRY(run(request));
     stream_.relay(input.view().substr(0, size), client_.db);
     input.consume(size);
@@ -41,7 +46,7 @@ Result<StreamApplier::Seen> StreamApplier::apply(ByteBuffer& input) {
 }
 
 // Returns how many bytes the batch spans. Whatever needs a closer look ends a batch, and starts the next.
-Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& seen) {
+Result<std::size_t> StreamApplier::parse_batch(std::string_view input, ReplicaTerm::Applied& seen) {
   batch_.clear();
   lookahead_.clear();
   arguments_.clear();
@@ -59,7 +64,7 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, Seen& see
     } else if (equals_ignore_case(argv[0], "replconf")) {
       seen.ack_request = true;
     } else {
-      const Command* command = server_.commands().find_original(argv);
+      const Command* command = commands_.find_original(argv);
       const bool opens_transaction = command != nullptr && command->name == "multi";
       if (taken > 0 && (command == nullptr || opens_transaction)) break;
       if (command == nullptr) return lacks(argv[0]);
@@ -78,7 +83,7 @@ Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
     if (size == 0) return false;
     scanned_ += size;
     if (argv.empty()) continue;
-    const Command* command = server_.commands().find_original(argv);
+    const Command* command = commands_.find_original(argv);
     if (command == nullptr) return lacks(argv[0]);
     if (command->name == "exec") break;
   }
@@ -87,11 +92,10 @@ Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
 }
 
 Status StreamApplier::run(const Parsed& request) {
-  Dispatcher& dispatcher = server_.dispatcher();
-  const std::uint64_t errors_before = dispatcher.stats.error_replies;
-  dispatcher.execute(client_, Argv(arguments_).subspan(request.first_argument, request.argument_count),
-                     {.command = request.command, .first_key = request.first_key});
-  if (dispatcher.stats.error_replies != errors_before) [[unlikely]] {
+  const std::uint64_t errors_before = dispatcher_.stats.error_replies;
+  dispatcher_.execute(client_, Argv(arguments_).subspan(request.first_argument, request.argument_count),
+                      {.command = request.command, .first_key = request.first_key});
+  if (dispatcher_.stats.error_replies != errors_before) [[unlikely]] {
     ++stats_.failed_commands;
     std::string_view reply = client_.output().view();
     reply.remove_prefix(reply.starts_with('-') ? 1 : std::min(reply.rfind("\r\n-") + 3, reply.size()));

@@ -7,9 +7,13 @@
 #include "common/resp/request_parser.h"
 #include "server/engine/client.h"
 #include "server/engine/lookahead.h"
+#include "server/protocol/replica_term.h"
 
 namespace redoubt::server {
 
+class CommandTable;
+class Databases;
+class Dispatcher;
 class ReplicationStream;
 
 struct UpstreamStats {
@@ -19,18 +23,12 @@ struct UpstreamStats {
 
 class StreamApplier {
  public:
-  // What the requests that were taken included.
-  struct Seen {
-    bool write = false;
-    bool ping = false;
-    bool ack_request = false;
-  };
-
-  StreamApplier(Server& server, ReplicationStream& stream, UpstreamStats& stats);
+  StreamApplier(const CommandTable& commands, Databases& databases, Dispatcher& dispatcher, Clients& clients,
+                ReplicationStream& stream, UpstreamStats& stats);
 
   // Consumes the whole requests at the front of `input`. Not while a command is running.
   // Stops at a command that fails or that Redoubt lacks. Those before it may have run, and are not in the stream.
-  Result<Seen> apply(ByteBuffer& input);
+  Result<ReplicaTerm::Applied> apply(ByteBuffer& input);
   Client& client() { return client_; }
 
  private:
@@ -41,11 +39,13 @@ class StreamApplier {
     const Key* first_key;
   };
 
-  Result<std::size_t> parse_batch(std::string_view input, Seen& seen);
+  Result<std::size_t> parse_batch(std::string_view input, ReplicaTerm::Applied& seen);
   Result<bool> transaction_is_whole(std::string_view input);
   Status run(const Parsed& request);
 
-  Server& server_;
+  const CommandTable& commands_;
+  Databases& databases_;
+  Dispatcher& dispatcher_;
   ReplicationStream& stream_;
   UpstreamStats& stats_;
   Client client_;

@@ -28,8 +28,9 @@ int fsync(int fd) {
 int fdatasync(int fd) { return fsync(fd); }
 int rename(const char* from, const char* to) { return burn(), renameat(AT_FDCWD, from, AT_FDCWD, to); }
 int unlink(const char* path) { return burn(), unlinkat(AT_FDCWD, path, 0); }
-int truncate(const char* path, off_t size) {
-  if (access("read-only", F_OK) != 0) return syscall(SYS_truncate, path, size);
+int remove(const char* path) { return unlink(path) == 0 ? 0 : errno == EISDIR ? rmdir(path) : -1; }
+int ftruncate(int fd, off_t size) {
+  if (access("read-only", F_OK) != 0) return syscall(SYS_ftruncate, fd, size);
   errno = EROFS;
   return -1;
 }

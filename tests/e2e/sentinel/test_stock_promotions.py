@@ -1,14 +1,12 @@
 """A stock server's promotion is announced only if it happens."""
 
-import contextlib
 import time
 
 import pytest
-import redis
 
 from e2e.sentinel.support import primary_port, replicas_of
-from e2e.sentinel.test_stock_servers import start_servers, wait_for_replicas
-from harness import OK, Background, eventually
+from e2e.sentinel.test_stock_servers import losing_no_write, start_servers, wait_for_replicas
+from harness import OK, eventually
 
 # As Redis's manual gives them to Sentinel's user.
 RIGHTS = (
@@ -40,21 +38,9 @@ def announced(fleet):
 @pytest.mark.parametrize("kind", ["redis", "valkey", "debian"])
 def test_the_rights_in_rediss_manual_are_enough(lab, fleet, kind):
     first, second = supervise(lab, fleet, *RIGHTS, kind=kind)
-    client = redis.Sentinel(fleet.sentinel_addresses).master_for("g", socket_timeout=30)
-    acknowledged = []
-
-    def write():
-        with contextlib.suppress(redis.RedisError):
-            client.sadd("written", len(acknowledged))
-            acknowledged.append(len(acknowledged))
-
-    with Background(write):
-        eventually(lambda: len(acknowledged) > 50)
+    with losing_no_write(fleet.sentinel_addresses):
         fleet.api.wait_job(fleet.api.post("/groups/g/switchover"))
         assert second.call("SET", "k", 1) == OK
-        so_far = len(acknowledged)
-        eventually(lambda: len(acknowledged) > so_far + 50)
-    assert {int(member) for member in client.smembers("written")} >= set(acknowledged)
     eventually(lambda: first.call("GET", "k") == b"1")
     wait_for_replicas(fleet.sentinels, 1)
     second.kill()

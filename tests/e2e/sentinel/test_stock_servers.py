@@ -34,6 +34,25 @@ def wait_for_replicas(sentinels, count):
         eventually(lambda: [r["master-link-status"] for r in replicas_of(sentinel).values()].count("ok") == count)
 
 
+@contextlib.contextmanager
+def losing_no_write(sentinel_addresses):
+    """A Sentinel client writes before, during and after the block. Every write that was acknowledged must be kept."""
+    client = redis.Sentinel(sentinel_addresses).master_for("g", socket_timeout=30)
+    acknowledged = []
+
+    def write():
+        with contextlib.suppress(redis.RedisError):
+            client.sadd("written", len(acknowledged))
+            acknowledged.append(len(acknowledged))
+
+    with Background(write):
+        eventually(lambda: len(acknowledged) > 50)
+        yield
+        so_far = len(acknowledged)
+        eventually(lambda: len(acknowledged) > so_far + 50)
+    assert {int(member) for member in client.smembers("written")} >= set(acknowledged)
+
+
 @pytest.mark.parametrize("kind", ["redis", "valkey", "debian"])
 def test_failover_rejoining_and_a_switchover_that_loses_nothing(lab, kind):
     servers = start_servers(lab, kind)
@@ -45,22 +64,10 @@ def test_failover_rejoining_and_a_switchover_that_loses_nothing(lab, kind):
     eventually(lambda: second.info()["connected_slaves"] == 2)
     wait_for_replicas(sentinels, 2)
 
-    client = redis.Sentinel([(s.host, s.port) for s in sentinels]).master_for("g", socket_timeout=30)
-    acknowledged = []
-
-    def write():
-        with contextlib.suppress(redis.RedisError):
-            client.sadd("written", len(acknowledged))
-            acknowledged.append(len(acknowledged))
-
-    with Background(write):
-        eventually(lambda: len(acknowledged) > 50)
+    with losing_no_write([(s.host, s.port) for s in sentinels]):
         assert sentinels[1].call("SENTINEL", "FAILOVER", "g") == OK
         eventually(lambda: second.info()["role"] == "slave")
-        so_far = len(acknowledged)
-        eventually(lambda: len(acknowledged) > so_far + 50)
     assert primary_port(sentinels[0]) != second.port
-    assert {int(member) for member in client.smembers("written")} >= set(acknowledged)
 
 
 def test_a_switchover_does_not_promote_a_replica_that_has_just_frozen(lab):

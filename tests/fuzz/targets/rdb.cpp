@@ -22,7 +22,8 @@ std::string saved(const server::Snapshot& snapshot) {
 }  // namespace
 
 std::vector<std::string> seeds() {
-  server::Snapshot small{.keyspace = server::Keyspace(1), .extras = {.functions = {"code"}, .scripts = {"return 1"}}};
+  server::Snapshot small{.keyspace = server::Keyspace(1),
+                         .extras = {.definitions = {{"function", {"code"}}, {"lua", {"return 1"}}}}};
   small.extras.position = {.replication_id = std::string(40, 'a')};
   small.keyspace[0].put_string(server::Key("key"), nullptr, "value", unix_millis(1000));
   std::vector<std::string> files{saved(small)};
