@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kTitle = "redoubt-users ";
 constexpr const char* kJoinMark = "\tjoined";
 
-std::int64_t count_of(UserRecord::Stamp stamp) { return static_cast<std::int64_t>(stamp); }
+std::int64_t stamp_number(UserRecord::Stamp stamp) { return static_cast<std::int64_t>(stamp); }
 
 // `subject` is a user's rules or one password, which never look alike.
 std::string mark_of(std::string_view name, std::string_view subject) {
@@ -48,16 +48,16 @@ Result<UserRecord> UserRecord::decode(std::string_view text) {
 std::string UserRecord::encode() const {
   std::string text = fmt::format("{}2\n{}\n", kTitle, scope);
   for (const auto& [name, entry] : entries_)
-    text += fmt::format("{} {} {}\n", count_of(entry.stamp), name, entry.rules);
+    text += fmt::format("{} {} {}\n", stamp_number(entry.stamp), name, entry.rules);
   return text;
 }
 
 void UserRecord::seed(const std::string& name, std::string rules, Stamp now) {
-  entries_[name] = {Stamp{-count_of(now)}, std::move(rules)};
+  entries_[name] = {Stamp{-stamp_number(now)}, std::move(rules)};
 }
 
 void UserRecord::change(const std::string& name, std::string rules, Stamp now) {
-  const Stamp stamp = std::max(now, Stamp{count_of(latest()) + 1});
+  const Stamp stamp = std::max(now, Stamp{stamp_number(latest()) + 1});
   const std::string had = control::UserRules::parse(rules_of(name)).passwords;
   for (const std::string_view lost : added_passwords(control::UserRules::parse(rules).passwords, had))
     entries_[mark_of(name, lost)] = {stamp, ""};
