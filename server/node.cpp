@@ -12,14 +12,16 @@
 #include "server/durability/persistence/saver.h"
 #include "server/durability/persistence/set_aside.h"
 #include "server/durability/replication/replication.h"
-#include "server/engine/blocking.h"
+#include "server/engine/server.h"
 #include "server/features/access/access.h"
 #include "server/features/config/config_commands.h"
 #include "server/features/inspect/command_command.h"
+#include "server/features/inspect/cpu_info.h"
 #include "server/features/inspect/hot_keys.h"
 #include "server/features/inspect/latency.h"
 #include "server/features/inspect/monitor.h"
 #include "server/features/inspect/node_info.h"
+#include "server/features/inspect/redaction.h"
 #include "server/features/inspect/slow_log.h"
 #include "server/features/keys/commands.h"
 #include "server/features/memory/allocation_hooks.h"
@@ -29,22 +31,28 @@
 #include "server/features/memory/huge_pages.h"
 #include "server/features/memory/memory_guard.h"
 #include "server/features/memory/memory_report.h"
+#include "server/features/memory/process_memory.h"
 #include "server/features/pubsub/notifications.h"
 #include "server/features/pubsub/outbox.h"
 #include "server/features/pubsub/pubsub.h"
 #include "server/features/scripting/scripting.h"
-#include "server/features/search/fan_out.h"
-#include "server/features/search/indexes.h"
-#include "server/features/search/purges.h"
+#include "server/features/search/search.h"
 #include "server/features/session/client_commands.h"
 #include "server/features/session/connection_commands.h"
 #include "server/features/session/pause.h"
 #include "server/features/session/tracking.h"
 #include "server/features/session/transactions.h"
 #include "server/features/types/bitmap/bitmap_commands.h"
-#include "server/features/types/collection/collections.h"
-#include "server/features/types/filter/support.h"
+#include "server/features/types/bloom/commands.h"
+#include "server/features/types/collection/limits.h"
+#include "server/features/types/cuckoo/commands.h"
+#include "server/features/types/geo/commands.h"
+#include "server/features/types/hash/commands.h"
 #include "server/features/types/hyperloglog/hyperloglog_commands.h"
+#include "server/features/types/list/commands.h"
+#include "server/features/types/set/commands.h"
+#include "server/features/types/sort/commands.h"
+#include "server/features/types/sorted_set/commands.h"
 #include "server/features/types/stream/streams.h"
 #include "server/features/types/string/commands.h"
 #include "server/features/types/vector_set/commands.h"
@@ -60,9 +68,11 @@
 #include "server/fleet/membership/membership.h"
 #include "server/fleet/membership/status_report.h"
 #include "server/fleet/membership/view_record.h"
+#include "server/fleet/search/search_fan_out.h"
 #include "server/fleet/settings/stored_settings.h"
 #include "server/fleet/users/shared_users.h"
 #include "server/fleet/users/user_exchange.h"
+#include "server/fleet/users/user_record.h"
 #include "server/net/client_limits.h"
 #include "server/net/listeners.h"
 #include "server/net/process.h"
@@ -93,8 +103,11 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   auto& tls = server.add<Tls>(registry, server.options, loop);
 
   // Memory.
-  server.add<Evictor>();
-  auto& guard = server.add<MemoryGuard>();
+  auto& memory = server.add<ProcessMemory>();
+  auto& evictor = server.add<Evictor>(registry, loop, server.ticker, memory, server.databases(), server.dispatcher());
+  auto& guard = server.add<MemoryGuard>(registry, loop, server.ticker, server.options, memory, server.databases(),
+                                        server.clients(), server.dispatcher(), evictor);
+  server.add<ReplyGrowthHook>(guard);
 
   // Clients.
   auto& limits = server.add<ClientLimits>(registry, loop, server.ticker, server.clients(), guard);
@@ -110,11 +123,13 @@ void add_modules(Server& server, os::AsioLoop& loop) {
       server.add<Outbox>(loop, server.keyspace(), server.dispatcher(), server.effects(), server.output_hold());
   auto& pubsub = server.add<PubSub>(registry, server.keyspace(), server.dispatcher(), server.clients(), outbox);
   server.add<Notifications>(registry, server.keyspace(), pubsub);
-  server.add<Expirer>();
-  server.add<MemoryReport>();
-  server.add<Compactor>();
-  server.add<HugePages>();
-  server.add<NodeInfo>();
+  auto& expirer = server.add<Expirer>(registry, loop, server.ticker, server.databases(), server.dispatcher());
+  server.add<MemoryReport>(registry, server.ticker, memory, server.clients(), evictor);
+  server.add<Compactor>(registry, loop, server.machine.threads, server.ticker, server.databases());
+  server.add<HugePages>(registry, server.machine.threads, server.ticker);
+  server.add<NodeInfo>(registry, loop, server.ticker, server.options, server.databases(), server.clients(),
+                       server.dispatcher(), tls);
+  add_cpu_info(registry.info);
   auto& access = server.add<Access>(registry, loop, server.machine.disk, server.options, server.dispatcher(),
                                     server.clients(), listeners, pubsub);
   auto& config_commands = server.add<ConfigCommands>(registry, access);
@@ -122,29 +137,35 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   server.add<Pause>(registry, loop, server.keyspace(), server.dispatcher());
   auto& tracking = server.add<Tracking>(registry, server.keyspace(), server.dispatcher(), server.clients());
   server.add<ClientCommands>(registry, loop, server.clients(), access, pubsub, tracking, transactions);
-  server.add<Monitor>();
-  server.add<SlowLog>();
-  server.add<Latency>();
-  server.add<HotKeys>();
-  add_command_command(server);
+  auto& redaction = server.add<Redaction>(registry.settings, UserRecord::is_encoded_in);
+  server.add<Monitor>(registry, loop, server.clients(), server.dispatcher(), redaction);
+  server.add<SlowLog>(registry, loop, server.dispatcher(), redaction);
+  server.add<Latency>(registry, loop, server.dispatcher());
+  server.add<HotKeys>(registry, loop, server.dispatcher());
+  add_command_command(registry);
 
   // Data types.
-  add_key_commands(server);
-  add_expiry_commands(server);
-  add_database_commands(server);
-  add_string_commands(server);
-  add_collections(server);
-  add_bitmap_commands(server);
-  server.add<HyperLogLogs>();
-  server.add<Streams>();
-  add_vector_sets(server);
-  server.add<Indexes>();
-  server.add<IndexPurges>();
-  add_bloom_commands(server);
-  add_cuckoo_commands(server);
+  add_key_commands(registry.commands);
+  add_expiry_commands(registry.commands);
+  add_database_commands(registry.commands);
+  add_string_commands(registry.commands);
+  add_packing_settings(registry.settings);
+  add_sets(registry);
+  add_hashes(registry, expirer);
+  add_lists(registry);
+  add_sorted_sets(registry);
+  add_geo_commands(registry.commands);
+  add_sort_commands(registry.commands);
+  add_bitmap_commands(registry.commands);
+  server.add<HyperLogLogs>(registry);
+  server.add<Streams>(registry, loop, server.dispatcher(), server.blocking);
+  add_vector_sets(registry);
+  auto& search = server.add<Search>(registry, loop, server.databases(), server.clients(), server.dispatcher());
+  add_bloom_filters(registry, guard);
+  add_cuckoo_filters(registry, guard);
 
   // Scripting.
-  server.add<Scripting>();
+  server.add<Scripting>(registry, loop, server.ticker, server.clients(), server.dispatcher(), turns, evictor);
 
   // Persistence.
   Disk& disk = server.machine.disk;
@@ -164,7 +185,7 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   // Replication and the fleet.
   server.add<Replication>(registry, loop, disk, threads, server.machine.entropy, server.ticker, server.databases(),
                           server.dispatcher(), server.effects(), server.clients(), server.output_hold(), tls, shutdown,
-                          server.get<Evictor>(), persistence);
+                          evictor, persistence);
   auto& links = server.add<FleetLinks>(registry, loop, server.machine.threads, server.options, tls,
                                        server.get<Listeners>(), identity);
   auto& view_record =
@@ -175,7 +196,7 @@ void add_modules(Server& server, os::AsioLoop& loop) {
                                             server.get<Replication>(), identity, links, view_record, adoption);
   server.add<ControlCommands>(server.databases(), server.dispatcher(), server.clients(), server.output_hold(),
                               links.heartbeat(), membership);
-  server.add<StatusReport>(registry, loop, server.ticker, tls, server.get<Evictor>(), server.get<Persistence>(),
+  server.add<StatusReport>(registry, loop, server.ticker, tls, evictor, server.get<Persistence>(),
                            server.get<SetAside>(), server.get<Replication>(), links.heartbeat(), view_record,
                            membership);
   server.add<Handover>(loop, shutdown, server.get<Replication>(), links.heartbeat(), membership);
@@ -197,10 +218,10 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   auto& cluster =
       server.add<Cluster>(registry, server.ticker, server.options, server.get<Replication>(), relay,
                           MoveServices{loop, server.machine.threads, registry.definitions, server.databases(),
-                                       server.dispatcher(), server.effects(), server.clients(), server.get<Evictor>(),
-                                       guard, server.get<Persistence>(), membership, holder_disks});
-  server.add<PlannerCommands>(registry, loop, server.get<Evictor>(), server.get<Persistence>(), seal, cluster);
-  server.add<SearchFanOut>();
+                                       server.dispatcher(), server.effects(), server.clients(), evictor, guard,
+                                       server.get<Persistence>(), membership, holder_disks});
+  server.add<PlannerCommands>(registry, loop, evictor, server.get<Persistence>(), seal, cluster);
+  server.add<SearchFanOut>(loop, server.clients(), server.dispatcher(), search, membership, cluster);
 }
 
 }  // namespace

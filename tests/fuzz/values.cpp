@@ -4,17 +4,21 @@
 #include "common/rdb/reader.h"
 #include "server/data/keyspace/key_table.h"
 #include "server/features/types/bloom/bloom_filter.h"
-#include "server/features/types/collection/collections.h"
 #include "server/features/types/cuckoo/cuckoo_filter.h"
 #include "server/features/types/filter/support.h"
+#include "server/features/types/hash/codec.h"
 #include "server/features/types/hash/hash.h"
+#include "server/features/types/list/codec.h"
 #include "server/features/types/list/list.h"
+#include "server/features/types/set/codec.h"
 #include "server/features/types/set/set.h"
+#include "server/features/types/sorted_set/codec.h"
 #include "server/features/types/sorted_set/sorted_set.h"
 #include "server/features/types/stream/stream.h"
 #include "server/features/types/stream/stream_codec.h"
 #include "server/features/types/vector_set/codec.h"
 #include "server/features/types/vector_set/vector_set.h"
+#include "tests/fixed_clock.h"
 
 namespace redoubt::fuzz {
 namespace {
@@ -130,11 +134,17 @@ std::unique_ptr<Object> reloaded(std::unique_ptr<Object> object) {
 
 void register_codecs() {
   static const stream::RetryWindow window;
-  register_collection_codecs();
-  register_codec(ValueType::kStream, stream::make_codec(window));
-  register_vector_set_codec();
-  filter::register_filter_codec({ValueType::kBloom, "BF.LOADCHUNK", filter::BloomFilter::from_fields});
-  filter::register_filter_codec({ValueType::kCuckoo, "CF.LOADCHUNK", filter::CuckooFilter::from_fields});
+  static const FixedClock clock{};
+  register_codec(ValueType::kSet, set_codec());
+  register_codec(ValueType::kHash, hash_codec());
+  register_codec(ValueType::kList, list_codec());
+  register_codec(ValueType::kSortedSet, sorted_set_codec());
+  register_codec(ValueType::kStream, stream::make_codec(clock, window));
+  register_codec(ValueType::kVectorSet, vector_set_codec());
+  register_codec(ValueType::kBloom,
+                 filter::make_codec({ValueType::kBloom, "BF.LOADCHUNK", filter::BloomFilter::from_fields}));
+  register_codec(ValueType::kCuckoo,
+                 filter::make_codec({ValueType::kCuckoo, "CF.LOADCHUNK", filter::CuckooFilter::from_fields}));
 }
 
 std::string save_body(std::unique_ptr<Object> object) {

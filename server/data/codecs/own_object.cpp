@@ -16,9 +16,8 @@ void count_new() {
   ++made;
 }
 
-const Record* find_own(const KeyTable& table) {
-  // A refused replica asks again each second, and the key that was found last time will usually do.
-  static std::string last_found;
+// A refused replica asks again each second, and the key that was found last time will usually do.
+const Record* find_own(const KeyTable& table, std::string& last_found) {
   const Record* found = table.find(Key(last_found));
   if (found != nullptr && is_own(found->type())) return found;
   found = nullptr;
@@ -42,7 +41,7 @@ std::uint64_t own_objects_made() { return made; }
 std::optional<std::string> why_not_for_stock(const Databases& databases) {
   if (instances == 0) return std::nullopt;
   for (const KeyTable& table : databases.tables()) {
-    if (const Record* record = find_own(table)) {
+    if (const Record* record = find_own(table, databases.context().last_own_key)) {
       return fmt::format("key {} is of type {}, which only Redoubt can load", quote(record->name().substr(0, 200)),
                          type_name(record->type()));
     }

@@ -23,7 +23,7 @@ class OwnObject : public Object {
 
 constexpr bool is_own(ValueType type) { return type >= ValueType::kBloom; }
 
-std::uint64_t own_objects_made();  // Since the node started.
+std::uint64_t own_objects_made();  // Since the process started.
 
 // Why the data cannot go to a stock server, naming a key. Nothing if it can.
 std::optional<std::string> why_not_for_stock(const Databases& databases);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 
+#include <string>
 #include "common/base/signal.h"
 #include "server/data/keyspace/access_clock.h"
 #include "server/data/keyspace/db.h"
@@ -43,6 +44,7 @@ struct KeyspaceContext {
     std::uint64_t evicted_keys = 0;
   };
   Stats stats;
+  std::string last_own_key;  // Where why_not_for_stock() looks first.
 
   Signal<Db&, const Key&> key_changed;
   // Many keys of a database are about to go or to be swapped. `doomed` tells which slots; null means all.

@@ -6,7 +6,7 @@
 #include "server/engine/call.h"
 #include "server/engine/command_table.h"
 #include "server/engine/names.h"
-#include "server/engine/server.h"
+#include "server/engine/registry.h"
 #include "server/features/inspect/syntax.h"
 
 namespace redoubt::server {
@@ -144,7 +144,7 @@ bool listed(const Entry& entry) { return !entry.command.has(Flag::kHidden) && !e
 
 // Those that the arguments name, with null for an unknown one; with no arguments, all.
 std::vector<const Entry*> chosen_entries(Call& call) {
-  const CommandTable& table = call.server.commands();
+  const CommandTable& table = call.owner<CommandTable>();
   std::vector<const Entry*> entries;
   if (call.args.done()) {
     for (const Entry& entry : table.entries()) {
@@ -187,7 +187,7 @@ Status list(Call& call) {
   }
   TRY(call.args.finish());
   std::vector<std::string_view> names;
-  for (const Entry& entry : call.server.commands().entries()) {
+  for (const Entry& entry : call.owner<CommandTable>().entries()) {
     const bool wanted =
         filter.empty() || (filter == "pattern" && glob_match(operand, entry.command.name, true)) ||
         (filter == "aclcat" && has_any(entry.command.acl, category_named(operand).value_or(Acl::kNone)));
@@ -200,7 +200,7 @@ Status list(Call& call) {
 template <bool kWithFlags>
 Status getkeys(Call& call) {
   const Argv argv = call.args.rest();
-  const Command* command = call.server.commands().find(argv);
+  const Command* command = call.owner<CommandTable>().find(argv);
   if (command == nullptr) return error("ERR Invalid command specified");
   if ((command->keys.first == 0 && command->more_keys == nullptr) || command->has(Flag::kShardChannels)) {
     return error("ERR The command has no key arguments");
@@ -246,14 +246,15 @@ constexpr Command kCommandCommands[] = {
 
 }  // namespace
 
-void add_command_command(Server& server) {
-  server.add_commands("server", kCommandCommands);
-  server.settings().add_directive(
+void add_command_command(Registry& registry) {
+  CommandTable& commands = registry.commands;
+  commands.add("server", kCommandCommands, &commands);
+  registry.settings.add_directive(
       {.name = "rename-command",
        .help = "`rename-command NAME NEW` renames a command; an empty new name disables it.",
-       .apply = [&server](std::span<const std::string> words) -> Status {
+       .apply = [&commands](std::span<const std::string> words) -> Status {
          if (words.size() != 2) return error("wrong number of arguments");
-         return server.commands().rename(words[0], words[1]);
+         return commands.rename(words[0], words[1]);
        }});
 }
 

@@ -2,9 +2,9 @@
 
 namespace redoubt::server {
 
-class Server;
+struct Registry;
 
 // COMMAND and its subcommands, served from the command table, and the `rename-command` directive.
-void add_command_command(Server& server);
+void add_command_command(Registry& registry);
 
 }  // namespace redoubt::server

@@ -6,17 +6,18 @@
 
 #include "server/engine/client.h"
 #include "server/engine/info.h"
+#include "server/engine/registry.h"
 #include "server/features/inspect/top_keys.h"
 
 namespace redoubt::server {
 namespace {
 
 struct Clocks {
-  static Clocks read() {
+  static Clocks read(const Clock& clock) {
     rusage usage{};
     ::getrusage(RUSAGE_SELF, &usage);
     const auto millis = [](timeval spent) { return spent.tv_sec * 1000 + spent.tv_usec / 1000; };
-    return {count_of(wall_now()), millis(usage.ru_utime), millis(usage.ru_stime)};
+    return {count_of(clock.wall()), millis(usage.ru_utime), millis(usage.ru_stime)};
   }
 
   std::int64_t wall;
@@ -62,20 +63,20 @@ void reply_slots(resp::Writer& reply, const std::set<std::int64_t>& slots) {
   }
 }
 
-Status start_command(Call& call) { return call.server.get<HotKeys>().begin(call); }
+Status start_command(Call& call) { return call.owner<HotKeys>().begin(call); }
 
 Status stop_command(Call& call) {
-  call.server.get<HotKeys>().stop() ? call.reply.ok() : call.reply.null();
+  call.owner<HotKeys>().stop() ? call.reply.ok() : call.reply.null();
   return {};
 }
 
 Status get_command(Call& call) {
-  call.server.get<HotKeys>().report(call.reply);
+  call.owner<HotKeys>().report(call.reply);
   return {};
 }
 
 Status reset_command(Call& call) {
-  TRY(call.server.get<HotKeys>().reset());
+  TRY(call.owner<HotKeys>().reset());
   call.reply.ok();
   return {};
 }
@@ -117,7 +118,7 @@ struct HotKeys::Session {
   std::int64_t count = 10;
   std::int64_t sample_ratio = 1;
   std::set<std::int64_t> slots;  // Empty means all.
-  Clocks started = Clocks::read();
+  Clocks started{};
   std::optional<Clocks> stopped;
   Load all;
   Load selected;
@@ -142,7 +143,7 @@ Status HotKeys::Session::read_metrics(Args& args) {
 }
 
 Status HotKeys::Session::read_slots(Call& call) {
-  if (!call.server.cluster_mode) return error("ERR SLOTS parameter cannot be used in non-cluster mode");
+  if (!call.facts().cluster_mode) return error("ERR SLOTS parameter cannot be used in non-cluster mode");
   if (!slots.empty()) return error("ERR SLOTS parameter already specified");
   const std::int64_t wanted = TRY(call.args.integer_in(1, kSlotCount, "SLOTS count must be between 1 and 16384"));
   if (static_cast<std::size_t>(wanted) > call.args.remaining()) return error("ERR not enough slot numbers provided");
@@ -153,12 +154,13 @@ Status HotKeys::Session::read_slots(Call& call) {
   return {};
 }
 
-HotKeys::HotKeys(Server& server) : server_(server), timer_(server.loop()) {
-  server.add_commands("server", kHotKeysCommands);
-  server.dispatcher().ran.connect([this](const Dispatcher::Ran& ran) {
+HotKeys::HotKeys(Registry& registry, net::Scheduler& scheduler, Dispatcher& dispatcher)
+    : clock_(scheduler), dispatcher_(dispatcher), timer_(scheduler) {
+  registry.commands.add("server", kHotKeysCommands, this);
+  dispatcher.ran.connect([this](const Dispatcher::Ran& ran) {
     if (active()) observe(ran);
   });
-  server.info().add("Hotkeys", [this](InfoWriter& info) { info.field("hotkeys-tracking-active", active()); });
+  registry.info.add("Hotkeys", [this](InfoWriter& info) { info.field("hotkeys-tracking-active", active()); });
 }
 
 HotKeys::~HotKeys() = default;
@@ -184,8 +186,9 @@ Status HotKeys::begin(Call& call) {
       return syntax_error();
     }
   }
+  session->started = Clocks::read(clock_);
   session_ = std::move(session);
-  ++server_.dispatcher().observers;
+  ++dispatcher_.observers;
   if (duration) timer_.after(*duration, [this] { stop(); });
   call.reply.ok();
   return {};
@@ -194,8 +197,8 @@ Status HotKeys::begin(Call& call) {
 bool HotKeys::stop() {
   if (!active()) return false;
   timer_.cancel();
-  session_->stopped = Clocks::read();
-  --server_.dispatcher().observers;
+  session_->stopped = Clocks::read(clock_);
+  --dispatcher_.observers;
   return true;
 }
 
@@ -228,7 +231,7 @@ void HotKeys::observe(const Dispatcher::Ran& ran) {
 void HotKeys::report(resp::Writer& reply) const {
   if (!session_) return reply.null();
   const Session& session = *session_;
-  const Clocks end = session.stopped.value_or(Clocks::read());
+  const Clocks end = session.stopped.value_or(Clocks::read(clock_));
   const bool selects = !session.slots.empty();
   const bool samples = selects && session.sample_ratio > 1;
   const std::tuple<bool, std::string_view, std::int64_t> totals[] = {

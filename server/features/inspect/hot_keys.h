@@ -3,17 +3,16 @@
 
 #include <memory>
 
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
 #include "server/engine/call.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class HotKeys final : public Module {
+class HotKeys {
  public:
-  explicit HotKeys(Server& server);
-  ~HotKeys() override;
+  HotKeys(Registry& registry, net::Scheduler& scheduler, Dispatcher& dispatcher);
+  ~HotKeys();
 
   Status begin(Call& call);
   bool stop();  // False if it was not running.
@@ -26,7 +25,8 @@ class HotKeys final : public Module {
   bool active() const;
   void observe(const Dispatcher::Ran& ran);
 
-  Server& server_;
+  const Clock& clock_;
+  Dispatcher& dispatcher_;
   net::Timer timer_;
   std::unique_ptr<Session> session_;
 };

@@ -7,6 +7,7 @@
 #include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 constexpr std::size_t kMostSamples = 160;
 
 Status latest(Call& call) {
-  const auto& events = call.server.get<Latency>().events;
+  const auto& events = call.owner<Latency>().events;
   call.reply.array(events.size());
   for (const auto& [name, history] : events) {
     call.reply.array(4);
@@ -26,7 +27,7 @@ Status latest(Call& call) {
 }
 
 Status history(Call& call) {
-  const auto& events = call.server.get<Latency>().events;
+  const auto& events = call.owner<Latency>().events;
   const auto found = events.find(call.args.next());
   const auto samples = found == events.end() ? std::deque<Latency::Sample>() : found->second.samples;
   call.reply.array(samples.size());
@@ -40,7 +41,7 @@ Status history(Call& call) {
 
 Status reset(Call& call) {
   const Argv names = call.args.rest();
-  call.reply.integer(static_cast<std::int64_t>(std::erase_if(call.server.get<Latency>().events, [&](const auto& event) {
+  call.reply.integer(static_cast<std::int64_t>(std::erase_if(call.owner<Latency>().events, [&](const auto& event) {
     return names.empty() || std::ranges::find(names, event.first) != names.end();
   })));
   return {};
@@ -48,11 +49,11 @@ Status reset(Call& call) {
 
 Status graph(Call& call) {
   constexpr std::int64_t kWidth = 50;
-  const auto& events = call.server.get<Latency>().events;
+  const auto& events = call.owner<Latency>().events;
   const auto found = events.find(call.args.next());
   if (found == events.end()) return error("ERR No samples available for event '{}'", call.argv[2]);
   const auto& [samples, worst_ever] = found->second;
-  const auto now = std::chrono::floor<Seconds>(wall_now().time_since_epoch());
+  const Seconds now = call.owner<Latency>().unix_seconds();
   std::string text = fmt::format("{}: at worst {} ms\n", found->first, worst_ever.count());
   for (const Latency::Sample& sample : samples) {
     text += fmt::format("{:>6} s ago {:>6} ms {}\n", (now - sample.at).count(), sample.worst.count(),
@@ -63,7 +64,7 @@ Status graph(Call& call) {
 }
 
 Status doctor(Call& call) {
-  const Latency& latency = call.server.get<Latency>();
+  const Latency& latency = call.owner<Latency>();
   std::string text;
   for (const auto& [name, history] : latency.events) {
     Millis total{0};
@@ -84,13 +85,13 @@ Status histogram(Call& call) {
   resp::Writer& reply = call.reply;
   const resp::Writer::Mark mark = reply.mark();
   std::size_t listed = 0;
-  for (const CommandTable::Entry& entry : call.server.commands().entries()) {
+  for (const CommandTable::Entry& entry : call.owner<Latency>().commands().entries()) {
     const std::string_view name = entry.command.name;
     const bool wanted =
         names.empty() || std::ranges::any_of(names, [&](std::string_view asked) {
           return equals_ignore_case(asked, name) || equals_ignore_case(asked, name.substr(0, name.find('|')));
         });
-    if (!wanted || entry.stats.calls == 0 || !call.server.get<Latency>().tracking()) continue;
+    if (!wanted || entry.stats.calls == 0 || !call.owner<Latency>().tracking()) continue;
     ++listed;
     const auto& buckets = entry.stats.histogram;
     reply.field(name).map(2);
@@ -178,9 +179,10 @@ constexpr Command kLatencyCommands[] = {
 
 }  // namespace
 
-Latency::Latency(Server& server) {
-  server.add_commands("server", kLatencyCommands);
-  config::Settings& settings = server.settings();
+Latency::Latency(Registry& registry, const Clock& clock, Dispatcher& dispatcher)
+    : clock_(clock), commands_(registry.commands) {
+  registry.commands.add("server", kLatencyCommands, this);
+  config::Settings& settings = registry.settings;
   settings.add({.name = "latency-monitor-threshold",
                 .value = config::integer(threshold_millis_, 0, INT64_MAX),
                 .help = "LATENCY records stalls of at least this many milliseconds; 0 means none."});
@@ -190,12 +192,12 @@ Latency::Latency(Server& server) {
   settings.add({.name = "latency-tracking-info-percentiles",
                 .value = percentile_list(percentiles_),
                 .help = "The percentiles that INFO LATENCYSTATS reports."});
-  server.took.connect([this](std::string_view event, Micros duration) { add(event, duration); });
-  server.dispatcher().ran.connect([this](const Dispatcher::Ran& ran) {
+  registry.took.connect([this](std::string_view event, Micros duration) { add(event, duration); });
+  dispatcher.ran.connect([this](const Dispatcher::Ran& ran) {
     add(ran.command.has(Flag::kFast) ? "fast-command" : "command", std::chrono::floor<Micros>(ran.duration));
   });
-  server.info().add("Latencystats", [this, &server](InfoWriter& info) {
-    for (const CommandTable::Entry& entry : server.commands().entries()) {
+  registry.info.add("Latencystats", [this](InfoWriter& info) {
+    for (const CommandTable::Entry& entry : commands_.entries()) {
       if (entry.stats.calls == 0 || !tracking_ || percentiles_.empty()) continue;
       std::string values;
       for (const double percentile : percentiles_) {
@@ -211,7 +213,7 @@ void Latency::add(std::string_view event, Micros duration) {
   const auto millis = std::chrono::floor<Millis>(duration);
   if (!monitoring() || millis.count() < threshold_millis_) return;
   History& history = events[std::string(event)];
-  const auto now = std::chrono::floor<Seconds>(wall_now().time_since_epoch());
+  const Seconds now = unix_seconds();
   if (history.samples.empty() || history.samples.back().at != now) history.samples.push_back({now, millis});
   history.samples.back().worst = std::max(history.samples.back().worst, millis);
   history.worst_ever = std::max(history.worst_ever, millis);

@@ -3,6 +3,7 @@
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
+#include "server/engine/registry.h"
 #include "server/features/inspect/redaction.h"
 
 namespace redoubt::server {
@@ -11,7 +12,7 @@ namespace {
 Status monitor(Call& call) {
   if (!call.may_block()) return error("ERR MONITOR isn't allowed for DENY BLOCKING client");
   if (call.client.monitoring) return {};
-  call.server.get<Monitor>().add(call.client);
+  call.owner<Monitor>().add(call.client);
   call.reply.ok();
   return {};
 }
@@ -26,36 +27,38 @@ constexpr Command kMonitorCommands[] = {
 
 }  // namespace
 
-Monitor::Monitor(Server& server) : server_(server) {
-  server.add_commands("server", kMonitorCommands);
+Monitor::Monitor(Registry& registry, const Clock& clock, Clients& clients, Dispatcher& dispatcher,
+                 const Redaction& redaction)
+    : clock_(clock), dispatcher_(dispatcher), redaction_(redaction) {
+  registry.commands.add("server", kMonitorCommands, this);
   // Scripts are shown as they start, ahead of their calls; everything else once it has run.
-  server.dispatcher().starting.connect([this](const Request& request) {
+  dispatcher.starting.connect([this](const Request& request) {
     if (request.command.has(Flag::kSkipMonitor)) show(request.client, request.command, request.argv);
   });
-  server.dispatcher().ran.connect([this](const Dispatcher::Ran& ran) {
+  dispatcher.ran.connect([this](const Dispatcher::Ran& ran) {
     if (!ran.command.has(Flag::kSkipMonitor)) show(ran.client, ran.command, ran.argv);
   });
-  server.clients().reset.connect([this](Client& client) {
-    if (monitors_.erase(&client) > 0) --server_.dispatcher().observers;
+  clients.reset.connect([this](Client& client) {
+    if (monitors_.erase(client.id) > 0) --dispatcher_.observers;
     client.monitoring = false;
   });
 }
 
 void Monitor::add(Client& client) {
   client.monitoring = true;
-  monitors_.insert(&client);
-  ++server_.dispatcher().observers;
+  monitors_.emplace(client.id, &client);
+  ++dispatcher_.observers;
 }
 
 void Monitor::show(const Client& client, const Command& command, Argv argv) {
   // A command that was blocked was shown when it came.
   if (monitors_.empty() || command.has(Flag::kAdmin | Flag::kHidden) || (client.suspended() && !client.blocked_on_keys))
     return;
-  const std::int64_t micros = unix_micros_now();
+  const std::int64_t micros = clock_.unix_micros();
   std::string line = fmt::format("{}.{:06} [{} {}]", micros / 1'000'000, micros % 1'000'000, client.db,
                                  client.origin == Origin::kScript ? "lua" : to_string(client.remote));
-  for (const std::string_view word : redacted(server_, command, argv)) line += ' ' + quote(word);
-  for (Client* watcher : monitors_) watcher->push([&](resp::Writer& out) { out.simple(line); });
+  for (const std::string_view word : redaction_.apply(command, argv)) line += ' ' + quote(word);
+  for (const auto& [id, watcher] : monitors_) watcher->push([&](resp::Writer& out) { out.simple(line); });
 }
 
 }  // namespace redoubt::server

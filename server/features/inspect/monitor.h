@@ -1,24 +1,30 @@
 // MONITOR: shows each command to the clients that asked.
 #pragma once
 
-#include <set>
+#include <map>
 
-#include "server/engine/gate.h"
-#include "server/engine/server.h"
+#include "common/base/clock.h"
+#include "server/engine/client.h"
 
 namespace redoubt::server {
 
-class Monitor final : public Module {
+class Dispatcher;
+class Redaction;
+struct Registry;
+
+class Monitor {
  public:
-  explicit Monitor(Server& server);
+  Monitor(Registry& registry, const Clock& clock, Clients& clients, Dispatcher& dispatcher, const Redaction& redaction);
 
   void add(Client& client);
 
  private:
   void show(const Client& client, const Command& command, Argv argv);
 
-  Server& server_;
-  std::set<Client*> monitors_;
+  const Clock& clock_;
+  Dispatcher& dispatcher_;
+  const Redaction& redaction_;
+  std::map<ClientId, Client*> monitors_;
 };
 
 }  // namespace redoubt::server

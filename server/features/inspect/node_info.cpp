@@ -1,6 +1,5 @@
 #include "server/features/inspect/node_info.h"
 
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -14,18 +13,20 @@
 #include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/net/tls_module.h"
 
 namespace redoubt::server {
 namespace {
 
 Status info_command(Call& call) {
-  call.reply.verbatim(call.server.info().render(call.args.rest()));
+  call.reply.verbatim(call.owner<NodeInfo>().sections().render(call.args.rest()));
   return {};
 }
 
 Status time(Call& call) {
-  const std::int64_t micros = unix_micros_now();
+  const std::int64_t micros = call.owner<NodeInfo>().clock().unix_micros();
   call.reply.bulks({IntegerText(micros / 1'000'000), IntegerText(micros % 1'000'000)});
   return {};
 }
@@ -45,50 +46,19 @@ constexpr Command kNodeInfoCommands[] = {
      .summary = "Tells the node's time, in seconds and microseconds."},
 };
 
-void write_server(Server& server, InfoWriter& info) {
-  utsname system{};
-  ::uname(&system);
-  info.field("redis_version", kRedisVersion);
-  info.field("redoubt_version", version());
-  info.field("server_name", "redoubt");
-  info.field("redis_mode", server.cluster_mode ? "cluster" : "standalone");
-  info.field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
-  info.field("arch_bits", 8 * sizeof(void*));
-  info.field("process_id", ::getpid());
-  info.field("run_id", server.run_id());
-  info.field("tcp_port", server.get<Tls>().port(/*secure=*/false));
-  info.field("server_time_usec", unix_micros_now());
-  info.field("uptime_in_seconds", server.uptime().count());
-  info.field("uptime_in_days", std::chrono::floor<std::chrono::days>(server.uptime()).count());
-  info.field("hz", server.ticker.hz());
-  info.field("configured_hz", server.ticker.hz());
-  info.field("config_file", server.options.config_file);
-}
-
-void write_clients(Server& server, InfoWriter& info) {
+void write_clients(const Clients& clients, InfoWriter& info) {
   std::size_t blocked = 0;
   std::size_t tracking = 0;
   std::size_t subscribed = 0;
-  server.clients().for_each([&](const Client& client) {
+  clients.for_each([&](const Client& client) {
     blocked += client.suspended() || (client.connected() && client.link()->postponed()) ? 1 : 0;
     tracking += client.tracking ? 1 : 0;
     subscribed += client.subscriptions > 0 ? 1 : 0;
   });
-  info.field("connected_clients", server.clients().connected());
+  info.field("connected_clients", clients.connected());
   info.field("blocked_clients", blocked);
   info.field("tracking_clients", tracking);
   info.field("pubsub_clients", subscribed);
-}
-
-void write_cpu(InfoWriter& info) {
-  for (const auto& [who, suffix] :
-       {std::pair(RUSAGE_SELF, ""), {RUSAGE_CHILDREN, "_children"}, {RUSAGE_THREAD, "_main_thread"}}) {
-    rusage usage{};
-    ::getrusage(who, &usage);
-    for (const auto& [mode, spent] : {std::pair("sys", usage.ru_stime), {"user", usage.ru_utime}}) {
-      info.field(fmt::format("used_cpu_{}{}", mode, suffix), fmt::format("{}.{:06}", spent.tv_sec, spent.tv_usec));
-    }
-  }
 }
 
 void write_commands(const CommandTable& commands, InfoWriter& info) {
@@ -104,54 +74,81 @@ void write_commands(const CommandTable& commands, InfoWriter& info) {
 }
 
 // An estimate from a few keys, as in Redis.
-std::int64_t average_ttl(const KeyTable& table) {
+std::int64_t average_ttl(const KeyTable& table, UnixMillis now) {
   constexpr int kSamples = 16;
   if (table.volatile_size() == 0) return 0;
   std::int64_t average = 0;
-  const UnixMillis now = wall_now();
   for (int i = 0; i < kSamples; ++i) {
     average += (std::max(*table.random_volatile(sampler())->expiry(), now) - now).count() / kSamples;
   }
   return average;
 }
 
-void write_keyspace(Databases& databases, InfoWriter& info) {
+void write_keyspace(Databases& databases, UnixMillis now, InfoWriter& info) {
   for (int index = 0; index < databases.count(); ++index) {
     const std::size_t keys = databases.visible_keys(index);
     if (keys == 0) continue;
     const KeyTable& table = databases[index].table();
     info.field(fmt::format("db{}", index), fmt::format("keys={},expires={},avg_ttl={}", keys,
-                                                       std::min(keys, table.volatile_size()), average_ttl(table)));
+                                                       std::min(keys, table.volatile_size()), average_ttl(table, now)));
   }
 }
 
 }  // namespace
 
-NodeInfo::NodeInfo(Server& server) : server_(server) {
-  server.add_commands("server", kNodeInfoCommands);
+NodeInfo::NodeInfo(Registry& registry, const Clock& clock, Ticker& ticker, const NodeFacts& facts, Databases& databases,
+                   const Clients& clients, const Dispatcher& dispatcher, const Tls& tls)
+    : sections_(registry.info),
+      clock_(clock),
+      ticker_(ticker),
+      facts_(facts),
+      keyspace_(databases.context()),
+      clients_(clients),
+      dispatcher_(dispatcher),
+      tls_(tls) {
+  registry.commands.add("server", kNodeInfoCommands, this);
   recent_.fill(totals());
-  server.tick.connect([this] { recent_[std::exchange(next_, (next_ + 1) % recent_.size())] = totals(); });
-  server.reset_stats.connect([this] { recent_.fill({.at = monotonic_now()}); });
+  ticker.tick.connect([this] { recent_[std::exchange(next_, (next_ + 1) % recent_.size())] = totals(); });
+  registry.reset_stats.connect([this] { recent_.fill({.at = clock_.now()}); });
 
-  Info& sections = server.info();
-  sections.add("Server", [&server](InfoWriter& info) { write_server(server, info); });
-  sections.add("Clients", [&server](InfoWriter& info) { write_clients(server, info); });
+  Info& sections = registry.info;
+  sections.add("Server", [this](InfoWriter& info) { write_server(info); });
+  sections.add("Clients", [this](InfoWriter& info) { write_clients(clients_, info); });
   sections.add("Stats", [this](InfoWriter& info) { write_stats(info); });
-  sections.add("CPU", write_cpu);
-  sections.add("Commandstats", [&server](InfoWriter& info) { write_commands(server.commands(), info); });
-  sections.add("Errorstats", [&server](InfoWriter& info) {
-    for (auto [code, count] : server.dispatcher().stats.errors_by_code) {
+  sections.add("Commandstats", [&commands = registry.commands](InfoWriter& info) { write_commands(commands, info); });
+  sections.add("Errorstats", [this](InfoWriter& info) {
+    for (auto [code, count] : dispatcher_.stats.errors_by_code) {
       std::string name = "errorstat_" + code;
       std::ranges::replace(name, ':', '_');
       info.field(name, fmt::format("count={}", count));
     }
   });
-  sections.add("Keyspace", [&server](InfoWriter& info) { write_keyspace(server.databases(), info); });
+  sections.add("Keyspace", [this, &databases](InfoWriter& info) { write_keyspace(databases, clock_.wall(), info); });
 }
 
 NodeInfo::Totals NodeInfo::totals() const {
-  const Clients::Stats& traffic = server_.clients().stats;
-  return {monotonic_now(), server_.dispatcher().stats.commands, traffic.bytes_in, traffic.bytes_out};
+  const Clients::Stats& traffic = clients_.stats;
+  return {clock_.now(), dispatcher_.stats.commands, traffic.bytes_in, traffic.bytes_out};
+}
+
+void NodeInfo::write_server(InfoWriter& info) const {
+  utsname system{};
+  ::uname(&system);
+  info.field("redis_version", kRedisVersion);
+  info.field("redoubt_version", version());
+  info.field("server_name", "redoubt");
+  info.field("redis_mode", facts_.cluster_mode ? "cluster" : "standalone");
+  info.field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  info.field("arch_bits", 8 * sizeof(void*));
+  info.field("process_id", ::getpid());
+  info.field("run_id", facts_.run_id);
+  info.field("tcp_port", tls_.port(/*secure=*/false));
+  info.field("server_time_usec", clock_.unix_micros());
+  info.field("uptime_in_seconds", ticker_.uptime().count());
+  info.field("uptime_in_days", std::chrono::floor<std::chrono::days>(ticker_.uptime()).count());
+  info.field("hz", ticker_.hz());
+  info.field("configured_hz", ticker_.hz());
+  info.field("config_file", facts_.config_file);
 }
 
 void NodeInfo::write_stats(InfoWriter& info) const {
@@ -161,8 +158,8 @@ void NodeInfo::write_stats(InfoWriter& info) const {
   const auto rate = [&](std::uint64_t Totals::* total) {
     return static_cast<double>(now.*total - before.*total) / seconds;
   };
-  const Clients::Stats& clients = server_.clients().stats;
-  const KeyspaceContext::Stats& keys = server_.keyspace().stats;
+  const Clients::Stats& clients = clients_.stats;
+  const KeyspaceContext::Stats& keys = keyspace_.stats;
   info.field("total_connections_received", clients.accepted);
   info.field("total_commands_processed", now.commands);
   info.field("instantaneous_ops_per_sec", static_cast<std::uint64_t>(rate(&Totals::commands)));
@@ -177,7 +174,7 @@ void NodeInfo::write_stats(InfoWriter& info) const {
   info.field("evicted_clients", clients.evicted);
   info.field("keyspace_hits", keys.hits);
   info.field("keyspace_misses", keys.misses);
-  info.field("total_error_replies", server_.dispatcher().stats.error_replies);
+  info.field("total_error_replies", dispatcher_.stats.error_replies);
   info.field("total_writes_processed", clients.writes);
   info.field("client_query_buffer_limit_disconnections", clients.query_limit_closes);
   info.field("client_output_buffer_limit_disconnections", clients.output_limit_closes);

@@ -4,15 +4,28 @@
 #include <array>
 #include <cstdint>
 
-#include "server/engine/server.h"
+#include "common/base/clock.h"
 
 namespace redoubt::server {
 
+class Clients;
+class Databases;
+class Dispatcher;
+class Info;
 class InfoWriter;
+class Ticker;
+class Tls;
+struct KeyspaceContext;
+struct NodeFacts;
+struct Registry;
 
-class NodeInfo final : public Module {
+class NodeInfo {
  public:
-  explicit NodeInfo(Server& server);
+  NodeInfo(Registry& registry, const Clock& clock, Ticker& ticker, const NodeFacts& facts, Databases& databases,
+           const Clients& clients, const Dispatcher& dispatcher, const Tls& tls);
+
+  const Info& sections() const { return sections_; }
+  const Clock& clock() const { return clock_; }
 
  private:
   struct Totals {
@@ -23,9 +36,17 @@ class NodeInfo final : public Module {
   };
 
   Totals totals() const;
+  void write_server(InfoWriter& info) const;
   void write_stats(InfoWriter& info) const;
 
-  Server& server_;
+  const Info& sections_;
+  const Clock& clock_;
+  const Ticker& ticker_;
+  const NodeFacts& facts_;
+  const KeyspaceContext& keyspace_;
+  const Clients& clients_;
+  const Dispatcher& dispatcher_;
+  const Tls& tls_;
   std::array<Totals, 16> recent_;  // One for each tick; the oldest is at `next_`.
   std::size_t next_ = 0;
 };

@@ -5,7 +5,7 @@
 #include "common/config/settings.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
-#include "server/engine/command_table.h"
+#include "server/engine/registry.h"
 #include "server/features/inspect/redaction.h"
 
 namespace redoubt::server {
@@ -26,7 +26,7 @@ std::vector<std::string> abridged(Argv argv) {
 
 Status get(Call& call) {
   if (call.argv.size() > 3) return bad_subcommand(call.argv);
-  const auto& entries = call.server.get<SlowLog>().entries;
+  const auto& entries = call.owner<SlowLog>().entries;
   const std::int64_t asked =
       call.args.done() ? 10 : TRY(call.args.integer_in(-1, INT64_MAX, "count should be greater than or equal to -1"));
   const std::size_t count = std::min(static_cast<std::size_t>(asked), entries.size());
@@ -43,12 +43,12 @@ Status get(Call& call) {
 }
 
 Status length(Call& call) {
-  call.reply.integer(std::ssize(call.server.get<SlowLog>().entries));
+  call.reply.integer(std::ssize(call.owner<SlowLog>().entries));
   return {};
 }
 
 Status slowlog_reset(Call& call) {
-  call.server.get<SlowLog>().entries.clear();
+  call.owner<SlowLog>().entries.clear();
   call.reply.ok();
   return {};
 }
@@ -76,25 +76,25 @@ constexpr Command kSlowLogCommands[] = {
 
 }  // namespace
 
-SlowLog::SlowLog(Server& server) : server_(server) {
-  server.add_commands("server", kSlowLogCommands);
-  server.settings().add({.name = "slowlog-log-slower-than",
+SlowLog::SlowLog(Registry& registry, const Clock& clock, Dispatcher& dispatcher, const Redaction& redaction)
+    : clock_(clock), dispatcher_(dispatcher), redaction_(redaction) {
+  registry.commands.add("server", kSlowLogCommands, this);
+  registry.settings.add({.name = "slowlog-log-slower-than",
                          .value = config::integer(threshold_micros_, -1, INT64_MAX),
                          .help = "Commands that take this many microseconds go in the slow log; -1 means none do.",
                          .on_change = [this]() -> Status {
                            start();
                            return {};
                          }});
-  server.settings().add({.name = "slowlog-max-len",
+  registry.settings.add({.name = "slowlog-max-len",
                          .value = config::integer(max_entries_, 0, INT64_MAX),
                          .help = "How many entries the slow log keeps."});
-  server.dispatcher().ran.connect([this](const Dispatcher::Ran& ran) { add(ran); });
+  dispatcher.ran.connect([this](const Dispatcher::Ran& ran) { add(ran); });
 }
 
 void SlowLog::start() {
   // The latency monitor counts in milliseconds, so it needs to hear of nothing shorter than one.
-  server_.dispatcher().slow =
-      std::min<Micros>(Millis(1), threshold_micros_ < 0 ? Micros::max() : Micros(threshold_micros_));
+  dispatcher_.slow = std::min<Micros>(Millis(1), threshold_micros_ < 0 ? Micros::max() : Micros(threshold_micros_));
 }
 
 void SlowLog::add(const Dispatcher::Ran& ran) {
@@ -102,9 +102,9 @@ void SlowLog::add(const Dispatcher::Ran& ran) {
   if (threshold_micros_ < 0 || duration.count() < threshold_micros_ || ran.command.has(Flag::kSkipSlowlog) ||
       ran.client.blocked_on_keys)
     return;
-  const Client& client = ran.client.origin == Origin::kScript ? *server_.dispatcher().running_client() : ran.client;
-  entries.push_front({next_id_++, std::chrono::floor<Seconds>(wall_now().time_since_epoch()), duration,
-                      abridged(redacted(server_, ran.command, ran.argv)), to_string(client.remote), client.name});
+  const Client& client = ran.client.origin == Origin::kScript ? *dispatcher_.running_client() : ran.client;
+  entries.push_front({next_id_++, std::chrono::floor<Seconds>(clock_.wall().time_since_epoch()), duration,
+                      abridged(redaction_.apply(ran.command, ran.argv)), to_string(client.remote), client.name});
   while (std::ssize(entries) > max_entries_) entries.pop_back();
 }
 

@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
 
-class SlowLog final : public Module {
+class Redaction;
+
+class SlowLog {
  public:
   struct Entry {
     std::int64_t id;
@@ -21,15 +22,17 @@ class SlowLog final : public Module {
     std::string client_name;
   };
 
-  explicit SlowLog(Server& server);
-  void start() override;
+  SlowLog(Registry& registry, const Clock& clock, Dispatcher& dispatcher, const Redaction& redaction);
+  void start();
 
   std::deque<Entry> entries;  // The newest first.
 
  private:
   void add(const Dispatcher::Ran& ran);
 
-  Server& server_;
+  const Clock& clock_;
+  Dispatcher& dispatcher_;
+  const Redaction& redaction_;
   std::int64_t threshold_micros_ = 10'000;
   std::int64_t max_entries_ = 128;
   std::int64_t next_id_ = 0;

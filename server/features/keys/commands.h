@@ -3,10 +3,10 @@
 
 namespace redoubt::server {
 
-class Server;
+class CommandTable;
 
-void add_key_commands(Server& server);
-void add_expiry_commands(Server& server);
-void add_database_commands(Server& server);
+void add_key_commands(CommandTable& table);
+void add_expiry_commands(CommandTable& table);
+void add_database_commands(CommandTable& table);
 
 }  // namespace redoubt::server

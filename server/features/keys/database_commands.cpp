@@ -3,8 +3,8 @@
 
 #include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
+#include "server/engine/command_table.h"
 #include "server/engine/scan.h"
-#include "server/engine/server.h"
 #include "server/features/keys/commands.h"
 
 namespace redoubt::server {
@@ -27,7 +27,7 @@ class Visibility {
 
 Status keys(Call& call) {
   const std::string_view pattern = call.args.next();
-  const Visibility visible(call.server.keyspace());
+  const Visibility visible(call.keyspace());
   const resp::Writer::Mark mark = call.reply.mark();
   std::size_t count = 0;
   call.db.table().for_each([&](const Record* record) {
@@ -42,7 +42,7 @@ Status keys(Call& call) {
 Status scan(Call& call) {
   std::uint64_t cursor = TRY(to_cursor(call.args.next()));
   const ScanOptions options = TRY(read_scan_options(call.args, ScanKind::kKeys));
-  const Visibility visible(call.server.keyspace());
+  const Visibility visible(call.keyspace());
   std::vector<std::string_view> names;
   std::int64_t seen = 0;
   do {
@@ -57,7 +57,7 @@ Status scan(Call& call) {
 }
 
 Status randomkey(Call& call) {
-  const Visibility visible(call.server.keyspace());
+  const Visibility visible(call.keyspace());
   const KeyTable& table = call.db.table();
   std::optional<std::string_view> name;
   for (int attempt = 0; attempt < 100 && !name && table.size() > 0; ++attempt) {
@@ -75,7 +75,7 @@ Status randomkey(Call& call) {
 }
 
 Status dbsize(Call& call) {
-  call.reply.integer(static_cast<std::int64_t>(call.server.databases().visible_keys(call.db.index())));
+  call.reply.integer(static_cast<std::int64_t>(call.databases().visible_keys(call.db.index())));
   return {};
 }
 
@@ -87,23 +87,23 @@ Status flush(Call& call, int first, int last) {
     call.keyspace().flushing(call.databases()[index]);
     call.databases().flush(index);
   }
-  call.server.keyspace().running.changed = true;
+  call.keyspace().running.changed = true;
   call.reply.ok();
   return {};
 }
 
 Status flushdb(Call& call) { return flush(call, call.db.index(), call.db.index()); }
-Status flushall(Call& call) { return flush(call, 0, call.server.databases().count() - 1); }
+Status flushall(Call& call) { return flush(call, 0, call.databases().count() - 1); }
 
 Status swapdb(Call& call) {
   if (call.is_bound_by_slots()) return error("ERR SWAPDB is not allowed in cluster mode");
   const std::int64_t first = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid first DB index"));
   const std::int64_t second = TRY(call.args.integer_in(INT32_MIN, INT32_MAX, "invalid second DB index"));
-  if (std::min(first, second) < 0 || std::max(first, second) >= call.server.databases().count()) {
+  if (std::min(first, second) < 0 || std::max(first, second) >= call.databases().count()) {
     return error("ERR DB index is out of range");
   }
-  if (first != second) call.server.databases().swap(static_cast<int>(first), static_cast<int>(second));
-  call.server.keyspace().running.changed = true;
+  if (first != second) call.databases().swap(static_cast<int>(first), static_cast<int>(second));
+  call.keyspace().running.changed = true;
   call.reply.ok();
   return {};
 }
@@ -165,9 +165,9 @@ constexpr Command kWhole[] = {
 
 }  // namespace
 
-void add_database_commands(Server& server) {
-  server.add_commands("generic", kListing);
-  server.add_commands("server", kWhole);
+void add_database_commands(CommandTable& table) {
+  table.add("generic", kListing);
+  table.add("server", kWhole);
 }
 
 }  // namespace redoubt::server

@@ -1,8 +1,8 @@
 // Setting and reading keys' expiry.
 #include <algorithm>
 
+#include "server/engine/command_table.h"
 #include "server/engine/deadline.h"
-#include "server/engine/server.h"
 #include "server/features/keys/commands.h"
 
 namespace redoubt::server {
@@ -123,6 +123,6 @@ constexpr Command kExpiryCommands[] = {
 
 }  // namespace
 
-void add_expiry_commands(Server& server) { server.add_commands("generic", kExpiryCommands); }
+void add_expiry_commands(CommandTable& table) { table.add("generic", kExpiryCommands); }
 
 }  // namespace redoubt::server

@@ -1,7 +1,7 @@
 // Deleting, describing, renaming and copying single keys.
 #include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
-#include "server/engine/server.h"
+#include "server/engine/command_table.h"
 #include "server/features/keys/commands.h"
 
 namespace redoubt::server {
@@ -30,7 +30,7 @@ Status exists(Call& call) {
 }
 
 Status touch(Call& call) {
-  call.server.keyspace().running.no_touch = false;
+  call.keyspace().running.no_touch = false;
   return count_keys(call, [&](const Key& key) { return call.db.find(key) != nullptr; });
 }
 
@@ -68,8 +68,8 @@ Status rename(Call& call) {
 
 Result<Db*> read_db(Call& call) {
   const std::int64_t index = TRY(call.args.integer_in(INT32_MIN, INT32_MAX));
-  if (index < 0 || index >= call.server.databases().count()) return error("ERR DB index is out of range");
-  return &call.server.db(static_cast<int>(index));
+  if (index < 0 || index >= call.databases().count()) return error("ERR DB index is out of range");
+  return &call.databases()[static_cast<int>(index)];
 }
 
 Error same_key() { return error("ERR source and destination objects are the same"); }
@@ -147,7 +147,7 @@ constexpr std::string_view kPolicyNote =
     "Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.";
 
 Status idletime(Call& call, const Record& record) {
-  const AccessClock& clock = call.server.keyspace().clock;
+  const AccessClock& clock = call.keyspace().clock;
   if (clock.mode == AccessClock::Mode::kFrequency) {
     return error("ERR An LFU maxmemory policy is selected, idle time not tracked. {}", kPolicyNote);
   }
@@ -156,7 +156,7 @@ Status idletime(Call& call, const Record& record) {
 }
 
 Status freq(Call& call, const Record& record) {
-  const AccessClock& clock = call.server.keyspace().clock;
+  const AccessClock& clock = call.keyspace().clock;
   if (clock.mode != AccessClock::Mode::kFrequency) {
     return error("ERR An LFU maxmemory policy is not selected, access frequency not tracked. {}", kPolicyNote);
   }
@@ -266,6 +266,6 @@ constexpr Command kKeyCommands[] = {
 
 }  // namespace
 
-void add_key_commands(Server& server) { server.add_commands("generic", kKeyCommands); }
+void add_key_commands(CommandTable& table) { table.add("generic", kKeyCommands); }
 
 }  // namespace redoubt::server

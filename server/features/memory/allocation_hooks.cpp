@@ -14,6 +14,7 @@
 #include "common/base/allocation.h"
 #include "common/base/buffer_memory.h"
 #include "common/base/log.h"
+#include "server/engine/buffer_budget.h"
 #include "server/features/memory/ceilings.h"
 
 namespace redoubt::server {
@@ -24,6 +25,7 @@ constexpr std::size_t kBytesForLastWords = 128 * 1024;
 std::atomic<void*> kept_for_last_words = nullptr;
 pid_t node_process = 0;
 std::terminate_handler usual_terminate = nullptr;
+BufferBudget* reply_budget = nullptr;
 
 void log_exhaustion() {
   if (::getpid() != node_process) return;  // A forked child may have inherited the logger's lock.
@@ -58,6 +60,16 @@ void install_allocation_hooks() {
   kept_for_last_words = std::malloc(kBytesForLastWords);
   set_allocation_reporter(log_exhaustion);
   usual_terminate = std::set_terminate(on_terminate);
+}
+
+ReplyGrowthHook::ReplyGrowthHook(BufferBudget& budget) {
+  reply_budget = &budget;
+  buffer::growth_check.has_room = [](std::size_t bytes) { return reply_budget->has_room_for_buffer(bytes); };
+}
+
+ReplyGrowthHook::~ReplyGrowthHook() {
+  buffer::growth_check = {};
+  reply_budget = nullptr;
 }
 
 }  // namespace redoubt::server

@@ -6,9 +6,8 @@
 #include "common/memory/blocks.h"
 #include "server/data/keyspace/databases.h"
 #include "server/data/keyspace/disposal.h"
-#include "server/durability/persistence/child_process.h"
-#include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
+#include "server/engine/ticker.h"
 
 namespace redoubt::server {
 namespace {
@@ -19,16 +18,18 @@ constexpr std::size_t kLeastGain = 4 << 20;
 
 }  // namespace
 
-Compactor::Compactor(Server& server) : server_(server), next_slice_(server.loop()) {
-  server.settings().add({.name = "activedefrag",
+Compactor::Compactor(Registry& registry, net::Scheduler& scheduler, const net::Threads& threads, Ticker& ticker,
+                     Databases& databases)
+    : clock_(scheduler), threads_(threads), databases_(databases), took_(registry.took), next_slice_(scheduler) {
+  registry.settings.add({.name = "activedefrag",
                          .value = config::boolean(enabled_),
                          .help = "Whether to move values together, in the background, once deletions leave gaps."});
-  server.tick.connect([this] {
+  ticker.tick.connect([this] {
     passing_ = enabled_ && (passing_ || worth_a_pass());
     if (!next_slice_.pending()) run_slice();
   });
-  server.info().add("Memory", [this](InfoWriter& info) { info.field("active_defrag_running", passing_ ? 1 : 0); });
-  server.info().add("Stats",
+  registry.info.add("Memory", [this](InfoWriter& info) { info.field("active_defrag_running", passing_ ? 1 : 0); });
+  registry.info.add("Stats",
                     [this](InfoWriter& info) { info.field("total_active_defrag_time", spent_.count() / 1000); });
 }
 
@@ -40,17 +41,17 @@ bool Compactor::worth_a_pass() {
 }
 
 void Compactor::run_slice() {
-  if (!passing_ || server_.dispatcher().busy() || ChildProcess::running() > 0) return;
-  const Instant started = monotonic_now();
+  if (!passing_ || threads_.forks().running > 0) return;
+  const Instant started = clock_.now();
   Micros took{0};
-  for (; passing_ && took < kCompactionSlice; took = monotonic_now() - started) step();
+  for (; passing_ && took < kCompactionSlice; took = clock_.now() - started) step();
   spent_ += took;
-  server_.took("active-defrag-cycle", took);
+  took_("active-defrag-cycle", took);
   if (passing_) next_slice_.after(kRest, [this] { run_slice(); });
 }
 
 void Compactor::step() {
-  KeyTable& table = server_.db(db_).table();
+  KeyTable& table = databases_[db_].table();
   if (!keys_.empty()) {
     const Key key(keys_.back());
     Record* record = table.find(key);
@@ -62,7 +63,7 @@ void Compactor::step() {
     scanned_ = cursor_ == 0;
   } else {
     scanned_ = false;
-    db_ = (db_ + 1) % server_.databases().count();
+    db_ = (db_ + 1) % databases_.count();
     passing_ = db_ != 0;
     if (!passing_) end_pass();
   }

@@ -6,14 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "common/net/event_loop.h"
-#include "server/engine/server.h"
+#include "common/net/threads.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 
-class Compactor final : public Module {
+class Databases;
+class Ticker;
+
+class Compactor {
  public:
-  explicit Compactor(Server& server);
+  Compactor(Registry& registry, net::Scheduler& scheduler, const net::Threads& threads, Ticker& ticker,
+            Databases& databases);
 
  private:
   bool worth_a_pass();
@@ -21,7 +25,10 @@ class Compactor final : public Module {
   void step();
   void end_pass();
 
-  Server& server_;
+  const Clock& clock_;
+  const net::Threads& threads_;
+  Databases& databases_;
+  const LatencyEvents& took_;
   net::Timer next_slice_;
   bool enabled_ = true;
   bool passing_ = false;

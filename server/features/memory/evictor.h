@@ -7,24 +7,32 @@
 #include <string>
 #include <vector>
 
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
 #include "server/engine/gate.h"
-#include "server/engine/server.h"
+#include "server/engine/registry.h"
 #include "server/features/memory/sparse_sampler.h"
 
 namespace redoubt::server {
 
-class Evictor final : public Module, private Gate {
- public:
-  explicit Evictor(Server& server);
-  void start() override;
+class Databases;
+class Dispatcher;
+class MemoryGauge;
+class Ticker;
+struct KeyspaceContext;
 
-  // Only data counts toward the limit. All that buffer_memory.h counts is left out; name any other buffer here.
+class Evictor final : private Gate {
+ public:
+  Evictor(Registry& registry, net::Scheduler& scheduler, Ticker& ticker, MemoryGauge& gauge, Databases& databases,
+          Dispatcher& dispatcher);
+  void start();
+
+  // Only data counts toward the limit. The gauge's buffers are left out already; name any other buffer here.
   void exclude(std::function<std::size_t()> bytes) { excluded_.push_back(std::move(bytes)); }
   std::size_t excluded_bytes() const;
   std::size_t counted_bytes() const;
   std::size_t limit() const { return static_cast<std::size_t>(limit_); }
   std::string_view policy_name() const;
+  std::size_t room_for_value() const;  // The largest new value that maxmemory allows, if need be by evicting.
 
  private:
   enum class Policy {
@@ -53,7 +61,12 @@ class Evictor final : public Module, private Gate {
   bool sample(int db);
   std::uint64_t score(const Record& record) const;
 
-  Server& server_;
+  const Clock& clock_;
+  MemoryGauge& gauge_;
+  Databases& databases_;
+  KeyspaceContext& keyspace_;
+  Dispatcher& dispatcher_;
+  const LatencyEvents& took_;
   net::Timer continuation_;
   std::int64_t limit_ = 0;
   Policy policy_ = Policy::kNone;

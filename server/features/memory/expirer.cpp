@@ -7,6 +7,7 @@
 #include "server/data/keyspace/databases.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
+#include "server/engine/ticker.h"
 
 namespace redoubt::server {
 namespace {
@@ -15,30 +16,37 @@ constexpr Micros kSlice{250};
 
 }  // namespace
 
-Expirer::Expirer(Server& server) : server_(server), next_slice_(server.loop()) {
-  server.settings().add({.name = "active-expire-effort",
+Expirer::Expirer(Registry& registry, net::Scheduler& scheduler, Ticker& ticker, Databases& databases,
+                 Dispatcher& dispatcher)
+    : clock_(scheduler),
+      databases_(databases),
+      keyspace_(databases.context()),
+      dispatcher_(dispatcher),
+      took_(registry.took),
+      next_slice_(scheduler) {
+  registry.settings.add({.name = "active-expire-effort",
                          .value = config::integer(effort_, 1, 10),
                          .help = "How much time goes to finding expired keys, from 1 to 10."});
-  server.tick.connect([this] {
+  ticker.tick.connect([this] {
     if (!next_slice_.pending()) run_slice();
   });
   // The slot's deadline was taken from a table that may be about to serve another database.
-  server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask*) {
+  databases.context().keys_leaving.connect([this](Db& db, const SlotMask*) {
     if (slot_ && db.index() == db_) db.table().note_deadline(*std::exchange(slot_, std::nullopt), UnixMillis::min());
   });
-  server.info().add("Stats",
+  registry.info.add("Stats",
                     [this](InfoWriter& info) { info.field("expire_cycle_cpu_milliseconds", spent_.count() / 1000); });
 }
 
 void Expirer::run_slice() {
-  if (!server_.keyspace().may_drop() || server_.dispatcher().busy()) return;
-  const Instant started = monotonic_now();
+  if (!keyspace_.may_drop()) return;
+  const Instant started = clock_.now();
   Yield yield;
   bool more = true;
   Micros took{0};
-  for (; more && took < kSlice; took = monotonic_now() - started) more = step(yield);
+  for (; more && took < kSlice; took = clock_.now() - started) more = step(yield);
   spent_ += took;
-  server_.took("expire-cycle", took);
+  took_("expire-cycle", took);
   if (!more) return;
   // While much of what it sees has expired it takes a quarter of the time, or more with a higher effort.
   const bool fruitful = yield.due * 50 >= yield.seen;
@@ -46,18 +54,18 @@ void Expirer::run_slice() {
 }
 
 bool Expirer::step(Yield& yield) {
-  Db& db = server_.db(db_);
+  Db& db = databases_[db_];
   if (!slot_) {
-    slot_ = db.table().size() == 0 ? std::nullopt : db.table().take_due_slot(next_slot_, wall_now());
+    slot_ = db.table().size() == 0 ? std::nullopt : db.table().take_due_slot(next_slot_, clock_.wall());
     position_ = 0;
     if (!slot_) {
       next_slot_ = 0;
-      db_ = (db_ + 1) % server_.databases().count();
+      db_ = (db_ + 1) % databases_.count();
       return db_ != 0;
     }
     next_slot_ = index_of(*slot_) + 1;
   }
-  if (server_.keyspace().may_drop(*slot_)) {
+  if (keyspace_.may_drop(*slot_)) {
     sweep_segment(db, yield);
   } else {
     db.table().note_deadline(*std::exchange(slot_, std::nullopt), UnixMillis::min());
@@ -67,7 +75,7 @@ bool Expirer::step(Yield& yield) {
 
 void Expirer::sweep_segment(Db& db, Yield& yield) {
   const Slot slot = *slot_;
-  const UnixMillis now = wall_now();
+  const UnixMillis now = clock_.wall();
   UnixMillis earliest = UnixMillis::max();
   const auto deadline_of = [](const Record& record) {
     const Expiry of_part = record.type() == ValueType::kHash ? record.object()->next_deadline() : std::nullopt;
@@ -87,7 +95,7 @@ void Expirer::sweep_segment(Db& db, Yield& yield) {
   for (const std::string& name : due) {
     const Key key(name);
     // One chore each, so that replicas get single deletions and not a transaction that spans slots.
-    server_.dispatcher().run_chore([&] {
+    dispatcher_.run_chore([&] {
       if (db.find_quietly(key) != nullptr && on_parts_due) on_parts_due(db, key);
     });
     const Record* left = db.table().find(key);

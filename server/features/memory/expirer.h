@@ -5,15 +5,19 @@
 #include <functional>
 #include <optional>
 
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
 #include "server/data/keyspace/db.h"
-#include "server/engine/server.h"
+#include "server/engine/registry.h"
 
 namespace redoubt::server {
 
-class Expirer final : public Module {
+class Databases;
+class Dispatcher;
+class Ticker;
+
+class Expirer {
  public:
-  explicit Expirer(Server& server);
+  Expirer(Registry& registry, net::Scheduler& scheduler, Ticker& ticker, Databases& databases, Dispatcher& dispatcher);
 
   // For a key whose Object::next_deadline() has passed. Removes a bounded number of parts, and the key if none is left.
   std::function<void(Db&, const Key&)> on_parts_due;
@@ -28,7 +32,11 @@ class Expirer final : public Module {
   bool step(Yield& yield);  // False at the end of a pass over all databases.
   void sweep_segment(Db& db, Yield& yield);
 
-  Server& server_;
+  const Clock& clock_;
+  Databases& databases_;
+  const KeyspaceContext& keyspace_;
+  Dispatcher& dispatcher_;
+  const LatencyEvents& took_;
   net::Timer next_slice_;
   std::int64_t effort_ = 1;
   int db_ = 0;

@@ -15,7 +15,8 @@
 #include "common/base/files.h"
 #include "common/config/settings.h"
 #include "server/data/keyspace/allocator.h"
-#include "server/durability/persistence/child_process.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 
 namespace redoubt::server {
 namespace {
@@ -58,8 +59,8 @@ bool nearly_all_resident(void* stretch) {
 
 }  // namespace
 
-HugePages::HugePages(Server& server) : server_(server) {
-  server.settings().add({.name = "disable-thp",
+HugePages::HugePages(Registry& registry, net::Threads& threads, Ticker& ticker) : threads_(threads), ticker_(ticker) {
+  registry.settings.add({.name = "disable-thp",
                          .value = config::boolean(disabled_),
                          .help = "Whether to keep the node's memory out of transparent huge pages.",
                          .startup_only = true});
@@ -71,22 +72,23 @@ void HugePages::start() {
   if (disabled_) {
     ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   } else if (system_allows()) {
-    server_.tick.connect([this] { consider_a_pass(); });
+    ticker_.tick.connect([this] { consider_a_pass(); });
   }
 }
 
 void HugePages::consider_a_pass() {
+  const net::Threads::Forks& forks = threads_.forks();
   // Collapsing a page that a child shares would copy it. Writing to one splits it, so a pass follows each fork.
-  if (ChildProcess::running() > 0) interrupted_ = true;
-  if (ChildProcess::running() > 0 || passing_) return;
+  if (forks.running > 0) interrupted_ = true;
+  if (forks.running > 0 || passing_) return;
   const std::size_t used = used_memory();
-  used_at_last_pass_ = forks_at_last_pass_ == ChildProcess::total_forks() ? std::min(used, used_at_last_pass_) : 0;
+  used_at_last_pass_ = forks_at_last_pass_ == forks.total ? std::min(used, used_at_last_pass_) : 0;
   if (used - used_at_last_pass_ < std::max(kLeastGrowth, used / 32)) return;
   used_at_last_pass_ = used;
-  forks_at_last_pass_ = ChildProcess::total_forks();
+  forks_at_last_pass_ = forks.total;
   interrupted_ = false;
   passing_ = true;
-  if (!worker_) worker_ = server_.machine.threads.start_worker("huge-pages");
+  if (!worker_) worker_ = threads_.start_worker("huge-pages");
   worker_->post([this] {
     run_pass();
     passing_ = false;

@@ -6,22 +6,25 @@
 #include <cstdint>
 #include <memory>
 
-#include "common/net/event_loop.h"
-#include "server/engine/server.h"
+#include "common/net/threads.h"
 
 namespace redoubt::server {
 
-class HugePages final : public Module {
+class Ticker;
+struct Registry;
+
+class HugePages {
  public:
-  explicit HugePages(Server& server);
-  ~HugePages() override;
-  void start() override;
+  HugePages(Registry& registry, net::Threads& threads, Ticker& ticker);
+  ~HugePages();
+  void start();
 
  private:
   void consider_a_pass();
   void run_pass();  // On the worker's thread.
 
-  Server& server_;
+  net::Threads& threads_;
+  Ticker& ticker_;
   bool disabled_ = false;
   std::size_t used_at_last_pass_ = 0;
   std::uint64_t forks_at_last_pass_ = 0;

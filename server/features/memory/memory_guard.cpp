@@ -4,14 +4,13 @@
 #include <utility>
 #include <vector>
 
-#include "common/base/buffer_memory.h"
 #include "common/base/log.h"
-#include "server/data/keyspace/allocator.h"
-#include "server/data/keyspace/context.h"
+#include "server/data/keyspace/databases.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/info.h"
-#include "server/features/memory/address_space.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/features/memory/evictor.h"
 #include "server/features/memory/write_cost.h"
 
@@ -23,30 +22,22 @@ constexpr std::int64_t kLongestStep = 8 * 1024 * 1024;
 constexpr std::int64_t kAmpleRoom = 1024 * 1024 * 1024;
 constexpr Seconds kShortageMemory{30};
 
-MemoryGuard* guard_of_process = nullptr;
-
-std::int64_t used_now() { return static_cast<std::int64_t>(used_memory()); }
-
 }  // namespace
 
-MemoryGuard::MemoryGuard(Server& server) : server_(server) {
-  server.dispatcher().add_gate(GateOrder::kMemory, *this);
-  server.tick.connect([this] { tick(); });
-  server.reset_stats.connect([this] { refused_ = 0; });
-  server.info().add("Memory", [this](InfoWriter& info) { write_info(info); });
-  server.dispatcher().budget = this;
-  guard_of_process = this;
-  buffer::growth_check.has_room = [](std::size_t bytes) { return guard_of_process->has_room_for_buffer(bytes); };
-}
-
-MemoryGuard::~MemoryGuard() {
-  buffer::growth_check = {};
-  guard_of_process = nullptr;
+MemoryGuard::MemoryGuard(Registry& registry, const Clock& clock, Ticker& ticker, const NodeFacts& facts,
+                         MemoryGauge& gauge, const Databases& databases, Clients& clients, Dispatcher& dispatcher,
+                         const Evictor& evictor)
+    : clock_(clock), facts_(facts), gauge_(gauge), databases_(databases), clients_(clients), evictor_(evictor) {
+  dispatcher.add_gate(GateOrder::kMemory, *this);
+  ticker.tick.connect([this] { tick(); });
+  registry.reset_stats.connect([this] { refused_ = 0; });
+  registry.info.add("Memory", [this](InfoWriter& info) { write_info(info); });
+  dispatcher.budget = this;
 }
 
 void MemoryGuard::start() { measure(); }
 
-std::size_t MemoryGuard::maxmemory() const { return server_.get<Evictor>().limit(); }
+std::size_t MemoryGuard::maxmemory() const { return evictor_.limit(); }
 
 void MemoryGuard::check() {
   const std::int64_t used = used_now();
@@ -61,6 +52,8 @@ std::size_t MemoryGuard::room_for_data() {
   // The last write may dip into the reserve.
   return static_cast<std::size_t>(std::max<std::int64_t>(full_at_ - used_now(), 0) + tightest_.reserve() / 4);
 }
+
+std::size_t MemoryGuard::room_for_value() { return std::min(room_for_data(), evictor_.room_for_value()); }
 
 Status MemoryGuard::check_room(std::size_t bytes) {
   // What the last reading allowed may since have been taken by another process.
@@ -81,8 +74,9 @@ Error MemoryGuard::refusal() const {
 }
 
 Verdict MemoryGuard::admit(const Request& request) {
-  if (!request.has(Flag::kDenyOom) || !request.has(Flag::kWrite) || server_.keyspace().replica) return Verdict::admit();
-  const std::size_t cost = write_cost(request);
+  if (!request.has(Flag::kDenyOom) || !request.has(Flag::kWrite) || databases_.context().replica)
+    return Verdict::admit();
+  const std::size_t cost = write_cost(request, databases_.tables()[request.client.db], facts_.max_bulk_bytes);
   const Status room = check_room(cost);
   // A script that has begun to write is stopped halfway only when the node would otherwise die.
   if (room || (request.client.ignores_oom && pressure_.level != Pressure::Level::kCritical &&
@@ -95,7 +89,7 @@ Verdict MemoryGuard::admit(const Request& request) {
 
 void MemoryGuard::note_refusal(std::size_t bytes) {
   ++refused_;
-  const Instant now = monotonic_now();
+  const Instant now = clock_.now();
   if (const std::int64_t room = full_at_ - used_now(); room < 2 * tightest_.reserve()) shortage_ = {now, room};
   if (pressure_.refuses_writes() || now < next_warning_) return;
   next_warning_ = now + kShortageMemory;
@@ -105,28 +99,27 @@ void MemoryGuard::note_refusal(std::size_t bytes) {
 
 void MemoryGuard::tick() {
   const bool is_near = tightest_.room_for_writes() < tightest_.reserve();
-  is_near || monotonic_now() - measured_at_ >= Seconds(1) ? measure() : check();
+  is_near || clock_.now() - measured_at_ >= Seconds(1) ? measure() : check();
 }
 
 void MemoryGuard::read_tightest() {
-  const std::vector<Ceiling> ceilings = ceilings_.read();
-  if (std::ranges::any_of(ceilings, &Ceiling::is_of_addresses)) conserve_address_space();
+  const std::vector<Ceiling> ceilings = gauge_.ceilings();
   if (!ceilings.empty()) tightest_ = std::ranges::min(ceilings, {}, &Ceiling::room_for_writes);
 }
 
 void MemoryGuard::measure(std::int64_t wanted) {
-  measured_at_ = monotonic_now();
-  recount_memory();
+  measured_at_ = clock_.now();
+  gauge_.recount();
   read_tightest();
   if (tightest_.room_for_writes() < tightest_.reserve() / 8 + wanted) {
-    tightest_.is_of_addresses() ? return_address_space() : return_free_memory();
+    tightest_.is_of_addresses() ? gauge_.release_addresses() : gauge_.release_pages();
     read_tightest();
   }
-  const auto data = static_cast<std::int64_t>(server_.get<Evictor>().counted_bytes());
+  const auto data = static_cast<std::int64_t>(evictor_.counted_bytes());
   const Pressure before = std::exchange(pressure_, pressure_.after(tightest_, data));
   if (pressure_.refuses_writes() && !before.refuses_writes()) {
     log::warn("memory is running out, so {}: {}",
-              server_.keyspace().replica ? "this replica may not be able to go on" : "writes are refused with -OOM",
+              databases_.context().replica ? "this replica may not be able to go on" : "writes are refused with -OOM",
               tightest_.describe());
   } else if (before.refuses_writes() && !pressure_.refuses_writes()) {
     log::info("there is memory for writes again: {}", tightest_.describe());
@@ -146,11 +139,11 @@ void MemoryGuard::measure(std::int64_t wanted) {
   most_used_ = used + step_;
   least_used_ = pressure_.refuses_writes() ? used - step_ : 0;
 
-  Clients::Limits& limits = server_.clients().limits;
+  Clients::Limits& limits = clients_.limits;
   limits.backlog_bytes = static_cast<std::size_t>(
       std::clamp<std::int64_t>(tightest_.room() / 8, 0, static_cast<std::int64_t>(Clients::Limits().backlog_bytes)));
   if (tightest_.room() < reserve / 4)
-    server_.clients().close_largest(reserve / 4, ClientLink::kLargeBufferBytes, "memory is running out");
+    clients_.close_largest(reserve / 4, ClientLink::kLargeBufferBytes, "memory is running out");
 }
 
 void MemoryGuard::write_info(InfoWriter& info) const {

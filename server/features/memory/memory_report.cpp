@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/base/buffer_memory.h"
 #include "server/data/keyspace/allocator.h"
 #include "server/data/keyspace/databases.h"
 #include "server/data/keyspace/disposal.h"
@@ -10,7 +9,10 @@
 #include "server/engine/client_link.h"
 #include "server/engine/clients.h"
 #include "server/engine/info.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/features/memory/evictor.h"
+#include "server/features/memory/memory_gauge.h"
 
 namespace redoubt::server {
 namespace {
@@ -43,14 +45,15 @@ Status usage(Call& call) {
 }
 
 Status stats(Call& call) {
-  const MemoryReport::Figures figures = call.server.get<MemoryReport>().measure();
-  const std::size_t keys = call.server.databases().total_keys();
+  MemoryReport& report = call.owner<MemoryReport>();
+  const MemoryReport::Figures figures = report.measure();
+  const std::size_t keys = call.databases().total_keys();
   const std::size_t grown = figures.used - std::min(figures.used, figures.startup);
   const std::pair<std::string_view, std::size_t> sizes[] = {
       {"peak.allocated", figures.peak},
       {"total.allocated", figures.used},
       {"startup.allocated", figures.startup},
-      {"replication.backlog", figures.buffers - std::min(figures.buffers, buffer::bytes_in_use())},
+      {"replication.backlog", figures.buffers - std::min(figures.buffers, report.gauge().buffers())},
       {"clients.normal", figures.clients},
       {"overhead.total", figures.used - figures.dataset},
       {"keys.count", keys},
@@ -62,8 +65,8 @@ Status stats(Call& call) {
   const resp::Writer::Mark mark = reply.mark();
   std::size_t fields = std::size(sizes) + 4;
   for (const auto& [name, bytes] : sizes) reply.field(name).integer(signed_size(bytes));
-  for (int index = 0; index < call.server.databases().count(); ++index) {
-    const KeyTable& table = call.server.db(index).table();
+  for (int index = 0; index < call.databases().count(); ++index) {
+    const KeyTable& table = call.databases()[index].table();
     if (table.size() == 0) continue;
     ++fields;
     reply.field(fmt::format("db.{}", index)).map(2);
@@ -80,7 +83,7 @@ Status stats(Call& call) {
 
 Status doctor(Call& call) {
   constexpr std::size_t kWorthMentioning = 32 << 20;
-  const MemoryReport::Figures figures = call.server.get<MemoryReport>().measure();
+  const MemoryReport::Figures figures = call.owner<MemoryReport>().measure();
   std::string report;
   if (figures.resident > kWorthMentioning + figures.used * 7 / 5) {
     report +=
@@ -97,13 +100,13 @@ Status doctor(Call& call) {
 }
 
 Status purge(Call& call) {
-  return_free_memory();
+  call.owner<MemoryReport>().gauge().release_pages();
   call.reply.ok();
   return {};
 }
 
 Status malloc_stats(Call& call) {
-  call.reply.verbatim(allocator_report());
+  call.reply.verbatim(call.owner<MemoryReport>().gauge().allocator_statistics());
   return {};
 }
 
@@ -127,31 +130,33 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-MemoryReport::MemoryReport(Server& server) : server_(server) {
-  server.add_commands("server", kCommands);
-  server.tick.connect([this] { peak_ = std::max(peak_, used_memory()); });
-  server.info().add("Memory", [this](InfoWriter& info) { write_info(info); });
+MemoryReport::MemoryReport(Registry& registry, Ticker& ticker, MemoryGauge& gauge, const Clients& clients,
+                           const Evictor& evictor)
+    : gauge_(gauge), clients_(clients), evictor_(evictor) {
+  registry.commands.add("server", kCommands, this);
+  ticker.tick.connect([this] { peak_ = std::max(peak_, gauge_.used()); });
+  registry.info.add("Memory", [this](InfoWriter& info) { write_info(info); });
 }
 
 void MemoryReport::start() {
-  recount_memory();
-  startup_ = server_.get<Evictor>().counted_bytes();
+  gauge_.recount();
+  startup_ = evictor_.counted_bytes();
 }
 
 MemoryReport::Figures MemoryReport::measure() {
-  recount_memory();
-  const std::size_t used = used_memory();
+  gauge_.recount();
+  const std::size_t used = gauge_.used();
   peak_ = std::max(peak_, used);
   std::size_t clients = 0;
-  server_.clients().for_each(
-      [&](Client& client) { clients += client.connected() ? client.link()->memory_usage() : 0; });
-  const std::size_t buffers = std::min(used, server_.get<Evictor>().excluded_bytes());
-  return {used, peak_, startup_, resident_memory(), clients, buffers, used - std::min(used, startup_ + buffers)};
+  clients_.for_each([&](Client& client) { clients += client.connected() ? client.link()->memory_usage() : 0; });
+  const std::size_t buffers = std::min(used, evictor_.excluded_bytes());
+  const std::size_t dataset = used - std::min(used, startup_ + buffers);
+  const MemoryGauge::Footprint footprint = gauge_.footprint();
+  return {used, peak_, startup_, footprint.resident, clients, buffers, dataset, footprint.machine};
 }
 
 void MemoryReport::write_info(InfoWriter& info) {
   const Figures figures = measure();
-  const Evictor& evictor = server_.get<Evictor>();
   const auto both_ways = [&](std::string_view name, std::size_t bytes) {
     info.field(name, bytes);
     info.field(fmt::format("{}_human", name), human_bytes(bytes));
@@ -163,9 +168,9 @@ void MemoryReport::write_info(InfoWriter& info) {
   info.field("used_memory_overhead", figures.used - figures.dataset);
   info.field("used_memory_startup", figures.startup);
   info.field("used_memory_dataset", figures.dataset);
-  both_ways("total_system_memory", machine_memory());
-  both_ways("maxmemory", evictor.limit());
-  info.field("maxmemory_policy", evictor.policy_name());
+  both_ways("total_system_memory", figures.machine);
+  both_ways("maxmemory", evictor_.limit());
+  info.field("maxmemory_policy", evictor_.policy_name());
   info.field("mem_fragmentation_ratio", fmt::format("{:.2f}", ratio(figures.resident, figures.used)));
   info.field("mem_fragmentation_bytes", signed_size(figures.resident) - signed_size(figures.used));
   info.field("mem_counted_for_evict", figures.used - figures.buffers);

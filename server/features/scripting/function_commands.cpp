@@ -9,16 +9,17 @@
 namespace redoubt::server::scripting {
 namespace {
 
-Libraries& libraries_of(Server& server) { return server.get<Scripting>().libraries; }
+Libraries& libraries_of(const Call& call) { return call.owner<Scripting>().libraries; }
 
 // What a primary has accepted must load however slow this machine is.
-std::optional<Millis> load_time_limit(const Call& call) {
-  return call.client.origin == Origin::kStream ? std::nullopt : std::optional(Millis(500));
+std::optional<lua::Deadline> load_deadline(const Call& call) {
+  if (call.client.origin == Origin::kStream) return std::nullopt;
+  const Clock& clock = call.owner<Scripting>().runner.clock();
+  return lua::Deadline{&clock, clock.now() + Millis(500)};
 }
 
-// Libraries are data: a change is replicated, and counts towards a save point.
 Status fcall(Call& call) {
-  Scripting& scripting = call.server.get<Scripting>();
+  Scripting& scripting = call.owner<Scripting>();
   const std::optional<Libraries::Found> found = scripting.libraries.find_function(call.args.next());
   if (!found) return error("ERR Function not found");
   Invocation invocation{Invocation::Kind::kFunction, found->library->interpreter.get(), &found->function->code,
@@ -27,18 +28,19 @@ Status fcall(Call& call) {
   return scripting.runner.run(call, invocation);
 }
 
+// Libraries are data: a change is replicated, and counts towards a save point.
 Status load(Call& call) {
   bool replace = false;
   for (; call.args.remaining() > 1; replace = true) {
     if (!call.args.accept("replace")) return error("ERR Unknown option given: {}", call.args.peek());
   }
-  call.reply.bulk(TRY(libraries_of(call.server).load(call.args.next(), replace, load_time_limit(call)))->name);
+  call.reply.bulk(TRY(libraries_of(call).load(call.args.next(), replace, load_deadline(call)))->name);
   call.note_bookkeeping();
   return {};
 }
 
 Status remove(Call& call) {
-  if (!libraries_of(call.server).remove(call.args.next())) return error("ERR Library not found");
+  if (!libraries_of(call).remove(call.args.next())) return error("ERR Library not found");
   call.note_bookkeeping();
   call.reply.ok();
   return {};
@@ -47,7 +49,7 @@ Status remove(Call& call) {
 Status flush(Call& call) {
   if (call.args.remaining() > 1) return bad_subcommand(call.argv);
   if (!is_flush_mode(call.args.rest())) return error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
-  libraries_of(call.server) = Libraries();
+  libraries_of(call) = Libraries();
   call.note_bookkeeping();
   call.reply.ok();
   return {};
@@ -55,7 +57,7 @@ Status flush(Call& call) {
 
 Status dump(Call& call) {
   call.reply.bulk(rdb::seal_payload(rdb::encode([&](rdb::Writer& out) {
-    for (const auto& [name, library] : libraries_of(call.server).all()) {
+    for (const auto& [name, library] : libraries_of(call).all()) {
       out.opcode(rdb::Opcode::kFunction);
       out.string(library->text);
     }
@@ -72,14 +74,14 @@ Status restore(Call& call) {
   if (!call.args.done())
     return error("ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.");
 
-  Libraries& current = libraries_of(call.server);
+  Libraries& current = libraries_of(call);
   Libraries incoming = current.emptied();
   for (rdb::Reader in(TRY(rdb::open_payload(payload)).body); !in.unread().empty();) {
     if (static_cast<rdb::Opcode>(*in.byte()) != rdb::Opcode::kFunction)
       return error("ERR given type is not a function");
     const Result<std::string_view> text = in.string();
     if (!text) return error("ERR Failed loading library payload");
-    TRY(incoming.load(*text, false, load_time_limit(call)));
+    TRY(incoming.load(*text, false, load_deadline(call)));
   }
   Libraries merged = flushes ? current.emptied() : current;
   // All that are replaced go first, since a function may have moved from one to another.
@@ -131,7 +133,7 @@ Status list(Call& call) {
   }
   const resp::Writer::Mark mark = call.reply.mark();
   std::size_t count = 0;
-  for (const auto& [name, library] : libraries_of(call.server).all()) {
+  for (const auto& [name, library] : libraries_of(call).all()) {
     if (pattern && !glob_match(*pattern, name, true)) continue;
     write_library(call.reply, *library, with_code);
     ++count;
@@ -141,7 +143,7 @@ Status list(Call& call) {
 }
 
 Status stats(Call& call) {
-  const Scripting& scripting = call.server.get<Scripting>();
+  const Scripting& scripting = call.owner<Scripting>();
   const ScriptRunner::Running* const running = scripting.runner.running();
   if (running && running->invocation.kind != Invocation::Kind::kFunction) return busy(running->invocation.kind);
   resp::Writer& reply = call.reply;
@@ -153,7 +155,7 @@ Status stats(Call& call) {
     reply.bulk("command");
     reply.bulks(running->call.argv);
     reply.bulk("duration_ms");
-    reply.integer(std::chrono::floor<Millis>(monotonic_now() - running->started).count());
+    reply.integer(std::chrono::floor<Millis>(scripting.runner.clock().now() - running->started).count());
   } else {
     reply.null();
   }
@@ -169,7 +171,7 @@ Status stats(Call& call) {
 }
 
 Status kill(Call& call) {
-  TRY(call.server.get<Scripting>().runner.kill(Invocation::Kind::kFunction));
+  TRY(call.owner<Scripting>().runner.kill(Invocation::Kind::kFunction));
   call.reply.ok();
   return {};
 }

@@ -4,10 +4,10 @@
 
 namespace redoubt::server::scripting {
 
-Result<const Library*> Libraries::load(std::string_view text, bool replace, std::optional<Millis> time_limit) {
-  const LibrarySource source = TRY(parse_library(text));
+Result<const Library*> Libraries::load(std::string_view text, bool replace, std::optional<lua::Deadline> deadline) {
+  const lua::LibrarySource source = TRY(lua::parse_library(text));
   if (!replace && by_name_.contains(source.name)) return error("ERR Library '{}' already exists", source.name);
-  std::vector<lua::Function> functions = TRY(interpreter_->load_library(source.code, time_limit));
+  std::vector<lua::Function> functions = TRY(interpreter_->load_library(source.code, deadline));
   const auto library =
       std::make_shared<const Library>(Library{interpreter_, source.name, std::string(text), std::move(functions)});
   TRY(add(library, replace));

@@ -27,7 +27,7 @@ class Libraries {
   };
 
   // Changes nothing if it fails.
-  Result<const Library*> load(std::string_view text, bool replace, std::optional<Millis> time_limit);
+  Result<const Library*> load(std::string_view text, bool replace, std::optional<lua::Deadline> deadline);
   Status add(std::shared_ptr<const Library> library, bool replace);
   bool remove(std::string_view name);
   // No libraries, and the same interpreter.

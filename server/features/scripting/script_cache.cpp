@@ -25,7 +25,7 @@ std::optional<ScriptCache::Handle> ScriptCache::find_text(std::string_view text)
 
 Result<ScriptCache::Handle> ScriptCache::add(std::string_view text) {
   if (const auto known = find_text(text)) return *known;
-  const ScriptSource source = TRY(parse_script(text));
+  const lua::ScriptSource source = TRY(lua::parse_script(text));
   lua::Callable code = TRY(interpreter_.compile_script(source.code));
   if (unpinned_.size() >= kMostUnpinned) {
     by_sha_.erase(unpinned_.front().sha);
@@ -52,8 +52,9 @@ void ScriptCache::pin(Handle script) {
 
 std::vector<std::string> ScriptCache::texts() const {
   std::vector<std::string> all;
-  for (const auto& [text, script] : by_text_) {
-    if (script->pinned || script->shared) all.emplace_back(text);
+  for (const Script& script : pinned_) all.push_back(script.text);
+  for (const Script& script : unpinned_) {
+    if (script.shared) all.push_back(script.text);
   }
   return all;
 }

@@ -18,7 +18,7 @@ class ScriptCache {
   struct Script {
     std::string text;
     std::string sha;
-    std::optional<ScriptFlags> flags;
+    std::optional<lua::ScriptFlags> flags;
     lua::Callable code;
     bool pinned = false;
     bool shared = false;  // The replicas have been sent it.

@@ -9,25 +9,23 @@ namespace {
 
 constexpr std::size_t kShaLength = 40;
 
-ScriptCache& cache_of(Server& server) { return server.get<Scripting>().scripts(); }
+ScriptCache& cache_of(const Call& call) { return call.owner<Scripting>().scripts(); }
 
 Error no_script() { return error("NOSCRIPT No matching script. Please use EVAL."); }
 
 // A replica adds nothing of its own to the stream, and neither does a primary whose writes are held.
-bool may_replicate(const Call& call) {
-  return call.client.origin == Origin::kStream || call.server.keyspace().may_drop();
-}
+bool may_replicate(const Call& call) { return call.client.origin == Origin::kStream || call.keyspace().may_drop(); }
 
 // So that EVALSHA still works after a failover. Stock replicas understand this too.
 void share(Call& call, ScriptCache::Script& script) {
   if (!may_replicate(call)) return;
   const std::string_view effect[] = {"SCRIPT", "LOAD", script.text};
-  call.server.effects().add(Effect::kAnyDb, effect);
+  call.context.effects.add(Effect::kAnyDb, effect);
   script.shared = true;
 }
 
 Status run(Call& call, Invocation& invocation, ScriptCache::Handle script) {
-  Scripting& scripting = call.server.get<Scripting>();
+  Scripting& scripting = call.owner<Scripting>();
   scripting.scripts().touch(script);
   invocation.interpreter = &scripting.scripts().interpreter();
   invocation.code = &script->code;
@@ -40,7 +38,7 @@ Status eval(Call& call) {
   const std::string_view text = call.args.next();
   Invocation invocation{Invocation::Kind::kScript};
   TRY(invocation.read_arguments(call.args));
-  ScriptCache& cache = cache_of(call.server);
+  ScriptCache& cache = cache_of(call);
   const ScriptCache::Handle script = TRY(cache.add(text));
   // Replicas keep what they are sent for good. Once scripts look generated, only those called by SHA are sent.
   if (!script->shared && cache.evictions() == 0) share(call, *script);
@@ -52,14 +50,14 @@ Status evalsha(Call& call) {
   if (sha.size() != kShaLength) return no_script();
   Invocation invocation{Invocation::Kind::kScript};
   TRY(invocation.read_arguments(call.args));
-  const std::optional<ScriptCache::Handle> script = cache_of(call.server).find(sha);
+  const std::optional<ScriptCache::Handle> script = cache_of(call).find(sha);
   if (!script) return no_script();
   if (!(*script)->shared) share(call, **script);
   return run(call, invocation, *script);
 }
 
 Status script_load(Call& call) {
-  ScriptCache& cache = cache_of(call.server);
+  ScriptCache& cache = cache_of(call);
   const ScriptCache::Handle script = TRY(cache.add(call.args.next()));
   cache.pin(script);
   share(call, *script);
@@ -69,20 +67,20 @@ Status script_load(Call& call) {
 
 Status exists(Call& call) {
   call.reply.array(call.args.remaining());
-  for (const std::string_view sha : call.args.rest()) call.reply.integer(cache_of(call.server).find(sha).has_value());
+  for (const std::string_view sha : call.args.rest()) call.reply.integer(cache_of(call).find(sha).has_value());
   return {};
 }
 
 Status script_flush(Call& call) {
   if (!is_flush_mode(call.args.rest())) return error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
-  call.server.get<Scripting>().flush_scripts();
+  call.owner<Scripting>().flush_scripts();
   if (may_replicate(call)) call.replicate({"SCRIPT", "FLUSH"});
   call.reply.ok();
   return {};
 }
 
 Status script_kill(Call& call) {
-  TRY(call.server.get<Scripting>().runner.kill(Invocation::Kind::kScript));
+  TRY(call.owner<Scripting>().runner.kill(Invocation::Kind::kScript));
   call.reply.ok();
   return {};
 }
@@ -95,7 +93,7 @@ Status debug(Call& call) {
 
 template <Flag kFlags>
 Flag flags_of_text(const Command&, const Client&, Argv argv) {
-  const Result<ScriptSource> source = parse_script(argv[1]);
+  const Result<lua::ScriptSource> source = lua::parse_script(argv[1]);
   return command_flags(kFlags, source ? source->flags : std::nullopt);
 }
 

@@ -2,13 +2,12 @@
 
 #include "common/base/log.h"
 #include "common/config/settings.h"
-#include "common/net/event_loop.h"
 #include "server/data/keyspace/context.h"
 #include "server/engine/client.h"
 #include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/effects.h"
-#include "server/engine/server.h"
+#include "server/engine/registry.h"
 #include "server/features/access/user.h"
 #include "server/net/turns.h"
 
@@ -44,35 +43,42 @@ Status Invocation::read_arguments(Args& args) {
   return {};
 }
 
-Flag command_flags(Flag own, std::optional<ScriptFlags> declared) {
+Flag command_flags(Flag own, std::optional<lua::ScriptFlags> declared) {
   if (!declared) return own;
   Flag flags = without(own, Flag::kMayReplicate | Flag::kStale);
-  if (declared->has(ScriptFlags::kAllowStale)) flags = flags | Flag::kStale;
-  if (declared->has(ScriptFlags::kNoWrites)) return flags | Flag::kReadOnly;
-  return flags | Flag::kWrite | (declared->has(ScriptFlags::kAllowOom) ? Flag::kNone : Flag::kDenyOom);
+  if (declared->has(lua::ScriptFlags::kAllowStale)) flags = flags | Flag::kStale;
+  if (declared->has(lua::ScriptFlags::kNoWrites)) return flags | Flag::kReadOnly;
+  return flags | Flag::kWrite | (declared->has(lua::ScriptFlags::kAllowOom) ? Flag::kNone : Flag::kDenyOom);
 }
 
-ScriptRunner::ScriptRunner(Server& server)
-    : server_(server), client_(std::make_unique<Client>(server.clients(), Origin::kScript)) {
+ScriptRunner::ScriptRunner(Registry& registry, net::Scheduler& scheduler, Clients& clients, Dispatcher& dispatcher,
+                           Turns& turns)
+    : commands_(registry.commands),
+      scheduler_(scheduler),
+      dispatcher_(dispatcher),
+      turns_(turns),
+      client_(std::make_unique<Client>(clients, Origin::kScript)) {
   enabled = false;
-  server.dispatcher().add_gate(GateOrder::kBusy, *this);
-  server.settings().add(
+  dispatcher.add_gate(GateOrder::kBusy, *this);
+  registry.settings.add(
       {.name = "busy-reply-threshold",
        .alias = "lua-time-limit",
        .value = config::integer(busy_threshold_ms_, 0, INT64_MAX),
        .help = "Milliseconds that a script may run before other clients are told BUSY; 0 for never."});
-  server.settings().add({.name = "script-memory-limit",
+  registry.settings.add({.name = "script-memory-limit",
                          .value = config::bytes(memory_limit_, 0, INT64_MAX / 2),
-                         .help = "The memory that one run of a script or function may take in Lua, and again for its "
-                                 "unsent writes; 0 means no limit."});
+                         .help =
+                             "The most memory that one run of a script or function may allocate in Lua. The same "
+                             "limit applies separately to its writes that wait to be replicated; 0 means no limit."});
 }
 
 ScriptRunner::~ScriptRunner() = default;
 
 Status ScriptRunner::run(Call& call, const Invocation& invocation) {
-  const std::optional<ScriptFlags> flags = invocation.flags;
-  const bool declares_writes = flags && !flags->has(ScriptFlags::kNoWrites);
-  if (flags && flags->has(ScriptFlags::kNoCluster) && server_.cluster_mode && call.client.origin != Origin::kStream) {
+  const std::optional<lua::ScriptFlags> flags = invocation.flags;
+  const bool declares_writes = flags && !flags->has(lua::ScriptFlags::kNoWrites);
+  if (flags && flags->has(lua::ScriptFlags::kNoCluster) && call.facts().cluster_mode &&
+      call.client.origin != Origin::kStream) {
     return error("ERR Can not run script on cluster, 'no-cluster' flag is set.");
   }
   if (declares_writes && call.command.has(Flag::kReadOnly)) {
@@ -84,13 +90,13 @@ Status ScriptRunner::run(Call& call, const Invocation& invocation) {
   client_->ignores_oom = flags.has_value();  // The memory gate has already judged what it declared.
 
   const bool read_only = call.command.has(Flag::kReadOnly) || (flags && !declares_writes);
-  Running running{invocation, call, server_.dispatcher().now(), read_only};
+  Running running{invocation, call, dispatcher_.now(), read_only};
   running_ = &running;
   Status outcome = invocation.interpreter->run(*invocation.code, invocation.name, invocation.keys, invocation.arguments,
                                                *this, call.reply);
   running_ = nullptr;
   client_->output().clear();
-  if (std::exchange(enabled, false)) server_.dispatcher().reconsider();
+  if (std::exchange(enabled, false)) dispatcher_.reconsider();
   return outcome;
 }
 
@@ -111,16 +117,15 @@ Status ScriptRunner::kill(Invocation::Kind kind) {
 }
 
 std::string_view ScriptRunner::call(Argv argv, resp::Protocol protocol) {
-  Dispatcher& dispatcher = server_.dispatcher();
   client_->output().clear();
   client_->reply().set_protocol(protocol);
   const bool replayed = running_->call.client.origin == Origin::kStream;
-  const Command* const command = replayed ? server_.commands().find_original(argv) : server_.commands().find(argv);
+  const Command* const command = replayed ? commands_.find_original(argv) : commands_.find(argv);
   if (command == nullptr || command->has(Flag::kHidden)) {
-    dispatcher.reject(*client_, nullptr, error("ERR Unknown Redis command called from script"));
+    dispatcher_.reject(*client_, nullptr, error("ERR Unknown Redis command called from script"));
   } else if (!command->accepts(argv.size())) {
-    dispatcher.reject(*client_, command, error("ERR Wrong number of args calling Redis command from script"));
-  } else if (const Request request = dispatcher.request_for(*client_, *command, argv);
+    dispatcher_.reject(*client_, command, error("ERR Wrong number of args calling Redis command from script"));
+  } else if (const Request request = dispatcher_.request_for(*client_, *command, argv);
              const Status allowed = check(request)) {
     if (request.has(Flag::kWrite)) {
       // Stopping it from here on would leave its work half done.
@@ -128,9 +133,9 @@ std::string_view ScriptRunner::call(Argv argv, resp::Protocol protocol) {
       client_->ignores_oom = true;
     }
     client_->last_command = command;
-    dispatcher.run(request);
+    dispatcher_.run(request);
   } else {
-    dispatcher.reject(*client_, command, allowed.error());
+    dispatcher_.reject(*client_, command, allowed.error());
   }
   return client_->output().view();
 }
@@ -141,7 +146,7 @@ Status ScriptRunner::check(const Request& request) {
   if (running_->read_only && request.may_write())
     return error("ERR Write commands are not allowed from read-only scripts.");
   if (const auto limit = memory_limit(); limit && request.may_write()) {
-    if (std::cmp_greater(server_.effects().pending_bytes(), *limit))
+    if (std::cmp_greater(running_->call.context.effects.pending_bytes(), *limit))
       return error("ERR The writes that wait for this script to end have passed script-memory-limit");
     // Lua counts a string once, however often it is passed.
     std::size_t bytes = 0;
@@ -149,14 +154,14 @@ Status ScriptRunner::check(const Request& request) {
     if (std::cmp_greater(bytes, *limit))
       return error("ERR The command's arguments are larger than script-memory-limit");
   }
-  const Verdict verdict = server_.dispatcher().ask_gates(request);
+  const Verdict verdict = dispatcher_.ask_gates(request);
   if (verdict.refusal) return as_told_to_script(*verdict.refusal);
-  return server_.slots_spread ? check_slots(request) : Status();
+  return running_->call.facts().slots_spread ? check_slots(request) : Status();
 }
 
 Status ScriptRunner::check_slots(const Request& request) {
   const Invocation& invocation = running_->invocation;
-  if (!invocation.flags || invocation.flags->has(ScriptFlags::kAllowCrossSlotKeys)) return {};
+  if (!invocation.flags || invocation.flags->has(lua::ScriptFlags::kAllowCrossSlotKeys)) return {};
   std::optional<Slot>& slot = running_->slot;
   if (!slot && !invocation.keys.empty()) slot = slot_of(invocation.keys.front());
   bool crosses = false;
@@ -168,7 +173,7 @@ Status ScriptRunner::check_slots(const Request& request) {
 }
 
 Result<bool> ScriptRunner::is_permitted(Argv argv) {
-  const Command* const command = server_.commands().find(argv);
+  const Command* const command = commands_.find(argv);
   if (command == nullptr) return error("ERR Invalid command passed to redis.acl_check_cmd()");
   if (!command->accepts(argv.size())) return error("ERR Wrong number of args for redis.acl_check_cmd()");
   return client_->user == nullptr || !client_->user->check(*command, argv);
@@ -181,14 +186,14 @@ void ScriptRunner::choose_replication(bool everywhere) {
 }
 
 Status ScriptRunner::keep_running() {
-  const auto elapsed = std::chrono::floor<Millis>(monotonic_now() - running_->started);
+  const auto elapsed = std::chrono::floor<Millis>(scheduler_.now() - running_->started);
   if (!enabled && busy_threshold_ms_ > 0 && elapsed.count() >= busy_threshold_ms_) {
     log::warn("script {} is still running after {} ms; {} stops it if it has not written", running_->invocation.name,
               elapsed.count(), kill_command(running_->invocation.kind));
     enabled = true;
-    server_.get<Turns>().serve_gathered();
+    turns_.serve_gathered();
   }
-  if (enabled && !running_->killed) server_.loop().poll_urgent();
+  if (enabled && !running_->killed) scheduler_.poll_urgent();
   return running_->killed ? error("ERR Script killed by user with SCRIPT KILL...") : Status();
 }
 

@@ -1,14 +1,23 @@
 // Runs one script or function at a time against the server.
 // - Its commands pass the same gates as a client's, and their effects replicate as one transaction.
-// - Past busy-reply-threshold it lets the event loop turn. Other clients are then told BUSY, and may kill it if it has
+// - Past busy-reply-threshold it lets urgent handlers run. Other clients are then told BUSY, and may kill it if it has
 //   not written.
 #pragma once
 
 #include <memory>
 
+#include "common/net/scheduler.h"
 #include "server/engine/call.h"
 #include "server/engine/gate.h"
 #include "server/features/scripting/lua/interpreter.h"
+
+namespace redoubt::server {
+class Clients;
+class CommandTable;
+class Dispatcher;
+class Turns;
+struct Registry;
+}  // namespace redoubt::server
 
 namespace redoubt::server::scripting {
 
@@ -22,7 +31,7 @@ struct Invocation {
   lua::Interpreter* interpreter = nullptr;
   const lua::Callable* code = nullptr;
   std::string_view name;
-  std::optional<ScriptFlags> flags;
+  std::optional<lua::ScriptFlags> flags;
   Argv keys;
   Argv arguments;
 };
@@ -31,7 +40,7 @@ struct Invocation {
 Error busy(Invocation::Kind kind);
 
 // How the gates should see a call of a script that declares these flags.
-Flag command_flags(Flag own, std::optional<ScriptFlags> declared);
+Flag command_flags(Flag own, std::optional<lua::ScriptFlags> declared);
 
 class ScriptRunner final : private lua::Host, private Gate {
  public:
@@ -45,12 +54,13 @@ class ScriptRunner final : private lua::Host, private Gate {
     std::optional<Slot> slot;
   };
 
-  explicit ScriptRunner(Server& server);
+  ScriptRunner(Registry& registry, net::Scheduler& scheduler, Clients& clients, Dispatcher& dispatcher, Turns& turns);
   ~ScriptRunner() override;
 
   Status run(Call& call, const Invocation& invocation);
   Status kill(Invocation::Kind kind);
   const Running* running() const { return running_; }
+  const Clock& clock() const { return scheduler_; }
 
  private:
   std::string_view call(Argv argv, resp::Protocol protocol) override;
@@ -63,7 +73,10 @@ class ScriptRunner final : private lua::Host, private Gate {
   Status check(const Request& request);
   Status check_slots(const Request& request);
 
-  Server& server_;
+  const CommandTable& commands_;
+  net::Scheduler& scheduler_;
+  Dispatcher& dispatcher_;
+  Turns& turns_;
   std::unique_ptr<Client> client_;
   Running* running_ = nullptr;
   std::int64_t busy_threshold_ms_ = 5000;

@@ -2,25 +2,28 @@
 
 #include "common/base/log.h"
 #include "server/engine/info.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/features/memory/evictor.h"
 
 namespace redoubt::server {
 
-Scripting::Scripting(Server& server) : runner(server) {
-  server.commands().add("scripting", scripting::script_commands(), this);
-  server.commands().add("scripting", scripting::function_commands(), this);
-  server.registry.definitions.add(stored_libraries());
-  server.registry.definitions.add(stored_scripts());
-  server.info().add("Memory", [this](InfoWriter& info) { write_memory_info(info); });
-  server.info().add(
+Scripting::Scripting(Registry& registry, net::Scheduler& scheduler, Ticker& ticker, Clients& clients,
+                     Dispatcher& dispatcher, Turns& turns, Evictor& evictor)
+    : runner(registry, scheduler, clients, dispatcher, turns) {
+  registry.commands.add("scripting", scripting::script_commands(), this);
+  registry.commands.add("scripting", scripting::function_commands(), this);
+  registry.definitions.add(stored_libraries());
+  registry.definitions.add(stored_scripts());
+  registry.info.add("Memory", [this](InfoWriter& info) { write_memory_info(info); });
+  registry.info.add(
       "Stats", [this](InfoWriter& info) { info.field("evicted_scripts", scripts_->evictions() + evictions_offset_); });
-  server.get<Evictor>().exclude(
-      [this] { return scripts_->interpreter().memory_usage() + libraries.interpreter().memory_usage(); });
-  server.tick.connect([this] {
+  evictor.exclude([this] { return scripts_->interpreter().memory_usage() + libraries.interpreter().memory_usage(); });
+  ticker.tick.connect([this] {
     scripts_->interpreter().collect_some_garbage();
     libraries.interpreter().collect_some_garbage();
   });
-  server.reset_stats.connect([this] { evictions_offset_ = -static_cast<std::int64_t>(scripts_->evictions()); });
+  registry.reset_stats.connect([this] { evictions_offset_ = -static_cast<std::int64_t>(scripts_->evictions()); });
 }
 
 DefinitionKind Scripting::stored_libraries() {

@@ -3,18 +3,21 @@
 
 #include <memory>
 
-#include "server/engine/server.h"
+#include "server/engine/definitions.h"
 #include "server/features/scripting/libraries.h"
 #include "server/features/scripting/script_cache.h"
 #include "server/features/scripting/script_runner.h"
 
 namespace redoubt::server {
 
+class Evictor;
 class InfoWriter;
+class Ticker;
 
-class Scripting final : public Module {
+class Scripting {
  public:
-  explicit Scripting(Server& server);
+  Scripting(Registry& registry, net::Scheduler& scheduler, Ticker& ticker, Clients& clients, Dispatcher& dispatcher,
+            Turns& turns, Evictor& evictor);
 
   scripting::ScriptCache& scripts() { return *scripts_; }
   void flush_scripts();
@@ -28,7 +31,7 @@ class Scripting final : public Module {
   void write_memory_info(InfoWriter& info) const;
 
   std::unique_ptr<scripting::ScriptCache> scripts_ = std::make_unique<scripting::ScriptCache>();
-  std::int64_t evictions_offset_ = 0;  // From the cache's own count to INFO's, which flushes and resets move apart.
+  std::int64_t evictions_offset_ = 0;  // INFO adds this to the cache's count, which restarts at each flush.
 };
 
 namespace scripting {

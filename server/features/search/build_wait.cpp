@@ -14,14 +14,15 @@ constexpr Seconds kPatience{5};
 
 }  // namespace
 
-BuildWait::BuildWait(Dispatcher& dispatcher, const Indexes& indexes) : dispatcher_(dispatcher), indexes_(indexes) {
+BuildWait::BuildWait(const Clock& clock, Dispatcher& dispatcher, const Indexes& indexes)
+    : clock_(clock), dispatcher_(dispatcher), indexes_(indexes) {
   enabled = false;
   dispatcher.add_gate(GateOrder::kPause, *this);
 }
 
 void BuildWait::on_build_begun() {
   enabled = true;
-  patience_ends_ = monotonic_now() + kPatience;
+  patience_ends_ = clock_.now() + kPatience;
   ++building_;
 }
 
@@ -29,7 +30,7 @@ void BuildWait::on_progress() {
   if (!enabled) return;
   const auto building = static_cast<std::size_t>(
       std::ranges::count_if(indexes_.all(), [](const auto& entry) { return entry.second->scan_cursor.has_value(); }));
-  enabled = building > 0 && monotonic_now() < patience_ends_;
+  enabled = building > 0 && clock_.now() < patience_ends_;
   if (std::exchange(building_, building) != building || !enabled) dispatcher_.reconsider();
 }
 

@@ -2,7 +2,7 @@
 // for, since that would tie up an application's connections: FT.SEARCH then answers TRYAGAIN.
 #pragma once
 
-#include "common/base/time.h"
+#include "common/base/clock.h"
 #include "server/engine/gate.h"
 
 namespace redoubt::server {
@@ -12,13 +12,14 @@ class Indexes;
 
 class BuildWait final : public Gate {
  public:
-  BuildWait(Dispatcher& dispatcher, const Indexes& indexes);
+  BuildWait(const Clock& clock, Dispatcher& dispatcher, const Indexes& indexes);
 
   void on_build_begun();
   void on_progress();
   Verdict admit(const Request& request) override;
 
  private:
+  const Clock& clock_;
   Dispatcher& dispatcher_;
   const Indexes& indexes_;
   Instant patience_ends_;

@@ -5,24 +5,21 @@
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/command_table.h"
-#include "server/engine/server.h"
 #include "server/features/access/user.h"
-#include "server/features/search/fan_out.h"
 #include "server/features/search/index.h"
-#include "server/features/search/indexes.h"
-#include "server/features/search/purges.h"
+#include "server/features/search/search.h"
 
 namespace redoubt::server::search {
 namespace {
 
 void definitions_changed(Call& call, std::string_view note) {
-  ++call.server.keyspace().changes;
+  ++call.keyspace().changes;
   call.replicate({"PING", note});
 }
 
 // A group where the work was done already does not fail the whole, so repeating a command that failed completes it.
 Status change_everywhere(Call& call, std::string_view done_already) {
-  return call.server.get<SearchFanOut>().ask_all(call, [done_already](auto& parts, resp::Writer& reply) {
+  return call.owner<Search>().fan_out->ask_all(call, [done_already](auto& parts, resp::Writer& reply) {
     bool changed = false;
     for (const resp::Value& part : parts) {
       if (part.is_error() && !part.text.ends_with(done_already)) return reply.error(part.text);
@@ -33,11 +30,11 @@ Status change_everywhere(Call& call, std::string_view done_already) {
 }
 
 Status ft_create(Call& call) {
-  Indexes& indexes = call.server.get<Indexes>();
+  Indexes& indexes = call.owner<Search>().indexes;
   Schema schema = TRY(Schema::parse(call.args.rest()));
   if (call.client.origin != Origin::kStream) {
     TRY(check_can_search(call));
-    if (call.server.get<SearchFanOut>().is_needed(call)) return change_everywhere(call, "already exists");
+    if (call.owner<Search>().needs_fan_out(call)) return change_everywhere(call, "already exists");
     if (indexes.has(schema)) return Error{"Index already exists"};
     if (indexes.all().contains(schema.name)) return Error{"Index already exists, with another definition"};
   }
@@ -58,7 +55,7 @@ Status check_can_delete(Call& call, const Index& index) {
   for (const auto& [key, document] : index.documents()) {
     if (left-- == 0) break;
     const std::array<std::string_view, 2> request = {"DEL", key};
-    if (call.client.user->check(*call.server.commands().find_original(request), request)) {
+    if (call.client.user->check(*call.owner<Search>().commands.find_original(request), request)) {
       return Error{"NOPERM DD needs permission to run DEL on every key of the index"};
     }
   }
@@ -75,12 +72,12 @@ void delete_at_once(Call& call, const Index& index) {
 }
 
 Status ft_dropindex(Call& call) {
-  Indexes& indexes = call.server.get<Indexes>();
+  Indexes& indexes = call.owner<Search>().indexes;
   const std::string_view name = call.args.next();
   const bool with_documents = call.args.accept("dd");
   call.args.accept("");  // Some clients send this in place of DD.
   TRY(call.args.finish());
-  if (call.server.get<SearchFanOut>().is_needed(call)) {
+  if (call.owner<Search>().needs_fan_out(call)) {
     if (with_documents) return Error{"ERR DD is not supported in a cluster of several groups"};
     return change_everywhere(call, "no such index");
   }
@@ -91,7 +88,7 @@ Status ft_dropindex(Call& call) {
   std::shared_ptr<Index> dropped = indexes.take(name);
   definitions_changed(call, Indexes::note_of_drop(name));
   if (with_documents && call.may_block()) {
-    call.server.get<IndexPurges>().begin(call, std::move(dropped));
+    call.owner<Search>().purges.begin(call, std::move(dropped));
     return {};
   }
   if (with_documents) delete_at_once(call, *dropped);
@@ -101,7 +98,7 @@ Status ft_dropindex(Call& call) {
 }
 
 Status ft_list(Call& call) {
-  const Indexes::ByName& all = call.server.get<Indexes>().all();
+  const Indexes::ByName& all = call.owner<Search>().indexes.all();
   call.reply.set(all.size());
   for (const auto& [name, index] : all) call.reply.bulk(name);
   return {};
@@ -136,7 +133,7 @@ void describe(resp::Writer& reply, const SchemaField& field) {
 }
 
 Status ft_info(Call& call) {
-  const Index& index = *TRY(call.server.get<Indexes>().up_to_date(call.args.next()));
+  const Index& index = *TRY(call.owner<Search>().indexes.up_to_date(call.args.next()));
   const Schema& schema = index.schema();
   resp::Writer& reply = call.reply;
   reply.map(8);
@@ -146,7 +143,7 @@ Status ft_info(Call& call) {
   reply.field("prefixes").bulks(schema.prefixes);
   reply.field("attributes").array(schema.fields.size());
   for (const SchemaField& field : schema.fields) describe(reply, field);
-  reply.field("num_docs").integer(index.count_documents(call.server.keyspace().hidden_slots));
+  reply.field("num_docs").integer(index.count_documents(call.keyspace().hidden_slots));
   reply.field("indexing").integer(index.scan_cursor ? 1 : 0);
   // The top of a cursor is its slot.
   reply.field("percent_indexed")
@@ -206,6 +203,6 @@ Status check_can_search(const Call& call) {
   return may_read_all_keys(call) ? Status() : Error{"NOPERM search indexes need permission to read all keys"};
 }
 
-void add_commands(Server& server) { server.add_commands("search", kCommands); }
+std::span<const Command> commands() { return kCommands; }
 
 }  // namespace redoubt::server::search

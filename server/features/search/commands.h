@@ -4,7 +4,7 @@
 
 namespace redoubt::server::search {
 
-void add_commands(Server& server);
+std::span<const Command> commands();
 
 // An index covers database 0, and reads keys that no argument names.
 Status check_can_search(const Call& call);

@@ -4,10 +4,8 @@
 #include <array>
 
 #include "common/base/log.h"
-#include "server/data/keyspace/context.h"
+#include "server/data/keyspace/databases.h"
 #include "server/data/keyspace/disposal.h"
-#include "server/engine/dispatcher.h"
-#include "server/features/search/commands.h"
 #include "server/features/search/index.h"
 
 namespace redoubt::server {
@@ -28,9 +26,9 @@ std::string definition_of(const search::Schema& schema) {
 
 }  // namespace
 
-Indexes::Indexes(Server& server) : server_(server), timer_(server.loop()), build_wait_(server.dispatcher(), *this) {
-  search::add_commands(server);
-  KeyspaceContext& keyspace = server.keyspace();
+Indexes::Indexes(Definitions& definitions, net::Scheduler& scheduler, Databases& databases, Dispatcher& dispatcher)
+    : clock_(scheduler), databases_(databases), timer_(scheduler), build_wait_(scheduler, dispatcher, *this) {
+  KeyspaceContext& keyspace = databases.context();
   keyspace.key_changed.connect([this](Db& db, const Key& key) {
     if (!indexes_.empty() && db.index() == 0) note_change(key.name);
   });
@@ -38,8 +36,8 @@ Indexes::Indexes(Server& server) : server_(server), timer_(server.loop()), build
     if (db.index() == 0) drop_all();
   });
   keyspace.slots_dropped.connect([this](const SlotMask& slots) { on_slots_dropped(slots); });
-  server.registry.definitions.add(stored_kind());
-  server.registry.definitions.add_note_reader([this](std::string_view note) { return receive(note); });
+  definitions.add(stored_kind());
+  definitions.add_note_reader([this](std::string_view note) { return receive(note); });
   keyspace.keys_replaced.connect([this](Db& db) {
     if (db.index() == 0) start_over();
   });
@@ -139,7 +137,7 @@ bool Indexes::receive(std::string_view note) {
   } else {
     return false;
   }
-  ++server_.keyspace().changes;
+  ++databases_.context().changes;
   return true;
 }
 
@@ -154,7 +152,7 @@ void Indexes::note_change(std::string_view key) {
 void Indexes::apply_oldest_change() {
   const Key key(changed_.front());
   for (const auto& [name, index] : indexes_) {
-    if (index->schema().covers(key.name)) index->update(key.name, server_.db(0).table().find(key));
+    if (index->schema().covers(key.name)) index->update(key.name, databases_[0].table().find(key));
   }
   changed_.pop_front();
 }
@@ -168,22 +166,22 @@ void Indexes::start_over() {
 }
 
 bool Indexes::work_briefly() {
-  const Instant deadline = monotonic_now() + kStepTime;
+  const Instant deadline = clock_.now() + kStepTime;
   while (!changed_.empty()) {
     apply_oldest_change();
-    if (monotonic_now() > deadline) return true;
+    if (clock_.now() > deadline) return true;
   }
   for (const auto& entry : indexes_) {
     search::Index& index = *entry.second;
     while (index.sweep()) {
-      if (monotonic_now() > deadline) return true;
+      if (clock_.now() > deadline) return true;
     }
     while (index.scan_cursor) {
-      const std::uint64_t next = server_.db(0).table().scan(*index.scan_cursor, [&](const Record* record) {
+      const std::uint64_t next = databases_[0].table().scan(*index.scan_cursor, [&](const Record* record) {
         if (index.schema().covers(record->name())) index.update(record->name(), record);
       });
       index.scan_cursor = next != 0 ? std::optional(next) : std::nullopt;
-      if (monotonic_now() > deadline) return true;
+      if (clock_.now() > deadline) return true;
     }
   }
   return false;
@@ -192,10 +190,8 @@ bool Indexes::work_briefly() {
 void Indexes::schedule() {
   if (timer_.pending()) return;
   timer_.after(Micros(0), [this] {
-    server_.dispatcher().when_idle([this] {
-      if (work_briefly()) schedule();
-      build_wait_.on_progress();
-    });
+    if (work_briefly()) schedule();
+    build_wait_.on_progress();
   });
 }
 

@@ -12,23 +12,25 @@
 
 #include "common/base/function_ref.h"
 #include "common/base/result.h"
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
 #include "server/data/keyspace/key_table.h"
-#include "server/engine/server.h"
+#include "server/engine/definitions.h"
 #include "server/features/search/build_wait.h"
 
 namespace redoubt::server {
+
+class Databases;
 
 namespace search {
 class Index;
 struct Schema;
 }  // namespace search
 
-class Indexes final : public Module {
+class Indexes {
  public:
   using ByName = std::map<std::string, std::shared_ptr<search::Index>, std::less<>>;
 
-  explicit Indexes(Server& server);
+  Indexes(Definitions& definitions, net::Scheduler& scheduler, Databases& databases, Dispatcher& dispatcher);
 
   const ByName& all() const { return indexes_; }
   Result<search::Index*> up_to_date(std::string_view name);
@@ -54,7 +56,8 @@ class Indexes final : public Module {
   bool work_briefly();  // Whether any is left.
   void schedule();
 
-  Server& server_;
+  const Clock& clock_;
+  Databases& databases_;
   ByName indexes_;
   std::deque<std::string> changed_;
   net::Timer timer_;

@@ -20,14 +20,21 @@ constexpr Millis kRetryWhenHeld{10};
 struct IndexPurges::Purge {
   std::shared_ptr<search::Index> index;  // Nothing changes it any more.
   std::map<std::string, search::Document, std::less<>>::const_iterator next;
-  std::unique_ptr<Client> deputy;
+  std::unique_ptr<Client> deleter;   // Sends the DELs, as the caller's user.
   std::shared_ptr<Client*> waiting;  // Points to null once the caller has stopped waiting.
   SlotMask departed;
 };
 
-IndexPurges::IndexPurges(Server& server) : server_(server), timer_(server.loop()) {
+IndexPurges::IndexPurges(net::Scheduler& scheduler, const CommandTable& commands, Databases& databases,
+                         Clients& clients, Dispatcher& dispatcher)
+    : clock_(scheduler),
+      commands_(commands),
+      databases_(databases),
+      clients_(clients),
+      dispatcher_(dispatcher),
+      timer_(scheduler) {
   // After a flush, a swap or a move, a key of the same name is another key.
-  server.keyspace().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
+  databases.context().keys_leaving.connect([this](Db& db, const SlotMask* doomed) {
     if (db.index() != 0) return;
     for (Purge& purge : purges_) purge.departed |= doomed != nullptr ? *doomed : ~SlotMask();
   });
@@ -36,19 +43,19 @@ IndexPurges::IndexPurges(Server& server) : server_(server), timer_(server.loop()
 IndexPurges::~IndexPurges() = default;
 
 void IndexPurges::begin(Call& call, std::shared_ptr<search::Index> dropped) {
-  auto deputy = std::make_unique<Client>(server_.clients(), Origin::kUser);
-  deputy->user = call.client.user;
-  deputy->name = call.client.name;
-  deputy->remote = call.client.remote;
+  auto deleter = std::make_unique<Client>(clients_, Origin::kUser);
+  deleter->user = call.client.user;
+  deleter->name = call.client.name;
+  deleter->remote = call.client.remote;
   const auto waiting = std::make_shared<Client*>(&call.client);
   const auto first = dropped->documents().begin();
-  purges_.push_back({std::move(dropped), first, std::move(deputy), waiting});
+  purges_.push_back({std::move(dropped), first, std::move(deleter), waiting});
   call.client.suspend({.on_end = [waiting] { *waiting = nullptr; }});
   schedule(Micros(0));
 }
 
 void IndexPurges::schedule(Micros delay) {
-  timer_.after(delay, [this] { server_.dispatcher().when_idle([this] { work(); }); });
+  timer_.after(delay, [this] { work(); });
 }
 
 void IndexPurges::work() {
@@ -67,24 +74,23 @@ void IndexPurges::work() {
 }
 
 Result<IndexPurges::Progress> IndexPurges::delete_some(Purge& purge) {
-  Dispatcher& dispatcher = server_.dispatcher();
-  dispatcher.start_clock();
-  const Instant deadline = monotonic_now() + kPurgeStepTime;
+  dispatcher_.start_clock();
+  const Instant deadline = clock_.now() + kPurgeStepTime;
   for (; purge.next != purge.index->documents().end(); ++purge.next) {
-    if (monotonic_now() > deadline) return Progress::kMore;
+    if (clock_.now() > deadline) return Progress::kMore;
     const search::Document& document = purge.next->second;
     if (purge.index->has_left(document) || purge.departed[index_of(document.slot)]) continue;
     const Key key(document.key);
-    const Record* record = server_.db(0).table().find(key);
+    const Record* record = databases_[0].table().find(key);
     if (record == nullptr || record->type() != ValueType::kHash) continue;
 
     const std::array<std::string_view, 2> request = {"DEL", document.key};
-    purge.deputy->output().clear();
-    const Dispatcher::Outcome outcome = dispatcher.execute(
-        *purge.deputy, request, {.command = server_.commands().find_original(request), .first_key = &key});
+    purge.deleter->output().clear();
+    const Dispatcher::Outcome outcome =
+        dispatcher_.execute(*purge.deleter, request, {.command = commands_.find_original(request), .first_key = &key});
     if (outcome == Dispatcher::Outcome::kPostponed) return Progress::kHeld;
     if (outcome == Dispatcher::Outcome::kFailed) {
-      const std::string_view refusal = purge.deputy->output().view().substr(1);
+      const std::string_view refusal = purge.deleter->output().view().substr(1);
       return error("ERR the index was dropped, but some of its hashes remain: {}",
                    refusal.substr(0, refusal.find('\r')));
     }

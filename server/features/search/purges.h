@@ -5,20 +5,24 @@
 #include <list>
 #include <memory>
 
-#include "common/net/event_loop.h"
+#include "common/net/scheduler.h"
 #include "server/engine/call.h"
-#include "server/engine/server.h"
 
 namespace redoubt::server {
+
+class Clients;
+class CommandTable;
+class Dispatcher;
 
 namespace search {
 class Index;
 }  // namespace search
 
-class IndexPurges final : public Module {
+class IndexPurges {
  public:
-  explicit IndexPurges(Server& server);
-  ~IndexPurges() override;
+  IndexPurges(net::Scheduler& scheduler, const CommandTable& commands, Databases& databases, Clients& clients,
+              Dispatcher& dispatcher);
+  ~IndexPurges();
 
   // Suspends the client until the hashes are gone, a few at a time. They go even if the client leaves.
   void begin(Call& call, std::shared_ptr<search::Index> dropped);
@@ -31,7 +35,11 @@ class IndexPurges final : public Module {
   void work();
   Result<Progress> delete_some(Purge& purge);
 
-  Server& server_;
+  const Clock& clock_;
+  const CommandTable& commands_;
+  Databases& databases_;
+  Clients& clients_;
+  Dispatcher& dispatcher_;
   std::list<Purge> purges_;
   net::Timer timer_;
 };

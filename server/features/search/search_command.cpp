@@ -3,10 +3,9 @@
 #include "server/data/keyspace/context.h"
 #include "server/data/keyspace/key_table.h"
 #include "server/features/search/commands.h"
-#include "server/features/search/fan_out.h"
-#include "server/features/search/indexes.h"
 #include "server/features/search/matcher.h"
 #include "server/features/search/ranking.h"
+#include "server/features/search/search.h"
 #include "server/features/types/hash/hash.h"
 
 namespace redoubt::server::search {
@@ -178,19 +177,18 @@ Status ft_search(Call& call) {
   const std::string_view name = call.args.next();
   const std::string_view text = call.args.next();
   const Options options = TRY(read_options(call.args));
-  SearchFanOut& groups = call.server.get<SearchFanOut>();
-  if (groups.is_needed(call)) {
-    return groups.ask_all(call, [paging = static_cast<const Paging&>(options)](auto& parts, resp::Writer& reply) {
-      merge_parts(parts, paging, reply);
-    });
+  Search& owner = call.owner<Search>();
+  if (owner.needs_fan_out(call)) {
+    return owner.fan_out->ask_all(call, [paging = static_cast<const Paging&>(options)](
+                                            auto& parts, resp::Writer& reply) { merge_parts(parts, paging, reply); });
   }
-  const Index* index = TRY(call.server.get<Indexes>().up_to_date(name));
+  const Index* index = TRY(owner.indexes.up_to_date(name));
   const Query query = TRY(parse_query(text, index->schema(), options.parameters));
   if (index->scan_cursor) return error("TRYAGAIN index {} is being built; FT.INFO shows its progress", quote(name));
-  const Matcher matcher{*index, query, call.db.now(), call.server.keyspace().hidden_slots};
+  const Matcher matcher{*index, query, call.db.now(), call.keyspace().hidden_slots};
   const Answer answer(call, matcher, options);
   std::vector<Hit> hits = TRY(answer.find());
-  return groups.is_part(call) ? answer.write_part(std::move(hits)) : answer.write(std::move(hits));
+  return owner.is_part_of_fan_out(call) ? answer.write_part(std::move(hits)) : answer.write(std::move(hits));
 }
 
 }  // namespace redoubt::server::search

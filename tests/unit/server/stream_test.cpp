@@ -9,6 +9,7 @@
 #include "common/rdb/payload.h"
 #include "common/rdb/reader.h"
 #include "server/features/types/stream/stream_codec.h"
+#include "tests/fixed_clock.h"
 
 namespace redoubt::server::stream {
 
@@ -199,7 +200,8 @@ class StreamCodec : public testing::Test {
   }
 
   RetryWindow defaults_;
-  Codec codec_ = make_codec(defaults_);
+  FixedClock clock_;
+  Codec codec_ = make_codec(clock_, defaults_);
 };
 
 TEST_F(StreamCodec, DamagedBytesAreRefusedOrGiveASoundStream) {

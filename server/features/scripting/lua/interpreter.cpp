@@ -23,7 +23,7 @@ enum Fixture : int {
 
 Status may_go_on(const Session& session) {
   if (session.host) return session.host->keep_running();
-  if (session.load_deadline && monotonic_now() > *session.load_deadline) return error("ERR FUNCTION LOAD timeout");
+  if (session.load_deadline && session.load_deadline->has_passed()) return error("ERR FUNCTION LOAD timeout");
   return {};
 }
 
@@ -131,9 +131,13 @@ Callable::~Callable() {
 
 void Callable::push() const { lua_rawgeti(main_, LUA_REGISTRYINDEX, reference_); }
 
-Interpreter::Interpreter(Kind kind) : session_(std::make_unique<Session>()), lua_(open_sandbox()), kind_(kind) {
+Interpreter::Interpreter(Kind kind) : session_(std::make_unique<Session>()), kind_(kind) {}
+
+void Interpreter::open() {
+  if (lua_ != nullptr) return;
+  lua_ = open_sandbox();
   attach_session(lua_, *session_);
-  push_redis_for_running(lua_, kind);
+  push_redis_for_running(lua_, kind_);
   lua_setglobal(lua_, "redis");
   lua_pushvalue(lua_, LUA_GLOBALSINDEX);
   guard_function(lua_, "xpcall", guard_xpcall);
@@ -153,9 +157,12 @@ Interpreter::Interpreter(Kind kind) : session_(std::make_unique<Session>()), lua
   REDOUBT_CHECK(lua_gettop(lua_) == kFixtures);
 }
 
-Interpreter::~Interpreter() { lua_close(lua_); }
+Interpreter::~Interpreter() {
+  if (lua_ != nullptr) lua_close(lua_);
+}
 
 Result<Callable> Interpreter::compile_script(std::string_view code) {
+  open();
   const Visit visit(*session_);
   if (load_source(lua_, code, "@user_script") != 0) {
     return error("ERR Error compiling script (new function): {}", lua_tostring(lua_, -1));
@@ -163,16 +170,17 @@ Result<Callable> Interpreter::compile_script(std::string_view code) {
   return Callable(lua_, lua_);
 }
 
-Result<std::vector<Function>> Interpreter::load_library(std::string_view code, std::optional<Millis> time_limit) {
+Result<std::vector<Function>> Interpreter::load_library(std::string_view code, std::optional<Deadline> deadline) {
+  open();
   const Visit visit(*session_);
   if (load_source(lua_, code, "@user_function") != 0) {
     return error("ERR Error compiling function: {}", lua_tostring(lua_, -1));
   }
   std::vector<Function> functions;
   session_->registered = &functions;
-  session_->load_deadline = time_limit ? std::optional(monotonic_now() + *time_limit) : std::nullopt;
+  session_->load_deadline = deadline;
   show_globals(lua_, kLoadingGlobals);
-  const bool failed = call_within(*session_, time_limit ? std::optional(kRoomForLoading) : std::nullopt, 0, 0, 0) != 0;
+  const bool failed = call_within(*session_, deadline ? std::optional(kRoomForLoading) : std::nullopt, 0, 0, 0) != 0;
   show_globals(lua_, kGlobals);
   if (failed) return error("ERR Error registering functions: {}", error_message(lua_));
   if (functions.empty()) return error("ERR No functions registered");
@@ -217,6 +225,7 @@ void Interpreter::collect_some_garbage() {
 }
 
 std::size_t Interpreter::memory_usage() const {
+  if (lua_ == nullptr) return 0;
   return static_cast<std::size_t>(lua_gc(lua_, LUA_GCCOUNT, 0)) * 1024 + lua_gc(lua_, LUA_GCCOUNTB, 0);
 }
 

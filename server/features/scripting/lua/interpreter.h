@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/base/result.h"
-#include "common/base/time.h"
 #include "common/resp/writer.h"
-#include "server/features/scripting/script_source.h"
+#include "server/features/scripting/lua/script_source.h"
 
 struct lua_State;
 
@@ -50,8 +50,15 @@ class Callable {
 struct Function {
   std::string name;
   std::optional<std::string> description;
-  scripting::ScriptFlags flags;
+  ScriptFlags flags;
   Callable code;
+};
+
+struct Deadline {
+  const Clock* clock;
+  Instant at;
+
+  bool has_passed() const { return clock->now() > at; }
 };
 
 struct Session;
@@ -65,7 +72,7 @@ class Interpreter {
 
   Result<Callable> compile_script(std::string_view code);
   // Runs a library's top level, which can do little but register functions.
-  Result<std::vector<Function>> load_library(std::string_view code, std::optional<Millis> time_limit);
+  Result<std::vector<Function>> load_library(std::string_view code, std::optional<Deadline> deadline);
 
   // Writes the script's value to `out`, unless it is an error or the script fails. `name` is for messages.
   Status run(const Callable& code, std::string_view name, resp::Argv keys, resp::Argv arguments, Host& host,
@@ -76,8 +83,10 @@ class Interpreter {
   void collect_some_garbage();
 
  private:
+  void open();
+
   std::unique_ptr<Session> session_;
-  lua_State* lua_;
+  lua_State* lua_ = nullptr;  // Opened for the first code, since many nodes never run any.
   Kind kind_;
   std::size_t live_bytes_ = 0;  // After the last of those collections.
   int cycles_due_ = 0;

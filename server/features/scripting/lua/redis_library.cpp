@@ -143,10 +143,10 @@ struct Registration {
   int name = 0;
   int callback = 0;
   int description = 0;
-  scripting::ScriptFlags flags;
+  ScriptFlags flags;
 };
 
-Status read_flags(lua_State* lua, scripting::ScriptFlags& flags) {
+Status read_flags(lua_State* lua, ScriptFlags& flags) {
   if (!lua_istable(lua, -1)) {
     return error("ERR flags argument to redis.register_function must be a table representing function flags");
   }
@@ -208,7 +208,7 @@ Status add_function(lua_State* lua, Session& session) {
   if (!session.registered) return error("ERR redis.register_function can only be called on FUNCTION LOAD command");
   const Registration parts = TRY(read_registration(lua));
   const std::string_view name = text_at(lua, parts.name);
-  TRY(scripting::check_name(name));
+  TRY(check_name(name));
   if (std::ranges::find(*session.registered, name, &Function::name) != session.registered->end()) {
     return error("ERR Function already exists in the library");
   }

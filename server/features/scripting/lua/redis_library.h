@@ -16,7 +16,7 @@ struct Session {
   Host* host = nullptr;  // While a script runs.
   resp::Protocol protocol = resp::Protocol::kResp2;
   std::vector<Function>* registered = nullptr;  // While a library loads.
-  std::optional<Instant> load_deadline;
+  std::optional<Deadline> load_deadline;
   std::optional<std::int64_t> room;  // What the code may still allocate.
   bool ran_out_of_room = false;
 

@@ -7,7 +7,7 @@
 
 #include "server/engine/call.h"
 #include "server/engine/client.h"
-#include "server/engine/server.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/bitmap/bits.h"
 
 namespace redoubt::server {
@@ -301,6 +301,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_bitmap_commands(Server& server) { server.add_commands("bitmap", kCommands); }
+void add_bitmap_commands(CommandTable& table) { table.add("bitmap", kCommands); }
 
 }  // namespace redoubt::server

@@ -2,8 +2,8 @@
 
 namespace redoubt::server {
 
-class Server;
+class CommandTable;
 
-void add_bitmap_commands(Server& server);
+void add_bitmap_commands(CommandTable& table);
 
 }  // namespace redoubt::server

@@ -1,4 +1,6 @@
-#include "server/engine/server.h"
+#include "server/features/types/bloom/commands.h"
+#include "server/engine/registry.h"
+#include "server/features/memory/memory_guard.h"
 #include "server/features/types/bloom/bloom_filter.h"
 #include "server/features/types/filter/support.h"
 
@@ -175,7 +177,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 }  // namespace redoubt::server::filter
 
-void redoubt::server::add_bloom_commands(Server& server) {
-  server.add_commands("bf", filter::kCommands);
-  filter::register_filter_codec(filter::kBloom);
+void redoubt::server::add_bloom_filters(Registry& registry, MemoryGuard& guard) {
+  registry.commands.add("bf", filter::kCommands, &guard);
+  register_codec(filter::kBloom.type, filter::make_codec(filter::kBloom));
 }

@@ -3,6 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 
+namespace redoubt::config {
+class Settings;
+}
+
 namespace redoubt::server {
 
 // How large a collection may grow in its packed form. These are settings, with Redis's defaults.
@@ -23,7 +27,9 @@ struct PackingLimits {
   std::int64_t list_compress_depth = 0;  // Chunks at each end that stay uncompressed. 0 compresses nothing.
 };
 
-// One for the process, because codecs build values with no server at hand.
+// One for the process, because a value holds no reference to its node. They decide only how a value is encoded.
 inline constinit PackingLimits packing_limits;
+
+void add_packing_settings(config::Settings& settings);
 
 }  // namespace redoubt::server

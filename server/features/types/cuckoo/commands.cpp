@@ -1,6 +1,8 @@
 #include <bit>
 
-#include "server/engine/server.h"
+#include "server/engine/registry.h"
+#include "server/features/memory/memory_guard.h"
+#include "server/features/types/cuckoo/commands.h"
 #include "server/features/types/cuckoo/cuckoo_filter.h"
 #include "server/features/types/filter/support.h"
 
@@ -168,7 +170,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 }  // namespace redoubt::server::filter
 
-void redoubt::server::add_cuckoo_commands(Server& server) {
-  server.add_commands("cf", filter::kCommands);
-  filter::register_filter_codec(filter::kCuckoo);
+void redoubt::server::add_cuckoo_filters(Registry& registry, MemoryGuard& guard) {
+  registry.commands.add("cf", filter::kCommands, &guard);
+  register_codec(filter::kCuckoo.type, filter::make_codec(filter::kCuckoo));
 }

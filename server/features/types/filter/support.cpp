@@ -1,9 +1,6 @@
 #include "server/features/types/filter/support.h"
 
 #include "common/rdb/own_types.h"
-#include "server/data/codecs/codec.h"
-#include "server/data/keyspace/context.h"
-#include "server/features/memory/evictor.h"
 #include "server/features/memory/memory_guard.h"
 
 namespace redoubt::server::filter {
@@ -50,7 +47,7 @@ Error not_found() { return error("ERR not found"); }
 Error no_memory() { return error("OOM not enough memory for the filter"); }
 Error still_loading() { return error("ERR the filter is incomplete: load its remaining chunks first"); }
 
-void register_filter_codec(const Kind& kind) {
+Codec make_codec(const Kind& kind) {
   const rdb::Type stored = kind.type == ValueType::kBloom ? rdb::kBloomType : rdb::kCuckooType;
   const auto save = [](const Object& object, rdb::Writer& out) {
     for_each_chunk(object, [&](const Filter::Chunk& chunk) { rdb::write_piece(out, chunk.bytes); });
@@ -61,10 +58,10 @@ void register_filter_codec(const Kind& kind) {
       emit_command(emit, {kind.load_command, key, chunk.cursor, chunk.bytes});
     });
   };
-  register_codec(kind.type, {.type_of = [stored](const Object&) { return stored; },
-                             .save = save,
-                             .load = [kind](rdb::Reader& in, rdb::Type) { return read_filter(kind, in); },
-                             .rebuild = rebuild});
+  return {.type_of = [stored](const Object&) { return stored; },
+          .save = save,
+          .load = [kind](rdb::Reader& in, rdb::Type) { return read_filter(kind, in); },
+          .rebuild = rebuild};
 }
 
 Status scan_dump(Call& call, const Kind& kind) {
@@ -93,12 +90,7 @@ Status load_chunk(Call& call, const Kind& kind) {
 }
 
 std::uint64_t room_for_layer(const Call& call) {
-  const Evictor& evictor = call.server.get<Evictor>();
-  if (call.server.keyspace().running.from_stream) return UINT64_MAX;
-  const std::size_t room = call.server.get<MemoryGuard>().room_for_data();
-  if (evictor.limit() == 0) return room;
-  if (evictor.policy_name() != "noeviction") return std::min(room, evictor.limit());
-  return std::min(room, evictor.limit() - std::min(evictor.limit(), evictor.counted_bytes()));
+  return call.is_replayed() ? UINT64_MAX : call.owner<MemoryGuard>().room_for_value();
 }
 
 void report_change(Call& call, const Key& key) { call.db.changed(key, Event::kModule, call.command.name); }

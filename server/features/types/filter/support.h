@@ -3,17 +3,9 @@
 
 #include <memory>
 
+#include "server/data/codecs/codec.h"
 #include "server/engine/call.h"
 #include "server/features/types/filter/filter.h"
-
-namespace redoubt::server {
-
-class Server;
-
-void add_bloom_commands(Server& server);
-void add_cuckoo_commands(Server& server);
-
-}  // namespace redoubt::server
 
 namespace redoubt::server::filter {
 
@@ -23,7 +15,7 @@ struct Kind {
   Result<std::unique_ptr<Filter>> (*from_fields)(const Fields&);
 };
 
-void register_filter_codec(const Kind& kind);
+Codec make_codec(const Kind& kind);
 Status scan_dump(Call& call, const Kind& kind);
 Status load_chunk(Call& call, const Kind& kind);
 
@@ -31,7 +23,7 @@ Error not_found();
 Error no_memory();
 Error still_loading();
 
-// The size of the largest layer that maxmemory lets this command allocate.
+// The size of the largest layer that this command may allocate. The MemoryGuard must be its owner.
 std::uint64_t room_for_layer(const Call& call);
 
 // Null if the key is absent.

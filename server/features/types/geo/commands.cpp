@@ -1,5 +1,5 @@
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/features/types/geo/commands.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/geo/arguments.h"
 #include "server/features/types/sorted_set/scoring.h"
 
@@ -96,6 +96,9 @@ constexpr Command kGeoCommands[] = {
 
 }  // namespace
 
-void add_geo_commands(Server& server) { server.add_commands("geo", kGeoCommands); }
+void add_geo_commands(CommandTable& table) {
+  table.add("geo", kGeoCommands);
+  add_geo_search_commands(table);
+}
 
 }  // namespace redoubt::server

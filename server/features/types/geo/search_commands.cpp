@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/collection/replies.h"
 #include "server/features/types/geo/arguments.h"
+#include "server/features/types/geo/commands.h"
 #include "server/features/types/sorted_set/sorted_set.h"
 
 namespace redoubt::server {
@@ -271,6 +271,6 @@ constexpr Command kSearchCommands[] = {
 
 }  // namespace
 
-void add_geo_search_commands(Server& server) { server.add_commands("geo", kSearchCommands); }
+void add_geo_search_commands(CommandTable& table) { table.add("geo", kSearchCommands); }
 
 }  // namespace redoubt::server

@@ -1,9 +1,11 @@
 #include <cmath>
 
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/registry.h"
+#include "server/features/memory/expirer.h"
 #include "server/features/types/collection/member_prefetch.h"
 #include "server/features/types/collection/sampling.h"
+#include "server/features/types/hash/codec.h"
+#include "server/features/types/hash/commands.h"
 #include "server/features/types/hash/live_hash.h"
 
 namespace redoubt::server {
@@ -313,6 +315,11 @@ constexpr Command kHashCommands[] = {
 
 }  // namespace
 
-void add_hash_commands(Server& server) { server.add_commands("hash", kHashCommands); }
+void add_hashes(Registry& registry, Expirer& expirer) {
+  register_codec(Hash::kType, hash_codec());
+  expirer.on_parts_due = expire_some_fields;
+  registry.commands.add("hash", kHashCommands);
+  add_hash_expiry_commands(registry.commands);
+}
 
 }  // namespace redoubt::server

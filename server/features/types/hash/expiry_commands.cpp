@@ -1,6 +1,6 @@
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/collection/replies.h"
+#include "server/features/types/hash/commands.h"
 #include "server/features/types/hash/field_options.h"
 #include "server/features/types/hash/live_hash.h"
 
@@ -309,6 +309,6 @@ constexpr Command kExpiryCommands[] = {
 
 }  // namespace
 
-void add_hash_expiry_commands(Server& server) { server.add_commands("hash", kExpiryCommands); }
+void add_hash_expiry_commands(CommandTable& table) { table.add("hash", kExpiryCommands); }
 
 }  // namespace redoubt::server

@@ -5,6 +5,7 @@
 #include "common/config/settings.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
+#include "server/engine/registry.h"
 #include "server/features/types/hyperloglog/hyperloglog.h"
 
 namespace redoubt::server {
@@ -24,7 +25,7 @@ Result<Record*> find_sketch(Db& db, const Key& key) {
 // Replicated commands always mean the default limit, so that a replica's own setting cannot change the bytes.
 std::size_t sparse_limit(Call& call) {
   const bool replayed = call.client.origin == Origin::kStream;
-  return replayed ? HyperLogLogs::kDefaultSparseBytes : call.server.get<HyperLogLogs>().sparse_max_bytes;
+  return replayed ? HyperLogLogs::kDefaultSparseBytes : call.owner<HyperLogLogs>().sparse_max_bytes;
 }
 
 // For a sketch that the limit may have shaped.
@@ -216,9 +217,9 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-HyperLogLogs::HyperLogLogs(Server& server) {
-  server.add_commands("hyperloglog", kCommands);
-  server.settings().add({.name = "hll-sparse-max-bytes",
+HyperLogLogs::HyperLogLogs(Registry& registry) {
+  registry.commands.add("hyperloglog", kCommands, this);
+  registry.settings.add({.name = "hll-sparse-max-bytes",
                          .value = config::bytes(sparse_max_bytes, 0, INT64_MAX),
                          .help = "A HyperLogLog that outgrows this takes the dense form of 12 KB."});
 }

@@ -2,15 +2,15 @@
 
 #include <cstdint>
 
-#include "server/engine/server.h"
-
 namespace redoubt::server {
 
-class HyperLogLogs final : public Module {
+struct Registry;
+
+class HyperLogLogs {
  public:
   static constexpr std::int64_t kDefaultSparseBytes = 3000;
 
-  explicit HyperLogLogs(Server& server);
+  explicit HyperLogLogs(Registry& registry);
 
   std::int64_t sparse_max_bytes = kDefaultSparseBytes;
 };

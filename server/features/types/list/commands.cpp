@@ -1,6 +1,7 @@
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/features/types/list/commands.h"
+#include "server/engine/registry.h"
 #include "server/features/types/collection/replies.h"
+#include "server/features/types/list/codec.h"
 #include "server/features/types/list/list.h"
 
 namespace redoubt::server {
@@ -256,6 +257,10 @@ constexpr Command kListCommands[] = {
 
 }  // namespace
 
-void add_list_commands(Server& server) { server.add_commands("list", kListCommands); }
+void add_lists(Registry& registry) {
+  register_codec(List::kType, list_codec());
+  registry.commands.add("list", kListCommands);
+  add_list_pop_commands(registry.commands);
+}
 
 }  // namespace redoubt::server

@@ -1,7 +1,7 @@
 // Commands that take from the ends of lists. The blocking ones replicate as the plain pop or move that they made.
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/collection/replies.h"
+#include "server/features/types/list/commands.h"
 #include "server/features/types/list/list.h"
 
 namespace redoubt::server {
@@ -203,6 +203,6 @@ constexpr Command kPopCommands[] = {
 
 }  // namespace
 
-void add_list_pop_commands(Server& server) { server.add_commands("list", kPopCommands); }
+void add_list_pop_commands(CommandTable& table) { table.add("list", kPopCommands); }
 
 }  // namespace redoubt::server

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/collection/replies.h"
+#include "server/features/types/set/commands.h"
 #include "server/features/types/set/set.h"
 
 namespace redoubt::server {
@@ -162,6 +162,6 @@ constexpr Command kAlgebraCommands[] = {
 
 }  // namespace
 
-void add_set_algebra_commands(Server& server) { server.add_commands("set", kAlgebraCommands); }
+void add_set_algebra_commands(CommandTable& table) { table.add("set", kAlgebraCommands); }
 
 }  // namespace redoubt::server

@@ -1,7 +1,8 @@
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/features/types/set/commands.h"
+#include "server/engine/registry.h"
 #include "server/features/types/collection/member_prefetch.h"
 #include "server/features/types/collection/sampling.h"
+#include "server/features/types/set/codec.h"
 #include "server/features/types/set/set.h"
 
 namespace redoubt::server {
@@ -211,6 +212,10 @@ constexpr Command kSetCommands[] = {
 
 }  // namespace
 
-void add_set_commands(Server& server) { server.add_commands("set", kSetCommands); }
+void add_sets(Registry& registry) {
+  register_codec(Set::kType, set_codec());
+  registry.commands.add("set", kSetCommands);
+  add_set_algebra_commands(registry.commands);
+}
 
 }  // namespace redoubt::server

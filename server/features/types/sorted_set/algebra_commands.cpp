@@ -1,6 +1,6 @@
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/sorted_set/algebra.h"
+#include "server/features/types/sorted_set/commands.h"
 #include "server/features/types/sorted_set/scoring.h"
 
 namespace redoubt::server {
@@ -139,6 +139,6 @@ constexpr Command kAlgebraCommands[] = {
 
 }  // namespace
 
-void add_sorted_set_algebra_commands(Server& server) { server.add_commands("sorted-set", kAlgebraCommands); }
+void add_sorted_set_algebra_commands(CommandTable& table) { table.add("sorted-set", kAlgebraCommands); }
 
 }  // namespace redoubt::server

@@ -1,6 +1,7 @@
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/features/types/sorted_set/commands.h"
+#include "server/engine/registry.h"
 #include "server/features/types/collection/sampling.h"
+#include "server/features/types/sorted_set/codec.h"
 #include "server/features/types/sorted_set/scoring.h"
 
 namespace redoubt::server {
@@ -194,6 +195,12 @@ constexpr Command kSortedSetCommands[] = {
 
 }  // namespace
 
-void add_sorted_set_commands(Server& server) { server.add_commands("sorted-set", kSortedSetCommands); }
+void add_sorted_sets(Registry& registry) {
+  register_codec(SortedSet::kType, sorted_set_codec());
+  registry.commands.add("sorted-set", kSortedSetCommands);
+  add_sorted_set_range_commands(registry.commands);
+  add_sorted_set_pop_commands(registry.commands);
+  add_sorted_set_algebra_commands(registry.commands);
+}
 
 }  // namespace redoubt::server

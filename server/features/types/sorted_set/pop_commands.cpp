@@ -1,7 +1,7 @@
 // Commands that take from the ends of sorted sets. Those with several keys replicate as the plain pop that they made.
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/collection/replies.h"
+#include "server/features/types/sorted_set/commands.h"
 #include "server/features/types/sorted_set/sorted_set.h"
 
 namespace redoubt::server {
@@ -135,6 +135,6 @@ constexpr Command kPopCommands[] = {
 
 }  // namespace
 
-void add_sorted_set_pop_commands(Server& server) { server.add_commands("sorted-set", kPopCommands); }
+void add_sorted_set_pop_commands(CommandTable& table) { table.add("sorted-set", kPopCommands); }
 
 }  // namespace redoubt::server

@@ -1,6 +1,6 @@
-#include "server/engine/server.h"
-#include "server/features/types/collection/collections.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/sorted_set/bounds.h"
+#include "server/features/types/sorted_set/commands.h"
 #include "server/features/types/sorted_set/scoring.h"
 
 namespace redoubt::server {
@@ -209,6 +209,6 @@ constexpr Command kRangeCommands[] = {
 
 }  // namespace
 
-void add_sorted_set_range_commands(Server& server) { server.add_commands("sorted-set", kRangeCommands); }
+void add_sorted_set_range_commands(CommandTable& table) { table.add("sorted-set", kRangeCommands); }
 
 }  // namespace redoubt::server

@@ -1,7 +1,6 @@
 #include "server/features/types/stream/command_support.h"
 
 #include "server/data/keyspace/context.h"
-#include "server/engine/blocking.h"
 #include "server/features/types/stream/streams.h"
 
 namespace redoubt::server::stream {
@@ -61,10 +60,10 @@ Error no_group_in_key(std::string_view key, std::string_view group) {
   return error("NOGROUP No such consumer group '{}' for key name '{}'", group, key);
 }
 
-bool is_replayed(const Call& call) { return call.server.keyspace().running.from_stream; }
+bool is_replayed(const Call& call) { return call.keyspace().running.from_stream; }
 
 Stream* create_stream(Call& call, const Key& key) {
-  auto stream = std::make_unique<Stream>(call.server.get<Streams>().retry_window);
+  auto stream = std::make_unique<Stream>(call.owner<Streams>().retry_window);
   return static_cast<Stream*>(call.db.put_object(key, std::move(stream))->object());
 }
 
@@ -126,6 +125,6 @@ void GroupAccess::replicate_position() const {
                   IntegerText(group->entries_read.value_or(-1))});
 }
 
-void wake_readers(Call& call, const Key& key) { call.server.get<Blocking>().wake(call.db.index(), key.name); }
+void wake_readers(Call& call, const Key& key) { call.owner<Streams>().wake(call.db.index(), key.name); }
 
 }  // namespace redoubt::server::stream

@@ -38,7 +38,7 @@ class TrimOptions {
     const bool approximate = rule_ && rule_->approximate;
     if (limit_ && !approximate) return error("ERR syntax error, LIMIT cannot be used without the special ~ option");
     if (!approximate) return {};
-    const std::int64_t per_node = call.server.get<Streams>().node_limits.entries;
+    const std::int64_t per_node = call.owner<Streams>().node_limits.entries;
     rule_->limit = limit_.value_or(100 * (per_node == 0 ? 100 : std::min<std::int64_t>(per_node, 10'000)));
     return {};
   }
@@ -162,7 +162,7 @@ Status xadd(Call& call) {
 
   const Id id = TRY(choose_id(addition, stream ? stream->history.last_id : Id::min(), now));
   if (stream == nullptr) stream = create_stream(call, key);
-  stream->append(id, addition.fields, call.server.get<Streams>().node_limits);
+  stream->append(id, addition.fields, call.owner<Streams>().node_limits);
   const Id::Text text(id);
   absl::InlinedVector<std::string_view, 16> effect = {"XADD", key.name, text};
   effect.insert(effect.end(), addition.fields.begin(), addition.fields.end());

@@ -265,8 +265,8 @@ void wake_when_claimable(const GroupAccess& access, Millis idle) {
   access.group->scan_waiting(UnixMillis::max(), [&](Id id) {
     if (!access.stream->entries().find(id)) return true;
     const UnixMillis since = access.group->find_pending(id)->delivered_at;
-    access.call.server.get<Streams>().wake_at(since + std::min(idle, UnixMillis::max() - since), access.call.db.index(),
-                                              access.key.name);
+    access.call.owner<Streams>().wake_at(since + std::min(idle, UnixMillis::max() - since), access.call.db.index(),
+                                         access.key.name);
     return false;
   });
 }

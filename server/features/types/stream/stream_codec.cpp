@@ -66,8 +66,7 @@ void save_group(const ConsumerGroup& group, Type type, rdb::Writer& out) {
   group.for_each_released([&](Id id) { out.raw(RawId(id).bytes()); });
 }
 
-void save_producers(const Producers& producers, rdb::Writer& out) {
-  const UnixMillis now = wall_now();
+void save_producers(const Producers& producers, UnixMillis now, rdb::Writer& out) {
   out.length(producers.window().seconds);
   out.length(producers.window().size);
   out.length(producers.count(now).producers);
@@ -83,7 +82,7 @@ void save_producers(const Producers& producers, rdb::Writer& out) {
   out.length(producers.duplicates);
 }
 
-void save(const Stream& stream, Type type, rdb::Writer& out) {
+void save(const Stream& stream, Type type, UnixMillis now, rdb::Writer& out) {
   out.length(stream.entries().nodes().size());
   for (const auto& [base, node] : stream.entries().nodes()) {
     out.string(RawId(base).bytes());
@@ -99,7 +98,7 @@ void save(const Stream& stream, Type type, rdb::Writer& out) {
     out.string(name);
     save_group(group, type, out);
   }
-  if (type >= Type::kStream4) save_producers(stream.producers, out);
+  if (type >= Type::kStream4) save_producers(stream.producers, now, out);
 }
 
 class Loader {
@@ -227,7 +226,8 @@ class Loader {
 // producer, is added as a stand-in and removed at the end.
 class Rebuilder {
  public:
-  Rebuilder(const Stream& stream, std::string_view key, EmitCommand emit) : stream_(stream), key_(key), emit_(emit) {}
+  Rebuilder(const Stream& stream, std::string_view key, EmitCommand emit, UnixMillis now)
+      : stream_(stream), key_(key), emit_(emit), now_(now) {}
 
   void run(bool with_window) {
     add_entries();
@@ -314,7 +314,7 @@ class Rebuilder {
   const Stream& stream_;
   std::string_view key_;
   EmitCommand emit_;
-  UnixMillis now_ = wall_now();
+  UnixMillis now_;
   std::vector<Id> stand_ins_;
 };
 
@@ -322,16 +322,17 @@ const Stream& as_stream(const Object& object) { return static_cast<const Stream&
 
 }  // namespace
 
-Codec make_codec(const RetryWindow& defaults) {
+Codec make_codec(const Clock& clock, const RetryWindow& defaults) {
   return {
       .type_of = [&defaults](const Object& object) { return oldest_type_for(as_stream(object), defaults); },
-      .save = [&defaults](
-                  const Object& object,
-                  rdb::Writer& out) { save(as_stream(object), oldest_type_for(as_stream(object), defaults), out); },
+      .save =
+          [&clock, &defaults](const Object& object, rdb::Writer& out) {
+            save(as_stream(object), oldest_type_for(as_stream(object), defaults), clock.wall(), out);
+          },
       .load = [&defaults](rdb::Reader& in, Type type) { return Loader(in, type).load(defaults); },
       .rebuild =
-          [&defaults](const Object& object, std::string_view key, EmitCommand emit) {
-            Rebuilder(as_stream(object), key, emit).run(has_own_window(as_stream(object), defaults));
+          [&clock, &defaults](const Object& object, std::string_view key, EmitCommand emit) {
+            Rebuilder(as_stream(object), key, emit, clock.wall()).run(has_own_window(as_stream(object), defaults));
           },
   };
 }

@@ -5,18 +5,22 @@
 #include <string>
 #include <tuple>
 
-#include "common/net/event_loop.h"
-#include "server/engine/server.h"
+#include "common/net/scheduler.h"
 #include "server/features/types/stream/entry_log.h"
 #include "server/features/types/stream/producers.h"
 
 namespace redoubt::server {
 
-class Streams final : public Module {
- public:
-  explicit Streams(Server& server);
+class Blocking;
+class Dispatcher;
+struct Registry;
 
-  // Clients blocked on the key try again at this time.
+class Streams {
+ public:
+  Streams(Registry& registry, net::Scheduler& scheduler, Dispatcher& dispatcher, Blocking& blocking);
+
+  // Clients blocked on the key try again: when the running command is over, or at this time.
+  void wake(int db, std::string_view key);
   void wake_at(UnixMillis time, int db, std::string_view key);
 
   stream::NodeLimits node_limits;
@@ -26,7 +30,9 @@ class Streams final : public Module {
   void set_timer();
   void wake_due();
 
-  Server& server_;
+  const Clock& clock_;
+  Dispatcher& dispatcher_;
+  Blocking& blocking_;
   std::set<std::tuple<UnixMillis, int, std::string>> alarms_;
   net::Timer timer_;
 };

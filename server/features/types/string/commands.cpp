@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "server/engine/call.h"
-#include "server/engine/server.h"
+#include "server/engine/command_table.h"
 
 namespace redoubt::server {
 namespace {
@@ -142,11 +142,11 @@ constexpr Command kStringCommands[] = {
 
 }  // namespace
 
-void add_string_commands(Server& server) {
-  server.add_commands("string", kStringCommands);
-  add_string_set_commands(server);
-  add_counter_commands(server);
-  add_lcs_command(server);
+void add_string_commands(CommandTable& table) {
+  table.add("string", kStringCommands);
+  add_string_set_commands(table);
+  add_counter_commands(table);
+  add_lcs_command(table);
 }
 
 }  // namespace redoubt::server

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "server/engine/command_table.h"
 #include "server/engine/deadline.h"
-#include "server/engine/server.h"
 #include "server/features/types/string/commands.h"
 
 namespace redoubt::server {
@@ -213,6 +213,6 @@ constexpr Command kCounterCommands[] = {
 
 }  // namespace
 
-void add_counter_commands(Server& server) { server.add_commands("string", kCounterCommands); }
+void add_counter_commands(CommandTable& table) { table.add("string", kCounterCommands); }
 
 }  // namespace redoubt::server

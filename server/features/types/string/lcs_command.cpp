@@ -1,5 +1,5 @@
 #include "server/engine/call.h"
-#include "server/engine/server.h"
+#include "server/engine/command_table.h"
 #include "server/features/types/string/commands.h"
 #include "server/features/types/string/lcs.h"
 
@@ -74,6 +74,6 @@ constexpr Command kLcsCommands[] = {
 
 }  // namespace
 
-void add_lcs_command(Server& server) { server.add_commands("string", kLcsCommands); }
+void add_lcs_command(CommandTable& table) { table.add("string", kLcsCommands); }
 
 }  // namespace redoubt::server

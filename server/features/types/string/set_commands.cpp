@@ -1,6 +1,6 @@
 // Replacing and removing whole strings, with their conditions and expiry options.
+#include "server/engine/command_table.h"
 #include "server/engine/deadline.h"
-#include "server/engine/server.h"
 #include "server/features/types/string/commands.h"
 #include "server/features/types/string/digest.h"
 
@@ -343,6 +343,6 @@ constexpr Command kSetCommands[] = {
 
 }  // namespace
 
-void add_string_set_commands(Server& server) { server.add_commands("string", kSetCommands); }
+void add_string_set_commands(CommandTable& table) { table.add("string", kSetCommands); }
 
 }  // namespace redoubt::server

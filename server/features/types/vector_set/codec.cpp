@@ -4,7 +4,6 @@
 
 #include "common/rdb/own_types.h"
 #include "common/rdb/reader.h"
-#include "server/data/codecs/codec.h"
 #include "server/features/types/vector_set/vector_set.h"
 
 namespace redoubt::server {
@@ -125,10 +124,8 @@ void rebuild(const Object& object, std::string_view key, EmitCommand emit) {
 
 }  // namespace
 
-void register_vector_set_codec() {
-  register_codec(
-      VectorSet::kType,
-      {.type_of = [](const Object&) { return rdb::kVectorSetType; }, .save = save, .load = load, .rebuild = rebuild});
+Codec vector_set_codec() {
+  return {.type_of = [](const Object&) { return rdb::kVectorSetType; }, .save = save, .load = load, .rebuild = rebuild};
 }
 
 Result<FormattedVector> read_stored_vector(std::string_view blob) {

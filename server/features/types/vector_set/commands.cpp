@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "server/engine/server.h"
+#include "server/engine/registry.h"
 #include "server/features/types/collection/replies.h"
 #include "server/features/types/vector_set/codec.h"
 #include "server/features/types/vector_set/vector_commands.h"
@@ -117,7 +117,7 @@ Status vgetattr(Call& call) {
 }
 
 Status vrandmember(Call& call) {
-  static Random random(random_seed());
+  Random& random = sampler();
   if (call.argv.size() > 3) return wrong_arity("VRANDMEMBER");
   const VectorSet* set = TRY(read_set(call));
   const auto draw = [&](std::size_t bound) { return static_cast<VectorId>(random.below(bound)); };
@@ -291,9 +291,9 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_vector_sets(Server& server) {
-  register_vector_set_codec();
-  server.add_commands("vector-set", kCommands);
+void add_vector_sets(Registry& registry) {
+  register_codec(VectorSet::kType, vector_set_codec());
+  registry.commands.add("vector-set", kCommands);
 }
 
 }  // namespace redoubt::server

@@ -2,8 +2,8 @@
 
 namespace redoubt::server {
 
-class Server;
+struct Registry;
 
-void add_vector_sets(Server& server);
+void add_vector_sets(Registry& registry);
 
 }  // namespace redoubt::server

@@ -2,7 +2,10 @@
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
 #include "server/data/codecs/codec.h"
-#include "server/features/types/collection/collections.h"
+#include "server/features/types/hash/codec.h"
+#include "server/features/types/list/codec.h"
+#include "server/features/types/set/codec.h"
+#include "server/features/types/sorted_set/codec.h"
 #include "server/features/types/sorted_set/sorted_set.h"
 #include "tests/unit/server/collections/model_test.h"
 
@@ -38,7 +41,10 @@ std::string counted(std::size_t count, std::initializer_list<Element> elements) 
 }
 
 Result<std::unique_ptr<Object>> load(Type type, std::string_view bytes) {
-  register_collection_codecs();
+  register_codec(ValueType::kSet, set_codec());
+  register_codec(ValueType::kHash, hash_codec());
+  register_codec(ValueType::kList, list_codec());
+  register_codec(ValueType::kSortedSet, sorted_set_codec());
   rdb::Reader in(bytes);
   return load_object(in, type);
 }

@@ -1,11 +1,11 @@
-#include "server/features/scripting/script_source.h"
+#include "server/features/scripting/lua/script_source.h"
 
 #include <algorithm>
 #include <array>
 
 #include "common/base/text.h"
 
-namespace redoubt::server::scripting {
+namespace redoubt::server::lua {
 namespace {
 
 constexpr std::array<std::string_view, 5> kFlagNames = {"no-writes", "allow-oom", "allow-stale", "no-cluster",
@@ -85,4 +85,4 @@ Status check_name(std::string_view name) {
       "ERR Library names can only contain letters, numbers, or underscores(_) and must be at least one character long");
 }
 
-}  // namespace redoubt::server::scripting
+}  // namespace redoubt::server::lua

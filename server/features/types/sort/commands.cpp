@@ -5,13 +5,13 @@
 
 #include "server/engine/call.h"
 #include "server/engine/client.h"
-#include "server/engine/server.h"
+#include "server/engine/command_table.h"
 #include "server/features/access/user.h"
-#include "server/features/types/collection/collections.h"
 #include "server/features/types/collection/replies.h"
 #include "server/features/types/hash/live_hash.h"
 #include "server/features/types/list/list.h"
 #include "server/features/types/set/set.h"
+#include "server/features/types/sort/commands.h"
 #include "server/features/types/sorted_set/sorted_set.h"
 
 namespace redoubt::server {
@@ -46,7 +46,7 @@ bool stays_in_slot(std::string_view pattern, Slot slot) {
 // A pattern names keys that routing and permissions never saw.
 Status check_pattern(Call& call, const Key& key, std::string_view option, std::string_view pattern) {
   if (call.is_replayed()) return {};
-  if (call.server.slots_spread && pattern != "#" && !stays_in_slot(pattern, key.slot)) {
+  if (call.facts().slots_spread && pattern != "#" && !stays_in_slot(pattern, key.slot)) {
     return error(
         "ERR {} option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.",
         option);
@@ -247,6 +247,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_sort_commands(Server& server) { server.add_commands("generic", kCommands); }
+void add_sort_commands(CommandTable& table) { table.add("generic", kCommands); }
 
 }  // namespace redoubt::server

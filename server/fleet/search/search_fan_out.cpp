@@ -1,11 +1,11 @@
-#include "server/features/search/fan_out.h"
+#include "server/fleet/search/search_fan_out.h"
 
 #include <algorithm>
 
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
-#include "server/engine/server.h"
+#include "server/features/search/search.h"
 #include "server/fleet/cluster/cluster.h"
 #include "server/fleet/membership/membership.h"
 
@@ -33,34 +33,26 @@ struct SearchFanOut::Gathering {
   std::vector<resp::Value> parts;
 };
 
-namespace {
-
-template <typename Gathering>
-void add_part(Server& server, const std::shared_ptr<Gathering>& gathering, resp::Value part) {
-  gathering->parts.push_back(std::move(part));
-  if (gathering->parts.size() < gathering->expected) return;
-  server.dispatcher().when_idle([gathering] {
-    if (gathering->client == nullptr) return;
-    gathering->client->resume([&](resp::Writer& reply) { gathering->merge(gathering->parts, reply); });
-  });
+SearchFanOut::SearchFanOut(net::EventLoop& loop, Clients& clients, Dispatcher& dispatcher, Search& search,
+                           Membership& membership, const Cluster& cluster)
+    : loop_(loop),
+      clients_(clients),
+      dispatcher_(dispatcher),
+      membership_(membership),
+      cluster_(cluster),
+      retry_(loop, [this] { serve_postponed(); }) {
+  search.fan_out = this;
 }
 
-}  // namespace
-
 void SearchFanOut::start() {
-  server_.get<Membership>().accept_links(std::string(kPurpose), [this](auto opened) { receive(std::move(opened)); });
-  server_.dispatcher().reconsidering.connect([this] {
-    if (postponed_.empty()) return;
-    server_.dispatcher().when_idle([this] {
-      for (const auto& [request, asker] : std::exchange(postponed_, {})) {
-        if (!asker.expired()) serve(request, asker);
-      }
-    });
+  membership_.accept_links(std::string(kPurpose), [this](auto opened) { receive(std::move(opened)); });
+  dispatcher_.reconsidering.connect([this] {
+    if (!postponed_.empty()) retry_.soon();
   });
 }
 
 bool SearchFanOut::is_needed(const Call& call) const {
-  const ClusterMap* map = server_.get<Cluster>().map();
+  const ClusterMap* map = cluster_.map();
   return map != nullptr && (map->strict() || map->own().slots.empty()) && !call.is_replayed() && !is_part(call);
 }
 
@@ -70,7 +62,7 @@ Status SearchFanOut::ask_all(Call& call, Merge merge) {
                  to_upper(call.command.name));
   }
   const auto gathering = std::make_shared<Gathering>(Gathering{&call.client, std::move(merge), 0});
-  for (const MapShard& shard : server_.get<Cluster>().map()->shards()) {
+  for (const MapShard& shard : cluster_.map()->shards()) {
     if (shard.slots.empty() && !call.command.has(Flag::kWrite)) continue;
     const std::string slots = to_string(shard.slots);
     std::vector<std::string_view> words{slots, call.reply.resp3() ? "3" : "2", call.command.name};
@@ -105,8 +97,17 @@ void SearchFanOut::ask(const MapShard& shard, std::string request, const std::sh
                              .on_close = [this, link](const net::Disconnect&) { fail(link); }});
     link->connection->write(request);
   };
-  link->handshake =
-      control::Handshake::dial(server_.loop(), node.address, kPurpose, server_.get<Membership>().credentials(), opened);
+  link->handshake = control::Handshake::dial(loop_, node.address, kPurpose, membership_.credentials(), opened);
+}
+
+void SearchFanOut::add_part(const std::shared_ptr<Gathering>& gathering, resp::Value part) {
+  gathering->parts.push_back(std::move(part));
+  if (gathering->parts.size() < gathering->expected) return;
+  // Later, because resuming the client removes links, and the caller is still using one.
+  loop_.post([gathering] {
+    if (gathering->client == nullptr) return;
+    gathering->client->resume([&](resp::Writer& reply) { gathering->merge(gathering->parts, reply); });
+  });
 }
 
 void SearchFanOut::read_answer(Links::iterator link) {
@@ -118,13 +119,13 @@ void SearchFanOut::read_answer(Links::iterator link) {
   std::string_view bytes = whole->text;
   Result<std::optional<resp::Value>> part = resp::take_value(bytes);
   if (!part) return fail(link);
-  add_part(server_, std::exchange(link->gathering, nullptr),
+  add_part(std::exchange(link->gathering, nullptr),
            part.take().value_or(error_value("ERR a group's answer is cut short")));
 }
 
 void SearchFanOut::fail(Links::iterator link) {
   if (link->gathering) {
-    add_part(server_, link->gathering, error_value(fmt::format("TRYAGAIN group {} cannot be reached", link->group)));
+    add_part(link->gathering, error_value(fmt::format("TRYAGAIN group {} cannot be reached", link->group)));
   }
   links_.erase(link);
 }
@@ -137,26 +138,24 @@ void SearchFanOut::receive(control::Handshake::Opened opened) {
     std::optional<resp::Value> request = taken.take();
     if (!request) return;
     if (request->items.size() < 3) return void(askers_.erase(asker));
-    server_.dispatcher().when_idle(
-        [this, whole = std::move(*request), weak = std::weak_ptr(*asker)] { serve(whole, weak); });
+    serve(*request, *asker);
   };
   (*asker)->start({.on_data = on_data, .on_close = [this, asker](const net::Disconnect&) { askers_.erase(asker); }});
 }
 
 void SearchFanOut::serve(const resp::Value& request, const std::weak_ptr<net::Connection>& asker) {
-  Membership& fleet = server_.get<Membership>();
   // If each group owns what the asker thinks it does, every slot is searched exactly once.
-  const ClusterMap* map = server_.get<Cluster>().map();
-  if (map == nullptr || !fleet.role().is_primary() || to_string(map->own().slots) != request.items[0].text) {
+  const ClusterMap* map = cluster_.map();
+  if (map == nullptr || !membership_.role().is_primary() || to_string(map->own().slots) != request.items[0].text) {
     return send_bulk(asker, "-TRYAGAIN the cluster is changing\r\n");
   }
   std::vector<std::string_view> argv;
   for (const resp::Value& word : std::span(request.items).subspan(2)) argv.emplace_back(word.text);
-  Client client(server_.clients(), Origin::kUser);
+  Client client(clients_, Origin::kUser);
   if (const auto connection = asker.lock()) client.remote = connection->remote();
   if (request.items[1].text == "3") client.reply().set_protocol(resp::Protocol::kResp3);
   serving_ = &client;
-  const Dispatcher::Outcome outcome = server_.dispatcher().execute(client, argv);
+  const Dispatcher::Outcome outcome = dispatcher_.execute(client, argv);
   serving_ = nullptr;
   if (outcome == Dispatcher::Outcome::kPostponed) {
     // An asker that has given up has closed its link.
@@ -165,8 +164,14 @@ void SearchFanOut::serve(const resp::Value& request, const std::weak_ptr<net::Co
     return;
   }
   // Like any reply, it must not show a write that a failover could undo.
-  fleet.when_replicated(
+  membership_.when_replicated(
       [asker, answer = std::string(client.output().view())](topology::Position) { send_bulk(asker, answer); });
+}
+
+void SearchFanOut::serve_postponed() {
+  for (const auto& [request, asker] : std::exchange(postponed_, {})) {
+    if (!asker.expired()) serve(request, asker);
+  }
 }
 
 }  // namespace redoubt::server

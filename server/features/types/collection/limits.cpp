@@ -1,17 +1,10 @@
-#include "server/features/types/collection/collections.h"
-
-#include <limits>
-
-#include "common/config/settings.h"
-#include "server/engine/server.h"
-#include "server/features/memory/expirer.h"
 #include "server/features/types/collection/limits.h"
-#include "server/features/types/hash/live_hash.h"
+#include <limits>
+#include "common/config/settings.h"
 
 namespace redoubt::server {
-namespace {
 
-void add_settings(config::Settings& settings) {
+void add_packing_settings(config::Settings& settings) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int64_t>::max();
   using Int = std::numeric_limits<std::int32_t>;
   PackingLimits& limits = packing_limits;
@@ -47,27 +40,6 @@ void add_settings(config::Settings& settings) {
   settings.add({.name = "list-compress-depth",
                 .value = config::integer(limits.list_compress_depth, 0, Int::max()),
                 .help = "Compresses all but this many chunks at each end of a list; 0 compresses none."});
-}
-
-}  // namespace
-
-void add_collections(Server& server) {
-  add_settings(server.settings());
-  register_collection_codecs();
-  server.get<Expirer>().on_parts_due = expire_some_fields;
-  add_set_commands(server);
-  add_set_algebra_commands(server);
-  add_hash_commands(server);
-  add_hash_expiry_commands(server);
-  add_list_commands(server);
-  add_list_pop_commands(server);
-  add_sorted_set_commands(server);
-  add_sorted_set_range_commands(server);
-  add_sorted_set_pop_commands(server);
-  add_sorted_set_algebra_commands(server);
-  add_geo_commands(server);
-  add_geo_search_commands(server);
-  add_sort_commands(server);
 }
 
 }  // namespace redoubt::server

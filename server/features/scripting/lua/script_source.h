@@ -9,7 +9,7 @@
 
 #include "common/base/result.h"
 
-namespace redoubt::server::scripting {
+namespace redoubt::server::lua {
 
 class ScriptFlags {
  public:
@@ -39,4 +39,4 @@ Result<LibrarySource> parse_library(std::string_view text);
 // For libraries and functions.
 Status check_name(std::string_view name);
 
-}  // namespace redoubt::server::scripting
+}  // namespace redoubt::server::lua

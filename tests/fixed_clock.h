@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/base/clock.h"
+
+namespace redoubt {
+
+// Stands still at `time`.
+struct FixedClock final : Clock {
+  std::chrono::steady_clock::time_point steady() const override { return {}; }
+  std::chrono::system_clock::time_point system() const override { return time; }
+
+  UnixMillis time;
+};
+
+}  // namespace redoubt
