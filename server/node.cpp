@@ -170,7 +170,7 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   // Persistence.
   Disk& disk = server.machine.disk;
   net::Threads& threads = server.machine.threads;
-  auto& live_data = server.add<LiveData>(loop, server.databases(), registry.definitions);
+  auto& live_data = server.add<LiveData>(loop, server.databases(), registry.definitions, registry.codecs);
   auto& saver = server.add<Saver>(registry, loop, disk, threads, server.ticker, server.keyspace(), server.dispatcher(),
                                   live_data);
   auto& set_aside = server.add<SetAside>(registry, loop, disk, threads, server.ticker, server.options);

@@ -1,4 +1,4 @@
-// Where a module declares itself, in its constructor: its commands, settings, INFO fields and stored definitions.
+// Where a module declares itself, in its constructor: its commands, settings, INFO fields, definitions and codecs.
 #pragma once
 
 #include <string_view>
@@ -6,6 +6,7 @@
 #include "common/base/signal.h"
 #include "common/base/time.h"
 #include "common/config/settings.h"
+#include "server/data/codecs/codec.h"
 #include "server/engine/command_table.h"
 #include "server/engine/definitions.h"
 #include "server/engine/info.h"
@@ -20,6 +21,7 @@ struct Registry {
   config::Settings settings;
   Info info;
   Definitions definitions;
+  Codecs codecs;
   Signal<> reset_stats;  // CONFIG RESETSTAT.
   LatencyEvents took;
 };

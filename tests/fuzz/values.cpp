@@ -130,28 +130,34 @@ std::unique_ptr<Object> reloaded(std::unique_ptr<Object> object) {
   return or_throw(load_body(save_body(std::move(object)), rdb::kNewestRedisVersion));
 }
 
-}  // namespace
-
-void register_codecs() {
+Codecs make_codecs() {
   static const stream::RetryWindow window;
   static const FixedClock clock{};
-  register_codec(ValueType::kSet, set_codec());
-  register_codec(ValueType::kHash, hash_codec());
-  register_codec(ValueType::kList, list_codec());
-  register_codec(ValueType::kSortedSet, sorted_set_codec());
-  register_codec(ValueType::kStream, stream::make_codec(clock, window));
-  register_codec(ValueType::kVectorSet, vector_set_codec());
-  register_codec(ValueType::kBloom,
-                 filter::make_codec({ValueType::kBloom, "BF.LOADCHUNK", filter::BloomFilter::from_fields}));
-  register_codec(ValueType::kCuckoo,
-                 filter::make_codec({ValueType::kCuckoo, "CF.LOADCHUNK", filter::CuckooFilter::from_fields}));
+  Codecs all;
+  all.add(ValueType::kSet, set_codec());
+  all.add(ValueType::kHash, hash_codec());
+  all.add(ValueType::kList, list_codec());
+  all.add(ValueType::kSortedSet, sorted_set_codec());
+  all.add(ValueType::kStream, stream::make_codec(clock, window));
+  all.add(ValueType::kVectorSet, vector_set_codec());
+  all.add(ValueType::kBloom, filter::make_codec({ValueType::kBloom, "BF.LOADCHUNK", filter::BloomFilter::from_fields}));
+  all.add(ValueType::kCuckoo,
+          filter::make_codec({ValueType::kCuckoo, "CF.LOADCHUNK", filter::CuckooFilter::from_fields}));
+  return all;
+}
+
+}  // namespace
+
+const Codecs& codecs() {
+  static const Codecs all = make_codecs();
+  return all;
 }
 
 std::string save_body(std::unique_ptr<Object> object) {
   KeyTable table;
   const Record& record = *table.put_object(Key("key"), nullptr, std::move(object), std::nullopt);
-  rebuild_key(record, [](std::span<const std::string_view> command) { REDOUBT_CHECK(command.size() > 2); });
-  const std::string payload = dump_payload(record);
+  codecs().rebuild_key(record, [](std::span<const std::string_view> command) { REDOUBT_CHECK(command.size() > 2); });
+  const std::string payload = codecs().dump_payload(record);
   return std::string(or_throw(rdb::open_payload(payload)).body);
 }
 
@@ -159,7 +165,7 @@ Result<std::unique_ptr<Object>> load_body(std::string_view body, int version) {
   rdb::Reader in(body);
   const rdb::Type type = rdb::type_of(TRY(in.byte()), version);
   if (type == rdb::Type::kString) return LongString::make(TRY(in.string()));
-  std::unique_ptr<Object> object = TRY(load_object(in, type));
+  std::unique_ptr<Object> object = TRY(codecs().load_object(in, type));
   if (!object) return Error{"the value is empty"};
   return object;
 }

@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "common/base/result.h"
+#include "server/data/codecs/codec.h"
 #include "server/data/keyspace/object.h"
 
 namespace redoubt::fuzz {
 
-void register_codecs();
+const server::Codecs& codecs();
 
 // A value as DUMP holds it, without the footer: its type's byte, then its encoding.
 std::string save_body(std::unique_ptr<server::Object> object);

@@ -11,11 +11,6 @@
 namespace redoubt::server {
 namespace {
 
-Codec& codec_for(ValueType type) {
-  static std::array<Codec, 16> codecs;
-  return codecs.at(static_cast<std::size_t>(type));
-}
-
 void emit_words(EmitCommand emit, const std::vector<std::string>& words) {
   emit(std::vector<std::string_view>(words.begin(), words.end()));
 }
@@ -53,18 +48,18 @@ void CommandBatch::flush() {
   items_ = bytes_ = 0;
 }
 
-void register_codec(ValueType type, Codec codec) { codec_for(type) = std::move(codec); }
+void Codecs::add(ValueType type, Codec codec) { by_type_.at(static_cast<std::size_t>(type)) = std::move(codec); }
 
-rdb::Type rdb_type_of(const Record& record) {
+rdb::Type Codecs::rdb_type_of(const Record& record) const {
   return record.type() == ValueType::kString ? rdb::Type::kString : codec_for(record.type()).type_of(*record.object());
 }
 
-void save_value(const Record& record, rdb::Writer& out) {
+void Codecs::save_value(const Record& record, rdb::Writer& out) const {
   if (record.type() == ValueType::kString) return out.string(record.string());
   codec_for(record.type()).save(*record.object(), out);
 }
 
-Result<std::unique_ptr<Object>> load_object(rdb::Reader& in, rdb::Type type) {
+Result<std::unique_ptr<Object>> Codecs::load_object(rdb::Reader& in, rdb::Type type) const {
   constexpr std::pair<rdb::Kind, ValueType> kKinds[] = {{rdb::Kind::kList, ValueType::kList},
                                                         {rdb::Kind::kSet, ValueType::kSet},
                                                         {rdb::Kind::kZset, ValueType::kSortedSet},
@@ -83,7 +78,7 @@ Result<std::unique_ptr<Object>> load_object(rdb::Reader& in, rdb::Type type) {
   return error("Redoubt lacks the type {}", rdb::name_of(type));
 }
 
-std::string dump_payload(const Record& record, bool compress) {
+std::string Codecs::dump_payload(const Record& record, bool compress) const {
   const rdb::Type type = rdb_type_of(record);
   const auto write = [&](rdb::Writer& out) {
     out.type(type);
@@ -92,7 +87,7 @@ std::string dump_payload(const Record& record, bool compress) {
   return rdb::seal_payload(rdb::encode(write, compress), rdb::version_needed_by(type));
 }
 
-void rebuild_key(const Record& record, EmitCommand emit) {
+void Codecs::rebuild_key(const Record& record, EmitCommand emit) const {
   if (record.type() == ValueType::kString) {
     rebuild_string(record.name(), record.string(), emit);
   } else {

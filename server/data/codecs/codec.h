@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include <array>
 #include "common/base/function_ref.h"
 #include "common/base/result.h"
 #include "common/packed/element.h"
@@ -59,16 +60,24 @@ struct Codec {
   std::function<void(const Object&, std::string_view key, EmitCommand)> rebuild;
 };
 
-// Each type's module calls this when it is made. Strings need no codec.
-void register_codec(ValueType type, Codec codec);
+// One node's codecs. They are added while the node is constructed, and any thread may use them after that.
+class Codecs {
+ public:
+  void add(ValueType type, Codec codec);  // Strings need none.
 
-rdb::Type rdb_type_of(const Record& record);
-void save_value(const Record& record, rdb::Writer& out);
-// For every kind but strings.
-Result<std::unique_ptr<Object>> load_object(rdb::Reader& in, rdb::Type type);
-// What DUMP answers.
-std::string dump_payload(const Record& record, bool compress = true);
-// The value, then its expiry. A long string is cut into pieces too.
-void rebuild_key(const Record& record, EmitCommand emit);
+  rdb::Type rdb_type_of(const Record& record) const;
+  void save_value(const Record& record, rdb::Writer& out) const;
+  // For every kind but strings.
+  Result<std::unique_ptr<Object>> load_object(rdb::Reader& in, rdb::Type type) const;
+  // What DUMP answers.
+  std::string dump_payload(const Record& record, bool compress = true) const;
+  // The value, then its expiry. A long string is cut into pieces too.
+  void rebuild_key(const Record& record, EmitCommand emit) const;
+
+ private:
+  const Codec& codec_for(ValueType type) const { return by_type_.at(static_cast<std::size_t>(type)); }
+
+  std::array<Codec, 16> by_type_;
+};
 
 }  // namespace redoubt::server

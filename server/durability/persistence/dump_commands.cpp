@@ -15,8 +15,8 @@ namespace {
 
 Status dump(Call& call) {
   const Record* record = call.db.find(call.args.key());
-  const bool compress = call.owner<LiveData>().compress;
-  record == nullptr ? call.reply.null() : call.reply.bulk(dump_payload(*record, compress));
+  const LiveData& data = call.owner<LiveData>();
+  record == nullptr ? call.reply.null() : call.reply.bulk(data.codecs().dump_payload(*record, data.compress));
   return {};
 }
 
@@ -54,10 +54,10 @@ struct Restored {
   std::unique_ptr<Object> object;
 };
 
-Result<Restored> read_value(rdb::Reader& in, int version) {
+Result<Restored> read_value(const Codecs& codecs, rdb::Reader& in, int version) {
   const rdb::Type type = rdb::type_of(TRY(in.byte()), version);
   if (type == rdb::Type::kString) return Restored{.string = TRY(in.string())};
-  Restored value{.object = TRY(load_object(in, type))};
+  Restored value{.object = TRY(codecs.load_object(in, type))};
   if (!value.object) return Error{"the value is empty"};
   return value;
 }
@@ -76,7 +76,7 @@ Status restore(Call& call) {
   }
   const rdb::Payload payload = TRY(rdb::open_payload(bytes));
   rdb::Reader in(payload.body);
-  Result<Restored> value = read_value(in, payload.version);
+  Result<Restored> value = read_value(call.owner<LiveData>().codecs(), in, payload.version);
   if (!value) return Error{"ERR Bad data format"};
 
   call.reply.ok();

@@ -12,7 +12,7 @@ bool LiveData::holds_data() const { return databases_.total_keys() > 0 || unread
 Status LiveData::write_rdb(bool aof_base, rdb::Sink sink) const {
   if (unreadable) return error("the files that could not be loaded are left as they are");
   const SaveOptions options{compress, checksum, aof_base, clock_.wall()};
-  return save_snapshot(databases_.tables(), {position(), definitions_.save()}, options, std::move(sink));
+  return save_snapshot(codecs_, databases_.tables(), {position(), definitions_.save()}, options, std::move(sink));
 }
 
 Status LiveData::write_aof_base(bool as_rdb, rdb::Sink sink) const {
@@ -28,7 +28,7 @@ Status LiveData::write_aof_base(bool as_rdb, rdb::Sink sink) const {
   const Keyspace& tables = databases_.tables();
   for (std::size_t db = 0; db < tables.size(); ++db) {
     if (tables[db].size() > 0) emit_command(emit, {"SELECT", db});
-    tables[db].for_each([&](const Record* record) { rebuild_key(*record, emit); });
+    tables[db].for_each([&](const Record* record) { codecs_.rebuild_key(*record, emit); });
   }
   if (const auto reached = position()) out.raw(position_annotation(*reached, std::nullopt));
   return out.flush();

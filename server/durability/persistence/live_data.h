@@ -10,14 +10,16 @@
 
 namespace redoubt::server {
 
+class Codecs;
 class Databases;
 class Definitions;
 
 class LiveData {
  public:
-  LiveData(const Clock& clock, const Databases& databases, const Definitions& definitions)
-      : clock_(clock), databases_(databases), definitions_(definitions) {}
+  LiveData(const Clock& clock, const Databases& databases, const Definitions& definitions, const Codecs& codecs)
+      : clock_(clock), databases_(databases), definitions_(definitions), codecs_(codecs) {}
 
+  const Codecs& codecs() const { return codecs_; }
   bool holds_data() const;
   bool may_write_files() const { return !loading && !unreadable; }
   std::optional<StoredPosition> position() const { return loading ? loaded_position : replication.position(); }
@@ -41,6 +43,7 @@ class LiveData {
   const Clock& clock_;
   const Databases& databases_;
   const Definitions& definitions_;
+  const Codecs& codecs_;
 };
 
 }  // namespace redoubt::server

@@ -58,7 +58,7 @@ Status Loader::load_aof(const std::vector<std::string>& paths, bool cut_torn_tai
 
 Status Loader::on_snapshot(rdb::Reader& in) {
   if (std::exchange(applied_any_, true)) return Error{"at offset 0: only the AOF's first file may hold a snapshot"};
-  Snapshot snapshot = TRY(load_snapshot(in, databases_.count()));
+  Snapshot snapshot = TRY(load_snapshot(storage_.codecs(), in, databases_.count()));
   position_ = snapshot.extras.position;
   return storage_.install(std::move(snapshot));
 }

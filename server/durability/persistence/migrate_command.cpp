@@ -116,7 +116,7 @@ Status MigrateCommand::run(Call& call) const {
     if (record == nullptr) continue;
     const Expiry expiry = record->expiry();
     const IntegerText ttl(expiry ? std::max<std::int64_t>((*expiry - clock_.wall()).count(), 1) : 0);
-    const std::string payload = dump_payload(*record, data_.compress);
+    const std::string payload = data_.codecs().dump_payload(*record, data_.compress);
     const std::array<std::string_view, 5> request = {"RESTORE", name, ttl, payload, "REPLACE"};
     if (const Status moved = ask_target(*target, Argv(request).first(migration.replace ? 5 : 4)); !moved) {
       if (outcome) outcome = moved;

@@ -27,6 +27,7 @@ class Persistence final : public Storage, private Gate {
   ReplicationHooks& hooks() override { return data_.replication; }
   bool loading() const override { return data_.loading; }
   control::Keeping keeping() const override;
+  const Codecs& codecs() const override { return data_.codecs(); }
   Status write_snapshot(rdb::Sink sink) const override { return data_.write_snapshot(std::move(sink)); }
   Status install(Snapshot snapshot) override;
   void when_durable(std::function<void()> then) override;

@@ -10,25 +10,25 @@
 namespace redoubt::server {
 namespace {
 
-void save_record(const Record& record, rdb::Writer& out) {
+void save_record(const Codecs& codecs, const Record& record, rdb::Writer& out) {
   if (const Expiry expiry = record.expiry()) {
     out.opcode(rdb::Opcode::kExpiryMillis);
     out.millis(count_of(*expiry));
   }
-  out.type(rdb_type_of(record));
+  out.type(codecs.rdb_type_of(record));
   out.string(record.name());
-  save_value(record, out);
+  codecs.save_value(record, out);
 }
 
 // Records lie all over the heap. Each waits its turn in a ring while it is fetched into the cache.
-void save_table(const KeyTable& table, rdb::Writer& out) {
+void save_table(const Codecs& codecs, const KeyTable& table, rdb::Writer& out) {
   std::array<const Record*, 32> ring{};
   std::size_t turn = 0;
   const auto rotate = [&](const Record* record) {
     __builtin_prefetch(record);
     if (record != nullptr) __builtin_prefetch(reinterpret_cast<const char*>(record) + 47);
     const Record* due = std::exchange(ring[turn++ % ring.size()], record);
-    if (due != nullptr && !out.failed()) save_record(*due, out);
+    if (due != nullptr && !out.failed()) save_record(codecs, *due, out);
   };
   table.for_each(rotate);
   for (std::size_t i = 0; i < ring.size(); ++i) rotate(nullptr);
@@ -59,7 +59,9 @@ struct PositionReader final : rdb::FileVisitor {
 
 class SnapshotLoader final : public rdb::FileVisitor {
  public:
-  explicit SnapshotLoader(std::size_t databases) { snapshot_.keyspace.resize(databases); }
+  SnapshotLoader(const Codecs& codecs, std::size_t databases) : codecs_(codecs) {
+    snapshot_.keyspace.resize(databases);
+  }
 
   Status on_key(const rdb::KeyHeader& header, rdb::Reader& in) override {
     if (header.db >= snapshot_.keyspace.size()) {
@@ -70,7 +72,7 @@ class SnapshotLoader final : public rdb::FileVisitor {
     if (table.find(key) != nullptr) return Error{"it appears twice"};
     if (header.type == rdb::Type::kString) {
       table.put_string(key, nullptr, TRY(in.string()), header.expiry);
-    } else if (std::unique_ptr<Object> object = TRY(load_object(in, header.type))) {
+    } else if (std::unique_ptr<Object> object = TRY(codecs_.load_object(in, header.type))) {
       table.put_object(key, nullptr, std::move(object), header.expiry);
     }
     return {};
@@ -94,14 +96,15 @@ class SnapshotLoader final : public rdb::FileVisitor {
   }
 
  private:
+  const Codecs& codecs_;
   Snapshot snapshot_;
   StoredPosition position_;
 };
 
 }  // namespace
 
-Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, const SaveOptions& options,
-                     rdb::Sink sink) {
+Status save_snapshot(const Codecs& codecs, const Keyspace& keyspace, const SnapshotExtras& extras,
+                     const SaveOptions& options, rdb::Sink sink) {
   rdb::Writer out(std::move(sink), options.compress);
   rdb::write_header(out);
   rdb::write_aux(out, "redis-ver", kRedisVersion);
@@ -126,7 +129,7 @@ Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, con
   for (std::size_t db = 0; db < keyspace.size(); ++db) {
     if (keyspace[db].size() == 0) continue;
     rdb::write_database(out, db, keyspace[db].size(), keyspace[db].volatile_size());
-    save_table(keyspace[db], out);
+    save_table(codecs, keyspace[db], out);
   }
   return rdb::write_end(out, options.checksum);
 }
@@ -137,8 +140,8 @@ Result<StoredPosition> peek_snapshot(rdb::Reader& in) {
   return reader.position;
 }
 
-Result<Snapshot> load_snapshot(rdb::Reader& in, std::size_t databases) {
-  SnapshotLoader loader(databases);
+Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases) {
+  SnapshotLoader loader(codecs, databases);
   TRY(rdb::read_file(in, loader));
   return loader.take();
 }

@@ -17,6 +17,8 @@
 
 namespace redoubt::server {
 
+class Codecs;
+
 // What is stored beside the keys.
 struct SnapshotExtras {
   std::optional<StoredPosition> position;
@@ -30,8 +32,8 @@ struct SaveOptions {
   UnixMillis made_at;
 };
 
-Status save_snapshot(const Keyspace& keyspace, const SnapshotExtras& extras, const SaveOptions& options,
-                     rdb::Sink sink);
+Status save_snapshot(const Codecs& codecs, const Keyspace& keyspace, const SnapshotExtras& extras,
+                     const SaveOptions& options, rdb::Sink sink);
 
 struct Snapshot {
   Keyspace keyspace;  // Expired keys included: the primary removes them, and tells its replicas.
@@ -42,6 +44,6 @@ struct Snapshot {
 // Reads no further than the position, which is blank if the snapshot has none.
 Result<StoredPosition> peek_snapshot(rdb::Reader& in);
 // To show progress, let other work in or give up, do so in the reader's source.
-Result<Snapshot> load_snapshot(rdb::Reader& in, std::size_t databases);
+Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases);
 
 }  // namespace redoubt::server

@@ -16,6 +16,7 @@
 
 namespace redoubt::server {
 
+class Codecs;
 struct Snapshot;
 
 struct ReplicationHooks {
@@ -35,6 +36,7 @@ class Storage {
   virtual ~Storage() = default;
 
   virtual ReplicationHooks& hooks() = 0;
+  virtual const Codecs& codecs() const = 0;
 
   virtual bool loading() const = 0;
   virtual control::Keeping keeping() const = 0;

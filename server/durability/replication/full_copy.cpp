@@ -89,8 +89,8 @@ void CopySender::send_file() {
 void CopySender::finish(Status outcome) { std::exchange(handlers_.on_done, nullptr)(std::move(outcome)); }
 
 struct CopyReceiver::Load {
-  static Result<Snapshot> read(const net::Threads::Source& source, std::size_t databases, const std::string& mark,
-                               std::int64_t total) {
+  static Result<Snapshot> read(const net::Threads::Source& source, const Codecs& codecs, std::size_t databases,
+                               const std::string& mark, std::int64_t total) {
     // The source must end where the frame does: a snapshot cut short would otherwise wait for more.
     std::uint64_t left = total < 0 ? UINT64_MAX : static_cast<std::uint64_t>(total);
     rdb::Reader in([&](std::span<char> room) -> Result<std::size_t> {
@@ -98,7 +98,7 @@ struct CopyReceiver::Load {
       left -= size;
       return size;
     });
-    Snapshot snapshot = TRY(load_snapshot(in, databases));
+    Snapshot snapshot = TRY(load_snapshot(codecs, in, databases));
     const bool is_whole = total < 0 ? TRY(in.raw(mark.size())) == mark : left == 0;
     if (!is_whole || !in.unread().empty()) return error("the snapshot does not end where its frame does");
     return snapshot;
@@ -108,8 +108,9 @@ struct CopyReceiver::Load {
   std::shared_ptr<void> thread;  // Last, so that the thread has ended before its result is destroyed.
 };
 
-Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::Threads& threads, std::string_view header,
-                                                          std::size_t databases, Handlers handlers) {
+Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::Threads& threads, const Codecs& codecs,
+                                                          std::string_view header, std::size_t databases,
+                                                          Handlers handlers) {
   std::unique_ptr<CopyReceiver> receiver(new CopyReceiver());
   std::string mark;
   if (header.starts_with(kMarkPrefix) && header.size() == kMarkPrefix.size() + kMarkBytes) {
@@ -120,8 +121,9 @@ Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::Threads& threads,
   }
 
   const auto load = receiver->load_ = std::make_shared<Load>();
-  const auto work = [load = load.get(), databases, mark, total = receiver->total_](const net::Threads::Source& source) {
-    load->result = Load::read(source, databases, mark, total);
+  const auto work = [load = load.get(), &codecs, databases, mark,
+                     total = receiver->total_](const net::Threads::Source& source) {
+    load->result = Load::read(source, codecs, databases, mark, total);
   };
   auto reader = TRY(threads.start_reader("full-copy", work));
   load->thread = std::move(reader.thread);

@@ -17,6 +17,7 @@
 
 namespace redoubt::server {
 
+class Codecs;
 class Storage;
 struct Snapshot;
 
@@ -71,8 +72,8 @@ class CopyReceiver {
   };
 
   // `header` is the frame's first line, without its line break.
-  static Result<std::unique_ptr<CopyReceiver>> start(net::Threads& threads, std::string_view header,
-                                                     std::size_t databases, Handlers handlers);
+  static Result<std::unique_ptr<CopyReceiver>> start(net::Threads& threads, const Codecs& codecs,
+                                                     std::string_view header, std::size_t databases, Handlers handlers);
   ~CopyReceiver();
 
   // Returns how many of the bytes belong to the copy.

@@ -149,7 +149,8 @@ Status PrimaryLink::take_input() {
 Status PrimaryLink::take_line(std::string_view line) {
   if (state_ == State::kAsking) return take_answer(line);
   if (state_ == State::kAwaitingCopy) {
-    copy_ = TRY(CopyReceiver::start(services_.threads, line, static_cast<std::size_t>(services_.databases.count()),
+    copy_ = TRY(CopyReceiver::start(services_.threads, services_.storage.codecs(), line,
+                                    static_cast<std::size_t>(services_.databases.count()),
                                     {.on_room = [this] { feed_copy(); },
                                      .on_done = [this](Result<Snapshot> loaded) { on_copy(std::move(loaded)); }}));
     enter(State::kCopying);

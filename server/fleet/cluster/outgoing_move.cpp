@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/resp/value.h"
 #include "server/data/keyspace/databases.h"
+#include "server/durability/persistence/persistence.h"
 #include "server/engine/dispatcher.h"
 #include "server/fleet/cluster/move_link.h"
 #include "server/fleet/cluster/slot_copy.h"
@@ -161,8 +162,8 @@ void OutgoingMove::act(Action action) {
     case Action::kStartCopy:
       share_definitions(preamble_);
       services_.effects.add_sink(*this);
-      copy_ = std::make_unique<SlotCopy>(services_.threads, services_.databases[0].table(), intent_.slots,
-                                         [this] { step(); });
+      copy_ = std::make_unique<SlotCopy>(services_.threads, services_.persistence.codecs(),
+                                         services_.databases[0].table(), intent_.slots, [this] { step(); });
       return;
     case Action::kAskToSave: {
       const std::string question = resp::encode_request({"PING", kMoveSave});

@@ -17,7 +17,7 @@ constexpr std::size_t kStringsPerCommand = 128;
 // Runs in the child, and changes nothing but its sink.
 class CopyWriter {
  public:
-  explicit CopyWriter(const net::Threads::Sink& sink) : sink_(sink) {}
+  CopyWriter(const Codecs& codecs, const net::Threads::Sink& sink) : codecs_(codecs), sink_(sink) {}
 
   Status write(const KeyTable& table, const SlotSet& slots) {
     for (const Slot slot : slots.slots()) {
@@ -32,7 +32,7 @@ class CopyWriter {
  private:
   // Short strings are most of most data sets, so they get the cheapest commands.
   void add(const Record& record) {
-    if (record.object() != nullptr) return rebuild_key(record, [&](resp::Argv command) { emit(command); });
+    if (record.object() != nullptr) return codecs_.rebuild_key(record, [&](resp::Argv command) { emit(command); });
     if (const Expiry expiry = record.expiry()) {
       const IntegerText time(count_of(*expiry));
       return emit(std::array<std::string_view, 5>{"SET", record.name(), record.string(), "PXAT", time});
@@ -57,6 +57,7 @@ class CopyWriter {
     out_.clear(kReadAheadBytes);
   }
 
+  const Codecs& codecs_;
   const net::Threads::Sink& sink_;
   ByteBuffer out_;
   std::vector<std::string_view> strings_{"MSET"};
@@ -65,17 +66,18 @@ class CopyWriter {
 
 }  // namespace
 
-SlotCopy::SlotCopy(net::Threads& threads, const KeyTable& table, const SlotSet& slots, std::function<void()> on_news)
+SlotCopy::SlotCopy(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots,
+                   std::function<void()> on_news)
     : on_news_(std::move(on_news)) {
   if (std::ranges::all_of(slots.slots(), [&](Slot slot) { return table.size_of(slot) == 0; })) {
     exit_ = Status();
-  } else if (Status started = start(threads, table, slots); !started) {
+  } else if (Status started = start(threads, codecs, table, slots); !started) {
     exit_ = std::move(started);
   }
 }
 
-Status SlotCopy::start(net::Threads& threads, const KeyTable& table, const SlotSet& slots) {
-  const auto copy = [&](const net::Threads::Sink& sink) { return CopyWriter(sink).write(table, slots); };
+Status SlotCopy::start(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots) {
+  const auto copy = [&](const net::Threads::Sink& sink) { return CopyWriter(codecs, sink).write(table, slots); };
   net::Threads::PipedChild forked = TRY(threads.fork_to_pipe(copy, [this](Status status) {
     if (!exit_) exit_ = std::move(status);
     tell();

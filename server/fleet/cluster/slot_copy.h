@@ -11,12 +11,14 @@
 
 namespace redoubt::server {
 
+class Codecs;
 class KeyTable;
 
 class SlotCopy {
  public:
   // `on_news` is called when there are more bytes, or an outcome. It may destroy this object.
-  SlotCopy(net::Threads& threads, const KeyTable& table, const SlotSet& slots, std::function<void()> on_news);
+  SlotCopy(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots,
+           std::function<void()> on_news);
 
   std::string_view bytes() const;
   void consume(std::size_t count);
@@ -24,7 +26,7 @@ class SlotCopy {
   std::optional<Status> outcome() const;
 
  private:
-  Status start(net::Threads& threads, const KeyTable& table, const SlotSet& slots);
+  Status start(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots);
   void tell() const;
 
   std::function<void()> on_news_;

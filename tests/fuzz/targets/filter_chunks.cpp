@@ -49,7 +49,6 @@ std::vector<std::string> seeds() {
 }
 
 bool run(std::string_view input) {
-  register_codecs();
   if (input.empty()) return false;
   const Result<std::unique_ptr<Filter>> filter = load(input);
   if (filter) use(**filter);

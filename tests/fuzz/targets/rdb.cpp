@@ -12,7 +12,7 @@ constexpr std::size_t kDatabases = 4;
 // Without a checksum, which no changed file would pass.
 std::string saved(const server::Snapshot& snapshot) {
   std::string file;
-  server::save_snapshot(snapshot.keyspace, snapshot.extras, {.checksum = false}, [&](std::string_view bytes) {
+  server::save_snapshot(codecs(), snapshot.keyspace, snapshot.extras, {.checksum = false}, [&](std::string_view bytes) {
     file += bytes;
     return Status();
   }).take();
@@ -35,17 +35,16 @@ std::vector<std::string> seeds() {
 }
 
 bool run(std::string_view input) {
-  register_codecs();
   rdb::Reader in([&](std::span<char> room) -> Result<std::size_t> {
     const std::size_t size = input.copy(room.data(), std::min<std::size_t>(room.size(), 61));
     input.remove_prefix(size);
     return size;
   });
-  const Result<server::Snapshot> snapshot = server::load_snapshot(in, kDatabases);
+  const Result<server::Snapshot> snapshot = server::load_snapshot(codecs(), in, kDatabases);
   if (!snapshot) return false;
   const std::string file = saved(*snapshot);
   rdb::Reader again(file);
-  const server::Snapshot copy = or_throw(server::load_snapshot(again, kDatabases));
+  const server::Snapshot copy = or_throw(server::load_snapshot(codecs(), again, kDatabases));
   for (std::size_t db = 0; db < kDatabases; ++db) {
     REDOUBT_CHECK(copy.keyspace[db].size() == snapshot->keyspace[db].size());
     REDOUBT_CHECK(copy.keyspace[db].volatile_size() == snapshot->keyspace[db].volatile_size());

@@ -40,7 +40,6 @@ std::string vector_set(server::Quantisation quantisation) {
 }  // namespace
 
 std::vector<std::string> seeds() {
-  register_codecs();
   Cutter cutter;
   for (const char* name : kSnapshotFixtures) {
     const std::string file = fixture(name);
@@ -53,7 +52,6 @@ std::vector<std::string> seeds() {
 }
 
 bool run(std::string_view input) {
-  register_codecs();
   if (input.empty()) return false;
   if (const auto bare = rdb::open_payload(input)) REDOUBT_CHECK(input.starts_with(bare->body));
   const std::string sealed = rdb::seal_payload(std::string(input.substr(1)), input.front());

@@ -179,5 +179,5 @@ constexpr Command kCommands[] = {
 
 void redoubt::server::add_bloom_filters(Registry& registry, MemoryGuard& guard) {
   registry.commands.add("bf", filter::kCommands, &guard);
-  register_codec(filter::kBloom.type, filter::make_codec(filter::kBloom));
+  registry.codecs.add(filter::kBloom.type, filter::make_codec(filter::kBloom));
 }

@@ -172,5 +172,5 @@ constexpr Command kCommands[] = {
 
 void redoubt::server::add_cuckoo_filters(Registry& registry, MemoryGuard& guard) {
   registry.commands.add("cf", filter::kCommands, &guard);
-  register_codec(filter::kCuckoo.type, filter::make_codec(filter::kCuckoo));
+  registry.codecs.add(filter::kCuckoo.type, filter::make_codec(filter::kCuckoo));
 }

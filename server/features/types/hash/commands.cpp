@@ -316,7 +316,7 @@ constexpr Command kHashCommands[] = {
 }  // namespace
 
 void add_hashes(Registry& registry, Expirer& expirer) {
-  register_codec(Hash::kType, hash_codec());
+  registry.codecs.add(Hash::kType, hash_codec());
   expirer.on_parts_due = expire_some_fields;
   registry.commands.add("hash", kHashCommands);
   add_hash_expiry_commands(registry.commands);

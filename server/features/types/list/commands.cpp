@@ -258,7 +258,7 @@ constexpr Command kListCommands[] = {
 }  // namespace
 
 void add_lists(Registry& registry) {
-  register_codec(List::kType, list_codec());
+  registry.codecs.add(List::kType, list_codec());
   registry.commands.add("list", kListCommands);
   add_list_pop_commands(registry.commands);
 }

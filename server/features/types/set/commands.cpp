@@ -213,7 +213,7 @@ constexpr Command kSetCommands[] = {
 }  // namespace
 
 void add_sets(Registry& registry) {
-  register_codec(Set::kType, set_codec());
+  registry.codecs.add(Set::kType, set_codec());
   registry.commands.add("set", kSetCommands);
   add_set_algebra_commands(registry.commands);
 }

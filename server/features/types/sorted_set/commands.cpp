@@ -196,7 +196,7 @@ constexpr Command kSortedSetCommands[] = {
 }  // namespace
 
 void add_sorted_sets(Registry& registry) {
-  register_codec(SortedSet::kType, sorted_set_codec());
+  registry.codecs.add(SortedSet::kType, sorted_set_codec());
   registry.commands.add("sorted-set", kSortedSetCommands);
   add_sorted_set_range_commands(registry.commands);
   add_sorted_set_pop_commands(registry.commands);

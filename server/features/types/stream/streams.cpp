@@ -15,7 +15,7 @@ Streams::Streams(Registry& registry, net::Scheduler& scheduler, Dispatcher& disp
                               stream::pending_commands(), stream::producer_commands(), stream::info_commands()}) {
     registry.commands.add("stream", commands, this);
   }
-  register_codec(ValueType::kStream, stream::make_codec(scheduler, retry_window));
+  registry.codecs.add(ValueType::kStream, stream::make_codec(scheduler, retry_window));
 
   config::Settings& settings = registry.settings;
   settings.add({.name = "stream-node-max-entries",

@@ -292,7 +292,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void add_vector_sets(Registry& registry) {
-  register_codec(VectorSet::kType, vector_set_codec());
+  registry.codecs.add(VectorSet::kType, vector_set_codec());
   registry.commands.add("vector-set", kCommands);
 }
 

@@ -41,12 +41,13 @@ std::string counted(std::size_t count, std::initializer_list<Element> elements) 
 }
 
 Result<std::unique_ptr<Object>> load(Type type, std::string_view bytes) {
-  register_codec(ValueType::kSet, set_codec());
-  register_codec(ValueType::kHash, hash_codec());
-  register_codec(ValueType::kList, list_codec());
-  register_codec(ValueType::kSortedSet, sorted_set_codec());
+  Codecs codecs;
+  codecs.add(ValueType::kSet, set_codec());
+  codecs.add(ValueType::kHash, hash_codec());
+  codecs.add(ValueType::kList, list_codec());
+  codecs.add(ValueType::kSortedSet, sorted_set_codec());
   rdb::Reader in(bytes);
-  return load_object(in, type);
+  return codecs.load_object(in, type);
 }
 
 TEST(CollectionCodecs, RefuseRepeatedMembers) {
