@@ -2,6 +2,7 @@
 // A codec may run in a forked child or on a loading thread, so it must change nothing shared, and must not log.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -10,7 +11,6 @@
 #include <string_view>
 #include <vector>
 
-#include <array>
 #include "common/base/function_ref.h"
 #include "common/base/result.h"
 #include "common/packed/element.h"

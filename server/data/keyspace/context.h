@@ -3,8 +3,8 @@
 
 #include <cstdint>
 #include <functional>
-
 #include <string>
+
 #include "common/base/signal.h"
 #include "server/data/keyspace/access_clock.h"
 #include "server/data/keyspace/db.h"

@@ -1,6 +1,9 @@
 #include "server/features/inspect/cpu_info.h"
+
 #include <sys/resource.h>
+
 #include <utility>
+
 #include "server/engine/info.h"
 
 namespace redoubt::server {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <vector>
+
 #include "common/config/settings.h"
 #include "server/engine/command.h"
 

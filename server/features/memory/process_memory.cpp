@@ -1,5 +1,7 @@
 #include "server/features/memory/process_memory.h"
+
 #include <algorithm>
+
 #include "common/base/buffer_memory.h"
 #include "server/data/keyspace/allocator.h"
 #include "server/features/memory/address_space.h"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-
 #include <cstdint>
+
 #include "server/engine/gate.h"
 
 namespace redoubt::server {

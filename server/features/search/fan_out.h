@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <vector>
+
 #include "common/base/result.h"
 #include "common/resp/value.h"
 #include "common/resp/writer.h"

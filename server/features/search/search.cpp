@@ -1,4 +1,5 @@
 #include "server/features/search/search.h"
+
 #include "server/engine/registry.h"
 #include "server/features/search/commands.h"
 

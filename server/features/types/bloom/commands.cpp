@@ -1,4 +1,5 @@
 #include "server/features/types/bloom/commands.h"
+
 #include "server/engine/registry.h"
 #include "server/features/memory/memory_guard.h"
 #include "server/features/types/bloom/bloom_filter.h"

@@ -1,5 +1,7 @@
 #include "server/features/types/collection/limits.h"
+
 #include <limits>
+
 #include "common/config/settings.h"
 
 namespace redoubt::server {

@@ -1,4 +1,5 @@
 #include "server/features/types/geo/commands.h"
+
 #include "server/engine/command_table.h"
 #include "server/features/types/geo/arguments.h"
 #include "server/features/types/sorted_set/scoring.h"

@@ -1,5 +1,7 @@
 #include "server/features/types/hash/codec.h"
+
 #include <algorithm>
+
 #include "common/rdb/values.h"
 #include "common/rdb/writer.h"
 #include "server/features/types/collection/packed_members.h"

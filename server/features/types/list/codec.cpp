@@ -1,4 +1,5 @@
 #include "server/features/types/list/codec.h"
+
 #include "common/rdb/values.h"
 #include "common/rdb/writer.h"
 #include "server/features/types/collection/typed_codec.h"

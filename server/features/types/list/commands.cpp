@@ -1,4 +1,5 @@
 #include "server/features/types/list/commands.h"
+
 #include "server/engine/registry.h"
 #include "server/features/types/collection/replies.h"
 #include "server/features/types/list/codec.h"

@@ -1,4 +1,5 @@
 #include "server/features/types/set/codec.h"
+
 #include "common/rdb/values.h"
 #include "common/rdb/writer.h"
 #include "server/features/types/collection/packed_members.h"

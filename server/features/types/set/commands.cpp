@@ -1,4 +1,5 @@
 #include "server/features/types/set/commands.h"
+
 #include "server/engine/registry.h"
 #include "server/features/types/collection/member_prefetch.h"
 #include "server/features/types/collection/sampling.h"

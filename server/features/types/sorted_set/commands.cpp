@@ -1,4 +1,5 @@
 #include "server/features/types/sorted_set/commands.h"
+
 #include "server/engine/registry.h"
 #include "server/features/types/collection/sampling.h"
 #include "server/features/types/sorted_set/codec.h"
