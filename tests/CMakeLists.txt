@@ -23,8 +23,7 @@ foreach(part common server sentinel clusterd cli)
   redoubt_tests(${part}_tests unit/${part} redoubt_${part})
 endforeach()
 
-# The simulator drives the sentinel's and the node's decisions together.
-redoubt_tests(simulator sim redoubt_sentinel redoubt_server)
-target_sources(simulator PRIVATE ${PROJECT_SOURCE_DIR}/clusterd/jobs/schedule.cpp)
+# The simulator runs the real programs together.
+redoubt_tests(simulator sim redoubt_sentinel redoubt_server redoubt_clusterd)
 
 add_subdirectory(fuzz)

@@ -1,16 +1,21 @@
-// Clients that read and write a few keys. They reach every node through any partition, and stay with one while it
-// answers, as those of a deposed primary do.
+// Applications. They read and append to a few keys, at the primary or at whichever node they last used.
 #pragma once
 
-#include "tests/sim/fleet.h"
+#include <array>
+#include <list>
+#include <map>
+
+#include "tests/sim/actors/resp_client.h"
+#include "tests/sim/checks/oracle.h"
 
 namespace redoubt::sim {
 
 class Clients {
  public:
-  explicit Clients(Fleet& fleet);
+  Clients(Fleet& fleet, Oracle& oracle) : fleet_(fleet), world_(fleet.world), oracle_(oracle) {}
 
-  // Whether each key has had a write that began after `then` answered.
+  void start();
+  void stop() { active_ = false; }
   bool wrote_every_key_since(Instant then) const;
 
  private:
@@ -19,15 +24,20 @@ class Clients {
     std::uint64_t turn = 0;
   };
 
-  void call(Client& client);
-  void move_on(Client& client, std::uint64_t turn);
   NodeHost& route(Client& client, std::size_t key);
+  RespClient& connection_to(NodeHost& host);
+  std::vector<Words> requests_for(std::size_t key, const std::string& written);
+  void move_on(Client& client, std::uint64_t turn);
+  void call(Client& client);
 
   Fleet& fleet_;
   World& world_;
+  Oracle& oracle_;
   std::array<Client, 3> clients_;
+  std::map<std::string, std::list<RespClient>> connections_;  // By host.
   std::array<Instant, kKeys> last_write_{};
-  Value last_value_ = 0;
+  std::size_t last_token_ = 0;
+  bool active_ = false;
 };
 
 }  // namespace redoubt::sim

@@ -1,27 +1,47 @@
 #include "tests/sim/actors/nemesis.h"
 
+#include <algorithm>
+
+#include "tests/sim/checks/health.h"
+
 namespace redoubt::sim {
 
-Nemesis::Nemesis(Fleet& fleet, Administrator& administrator)
-    : fleet_(fleet), world_(fleet.world), administrator_(administrator) {
-  world_.on_delicate_step = [this](Host& host) {
-    // Sentinels take a delicate step with every vote.
-    if (!world_.chance(host.index < fleet_.sentinels.size() ? 0.01 : 0.08)) return;
-    world_.after(world_.up_to(2 * world_.scenario.latency), [this, &host] { strike(host); });
+Nemesis::Nemesis(Fleet& fleet, Oracle& oracle, Operator& person)
+    : fleet_(fleet), world_(fleet.world), oracle_(oracle), operator_(person) {
+  // Faults at random times would seldom hit these steps.
+  const auto maybe_strike = [this](Host& host, double odds, Micros within) {
+    if (active_ && world_.chance(odds)) world_.after(world_.up_to(within), [this, &host] { strike(host); });
   };
+  for (Host* host : fleet.hosts) {
+    host->disk.on_sync = [=] { maybe_strike(*host, 0.004, 2 * host->disk.longest_sync); };
+  }
+  for (NodeHost& host : fleet.nodes) {
+    host.wired.connect([=, this, &host](server::Node& node) {
+      node.membership.on_view([=, this, &host](const auto&) { maybe_strike(host, 0.02, 4 * fleet_.scenario.latency); });
+      node.keyspace.keys_leaving.connect([=, &host](server::Db& db, const server::SlotMask*) {
+        if (db.index() == 0) maybe_strike(host, 0.06, Millis(30));
+      });
+    });
+  }
+}
+
+void Nemesis::start() {
+  active_ = true;
   keep_striking();
   keep_meddling();
+  if (fleet_.scenario.loses_topology)
+    world_.after(world_.up_to(fleet_.scenario.storm / 2), [this] { lose_topology(); });
 }
 
 void Nemesis::relent() {
   world_.trace("faults stop");
   active_ = false;
-  fleet_.network.weather = {};
+  fleet_.network.loss = 0;
 }
 
 void Nemesis::keep_striking() {
   if (!active_) return;
-  world_.after(world_.up_to(2 * world_.scenario.fault_interval), [this] {
+  world_.after(world_.up_to(2 * fleet_.scenario.fault_interval), [this] {
     strike(choose_victim());
     keep_striking();
   });
@@ -29,70 +49,139 @@ void Nemesis::keep_striking() {
 
 void Nemesis::keep_meddling() {
   if (!active_) return;
-  administrator_.meddle();
-  world_.after(world_.up_to(Millis(world_.scenario.groups > 1 || world_.scenario.reconfigures ? 500 : 1500)),
-               [this] { keep_meddling(); });
+  operator_.meddle();
+  const Scenario& scenario = fleet_.scenario;
+  const bool is_busy = scenario.clustered || scenario.reconfigures || scenario.reckless;
+  world_.after(world_.up_to(Millis(is_busy ? 500 : 1500)), [this] { keep_meddling(); });
 }
 
 Host& Nemesis::choose_victim() {
-  NodeHost* primary = fleet_.primary_of(Fleet::group_name(world_.random.below(world_.scenario.groups)));
-  return primary != nullptr && world_.chance(0.35) ? *primary : *fleet_.any_of(fleet_.network.hosts());
+  const TopologyWatch& watch = oracle_.watch;
+  NodeHost* primary = watch.primary_of(watch.owner_of(world_.random.below(kKeys)));
+  if (primary != nullptr && world_.chance(0.3)) return *primary;
+  return world_.chance(0.4) ? world_.any_of(fleet_.nodes) : *world_.any_of(fleet_.hosts);
 }
 
 Micros Nemesis::duration() {
-  const std::array<Micros, 3> longest{Millis(20), 2 * world_.scenario.down_after, kLongestFault};
-  return world_.up_to(fleet_.any_of(longest));
+  return world_.up_to(world_.any_of(std::array<Micros, 3>{Millis(20), 2 * fleet_.scenario.down_after, kLongestFault}));
 }
 
 void Nemesis::count(const char* fault, const Host* victim) {
-  world_.trace("!! {} {}", fault, victim != nullptr ? victim->address.host : "");
-  ++fleet_.oracle.tally[fault];
+  world_.trace("!! {} {}", fault, victim != nullptr ? victim->name : "");
+  ++oracle_.tally[fault];
+}
+
+NodeHost* Nemesis::as_node(const Host& host) {
+  const auto found = std::ranges::find(fleet_.nodes, host.name, &Host::name);
+  return found == fleet_.nodes.end() ? nullptr : &*found;
 }
 
 void Nemesis::strike(Host& victim) {
   if (!active_) return;
+  if (fleet_.scenario.bad_disks && world_.chance(0.3)) return spoil_disk(victim);
+  NodeHost* const node = as_node(victim);
   const std::uint64_t roll = world_.random.below(100);
-  if (roll < 25) return partition(victim);
-  if (roll < 33) return split();
-  if (roll < 50) return crash(victim, false);
-  if (roll < 56) return crash(victim, true);
+  if (roll < 20) return partition(victim);
+  if (roll < 26) return split();
+  if (roll < 50) return void(crash(victim, any_end()));
   if (roll < 60) return crash_many();
-  if (roll < 70) return change_weather();
-  if (roll < 75) return jump_clock(victim);
-  if (roll < 86) {
+  if (roll < 64) return jump_clock(victim);
+  if (roll < 69) {
+    count("lost_packets");
+    fleet_.network.loss = world_.chance(0.5) ? 0.01 : 0.1;
+    world_.after(duration(), [this] { fleet_.network.loss = 0; });
+  } else if (roll < 78) {
     count("pause", &victim);
-    world_.pause(victim, duration());
-  } else if (roll < 96) {
-    count("broken_links", &victim);
-    fleet_.network.break_links_of(victim);
+    victim.pause(duration());
+  } else if (roll < 84 && node != nullptr) {
+    count("clean_stop", &victim);
+    node->terminate();
+  } else if (roll < 89 && node != nullptr) {
+    count("failed_command", &victim);
+    node->fails_next_replayed_write = true;
   } else {
-    Host& host = fleet_.any_of(fleet_.sentinels);
-    count("stalled_disk", &host);
-    host.disk_stalled_until = world_.now() + duration();
+    count("broken_links", &victim);
+    fleet_.network.reset_sockets_of(victim, 0.7);
   }
 }
 
-void Nemesis::crash(Host& host, bool lose_disk) {
-  if (!host.process) return;
-  // A second sentinel without its disk could leave no majority, and only a forced recovery mends that.
-  if (host.index < fleet_.sentinels.size()) {
-    const auto has_joined = [](const SentinelHost& each) { return !each.saved.chosen.blank(); };
-    lose_disk = lose_disk && !world_.scenario.reconfigures && fleet_.voters_are_settled() &&
-                std::ranges::all_of(fleet_.sentinels, has_joined);
-  }
-  host.powered = world_.chance(0.6);
-  count(lose_disk ? "lost_disk" : host.powered ? "crash" : "power_cut", &host);
-  world_.stop(host);
-  if (lose_disk) host.wipe_disk();
-  world_.after(duration(), [this, &host] { world_.start(host); });
+Nemesis::End Nemesis::any_end() { return world_.chance(0.5) ? End::kKill : End::kPowerCut; }
+
+bool Nemesis::crash(Host& host, End end) {
+  if (!host.is_running()) return false;
+  count(end == End::kKill ? "crash" : "power_cut", &host);
+  end == End::kKill ? host.kill() : host.cut_power();
+  if (as_node(host) != nullptr && world_.chance(0.5)) old_directories_[host.name] = host.disk.image();
+  world_.after(duration(), [&host] { host.start(); });
+  return true;
 }
 
 void Nemesis::crash_many() {
-  if (world_.chance(0.4)) {
-    for (Host& host : fleet_.sentinels) crash(host, false);
+  const End end = any_end();
+  if (world_.chance(0.25)) {
+    for (Host& host : fleet_.sentinels) crash(host, end);
   } else {
-    for (Host* host : fleet_.hosts_of(world_.random.below(world_.scenario.groups))) crash(*host, false);
+    for (Host* host : fleet_.hosts_of(world_.random.below(fleet_.scenario.groups))) crash(*host, end);
   }
+}
+
+void Nemesis::spoil_disk(Host& host) {
+  const std::uint64_t roll = world_.random.below(100);
+  if (roll < 60) {
+    count(roll < 25 ? "hung_disk" : roll < 48 ? "full_disk" : "failing_disk", &host);
+    (roll < 25   ? host.disk.hung_until
+     : roll < 48 ? host.disk.full_until
+                 : host.disk.failing_until) = world_.now() + duration();
+  } else if (NodeHost* node = as_node(host)) {
+    swap_directory(*node);
+  } else {
+    // A second sentinel without its disk could leave no majority, which is lose_topology()'s business.
+    const auto has_joined = [](const SentinelHost& each) { return each.has_saved_topology(); };
+    const bool is_safe = !fleet_.scenario.reconfigures && !fleet_.scenario.loses_topology &&
+                         voters_are_settled(fleet_, oracle_.watch) && std::ranges::all_of(fleet_.sentinels, has_joined);
+    if (!is_safe || !crash(host, any_end())) return;
+    count("lost_disk", &host);
+    host.disk.restore({});
+  }
+}
+
+void Nemesis::swap_directory(NodeHost& host) {
+  const auto old = old_directories_.find(host.name);
+  const std::optional<VirtualDisk::Image> earlier =
+      old != old_directories_.end() ? std::optional(old->second) : std::nullopt;
+  if (!crash(host, any_end())) return;
+  const NodeHost& other = world_.any_of(fleet_.nodes);
+  if (earlier && world_.chance(0.6)) {
+    count("old_directory", &host);
+    host.disk.restore(*earlier);
+  } else if (!fleet_.scenario.clustered && other.name.front() != host.name.front()) {
+    count("foreign_files", &host);
+    const auto is_data = [](const auto& file) {
+      return file.first.starts_with("appendonlydir") || file.first == "dump.rdb";
+    };
+    VirtualDisk::Image mixed = host.disk.image();
+    std::erase_if(mixed, is_data);
+    std::ranges::copy_if(other.disk.image(), std::inserter(mixed, mixed.end()), is_data);
+    host.disk.restore(mixed);
+  } else {
+    count("lost_disk", &host);
+    host.disk.restore({});
+  }
+}
+
+void Nemesis::lose_topology() {
+  std::vector<VirtualDisk::Image> copies;
+  for (const SentinelHost& host : fleet_.sentinels) copies.push_back(host.disk.image());
+  world_.after(world_.up_to(fleet_.scenario.storm / 2), [this, copies] {
+    const bool goes_back = world_.chance(0.5);
+    count(goes_back ? "old_topology" : "lost_majority");
+    oracle_.watch.expect_fork();
+    for (std::size_t index = goes_back ? 0 : 1; index < copies.size(); ++index) {
+      SentinelHost& host = fleet_.sentinels[index];
+      crash(host, End::kKill);
+      host.disk.restore(goes_back ? copies[index] : VirtualDisk::Image());
+    }
+  });
 }
 
 void Nemesis::partition(const Host& victim) {
@@ -102,32 +191,27 @@ void Nemesis::partition(const Host& victim) {
   const bool inward = !outward || world_.chance(0.6);
   const Micros length = duration();
   count(outward && inward ? "partition" : "one_way_partition", &victim);
-  for (const Host* other : fleet_.network.hosts()) {
-    const bool is_sentinel = other->index < fleet_.sentinels.size();
-    if (from == (is_sentinel ? From::kNodes : From::kSentinels) || (from == From::kSome && world_.chance(0.5)))
-      continue;
-    world_.trace("   from {} for {} ms: out {}, in {}", other->address.host, length.count() / 1000, outward, inward);
+  for (const Host* other : fleet_.hosts) {
+    const bool is_spared = from == (as_node(*other) != nullptr ? From::kSentinels : From::kNodes);
+    if (is_spared || (from == From::kSome && world_.chance(0.5))) continue;
+    world_.trace("   from {} for {} ms: out {}, in {}", other->name, length.count() / 1000, outward, inward);
     if (outward) fleet_.network.cut(victim, *other, length);
     if (inward) fleet_.network.cut(*other, victim, length);
   }
 }
 
 void Nemesis::split() {
-  const std::uint64_t sides = world_.random();
   const Micros length = duration();
+  std::array<std::vector<const Host*>, 2> sides;
+  for (const Host* host : fleet_.hosts) world_.any_of(sides).push_back(host);
   count("split");
-  for (const Host* from : fleet_.network.hosts()) {
-    for (const Host* to : fleet_.network.hosts()) {
-      if (((sides >> from->index ^ sides >> to->index) & 1) != 0) fleet_.network.cut(*from, *to, length);
+  for (const Host* one : sides[0]) {
+    world_.trace("   {} is on the one side for {} ms", one->name, length.count() / 1000);
+    for (const Host* other : sides[1]) {
+      fleet_.network.cut(*one, *other, length);
+      fleet_.network.cut(*other, *one, length);
     }
   }
-}
-
-void Nemesis::change_weather() {
-  const std::array odds{0.0, 0.02, 0.2};
-  count("bad_weather");
-  fleet_.network.weather = {fleet_.any_of(odds) / 2, fleet_.any_of(odds), fleet_.any_of(odds)};
-  world_.after(duration(), [this] { fleet_.network.weather = {}; });
 }
 
 // The monotonic clock can only leap forward; the wall clock goes anywhere.

@@ -1,7 +1,9 @@
-// Every fault. Each ends by itself, and a majority of the sentinels always keeps its disks.
+// Brings on the faults, at random times and at delicate steps. Each ends by itself within kLongestFault.
 #pragma once
 
-#include "tests/sim/actors/administrator.h"
+#include <map>
+
+#include "tests/sim/actors/operator.h"
 
 namespace redoubt::sim {
 
@@ -9,27 +11,37 @@ class Nemesis {
  public:
   static constexpr Millis kLongestFault{1500};
 
-  Nemesis(Fleet& fleet, Administrator& administrator);
+  Nemesis(Fleet& fleet, Oracle& oracle, Operator& person);
+
+  void start();
   void relent();
 
  private:
+  enum class End { kKill, kPowerCut };
+
   void keep_striking();
   void keep_meddling();
-  void strike(Host& victim);
   Host& choose_victim();
   Micros duration();
-  void crash(Host& host, bool lose_disk);
+  void count(const char* fault, const Host* victim = nullptr);
+  void strike(Host& victim);
+  bool crash(Host& host, End end);
+  End any_end();
   void crash_many();
   void partition(const Host& victim);
   void split();
-  void change_weather();
   void jump_clock(Host& host);
-  void count(const char* fault, const Host* victim = nullptr);
+  void spoil_disk(Host& host);
+  void swap_directory(NodeHost& host);
+  void lose_topology();
+  NodeHost* as_node(const Host& host);
 
   Fleet& fleet_;
   World& world_;
-  Administrator& administrator_;
-  bool active_ = true;
+  Oracle& oracle_;
+  Operator& operator_;
+  std::map<std::string, VirtualDisk::Image> old_directories_;  // By host, each as an earlier run left it.
+  bool active_ = false;
 };
 
 }  // namespace redoubt::sim

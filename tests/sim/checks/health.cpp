@@ -1,48 +1,68 @@
 #include "tests/sim/checks/health.h"
 
-#include "tests/sim/node/primary.h"
+#include <algorithm>
 
 namespace redoubt::sim {
 namespace {
 
-std::string ailment_of_group(Fleet& fleet, const Group& group) {
-  const NodeProcess& leader = fleet.host_of(group.primary_node()).node();
-  if (group.nodes.size() != fleet.world.scenario.nodes_per_group) return "lacks a node";
-  if (group.switchover) return "has a switchover left behind";
-  if (leader.self != group.primary || leader.primary() == nullptr) return "has no primary";
-  for (const Node& listed : group.nodes) {
-    const NodeProcess& node = fleet.host_of(listed).node();
-    if (node.self != listed.member()) return "has not recorded a node's run";
-    if (!node.view || node.view->group != group) return "has a node with an old view";
-    if (group.is_sync() && !group.is_in_sync(node.self)) return "has a replica out of sync";
-    if (&node != &leader && !node.status().link_up) return "has a replica that does not follow";
-    if (node.data.position() != leader.data.position()) return "has a replica that is behind";
-    if (node.data.values != leader.data.values) throw Violation("a replica at its primary's position has other data");
-  }
+std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const Group& group,
+                            const topology::Node& listed) {
+  const control::NodeStatus status = host.node().membership.status();
+  const topology::NodeView* view = host.node().membership.view();
+  if (status.run != listed.run) return "is not recorded in its present run";
+  if (view == nullptr || view->group != group) return "has an old view";
+  if (group.is_sync() && !group.is_in_sync(listed.member())) return "is out of sync: " + status.fault;
+  if (&host == &primary) return status.role == control::NodeRole::kPrimary ? "" : "is not the primary";
+  if (!status.link_up) return "does not follow: " + status.fault;
+  if (status.position != primary.node().membership.status().position) return "is behind";
   for (std::size_t key = 0; key < kKeys; ++key) {
-    const bool owns = owner_of(fleet.oracle.topology(), key) == group.name;
-    if (leader.primary()->owns(key) != owns) return "is wrong about its slots";
-    if (!owns && leader.data.values[key] != 0) return "keeps a key of another group";
+    if (host.value_of(key_name(key)) != primary.value_of(key_name(key)))
+      return "has other data at its primary's position";
+  }
+  return "";
+}
+
+std::string ailment_of_group(Fleet& fleet, const TopologyWatch& watch, const Group& group) {
+  if (group.nodes.size() != fleet.scenario.nodes_per_group) return group.name + " lacks a node";
+  if (group.switchover) return group.name + " has a switchover left behind";
+  const NodeHost& primary = *watch.primary_of(&group);
+  if (!primary.node().membership.role().is_primary()) return group.name + " has no primary";
+  for (const topology::Node& listed : group.nodes) {
+    const std::string ailment = ailment_of_node(fleet.host_at(listed.address), primary, group, listed);
+    if (!ailment.empty()) return listed.address.host + " " + ailment;
+  }
+  for (std::size_t key = 0; key < kKeys && fleet.scenario.clustered; ++key) {
+    if (watch.owner_of(key) == &group || primary.value_of(key_name(key)).empty()) continue;
+    return group.name + " keeps a key of another group";
   }
   return "";
 }
 
 }  // namespace
 
-std::string ailment_of(Fleet& fleet) {
-  const Topology& topology = fleet.oracle.topology();
-  for (const Host* host : fleet.network.hosts()) {
-    if (!host->process) return "a process is down";
+bool voters_are_settled(const Fleet& fleet, const TopologyWatch& watch) {
+  return watch.state().header.former_voters.empty() &&
+         std::ranges::all_of(fleet.sentinels, [&](const SentinelHost& host) {
+           return host.is_up() && watch.topology().find_voter(host.sentinel().options().id) != nullptr;
+         });
+}
+
+std::string ailment_of(Fleet& fleet, const TopologyWatch& watch) {
+  const Topology& topology = watch.topology();
+  for (const Host* host : fleet.hosts) {
+    if (!host->is_up()) return fmt::format("{} is down: {}", host->name, host->last_exit());
   }
-  if (!fleet.voters_are_settled()) return "a sentinel does not vote";
+  if (!voters_are_settled(fleet, watch)) return "a sentinel does not vote";
   for (const SentinelHost& host : fleet.sentinels) {
-    if (host.sentinel().store().topology().version != topology.version) return "a sentinel is behind";
+    if (host.sentinel().store().topology().version != topology.version) return host.name + " is behind";
   }
+  if (topology.groups.size() != fleet.scenario.groups) return "a group is missing";
+  if (fleet.scenario.clustered && topology.clusters.empty()) return "the cluster is missing";
   for (const Group& group : topology.groups) {
-    if (const std::string ailment = ailment_of_group(fleet, group); !ailment.empty()) return group.name + " " + ailment;
+    if (std::string ailment = ailment_of_group(fleet, watch, group); !ailment.empty()) return ailment;
   }
   if (!topology.moves.empty()) return "a move is left behind";
-  return std::ranges::all_of(topology.jobs, &Job::finished) ? "" : "a job is unfinished";
+  return std::ranges::all_of(topology.jobs, &topology::Job::finished) ? "" : "a job is unfinished";
 }
 
 }  // namespace redoubt::sim

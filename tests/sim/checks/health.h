@@ -1,10 +1,13 @@
 #pragma once
 
-#include "tests/sim/fleet.h"
+#include <string>
+
+#include "tests/sim/checks/topology_watch.h"
 
 namespace redoubt::sim {
 
-// What still keeps the fleet from being whole; empty if nothing does.
-std::string ailment_of(Fleet& fleet);
+// What keeps the fleet from being whole, or nothing.
+std::string ailment_of(Fleet& fleet, const TopologyWatch& watch);
+bool voters_are_settled(const Fleet& fleet, const TopologyWatch& watch);
 
 }  // namespace redoubt::sim

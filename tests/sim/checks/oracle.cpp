@@ -4,122 +4,187 @@
 
 namespace redoubt::sim {
 
-std::string owner_of(const Topology& topology, std::size_t key) {
-  if (topology.clusters.empty()) return topology.groups.size() == 1 ? topology.groups.front().name : "";
-  const std::vector<Shard>& shards = topology.clusters.front().shards;
-  return std::ranges::find_if(shards, [&](const Shard& shard) { return shard.slots.contains(slot_of_key(key)); })
-      ->group;
+Oracle::Oracle(Fleet& fleet) : watch(fleet, tally), fleet_(fleet), world_(fleet.world) {
+  watch.happened.connect(std::bind_front(&Oracle::on_event, this));
+  watch.changed.connect(std::bind_front(&Oracle::on_topology, this));
+  fleet.network.sending.connect(
+      [this](const Computer& from, const net::Address& to, std::string&) { on_send(from, to); });
+  for (NodeHost& host : fleet.nodes) host.wired.connect([this, &host](server::Node& node) { watch_node(host, node); });
 }
 
-void Oracle::on_chosen(const sentinel::State& state) {
-  const Topology& next = state.topology;
-  if (versions_.try_emplace(next.version, next).first->second != next) {
-    throw Violation(fmt::format("sentinels disagree on version {}", number(next.version)));
-  }
-  if (state.header.serial <= latest_.header.serial) return;
-  if (next.version < topology().version) throw Violation("sentinels disagree on the order of versions");
-  note_events(next);
-  latest_ = state;
-  for (const Group& group : next.groups) on_primary(group.name, group.epoch, group.primary);
-  check_slots();
-  check_members();
-}
-
-void Oracle::note_events(const Topology& next) {
-  const EventId known = topology().history.empty() ? EventId{} : topology().history.back().id;
-  for (EventId id = successor(known); next.history.find(id) != nullptr; id = successor(id)) {
-    const Event& event = *next.history.find(id);
-    world_.trace("== version {}, epoch {}: {}", number(next.version), number(event.epoch), event.message);
-    ++tally[event.kind];
-    if (event.kind == "switchover") {
-      const Term ended{event.group, Epoch{number(event.epoch) - 1}};
-      handed_over_[ended] = received_[ended][event.node];
-      check_handover(ended);
+void Oracle::watch_node(NodeHost& host, server::Node& node) {
+  const auto before = std::make_shared<std::array<std::string, kKeys>>();
+  node.keyspace.key_changed.connect([this, &host](server::Db&, const server::Key& changed) {
+    for (std::size_t key = 0; key < kKeys; ++key) {
+      if (changed.name == key_name(key)) note_holdings(host, key, true);
     }
-    if (event.kind != "failover" || !world_.scenario.sync || event.explanation->may_lose.empty()) continue;
-    if (!std::exchange(loss_declared_, true)) ++tally["declared_loss"];
-    acknowledged_.erase(event.group);
-  }
-}
-
-// A blank node that takes a dead primary's place takes over its entry too, so it is the run that tells.
-void Oracle::on_primary(const std::string& group, Epoch epoch, const Member& member) {
-  if (primaries_.try_emplace({group, epoch}, member).first->second.run == member.run) return;
-  throw Violation(fmt::format("epoch {} of {} has two primaries", number(epoch), group));
-}
-
-void Oracle::check_slots() const {
-  for (const Cluster& cluster : topology().clusters) {
-    SlotSet owned;
-    for (const Shard& shard : cluster.shards) {
-      if (owned.intersects(shard.slots)) throw Violation("a slot has two owners");
-      owned = owned | shard.slots;
+  });
+  node.keyspace.keys_leaving.connect([&host, before](server::Db& db, const server::SlotMask*) {
+    for (std::size_t key = 0; key < kKeys && db.index() == 0; ++key) (*before)[key] = host.value_of(key_name(key));
+  });
+  node.keyspace.keys_replaced.connect([this, &host, &node, before](server::Db& db) {
+    if (db.index() != 0) return;
+    if (!node.persistence.loading()) ++tally["full_copy"];
+    for (std::size_t key = 0; key < kKeys; ++key) {
+      note_holdings(host, key, false);
+      check_discarded(host, key, (*before)[key]);
     }
-    if (owned != SlotSet::all()) throw Violation("a slot has no owner");
-  }
+    check_in_sync_nodes();
+  });
+  // Rule 10.
+  node.membership.on_view([this, &host, seen = topology::Version()](const topology::NodeView& view) mutable {
+    if (std::exchange(seen, view.version) > view.version) world_.fail(host.name + " went back to an older topology");
+  });
 }
 
-void Oracle::on_position(const Member& member, Position position) {
-  if (std::exchange(positions_[member], position) > position) check_members();
+void Oracle::on_send(const Computer& from, const net::Address& to) {
+  if (to.host != fleet_.outside.name) return;
+  const auto host = std::ranges::find(fleet_.nodes, from.name, &Host::name);
+  if (host == fleet_.nodes.end()) return;
+  const topology::NodeView* view = host->node().membership.view();
+  if (view == nullptr || !view->group) return;
+  const Group& group = *view->group;
+  answers_[to.port] = {{topology::group_id(view->fleet, group.name, group.created), group.epoch},
+                       group.is_sync(),
+                       group.min_in_sync(),
+                       world_.now()};
 }
 
-void Oracle::check_members() const {
-  for (const auto& [name, acknowledged] : acknowledged_) {
-    for (const Member& member : topology().groups.find(name)->in_sync) {
-      const auto found = positions_.find(member);
-      if (found == positions_.end() || found->second >= acknowledged) continue;
-      throw Violation(fmt::format("{} is recorded as in sync, and lacks an acknowledged write", member.node.text));
-    }
-  }
-}
-
-void Oracle::on_received(const Group& group, Epoch epoch, const NodeId& replica, ReplOffset offset) {
-  ReplOffset& furthest = received_[{group.name, epoch}][replica];
-  furthest = std::max(furthest, offset);
-}
-
-// A deposed primary may still run commands: it is rule 1 that keeps their replies in.
-void Oracle::on_served(const Group& group, std::size_t key) const {
-  if (topology().groups.find(group.name)->epoch != group.epoch || owner_of(topology(), key) == group.name) return;
-  throw Violation(fmt::format("{} serves a slot that it does not own", group.name));
-}
-
-void Oracle::on_write_answered(const Group& group, ReplOffset offset) {
-  answered_[{group.name, group.epoch}] = offset;
-  check_handover({group.name, group.epoch});
-  if (!group.is_sync()) return;
-  const auto holds = [&](const auto& replica) { return replica.second >= offset; };
-  if (std::cmp_less(1 + std::ranges::count_if(received_[{group.name, group.epoch}], holds), group.min_in_sync())) {
-    throw Violation("a write was acknowledged with fewer holders than min_in_sync");
-  }
-  if (!world_.scenario.sync) return;
-  if (loss_declared_ && topology().groups.find(group.name)->epoch != group.epoch) return;
-  Position& acknowledged = acknowledged_[group.name];
-  acknowledged = std::max(acknowledged, {group.epoch, offset});
-  check_members();
-}
-
-// This holds in `async` too.
-void Oracle::check_handover(const Term& term) {
-  const auto found = handed_over_.find(term);
-  if (found != handed_over_.end() && answered_[term] > found->second) throw Violation("a switchover lost a write");
-}
-
-std::size_t Oracle::on_call(std::size_t key, std::optional<Value> written) {
-  histories_[key].push_back({.written = written, .called = ++moment_});
-  return histories_[key].size() - 1;
-}
-
-void Oracle::on_return(std::size_t key, std::size_t call, Value seen) {
-  if (loss_declared_ || !world_.scenario.sync) return;
-  histories_[key][call].seen = seen;
-  histories_[key][call].returned = ++moment_;
+void Oracle::on_return(std::size_t key, const std::string& written, Moment called, std::string list,
+                       const net::Address& client) {
   ++tally["replies_checked"];
+  const Answer& answer = answers_[client.port];
+  world_.trace("key {} in epoch {}: wrote {}, saw {} ending in {}", key, number(answer.answered_in.epoch), written,
+               list.size() / kTokenBytes, list.substr(list.size() - std::min(list.size(), 2 * kTokenBytes)));
+  if (list.find(written) == std::string::npos) world_.fail("a client does not see its own write " + written);
+  if (answer.sync && !written.empty()) {
+    acknowledged_[written] = {answer.answered_in.group, moves_[key]};
+    check_holders(written, answer);
+  }
+  Observation seen{key, std::move(list), called, history_.next_moment(), answer.answered_in};
+  if (!history_.may_be_lost(seen) && seen.list.size() > safe_[key].size()) safe_[key] = seen.list;
+  complain(history_.add(std::move(seen)));
+  check_in_sync_nodes();
 }
 
-void Oracle::check_histories() const {
+void Oracle::on_refusal(std::size_t key, const std::string& written, std::string_view error) {
+  // Rule 12: the data fits many times over.
+  if (error.starts_with("OOM")) world_.fail("a write was refused for want of memory");
+  if (!written.empty()) complain(history_.refuse(key, written));
+}
+
+void Oracle::complain(std::optional<std::string> complaint) {
+  if (!complaint) return;
+  if (!watch.may_have_forked()) return world_.fail(*complaint);
+  world_.trace("to be announced: {}", *complaint);
+  if (!unannounced_) unannounced_ = std::move(complaint);
+}
+
+void Oracle::check_at_end() {
+  if (unannounced_ && !announced_since_fork_) world_.fail(*unannounced_);
+}
+
+void Oracle::on_event(const topology::Event& event) {
+  const Group* group = watch.topology().groups.find(event.group);
+  if (group == nullptr) return;
+  const bool may_lose = event.kind == "failover" && !event.explanation->may_lose.empty();
+  if (event.kind == "failover" && event.message.find("by force") != std::string::npos) overruled_.insert(group->name);
+  if (event.kind == "failover") check_data_is_own(*group);
+  if (may_lose && group->is_sync()) ++tally["possible_loss"];
+  if (may_lose) announce_loss(watch.id_of(*group), event.epoch, keys_of(group->name));
+  announced_since_fork_ |= watch.may_have_forked() && (may_lose || event.kind == "history_forked");
+}
+
+void Oracle::on_topology(const Topology& before) {
+  for (const Group& old : before.groups) {
+    const Group* group = watch.topology().groups.find(old.name);
+    if (group != nullptr && group->created == old.created) continue;
+    // The operator deleted it, and chooses whose data the next group of that name starts with.
+    overruled_.insert(old.name);
+    std::set<std::size_t> keys;
+    for (std::size_t key = 0; key < kKeys; ++key) {
+      if (owners_[key] == old.name) keys.insert(key);
+    }
+    announce_loss(watch.id_of(old), Epoch{UINT64_MAX}, std::move(keys));
+  }
   for (std::size_t key = 0; key < kKeys; ++key) {
-    if (!is_linearizable(histories_[key])) throw Violation(fmt::format("key {} is not linearizable", key));
+    const Group* owner = watch.owner_of(key);
+    if (std::exchange(owners_[key], owner != nullptr ? owner->name : "") != owners_[key]) ++moves_[key];
+  }
+  check_in_sync_nodes();
+}
+
+void Oracle::announce_loss(const topology::GroupId& group, Epoch epoch, std::set<std::size_t> keys) {
+  for (const std::size_t key : keys) safe_[key].clear();
+  history_.announce({{group, epoch}, std::move(keys), history_.next_moment()});
+}
+
+std::set<std::size_t> Oracle::keys_of(const std::string& group) const {
+  std::set<std::size_t> keys;
+  for (std::size_t key = 0; key < kKeys; ++key) {
+    if (const Group* owner = watch.owner_of(key); owner != nullptr && owner->name == group) keys.insert(key);
+  }
+  return keys;
+}
+
+void Oracle::note_holdings(const NodeHost& host, std::size_t key, bool only_last) {
+  std::string_view list = host.value_of(key_name(key));
+  if (only_last) list.remove_prefix(list.size() - std::min(list.size(), kTokenBytes));
+  for (const std::string_view token : tokens_in(list)) first_held_[std::string(token)].try_emplace(&host, world_.now());
+}
+
+// Rule 5.
+void Oracle::check_holders(const std::string& token, const Answer& answer) {
+  const auto held_it = [&](const auto& holder) { return holder.second <= answer.sent; };
+  if (std::cmp_less(std::ranges::count_if(first_held_[token], held_it), answer.min_in_sync)) {
+    world_.fail(fmt::format("{} was acknowledged with fewer holders than min_in_sync", token));
+  }
+}
+
+// Rules 2, 4 and 7.
+void Oracle::check_in_sync_nodes() {
+  if (!fleet_.scenario.sync || watch.may_have_forked()) return;
+  for (std::size_t key = 0; key < kKeys; ++key) {
+    const Group* group = watch.owner_of(key);
+    if (group == nullptr) continue;
+    for (const topology::Member& member : group->in_sync) {
+      const topology::Node* listed = group->find(member.node);
+      if (listed == nullptr) continue;
+      const NodeHost& host = fleet_.host_at(listed->address);
+      if (!host.is_up() || host.node().facts.run_id != member.run.text) continue;
+      if (host.value_of(key_name(key)).starts_with(safe_[key])) continue;
+      world_.fail(fmt::format("{} is recorded as in sync, and lacks an acknowledged write to key {}", host.name, key));
+    }
+  }
+}
+
+// Rule 9.
+void Oracle::check_discarded(const NodeHost& host, std::size_t key, const std::string& before) {
+  const std::string_view after = host.value_of(key_name(key));
+  if (!fleet_.scenario.sync || after.starts_with(before)) return;
+  const VirtualDisk::Image files = host.disk.durable_image();
+  for (const std::string_view token : tokens_in(before)) {
+    const auto acknowledged = acknowledged_.find(token);
+    if (acknowledged == acknowledged_.end() || after.find(token) != std::string_view::npos) continue;
+    if (fleet_.scenario.clustered && acknowledged->second.moves != moves_[key]) continue;
+    const auto keeps_it = [&](const auto& file) {
+      return file.first.starts_with("set-aside-") && file.second.bytes.find(token) != std::string::npos;
+    };
+    if (std::ranges::any_of(files, keeps_it)) {
+      ++tally["writes_set_aside"];
+    } else {
+      world_.fail(fmt::format("{} discarded {}, which its group lacks, without setting it aside", host.name, token));
+    }
+  }
+}
+
+// Rule 8.
+void Oracle::check_data_is_own(const Group& group) {
+  const NodeHost& host = *watch.primary_of(&group);
+  if (fleet_.scenario.clustered || !overruled_.empty() || !host.is_up()) return;
+  for (std::size_t key = 0; key < kKeys; ++key) {
+    if (keys_of(group.name).contains(key) || host.value_of(key_name(key)).empty()) continue;
+    world_.fail(host.name + " was promoted with another group's data");
   }
 }
 

@@ -1,67 +1,71 @@
-// Sees everything, and throws a Violation as soon as a safety rule is broken.
+// Sees what clients are told, and what every node holds in memory and on disk. It stops the world as soon as a rule of
+// docs/durability.md or docs/recovery.md is broken.
 #pragma once
 
 #include <array>
 #include <map>
+#include <optional>
+#include <set>
 
-#include "sentinel/messages/state.h"
-#include "tests/sim/checks/linearizability.h"
-#include "tests/sim/world/world.h"
+#include "tests/sim/checks/history.h"
+#include "tests/sim/checks/topology_watch.h"
 
 namespace redoubt::sim {
 
-using namespace topology;
-
-constexpr std::size_t kSlotsPerKey = kSlotCount / kKeys;
-constexpr Slot slot_of_key(std::size_t key) { return static_cast<Slot>(key * kSlotsPerKey); }
-// The group that owns the key's slot; empty before the cluster exists.
-std::string owner_of(const Topology& topology, std::size_t key);
-
-// How often each thing happened, by the kinds of the topology's events and a few more.
-using Tally = std::map<std::string, std::uint64_t>;
-
 class Oracle {
  public:
-  explicit Oracle(World& world) : world_(world) {}
+  // The circumstances in which a node last sent something to a client.
+  struct Answer {
+    GroupEpoch answered_in;
+    bool sync = false;
+    std::size_t min_in_sync = 1;
+    Instant sent;
+  };
 
-  void on_chosen(const sentinel::State& state);
-  void on_primary(const std::string& group, Epoch epoch, const Member& member);
-  void on_position(const Member& member, Position position);
-  void on_received(const Group& group, Epoch epoch, const NodeId& replica, ReplOffset offset);
-  void on_served(const Group& group, std::size_t key) const;
-  void on_write_answered(const Group& group, ReplOffset offset);
+  explicit Oracle(Fleet& fleet);
 
-  std::size_t on_call(std::size_t key, std::optional<Value> written);
-  void on_return(std::size_t key, std::size_t call, Value seen);
-  void on_refused(std::size_t key, std::size_t call) { histories_[key][call].written.reset(); }
-  void check_histories() const;
-
-  const sentinel::State& state() const { return latest_; }
-  const Topology& topology() const { return latest_.topology; }
+  Moment on_call() { return history_.next_moment(); }
+  // `written` is empty for a read. `client` is the address that the reply went to.
+  void on_return(std::size_t key, const std::string& written, Moment called, std::string list,
+                 const net::Address& client);
+  void on_refusal(std::size_t key, const std::string& written, std::string_view error);
+  void check_at_end();
 
   Tally tally;
+  TopologyWatch watch;
 
  private:
-  using Term = std::pair<std::string, Epoch>;  // Of a group.
+  struct Acknowledged {
+    topology::GroupId group;
+    std::size_t moves = 0;  // Of its key, before it.
+  };
 
-  void check_handover(const Term& term);
-  void note_events(const Topology& next);
-  void check_slots() const;
-  void check_members() const;
+  void watch_node(NodeHost& host, server::Node& node);
+  void on_send(const Computer& from, const net::Address& to);
+  void on_event(const topology::Event& event);
+  void on_topology(const Topology& before);
+  void announce_loss(const topology::GroupId& group, Epoch epoch, std::set<std::size_t> keys);
+  std::set<std::size_t> keys_of(const std::string& group) const;
+  void note_holdings(const NodeHost& host, std::size_t key, bool only_last);
+  void complain(std::optional<std::string> complaint);
+  void check_holders(const std::string& token, const Answer& answer);
+  void check_in_sync_nodes();
+  void check_discarded(const NodeHost& host, std::size_t key, const std::string& before);
+  void check_data_is_own(const Group& group);
 
+  Fleet& fleet_;
   World& world_;
-  sentinel::State latest_;
-  std::map<Version, Topology> versions_;
-  std::map<Term, Member> primaries_;
-  std::map<Member, Position> positions_;
-  std::map<Term, std::map<NodeId, ReplOffset>> received_;
-  std::map<Term, ReplOffset> answered_;
-  std::map<Term, ReplOffset> handed_over_;
-  std::map<std::string, Position> acknowledged_;
-  std::array<std::vector<Operation>, kKeys> histories_;
-  std::uint64_t moment_ = 0;
-  // Rule 6 may lose writes if its event says so. What clients see from then on is not judged.
-  bool loss_declared_ = false;
+  History history_;
+  std::map<std::uint16_t, Answer> answers_;  // By the client's port.
+  std::map<std::string, std::map<const NodeHost*, Instant>, std::less<>> first_held_;
+  std::map<std::string, Acknowledged, std::less<>> acknowledged_;  // Of `sync` groups.
+  std::array<std::string, kKeys> safe_;                            // The longest list that no announced loss covers.
+  std::array<std::size_t, kKeys> moves_{};
+  std::array<std::string, kKeys> owners_;
+  std::set<std::string> overruled_;  // Groups whose data an operator has chosen.
+  // After a fork of the topology, a loss is announced only once a node that knows better is back.
+  std::optional<std::string> unannounced_;
+  bool announced_since_fork_ = false;
 };
 
 }  // namespace redoubt::sim

@@ -1,150 +1,353 @@
 #include "tests/sim/world/network.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace redoubt::sim {
 
-struct LinkEnd {
-  Host* host = nullptr;
-  std::uint64_t life = 0;
-  Host* remote = nullptr;
-  std::weak_ptr<LinkEnd> peer;
-  Receiver receiver;
-  Instant last_arrival{};
+using Handlers = net::Connection::Handlers;
+using Cause = net::Disconnect::Cause;
+
+// One end of a connection: what the kernel holds, and what the real Connection adds to that.
+struct Socket : std::enable_shared_from_this<Socket> {
+  enum class Kind { kOpen, kAccepted, kData, kEnd };
+  struct Segment {
+    Kind kind;
+    Instant due;
+    std::string bytes;
+  };
+
+  Socket(VirtualNetwork& owner, Computer& on, Thread& by)
+      : network(owner), world(owner.world_), computer(on), thread(&by) {}
+
+  void transmit(Kind kind, std::string bytes = {}) {
+    Micros delay = target == &computer ? Micros(1) : network.latency / 4 + world.up_to(network.latency);
+    if (target != &computer && network.loss > 0 && world.chance(network.loss)) delay += Millis(200);
+    wire.push_back({kind, world.now() + delay, std::move(bytes)});
+    if (wire.size() == 1) carry_after(delay);
+  }
+
+  void carry_after(Micros delay) {
+    world.after(delay, [self = shared_from_this()] { self->carry(); });
+  }
+
+  void carry() {
+    for (; !wire.empty() && !vanished; wire.pop_front()) {
+      if (wire.front().due > world.now()) return carry_after(wire.front().due - world.now());
+      const Micros wait = target->powered ? network.blocked_until(computer, *target) - world.now() : Millis(100);
+      if (wait > Micros(0)) return carry_after(wait + world.up_to(std::min<Micros>(wait, Millis(200))));
+      arrive(wire.front());
+    }
+    if (closed) peer.reset();
+  }
+
+  void arrive(const Segment& segment) {
+    if (segment.kind == Kind::kOpen) return network.accept(shared_from_this());
+    if (!peer) return;
+    if (peer->closed) return segment.kind == Kind::kEnd ? void() : break_after(network.latency, Cause::kClosed);
+    if (segment.kind == Kind::kAccepted) return peer->post([socket = peer.get()] { socket->on_connected(); });
+    peer->inbox += segment.bytes;
+    peer->peer_ended |= segment.kind == Kind::kEnd;
+    if (closed && segment.kind == Kind::kEnd && peer->awaiting_room) peer->break_after(network.latency, Cause::kClosed);
+    peer->notice();
+  }
+
+  void break_after(Micros delay, Cause cause) {
+    world.after(delay, [self = shared_from_this(), cause] {
+      if (self->closed || self->broken) return;
+      self->broken = cause;
+      self->inbox.clear();
+      if (!self->connected || self->awaiting_room) self->post([socket = self.get()] { socket->fail(*socket->broken); });
+      self->notice();
+    });
+  }
+
+  // On the thread that owns the socket when the task's turn comes.
+  void post(Task task) {
+    if (closed || thread == nullptr) return;
+    world.post(*thread, [self = shared_from_this(), owner = thread, task = std::move(task)] {
+      if (!self->closed && self->thread == owner) task();
+    });
+  }
+
+  void on_connected() {
+    connected = reading = true;
+    drain();
+    call(&Handlers::on_connect);
+    notice();
+  }
+
+  void notice() {
+    if (!reading || (inbox.empty() && !peer_ended && !broken) || std::exchange(noticed, true)) return;
+    post([this] { read(); });
+  }
+
+  void read() {
+    noticed = reading = false;
+    if (broken) return fail(*broken);
+    if (inbox.empty()) {
+      if (!handlers->on_input_end) return fail(Cause::kClosed);
+      paused = true;
+      return call(&Handlers::on_input_end);
+    }
+    const std::size_t count = world.chance(0.05) ? 1 + world.random.below(inbox.size()) : inbox.size();
+    if (input.empty()) input.clear();
+    input.append(std::string_view(inbox).substr(0, count));
+    inbox.erase(0, count);
+    if (peer) peer->on_read_by_peer(count);
+    call(&Handlers::on_data);
+    begin_read();
+  }
+
+  void begin_read() {
+    reading |= !closed && connected && !paused && thread != nullptr;
+    notice();
+  }
+
+  void on_read_by_peer(std::size_t count) {
+    unread -= count;
+    if (!awaiting_room || std::exchange(room_noticed, true)) return;
+    post([this] {
+      awaiting_room = room_noticed = false;
+      drain();
+      if (output.empty()) call(&Handlers::on_writable);
+    });
+  }
+
+  std::size_t send(std::string_view bytes) {
+    if (closed || !connected || awaiting_room || bytes.empty()) return 0;
+    if (broken) {
+      awaiting_room = true;
+      post([this] { fail(*broken); });
+      return 0;
+    }
+    const std::size_t count = std::min(bytes.size(), window - std::min(window, unread));
+    awaiting_room = count < bytes.size();
+    if (count == 0) return 0;
+    std::string sent(bytes.substr(0, count));
+    network.sending(computer, remote, sent);
+    unread += sent.size();
+    transmit(Kind::kData, std::move(sent));
+    return count;
+  }
+
+  void drain() { output.erase(0, send(output)); }
+
+  void call(std::function<void()> Handlers::* which) {
+    const std::shared_ptr<Handlers> kept = handlers;
+    if (!closed && (*kept).*which) ((*kept).*which)();
+  }
+
+  void fail(Cause cause) {
+    const std::shared_ptr<Handlers> kept = handlers;
+    close();
+    if (kept->on_close) kept->on_close({cause, cause == Cause::kRefused ? "Connection refused" : "End of file"});
+  }
+
+  void close() {
+    if (std::exchange(closed, true)) return;
+    if (thread != nullptr && thread->process.alive) handlers.reset();
+    if (target != nullptr) transmit(Kind::kEnd);
+  }
+
+  VirtualNetwork& network;
+  World& world;
+  Computer& computer;
+  Thread* thread;  // Null on its way to another.
+  Computer* target = nullptr;
+  net::Address local;
+  net::Address remote;
+  std::shared_ptr<Socket> peer;
+  std::size_t window = network.window;
+
+  std::deque<Segment> wire;  // On its way to the peer.
+  std::size_t unread = 0;    // Sent, and not yet read by the peer.
+  std::string inbox;
+  bool peer_ended = false;
+  std::optional<Cause> broken;
+  bool vanished = false;  // Its computer lost power.
+
+  std::shared_ptr<Handlers> handlers = std::make_shared<Handlers>();
+  ByteBuffer input;
+  std::string output;
+  bool connected = false;
   bool closed = false;
-  bool severed = false;  // Nothing more that it sends will arrive.
+  bool reading = false;
+  bool paused = false;
+  bool noticed = false;
+  bool awaiting_room = false;
+  bool room_noticed = false;
 };
 
 namespace {
 
-constexpr Millis kDialTimeout{1000};
-constexpr Millis kLongestStraggle{400};
+class VirtualConnection final : public net::Connection {
+ public:
+  explicit VirtualConnection(std::shared_ptr<Socket> socket) : Connection(socket->input), socket_(std::move(socket)) {}
+  ~VirtualConnection() override {
+    if (!detached_) socket_->close();
+  }
 
-bool is_repeatable(const Packet& packet) {
-  const auto* message = std::get_if<sentinel::ControlPtr>(&packet);
-  if (message == nullptr) return std::holds_alternative<sentinel::PeerPtr>(packet);
-  return std::holds_alternative<control::Propose>(**message) || std::holds_alternative<control::ViewUpdate>(**message);
-}
+  void secure(std::shared_ptr<tls::Session>) override { socket_->world.fail("TLS is not simulated"); }
+  const tls::Session* tls() const override { return nullptr; }
 
-// Suspicions are sent again only when a link is replaced, so they are lost only with one.
-bool is_losable(const Packet& packet) {
-  const auto* message = std::get_if<sentinel::PeerPtr>(&packet);
-  return message != nullptr && !std::holds_alternative<sentinel::Suspects>(**message);
+  void start(Handlers handlers) override {
+    socket_->handlers = std::make_shared<Handlers>(std::move(handlers));
+    socket_->paused = false;
+    socket_->post([socket = socket_.get()] {
+      if (!socket->input.empty()) socket->call(&Handlers::on_data);
+      socket->begin_read();
+    });
+  }
+
+  void pause_reading() override { socket_->paused = true; }
+
+  void resume_reading() override {
+    if (std::exchange(socket_->paused, false)) socket_->post([socket = socket_.get()] { socket->begin_read(); });
+  }
+
+  void write(std::string_view bytes) override {
+    bytes.remove_prefix(try_write(bytes));
+    if (!socket_->closed) socket_->output += bytes;
+  }
+
+  std::size_t queued() const override { return socket_->output.size(); }
+
+  std::size_t undelivered() const override {
+    std::size_t bytes = 0;
+    for (const Socket::Segment& segment : socket_->wire) bytes += segment.bytes.size();
+    return bytes;
+  }
+
+  std::size_t try_write(std::string_view bytes) override { return socket_->output.empty() ? socket_->send(bytes) : 0; }
+
+  bool flush() override {
+    const bool was_waiting = std::exchange(socket_->awaiting_room, false);
+    socket_->drain();
+    socket_->awaiting_room |= was_waiting;
+    return !socket_->broken && !socket_->closed;
+  }
+
+  void end_output() override { socket_->transmit(Socket::Kind::kEnd); }
+  const net::Address& remote() const override { return socket_->remote; }
+  const net::Address& local() const override { return socket_->local; }
+  int descriptor() const override { return 0; }
+  void set_keepalive(int) override {}
+
+  Detached detach() override {
+    detached_ = true;
+    socket_->thread = nullptr;
+    socket_->handlers = std::make_shared<Handlers>();
+    socket_->reading = socket_->noticed = false;
+    return [socket = socket_](net::Network& loop) -> std::unique_ptr<Connection> {
+      socket->thread = &dynamic_cast<ThreadOwner&>(loop).thread();
+      return std::make_unique<VirtualConnection>(socket);
+    };
+  }
+
+ private:
+  std::shared_ptr<Socket> socket_;
+  bool detached_ = false;
+};
+
+void join(const std::shared_ptr<Socket>& one, const std::shared_ptr<Socket>& other) {
+  one->peer = other;
+  one->target = &other->computer;
+  one->remote = other->local;
 }
 
 }  // namespace
 
-Socket& Socket::operator=(Socket&& other) noexcept {
-  close();
-  network_ = other.network_;
-  end_ = std::move(other.end_);
-  return *this;
-}
-
-void Socket::listen(Receiver receiver) { end_->receiver = std::move(receiver); }
-
-void Socket::send(Packet packet) {
-  if (end_) network_->send(end_, std::move(packet));
-}
-
-void Socket::close() {
-  const std::shared_ptr<LinkEnd> end = std::move(end_);
-  if (!end) return;
-  end->closed = true;
-  const auto peer = end->peer.lock();
-  if (peer && end->host->powered && !end->severed) network_->send_in_order(*end->host, peer, Closed::kClosed);
-}
-
-void Network::attach(Host& host) {
-  host.index = hosts_.size();
-  hosts_.push_back(&host);
-  cut_until_.assign(hosts_.size(), std::vector<Instant>(hosts_.size()));
-}
-
-void Network::cut(const Host& from, const Host& to, Micros duration) {
-  Instant& until = cut_until_[from.index][to.index];
-  if (&from != &to) until = std::max(until, world_.now() + duration);
-}
-
-Micros Network::transit(const Host& from, const Host& to) {
-  Micros delay = world_.up_to(world_.scenario.latency);
-  if (weather.delay > 0 && world_.chance(weather.delay)) delay += world_.up_to(kLongestStraggle / 2);
-  const Instant healed = cut_until_[from.index][to.index];
-  if (healed > world_.now()) delay += healed - world_.now() + world_.up_to(Millis(50));
-  return delay;
-}
-
-Socket Network::dial(Host& from, const net::Address& to, Purpose purpose, Receiver receiver) {
-  Host& callee = **std::ranges::find(hosts_, to, &Host::address);
-  const auto end = std::make_shared<LinkEnd>(LinkEnd{&from, from.life, &callee, {}, std::move(receiver)});
-  world_.after(transit(from, callee) + transit(callee, from), [=, this, &callee, identity = from.process->identity()] {
-    if (end->closed) return;
-    if (!callee.powered) return deliver(end, kDialTimeout, Closed::kFailed);
-    if (!callee.process) return deliver(end, {}, Closed::kRefused);
-    const auto link = std::make_shared<LinkEnd>(LinkEnd{&callee, callee.life, end->host, end});
-    world_.after(callee, {}, [=, this, &callee] {
-      if (end->closed) return;
-      end->peer = link;
-      ends_.push_back(end);
-      send_in_order(callee, end, std::make_shared<const control::Identity>(callee.process->identity()));
-      callee.process->accept(Socket(*this, link), purpose, identity);
-    });
-    world_.after(kDialTimeout, [this, end] {
-      if (end->last_arrival == Instant{}) deliver(end, {}, Closed::kFailed);
-    });
-  });
-  return {*this, end};
-}
-
-void Network::send(const End& from, Packet packet) {
-  if (from->severed || from->closed) return;
-  const End to = from->peer.lock();
-  if (!to || to->closed) {
-    // A machine that is up resets a link that it does not know.
-    if (from->remote->powered) send_in_order(*from->remote, from, Closed::kFailed);
-    return;
+class VirtualNetwork::Acceptor final : public net::Listener {
+ public:
+  Acceptor(VirtualNetwork& network, net::Address address, Thread& by, OnAccept handler)
+      : thread(by), on_accept(std::move(handler)), network_(network), address_(std::move(address)) {
+    network_.acceptors_[address_] = this;
   }
-  if (weather.duplication > 0 && is_repeatable(packet) && world_.chance(weather.duplication)) {
-    const Micros queued = std::max(to->last_arrival - world_.now(), Micros(0));
-    deliver(to, queued + transit(*from->host, *to->host) + world_.up_to(kLongestStraggle), packet);
+  ~Acceptor() override { network_.acceptors_.erase(address_); }
+
+  const net::Address& address() const override { return address_; }
+
+  Thread& thread;
+  OnAccept on_accept;
+
+ private:
+  VirtualNetwork& network_;
+  net::Address address_;
+};
+
+std::shared_ptr<Socket> VirtualNetwork::new_socket(Computer& computer, Thread& thread, std::uint16_t port) {
+  auto socket = std::make_shared<Socket>(*this, computer, thread);
+  socket->local = {computer.name, port != 0 ? port : ++last_port_};
+  std::erase_if(computer.sockets, [](const std::weak_ptr<Socket>& other) { return other.expired(); });
+  computer.sockets.push_back(socket);
+  return socket;
+}
+
+std::unique_ptr<net::Connection> VirtualNetwork::dial(Computer& from, Thread& thread, const net::Address& address,
+                                                      Handlers handlers) {
+  const std::shared_ptr<Socket> socket = new_socket(from, thread, 0);
+  *socket->handlers = std::move(handlers);
+  socket->remote = address;
+  socket->target = computers_.at(address.host);
+  socket->transmit(Socket::Kind::kOpen);
+  return std::make_unique<VirtualConnection>(socket);
+}
+
+std::unique_ptr<net::Listener> VirtualNetwork::listen(Computer& computer, Thread& thread, std::uint16_t port,
+                                                      net::Listener::OnAccept on_accept) {
+  return std::make_unique<Acceptor>(*this, net::Address{computer.name, port}, thread, std::move(on_accept));
+}
+
+void VirtualNetwork::accept(const std::shared_ptr<Socket>& caller) {
+  const auto found = acceptors_.find(caller->remote);
+  if (found == acceptors_.end() || !found->second->thread.process.alive) {
+    const Micros held_up = blocked_until(*caller->target, caller->computer) - world_.now();
+    return caller->break_after(std::max(held_up, latency), Cause::kRefused);
   }
-  if (weather.loss > 0 && world_.chance(weather.loss)) {
-    if (!is_losable(packet)) sever(from);
-    return;
-  }
-  send_in_order(*from->host, to, std::move(packet));
+  Acceptor& acceptor = *found->second;
+  const std::shared_ptr<Socket> callee = new_socket(*caller->target, acceptor.thread, caller->remote.port);
+  join(caller, callee);
+  join(callee, caller);
+  callee->connected = true;
+  callee->transmit(Socket::Kind::kAccepted);
+  callee->post([&acceptor, callee] { acceptor.on_accept(std::make_unique<VirtualConnection>(callee)); });
 }
 
-void Network::send_in_order(const Host& from, const End& to, Packet packet) {
-  to->last_arrival = std::max(to->last_arrival, world_.now() + transit(from, *to->host));
-  deliver(to, to->last_arrival - world_.now(), std::move(packet));
+VirtualNetwork::Pipe VirtualNetwork::open_pipe(Computer& computer, Thread& first, Thread& second) {
+  const std::shared_ptr<Socket> one = new_socket(computer, first, 0);
+  const std::shared_ptr<Socket> other = new_socket(computer, second, 0);
+  join(one, other);
+  join(other, one);
+  one->connected = other->connected = true;
+  return {std::make_unique<VirtualConnection>(one), std::make_unique<VirtualConnection>(other)};
 }
 
-void Network::deliver(const End& to, Micros delay, Packet packet) {
-  if (to->closed || to->life != to->host->life) return;
-  world_.after(*to->host, delay, [to, packet = std::move(packet)] {
-    if (to->closed) return;
-    to->closed = std::holds_alternative<Closed>(packet);
-    to->receiver(packet);
-  });
-}
-
-// Each side finds out in its own time.
-void Network::sever(const End& end) {
-  for (const End& side : {end, end->peer.lock()}) {
-    if (!side || std::exchange(side->severed, true)) continue;
-    const Micros unnoticed = world_.chance(0.3) ? world_.up_to(kLongestStraggle) : Micros(0);
-    side->last_arrival = std::max(side->last_arrival, world_.now() + unnoticed);
-    send_in_order(*side->host, side, Closed::kFailed);
+void VirtualNetwork::close_sockets_of(Computer& computer) {
+  for (const std::weak_ptr<Socket>& weak : std::exchange(computer.sockets, {})) {
+    const std::shared_ptr<Socket> socket = weak.lock();
+    if (!socket) continue;
+    socket->vanished = !computer.powered;
+    socket->close();
   }
 }
 
-void Network::break_links_of(const Host& host) {
-  std::erase_if(ends_, [](const auto& end) { return end.expired(); });
-  for (const auto& weak : ends_) {
-    const End end = weak.lock();
-    if ((end->host == &host || end->remote == &host) && world_.chance(0.7)) sever(end);
+void VirtualNetwork::reset_sockets_of(Computer& computer, double share) {
+  for (const std::weak_ptr<Socket>& weak : computer.sockets) {
+    const std::shared_ptr<Socket> socket = weak.lock();
+    if (!socket || !socket->peer || socket->target == &computer || !world_.chance(share)) continue;
+    socket->break_after({}, Cause::kClosed);
+    socket->peer->break_after(world_.up_to(latency), Cause::kClosed);
   }
+}
+
+void VirtualNetwork::cut(const Computer& from, const Computer& to, Micros duration) {
+  if (&from != &to) cuts_[{&from, &to}] = std::max(blocked_until(from, to), world_.now() + duration);
+}
+
+Instant VirtualNetwork::blocked_until(const Computer& from, const Computer& to) const {
+  const auto found = cuts_.find({&from, &to});
+  return found == cuts_.end() ? Instant() : found->second;
 }
 
 }  // namespace redoubt::sim

@@ -1,124 +1,79 @@
-// Links that behave as TCP's do: in order until they break, and stalled by a partition until it heals.
-// Messages that the protocols call harmless to lose, repeat or reorder are treated worse than that.
+// Machines, and TCP between them. Bytes arrive whole and in order, late or never: a partition or a lost packet delays
+// them, and a reset or a power cut ends the connection.
 #pragma once
 
-#include <array>
 #include <map>
-#include <optional>
-#include <variant>
+#include <memory>
+#include <string>
+#include <vector>
 
-#include "sentinel/io/io.h"
-#include "tests/sim/world/world.h"
+#include "common/base/signal.h"
+#include "common/net/connection.h"
+#include "tests/sim/world/disk.h"
 
 namespace redoubt::sim {
 
-using namespace topology;
-using Values = std::array<Value, kKeys>;
+struct Socket;
 
-struct Psync {
-  std::string stream;
-  ReplOffset offset{};
-  Epoch epoch{};
-};
-struct Continue {
-  std::string stream;
-  ReplOffset epoch_began_at{};
-};
-struct CopyBegins {};
-struct FullCopy {
-  std::string stream;
-  ReplOffset offset{};
-  Values values{};
-};
-struct StreamBytes {
-  std::string bytes;
-};
-struct Ack {
-  Epoch epoch{};
-  ReplOffset offset{};
+// What outlasts a process.
+struct Computer {
+  Computer(World& world, std::string host) : name(std::move(host)), disk(world) {}
+
+  const std::string name;
+  VirtualDisk disk;
+  bool powered = true;
+  Micros clock_lead{};
+  Millis wall_skew{};
+  std::vector<std::weak_ptr<Socket>> sockets;
 };
 
-struct MoveOffer {
-  MoveId id{};
-};
-struct MoveReady {
-  bool keeps_files = false;
-};
-struct MovedKey {
-  std::size_t key = 0;
-  Value value = 0;
-};
-struct MoveProgress {
-  std::uint64_t bytes = 0;
-};
-struct MoveSave {};  // The question, and its answer.
-struct MoveEnd {};
-struct MoveEndConfirmed {
-  Position position;
-};
-
-// Who answered a dial.
-using Answered = std::shared_ptr<const control::Identity>;
-using Closed = net::Disconnect::Cause;
-using Packet =
-    std::variant<Answered, Closed, sentinel::ControlPtr, sentinel::PeerPtr, Psync, Continue, CopyBegins, FullCopy,
-                 StreamBytes, Ack, MoveOffer, MoveReady, MovedKey, MoveProgress, MoveSave, MoveEnd, MoveEndConfirmed>;
-using Receiver = std::function<void(const Packet&)>;
-
-class Network;
-struct LinkEnd;
-
-// One end of a link, which its destruction closes. That may happen inside its receiver.
-class Socket {
+class VirtualNetwork {
  public:
-  Socket() = default;
-  Socket(Network& network, std::shared_ptr<LinkEnd> end) : network_(&network), end_(std::move(end)) {}
-  Socket(Socket&&) noexcept = default;
-  Socket& operator=(Socket&& other) noexcept;
-  ~Socket() { close(); }
-
-  void listen(Receiver receiver);
-  void send(Packet packet);
-  void close();
-  explicit operator bool() const { return end_ != nullptr; }
-
- private:
-  Network* network_ = nullptr;
-  std::shared_ptr<LinkEnd> end_;
-};
-
-class Network {
- public:
-  struct Weather {
-    double loss = 0;  // For each packet, as are the next two.
-    double duplication = 0;
-    double delay = 0;
+  struct Pipe {
+    std::unique_ptr<net::Connection> first;
+    std::unique_ptr<net::Connection> second;
   };
 
-  explicit Network(World& world) : world_(world) {}
+  explicit VirtualNetwork(World& world) : world_(world) {}
 
-  void attach(Host& host);
-  Socket dial(Host& from, const net::Address& to, Purpose purpose, Receiver receiver);
-  void cut(const Host& from, const Host& to, Micros duration);  // In that direction only.
-  void break_links_of(const Host& host);
-  const std::vector<Host*>& hosts() const { return hosts_; }
+  void add(Computer& computer) { computers_[computer.name] = &computer; }
+  std::unique_ptr<net::Connection> dial(Computer& from, Thread& thread, const net::Address& address,
+                                        net::Connection::Handlers handlers);
+  std::unique_ptr<net::Listener> listen(Computer& computer, Thread& thread, std::uint16_t port,
+                                        net::Listener::OnAccept on_accept);
+  Pipe open_pipe(Computer& computer, Thread& first, Thread& second);
 
-  Weather weather;
+  // The computer's process has ended. With the power off, nobody is told.
+  void close_sockets_of(Computer& computer);
+  void reset_sockets_of(Computer& computer, double share);
+  void cut(const Computer& from, const Computer& to, Micros duration);
+
+  Micros latency{200};
+  std::size_t window = 64 * 1024;  // How much a socket takes before its peer has read any.
+  double loss = 0;                 // A lost packet is sent again 200 ms later.
+  // Sees whatever is sent from a computer to an address, and may change it.
+  Signal<const Computer&, const net::Address&, std::string&> sending;
 
  private:
-  friend class Socket;
-  using End = std::shared_ptr<LinkEnd>;
+  friend struct Socket;
+  class Acceptor;
 
-  Micros transit(const Host& from, const Host& to);
-  void send(const End& from, Packet packet);
-  void send_in_order(const Host& from, const End& to, Packet packet);
-  void deliver(const End& to, Micros delay, Packet packet);
-  void sever(const End& end);
+  std::shared_ptr<Socket> new_socket(Computer& computer, Thread& thread, std::uint16_t port);
+  void accept(const std::shared_ptr<Socket>& caller);
+  Instant blocked_until(const Computer& from, const Computer& to) const;
 
   World& world_;
-  std::vector<Host*> hosts_;
-  std::vector<std::vector<Instant>> cut_until_;
-  std::vector<std::weak_ptr<LinkEnd>> ends_;
+  std::map<std::string, Computer*> computers_;
+  std::map<net::Address, Acceptor*> acceptors_;
+  std::map<std::pair<const Computer*, const Computer*>, Instant> cuts_;
+  std::uint16_t last_port_ = 0;
+};
+
+// The thread of a virtual event loop, for a connection that moves to it.
+class ThreadOwner {
+ public:
+  virtual ~ThreadOwner() = default;
+  virtual Thread& thread() const = 0;
 };
 
 }  // namespace redoubt::sim

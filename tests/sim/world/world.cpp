@@ -1,77 +1,115 @@
 #include "tests/sim/world/world.h"
 
 #include <algorithm>
-#include <utility>
+#include <cstdio>
+
+#include "common/base/log.h"
 
 namespace redoubt::sim {
+namespace {
 
-void World::schedule(Instant due, Host* host, Task task) {
-  events_.push_back({std::max(due, now_), ++last_order_, host, host != nullptr ? host->life : 0, std::move(task)});
-  std::push_heap(events_.begin(), events_.end(), std::greater());
+constexpr Micros kLongestTask{12};
+
+}  // namespace
+
+World::World(std::uint64_t seed, bool traces) : random(seed), traces_(traces) {
+  log::set_level(traces ? log::Level::kInfo : log::Level::kOff);
+  log::redirect([this](log::Level, const std::string& text) { print(text); });
+}
+
+void World::after(Micros delay, Task task) {
+  events_.push_back({now_ + std::max(delay, Micros(0)), ++last_order_, std::move(task)});
+  std::ranges::push_heap(events_, std::greater());
 }
 
 void World::run_for(Micros duration) {
-  constexpr std::size_t kMostEventsAtOnce = 100'000;
-  const Instant end = now_ + duration;
-  std::size_t at_once = 0;
-  while (!events_.empty() && events_.front().due <= end) {
-    std::pop_heap(events_.begin(), events_.end(), std::greater());
-    Event event = std::move(events_.back());
+  until_ = now_ + duration;
+  fibers_.run();
+  if (violation_.empty()) now_ = until_;
+}
+
+void World::loop() {
+  while (violation_.empty() && !events_.empty() && events_.front().due <= until_) {
+    std::ranges::pop_heap(events_, std::greater());
+    now_ = events_.back().due;
+    const Task task = std::move(events_.back().task);
     events_.pop_back();
-    at_once = event.due == now_ ? at_once + 1 : 0;
-    if (at_once > kMostEventsAtOnce) throw Violation("a process spins without letting time pass");
-    now_ = event.due;
-    fingerprint_ = fingerprint_ * 31 + now_.time_since_epoch().count();
-    Host* host = event.host;
-    if (host == nullptr) {
-      event.task();
-    } else if (host->life != event.life || !host->process) {
-      continue;
-    } else if (host->paused_until != Instant{}) {
-      host->missed.push_back(std::move(event.task));
-    } else {
-      run_on(*host, event.task);
-    }
+    fingerprint_ = fingerprint_ * 1099511628211 + now_.time_since_epoch().count();
+    task();
   }
-  now_ = end;
 }
 
-void World::run_on(Host& host, const Task& task) {
-  running_ = &host;
-  host.process->before_input();
-  task();
-  host.process->after_input();
+void World::post(Thread& thread, Task task) {
+  if (!thread.process.alive) return;
+  thread.tasks.push_back(std::move(task));
+  if (!std::exchange(thread.active, true)) give_turn(thread);
+}
+
+void World::give_turn(Thread& thread) {
+  after(std::max(thread.process.paused_until - now_, Micros(0)) + up_to(kLongestTask),
+        [this, &thread] { take_turn(thread); });
+}
+
+void World::take_turn(Thread& thread) {
+  Process& process = thread.process;
+  if (!process.alive) return;
+  if (process.paused_until > now_) return give_turn(thread);
+  running_ = &thread;
+  if (thread.parked != nullptr) fibers_.resume(std::exchange(thread.parked, nullptr));
+  std::string refusal;
+  try {
+    const Task task = std::move(thread.tasks.front());
+    thread.tasks.pop_front();
+    task();
+  } catch (const StartupError& failure) {
+    refusal = failure.what();
+  } catch (const std::exception& failure) {
+    fail(fmt::format("{} threw: {}", process.name, failure.what()));
+  }
+  if (!refusal.empty()) exit(refusal);
+  process.after_task();
   running_ = nullptr;
+  thread.active = !thread.tasks.empty();
+  if (thread.active) give_turn(thread);
 }
 
-void World::start(Host& host) {
-  if (host.process) return;
-  host.powered = true;
-  host.process = host.boot();
-  trace("{} starts as {} in run {}", host.address.host, host.process->identity().id, host.process->identity().run.text);
-  after(host, {}, [] {});
+void World::block(Micros duration) {
+  if (!may_block()) return;
+  after(duration, [this, &thread = *running_] { take_turn(thread); });
+  wait();
 }
 
-void World::stop(Host& host) {
-  host.process.reset();
-  ++host.life;
-  host.paused_until = {};
-  host.missed.clear();
+void World::wait() {
+  REDOUBT_CHECK(may_block());
+  std::exchange(running_, nullptr)->parked = fibers_.current();
+  fibers_.park();
 }
 
-void World::pause(Host& host, Micros duration) {
-  if (!host.process) return;
-  host.paused_until = std::max(host.paused_until, now_ + duration);
-  after(duration, [this, &host] {
-    if (host.paused_until > now_) return;
-    host.paused_until = {};
-    for (const Task& task : std::exchange(host.missed, {})) run_on(host, task);
-  });
+void World::wake(Thread& thread) { give_turn(thread); }
+
+void World::exit(const std::string& why) {
+  trace("exits: {}", why);
+  Process& process = std::exchange(running_, nullptr)->process;
+  process.alive = false;
+  process.on_exit(why);
+  fibers_.restart_loop();
+}
+
+void World::instantly(const Task& work) {
+  const bool was = std::exchange(instant_, true);
+  work();
+  instant_ = was;
+}
+
+void World::fail(std::string violation) {
+  trace("VIOLATION: {}", violation);
+  if (violation_.empty()) violation_ = std::move(violation);
 }
 
 void World::print(const std::string& text) const {
-  const double millis = static_cast<double>(now_.time_since_epoch().count()) / 1000;
-  fmt::print("{:10.3f} {:4} {}\n", millis, running_ != nullptr ? running_->address.host : "", text);
+  const double seconds = std::chrono::duration<double>(now_.time_since_epoch() - Seconds(1000)).count();
+  fmt::print("{:10.6f} {:>9} {}\n", seconds, running_ != nullptr ? running_->process.name : "", text);
+  std::fflush(stdout);
 }
 
 }  // namespace redoubt::sim

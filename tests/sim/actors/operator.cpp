@@ -1,0 +1,201 @@
+#include "tests/sim/actors/operator.h"
+
+#include <algorithm>
+#include <boost/json/serialize.hpp>
+
+namespace redoubt::sim {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+
+std::string path_of(const Group& group) { return "/groups/" + group.name; }
+
+// When no node that was in sync has come back with data, an operator has to choose.
+bool needs_force(const Topology& topology, const Group& group) {
+  bool needs = false;
+  for (const topology::Event& event : topology.history) {
+    if (event.group != group.name || event.epoch != group.epoch || event.kind != "failover_blocked") continue;
+    needs = event.message.find("no node that was in sync has its data") != std::string::npos ||
+            event.message.ends_with("keeps files.");
+  }
+  return needs;
+}
+
+}  // namespace
+
+Operator::Operator(Fleet& fleet, Oracle& oracle) : fleet_(fleet), world_(fleet.world), watch_(oracle.watch) {}
+
+void Operator::call(const char* method, const std::string& path, const object& body, Answered done) {
+  const std::string_view verb = method;
+  const std::string text = verb == "GET" || verb == "DELETE" ? "" : serialize(body);
+  const std::string request = fmt::format("{} {}", method, path);
+  if (pending_.contains(request)) return;
+  world_.trace("operator: {} {}", request, text);
+  pending_[request] = http::Fetch::start(
+      fleet_.user.loop,
+      {.method = method,
+       .url = fmt::format("http://{}/api/v1{}", to_string(fleet_.clusterd.address()), path),
+       .headers = {{"Authorization", std::string("Bearer ") + kAdminToken}, {"Content-Type", "application/json"}},
+       .body = text,
+       .timeout = Seconds(3)},
+      [this, request, done = std::move(done)](const Result<http::Response>& response) {
+        const int status = response ? response->status : 0;
+        world_.trace("operator: {}: {} {}", request, status,
+                     !response      ? response.error().message
+                     : status < 300 ? ""
+                                    : response->body);
+        if (status == 500) world_.fail(request + " failed: " + response->body);
+        if (done) done(status, response ? response->body : "");
+        pending_.erase(std::string(request));
+      });
+}
+
+void Operator::command(const Host& host, Words words) {
+  const std::string request = fmt::format("{} {}", host.name, fmt::join(words, " "));
+  world_.trace("operator: {}", request);
+  connections_.emplace_back(fleet_.user.loop, host.address())
+      .send({std::move(words)}, [this, request](const auto& replies) {
+        world_.trace("operator: {}: {}", request, replies.empty() ? "closed" : replies.front().text);
+      });
+}
+
+void Operator::keep_up() {
+  world_.after(world_.up_to(Millis(250)), [this] { keep_up(); });
+  const Topology& topology = watch_.topology();
+  if (topology.voters.empty()) return;
+  build();
+  mend_sentinels();
+  if (!restoring_ && !world_.chance(0.2)) return;
+  for (std::size_t index = 0; index < fleet_.scenario.groups; ++index) {
+    if (const Group* group = topology.groups.find(group_name(index))) restore(*group, index);
+  }
+  for (const topology::Job& job : topology.jobs) {
+    if (job.state == topology::JobState::kPaused) call("POST", "/jobs/" + job.id.text + "/resume");
+  }
+}
+
+void Operator::build() {
+  const Scenario& scenario = fleet_.scenario;
+  const Topology& topology = watch_.topology();
+  array groups;
+  for (std::size_t index = 0; index < scenario.groups; ++index) {
+    const std::string name = group_name(index);
+    groups.emplace_back(name);
+    if (topology.groups.find(name) != nullptr) continue;
+    std::vector<NodeHost*> hosts = fleet_.hosts_of(index);
+    std::swap(hosts.front(), world_.any_of(hosts));
+    array nodes;
+    for (const NodeHost* host : hosts) nodes.emplace_back(to_string(host->address()));
+    object body{{"name", name},
+                {"nodes", nodes},
+                {"durability", scenario.sync ? "sync" : "async"},
+                {"down_after_ms", scenario.down_after.count()},
+                {"force", deleted_.contains(name)}};
+    if (scenario.min_in_sync > 0) body["min_in_sync"] = scenario.min_in_sync;
+    return call("POST", "/groups", body);
+  }
+  if (scenario.clustered && topology.clusters.empty())
+    call("POST", "/clusters", {{"name", kCluster}, {"groups", groups}});
+}
+
+void Operator::mend_sentinels() {
+  const Topology& topology = watch_.topology();
+  std::vector<const SentinelHost*> members;
+  std::size_t blank = 0;
+  bool rolled_back = false;
+  for (const SentinelHost& host : fleet_.sentinels) {
+    if (!host.is_up()) continue;
+    const auto voter = std::ranges::find(topology.voters, host.address(), &topology::Voter::address);
+    const std::string address = to_string(host.address());
+    rolled_back |= host.sentinel().store().fault().has_value();
+    if (voter == topology.voters.end()) {
+      if (restoring_ || world_.chance(0.2)) call("POST", "/sentinels", {{"address", address}});
+    } else if (voter->id != host.sentinel().options().id) {
+      ++blank;
+      call("POST", "/sentinels", {{"address", address}, {"replaces", voter->id.text}});
+    } else {
+      members.push_back(&host);
+    }
+  }
+  const bool lost_majority = topology.voters.size() - blank < topology::majority_of(topology.voters.size());
+  if (!(rolled_back || lost_majority) || members.empty() || world_.now() < next_recovery_) return;
+  if (!restoring_ && !(fleet_.scenario.reckless && world_.chance(0.2))) return;
+  if (!watch_.may_have_forked()) return;
+  next_recovery_ = world_.now() + Seconds(8);
+  command(*members.front(), {"SENTINEL", "VOTER", "RECOVER", "FORCE"});
+}
+
+void Operator::restore(const Group& group, std::size_t index) {
+  if (needs_force(watch_.topology(), group)) {
+    call("POST", path_of(group) + "/promote", {{"to", world_.any_of(group.nodes).id.text}});
+  }
+  for (const NodeHost* host : fleet_.hosts_of(index)) {
+    const topology::Node* node = group.find(host->address());
+    if (node == nullptr) {
+      call("POST", path_of(group) + "/nodes", {{"address", to_string(host->address())}, {"force", world_.chance(0.7)}});
+    } else if (node->priority == 0 || node->maintenance) {
+      call("PATCH", "/nodes/" + node->id.text, {{"priority", topology::kDefaultPriority}, {"maintenance", false}});
+    }
+  }
+  if (group.settings.maintenance) call("PATCH", path_of(group), {{"maintenance", false}});
+}
+
+void Operator::meddle() {
+  const Group* group = watch_.topology().groups.find(group_name(world_.random.below(fleet_.scenario.groups)));
+  if (group == nullptr) return;
+  if (fleet_.scenario.reckless && world_.chance(0.25)) return overrule(*group);
+  if (fleet_.scenario.reconfigures && world_.chance(0.6)) return reconfigure(*group);
+  if (!watch_.topology().clusters.empty() && world_.chance(0.7)) return steer_slots();
+  if (world_.chance(0.25))
+    return command(world_.any_of(fleet_.nodes), {world_.chance(0.5) ? "BGREWRITEAOF" : "BGSAVE"});
+  if (!group->losses.empty() && world_.chance(0.3)) return call("POST", path_of(*group) + "/acknowledge");
+  call("POST", path_of(*group) + "/switchover", {{"timeout_ms", 300}});
+}
+
+void Operator::steer_slots() {
+  for (const topology::Job& job : watch_.topology().jobs) {
+    if (job.finished() || !world_.chance(0.2)) continue;
+    return call("POST",
+                fmt::format("/jobs/{}/{}", job.id.text, world_.any_of(std::array{"pause", "resume", "cancel"})));
+  }
+  const SlotSet slots = slots_of_key(world_.random.below(kKeys)) | slots_of_key(world_.random.below(kKeys));
+  call(
+      "POST", fmt::format("/clusters/{}/migrations", kCluster),
+      {{"slots", slots.to_string()}, {"to", group_name(world_.random.below(fleet_.scenario.groups))}, {"force", true}});
+}
+
+void Operator::reconfigure(const Group& group) {
+  const std::string& node = world_.any_of(group.nodes).id.text;
+  const std::uint64_t roll = world_.random.below(100);
+  if (roll < 20 && !fleet_.scenario.loses_topology) {
+    call("DELETE", "/sentinels/" + world_.any_of(watch_.topology().voters).id.text);
+  } else if (roll < 55 && !fleet_.scenario.sync) {
+    call("PATCH", path_of(group), {{"durability", group.is_sync() ? "async" : "sync"}});
+  } else if (roll < 45) {
+    const auto [name, value] =
+        world_.any_of(std::array<std::pair<const char*, const char*>, 6>{{{"appendonly", "yes"},
+                                                                          {"appendonly", "no"},
+                                                                          {"appendfsync", "always"},
+                                                                          {"appendfsync", "no"},
+                                                                          {"save", ""},
+                                                                          {"save", "1 1"}}});
+    call("PATCH", path_of(group) + "/settings", {{"settings", object{{name, value}}}, {"force", true}});
+  } else if (roll < 60) {
+    call("PATCH", path_of(group), {{"min_in_sync", 1 + world_.random.below(2)}, {"maintenance", world_.chance(0.3)}});
+  } else if (roll < 85) {
+    call("DELETE", path_of(group) + "/nodes/" + node);
+  } else {
+    call("PATCH", "/nodes/" + node, {{"priority", world_.random.below(3)}, {"maintenance", world_.chance(0.3)}});
+  }
+}
+
+void Operator::overrule(const Group& group) {
+  if (fleet_.scenario.clustered || world_.chance(0.7)) {
+    return call("POST", path_of(group) + "/promote", {{"to", world_.any_of(group.nodes).id.text}});
+  }
+  deleted_.insert(group.name);
+  call("DELETE", path_of(group));
+}
+
+}  // namespace redoubt::sim

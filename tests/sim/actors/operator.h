@@ -1,0 +1,48 @@
+// The person who runs the fleet, through the REST API and, as the manual says, a sentinel's commands.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <list>
+#include <set>
+
+#include "common/http/client.h"
+#include "tests/sim/actors/resp_client.h"
+#include "tests/sim/checks/oracle.h"
+
+namespace redoubt::sim {
+
+class Operator {
+ public:
+  using Answered = std::function<void(int status, const std::string& body)>;  // 0 if no answer came.
+
+  Operator(Fleet& fleet, Oracle& oracle);
+
+  // From now on, builds whatever is missing, and does what an outage needs.
+  void start() { keep_up(); }
+  void meddle();  // Something that nothing called for.
+  void restore_everything() { restoring_ = true; }
+  bool is_idle() const { return pending_.empty(); }
+
+  void call(const char* method, const std::string& path, const boost::json::object& body = {}, Answered done = {});
+  void command(const Host& host, Words words);
+
+ private:
+  void keep_up();
+  void build();
+  void mend_sentinels();
+  void restore(const Group& group, std::size_t index);
+  void steer_slots();
+  void reconfigure(const Group& group);
+  void overrule(const Group& group);
+
+  Fleet& fleet_;
+  World& world_;
+  TopologyWatch& watch_;
+  std::map<std::string, std::unique_ptr<http::Fetch>> pending_;  // By request, so that none is sent twice at once.
+  std::list<RespClient> connections_;
+  std::set<std::string> deleted_;
+  Instant next_recovery_{};
+  bool restoring_ = false;
+};
+
+}  // namespace redoubt::sim

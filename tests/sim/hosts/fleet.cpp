@@ -1,0 +1,63 @@
+#include "tests/sim/hosts/fleet.h"
+
+#include <cstdlib>
+
+#include "server/data/keyspace/disposal.h"
+#include "server/data/keyspace/hash.h"
+
+namespace redoubt::sim {
+
+SlotSet slots_of_key(std::size_t key) {
+  constexpr std::size_t kSlotsPerKey = kSlotCount / kKeys;
+  return SlotSet::range(key * kSlotsPerKey, (key + 1) * kSlotsPerKey - 1);
+}
+
+const std::string& key_name(std::size_t key) {
+  static const auto kNames = [] {
+    std::array<std::string, kKeys> names;
+    for (std::size_t index = 0, tag = 0; index < kKeys; ++tag) {
+      names[index] = fmt::format("key{}-{}", index, tag);
+      if (slots_of_key(index).contains(slot_of(names[index]))) ++index;
+    }
+    return names;
+  }();
+  return kNames[key];
+}
+
+std::string group_name(std::size_t group) { return std::string(1, static_cast<char>('a' + group)); }
+
+Fleet::Fleet(const Scenario& setup) : scenario(setup), world(setup.seed, setup.trace) {
+  ::setenv("REDOUBT_FLEET_SECRET", kFleetSecret, 1);
+  server::seed_keyspace(scenario.seed);
+  server::dispose_at_once();
+  network.latency = scenario.latency;
+  network.window = scenario.window;
+  network.add(outside);
+  for (std::size_t index = 0; index < scenario.sentinels; ++index) {
+    hosts.push_back(&sentinels.emplace_back(world, network, fmt::format("sentinel{}", index)));
+    clusterd.sentinels.push_back(hosts.back()->address());
+  }
+  for (SentinelHost& host : sentinels) host.peers = clusterd.sentinels;
+  for (std::size_t index = 0; index < scenario.groups * scenario.nodes_per_group; ++index) {
+    const std::string name =
+        group_name(index / scenario.nodes_per_group) + std::to_string(index % scenario.nodes_per_group);
+    hosts.push_back(&nodes.emplace_back(world, network, name));
+    nodes.back().flags = [this] { return flags_for(scenario, world); };
+  }
+  hosts.push_back(&clusterd);
+}
+
+void Fleet::start() {
+  for (Host* host : hosts) host->start();
+}
+
+std::vector<NodeHost*> Fleet::hosts_of(std::size_t group) {
+  std::vector<NodeHost*> found;
+  for (std::size_t i = 0; i < scenario.nodes_per_group; ++i)
+    found.push_back(&nodes[group * scenario.nodes_per_group + i]);
+  return found;
+}
+
+NodeHost& Fleet::host_at(const net::Address& address) { return *std::ranges::find(nodes, address.host, &Host::name); }
+
+}  // namespace redoubt::sim

@@ -1,0 +1,117 @@
+#include "tests/sim/hosts/node_host.h"
+
+#include <array>
+
+#include "common/base/buffer_memory.h"
+#include "common/config/command_line.h"
+
+namespace redoubt::sim {
+namespace {
+
+// Nodes share this process, so a node's data is counted key by key. The buffers are those of all the nodes.
+class SimulatedMemory final : public server::MemoryGauge {
+ public:
+  explicit SimulatedMemory(const NodeHost& host) : host_(host) {}
+
+  std::size_t used() const override {
+    std::size_t bytes = buffer::bytes_in_use();
+    if (databases == nullptr) return bytes;
+    for (const server::KeyTable& table : databases->tables()) {
+      if (table.size() > 0) bytes += table.size() * kBytesPerKey;
+    }
+    return bytes;
+  }
+
+  std::size_t buffers() const override { return host_.counts_buffers_as_data ? 0 : buffer::bytes_in_use(); }
+  void recount() override {}
+  std::vector<server::Ceiling> ceilings() override { return {}; }
+  void release_pages() override {}
+  void release_addresses() override {}
+  Footprint footprint() const override { return {used(), std::size_t{64} << 30}; }
+  std::string allocator_statistics() const override { return ""; }
+
+  const server::Databases* databases = nullptr;
+
+ private:
+  static constexpr std::size_t kBytesPerKey = 1024;
+
+  const NodeHost& host_;
+};
+
+struct FallibleAppend {
+  static Status run(server::Call& call) {
+    const FallibleAppend& self = call.owner<FallibleAppend>();
+    const bool is_from_primary = call.is_replayed() && !self.node.persistence.loading();
+    if (!is_from_primary || !std::exchange(self.host.fails_next_replayed_write, false)) return self.append(call);
+    return self.host.hides_failed_writes ? Status() : error("ERR unknown command");
+  }
+
+  NodeHost& host;
+  const server::Node& node;
+  Status (*append)(server::Call&);
+};
+
+}  // namespace
+
+server::Command& command_of(server::Node& node, std::string_view name) {
+  return const_cast<server::Command&>(node.registry.commands.find_by_name(name)->command);
+}
+
+std::string_view NodeHost::value_of(std::string_view key) const {
+  const server::Record* record = node_->databases.tables().front().find(server::Key(key));
+  return record != nullptr ? record->string() : "";
+}
+
+void NodeHost::terminate() {
+  post([this] { node_->shutdown.on_signal(false); });
+}
+
+void NodeHost::boot(VirtualMachine& machine) {
+  auto* const memory = new SimulatedMemory(*this);
+  node_ = new server::Node(machine.machine(), *memory, [this] { world_.exit("it stopped"); });
+  memory->databases = &node_->databases;
+  std::vector<std::string> words{"--port", std::to_string(kPort), "--bind", name, "--protected-mode", "no"};
+  std::ranges::move(flags(), std::back_inserter(words));
+  world_.trace("{}", fmt::join(words.begin() + 6, words.end(), " "));
+  node_->configure(or_throw(
+      config::load_arguments(node_->registry.settings, std::vector<std::string_view>(words.begin(), words.end()))));
+  server::Command& append = command_of(*node_, "append");
+  append.owner = server::Owner(new FallibleAppend{*this, *node_, std::exchange(append.handler, FallibleAppend::run)});
+  wired(*node_);
+  node_->start();
+}
+
+std::vector<std::string> flags_for(const Scenario& scenario, World& world) {
+  using enum Persistence;
+  const auto yes_or_no = [&] { return world.chance(0.5) ? "yes" : "no"; };
+  const bool is_uneven = scenario.persistence == kUneven;
+  const Persistence mode = is_uneven ? static_cast<Persistence>(world.random.below(5)) : scenario.persistence;
+  const bool saves = mode == kSnapshots || (mode != kNone && world.chance(0.3));
+  std::vector<std::string> flags{"--managed",
+                                 "yes",
+                                 "--save",
+                                 saves ? "1 1" : "",
+                                 "--appendonly",
+                                 mode == kNone || mode == kSnapshots ? "no" : "yes",
+                                 "--appendfsync",
+                                 mode == kAlways   ? "always"
+                                 : mode == kUneven ? "no"
+                                                   : "everysec",
+                                 "--aof-use-rdb-preamble",
+                                 yes_or_no(),
+                                 "--auto-aof-rewrite-min-size",
+                                 world.chance(0.5) ? "4kb" : "64mb",
+                                 "--repl-diskless-sync",
+                                 yes_or_no(),
+                                 "--repl-backlog-size",
+                                 world.chance(0.5) ? "1" : "64kb",
+                                 "--rdbcompression",
+                                 "no",  // So that a value can be found in a file.
+                                 "--shutdown-timeout",
+                                 "1"};
+  // Room for all the keys, and for far less than the buffers.
+  if (scenario.limits_memory) flags.insert(flags.end(), {"--maxmemory", "32kb", "--maxmemory-policy", "allkeys-lru"});
+  return flags;
+}
+
+}  // namespace redoubt::sim

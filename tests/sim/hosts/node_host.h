@@ -1,0 +1,40 @@
+// A computer that runs redoubt-server.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/node.h"
+#include "tests/sim/hosts/host.h"
+#include "tests/sim/hosts/scenario.h"
+
+namespace redoubt::sim {
+
+class NodeHost final : public Host {
+ public:
+  using Host::Host;
+
+  server::Node& node() const { return *node_; }  // That of the latest run.
+  std::string_view value_of(std::string_view key) const;
+  void terminate();  // SIGTERM.
+
+  std::function<std::vector<std::string>()> flags = [] { return std::vector<std::string>(); };  // For each run.
+  Signal<server::Node&> wired;             // A run's modules exist, and have not started.
+  bool fails_next_replayed_write = false;  // As an older release would that lacks the command.
+  // For sabotage.
+  bool hides_failed_writes = false;
+  bool counts_buffers_as_data = false;
+
+ private:
+  void boot(VirtualMachine& machine) override;
+
+  server::Node* node_ = nullptr;
+};
+
+// A command's entry in the table, for a test to tamper with.
+server::Command& command_of(server::Node& node, std::string_view name);
+
+// A node's settings, of which those that should not matter are left to chance.
+std::vector<std::string> flags_for(const Scenario& scenario, World& world);
+
+}  // namespace redoubt::sim

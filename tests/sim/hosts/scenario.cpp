@@ -1,0 +1,49 @@
+#include "tests/sim/hosts/scenario.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <initializer_list>
+
+#include "common/base/random.h"
+
+namespace redoubt::sim {
+
+Scenario scenario_for(std::uint64_t seed) {
+  using enum Persistence;
+  Random random(~seed);
+  const auto one_of = [&]<typename T>(std::initializer_list<T> all) { return all.begin()[random.below(all.size())]; };
+  Scenario scenario{.seed = seed};
+  scenario.sentinels = one_of({3, 3, 3, 3, 3, 3, 3, 3, 3, 5});
+  scenario.groups = one_of({1, 1, 1, 1, 1, 2, 2, 2, 2, 3});
+  scenario.clustered = scenario.groups > 1 && random.below(5) != 0;
+  scenario.nodes_per_group = scenario.groups == 3 ? one_of({1, 2}) : one_of({1, 2, 2, 2, 2, 3, 3, 3, 3, 4});
+  scenario.sync = random.below(8) != 0;
+  scenario.min_in_sync = one_of({0, 0, 1});
+  scenario.persistence = one_of({kNone, kSnapshots, kEverySecond, kAlways, kAlways, kUneven, kUneven});
+  scenario.down_after = Millis(one_of({150, 200, 300}));
+  scenario.latency = Micros(one_of({200, 1000, 8000}));
+  scenario.window = one_of({2048, 65536, 65536});
+  scenario.limits_memory = random.below(4) == 0;
+  scenario.fault_interval = Millis(one_of({150, 400, 800}));
+  scenario.storm = Millis(one_of({1500, 2500, 4000}));
+  scenario.faults_from_birth = random.below(16) == 0;
+  scenario.bad_disks = random.below(2) == 0;
+  scenario.reconfigures = random.below(3) == 0;
+  scenario.reckless = random.below(5) == 0;
+  scenario.loses_topology = !scenario.faults_from_birth && random.below(12) == 0;
+  return scenario;
+}
+
+std::string describe(const Scenario& scenario) {
+  constexpr std::array kModes{"none", "snapshots", "everysec", "always", "uneven"};
+  return fmt::format(
+      "{} sentinels; {} {} groups of {}{}; min_in_sync {}; down_after {} ms; latency {} us; persistence {}{}{}{}{}",
+      scenario.sentinels, scenario.groups, scenario.sync ? "sync" : "async", scenario.nodes_per_group,
+      scenario.clustered ? " in a cluster" : "", scenario.min_in_sync, scenario.down_after.count(),
+      scenario.latency.count(), kModes[static_cast<std::size_t>(scenario.persistence)],
+      scenario.bad_disks ? "; bad disks" : "", scenario.reconfigures ? "; reconfigures" : "",
+      scenario.reckless ? "; reckless" : "", scenario.loses_topology ? "; loses its topology" : "");
+}
+
+}  // namespace redoubt::sim

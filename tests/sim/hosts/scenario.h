@@ -1,0 +1,47 @@
+// The shape of one simulated fleet, and of what it is put through.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "common/base/time.h"
+
+namespace redoubt::sim {
+
+enum class Persistence {
+  kNone,
+  kSnapshots,
+  kEverySecond,
+  kAlways,
+  kUneven,  // Each run of each node picks its own, `appendfsync no` included.
+};
+
+struct Scenario {
+  std::uint64_t seed = 0;
+  std::size_t sentinels = 3;
+  std::size_t groups = 1;
+  bool clustered = false;
+  std::size_t nodes_per_group = 3;
+  bool sync = true;     // Throughout. Otherwise groups start as `async`, and may be changed back and forth.
+  int min_in_sync = 0;  // 0 leaves it to the group.
+  Persistence persistence = Persistence::kAlways;
+  Millis down_after{200};
+  Micros latency{500};
+  std::size_t window = 64 * 1024;
+  bool limits_memory = false;
+
+  Millis fault_interval{400};
+  Millis storm{3000};  // How long faults go on.
+  bool faults_from_birth = false;
+  bool bad_disks = false;       // They fill, fail, hang, and come back empty, old or with another group's files.
+  bool reconfigures = false;    // The operator removes and adds nodes and voters, and changes settings.
+  bool reckless = false;        // The operator forces promotions, and recreates groups.
+  bool loses_topology = false;  // Most sentinels lose their directories, or all get old ones. A recovery is forced.
+  bool trace = false;
+};
+
+Scenario scenario_for(std::uint64_t seed);
+std::string describe(const Scenario& scenario);
+
+}  // namespace redoubt::sim
