@@ -2,7 +2,6 @@
 
 #include <cstdio>
 
-#include "common/config/command_line.h"
 #include "common/os/system_threads.h"
 #include "server/data/keyspace/allocator.h"
 #include "server/durability/persistence/append_log.h"
@@ -12,7 +11,14 @@
 #include "server/durability/persistence/saver.h"
 #include "server/durability/persistence/set_aside.h"
 #include "server/durability/replication/replication.h"
-#include "server/engine/server.h"
+#include "server/engine/blocking.h"
+#include "server/engine/clients.h"
+#include "server/engine/dispatcher.h"
+#include "server/engine/effects.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/output_hold.h"
+#include "server/engine/registry.h"
+#include "server/engine/ticker.h"
 #include "server/features/access/access.h"
 #include "server/features/config/config_commands.h"
 #include "server/features/inspect/command_command.h"
@@ -92,59 +98,122 @@ Examples:
   REDOUBT_FLEET_SECRET=... redoubt-server --port 7001 --dir data --managed yes
       A node for a group. It serves once `redoubt group create` or `redoubt node add` has named it.)";
 
-// Modules start in this order.
-void add_modules(Server& server, os::AsioLoop& loop) {
-  Registry& registry = server.registry;
-  // Freeing every key would only delay the restart.
-  auto& shutdown = server.add<Shutdown>(registry, loop, server.dispatcher(), [] { std::_Exit(EXIT_SUCCESS); });
-  server.add<Process>(registry, server.options, loop, shutdown);
-  auto& turns = server.add<Turns>(registry, loop, server.databases(), server.dispatcher(), server.clients(),
-                                  server.output_hold());
-  auto& tls = server.add<Tls>(registry, server.options, loop);
+}  // namespace
+
+// Each module is given those above it that it needs. The order of modules is also that of their INFO fields, of their
+// steps in a tick, and of their gates within one GateOrder.
+struct Node::Modules {
+  Modules(const net::Machine& machine, MemoryGauge& gauge, std::function<void()> exit);
+
+  net::EventLoop& loop;
+  net::Threads& threads;
+  Disk& disk;
+  Entropy& entropy;
+  MemoryGauge& memory;
+  std::function<void()> end_process;
+
+  // The engine.
+  Registry registry;
+  NodeFacts facts{registry.settings, entropy.hex(topology::kIdDigits)};
+  KeyspaceContext keyspace;
+  Ticker ticker{registry, loop, keyspace};
+  Databases databases{keyspace};
+  Effects effects{registry.commands};
+  Clients clients{registry, loop};
+  OutputHold output_hold{loop, effects, clients};
+  Dispatcher dispatcher{registry, loop, facts, databases, effects, clients, output_hold};
+  Blocking blocking{registry, databases, dispatcher};
 
   // Memory.
-  auto& memory = server.add<ProcessMemory>();
-  auto& evictor = server.add<Evictor>(registry, loop, server.ticker, memory, server.databases(), server.dispatcher());
-  auto& guard = server.add<MemoryGuard>(registry, loop, server.ticker, server.options, memory, server.databases(),
-                                        server.clients(), server.dispatcher(), evictor);
-  server.add<ReplyGrowthHook>(guard);
+  Evictor evictor{registry, loop, ticker, memory, databases, dispatcher};
+  MemoryGuard guard{registry, loop, ticker, facts, memory, databases, clients, dispatcher, evictor};
+  Expirer expirer{registry, loop, ticker, databases, dispatcher};
+  MemoryReport memory_report{registry, ticker, memory, clients, evictor};
 
-  // Clients.
-  auto& limits = server.add<ClientLimits>(registry, loop, server.ticker, server.clients(), guard);
-  auto& listeners = server.add<Listeners>(
-      registry, loop, tls,
-      ClientConnection::Services{loop, server.options, registry.commands, server.databases(), server.dispatcher(),
-                                 server.clients(), server.output_hold(), turns, guard, limits});
-  auto& identity =
-      server.add<IdentityFile>(server.machine.disk, server.machine.entropy, topology::RunId{server.options.run_id});
-  server.add<DirectoryLock>(registry.settings, server.ticker, server.options, identity);
-  auto& transactions = server.add<Transactions>(registry, server.databases(), server.dispatcher(), server.clients());
-  auto& outbox =
-      server.add<Outbox>(loop, server.keyspace(), server.dispatcher(), server.effects(), server.output_hold());
-  auto& pubsub = server.add<PubSub>(registry, server.keyspace(), server.dispatcher(), server.clients(), outbox);
-  server.add<Notifications>(registry, server.keyspace(), pubsub);
-  auto& expirer = server.add<Expirer>(registry, loop, server.ticker, server.databases(), server.dispatcher());
-  server.add<MemoryReport>(registry, server.ticker, memory, server.clients(), evictor);
-  server.add<Compactor>(registry, loop, server.machine.threads, server.ticker, server.databases());
-  server.add<HugePages>(registry, server.machine.threads, server.ticker);
-  server.add<NodeInfo>(registry, loop, server.ticker, server.options, server.databases(), server.clients(),
-                       server.dispatcher(), tls);
-  add_cpu_info(registry.info);
-  auto& access = server.add<Access>(registry, loop, server.machine.disk, server.options, server.dispatcher(),
-                                    server.clients(), listeners, pubsub);
-  auto& config_commands = server.add<ConfigCommands>(registry, access);
-  add_connection_commands(registry, server.clients(), access);
-  server.add<Pause>(registry, loop, server.keyspace(), server.dispatcher());
-  auto& tracking = server.add<Tracking>(registry, server.keyspace(), server.dispatcher(), server.clients());
-  server.add<ClientCommands>(registry, loop, server.clients(), access, pubsub, tracking, transactions);
-  auto& redaction = server.add<Redaction>(registry.settings, UserRecord::is_encoded_in);
-  server.add<Monitor>(registry, loop, server.clients(), server.dispatcher(), redaction);
-  server.add<SlowLog>(registry, loop, server.dispatcher(), redaction);
-  server.add<Latency>(registry, loop, server.dispatcher());
-  server.add<HotKeys>(registry, loop, server.dispatcher());
+  // The network.
+  Shutdown shutdown{registry, loop, dispatcher, end_process};
+  Turns turns{registry, loop, databases, dispatcher, clients, output_hold};
+  Tls tls{registry, facts, loop};
+  ClientLimits limits{registry, loop, ticker, clients, guard};
+  Listeners listeners{
+      registry,
+      loop,
+      tls,
+      {loop, facts, registry.commands, databases, dispatcher, clients, output_hold, turns, guard, limits}};
+
+  // Features.
+  Transactions transactions{registry, databases, dispatcher, clients};
+  Outbox outbox{loop, keyspace, dispatcher, effects, output_hold};
+  PubSub pubsub{registry, keyspace, dispatcher, clients, outbox};
+  Notifications notifications{registry, keyspace, pubsub};
+  NodeInfo node_info{registry, loop, ticker, facts, databases, clients, dispatcher, tls};
+  Access access{registry, loop, disk, facts, dispatcher, clients, listeners, pubsub};
+  ConfigCommands config_commands{registry, access};
+  Pause pause{registry, loop, keyspace, dispatcher};
+  Tracking tracking{registry, keyspace, dispatcher, clients};
+  ClientCommands client_commands{registry, loop, clients, access, pubsub, tracking, transactions};
+  Redaction redaction{registry.settings, UserRecord::is_encoded_in};
+  Monitor monitor{registry, loop, clients, dispatcher, redaction};
+  SlowLog slow_log{registry, loop, dispatcher, redaction};
+  Latency latency{registry, loop, dispatcher};
+  HotKeys hot_keys{registry, loop, dispatcher};
+  HyperLogLogs hyperloglogs{registry};
+  Streams streams{registry, loop, dispatcher, blocking};
+  Search search{registry, loop, databases, clients, dispatcher};
+  Scripting scripting{registry, loop, ticker, clients, dispatcher, turns, evictor};
+
+  // Durability.
+  LiveData live_data{loop, databases, registry.definitions, registry.codecs};
+  Saver saver{registry, loop, disk, threads, ticker, keyspace, dispatcher, live_data};
+  SetAside set_aside{registry, loop, disk, threads, ticker, facts};
+  AppendLog append_log{registry,   loop,    disk,        threads,   ticker, facts,
+                       dispatcher, effects, output_hold, live_data, saver,  set_aside};
+  Persistence persistence{registry, loop,     disk,      threads, databases, dispatcher,
+                          clients,  shutdown, live_data, saver,   set_aside, append_log};
+  MigrateCommand migrate{registry, loop, tls, live_data};
+  Replication replication{registry, loop,    disk,        threads, entropy,  ticker,  databases,  dispatcher,
+                          effects,  clients, output_hold, tls,     shutdown, evictor, persistence};
+
+  // The fleet.
+  IdentityFile identity{disk, entropy, topology::RunId{facts.run_id}};
+  FleetLinks links{registry, loop, threads, facts, tls, listeners, identity};
+  ViewRecord view_record{registry, disk, threads, ticker, shutdown};
+  AdoptionHold adoption{registry, loop, dispatcher, persistence};
+  Membership membership{registry,    loop,        keyspace, dispatcher, clients,     output_hold, outbox,
+                        persistence, replication, identity, links,      view_record, adoption};
+  ControlCommands control_commands{databases, dispatcher, clients, output_hold, links.heartbeat(), membership};
+  StatusReport status{registry,          loop,        ticker,    tls, evictor, persistence, set_aside, replication,
+                      links.heartbeat(), view_record, membership};
+  Handover handover{loop, shutdown, replication, links.heartbeat(), membership};
+  SharedUsers shared_users{registry, loop, disk, ticker, facts, keyspace, access, replication};
+  UserExchange user_exchange{registry, loop, dispatcher, effects, replication.feeds(), membership, shared_users};
+  StoredSettings stored_settings{registry, loop, disk, ticker, config_commands, append_log, replication};
+
+  // Cluster mode.
+  HolderDisks holder_disks{registry, loop, disk, ticker, facts, append_log, saver, replication, membership};
+  PublishRelay relay{loop, pubsub, outbox, membership, shared_users};
+  Seal seal{loop, databases, dispatcher, membership};
+  Cluster cluster{registry,
+                  ticker,
+                  facts,
+                  replication,
+                  relay,
+                  MoveServices{loop, threads, registry.definitions, databases, dispatcher, effects, clients, evictor,
+                               guard, persistence, membership, holder_disks}};
+  PlannerCommands planner_commands{registry, loop, evictor, persistence, seal, cluster};
+  SearchFanOut search_fan_out{loop, clients, dispatcher, search, membership, cluster};
+};
+
+Node::Modules::Modules(const net::Machine& machine, MemoryGauge& gauge, std::function<void()> exit)
+    : loop(machine.loop),
+      threads(machine.threads),
+      disk(machine.disk),
+      entropy(machine.entropy),
+      memory(gauge),
+      end_process(std::move(exit)) {
+  // Commands with no state of their own.
+  add_connection_commands(registry, clients, access);
   add_command_command(registry);
-
-  // Data types.
   add_key_commands(registry.commands);
   add_expiry_commands(registry.commands);
   add_database_commands(registry.commands);
@@ -157,96 +226,84 @@ void add_modules(Server& server, os::AsioLoop& loop) {
   add_geo_commands(registry.commands);
   add_sort_commands(registry.commands);
   add_bitmap_commands(registry.commands);
-  server.add<HyperLogLogs>(registry);
-  server.add<Streams>(registry, loop, server.dispatcher(), server.blocking);
   add_vector_sets(registry);
-  auto& search = server.add<Search>(registry, loop, server.databases(), server.clients(), server.dispatcher());
   add_bloom_filters(registry, guard);
   add_cuckoo_filters(registry, guard);
-
-  // Scripting.
-  server.add<Scripting>(registry, loop, server.ticker, server.clients(), server.dispatcher(), turns, evictor);
-
-  // Persistence.
-  Disk& disk = server.machine.disk;
-  net::Threads& threads = server.machine.threads;
-  auto& live_data = server.add<LiveData>(loop, server.databases(), registry.definitions, registry.codecs);
-  auto& saver = server.add<Saver>(registry, loop, disk, threads, server.ticker, server.keyspace(), server.dispatcher(),
-                                  live_data);
-  auto& set_aside = server.add<SetAside>(registry, loop, disk, threads, server.ticker, server.options);
-  auto& append_log =
-      server.add<AppendLog>(registry, loop, disk, threads, server.ticker, server.options, server.dispatcher(),
-                            server.effects(), server.output_hold(), live_data, saver, set_aside);
-  auto& persistence = server.add<Persistence>(registry, loop, disk, threads, server.databases(), server.dispatcher(),
-                                              server.clients(), shutdown, live_data, saver, set_aside, append_log);
   add_dump_commands(registry, live_data);
-  server.add<MigrateCommand>(registry, loop, tls, live_data);
 
-  // Replication and the fleet.
-  server.add<Replication>(registry, loop, disk, threads, server.machine.entropy, server.ticker, server.databases(),
-                          server.dispatcher(), server.effects(), server.clients(), server.output_hold(), tls, shutdown,
-                          evictor, persistence);
-  auto& links = server.add<FleetLinks>(registry, loop, server.machine.threads, server.options, tls,
-                                       server.get<Listeners>(), identity);
-  auto& view_record =
-      server.add<ViewRecord>(registry, server.machine.disk, server.machine.threads, server.ticker, shutdown);
-  auto& adoption = server.add<AdoptionHold>(registry, loop, server.dispatcher(), server.get<Persistence>());
-  auto& membership = server.add<Membership>(registry, loop, server.keyspace(), server.dispatcher(), server.clients(),
-                                            server.output_hold(), outbox, server.get<Persistence>(),
-                                            server.get<Replication>(), identity, links, view_record, adoption);
-  server.add<ControlCommands>(server.databases(), server.dispatcher(), server.clients(), server.output_hold(),
-                              links.heartbeat(), membership);
-  server.add<StatusReport>(registry, loop, server.ticker, tls, evictor, server.get<Persistence>(),
-                           server.get<SetAside>(), server.get<Replication>(), links.heartbeat(), view_record,
-                           membership);
-  server.add<Handover>(loop, shutdown, server.get<Replication>(), links.heartbeat(), membership);
-  auto& shared_users = server.add<SharedUsers>(registry, loop, server.machine.disk, server.ticker, server.options,
-                                               server.keyspace(), access, server.get<Replication>());
-  server.add<UserExchange>(registry, loop, server.dispatcher(), server.effects(), server.get<Replication>().feeds(),
-                           membership, shared_users);
-  server.add<StoredSettings>(registry, loop, server.machine.disk, server.ticker, config_commands,
-                             server.get<AppendLog>(), server.get<Replication>());
-  adoption.prepare_to_join = [&shared_users] { return shared_users.become_newcomer(); };
-  membership.listed.connect([&stored = server.get<StoredSettings>()](const auto& view) { stored.follow(view); });
-
-  // Cluster mode.
-  auto& holder_disks =
-      server.add<HolderDisks>(registry, loop, server.machine.disk, server.ticker, server.options,
-                              server.get<AppendLog>(), server.get<Saver>(), server.get<Replication>(), membership);
-  auto& relay = server.add<PublishRelay>(loop, pubsub, outbox, membership, shared_users);
-  auto& seal = server.add<Seal>(loop, server.databases(), server.dispatcher(), membership);
-  auto& cluster =
-      server.add<Cluster>(registry, server.ticker, server.options, server.get<Replication>(), relay,
-                          MoveServices{loop, server.machine.threads, registry.definitions, server.databases(),
-                                       server.dispatcher(), server.effects(), server.clients(), evictor, guard,
-                                       server.get<Persistence>(), membership, holder_disks});
-  server.add<PlannerCommands>(registry, loop, evictor, server.get<Persistence>(), seal, cluster);
-  server.add<SearchFanOut>(loop, server.clients(), server.dispatcher(), search, membership, cluster);
+  adoption.prepare_to_join = [this] { return shared_users.become_newcomer(); };
+  membership.listed.connect([this](const topology::NodeView& view) { stored_settings.follow(view); });
 }
 
-}  // namespace
+Node::Node(const net::Machine& machine, MemoryGauge& memory, std::function<void()> end_process)
+    : modules_(*new Modules(machine, memory, std::move(end_process))),
+      registry(modules_.registry),
+      facts(modules_.facts),
+      databases(modules_.databases),
+      dispatcher(modules_.dispatcher),
+      shutdown(modules_.shutdown),
+      persistence(modules_.persistence),
+      replication(modules_.replication),
+      membership(modules_.membership),
+      status(modules_.status) {}
+
+void Node::listen(const config::Loaded& settings) {
+  facts.config_file = settings.file;
+  modules_.stored_settings.note_given(settings.given);
+  databases.create(static_cast<int>(facts.databases));
+  modules_.tls.start();
+  modules_.evictor.start();
+  modules_.guard.start();
+  modules_.listeners.start();
+}
+
+void Node::start() {
+  modules_.memory_report.start();
+  modules_.access.start();
+  modules_.slow_log.start();
+  modules_.set_aside.start();
+  modules_.persistence.start();
+  modules_.replication.start();
+  modules_.links.start();
+  modules_.view_record.start();
+  modules_.membership.start();
+  modules_.status.start();
+  modules_.user_exchange.start();
+  modules_.stored_settings.start();
+  modules_.search_fan_out.start();
+  modules_.ticker.start();
+}
 
 int run_node(int argc, char** argv) {
   install_allocation_hooks();
   count_this_thread();
   os::LocalMachine local;
-  Server server(local.machine);
+  ProcessMemory memory;
+  Node node(local.machine, memory, [] { std::_Exit(EXIT_SUCCESS); });
+
+  // What belongs to the process, and so is no part of a simulated node.
+  Node::Modules& modules = node.modules_;
+  Process process(node.registry, node.facts, local.loop, node.shutdown);
+  DirectoryLock lock(node.registry.settings, modules.ticker, node.facts, modules.identity);
+  ReplyGrowthHook growth_hook(modules.guard);
+  Compactor compactor(node.registry, local.loop, local.threads, modules.ticker, node.databases);
+  HugePages huge_pages(node.registry, local.threads, modules.ticker);
+  add_cpu_info(node.registry.info);
   try {
-    add_modules(server, local.loop);
     const config::Loaded loaded =
-        config::load_command_line(server.settings(), argc, argv, {.name = "redoubt-server", .summary = kSummary});
-    server.options.config_file = loaded.file;
-    server.get<StoredSettings>().note_given(loaded.given);
-    server.start();
-    server.ticker.start();
+        config::load_command_line(node.registry.settings, argc, argv, {.name = "redoubt-server", .summary = kSummary});
+    process.start();
+    node.listen(loaded);
+    lock.start();
+    huge_pages.start();
+    node.start();
     loaded.warn_of_ignored();
-    server.get<Listeners>().announce();
-    local.loop.run();  // The stored data loads in its first turn, and may be damaged.
+    modules.listeners.announce();
+    local.loop.run();
   } catch (const StartupError& failure) {
     std::fprintf(stderr, "redoubt-server: %s\n", failure.what());
-    std::_Exit(EXIT_FAILURE);  // Modules that did start may have threads running.
   }
-  return EXIT_SUCCESS;
+  std::_Exit(EXIT_FAILURE);  // Modules that did start may have threads running.
 }
 
 }  // namespace redoubt::server

@@ -152,7 +152,7 @@ struct Handshake::State {
 
   void finish(Result<Opened, net::Disconnect> result) {
     timer.cancel();
-    counted.reset();
+    pending_place.reset();
     const Done call = std::move(done);
     call(std::move(result));
   }
@@ -164,7 +164,7 @@ struct Handshake::State {
   Done done;
   net::Timer timer;
   std::unique_ptr<net::Connection> connection;
-  net::PendingHandshakes::Place counted;
+  net::PendingHandshakes::Place pending_place;
 };
 
 Handshake::Handshake(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -188,7 +188,8 @@ std::unique_ptr<Handshake> Handshake::accept(net::EventLoop& loop, std::unique_p
   state->connection = std::move(connection);
   if (const Status acceptable = state->check_greeting()) {
     thread_local net::PendingHandshakes handshakes;  // Each loop has a thread of its own.
-    state->counted = handshakes.add(state->connection->descriptor(), std::bind_front(&State::refuse_soon, state.get()));
+    state->pending_place =
+        handshakes.add(state->connection->descriptor(), std::bind_front(&State::refuse_soon, state.get()));
     state->connection->start(state->handlers());
     state->connection->write(resp::encode_request(words_of(state->ours)));
   } else {

@@ -6,7 +6,7 @@
 //   acceptor: [<proof>]
 //
 // A proof is an HMAC of the prover's side and both greetings, keyed by the fleet secret, which is never sent.
-// The dialler proves first, so a counted learns nothing to guess the secret from. It proves each secret that it holds,
+// The dialler proves first, so a stranger learns nothing to guess the secret from. It proves each secret that it holds,
 // and the acceptor answers with one that they share. With no secret there are no links.
 // Fleet ids must agree unless one side has none yet. The caller checks the peer's id and run.
 #pragma once

@@ -21,7 +21,7 @@ class Handshakes {
 
   void begin(std::unique_ptr<net::Connection> connection) {
     const auto place = pending_.insert(pending_.end(), {std::move(connection), net::Timer(scheduler_)});
-    place->counted =
+    place->pending_place =
         handshakes_.add(place->connection->descriptor(), std::bind_front(&Handshakes::give_up, this, place));
     place->deadline.after(kHandshakeTimeout, [this, place] { give_up(place, "its TLS handshake timed out"); });
     place->connection->secure(context_.accept());
@@ -40,7 +40,7 @@ class Handshakes {
   struct Pending {
     std::unique_ptr<net::Connection> connection;
     net::Timer deadline;
-    net::PendingHandshakes::Place counted;
+    net::PendingHandshakes::Place pending_place;
   };
   using Place = std::list<Pending>::iterator;
 

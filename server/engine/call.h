@@ -25,8 +25,6 @@ struct BlockRequest {
   std::vector<std::string> argv;  // If set, run on waking instead of the request, as when `$` has been resolved.
 };
 
-class Server;
-
 // What the dispatcher lends to every call.
 struct CallContext {
   const NodeFacts& facts;
@@ -34,13 +32,11 @@ struct CallContext {
   Databases& databases;
   Effects& effects;
   std::function<void(Client&, BlockRequest)> block;
-  Server* server = nullptr;
 };
 
 class Call {
  public:
   const CallContext& context;
-  Server& server;
   Client& client;
   const Command& command;
   const Argv argv;

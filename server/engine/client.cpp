@@ -10,12 +10,7 @@ struct Client::Waiting {
 };
 
 Client::Client(Clients& clients, Origin from)
-    : server(*clients.server),
-      id(clients.next_id()),
-      origin(from),
-      created(clients.scheduler_.now()),
-      last_active(created),
-      clients_(clients) {}
+    : id(clients.next_id()), origin(from), created(clients.scheduler_.now()), last_active(created), clients_(clients) {}
 
 Client::~Client() { clients_.forget(*this); }
 

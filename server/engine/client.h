@@ -15,7 +15,6 @@
 namespace redoubt::server {
 
 class Clients;
-class Server;
 struct User;
 
 enum class ClientId : std::uint64_t {};
@@ -74,7 +73,6 @@ class Client {
   // For the dispatcher: the reply that began at `mark` is whole.
   void command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote);
 
-  Server& server;  // Scaffolding.
   const ClientId id;
   Origin origin;
   Kind kind = Kind::kNormal;

@@ -12,7 +12,6 @@
 
 namespace redoubt::server {
 
-class Server;
 struct Registry;
 
 struct OutputLimit {
@@ -68,8 +67,6 @@ class Clients {
     std::uint64_t evicted = 0;
   };
   Stats stats;
-
-  Server* server = nullptr;  // Scaffolding.
 
  private:
   friend class Client;

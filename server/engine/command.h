@@ -15,7 +15,6 @@ namespace redoubt::server {
 using resp::Argv;
 class Call;
 class Client;
-class Server;
 
 // Redis's command flags, in the order that COMMAND lists them.
 enum class Flag : std::uint32_t {

@@ -133,7 +133,6 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
   const resp::Writer::Mark mark = client.reply().mark();
   const std::size_t first_argument = command.name.find('|') == std::string_view::npos ? 1 : 2;
   Call call{context,
-            *context.server,
             client,
             command,
             request.argv,

@@ -66,7 +66,6 @@ class Dispatcher {
 
   // A command or chore is on the stack. Tasks, timers and links see that only if they are urgent: see net::Scheduler.
   bool busy() const { return depth_ > 0; }
-  void when_idle(std::function<void()> task) { scheduler_.post(std::move(task)); }
   Client* running_client() const { return running_client_; }  // The outermost; null in a chore.
 
   CallContext context;

@@ -18,10 +18,11 @@ Turns::Turns(Registry& registry, net::Scheduler& scheduler, Databases& databases
       dispatcher_(dispatcher),
       clients_(clients),
       output_hold_(output_hold) {
-  registry.settings.add({.name = "max-nap-us",
-                         .value = config::integer(longest_nap_micros_, 0, 1000),
-                         .help = "The most microseconds that the node sleeps to let requests gather, when many clients "
-                                 "keep it busy. 0 spends CPU to save that latency."});
+  registry.settings.add(
+      {.name = "max-nap-us",
+       .value = config::integer(longest_nap_micros_, 0, 1000),
+       .help = "When many clients keep the node busy, it sleeps for up to this many microseconds so "
+               "that it can serve more requests at once. 0 never sleeps, which costs CPU and saves that delay."});
 }
 
 bool Turns::gather(const Client& client, bool sent_little, NapPolicy::Window& seen) {

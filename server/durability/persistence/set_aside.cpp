@@ -91,9 +91,11 @@ Status SetAside::move(const std::vector<std::string>& files) {
     for (const std::string& file : files) {
       const fs::path to = fs::path(folder) / file;
       TRY(disk_.make_directories(to.parent_path()));
+      // A power cut must not keep the file's move and lose the folders that it moved into.
+      for (fs::path made = to.parent_path(); !made.empty(); made = made.parent_path()) TRY(disk_.sync_name(made));
       TRY(disk_.rename_durably(file, to));
     }
-    return disk_.sync_name(folder);
+    return {};
   }();
   rescan();
   if (moved) log::warn("files that this node did not load are set aside in {}", folder);

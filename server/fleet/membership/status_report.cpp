@@ -36,13 +36,16 @@ StatusReport::StatusReport(Registry& registry, const Clock& clock, Ticker& ticke
 }
 
 void StatusReport::publish() {
-  if (!heartbeat_.running()) return;
+  if (heartbeat_.running()) heartbeat_.publish(current());
+}
+
+control::NodeStatus StatusReport::current() const {
   const topology::NodeView* view = membership_.view();
   const topology::Group* group = membership_.group();
   const DataOrigin& origin = membership_.origin();
   const PrimaryTerm* term = membership_.term();
   const std::size_t limit = evictor_.limit();
-  heartbeat_.publish(control::NodeStatus{
+  return {
       .node = membership_.self().node,
       .run = membership_.self().run,
       .fleet = membership_.fleet(),
@@ -70,7 +73,7 @@ void StatusReport::publish() {
       .disk_failing = persistence_.is_failing(),
       .fault = fault(),
       .set_aside = set_aside_.paths(),
-  });
+  };
 }
 
 std::string StatusReport::fault() const {

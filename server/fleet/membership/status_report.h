@@ -24,6 +24,7 @@ class StatusReport {
                Persistence& persistence, const SetAside& set_aside, Replication& replication, Heartbeat& heartbeat,
                const ViewRecord& record, Membership& membership);
   void start() { publish(); }
+  control::NodeStatus current() const;
 
  private:
   void publish();

@@ -18,7 +18,7 @@ Nemesis::Nemesis(Fleet& fleet, Oracle& oracle, Operator& person)
   for (NodeHost& host : fleet.nodes) {
     host.wired.connect([=, this, &host](server::Node& node) {
       node.membership.on_view([=, this, &host](const auto&) { maybe_strike(host, 0.02, 4 * fleet_.scenario.latency); });
-      node.keyspace.keys_leaving.connect([=, &host](server::Db& db, const server::SlotMask*) {
+      node.databases.context().keys_leaving.connect([=, &host](server::Db& db, const server::SlotMask*) {
         if (db.index() == 0) maybe_strike(host, 0.06, Millis(30));
       });
     });

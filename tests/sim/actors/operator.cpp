@@ -160,9 +160,8 @@ void Operator::steer_slots() {
                 fmt::format("/jobs/{}/{}", job.id.text, world_.any_of(std::array{"pause", "resume", "cancel"})));
   }
   const SlotSet slots = slots_of_key(world_.random.below(kKeys)) | slots_of_key(world_.random.below(kKeys));
-  call(
-      "POST", fmt::format("/clusters/{}/migrations", kCluster),
-      {{"slots", slots.to_string()}, {"to", group_name(world_.random.below(fleet_.scenario.groups))}, {"force", true}});
+  call("POST", fmt::format("/clusters/{}/migrations", kCluster),
+       {{"slots", to_string(slots)}, {"to", group_name(world_.random.below(fleet_.scenario.groups))}, {"force", true}});
 }
 
 void Operator::reconfigure(const Group& group) {

@@ -2,19 +2,21 @@
 
 #include <algorithm>
 
+#include "server/fleet/membership/status_report.h"
+
 namespace redoubt::sim {
 namespace {
 
 std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const Group& group,
                             const topology::Node& listed) {
-  const control::NodeStatus status = host.node().membership.status();
+  const control::NodeStatus status = host.node().status.current();
   const topology::NodeView* view = host.node().membership.view();
   if (status.run != listed.run) return "is not recorded in its present run";
   if (view == nullptr || view->group != group) return "has an old view";
   if (group.is_sync() && !group.is_in_sync(listed.member())) return "is out of sync: " + status.fault;
   if (&host == &primary) return status.role == control::NodeRole::kPrimary ? "" : "is not the primary";
   if (!status.link_up) return "does not follow: " + status.fault;
-  if (status.position != primary.node().membership.status().position) return "is behind";
+  if (status.position != primary.node().status.current().position) return "is behind";
   for (std::size_t key = 0; key < kKeys; ++key) {
     if (host.value_of(key_name(key)) != primary.value_of(key_name(key)))
       return "has other data at its primary's position";

@@ -14,15 +14,15 @@ Oracle::Oracle(Fleet& fleet) : watch(fleet, tally), fleet_(fleet), world_(fleet.
 
 void Oracle::watch_node(NodeHost& host, server::Node& node) {
   const auto before = std::make_shared<std::array<std::string, kKeys>>();
-  node.keyspace.key_changed.connect([this, &host](server::Db&, const server::Key& changed) {
+  node.databases.context().key_changed.connect([this, &host](server::Db&, const server::Key& changed) {
     for (std::size_t key = 0; key < kKeys; ++key) {
       if (changed.name == key_name(key)) note_holdings(host, key, true);
     }
   });
-  node.keyspace.keys_leaving.connect([&host, before](server::Db& db, const server::SlotMask*) {
+  node.databases.context().keys_leaving.connect([&host, before](server::Db& db, const server::SlotMask*) {
     for (std::size_t key = 0; key < kKeys && db.index() == 0; ++key) (*before)[key] = host.value_of(key_name(key));
   });
-  node.keyspace.keys_replaced.connect([this, &host, &node, before](server::Db& db) {
+  node.databases.context().keys_replaced.connect([this, &host, &node, before](server::Db& db) {
     if (db.index() != 0) return;
     if (!node.persistence.loading()) ++tally["full_copy"];
     for (std::size_t key = 0; key < kKeys; ++key) {

@@ -19,7 +19,7 @@ void SentinelHost::boot(VirtualMachine& machine) {
                                         .may_found = true,
                                         .secret = {.values = {kFleetSecret}},
                                         .protected_mode = false,
-                                        .protected_commands = config::Trust::kEverybody};
+                                        .protected_commands = config::Trust::kEveryone};
   configuration.options.keyring->use(configuration.secret.values);
   const auto stop = [this](int code) { world_.exit(fmt::format("exit code {}", code)); };
   sentinel_ = &(new sentinel::Daemon(machine.machine(), std::move(configuration), stop))->sentinel();

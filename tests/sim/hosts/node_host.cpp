@@ -4,6 +4,9 @@
 
 #include "common/base/buffer_memory.h"
 #include "common/config/command_line.h"
+#include "server/engine/call.h"
+#include "server/features/memory/memory_gauge.h"
+#include "server/net/shutdown.h"
 
 namespace redoubt::sim {
 namespace {
@@ -73,11 +76,12 @@ void NodeHost::boot(VirtualMachine& machine) {
   std::vector<std::string> words{"--port", std::to_string(kPort), "--bind", name, "--protected-mode", "no"};
   std::ranges::move(flags(), std::back_inserter(words));
   world_.trace("{}", fmt::join(words.begin() + 6, words.end(), " "));
-  node_->configure(or_throw(
-      config::load_arguments(node_->registry.settings, std::vector<std::string_view>(words.begin(), words.end()))));
+  const config::Loaded settings = or_throw(
+      config::load_arguments(node_->registry.settings, std::vector<std::string_view>(words.begin(), words.end())));
   server::Command& append = command_of(*node_, "append");
   append.owner = server::Owner(new FallibleAppend{*this, *node_, std::exchange(append.handler, FallibleAppend::run)});
   wired(*node_);
+  node_->listen(settings);
   node_->start();
 }
 

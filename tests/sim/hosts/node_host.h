@@ -4,6 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "server/data/keyspace/databases.h"
+#include "server/durability/persistence/persistence.h"
+#include "server/engine/node_facts.h"
+#include "server/engine/registry.h"
+#include "server/fleet/membership/membership.h"
 #include "server/node.h"
 #include "tests/sim/hosts/host.h"
 #include "tests/sim/hosts/scenario.h"

@@ -373,7 +373,7 @@ TEST(Role, NeedsTheViewToNameThisRun) {
   EXPECT_TRUE(role_for(view, member("p")).is_primary());
   EXPECT_TRUE(role_for(view, member("a")).is_replica());
   EXPECT_EQ(role_for(view, {{"a"}, {"new"}}), Role());
-  EXPECT_EQ(role_for(view, member("counted")), Role());
+  EXPECT_EQ(role_for(view, member("stranger")), Role());
   view.group->nodes[0].run = {"new"};
   EXPECT_EQ(role_for(view, {{"p"}, {"new"}}), Role());
 }
