@@ -43,7 +43,8 @@ ClusterMap::ClusterMap(const topology::NodeView& view, topology::NodeId self)
     : self_(std::move(self)),
       name_(view.cluster->name),
       epoch_(view.cluster->epoch),
-      strict_(view.cluster->spread || !view.moves.empty()) {
+      strict_(view.cluster->spread || !view.moves.empty()),
+      is_primary_(view.group->primary.node == self_) {
   shards_.push_back(shard_of(*view.group, *view.cluster));
   for (const topology::Group& other : view.others) shards_.push_back(shard_of(other, *view.cluster));
   std::ranges::sort(shards_, {}, &MapShard::group);

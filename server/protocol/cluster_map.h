@@ -41,6 +41,7 @@ class ClusterMap {
   const MapShard& owner(Slot slot) const { return shards_[owners_[index_of(slot)]]; }
   const MapShard* find(std::string_view group) const;
   const topology::NodeId& self() const { return self_; }
+  bool is_primary() const { return is_primary_; }  // Of its own group.
   // Slots have more than one owner, or soon may. Until then, what a plain group allows still works.
   bool strict() const { return strict_; }
 
@@ -57,6 +58,7 @@ class ClusterMap {
   std::string name_;
   std::uint64_t epoch_;
   bool strict_;
+  bool is_primary_;
   std::vector<MapShard> shards_;
   std::size_t own_ = 0;
   std::array<std::uint16_t, kSlotCount> owners_{};

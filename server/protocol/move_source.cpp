@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "common/base/check.h"
+
 namespace redoubt::server {
 namespace {
 
@@ -29,19 +31,20 @@ MoveSource::Action MoveSource::on_intent(const topology::MoveIntent& intent) {
 
 MoveSource::Action MoveSource::on_target_ready(bool keeps_files) {
   if (phase_ != Phase::kConnecting) return Action::kNone;
-  phase_ = Phase::kCopying;
+  enter(Phase::kCopying);
   must_save_ = keeps_files;
   return Action::kStartCopy;
 }
 
 MoveSource::Action MoveSource::on_copy_finished() {
   if (phase_ != Phase::kCopying) return Action::kNone;
-  phase_ = Phase::kCatchingUp;
+  enter(Phase::kCatchingUp);
   credit_ = std::min(credit_, static_cast<std::int64_t>(limits_.hold_lag + (produced_ - confirmed_) / 2));
   return hold_if_caught_up();
 }
 
 MoveSource::Action MoveSource::on_write(std::uint64_t bytes) {
+  REDOUBT_CHECK(keeps_writes());
   produced_ += bytes;
   credit_ -= static_cast<std::int64_t>(bytes);
   if (paused_ && produced_ - confirmed_ > limits_.paused_backlog) {
@@ -52,6 +55,7 @@ MoveSource::Action MoveSource::on_write(std::uint64_t bytes) {
 
 void MoveSource::on_sent(std::uint64_t bytes, Instant now) {
   sent_ += bytes;
+  REDOUBT_CHECK(sent_ <= produced_);
   if (bytes_per_second_ == 0) return;
   paid_until_ = std::max(paid_until_, now - kBurst) + Micros(bytes * 1'000'000 / bytes_per_second_);
 }
@@ -71,7 +75,7 @@ MoveSource::Action MoveSource::on_tick() const {
 
 MoveSource::Action MoveSource::on_target_saved() {
   if (phase_ != Phase::kSaving) return on_failure("the target saved without being asked");
-  phase_ = Phase::kCatchingUp;
+  enter(Phase::kCatchingUp);
   must_save_ = false;
   return hold_if_caught_up();
 }
@@ -90,13 +94,13 @@ MoveSource::Action MoveSource::on_replicated() {
 
 MoveSource::Action MoveSource::commit_if_confirmed() {
   if (phase_ != Phase::kHolding || !end_confirmed_ || !replicated_) return Action::kNone;
-  phase_ = Phase::kCommitting;
+  enter(Phase::kCommitting);
   return Action::kCommit;
 }
 
 MoveSource::Action MoveSource::on_failure(std::string reason) {
   if (phase_ == Phase::kCommitting || phase_ == Phase::kAborting) return Action::kNone;
-  phase_ = Phase::kAborting;
+  enter(Phase::kAborting);
   failure_ = std::move(reason);
   return Action::kAbort;
 }
@@ -115,13 +119,22 @@ std::optional<Instant> MoveSource::next_send(Instant now) const {
   return paid_until_;
 }
 
+// Phases only advance, except that the source catches up again once the target has saved.
+void MoveSource::enter(Phase next) {
+  REDOUBT_CHECK(next > phase_ || (phase_ == Phase::kSaving && next == Phase::kCatchingUp));
+  REDOUBT_CHECK(phase_ != Phase::kCommitting);
+  REDOUBT_CHECK(next != Phase::kHolding || (phase_ == Phase::kCatchingUp && !must_save_));
+  REDOUBT_CHECK(next != Phase::kCommitting || (held_ && end_confirmed_ && replicated_));
+  phase_ = next;
+}
+
 MoveSource::Action MoveSource::hold_if_caught_up() {
   if (phase_ != Phase::kCatchingUp || paused_ || produced_ - confirmed_ > limits_.hold_lag) return Action::kNone;
   if (must_save_) {
-    phase_ = Phase::kSaving;
+    enter(Phase::kSaving);
     return Action::kAskToSave;
   }
-  phase_ = Phase::kHolding;
+  enter(Phase::kHolding);
   held_ = true;
   return Action::kSendEnd;
 }

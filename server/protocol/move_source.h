@@ -5,8 +5,7 @@
 // - From the end marker until the topology shows an outcome, the slots are held. Nothing else ends a hold.
 // - It asks for a commit once the target has confirmed the end, and its own replicas a marker written in the hold.
 // - Once it has asked for a commit it never asks for an abort, so a confirmed move is not raced against itself.
-// - Writers of the slots may add one byte for every two that the target confirms, beyond an allowance, so the
-//   stream always catches up.
+// - Beyond an allowance, writes to the slots are slowed to half the move's speed, so the stream always catches up.
 // The caller destroys this object when its topology no longer shows the intent.
 #pragma once
 
@@ -68,6 +67,7 @@ class MoveSource {
   topology::MoveReport report() const { return {id_, sent_, held_}; }
 
  private:
+  void enter(Phase next);
   Action hold_if_caught_up();
   Action commit_if_confirmed();
 

@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include "common/base/check.h"
+
 namespace redoubt::server {
 
 MoveTarget::Actions MoveTarget::on_stream_offered() {
   if (phase_ != Phase::kAwaitingStream) return {};
-  phase_ = Phase::kImporting;
+  enter(Phase::kImporting);
   return {.accept = true};
 }
 
@@ -30,16 +32,17 @@ MoveTarget::Actions MoveTarget::on_saved() {
 
 MoveTarget::Actions MoveTarget::on_end_marker() {
   if (phase_ != Phase::kImporting) return {};
-  phase_ = Phase::kEnded;
+  enter(Phase::kEnded);
   held_ = true;
   return {.await_replicas = start_waiting()};
 }
 
 MoveTarget::Actions MoveTarget::on_replicated() {
   if (!std::exchange(waiting_, false) || phase_ == Phase::kAborting) return {};
+  REDOUBT_CHECK(confirmed_ <= awaited_ && awaited_ <= applied_);
   confirmed_ = awaited_;
   if (!awaited_end_) return {.confirm = true, .await_replicas = start_waiting()};
-  phase_ = Phase::kConfirmed;
+  enter(Phase::kConfirmed);
   return {.confirm_end = true};
 }
 
@@ -51,9 +54,15 @@ MoveTarget::Actions MoveTarget::on_link_lost() {
 
 MoveTarget::Actions MoveTarget::on_failure(std::string reason) {
   if (phase_ == Phase::kAborting) return {};
-  phase_ = Phase::kAborting;
+  enter(Phase::kAborting);
   failure_ = std::move(reason);
   return {.abort = true};
+}
+
+void MoveTarget::enter(Phase next) {
+  REDOUBT_CHECK(next > phase_);
+  REDOUBT_CHECK(next != Phase::kConfirmed || (held_ && confirmed_ == applied_));
+  phase_ = next;
 }
 
 bool MoveTarget::start_waiting() {

@@ -48,6 +48,7 @@ class MoveTarget {
  private:
   enum class Save : std::uint8_t { kUnasked, kRunning, kDone };
 
+  void enter(Phase next);
   bool start_waiting();
 
   Phase phase_ = Phase::kAwaitingStream;

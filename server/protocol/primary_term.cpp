@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "common/base/check.h"
+
 namespace redoubt::server {
 
 using namespace topology;
@@ -30,6 +32,8 @@ PrimaryTerm::PrimaryTerm(const NodeView& view, Stream& stream, Instant now)
 }
 
 void PrimaryTerm::on_view(const NodeView& view, Instant now) {
+  REDOUBT_CHECK(view.group.has_value());
+  REDOUBT_CHECK(!view_.group || (view.group->epoch == group().epoch && view.group->primary == group().primary));
   // What a target confirmed before its switchover does not show that it is still alive.
   if (view_.group && view.group->switchover != group().switchover) {
     last_marker_.reset();
@@ -44,7 +48,9 @@ void PrimaryTerm::on_view(const NodeView& view, Instant now) {
     return node == nullptr || node->run != replica.member.run;
   });
   for (const Node& node : group().nodes) {
-    if (node.id != group().primary.node && find(node.member()) == nullptr) replicas_.push_back({node.member(), now});
+    if (node.id == group().primary.node || find(node.member()) != nullptr) continue;
+    replicas_.push_back({node.member(), now});
+    wait_set_.forget_confirmations(node.member());  // It may have been listed before, and have lost its link since.
   }
   for (const WaitSet::Entry& entry : std::vector(wait_set_.entries())) {
     if (find(entry.member) == nullptr) wait_set_.set_wanted(entry.member, false);
@@ -142,6 +148,7 @@ PrimaryTerm::Admission PrimaryTerm::admit(Access access, Instant now) {
 }
 
 void PrimaryTerm::on_batch_end(Batch batch, Instant now) {
+  REDOUBT_CHECK(batch > (pending_.empty() ? released_ : pending_.back().batch));
   Pending& pending = pending_.emplace_back(Pending{.batch = batch, .wrote = std::exchange(batch_wrote_, false)});
   if (pending.wrote) pending.work = std::exchange(batch_work_, {}) + stall_before(now);
   if (!holds_output() || wait_set_.entries().empty()) {
@@ -162,7 +169,7 @@ void PrimaryTerm::on_confirmation(const Confirmation& confirmation, Instant now)
   replica->confirmed = confirmation.offset;
   replica->progressed = now;
   replica->streaming = true;
-  wait_set_.set_confirmed(replica->member, replica->confirmed);
+  wait_set_.confirm(replica->member, replica->confirmed);
   if (!replica->is_overdue(now) && !std::exchange(replica->responsive, true)) {
     wait_set_.set_wanted(replica->member, true);
   }
@@ -180,7 +187,7 @@ void PrimaryTerm::on_replica_lost(const Member& member, Instant now) {
   if (replica == nullptr) return;
   replica->confirmed = {};
   replica->target.reset();
-  wait_set_.set_confirmed(member, {});
+  wait_set_.forget_confirmations(member);
   give_up_on(*replica);
   decide(now);
 }

@@ -2,14 +2,18 @@
 
 #include <algorithm>
 
+#include "common/base/check.h"
+
 namespace redoubt::server {
 
 using namespace topology;
 
 void WaitSet::see(const Group& group) {
   revision_ = group.revision;
-  for (const Member& member : group.in_sync) {
-    if (member != group.primary && find(member) == nullptr) entries_.push_back({.member = member});
+  record_ = group.in_sync;
+  std::erase(record_, group.primary);
+  for (const Member& member : record_) {
+    if (find(member) == nullptr) entries_.push_back({.member = member});
   }
   for (Entry& entry : entries_) {
     const bool recorded = group.is_in_sync(entry.member);
@@ -17,14 +21,22 @@ void WaitSet::see(const Group& group) {
     entry.recorded = recorded;
   }
   std::erase_if(entries_, [&](const Entry& entry) { return !entry.wanted && !may_be_recorded(entry); });
+  check_contains_record();
 }
 
 void WaitSet::begin_waiting(const Member& member, ReplOffset marker) {
   if (!contains(member.node)) entries_.push_back({.member = member, .entry_marker = marker});
 }
 
-void WaitSet::set_confirmed(const Member& member, ReplOffset offset) {
-  if (Entry* entry = find(member)) entry->confirmed = offset;
+void WaitSet::confirm(const Member& member, ReplOffset offset) {
+  Entry* entry = find(member);
+  if (entry == nullptr) return;
+  REDOUBT_CHECK(offset >= entry->confirmed);
+  entry->confirmed = offset;
+}
+
+void WaitSet::forget_confirmations(const Member& member) {
+  if (Entry* entry = find(member)) entry->confirmed = {};
 }
 
 void WaitSet::set_wanted(const Member& member, bool wanted) {
@@ -32,6 +44,7 @@ void WaitSet::set_wanted(const Member& member, bool wanted) {
   if (entry == nullptr) return;
   entry->wanted = wanted;
   if (!wanted && !may_be_recorded(*entry)) entries_.erase(entries_.begin() + (entry - entries_.data()));
+  check_contains_record();
 }
 
 std::optional<WaitSet::Request> WaitSet::next_request(const Group& group) {
@@ -64,6 +77,13 @@ WaitSet::Entry* WaitSet::find(const Member& member) {
 
 bool WaitSet::may_be_recorded(const Entry& entry) const {
   return entry.recorded || (entry.add_asked_for && revision_ <= *entry.add_asked_for);
+}
+
+void WaitSet::check_contains_record() {
+  for (const Member& member : record_) {
+    const Entry* entry = find(member);
+    REDOUBT_CHECK(entry != nullptr && entry->recorded);
+  }
 }
 
 }  // namespace redoubt::server

@@ -27,7 +27,9 @@ class WaitSet {
   void see(const topology::Group& group);
   // `marker` must be written in the same step, so that no reply can leave between the two.
   void begin_waiting(const topology::Member& member, topology::ReplOffset marker);
-  void set_confirmed(const topology::Member& member, topology::ReplOffset offset);
+  // Confirmations never go back, except that a replica whose link is lost starts again from nothing.
+  void confirm(const topology::Member& member, topology::ReplOffset offset);
+  void forget_confirmations(const topology::Member& member);
   // An unwanted replica is still waited for, until it is certain to be out of the record.
   void set_wanted(const topology::Member& member, bool wanted);
   // What to ask of the sentinels at the revision last seen. An add counts as sent from here on.
@@ -41,8 +43,10 @@ class WaitSet {
  private:
   Entry* find(const topology::Member& member);
   bool may_be_recorded(const Entry& entry) const;
+  void check_contains_record();
 
   std::vector<Entry> entries_;
+  std::vector<topology::Member> record_;  // The in-sync set as last seen, without the primary.
   topology::Revision revision_{};
 };
 

@@ -177,7 +177,7 @@ void Cluster::drop_stray_slots() {
   for (const Slot slot : stray.slots()) keys += table.size_of(slot);
   if (keys == 0) return;
   log::info("Dropping {} keys of slots that group {} does not own", keys, map_->own().group);
-  drop_slots(services_.databases, services_.dispatcher, services_.effects, stray);
+  drop_slots(services_, stray);
   files_outdated_ = true;  // An old snapshot would bring the keys back if the group later served alone.
 }
 

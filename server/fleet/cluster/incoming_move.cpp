@@ -118,7 +118,7 @@ void IncomingMove::await_replicas() {
 void IncomingMove::act(MoveTarget::Actions actions) {
   if (actions.accept) {
     log::info("Move {}: receiving {} slots from group {}", number(intent_.id), intent_.slots.size(), intent_.source);
-    drop_slots(services_.databases, services_.dispatcher, services_.effects, intent_.slots);
+    drop_slots(services_, intent_.slots);
     link_->write(fmt::format("+{}\r\n", services_.disks.keep_files() ? kMoveReadyToSave : kMoveReady));
   }
   if (actions.confirm) link_->write(fmt::format(":{}\r\n", target_.confirmed()));

@@ -1,5 +1,6 @@
 #include "server/fleet/cluster/outgoing_move.h"
 
+#include "common/base/check.h"
 #include "common/base/log.h"
 #include "common/resp/value.h"
 #include "server/data/keyspace/databases.h"
@@ -91,6 +92,7 @@ void OutgoingMove::opened(Result<control::Handshake::Opened, net::Disconnect> li
 
 // Runs only between commands, so the copy and the end marker never fall inside a transaction or a script.
 void OutgoingMove::step() {
+  REDOUBT_CHECK(!services_.dispatcher.busy());
   act(source_.on_intent(intent_));
   read_replies();
   if (link_failure_) abandon(*link_failure_);
@@ -175,6 +177,7 @@ void OutgoingMove::act(Action action) {
       services_.databases.context().frozen_slots = mask_;
       share_definitions(writes_);
       send();
+      REDOUBT_CHECK(!copy_ && preamble_.size() == 0 && writes_.size() == 0);  // Nothing may follow the end marker.
       link_->write(resp::encode_request({kMoveEnd}));
       services_.membership.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position) {
         if (!alive.expired()) act(source_.on_replicated());

@@ -30,6 +30,10 @@ bool flushes(const Request& request) {
 
 bool is_script(const Command& command) { return command.name.starts_with("eval") || command.name.starts_with("fcall"); }
 
+bool runs_script(const Request& request) {
+  return runs_any(request, [](const Command& command, Argv) { return is_script(command); });
+}
+
 // Whether it can read or change a slot that none of its keys name, or the definitions that go with the slots.
 bool reaches_any_slot(const Command& command, Argv argv) {
   if (is_script(command) || command.name.ends_with("keysinslot")) return true;
@@ -38,81 +42,71 @@ bool reaches_any_slot(const Command& command, Argv argv) {
   return !has_keys && command.has(Flag::kReadOnly | Flag::kWrite);
 }
 
-bool replica_serves(const Request& request, bool strict) {
-  if (request.has(Flag::kShardChannels)) return !request.may_write();
-  if (request.has(Flag::kWrite)) return false;
-  if (request.client.reads_from_replica) return true;
-  // Sentinel clients read from replicas without saying READONLY.
-  return !strict && (request.has(Flag::kReadOnly) || !request.may_write());
-}
-
-Verdict foreign_to_script() {
-  return Verdict::refuse(error("ERR Script attempted to access a non local key in a cluster node"));
+RoutedRequest routed_from(const Request& request) {
+  RoutedRequest routed{.in_other_database = request.client.db != 0,
+                       .from_script = from_script(request),
+                       .writes = request.has(Flag::kWrite),
+                       .may_write = request.may_write(),
+                       .only_reads = request.has(Flag::kReadOnly),
+                       .names_channels = request.has(Flag::kShardChannels),
+                       .accepts_replica = request.client.reads_from_replica};
+  request.for_each_key([&](const KeyUse& key) {
+    const Slot its = slot_of(key.name);
+    if (!routed.slot) routed.slot = its;
+    routed.crosses_slots |= *routed.slot != its;
+  });
+  return routed;
 }
 
 }  // namespace
 
 Verdict Router::admit(const Request& request) {
-  std::optional<Slot> slot;
-  bool crosses = false;
-  request.for_each_key([&](const KeyUse& key) {
-    const Slot its = slot_of(key.name);
-    crosses = crosses || (slot && *slot != its);
-    if (!slot) slot = its;
-  });
-  if ((cluster_.outgoing() != nullptr || cluster_.incoming() != nullptr) && flushes(request)) {
-    return admit_flush(request);
+  RoutedRequest routed = routed_from(request);
+  const MoveActivity moves = activity_for(routed.slot);
+  routed.flushes = moves.is_moving() && flushes(request);
+  routed.runs_script = moves.outgoing.slows_writers && runs_script(request);
+  routed.reaches_any_slot = moves.owner_in_doubt() && runs_any(request, &reaches_any_slot);
+
+  switch (route(*cluster_.map(), moves, routed)) {
+    case Route::kServe:
+      break;
+    case Route::kWait:
+      return Verdict::postpone();
+    case Route::kAbortMovesAndWait:
+      if (cluster_.outgoing() != nullptr) cluster_.outgoing()->abandon("a client flushed the source");
+      if (cluster_.incoming() != nullptr) cluster_.incoming()->abandon("a client flushed the target");
+      return Verdict::postpone();
+    case Route::kMoved:
+      return Verdict::refuse(cluster_.map()->moved(*routed.slot));
+    case Route::kCrossSlot:
+      return Verdict::refuse(error("CROSSSLOT Keys in request don't hash to the same slot"));
+    case Route::kWrongDatabase:
+      return Verdict::refuse(error("ERR only database 0 can be used in cluster mode"));
+    case Route::kNotLocalToScript:
+      return Verdict::refuse(error("ERR Script attempted to access a non local key in a cluster node"));
+    case Route::kFlushInScript:
+      return Verdict::refuse(error("ERR a script cannot flush while slots are moving"));
   }
-  if (must_wait_for_move(request, slot.has_value())) return Verdict::postpone();
-  if (!slot) {
-    if (!from_script(request)) script_slot_.reset();
-    return Verdict::admit();
-  }
-  if (cluster_.map()->strict()) {
-    if (crosses) return Verdict::refuse(error("CROSSSLOT Keys in request don't hash to the same slot"));
-    if (request.client.db != 0) return Verdict::refuse(error("ERR only database 0 can be used in cluster mode"));
-  }
-  Verdict verdict = admit_slot(request, *slot);
-  if (!verdict.refusal && !verdict.postponed && !request.client.blocked_on_keys) observe(request, *slot, crosses);
-  return verdict;
+  if (!routed.slot && !routed.from_script) script_slot_.reset();
+  if (routed.slot && !request.client.blocked_on_keys) observe(request, *routed.slot, routed.crosses_slots);
+  return Verdict::admit();
 }
 
-// A flush would reach only one side's copy of the slots, so the move has to be gone first.
-Verdict Router::admit_flush(const Request& request) {
-  if (from_script(request)) return Verdict::refuse(error("ERR a script cannot flush while slots are moving"));
-  if (cluster_.outgoing() != nullptr) cluster_.outgoing()->abandon("a client flushed the source");
-  if (cluster_.incoming() != nullptr) cluster_.incoming()->abandon("a client flushed the target");
-  return Verdict::postpone();
-}
-
-// While the owner of some slots is in doubt, an answer that spans slots could count them twice or not at all. A script
-// may use keys that it does not declare, and cannot wait once it has begun.
-bool Router::must_wait_for_move(const Request& request, bool has_keys) const {
-  const OutgoingMove* out = cluster_.outgoing();
-  const IncomingMove* in = cluster_.incoming();
-  const bool in_doubt = (out != nullptr && out->state().holds_slots()) ||
-                        (in != nullptr && in->state().holds_slots()) || !cluster_.dropped_early().empty();
-  if (in_doubt) return !from_script(request) && runs_any(request, &reaches_any_slot);
-  if (out == nullptr || !out->state().slows_writers() || has_keys || !request.may_write()) return false;
-  return runs_any(request, [](const Command& command, Argv) { return is_script(command); });
-}
-
-Verdict Router::admit_slot(const Request& request, Slot slot) const {
-  const ClusterMap& map = *cluster_.map();
-  const auto redirect = [&] { return from_script(request) ? foreign_to_script() : Verdict::refuse(map.moved(slot)); };
-  if (&map.owner(slot) != &map.own()) {
-    const IncomingMove* move = cluster_.incoming();
-    const bool imminent = move != nullptr && move->state().holds_slots() && move->covers(slot);
-    return imminent && !from_script(request) ? Verdict::postpone() : redirect();
+MoveActivity Router::activity_for(std::optional<Slot> slot) const {
+  MoveActivity moves;
+  if (const OutgoingMove* out = cluster_.outgoing()) {
+    moves.outgoing = {.exists = true,
+                      .covers_slot = slot && out->covers(*slot),
+                      .holds_slots = out->state().holds_slots(),
+                      .slows_writers = out->state().slows_writers()};
   }
-  if (map.own().primary().member.node != map.self()) {
-    if (cluster_.dropped_early().contains(slot)) return redirect();
-    return from_script(request) || replica_serves(request, map.strict()) ? Verdict::admit() : redirect();
+  if (const IncomingMove* in = cluster_.incoming()) {
+    moves.incoming = {
+        .exists = true, .covers_slot = slot && in->covers(*slot), .holds_slots = in->state().holds_slots()};
   }
-  const OutgoingMove* move = cluster_.outgoing();
-  if (move == nullptr || !move->covers(slot)) return Verdict::admit();
-  if (move->state().holds_slots()) return from_script(request) ? foreign_to_script() : Verdict::postpone();
-  return move->state().slows_writers() && request.may_write() ? Verdict::postpone() : Verdict::admit();
+  moves.dropped_some = !cluster_.dropped_early().empty();
+  moves.dropped_slot = moves.dropped_some && slot && cluster_.dropped_early().contains(*slot);
+  return moves;
 }
 
 void Router::observe(const Request& request, Slot slot, bool crosses) {

@@ -1,4 +1,4 @@
-// Decides whether a command's slot is served here and now: MOVED, CROSSSLOT, and the waits of a move.
+// Asks route() about each command and carries out the answer. It also notes what the load and readiness reports need.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 #include "common/base/slot.h"
 #include "server/engine/client.h"
 #include "server/engine/gate.h"
+#include "server/protocol/routing.h"
 
 namespace redoubt::server {
 
@@ -20,9 +21,7 @@ class Router final : public Gate {
   void forget_clients() { last_client_ = {}; }
 
  private:
-  Verdict admit_flush(const Request& request);
-  bool must_wait_for_move(const Request& request, bool has_keys) const;
-  Verdict admit_slot(const Request& request, Slot slot) const;
+  MoveActivity activity_for(std::optional<Slot> slot) const;
   void observe(const Request& request, Slot slot, bool crosses);
 
   const Dispatcher& dispatcher_;

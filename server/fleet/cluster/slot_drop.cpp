@@ -1,8 +1,11 @@
 #include "server/fleet/cluster/slot_drop.h"
 
+#include "common/base/check.h"
 #include "server/data/keyspace/databases.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/effects.h"
+#include "server/fleet/cluster/move_services.h"
+#include "server/fleet/membership/membership.h"
 
 namespace redoubt::server {
 
@@ -13,15 +16,18 @@ SlotMask mask_of(const SlotSet& slots) {
   return mask;
 }
 
-void drop_slots(Databases& databases, Dispatcher& dispatcher, Effects& effects, const SlotSet& slots) {
+void drop_slots(const MoveServices& services, const SlotSet& slots) {
+  // Replicas never drop slots by themselves, and the next primary must not miss a drop.
+  REDOUBT_CHECK(services.membership.role().is_primary() && !services.membership.is_switching_over());
+  REDOUBT_CHECK(!services.dispatcher.busy());
   std::vector<std::string> words{"TRIMSLOTS", "RANGES", std::to_string(slots.ranges().size())};
   for (const SlotRange& range : slots.ranges()) {
     words.push_back(std::to_string(index_of(range.first)));
     words.push_back(std::to_string(index_of(range.last)));
   }
-  dispatcher.run_chore([&] {
-    databases.drop_slots(mask_of(slots));
-    effects.add(0, std::vector<std::string_view>(words.begin(), words.end()));
+  services.dispatcher.run_chore([&] {
+    services.databases.drop_slots(mask_of(slots));
+    services.effects.add(0, std::vector<std::string_view>(words.begin(), words.end()));
   });
 }
 

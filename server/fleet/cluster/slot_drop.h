@@ -5,12 +5,10 @@
 
 namespace redoubt::server {
 
-class Databases;
-class Dispatcher;
-class Effects;
+struct MoveServices;
 
 SlotMask mask_of(const SlotSet& slots);
-// Detaches the slots' keys, and has replicas and the AOF do the same, in one step. Only between commands.
-void drop_slots(Databases& databases, Dispatcher& dispatcher, Effects& effects, const SlotSet& slots);
+// Detaches the slots' keys, and has replicas and the AOF do the same, in one step. Only on a primary, between commands.
+void drop_slots(const MoveServices& services, const SlotSet& slots);
 
 }  // namespace redoubt::server

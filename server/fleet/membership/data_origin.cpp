@@ -15,9 +15,9 @@ void DataOrigin::on_identity_loaded() {
 
 void DataOrigin::on_data_loaded() { told_ = stream_.group(); }
 
-topology::Position DataOrigin::position() const {
-  return {!home_.empty() && stream_.group() == home_ ? stream_.epoch() : topology::Epoch{}, stream_.end()};
-}
+DataLabel DataOrigin::label() const { return {stream_.group(), {stream_.epoch(), stream_.end()}}; }
+
+topology::Position DataOrigin::position() const { return position_in(home_, label()); }
 
 Status DataOrigin::join(const topology::NodeView& view) {
   const topology::Group& group = *view.group;

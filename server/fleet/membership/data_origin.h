@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/result.h"
-#include "common/topology/node_view.h"
+#include "server/protocol/view_rules.h"
 
 namespace redoubt::server {
 
@@ -20,6 +20,7 @@ class DataOrigin {
   void on_data_loaded();
 
   const topology::GroupId& home() const { return home_; }  // Empty until the node has joined a group.
+  DataLabel label() const;
   // At epoch 0 unless the data is a whole copy of the home group's.
   topology::Position position() const;
 

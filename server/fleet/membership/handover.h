@@ -1,5 +1,5 @@
 // Has a primary that is told to stop switch over first, so that a restart is no outage.
-// It serves as usual meanwhile, and gives up after shutdown-timeout, or as soon as waiting is of no use.
+// The node serves as usual meanwhile. HandoverAttempt makes the decisions.
 #pragma once
 
 #include <functional>
@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "common/net/scheduler.h"
-#include "common/topology/change.h"
 #include "server/net/shutdown.h"
+#include "server/protocol/handover_attempt.h"
 
 namespace redoubt::server {
 
@@ -22,35 +22,20 @@ class Handover final : private ShutdownPrelude {
            Membership& membership);
 
  private:
-  struct Attempt {
-    std::function<void()> done;
-    Instant began;
-    Instant followed;  // When a replica that could take over was last in touch.
-    std::size_t unanswered = 0;
-    bool refused = false;  // The sentinels then choose, since they know more of the replicas.
-    std::string obstacle = "no replica is in sync and answering";
-  };
-  struct Follower {
-    const topology::Node* node;
-    bool is_ready;
-  };
-
   bool begin(std::function<void()> done) override;
   void cancel() override;
   void step();
-  std::vector<Follower> followers() const;  // The best first.
-  void ask(topology::Change change);
-  void give_up(std::string_view reason);
+  std::vector<HandoverAttempt::Replica> replicas() const;
   void end();
-  Millis patience() const;
+  Millis timeout() const;
 
   net::Scheduler& scheduler_;
   Replication& replication_;
   Heartbeat& heartbeat_;
   const Membership& membership_;
   net::Timer timer_;
-  std::optional<Attempt> attempt_;
-  bool asking_ = false;
+  std::optional<HandoverAttempt> attempt_;
+  std::function<void()> done_;
 };
 
 }  // namespace redoubt::server

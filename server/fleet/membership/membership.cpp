@@ -1,7 +1,5 @@
 #include "server/fleet/membership/membership.h"
 
-#include <algorithm>
-
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "server/durability/persistence/persistence.h"
@@ -10,7 +8,7 @@
 #include "server/engine/registry.h"
 #include "server/fleet/membership/adoption_hold.h"
 #include "server/fleet/membership/view_record.h"
-#include "server/protocol/last_copy.h"
+#include "server/protocol/view_rules.h"
 
 namespace redoubt::server {
 
@@ -38,7 +36,7 @@ Membership::Membership(Registry& registry, net::Scheduler& scheduler, KeyspaceCo
   role_gate_.decide = [this](const Request& request) {
     // For the loading gate to refuse.
     if (!replication_.has_loaded() && !request.command.has(Flag::kLoading)) return Verdict::admit();
-    return Verdict::refuse({role_.kind == control::NodeRole::kNone
+    return Verdict::refuse({role().kind == control::NodeRole::kNone
                                 ? "MASTERDOWN This node has no role: it is waiting for its sentinels."
                                 : "MASTERDOWN This node has not yet caught up with its primary."});
   };
@@ -81,12 +79,9 @@ void Membership::watch_replication() {
   });
 }
 
-void Membership::receive(NodeView view) {
-  const auto& known = pending_ ? pending_ : view_;
-  if (known && (view.version <= known->version || view.fleet != known->fleet)) return;
-  if (!fleet().empty() && view.fleet != fleet()) return;
-  if (record_.refuses(view)) return;
-  pending_ = std::move(view);
+void Membership::receive(NodeView offered) {
+  if (!is_new_view(offered, pending_ ? &*pending_ : view(), fleet()) || record_.refuses(offered)) return;
+  pending_ = std::move(offered);
   apply_pending();
 }
 
@@ -107,19 +102,19 @@ void Membership::apply_pending() {
 
   view_ = std::move(view);
   links_.heartbeat().set_voters(view_->voters);
-  if (Role role = role_for(*view_, self()); role != role_ || adopted) {
-    take_role(std::move(role));
+  if (Role next = role_for(*view_, self()); next != role() || adopted) {
+    take_role(std::move(next));
   } else if (primary_) {
     if (source_ != view_->group->source) follow_source(view_->group->source);
     primary_->on_view(*view_);
   }
-  if (role_.kind != control::NodeRole::kNone) {
+  if (role().kind != control::NodeRole::kNone) {
     const topology::Member* record = view_->group->record_of(self().node);
     persistence_.begin_serving(origin_.home(), record != nullptr ? record->run : topology::RunId{});
   }
-  if (role_.is_replica()) replication_.link()->set_acknowledgement_period(view_->group->settings.down_after / 5);
+  if (role().is_replica()) replication_.link()->set_acknowledgement_period(view_->group->settings.down_after / 5);
   if (is_listed) replication_.options.priority = view_->group->find(self().node)->priority;
-  role_gate_.enabled = !data_is_servable_;
+  role_gate_.enabled = !state_.may_serve();
   replication_.feeds().reconsider();
   check_for_fork();
   record_.record(*view_);
@@ -130,25 +125,24 @@ void Membership::apply_pending() {
 
 Status Membership::join(const NodeView& view) {
   TRY(origin_.join(view));
-  if (origin_.position().epoch > view.group->epoch) disown_data();
+  if (is_ahead_of(*view.group, origin_.position())) disown_data();
   return view.group->primary == self() ? persistence_.set_unreadable_files_aside() : Status();
 }
 
-void Membership::take_role(Role role) {
-  log::info("role: {}, in epoch {} of group {}", role.name(), number(role.epoch), quote(role.group));
+void Membership::take_role(Role next) {
+  log::info("role: {}, in epoch {} of group {}", next.name(), number(next.epoch), quote(next.group));
   role_ending();
   term_gate_.enabled = false;
   if (primary_) std::exchange(primary_, nullptr)->depose();
-  data_is_servable_ &= role_.is_replica() && role.is_replica() && role_.group == role.group;
-  role_ = std::move(role);
+  state_.take(std::move(next));
   source_.reset();
-  if (role_.is_primary()) {
+  if (role().is_primary()) {
     follow_source(view_->group->source);
     primary_ = std::make_unique<PrimaryDriver>(primary_services_, *view_);
     term_gate_.enabled = true;
-  } else if (role_.is_replica()) {
-    replication_.follow({.address = role_.primary_address,
-                         .fleet = {{credentials(), role_.primary, role_.epoch, origin_.home()}},
+  } else if (role().is_replica()) {
+    replication_.follow({.address = role().primary_address,
+                         .fleet = {{credentials(), role().primary, role().epoch, origin_.home()}},
                          .before_replacing = std::bind_front(&Membership::protect_last_copy, this)});
   } else {
     replication_.stand_by();
@@ -163,16 +157,15 @@ void Membership::follow_source(const std::optional<topology::OutsideSource>& sou
                                 .before_replacing = std::bind_front(&Membership::protect_last_copy, this)});
   }
   replication_.lead();
-  origin_.claim(role_.epoch);
-  data_is_servable_ = true;
+  origin_.claim(role().epoch);
+  state_.on_leading();
 }
 
 void Membership::protect_last_copy(const std::string& offered_stream, std::function<void(Status)> done) {
   const ReplicationStream& stream = replication_.stream();
   const bool is_related = offered_stream == stream.history().id || offered_stream == stream.history().previous_id;
-  const bool at_risk = source_ ? !is_related
-                               : may_be_last_copy(*view_->group, origin_.home(), stream.group(),
-                                                  {stream.epoch(), stream.end()}, whole_in_);
+  const bool at_risk =
+      source_ ? !is_related : may_be_last_copy(*group(), origin_.home(), origin_.label(), state_.whole_in());
   if (!at_risk || !persistence_.holds_data()) return done({});
   persistence_.set_data_aside([done = std::move(done)](const Status& kept) {
     done(kept ? kept
@@ -180,44 +173,36 @@ void Membership::protect_last_copy(const std::string& offered_stream, std::funct
   });
 }
 
-// An old copy of the topology can promote a node before those that know better are back.
 void Membership::check_for_fork() {
-  const NodeView* earlier = record_.view();
-  const bool is_comparable = earlier != nullptr && earlier->fleet == view_->fleet && earlier->group && view_->group;
-  if (!is_comparable || group()->losses != earlier->group->losses) fork_report_.reset();
-  if (!is_comparable || !group()->has_forked_from(*earlier->group) || role_.is_primary()) return;
-  if (!persistence_.holds_data()) return;
+  const ForkVerdict verdict = judge_fork(record_.view(), *view_, self(), persistence_.holds_data());
+  if (verdict.end_report) fork_report_.reset();
+  if (!verdict.disown_data) return;
   log::error("the topology has gone another way since version {}, so the group may lack data that this node holds",
-             number(earlier->version));
+             number(record_.view()->version));
   disown_data();
-  if (std::ranges::any_of(group()->losses, &topology::Loss::is_open_fork)) return;
-  fork_report_ = keep_proposing(topology::ReportFork{group()->name, self().node});
+  if (verdict.report) fork_report_ = keep_proposing(topology::ReportFork{group()->name, self().node});
 }
 
 void Membership::disown_data() {
   origin_.disown();
-  data_is_servable_ = false;
+  state_.on_data_disowned();
   role_gate_.enabled = true;
 }
 
 void Membership::on_link_changed() {
-  if (role_.kind == control::NodeRole::kNone) return status_changed();
-  if (replication_.link()->up()) {
-    role_.is_primary() ? origin_.claim(role_.epoch) : origin_.tell_files();
-    has_followed_ = true;
-    whole_in_ = origin_.position().epoch;
-    data_is_servable_ |= origin_.position().epoch == role_.epoch;
-    replication_.feeds().reconsider();
-  }
-  data_is_servable_ &= origin_.position().epoch != topology::Epoch{};  // It may have failed to apply the stream.
-  role_gate_.enabled = !data_is_servable_;
+  if (role().kind == control::NodeRole::kNone) return status_changed();
+  const bool is_up = replication_.link()->up();
+  if (is_up) role().is_primary() ? origin_.claim(role().epoch) : origin_.tell_files();
+  state_.on_link_changed(is_up, origin_.position().epoch);
+  if (is_up) replication_.feeds().reconsider();
+  role_gate_.enabled = !state_.may_serve();
   status_changed();
 }
 
 // A replica often hears of an epoch before its primary does, so it is kept waiting rather than turned away.
 bool Membership::permit(ReplicaFeed& feed, bool needs_copy) {
   const topology::Member& member = *feed.request.member;
-  if (!primary_ || feed.request.epoch != role_.epoch) return false;
+  if (!primary_ || feed.request.epoch != role().epoch) return false;
   if (listing_of(member, *view_) == nullptr) return false;
   if (source_ && !replication_.link()->up()) return false;
   return !needs_copy || primary_->prepare_full_copy(member.node);

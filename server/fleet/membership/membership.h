@@ -16,7 +16,7 @@
 #include "server/fleet/membership/node_identity.h"
 #include "server/fleet/membership/primary_driver.h"
 #include "server/fleet/membership/proposal_retry.h"
-#include "server/protocol/role.h"
+#include "server/protocol/role_state.h"
 
 namespace redoubt::server {
 
@@ -38,9 +38,9 @@ class Membership {
   const topology::Group* group() const { return view_ && view_->group ? &*view_->group : nullptr; }
   // A view that has arrived, and waits for the node to load its data.
   const topology::NodeView* pending_view() const { return pending_ ? &*pending_ : nullptr; }
-  const Role& role() const { return role_; }
+  const Role& role() const { return state_.role(); }
   const DataOrigin& origin() const { return origin_; }
-  bool has_followed() const { return has_followed_; }
+  bool has_followed() const { return state_.has_followed(); }
   const PrimaryTerm* term() const { return primary_ ? &primary_->term() : nullptr; }
   // True on a primary that is handing over. Nothing may be written meanwhile.
   bool is_switching_over() const { return primary_ && primary_->term().is_switching_over(); }
@@ -76,10 +76,10 @@ class Membership {
   };
 
   void watch_replication();
-  void receive(topology::NodeView view);
+  void receive(topology::NodeView offered);
   void apply_pending();
   Status join(const topology::NodeView& view);
-  void take_role(Role role);
+  void take_role(Role next);
   void follow_source(const std::optional<topology::OutsideSource>& source);
   void check_for_fork();
   void disown_data();
@@ -101,12 +101,8 @@ class Membership {
 
   std::optional<topology::NodeView> pending_;
   std::optional<topology::NodeView> view_;
-  Role role_;
+  RoleState state_;
   std::optional<topology::OutsideSource> source_;
-  // A former primary may hold writes that were never acknowledged, and a newcomer another group's data.
-  bool data_is_servable_ = false;
-  bool has_followed_ = false;
-  topology::Epoch whole_in_{};  // The last in which this run followed with a whole copy.
   Signal<const topology::NodeView&> applied_;
   std::vector<topology::MoveReport> moves_;
   std::unique_ptr<ProposalRetry> fork_report_;

@@ -1,4 +1,5 @@
 // Carries out a PrimaryTerm's decisions on the running node, for one epoch.
+// Replicas are read during a long script too, so what they say may arrive in the middle of a command.
 #pragma once
 
 #include <deque>

@@ -58,6 +58,7 @@ const topology::NodeView* ViewRecord::view() const {
 }
 
 void ViewRecord::record(const topology::NodeView& applied) {
+  REDOUBT_CHECK(!update_ || !goes_back(*view(), applied));  // Or slots could be dropped with no newer handoff.
   control::ViewUpdate update{applied};
   if (auto& group = update.view.group; group && group->source && !group->source->login.sealed.empty()) {
     group->source->login.password.clear();  // Its encrypted form is all that a recovery needs.

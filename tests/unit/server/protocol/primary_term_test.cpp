@@ -1,4 +1,5 @@
 #include "server/protocol/primary_term.h"
+#include "tests/unit/server/protocol/views.h"
 
 #include <gtest/gtest.h>
 
@@ -8,16 +9,6 @@ namespace {
 using namespace topology;
 using Access = PrimaryTerm::Access;
 using Admission = PrimaryTerm::Admission;
-
-Member member(const std::string& name) { return {{name}, {name + "-run"}}; }
-
-NodeView three_nodes(Durability durability, const std::vector<std::string>& in_sync) {
-  Group group{.name = "g", .epoch = Epoch{4}, .primary = member("p"), .revision = Revision{10}};
-  for (const char* name : {"p", "a", "b"}) group.nodes.push_back({member(name).node, member(name).run});
-  for (const std::string& name : in_sync) group.in_sync.push_back(member(name));
-  group.settings.durability = durability;
-  return {.voters = {{"s1"}, {"s2"}, {"s3"}}, .group = group};
-}
 
 struct Scenario : PrimaryTerm::Stream {
   explicit Scenario(const std::vector<std::string>& in_sync, Durability durability = Durability::kSync)
