@@ -81,6 +81,7 @@ class AppendLog final : private EffectSink, private OutputHolder, private Gate {
     return failure_ || state_ == State::kOn ? failure_ : rewrite_.failure();
   }
   std::optional<std::uint64_t> synced_offset() const;
+  const std::optional<StoredPosition>& synced_position() const { return synced_position_; }
 
   void write_info(InfoWriter& info) const;
 

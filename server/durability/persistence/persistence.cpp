@@ -137,7 +137,15 @@ void Persistence::set_data_aside(std::function<void(Status)> done) {
                   });
 }
 
-void Persistence::data_renamed() { log_.on() ? log_.note_snapshot() : saver_.save_again(); }
+void Persistence::data_renamed() { log_.on() ? log_.note_snapshot() : saver_.relabel(); }
+
+bool Persistence::sync_renaming() {
+  const std::optional<StoredPosition> position = data_.position();
+  const std::optional<StoredPosition>& synced = log_.synced_position();
+  const bool log_is_behind = log_.on() && position && (!synced || synced->group != position->group);
+  if (log_is_behind) log_.request_sync();
+  return !log_is_behind && !saver_.is_mislabelled();
+}
 
 bool Persistence::is_failing() const { return log_.is_failing() || saver_.is_failing(); }
 

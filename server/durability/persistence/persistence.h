@@ -47,8 +47,10 @@ class Persistence final : public Storage, private Gate {
   Status set_unreadable_files_aside();
   // Keeps the data in memory as a file. It must not change until `done` is called.
   void set_data_aside(std::function<void(Status)> done);
-  // The data has become a group's, which its files must say.
+  // The data has become a group's, or has ceased to be one's, which its files must say.
   void data_renamed();
+  // True once they would say so after a power cut too. Until then each call asks for a sync of the AOF.
+  bool sync_renaming();
 
  private:
   Verdict admit(const Request& request) override;

@@ -153,6 +153,7 @@ Verdict Saver::admit(const Request& request) {
 FileJob::Publish Saver::publisher() {
   return [this, changes = keyspace_.changes](DraftFile& draft) -> Status {
     TRY(draft.publish(options_.file));
+    mislabelled_ = false;
     saved_changes_ = changes;
     last_save_ = clock_.wall();
     return {};
@@ -177,6 +178,11 @@ void Saver::save_again() {
   job_.cancel();
 }
 
+void Saver::relabel() {
+  save_again();
+  mislabelled_ = disk_.may_exist(options_.file);
+}
+
 void Saver::mark_clean() { saved_changes_ = keyspace_.changes; }
 
 std::uint64_t Saver::unsaved_changes() const { return keyspace_.changes - saved_changes_; }
@@ -188,7 +194,7 @@ void Saver::tick() {
     return seconds >= point.seconds && std::cmp_greater_equal(unsaved_changes(), point.changes);
   });
   // While writes are refused no save point would come, so saving is tried again regardless.
-  if (scheduled_ || ((due || enabled) && job_.may_retry())) std::ignore = start_saving();
+  if (scheduled_ || ((due || enabled || mislabelled_) && job_.may_retry())) std::ignore = start_saving();
 }
 
 void Saver::write_info(InfoWriter& info) const {

@@ -39,6 +39,9 @@ class Saver final : private Gate {
   void schedule() { scheduled_ = true; }
   // The file, or a save under way, no longer shows the data or whose it is.
   void save_again();
+  // As save_again(), and the save is repeated until it succeeds, since the file names the wrong group.
+  void relabel();
+  bool is_mislabelled() const { return mislabelled_; }
   void mark_clean();  // The data is as on disk.
 
   Signal<> saving;  // A save is about to begin.
@@ -69,6 +72,7 @@ class Saver final : private Gate {
   std::vector<SavePoint> points_ = {{3600, 1}, {300, 100}, {60, 10000}};
   FileJob job_;
   bool scheduled_ = false;
+  bool mislabelled_ = false;
   std::uint64_t saved_changes_ = 0;
   UnixMillis last_save_ = clock_.wall();
 };

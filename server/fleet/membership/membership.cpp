@@ -185,6 +185,9 @@ void Membership::check_for_fork() {
 
 void Membership::disown_data() {
   origin_.disown();
+  // Only the earlier view shows that the data is from a lost history. If a crash left the new view beside files that
+  // still name the group, the next run would let a copy replace them without setting them aside.
+  record_.keep_file_until([this] { return persistence_.sync_renaming(); });
   state_.on_data_disowned();
   role_gate_.enabled = true;
 }

@@ -36,9 +36,13 @@ ViewRecord::ViewRecord(Registry& registry, Disk& disk, net::Threads& threads, Ti
     : disk_(disk), threads_(threads) {
   registry.commands.add("server", kViewRecordCommands, this);
   ticker.tick.connect([this] {
+    write_if_due();
     if (file_) file_->retry();
   });
-  shutdown.exiting.connect([this] { file_.reset(); });  // Waits for the last write.
+  shutdown.exiting.connect([this] {
+    write_if_due();
+    file_.reset();  // Waits for the last write.
+  });
 }
 
 void ViewRecord::start() {
@@ -65,6 +69,14 @@ void ViewRecord::record(const topology::NodeView& applied) {
   }
   hold(std::move(update));
   complained_ = false;
+  unwritten_ = true;
+  write_if_due();
+}
+
+void ViewRecord::write_if_due() {
+  if (!unwritten_ || (awaited_ && !awaited_())) return;
+  awaited_ = nullptr;
+  unwritten_ = false;
   if (!file_) file_.emplace(disk_, threads_.start_worker("file"), kViewFile);
   file_->replace([update = update_] { return control::encode(*update) + '\n'; });
 }

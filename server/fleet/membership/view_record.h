@@ -2,6 +2,7 @@
 // restart too, and tells a forced recovery what the sentinels have lost. Nothing waits for the file to be written.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -22,6 +23,8 @@ class ViewRecord {
   // This is what keeps a node from dropping slots without a newer handoff than the one that gave them to it.
   bool refuses(const topology::NodeView& view);
   void record(const topology::NodeView& applied);
+  // Leaves the file as it is until `is_ready`, which is asked at each tick, says otherwise.
+  void keep_file_until(std::function<bool()> is_ready) { awaited_ = std::move(is_ready); }
 
   const topology::NodeView* view() const;  // Null if the node has never had one.
   const std::optional<topology::ViewMark>& mark() const { return mark_; }
@@ -29,12 +32,15 @@ class ViewRecord {
 
  private:
   void hold(control::Message update);
+  void write_if_due();
 
   Disk& disk_;
   net::Threads& threads_;
   std::shared_ptr<const control::Message> update_;
   std::optional<topology::ViewMark> mark_;
   std::optional<net::BackgroundFile> file_;  // From the first view on.
+  std::function<bool()> awaited_;
+  bool unwritten_ = false;
   bool complained_ = false;
 };
 
