@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/config/settings.h"
 #include "common/topology/promotion.h"
+#include "common/topology/setting_table.h"
 
 namespace redoubt::cli {
 
@@ -119,10 +120,12 @@ class Planner {
     json::object changed;
     std::string words;
     for (const auto& entry : wanted) {
-      if (now != nullptr && now->at(entry.key()) == entry.value()) continue;
+      // An older daemon shows fewer settings, and says so when it is asked to change one that it lacks.
+      const json::value* held = now != nullptr ? now->as_object().if_contains(entry.key()) : nullptr;
+      if (held != nullptr && *held == entry.value()) continue;
       changed[entry.key()] = entry.value();
       words += fmt::format("{} {} {}{}", words.empty() ? ":" : ",", std::string_view(entry.key()),
-                           now != nullptr ? field(*now, entry.key()) + " -> " : "", text_of(entry.value()));
+                           held != nullptr ? text_of(*held) + " -> " : "", text_of(entry.value()));
     }
     if (changed.empty()) return;
     const bool weakens = changed.contains("durability") && changed.at("durability") == "async";
@@ -143,8 +146,11 @@ class Planner {
     json::object later = group.fields;
     if (now == nullptr) {
       json::object body = std::exchange(later, {});
-      if (body.contains("maintenance")) later["maintenance"] = body["maintenance"];
-      body.erase("maintenance");
+      for (const topology::GroupSetting& setting : topology::group_settings()) {
+        if (setting.scope != topology::GroupSetting::Scope::kChangeOnly || !body.contains(setting.name)) continue;
+        later[setting.name] = body[setting.name];
+        body.erase(setting.name);
+      }
       body["name"] = group.name;
       body["nodes"] = json::array(addresses.begin(), addresses.end());
       std::string words =

@@ -8,17 +8,27 @@
 #include "common/base/text.h"
 #include "common/config/yaml_text.h"
 #include "common/net/address.h"
+#include "common/topology/setting_table.h"
 
 namespace redoubt::cli {
 
 namespace {
 
+using topology::SettingType;
 using Entries = std::vector<std::pair<std::string, YAML::Node>>;
 
 std::string normal_key(const YAML::Node& key, char joiner) {
   std::string name = to_lower(key.Scalar());
   for (char& c : name) c = c == '-' || c == '_' ? joiner : c;
   return name;
+}
+
+std::string group_keys() {
+  std::string keys = "name, nodes";
+  for (const topology::GroupSetting& setting : topology::group_settings()) {
+    if (setting.is_in_api()) keys += fmt::format(", {}", setting.name);
+  }
+  return keys + " and settings";
 }
 
 class Reader {
@@ -73,19 +83,19 @@ class Reader {
     return name;
   }
 
-  Result<boost::json::value> field(const YAML::Node& node, const std::string& key) const {
-    const std::string text = to_lower(TRY(scalar(node, key)));
-    if (key == "durability") {
-      if (text != "sync" && text != "async") return fault(node, "durability must be sync or async");
-      return boost::json::value(text);
+  Result<boost::json::value> field(const YAML::Node& node, const std::string& key, const SettingType& type) const {
+    const std::string text = TRY(scalar(node, key));
+    switch (type.kind) {
+      case SettingType::Kind::kBoolean:
+        if (bool on = false; YAML::convert<bool>::decode(node, on)) return boost::json::value(on);
+        return fault(node, fmt::format("{} must be true or false", key));
+      case SettingType::Kind::kInteger:
+      case SettingType::Kind::kChoice:
+        break;
     }
-    if (key == "maintenance") {
-      bool on = false;
-      if (!YAML::convert<bool>::decode(node, on)) return fault(node, "maintenance must be true or false");
-      return boost::json::value(on);
-    }
-    if (parse_integer(text).value_or(-1) < 0) return fault(node, fmt::format("{} must be a whole number", key));
-    return boost::json::value(*parse_integer(text));
+    Result<boost::json::value> value = type.parse(text);
+    if (!value) return fault(node, fmt::format("{} {}", key, value.error().message));
+    return value;
   }
 
   Result<std::string> address(const YAML::Node& node) {
@@ -100,8 +110,10 @@ class Reader {
     for (const auto& [key, value] : TRY(entries(node, "a node"))) {
       if (key == "address") {
         wanted.address = TRY(address(value));
-      } else if (key == "priority" || key == "maintenance") {
-        wanted.fields[key] = TRY(field(value, key));
+      } else if (key == "priority") {
+        wanted.fields[key] = TRY(field(value, key, {SettingType::Kind::kInteger}));
+      } else if (key == "maintenance") {
+        wanted.fields[key] = TRY(field(value, key, {SettingType::Kind::kBoolean}));
       } else {
         return unknown(value, key, "address, priority and maintenance");
       }
@@ -120,7 +132,6 @@ class Reader {
   }
 
   Result<WantedGroup> group(const YAML::Node& node) {
-    static const std::set<std::string> kFields{"durability", "quorum", "down_after_ms", "min_in_sync", "maintenance"};
     WantedGroup wanted;
     for (const auto& [key, value] : TRY(entries(node, "a group"))) {
       if (key == "name") {
@@ -129,11 +140,10 @@ class Reader {
         for (const YAML::Node& item : TRY(items(value, key))) wanted.nodes.push_back(TRY(member(item)));
       } else if (key == "settings") {
         wanted.settings = TRY(settings(value));
-      } else if (kFields.contains(key)) {
-        wanted.fields[key] = TRY(field(value, key));
+      } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
+        wanted.fields[key] = TRY(field(value, key, setting->type));
       } else {
-        return unknown(value, key,
-                       "name, nodes, durability, quorum, down_after_ms, min_in_sync, maintenance and settings");
+        return unknown(value, key, group_keys());
       }
     }
     if (wanted.name.empty() || wanted.nodes.empty()) return fault(node, "a group needs a name and nodes");

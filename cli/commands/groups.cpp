@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/group_settings.h"
 #include "cli/commands/node_settings.h"
 #include "cli/commands/rolling_restart.h"
 #include "cli/commands/tables.h"
@@ -14,13 +15,12 @@ namespace {
 const Option kGroup = required(text("group", "The group's name."));
 const Option kNode = required(text("node", "The node's address or id."));
 const Option kNodes = required(texts("nodes", "Each node's host:port. The first is the primary."));
-const Option kDurability = choice("--durability", {"sync", "async"}, "sync, the default, loses no acknowledged write.");
-const Option kQuorum = integer("--quorum", "Sentinels that must suspect the primary.");
-const Option kDownAfter = integer("--down-after-ms", "How long a node may be silent.");
-const Option kMinInSync = integer("--min-in-sync", "Nodes that must hold a write.");
 const Option kMaintenance = choice("--maintenance", {"on", "off"}, "Keeps it out of failovers.");
 const Option kPriority = integer("--priority", "0 is never promoted; otherwise lower goes first.");
 const Option kForce = flag("--force", "Adopt a replica that holds data, which it loses.");
+const Option kSet = texts("--set", "NAME=VALUE: a setting for every node, as in group config.");
+const Option kSource =
+    text("--source", "A Redis server to copy; REDOUBT_SOURCE_USER and REDOUBT_SOURCE_PASSWORD log in.");
 const Option kTo = text("--to", "The node to promote, by address or id.");
 const Option kSampleSeconds = integer("--sample-seconds", "How long to watch commands. The default is 5.");
 const Option kKeysPerSecond = integer("--keys-per-second", "The scan's pace. The default is 10000.");
@@ -33,10 +33,16 @@ std::string node_path(const Session& session, std::string_view rest = "") {
   return path_to("/nodes", session.arguments.text("node"), rest);
 }
 
+std::vector<Option> concatenated(std::initializer_list<std::vector<Option>> lists) {
+  std::vector<Option> all;
+  for (const std::vector<Option>& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
 void print_node(const json::value& node) { print_table(json::array(1, node), node_columns()); }
 
 Outcome create_group(const Session& session) {
-  json::object body = session.fields({kNodes, kDurability, kQuorum, kDownAfter, kMinInSync, kForce});
+  json::object body = session.fields(concatenated({{kNodes, kForce}, initial_setting_options()}));
   body["name"] = session.arguments.text("group");
   if (session.arguments.has("--set")) body["settings"] = TRY(read_settings(session.arguments.texts("--set")));
   if (session.arguments.has("--source")) {
@@ -50,7 +56,7 @@ Outcome create_group(const Session& session) {
 }
 
 Outcome configure_group(const Session& session) {
-  const json::object body = session.fields({kDurability, kQuorum, kDownAfter, kMinInSync, kMaintenance});
+  const json::object body = session.fields(changed_setting_options());
   Risk risk = body.contains("durability") ? Risk::kDisruptive : Risk::kNone;
   if (session.arguments.text("--durability") == "async") {
     const json::value group = TRY(session.api.get(group_path(session)));
@@ -162,19 +168,13 @@ void add_group_commands(Commands& commands) {
        {kGroup},
        "redoubt group show orders",
        with_session([](const Session& session) { return session.show_get(group_path(session), print_group); })});
-  commands.push_back(
-      {"group create",
-       "Create a group of running nodes.",
-       {kGroup, kNodes, kDurability, kQuorum, kDownAfter, kMinInSync, kForce, kDryRun,
-        texts("--set", "NAME=VALUE: a setting for every node, as in group config."),
-        text("--source", "A Redis server to copy; REDOUBT_SOURCE_USER and REDOUBT_SOURCE_PASSWORD log in.")},
-       "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379",
-       with_session(create_group)});
-  commands.push_back({"group set",
-                      "Change how a group fails over.",
-                      {kGroup, kDurability, kQuorum, kDownAfter, kMinInSync, kMaintenance, kDryRun},
-                      "redoubt group set orders --down-after-ms 500",
-                      with_session(configure_group)});
+  commands.push_back({"group create", "Create a group of running nodes.",
+                      concatenated({{kGroup, kNodes}, initial_setting_options(), {kForce, kDryRun, kSet, kSource}}),
+                      "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379",
+                      with_session(create_group)});
+  commands.push_back({"group set", "Change how a group fails over.",
+                      concatenated({{kGroup}, changed_setting_options(), {kDryRun}}),
+                      "redoubt group set orders --down-after-ms 500", with_session(configure_group)});
   commands.push_back({"group config",
                       "Show the settings of a group's nodes, or change those that the group keeps for them.",
                       {kGroup, kSettings, kUnset, kForceSettings, kDryRun},

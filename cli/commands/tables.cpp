@@ -1,5 +1,7 @@
 #include "cli/commands/tables.h"
 
+#include "cli/commands/group_settings.h"
+
 #include <algorithm>
 
 namespace redoubt::cli {
@@ -56,9 +58,8 @@ std::vector<Column> node_columns() {
 std::vector<Column> sentinel_columns() { return {{"SENTINEL", "address"}, {"STATE", "state"}, {"ID", "id"}}; }
 
 void print_group(const json::value& group) {
-  print_line(fmt::format("Group {}: {}; {}, epoch {}, quorum {}, down after {} ms, min in sync {}",
-                         field(group, "name"), state_of(group), field(group, "durability"), field(group, "epoch"),
-                         field(group, "quorum"), field(group, "down_after_ms"), field(group, "min_in_sync")));
+  print_line(fmt::format("Group {}: {}; {}, epoch {}{}", field(group, "name"), state_of(group),
+                         field(group, "durability"), field(group, "epoch"), describe_settings(group)));
   if (group.as_object().contains("source"))
     print_line(fmt::format("It copies {} until its cut-over.", field(group, "source")));
   print_table(group.at("nodes").as_array(), node_columns());

@@ -58,7 +58,7 @@ void Session::say(std::string_view line) const {
   arguments.has("--json") ? fmt::print(stderr, "{}\n", escape_controls(line)) : print_line(line);
 }
 
-json::object Session::fields(std::initializer_list<Option> options) const {
+json::object Session::fields(const std::vector<Option>& options) const {
   json::object fields;
   for (const Option& option : options) {
     if (!arguments.has(option.name)) continue;

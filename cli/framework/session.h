@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "cli/framework/api.h"
 #include "cli/framework/output.h"
@@ -31,7 +31,7 @@ class Session {
   void say(std::string_view line) const;
 
   // Those of `options` that were given, as a request's fields: --down-after-ms becomes down_after_ms.
-  json::object fields(std::initializer_list<Option> options) const;
+  json::object fields(const std::vector<Option>& options) const;
   Outcome confirm(Risk risk) const;
   // Honours --dry-run, asks if need be, sends the request, waits for its job unless --no-wait, and shows the result.
   Outcome change(const Request& request, Risk risk, const Printer& for_people) const;

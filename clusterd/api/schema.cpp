@@ -220,6 +220,11 @@ Schema address() { return text(check_address); }
 Schema choice(std::initializer_list<std::string_view> names) {
   return Schema({.kind = Kind::kString, .choices = names});
 }
+Schema choice(std::span<const std::string> names) {
+  return Schema({.kind = Kind::kString, .choices = std::vector<std::string_view>(names.begin(), names.end())});
+}
+Schema role() { return choice({"viewer", "operator", "admin"}).named("Role"); }
+Schema severity() { return choice({"critical", "warning", "info"}).named("Severity"); }
 Schema integer(std::int64_t least, std::int64_t most) {
   return Schema({.kind = Kind::kInteger, .least = least, .most = most});
 }

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <limits>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -54,9 +55,12 @@ constexpr std::int64_t kLargest = std::numeric_limits<std::int64_t>::max();
 Schema text();
 // Text that `check` accepts; its error becomes the problem's detail.
 Schema text(Status (*check)(std::string_view));
+Schema role();  // Of a token.
+Schema severity();
 Schema name();     // Of a group, cluster or token.
 Schema address();  // "host:port".
 Schema choice(std::initializer_list<std::string_view> names);
+Schema choice(std::span<const std::string> names);  // They must outlive the schema.
 Schema integer(std::int64_t least = 0, std::int64_t most = kLargest);
 Schema number();  // Not negative.
 Schema boolean();

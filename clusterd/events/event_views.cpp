@@ -32,7 +32,7 @@ Schema event_schema() {
   return object({{"id", integer(), "Rises by one with each event."},
                  {"at", integer()},
                  {"type", text()},
-                 {"severity", choice({"critical", "warning", "info"})},
+                 {"severity", severity()},
                  {"group", text().nullable()},
                  {"message", text()},
                  {"job", text().nullable()},

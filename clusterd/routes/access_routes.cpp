@@ -36,7 +36,7 @@ Outcome revoke_token(Access& access, const CallPtr& call) {
 
 void add_access_routes(RouteTable& routes, Access& access) {
   using namespace schema;
-  const Field role{"role", choice({"viewer", "operator", "admin"})};
+  const Field role{"role", schema::role()};
   const Schema session = object({{"name", text()}, role, {"server_version", text()}}).named("Session");
   routes.add({.method = "POST",
               .path = "/session",

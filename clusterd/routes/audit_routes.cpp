@@ -10,7 +10,7 @@ Schema audit_entry_schema() {
   return object({{"id", integer()},
                  {"at", integer()},
                  {"actor", text(), "The name of the token."},
-                 {"role", choice({"viewer", "operator", "admin"})},
+                 {"role", schema::role()},
                  {"client", text()},
                  {"method", text()},
                  {"path", text()},

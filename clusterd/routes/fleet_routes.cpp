@@ -107,7 +107,7 @@ Schema topology_schema() {
 Schema health_schema() {
   using namespace schema;
   const Schema finding = object({{"code", text()},
-                                 {"severity", choice({"critical", "warning", "info"})},
+                                 {"severity", severity()},
                                  {"group", text().nullable()},
                                  {"node", text().nullable()},
                                  {"file", text().nullable(), "The name of what the node has set aside."},

@@ -2,9 +2,11 @@
 #include "clusterd/access/secrets.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/group_settings.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/settings_update.h"
 #include "clusterd/routes/views.h"
+#include "common/topology/setting_table.h"
 
 namespace redoubt::clusterd {
 
@@ -12,17 +14,6 @@ namespace {
 
 constexpr Seconds kTimeToSync{10};
 constexpr Seconds kTimeToServe{20};
-
-topology::ConfigureGroup read_group_settings(const Call& call, const std::string& name) {
-  topology::ConfigureGroup change{.group = name, .maintenance = call.boolean("maintenance")};
-  if (const auto mode = call.text("durability")) {
-    change.durability = *mode == "sync" ? topology::Durability::kSync : topology::Durability::kAsync;
-  }
-  if (const auto quorum = call.integer("quorum")) change.quorum = static_cast<int>(*quorum);
-  if (const auto delay = call.integer("down_after_ms")) change.down_after = Millis(*delay);
-  if (const auto holders = call.integer("min_in_sync")) change.min_in_sync = static_cast<int>(*holders);
-  return change;
-}
 
 std::optional<topology::OutsideSource> read_source(const Call& call) {
   const json::value* source = call.fields().if_contains("source");
@@ -75,12 +66,8 @@ Outcome check_initial_settings(const Call& call) {
 Outcome create_group(const Context& context, const CallPtr& call) {
   const std::string name = *call->text("name");
   if (context.group(name)) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
-  const topology::ConfigureGroup given = read_group_settings(*call, name);
   topology::CreateGroup change{.name = name, .source = read_source(*call)};
-  change.settings.durability = given.durability.value_or(change.settings.durability);
-  change.settings.quorum = given.quorum.value_or(change.settings.quorum);
-  change.settings.down_after = given.down_after.value_or(change.settings.down_after);
-  change.settings.min_in_sync = given.min_in_sync.value_or(change.settings.min_in_sync);
+  topology::apply_settings(change.settings, read_group_settings(*call, name));
 
   std::vector<Newcomer> newcomers;
   for (const std::string& address : call->texts("nodes")) {
@@ -124,6 +111,8 @@ Outcome get_group(const Context& context, const CallPtr& call) {
 Outcome configure_group(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
   const topology::ConfigureGroup change = read_group_settings(*call, group.name);
+  // A sentinel of the first format would skip a setting that it does not know, and report success.
+  if (!context.fleet.topology().is_upgraded()) TRY(preview_change(context.fleet, change));
   std::vector<std::string> effects{fmt::format("The settings of group {} change.", group.name)};
   if (change.durability && change.durability != group.settings.durability) {
     effects.emplace_back(group.is_sync() ? "A failover may from then on lose acknowledged writes."
@@ -145,14 +134,15 @@ Outcome delete_group(const Context& context, const CallPtr& call) {
 
 void add_group_routes(RouteTable& routes, const Context& context) {
   using namespace schema;
-  const Schema settings = object(
-      {optional("durability", choice({"sync", "async"}),
-                "sync, the default, loses no acknowledged write in a failover."),
-       optional("quorum", integer(1, 1000), "Sentinels that must suspect the primary. The default is a majority."),
-       optional("down_after_ms", integer(10, 86'400'000), "How long a node may be silent. The default is 1000."),
-       optional("min_in_sync", integer(1, 64),
-                "Nodes that must hold a write: by default 2 of three or more, else 1.")});
   const Schema source = object({{"address", address()}, optional("user", text()), optional("password", text())});
+  const Schema new_group =
+      initial_settings_schema()
+          .with({{"name", name()},
+                 {"nodes", array(address(), 1, 64), "The first is the primary."},
+                 optional("force", boolean(), "Adopt replicas that hold data, which they lose."),
+                 optional("settings", map(text()), "Settings for every node, which an admin may give."),
+                 optional("source", source, "A Redis or Valkey server to copy until the cut-over.")})
+          .named("NewGroup");
   const auto tag = tag_by_group(context);
 
   routes.add({.method = "GET",
@@ -162,22 +152,17 @@ void add_group_routes(RouteTable& routes, const Context& context) {
               .reply = page(group_schema()),
               .paged = true,
               .handler = bind_handler(context, list_groups)});
-  routes.add(
-      {.method = "POST",
-       .path = "/groups",
-       .id = "createGroup",
-       .summary = "Create a group, and answer once it serves.",
-       .role = Role::kOperator,
-       .body = settings.with({{"name", name()},
-                              {"nodes", array(address(), 1, 64), "The first is the primary."},
-                              optional("force", boolean(), "Adopt replicas that hold data, which they lose."),
-                              optional("settings", map(text()), "Settings for every node, which an admin may give."),
-                              optional("source", source, "A Redis or Valkey server to copy until the cut-over.")}),
-       .status = 201,
-       .reply = group_schema(),
-       .dry_run = effects(),
-       .handler =
-           checking_access(context.fleet, context.links, Joining::kNewGroup, bind_handler(context, create_group))});
+  routes.add({.method = "POST",
+              .path = "/groups",
+              .id = "createGroup",
+              .summary = "Create a group, and answer once it serves.",
+              .role = Role::kOperator,
+              .body = new_group,
+              .status = 201,
+              .reply = group_schema(),
+              .dry_run = effects(),
+              .handler = checking_access(context.fleet, context.links, Joining::kNewGroup,
+                                         bind_handler(context, create_group))});
   routes.add({.method = "GET",
               .path = "/groups/{name}",
               .id = "getGroup",
@@ -190,7 +175,7 @@ void add_group_routes(RouteTable& routes, const Context& context) {
               .id = "configureGroup",
               .summary = "Change a group's settings.",
               .role = Role::kOperator,
-              .body = settings.with({optional("maintenance", boolean(), "While set, the group is not failed over.")}),
+              .body = changed_settings_schema(),
               .reply = group_schema(),
               .dry_run = effects(),
               .tag = tag,

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "clusterd/routes/group_settings.h"
 #include "common/base/crypto.h"
 
 namespace redoubt::clusterd {
@@ -93,11 +94,7 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   shown["primary"] = net::to_string(group.primary_node().address);
   shown["primary_id"] = group.primary.node.text;
   shown["state"] = to_string(report.state);
-  shown["durability"] = group.is_sync() ? "sync" : "async";
-  shown["quorum"] = state.topology.quorum_of(group);
-  shown["down_after_ms"] = group.settings.down_after.count();
-  shown["min_in_sync"] = group.min_in_sync();
-  shown["maintenance"] = group.settings.maintenance;
+  show_group_settings(state.topology, group, shown);
   shown["cluster"] = text_or_null(group.cluster);
   shown["switching_to"] = text_or_null(group.switchover ? group.switchover->target.node.text : "");
   if (group.source) shown["source"] = net::to_string(group.source->address);
@@ -107,21 +104,17 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
 }
 
 Schema group_schema() {
-  return object({{"name", text()},
-                 {"id", text(), "Never the same for two groups, even of one name."},
-                 {"epoch", integer(1), "Rises with each change of primary."},
-                 {"primary", text(), "The primary's host:port."},
-                 {"primary_id", text()},
-                 {"state", choice({"healthy", "degraded", "down", "unknown"})},
-                 {"durability", choice({"sync", "async"})},
-                 {"quorum", integer(1)},
-                 {"down_after_ms", integer(1)},
-                 {"min_in_sync", integer(1)},
-                 {"maintenance", boolean()},
-                 {"cluster", text().nullable()},
-                 {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},
-                 optional("source", text(), "The outside server that the group copies until its cut-over."),
-                 {"nodes", array(node_schema(), 1)}})
+  const Schema summary = object({{"name", text()},
+                                 {"id", text(), "Never the same for two groups, even of one name."},
+                                 {"epoch", integer(1), "Rises with each change of primary."},
+                                 {"primary", text(), "The primary's host:port."},
+                                 {"primary_id", text()},
+                                 {"state", choice({"healthy", "degraded", "down", "unknown"})}});
+  return with_shown_settings(summary)
+      .with({{"cluster", text().nullable()},
+             {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},
+             optional("source", text(), "The outside server that the group copies until its cut-over."),
+             {"nodes", array(node_schema(), 1)}})
       .named("Group");
 }
 
@@ -131,10 +124,8 @@ void reply_group(const Context& context, Call& call, const std::string& name) {
 }
 
 std::string group_tag(const topology::Group& group) {
-  const topology::GroupSettings& settings = group.settings;
-  std::string facts = fmt::format("{} {} {} {} {} {} {} {} {}", group.name, topology::number(group.epoch),
-                                  group.is_sync(), settings.quorum, settings.down_after.count(), settings.min_in_sync,
-                                  settings.maintenance, group.cluster, group.source.has_value());
+  std::string facts = fmt::format("{} {} {} {} {}", group.name, topology::number(group.epoch),
+                                  spell_group_settings(group), group.cluster, group.source.has_value());
   for (const topology::Node& node : group.nodes) {
     facts += fmt::format(" {} {} {}", node.id.text, node.priority, node.maintenance);
   }

@@ -35,8 +35,9 @@ struct Propose {
   std::uint64_t id = 0;
   topology::Change change;
   std::optional<topology::Version> if_version;
+  SkippedFields skipped;  // A sentinel refuses a change that it has understood only in part.
 };
-REDOUBT_RECORD(Propose, id, change, if_version)
+REDOUBT_RECORD(Propose, id, change, if_version, skipped)
 
 // The answer to Propose and WriteKey.
 struct Outcome {

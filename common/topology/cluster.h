@@ -20,10 +20,11 @@ using MoveId = IntentId;
 struct Shard {
   std::string group;
   SlotSet slots;
+  UnknownFields unknown;
 
   bool operator==(const Shard&) const = default;
 };
-REDOUBT_RECORD(Shard, group, slots)
+REDOUBT_RECORD(Shard, group, slots, unknown)
 
 struct Cluster {
   std::string name;
@@ -32,12 +33,13 @@ struct Cluster {
   std::vector<Shard> shards;
   NodeSettings node_settings;
   Version created{};  // 0 for a cluster from a topology in format 1.
+  UnknownFields unknown;
 
   const Shard* find_shard(std::string_view group) const;
   const std::string& key() const { return name; }
   bool operator==(const Cluster&) const = default;
 };
-REDOUBT_RECORD(Cluster, name, epoch, spread, shards, node_settings, created)
+REDOUBT_RECORD(Cluster, name, epoch, spread, shards, node_settings, created, unknown)
 
 struct MoveIntent {
   MoveId id{};
@@ -48,10 +50,11 @@ struct MoveIntent {
   std::string target;
   bool paused = false;
   std::uint64_t max_bytes_per_second = 0;  // 0 is no limit.
+  UnknownFields unknown;
 
   bool operator==(const MoveIntent&) const = default;
 };
-REDOUBT_RECORD(MoveIntent, id, job, cluster, slots, source, target, paused, max_bytes_per_second)
+REDOUBT_RECORD(MoveIntent, id, job, cluster, slots, source, target, paused, max_bytes_per_second, unknown)
 
 // What a source's heartbeats say of its move. It is never stored.
 struct MoveReport {
@@ -80,10 +83,11 @@ struct JobStep {
   std::uint64_t keys = 0;  // This and `bytes` are the planner's estimates.
   std::uint64_t bytes = 0;
   bool done = false;
+  UnknownFields unknown;
 
   bool operator==(const JobStep&) const = default;
 };
-REDOUBT_RECORD(JobStep, slots, source, target, keys, bytes, done)
+REDOUBT_RECORD(JobStep, slots, source, target, keys, bytes, done, unknown)
 
 struct Job {
   JobId id{};
@@ -98,13 +102,14 @@ struct Job {
   std::string error;                  // Why the last attempt, or the job, failed.
   UnixMillis created_at{};
   UnixMillis finished_at{};
+  UnknownFields unknown;
 
   bool finished() const { return state >= JobState::kSucceeded; }
   const JobId& key() const { return id; }
   bool operator==(const Job&) const = default;
 };
 REDOUBT_RECORD(Job, id, kind, state, cluster, group, steps, max_bytes_per_second, max_parallel_moves, failed_attempts,
-               error, created_at, finished_at)
+               error, created_at, finished_at, unknown)
 
 const MoveIntent* move_from(const std::vector<MoveIntent>& moves, std::string_view group);
 const MoveIntent* move_to(const std::vector<MoveIntent>& moves, std::string_view group);

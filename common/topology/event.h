@@ -15,10 +15,11 @@ struct Suspicion {
   SentinelId sentinel;
   std::string reason;
   UnixMillis at;  // By that sentinel's clock.
+  UnknownFields unknown;
 
   bool operator==(const Suspicion&) const = default;
 };
-REDOUBT_RECORD(Suspicion, sentinel, reason, at)
+REDOUBT_RECORD(Suspicion, sentinel, reason, at, unknown)
 
 struct Candidate {
   NodeId node;
@@ -27,19 +28,21 @@ struct Candidate {
   int priority = 0;
   bool chosen = false;
   std::string reason;  // Why it won or lost.
+  UnknownFields unknown;
 
   bool operator==(const Candidate&) const = default;
 };
-REDOUBT_RECORD(Candidate, node, address, position, priority, chosen, reason)
+REDOUBT_RECORD(Candidate, node, address, position, priority, chosen, reason, unknown)
 
 // Named "suspected", "quorum", "proposed", "committed" and "serving". The last two are added afterwards.
 struct Step {
   std::string name;
   Micros elapsed{};  // Since the first step.
+  UnknownFields unknown;
 
   bool operator==(const Step&) const = default;
 };
-REDOUBT_RECORD(Step, name, elapsed)
+REDOUBT_RECORD(Step, name, elapsed, unknown)
 
 struct Explanation {
   SentinelId decided_by;
@@ -49,10 +52,11 @@ struct Explanation {
   std::vector<Step> steps;
   std::string may_lose;  // Empty if no acknowledged write can have been lost.
   std::string advice;    // For a failover that could not happen: what the operator can do.
+  UnknownFields unknown;
 
   bool operator==(const Explanation&) const = default;
 };
-REDOUBT_RECORD(Explanation, decided_by, old_primary, suspicions, candidates, steps, may_lose, advice)
+REDOUBT_RECORD(Explanation, decided_by, old_primary, suspicions, candidates, steps, may_lose, advice, unknown)
 
 enum class Severity { kInfo, kWarning, kCritical };
 BOOST_DESCRIBE_ENUM(Severity, kInfo, kWarning, kCritical)
@@ -69,10 +73,11 @@ struct Event {
   JobId job;
   Epoch epoch{};
   std::optional<Explanation> explanation;
+  UnknownFields unknown;
 
   EventId key() const { return id; }
   bool operator==(const Event&) const = default;
 };
-REDOUBT_RECORD(Event, id, at, kind, severity, message, group, cluster, node, job, epoch, explanation)
+REDOUBT_RECORD(Event, id, at, kind, severity, message, group, cluster, node, job, epoch, explanation, unknown)
 
 }  // namespace redoubt::topology

@@ -10,15 +10,14 @@
 
 #include "common/base/time.h"
 #include "common/net/address.h"
+#include "common/topology/group_settings.h"
 #include "common/topology/ids.h"
 #include "common/topology/node_settings.h"
 
 namespace redoubt::topology {
 
-enum class Durability { kSync, kAsync };
-BOOST_DESCRIBE_ENUM(Durability, kSync, kAsync)
-
 constexpr int kDefaultPriority = 100;
+constexpr std::size_t kMostNodes = 64;  // In one group.
 
 struct Node {
   NodeId id;
@@ -29,45 +28,34 @@ struct Node {
   bool maintenance = false;               // Not promoted, and not offered to clients as a replica.
   std::optional<Position> must_reach;     // In `async`, after slots arrived: not promoted while behind this.
   bool out_of_touch = false;              // In `async`: it has long missed the stream, so only an operator promotes it.
+  UnknownFields unknown;
 
   const net::Address& client_address() const { return announced ? *announced : address; }
   Member member() const { return {id, run}; }
   bool operator==(const Node&) const = default;
 };
-REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach, out_of_touch)
-
-struct GroupSettings {
-  Durability durability = Durability::kSync;
-  int quorum = 0;  // Sentinels that must suspect the primary; 0 means a majority of the voters.
-  Millis down_after{1000};
-  int min_in_sync = 0;              // 0 means the default: see Group::min_in_sync().
-  bool maintenance = false;         // No automatic failover.
-  Millis failover_timeout{180000};  // Stock nodes only: how long a replica may take to follow a new primary.
-  int parallel_syncs = 1;           // Stock nodes only: how many do so at once.
-
-  bool operator==(const GroupSettings&) const = default;
-};
-REDOUBT_RECORD(GroupSettings, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
-               parallel_syncs)
+REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach, out_of_touch, unknown)
 
 // For a stock server. Never shown in a reply or a log.
 struct Login {
   std::string user;
   std::string password;
   std::vector<std::string> sealed;  // In place of `password`: it, encrypted under each fleet secret.
+  UnknownFields unknown;
 
   bool operator==(const Login&) const = default;
 };
-REDOUBT_RECORD(Login, user, password, sealed)
+REDOUBT_RECORD(Login, user, password, sealed, unknown)
 
 // A stock server that the group's primary copies, staying read-only until the cut-over.
 struct OutsideSource {
   net::Address address;
   Login login;
+  UnknownFields unknown;
 
   bool operator==(const OutsideSource&) const = default;
 };
-REDOUBT_RECORD(OutsideSource, address, login)
+REDOUBT_RECORD(OutsideSource, address, login, unknown)
 
 // While this stands the primary holds new commands.
 struct Switchover {
@@ -75,10 +63,11 @@ struct Switchover {
   Member target;
   Millis timeout{};  // A sentinel that has seen the intent for this long removes it.
   JobId job;
+  UnknownFields unknown;
 
   bool operator==(const Switchover&) const = default;
 };
-REDOUBT_RECORD(Switchover, id, target, timeout, job)
+REDOUBT_RECORD(Switchover, id, target, timeout, job, unknown)
 
 // A promotion by force, or after restarts, of a node that may have lacked acknowledged writes.
 struct Loss {
@@ -86,22 +75,24 @@ struct Loss {
   Position kept;  // The promoted node's. Older data that is past this holds what the group may lack.
   std::string what;
   bool acknowledged = false;
+  UnknownFields unknown;
 
   // A reported fork began no epoch, so it keeps all of the one that it was reported in.
   bool is_open_fork() const { return kept.epoch == epoch && !acknowledged; }
   bool operator==(const Loss&) const = default;
 };
-REDOUBT_RECORD(Loss, epoch, kept, what, acknowledged)
+REDOUBT_RECORD(Loss, epoch, kept, what, acknowledged, unknown)
 
 // An epoch that has ended.
 struct Term {
   Epoch epoch{};
   RunId primary;
   Revision revision{};  // Its last.
+  UnknownFields unknown;
 
   bool operator==(const Term&) const = default;
 };
-REDOUBT_RECORD(Term, epoch, primary, revision)
+REDOUBT_RECORD(Term, epoch, primary, revision, unknown)
 
 struct Group {
   std::string name;
@@ -123,6 +114,7 @@ struct Group {
   NodeSettings node_settings;
   std::vector<Loss> losses;  // Oldest first.
   std::vector<Term> terms;   // The latest few.
+  UnknownFields unknown;
 
   const std::string& key() const { return name; }
   const Node* find(const NodeId& id) const;
@@ -142,7 +134,7 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
-               handoff, changed, source, stock, created, node_settings, losses, terms)
+               handoff, changed, source, stock, created, node_settings, losses, terms, unknown)
 
 // Never the same for two groups, even of one name.
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created);

@@ -2,35 +2,13 @@
 #include "common/topology/group_changes.h"
 
 #include "common/topology/draft.h"
+#include "common/topology/setting_table.h"
 #include "common/topology/settings_changes.h"
 
 namespace redoubt::topology {
 namespace {
 
 constexpr std::size_t kMostGroups = 10'000;
-constexpr std::size_t kMostNodes = 64;
-constexpr Millis kShortestDownAfter{10};
-constexpr Millis kLongestDelay = std::chrono::hours(24);
-
-Verdict check_settings(const Topology& topology, const Group& group) {
-  const GroupSettings& settings = group.settings;
-  if (settings.quorum < 0 || std::cmp_greater(settings.quorum, topology.voters.size())) {
-    return invalid("quorum", "quorum must be from 1 to the number of sentinels, {}", topology.voters.size());
-  }
-  if (settings.down_after < kShortestDownAfter || settings.down_after > kLongestDelay) {
-    return invalid("down_after_ms", "down_after_ms must be from {} to {}", kShortestDownAfter.count(),
-                   kLongestDelay.count());
-  }
-  if (settings.min_in_sync < 0 || std::cmp_greater(settings.min_in_sync, group.nodes.size())) {
-    return invalid("min_in_sync", "min_in_sync must be from 1 to the number of nodes, {}", group.nodes.size());
-  }
-  if (settings.failover_timeout <= Millis(0) || settings.failover_timeout > kLongestDelay) {
-    return invalid("failover_timeout", "the failover timeout must be from 1 to {} ms", kLongestDelay.count());
-  }
-  if (settings.parallel_syncs < 1) return invalid("parallel_syncs", "parallel syncs must be at least 1");
-  if (group.stock && group.is_sync()) return invalid("durability", "stock servers can only be supervised as async");
-  return {};
-}
 
 Verdict check_priority(int priority) {
   if (priority < 0) return invalid("priority", "a priority cannot be negative");
@@ -131,17 +109,15 @@ Verdict edit(Draft& draft, const ConfigureGroup& change) {
     group->in_sync = {group->primary};
     group->revision = successor(group->revision);
   }
-  settings.quorum = change.quorum.value_or(settings.quorum);
-  settings.down_after = change.down_after.value_or(settings.down_after);
-  settings.min_in_sync = change.min_in_sync.value_or(settings.min_in_sync);
-  settings.maintenance = change.maintenance.value_or(settings.maintenance);
-  settings.failover_timeout = change.failover_timeout.value_or(settings.failover_timeout);
-  settings.parallel_syncs = change.parallel_syncs.value_or(settings.parallel_syncs);
+  apply_settings(settings, change);
   if (change.auth_user || change.auth_pass) {
     if (!group->stock) return invalid("auth_pass", "managed nodes are reached with the fleet secret, not a password");
     if (!change.sealed_pass.empty()) TRY(draft.check_upgraded());
     if (change.auth_user) group->stock->user = *change.auth_user;
-    if (change.auth_pass) group->stock = Login{group->stock->user, *change.auth_pass, change.sealed_pass};
+    if (change.auth_pass) {
+      group->stock->password = *change.auth_pass;
+      group->stock->sealed = change.sealed_pass;
+    }
   }
   TRY(check_settings(draft, *group));
   record(draft, *group, "group_configured", fmt::format("The settings of group {} were changed.", group->name));

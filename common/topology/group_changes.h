@@ -29,22 +29,6 @@ struct DeleteGroup {
 };
 REDOUBT_RECORD(DeleteGroup, group)
 
-struct ConfigureGroup {
-  std::string group;
-  std::optional<Durability> durability;
-  std::optional<int> quorum;
-  std::optional<Millis> down_after;
-  std::optional<int> min_in_sync;
-  std::optional<bool> maintenance;
-  std::optional<Millis> failover_timeout;
-  std::optional<int> parallel_syncs;
-  std::optional<std::string> auth_user;  // Stock nodes only, as is the next.
-  std::optional<std::string> auth_pass;
-  std::vector<std::string> sealed_pass;  // With an empty `auth_pass`: see Login.
-};
-REDOUBT_RECORD(ConfigureGroup, group, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
-               parallel_syncs, auth_user, auth_pass, sealed_pass)
-
 // With no source, this is the cut-over.
 struct SetSource {
   std::string group;

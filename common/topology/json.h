@@ -1,13 +1,16 @@
 // JSON for every REDOUBT_RECORD. Slow to compile: include it only in the few files that hold codecs.
-// - Absent fields keep their defaults and unknown ones are skipped, so neighbouring releases understand each other.
+// - Absent fields keep their defaults, so neighbouring releases understand each other. Unknown fields are kept by a
+//   record that has UnknownFields, and otherwise skipped: see record.h.
 // - An enumerator kSomeName is "some_name"; a variant is {"TypeName": {...}}; durations and times are counts.
 #pragma once
 
+#include <array>
 #include <boost/describe/enumerators.hpp>
 #include <boost/describe/members.hpp>
 #include <boost/json/value.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -39,6 +42,12 @@ using Fields = boost::describe::describe_members<T, boost::describe::mod_public>
 // Strings may hold any bytes. Unless they are plain ASCII they travel as {"hex": "..."}, since JSON demands UTF-8.
 void write_text(Value& out, const std::string& text);
 bool read_text(const Value& in, std::string& text);
+
+// Of the fields in `in` that are not `known`, puts into `kept` those that it can hold, if it is not null, and names
+// the rest in `skipped`.
+void read_unknown(const boost::json::object& in, std::string_view record, std::span<const std::string_view> known,
+                  UnknownFields* kept, SkippedFields& skipped);
+void write_unknown(boost::json::object& out, const UnknownFields& kept);
 
 template <typename T>
 void write(Value& out, const T& value) {
@@ -72,17 +81,48 @@ void write(Value& out, const T& value) {
   } else {
     [[maybe_unused]] boost::json::object& fields = out.emplace_object();
     boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
-      if constexpr (kIs<std::remove_cvref_t<decltype(value.*field.pointer)>, std::optional>) {
-        if (!(value.*field.pointer)) return;
+      using Member = std::remove_cvref_t<decltype(value.*field.pointer)>;
+      if constexpr (std::is_same_v<Member, UnknownFields>) {
+        write_unknown(fields, value.*field.pointer);
+      } else if constexpr (kIs<Member, std::optional>) {
+        if (value.*field.pointer) write(fields[field.name], value.*field.pointer);
+      } else if constexpr (!std::is_same_v<Member, SkippedFields>) {
+        write(fields[field.name], value.*field.pointer);
       }
-      write(fields[field.name], value.*field.pointer);
     });
   }
 }
 
 // False if `in` has the wrong shape.
 template <typename T>
-bool read(const Value& in, T& value) {
+bool read(const Value& in, T& value, SkippedFields& skipped);
+
+template <typename T>
+bool read_record(const boost::json::object& in, T& value, SkippedFields& skipped) {
+  const std::ptrdiff_t skipped_before = std::ssize(skipped.names);
+  UnknownFields* kept = nullptr;
+  SkippedFields* reported = nullptr;
+  std::array<std::string_view, boost::mp11::mp_size<Fields<T>>::value> known;
+  std::size_t count = 0;
+  bool ok = true;
+  boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
+    using Member = std::remove_cvref_t<decltype(value.*field.pointer)>;
+    if constexpr (std::is_same_v<Member, UnknownFields>) {
+      kept = &(value.*field.pointer);
+    } else if constexpr (std::is_same_v<Member, SkippedFields>) {
+      reported = &(value.*field.pointer);
+    } else if (const Value* found = in.if_contains(field.name)) {
+      known[count++] = field.name;
+      ok = ok && read(*found, value.*field.pointer, skipped);
+    }
+  });
+  if (count < in.size()) read_unknown(in, record_name(&value), {known.data(), count}, kept, skipped);
+  if (reported != nullptr) reported->names.assign(skipped.names.begin() + skipped_before, skipped.names.end());
+  return ok;
+}
+
+template <typename T>
+bool read(const Value& in, T& value, SkippedFields& skipped) {
   bool ok = false;
   if constexpr (std::is_same_v<T, bool>) {
     if ((ok = in.is_bool())) value = in.get_bool();
@@ -109,22 +149,22 @@ bool read(const Value& in, T& value) {
     });
   } else if constexpr (std::is_enum_v<T>) {
     std::underlying_type_t<T> count{};
-    ok = read(in, count);
+    ok = read(in, count, skipped);
     value = T{count};
   } else if constexpr (kIs<T, topology::Id>) {
     ok = read_text(in, value.text);
   } else if constexpr (kIs<T, std::chrono::duration> || kIs<T, std::chrono::time_point>) {
     std::int64_t count = 0;
-    ok = read(in, count);
+    ok = read(in, count, skipped);
     value = T(std::chrono::duration<std::int64_t, typename T::period>(count));
   } else if constexpr (kIs<T, std::optional>) {
-    ok = in.is_null() || read(in, value.emplace());
+    ok = in.is_null() || read(in, value.emplace(), skipped);
   } else if constexpr (kIs<T, std::vector> || kIs<T, topology::Table>) {
     if (!(ok = in.is_array())) return false;
     value = {};
     for (const Value& each : in.get_array()) {
       std::remove_cvref_t<decltype(*value.begin())> item{};
-      if (!read(each, item)) return false;
+      if (!read(each, item, skipped)) return false;
       if constexpr (kIs<T, std::vector>) {
         value.push_back(std::move(item));
       } else {
@@ -137,13 +177,11 @@ bool read(const Value& in, T& value) {
     boost::mp11::mp_for_each<
         boost::mp11::mp_transform<std::add_pointer_t, boost::mp11::mp_rename<T, boost::mp11::mp_list>>>(
         [&]<typename Held>(Held* tag) {
-          if (std::string_view(only.key()) == record_name(tag)) ok = read(only.value(), value.template emplace<Held>());
+          if (std::string_view(only.key()) != record_name(tag)) return;
+          ok = read(only.value(), value.template emplace<Held>(), skipped);
         });
   } else {
-    if (!(ok = in.is_object())) return false;
-    boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
-      if (const Value* found = in.get_object().if_contains(field.name)) ok = ok && read(*found, value.*field.pointer);
-    });
+    ok = in.is_object() && read_record(in.get_object(), value, skipped);
   }
   return ok;
 }
@@ -156,11 +194,17 @@ std::string encode(const T& value) {
 }
 
 template <typename T>
-Result<T> decode(std::string_view text) {
+Result<T> decode(std::string_view text, SkippedFields& skipped) {
   const Value in = TRY(parse(text));
   T value{};
-  if (!read(in, value)) return error("the JSON has a field of the wrong type, or a kind unknown to this release");
-  return value;
+  if (read(in, value, skipped)) return value;
+  return error("the JSON has a field of the wrong type, or a kind unknown to this release");
+}
+
+template <typename T>
+Result<T> decode(std::string_view text) {
+  SkippedFields skipped;
+  return decode<T>(text, skipped);
 }
 
 }  // namespace redoubt::json

@@ -13,8 +13,9 @@
 
 namespace redoubt::topology {
 
-// A voter rewrites the whole document, and would drop the fields that it does not know. So a topology stays in its
-// format, without the next one's fields, until every voter knows them.
+// From format 2 on, a voter writes back the fields that it does not know, so a field that an older voter may ignore
+// needs no new format. One that it must obey or keep up to date does, as do a new table, enumerator or kind of change,
+// and a field in a record that has no UnknownFields. A topology stays in its format until every voter knows the next.
 constexpr int kFormatVersion = 2;
 constexpr int kFirstFormat = 1;  // Of a program or a view that states none.
 constexpr std::size_t kHistoryLimit = 256;
@@ -23,11 +24,12 @@ struct Voter {
   SentinelId id;
   net::Address address;
   std::optional<net::Address> announced;  // Where clients reach it, if not at `address`.
+  UnknownFields unknown;
 
   const net::Address& client_address() const { return announced ? *announced : address; }
   bool operator==(const Voter&) const = default;
 };
-REDOUBT_RECORD(Voter, id, address, announced)
+REDOUBT_RECORD(Voter, id, address, announced, unknown)
 
 constexpr std::size_t majority_of(std::size_t voters) { return voters / 2 + 1; }
 
@@ -42,6 +44,7 @@ struct Topology {
   std::vector<MoveIntent> moves;
   Table<Job> jobs;
   Table<Event> history;  // The latest kHistoryLimit events.
+  UnknownFields unknown;
 
   bool is_upgraded() const { return format >= kFormatVersion; }
   const Voter* find_voter(const SentinelId& id) const;
@@ -50,7 +53,7 @@ struct Topology {
 
   bool operator==(const Topology&) const = default;
 };
-REDOUBT_RECORD(Topology, format, fleet, version, voters, last_intent, groups, clusters, moves, jobs, history)
+REDOUBT_RECORD(Topology, format, fleet, version, voters, last_intent, groups, clusters, moves, jobs, history, unknown)
 
 // What turns one version into another. Against an empty Topology, whose version is 0, it is the whole document.
 struct Patch {

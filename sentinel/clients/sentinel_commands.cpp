@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 
 #include "common/base/text.h"
+#include "common/topology/setting_table.h"
 #include "sentinel/clients/client_service.h"
 #include "sentinel/clients/reports.h"
 #include "sentinel/groups/stock_permissions.h"
@@ -144,8 +145,6 @@ Status remove(const Call& call) {
 }
 
 Status set_option(ConfigureGroup& change, const std::string& name, std::string_view value) {
-  const std::optional<int> count = positive(value);
-  const std::string word = to_lower(value);
   if (name == "auth-pass" || name == "auth-user") {
     (name == "auth-pass" ? change.auth_pass : change.auth_user) = value;
     return {};
@@ -153,27 +152,16 @@ Status set_option(ConfigureGroup& change, const std::string& name, std::string_v
   if (name == "notification-script" || name == "client-reconfig-script") {
     return error("ERR Reconfiguration of scripts path is denied for security reasons: set it in the config file");
   }
-  bool valid = count.has_value();
-  if (name == "down-after-milliseconds") {
-    change.down_after = Millis(count.value_or(0));
-  } else if (name == "failover-timeout") {
-    change.failover_timeout = Millis(count.value_or(0));
-  } else if (name == "parallel-syncs") {
-    change.parallel_syncs = count;
-  } else if (name == "quorum") {
-    change.quorum = count;
-  } else if (name == "min-in-sync") {
-    change.min_in_sync = count;
-  } else if (name == "durability") {
-    valid = word == "sync" || word == "async";
-    change.durability = word == "sync" ? Durability::kSync : Durability::kAsync;
-  } else if (name == "maintenance") {
-    valid = word == "yes" || word == "no";
-    change.maintenance = word == "yes";
-  } else {
+  const std::span<const GroupSetting> settings = group_settings();
+  const auto setting = std::ranges::find(settings, name, &GroupSetting::sentinel_option);
+  if (name.empty() || setting == settings.end()) {
     return error("ERR Unknown option or number of arguments for SENTINEL SET '{}'", name);
   }
-  if (!valid) return error("ERR Invalid argument '{}' for SENTINEL SET '{}'", value, name);
+  const Result<boost::json::value> parsed = setting->type.parse(value);
+  // Below the range, 0 would be stored as "use the default".
+  if (!parsed || (*parsed == 0 && setting->type.least > 0) || !setting->member.put(change, *parsed)) {
+    return error("ERR Invalid argument '{}' for SENTINEL SET '{}'", value, name);
+  }
   return {};
 }
 

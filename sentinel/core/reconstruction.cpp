@@ -29,6 +29,10 @@ class Reconstruction {
 
   Verdict run(Version seen) {
     gather(seen);
+    if (draft_.format > kFormatVersion) {
+      return conflict("a node has seen format {} of the topology, and this sentinel knows up to {}: upgrade it first",
+                      draft_.format, kFormatVersion);
+    }
     for (const auto& [name, accounts] : accounts_) rebuild_group(name);
     TRY(settle_nodes());
     rebuild_clusters();
@@ -49,7 +53,7 @@ class Reconstruction {
       if (!reported.view || !reported.view->group) continue;
       const NodeView& view = *reported.view;
       const Cluster* cluster = view.cluster ? &*view.cluster : nullptr;
-      draft_.format = std::max(draft_.format, std::min(view.format, kFormatVersion));
+      draft_.format = std::max(draft_.format, view.format);
       accounts_[view.group->name].push_back({view.version, &*view.group, cluster, &reported});
       for (const Group& other : view.others) {
         if (cluster != nullptr) accounts_[other.name].push_back({view.version, &other, cluster, nullptr, false});

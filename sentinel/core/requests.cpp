@@ -24,6 +24,10 @@ Voter* Sentinel::newcomer_in(Change& change) {
 }
 
 void Sentinel::propose(control::Propose request, Store::Done done) {
+  if (const Verdict understood = check_understood(request); !understood) {
+    io_.warn("Refused a change: " + understood.error().reason);
+    return refuse(understood.error(), std::move(done));
+  }
   options_.keyring->seal(request.change, store_->state());
   if (const Verdict able = check_stock_rights(groups_, request.change); !able) {
     return refuse(able.error(), std::move(done));

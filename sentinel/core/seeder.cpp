@@ -75,6 +75,7 @@ void Seeder::check_against_topology(const Seed& seed) const {
   }
   GroupSettings configured = seed.settings;
   configured.durability = group->settings.durability;
+  configured.unknown = group->settings.unknown;
   const Login stored = owner_.options().keyring->reveal(group->stock.value_or(seed.login));
   if (configured == group->settings && stored == seed.login) return;
   owner_.io().warn(fmt::format(

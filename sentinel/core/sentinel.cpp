@@ -1,6 +1,8 @@
 // How a sentinel's parts are joined. Operators' requests are in requests.cpp.
 #include "sentinel/core/sentinel.h"
 
+#include <fmt/format.h>
+
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "sentinel/core/clusterd_feed.h"
@@ -142,6 +144,12 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
   bool affects_others =
       topology.voters != before.voters || topology.moves != before.moves || topology.clusters != before.clusters;
   for (const Group& group : changed) {
+    const Group* old = before.groups.find(group.name);
+    if (const UnknownFields& unknown = group.settings.unknown;
+        !unknown.json.empty() && (old == nullptr || old->settings.unknown != unknown)) {
+      io_.warn(fmt::format("Group {} has settings of a newer release, which this sentinel keeps but does not obey: {}",
+                           group.name, fmt::join(unknown.names(), ", ")));
+    }
     groups_.try_emplace(group.name, services_).first->second.follow(group, loud);
     affects_others = affects_others || !group.cluster.empty();
   }

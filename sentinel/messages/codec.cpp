@@ -3,16 +3,41 @@
 #include "common/topology/json.h"
 
 namespace redoubt::sentinel {
+namespace {
+
+Status check_nothing_dropped(const SkippedFields& skipped) {
+  if (skipped.names.empty()) return {};
+  return error("a newer release has stored the field {}, which this sentinel would drop: upgrade it",
+               skipped.names.front());
+}
+
+template <typename T>
+Result<T> decode_whole(std::string_view text) {
+  SkippedFields skipped;
+  T value = TRY(json::decode<T>(text, skipped));
+  TRY(check_nothing_dropped(skipped));
+  return value;
+}
+
+}  // namespace
 
 std::string encode(const PeerMessage& message) { return json::encode(message); }
 std::string encode(const JournalRecord& record) { return json::encode(record); }
 std::string encode(const Topology& topology) { return json::encode(topology); }
 
-Result<PeerMessage> decode_peer_message(std::string_view text) { return json::decode<PeerMessage>(text); }
-Result<JournalRecord> decode_record(std::string_view text) { return json::decode<JournalRecord>(text); }
+Result<PeerMessage> decode_peer_message(std::string_view text) {
+  SkippedFields skipped;
+  PeerMessage message = TRY(json::decode<PeerMessage>(text, skipped));
+  const bool holds_state = std::holds_alternative<Promise>(message) || std::holds_alternative<Accept>(message) ||
+                           std::holds_alternative<Snapshot>(message);
+  if (holds_state) TRY(check_nothing_dropped(skipped));
+  return message;
+}
+
+Result<JournalRecord> decode_record(std::string_view text) { return decode_whole<JournalRecord>(text); }
 
 Result<Topology> decode_topology(std::string_view text) {
-  return patched({}, {.changed = TRY(json::decode<Topology>(text))});
+  return patched({}, {.changed = TRY(decode_whole<Topology>(text))});
 }
 
 }  // namespace redoubt::sentinel

@@ -9,6 +9,7 @@ std::string encode(const PeerMessage& message);
 std::string encode(const JournalRecord& record);
 std::string encode(const Topology& topology);
 
+// Each fails on a stored state with a field that encode() would not write back.
 Result<PeerMessage> decode_peer_message(std::string_view text);
 Result<JournalRecord> decode_record(std::string_view text);
 Result<Topology> decode_topology(std::string_view text);

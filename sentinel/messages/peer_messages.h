@@ -94,9 +94,10 @@ REDOUBT_RECORD(Forward, id, request)
 
 struct Forwarded {
   control::Outcome outcome;
-  Serial serial;  // Of a state that shows the outcome.
+  Serial serial;          // Of a state that shows the outcome.
+  bool declined = false;  // The change has fields that this sentinel does not know, so its sender must make it.
 };
-REDOUBT_RECORD(Forwarded, outcome, serial)
+REDOUBT_RECORD(Forwarded, outcome, serial, declined)
 
 using PeerMessage = std::variant<Hello, Suspects, Prepare, Promise, Accept, Accepted, Outbid, NeedWhole, Chosen,
                                  CatchUp, Snapshot, Forward, Forwarded>;

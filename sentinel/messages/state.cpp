@@ -56,6 +56,12 @@ Result<State> rebuild(const State& from, const Delta& delta) {
   return to;
 }
 
+Verdict check_understood(const control::Propose& request) {
+  if (request.skipped.names.empty()) return {};
+  return conflict("a sentinel of an older release does not know the field {}: upgrade the sentinels first",
+                  request.skipped.names.front());
+}
+
 control::Outcome execute(State& state, const Request& request, UnixMillis now) {
   const auto result = std::visit([&](const auto& particular) { return run(state, particular, now); }, request);
   return result ? control::Outcome{.version = *result} : control::Outcome{.refusal = result.error()};

@@ -71,6 +71,8 @@ REDOUBT_RECORD(Barrier)
 
 using Request = std::variant<Barrier, control::Propose, control::WriteKey>;
 
+// Refuses a change with fields of a newer release, which this sentinel could neither apply nor pass on.
+Verdict check_understood(const control::Propose& request);
 // Applies the request to `state`, or leaves that alone and says why.
 control::Outcome execute(State& state, const Request& request, UnixMillis now);
 

@@ -76,7 +76,7 @@ Login Keyring::reseal(const Login& login) const {
     needed = std::max(needed, static_cast<std::size_t>(copy - copies.begin()) + 1);
   }
   copies.resize(needed);
-  return {.user = login.user, .sealed = std::move(copies)};
+  return {.user = login.user, .sealed = std::move(copies), .unknown = login.unknown};
 }
 
 std::set<std::string> stored_passwords(const Saved& saved) {

@@ -43,8 +43,12 @@ void QuorumStore::send(const SentinelId& to, PeerMessage message) {
 
 void QuorumStore::submit(Request request, Route route, Done done) {
   const std::optional<SentinelId> first = leader();
-  if (route == Route::kUsual && first && first != peers_.self()) {
-    forwarded_[++last_forward_] = {*first, std::move(done), io_.now() + kPatience};
+  const auto* proposal = std::get_if<control::Propose>(&request);
+  // A leader of an older format may skip the fields of a change that it does not know, and make the rest.
+  const bool may_drop_fields = proposal != nullptr && first && peers_.format_of(*first) < kFormatVersion;
+  if (route == Route::kUsual && first && first != peers_.self() && !may_drop_fields) {
+    Sent& sent = forwarded_[++last_forward_] = {*first, std::move(done), io_.now() + kPatience};
+    if (proposal != nullptr) sent.proposal = *proposal;
     return send(*first, Forward{last_forward_, std::move(request)});
   }
   if (!could_win()) {
@@ -101,7 +105,7 @@ void QuorumStore::receive(const SentinelId& from, const PeerMessage& message) {
   } else if (const auto* forward = std::get_if<Forward>(&message)) {
     serve(from, *forward);
   } else if (const auto* answer = std::get_if<Forwarded>(&message)) {
-    if (const auto sent = forwarded_.find(answer->outcome.id); sent != forwarded_.end()) sent->second.answer = *answer;
+    take_answer(*answer);
     hear_of(from, answer->serial);
   } else {
     proposer_.receive(from, message);
@@ -124,10 +128,25 @@ void QuorumStore::hear_of(const SentinelId& from, const Serial& serial) {
 
 void QuorumStore::serve(const SentinelId& from, const Forward& forward) {
   if (!served_.try_emplace({from, forward.id}, io_.now()).second) return;
+  if (const auto* proposal = std::get_if<control::Propose>(&forward.request)) {
+    if (const Verdict understood = check_understood(*proposal); !understood) {
+      return send(from, Forwarded{.outcome = {forward.id, understood.error()}, .declined = true});
+    }
+  }
   submit(forward.request, Route::kDirect, [this, from, id = forward.id](control::Outcome outcome) {
     outcome.id = id;
     send(from, Forwarded{std::move(outcome), state().header.serial});
   });
+}
+
+void QuorumStore::take_answer(const Forwarded& answer) {
+  const auto sent = forwarded_.find(answer.outcome.id);
+  if (sent == forwarded_.end()) return;
+  if (answer.declined && sent->second.proposal) {
+    Sent returned = std::move(forwarded_.extract(sent).mapped());
+    return submit(std::move(*returned.proposal), Route::kDirect, std::move(returned.done));
+  }
+  sent->second.answer = answer;
 }
 
 void QuorumStore::answer_forwarded() {

@@ -25,13 +25,15 @@ class QuorumStore final : public Store {
     SentinelId to;
     Done done;
     Instant deadline;
-    std::optional<Forwarded> answer;  // Held until this sentinel has learnt the state that it speaks of.
+    std::optional<Forwarded> answer;           // Held until this sentinel has learnt the state that it speaks of.
+    std::optional<control::Propose> proposal;  // To be made here if the leader declines it.
   };
 
   void send(const SentinelId& to, PeerMessage message);
   void on_chosen(const State& state);
   void hear_of(const SentinelId& from, const Serial& serial);
   void serve(const SentinelId& from, const Forward& forward);
+  void take_answer(const Forwarded& answer);
   void answer_forwarded();
   void do_chores();
   bool could_win() const;

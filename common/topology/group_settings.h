@@ -1,0 +1,48 @@
+// How a group fails over. A new setting is a member of both structs here, and a row in setting_table.cpp.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/time.h"
+#include "common/topology/record.h"
+
+namespace redoubt::topology {
+
+enum class Durability { kSync, kAsync };
+BOOST_DESCRIBE_ENUM(Durability, kSync, kAsync)
+
+struct GroupSettings {
+  Durability durability = Durability::kSync;
+  int quorum = 0;  // Sentinels that must suspect the primary; 0 means a majority of the voters.
+  Millis down_after{1000};
+  int min_in_sync = 0;              // 0 means the default: see Group::min_in_sync().
+  bool maintenance = false;         // No automatic failover.
+  Millis failover_timeout{180000};  // Stock nodes only: how long a replica may take to follow a new primary.
+  int parallel_syncs = 1;           // Stock nodes only: how many do so at once.
+  UnknownFields unknown;
+
+  bool operator==(const GroupSettings&) const = default;
+};
+REDOUBT_RECORD(GroupSettings, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
+               parallel_syncs, unknown)
+
+// Changes the settings that it gives a value, and leaves the others.
+struct ConfigureGroup {
+  std::string group;
+  std::optional<Durability> durability;
+  std::optional<int> quorum;
+  std::optional<Millis> down_after;
+  std::optional<int> min_in_sync;
+  std::optional<bool> maintenance;
+  std::optional<Millis> failover_timeout;
+  std::optional<int> parallel_syncs;
+  std::optional<std::string> auth_user;  // Stock nodes only, as is the next.
+  std::optional<std::string> auth_pass;
+  std::vector<std::string> sealed_pass;  // With an empty `auth_pass`: see Login.
+};
+REDOUBT_RECORD(ConfigureGroup, group, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
+               parallel_syncs, auth_user, auth_pass, sealed_pass)
+
+}  // namespace redoubt::topology
