@@ -240,7 +240,7 @@ Node::Node(const net::Machine& machine, MemoryGauge& memory, std::function<void(
       registry(modules_.registry),
       facts(modules_.facts),
       databases(modules_.databases),
-      dispatcher(modules_.dispatcher),
+      clients(modules_.clients),
       shutdown(modules_.shutdown),
       persistence(modules_.persistence),
       replication(modules_.replication),

@@ -8,8 +8,8 @@
 
 namespace redoubt::server {
 
+class Clients;
 class Databases;
-class Dispatcher;
 class Membership;
 class MemoryGauge;
 class Persistence;
@@ -39,7 +39,7 @@ class Node {
   Registry& registry;
   NodeFacts& facts;
   Databases& databases;
-  Dispatcher& dispatcher;
+  Clients& clients;
   Shutdown& shutdown;
   Persistence& persistence;
   Replication& replication;

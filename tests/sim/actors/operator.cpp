@@ -61,6 +61,7 @@ void Operator::command(const Host& host, Words words) {
 }
 
 void Operator::keep_up() {
+  if (stopped_) return;
   world_.after(world_.up_to(Millis(250)), [this] { keep_up(); });
   const Topology& topology = watch_.topology();
   if (topology.voters.empty()) return;
@@ -133,12 +134,25 @@ void Operator::restore(const Group& group, std::size_t index) {
   for (const NodeHost* host : fleet_.hosts_of(index)) {
     const topology::Node* node = group.find(host->address());
     if (node == nullptr) {
-      call("POST", path_of(group) + "/nodes", {{"address", to_string(host->address())}, {"force", world_.chance(0.7)}});
+      add_node(group, *host);
     } else if (node->priority == 0 || node->maintenance) {
       call("PATCH", "/nodes/" + node->id.text, {{"priority", topology::kDefaultPriority}, {"maintenance", false}});
     }
   }
   if (group.settings.maintenance) call("PATCH", path_of(group), {{"maintenance", false}});
+}
+
+void Operator::add_node(const Group& group, const NodeHost& host) {
+  const bool force = world_.chance(0.6);
+  // With no role, it keeps its keys for as long as it runs.
+  const bool keeps_keys = host.is_up() && host.node().membership.role().kind == control::NodeRole::kNone &&
+                          host.node().databases.total_keys() > 0 && host.node().membership.view() != nullptr;
+  call("POST", path_of(group) + "/nodes", {{"address", to_string(host.address())}, {"force", force}},
+       [=, this, &host, run = &host.node()](int status, const std::string&) {
+         // Rule 11.
+         if (status == 201 && !force && keeps_keys && &host.node() == run)
+           world_.fail(host.name + " held data, and was adopted without force");
+       });
 }
 
 void Operator::meddle() {

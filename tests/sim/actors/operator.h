@@ -19,9 +19,9 @@ class Operator {
 
   // From now on, builds whatever is missing, and does what an outage needs.
   void start() { keep_up(); }
+  void stop() { stopped_ = true; }
   void meddle();  // Something that nothing called for.
   void restore_everything() { restoring_ = true; }
-  bool is_idle() const { return pending_.empty(); }
 
   void call(const char* method, const std::string& path, const boost::json::object& body = {}, Answered done = {});
   void command(const Host& host, Words words);
@@ -31,6 +31,7 @@ class Operator {
   void build();
   void mend_sentinels();
   void restore(const Group& group, std::size_t index);
+  void add_node(const Group& group, const NodeHost& host);
   void steer_slots();
   void reconfigure(const Group& group);
   void overrule(const Group& group);
@@ -43,6 +44,7 @@ class Operator {
   std::set<std::string> deleted_;
   Instant next_recovery_{};
   bool restoring_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace redoubt::sim

@@ -44,9 +44,12 @@ void Oracle::on_send(const Computer& from, const net::Address& to) {
   const topology::NodeView* view = host->node().membership.view();
   if (view == nullptr || !view->group) return;
   const Group& group = *view->group;
+  // Unless the operator may be changing it, the node is not trusted to know it.
+  const Group* agreed = fleet_.scenario.reconfigures ? nullptr : watch.topology().groups.find(group.name);
+  const std::size_t min_in_sync = (agreed != nullptr ? *agreed : group).min_in_sync();
   answers_[to.port] = {{topology::group_id(view->fleet, group.name, group.created), group.epoch},
                        group.is_sync(),
-                       group.min_in_sync(),
+                       min_in_sync,
                        world_.now()};
 }
 
@@ -162,15 +165,11 @@ void Oracle::check_in_sync_nodes() {
 void Oracle::check_discarded(const NodeHost& host, std::size_t key, const std::string& before) {
   const std::string_view after = host.value_of(key_name(key));
   if (!fleet_.scenario.sync || after.starts_with(before)) return;
-  const VirtualDisk::Image files = host.disk.durable_image();
   for (const std::string_view token : tokens_in(before)) {
     const auto acknowledged = acknowledged_.find(token);
     if (acknowledged == acknowledged_.end() || after.find(token) != std::string_view::npos) continue;
     if (fleet_.scenario.clustered && acknowledged->second.moves != moves_[key]) continue;
-    const auto keeps_it = [&](const auto& file) {
-      return file.first.starts_with("set-aside-") && file.second.bytes.find(token) != std::string::npos;
-    };
-    if (std::ranges::any_of(files, keeps_it)) {
+    if (host.has_set_aside(token)) {
       ++tally["writes_set_aside"];
     } else {
       world_.fail(fmt::format("{} discarded {}, which its group lacks, without setting it aside", host.name, token));

@@ -65,6 +65,12 @@ std::string_view NodeHost::value_of(std::string_view key) const {
   return record != nullptr ? record->string() : "";
 }
 
+bool NodeHost::has_set_aside(std::string_view value) const {
+  return std::ranges::any_of(disk.durable_image(), [&](const auto& file) {
+    return file.first.starts_with("set-aside-") && file.second.bytes.find(value) != std::string::npos;
+  });
+}
+
 void NodeHost::terminate() {
   post([this] { node_->shutdown.on_signal(false); });
 }

@@ -21,7 +21,8 @@ class NodeHost final : public Host {
 
   server::Node& node() const { return *node_; }  // That of the latest run.
   std::string_view value_of(std::string_view key) const;
-  void terminate();  // SIGTERM.
+  bool has_set_aside(std::string_view value) const;  // In a file that would survive a power cut.
+  void terminate();                                  // SIGTERM.
 
   std::function<std::vector<std::string>()> flags = [] { return std::vector<std::string>(); };  // For each run.
   Signal<server::Node&> wired;             // A run's modules exist, and have not started.

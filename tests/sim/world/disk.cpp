@@ -85,7 +85,7 @@ class VirtualDisk::OpenFile final : public File {
     std::string covered = inode_->bytes;
     const std::uint64_t turn = ++inode_->syncs_begun;
     TRY(disk_.await_sync(path_));
-    if (!disk_.ignores_syncs && turn > inode_->sync_done) {
+    if (!(disk_.forgets_appends && appends_) && turn > inode_->sync_done) {
       inode_->synced = std::move(covered);
       inode_->sync_done = turn;
     }
@@ -182,7 +182,7 @@ Status VirtualDisk::make_directories(const std::string& given) {
 
 Status VirtualDisk::sync_name(const std::string& path) {
   TRY(await_sync("the directory of " + path));
-  if (!ignores_syncs) commit_names(parent_of(plain(path)), unsynced_names_.size());
+  commit_names(parent_of(plain(path)), unsynced_names_.size());
   return {};
 }
 

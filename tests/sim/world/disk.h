@@ -48,7 +48,7 @@ class VirtualDisk final : public Disk {
   Instant failing_until{};  // Syncs fail.
   Task on_sync = [] {};     // A sync begins, which is a good moment for a fault.
   // For sabotage.
-  bool ignores_syncs = false;
+  bool forgets_appends = false;  // Syncing a file that is open for appending does nothing.
   bool hides_reboots = false;
 
  private:

@@ -1,0 +1,140 @@
+// A fault, and what the manual says follows from it.
+#include <gmock/gmock.h>
+
+#include "tests/sim/checks/health.h"
+#include "tests/sim/scripted.h"
+
+namespace redoubt::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Outage : public testing::Test {
+ protected:
+  void build(const Scenario& scenario) {
+    simulation_ = &scripted(scenario);
+    ASSERT_TRUE(simulation_->build()) << simulation_->violation();
+    simulation_->person.stop();
+  }
+  void TearDown() override { EXPECT_EQ(simulation_->violation(), ""); }
+
+  Fleet& fleet() { return simulation_->fleet; }
+  const Group& group() { return simulation_->oracle.watch.topology().groups.front(); }
+  NodeHost& primary() { return *simulation_->oracle.watch.primary_of(&group()); }
+  NodeHost& replica() { return fleet().nodes[&primary() == &fleet().nodes[0] ? 1 : 0]; }
+  Session connect(const Host& host) { return {*simulation_, host}; }
+  std::uint64_t count(const std::string& kind) { return simulation_->oracle.tally[kind]; }
+  bool eventually(const std::function<bool()>& condition) { return simulation_->run_until(condition); }
+  bool heals() {
+    return eventually([&] { return ailment_of(fleet(), simulation_->oracle.watch).empty(); });
+  }
+  void isolate(const Host& victim, Micros duration) {
+    for (const Host* other : fleet().hosts) {
+      fleet().network.cut(victim, *other, duration);
+      fleet().network.cut(*other, victim, duration);
+    }
+  }
+  void restart_all(void (Host::*end)()) {
+    for (NodeHost& host : fleet().nodes) (host.*end)();
+    for (NodeHost& host : fleet().nodes) host.start();
+  }
+  int ask(const char* method, const std::string& path, const boost::json::object& body = {}) {
+    std::optional<int> answer;
+    simulation_->person.call(method, path, body, [&](int status, const std::string&) { answer = status; });
+    eventually([&] { return answer.has_value(); });
+    return answer.value_or(0);
+  }
+
+  Simulation* simulation_ = nullptr;
+};
+
+TEST_F(Outage, APrimaryThatIsCutOffAnswersNobodyAndIsReplaced) {
+  build({});
+  NodeHost& old_primary = primary();
+  Session stranded = connect(old_primary);
+  EXPECT_EQ(stranded.run("SET", "order", "paid"), "OK");
+
+  isolate(old_primary, 3s);
+  stranded.send({"GET", "order"});
+  ASSERT_TRUE(
+      eventually([&] { return &primary() != &old_primary && primary().node().membership.role().is_primary(); }));
+  EXPECT_EQ(connect(primary()).run("SET", "order", "shipped", "GET"), "paid");
+  EXPECT_EQ(stranded.reply(), "(closed)");
+  EXPECT_TRUE(heals());
+  EXPECT_EQ(old_primary.value_of("order"), "shipped");
+}
+
+TEST_F(Outage, APowerCutOfEveryNodeLosesNothingUnderAppendfsyncAlways) {
+  build({.persistence = Persistence::kAlways});
+  EXPECT_EQ(connect(primary()).run("SET", "order", "paid"), "OK");
+  restart_all(&Host::cut_power);
+  ASSERT_TRUE(heals());
+  EXPECT_EQ(connect(primary()).run("GET", "order"), "paid");
+  EXPECT_EQ(count("possible_loss"), 0U);
+}
+
+TEST_F(Outage, UnderEverysecACrashLosesNothingAndAPowerCutIsAnnounced) {
+  build({.persistence = Persistence::kEverySecond});
+  EXPECT_EQ(connect(primary()).run("SET", "order", "paid"), "OK");
+  restart_all(&Host::kill);
+  ASSERT_TRUE(heals());
+  EXPECT_EQ(connect(primary()).run("GET", "order"), "paid");
+  EXPECT_EQ(count("possible_loss"), 0U);
+
+  restart_all(&Host::cut_power);
+  ASSERT_TRUE(heals());
+  EXPECT_EQ(count("possible_loss"), 1U);
+}
+
+TEST_F(Outage, AGroupWhoseDirectoriesAreNotMountedWaitsForThem) {
+  build({.nodes_per_group = 2});
+  EXPECT_EQ(connect(primary()).run("SET", "order", "paid"), "OK");
+  std::vector<VirtualDisk::Image> unmounted;
+  for (NodeHost& host : fleet().nodes) {
+    host.cut_power();
+    unmounted.push_back(host.disk.image());
+    host.disk.restore({});
+    host.start();
+  }
+  ASSERT_TRUE(eventually([&] { return count("node_replaced") == 2 && count("failover_blocked") > 0; }));
+  EXPECT_THAT(connect(primary()).run("SET", "order", "new"), testing::StartsWith("MASTERDOWN"));
+
+  for (std::size_t index = 0; index < unmounted.size(); ++index) {
+    fleet().nodes[index].kill();
+    fleet().nodes[index].disk.restore(unmounted[index]);
+    fleet().nodes[index].start();
+  }
+  ASSERT_TRUE(heals());
+  EXPECT_EQ(connect(primary()).run("GET", "order"), "paid");
+}
+
+TEST_F(Outage, AForcedPromotionLeavesTheLostWritesInAFile) {
+  build({.nodes_per_group = 2});
+  NodeHost& ahead = primary();
+  NodeHost& behind = replica();
+  behind.kill();
+  EXPECT_EQ(connect(ahead).run("SET", "order", "only-here"), "OK");
+  ahead.cut_power();
+  behind.start();
+  ASSERT_TRUE(eventually([&] {
+    return count("failover_blocked") > 0 && group().find(behind.address())->run.text == behind.node().facts.run_id;
+  }));
+
+  EXPECT_EQ(ask("POST", "/groups/a/promote", {{"to", to_string(behind.address())}}), 200);
+  ahead.start();
+  ASSERT_TRUE(heals());
+  EXPECT_EQ(count("possible_loss"), 1U);
+  EXPECT_EQ(ahead.value_of("order"), "");
+  EXPECT_TRUE(ahead.has_set_aside("only-here"));
+}
+
+TEST_F(Outage, AHungDiskOnOneSentinelDoesNotHoldUpAFailover) {
+  build({});
+  NodeHost& old_primary = primary();
+  fleet().sentinels.front().disk.hung_until = fleet().world.now() + 1h;
+  old_primary.kill();
+  EXPECT_TRUE(simulation_->run_until([&] { return &primary() != &old_primary; }, 1s));
+}
+
+}  // namespace
+}  // namespace redoubt::sim
