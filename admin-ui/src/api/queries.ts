@@ -1,6 +1,12 @@
 import { QueryCache, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { ApiError, send, url, withQuery } from "./client";
-import type { Health, Page, Topology } from "./types";
+import type { Health, Topology } from "./types";
+
+/** What every list answers. OpenAPI has no generic types, so its document spells this out for each list. */
+export interface Page<Item> {
+  items: Item[];
+  next_cursor: string | null;
+}
 
 export const SESSION_KEY = ["session"];
 /** Keys of what the change stream announces, and of what only polling finds. */

@@ -1,402 +1,496 @@
-// The JSON of the REST API under /api/v1. Times named `at` or `*_at` are Unix milliseconds.
-// A route's least role is in brackets; a route without one is open to viewers.
-
-export type Role = "viewer" | "operator" | "admin";
-export type Durability = "sync" | "async";
-export type Severity = "critical" | "warning" | "info";
-
-/** Every error, as application/problem+json (RFC 9457). */
-export interface Problem {
-  type: string;
-  title: string;
-  status: number;
-  detail: string;
-  /** The body field or query parameter at fault, such as "nodes[1]". */
-  field?: string;
+// Generated from the API's OpenAPI document by openapi-typescript. To refresh it:
+//   REDOUBT_UPDATE_DOCS=1 scripts/test tests/e2e/console/test_types.py
+export type paths = Record<string, never>;
+export type webhooks = Record<string, never>;
+export interface components {
+  schemas: {
+    AuditEntry: {
+      /** @description The name of the token. */
+      actor: string;
+      at: number;
+      client: string;
+      id: number;
+      method: string;
+      path: string;
+      /** @description The request's fields as JSON, shortened. */
+      request: string;
+      role: components["schemas"]["Role"];
+      status: number;
+    };
+    BigKey: {
+      bytes: number;
+      database: number;
+      group: string;
+      /** @description Control characters and bytes that are not UTF-8 are written as \xNN. */
+      key: string;
+      slot: number;
+      /** @description Empty until the scan ends. */
+      type: string;
+    };
+    Client: {
+      address: string;
+      age_seconds: number;
+      database: number;
+      id: number;
+      idle_seconds: number;
+      /** @enum {string} */
+      kind: "client" | "replica" | "primary";
+      last_command: string;
+      library: string;
+      memory: number;
+      name: string;
+      user: string;
+    };
+    Cluster: {
+      /** @description Rises whenever slots change owner. */
+      epoch: number;
+      groups: string[];
+      moves: {
+        from: string;
+        /** @description As "0-99,200". */
+        slots: string;
+        to: string;
+      }[];
+      name: string;
+      /** @description In slot order, covering all 16,384. */
+      slots: {
+        first: number;
+        group: string;
+        last: number;
+      }[];
+      /** @description False while one group has had every slot since the cluster was made. */
+      spread: boolean;
+    };
+    DryRun: {
+      dry_run: boolean;
+      /** @description What the call would do, in words. */
+      effects: string[];
+    };
+    Failover: {
+      /** @description What the operator can do, if the failover was blocked. */
+      advice: string | null;
+      at: number;
+      candidates: {
+        address: string;
+        chosen: boolean;
+        node: string;
+        /** @description Null if it did not answer, and in a switchover. */
+        offset: number | null;
+        reason: string;
+      }[];
+      duration_ms: number;
+      epoch: number;
+      evidence: {
+        at: number;
+        reason: string;
+        sentinel: string;
+      }[];
+      group: string;
+      id: string;
+      /** @description The job of a switchover that was asked for through this API. */
+      job: string | null;
+      /** @enum {string} */
+      kind: "failover" | "switchover" | "forced";
+      /** @description Null if no acknowledged write can have been lost. */
+      may_lose: string | null;
+      new_primary: string | null;
+      old_primary: string;
+      /** @enum {string} */
+      outcome: "promoted" | "blocked";
+      steps: {
+        elapsed_ms: number;
+        name: string;
+      }[];
+      summary: string;
+    };
+    Finding: {
+      /** @description What to do next. */
+      action: string;
+      code: string;
+      /** @description What Redoubt did about it, and why. */
+      detail: string;
+      /** @description The id of the failover that explains it. */
+      failover: string | null;
+      /** @description The name of what the node has set aside. */
+      file: string | null;
+      group: string | null;
+      node: string | null;
+      severity: components["schemas"]["Severity"];
+      /** @description What is wrong. */
+      summary: string;
+    };
+    FleetEvent: {
+      at: number;
+      /** @description The id of the failover that explains it. */
+      failover: string | null;
+      group: string | null;
+      /** @description Rises by one with each event. */
+      id: number;
+      job: string | null;
+      message: string;
+      severity: components["schemas"]["Severity"];
+      type: string;
+    };
+    Group: {
+      cluster: string | null;
+      /** @description How long a node may be silent. The default is 1000. */
+      down_after_ms: number;
+      /**
+       * @description sync, the default, loses no acknowledged write in a failover.
+       * @enum {string}
+       */
+      durability: "sync" | "async";
+      /** @description Rises with each change of primary. */
+      epoch: number;
+      /** @description Never the same for two groups, even of one name. */
+      id: string;
+      /** @description While set, the group is not failed over. */
+      maintenance: boolean;
+      /** @description Nodes that must hold a write: by default 2 of three or more, else 1. */
+      min_in_sync: number;
+      name: string;
+      nodes: components["schemas"]["Node"][];
+      /** @description The primary's host:port. */
+      primary: string;
+      primary_id: string;
+      /** @description Sentinels that must suspect the primary. The default is a majority. */
+      quorum: number;
+      /** @description The outside server that the group copies until its cut-over. */
+      source?: string;
+      /** @enum {string} */
+      state: "healthy" | "degraded" | "down" | "unknown";
+      /** @description The id of the node that a switchover under way will promote. */
+      switching_to: string | null;
+    };
+    GroupSettings: {
+      /** @description How long a node may be silent. The default is 1000. */
+      down_after_ms?: number;
+      /** @description Say what would happen, and change nothing. */
+      dry_run?: boolean;
+      /**
+       * @description sync, the default, loses no acknowledged write in a failover.
+       * @enum {string}
+       */
+      durability?: "sync" | "async";
+      /** @description While set, the group is not failed over. */
+      maintenance?: boolean;
+      /** @description Nodes that must hold a write: by default 2 of three or more, else 1. */
+      min_in_sync?: number;
+      /** @description Sentinels that must suspect the primary. The default is a majority. */
+      quorum?: number;
+    };
+    Health: {
+      /** @description Worst first. */
+      findings: components["schemas"]["Finding"][];
+      /** @enum {string} */
+      status: "ok" | "warning" | "critical";
+      summary: string;
+    };
+    HotKey: {
+      cpu_us: number;
+      group: string;
+      /** @description Control characters and bytes that are not UTF-8 are written as \xNN. */
+      key: string;
+      network_bytes: number;
+      slot: number;
+    };
+    Job: {
+      cluster: string | null;
+      created_at: number;
+      /** @description Why the job, or its latest attempt at a move, failed. */
+      error: string | null;
+      finished_at: number | null;
+      group: string | null;
+      id: string;
+      /** @enum {string} */
+      kind: "switchover" | "migration" | "rebalance" | "drain";
+      /** @description 0 is no limit. */
+      max_bytes_per_second: number;
+      moves: {
+        from: string;
+        /** @description As "0-99,200". */
+        slots: string;
+        /** @enum {string} */
+        state: "pending" | "running" | "done";
+        to: string;
+      }[];
+      progress: {
+        bytes_done: number;
+        bytes_per_second: number;
+        /** @description An estimate. */
+        bytes_total: number;
+        seconds_left: number | null;
+        slots_done: number;
+        slots_total: number;
+      } | null;
+      /** @enum {string} */
+      state: "pending" | "running" | "paused" | "succeeded" | "failed" | "cancelled";
+      summary: string;
+    };
+    KeyScan: {
+      big_keys: components["schemas"]["BigKey"][];
+      error: string | null;
+      finished_at: number | null;
+      group: string;
+      hot_keys: components["schemas"]["HotKey"][];
+      keys_scanned: number;
+      keys_total: number;
+      /** @description A replica, if one is in sync. */
+      scanned_node: string | null;
+      started_at: number | null;
+      /** @enum {string} */
+      state: "none" | "running" | "succeeded" | "failed";
+    };
+    NewGroup: {
+      /** @description How long a node may be silent. The default is 1000. */
+      down_after_ms?: number;
+      /** @description Say what would happen, and change nothing. */
+      dry_run?: boolean;
+      /**
+       * @description sync, the default, loses no acknowledged write in a failover.
+       * @enum {string}
+       */
+      durability?: "sync" | "async";
+      /** @description Adopt replicas that hold data, which they lose. */
+      force?: boolean;
+      /** @description Nodes that must hold a write: by default 2 of three or more, else 1. */
+      min_in_sync?: number;
+      name: string;
+      /** @description The first is the primary. */
+      nodes: string[];
+      /** @description Sentinels that must suspect the primary. The default is a majority. */
+      quorum?: number;
+      /** @description Settings for every node, which an admin may give. */
+      settings?: {
+        [key: string]: string;
+      };
+      /** @description A Redis or Valkey server to copy until the cut-over. */
+      source?: {
+        address: string;
+        password?: string;
+        user?: string;
+      };
+    };
+    NewToken: {
+      created_at: number;
+      created_by: string;
+      name: string;
+      role: components["schemas"]["Role"];
+      /** @description The secret. It is shown this once. */
+      token: string;
+    };
+    Node: {
+      address: string;
+      clients: number | null;
+      group: string;
+      id: string;
+      /** @description Under sync: in the recorded set. Under async: following the primary. */
+      in_sync: boolean;
+      keys: number | null;
+      lag_bytes: number | null;
+      maintenance: boolean;
+      /** @description 0 means no limit. */
+      max_memory: number | null;
+      offset: number | null;
+      ops_per_second: number | null;
+      /** @description 0 is never promoted; otherwise lower goes first. */
+      priority: number;
+      /** @description Whether a failover could promote it now. */
+      promotion: components["schemas"]["Promotion"];
+      /** @enum {string} */
+      role: "primary" | "replica";
+      /** @description New at each start. */
+      run_id: string | null;
+      /** @description When the figures were read. */
+      seen_at: number | null;
+      /** @enum {string} */
+      state: "up" | "syncing" | "down" | "unknown";
+      uptime_seconds: number | null;
+      used_memory: number | null;
+    };
+    NodeSettings: {
+      /** @description Where another node differs from it. */
+      differences: {
+        name: string;
+        node: string;
+        value: string;
+      }[];
+      /** @description Those that the group's cluster keeps, which `stored` outranks. */
+      inherited: {
+        [key: string]: string;
+      };
+      /** @description Those of the first node that answers, primary first. Secrets are left out. */
+      settings: {
+        [key: string]: string;
+      };
+      /** @description Those that the group or cluster keeps. Null for stock servers. */
+      stored: {
+        [key: string]: string;
+      } | null;
+      /** @description Nodes that did not answer. They take what is stored when they return. */
+      unreachable: string[];
+    };
+    Plan: {
+      dry_run: boolean;
+      groups: {
+        /** @description Its maxmemory, or else its machine's memory. */
+        max_memory: number;
+        memory_after: number;
+        memory_before: number;
+        name: string;
+        slots_after: number;
+        slots_before: number;
+      }[];
+      moves: {
+        /** @description Estimated memory. */
+        bytes: number;
+        from: string;
+        keys: number;
+        slot_count: number;
+        /** @description As "0-99,200". */
+        slots: string;
+        to: string;
+      }[];
+    };
+    Problem: {
+      detail: string;
+      /** @description The body field or query parameter at fault. */
+      field?: string;
+      status: number;
+      title: string;
+      type: string;
+    };
+    Promotion: {
+      eligible: boolean;
+      /** @description Its place among the eligible nodes. 1 goes first. */
+      rank: number | null;
+      /** @description Why it is not eligible. */
+      reason: string | null;
+    };
+    Readiness: {
+      cross_slot_commands: {
+        client: string;
+        command: string;
+        count: number;
+        sample: string;
+      }[];
+      /** @description A hint: these hosts may not run cluster clients. */
+      hosts_without_slot_map: string[];
+      other_databases: {
+        database: number;
+        keys: number;
+      }[];
+      /** @description No keys in other databases, and no cross-slot commands seen. */
+      ready: boolean;
+    };
+    /** @enum {string} */
+    Role: "viewer" | "operator" | "admin";
+    Sample: {
+      at: number;
+      clients: number;
+      evictions_per_second: number;
+      /** @description From 0 to 1; null when nothing was looked up. */
+      hit_rate: number | null;
+      keys: number;
+      /** @description For a group, that of its furthest replica. */
+      lag_bytes: number;
+      /** @description The round trip of a request from the daemon. */
+      latency_ms: number;
+      max_memory: number;
+      /** @description For a group, that of its busiest node. */
+      ops_per_second: number;
+      used_memory: number;
+    };
+    Samples: {
+      interval_ms: number;
+      /** @description Oldest first. */
+      samples: components["schemas"]["Sample"][];
+    };
+    Sentinel: {
+      address: string;
+      id: string;
+      /** @enum {string} */
+      state: "up" | "down";
+      /** @description The newest topology version that it has announced. */
+      version: number | null;
+    };
+    Session: {
+      name: string;
+      role: components["schemas"]["Role"];
+      server_version: string;
+    };
+    /** @enum {string} */
+    Severity: "critical" | "warning" | "info";
+    SlotStats: {
+      /** @description Estimated memory. */
+      bytes: number[];
+      /** @description Indexed by slot, as are the others. */
+      keys: number[];
+      /** @description Recent commands. */
+      load: number[];
+    };
+    SlowCommand: {
+      at: number;
+      client_address: string;
+      client_name: string;
+      command: string[];
+      duration_us: number;
+      id: number;
+    };
+    Token: {
+      created_at: number;
+      created_by: string;
+      name: string;
+      role: components["schemas"]["Role"];
+    };
+    Topology: {
+      clusters: components["schemas"]["Cluster"][];
+      fleet_id: string;
+      groups: components["schemas"]["Group"][];
+      sentinels: components["schemas"]["Sentinel"][];
+      /** @description The quorum is lost, and this is the last known topology. */
+      stale: boolean;
+      stale_reason: string | null;
+      version: number;
+    };
+  };
+  responses: never;
+  parameters: never;
+  requestBodies: never;
+  headers: never;
+  pathItems: never;
 }
-
-/** Lists take `?limit=` (100 unless given) and `?cursor=`. Histories come newest first. */
-export interface Page<Item> {
-  items: Item[];
-  next_cursor: string | null;
-}
-
-/** What a disruptive call answers, with status 200, when given `?dry_run=true`. A refusal is the usual Problem. */
-export interface DryRun {
-  dry_run: true;
-  effects: string[];
-}
-
-/** POST /session with `Authorization: Bearer TOKEN` sets the cookie, GET /session describes it, DELETE /session ends it.
- * The login link is `/#token=TOKEN`. A cookie call other than GET must carry the header `X-Redoubt-Request: 1`. */
-export interface Session {
-  name: string;
-  role: Role;
-  server_version: string;
-}
-
-/** GET /topology. 503 until the quorum has first formed; after a loss, the last known one with `stale` set. */
-export interface Topology {
-  version: number;
-  fleet_id: string;
-  stale: boolean;
-  stale_reason: string | null;
-  sentinels: Sentinel[];
-  groups: Group[];
-  clusters: Cluster[];
-}
-
-/** GET /sentinels (a Page). POST /sentinels {address, replaces?} and DELETE /sentinels/{id} [admin]. */
-export interface Sentinel {
-  id: string;
-  address: string;
-  state: "up" | "down";
-  /** The newest topology version that it has announced. */
-  version: number | null;
-}
-
-/** GET /groups (a Page); GET, PATCH (GroupSettings) [operator] and DELETE [admin] /groups/{name};
- * POST /groups (NewGroup), POST /groups/{name}/nodes {address, force?}, DELETE /groups/{name}/nodes/{id} [operator];
- * POST /groups/{name}/switchover {to?} gives a Job [operator]; POST /groups/{name}/promote {to} forces one [admin]. */
-export interface Group {
-  name: string;
-  /** Never the same for two groups, even of one name. */
-  id: string;
-  epoch: number;
-  /** The primary's "host:port". */
-  primary: string;
-  primary_id: string;
-  state: "healthy" | "degraded" | "down" | "unknown";
-  durability: Durability;
-  quorum: number;
-  down_after_ms: number;
-  min_in_sync: number;
-  maintenance: boolean;
-  cluster: string | null;
-  /** The id of the node that a switchover under way will promote. */
-  switching_to: string | null;
-  /** The outside server that it copies, until POST /groups/{name}/cutover. */
-  source?: string;
-  nodes: Node[];
-}
-
-export interface GroupSettings {
-  durability?: Durability;
-  quorum?: number;
-  down_after_ms?: number;
-  min_in_sync?: number;
-  maintenance?: boolean;
-}
-
-export interface NewGroup extends Omit<GroupSettings, "maintenance"> {
-  name: string;
-  /** "host:port"; the first is the primary. */
-  nodes: string[];
-  /** Adopt replicas that hold data, which they lose. */
-  force?: boolean;
-  source?: { address: string; user?: string; password?: string };
-}
-
-/** GET /nodes (a Page); GET and PATCH {priority?, maintenance?} [operator] /nodes/{id}. An address serves as {id}. */
-export interface Node {
-  id: string;
-  address: string;
-  group: string;
-  role: "primary" | "replica";
-  state: "up" | "syncing" | "down" | "unknown";
-  in_sync: boolean;
-  /** 0 is never promoted; otherwise lower goes first. */
-  priority: number;
-  maintenance: boolean;
-  /** Whether a failover could promote it now. */
-  promotion: { eligible: boolean; rank: number | null; reason: string | null };
-  /** The rest is what the node last reported: null if it never has. Lag is null for a primary. */
-  run_id: string | null;
-  offset: number | null;
-  lag_bytes: number | null;
-  keys: number | null;
-  used_memory: number | null;
-  /** 0 means no limit. */
-  max_memory: number | null;
-  ops_per_second: number | null;
-  clients: number | null;
-  uptime_seconds: number | null;
-  seen_at: number | null;
-}
-
-/** GET /clusters (a Page), GET /clusters/{name}, POST /clusters {name, groups}, POST /clusters/{name}/groups {group}. */
-export interface Cluster {
-  name: string;
-  /** Rises whenever slots change owner. */
-  epoch: number;
-  groups: string[];
-  /** More than one group owns slots, or once did. */
-  spread: boolean;
-  /** In slot order, covering all 16,384. */
-  slots: SlotRange[];
-  moves: Move[];
-}
-
-export interface SlotRange {
-  first: number;
-  last: number;
-  group: string;
-}
-
-export interface Move {
-  /** As "0-99,200". */
-  slots: string;
-  from: string;
-  to: string;
-}
-
-/** GET /clusters/{name}/slots. Each array has 16,384 entries, indexed by slot. */
-export interface SlotStats {
-  keys: number[];
-  bytes: number[];
-  /** In the unit that a rebalance by load weighs. */
-  load: number[];
-}
-
-/** What POST /clusters/{name}/migrations {slots, to, force?}, POST /clusters/{name}/rebalance {by?, weights?, force?}
- * and DELETE /clusters/{name}/groups/{group} answer to a dry run. Otherwise they give a Job. [operator] */
-export interface Plan {
-  dry_run: true;
-  moves: (Move & { slot_count: number; keys: number; bytes: number })[];
-  groups: {
-    name: string;
-    slots_before: number;
-    slots_after: number;
-    memory_before: number;
-    memory_after: number;
-    max_memory: number;
-  }[];
-}
-
-/** GET /clusters/{name}/readiness: what would break once slots spread. */
-export interface Readiness {
-  ready: boolean;
-  other_databases: { database: number; keys: number }[];
-  cross_slot_commands: { command: string; count: number; sample: string; client: string }[];
-  hosts_without_slot_map: string[];
-}
-
-export type JobState = "pending" | "running" | "paused" | "succeeded" | "failed" | "cancelled";
-
-/** GET /jobs (a Page); GET /jobs/{id}, where `?wait=SECONDS` holds the answer until the job ends;
- * POST /jobs/{id}/pause, /resume and /cancel [operator]. */
-export interface Job {
-  id: string;
-  kind: "switchover" | "migration" | "rebalance" | "drain";
-  state: JobState;
-  summary: string;
-  cluster: string | null;
-  group: string | null;
-  created_at: number;
-  finished_at: number | null;
-  error: string | null;
-  /** 0 is no limit. PATCH /jobs/{id} changes it. */
-  max_bytes_per_second: number;
-  moves: (Move & { state: "pending" | "running" | "done" })[];
-  progress: JobProgress | null;
-}
-
-export interface JobProgress {
-  slots_done: number;
-  slots_total: number;
-  bytes_done: number;
-  bytes_total: number;
-  bytes_per_second: number;
-  seconds_left: number | null;
-}
-
-/** GET /health. Findings come worst first. */
-export interface Health {
-  status: "ok" | "warning" | "critical";
-  summary: string;
-  findings: Finding[];
-}
-
-export interface Finding {
-  /** Stable, such as "primary_down", "no_failover_candidate", "single_host", "quorum_at_risk", "memory_near_limit". */
-  code: string;
-  severity: Severity;
-  group: string | null;
-  node: string | null;
-  /** The name of what the node has set aside. */
-  file: string | null;
-  /** What is wrong. */
-  summary: string;
-  /** What Redoubt did or is doing about it, and why. */
-  detail: string;
-  /** The one thing to do next. */
-  action: string;
-  failover: string | null;
-}
-
-/** GET /events (a Page; `?group=`). With `Accept: text/event-stream` it streams:
- * - unnamed messages, each a FleetEvent with its `id:`, resumed by Last-Event-ID or `?after=`;
- * - with `?changes=true`, also `event: change` (data: Change), at once and whenever a GET would answer differently,
- *   figures aside: poll for those;
- * - `event: sighting`, a FleetEvent with id 0 that is not stored, such as a node coming under suspicion. */
-export interface FleetEvent {
-  id: number;
-  at: number;
-  /** Such as "failover", "failover_blocked", "switchover", "group_created". */
-  type: string;
-  severity: Severity;
-  group: string | null;
-  message: string;
-  job: string | null;
-  /** The id of the Failover that explains it. */
-  failover: string | null;
-}
-
-export interface Change {
-  version: number;
-  stale: boolean;
-}
-
-/** GET /failovers (a Page; `?group=`), GET /failovers/{id}. */
-export interface Failover {
-  id: string;
-  group: string;
-  at: number;
-  kind: "failover" | "switchover" | "forced";
-  outcome: "promoted" | "blocked";
-  epoch: number;
-  /** Addresses. */
-  old_primary: string;
-  new_primary: string | null;
-  /** Of a switchover that was asked for through the API. */
-  job: string | null;
-  summary: string;
-  /** Null if no acknowledged write can have been lost. */
-  may_lose: string | null;
-  /** What the operator can do, when the outcome is "blocked". */
-  advice: string | null;
-  duration_ms: number;
-  evidence: { sentinel: string; reason: string; at: number }[];
-  candidates: { node: string; address: string; offset: number | null; chosen: boolean; reason: string }[];
-  /** `elapsed_ms` counts from the first step. */
-  steps: { name: string; elapsed_ms: number }[];
-}
-
-/** GET /nodes/{id}/samples and GET /groups/{name}/samples, oldest first. `?since=` keeps those after that time. */
-export interface Samples {
-  interval_ms: number;
-  samples: Sample[];
-}
-
-export interface Sample {
-  at: number;
-  ops_per_second: number;
-  /** The round trip of a request from the cluster daemon. */
-  latency_ms: number;
-  used_memory: number;
-  max_memory: number;
-  /** From 0 to 1; null when nothing was looked up. */
-  hit_rate: number | null;
-  evictions_per_second: number;
-  /** For a group, that of its furthest replica. */
-  lag_bytes: number;
-  clients: number;
-  keys: number;
-}
-
-/** GET /nodes/{id}/clients (a Page). */
-export interface Client {
-  id: number;
-  address: string;
-  name: string;
-  user: string;
-  library: string;
-  database: number;
-  age_seconds: number;
-  idle_seconds: number;
-  kind: "client" | "replica" | "primary";
-  last_command: string;
-  memory: number;
-}
-
-/** GET /nodes/{id}/slowlog (a Page) [operator, as arguments hold data]. */
-export interface SlowCommand {
-  id: number;
-  at: number;
-  duration_us: number;
-  command: string[];
-  client_address: string;
-  client_name: string;
-}
-
-/** GET /nodes/{id}/settings and /groups/{name}/settings; PATCH /groups/{name}/settings {settings} sets them on
- * every node [admin]. Secrets are left out. For a group, `settings` are the primary's. */
-export interface NodeSettings {
-  settings: Record<string, string>;
-  differences: { name: string; node: string; value: string }[];
-  /** What the group or cluster keeps; null for stock servers. */
-  stored: Record<string, string> | null;
-  inherited: Record<string, string>;
-  unreachable: string[];
-}
-
-/** POST /groups/{name}/key-scan {sample_seconds?} starts one (202) [operator]; GET reads the latest. */
-export interface KeyScan {
-  group: string;
-  state: "none" | "running" | "succeeded" | "failed";
-  started_at: number | null;
-  finished_at: number | null;
-  error: string | null;
-  /** The address of the node scanned for big keys: a replica, if one is up. */
-  scanned_node: string | null;
-  keys_scanned: number;
-  keys_total: number;
-  big_keys: BigKey[];
-  hot_keys: HotKey[];
-}
-
-/** In key and client names, control characters and bytes that are not UTF-8 are written as \xNN. */
-export interface BigKey {
-  key: string;
-  database: number;
-  type: string;
-  bytes: number;
-  slot: number;
-  group: string;
-}
-
-export interface HotKey {
-  key: string;
-  /** Over the sampling period. */
-  cpu_us: number;
-  network_bytes: number;
-  slot: number;
-  group: string;
-}
-
-/** GET /tokens (a Page), POST /tokens {name, role} gives a NewToken, DELETE /tokens/{name} [admin]. */
-export interface Token {
-  name: string;
-  role: Role;
-  created_at: number;
-  created_by: string;
-}
-
-export interface NewToken extends Token {
-  /** Shown this once. */
-  token: string;
-}
-
-/** GET /audit (a Page) [operator]. */
-export interface AuditEntry {
-  id: number;
-  at: number;
-  actor: string;
-  role: Role;
-  client: string;
-  method: string;
-  path: string;
-  /** The request's JSON, shortened and without secrets. */
-  request: string;
-  status: number;
-}
+export type AuditEntry = components["schemas"]["AuditEntry"];
+export type BigKey = components["schemas"]["BigKey"];
+export type Client = components["schemas"]["Client"];
+export type Cluster = components["schemas"]["Cluster"];
+export type DryRun = components["schemas"]["DryRun"];
+export type Failover = components["schemas"]["Failover"];
+export type Finding = components["schemas"]["Finding"];
+export type FleetEvent = components["schemas"]["FleetEvent"];
+export type Group = components["schemas"]["Group"];
+export type GroupSettings = components["schemas"]["GroupSettings"];
+export type Health = components["schemas"]["Health"];
+export type HotKey = components["schemas"]["HotKey"];
+export type Job = components["schemas"]["Job"];
+export type KeyScan = components["schemas"]["KeyScan"];
+export type NewGroup = components["schemas"]["NewGroup"];
+export type NewToken = components["schemas"]["NewToken"];
+export type Node = components["schemas"]["Node"];
+export type NodeSettings = components["schemas"]["NodeSettings"];
+export type Plan = components["schemas"]["Plan"];
+export type Problem = components["schemas"]["Problem"];
+export type Promotion = components["schemas"]["Promotion"];
+export type Readiness = components["schemas"]["Readiness"];
+export type Role = components["schemas"]["Role"];
+export type Sample = components["schemas"]["Sample"];
+export type Samples = components["schemas"]["Samples"];
+export type Sentinel = components["schemas"]["Sentinel"];
+export type Session = components["schemas"]["Session"];
+export type Severity = components["schemas"]["Severity"];
+export type SlotStats = components["schemas"]["SlotStats"];
+export type SlowCommand = components["schemas"]["SlowCommand"];
+export type Token = components["schemas"]["Token"];
+export type Topology = components["schemas"]["Topology"];
+export type $defs = Record<string, never>;
+export type operations = Record<string, never>;

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Group, JobState, Node, Severity } from "../api/types";
+import type { Group, Job, Node, Severity } from "../api/types";
 import { capitalise } from "../lib/format";
 import { Icon } from "./Icon";
 
@@ -15,7 +15,7 @@ export function Status({ tone, children }: { tone: Tone; children: ReactNode }) 
   );
 }
 
-const TONES: Record<Group["state"] | Node["state"] | JobState | Severity, Tone> = {
+const TONES: Record<Group["state"] | Node["state"] | Job["state"] | Severity, Tone> = {
   healthy: "good",
   up: "good",
   succeeded: "good",

@@ -4,7 +4,7 @@ import pytest
 
 from e2e.api.contract import CheckedApi
 from e2e.api.wire import EventStream
-from harness import ROOT, Background, eventually
+from harness import Background, eventually
 
 
 def finding(api, code):
@@ -105,15 +105,6 @@ def test_the_death_of_every_sentinel_is_told_and_shown(fleet):
             sentinel.kill()
         assert next(name for name, data in stream if data["type"] == "quorum_lost") == "sighting"
     eventually(lambda: all(each["state"] == "down" for each in fleet.api.get("/sentinels")["items"]))
-
-
-def test_the_types_of_the_web_ui_have_the_fields_of_the_document(api):
-    source = (ROOT / "admin-ui/src/api/types.ts").read_text()
-    interfaces = dict(re.findall(r"^export interface (\w+) \{\n(.*?)^\}", source, re.MULTILINE | re.DOTALL))
-    described = api.document["components"]["schemas"]
-    assert len(set(interfaces) & set(described)) > 20
-    for name in set(interfaces) & set(described):
-        assert set(re.findall(r"^  (\w+)\??:", interfaces[name], re.MULTILINE)) == set(described[name]["properties"]), name
 
 
 def test_a_replica_with_data_needs_force(fleet):

@@ -1,10 +1,12 @@
 import { useState } from "react";
 import { useLocation } from "wouter";
-import type { Durability, Group, NewGroup as NewGroupBody } from "../../api/types";
+import type { Group, NewGroup as NewGroupBody } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
 import { Checkbox, Input, Select, TextArea } from "../../components/Fields";
 import { Card } from "../../components/Layout";
 import { groupPath } from "../../lib/fleet";
+
+export type Durability = Group["durability"];
 
 const PROMISES: Record<Durability, string> = {
   sync: "A reply waits for the replicas in sync, so a failover loses no acknowledged write.",

@@ -1,6 +1,6 @@
 import { Link } from "wouter";
-import { useHealth, useResource, useTopology } from "../../api/queries";
-import type { FleetEvent, Group, Health, Page as List, Topology } from "../../api/types";
+import { useHealth, useResource, useTopology, type Page as List } from "../../api/queries";
+import type { FleetEvent, Group, Health, Topology } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { Card, Figures, Page } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";

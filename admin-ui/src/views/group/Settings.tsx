@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { useFigures } from "../../api/queries";
-import type { Durability, Group, GroupSettings as Settings, NodeSettings } from "../../api/types";
+import type { Group, GroupSettings as Settings, NodeSettings } from "../../api/types";
 import { Action, Confirm, effects } from "../../components/Action";
 import { Checkbox, Input } from "../../components/Fields";
 import { Card, Empty, Figures } from "../../components/Layout";
@@ -10,7 +10,7 @@ import { Table, type Column } from "../../components/Table";
 import { useUrlState } from "../../lib/address";
 import { groupPath } from "../../lib/fleet";
 import { duration, plural } from "../../lib/format";
-import { DurabilityField } from "../fleet/NewGroup";
+import { DurabilityField, type Durability } from "../fleet/NewGroup";
 import { DeleteGroup, ForcePromotion } from "./actions";
 
 export function GroupSettings({ group }: { group: Group }) {

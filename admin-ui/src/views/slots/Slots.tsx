@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { Link, Redirect } from "wouter";
-import { useFigures, useResource, useTopology } from "../../api/queries";
-import type { Cluster, Group, Job, Page as List, Readiness, SlotStats, Topology } from "../../api/types";
+import { useFigures, useResource, useTopology, type Page as List } from "../../api/queries";
+import type { Cluster, Group, Job, Readiness, SlotStats, Topology } from "../../api/types";
 import { Choice, Input } from "../../components/Fields";
 import { Card, Empty, NotFound, Page, Tabs } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
