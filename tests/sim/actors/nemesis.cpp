@@ -154,7 +154,7 @@ void Nemesis::swap_directory(NodeHost& host) {
   if (earlier && world_.chance(0.6)) {
     count("old_directory", &host);
     host.disk.restore(*earlier);
-  } else if (!fleet_.scenario.clustered && other.name.front() != host.name.front()) {
+  } else if (!fleet_.scenario.clustered && Fleet::group_of(other) != Fleet::group_of(host)) {
     count("foreign_files", &host);
     const auto is_data = [](const auto& file) {
       return file.first.starts_with("appendonlydir") || file.first == "dump.rdb";

@@ -173,9 +173,12 @@ void Operator::steer_slots() {
     return call("POST",
                 fmt::format("/jobs/{}/{}", job.id.text, world_.any_of(std::array{"pause", "resume", "cancel"})));
   }
-  const SlotSet slots = slots_of_key(world_.random.below(kKeys)) | slots_of_key(world_.random.below(kKeys));
+  const std::size_t key = world_.random.below(kKeys);
+  const SlotSet slots = slots_of_key(key) | slots_of_key(world_.random.below(kKeys));
+  std::string target = watch_.owner_of(key)->name;
+  while (target == watch_.owner_of(key)->name) target = group_name(world_.random.below(fleet_.scenario.groups));
   call("POST", fmt::format("/clusters/{}/migrations", kCluster),
-       {{"slots", to_string(slots)}, {"to", group_name(world_.random.below(fleet_.scenario.groups))}, {"force", true}});
+       {{"slots", to_string(slots)}, {"to", target}, {"force", true}});
 }
 
 void Operator::reconfigure(const Group& group) {

@@ -13,6 +13,7 @@ Oracle::Oracle(Fleet& fleet) : watch(fleet, tally), fleet_(fleet), world_(fleet.
 }
 
 void Oracle::watch_node(NodeHost& host, server::Node& node) {
+  note_snapshot(host);
   const auto before = std::make_shared<std::array<std::string, kKeys>>();
   node.databases.context().key_changed.connect([this, &host](server::Db&, const server::Key& changed) {
     for (std::size_t key = 0; key < kKeys; ++key) {
@@ -24,10 +25,11 @@ void Oracle::watch_node(NodeHost& host, server::Node& node) {
   });
   node.databases.context().keys_replaced.connect([this, &host, &node, before](server::Db& db) {
     if (db.index() != 0) return;
-    if (!node.persistence.loading()) ++tally["full_copy"];
+    const bool is_copy = !node.persistence.loading();
+    if (is_copy) ++tally["full_copy"];
     for (std::size_t key = 0; key < kKeys; ++key) {
       note_holdings(host, key, false);
-      check_discarded(host, key, (*before)[key]);
+      if (is_copy) check_discarded(host, key, (*before)[key], host.value_of(key_name(key)));
     }
     check_in_sync_nodes();
   });
@@ -61,7 +63,7 @@ void Oracle::on_return(std::size_t key, const std::string& written, Moment calle
                list.size() / kTokenBytes, list.substr(list.size() - std::min(list.size(), 2 * kTokenBytes)));
   if (list.find(written) == std::string::npos) world_.fail("a client does not see its own write " + written);
   if (answer.sync && !written.empty()) {
-    acknowledged_[written] = {answer.answered_in.group, moves_[key]};
+    acknowledged_[written] = {key, moves_[key]};
     check_holders(written, answer);
   }
   Observation seen{key, std::move(list), called, history_.next_moment(), answer.answered_in};
@@ -85,6 +87,12 @@ void Oracle::complain(std::optional<std::string> complaint) {
 
 void Oracle::check_at_end() {
   if (unannounced_ && !announced_since_fork_) world_.fail(*unannounced_);
+  for (const NodeHost& host : fleet_.nodes) {
+    const FoundOnDisk& found = snapshots_[&host];
+    for (std::size_t key = 0; key < kKeys && found.replacements == host.disk.replacements(); ++key) {
+      check_discarded(host, key, found.tokens, watch.primary_of(watch.owner_of(key))->value_of(key_name(key)));
+    }
+  }
 }
 
 void Oracle::on_event(const topology::Event& event) {
@@ -162,18 +170,29 @@ void Oracle::check_in_sync_nodes() {
 }
 
 // Rule 9.
-void Oracle::check_discarded(const NodeHost& host, std::size_t key, const std::string& before) {
-  const std::string_view after = host.value_of(key_name(key));
+void Oracle::check_discarded(const NodeHost& host, std::size_t key, std::string_view before, std::string_view after) {
   if (!fleet_.scenario.sync || after.starts_with(before)) return;
   for (const std::string_view token : tokens_in(before)) {
-    const auto acknowledged = acknowledged_.find(token);
-    if (acknowledged == acknowledged_.end() || after.find(token) != std::string_view::npos) continue;
-    if (fleet_.scenario.clustered && acknowledged->second.moves != moves_[key]) continue;
+    const auto write = acknowledged_.find(token);
+    if (write == acknowledged_.end() || after.find(token) != std::string_view::npos) continue;
+    // A node may hold the remains of a move, which its group never answered for.
+    const bool has_stayed = write->second.moves == moves_[key] && owners_[key] == fleet_.group_of(host);
+    if (write->second.key != key || (fleet_.scenario.clustered && !has_stayed)) continue;
     if (host.has_set_aside(token)) {
       ++tally["writes_set_aside"];
     } else {
       world_.fail(fmt::format("{} discarded {}, which its group lacks, without setting it aside", host.name, token));
     }
+  }
+}
+
+// A snapshot that a node finds at its start may be the last copy too, whether or not the node loads it.
+void Oracle::note_snapshot(const NodeHost& host) {
+  FoundOnDisk& found = snapshots_[&host];
+  if (std::exchange(found.replacements, host.disk.replacements()) != found.replacements) found.tokens.clear();
+  const std::string file = host.disk.durable_image()["dump.rdb"].bytes;
+  for (std::size_t at = file.find('<'); at != std::string::npos; at = file.find('<', at + 1)) {
+    if (const std::string token = file.substr(at, kTokenBytes); acknowledged_.contains(token)) found.tokens += token;
   }
 }
 

@@ -36,8 +36,12 @@ class Oracle {
 
  private:
   struct Acknowledged {
-    topology::GroupId group;
+    std::size_t key = 0;
     std::size_t moves = 0;  // Of its key, before it.
+  };
+  struct FoundOnDisk {
+    std::string tokens;
+    std::size_t replacements = 0;  // Of the disk, before them.
   };
 
   void watch_node(NodeHost& host, server::Node& node);
@@ -50,7 +54,8 @@ class Oracle {
   void complain(std::optional<std::string> complaint);
   void check_holders(const std::string& token, const Answer& answer);
   void check_in_sync_nodes();
-  void check_discarded(const NodeHost& host, std::size_t key, const std::string& before);
+  void check_discarded(const NodeHost& host, std::size_t key, std::string_view before, std::string_view after);
+  void note_snapshot(const NodeHost& host);
   void check_data_is_own(const Group& group);
 
   Fleet& fleet_;
@@ -62,6 +67,7 @@ class Oracle {
   std::array<std::string, kKeys> safe_;                            // The longest list that no announced loss covers.
   std::array<std::size_t, kKeys> moves_{};
   std::array<std::string, kKeys> owners_;
+  std::map<const NodeHost*, FoundOnDisk> snapshots_;
   std::set<std::string> overruled_;  // Groups whose data an operator has chosen.
   // After a fork of the topology, a loss is announced only once a node that knows better is back.
   std::optional<std::string> unannounced_;

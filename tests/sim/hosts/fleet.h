@@ -25,6 +25,7 @@ struct Fleet {
 
   void start();
   std::vector<NodeHost*> hosts_of(std::size_t group);
+  static std::string group_of(const NodeHost& host) { return host.name.substr(0, 1); }
   NodeHost& host_at(const net::Address& address);
 
   const Scenario scenario;

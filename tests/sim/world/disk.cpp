@@ -218,6 +218,7 @@ VirtualDisk::Image VirtualDisk::durable_image() const {
 }
 
 void VirtualDisk::restore(const Image& image) {
+  ++replacements_;
   names_.clear();
   unsynced_names_.clear();
   for (const auto& [path, inode] : image) {

@@ -39,8 +39,9 @@ class VirtualDisk final : public Disk {
 
   void lose_power();
   Image image() const;
-  Image durable_image() const;       // What any power cut now would leave.
-  void restore(const Image& image);  // Only while no process uses the disk.
+  Image durable_image() const;                                // What any power cut now would leave.
+  void restore(const Image& image);                           // Only while no process uses the disk.
+  std::size_t replacements() const { return replacements_; }  // How often that was done.
 
   Micros longest_sync{1500};
   Instant hung_until{};
@@ -68,6 +69,7 @@ class VirtualDisk final : public Disk {
   Names synced_names_;
   std::vector<NameChange> unsynced_names_;
   std::uint64_t last_inode_ = 0;
+  std::size_t replacements_ = 0;
   std::uint64_t boots_ = 0;
 };
 
