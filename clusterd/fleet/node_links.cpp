@@ -80,9 +80,13 @@ class NodeLinks::Peer {
 
   void connect() {
     used_at_ = loop_.now();
-    if (link_ || plain_) return;
-    const auto on_close = [this](const net::Disconnect& why) { fail(why.message); };
+    if (link_) return;
     const std::optional<topology::Login> login = login_ ? login_ : stock_login(fleet_.topology(), address_);
+    // A connection that logged in with an old password, or with none, would be refused for good.
+    if (plain_ && (login == logged_in_with_ || !commands_.empty())) return;
+    plain_.reset();
+    logged_in_with_ = login;
+    const auto on_close = [this](const net::Disconnect& why) { fail(why.message); };
     if (!login) {
       link_ = control::Link::dial(loop_, address_, fleet_.credentials(),
                                   {.on_open =
@@ -136,6 +140,7 @@ class NodeLinks::Peer {
   const tls::Context* stock_tls_;
   net::Address address_;
   std::optional<topology::Login> login_;  // For an outside source.
+  std::optional<topology::Login> logged_in_with_;
   std::unique_ptr<control::Link> link_;
   std::unique_ptr<net::Connection> plain_;
   std::map<std::uint64_t, Waiting<OnReply>> commands_;

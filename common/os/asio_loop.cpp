@@ -1,5 +1,6 @@
 #include "common/os/asio_loop.h"
 
+#include <atomic>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
@@ -50,13 +51,27 @@ struct AsioLoop::State {
   asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   asio::executor_work_guard<asio::io_context::executor_type> work = asio::make_work_guard(context);
   std::list<asio::signal_set> signal_sets;
+  std::atomic<bool> stopping = false;
+
+  // Asio counts the tasks that a handler posts only when that handler returns. If it runs them before then, in poll(),
+  // it can find that no work is left, and stop by itself.
+  bool may_go_on() {
+    if (context.stopped()) context.restart();
+    return !stopping;
+  }
 };
 
 AsioLoop::AsioLoop() : state_(std::make_unique<State>()) {}
 AsioLoop::~AsioLoop() = default;
 
-void AsioLoop::run() { state_->context.run(); }
-void AsioLoop::stop() { state_->context.stop(); }
+void AsioLoop::run() {
+  while (state_->may_go_on()) state_->context.run();
+}
+
+void AsioLoop::stop() {
+  state_->stopping = true;
+  state_->context.stop();
+}
 
 void AsioLoop::on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
   asio::signal_set& set = state_->signal_sets.emplace_back(state_->context);
@@ -84,7 +99,7 @@ std::unique_ptr<net::Alarm> AsioLoop::make_alarm(net::Urgency urgency) {
 
 void AsioLoop::poll() {
   constexpr int kMostHandlers = 256;  // Busy clients could otherwise keep the caller here for good.
-  for (int i = 0; i < kMostHandlers && state_->context.poll_one() > 0; ++i) {
+  for (int i = 0; i < kMostHandlers && state_->may_go_on() && state_->context.poll_one() > 0; ++i) {
   }
 }
 
@@ -92,12 +107,9 @@ void AsioLoop::poll_urgent() {
   ++interruptions_;
   poll();
   --interruptions_;
-  if (deferred_.empty() || std::exchange(resumption_posted_, true)) return;
-  asio::post(state_->context, [this] { run_deferred(); });
 }
 
 void AsioLoop::run_deferred() {
-  resumption_posted_ = false;
   while (interruptions_ == 0 && !deferred_.empty()) {
     const net::Task task = std::move(deferred_.front());
     deferred_.pop_front();

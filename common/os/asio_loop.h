@@ -41,9 +41,11 @@ class AsioLoop final : public net::EventLoop {
   boost::asio::io_context& context();
   template <typename Handler>
   void run_or_defer(net::Urgency urgency, Handler&& handler) {
-    // Those that were deferred earlier keep their place.
-    if (urgency == net::Urgency::kUrgent || (interruptions_ == 0 && deferred_.empty())) return handler();
-    deferred_.emplace_back(std::forward<Handler>(handler));
+    if (interruptions_ > 0 && urgency != net::Urgency::kUrgent)
+      return void(deferred_.emplace_back(std::forward<Handler>(handler)));
+    handler();
+    if (!deferred_.empty()) [[unlikely]]
+      run_deferred();
   }
 
  private:
@@ -54,7 +56,6 @@ class AsioLoop final : public net::EventLoop {
   std::unique_ptr<State> state_;
   int interruptions_ = 0;  // How many calls of poll_urgent() are on the stack.
   std::deque<net::Task> deferred_;
-  bool resumption_posted_ = false;
 };
 
 }  // namespace redoubt::os

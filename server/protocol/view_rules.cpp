@@ -32,7 +32,8 @@ ForkVerdict judge_fork(const NodeView* earlier, const NodeView& view, const Memb
 bool may_be_last_copy(const Group& group, const GroupId& home, const DataLabel& data, Epoch whole_in) {
   if (data.group != home) return true;
   if (data.position.epoch == Epoch{}) return !group.losses.empty() && group.losses.back().epoch > whole_in;
-  return group.has_left_behind(data.position);
+  return group.has_left_behind(data.may_be_ahead ? Position{data.position.epoch, ReplOffset{UINT64_MAX}}
+                                                 : data.position);
 }
 
 }  // namespace redoubt::server

@@ -9,6 +9,7 @@ namespace redoubt::server {
 struct DataLabel {
   const topology::GroupId& group;  // Empty for data that belongs to no group.
   topology::Position position;     // At epoch 0 it is not a whole copy.
+  bool may_be_ahead = false;       // Of that position, by any amount, but within its epoch.
 };
 
 // Whether a view is worth looking at. `newest` is the last that this run has taken, if any, and `own_fleet` is empty

@@ -18,7 +18,7 @@ constexpr std::string_view kNotLinearizable = "is not linearizable";
 constexpr std::string_view kWriteMissing = "lacks an acknowledged write";
 
 void expect_caught(Scenario scenario, std::string_view complaint, const Sabotage& sabotage) {
-  constexpr std::uint64_t kMostSeeds = 200;
+  constexpr std::uint64_t kMostSeeds = 500;
   scenario.fault_interval = Millis(200);
   for (scenario.seed = 1; scenario.seed <= kMostSeeds; ++scenario.seed) {
     const std::string violation = simulate(scenario, sabotage).violation;
@@ -131,12 +131,9 @@ TEST(Sabotage, Rule9TheLastCopyIsSetAside) {
                 }));
 }
 
-TEST(Sabotage, Rule10TheTopologyNeverGoesBack) {
-  expect_caught({}, "went back", on_each_run([](Node& node) {
-                  edit_views(node, [first = std::optional<NodeView>()](NodeView& view) mutable {
-                    if (first && view.group->epoch != first->group->epoch) view = *first;
-                    if (!first) first = view;
-                  });
+TEST(Sabotage, Rule10ANodeRemembersItsTopology) {
+  expect_caught({.nodes_per_group = 1, .loses_topology = true}, "went back", on_each_host([](NodeHost& host) {
+                  host.wired.connect([&host](Node&) { std::ignore = host.disk.remove("redoubt-view.json"); });
                 }));
 }
 
@@ -179,7 +176,13 @@ TEST(Sabotage, AMoveHoldsItsSlots) {
 
 TEST(Sabotage, VotesOutliveAPowerCut) {
   expect_caught({}, "sentinels disagree", [](Simulation& simulation) {
-    for (SentinelHost& host : simulation.fleet.sentinels) host.disk.forgets_appends = true;
+    for (SentinelHost& host : simulation.fleet.sentinels) {
+      simulation.fleet.world.after(Seconds(1), [&host] { host.disk.forgets_appends = true; });
+      simulation.fleet.world.after(Seconds(2), [&host] {
+        host.cut_power();
+        host.start();
+      });
+    }
   });
 }
 

@@ -234,14 +234,17 @@ void AppendLog::release() {
   const auto is_safe = [this](Mark mark) { return mark <= (syncs_always() ? synced_ : writer_.written()); };
   std::optional<Ticket> ticket;
   bool unsafe = false;
-  while (!tickets_.empty() && (failure_ || is_safe(tickets_.front().mark))) {
+  // A proof that cannot be voided says that the files hold all that anyone has seen, so later writes may not be read.
+  const auto may_show = [&](Mark mark) { return proof_stuck_ ? mark <= released_ : failure_ || is_safe(mark); };
+  while (!tickets_.empty() && may_show(tickets_.front().mark)) {
     const Mark mark = tickets_.front().mark;
-    unsafe |= std::exchange(released_, mark) < mark && (proof_stuck_ || !is_safe(mark));
+    unsafe |= std::exchange(released_, mark) < mark && !is_safe(mark);
     ticket = tickets_.front().what;
     tickets_.pop_front();
   }
   // Tickets are confirmed in order. So that reads go on with a failing disk, writers lose their connections instead.
   if (unsafe) output_hold_.close_writers(*ticket);
+  if (proof_stuck_ && !tickets_.empty()) output_hold_.close_writers(tickets_.back().what);
   if (ticket) output_hold_.confirm(*this, *ticket);
 
   // A replica whose disk fails still holds the data in memory, which is all that `everysec` promises its primary.

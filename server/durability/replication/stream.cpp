@@ -26,6 +26,7 @@ std::optional<StoredPosition> ReplicationStream::position() const {
 void ReplicationStream::restart(const StoredPosition& position) {
   active_ = true;
   history_ = {.id = position.exact ? position.replication_id : new_id()};
+  may_be_ahead_ = !position.exact;
   backlog_.restart_at(ReplOffset{position.offset});
   db_ = static_cast<int>(position.db);
   group_ = position.group;
@@ -44,6 +45,7 @@ void ReplicationStream::begin_recording() {
   // An inactive stream's id has been given to nobody, so it is new already.
   if (std::exchange(active_, true)) history_.branch(new_id(), end());
   recording_ = true;
+  may_be_ahead_ = false;
   select_again();
   effects_.add_sink(*this);
 }

@@ -15,7 +15,9 @@ void DataOrigin::on_identity_loaded() {
 
 void DataOrigin::on_data_loaded() { told_ = stream_.group(); }
 
-DataLabel DataOrigin::label() const { return {stream_.group(), {stream_.epoch(), stream_.end()}}; }
+DataLabel DataOrigin::label() const {
+  return {stream_.group(), {stream_.epoch(), stream_.end()}, stream_.may_be_ahead()};
+}
 
 topology::Position DataOrigin::position() const { return position_in(home_, label()); }
 

@@ -51,12 +51,14 @@ void Operator::call(const char* method, const std::string& path, const object& b
       });
 }
 
-void Operator::command(const Host& host, Words words) {
+void Operator::command(const Host& host, Words words, std::function<void(const std::string&)> done) {
   const std::string request = fmt::format("{} {}", host.name, fmt::join(words, " "));
   world_.trace("operator: {}", request);
   connections_.emplace_back(fleet_.user.loop, host.address())
-      .send({std::move(words)}, [this, request](const auto& replies) {
-        world_.trace("operator: {}: {}", request, replies.empty() ? "closed" : replies.front().text);
+      .send({std::move(words)}, [this, request, done](const auto& replies) {
+        const std::string reply = replies.empty() ? "closed" : replies.front().text;
+        world_.trace("operator: {}: {}", request, reply);
+        if (done) done(reply);
       });
 }
 
@@ -123,8 +125,21 @@ void Operator::mend_sentinels() {
   if (!(rolled_back || lost_majority) || members.empty() || world_.now() < next_recovery_) return;
   if (!restoring_ && !(fleet_.scenario.reckless && world_.chance(0.2))) return;
   if (!watch_.may_have_forked()) return;
+  force_recovery(*members.front());
+}
+
+void Operator::force_recovery(const SentinelHost& sentinel) {
   next_recovery_ = world_.now() + Seconds(8);
-  command(*members.front(), {"SENTINEL", "VOTER", "RECOVER", "FORCE"});
+  command(sentinel, {"SENTINEL", "VOTER", "RECOVER", "FORCE"}, [this](const std::string& reply) {
+    // A refusal may say which nodes to stop meanwhile. That is the last resort, for when all others have had their say.
+    if (!restoring_ || !std::ranges::all_of(fleet_.nodes, &Host::is_up) || ++refused_recoveries_ < 2) return;
+    for (NodeHost& host : fleet_.nodes) {
+      if (reply.find(fmt::format("stop those of '{}'", Fleet::group_of(host))) == std::string::npos) continue;
+      host.kill();
+      world_.after(Seconds(3), [&host] { host.start(); });
+      next_recovery_ = world_.now();
+    }
+  });
 }
 
 void Operator::restore(const Group& group, std::size_t index) {

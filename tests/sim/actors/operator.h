@@ -24,12 +24,13 @@ class Operator {
   void restore_everything() { restoring_ = true; }
 
   void call(const char* method, const std::string& path, const boost::json::object& body = {}, Answered done = {});
-  void command(const Host& host, Words words);
+  void command(const Host& host, Words words, std::function<void(const std::string& reply)> done = {});
 
  private:
   void keep_up();
   void build();
   void mend_sentinels();
+  void force_recovery(const SentinelHost& host);
   void restore(const Group& group, std::size_t index);
   void add_node(const Group& group, const NodeHost& host);
   void steer_slots();
@@ -43,6 +44,7 @@ class Operator {
   std::list<RespClient> connections_;
   std::set<std::string> deleted_;
   Instant next_recovery_{};
+  int refused_recoveries_ = 0;
   bool restoring_ = false;
   bool stopped_ = false;
 };

@@ -12,7 +12,7 @@ std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const
   const control::NodeStatus status = host.node().status.current();
   const topology::NodeView* view = host.node().membership.view();
   if (status.run != listed.run) return "is not recorded in its present run";
-  if (view == nullptr || view->group != group) return "has an old view";
+  if (view == nullptr || !view->group || view->group->changed != group.changed) return "has an old view";
   if (group.is_sync() && !group.is_in_sync(listed.member())) return "is out of sync: " + status.fault;
   if (&host == &primary) return status.role == control::NodeRole::kPrimary ? "" : "is not the primary";
   if (!status.link_up) return "does not follow: " + status.fault;

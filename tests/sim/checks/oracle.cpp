@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace redoubt::sim {
+namespace {
+
+topology::Version version_on_disk(const NodeHost& host) {
+  const Result<control::Message> saved = control::decode(host.disk.image()["redoubt-view.json"].bytes);
+  return saved ? std::get<control::ViewUpdate>(*saved).view.version : topology::Version();
+}
+
+}  // namespace
 
 Oracle::Oracle(Fleet& fleet) : watch(fleet, tally), fleet_(fleet), world_(fleet.world) {
   watch.happened.connect(std::bind_front(&Oracle::on_event, this));
@@ -27,14 +35,19 @@ void Oracle::watch_node(NodeHost& host, server::Node& node) {
     if (db.index() != 0) return;
     const bool is_copy = !node.persistence.loading();
     if (is_copy) ++tally["full_copy"];
+    check_in_sync_nodes();
     for (std::size_t key = 0; key < kKeys; ++key) {
       note_holdings(host, key, false);
       if (is_copy) check_discarded(host, key, (*before)[key], host.value_of(key_name(key)));
     }
-    check_in_sync_nodes();
+  });
+  node.membership.on_view([this, needed = std::size_t{0}](const topology::NodeView& view) mutable {
+    const std::size_t before =
+        std::exchange(needed, view.group && view.group->is_sync() ? view.group->min_in_sync() : 1);
+    if (before != 0 && needed > before) holders_raised_ = history_.next_moment();
   });
   // Rule 10.
-  node.membership.on_view([this, &host, seen = topology::Version()](const topology::NodeView& view) mutable {
+  node.membership.on_view([this, &host, seen = version_on_disk(host)](const topology::NodeView& view) mutable {
     if (std::exchange(seen, view.version) > view.version) world_.fail(host.name + " went back to an older topology");
   });
 }
@@ -62,7 +75,8 @@ void Oracle::on_return(std::size_t key, const std::string& written, Moment calle
   world_.trace("key {} in epoch {}: wrote {}, saw {} ending in {}", key, number(answer.answered_in.epoch), written,
                list.size() / kTokenBytes, list.substr(list.size() - std::min(list.size(), 2 * kTokenBytes)));
   if (list.find(written) == std::string::npos) world_.fail("a client does not see its own write " + written);
-  if (answer.sync && !written.empty()) {
+  // A reply may have been let go under the old settings, and have waited for the disk since.
+  if (answer.sync && !written.empty() && called > holders_raised_) {
     acknowledged_[written] = {key, moves_[key]};
     check_holders(written, answer);
   }

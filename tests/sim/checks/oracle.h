@@ -68,6 +68,7 @@ class Oracle {
   std::array<std::size_t, kKeys> moves_{};
   std::array<std::string, kKeys> owners_;
   std::map<const NodeHost*, FoundOnDisk> snapshots_;
+  Moment holders_raised_{};          // When a node last learned that writes need more holders.
   std::set<std::string> overruled_;  // Groups whose data an operator has chosen.
   // After a fork of the topology, a loss is announced only once a node that knows better is back.
   std::optional<std::string> unannounced_;

@@ -39,6 +39,20 @@ TEST_F(LongWork, OnlyUrgentTasksInterruptItAndTheOthersKeepTheirOrder) {
   EXPECT_EQ(happened, (std::vector<std::string>{"urgent", "end", "first", "second"}));
 }
 
+TEST_F(LongWork, ItMayPostAnyNumberOfUrgentTasksItself) {
+  constexpr std::size_t kTasks = 100;
+  loop.post([&] {
+    for (std::size_t posted = 1; posted <= kTasks; ++posted) {
+      loop.post(note("urgent"), Urgency::kUrgent);
+      loop.poll_urgent();
+      EXPECT_EQ(happened.size(), posted);
+    }
+    loop.post([&] { loop.stop(); });
+  });
+  loop.run();
+  EXPECT_EQ(happened.size(), kTasks);
+}
+
 TEST_F(LongWork, ATimerThatCameDueMeanwhileCanStillBeCancelled) {
   net::Timer kept(loop);
   net::Timer cancelled(loop);

@@ -93,6 +93,8 @@ TEST(ViewRules, SetsAsideOnlyDataThatTheGroupMayLack) {
     EXPECT_EQ(may_be_last_copy(group, {"g"}, {each.group, each.position}, each.whole_in), each.is_last_copy)
         << each.what;
   }
+  EXPECT_TRUE(may_be_last_copy(group, {"g"}, {{"g"}, {Epoch{3}, ReplOffset{90}}, true}, {})) << "from a torn AOF";
+  EXPECT_FALSE(may_be_last_copy(group, {"g"}, {{"g"}, {Epoch{4}, ReplOffset{90}}, true}, {})) << "torn after the loss";
 }
 
 }  // namespace
