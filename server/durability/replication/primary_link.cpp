@@ -123,8 +123,17 @@ void PrimaryLink::ask() {
 
 void PrimaryLink::on_data() {
   last_heard_ = loop_.now();
-  if (services_.dispatcher.busy() && state_ != State::kCopying) return post([this] { on_data(); });
+  if (services_.dispatcher.busy() && state_ != State::kCopying) return post([this] { take_waiting_input(); });
   if (const Status taken = take_input(); !taken) fail(taken.error().message);
+}
+
+// Outside the connection's own handler, a long script in the stream would let the next read begin. That may move the
+// input, which the script's arguments and the requests behind it are views of.
+void PrimaryLink::take_waiting_input() {
+  connection_->pause_reading();
+  on_data();
+  // During a copy, feed_copy() has decided whether to read on.
+  if (connection_ && state_ != State::kCopying) connection_->resume_reading();
 }
 
 Status PrimaryLink::take_input() {
@@ -220,9 +229,8 @@ void PrimaryLink::install(Snapshot snapshot) {
   }
   log::info("loaded a full copy from {}, at offset {}", to_string(target_.address), offered_.offset);
   copy_.reset();
-  connection_->resume_reading();
   begin_streaming(ReplicaTerm::after_copy(signature()));
-  on_data();
+  take_waiting_input();
 }
 
 std::optional<ReplicaTerm::Signature> PrimaryLink::signature() const {

@@ -94,6 +94,7 @@ class PrimaryLink {
   void greet();
   void ask();
   void on_data();
+  void take_waiting_input();
   Status take_input();
   Status take_line(std::string_view line);
   Status take_answer(std::string_view line);
