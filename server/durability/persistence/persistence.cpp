@@ -110,6 +110,8 @@ Result<bool> Persistence::prefers_log(const std::vector<std::string>& aof_paths)
   const bool prefers = log == rdb ? log_.options.enabled : log > rdb;
   // Only within one epoch is the snapshot sure to hold all that the AOF does.
   log_.has_unloaded_files = !prefers && (!log || log->epoch != rdb->epoch);
+  // With the AOF off, a snapshot that does not name the group may be the newer, and the next save would replace it.
+  if (prefers && !rdb && !log_.options.enabled) TRY(set_aside_.move({saver_.options().file}));
   return prefers;
 }
 
