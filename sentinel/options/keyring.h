@@ -2,8 +2,7 @@
 // clear.
 // - A login holds its password once for each secret, the newest first, so either opens it while the secret is replaced.
 // - Sentinels in different steps of a replacement agree on what to store: each adds a copy for its own first secret,
-// and
-//   drops only the copies that are older than all of its own.
+//   and drops only the copies that are older than all of its own.
 #pragma once
 
 #include <optional>

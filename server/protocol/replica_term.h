@@ -1,7 +1,6 @@
 // When a replica may confirm its primary's stream, and up to where. No clock, socket or disk.
 // - A term covers one stretch of streaming on one connection, from one run of a primary in one epoch. Its owner
-// destroys
-//   it when the link breaks, the role changes or a command of the stream fails. Nothing is confirmed after that.
+//   destroys it when the link breaks, the role changes or a command of the stream fails. Nothing is confirmed later.
 // - A term begins only once the data is a whole copy: the stream was resumed, or a full copy has been installed.
 // - A member of a group confirms a write only once its files hold it as well as its settings promise. Any other replica
 //   confirms what it has applied, as in Redis.

@@ -1,8 +1,7 @@
 // The replicas that this node feeds. Each is a connection and an offset into the shared backlog.
 // - One full copy is made at a time, for all the replicas that are waiting for one.
 // - A dropped feed lasts until the loop's next turn, so drop() is safe anywhere.
-// - Feeds are read and written during a long script too, so `permit` and the signals may be called in the middle of
-// one.
+// - Feeds are read and written during a long script too, so `permit` and the signals may be called inside one.
 #pragma once
 
 #include <functional>
