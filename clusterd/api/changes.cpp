@@ -51,11 +51,6 @@ void propose_if_match(Fleet& fleet, const CallPtr& call, const std::shared_ptr<P
 
 }  // namespace
 
-Outcome to_outcome(const topology::Verdict& verdict) {
-  if (!verdict) return to_problem(verdict.error());
-  return {};
-}
-
 std::string etag_of(const Fleet& fleet, const Call& call) {
   const std::string tag =
       call.route().tag ? call.route().tag(call) : fmt::format("v{}", number(fleet.topology().version));

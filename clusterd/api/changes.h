@@ -10,8 +10,6 @@
 
 namespace redoubt::clusterd {
 
-Outcome to_outcome(const topology::Verdict& verdict);
-
 // Of the resource that the call names, in quotes. Empty if there is no such resource.
 std::string etag_of(const Fleet& fleet, const Call& call);
 Outcome check_if_match(const Fleet& fleet, const Call& call);
