@@ -128,6 +128,88 @@ TEST_F(Outage, AForcedPromotionLeavesTheLostWritesInAFile) {
   EXPECT_TRUE(ahead.has_set_aside("only-here"));
 }
 
+TEST_F(Outage, ANodeThatCannotVoidItsProofShowsNoWriteThatItMayLose) {
+  build({.nodes_per_group = 1});
+  primary().disk.failing_until = fleet().world.now() + 5s;
+  EXPECT_EQ(connect(primary()).run("SET", "order", "unsynced"), "(closed)");
+  Session reader = connect(primary());
+  reader.send({"GET", "order"});
+  EXPECT_EQ(reader.reply(4s), "(no reply yet)");
+  EXPECT_EQ(reader.reply(), "unsynced");
+}
+
+TEST_F(Outage, AWriteThatWasReadDuringAFullDiskHasNoProofUntilItIsSynced) {
+  build({.nodes_per_group = 1});
+  NodeHost& host = primary();
+  const std::string value(1000, 'x');
+  host.disk.full_until = fleet().world.now() + 1s;
+  EXPECT_EQ(connect(host).run("SET", "order", value), "(closed)");
+  EXPECT_EQ(connect(host).run("GET", "order"), value);
+
+  // What a power cut would leave at the last moment before the write is synced.
+  VirtualDisk::Image left;
+  host.disk.on_sync = [&] {
+    const VirtualDisk::Image durable = host.disk.durable_image();
+    const auto has_it = [&](const auto& file) { return file.second.bytes.find(value) != std::string::npos; };
+    if (std::ranges::none_of(durable, has_it)) left = durable;
+  };
+  simulation_->run_for(3s);
+  host.disk.on_sync = [] {};
+  EXPECT_THAT(left.at("redoubt-proof.json").bytes, testing::Not(testing::HasSubstr(R"("synced":true)")));
+}
+
+TEST_F(Outage, FilesThatCannotBeLoadedAreSetAsideDurably) {
+  build({.nodes_per_group = 2});
+  EXPECT_EQ(connect(primary()).run("SET", "order", "in-the-damaged-file"), "OK");
+  NodeHost& host = replica();
+  host.kill();
+  VirtualDisk::Image files = host.disk.image();
+  files.erase("dump.rdb");
+  files.at("appendonlydir/appendonly.aof.manifest").bytes = "damaged\n";
+  host.disk.restore(files);
+  host.start();
+  ASSERT_TRUE(heals());
+  EXPECT_TRUE(host.has_set_aside("in-the-damaged-file"));
+}
+
+TEST_F(Outage, ANodeWithSnapshotsRemembersThroughAPowerCutThatTheTopologyHasForked) {
+  build({.nodes_per_group = 2, .persistence = Persistence::kSnapshots});
+  NodeHost& ahead = primary();
+  NodeHost& behind = replica();
+  std::vector<VirtualDisk::Image> backups;
+  for (const SentinelHost& host : fleet().sentinels) backups.push_back(host.disk.image());
+  behind.powered = false;  // So that it stays down.
+  behind.terminate();
+  ASSERT_TRUE(eventually([&] { return group().in_sync.size() == 1; }));
+  EXPECT_EQ(connect(ahead).run("SET", "order", "only-here"), "OK");
+  EXPECT_EQ(connect(ahead).run("SAVE"), "OK");
+  simulation_->run_for(100ms);
+  ahead.cut_power();
+  fleet().clusterd.kill();
+
+  simulation_->oracle.watch.expect_fork();
+  for (std::size_t index = 0; index < backups.size(); ++index) {
+    fleet().sentinels[index].kill();
+    fleet().sentinels[index].disk.restore(backups[index]);
+    fleet().sentinels[index].start();
+  }
+  behind.start();
+  ASSERT_TRUE(eventually([&] { return &primary() == &behind; }));
+
+  // The power goes as soon as the node has recorded the new topology, and before it can take a copy.
+  fleet().network.cut(ahead, behind, 3s);
+  const std::string old_view = ahead.disk.durable_image().at("redoubt-view.json").bytes;
+  ahead.start();
+  for (int step = 0; step < 10'000 && ahead.disk.durable_image().at("redoubt-view.json").bytes == old_view; ++step) {
+    simulation_->run_for(200us);
+  }
+  ahead.cut_power();
+  ahead.start();
+  fleet().clusterd.start();
+  ASSERT_TRUE(heals());
+  EXPECT_TRUE(ahead.has_set_aside("only-here"));
+}
+
 TEST_F(Outage, AHungDiskOnOneSentinelDoesNotHoldUpAFailover) {
   build({});
   NodeHost& old_primary = primary();

@@ -239,6 +239,7 @@ void AppendLog::release() {
   while (!tickets_.empty() && may_show(tickets_.front().mark)) {
     const Mark mark = tickets_.front().mark;
     unsafe |= std::exchange(released_, mark) < mark && !is_safe(mark);
+    if (!is_safe(mark)) unguarded_ = std::max(unguarded_, mark);  // Reads show those writes all the same.
     ticket = tickets_.front().what;
     tickets_.pop_front();
   }

@@ -151,7 +151,7 @@ class AppendLog final : private EffectSink, private OutputHolder, private Gate {
   Proof::Strength proof_asked_ = Proof::Strength::kNone;
   Instant proof_kept_at_;
   bool proof_stuck_ = false;  // It says more than is true, and cannot be changed.
-  Mark unguarded_{};          // Past the last write that could be confirmed without a sync.
+  Mark unguarded_{};          // Past the last write that could be confirmed, or read, without a sync.
 
   FileJob rewrite_;
   bool rewrite_scheduled_ = false;

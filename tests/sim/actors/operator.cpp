@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/json/serialize.hpp>
 
+#include "server/fleet/membership/status_report.h"
+
 namespace redoubt::sim {
 namespace {
 
@@ -20,6 +22,13 @@ bool needs_force(const Topology& topology, const Group& group) {
             event.message.ends_with("keeps files.");
   }
   return needs;
+}
+
+// Sentinels do not take such a node for the member that was at its address.
+bool is_on_wrong_directory(const NodeHost& host, const topology::Node& listed, const topology::GroupId& group) {
+  if (!host.is_up()) return false;
+  const control::NodeStatus status = host.node().status.current();
+  return status.node != listed.id && status.home != group && (status.holds_data || !status.fleet.empty());
 }
 
 }  // namespace
@@ -146,10 +155,15 @@ void Operator::restore(const Group& group, std::size_t index) {
   if (needs_force(watch_.topology(), group)) {
     call("POST", path_of(group) + "/promote", {{"to", world_.any_of(group.nodes).id.text}});
   }
-  for (const NodeHost* host : fleet_.hosts_of(index)) {
+  for (NodeHost* host : fleet_.hosts_of(index)) {
     const topology::Node* node = group.find(host->address());
     if (node == nullptr) {
       add_node(group, *host);
+    } else if (restoring_ && is_on_wrong_directory(*host, *node, watch_.id_of(group))) {
+      world_.trace("operator: gives {} an empty directory", host->name);
+      host->kill();
+      host->disk.restore({});
+      host->start();
     } else if (node->priority == 0 || node->maintenance) {
       call("PATCH", "/nodes/" + node->id.text, {{"priority", topology::kDefaultPriority}, {"maintenance", false}});
     }
