@@ -158,6 +158,34 @@ TEST_F(Outage, AWriteThatWasReadDuringAFullDiskHasNoProofUntilItIsSynced) {
   EXPECT_THAT(left.at("redoubt-proof.json").bytes, testing::Not(testing::HasSubstr(R"("synced":true)")));
 }
 
+TEST_F(Outage, AWriteBeyondATornAofsLastPositionIsSetAsideAfterAnyNumberOfRestarts) {
+  build({.nodes_per_group = 2, .persistence = Persistence::kEverySecond});
+  NodeHost& torn = primary();
+  NodeHost& other = replica();
+  EXPECT_EQ(connect(torn).run("SET", "order", "everywhere"), "OK");
+  other.kill();
+  ASSERT_TRUE(eventually([&] { return group().in_sync.size() == 1; }));
+  EXPECT_EQ(connect(torn).run("SET", "order", "only-here"), "OK");
+  torn.kill();
+  VirtualDisk::Image files = torn.disk.image();
+  files.erase("redoubt-proof.json");
+  std::string& log = files.at("appendonlydir/appendonly.aof.1.incr.aof").bytes;
+  log.resize(log.find('#', log.find("only-here")));
+  torn.disk.restore(files);
+  torn.start();
+  ASSERT_TRUE(eventually([&] { return count("failover_blocked") > 0; }));
+  EXPECT_EQ(connect(torn).run("SAVE"), "OK");
+  torn.kill();
+
+  other.start();
+  ASSERT_TRUE(eventually(
+      [&] { return other.is_up() && group().find(other.address())->run.text == other.node().facts.run_id; }));
+  EXPECT_EQ(ask("POST", "/groups/a/promote", {{"to", to_string(other.address())}}), 200);
+  torn.start();
+  ASSERT_TRUE(heals());
+  EXPECT_TRUE(torn.has_set_aside("only-here"));
+}
+
 TEST_F(Outage, FilesThatCannotBeLoadedAreSetAsideDurably) {
   build({.nodes_per_group = 2});
   EXPECT_EQ(connect(primary()).run("SET", "order", "in-the-damaged-file"), "OK");

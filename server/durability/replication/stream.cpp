@@ -3,6 +3,12 @@
 #include "server/engine/clients.h"
 
 namespace redoubt::server {
+namespace {
+
+// Begins the id of a history that may hold writes past its offset. Files store the id, so they remember that too.
+constexpr std::string_view kInexact = "0000000000000000";
+
+}  // namespace
 
 ReplicationStream::ReplicationStream(Entropy& entropy, Effects& effects, Clients& clients)
     : entropy_(entropy), effects_(effects), history_{.id = new_id()} {
@@ -23,10 +29,11 @@ std::optional<StoredPosition> ReplicationStream::position() const {
   return StoredPosition{history_.id, number(end()), number(epoch_), static_cast<std::uint64_t>(db_), true, group_};
 }
 
+bool ReplicationStream::may_be_ahead() const { return history_.id.starts_with(kInexact); }
+
 void ReplicationStream::restart(const StoredPosition& position) {
   active_ = true;
-  history_ = {.id = position.exact ? position.replication_id : new_id()};
-  may_be_ahead_ = !position.exact;
+  history_ = {.id = position.exact ? position.replication_id : new_id().replace(0, kInexact.size(), kInexact)};
   backlog_.restart_at(ReplOffset{position.offset});
   db_ = static_cast<int>(position.db);
   group_ = position.group;
@@ -45,7 +52,6 @@ void ReplicationStream::begin_recording() {
   // An inactive stream's id has been given to nobody, so it is new already.
   if (std::exchange(active_, true)) history_.branch(new_id(), end());
   recording_ = true;
-  may_be_ahead_ = false;
   select_again();
   effects_.add_sink(*this);
 }

@@ -47,7 +47,7 @@ class ReplicationStream final : private EffectSink {
   const topology::GroupId& group() const { return group_; }
   topology::Epoch epoch() const { return epoch_; }
   // The data came from a file that was cut short, and may hold writes past end().
-  bool may_be_ahead() const { return may_be_ahead_; }
+  bool may_be_ahead() const;
   ReplOffset epoch_began_at() const { return epoch_began_at_; }
   void set_origin(const topology::GroupId& group, topology::Epoch epoch);
   // A command of the primary's has failed here, so the data is no longer a copy, and resumes no stream.
@@ -61,7 +61,6 @@ class ReplicationStream final : private EffectSink {
   Effects& effects_;
   bool active_ = false;
   bool recording_ = false;
-  bool may_be_ahead_ = false;
   History history_;
   Backlog backlog_;
   EffectEncoder encoder_;
