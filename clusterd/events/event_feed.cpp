@@ -39,9 +39,10 @@ void EventFeed::catch_up() {
       if (history_.size() > kEventsKept) history_.pop_front();
       if (started_) on_event_(event);
     } else if (event.explanation) {
-      // A failover's last steps are added afterwards.
+      // A failover's last steps are added afterwards. A topology that went back may have another event of that id.
       const auto known = std::ranges::lower_bound(history_, event.id, {}, &topology::Event::id);
-      if (known->id == event.id) known->explanation->steps = event.explanation->steps;
+      const bool is_same = known->id == event.id && known->at == event.at && known->explanation;
+      if (is_same) known->explanation->steps = event.explanation->steps;
     }
   }
   started_ = fleet_.known();

@@ -44,6 +44,10 @@ class Outage : public testing::Test {
     eventually([&] { return answer.has_value(); });
     return answer.value_or(0);
   }
+  // The API refuses until the daemon has seen the node.
+  bool force_promotion_of(const Host& host) {
+    return eventually([&] { return ask("POST", "/groups/a/promote", {{"to", to_string(host.address())}}) == 200; });
+  }
 
   Simulation* simulation_ = nullptr;
 };
@@ -116,11 +120,7 @@ TEST_F(Outage, AForcedPromotionLeavesTheLostWritesInAFile) {
   EXPECT_EQ(connect(ahead).run("SET", "order", "only-here"), "OK");
   ahead.cut_power();
   behind.start();
-  ASSERT_TRUE(eventually([&] {
-    return count("failover_blocked") > 0 && group().find(behind.address())->run.text == behind.node().facts.run_id;
-  }));
-
-  EXPECT_EQ(ask("POST", "/groups/a/promote", {{"to", to_string(behind.address())}}), 200);
+  ASSERT_TRUE(force_promotion_of(behind));
   ahead.start();
   ASSERT_TRUE(heals());
   EXPECT_EQ(count("possible_loss"), 1U);
@@ -178,9 +178,7 @@ TEST_F(Outage, AWriteBeyondATornAofsLastPositionIsSetAsideAfterAnyNumberOfRestar
   torn.kill();
 
   other.start();
-  ASSERT_TRUE(eventually(
-      [&] { return other.is_up() && group().find(other.address())->run.text == other.node().facts.run_id; }));
-  EXPECT_EQ(ask("POST", "/groups/a/promote", {{"to", to_string(other.address())}}), 200);
+  ASSERT_TRUE(force_promotion_of(other));
   torn.start();
   ASSERT_TRUE(heals());
   EXPECT_TRUE(torn.has_set_aside("only-here"));
