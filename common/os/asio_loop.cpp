@@ -1,6 +1,5 @@
 #include "common/os/asio_loop.h"
 
-#include <atomic>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
@@ -51,27 +50,13 @@ struct AsioLoop::State {
   asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   asio::executor_work_guard<asio::io_context::executor_type> work = asio::make_work_guard(context);
   std::list<asio::signal_set> signal_sets;
-  std::atomic<bool> stopping = false;
-
-  // Asio counts the tasks that a handler posts only when that handler returns. If it runs them before then, in poll(),
-  // it can find that no work is left, and stop by itself.
-  bool may_go_on() {
-    if (context.stopped()) context.restart();
-    return !stopping;
-  }
 };
 
 AsioLoop::AsioLoop() : state_(std::make_unique<State>()) {}
 AsioLoop::~AsioLoop() = default;
 
-void AsioLoop::run() {
-  while (state_->may_go_on()) state_->context.run();
-}
-
-void AsioLoop::stop() {
-  state_->stopping = true;
-  state_->context.stop();
-}
+void AsioLoop::run() { state_->context.run(); }
+void AsioLoop::stop() { state_->context.stop(); }
 
 void AsioLoop::on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
   asio::signal_set& set = state_->signal_sets.emplace_back(state_->context);
@@ -99,7 +84,12 @@ std::unique_ptr<net::Alarm> AsioLoop::make_alarm(net::Urgency urgency) {
 
 void AsioLoop::poll() {
   constexpr int kMostHandlers = 256;  // Busy clients could otherwise keep the caller here for good.
-  for (int i = 0; i < kMostHandlers && state_->may_go_on() && state_->context.poll_one() > 0; ++i) {
+  for (int i = 0; i < kMostHandlers; ++i) {
+    // Asio counts the tasks that a handler posts only when that handler returns, and stops when its count of work falls
+    // to zero. This may run such a task, so it is counted here. A count that is too high does no harm: stop() ends the
+    // loop.
+    state_->context.get_executor().on_work_started();
+    if (state_->context.poll_one() == 0) return;
   }
 }
 

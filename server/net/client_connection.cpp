@@ -87,6 +87,7 @@ void ClientConnection::pump() {
   client_.last_active = services_.dispatcher.now();
   while (may_run() && !connection_->input().empty() && run_batch()) {
   }
+  client_.last_active = services_.dispatcher.now();  // A long command is no idle time.
   pumping_ = false;
   throttled_ = client_.output().size() >= throttle_bytes();
   const std::size_t waiting = input_size();

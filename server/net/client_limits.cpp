@@ -6,6 +6,7 @@
 #include "server/data/keyspace/allocator.h"
 #include "server/engine/buffer_budget.h"
 #include "server/engine/clients.h"
+#include "server/engine/output_hold.h"
 #include "server/engine/registry.h"
 #include "server/engine/ticker.h"
 #include "server/net/memory_share.h"
@@ -88,8 +89,9 @@ void ClientLimits::check_clients() {
   clients_.for_each([&](Client& client) {
     if (!client.connected()) return;
     client.link()->enforce_output_limit();
-    const bool waiting =
-        client.suspended() || client.subscriptions > 0 || client.monitoring || client.link()->postponed();
+    // A client whose reply is held is waiting for us, and would not learn that its write has run.
+    const bool waiting = client.suspended() || client.subscriptions > 0 || client.monitoring ||
+                         client.link()->postponed() || client.link()->holds_write(Ticket{UINT64_MAX});
     if (idle_seconds_ > 0 && !waiting && now - client.last_active > Seconds(idle_seconds_)) client.close();
   });
 }

@@ -40,6 +40,27 @@ def test_a_long_script_makes_the_node_busy_until_it_is_killed(node, script):
     assert node.call("SCRIPT", "KILL").code == "NOTBUSY"
 
 
+def test_a_script_that_keeps_publishing_can_be_killed(node):
+    with node.raw() as runner, node.raw() as subscriber:
+        subscriber.call("SUBSCRIBE", "news")
+        runner.send("EVAL", "while true do redis.call('PUBLISH', 'news', 1) for i = 1, 20000 do end end", 0)
+        for _ in range(200):
+            subscriber.read()
+        wait_until_busy(node)
+        assert node.call("SCRIPT", "KILL") == OK
+        assert runner.read().text.startswith("ERR Script killed by user")
+
+
+def test_the_time_that_a_script_takes_is_not_idle_time(lab):
+    node = lab.node("--busy-reply-threshold", "20", "--timeout", "1", "--appendonly", "yes", "--appendfsync", "always")
+    script = """
+        local began = redis.call('TIME')[1]
+        while redis.call('TIME')[1] - began < 3 do end
+        return redis.call('INCR', 'runs')"""
+    with node.raw() as runner:
+        assert runner.call("EVAL", script, 0) == 1
+
+
 def test_clients_whose_requests_came_together_with_the_script_are_told_too(node):
     with node.raw() as runner, node.raw() as other, node.raw() as last:
         assert runner.call("PING") == other.call("PING") == last.call("PING")

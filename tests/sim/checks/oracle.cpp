@@ -104,6 +104,7 @@ void Oracle::check_at_end() {
   for (const NodeHost& host : fleet_.nodes) {
     const FoundOnDisk& found = snapshots_[&host];
     for (std::size_t key = 0; key < kKeys && found.replacements == host.disk.replacements(); ++key) {
+      if (owners_[key] != Fleet::group_of(host)) continue;
       check_discarded(host, key, found.tokens, watch.primary_of(watch.owner_of(key))->value_of(key_name(key)));
     }
   }
