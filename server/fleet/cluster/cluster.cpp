@@ -34,6 +34,7 @@ Result<std::optional<topology::MoveId>> take_move_id(ByteBuffer& input) {
 Cluster::Cluster(Registry& registry, Ticker& ticker, NodeFacts& facts, Replication& replication, PublishRelay& relay,
                  const MoveServices& services)
     : services_(services),
+      imported_(registry.definitions, services_),
       facts_(facts),
       replication_(replication),
       relay_(relay),
@@ -137,7 +138,7 @@ void Cluster::follow_moves(const topology::NodeView& view) {
   if (incoming_) {
     incoming_->wake();
   } else if (in != nullptr) {
-    incoming_ = std::make_unique<IncomingMove>(services_, *in);
+    incoming_ = std::make_unique<IncomingMove>(services_, imported_, *in, map_->own().slots.empty());
   }
 }
 
@@ -162,6 +163,11 @@ void Cluster::settle() {
   }
   if (!map_ || !services_.membership.role().is_primary() || services_.membership.is_switching_over()) return;
   drop_stray_slots();
+  if (!map_->own().slots.empty()) {
+    imported_.keep();
+  } else if (!incoming_) {
+    imported_.remove();
+  }
   if (std::exchange(files_outdated_, false) && services_.disks.keep_files()) services_.disks.ask_to_save();
   offers_.remove_if([&](Offer& offer) {
     if (!incoming_ || offer.id != incoming_->intent().id) return false;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "common/control/handshake.h"
+#include "server/fleet/cluster/imported_definitions.h"
 #include "server/fleet/cluster/move_services.h"
 #include "server/fleet/cluster/readiness.h"
 #include "server/fleet/cluster/router.h"
@@ -60,6 +61,7 @@ class Cluster {
   void drop_stray_slots();
 
   const MoveServices services_;
+  ImportedDefinitions imported_;
   NodeFacts& facts_;
   Replication& replication_;
   PublishRelay& relay_;

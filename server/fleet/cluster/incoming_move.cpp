@@ -18,9 +18,12 @@ constexpr std::size_t kBytesPerTurn = 128 * 1024;
 
 }  // namespace
 
-IncomingMove::IncomingMove(const MoveServices& services, topology::MoveIntent intent)
+IncomingMove::IncomingMove(const MoveServices& services, ImportedDefinitions& imported, topology::MoveIntent intent,
+                           bool joining)
     : services_(services),
+      imported_(imported),
       intent_(std::move(intent)),
+      joining_(joining),
       stepper_(services.loop, [this] { step(); }),
       client_(services.clients, Origin::kStream) {}
 
@@ -93,10 +96,13 @@ Status IncomingMove::apply_some() {
 Status IncomingMove::apply(resp::Argv command) {
   unsaved_ = true;
   Status status;
-  if (services_.dispatcher.execute(client_, command) != Dispatcher::Outcome::kAnswered) {
+  const auto execute = [&] {
+    if (services_.dispatcher.execute(client_, command) == Dispatcher::Outcome::kAnswered) return;
     const std::string_view reply = client_.output().view();
     status = error("the target could not apply {}: {}", command.front(), reply.substr(0, reply.find('\r')));
-  }
+  };
+  const bool may_define = joining_ && (command.front() == "FUNCTION" || command.front() == "PING");
+  may_define ? imported_.record(execute) : execute();
   client_.output().clear();
   return status;
 }
@@ -119,6 +125,7 @@ void IncomingMove::act(MoveTarget::Actions actions) {
   if (actions.accept) {
     log::info("Move {}: receiving {} slots from group {}", number(intent_.id), intent_.slots.size(), intent_.source);
     drop_slots(services_, intent_.slots);
+    if (joining_) imported_.remove();
     link_->write(fmt::format("+{}\r\n", services_.disks.keep_files() ? kMoveReadyToSave : kMoveReady));
   }
   if (actions.confirm) link_->write(fmt::format(":{}\r\n", target_.confirmed()));

@@ -10,6 +10,7 @@
 #include "common/resp/request_parser.h"
 #include "server/engine/client.h"
 #include "server/fleet/cluster/holder_disks.h"
+#include "server/fleet/cluster/imported_definitions.h"
 #include "server/fleet/cluster/move_services.h"
 #include "server/fleet/membership/proposal_retry.h"
 #include "server/protocol/move_target.h"
@@ -18,7 +19,7 @@ namespace redoubt::server {
 
 class IncomingMove {
  public:
-  IncomingMove(const MoveServices& services, topology::MoveIntent intent);
+  IncomingMove(const MoveServices& services, ImportedDefinitions& imported, topology::MoveIntent intent, bool joining);
 
   const topology::MoveIntent& intent() const { return intent_; }
   bool covers(Slot slot) const { return intent_.slots.contains(slot); }
@@ -40,7 +41,9 @@ class IncomingMove {
   void act(MoveTarget::Actions actions);
 
   const MoveServices& services_;
+  ImportedDefinitions& imported_;
   topology::MoveIntent intent_;
+  bool joining_;  // The group has no slots yet.
   MoveTarget target_;
   net::DeferredTask stepper_;
   Client client_;
