@@ -142,6 +142,8 @@ class Reader {
         wanted.settings = TRY(settings(value));
       } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
         wanted.fields[key] = TRY(field(value, key, setting->type));
+        if (const Status fits = setting->check_range(wanted.fields[key]); !fits)
+          return fault(value, fits.error().message);
       } else {
         return unknown(value, key, group_keys());
       }

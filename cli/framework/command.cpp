@@ -19,6 +19,15 @@ The token comes from --token-file, REDOUBT_TOKEN or REDOUBT_ADMIN_TOKEN.
 Exit status: 0 done, 1 refused or failed, 2 bad usage, 3 no answer or no quorum,
 4 token missing or not allowed, 5 the fleet needs attention.)";
 
+// Letter case does not matter, and yes and no stand for on and off. Any other word is left for the check to refuse.
+std::string as_choice(const std::vector<std::string>& choices, const std::string& word) {
+  for (const std::string& choice : choices) {
+    const std::string_view synonym = choice == "on" ? "yes" : choice == "off" ? "no" : std::string_view(choice);
+    if (equals_ignore_case(word, choice) || equals_ignore_case(word, synonym)) return choice;
+  }
+  return word;
+}
+
 void declare(CLI::App& app, const Option& option) {
   const std::string name(option.name);
   const std::string help(option.help);
@@ -34,7 +43,9 @@ void declare(CLI::App& app, const Option& option) {
       return parse_integer(text).value_or(-1) >= 0 ? "" : quote(text) + " is not a whole number";
     });
   }
-  if (!option.choices.empty()) declared->check(CLI::IsMember(option.choices));
+  if (option.choices.empty()) return;
+  declared->transform([choices = option.choices](const std::string& word) { return as_choice(choices, word); });
+  declared->check(CLI::IsMember(option.choices));
 }
 
 void collect(const CLI::App& app, const std::vector<Option>& options, Arguments& arguments) {

@@ -123,8 +123,9 @@ Result<json::Value> SettingType::parse(std::string_view word) const {
   const std::string lower = to_lower(word);
   switch (kind) {
     case Kind::kBoolean:
-      if (lower != "yes" && lower != "no") return error("must be yes or no");
-      return json::Value(lower == "yes");
+      if (lower == "yes" || lower == "on") return json::Value(true);
+      if (lower == "no" || lower == "off") return json::Value(false);
+      return error("must be yes or no");
     case Kind::kInteger:
       if (parse_integer(word).value_or(-1) < 0) return error("must be a whole number");
       return json::Value(*parse_integer(word));
@@ -133,6 +134,13 @@ Result<json::Value> SettingType::parse(std::string_view word) const {
   }
   if (std::ranges::count(choices, lower) == 0) return error("must be {}", fmt::join(choices, " or "));
   return json::Value(lower);
+}
+
+Status GroupSetting::check_range(const json::Value& value) const {
+  if (type.kind != SettingType::Kind::kInteger || value == member.get({})) return {};
+  const auto number = value.to_number<std::int64_t>();
+  if (number < type.least || number > type.most) return error("{} must be from {} to {}", name, type.least, type.most);
+  return {};
 }
 
 json::Value GroupSetting::shown(const Topology& topology, const Group& group) const {
@@ -157,10 +165,8 @@ Verdict check_settings(const Draft& draft, const Group& group) {
     const json::Value value = setting.member.get(group.settings);
     if (value == setting.member.get({})) continue;
     if (!setting.in_first_format) TRY(draft.check_upgraded());
-    const SettingType& type = setting.type;
-    if (type.kind != SettingType::Kind::kInteger) continue;
-    if (const auto number = value.to_number<std::int64_t>(); number < type.least || number > type.most) {
-      return invalid(std::string(setting.name), "{} must be from {} to {}", setting.name, type.least, type.most);
+    if (const Status fits = setting.check_range(value); !fits) {
+      return invalid(std::string(setting.name), "{}", fits.error().message);
     }
   }
   return {};

@@ -27,7 +27,8 @@ struct SettingType {
   std::int64_t most = 0;
   std::vector<std::string> choices;
 
-  // Reads a word in any case, "yes" or "no" for a boolean. An error says what the word must be. It checks no range.
+  // Reads a word in any case, yes, no, on or off for a boolean. An error says what the word must be.
+  // It checks no range.
   Result<boost::json::value> parse(std::string_view word) const;
 };
 
@@ -56,6 +57,7 @@ struct GroupSetting {
   Verdict (*check)(const Topology& topology, const Group& group) = nullptr;  // What its type cannot say.
 
   bool is_in_api() const { return scope != Scope::kSentinelOnly; }
+  Status check_range(const boost::json::value& value) const;  // The default passes.
   // What the API shows.
   boost::json::value shown(const Topology& topology, const Group& group) const;
 };

@@ -160,3 +160,27 @@ def test_a_cutover_waits_for_a_limit_that_holds_the_copy(fleet):
     eventually(lambda: fleet.api.post("/groups/moved/cutover"))
     eventually(lambda: node.call("SET", "one", "more") == OK)
     assert node.call("DBSIZE") == keys + 1
+
+
+def test_a_file_with_a_setting_out_of_range_changes_nothing(fleet, tmp_path):
+    groups = []
+    for name, delay in ("early", 2000), ("late", 5):
+        (node,) = fleet.create_group(name, 1, down_after_ms=9000)
+        groups.append(f"{{name: {name}, down_after_ms: {delay}, nodes: ['{node.address}']}}")
+    file = tmp_path / "fleet.yaml"
+    file.write_text(f"groups: [{', '.join(groups)}]")
+    for flags in ["--dry-run"], []:
+        assert "down_after_ms must be from 10" in run_cli(environment(fleet), "apply", file, *flags, status=2).stderr
+    assert fleet.group("early")["down_after_ms"] == 9000
+
+
+def test_the_command_line_and_sentinel_set_take_the_same_words(fleet):
+    fleet.create_group("words", 1, **PATIENT)
+    env = environment(fleet)
+    for word, meaning in ("YES", True), ("no", False), ("On", True), ("off", False):
+        run_cli(env, "group", "set", "words", "--maintenance", word)
+        assert fleet.group("words")["maintenance"] is meaning
+        assert fleet.sentinels[0].call("SENTINEL", "SET", "words", "maintenance", word) == OK
+    assert "--yes" in run_cli(env, "group", "set", "words", "--durability", "ASYNC", status=2).stderr
+    run_cli(env, "group", "set", "words", "--durability", "ASYNC", "--yes")
+    assert fleet.group("words")["durability"] == "async"
