@@ -15,9 +15,6 @@ using UnixMillis = std::chrono::time_point<std::chrono::system_clock, Millis>;
 
 inline Instant monotonic_now() { return std::chrono::time_point_cast<Micros>(std::chrono::steady_clock::now()); }
 inline UnixMillis wall_now() { return std::chrono::time_point_cast<Millis>(std::chrono::system_clock::now()); }
-inline std::int64_t unix_micros_now() {
-  return std::chrono::floor<Micros>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 constexpr UnixMillis unix_millis(std::int64_t count) { return UnixMillis(Millis(count)); }
 constexpr std::int64_t count_of(UnixMillis time) { return time.time_since_epoch().count(); }

@@ -128,13 +128,15 @@ std::vector<Successor> rank_successors(const Group& group, std::span<const NodeC
   const auto position_of = [&](const Successor& each) {
     return conditions[static_cast<std::size_t>(each.node - group.nodes.data())].position;
   };
-  std::ranges::stable_sort(ranking, [&](const Successor& a, const Successor& b) {
-    if (!a.is_eligible() || !b.is_eligible()) return a.is_eligible();
+  std::ranges::sort(ranking, [&](const Successor& a, const Successor& b) {
+    const bool is_listed_first = a.node < b.node;
+    if (a.is_eligible() != b.is_eligible()) return a.is_eligible();
+    if (!a.is_eligible()) return is_listed_first;
     if (a.handicap.has_value() != b.handicap.has_value()) return b.handicap.has_value();
     if (a.node->priority != b.node->priority && (priority_first || position_of(a) == position_of(b))) {
       return a.node->priority < b.node->priority;
     }
-    return position_of(a) > position_of(b);
+    return position_of(a) == position_of(b) ? is_listed_first : position_of(a) > position_of(b);
   });
   return ranking;
 }

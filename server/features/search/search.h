@@ -7,6 +7,8 @@
 
 namespace redoubt::server {
 
+struct Registry;
+
 struct Search {
   Search(Registry& registry, net::Scheduler& scheduler, Databases& databases, Clients& clients, Dispatcher& dispatcher);
 

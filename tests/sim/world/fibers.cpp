@@ -1,12 +1,15 @@
 #include "tests/sim/world/fibers.h"
 
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
 #include <utility>
 
 #include "common/base/check.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 // A killed process is abandoned, as a real one is, and not destroyed.
 extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }
@@ -55,7 +58,9 @@ Fibers::Fiber* Fibers::fresh() {
   }
   Fiber* volatile fiber = spare_.back();
   spare_.pop_back();
+#ifdef __SANITIZE_ADDRESS__
   ASAN_UNPOISON_MEMORY_REGION(fiber->stack, fiber->size);
+#endif
   ::getcontext(&fiber->context);
   fiber->context.uc_stack = {.ss_sp = const_cast<void*>(fiber->stack), .ss_size = fiber->size};
   ::makecontext(&fiber->context, enter, 0);
