@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "common/base/allocation.h"
+#include "common/base/prefetch.h"
 #include "common/memory/regions.h"
 
 namespace redoubt::blocks {
@@ -157,7 +158,7 @@ void* allocate(std::size_t bytes) {
   void* block = slab.released;
   if (block != nullptr) {
     std::memcpy(&slab.released, block, sizeof(void*));
-    __builtin_prefetch(slab.released);
+    prefetch_memory(slab.released);
   } else {
     block = slab.bytes() + slab.used * size;
   }

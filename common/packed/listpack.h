@@ -15,6 +15,7 @@
 #include <string_view>
 #include <utility>
 
+#include "common/base/prefetch.h"
 #include "common/base/result.h"
 #include "common/packed/element.h"
 #include "common/packed/listpack_entry.h"
@@ -79,8 +80,8 @@ class Listpack {
   std::size_t allocated_bytes() const;
   void compact();  // Leaves a sparse slab, if it is in one.
   void prefetch() const {
-    __builtin_prefetch(data_);
-    __builtin_prefetch(data_ + 64);
+    prefetch_memory(data_);
+    prefetch_memory(data_ + 64);
   }
   bool fits(std::size_t more_bytes) const { return byte_size() + more_bytes <= kMostBytes; }
   bool empty() const { return begin() == end(); }

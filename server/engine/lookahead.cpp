@@ -1,5 +1,6 @@
 #include "server/engine/lookahead.h"
 
+#include "common/base/prefetch.h"
 #include "server/data/keyspace/key_table.h"
 
 namespace redoubt::server {
@@ -30,7 +31,7 @@ void Lookahead::prefetch_collections(const KeyTable& table) const {
   for (std::size_t i = 0; i < collections_; ++i) {
     const Record* const record = table.find(*in_collections_[i].key);
     objects[i] = record == nullptr ? nullptr : record->object();
-    __builtin_prefetch(objects[i]);
+    prefetch_memory(objects[i]);
   }
   std::array<std::pair<const UntypedIndex*, std::uint64_t>, kMostRequests> members;
   std::size_t count = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/check.h"
+#include "common/base/prefetch.h"
 
 namespace redoubt::server {
 namespace {
@@ -46,7 +47,7 @@ void UntypedIndex::Segment::for_each(Visitor visit) const {
   for (unsigned at = 0; at < bucket_count + kBucketsAhead; ++at) {
     if (at < bucket_count) {
       for (unsigned places = buckets[at].occupied(); places != 0; places &= places - 1) {
-        __builtin_prefetch(buckets[at].entry(std::countr_zero(places)));
+        prefetch_memory(buckets[at].entry(std::countr_zero(places)));
       }
     }
     if (at < kBucketsAhead) continue;
@@ -81,8 +82,8 @@ std::size_t UntypedIndex::memory_usage() const {
 
 void UntypedIndex::prefetch_entry(std::uint64_t hash) const {
   find(hash, [](const void* entry) {
-    __builtin_prefetch(entry);
-    __builtin_prefetch(static_cast<const char*>(entry) + 47);  // A typical record may straddle two lines.
+    prefetch_memory(entry);
+    prefetch_memory(static_cast<const char*>(entry) + 47);  // A typical record may straddle two lines.
     return true;
   });
 }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "common/base/function_ref.h"
+#include "common/base/prefetch.h"
 #include "server/data/keyspace/bucket.h"
 #include "server/data/keyspace/hash.h"
 
@@ -51,8 +52,8 @@ class UntypedIndex {
   void prefetch_bucket(std::uint64_t hash) const {
     const Segment& segment = segment_at(position_of(hash));
     const unsigned home = segment.home(position_of(hash));
-    __builtin_prefetch(segment.buckets + home);
-    __builtin_prefetch(segment.buckets + segment.next(home));  // Where it overflows to.
+    prefetch_memory(segment.buckets + home);
+    prefetch_memory(segment.buckets + segment.next(home));  // Where it overflows to.
   }
   void prefetch_entry(std::uint64_t hash) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/prefetch.h"
 #include "server/data/keyspace/disposal.h"
 
 namespace redoubt::server {
@@ -38,7 +39,7 @@ std::size_t KeyTable::index_memory() const {
 void KeyTable::prefetch(std::span<const Key> keys) const {
   if (keys.size() < 2) return;
   // Each pass starts the loads that the next one needs.
-  for (const Key& key : keys) __builtin_prefetch(&index_at(key.slot));
+  for (const Key& key : keys) prefetch_memory(&index_at(key.slot));
   for (const Key& key : keys) index_at(key.slot).prefetch_bucket(key.hash);
   for (const Key& key : keys) index_at(key.slot).prefetch_entry(key.hash);
 }

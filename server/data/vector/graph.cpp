@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/check.h"
+#include "common/base/prefetch.h"
 
 namespace redoubt::server {
 namespace {
@@ -117,14 +118,14 @@ std::vector<Neighbour> VectorGraph::explore(const char* query, Neighbour start, 
     fresh.clear();
     for (const VectorId id : links(from.id, level)) {
       if (!visits.first_time(id)) continue;
-      __builtin_prefetch(&nodes_[id]);
+      prefetch_memory(&nodes_[id]);
       fresh.push_back(id);
     }
     for (const VectorId id : fresh) {
-      for (std::size_t at = 0; at < prefetched; at += kCacheLine) __builtin_prefetch(data(id) + at);
+      for (std::size_t at = 0; at < prefetched; at += kCacheLine) prefetch_memory(data(id) + at);
     }
     for (const VectorId id : fresh) offer(measure(query, id));
-    if (!frontier.empty()) __builtin_prefetch(nodes_[frontier.front().id].lowest.data());
+    if (!frontier.empty()) prefetch_memory(nodes_[frontier.front().id].lowest.data());
   }
   return best.take_sorted();
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/base/prefetch.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/rdb/file.h"
@@ -25,8 +26,8 @@ void save_table(const Codecs& codecs, const KeyTable& table, rdb::Writer& out) {
   std::array<const Record*, 32> ring{};
   std::size_t turn = 0;
   const auto rotate = [&](const Record* record) {
-    __builtin_prefetch(record);
-    if (record != nullptr) __builtin_prefetch(reinterpret_cast<const char*>(record) + 47);
+    prefetch_memory(record);
+    if (record != nullptr) prefetch_memory(reinterpret_cast<const char*>(record) + 47);
     const Record* due = std::exchange(ring[turn++ % ring.size()], record);
     if (due != nullptr && !out.failed()) save_record(codecs, *due, out);
   };

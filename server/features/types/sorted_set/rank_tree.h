@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "common/base/function_ref.h"
+#include "common/base/prefetch.h"
 #include "server/features/types/sorted_set/scored_member.h"
 
 namespace redoubt::server {
@@ -48,7 +49,7 @@ class RankTree {
     // Starts to fetch the member `distance` places away, if this leaf holds it.
     void prefetch(std::ptrdiff_t distance) const {
       const std::size_t index = index_ + static_cast<std::size_t>(distance);
-      if (index < leaf_->size) __builtin_prefetch(leaf_->members[index]);
+      if (index < leaf_->size) prefetch_memory(leaf_->members[index]);
     }
 
    private:
