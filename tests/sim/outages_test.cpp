@@ -184,6 +184,22 @@ TEST_F(Outage, AWriteBeyondATornAofsLastPositionIsSetAsideAfterAnyNumberOfRestar
   EXPECT_TRUE(torn.has_set_aside("only-here"));
 }
 
+TEST_F(Outage, ASnapshotThatCannotBeComparedWithAnOldAofIsSetAside) {
+  build({.nodes_per_group = 2});
+  NodeHost& host = replica();
+  EXPECT_EQ(connect(host).run("CONFIG", "SET", "appendonly", "no"), "OK");
+  EXPECT_EQ(connect(primary()).run("SET", "order", "not-in-the-aof"), "OK");
+  host.fails_next_replayed_write = true;
+  connect(primary()).send({"APPEND", "log", "entry"});
+  for (int step = 0; step < 1000 && host.fails_next_replayed_write; ++step) simulation_->run_for(50us);
+  fleet().network.cut(host, primary(), 1s);
+  EXPECT_EQ(connect(host).run("SAVE"), "OK");
+  host.kill();
+  host.start();
+  ASSERT_TRUE(eventually([&] { return host.is_up() && !host.node().persistence.loading(); }));
+  EXPECT_TRUE(host.has_set_aside("not-in-the-aof"));
+}
+
 TEST_F(Outage, FilesThatCannotBeLoadedAreSetAsideDurably) {
   build({.nodes_per_group = 2});
   EXPECT_EQ(connect(primary()).run("SET", "order", "in-the-damaged-file"), "OK");

@@ -111,7 +111,10 @@ Result<bool> Persistence::prefers_log(const std::vector<std::string>& aof_paths)
   // Only within one epoch is the snapshot sure to hold all that the AOF does.
   log_.has_unloaded_files = !prefers && (!log || log->epoch != rdb->epoch);
   // With the AOF off, a snapshot that does not name the group may be the newer, and the next save would replace it.
-  if (prefers && !rdb && !log_.options.enabled) TRY(set_aside_.move({saver_.options().file}));
+  // So may one that was saved after a command of the stream had failed, since it has no epoch to compare.
+  const bool has_diverged =
+      peeked->group == home_->group && peeked->epoch == 0 && log && log->epoch != topology::Epoch{};
+  if (prefers && (has_diverged || (!rdb && !log_.options.enabled))) TRY(set_aside_.move({saver_.options().file}));
   return prefers;
 }
 
