@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "common/base/buffer_memory.h"
 #include "common/config/command_line.h"
 #include "server/engine/call.h"
 #include "server/features/memory/memory_gauge.h"
@@ -17,7 +16,7 @@ class SimulatedMemory final : public server::MemoryGauge {
   explicit SimulatedMemory(const NodeHost& host) : host_(host) {}
 
   std::size_t used() const override {
-    std::size_t bytes = buffer::bytes_in_use();
+    std::size_t bytes = fleets_buffers();
     if (databases == nullptr) return bytes;
     for (const server::KeyTable& table : databases->tables()) {
       if (table.size() > 0) bytes += table.size() * kBytesPerKey;
@@ -25,7 +24,7 @@ class SimulatedMemory final : public server::MemoryGauge {
     return bytes;
   }
 
-  std::size_t buffers() const override { return host_.counts_buffers_as_data ? 0 : buffer::bytes_in_use(); }
+  std::size_t buffers() const override { return host_.counts_buffers_as_data ? 0 : fleets_buffers(); }
   void recount() override {}
   std::vector<server::Ceiling> ceilings() override { return {}; }
   void release_pages() override {}
@@ -37,6 +36,8 @@ class SimulatedMemory final : public server::MemoryGauge {
 
  private:
   static constexpr std::size_t kBytesPerKey = 1024;
+
+  std::size_t fleets_buffers() const { return buffer::bytes_in_use() - host_.earlier_buffers; }
 
   const NodeHost& host_;
 };

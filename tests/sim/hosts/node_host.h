@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/buffer_memory.h"
 #include "server/data/keyspace/databases.h"
 #include "server/durability/persistence/persistence.h"
 #include "server/engine/node_facts.h"
@@ -25,8 +26,9 @@ class NodeHost final : public Host {
   void terminate();                                  // SIGTERM.
 
   std::function<std::vector<std::string>()> flags = [] { return std::vector<std::string>(); };  // For each run.
-  Signal<server::Node&> wired;             // A run's modules exist, and have not started.
-  bool fails_next_replayed_write = false;  // As an older release would that lacks the command.
+  Signal<server::Node&> wired;                                 // A run's modules exist, and have not started.
+  bool fails_next_replayed_write = false;                      // As an older release would that lacks the command.
+  const std::size_t earlier_buffers = buffer::bytes_in_use();  // Of this process's earlier simulations.
   // For sabotage.
   bool hides_failed_writes = false;
   bool counts_buffers_as_data = false;
