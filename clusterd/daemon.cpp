@@ -52,9 +52,9 @@ class Daemon::Parts {
         jobs_(loop, machine.entropy, fleet_),
         context_{loop, fleet_, links_, monitor_, jobs_},
         access_(
-            fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
+            loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
         audit_(loop, fleet_),
-        idempotency_(fleet_),
+        idempotency_(loop, fleet_),
         events_(loop, fleet_, access_, [this](const topology::Event& event) { on_event(event); }),
         gateway_(routes_, fleet_, access_, audit_, idempotency_) {
     for (const std::string& url : options.webhooks) {

@@ -40,8 +40,10 @@ bool has_credential(const http::Request& request) {
 
 Problem missing_credential() { return {401, "Send a token, as \"Authorization: Bearer TOKEN\"."}; }
 
-Access::Access(RecordStore& store, std::string_view admin_token, Cookies::Secrets secrets, bool serves_https)
-    : admin_hash_(sha256_hex(admin_token)),
+Access::Access(const Clock& clock, RecordStore& store, std::string_view admin_token, Cookies::Secrets secrets,
+               bool serves_https)
+    : clock_(clock),
+      admin_hash_(sha256_hex(admin_token)),
       tokens_(store, "tokens"),
       cookies_(std::move(secrets)),
       serves_https_(serves_https) {
@@ -54,7 +56,7 @@ void Access::identify(const http::Request& request, OnActor done) {
   Credential credential;
   if (const std::string_view token = bearer_token(request); !token.empty()) {
     credential.bearer_hash = sha256_hex(token);
-    if (!limit_.allows(host, credential.bearer_hash, monotonic_now())) {
+    if (!limit_.allows(host, credential.bearer_hash, clock_.now())) {
       return done(Problem{429, fmt::format("This host sent {} wrong tokens within {} seconds. Try again later.",
                                            LoginLimit::kFailures, LoginLimit::kWindow.count())});
     }
@@ -74,7 +76,7 @@ void Access::identify(const http::Request& request, OnActor done) {
     done(Problem{401, read ? "The token is unknown or revoked." : "The token is unknown here. " + read.error().detail});
   };
   if (find(credential)) return decide({});
-  if (!credential.cookie) limit_.note_failure(host, monotonic_now());
+  if (!credential.cookie) limit_.note_failure(host, clock_.now());
   tokens_.refresh(decide);  // It may have been made a moment ago, through another daemon.
 }
 
@@ -90,7 +92,7 @@ std::vector<Access::Token> Access::tokens() const {
 std::optional<Actor> Access::find(const Credential& credential) const {
   for (const Token& token : tokens()) {
     const bool matches = credential.cookie ? credential.cookie->token_name == token.actor.name &&
-                                                 cookies_.accepts(*credential.cookie, token.hash, wall_now())
+                                                 cookies_.accepts(*credential.cookie, token.hash, clock_.wall())
                                            : same_secret(credential.bearer_hash, token.hash);
     if (matches) return token.actor;
   }
@@ -101,11 +103,11 @@ Result<std::string, Problem> Access::open_session(const http::Request& request, 
   const std::string_view token = bearer_token(request);
   if (token.empty()) return missing_credential();  // A cookie may not prolong itself.
   const bool https = serves_https_ || http::find_header(request.headers, "X-Forwarded-Proto") == "https";
-  return cookies_.issue(actor.name, sha256_hex(token), wall_now(), https);
+  return cookies_.issue(actor.name, sha256_hex(token), clock_.wall(), https);
 }
 
 std::string Access::end_session(const http::Request& request) {
-  return cookies_.end(find_session_cookie(request.headers), wall_now());
+  return cookies_.end(find_session_cookie(request.headers), clock_.wall());
 }
 
 void Access::list_tokens(std::function<void(Result<json::array, Problem>)> done) {
@@ -121,7 +123,7 @@ void Access::create_token(const std::string& name, const std::string& role, cons
                           std::function<void(Result<json::object, Problem>)> done) {
   const std::string secret = "rdt_" + random_hex(48);
   const json::object token{
-      {"name", name}, {"role", role}, {"created_at", count_of(wall_now())}, {"created_by", creator.name}};
+      {"name", name}, {"role", role}, {"created_at", count_of(clock_.wall())}, {"created_by", creator.name}};
   const auto add = [name, token, hash = sha256_hex(secret)](json::array& tokens) -> Outcome {
     if (name == kAdminName || find_named(tokens, name) != tokens.end()) {
       return Problem{409, fmt::format("There is already a token named {}.", name), "name"};

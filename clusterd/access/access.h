@@ -12,6 +12,7 @@
 #include "clusterd/access/login_limit.h"
 #include "clusterd/api/role.h"
 #include "clusterd/api/shared_list.h"
+#include "common/base/clock.h"
 
 namespace redoubt::clusterd {
 
@@ -19,7 +20,8 @@ class Access {
  public:
   using OnActor = std::function<void(Result<Actor, Problem>)>;
 
-  Access(RecordStore& store, std::string_view admin_token, Cookies::Secrets secrets, bool serves_https);
+  Access(const Clock& clock, RecordStore& store, std::string_view admin_token, Cookies::Secrets secrets,
+         bool serves_https);
 
   // May call `done` before it returns.
   void identify(const http::Request& request, OnActor done);
@@ -47,6 +49,7 @@ class Access {
   std::vector<Token> tokens() const;
   std::optional<Actor> find(const Credential& credential) const;
 
+  const Clock& clock_;
   std::string admin_hash_;
   SharedList tokens_;
   Cookies cookies_;

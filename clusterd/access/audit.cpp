@@ -41,7 +41,7 @@ void Audit::record(const Call& call, int status, std::function<void()> then) {
   log::info("audit: {} from {}: {} {} {} answered {}", call.actor().name, request.remote.host, request.method, path,
             fields, status);
   json::array entries;
-  entries.push_back(json::object{{"at", count_of(wall_now())},
+  entries.push_back(json::object{{"at", count_of(clock_.wall())},
                                  {"actor", call.actor().name},
                                  {"role", to_string(call.actor().role)},
                                  {"client", request.remote.host},

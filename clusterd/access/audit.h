@@ -14,7 +14,7 @@ class Audit {
  public:
   static constexpr std::size_t kKept = 1000;
 
-  Audit(net::EventLoop& loop, RecordStore& store) : entries_(store, "audit"), retry_(loop) {}
+  Audit(net::EventLoop& loop, RecordStore& store) : clock_(loop), entries_(store, "audit"), retry_(loop) {}
 
   // Calls `then` after the first attempt to store the entry. One that fails is tried again until it is stored.
   void record(const Call& call, int status, std::function<void()> then);
@@ -23,6 +23,7 @@ class Audit {
  private:
   void store(const json::array& entries, std::function<void()> then);
 
+  const Clock& clock_;
   SharedList entries_;
   json::array unstored_;
   net::Timer retry_;

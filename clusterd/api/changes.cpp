@@ -83,7 +83,7 @@ void propose_change(Fleet& fleet, const CallPtr& call, topology::Change change, 
 }
 
 void ProposalLoop::propose(Turn turn) {
-  if (!deadline_) deadline_ = monotonic_now() + kLongestContention;
+  if (!deadline_) deadline_ = fleet_.clock().now() + kLongestContention;
   control::Propose proposal{.change = std::move(turn.change), .if_version = turn.checked};
   auto done = [&fleet = fleet_, call = call_, deadline = *deadline_,
                turn = std::move(turn)](const topology::Verdict& verdict) {
@@ -92,7 +92,7 @@ void ProposalLoop::propose(Turn turn) {
     // The topology that overtook this one arrives before the refusal, so each turn needs a newer one and none spins.
     const bool overtaken = problem.status == 409 && fleet.topology().version > turn.checked;
     if (!overtaken) return call->fail(problem);
-    if (monotonic_now() >= deadline) return call->fail(conflict("The topology keeps changing; try again."));
+    if (fleet.clock().now() >= deadline) return call->fail(conflict("The topology keeps changing; try again."));
     turn.check_again();
   };
   fleet_.propose(std::move(proposal), std::move(done));

@@ -57,15 +57,15 @@ void Idempotency::claim(const CallPtr& call, std::string_view key, std::function
     return call->fail({400, "An Idempotency-Key has 1 to 255 characters.", "Idempotency-Key"});
   }
   const auto earlier = std::make_shared<std::optional<http::Response>>();
-  const auto edit = [call, earlier, id = record_id(*call, key)](json::array& records) -> Outcome {
+  const auto edit = [this, call, earlier, id = record_id(*call, key)](json::array& records) -> Outcome {
     earlier->reset();
-    drop_expired(records, wall_now());
+    drop_expired(records, clock_.wall());
     if (const json::value* record = find_record(records, id); record != records.end()) {
       *earlier = answer_from(record->as_object(), *call);
       return {};
     }
     keep_newest(records, kKept - 1);
-    records.push_back(json::object{{"id", id}, {"request", fingerprint(*call)}, {"at", count_of(wall_now())}});
+    records.push_back(json::object{{"id", id}, {"request", fingerprint(*call)}, {"at", count_of(clock_.wall())}});
     return {};
   };
   records_.update(edit, [call, earlier, run = std::move(run)](const Outcome& outcome) {

@@ -7,12 +7,13 @@
 
 #include "clusterd/api/route.h"
 #include "clusterd/api/shared_list.h"
+#include "common/base/clock.h"
 
 namespace redoubt::clusterd {
 
 class Idempotency {
  public:
-  explicit Idempotency(RecordStore& store) : records_(store, "idempotency") {}
+  Idempotency(const Clock& clock, RecordStore& store) : clock_(clock), records_(store, "idempotency") {}
 
   // Calls `run` if the key is new, and otherwise answers the call.
   void claim(const CallPtr& call, std::string_view key, std::function<void()> run);
@@ -20,6 +21,7 @@ class Idempotency {
   void complete(const Call& call, std::string_view key, const http::Response& response, std::function<void()> then);
 
  private:
+  const Clock& clock_;
   SharedList records_;
 };
 

@@ -37,9 +37,10 @@ std::vector<HotKey> read_hot_keys(const resp::Value& reply) {
 }  // namespace
 
 KeyScan::KeyScan(net::EventLoop& loop, NodeLinks& links, Options options)
-    : links_(links),
+    : clock_(loop),
+      links_(links),
       options_(std::move(options)),
-      report_{.started_at = wall_now(), .scanned_node = options_.scanned_node},
+      report_{.started_at = clock_.wall(), .scanned_node = options_.scanned_node},
       sampling_(loop),
       pause_(loop) {}
 
@@ -144,7 +145,7 @@ void KeyScan::learn_type(std::size_t index) {
 }
 
 void KeyScan::finish_half() {
-  if (--halves_left_ == 0) report_.finished_at = wall_now();
+  if (--halves_left_ == 0) report_.finished_at = clock_.wall();
 }
 
 }  // namespace redoubt::clusterd

@@ -65,6 +65,7 @@ class KeyScan : public std::enable_shared_from_this<KeyScan> {
   void learn_type(std::size_t index);
   void finish_half();
 
+  const Clock& clock_;
   NodeLinks& links_;
   Options options_;
   KeyReport report_;

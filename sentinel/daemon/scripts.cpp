@@ -25,7 +25,7 @@ void ScriptRunner::run(std::vector<std::string> arguments) {
     log::warn("Too many scripts are queued: dropping a run of {}", oldest->arguments.front());
     scripts_.erase(oldest);
   }
-  scripts_.push_back({.arguments = std::move(arguments), .time = monotonic_now()});
+  scripts_.push_back({.arguments = std::move(arguments), .time = clock_.now()});
   if (!timer_.pending()) timer_.after(Micros(0), [this] { tend(); });
 }
 
@@ -33,7 +33,7 @@ void ScriptRunner::tend() {
   scripts_.remove_if([&](PendingScript& script) { return script.process != 0 && is_over(script); });
   auto running = std::ranges::count_if(scripts_, [](const PendingScript& script) { return script.process != 0; });
   scripts_.remove_if([&](PendingScript& script) {
-    if (script.process != 0 || running == kMostAtOnce || monotonic_now() < script.time) return false;
+    if (script.process != 0 || running == kMostAtOnce || clock_.now() < script.time) return false;
     ++running;
     return !start(script);
   });
@@ -59,7 +59,7 @@ bool ScriptRunner::start(PendingScript& script) {
       ::posix_spawn(&script.process, arguments[0], &actions, nullptr, arguments.data(), environment.data());
   ::posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) on_event_("-script-error", fmt::format("{} 99 {}", script.arguments.front(), failure));
-  script.time = monotonic_now();
+  script.time = clock_.now();
   ++script.attempts;
   return failure == 0;
 }
@@ -67,10 +67,10 @@ bool ScriptRunner::start(PendingScript& script) {
 bool ScriptRunner::is_over(PendingScript& script) {
   int status = 0;
   if (::waitpid(script.process, &status, WNOHANG) == 0) {
-    if (monotonic_now() - script.time > longest_run_) {
+    if (clock_.now() - script.time > longest_run_) {
       on_event_("-script-timeout", fmt::format("{} {}", script.arguments.front(), script.process));
       ::kill(script.process, SIGKILL);
-      script.time = monotonic_now();
+      script.time = clock_.now();
     }
     return false;
   }
@@ -78,7 +78,7 @@ bool ScriptRunner::is_over(PendingScript& script) {
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
   if ((signal != 0 || code == 1) && script.attempts < kMostAttempts) {
-    script.time = monotonic_now() + first_retry_delay_ * (1 << (script.attempts - 1));
+    script.time = clock_.now() + first_retry_delay_ * (1 << (script.attempts - 1));
     return false;
   }
   if (signal != 0 || code != 0)

@@ -15,7 +15,8 @@ class ScriptRunner {
 
   // `first_retry_delay` doubles with each attempt.
   ScriptRunner(net::EventLoop& loop, Millis longest_run, Millis first_retry_delay, OnEvent on_event)
-      : longest_run_(longest_run),
+      : clock_(loop),
+        longest_run_(longest_run),
         first_retry_delay_(first_retry_delay),
         on_event_(std::move(on_event)),
         timer_(loop) {}
@@ -28,6 +29,7 @@ class ScriptRunner {
   bool start(PendingScript& script);
   bool is_over(PendingScript& script);
 
+  const Clock& clock_;
   Millis longest_run_;
   Millis first_retry_delay_;
   OnEvent on_event_;
