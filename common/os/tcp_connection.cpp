@@ -196,11 +196,12 @@ struct Stream : std::enable_shared_from_this<Stream> {
     tls->ciphertext_sent();
   }
 
-  // Posted, since a read may move the input while the caller still has views of it.
+  // Posted, since a read may move the input while the caller still has views of it. So may long work that is under way.
   void read_soon(bool announce) {
     post([self = shared_from_this(), announce] {
       if (announce && !self->input.empty()) self->call(&Handlers::on_data);
-      self->read(self);
+      const net::Urgency urgency = self->input.empty() ? net::Urgency::kUrgent : net::Urgency::kOrdinary;
+      self->loop.run_or_defer(urgency, [self] { self->read(self); });
     });
   }
 

@@ -86,5 +86,22 @@ TEST_F(LongWork, OnlyUrgentConnectionsAreServed) {
   EXPECT_EQ(happened, (std::vector<std::string>{"urgent", "end", "ordinary"}));
 }
 
+TEST_F(LongWork, InputThatItMayBeReadingDoesNotMove) {
+  auto [ours, theirs] = socket_pair().take();
+  const std::unique_ptr<net::Connection> connection = loop.adopt(std::move(ours));
+  ByteBuffer& input = connection->input();
+  input.append(std::string(input.reserve(1024).size(), 'x'));
+  const std::size_t waiting = input.size();
+  ASSERT_TRUE(write_all(theirs.get(), "more"));
+  loop.post([&] {
+    const char* const before = input.data();
+    connection->start({.urgency = Urgency::kUrgent});
+    loop.poll_urgent();
+    EXPECT_TRUE(input.data() == before);
+  });
+  while (input.size() == waiting) loop.poll();
+  EXPECT_TRUE(input.view().ends_with("xmore"));
+}
+
 }  // namespace
 }  // namespace redoubt::os
