@@ -20,8 +20,8 @@ class Codecs;
 struct Snapshot;
 
 struct ReplicationHooks {
-  // Asked between commands, outside any transaction. It must cover exactly the writes applied so far.
-  // Nothing if the node keeps no stream.
+  // It must cover exactly the writes that have reached the AOF so far.
+  // Nothing if the node keeps no stream, or is partway through a batch of its primary's commands.
   std::function<std::optional<StoredPosition>()> position;
   // Called once, when start-up loading has ended, even if there was nothing to load.
   std::function<void(const std::optional<StoredPosition>&)> on_loaded;

@@ -251,7 +251,9 @@ void PrimaryLink::begin_streaming(ReplicaTerm term) {
 }
 
 bool PrimaryLink::apply() {
+  applying_ = true;
   const Result<ReplicaTerm::Applied> applied = applier_->apply(connection_->input());
+  applying_ = false;
   if (!applied) {
     stream_.diverge();
     handlers_.on_new_history();

@@ -72,6 +72,8 @@ class PrimaryLink {
   const PrimaryTarget& target() const { return target_; }
   State state() const { return state_; }
   bool up() const { return state_ == State::kStreaming; }
+  // The data is ahead of the stream's end. Only a long script in the stream lets anything else run meanwhile.
+  bool applying() const { return applying_; }
   Instant last_heard() const { return last_heard_; }
   std::optional<Instant> down_since() const { return down_since_; }  // Nothing if it has never been up.
   const std::string& last_error() const { return last_error_; }
@@ -140,6 +142,7 @@ class PrimaryLink {
   StoredPosition offered_;
   std::unique_ptr<CopyReceiver> copy_;
   std::unique_ptr<StreamApplier> applier_;
+  bool applying_ = false;
   std::optional<ReplicaTerm> term_;  // While streaming.
   ByteBuffer outgoing_;
 };

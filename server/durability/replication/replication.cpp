@@ -63,7 +63,7 @@ Replication::Replication(Registry& registry, net::EventLoop& loop, Disk& disk, n
     return Status();
   });
 
-  storage.hooks().position = [this] { return stream_.position(); };
+  storage.hooks().position = [this] { return link_ && link_->applying() ? std::nullopt : stream_.position(); };
   storage.hooks().on_synced = [this] {
     if (link_) link_->acknowledge();
   };

@@ -197,6 +197,7 @@ class ScriptedPrimary:
         while b"PSYNC" not in (requests := self.socket.recv(4096)):
             assert requests
             self.socket.sendall(b"+OK\r\n" * requests.count(b"REPLCONF"))
+        self.request = requests
 
     def send_copy(self, snapshot, claimed_size=None):
         header = b"+FULLRESYNC %b 100\r\n$%d\r\n" % (b"a" * 40, claimed_size or len(snapshot))
@@ -227,6 +228,24 @@ def test_half_a_transaction_is_neither_applied_nor_counted(lab, node):
     assert node.call("GET", "half") is None
     primary.socket.sendall(encode("EXEC"))
     eventually(lambda: node.call("GET", "half") == b"1")
+
+
+def test_a_stop_during_the_primarys_long_script_repeats_no_write(lab):
+    node = lab.node("--appendonly", "yes", "--busy-reply-threshold", "10")
+    primary = ScriptedPrimary(lab, node)
+    primary.send_copy(EMPTY_SNAPSHOT)
+    node.wait_for_link()
+    eventually(lambda: not any(node.info("persistence")[f"aof_rewrite_{state}"] for state in ("scheduled", "in_progress")))
+    primary.socket.sendall(encode("INCR", "counter") + encode("EVAL", "while true do end", 0))
+    eventually(lambda: isinstance(reply := node.call("PING"), Error) and reply.code == "BUSY")
+    with node.raw() as operator:
+        operator.send("SHUTDOWN", "NOSAVE")
+        node.wait()
+
+    node.command += ["--replicaof", "127.0.0.1", str(lab.port())]
+    node.start()
+    assert node.call("GET", "counter") == b"1"
+    assert b"a" * 40 not in ScriptedPrimary(lab, node).request, "it would be sent the INCR again"
 
 
 def test_a_command_that_redoubt_lacks_stops_the_stream_by_name(lab, node):
