@@ -47,7 +47,10 @@ bool Peers::is_copy(const control::Identity& identity) {
     return wire.id == id && wire.dialled && io_.since(wire.heard) < 3 * kHeartbeat;
   });
   if (original == wires_.end()) return false;
-  if (std::exchange(refused_run_, identity.run) != identity.run) {
+  if (refused_.run != identity.run) refused_ = {identity.run, io_.now()};
+  // After a power cut the old links stay open for a moment, so only a run that speaks again is known to be a second
+  // one.
+  if (original->heard > refused_.first && !std::exchange(refused_.logged, true)) {
     io_.warn(fmt::format("Refused a second sentinel with the id of the one at {}: its directory is a copy",
                          to_string(*original->dialled)));
   }

@@ -80,7 +80,11 @@ class Peers {
   std::map<SentinelId, Peer> peers_;
   std::set<net::Address> own_addresses_;
   std::optional<Twin> twin_;
-  RunId refused_run_;  // The last one logged.
+  struct Refusal {
+    RunId run;
+    Instant first;
+    bool logged = false;
+  } refused_;
   Suspects suspects_;
   Alarm ticker_;
 };

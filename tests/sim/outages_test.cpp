@@ -1,6 +1,7 @@
 // A fault, and what the manual says follows from it.
 #include <gmock/gmock.h>
 
+#include "common/base/log.h"
 #include "tests/sim/checks/health.h"
 #include "tests/sim/scripted.h"
 
@@ -47,6 +48,39 @@ class Outage : public testing::Test {
   // The API refuses until the daemon has seen the node.
   bool force_promotion_of(const Host& host) {
     return eventually([&] { return ask("POST", "/groups/a/promote", {{"to", to_string(host.address())}}) == 200; });
+  }
+
+  // `ahead` saves a write and loses power. Sentinels that are restored from before that then promote `behind`.
+  void fork_after_a_write(NodeHost& ahead, NodeHost& behind) {
+    std::vector<VirtualDisk::Image> backups;
+    for (const SentinelHost& host : fleet().sentinels) backups.push_back(host.disk.image());
+    behind.powered = false;  // So that it stays down.
+    behind.terminate();
+    ASSERT_TRUE(eventually([&] { return group().in_sync.size() == 1; }));
+    EXPECT_EQ(connect(ahead).run("SET", "order", "only-here"), "OK");
+    EXPECT_EQ(connect(ahead).run("SAVE"), "OK");
+    simulation_->run_for(100ms);
+    ahead.cut_power();
+    fleet().clusterd.kill();
+
+    simulation_->oracle.watch.expect_fork();
+    for (std::size_t index = 0; index < backups.size(); ++index) {
+      fleet().sentinels[index].kill();
+      fleet().sentinels[index].disk.restore(backups[index]);
+      fleet().sentinels[index].start();
+    }
+    behind.start();
+    ASSERT_TRUE(eventually([&] { return &primary() == &behind; }));
+  }
+
+  // The power goes as soon as `ahead` has recorded the new topology, and before it can take a copy.
+  void start_until_it_knows_the_fork(NodeHost& ahead, const NodeHost& behind) {
+    fleet().network.cut(ahead, behind, 3s);
+    const auto view = [&] { return ahead.disk.durable_image().at("redoubt-view.json").bytes; };
+    const std::string old_view = view();
+    ahead.start();
+    for (int step = 0; step < 10'000 && view() == old_view; ++step) simulation_->run_for(200us);
+    ahead.cut_power();
   }
 
   Simulation* simulation_ = nullptr;
@@ -218,38 +252,52 @@ TEST_F(Outage, ANodeWithSnapshotsRemembersThroughAPowerCutThatTheTopologyHasFork
   build({.nodes_per_group = 2, .persistence = Persistence::kSnapshots});
   NodeHost& ahead = primary();
   NodeHost& behind = replica();
-  std::vector<VirtualDisk::Image> backups;
-  for (const SentinelHost& host : fleet().sentinels) backups.push_back(host.disk.image());
-  behind.powered = false;  // So that it stays down.
-  behind.terminate();
-  ASSERT_TRUE(eventually([&] { return group().in_sync.size() == 1; }));
-  EXPECT_EQ(connect(ahead).run("SET", "order", "only-here"), "OK");
-  EXPECT_EQ(connect(ahead).run("SAVE"), "OK");
-  simulation_->run_for(100ms);
-  ahead.cut_power();
-  fleet().clusterd.kill();
-
-  simulation_->oracle.watch.expect_fork();
-  for (std::size_t index = 0; index < backups.size(); ++index) {
-    fleet().sentinels[index].kill();
-    fleet().sentinels[index].disk.restore(backups[index]);
-    fleet().sentinels[index].start();
-  }
-  behind.start();
-  ASSERT_TRUE(eventually([&] { return &primary() == &behind; }));
-
-  // The power goes as soon as the node has recorded the new topology, and before it can take a copy.
-  fleet().network.cut(ahead, behind, 3s);
-  const std::string old_view = ahead.disk.durable_image().at("redoubt-view.json").bytes;
-  ahead.start();
-  for (int step = 0; step < 10'000 && ahead.disk.durable_image().at("redoubt-view.json").bytes == old_view; ++step) {
-    simulation_->run_for(200us);
-  }
-  ahead.cut_power();
+  fork_after_a_write(ahead, behind);
+  start_until_it_knows_the_fork(ahead, behind);
   ahead.start();
   fleet().clusterd.start();
   ASSERT_TRUE(heals());
   EXPECT_TRUE(ahead.has_set_aside("only-here"));
+}
+
+TEST_F(Outage, ASnapshotFromAForkedHistoryOutlivesTheReturnOfAnOldAof) {
+  build({.nodes_per_group = 2});
+  NodeHost& ahead = primary();
+  NodeHost& behind = replica();
+  EXPECT_EQ(connect(ahead).run("CONFIG", "SET", "appendonly", "no"), "OK");
+  fork_after_a_write(ahead, behind);
+  const auto with_an_aof = std::exchange(ahead.flags, [flags = ahead.flags()] {
+    std::vector<std::string> without = flags;
+    without.insert(without.end(), {"--appendonly", "no"});
+    return without;
+  });
+  start_until_it_knows_the_fork(ahead, behind);
+  ahead.flags = with_an_aof;
+  ahead.start();
+  fleet().clusterd.start();
+  ASSERT_TRUE(heals());
+  EXPECT_TRUE(ahead.has_set_aside("only-here"));
+}
+
+TEST_F(Outage, ASentinelIsCalledACopyOnlyWhileItsOriginalRuns) {
+  build({});
+  const auto warnings = std::make_shared<std::string>();
+  log::set_level(log::Level::kWarning);
+  log::redirect([warnings](log::Level, const std::string& text) { *warnings += text; });
+  SentinelHost& original = fleet().sentinels[0];
+  original.cut_power();
+  original.start();
+  simulation_->run_for(2s);
+  EXPECT_THAT(*warnings, testing::Not(testing::HasSubstr("is a copy")));
+
+  SentinelHost& copy = fleet().sentinels[1];
+  copy.kill();
+  fleet().network.cut(copy, original, 1h);
+  fleet().network.cut(original, copy, 1h);
+  copy.disk.restore(original.disk.image());
+  copy.start();
+  simulation_->run_for(2s);
+  EXPECT_THAT(*warnings, testing::HasSubstr("Refused a second sentinel"));
 }
 
 TEST_F(Outage, AHungDiskOnOneSentinelDoesNotHoldUpAFailover) {

@@ -110,11 +110,14 @@ Result<bool> Persistence::prefers_log(const std::vector<std::string>& aof_paths)
   const bool prefers = log == rdb ? log_.options.enabled : log > rdb;
   // Only within one epoch is the snapshot sure to hold all that the AOF does.
   log_.has_unloaded_files = !prefers && (!log || log->epoch != rdb->epoch);
-  // With the AOF off, a snapshot that does not name the group may be the newer, and the next save would replace it.
-  // So may one that was saved after a command of the stream had failed, since it has no epoch to compare.
+  // A snapshot with no place in the group's history may still be the newer file, and the next save would replace it.
+  // That is so with the AOF off, if it was saved after a command of the stream had failed, or if it is further along
+  // a history that the node has disowned.
   const bool has_diverged =
       peeked->group == home_->group && peeked->epoch == 0 && log && log->epoch != topology::Epoch{};
-  if (prefers && (has_diverged || (!rdb && !log_.options.enabled))) TRY(set_aside_.move({saver_.options().file}));
+  const bool is_further = log && peeked->place().offset > log->offset;
+  if (prefers && !rdb && (!log_.options.enabled || has_diverged || is_further))
+    TRY(set_aside_.move({saver_.options().file}));
   return prefers;
 }
 
