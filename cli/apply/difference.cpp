@@ -9,6 +9,7 @@
 #include "common/config/settings.h"
 #include "common/topology/promotion.h"
 #include "common/topology/setting_table.h"
+#include "common/topology/topology.h"
 
 namespace redoubt::cli {
 
@@ -99,6 +100,23 @@ std::optional<std::string> future_successor(const WantedGroup& wanted, const jso
                                                            : std::nullopt;
 }
 
+// The sentinels would refuse these too, but only after the steps before had been taken.
+Status check_fit(const WantedGroup& wanted, std::size_t sentinels) {
+  topology::Topology fleet;
+  fleet.voters.resize(sentinels);
+  topology::Group group;
+  group.nodes.resize(wanted.nodes.size());
+  for (const auto& entry : wanted.fields) {
+    const topology::GroupSetting& setting = *topology::find_api_setting(entry.key());
+    topology::ConfigureGroup change;
+    if (setting.check == nullptr || !setting.member.put(change, entry.value())) continue;
+    setting.member.apply(group.settings, change);
+    const topology::Verdict fits = setting.check(fleet, group);
+    if (!fits) return error("group {}: {}", wanted.name, fits.error().reason);
+  }
+  return {};
+}
+
 class Planner {
  public:
   Planner(const FleetFile& wanted, const PresentFleet& present) : wanted_(wanted), present_(present) {}
@@ -135,6 +153,7 @@ class Planner {
   }
 
   Status plan_group(const WantedGroup& group) {
+    TRY(check_fit(group, present_.topology.at("sentinels").as_array().size()));
     const json::value* now = present("groups", group.name);
     const std::string path = path_to("/groups", group.name);
     std::vector<std::string> addresses;

@@ -137,7 +137,7 @@ Result<json::Value> SettingType::parse(std::string_view word) const {
 }
 
 Status GroupSetting::check_range(const json::Value& value) const {
-  if (type.kind != SettingType::Kind::kInteger || value == member.get({})) return {};
+  if (type.kind != SettingType::Kind::kInteger) return {};
   const auto number = value.to_number<std::int64_t>();
   if (number < type.least || number > type.most) return error("{} must be from {} to {}", name, type.least, type.most);
   return {};

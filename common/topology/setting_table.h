@@ -57,7 +57,7 @@ struct GroupSetting {
   Verdict (*check)(const Topology& topology, const Group& group) = nullptr;  // What its type cannot say.
 
   bool is_in_api() const { return scope != Scope::kSentinelOnly; }
-  Status check_range(const boost::json::value& value) const;  // The default passes.
+  Status check_range(const boost::json::value& value) const;
   // What the API shows.
   boost::json::value shown(const Topology& topology, const Group& group) const;
 };

@@ -10,7 +10,8 @@ namespace {
 using Lines = std::vector<std::string>;
 
 constexpr std::string_view kTopology =
-    R"({"clusters": [], "groups": [{"name": "g", "primary": "a:1", "quorum": 2, "nodes": [
+    R"({"sentinels": [{}, {}, {}], "clusters": [],
+  "groups": [{"name": "g", "primary": "a:1", "quorum": 2, "nodes": [
   {"address": "a:1", "priority": 100, "maintenance": false}, {"address": "b:1", "priority": 0, "maintenance": false}]}]})";
 constexpr std::string_view kSettings = R"({"settings": {"maxmemory": "1073741824", "timeout": "0"}, "differences": [],
   "stored": {"maxmemory": "1073741824"}})";
@@ -53,6 +54,15 @@ TEST(Apply, DeletesOnlyWhenPruning) {
   EXPECT_EQ(plan("groups: []"), Lines{});
   EXPECT_EQ(plan("groups: []", true), Lines{"- group g"});
   EXPECT_EQ(plan("# nothing\n", true), Lines{"f: expected one YAML document, with groups and clusters"});
+}
+
+TEST(Apply, RefusesAGroupSettingThatCannotHoldBeforeAnyStep) {
+  const auto plan_with = [](const std::string& setting) {
+    return plan("groups: [{name: new, nodes: [c:1]}, {name: g, nodes: [a:1, b:1], " + setting + "}]");
+  };
+  EXPECT_EQ(plan_with("quorum: 0"), Lines{"f:1: quorum must be from 1 to 1000"});
+  EXPECT_EQ(plan_with("quorum: 4"), Lines{"group g: quorum must be from 1 to the number of sentinels, 3"});
+  EXPECT_EQ(plan_with("min_in_sync: 3"), Lines{"group g: min_in_sync must be from 1 to the number of nodes, 2"});
 }
 
 TEST(Apply, NamesTheLineAndCauseOfAFault) {
