@@ -51,6 +51,7 @@ void Client::resume(FunctionRef<void(resp::Writer&)> write_reply) {
 
 void Client::resume() {
   end_suspension();
+  last_active = clients_.scheduler_.now();  // Its reply has yet to leave.
   if (connected()) link_->pump_soon();
 }
 

@@ -16,6 +16,7 @@ namespace {
 
 // What all the clients that send without reading may add together, while the node is crowded.
 constexpr std::size_t kPacedBytesPerSecond = 32 << 20;
+constexpr Millis kStall{100};
 
 Result<std::int64_t> parse_bytes(std::string_view text) {
   const std::int64_t bytes = config::parse_bytes(text).value_or(-1);
@@ -84,6 +85,8 @@ void ClientLimits::check_clients() {
   if (max_client_memory_ > 0) evict_clients();
   if (clients_.backlog() >= ClientLink::kLargeBufferBytes) pace_clients();
   const Instant now = clock_.now();
+  // Requests that arrived while the node was stalled may not have been read yet.
+  const bool was_stalled = now - std::exchange(last_tick_, now) > Micros(Seconds(1)) / ticker_.hz() + kStall;
   if (now < next_check_) return;
   next_check_ = now + Seconds(1);
   clients_.for_each([&](Client& client) {
@@ -92,7 +95,8 @@ void ClientLimits::check_clients() {
     // A client whose reply is held is waiting for us, and would not learn that its write has run.
     const bool waiting = client.suspended() || client.subscriptions > 0 || client.monitoring ||
                          client.link()->postponed() || client.link()->holds_write(Ticket{UINT64_MAX});
-    if (idle_seconds_ > 0 && !waiting && now - client.last_active > Seconds(idle_seconds_)) client.close();
+    if (idle_seconds_ > 0 && !waiting && !was_stalled && now - client.last_active > Seconds(idle_seconds_))
+      client.close();
   });
 }
 

@@ -31,6 +31,7 @@ class ClientLimits {
   std::int64_t idle_seconds_ = 0;
   std::int64_t max_client_memory_ = 0;
   std::size_t memory_at_check_ = 0;
+  Instant last_tick_;
   Instant next_check_;
 };
 

@@ -61,6 +61,25 @@ def test_the_time_that_a_script_takes_is_not_idle_time(lab):
         assert runner.call("EVAL", script, 0) == 1
 
 
+@pytest.mark.parametrize("threshold", [20, 60_000])
+def test_the_idle_timeout_spares_clients_that_a_script_kept_waiting(lab, threshold):
+    node = lab.node("--busy-reply-threshold", threshold, "--timeout", "1")
+    script = """
+        local began = redis.call('TIME')[1]
+        while redis.call('TIME')[1] - began < 3 do end
+        return redis.call('RPUSH', 'jobs', 'first')"""
+    with node.raw() as worker, node.raw() as runner, node.raw() as other:
+        worker.send("BLPOP", "jobs", 0)
+        eventually(lambda: node.info("clients")["blocked_clients"] == 1)
+        assert other.call("ECHO", "before") == b"before"
+        spent = node.cpu_seconds()
+        runner.send("EVAL", script, 0)
+        eventually(lambda: node.cpu_seconds() > spent + 0.1)
+        other.send("ECHO", "during")
+        assert worker.read() == [b"jobs", b"first"]
+        assert (reply := other.read()) == b"during" or reply.code == "BUSY"
+
+
 def test_clients_whose_requests_came_together_with_the_script_are_told_too(node):
     with node.raw() as runner, node.raw() as other, node.raw() as last:
         assert runner.call("PING") == other.call("PING") == last.call("PING")
