@@ -1,5 +1,7 @@
 #include "server/durability/persistence/aof_directory.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "server/durability/persistence/draft_file.h"
@@ -116,6 +118,11 @@ std::uint64_t AofDirectory::size() const {
   std::uint64_t bytes = 0;
   for (const std::string& name : manifest_.files()) bytes += size_of_file(disk_, path_of(name));
   return bytes;
+}
+
+std::string AofDirectory::fingerprint() const {
+  if (has_manifest()) return fmt::format("{} {}", fmt::join(manifest_.files(), " "), size());
+  return disk_.may_exist(prefix) ? fmt::format("{} {}", prefix, size_of_file(disk_, prefix)) : "";
 }
 
 }  // namespace redoubt::server

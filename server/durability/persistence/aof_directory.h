@@ -40,6 +40,8 @@ class AofDirectory {
   // The draft and the increment replace all other files.
   Status publish_base(DraftFile& draft, bool is_rdb, const std::optional<Increment>& increment);
   std::uint64_t size() const;
+  // Changes with every write and rewrite. Empty if there is no AOF.
+  std::string fingerprint() const;
 
   // The paths of all its files, listed or not, with the manifest last.
   std::vector<std::string> files_on_disk() const;

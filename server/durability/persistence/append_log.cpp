@@ -47,6 +47,9 @@ AppendLog::AppendLog(Registry& registry, net::Scheduler& scheduler, Disk& disk, 
   registry.reset_stats.connect([this] { rewrite_.started = 0; });
   saver.saving.connect([this] { note_snapshot(); });
   saver.aof_is_rewriting = [this] { return rewriting(); };
+  saver.idle_aof = [this] {
+    return state_ == State::kOn ? IdleAof() : IdleAof{directory.fingerprint(), !has_unloaded_files};
+  };
 }
 
 Status AppendLog::open(bool resume) {

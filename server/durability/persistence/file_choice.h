@@ -1,4 +1,5 @@
-// Which of a member's two kinds of file to load: the one whose data is its group's, and further ahead.
+// Which of a node's two kinds of file to load, and whether the other must be kept. A member loads the one whose data is
+// its group's, and further ahead. Any other node goes by `appendonly`.
 #pragma once
 
 #include <optional>
@@ -23,8 +24,18 @@ struct Home {
   std::optional<topology::Position> place_of(const StoredPosition& position) const;
 };
 
-// These read as little as they can. A file without a position gives a blank one.
-Result<StoredPosition> peek_rdb(Disk& disk, const std::string& path);
-Result<StoredPosition> peek_aof(Disk& disk, const std::vector<std::string>& paths);
+struct BothFiles {
+  std::string rdb_path;
+  std::vector<std::string> aof_paths;
+  std::string aof_fingerprint;
+  bool appendonly = false;
+};
+
+struct FileChoice {
+  bool loads_aof = false;
+  bool other_may_hold_more = false;
+};
+
+Result<FileChoice> choose_file(Disk& disk, const BothFiles& files, const std::optional<Home>& home);
 
 }  // namespace redoubt::server

@@ -2,21 +2,20 @@
 
 #include "server/data/codecs/codec.h"
 #include "server/data/keyspace/databases.h"
-#include "server/durability/persistence/snapshot.h"
 #include "server/engine/definitions.h"
 
 namespace redoubt::server {
 
 bool LiveData::holds_data() const { return databases_.total_keys() > 0 || unreadable || definitions_.hold_data(); }
 
-Status LiveData::write_rdb(bool aof_base, rdb::Sink sink) const {
+Status LiveData::write_rdb(bool aof_base, const IdleAof& idle_aof, rdb::Sink sink) const {
   if (unreadable) return error("the files that could not be loaded are left as they are");
-  const SaveOptions options{compress, checksum, aof_base, clock_.wall()};
+  const SaveOptions options{compress, checksum, aof_base, clock_.wall(), idle_aof};
   return save_snapshot(codecs_, databases_.tables(), {position(), definitions_.save()}, options, std::move(sink));
 }
 
 Status LiveData::write_aof_base(bool as_rdb, rdb::Sink sink) const {
-  if (as_rdb || unreadable) return write_rdb(true, std::move(sink));
+  if (as_rdb || unreadable) return write_rdb(true, {}, std::move(sink));
   rdb::Writer out(std::move(sink));
   ByteBuffer request;
   const auto emit = [&](resp::Argv argv) {

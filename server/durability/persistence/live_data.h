@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/rdb/writer.h"
 #include "server/durability/persistence/position.h"
+#include "server/durability/persistence/snapshot.h"
 #include "server/durability/persistence/storage.h"
 
 namespace redoubt::server {
@@ -25,7 +26,9 @@ class LiveData {
   std::optional<StoredPosition> position() const { return loading ? loaded_position : replication.position(); }
 
   // These change nothing, so a forked child may call them.
-  Status write_snapshot(rdb::Sink sink) const { return write_rdb(false, std::move(sink)); }
+  Status write_snapshot(rdb::Sink sink, const IdleAof& idle_aof = {}) const {
+    return write_rdb(false, idle_aof, std::move(sink));
+  }
   Status write_aof_base(bool as_rdb, rdb::Sink sink) const;
 
   ReplicationHooks replication;
@@ -38,7 +41,7 @@ class LiveData {
   std::optional<Error> unreadable;                // Why the node's files did not load, until they are set aside.
 
  private:
-  Status write_rdb(bool aof_base, rdb::Sink sink) const;
+  Status write_rdb(bool aof_base, const IdleAof& idle_aof, rdb::Sink sink) const;
 
   const Clock& clock_;
   const Databases& databases_;

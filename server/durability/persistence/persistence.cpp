@@ -85,40 +85,25 @@ Status Persistence::load() {
 Result<bool> Persistence::load_files() {
   const Instant began = scheduler_.now();
   const std::string rdb_path = saver_.options().file;
+  Result<std::vector<std::string>> surveyed = log_.directory.survey();
   std::vector<std::string> aof_paths;
-  if (log_.options.enabled || home_) aof_paths = TRY(log_.directory.survey());
+  if (log_.options.enabled || home_) aof_paths = TRY(std::move(surveyed));
   log_.has_unloaded_files = !log_.options.enabled && !home_ && !log_.directory.files_on_disk().empty();
   if (log_.has_unloaded_files)
     log::warn("the AOF in {} is not loaded, since appendonly is no", log_.directory.directory);
 
-  const bool from_log = !aof_paths.empty() && TRY(prefers_log(aof_paths));
-  if (!from_log && !disk_.may_exist(rdb_path)) return false;
-  TRY(from_log ? loader_->load_aof(aof_paths, log_.options.cut_torn_tail) : loader_->load_rdb(rdb_path));
-  log::info("loaded {} keys from {} in {} ms", databases_.total_keys(), from_log ? "the AOF" : rdb_path,
+  const bool has_rdb = disk_.may_exist(rdb_path);
+  if (aof_paths.empty() && !has_rdb) return false;
+  FileChoice choice{.loads_aof = !aof_paths.empty()};
+  if (choice.loads_aof && has_rdb) {
+    choice = TRY(choose_file(disk_, {rdb_path, aof_paths, log_.directory.fingerprint(), log_.options.enabled}, home_));
+  }
+  log_.has_unloaded_files |= !choice.loads_aof && choice.other_may_hold_more;
+  TRY(choice.loads_aof ? loader_->load_aof(aof_paths, log_.options.cut_torn_tail) : loader_->load_rdb(rdb_path));
+  log::info("loaded {} keys from {} in {} ms", databases_.total_keys(), choice.loads_aof ? "the AOF" : rdb_path,
             std::chrono::floor<Millis>(scheduler_.now() - began).count());
-  return from_log && log_.directory.has_manifest();
-}
-
-Result<bool> Persistence::prefers_log(const std::vector<std::string>& aof_paths) {
-  if (!home_ || !disk_.may_exist(saver_.options().file)) return true;
-  const std::optional<topology::Position> log = home_->place_of(TRY(peek_aof(disk_, aof_paths)));
-  const Result<StoredPosition> peeked = peek_rdb(disk_, saver_.options().file);
-  // While the AOF is on, it is never behind.
-  if (!peeked && log && log_.options.enabled) return true;
-  if (!peeked) return peeked.error();
-  const std::optional<topology::Position> rdb = home_->place_of(*peeked);
-  const bool prefers = log == rdb ? log_.options.enabled : log > rdb;
-  // Only within one epoch is the snapshot sure to hold all that the AOF does.
-  log_.has_unloaded_files = !prefers && (!log || log->epoch != rdb->epoch);
-  // A snapshot with no place in the group's history may still be the newer file, and the next save would replace it.
-  // That is so with the AOF off, if it was saved after a command of the stream had failed, or if it is further along
-  // a history that the node has disowned.
-  const bool has_diverged =
-      peeked->group == home_->group && peeked->epoch == 0 && log && log->epoch != topology::Epoch{};
-  const bool is_further = log && peeked->place().offset > log->offset;
-  if (prefers && !rdb && (!log_.options.enabled || has_diverged || is_further))
-    TRY(set_aside_.move({saver_.options().file}));
-  return prefers;
+  if (choice.loads_aof && choice.other_may_hold_more) TRY(set_aside_.move({rdb_path}));
+  return choice.loads_aof && log_.directory.has_manifest();
 }
 
 Status Persistence::set_unreadable_files_aside() {

@@ -56,7 +56,6 @@ class Persistence final : public Storage, private Gate {
   Verdict admit(const Request& request) override;
   Status load();
   Result<bool> load_files();
-  Result<bool> prefers_log(const std::vector<std::string>& aof_paths);
   void seal();
   Status save_for_exit(const ShutdownRequest& request);
 

@@ -150,6 +150,10 @@ Verdict Saver::admit(const Request& request) {
       job_.failure()->message));
 }
 
+std::function<Status(rdb::Sink)> Saver::writer() const {
+  return [this, idle = idle_aof()](rdb::Sink sink) { return data_.write_snapshot(std::move(sink), idle); };
+}
+
 FileJob::Publish Saver::publisher() {
   return [this, changes = keyspace_.changes](DraftFile& draft) -> Status {
     TRY(draft.publish(options_.file));
@@ -162,13 +166,13 @@ FileJob::Publish Saver::publisher() {
 
 Status Saver::save_now() {
   saving();
-  return job_.run_now(draft_path(), [&](rdb::Sink sink) { return data_.write_snapshot(std::move(sink)); }, publisher());
+  return job_.run_now(draft_path(), writer(), publisher());
 }
 
 Status Saver::start_saving() {
   scheduled_ = false;
   saving();
-  return job_.start(draft_path(), [&](rdb::Sink sink) { return data_.write_snapshot(std::move(sink)); }, publisher());
+  return job_.start(draft_path(), writer(), publisher());
 }
 
 void Saver::save_again() {

@@ -7,6 +7,7 @@
 
 #include "common/base/signal.h"
 #include "server/durability/persistence/file_job.h"
+#include "server/durability/persistence/snapshot.h"
 #include "server/engine/gate.h"
 
 namespace redoubt::server {
@@ -47,6 +48,7 @@ class Saver final : private Gate {
   Signal<> saving;  // A save is about to begin.
   // Set by the AOF. A background save does not start during a rewrite.
   std::function<bool()> aof_is_rewriting;
+  std::function<IdleAof()> idle_aof = [] { return IdleAof(); };
 
  private:
   struct SavePoint {
@@ -60,6 +62,7 @@ class Saver final : private Gate {
   void update_gate();
   void tick();
   std::string draft_path() const { return "temp-" + options_.file; }
+  std::function<Status(rdb::Sink)> writer() const;
   FileJob::Publish publisher();
   std::uint64_t unsaved_changes() const;
   void write_info(InfoWriter& info) const;

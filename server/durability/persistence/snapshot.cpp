@@ -11,6 +11,9 @@
 namespace redoubt::server {
 namespace {
 
+constexpr std::string_view kSupersededAof = "redoubt-superseded-aof";
+constexpr std::string_view kUnloadedAof = "redoubt-unloaded-aof";
+
 void save_record(const Codecs& codecs, const Record& record, rdb::Writer& out) {
   if (const Expiry expiry = record.expiry()) {
     out.opcode(rdb::Opcode::kExpiryMillis);
@@ -45,16 +48,19 @@ void read_position_field(std::string_view name, std::string_view value, StoredPo
 }
 
 // Stops at the first key or function, since the fields come before those.
-struct PositionReader final : rdb::FileVisitor {
+struct HeaderReader final : rdb::FileVisitor {
   Status on_key(const rdb::KeyHeader&, rdb::Reader&) override { return stop(); }
   Status on_function(std::string_view) override { return stop(); }
-  void on_aux(std::string_view name, std::string_view value) override { read_position_field(name, value, position); }
+  void on_aux(std::string_view name, std::string_view value) override {
+    read_position_field(name, value, header.position);
+    if (name == kSupersededAof || name == kUnloadedAof) header.idle_aof = {std::string(value), name == kSupersededAof};
+  }
   Status stop() {
     stopped = true;
     return Error{};
   }
 
-  StoredPosition position;
+  SnapshotHeader header;
   bool stopped = false;
 };
 
@@ -120,6 +126,9 @@ Status save_snapshot(const Codecs& codecs, const Keyspace& keyspace, const Snaps
     rdb::write_aux(out, "redoubt-epoch", std::to_string(position->epoch));
     if (!position->group.empty()) rdb::write_aux(out, "redoubt-group", position->group.text);
   }
+  if (const IdleAof& idle = options.idle_aof; !idle.fingerprint.empty()) {
+    rdb::write_aux(out, idle.superseded ? kSupersededAof : kUnloadedAof, idle.fingerprint);
+  }
   for (const auto& [field, texts] : extras.definitions) {
     if (field == DefinitionKind::kFunctions) continue;
     for (const std::string& text : texts) rdb::write_aux(out, field, text);
@@ -135,10 +144,10 @@ Status save_snapshot(const Codecs& codecs, const Keyspace& keyspace, const Snaps
   return rdb::write_end(out, options.checksum);
 }
 
-Result<StoredPosition> peek_snapshot(rdb::Reader& in) {
-  PositionReader reader;
+Result<SnapshotHeader> peek_snapshot(rdb::Reader& in) {
+  HeaderReader reader;
   if (const Result<int> read = rdb::read_file(in, reader); !read && !reader.stopped) return read.error();
-  return reader.position;
+  return reader.header;
 }
 
 Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases) {

@@ -25,11 +25,18 @@ struct SnapshotExtras {
   StoredDefinitions definitions;  // A loaded snapshot has all its auxiliary fields here.
 };
 
+// An AOF that took no writes while a snapshot was saved beside it.
+struct IdleAof {
+  std::string fingerprint;  // Empty if there was none.
+  bool superseded = false;  // The snapshot's data went on from it. Otherwise the node had not loaded it.
+};
+
 struct SaveOptions {
   bool compress = true;
   bool checksum = true;
   bool aof_base = false;
   UnixMillis made_at;
+  IdleAof idle_aof;
 };
 
 Status save_snapshot(const Codecs& codecs, const Keyspace& keyspace, const SnapshotExtras& extras,
@@ -41,8 +48,12 @@ struct Snapshot {
   std::vector<std::string> skipped_modules;  // Whose state outside any key was passed over.
 };
 
-// Reads no further than the position, which is blank if the snapshot has none.
-Result<StoredPosition> peek_snapshot(rdb::Reader& in);
+struct SnapshotHeader {
+  StoredPosition position;  // Blank if the snapshot has none.
+  IdleAof idle_aof;
+};
+
+Result<SnapshotHeader> peek_snapshot(rdb::Reader& in);
 // To show progress, let other work in or give up, do so in the reader's source.
 Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases);
 

@@ -158,6 +158,56 @@ def test_an_aof_that_returns_from_a_missing_mount_is_set_aside_and_can_be_read(l
     assert reader.call("DBSIZE") == 90
 
 
+def stop_with_a_snapshot_past_the_aof(node):
+    """The AOF has 100 keys, and the snapshot 200."""
+    write(node, 100)
+    assert node.call("CONFIG", "SET", "appendonly", "no") == OK
+    write(node, 200)
+    assert node.stop() == 0
+
+
+def test_a_lone_node_that_loads_its_old_aof_keeps_the_later_snapshot(lab):
+    node = lab.node(*AOF, *SNAPSHOTS)
+    stop_with_a_snapshot_past_the_aof(node)
+    for _ in range(2):
+        node.start()
+        assert node.call("DBSIZE") == 100
+        assert node.stop() == 0
+    (folder,) = set_aside(node)
+    assert keys_in(lab, folder / "dump.rdb") == 200
+
+
+def test_a_lone_node_keeps_a_snapshot_that_it_saved_without_having_loaded_its_aof(lab):
+    node = lab.node(*AOF, *SNAPSHOTS)
+    write(node, 100)
+    node.kill()
+    set_flag(node, "--appendonly", "no")
+    node.start()
+    write(node, 7, prefix="other")
+    assert node.stop() == 0
+    set_flag(node, "--appendonly", "yes")
+    node.start()
+    assert node.call("DBSIZE") == 100
+    assert keys_in(lab, set_aside(node)[0] / "dump.rdb") == 7
+
+
+@pytest.mark.parametrize("mishap", ["none", "damaged AOF", "lost identity"])
+def test_a_member_loads_the_snapshot_that_it_saved_after_its_aof_was_switched_off(fleet, mishap):
+    (node,) = fleet.create_group("g", 1, (*AOF, *SNAPSHOTS), **PATIENT)
+    stop_with_a_snapshot_past_the_aof(node)
+    if mishap == "damaged AOF":
+        last_increment(node).write_bytes(last_increment(node).read_bytes().replace(b"$6\r\nkey:90", b"?6\r\nkey:90"))
+    if mishap == "lost identity":
+        (node.dir / "redoubt-node.json").unlink()
+    node.start()
+    assert wait_serving(fleet).call("DBSIZE") == 200
+
+    write(node, 300)
+    node.restart()
+    assert wait_serving(fleet).call("DBSIZE") == 300
+    assert set_aside(node) == []
+
+
 def test_the_only_node_leaves_files_that_it_cannot_load_as_they_are(fleet):
     (node,) = fleet.create_group("g", 1, (*AOF, *SNAPSHOTS, "--databases", 16), **PATIENT)
     run_ok(node, [("SELECT", 5), ("SET", "k", "v")])
