@@ -42,6 +42,18 @@ TEST_F(LoneNode, ALockExpires) {
   EXPECT_EQ(run("GET", "lock"), "(nil)");
 }
 
+TEST_F(LoneNode, ASaveDuringARewriteOfAnAofThatIsOffIsNotLeftBehind) {
+  EXPECT_EQ(run("CONFIG", "SET", "appendonly", "no"), "OK");
+  EXPECT_THAT(run("BGREWRITEAOF"), StartsWith("Background"));
+  EXPECT_EQ(run("SET", "order", "paid"), "OK");
+  EXPECT_THAT(run("INFO", "persistence"), testing::HasSubstr("aof_rewrite_in_progress:1"));
+  EXPECT_EQ(run("SAVE"), "OK");
+  advance(1s);
+  host.kill();
+  start();
+  EXPECT_EQ(run("GET", "order"), "paid");
+}
+
 TEST_F(LoneNode, AKeyThatNobodyReadsExpiresToo) {
   EXPECT_EQ(run("SET", "session", "a", "EX", "60"), "OK");
   advance(61s);

@@ -91,6 +91,11 @@ void AppendLog::data_replaced() {
 }
 
 void AppendLog::note_snapshot() {
+  // With no increment to follow it, this base would be older than the snapshot, and have a fingerprint that hides it.
+  if (!on() && rewriting()) {
+    rewrite_.cancel();
+    rewrite_scheduled_ = true;
+  }
   if (state_ != State::kOn || failure_ || effects_.pending()) return;
   note_position(true);
   write();

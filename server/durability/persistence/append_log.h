@@ -64,7 +64,7 @@ class AppendLog final : private EffectSink, private OutputHolder, private Gate {
   Status flush_for_exit();
   void update_proof();
   bool is_failing() const { return failure_.has_value(); }
-  // Writes the present position, so that an RDB file made now does not seem further ahead than the AOF.
+  // Keeps the AOF from falling behind an RDB file that is made now, or from seeming to.
   void note_snapshot();
 
   bool on() const { return state_ != State::kOff; }
