@@ -66,7 +66,8 @@ Outcome check_initial_settings(const Call& call) {
 Outcome create_group(const Context& context, const CallPtr& call) {
   const std::string name = *call->text("name");
   if (context.group(name)) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
-  topology::CreateGroup change{.name = name, .source = read_source(*call)};
+  topology::CreateGroup change{
+      .name = name, .settings = topology::default_settings(context.fleet.topology()), .source = read_source(*call)};
   topology::apply_settings(change.settings, read_group_settings(*call, name));
 
   std::vector<Newcomer> newcomers;

@@ -11,6 +11,8 @@ using Micros = std::chrono::microseconds;
 using Millis = std::chrono::milliseconds;
 using Seconds = std::chrono::seconds;
 using Instant = std::chrono::time_point<std::chrono::steady_clock, Micros>;
+struct BootClock : std::chrono::steady_clock {};
+using BootTime = std::chrono::time_point<BootClock, Micros>;
 using UnixMillis = std::chrono::time_point<std::chrono::system_clock, Millis>;
 
 inline Instant monotonic_now() { return std::chrono::time_point_cast<Micros>(std::chrono::steady_clock::now()); }

@@ -23,6 +23,8 @@ constexpr std::array<std::string_view, 3> kProgramNames = {"node", "sentinel", "
 constexpr std::size_t kLongestWord = 128;
 constexpr std::size_t kLongestStep = 4096;
 constexpr std::size_t kNonceDigits = 32;
+// TCP repeats an unanswered attempt to connect after a second, and then ever more seldom.
+constexpr Millis kRedialPeriod{200};
 
 Words words_of(const Greeting& greeting) {
   static const std::string protocol = std::to_string(kProtocolVersion);
@@ -67,12 +69,32 @@ struct Handshake::State {
         secrets(credentials.secret->values()),
         ours{std::move(purpose), std::move(credentials.self), random_hex(kNonceDigits)},
         done(std::move(handler)),
-        timer(loop) {
+        timer(loop),
+        redial(loop) {
     timer.after(kTimeout, [this] { fail({net::Disconnect::Cause::kFailed, "the handshake timed out"}); });
   }
 
   net::Connection::Handlers handlers() {
     return {.on_data = [this] { on_data(); }, .on_close = [this](const net::Disconnect& why) { fail(why); }};
+  }
+
+  // The first attempt is kept beside the latest, since a distant peer may need longer than the period.
+  void dial(net::EventLoop& loop, const net::Address& address, const tls::Context* tls) {
+    std::unique_ptr<net::Connection>& attempt = connection ? latest_attempt : connection;
+    net::Connection::Handlers given = handlers();
+    given.on_connect = [this, &attempt] {
+      redial.cancel();
+      connection = std::exchange(attempt, nullptr);
+      latest_attempt.reset();
+      Words request = words_of(ours);
+      request.insert(request.begin(), {"REDOUBT", "LINK"});
+      connection->write(resp::encode_request(request));
+    };
+    attempt = loop.dial(address, std::move(given), tls);
+    if (redial.pending()) return;
+    redial.every(kRedialPeriod, [this, &loop, address, tls] {
+      if (connection->is_connecting() && (!latest_attempt || latest_attempt->is_connecting())) dial(loop, address, tls);
+    });
   }
 
   std::string proof_by(bool by_dialler, const std::string& secret) const {
@@ -147,6 +169,8 @@ struct Handshake::State {
 
   void fail(net::Disconnect why) {
     connection.reset();
+    latest_attempt.reset();
+    redial.cancel();
     finish(std::move(why));
   }
 
@@ -163,7 +187,9 @@ struct Handshake::State {
   std::optional<Greeting> theirs;
   Done done;
   net::Timer timer;
+  net::Timer redial;
   std::unique_ptr<net::Connection> connection;
+  std::unique_ptr<net::Connection> latest_attempt;
   net::PendingHandshakes::Place pending_place;
 };
 
@@ -174,10 +200,7 @@ std::unique_ptr<Handshake> Handshake::dial(net::EventLoop& loop, const net::Addr
                                            Credentials credentials, Done done) {
   const tls::Context* tls = credentials.tls;
   auto state = std::make_unique<State>(loop, true, std::string(purpose), std::move(credentials), std::move(done));
-  Words request = words_of(state->ours);
-  request.insert(request.begin(), {"REDOUBT", "LINK"});
-  state->connection = loop.dial(address, state->handlers(), tls);
-  state->connection->write(resp::encode_request(request));
+  state->dial(loop, address, tls);
   return std::unique_ptr<Handshake>(new Handshake(std::move(state)));
 }
 

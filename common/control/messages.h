@@ -68,8 +68,9 @@ struct ObservedSentinel {
   bool reachable = false;
   topology::Version version{};
   int format = topology::kFirstFormat;  // The newest that it knows, if it is reachable.
+  Millis slowest_sync{};                // Of its recent syncs to disk.
 };
-REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version, format)
+REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version, format, slowest_sync)
 
 // Why a store that can be reached takes no changes, or none to some group.
 struct StoreFault {

@@ -15,8 +15,17 @@ topology::NodeCondition condition_of(const topology::Group& group, const topolog
       .other_history = other_group || status->position.epoch > group.epoch || group.has_left_behind(status->position),
       .followed = status->followed,
       .link_up = status->link_up,
-      .disk_failing = status->disk_failing,
-      .overfull = status->overfull};
+      .disk_failing = status->disk_failing || status->disk_hung,
+      .overfull = status->overfull,
+      .cut_off = group.is_sync() && group.nodes.size() < group.min_in_sync() + status->misses.size()};
+}
+
+bool is_cut_off(const topology::Group& group, const NodeStatus& primary) {
+  if (!group.is_sync()) return false;
+  const auto is_missed = [&](const topology::NodeId& node) { return primary.silence_of(node) != nullptr; };
+  const auto missed =
+      static_cast<std::size_t>(std::ranges::count_if(group.in_sync, is_missed, &topology::Member::node));
+  return missed > 0 && group.in_sync.size() - missed < group.min_in_sync();
 }
 
 bool would_evict(const NodeStatus& replica, const NodeStatus& primary) {

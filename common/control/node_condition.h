@@ -10,6 +10,9 @@ namespace redoubt::control {
 topology::NodeCondition condition_of(const topology::Group& group, const topology::Node& node,
                                      const NodeStatus* status);
 
+// Whether the primary has stopped hearing from in-sync replicas that its writes need.
+bool is_cut_off(const topology::Group& group, const NodeStatus& primary);
+
 // Whether the replica, once promoted, would evict keys that the primary has room for.
 bool would_evict(const NodeStatus& replica, const NodeStatus& primary);
 

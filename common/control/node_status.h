@@ -1,6 +1,7 @@
 // What a node says of itself.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "common/net/address.h"
 #include "common/topology/cluster.h"
+#include "common/topology/group_changes.h"
 #include "common/topology/view_mark.h"
 
 namespace redoubt::control {
@@ -18,6 +20,25 @@ BOOST_DESCRIBE_ENUM(NodeRole, kNone, kPrimary, kReplica)
 // What a node's settings have it keep on disk, weakest first.
 enum class Keeping { kNothing, kSnapshots, kLog, kSyncedLog };
 BOOST_DESCRIBE_ENUM(Keeping, kNothing, kSnapshots, kLog, kSyncedLog)
+
+// A member of the node's group that it has stopped hearing from.
+struct Silence {
+  topology::NodeId node;
+  Millis timeout{};      // What the node had waited by then. 0 if the link closed.
+  Micros worst_delay{};  // Of those that the link had lately shown.
+
+  bool operator==(const Silence&) const = default;
+};
+REDOUBT_RECORD(Silence, node, timeout, worst_delay)
+
+// A replica that its primary keeps out of the in-sync set for now, though it is connected.
+struct Exclusion {
+  topology::NodeId node;
+  std::string reason;  // Such as "it kept replies waiting".
+
+  bool operator==(const Exclusion&) const = default;
+};
+REDOUBT_RECORD(Exclusion, node, reason)
 
 // The answer to a Ping. Also sent unasked, on every control link, when anything but a running figure changes.
 struct NodeStatus {
@@ -52,10 +73,25 @@ struct NodeStatus {
   std::string fault;                    // Why it cannot hold a copy of its group's data.
   std::vector<std::string> set_aside;   // The paths of the data that it kept rather than discard.
 
+  std::optional<topology::DropInSync> asks_drop;  // A primary's request, which so reaches every sentinel at once.
+  std::vector<Exclusion> keeps_out;
+
+  // The heartbeat's thread adds the rest. A member that is in neither list has not been heard yet, or is being asked.
+  std::vector<topology::NodeId> hears;
+  std::vector<Silence> misses;
+  bool disk_hung = false;  // Replies or confirmations have waited for its disk for far longer than is usual.
+  bool busy = false;       // With a long command or its disk, so it may not have applied all that it has received.
+
+  bool is_hearing(const topology::NodeId& other) const { return std::ranges::count(hears, other) > 0; }
+  const Silence* silence_of(const topology::NodeId& other) const {
+    const auto found = std::ranges::find(misses, other, &Silence::node);
+    return found == misses.end() ? nullptr : &*found;
+  }
+
   bool operator==(const NodeStatus&) const = default;
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, position, loading,
                holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, memory_limit,
-               overfull, evicts, disk_failing, fault, set_aside)
+               overfull, evicts, disk_failing, fault, set_aside, asks_drop, keeps_out, hears, misses, disk_hung, busy)
 
 }  // namespace redoubt::control

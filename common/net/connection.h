@@ -69,6 +69,8 @@ class Connection {
   // Tells the peer that nothing follows, and goes on reading. Only with queued() at 0.
   virtual void end_output() = 0;
 
+  // It waits for the peer's machine to answer, and not for a name's lookup or a TLS handshake.
+  virtual bool is_connecting() const = 0;
   virtual const Address& remote() const = 0;
   virtual const Address& local() const = 0;
   virtual int descriptor() const = 0;  // Never to read or write: it may carry ciphertext.
@@ -88,6 +90,11 @@ class Listener {
 
   virtual ~Listener() = default;
   virtual const Address& address() const = 0;
+
+  // Another thread may call this with its own loop, to accept at the same address for as long as it keeps the result.
+  // Each connection goes to one of the two. This listener must outlast that.
+  using Shared = std::function<Result<std::unique_ptr<Listener>>(Network&, OnAccept)>;
+  virtual Shared share() const = 0;
 };
 
 class Network {

@@ -9,6 +9,7 @@
 
 #include "common/base/disk.h"
 #include "common/base/function_ref.h"
+#include "common/base/signal.h"
 #include "common/net/event_loop.h"
 
 namespace redoubt::net {
@@ -68,6 +69,9 @@ class Threads {
                                                       Child::OnExit on_exit) = 0;
   virtual Result<PipedChild> fork_to_pipe(FunctionRef<Status(const Sink&)> work, Child::OnExit on_exit) = 0;
   virtual const Forks& forks() const = 0;
+
+  // With true before each fork, and false after it. A large process's other threads stand still meanwhile too.
+  Signal<bool> forking;
 };
 
 }  // namespace redoubt::net

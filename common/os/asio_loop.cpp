@@ -73,6 +73,12 @@ std::chrono::steady_clock::time_point AsioLoop::steady() const {
 
 std::chrono::system_clock::time_point AsioLoop::system() const { return std::chrono::system_clock::now(); }
 
+BootTime AsioLoop::since_boot() const {
+  timespec time;
+  ::clock_gettime(CLOCK_BOOTTIME, &time);
+  return BootTime(Seconds(time.tv_sec) + Micros(time.tv_nsec / 1000));
+}
+
 void AsioLoop::post(net::Task task, net::Urgency urgency) {
   asio::post(state_->context,
              [this, urgency, task = std::move(task)]() mutable { run_or_defer(urgency, std::move(task)); });

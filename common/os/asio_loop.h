@@ -27,6 +27,7 @@ class AsioLoop final : public net::EventLoop {
 
   std::chrono::steady_clock::time_point steady() const override;
   std::chrono::system_clock::time_point system() const override;
+  BootTime since_boot() const override;
   void post(net::Task task, net::Urgency urgency = net::Urgency::kOrdinary) override;
   std::unique_ptr<net::Alarm> make_alarm(net::Urgency urgency) override;
   void poll() override;

@@ -69,7 +69,15 @@ Result<net::Threads::PipedThread> SystemThreads::start_reader(const char* name,
 
 Result<std::unique_ptr<net::Child>> SystemThreads::fork_to_file(const File& kept, FunctionRef<Status()> work,
                                                                 net::Child::OnExit on_exit) {
-  return fork_child(loop_, forks_, kept.descriptor(), work, std::move(on_exit));
+  return fork_keeping(kept.descriptor(), work, std::move(on_exit));
+}
+
+Result<std::unique_ptr<net::Child>> SystemThreads::fork_keeping(int descriptor, FunctionRef<Status()> work,
+                                                                net::Child::OnExit on_exit) {
+  forking(true);
+  Result<std::unique_ptr<net::Child>> child = fork_child(loop_, forks_, descriptor, work, std::move(on_exit));
+  forking(false);
+  return child;
 }
 
 Result<net::Threads::PipedChild> SystemThreads::fork_to_pipe(FunctionRef<Status(const Sink&)> work,
@@ -77,7 +85,7 @@ Result<net::Threads::PipedChild> SystemThreads::fork_to_pipe(FunctionRef<Status(
   auto [ours, theirs] = TRY(socket_pair());
   const int out = theirs.get();
   const auto write = [&] { return work([out](std::string_view bytes) { return write_all(out, bytes); }); };
-  std::unique_ptr<net::Child> child = TRY(fork_child(loop_, forks_, out, write, std::move(on_exit)));
+  std::unique_ptr<net::Child> child = TRY(fork_keeping(out, write, std::move(on_exit)));
   return PipedChild{std::move(child), loop_.adopt(std::move(ours))};
 }
 

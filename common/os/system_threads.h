@@ -21,6 +21,9 @@ class SystemThreads final : public net::Threads {
   const Forks& forks() const override { return forks_; }
 
  private:
+  Result<std::unique_ptr<net::Child>> fork_keeping(int descriptor, FunctionRef<Status()> work,
+                                                   net::Child::OnExit on_exit);
+
   AsioLoop& loop_;
   Forks forks_;
 };

@@ -332,6 +332,7 @@ class TcpConnection final : public net::Connection {
     ::shutdown(descriptor(), SHUT_WR);
   }
 
+  bool is_connecting() const override { return !stream_->connected && stream_->socket.is_open(); }
   const Address& remote() const override { return stream_->remote; }
   const Address& local() const override { return stream_->local; }
   int descriptor() const override { return stream_->socket.native_handle(); }
@@ -403,6 +404,20 @@ class TcpListener final : public net::Listener {
   }
 
   const Address& address() const override { return address_; }
+
+  Shared share() const override {
+    return [descriptor = acceptor_->socket.native_handle(), protocol = acceptor_->socket.local_endpoint().protocol()](
+               net::Network& network, OnAccept on_accept) -> Result<std::unique_ptr<Listener>> {
+      Descriptor copy(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+      if (copy.get() < 0) return errno_error("cannot share a listener");
+      const auto acceptor = std::make_shared<Acceptor>(dynamic_cast<AsioLoop&>(network), std::move(on_accept));
+      ErrorCode failure;
+      acceptor->socket.assign(protocol, copy.get(), failure);
+      if (failure) return error("cannot share a listener: {}", failure.message());
+      copy.release();
+      return std::unique_ptr<Listener>(std::make_unique<TcpListener>(acceptor));
+    };
+  }
 
  private:
   std::shared_ptr<Acceptor> acceptor_;

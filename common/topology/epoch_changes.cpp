@@ -137,6 +137,7 @@ Verdict edit(Draft& draft, const Promote& change) {
   const std::string old_address = to_string(explanation.old_primary);
   const std::string address = to_string(node->address);
   std::string message = fmt::format("Group {} failed over from {} to {}.", group->name, old_address, address);
+  if (!explanation.cause.empty()) message += fmt::format(" The old primary {}.", explanation.cause);
   if (forced) message = fmt::format("{} was made the primary of {} by force.", address, group->name);
   if (change.basis == Promote::Basis::kRecovery) {
     message = fmt::format("Group {} recovered from a restart, with {} as its primary.", group->name, address);
@@ -232,6 +233,7 @@ Verdict edit(Draft& draft, const CompleteSwitchover& change) {
   Explanation explanation = explain_switchover(*group, *target);
   const std::string old_address = to_string(explanation.old_primary);
   begin_epoch(draft, *group, ended.target, {});
+  if (!group->terms.empty()) group->terms.back().handed_over = true;
   if (!ended.job.empty()) finish_job(draft, ended.job, "");
   draft.record({.kind = "switchover",
                 .message = fmt::format("Group {} switched over from {} to {}.", group->name, old_address,

@@ -44,19 +44,32 @@ struct Step {
 };
 REDOUBT_RECORD(Step, name, elapsed, unknown)
 
+// How long the silence was that led to a failover, and why it was that long.
+struct Timeout {
+  Millis length{};
+  std::string reason;
+  UnknownFields unknown;
+
+  bool operator==(const Timeout&) const = default;
+};
+REDOUBT_RECORD(Timeout, length, reason, unknown)
+
 struct Explanation {
   SentinelId decided_by;
   net::Address old_primary;
   std::vector<Suspicion> suspicions;
   std::vector<Candidate> candidates;
   std::vector<Step> steps;
-  std::string may_lose;  // Empty if no acknowledged write can have been lost.
-  std::string advice;    // For a failover that could not happen: what the operator can do.
+  std::string may_lose;            // Empty if no acknowledged write can have been lost.
+  std::string advice;              // For a failover that could not happen: what the operator can do.
+  std::optional<Timeout> timeout;  // Nothing unless the old primary was silent.
+  std::string cause;               // If it answered, yet could not serve. Such as "could not write to its disk".
   UnknownFields unknown;
 
   bool operator==(const Explanation&) const = default;
 };
-REDOUBT_RECORD(Explanation, decided_by, old_primary, suspicions, candidates, steps, may_lose, advice, unknown)
+REDOUBT_RECORD(Explanation, decided_by, old_primary, suspicions, candidates, steps, may_lose, advice, timeout, cause,
+               unknown)
 
 enum class Severity { kInfo, kWarning, kCritical };
 BOOST_DESCRIBE_ENUM(Severity, kInfo, kWarning, kCritical)

@@ -87,12 +87,13 @@ REDOUBT_RECORD(Loss, epoch, kept, what, acknowledged, unknown)
 struct Term {
   Epoch epoch{};
   RunId primary;
-  Revision revision{};  // Its last.
+  Revision revision{};       // Its last.
+  bool handed_over = false;  // By a switchover, before which its primary gave up its leases.
   UnknownFields unknown;
 
   bool operator==(const Term&) const = default;
 };
-REDOUBT_RECORD(Term, epoch, primary, revision, unknown)
+REDOUBT_RECORD(Term, epoch, primary, revision, handed_over, unknown)
 
 struct Group {
   std::string name;
@@ -128,6 +129,7 @@ struct Group {
   // Whether this comes from an old copy of the topology that went another way than `earlier`, a state of this group.
   bool has_forked_from(const Group& earlier) const;
   bool is_sync() const { return settings.durability == Durability::kSync; }
+  bool is_adaptive() const { return settings.detection == Detection::kAdaptive; }
   // Recorded holders that a write needs: as set, else 2 in groups of three or more, else 1.
   std::size_t min_in_sync() const;
 

@@ -100,11 +100,10 @@ Verdict edit(Draft& draft, const ConfigureGroup& change) {
   GroupSettings& settings = group->settings;
   if (change.durability && change.durability != settings.durability) {
     abort_switchover(draft, *group, "the group's durability changed");
-    settings.durability = *change.durability;
     // A replica that lacks writes which were acknowledged under `sync` must not become eligible.
     for (Node& node : group->nodes) {
       const bool is_behind = node.id != group->primary.node && !group->is_in_sync(node.member());
-      node.out_of_touch = !group->is_sync() && is_behind && draft.is_upgraded();
+      node.out_of_touch = change.durability == Durability::kAsync && is_behind && draft.is_upgraded();
     }
     group->in_sync = {group->primary};
     group->revision = successor(group->revision);
@@ -221,7 +220,8 @@ Verdict edit(Draft& draft, const DropInSync& change) {
   }
   const Node* node = group->find(change.node);
   record(draft, *group, "replica_out_of_sync",
-         fmt::format("{} is no longer in sync.", node != nullptr ? to_string(node->address) : change.node.text),
+         fmt::format("{} is no longer in sync{}.", node != nullptr ? to_string(node->address) : change.node.text,
+                     change.reason ? ": " + *change.reason : ""),
          change.node, Severity::kWarning);
   return {};
 }

@@ -82,8 +82,11 @@ struct DropInSync {
   Epoch epoch{};
   Revision revision{};
   NodeId node;
+  std::optional<std::string> reason;
+
+  bool operator==(const DropInSync&) const = default;
 };
-REDOUBT_RECORD(DropInSync, group, epoch, revision, node)
+REDOUBT_RECORD(DropInSync, group, epoch, revision, node, reason)
 
 // From a sentinel: an `async` replica has long missed its primary's stream, or has caught up again.
 struct RecordTouch {

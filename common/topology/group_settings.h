@@ -13,6 +13,13 @@ namespace redoubt::topology {
 enum class Durability { kSync, kAsync };
 BOOST_DESCRIBE_ENUM(Durability, kSync, kAsync)
 
+// Whether a node may be silent for all of down_after, or only for as long as its links have shown to be usual.
+enum class Detection { kFixed, kAdaptive };
+BOOST_DESCRIBE_ENUM(Detection, kFixed, kAdaptive)
+
+enum class Reads { kConfirmed, kLeased };
+BOOST_DESCRIBE_ENUM(Reads, kConfirmed, kLeased)
+
 struct GroupSettings {
   Durability durability = Durability::kSync;
   int quorum = 0;  // Sentinels that must suspect the primary; 0 means a majority of the voters.
@@ -21,14 +28,16 @@ struct GroupSettings {
   bool maintenance = false;         // No automatic failover.
   Millis failover_timeout{180000};  // Stock nodes only: how long a replica may take to follow a new primary.
   int parallel_syncs = 1;           // Stock nodes only: how many do so at once.
+  Detection detection = Detection::kFixed;
+  Reads reads = Reads::kConfirmed;
   UnknownFields unknown;
 
   bool operator==(const GroupSettings&) const = default;
 };
 REDOUBT_RECORD(GroupSettings, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
-               parallel_syncs, unknown)
+               parallel_syncs, detection, reads, unknown)
 
-// Changes the settings that it gives a value, and leaves the others.
+// Changes the settings that it gives a value, and those that follow from them: see apply_settings().
 struct ConfigureGroup {
   std::string group;
   std::optional<Durability> durability;
@@ -38,11 +47,13 @@ struct ConfigureGroup {
   std::optional<bool> maintenance;
   std::optional<Millis> failover_timeout;
   std::optional<int> parallel_syncs;
+  std::optional<Detection> detection;
+  std::optional<Reads> reads;
   std::optional<std::string> auth_user;  // Stock nodes only, as is the next.
   std::optional<std::string> auth_pass;
   std::vector<std::string> sealed_pass;  // With an empty `auth_pass`: see Login.
 };
 REDOUBT_RECORD(ConfigureGroup, group, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
-               parallel_syncs, auth_user, auth_pass, sealed_pass)
+               parallel_syncs, detection, reads, auth_user, auth_pass, sealed_pass)
 
 }  // namespace redoubt::topology

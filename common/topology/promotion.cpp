@@ -19,6 +19,7 @@ std::optional<Objection> objection_by_data(const Group& group, const NodeConditi
 std::optional<Objection> handicap_of(const NodeCondition& condition) {
   if (condition.disk_failing) return Objection::kDiskFailing;
   if (condition.overfull) return Objection::kOverfull;
+  if (condition.cut_off) return Objection::kCutOff;
   return std::nullopt;
 }
 
@@ -62,6 +63,8 @@ std::string_view describe(Objection objection) {
       return "its link to the primary is down";
     case Objection::kDiskFailing:
       return "it cannot write to its disk";
+    case Objection::kCutOff:
+      return "it reaches too few nodes to take writes";
     case Objection::kOverfull:
       break;
   }

@@ -37,6 +37,7 @@ enum class Objection {
   kLinkDown,
   kDiskFailing,
   kOverfull,
+  kCutOff,
 };
 
 std::string_view describe(Objection objection);  // Such as "its priority is 0".
@@ -55,6 +56,7 @@ struct NodeCondition {
   bool would_evict = false;  // Much of what the primary holds, since its own maxmemory is lower.
   bool disk_failing = false;
   bool overfull = false;
+  bool cut_off = false;  // From so many of the group's nodes that too few could hold its writes.
 };
 
 struct Successor {

@@ -48,6 +48,16 @@ Verdict check_durability(const Topology&, const Group& group) {
   return {};
 }
 
+Verdict check_detection(const Topology&, const Group& group) {
+  if (group.stock && group.is_adaptive()) return invalid("detection", "stock servers can only have fixed detection");
+  return {};
+}
+
+Verdict check_reads(const Topology&, const Group& group) {
+  if (group.is_sync() || group.settings.reads == Reads::kConfirmed) return {};
+  return invalid("reads", "leased reads are for sync groups: the reads of an async group never wait");
+}
+
 Verdict check_quorum(const Topology& topology, const Group& group) {
   if (std::cmp_less_equal(group.settings.quorum, topology.voters.size())) return {};
   return invalid("quorum", "quorum must be from 1 to the number of sentinels, {}", topology.voters.size());
@@ -78,10 +88,16 @@ std::span<const GroupSetting> group_settings() {
        .in_first_format = true,
        .in_force = [](const Topology& topology, const Group& group) { return topology.quorum_of(group); },
        .check = check_quorum},
+      {.name = "detection",
+       .member = REDOUBT_SETTING(detection),
+       .type = choice<Detection>(),
+       .help = "adaptive acts on silence sooner than down_after_ms. It is the default of a sync group without one.",
+       .sentinel_option = "detection",
+       .check = check_detection},
       {.name = "down_after_ms",
        .member = REDOUBT_SETTING(down_after),
        .type = duration(Millis(10), kLongestDelay),
-       .help = "How long a node may be silent. The default is 1000.",
+       .help = "How long a node may be silent, 1000 by default. Given without detection, it makes that fixed.",
        .sentinel_option = "down-after-milliseconds",
        .in_first_format = true},
       {.name = "min_in_sync",
@@ -92,6 +108,12 @@ std::span<const GroupSetting> group_settings() {
        .in_first_format = true,
        .in_force = [](const Topology&, const Group& group) { return group.min_in_sync(); },
        .check = check_min_in_sync},
+      {.name = "reads",
+       .member = REDOUBT_SETTING(reads),
+       .type = choice<Reads>(),
+       .help = "leased answers most reads without a round trip to the replicas. The default is confirmed.",
+       .sentinel_option = "reads",
+       .check = check_reads},
       {.name = "maintenance",
        .member = REDOUBT_SETTING(maintenance),
        .type = boolean(),
@@ -155,7 +177,14 @@ const GroupSetting* find_api_setting(std::string_view name) {
   return nullptr;
 }
 
+GroupSettings default_settings(const Topology& topology) {
+  return {.detection = topology.is_upgraded() ? Detection::kAdaptive : Detection::kFixed};
+}
+
 void apply_settings(GroupSettings& settings, const ConfigureGroup& change) {
+  const bool becomes_async = change.durability == Durability::kAsync && settings.durability != Durability::kAsync;
+  if (change.down_after || becomes_async) settings.detection = Detection::kFixed;
+  if (becomes_async) settings.reads = Reads::kConfirmed;
   for (const GroupSetting& setting : group_settings()) setting.member.apply(settings, change);
 }
 

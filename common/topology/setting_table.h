@@ -65,7 +65,10 @@ struct GroupSetting {
 std::span<const GroupSetting> group_settings();
 const GroupSetting* find_api_setting(std::string_view name);
 
-// Takes over the values that `change` gives.
+// Of a new group of managed nodes, before those that it was given are applied.
+GroupSettings default_settings(const Topology& topology);
+// Takes over the values that `change` gives. Unless it gives `detection` too, a `down_after` makes that fixed, and so
+// does a change to `async`, in which a wrong suspicion can lose writes.
 void apply_settings(GroupSettings& settings, const ConfigureGroup& change);
 Verdict check_settings(const Draft& draft, const Group& group);
 

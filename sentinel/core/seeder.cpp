@@ -75,6 +75,8 @@ void Seeder::check_against_topology(const Seed& seed) const {
   }
   GroupSettings configured = seed.settings;
   configured.durability = group->settings.durability;
+  configured.detection = group->settings.detection;
+  configured.reads = group->settings.reads;
   configured.unknown = group->settings.unknown;
   const Login stored = owner_.options().keyring->reveal(group->stock.value_or(seed.login));
   if (configured == group->settings && stored == seed.login) return;

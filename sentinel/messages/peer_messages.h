@@ -12,8 +12,10 @@ struct Hello {
   Version version{};
   bool able = false;          // It votes, and hears from a majority.
   int format = kFirstFormat;  // The topology's newest that it knows.
+  Millis slowest_sync{};      // Of its recent syncs to disk.
+  bool asks = false;          // For a Hello in return, at once.
 };
-REDOUBT_RECORD(Hello, fleet, serial, version, able, format)
+REDOUBT_RECORD(Hello, fleet, serial, version, able, format, slowest_sync, asks)
 
 struct Suspect {
   std::string group;

@@ -15,6 +15,7 @@ class VirtualLoop final : public net::EventLoop, public ThreadOwner {
 
   std::chrono::steady_clock::time_point steady() const override { return world_.now() + computer_.clock_lead; }
   std::chrono::system_clock::time_point system() const override;
+  BootTime since_boot() const override { return BootTime(now().time_since_epoch()); }
   void post(Task task, net::Urgency = net::Urgency::kOrdinary) override { world_.post(thread_, std::move(task)); }
   std::unique_ptr<net::Alarm> make_alarm(net::Urgency) override;
   // No time passes while a task computes, so nothing is ever long enough to let others in.

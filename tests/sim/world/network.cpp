@@ -229,6 +229,7 @@ class VirtualConnection final : public net::Connection {
   }
 
   void end_output() override { socket_->transmit(Socket::Kind::kEnd); }
+  bool is_connecting() const override { return !socket_->connected; }
   const net::Address& remote() const override { return socket_->remote; }
   const net::Address& local() const override { return socket_->local; }
   int descriptor() const override { return 0; }
@@ -262,11 +263,20 @@ class VirtualNetwork::Acceptor final : public net::Listener {
  public:
   Acceptor(VirtualNetwork& network, net::Address address, Thread& by, OnAccept handler)
       : thread(by), on_accept(std::move(handler)), network_(network), address_(std::move(address)) {
-    network_.acceptors_[address_] = this;
+    Acceptor*& place = network_.acceptors_[address_];
+    if (place != nullptr && &place->thread.process == &by.process) shared_from_ = place;
+    place = this;
   }
-  ~Acceptor() override { network_.acceptors_.erase(address_); }
+  ~Acceptor() override {
+    network_.acceptors_.erase(address_);
+    if (shared_from_ != nullptr) network_.acceptors_[address_] = shared_from_;
+  }
 
   const net::Address& address() const override { return address_; }
+
+  Shared share() const override {
+    return [this](net::Network& loop, OnAccept handler) { return loop.listen(address_, std::move(handler)); };
+  }
 
   Thread& thread;
   OnAccept on_accept;
@@ -274,6 +284,7 @@ class VirtualNetwork::Acceptor final : public net::Listener {
  private:
   VirtualNetwork& network_;
   net::Address address_;
+  Acceptor* shared_from_ = nullptr;
 };
 
 std::shared_ptr<Socket> VirtualNetwork::new_socket(Computer& computer, Thread& thread, std::uint16_t port) {
@@ -311,7 +322,7 @@ void VirtualNetwork::accept(const std::shared_ptr<Socket>& caller) {
   join(callee, caller);
   callee->connected = true;
   callee->transmit(Socket::Kind::kAccepted);
-  callee->post([&acceptor, callee] { acceptor.on_accept(std::make_unique<VirtualConnection>(callee)); });
+  callee->post([on_accept = acceptor.on_accept, callee] { on_accept(std::make_unique<VirtualConnection>(callee)); });
 }
 
 VirtualNetwork::Pipe VirtualNetwork::open_pipe(Computer& computer, Thread& first, Thread& second) {
