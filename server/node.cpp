@@ -176,11 +176,11 @@ struct Node::Modules {
 
   // The fleet.
   IdentityFile identity{disk, entropy, topology::RunId{facts.run_id}};
-  FleetLinks links{registry, loop, threads, facts, tls, listeners, identity};
+  FleetLinks links{registry, loop, threads, facts, tls, listeners, identity, append_log.disk_calls()};
   ViewRecord view_record{registry, disk, threads, ticker, shutdown};
   AdoptionHold adoption{registry, loop, dispatcher, persistence};
-  Membership membership{registry,    loop,        keyspace, dispatcher, clients,     output_hold, outbox,
-                        persistence, replication, identity, links,      view_record, adoption};
+  Membership membership{registry, loop,        keyspace,    dispatcher, effects, clients,     output_hold,
+                        outbox,   persistence, replication, identity,   links,   view_record, adoption};
   ControlCommands control_commands{databases, dispatcher, clients, output_hold, links.heartbeat(), membership};
   StatusReport status{registry,          loop,        ticker,    tls, evictor, persistence, set_aside, replication,
                       links.heartbeat(), view_record, membership};

@@ -8,8 +8,6 @@ namespace redoubt::control {
 namespace {
 
 constexpr std::string_view kFull = "ERR max number of clients reached";
-constexpr Millis kPatience{500};  // A link speaks as soon as it has connected.
-constexpr std::size_t kLongestRequest = 4096;
 
 }  // namespace
 
@@ -25,7 +23,7 @@ void OverflowLinks::take(std::unique_ptr<net::Connection> connection) {
   if (waiting_.size() >= net::reserved_descriptors() / 4) refuse(waiting_.begin(), kFull);
   const auto place =
       waiting_.insert(waiting_.end(), Waiting{std::move(connection), net::Timer(loop_, net::Urgency::kUrgent)});
-  place->timer.after(kPatience, [this, place] { refuse(place, kFull); });
+  place->timer.after(kTimeToAskForLink, [this, place] { refuse(place, kFull); });
   place->connection->start({.on_data = [this, place] { read(place); },
                             .on_close = [this, place](const net::Disconnect&) { refuse(place, kFull); },
                             .urgency = net::Urgency::kUrgent});
@@ -35,8 +33,8 @@ void OverflowLinks::read(Place place) {
   ByteBuffer& input = place->connection->input();
   resp::RequestParser parser;
   std::vector<std::string_view> request;
-  const Result<std::size_t> size = parser.parse(input.view().substr(0, kLongestRequest), request);
-  if (size && *size == 0 && input.size() < kLongestRequest) return;
+  const Result<std::size_t> size = parser.parse(input.view().substr(0, kLongestLinkRequest), request);
+  if (size && *size == 0 && input.size() < kLongestLinkRequest) return;
   if (!size || !is_link_request(request)) return refuse(place, kFull);
   Result<Greeting> greeting = parse_link_request(request);
   if (!greeting) return refuse(place, greeting.error().message);

@@ -10,6 +10,9 @@
 
 namespace redoubt::control {
 
+constexpr Millis kTimeToAskForLink{500};  // A link speaks as soon as it has connected.
+constexpr std::size_t kLongestLinkRequest = 4096;
+
 bool is_link_request(std::span<const std::string_view> request);
 
 class OverflowLinks {

@@ -374,14 +374,23 @@ struct Acceptor : std::enable_shared_from_this<Acceptor> {
   Acceptor(AsioLoop& owner, net::Listener::OnAccept handler)
       : loop(owner), socket(owner.context()), retry(owner, net::Urgency::kUrgent), on_accept(std::move(handler)) {}
 
+  // A connection is taken only in the handler that passes it on, so none is lost when a shared listener closes.
   void accept() {
-    socket.async_accept([self = shared_from_this()](ErrorCode failure, Socket accepted) {
-      if (!self->socket.is_open()) return;
+    socket.async_wait(Tcp::acceptor::wait_read, [self = shared_from_this()](ErrorCode) { self->take_waiting(); });
+  }
+
+  void take_waiting() {
+    constexpr int kMostAtOnce = 64;
+    for (int taken = 0; taken < kMostAtOnce && socket.is_open(); ++taken) {
+      ErrorCode failure;
+      Socket accepted(loop.context());
+      socket.accept(accepted, failure);
+      if (failure == asio::error::would_block) break;
       // Out of descriptors, most likely: trying again at once would spin.
-      if (failure) return self->retry.after(Millis(20), [acceptor = self.get()] { acceptor->accept(); });
-      self->accept();
-      self->on_accept(connection_over(self->loop, std::move(accepted)));
-    });
+      if (failure) return retry.after(Millis(20), [this] { accept(); });
+      on_accept(connection_over(loop, std::move(accepted)));
+    }
+    if (socket.is_open()) accept();
   }
 
   AsioLoop& loop;
@@ -394,6 +403,8 @@ class TcpListener final : public net::Listener {
  public:
   explicit TcpListener(std::shared_ptr<Acceptor> acceptor)
       : acceptor_(std::move(acceptor)), address_(address_of(acceptor_->socket.local_endpoint())) {
+    ErrorCode ignored;
+    acceptor_->socket.non_blocking(true, ignored);
     acceptor_->accept();
   }
 

@@ -67,6 +67,12 @@ const Event* latest_explained(const Topology& topology, const std::string& group
   return latest;
 }
 
+std::string describe_failover(const Group& group, const Node& promoted, const Explanation& explanation) {
+  return fmt::format("Group {} failed over from {} to {}.{}", group.name, to_string(explanation.old_primary),
+                     to_string(promoted.address),
+                     explanation.cause.empty() ? "" : fmt::format(" The old primary {}.", explanation.cause));
+}
+
 Explanation explain_switchover(const Group& group, const Node& target) {
   Explanation explanation{.old_primary = group.primary_node().address};
   for (const Node& node : group.nodes) {
@@ -134,10 +140,8 @@ Verdict edit(Draft& draft, const Promote& change) {
     record_loss(*group, position.value_or(Position{}), explanation.may_lose);
   }
 
-  const std::string old_address = to_string(explanation.old_primary);
   const std::string address = to_string(node->address);
-  std::string message = fmt::format("Group {} failed over from {} to {}.", group->name, old_address, address);
-  if (!explanation.cause.empty()) message += fmt::format(" The old primary {}.", explanation.cause);
+  std::string message = describe_failover(*group, *node, explanation);
   if (forced) message = fmt::format("{} was made the primary of {} by force.", address, group->name);
   if (change.basis == Promote::Basis::kRecovery) {
     message = fmt::format("Group {} recovered from a restart, with {} as its primary.", group->name, address);
@@ -219,7 +223,7 @@ Verdict edit(Draft& draft, const BeginSwitchover& change) {
   const Node* target = group->find(change.to);
   if (target == nullptr) return invalid("to", "group '{}' has no such node", group->name);
   TRY(check_objection(*target, objection_to(*group, *target, {}, Occasion::kNamedSwitchover)));
-  group->switchover = Switchover{draft.new_intent(), target->member(), change.timeout, change.job};
+  group->switchover = Switchover{draft.new_intent(), target->member(), change.timeout, change.job, change.cause};
   if (!change.job.empty()) TRY(start_switchover_job(draft, change.job, group->name));
   return {};
 }
@@ -235,9 +239,12 @@ Verdict edit(Draft& draft, const CompleteSwitchover& change) {
   begin_epoch(draft, *group, ended.target, {});
   if (!group->terms.empty()) group->terms.back().handed_over = true;
   if (!ended.job.empty()) finish_job(draft, ended.job, "");
-  draft.record({.kind = "switchover",
-                .message = fmt::format("Group {} switched over from {} to {}.", group->name, old_address,
-                                       to_string(target->address)),
+  explanation.cause = ended.cause.value_or("");
+  draft.record({.kind = ended.cause ? "failover" : "switchover",
+                .severity = ended.cause ? Severity::kWarning : Severity::kInfo,
+                .message = ended.cause ? describe_failover(*group, *target, explanation)
+                                       : fmt::format("Group {} switched over from {} to {}.", group->name, old_address,
+                                                     to_string(target->address)),
                 .group = group->name,
                 .cluster = group->cluster,
                 .node = target->id,

@@ -63,11 +63,12 @@ struct Switchover {
   Member target;
   Millis timeout{};  // A sentinel that has seen the intent for this long removes it.
   JobId job;
+  std::optional<std::string> cause;  // If the sentinels began it: see Explanation.
   UnknownFields unknown;
 
   bool operator==(const Switchover&) const = default;
 };
-REDOUBT_RECORD(Switchover, id, target, timeout, job, unknown)
+REDOUBT_RECORD(Switchover, id, target, timeout, job, cause, unknown)
 
 // A promotion by force, or after restarts, of a node that may have lacked acknowledged writes.
 struct Loss {

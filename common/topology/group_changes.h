@@ -154,8 +154,9 @@ struct BeginSwitchover {
   NodeId to;
   JobId job;
   Millis timeout{5000};
+  std::optional<std::string> cause;  // From a sentinel, for a primary that cannot serve. It then counts as a failover.
 };
-REDOUBT_RECORD(BeginSwitchover, group, to, job, timeout)
+REDOUBT_RECORD(BeginSwitchover, group, to, job, timeout, cause)
 
 // From the primary, once the target has confirmed its last marker. The old primary leaves the in-sync set.
 struct CompleteSwitchover {

@@ -141,8 +141,8 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
     groups_.at(name).end();
     groups_.erase(name);
   }
-  bool affects_others =
-      topology.voters != before.voters || topology.moves != before.moves || topology.clusters != before.clusters;
+  bool affects_others = topology.voters != before.voters || topology.format != before.format ||
+                        topology.moves != before.moves || topology.clusters != before.clusters;
   for (const Group& group : changed) {
     const Group* old = before.groups.find(group.name);
     if (const UnknownFields& unknown = group.settings.unknown;

@@ -10,6 +10,8 @@ constexpr Millis kRestAfterRefusal{50};
 // How long a failover that has a candidate waits for the others' offsets. In `sync` they only save a full copy.
 constexpr Millis kSyncPatience{100};
 constexpr Millis kAsyncPatience{250};
+// After a partition, links come back one by one within this time, and the primary's may be the last.
+constexpr Millis kTimeToReconnect{400};
 constexpr Millis kReportBlockedAfter{500};
 constexpr Millis kServingPatience{5000};
 constexpr Millis kLongestAbsenceReview{500};
@@ -22,6 +24,7 @@ bool GroupWatch::reached(Instant deadline) {
 }
 
 void GroupWatch::review() {
+  hear_witnesses();
   weigh_suspicions();
   if (supervisor_) supervisor_->review();
   if (proposing_ || !reached(resting_until_)) return;
@@ -50,6 +53,8 @@ void GroupWatch::weigh_suspicions() {
 std::optional<Change> GroupWatch::next_change() {
   std::optional<Change> change = failover();
   if (change && std::holds_alternative<Promote>(*change)) return change;
+  if (std::optional<Change> replaced = replacement()) return replaced;
+  if (std::optional<Change> drop = asked_drop()) return drop;
   if (std::optional<Change> run = new_run()) return run;
   if (!change) change = overdue_intent();
   if (!change) change = absence();
@@ -79,14 +84,38 @@ std::optional<Change> GroupWatch::failover() {
     return watch.reachable() && watch.answered() && !(primary().known_dead() && watch.status()->link_up);
   });
   const Millis patience = group_.is_sync() ? kSyncPatience : kAsyncPatience;
-  if (!all_final && !reached(outage_->agreed + patience)) return std::nullopt;
+  const bool is_hurried = group_.is_adaptive() && group_.is_sync() && !primary().known_dead();
+  if (!all_final && !(is_hurried && have_all_answered(outage_->agreed)) && !reached(outage_->agreed + patience)) {
+    return std::nullopt;
+  }
+  if (!primary().known_dead() && !reached(quorum_settled_at())) return std::nullopt;
 
   Explanation& explanation = choice.promote->explanation = std::move(choice.explanation);
   explanation.decided_by = services_.peers.self();
   explanation.suspicions = suspicions_of(group_.primary);
+  explanation.timeout = primary().timeout();
   explanation.steps = {
       {"suspected", {}}, {"quorum", outage_->agreed - outage_->began}, {"proposed", io_.now() - outage_->began}};
   return std::move(*choice.promote);
+}
+
+// Or have had the time for that.
+bool GroupWatch::have_all_answered(Instant asked) {
+  return std::ranges::all_of(watches_, [&](const auto& entry) {
+    const NodeWatch& watch = *entry.second;
+    return watch.suspicion() || watch.answered() || reached(asked + watch.time_to_answer());
+  });
+}
+
+// When a quorum of those that suspect the primary will have been in touch for long enough to have found it too.
+Instant GroupWatch::quorum_settled_at() const {
+  std::vector<Instant> times;
+  for (const Suspicion& suspicion : suspicions_of(group_.primary)) {
+    const Peers::Peer* peer = services_.peers.find(suspicion.sentinel);
+    times.push_back(peer != nullptr && peer->returned ? *peer->returned + kTimeToReconnect : Instant());
+  }
+  std::ranges::sort(times);
+  return times.at(services_.store.topology().quorum_of(group_) - 1);
 }
 
 std::optional<Change> GroupWatch::report(const std::string& obstacle, Explanation explanation) {
@@ -167,11 +196,11 @@ std::optional<Change> GroupWatch::last_steps() {
 
 void GroupWatch::propose(Change change) {
   std::optional<ReportSteps> steps;
-  const Instant began = outage_ ? outage_->began : io_.now();
+  const Instant began = outage_ ? outage_->began : unfit_since_.value_or(io_.now());
   std::string obstacle;
-  if (const auto* promote = std::get_if<Promote>(&change); promote != nullptr && outage_) {
+  if (const auto* promote = std::get_if<Promote>(&change); promote != nullptr) {
     steps = ReportSteps{group_.name, successor(group_.epoch), promote->explanation.steps};
-    if (!std::exchange(outage_->proposed, true)) announcer_.attempt(*group_.find(promote->candidate.node));
+    if (!outage_ || !std::exchange(outage_->proposed, true)) announcer_.attempt(*group_.find(promote->candidate.node));
   } else if (const auto* blocked = std::get_if<ReportBlocked>(&change)) {
     obstacle = blocked->reason;
   } else if (std::holds_alternative<ReportSteps>(change)) {

@@ -12,7 +12,7 @@ bool began_by_switchover(const Topology& topology, const Group& group) {
   for (const Event& event : topology.history) {
     if (event.kind == "switchover" && event.group == group.name && event.epoch == group.epoch) return true;
   }
-  return false;
+  return !group.terms.empty() && group.terms.back().handed_over;
 }
 
 }  // namespace
@@ -27,8 +27,8 @@ void GroupWatch::follow(const Group& group, bool loud) {
   for (const Node& node : group_.nodes) {
     std::unique_ptr<NodeWatch>& watch = watches_[node.id];
     const auto listener = [this](NodeWatch& source, NodeWatch::News news) { on_news(source, news); };
-    if (!watch && group_.stock) watch = std::make_unique<StockWatch>(io_, listener);
-    if (!watch) watch = std::make_unique<ManagedWatch>(io_, services_.propose, listener);
+    if (!watch && group_.stock) watch = std::make_unique<StockWatch>(io_, mistakes_, listener);
+    if (!watch) watch = std::make_unique<ManagedWatch>(io_, services_.propose, mistakes_, listener);
     watch->follow(group_, node);
   }
   update_view();
@@ -39,7 +39,11 @@ void GroupWatch::follow(const Group& group, bool loud) {
   if (group_.epoch != before.epoch) {
     outage_.reset();
     reported_.clear();
+    witnesses_asked_ = false;
+    unfit_since_.reset();
+    handover_tried_.reset();
   }
+  if (group_.switchover && group_.switchover->cause) handover_tried_ = io_.now();
   // The primary proposes the end of a switchover, so the first-ranked sentinel times it, by what it sees.
   if (before.switchover && group_.epoch != before.epoch && began_by_switchover(services_.store.topology(), group_) &&
       services_.store.rank() == 0) {
@@ -90,6 +94,8 @@ void GroupWatch::on_news(NodeWatch& watch, NodeWatch::News news) {
     return;
   }
   services_.on_news(group_.name, watch, news);
+  // Whatever took the node may have taken the sentinel that would act first.
+  if (news == NodeWatch::News::kSuspicion && watch.suspicion()) services_.peers.check();
   announcer_.observe(watch);
   review_.soon();
 }

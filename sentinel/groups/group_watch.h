@@ -9,6 +9,7 @@
 #include "sentinel/options/options.h"
 #include "sentinel/promotion/absences.h"
 #include "sentinel/promotion/choice.h"
+#include "sentinel/promotion/fitness.h"
 
 namespace redoubt::sentinel {
 
@@ -70,6 +71,8 @@ class GroupWatch {
   void weigh_suspicions();
   std::optional<Change> next_change();
   std::optional<Change> failover();
+  Instant quorum_settled_at() const;
+  bool have_all_answered(Instant asked);
   std::optional<Change> report(const std::string& obstacle, Explanation explanation);
   std::optional<Change> new_run() const;
   std::optional<Change> absence();
@@ -79,9 +82,18 @@ class GroupWatch {
   bool reached(Instant deadline);  // If not, there will be a review then.
   void release(std::unique_ptr<NodeWatch> watch);
 
+  // In member_reports.cpp.
+  void hear_witnesses();
+  const control::NodeStatus* status_of_live_primary() const;
+  std::optional<Change> replacement();
+  std::optional<Change> asked_drop();
+
   GroupServices& services_;
   Io& io_;
   Group group_;
+  // The silences of suspicions that proved wrong.
+  std::shared_ptr<control::AdaptiveTimeout> mistakes_ =
+      std::make_shared<control::AdaptiveTimeout>(control::kLeastTimeout, Seconds(300));
   std::map<NodeId, std::unique_ptr<NodeWatch>> watches_;
   ControlPtr view_;
   Announcer announcer_;
@@ -95,6 +107,10 @@ class GroupWatch {
   Instant switchover_seen_;
   std::optional<MoveClock> move_;
   Absences absences_;
+  bool witnesses_asked_ = false;
+  std::optional<Instant> unfit_since_;
+  std::optional<Instant> handover_tried_;  // For an unfit primary, in this epoch.
+  std::optional<std::pair<DropInSync, Instant>> drop_seen_;
 
   std::shared_ptr<GroupWatch*> proposing_;  // Set while a proposal is out.
   std::optional<Instant> due_since_;

@@ -4,6 +4,7 @@ namespace redoubt::sentinel {
 namespace {
 
 constexpr Millis kDeadLink{4000};
+constexpr unsigned kTicksBetweenQuestions = 10;
 
 }  // namespace
 
@@ -78,11 +79,42 @@ void Peers::tick() {
   }
   wires_.remove_if([](const Wire& wire) { return !wire.channel.in_use(); });
   for (auto& [id, peer] : peers_) {
-    if (silent_for(peer.heard) > kSilence) set_live(id, peer, false);
+    if (silent_for(peer.heard) <= kSilence) continue;
+    silenced_.insert(id);
+    set_live(id, peer, false);
+  }
+  // So that a check knows how far away each peer is.
+  if (ticks_++ % kTicksBetweenQuestions == 0) {
+    for (auto& [id, peer] : peers_) ask(id, peer);
   }
   const Send::Payload hello = std::make_shared<const PeerMessage>(handlers_.hello());
   for (Wire& wire : wires_) {
     if (!wire.id.empty()) wire.channel.send(hello);
+  }
+}
+
+void Peers::ask(const SentinelId& id, Peer& peer) {
+  if (peer.asked || format_of(id) == kFirstFormat) return;
+  peer.asked.emplace(io_.now());
+  Hello question = handlers_.hello();
+  question.asks = true;
+  send(id, std::move(question));
+}
+
+void Peers::check() {
+  for (auto& [id, peer] : peers_) {
+    ask(id, peer);
+    peer.is_checked = peer.asked.has_value();
+  }
+  checker_.soon();
+}
+
+void Peers::judge_checks() {
+  for (auto& [id, peer] : peers_) {
+    if (!peer.is_checked || peer.quiet) continue;
+    const Millis timeout = peer.delays.timeout(kSilence, io_.now());
+    peer.quiet = peer.asked->has_run_out(timeout, io_.now());
+    peer.quiet ? handlers_.on_change() : checker_.no_later_than(peer.asked->deadline(timeout));
   }
 }
 
@@ -125,6 +157,12 @@ void Peers::hear(Wire& wire, const PeerMessage& message) {
   const SentinelId id = wire.id;
   Peer& peer = peers_.at(id);
   peer.heard = wire.heard = io_.now();
+  if (const std::optional<control::Wait> asked = std::exchange(peer.asked, std::nullopt)) {
+    const Micros delay = io_.now() - asked->began();
+    if (delay < kHeartbeat * 2 && asked->began() >= io_.awake_since()) peer.delays.note(delay, io_.now());
+  }
+  peer.is_checked = false;
+  if (std::exchange(peer.quiet, false)) handlers_.on_change();
   if (const auto* suspects = std::get_if<Suspects>(&message)) {
     if (suspects->sequence > peer.suspects.sequence) take_suspects(peer, *suspects);
     return;
@@ -135,6 +173,8 @@ void Peers::hear(Wire& wire, const PeerMessage& message) {
     if (!fleet.empty() && !hello->fleet.empty() && fleet != hello->fleet) return drop(wire);
     const bool changed = !peer.hello || peer.hello->able != hello->able || peer.hello->fleet != hello->fleet;
     peer.hello = *hello;
+    if (hello->asks) wire.channel.send(std::make_shared<const PeerMessage>(handlers_.hello()));
+    if (silenced_.erase(id) > 0) peer.returned = io_.now();
     set_live(id, peer, true);
     if (changed) handlers_.on_change();
   }

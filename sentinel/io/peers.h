@@ -5,18 +5,27 @@
 #include <map>
 #include <set>
 
+#include "common/control/adaptive_timeout.h"
 #include "sentinel/io/io.h"
 
 namespace redoubt::sentinel {
 
 class Peers {
  public:
+  // Short, since a wrong guess only has two sentinels propose the same change.
+  static constexpr Millis kLeastPatience{8};
+
   struct Peer {
     RunId run;
     Instant heard;
     std::optional<Hello> hello;
     Suspects suspects;
-    bool live = false;  // Has said hello, and is not silent.
+    bool live = false;                // Has said hello, and is not silent.
+    std::optional<Instant> returned;  // When it last came back from a silence.
+    bool quiet = false;               // It has left a check unanswered, so nobody waits for it to act.
+    bool is_checked = false;
+    std::optional<control::Wait> asked;
+    control::AdaptiveTimeout delays{kLeastPatience};
   };
   // Another process with this sentinel's id.
   struct Twin {
@@ -41,6 +50,8 @@ class Peers {
   void send(const SentinelId& to, PeerMessage message);
   void broadcast(PeerMessage message);
   void say_hello() { broadcast(handlers_.hello()); }
+  // Finds out within a few round trips which peers are still there.
+  void check();
   void share(Table<Suspect> suspects);
 
   const SentinelId& self() const { return self_; }
@@ -62,6 +73,8 @@ class Peers {
   };
 
   void tick();
+  void ask(const SentinelId& id, Peer& peer);
+  void judge_checks();
   void receive(Wire& wire, const Arrival& arrival);
   void meet_twin(Wire& wire);
   bool is_copy(const control::Identity& identity);
@@ -86,7 +99,10 @@ class Peers {
     bool logged = false;
   } refused_;
   Suspects suspects_;
+  std::set<SentinelId> silenced_;  // Those that went silent, and did not close their links.
+  unsigned ticks_ = 0;
   Alarm ticker_;
+  Alarm checker_{io_, [this] { judge_checks(); }};
 };
 
 }  // namespace redoubt::sentinel

@@ -10,7 +10,8 @@ class ManagedWatch final : public NodeWatch {
  public:
   using Propose = std::function<void(const NodeId& proposer, control::Propose, Store::Done)>;
 
-  ManagedWatch(Io& io, const Propose& propose, OnNews on_news) : NodeWatch(io, std::move(on_news)), propose_(propose) {}
+  ManagedWatch(Io& io, const Propose& propose, std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news)
+      : NodeWatch(io, std::move(mistakes), std::move(on_news)), propose_(propose) {}
 
   // `update` holds a ViewUpdate.
   void show(ControlPtr update);

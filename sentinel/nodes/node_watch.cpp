@@ -16,11 +16,12 @@ control::NodeStatus without_figures(control::NodeStatus status) {
 
 }  // namespace
 
-NodeWatch::NodeWatch(Io& io, OnNews on_news)
+NodeWatch::NodeWatch(Io& io, std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news)
     : io_(io),
       channel_(io, [this](const Arrival& arrival) { receive(arrival); }),
       on_news_(std::move(on_news)),
       alarm_(io, [this] { beat(); }),
+      mistakes_(std::move(mistakes)),
       heard_at_(io.now()) {}
 
 void NodeWatch::follow(const Group& group, const Node& node) {
@@ -31,6 +32,9 @@ void NodeWatch::follow(const Group& group, const Node& node) {
   is_primary_ = node.id == group.primary.node;
   subject_ = is_primary_ ? group.primary : node.member();
   down_after_ = group.settings.down_after;
+  is_adaptive_ = group.is_adaptive();
+  doubt_.set_ceiling(down_after_);
+  if (!is_primary_ || !is_adaptive_) doubt_.set_witness(std::nullopt, io_.now());
   // What this link has shown may be older than the record, and must not be taken for yet another restart.
   if (moved || (restarted && !(open_ && in_recorded_run()))) {
     status_.reset();
@@ -55,7 +59,27 @@ void NodeWatch::probe() {
   if (open_) ping();
 }
 
+void NodeWatch::set_testimony(const std::optional<control::Silence>& missed, bool heard) {
+  doubt_.set_witness(heard || !status_ || silent_ ? std::nullopt : missed, io_.now());
+  if (const std::optional<Instant> due = doubt_.next_time()) alarm_.no_later_than(*due);
+  if (!heard || !doubt_.withdraw()) return;
+  silent_ = io_.now() >= heard_at_ + down_after_;
+  judge(News::kStatus);
+}
+
+std::optional<Timeout> NodeWatch::timeout() const {
+  if (!suspicion_ || known_dead()) return std::nullopt;
+  if (doubt_.verdict()) return doubt_.verdict();
+  return Timeout{
+      down_after_,
+      is_adaptive_
+          ? "detection is adaptive, but the replicas did not all miss the primary before down_after_ms had passed"
+          : "detection is fixed, so it is down_after_ms"};
+}
+
 void NodeWatch::ping() {
+  if (!timed_since_) timed_since_ = io_.now();
+  doubt_.on_ping(io_.now());
   if (!ping_sent_at_) ping_sent_at_ = io_.now();
   send_ping(++pings_);
 }
@@ -63,9 +87,13 @@ void NodeWatch::ping() {
 void NodeWatch::beat() {
   const Instant now = io_.now();
   const Micros period = this->period();
-  if (!channel_.in_use() || now - std::max(heard_at_, dialled_at_) > std::max(2 * down_after_, kShortestLinkLife)) {
+  const Doubt::Step step = doubt_.on_time(now);
+  if (step.suspects) silent_ = true;
+  // A stock server accepts nobody during a long command, so its link is worth keeping for longer.
+  const Millis life = kind() == Dial::Kind::kStock ? std::max(2 * down_after_, kShortestLinkLife) : kShortestLinkLife;
+  if (!channel_.in_use() || now - std::max(heard_at_, dialled_at_) > life) {
     redial();
-  } else if (open_ && now >= next_beat_ && std::max(answered_, given_up_) == pings_) {
+  } else if (open_ && (step.probes || (now >= next_beat_ && std::max(answered_, given_up_) == pings_))) {
     ping();
   }
   // On a common grid, so that one wake-up serves many nodes.
@@ -73,6 +101,7 @@ void NodeWatch::beat() {
   const Instant deadline = std::max(heard_at_ + down_after_, io_.awake_since() + down_after_ / 2);
   if (now >= deadline) silent_ = true;
   alarm_.at(now >= deadline ? next_beat_ : std::min(next_beat_, deadline));
+  if (const std::optional<Instant> due = doubt_.next_time()) alarm_.no_later_than(*due);
   judge(News::kFigures);
 }
 
@@ -82,6 +111,7 @@ void NodeWatch::receive(const Arrival& arrival) {
     resolved_ = opened->remote;
     trouble_.clear();
     answered_ = pings_;
+    timed_since_.reset();
     probe_ = std::max(probe_, pings_ + 1);
     on_open(opened->peer);
     ping();
@@ -107,6 +137,10 @@ void NodeWatch::hear(control::NodeStatus status) {
   answered_ = std::max(answered_, status.ping);
   if (answered_ == pings_) ping_sent_at_.reset();
   const bool same_run = status_ && status_->run == status.run;
+  const std::optional<Instant> asked = status.ping != 0 ? std::exchange(timed_since_, std::nullopt) : std::nullopt;
+  const bool is_timed = asked && *asked >= io_.awake_since();
+  doubt_.on_heard(is_timed ? std::optional(io_.now() - *asked) : std::nullopt, same_run, answered_ < pings_, io_.now());
+  if (const std::optional<Instant> due = doubt_.next_time()) alarm_.no_later_than(*due);
   status.followed = status.followed || (same_run && status_->followed && kind() == Dial::Kind::kNode) || status.link_up;
   const bool changed =
       !status_ || was_silent || without_figures(*status_) != without_figures(status) || answered() != was_answered;
@@ -121,7 +155,8 @@ void NodeWatch::judge(News news) {
   if (refused_) {
     reason = "its link closed and its port refuses connections";
   } else if (silent_) {
-    reason = fmt::format("silent for {} ms{}{}", down_after_.count(), trouble_.empty() ? "" : ": ", trouble_);
+    const Millis timeout = doubt_.verdict() ? doubt_.verdict()->length : down_after_;
+    reason = fmt::format("silent for {} ms{}{}", timeout.count(), trouble_.empty() ? "" : ": ", trouble_);
   } else if (status_ && status_->node != subject_.node) {
     reason = "another node answers at its address";
   } else if (subject_.run != node_.run || (status_ && !subject_.run.empty() && status_->run != subject_.run)) {

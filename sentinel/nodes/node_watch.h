@@ -1,9 +1,10 @@
 // One sentinel's link to one node, its heartbeat, and whether the node is suspected.
 // A node is suspected when it is silent for down_after, and at once when its link has closed and its port refuses, or
-// when it answers in a run other than the one that the topology counts on.
+// when it answers in a run other than the one that the topology counts on. A Doubt can make a silence count sooner.
 #pragma once
 
 #include "sentinel/io/io.h"
+#include "sentinel/nodes/doubt.h"
 
 namespace redoubt::sentinel {
 
@@ -16,7 +17,7 @@ class NodeWatch {
   };
   using OnNews = std::function<void(NodeWatch&, News)>;
 
-  NodeWatch(Io& io, OnNews on_news);
+  NodeWatch(Io& io, std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news);
   virtual ~NodeWatch() = default;
 
   // Called at the start, and whenever the group changes.
@@ -24,6 +25,8 @@ class NodeWatch {
   // Asks for a status now. answered() turns true once one that is no older than this call has come.
   void probe();
   bool answered() const { return open_ && answered_ >= probe_; }
+  // What the replicas say of this node, their primary: that they miss it, or that one of them hears it.
+  void set_testimony(const std::optional<control::Silence>& missed, bool heard);
   void stop_reporting() {
     on_news_ = [](NodeWatch&, News) {};
   }
@@ -36,6 +39,8 @@ class NodeWatch {
   const std::optional<Suspect>& suspicion() const { return suspicion_; }
   Instant suspected_at() const { return suspected_at_; }
   bool known_dead() const { return suspicion_ && (refused_ || !silent_); }
+  std::optional<Timeout> timeout() const;  // That which made it suspected, if one did.
+  Millis time_to_answer() const { return doubt_.link_timeout(io_.now()); }
   Instant role_since() const { return role_since_; }
   Instant link_since() const { return link_since_; }  // When its link to the primary last came up or went down.
   Instant heard_at() const { return heard_at_; }
@@ -71,6 +76,9 @@ class NodeWatch {
   Member subject_;  // For the primary, the run that has that role.
   bool is_primary_ = false;
   Millis down_after_{};
+  bool is_adaptive_ = false;
+  std::shared_ptr<control::AdaptiveTimeout> mistakes_;  // The group's, which a removed node's watch may outlive.
+  Doubt doubt_{*mistakes_};
 
   bool open_ = false;
   bool was_ever_open_ = false;
@@ -83,6 +91,7 @@ class NodeWatch {
   Instant link_since_ = heard_at_;
   Instant next_beat_;
   std::optional<Instant> ping_sent_at_;  // Of the oldest that is unanswered.
+  std::optional<Instant> timed_since_;   // The same, on the present link.
   std::uint64_t pings_ = 0;
   std::uint64_t answered_ = 0;
   std::uint64_t probe_ = 0;

@@ -39,7 +39,7 @@ control::Outcome Store::run(State& state, const Request& request) const {
 
 bool Store::is_able(const SentinelId& id) const {
   if (id == peers_.self()) return able();
-  return peers_.is_live(id) && peers_.find(id)->hello->able;
+  return peers_.is_live(id) && peers_.find(id)->hello->able && !peers_.find(id)->quiet;
 }
 
 std::optional<std::size_t> Store::rank() const {

@@ -158,7 +158,9 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
   const std::size_t reply_bytes = client.reply().bytes_since(mark);
   if (client.running == 0) {
     const bool wrote = effects_.added() != effects_before;
-    client.command_ended(mark, wrote || tells_of_data(request, busy()), wrote || request.has(Flag::kWrite));
+    const bool is_safe = may_answer_at_once && !wrote && !busy() && may_answer_at_once(request);
+    client.command_ended(mark, wrote || (!is_safe && tells_of_data(request, busy())),
+                         wrote || request.has(Flag::kWrite));
   }
   count(request, started, reply_bytes);
   if (depth_ == 0) finish_unit(&client);

@@ -71,6 +71,9 @@ class Dispatcher {
   CallContext context;
   BufferBudget* budget = nullptr;  // If set, a read whose reply outgrows it is refused.
 
+  // If set, it is asked about each request that has run and changed nothing. True lets the reply leave unheld.
+  std::function<bool(const Request&)> may_answer_at_once;
+
   struct Stats {
     std::uint64_t commands = 0;
     std::uint64_t error_replies = 0;

@@ -33,6 +33,7 @@ void Effects::remove_sink(EffectSink& sink) {
 }
 
 void Effects::encode(int db, Argv effect) {
+  if (on_add) on_add(commands_.find_original(effect), effect);
   std::optional<Slot> slot;
   if (const Command* command = with_slots_ ? commands_.find_original(effect) : nullptr) {
     command->for_each_key(effect, [&](const KeyUse& key) {

@@ -3,6 +3,7 @@
 // - With no sink, nothing is encoded.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -57,6 +58,9 @@ class Effects {
   bool pending() const { return !unit_.empty(); }
   std::size_t pending_bytes() const { return bytes_.size() + unit_.size() * (sizeof(Effect) + sizeof(std::size_t)); }
   std::uint64_t added() const { return added_; }  // Since the node started, sinks or none.
+
+  // If set, it is told of each effect that is added while there is a sink. The command is null if it is unknown.
+  std::function<void(const Command*, Argv)> on_add;
 
  private:
   void encode(int db, Argv effect);

@@ -62,6 +62,15 @@ void Listeners::announce() const {
   }
 }
 
+std::vector<Listeners::Port> Listeners::ports() const {
+  std::vector<Port> found;
+  for (const auto& listener : listeners_) {
+    found.push_back(
+        {listener->share(), listener->address().port == services_.facts.port ? nullptr : tls_.for_clients()});
+  }
+  return found;
+}
+
 void Listeners::listen(std::int64_t port, const tls::Context* tls) {
   std::ranges::move(or_throw(tls::listen_on_all(loop_, bind_, static_cast<std::uint16_t>(port), tls,
                                                 std::bind_front(&Listeners::accept, this))),

@@ -16,9 +16,17 @@ struct Registry;
 
 class Listeners {
  public:
+  struct Port {
+    net::Listener::Shared listener;
+    const tls::Context* tls = nullptr;
+  };
+
   Listeners(Registry& registry, net::EventLoop& loop, const Tls& tls, const ClientConnection::Services& services);
   void start();
   void announce() const;
+  // For another thread that accepts at these ports too, and passes its clients on.
+  std::vector<Port> ports() const;
+  void accept(std::unique_ptr<net::Connection> connection);
 
   // Whether a new client has to log in. In protected mode, only then may it come from another machine.
   std::function<bool()> needs_login = [] { return false; };
@@ -27,7 +35,6 @@ class Listeners {
 
  private:
   void listen(std::int64_t port, const tls::Context* tls);
-  void accept(std::unique_ptr<net::Connection> connection);
 
   net::EventLoop& loop_;
   const Tls& tls_;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "common/base/time.h"
 #include "common/topology/ids.h"
 
 namespace redoubt::server {
@@ -33,5 +34,8 @@ struct History {
     return !previous_id.empty() && their_id == previous_id && offset <= branched_at;
   }
 };
+
+// A replica or a disk that takes 10 MB a second is not slow, however large the writes are.
+constexpr Micros fair_time_for(std::uint64_t bytes) { return Micros(bytes / 10); }
 
 }  // namespace redoubt::server

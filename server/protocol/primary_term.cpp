@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/check.h"
+#include "server/protocol/history.h"
 
 namespace redoubt::server {
 
@@ -12,8 +13,10 @@ using namespace topology;
 
 namespace {
 
-// A replica that takes this much in a microsecond, 10 MB/s, is not slow, however large the writes are.
-constexpr std::uint64_t kFairBytes = 10;
+constexpr Millis kQuickTick{5};
+constexpr Millis kFairLag{10};
+constexpr Millis kAdaptiveStallBudget = 2 * control::kLeastTimeout;
+constexpr Seconds kRenewLeasesFor{5};  // After the last read.
 // These three are multiples of down_after.
 constexpr int kShortestProbation = 4;
 constexpr int kLongestProbation = 32;
@@ -26,8 +29,8 @@ bool same(const auto&, const auto&) { return false; }
 
 }  // namespace
 
-PrimaryTerm::PrimaryTerm(const NodeView& view, Stream& stream, Instant now)
-    : stream_(&stream), fence_(now), last_tick_(now) {
+PrimaryTerm::PrimaryTerm(const NodeView& view, Stream& stream, Instant now, Instant serves_from)
+    : stream_(&stream), fence_(now), last_tick_(now), serves_from_(serves_from), serving_(now >= serves_from) {
   on_view(view, now);
 }
 
@@ -40,6 +43,7 @@ void PrimaryTerm::on_view(const NodeView& view, Instant now) {
     switchover_seen_ = now;
   }
   view_ = view;
+  lease_length_ = lease_length(group());
   if (!group().switchover || group().switchover->id != completing_) completing_.reset();
   wait_set_.see(group());
 
@@ -76,18 +80,49 @@ Micros PrimaryTerm::tick_period() const {
   return std::clamp<Micros>(group().settings.down_after / 10, Millis(5), Millis(100));
 }
 
+std::optional<Micros> PrimaryTerm::quick_tick(Instant now) const {
+  if (!serving_) return serves_from_ - now;
+  if (!pending_.empty() || wants_leases_) return kQuickTick;
+  if (now < renews_until_ && lease_length_ > Millis(0)) return std::max<Micros>(next_renewal_ - now, Millis(1));
+  return std::nullopt;
+}
+
 void PrimaryTerm::on_tick(Instant now) {
   // Time during which this node was not listening says nothing about its replicas.
   const Micros stalled = stall_before(now);
-  last_tick_ = now;
-  if (batch_wrote_) batch_work_ += stalled;
+  const Micros elapsed = now - std::exchange(last_tick_, now);
   for (Replica& replica : replicas_) {
-    replica.progressed = std::min(replica.progressed + stalled, now);
+    replica.progressed = serving_ ? std::min(replica.progressed + stalled, now) : now;
     if (replica.target) replica.target->due += stalled;
     set_target(replica, now);
-    if (now - replica.progressed > patience_for(replica) || replica.is_overdue(now)) distrust(replica, now);
+    charge_stalls(replica, elapsed, now);
   }
+  for (Replica& replica : replicas_) {
+    if (std::optional<std::string> fault = fault_of(replica, now)) distrust(replica, std::move(*fault), now);
+    if (!replica.probe) consider_adding(replica, now);
+  }
+  serving_ = serving_ || now >= serves_from_;
+  keep_stream_moving(now);
   decide(now);
+}
+
+void PrimaryTerm::keep_stream_moving(Instant now) {
+  if (std::exchange(wants_leases_, false)) renews_until_ = now + kRenewLeasesFor;
+  const bool renews = now < renews_until_ && now >= next_renewal_ && lease_length_ > Millis(0);
+  if (renews) next_renewal_ = now + Micros(lease_length_) / 4;
+  // TCP repeats a lost packet at once if a later one gets through, and otherwise only after 200 ms.
+  const Micros waited = pending_.empty() ? Micros::zero() : now - pending_.front().ended;
+  const bool nudges = group().is_adaptive() && waited >= kQuickTick / 2 + 2 * round_trip() && now >= next_nudge_;
+  if (nudges) next_nudge_ = now + std::min<Micros>(waited / 2, group().settings.down_after);
+  if (pending_.empty()) next_nudge_ = {};
+  if ((renews || nudges) && holds_output() && !is_switching_over() && !wait_set_.entries().empty()) mark();
+}
+
+bool PrimaryTerm::has_leases(BootTime now) {
+  if (lease_length_ == Millis(0) || is_switching_over() || !serving_) return false;
+  wants_leases_ = true;
+  return std::ranges::all_of(wait_set_.entries(),
+                             [&](const WaitSet::Entry& entry) { return leases_.is_running(entry.member, now); });
 }
 
 Micros PrimaryTerm::stall_before(Instant now) const {
@@ -95,35 +130,80 @@ Micros PrimaryTerm::stall_before(Instant now) const {
 }
 
 // A write that kept this node busy will keep its replicas busy too, and they say nothing meanwhile.
-Micros PrimaryTerm::patience_for(const Replica& replica) const {
-  Micros work = batch_work_;
+Micros PrimaryTerm::time_to_repeat_writes(const Replica& replica, Instant now) const {
+  Micros work = now - writing_since_.value_or(now);
   for (const Pending& batch : pending_) {
     if (batch.marker > replica.confirmed) work = std::max(work, batch.work);
   }
-  return group().settings.down_after + 2 * work;
+  return 2 * work;
 }
 
-// How far replies could be released if the replica were dropped.
-ReplOffset PrimaryTerm::held_without(const Replica& replica) {
+Micros PrimaryTerm::patience_for(const Replica& replica, Instant now) const {
+  return group().settings.down_after + time_to_repeat_writes(replica, now);
+}
+
+// How far so many holders other than the replica have come, the primary included.
+ReplOffset PrimaryTerm::held_without(const Replica& replica, std::size_t holders) {
+  if (!holds_output()) return {};
   std::vector<ReplOffset> offsets{stream_->end()};
   for (const WaitSet::Entry& entry : wait_set_.entries()) {
     if (entry.recorded && entry.wanted && entry.member != replica.member) offsets.push_back(entry.confirmed);
   }
   std::ranges::sort(offsets, std::greater());
-  return offsets.size() < group().min_in_sync() ? ReplOffset{} : offsets[group().min_in_sync() - 1];
+  return offsets.size() < holders ? ReplOffset{} : offsets[holders - 1];
 }
 
 void PrimaryTerm::set_target(Replica& replica, Instant now) {
-  const ReplOffset held = holds_output() ? held_without(replica) : ReplOffset{};
+  const ReplOffset held = held_without(replica, group().min_in_sync());
   if (replica.target && (replica.confirmed >= replica.target->offset || replica.confirmed >= held)) {
     replica.target.reset();
   }
   if (replica.target || !replica.streaming || replica.confirmed >= held) return;
-  const Micros transfer((number(held) - number(replica.confirmed)) / kFairBytes);
-  replica.target = Target{held, now + patience_for(replica) + transfer};
+  replica.target =
+      Target{held, now + patience_for(replica, now) + fair_time_for(bytes_between(replica.confirmed, held))};
 }
 
-void PrimaryTerm::distrust(Replica& replica, Instant now) {
+void PrimaryTerm::charge_stalls(Replica& replica, Micros elapsed, Instant now) {
+  // One that has yet to connect in this epoch has all of down_after for that, unless it is missed.
+  const bool counts = replica.streaming || (wait_set_.contains(replica.member.node) && replica.received > ReplOffset{});
+  const ReplOffset others = counts ? held_without(replica, holders_for_quick_drop(group())) : ReplOffset{};
+  const ReplOffset reached = std::min(replica.linked ? replica.confirmed : replica.received, others);
+  const Micros fair = kFairLag + 2 * replica.contact.round_trip + time_to_repeat_writes(replica, now) +
+                      fair_time_for(bytes_between(reached, others));
+  const Millis down_after = group().settings.down_after;
+  replica.budget.on_tick({replica.confirmed, others, fair}, elapsed, std::min<Micros>(elapsed, 2 * kQuickTick),
+                         group().is_adaptive() ? std::min(kAdaptiveStallBudget, down_after) : down_after);
+}
+
+bool PrimaryTerm::stalls(const Replica& replica) const {
+  return replica.budget.is_spent() || (group().is_adaptive() && replica.contact.is_missed());
+}
+
+bool PrimaryTerm::may_drop_quickly(const Replica& replica) const {
+  if (!group().is_in_sync(replica.member)) return has_enough_holders();
+  std::vector<NodeId> remaining;
+  for (const WaitSet::Entry& entry : wait_set_.entries()) {
+    const Replica* other = entry.recorded && entry.wanted ? find(entry.member) : nullptr;
+    if (other != nullptr && other != &replica && other->linked && !stalls(*other))
+      remaining.push_back(entry.member.node);
+  }
+  return are_enough_for_quick_drop(group(), remaining);
+}
+
+std::optional<std::string> PrimaryTerm::fault_of(const Replica& replica, Instant now) const {
+  const std::int64_t down_after = group().settings.down_after.count();
+  if (now - replica.progressed > patience_for(replica, now))
+    return fmt::format("it confirmed nothing for {} ms", down_after);
+  if (replica.is_overdue(now)) return fmt::format("it was more than {} ms behind", down_after);
+  if (!holds_output() || !stalls(replica) || !may_drop_quickly(replica)) return std::nullopt;
+  if (replica.budget.is_spent()) return "it kept replies waiting";
+  // While no reply waits for it, it may as well come back by itself.
+  if (pending_.empty() && replica.responsive) return std::nullopt;
+  if (replica.contact.state == Contact::State::kClosed) return "its link closed";
+  return fmt::format("it was silent for {} ms", replica.contact.timeout.count());
+}
+
+void PrimaryTerm::distrust(Replica& replica, std::string fault, Instant now) {
   if (replica.responsive && wait_set_.contains(replica.member.node)) {
     const Micros unit = group().settings.down_after;
     const bool again = replica.dropped_at && now - *replica.dropped_at < replica.probation + kDropMemory * unit;
@@ -132,25 +212,27 @@ void PrimaryTerm::distrust(Replica& replica, Instant now) {
     replica.dropped_at = now;
   }
   replica.trusted_from = now + replica.probation;
-  give_up_on(replica);
+  replica.too_slow |= std::exchange(replica.budget, {}).is_spent();
+  give_up_on(replica, std::move(fault));
 }
 
 PrimaryTerm::Admission PrimaryTerm::admit(Access access, Instant now) {
-  if (is_switching_over()) return Admission::kWait;
+  if (is_switching_over() || !serving_) return Admission::kWait;
   if (access == Access::kRead) return Admission::kRun;
   if (!group().is_sync()) {
     if (now > writable_until_) writable_until_ = fence_.writable_until(view_);
     return now > writable_until_ ? Admission::kFenced : Admission::kRun;
   }
   if (short_of_holders_since_) return has_waited_for_holders(now) ? Admission::kTooFewHolders : Admission::kWait;
-  batch_wrote_ = true;
+  if (!writing_since_) writing_since_ = now;
   return Admission::kRun;
 }
 
 void PrimaryTerm::on_batch_end(Batch batch, Instant now) {
   REDOUBT_CHECK(batch > (pending_.empty() ? released_ : pending_.back().batch));
-  Pending& pending = pending_.emplace_back(Pending{.batch = batch, .wrote = std::exchange(batch_wrote_, false)});
-  if (pending.wrote) pending.work = std::exchange(batch_work_, {}) + stall_before(now);
+  const std::optional<Instant> writing_since = std::exchange(writing_since_, std::nullopt);
+  Pending& pending = pending_.emplace_back(Pending{
+      .batch = batch, .wrote = writing_since.has_value(), .work = now - writing_since.value_or(now), .ended = now});
   if (!holds_output() || wait_set_.entries().empty()) {
     pending.marker = stream_->end();
   } else if (!completing_) {
@@ -168,9 +250,12 @@ void PrimaryTerm::on_confirmation(const Confirmation& confirmation, Instant now)
 
   replica->confirmed = confirmation.offset;
   replica->progressed = now;
-  replica->streaming = true;
+  replica->streaming = replica->linked = true;
+  if (confirmation.lease > Millis(0)) leases_.on_grant(replica->member, confirmation.offset, confirmation.lease);
   wait_set_.confirm(replica->member, replica->confirmed);
-  if (!replica->is_overdue(now) && !std::exchange(replica->responsive, true)) {
+  replica->too_slow = replica->too_slow && wait_set_.contains(replica->member.node) && may_drop_quickly(*replica);
+  if (!replica->responsive && !replica->too_slow && !replica->is_overdue(now)) {
+    replica->responsive = true;
     wait_set_.set_wanted(replica->member, true);
   }
   consider_adding(*replica, now);
@@ -187,16 +272,32 @@ void PrimaryTerm::on_replica_lost(const Member& member, Instant now) {
   if (replica == nullptr) return;
   replica->confirmed = {};
   replica->target.reset();
+  replica->streaming = replica->linked = false;
   wait_set_.forget_confirmations(member);
-  give_up_on(*replica);
+  // One that is still heard is alive, and will dial again in a moment.
+  if (replica->contact.state != Contact::State::kHeard || !group().is_in_sync(member)) {
+    give_up_on(*replica, "its link closed");
+  }
+  decide(now);
+}
+
+void PrimaryTerm::on_contacts(std::span<const Contact> contacts, Instant now) {
+  for (const Contact& contact : contacts) {
+    Replica* replica = find(contact.member);
+    if (replica == nullptr) continue;
+    replica->contact = contact;
+    if (contact.state == Contact::State::kClosed && !replica->linked) give_up_on(*replica, "its link closed");
+  }
   decide(now);
 }
 
 void PrimaryTerm::on_sentinel_heard(const SentinelId& sentinel, Instant when) { fence_.heard(sentinel, when); }
 
 bool PrimaryTerm::prepare_full_copy(const NodeId& node, Instant now) {
-  for (const Replica& replica : replicas_) {
-    if (replica.member.node == node) on_replica_lost(replica.member, now);
+  for (Replica& replica : replicas_) {
+    if (replica.member.node != node) continue;
+    give_up_on(replica, "it needs a full copy");
+    on_replica_lost(replica.member, now);
   }
   return !wait_set_.contains(node);
 }
@@ -204,7 +305,7 @@ bool PrimaryTerm::prepare_full_copy(const NodeId& node, Instant now) {
 ReplOffset PrimaryTerm::write_barrier() { return completing_ ? ReplOffset{number(stream_->end()) + 1} : mark(); }
 
 bool PrimaryTerm::has_passed(ReplOffset barrier) const {
-  if (barrier > stream_->end()) return false;
+  if (barrier > stream_->end() || !serving_) return false;
   if (group().is_sync()) return has_enough_holders() && wait_set_.all_confirmed(barrier);
   return std::ranges::all_of(
       replicas_, [&](const Replica& replica) { return !replica.streaming || replica.confirmed >= barrier; });
@@ -212,15 +313,40 @@ bool PrimaryTerm::has_passed(ReplOffset barrier) const {
 
 bool PrimaryTerm::is_confirmed(Instant now) const {
   if (!group().is_sync()) return now <= fence_.writable_until(view_);
-  return std::ranges::all_of(wait_set_.entries(), &WaitSet::Entry::wanted);
+  return serving_ && std::ranges::all_of(wait_set_.entries(), [&](const WaitSet::Entry& entry) {
+           const Replica* replica = find(entry.member);
+           return entry.wanted && (replica == nullptr || !replica->contact.is_missed() || may_drop_quickly(*replica));
+         });
+}
+
+std::vector<control::Exclusion> PrimaryTerm::exclusions(Instant now) const {
+  std::vector<control::Exclusion> found;
+  for (const Replica& replica : replicas_) {
+    if (!group().is_sync() || !replica.linked || wait_set_.contains(replica.member.node)) continue;
+    if (now < replica.trusted_from) found.push_back({replica.member.node, replica.fault});
+  }
+  return found;
+}
+
+Micros PrimaryTerm::round_trip() const {
+  Micros longest{};
+  for (const Replica& replica : replicas_) {
+    if (wait_set_.contains(replica.member.node)) longest = std::max(longest, replica.contact.round_trip);
+  }
+  return longest;
 }
 
 PrimaryTerm::Replica* PrimaryTerm::find(const Member& member) {
+  return const_cast<Replica*>(std::as_const(*this).find(member));
+}
+
+const PrimaryTerm::Replica* PrimaryTerm::find(const Member& member) const {
   const auto found = std::ranges::find(replicas_, member, &Replica::member);
   return found == replicas_.end() ? nullptr : &*found;
 }
 
-void PrimaryTerm::give_up_on(Replica& replica) {
+void PrimaryTerm::give_up_on(Replica& replica, std::string fault) {
+  if (replica.responsive) replica.fault = std::move(fault);
   replica.responsive = replica.streaming = false;
   replica.probe.reset();
   wait_set_.set_wanted(replica.member, false);
@@ -229,7 +355,13 @@ void PrimaryTerm::give_up_on(Replica& replica) {
 void PrimaryTerm::consider_adding(Replica& replica, Instant now) {
   if (!group().is_sync() || !replica.streaming || is_switching_over()) return;
   if (wait_set_.contains(replica.member.node)) return;
-  if (now < replica.trusted_from && has_enough_holders()) return;
+  if (has_enough_holders()) {
+    // Its probation ends early if it could take the place of one that stalls now.
+    const auto is_awaited_in_vain = [&](const Replica& other) {
+      return group().is_in_sync(other.member) && stalls(other) && !may_drop_quickly(other);
+    };
+    if (stalls(replica) || (now < replica.trusted_from && std::ranges::none_of(replicas_, is_awaited_in_vain))) return;
+  }
   if (replica.probe && replica.confirmed < replica.probe->marker) return;
   const bool keeps_up = replica.probe && now - replica.probe->sent <= group().settings.down_after / 2;
   if (keeps_up) {
@@ -245,7 +377,11 @@ bool PrimaryTerm::has_waited_for_holders(Instant now) const {
 }
 
 // An outside source's stream must reach the replicas byte for byte, so it takes no markers. No reply depends on them.
-ReplOffset PrimaryTerm::mark() { return *(last_marker_ = group().source ? stream_->end() : stream_->write_marker()); }
+ReplOffset PrimaryTerm::mark() {
+  last_marker_ = group().source ? stream_->end() : stream_->write_marker();
+  if (lease_length_ > Millis(0)) leases_.on_marker(*last_marker_, stream_->since_boot());
+  return *last_marker_;
+}
 
 void PrimaryTerm::release(Instant now) {
   for (; !pending_.empty(); pending_.pop_front()) {
@@ -267,7 +403,7 @@ bool PrimaryTerm::is_ready_to_switch() {
   if (group().source) return target->progressed > switchover_seen_;
   const ReplOffset last = last_marker_ == stream_->end() ? *last_marker_ : mark();
   // Waiting for every reply to leave means that no client is left to wonder whether its write ran.
-  return target->confirmed >= last && pending_.empty() && !batch_wrote_ && !stream_->has_more();
+  return target->confirmed >= last && pending_.empty() && !writing_since_ && !stream_->has_more();
 }
 
 void PrimaryTerm::decide(Instant now) {
@@ -283,6 +419,10 @@ void PrimaryTerm::decide(Instant now) {
   if (!next && !request_) return;
   if (next && request_ && std::visit([](const auto& a, const auto& b) { return same(a, b); }, *next, *request_)) return;
   request_ = std::move(next);
+  if (auto* drop = request_ ? std::get_if<DropInSync>(&*request_) : nullptr) {
+    const auto replica = std::ranges::find(replicas_, drop->node, [](const Replica& each) { return each.member.node; });
+    if (replica != replicas_.end() && !replica->fault.empty()) drop->reason = replica->fault;
+  }
   ++request_number_;
 }
 

@@ -2,19 +2,25 @@
 // Feed it events; after each, act on released(), abandoned() and request(), and ask admit() again for what waits.
 // - In `sync`, a batch is released only when the whole wait set has confirmed a marker written after it, and, if it
 //   wrote, while the record lists enough holders.
-// - A replica is dropped when it is silent for down_after, or that far behind holders enough to do without it. One that
-//   is dropped again soon must then keep up for a while before it is taken back.
+// - A replica is dropped when it is silent for down_after, or that far behind holders enough to do without it, or
+//   sooner as quick_drop.h allows. One that is dropped again soon must keep up for a while before it is taken back.
+// - Nothing is served, and no replica fed, until the leases that this node granted to an earlier primary have run out.
 // - A term is never told that it is over. Its owner destroys it, and closes the clients whose output it still held.
 #pragma once
 
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "common/base/time.h"
 #include "server/protocol/fence.h"
+#include "server/protocol/leases.h"
+#include "server/protocol/pulse.h"
+#include "server/protocol/quick_drop.h"
 #include "server/protocol/role.h"
 #include "server/protocol/wait_set.h"
 
@@ -33,27 +39,32 @@ class PrimaryTerm {
     virtual ~Stream() = default;
     // Past the effects of every command that has run.
     virtual topology::ReplOffset end() = 0;
-    // Appends something that replicas confirm, and returns the new end.
+    // Appends something that replicas confirm, and returns the new end. It is sent only after the event at hand.
     virtual topology::ReplOffset write_marker() = 0;
     // Messages that were held with the replies have yet to be appended.
     virtual bool has_more() { return false; }
+    virtual BootTime since_boot() = 0;
   };
 
   // Views must name this node as the primary, all in the same epoch.
-  PrimaryTerm(const topology::NodeView& view, Stream& stream, Instant now);
+  PrimaryTerm(const topology::NodeView& view, Stream& stream, Instant now, Instant serves_from = {});
   void on_view(const topology::NodeView& view, Instant now);
-  // Call every tick_period(). Only timeouts depend on it.
+  // Call every tick_period(), and after quick_tick() while there is one. Only timeouts and leases depend on it.
   void on_tick(Instant now);
   Micros tick_period() const;
+  std::optional<Micros> quick_tick(Instant now) const;
 
   // For a data command. If it is a write and the answer is kRun, the present batch counts as one that wrote.
   Admission admit(Access access, Instant now);
   void on_batch_end(Batch batch, Instant now);
+  // For a read that has just run: whether no other node can have become the primary yet. Asking keeps leases running.
+  bool has_leases(BootTime now);
 
   void on_confirmation(const Confirmation& confirmation, Instant now);
   // A replica has this much of the stream, which may end inside a write. It proves nothing but that it is alive.
   void on_reading(const topology::Member& member, topology::ReplOffset received, Instant now);
   void on_replica_lost(const topology::Member& member, Instant now);
+  void on_contacts(std::span<const Contact> contacts, Instant now);
   void on_sentinel_heard(const topology::SentinelId& sentinel, Instant when);
   // While this is false the term works to get the node dropped; ask again after each view.
   bool prepare_full_copy(const topology::NodeId& node, Instant now);
@@ -74,14 +85,18 @@ class PrimaryTerm {
   bool is_switching_over() const { return group().switchover.has_value(); }
   // Whether it could answer a client now, so that a sentinel without a majority may still name it.
   bool is_confirmed(Instant now) const;
+  bool is_serving() const { return serving_; }
   const WaitSet& wait_set() const { return wait_set_; }
+  std::vector<control::Exclusion> exclusions(Instant now) const;
+  Micros round_trip() const;  // To the furthest replica that it waits for.
 
  private:
   struct Pending {
     Batch batch{};
     std::optional<topology::ReplOffset> marker;  // Nothing until the switchover that forbids one has been aborted.
     bool wrote = false;
-    Micros work{};  // How long its writes kept this node busy, if that was long.
+    Micros work{};  // How long its writes kept this node busy.
+    Instant ended;
   };
   struct Probe {
     topology::ReplOffset marker{};
@@ -103,6 +118,11 @@ class PrimaryTerm {
     std::optional<Instant> dropped_at;
     Micros probation{};
     Instant trusted_from;
+    bool linked = false;
+    Contact contact;
+    StallBudget budget;
+    bool too_slow = false;  // So that catching up does not spare it the drop that has been asked for.
+    std::string fault;      // Why it was last given up on.
 
     bool is_overdue(Instant now) const { return target && confirmed < target->offset && now > target->due; }
   };
@@ -110,11 +130,18 @@ class PrimaryTerm {
   const topology::Group& group() const { return *view_.group; }
   Replica* find(const topology::Member& member);
   Micros stall_before(Instant now) const;
-  Micros patience_for(const Replica& replica) const;
-  topology::ReplOffset held_without(const Replica& replica);
+  const Replica* find(const topology::Member& member) const;
+  Micros time_to_repeat_writes(const Replica& replica, Instant now) const;
+  Micros patience_for(const Replica& replica, Instant now) const;
+  topology::ReplOffset held_without(const Replica& replica, std::size_t holders);
+  void charge_stalls(Replica& replica, Micros elapsed, Instant now);
+  bool stalls(const Replica& replica) const;
+  bool may_drop_quickly(const Replica& replica) const;
+  std::optional<std::string> fault_of(const Replica& replica, Instant now) const;
+  void keep_stream_moving(Instant now);
   void set_target(Replica& replica, Instant now);
-  void distrust(Replica& replica, Instant now);
-  void give_up_on(Replica& replica);
+  void distrust(Replica& replica, std::string fault, Instant now);
+  void give_up_on(Replica& replica, std::string fault);
   void consider_adding(Replica& replica, Instant now);
   bool has_enough_holders() const { return wait_set_.recorded() + 1 >= group().min_in_sync(); }
   bool has_waited_for_holders(Instant now) const;
@@ -129,14 +156,22 @@ class PrimaryTerm {
   Fence fence_;
   Instant writable_until_;
   Instant last_tick_;
+  Instant serves_from_;
+  bool serving_ = false;
   std::vector<Replica> replicas_;
   std::optional<Instant> short_of_holders_since_;
 
   std::deque<Pending> pending_;
-  bool batch_wrote_ = false;
-  Micros batch_work_{};
+  std::optional<Instant> writing_since_;  // Of the open batch.
   Batch released_{};
   Batch abandoned_{};
+
+  Millis lease_length_{};
+  HeldLeases leases_;
+  bool wants_leases_ = false;
+  Instant renews_until_;
+  Instant next_renewal_;
+  Instant next_nudge_;
 
   std::optional<topology::ReplOffset> last_marker_;
   Instant switchover_seen_;

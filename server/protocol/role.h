@@ -24,11 +24,12 @@ struct Role {
 const topology::Node* listing_of(const topology::Member& member, const topology::NodeView& view);
 Role role_for(const topology::NodeView& view, const topology::Member& self);
 
-// From a replica: in `epoch`, this run of it holds the stream up to `offset`.
+// From a replica: in `epoch`, this run of it holds the stream up to `offset`. It may grant a lease too.
 struct Confirmation {
   topology::Member member;
   topology::Epoch epoch{};
   topology::ReplOffset offset{};
+  Millis lease{};
 };
 
 }  // namespace redoubt::server

@@ -14,7 +14,7 @@ void AofWriter::switch_to(std::shared_ptr<File> file) {
 
 Status AofWriter::write() {
   while (!queue_.empty()) {
-    const std::size_t written = TRY(file_->write_some(queue_.view()));
+    const std::size_t written = TRY(calls.writes.make(queue_.size(), [&] { return file_->write_some(queue_.view()); }));
     queue_.consume(written);
     file_bytes_ += written;
   }
@@ -22,14 +22,15 @@ Status AofWriter::write() {
   return {};
 }
 
-bool AofWriter::start_sync() {
+bool AofWriter::start_sync(bool is_awaited) {
   const std::uint64_t written = appended_ - queue_.size();
   if (syncing_ || !file_ || written == sync_begun_) return false;
   syncing_ = true;
-  sync_begun_ = written;
+  const std::uint64_t bytes = written - std::exchange(sync_begun_, written);
   if (!worker_) worker_ = threads_.start_worker("aof-sync");
-  worker_->post([this, file = file_, written] {
-    const auto report = [this, written, synced = file->sync_data()] {
+  worker_->post([this, file = file_, written, bytes, is_awaited] {
+    const auto sync = [&] { return file->sync_data(); };
+    const auto report = [this, written, synced = is_awaited ? calls.syncs.make(bytes, sync) : sync()] {
       syncing_ = false;
       on_sync_(synced ? Result<Mark>(Mark{written}) : synced.error());
     };
@@ -38,6 +39,10 @@ bool AofWriter::start_sync() {
   return true;
 }
 
-Status AofWriter::sync_now() { return file_ ? file_->sync_data() : Status(); }
+Status AofWriter::sync_now() {
+  if (!file_) return {};
+  // With a sync under way, or none for long, much of the file may be unsynced.
+  return calls.writes.make(syncing_ ? file_bytes_ : appended_ - sync_begun_, [&] { return file_->sync_data(); });
+}
 
 }  // namespace redoubt::server

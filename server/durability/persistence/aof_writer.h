@@ -12,6 +12,7 @@
 #include "common/base/disk.h"
 #include "common/net/scheduler.h"
 #include "common/net/threads.h"
+#include "server/protocol/disk_watch.h"
 
 namespace redoubt::server {
 
@@ -31,8 +32,8 @@ class AofWriter {
     if (file_) queue_.append(bytes);
   }
   Status write();
-  // False if one is under way, or there is nothing to sync.
-  bool start_sync();
+  // False if one is under way, or there is nothing to sync. `is_awaited` says that every reply waits for such syncs.
+  bool start_sync(bool is_awaited);
   Status sync_now();
 
   Mark appended() const { return Mark{appended_}; }
@@ -40,6 +41,8 @@ class AofWriter {
   std::size_t queued() const { return queue_.size(); }
   bool syncing() const { return syncing_; }
   std::uint64_t file_bytes() const { return file_bytes_; }  // Written since switch_to().
+
+  AwaitedDiskCalls calls;
 
  private:
   net::Scheduler& scheduler_;

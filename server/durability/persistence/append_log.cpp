@@ -200,7 +200,7 @@ void AppendLog::write() {
 void AppendLog::sync_if_due() {
   const bool periodic = options.sync == SyncPolicy::kEverySecond && scheduler_.now() - last_sync_ >= Seconds(1);
   if (options.sync != SyncPolicy::kAlways && !periodic && requested_ <= file_synced_) return;
-  if (!writer_.start_sync()) return;
+  if (!writer_.start_sync(syncs_always())) return;
   last_sync_ = scheduler_.now();
   if (noted_position_) syncing_position_ = {noted_at_, *noted_position_};
 }
@@ -282,7 +282,7 @@ Proof::Strength AppendLog::strength() const {
 Status AppendLog::keep_proof() {
   const Proof::Strength now = strength();
   const auto& reached = now == Proof::Strength::kSynced ? synced_position_ : written_position_;
-  TRY(proof.keep(now, reached ? reached->place() : topology::Position{}));
+  TRY(writer_.calls.writes.make(0, [&] { return proof.keep(now, reached ? reached->place() : topology::Position{}); }));
   proof_asked_ = now;
   proof_kept_at_ = scheduler_.now();
   return {};

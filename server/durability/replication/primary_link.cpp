@@ -246,6 +246,7 @@ void PrimaryLink::begin_streaming(ReplicaTerm term) {
   client.local = connection_->local();
   services_.clients.enlist(client);
   term_ = std::move(term);
+  confirmed_ = {};
   fault_.clear();
   enter(State::kStreaming);
 }
@@ -290,7 +291,8 @@ void PrimaryLink::send_acknowledgement(ReplOffset offset) {
   if (const auto& member = term_->signature()) {
     const IntegerText epoch(static_cast<std::int64_t>(number(member->epoch)));
     const IntegerText received(static_cast<std::int64_t>(number(stream_.end()) + unapplied_bytes()));
-    out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, member->run.text, received});
+    const IntegerText lease(std::exchange(confirmed_, offset) < offset ? target_.fleet->grant_lease().count() : 0);
+    out.bulks({"REPLCONF", "ACK", applied, "FACK", synced, epoch, member->run.text, received, lease});
   } else {
     out.bulks({"REPLCONF", "ACK", applied, "FACK", synced});
   }
@@ -304,6 +306,17 @@ void PrimaryLink::on_timer() {
   if (!awaits_loader && loop_.now() - last_heard_ > options_.timeout()) return fail("silent for repl-timeout");
   if (state_ == State::kCopying) connection_->write("\n");
   acknowledge();
+}
+
+void PrimaryLink::redial_if_stale() {
+  constexpr Millis kSignOfLife{200};
+  constexpr Seconds kKeepalive{3};  // A primary that prepares a copy says something every second.
+  const Micros silence = loop_.now() - last_heard_;
+  if (state_ == State::kWaiting || state_ == State::kConnecting) return;
+  // A copy is too dear to give up while it may be moving. A stream may be stuck in the other direction alone.
+  if (!up() && (silence < kKeepalive || (copy_ && !copy_->wants_more()))) return;
+  if (up() && silence < kSignOfLife && connection_->undelivered() == 0) return;
+  fail("it was out of reach, so the link is dialled anew");
 }
 
 void PrimaryLink::on_client_closed(const Client& client) {

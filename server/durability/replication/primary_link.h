@@ -31,6 +31,7 @@ struct PrimaryTarget {
     topology::Member primary;
     topology::Epoch epoch{};
     topology::GroupId group;
+    std::function<Millis()> grant_lease;  // Before each new confirmation, which then carries that lease.
   };
 
   net::Address address;
@@ -83,6 +84,8 @@ class PrimaryLink {
   std::size_t unapplied_bytes() const { return up() ? connection_->input().size() : 0; }
 
   void acknowledge();
+  // The network was down and is back. TCP may not find that out for as long again, so a new connection is quicker.
+  void redial_if_stale();
   void set_acknowledgement_period(Micros period);
   void on_client_closed(const Client& client);
   void send(std::string_view request) { connection_->write(request); }  // Only while up().
@@ -144,6 +147,7 @@ class PrimaryLink {
   std::unique_ptr<StreamApplier> applier_;
   bool applying_ = false;
   std::optional<ReplicaTerm> term_;  // While streaming.
+  ReplOffset confirmed_{};
   ByteBuffer outgoing_;
 };
 

@@ -27,8 +27,13 @@ constexpr Command kLinkCommands[] = {
 }  // namespace
 
 FleetLinks::FleetLinks(Registry& registry, net::EventLoop& loop, net::Threads& threads, const NodeFacts& facts,
-                       const Tls& tls, Listeners& listeners, const IdentityFile& identity)
-    : loop_(loop), facts_(facts), tls_(tls), identity_(identity), heartbeat_(registry, loop, threads) {
+                       const Tls& tls, Listeners& listeners, const IdentityFile& identity,
+                       const AwaitedDiskCalls& disk_calls)
+    : loop_(loop),
+      facts_(facts),
+      tls_(tls),
+      identity_(identity),
+      heartbeat_(registry, loop, threads, listeners, disk_calls) {
   registry.commands.add("server", kLinkCommands, this);
   registry.settings.add(
       {.name = "fleet-secret-file",
@@ -65,12 +70,12 @@ Status FleetLinks::open(Client& client, control::Greeting greeting) {
 
 Status FleetLinks::check(const control::Greeting& greeting) const {
   if (!secret_) return error("ERR this node has no fleet secret: see REDOUBT_FLEET_SECRET");
-  if (greeting.purpose == control::kControlPurpose || acceptors_.contains(greeting.purpose)) return {};
+  if (Heartbeat::serves(greeting.purpose) || acceptors_.contains(greeting.purpose)) return {};
   return error("ERR this node serves no such link");
 }
 
 void FleetLinks::serve(std::unique_ptr<net::Connection> connection, const control::Greeting& greeting) {
-  if (greeting.purpose == control::kControlPurpose) {
+  if (Heartbeat::serves(greeting.purpose)) {
     return heartbeat_.serve(std::move(connection), greeting, credentials());
   }
   const auto place = handshakes_.emplace(handshakes_.end());

@@ -1,5 +1,5 @@
 // Accepts the links that other programs of the fleet open with REDOUBT LINK, and holds the secret that proves them.
-// Control links go to the heartbeat's thread, and any other to the module that serves its purpose.
+// Control links and pulses go to the heartbeat's thread, and any other to the module that serves its purpose.
 #pragma once
 
 #include <functional>
@@ -24,7 +24,7 @@ class FleetLinks {
   using Acceptor = std::function<void(control::Handshake::Opened)>;
 
   FleetLinks(Registry& registry, net::EventLoop& loop, net::Threads& threads, const NodeFacts& facts, const Tls& tls,
-             Listeners& listeners, const IdentityFile& identity);
+             Listeners& listeners, const IdentityFile& identity, const AwaitedDiskCalls& disk_calls);
   void start();
 
   bool has_secret() const { return secret_ != nullptr; }  // Without one there are no links, and no heartbeat.

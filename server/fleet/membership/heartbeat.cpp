@@ -7,6 +7,8 @@
 #include "common/base/log.h"
 #include "common/control/link.h"
 #include "server/engine/registry.h"
+#include "server/fleet/membership/stand_in.h"
+#include "server/protocol/disk_watch.h"
 
 namespace redoubt::server {
 
@@ -16,7 +18,7 @@ using topology::SentinelId;
 namespace {
 
 constexpr int kKeepaliveSeconds = 30;
-constexpr Millis kWatchPeriod{250};
+constexpr Millis kWatchPeriod{100};
 
 NodeStatus without_running_figures(NodeStatus status) {
   status.position.offset = {};
@@ -30,13 +32,21 @@ class Heartbeat::Thread {
  public:
   explicit Thread(Heartbeat& owner)
       : thread(owner.threads_.start_loop("heartbeat")), owner_(owner), command_thread_(owner.command_thread_) {
-    loop.post([this] { watch_.emplace(loop).every(kWatchPeriod, [this] { watch_command_thread(); }); });
+    loop.post([this, ports = owner.listeners_.ports()] { start(ports); });
   }
 
   ~Thread() { thread->stop(); }
 
-  void serve(const net::Connection::Detached& detached, control::Greeting greeting, control::Credentials credentials) {
-    auto connection = detached(loop);
+  void follow(Roster roster) {
+    roster_ = roster;
+    pulses->follow(std::move(roster));
+  }
+
+  void serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting,
+             control::Credentials credentials) {
+    if (greeting.purpose == kPulsePurpose) {
+      return pulses->accept(std::move(connection), std::move(greeting), std::move(credentials));
+    }
     connection->set_keepalive(kKeepaliveSeconds);
     const std::string from = net::to_string(connection->remote());
     const std::uint64_t id = ++last_id_;
@@ -79,8 +89,11 @@ class Heartbeat::Thread {
   const std::unique_ptr<net::LoopThread> thread;
   net::EventLoop& loop = thread->loop();
   std::atomic<Millis> stuck_timeout{};  // Zero means never.
-  std::mutex mutex;                     // Guards the next two.
+  std::optional<Pulses> pulses;
+  std::atomic<bool> is_excused = false;
+  std::mutex mutex;  // Guards the next three.
   NodeStatus status;
+  std::vector<Contact> contacts;
   std::map<SentinelId, Instant> heard;
 
  private:
@@ -91,9 +104,61 @@ class Heartbeat::Thread {
     std::size_t next_rank = 0;
   };
 
+  void start(const std::vector<Listeners::Port>& ports) {
+    pulses.emplace(loop, Pulses::Handlers{.on_change = [this] { on_contacts_changed(); },
+                                          .on_reunion =
+                                              [this](const topology::Member& member) {
+                                                command_thread_.post([this, member] { owner_.on_reunion(member); });
+                                              }});
+    const auto on_link = [this](std::unique_ptr<net::Connection> connection, control::Greeting greeting) {
+      serve(std::move(connection), std::move(greeting), roster_.credentials);
+    };
+    const auto on_other = [this](const net::Connection::Detached& client) {
+      command_thread_.post([this, client] { owner_.listeners_.accept(client(command_thread_)); },
+                           net::Urgency::kUrgent);
+    };
+    stand_in_.emplace(loop, ports, StandIn::Handlers{Heartbeat::serves, on_link, on_other});
+    watch_.emplace(loop).every(kWatchPeriod, [this] { watch(); });
+  }
+
   NodeStatus current_status() {
     const std::lock_guard lock(mutex);
-    return status;
+    NodeStatus whole = status;
+    for (const Contact& contact : contacts) {
+      if (contact.state == Contact::State::kHeard) whole.hears.push_back(contact.member.node);
+      if (contact.is_missed()) whole.misses.push_back({contact.member.node, contact.timeout, contact.worst_delay});
+    }
+    whole.disk_hung = is_disk_hung();
+    whole.busy = is_busy();
+    return whole;
+  }
+
+  bool is_disk_hung() const { return writes_.is_hung() || syncs_.is_hung(); }
+  bool is_busy() const { return busy_for_ > Millis(0) || syncs_.is_waiting(); }
+
+  void share_contacts() {
+    std::vector<Contact> latest = pulses->contacts();
+    const std::lock_guard lock(mutex);
+    contacts.swap(latest);
+  }
+
+  void on_contacts_changed() {
+    share_contacts();
+    push_status();
+    command_thread_.post([this] { owner_.on_contacts_changed(); });
+  }
+
+  void watch() {
+    const bool was_hung = is_disk_hung();
+    const bool was_busy = is_busy();
+    share_contacts();
+    watch_command_thread();
+    // Writes wait now and then on any disk, while the system catches up with what is dirty.
+    writes_.on_look(owner_.disk_calls_.writes.look(), kWatchPeriod, roster_.down_after, false, loop.now());
+    syncs_.on_look(owner_.disk_calls_.syncs.look(), kWatchPeriod, roster_.down_after, roster_.adaptive, loop.now());
+    stand_in_->set_accepting(busy_for_ > Millis(0) && roster_.credentials.secret != nullptr);
+    if (is_disk_hung() != was_hung || is_busy() != was_busy) push_status();
+    if (is_disk_hung() && !was_hung) log::error("the disk hangs, and replies or confirmations are waiting for it");
   }
 
   // Counts periods and reads no clock, so that a pause of the whole process is not held against the command thread.
@@ -176,8 +241,12 @@ class Heartbeat::Thread {
     command_thread_.post([done = std::move(finished.mapped().done), refusal = std::move(refusal)] { done(refusal); });
   }
 
-  Heartbeat& owner_;  // Only for tasks on the command thread.
-  net::Scheduler& command_thread_;
+  Heartbeat& owner_;  // Only for tasks on the command thread, and to look at its disk calls.
+  net::EventLoop& command_thread_;
+  Roster roster_;
+  std::optional<StandIn> stand_in_;
+  DiskWatch writes_;
+  DiskWatch syncs_;
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::unique_ptr<control::Link>> links_;
   std::map<SentinelId, std::uint64_t> sentinels_;  // The link on which each was last heard.
@@ -191,8 +260,10 @@ class Heartbeat::Thread {
   std::map<std::uint64_t, control::Ping> unanswered_;
 };
 
-Heartbeat::Heartbeat(Registry& registry, net::Scheduler& command_thread, net::Threads& threads)
-    : command_thread_(command_thread), threads_(threads) {
+Heartbeat::Heartbeat(Registry& registry, net::EventLoop& command_thread, net::Threads& threads, Listeners& listeners,
+                     const AwaitedDiskCalls& disk_calls)
+    : command_thread_(command_thread), threads_(threads), listeners_(listeners), disk_calls_(disk_calls) {
+  threads.forking.connect([this](bool stalling) { excuse_stall(stalling); });
   registry.settings.add(
       {.name = "stuck-timeout",
        .value = config::integer(stuck_timeout_ms_, 0, INT32_MAX),
@@ -212,8 +283,29 @@ void Heartbeat::start_thread() {
 
 void Heartbeat::serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting,
                       control::Credentials credentials) {
-  thread_->loop.post([thread = thread_.get(), detached = connection->detach(), greeting = std::move(greeting),
-                      credentials = std::move(credentials)] { thread->serve(detached, greeting, credentials); });
+  thread_->loop.post(
+      [thread = thread_.get(), detached = connection->detach(), greeting = std::move(greeting),
+       credentials = std::move(credentials)] { thread->serve(detached(thread->loop), greeting, credentials); });
+}
+
+void Heartbeat::follow(Roster roster) {
+  thread_->loop.post([thread = thread_.get(), roster = std::move(roster)] { thread->follow(roster); });
+}
+
+std::vector<Contact> Heartbeat::contacts() const {
+  const std::lock_guard lock(thread_->mutex);
+  return thread_->contacts;
+}
+
+// The excuse must have left before the process stands still.
+void Heartbeat::excuse_stall(bool stalling) {
+  if (!thread_) return;
+  thread_->loop.post([thread = thread_.get(), stalling] {
+    thread->pulses->set_stalling(stalling);
+    thread->is_excused = stalling;
+  });
+  const Instant deadline = command_thread_.now() + control::kLeastTimeout;
+  while (stalling && !thread_->is_excused && command_thread_.now() < deadline) command_thread_.sleep(Micros(50));
 }
 
 void Heartbeat::publish(NodeStatus status) {

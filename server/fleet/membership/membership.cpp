@@ -16,10 +16,11 @@ using topology::NodeView;
 using topology::number;
 
 Membership::Membership(Registry& registry, net::Scheduler& scheduler, KeyspaceContext& keyspace, Dispatcher& dispatcher,
-                       Clients& clients, OutputHold& output_hold, Outbox& outbox, Persistence& persistence,
-                       Replication& replication, IdentityFile& identity, FleetLinks& links, ViewRecord& record,
-                       AdoptionHold& adoption)
-    : primary_services_{scheduler, keyspace, dispatcher, clients, output_hold, outbox, replication, links.heartbeat()},
+                       Effects& effects, Clients& clients, OutputHold& output_hold, Outbox& outbox,
+                       Persistence& persistence, Replication& replication, IdentityFile& identity, FleetLinks& links,
+                       ViewRecord& record, AdoptionHold& adoption)
+    : primary_services_{scheduler,   keyspace, dispatcher,  effects,           clients,
+                        output_hold, outbox,   replication, links.heartbeat(), status_changed},
       scheduler_(scheduler),
       persistence_(persistence),
       replication_(replication),
@@ -44,6 +45,12 @@ Membership::Membership(Registry& registry, net::Scheduler& scheduler, KeyspaceCo
   dispatcher.add_gate(GateOrder::kRole, role_gate_);
   dispatcher.add_gate(GateOrder::kReplicas, term_gate_);
   links.heartbeat().on_view = [this](NodeView view) { receive(std::move(view)); };
+  links.heartbeat().on_contacts_changed = [this] {
+    if (primary_) primary_->on_contacts_changed();
+  };
+  links.heartbeat().on_reunion = [this](const topology::Member& member) {
+    if (role().is_replica() && role().primary == member) replication_.link()->redial_if_stale();
+  };
 }
 
 void Membership::start() {
@@ -58,6 +65,26 @@ void Membership::start() {
   if (!links_.has_secret()) return;
   if (fleet().empty()) or_throw(identity_.save(identity_.get()));
   watch_replication();
+  tell_heartbeat();
+}
+
+void Membership::tell_heartbeat() {
+  Roster roster{.credentials = credentials()};
+  if (view_ && listing_of(self(), *view_) != nullptr) {
+    for (const topology::Node& node : group()->nodes) {
+      if (node.id != self().node) roster.others.push_back({node.member(), node.address});
+    }
+    roster.primary = group()->primary;
+    roster.adaptive = group()->is_adaptive();
+    roster.down_after = group()->settings.down_after;
+  }
+  links_.heartbeat().follow(std::move(roster));
+}
+
+Millis Membership::grant_lease() {
+  const Millis length = group() != nullptr ? lease_length(*group()) : Millis(0);
+  if (length > Millis(0)) granted_.on_grant(length, scheduler_.now());
+  return length;
 }
 
 void Membership::watch_replication() {
@@ -102,6 +129,7 @@ void Membership::apply_pending() {
 
   view_ = std::move(view);
   links_.heartbeat().set_voters(view_->voters);
+  tell_heartbeat();
   if (Role next = role_for(*view_, self()); next != role() || adopted) {
     take_role(std::move(next));
   } else if (primary_) {
@@ -138,12 +166,13 @@ void Membership::take_role(Role next) {
   source_.reset();
   if (role().is_primary()) {
     follow_source(view_->group->source);
-    primary_ = std::make_unique<PrimaryDriver>(primary_services_, *view_);
+    primary_ = std::make_unique<PrimaryDriver>(primary_services_, *view_, granted_.serves_from(*group()));
     term_gate_.enabled = true;
   } else if (role().is_replica()) {
-    replication_.follow({.address = role().primary_address,
-                         .fleet = {{credentials(), role().primary, role().epoch, origin_.home()}},
-                         .before_replacing = std::bind_front(&Membership::protect_last_copy, this)});
+    replication_.follow(
+        {.address = role().primary_address,
+         .fleet = {{credentials(), role().primary, role().epoch, origin_.home(), [this] { return grant_lease(); }}},
+         .before_replacing = std::bind_front(&Membership::protect_last_copy, this)});
   } else {
     replication_.stand_by();
   }
@@ -205,7 +234,7 @@ void Membership::on_link_changed() {
 // A replica often hears of an epoch before its primary does, so it is kept waiting rather than turned away.
 bool Membership::permit(ReplicaFeed& feed, bool needs_copy) {
   const topology::Member& member = *feed.request.member;
-  if (!primary_ || feed.request.epoch != role().epoch) return false;
+  if (!primary_ || !term()->is_serving() || feed.request.epoch != role().epoch) return false;
   if (listing_of(member, *view_) == nullptr) return false;
   if (source_ && !replication_.link()->up()) return false;
   return !needs_copy || primary_->prepare_full_copy(member.node);
@@ -218,7 +247,8 @@ void Membership::on_acknowledged(const ReplicaFeed& feed, Argv confirmation) {
   if (!epoch || confirmation[1] != member.run.text) return;
   const std::int64_t received = std::max<std::int64_t>(parse_integer(confirmation[2]).value_or(0), 0);
   primary_->on_reading(member, ReplOffset{static_cast<std::uint64_t>(received)});
-  primary_->on_confirmation({member, topology::Epoch{static_cast<std::uint64_t>(*epoch)}, feed.acknowledged});
+  const Millis lease(confirmation.size() > 3 ? parse_integer(confirmation[3]).value_or(0) : 0);
+  primary_->on_confirmation({member, topology::Epoch{static_cast<std::uint64_t>(*epoch)}, feed.acknowledged, lease});
 }
 
 void Membership::when_replicated(std::function<void(topology::Position)> done) {

@@ -27,7 +27,7 @@ struct ReplicaFeed;
 class Membership {
  public:
   Membership(Registry& registry, net::Scheduler& scheduler, KeyspaceContext& keyspace, Dispatcher& dispatcher,
-             Clients& clients, OutputHold& output_hold, Outbox& outbox, Persistence& persistence,
+             Effects& effects, Clients& clients, OutputHold& output_hold, Outbox& outbox, Persistence& persistence,
              Replication& replication, IdentityFile& identity, FleetLinks& links, ViewRecord& record,
              AdoptionHold& adoption);
   void start();  // After the links have started.
@@ -41,6 +41,7 @@ class Membership {
   const Role& role() const { return state_.role(); }
   const DataOrigin& origin() const { return origin_; }
   bool has_followed() const { return state_.has_followed(); }
+  const PrimaryDriver* primary() const { return primary_.get(); }
   const PrimaryTerm* term() const { return primary_ ? &primary_->term() : nullptr; }
   // True on a primary that is handing over. Nothing may be written meanwhile.
   bool is_switching_over() const { return primary_ && primary_->term().is_switching_over(); }
@@ -76,6 +77,8 @@ class Membership {
   };
 
   void watch_replication();
+  void tell_heartbeat();
+  Millis grant_lease();
   void receive(topology::NodeView offered);
   void apply_pending();
   Status join(const topology::NodeView& view);
@@ -102,6 +105,7 @@ class Membership {
   std::optional<topology::NodeView> pending_;
   std::optional<topology::NodeView> view_;
   RoleState state_;
+  GrantedLeases granted_{scheduler_.now()};
   std::optional<topology::OutsideSource> source_;
   Signal<const topology::NodeView&> applied_;
   std::vector<topology::MoveReport> moves_;

@@ -5,6 +5,7 @@
 #include "server/durability/replication/replication.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
+#include "server/engine/info.h"
 #include "server/features/pubsub/outbox.h"
 
 namespace redoubt::server {
@@ -20,12 +21,16 @@ constexpr ProposalPace kTermPace{
 
 }  // namespace
 
-PrimaryDriver::PrimaryDriver(const Services& services, const topology::NodeView& view)
-    : services_(services), term_(view, *this, now()), ticker_(services.scheduler) {
-  follow_term();
+PrimaryDriver::PrimaryDriver(const Services& services, const topology::NodeView& view, Instant serves_from)
+    : services_(services),
+      term_(view, *this, now(), serves_from),
+      ticker_(services.scheduler),
+      quick_ticker_(services.scheduler) {
+  follow_term(view);
 }
 
 void PrimaryDriver::depose() {
+  leased_reads_.reset();
   services_.clients.close_all();
   services_.outbox.drop_unreleased();
   services_.outbox.holds_messages = false;
@@ -35,12 +40,23 @@ void PrimaryDriver::depose() {
 
 void PrimaryDriver::on_view(const topology::NodeView& view) {
   term_.on_view(view, now());
-  follow_term();
+  follow_term(view);
 }
 
-void PrimaryDriver::follow_term() {
+void PrimaryDriver::follow_term(const topology::NodeView& view) {
+  sentinels_read_drops_ = view.format > topology::kFirstFormat;
+  term_.on_contacts(services_.heartbeat.contacts(), now());
   services_.outbox.holds_messages = term_.holds_output();
   term_.holds_output() ? services_.output_hold.add(*this) : services_.output_hold.remove(*this);
+  if (lease_length(*view.group) == Millis(0)) {
+    leased_reads_.reset();
+  } else if (!leased_reads_) {
+    leased_reads_.emplace(services_.dispatcher, services_.effects, services_.output_hold, [this] {
+      const bool has_leases = term_.has_leases(since_boot());
+      tick_soon_if_due();
+      return has_leases;
+    });
+  }
   set_paused(term_.is_switching_over());
   if (std::exchange(tick_period_, term_.tick_period()) != term_.tick_period()) {
     ticker_.every(tick_period_, [this] { tick(); });
@@ -84,6 +100,7 @@ Verdict PrimaryDriver::admit(const Request& request) {
 }
 
 void PrimaryDriver::on_batch(const Batch& batch) {
+  ++(batch.wrote ? write_batches_ : read_only_batches_);
   term_.on_batch_end(PrimaryTerm::Batch{number(batch.ticket)}, now());
   act();
 }
@@ -101,6 +118,8 @@ void PrimaryDriver::on_replica_lost(const topology::Member& member) {
   term_.on_replica_lost(member, now());
   post([this] { act(); });
 }
+
+void PrimaryDriver::on_contacts_changed() { tick(); }
 
 bool PrimaryDriver::prepare_full_copy(const topology::NodeId& node) {
   post([this] { act(); });
@@ -123,10 +142,21 @@ topology::ReplOffset PrimaryDriver::write_marker() {
 }
 
 void PrimaryDriver::tick() {
+  const bool was_serving = term_.is_serving();
   hear_sentinels();
+  term_.on_contacts(services_.heartbeat.contacts(), now());
   term_.on_tick(now());
   act();
+  if (term_.is_serving() != was_serving) {
+    services_.replication.feeds().reconsider();
+    services_.status_changed();
+  }
   if (std::exchange(has_postponed_, false)) services_.dispatcher.reconsider();
+}
+
+void PrimaryDriver::tick_soon_if_due() {
+  if (quick_ticker_.pending()) return;
+  if (const std::optional<Micros> delay = term_.quick_tick(now())) quick_ticker_.after(*delay, [this] { tick(); });
 }
 
 void PrimaryDriver::hear_sentinels() {
@@ -145,14 +175,26 @@ void PrimaryDriver::act() {
     const topology::Position position{services_.replication.stream().epoch(), barriers_.front().offset};
     post([done = std::move(barriers_.front().done), position] { done(position); });
   }
+  tick_soon_if_due();
 }
 
 void PrimaryDriver::send_request() {
   request_sent_ = term_.request_number();
   request_.reset();
-  if (!term_.request()) return;
+  const auto* drop = term_.request() ? std::get_if<topology::DropInSync>(&*term_.request()) : nullptr;
+  const auto asked = drop != nullptr && sentinels_read_drops_ ? std::optional(*drop) : std::nullopt;
+  if (std::exchange(asked_drop_, asked) != asked) services_.status_changed();
+  if (!term_.request() || asked) return;
   auto change = std::visit([](const auto& request) { return topology::Change(request); }, *term_.request());
   request_.emplace(services_.scheduler, services_.heartbeat, std::move(change), kTermPace);
+}
+
+void PrimaryDriver::write_info(InfoWriter& info) const {
+  info.field("awaited_replicas", term_.wait_set().entries().size());
+  info.field("replica_round_trip_usec", term_.round_trip().count());
+  info.field("leased_reads", leased_reads_ ? leased_reads_->answered() : 0);
+  info.field("read_only_batches", read_only_batches_);
+  info.field("write_batches", write_batches_);
 }
 
 }  // namespace redoubt::server

@@ -73,6 +73,8 @@ control::NodeStatus StatusReport::current() const {
       .disk_failing = persistence_.is_failing(),
       .fault = fault(),
       .set_aside = set_aside_.paths(),
+      .asks_drop = term != nullptr ? membership_.primary()->asked_drop() : std::nullopt,
+      .keeps_out = term != nullptr ? term->exclusions(clock_.now()) : std::vector<control::Exclusion>(),
   };
 }
 
@@ -108,7 +110,7 @@ void StatusReport::write_info(InfoWriter& info) const {
   info.field("durability", group->is_sync() ? "sync" : "async");
   if (membership_.term() == nullptr || !group->is_sync()) return;
   info.field("in_sync_nodes", group->in_sync.size());
-  info.field("awaited_replicas", membership_.term()->wait_set().entries().size());
+  membership_.primary()->write_info(info);
 }
 
 }  // namespace redoubt::server

@@ -16,6 +16,7 @@ struct Scenario : PrimaryTerm::Stream {
 
   ReplOffset end() override { return ReplOffset{length}; }
   ReplOffset write_marker() override { return ReplOffset{++length}; }
+  BootTime since_boot() override { return BootTime(now.time_since_epoch()); }
 
   void run(Access access) {
     ASSERT_EQ(term.admit(access, now), Admission::kRun);

@@ -1,0 +1,40 @@
+#include "server/protocol/quick_drop.h"
+
+#include <algorithm>
+
+#include "common/topology/promotion.h"
+
+namespace redoubt::server {
+
+std::size_t holders_for_quick_drop(const topology::Group& group) {
+  return std::max<std::size_t>(group.min_in_sync(), 2);
+}
+
+bool are_enough_for_quick_drop(const topology::Group& group, std::span<const topology::NodeId> remaining) {
+  const topology::Node& primary = group.primary_node();
+  int best = 0;
+  int best_remaining = 0;
+  for (const topology::Node& node : group.nodes) {
+    if (node.id == primary.id || topology::objection_by_settings(node)) continue;
+    const int worth = node.address.host == primary.address.host ? 1 : 2;
+    best = std::max(best, worth);
+    if (std::ranges::count(remaining, node.id) > 0) best_remaining = std::max(best_remaining, worth);
+  }
+  return remaining.size() + 1 >= holders_for_quick_drop(group) && best_remaining == best;
+}
+
+void StallBudget::on_tick(const Sample& sample, Micros elapsed, Micros watched, Micros capacity) {
+  if (goal_ && sample.confirmed >= std::min(*goal_, sample.others)) goal_.reset();
+  if (goal_) grace_ -= watched;
+  if (goal_ && grace_ < Micros::zero()) {
+    debt_ = std::min(debt_ + std::min(watched, -grace_), capacity);
+  } else {
+    debt_ = std::max(debt_ - elapsed / 5, Micros::zero());
+  }
+  spent_ = debt_ >= capacity;
+  if (goal_ || sample.confirmed >= sample.others) return;
+  goal_ = sample.others;
+  grace_ = sample.fair;
+}
+
+}  // namespace redoubt::server
