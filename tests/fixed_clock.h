@@ -8,6 +8,7 @@ namespace redoubt {
 struct FixedClock final : Clock {
   std::chrono::steady_clock::time_point steady() const override { return {}; }
   std::chrono::system_clock::time_point system() const override { return time; }
+  BootTime since_boot() const override { return {}; }
 
   UnixMillis time;
 };

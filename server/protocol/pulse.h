@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "common/control/adaptive_timeout.h"
 #include "common/topology/ids.h"

@@ -29,5 +29,5 @@ endfunction()
 
 fuzz_targets(redoubt_common aof aof_manifest conf resp_reply resp_request user_rules)
 fuzz_targets(redoubt_sentinel control)
-fuzz_targets(redoubt_server memory_limits search_query vector_filter)
+fuzz_targets(redoubt_server memory_limits pulse search_query vector_filter)
 fuzz_targets(fuzz_values filter_chunks rdb restore)

@@ -45,6 +45,27 @@ class SettingTable : public testing::Test {
   Topology fleet;
 };
 
+TEST_F(SettingTable, DetectionIsAdaptiveOnlyForANewSyncGroupWithoutDownAfterOrWhenAskedFor) {
+  const auto detection_after = [&](const ConfigureGroup& change) {
+    GroupSettings settings = default_settings(fleet);
+    apply_settings(settings, change);
+    return settings.detection;
+  };
+  EXPECT_EQ(detection_after({.durability = Durability::kSync}), Detection::kAdaptive);
+  EXPECT_EQ(detection_after({.down_after = Seconds(1)}), Detection::kFixed);
+  EXPECT_EQ(detection_after({.durability = Durability::kAsync}), Detection::kFixed);
+  EXPECT_EQ(detection_after({.down_after = Seconds(1), .detection = Detection::kAdaptive}), Detection::kAdaptive);
+  fleet.format = kFirstFormat;
+  EXPECT_EQ(detection_after({}), Detection::kFixed);
+}
+
+TEST_F(SettingTable, AnAsyncGroupHasNoLeases) {
+  fleet = topology::apply(fleet, ConfigureGroup{.group = "g", .reads = Reads::kLeased}, {}).take();
+  fleet = topology::apply(fleet, ConfigureGroup{.group = "g", .durability = Durability::kAsync}, {}).take();
+  EXPECT_EQ(fleet.groups.find("g")->settings.reads, Reads::kConfirmed);
+  EXPECT_FALSE(topology::apply(fleet, ConfigureGroup{.group = "g", .reads = Reads::kLeased}, {}));
+}
+
 TEST_F(SettingTable, EachRowChangesItsOwnSettingAndNoOther) {
   for (const GroupSetting& setting : group_settings()) {
     for (const std::string& word : words_for(setting.type)) {
