@@ -8,9 +8,10 @@ namespace redoubt::clusterd {
 
 namespace {
 
-constexpr Millis kTick{250};
+constexpr Millis kTick{100};
 constexpr Millis kSilence{3000};  // A watched sentinel speaks every second.
 constexpr Millis kPatienceWithMinority{500};
+constexpr Millis kPatienceWithScout{500};
 constexpr Millis kGrace{1500};
 constexpr Millis kRedialPause{100};
 constexpr Millis kAnswerTime{15'000};
@@ -72,6 +73,8 @@ void QuorumLink::note_stranger(bool is_stranger) {
 
 void QuorumLink::receive(control::Message message) {
   heard_at_ = loop_.now();
+  pinged_ = false;
+  scout_.reset();
   if (const auto* update = std::get_if<control::TopologyUpdate>(&message)) return learn(*update);
   if (const auto* outcome = std::get_if<control::Outcome>(&message)) return answer(outcome->id, message);
   if (const auto* keys = std::get_if<control::Keys>(&message)) return answer(keys->id, message);
@@ -134,6 +137,8 @@ void QuorumLink::note_trouble(std::string trouble) {
 
 void QuorumLink::drop(const std::string& why) {
   link_.reset();
+  scout_.reset();
+  pinged_ = false;
   has_majority_ = false;
   note_trouble(fmt::format("the sentinel at {}: {}", net::to_string(peer_), why));
   redial_.after(++fruitless_dials_ % sentinels_.size() == 0 ? kRedialPause : Millis(0), [this] { dial(); });
@@ -156,8 +161,29 @@ void QuorumLink::tick() {
              error("the sentinel did not answer, and the change may or may not have been made"));
   if (!link_) return;
   if (now - heard_at_ > kSilence) return lose("it does not answer");
+  if (ready_) std::exchange(pinged_, true) ? send_scout() : link_->send(control::Ping{});
   if (!ready_ && heard_at_ > useful_at_ && now - useful_at_ > kPatienceWithMinority)
     drop(fault_.empty() ? "it has no majority" : fault_);
+}
+
+void QuorumLink::send_scout() {
+  if (scout_ && loop_.now() - scout_->heard_at() < kPatienceWithScout) return scout_->ask();
+  if (sentinels_[scouts_ % sentinels_.size()] == peer_) ++scouts_;
+  scout_ = std::make_unique<Scout>(loop_, sentinels_[scouts_++ % sentinels_.size()], credentials_,
+                                   std::bind_front(&QuorumLink::hear_scout, this));
+}
+
+void QuorumLink::hear_scout(const control::Observation& report) {
+  // To leave a sentinel that is only slow would leave the outcome of those requests unknown.
+  const bool awaits_answers =
+      std::ranges::any_of(pending_, [](const auto& entry) { return entry.second.sent_at.has_value(); });
+  const bool is_left_behind = std::ranges::any_of(report.sentinels, [&](const control::ObservedSentinel& sentinel) {
+    if (sentinel.id.text == link_->peer().id) return !sentinel.reachable;
+    return sentinel.version > peer_topology_.version && !awaits_answers;
+  });
+  if (!is_left_behind) return;
+  dials_ = static_cast<std::size_t>(std::ranges::find(sentinels_, scout_->address()) - sentinels_.begin());
+  drop("it does not answer");
 }
 
 void QuorumLink::ask(Request request, OnAnswer done) {

@@ -1,5 +1,6 @@
 // The daemon's one link to the sentinels. It moves on to the next sentinel when this one closes, falls silent or has
 // no majority, and hides a quick move: requests wait for it, and fail only once the quorum counts as lost.
+// A silence of a tenth of a second is enough if another sentinel knows more, since a host may take a primary with it.
 // It follows one fleet for as long as it runs: that of the first topology that it gets.
 #pragma once
 
@@ -10,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "clusterd/fleet/scout.h"
 #include "clusterd/fleet/topology_record.h"
 #include "common/control/link.h"
 
@@ -61,6 +63,8 @@ class QuorumLink {
   void drop(const std::string& why);
   void lose(const std::string& why);
   void tick();
+  void send_scout();
+  void hear_scout(const control::Observation& report);
 
   net::EventLoop& loop_;
   std::vector<net::Address> sentinels_;
@@ -71,6 +75,9 @@ class QuorumLink {
   TopologyRecord& record_;
 
   std::unique_ptr<control::Link> link_;
+  std::unique_ptr<Scout> scout_;
+  bool pinged_ = false;  // And nothing has been heard since.
+  std::size_t scouts_ = 0;
   std::size_t dials_ = 0;
   std::size_t fruitless_dials_ = 0;
   net::Address peer_;

@@ -88,4 +88,6 @@ def test_a_primary_that_restarts_behind_its_replica_does_not_resume_it(lab):
     primary.restart()
     run_ok(primary, [("INCR", "other")] * 20)
     replica.thaw()
-    eventually(lambda: contents(replica) == contents(primary))
+    # Its keys cannot be listed and read while the copy replaces them.
+    eventually(lambda: replica.call("GET", "other") == b"20")
+    assert contents(replica) == contents(primary)
