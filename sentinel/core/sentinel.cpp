@@ -208,7 +208,7 @@ void Sentinel::share_suspicions() {
 }
 
 void Sentinel::do_chores() {
-  chores_.after(kChorePeriod);
+  chores_.on_next_beat(kChorePeriod);
   for (const std::function<void()>& task : std::exchange(deferred_, {})) task();
   retired_.remove_if([&](const Retired& entry) {
     return io_.now() >= entry.until || entry.watch->has_seen_it() || entry.watch->known_dead();

@@ -127,6 +127,9 @@ class Io {
   std::uint64_t last_record_ = 0;
 };
 
+// Periodic work keeps to a common grid, so that one wake-up serves much of it.
+inline Instant next_beat(Instant now, Micros period) { return now + period - now.time_since_epoch() % period; }
+
 // Calls its one callback when due, unless it has been set again, cancelled or destroyed.
 class Alarm {
  public:
@@ -136,6 +139,7 @@ class Alarm {
 
   void at(Instant deadline);
   void after(Micros delay) { at(io_.now() + delay); }
+  void on_next_beat(Micros period) { at(next_beat(io_.now(), period)); }
   void no_later_than(Instant deadline);
   void soon() { no_later_than(io_.now()); }  // After the inputs that are ready now.
   void cancel();

@@ -69,7 +69,7 @@ void Peers::meet_twin(Wire& wire) {
 }
 
 void Peers::tick() {
-  ticker_.after(kHeartbeat);
+  ticker_.on_next_beat(kHeartbeat);
   const auto silent_for = [&](Instant heard) { return io_.since(std::max(heard, io_.awake_since())); };
   for (Wire& wire : wires_) {
     if (wire.channel.in_use() && silent_for(wire.heard) > kDeadLink) drop(wire);

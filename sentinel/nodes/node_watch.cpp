@@ -96,8 +96,7 @@ void NodeWatch::beat() {
   } else if (open_ && (step.probes || (now >= next_beat_ && std::max(answered_, given_up_) == pings_))) {
     ping();
   }
-  // On a common grid, so that one wake-up serves many nodes.
-  next_beat_ = now + period - now.time_since_epoch() % period;
+  next_beat_ = next_beat(now, period);
   const Instant deadline = std::max(heard_at_ + down_after_, io_.awake_since() + down_after_ / 2);
   if (now >= deadline) silent_ = true;
   alarm_.at(now >= deadline ? next_beat_ : std::min(next_beat_, deadline));

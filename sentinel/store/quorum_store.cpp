@@ -160,7 +160,7 @@ void QuorumStore::answer_forwarded() {
 }
 
 void QuorumStore::do_chores() {
-  chores_.after(kChorePeriod);
+  chores_.on_next_beat(kChorePeriod);
   std::erase_if(served_, [&](const auto& entry) { return io_.since(entry.second) > 2 * kPatience; });
   std::vector<Pending> lost;
   std::erase_if(forwarded_, [&](const auto& entry) {

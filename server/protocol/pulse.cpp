@@ -6,22 +6,24 @@
 namespace redoubt::server {
 namespace {
 
-constexpr char kQuickQuestion = 'Q';
-constexpr char kQuestion = 'q';
+constexpr std::string_view kQuestions = "Qsq";  // One for each Rate.
 constexpr char kAnswer = 'a';
 constexpr char kExcuse = 'x';
 
+constexpr Millis kQuickPeriod{10};
+constexpr Millis kSteadyPeriod{40};
 constexpr Millis kLongestPulsePeriod{250};
 constexpr std::size_t kMostQuestions = 128;
 
 }  // namespace
 
-Millis Pulse::period() const {
-  return pace_.quick ? kPeriod : std::clamp(pace_.down_after / 4, kPeriod, kLongestPulsePeriod);
+Millis Pulse::period(Rate rate) const {
+  if (rate == Rate::kQuick) return kQuickPeriod;
+  return rate == Rate::kSteady ? kSteadyPeriod : std::clamp(pace_.down_after / 4, kQuickPeriod, kLongestPulsePeriod);
 }
 
 void Pulse::set_pace(Pace pace, Instant now) {
-  if (std::exchange(pace_, pace).quick != pace.quick) ask(now);
+  if (std::exchange(pace_, pace).rate != pace.rate) ask(now);
 }
 
 void Pulse::on_open(Instant now) {
@@ -32,16 +34,17 @@ void Pulse::on_open(Instant now) {
 
 void Pulse::on_closed(bool by_peer) {
   if (by_peer && was_ever_heard()) contact_ = {contact_.member, Contact::State::kClosed, contact_.round_trip};
-  open_ = has_spoken_ = promised_ = excused_ = false;
+  open_ = has_spoken_ = excused_ = false;
+  promised_ = Rate::kSlow;
   questions_.clear();
   output_.clear();
 }
 
 void Pulse::ask(Instant now) {
   if (!open_) return;
-  next_question_ = now + period();
+  next_question_ = now + period(pace_.rate);
   if (questions_.size() == kMostQuestions) return;
-  output_ += pace_.quick ? kQuickQuestion : kQuestion;
+  output_ += kQuestions[static_cast<std::size_t>(pace_.rate)];
   questions_.push_back(now);
   if (!wait_) expect(now);
 }
@@ -65,8 +68,8 @@ void Pulse::on_input(std::string_view bytes, Instant now) {
   std::optional<Instant> asked;
   for (const char pulse : bytes) {
     excused_ = pulse == kExcuse;
-    if (pulse == kQuickQuestion || pulse == kQuestion) {
-      promised_ = pulse == kQuickQuestion;
+    if (const std::size_t rate = kQuestions.find(pulse); rate != std::string_view::npos) {
+      promised_ = static_cast<Rate>(rate);
       output_ += kAnswer;
     } else if (pulse == kAnswer && !questions_.empty()) {
       asked = questions_.front();
@@ -78,7 +81,7 @@ void Pulse::on_input(std::string_view bytes, Instant now) {
   has_spoken_ = true;
   heard_ = now;
   contact_.state = Contact::State::kHeard;
-  if (!pace_.quick) next_question_ = now + period();
+  if (pace_.rate == Rate::kSlow) next_question_ = now + period(Rate::kSlow);
   expect(now);
 }
 
@@ -91,7 +94,7 @@ void Pulse::time_answer(Micros round_trip) {
 void Pulse::expect(Instant now) {
   std::optional<Instant> due;
   if (!questions_.empty()) due = std::max(questions_.front() + contact_.round_trip, heard_);
-  if (promised_) due = std::min(due.value_or(Instant::max()), heard_ + kPeriod);
+  if (promised_ != Rate::kSlow) due = std::min(due.value_or(Instant::max()), heard_ + period(promised_));
   wait_.reset();
   if (due) wait_.emplace(*due);
   // A slow link is judged early enough for the sentinels to know of it when the primary asks for a drop.

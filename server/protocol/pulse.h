@@ -1,6 +1,7 @@
 // What one member of a group knows of another, from the pulses on their link. No clock, socket or disk.
-// A pulse is one byte: a question, its answer, or an excuse. A quick question also promises the next within kPeriod.
-// - The primary of an adaptive group asks quickly. Any other member asks only once a link has been quiet for a while.
+// A pulse is one byte: a question, its answer, or an excuse. A question says how soon the next will follow.
+// - The primary of an adaptive group asks quickly, or steadily while it is idle. Any other member asks only once a link
+//   has been quiet for a while, and promises nothing.
 // - A member is missed when an answer or a promised question is overdue, or when its link has closed.
 // - A member that has never been heard is not missed: it may be of a release that has no pulses.
 #pragma once
@@ -31,12 +32,12 @@ struct Contact {
 
 class Pulse {
  public:
+  enum class Rate { kQuick, kSteady, kSlow };
   struct Pace {
-    bool quick = false;
+    Rate rate = Rate::kSlow;
     Millis down_after{1000};
   };
 
-  static constexpr Millis kPeriod{10};
   // TCP waits ever longer to repeat what was lost, so a link that has been this silent is better dialled anew.
   static constexpr Seconds kLongestSilence{1};
 
@@ -61,8 +62,8 @@ class Pulse {
   bool take_reunion() { return std::exchange(reunited_, false); }
 
  private:
-  Millis period() const;
-  bool is_quick() const { return (pace_.quick || promised_) && !excused_; }
+  Millis period(Rate rate) const;
+  bool is_quick() const { return (pace_.rate != Rate::kSlow || promised_ != Rate::kSlow) && !excused_; }
   bool was_ever_heard() const { return heard_ != Instant(); }
   bool is_waiting() const { return wait_ && !contact_.is_missed() && was_ever_heard(); }
   void ask(Instant now);
@@ -82,7 +83,7 @@ class Pulse {
   // Of the present link.
   bool open_ = false;
   bool has_spoken_ = false;
-  bool promised_ = false;
+  Rate promised_ = Rate::kSlow;
   bool excused_ = false;
   Instant next_question_;
   std::deque<Instant> questions_;  // Those that are unanswered.

@@ -91,7 +91,8 @@ class Heartbeat::Thread {
   std::atomic<Millis> stuck_timeout{};  // Zero means never.
   std::optional<Pulses> pulses;
   std::atomic<bool> is_excused = false;
-  std::mutex mutex;  // Guards the next three.
+  std::atomic<bool> has_ticked = false;  // The command thread, which spares it a probe.
+  std::mutex mutex;                      // Guards the next three.
   NodeStatus status;
   std::vector<Contact> contacts;
   std::map<SentinelId, Instant> heard;
@@ -163,7 +164,9 @@ class Heartbeat::Thread {
 
   // Counts periods and reads no clock, so that a pause of the whole process is not held against the command thread.
   void watch_command_thread() {
-    if (probing_.exchange(true)) {
+    if (has_ticked.exchange(false)) {
+      busy_for_ = {};
+    } else if (probing_.exchange(true)) {
       busy_for_ += kWatchPeriod;
     } else {
       busy_for_ = {};
@@ -288,8 +291,14 @@ void Heartbeat::serve(std::unique_ptr<net::Connection> connection, control::Gree
        credentials = std::move(credentials)] { thread->serve(detached(thread->loop), greeting, credentials); });
 }
 
+void Heartbeat::on_tick() { thread_->has_ticked = true; }
+
 void Heartbeat::follow(Roster roster) {
   thread_->loop.post([thread = thread_.get(), roster = std::move(roster)] { thread->follow(roster); });
+}
+
+void Heartbeat::set_idle(bool idle) {
+  thread_->loop.post([thread = thread_.get(), idle] { thread->pulses->set_idle(idle); });
 }
 
 std::vector<Contact> Heartbeat::contacts() const {

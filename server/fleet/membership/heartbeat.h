@@ -46,7 +46,9 @@ class Heartbeat {
   void publish(control::NodeStatus status);
   void publish(topology::Position position);
 
+  void on_tick();
   void follow(Roster roster);
+  void set_idle(bool idle);  // A primary that has no replies to hold pulses less often.
   std::vector<Contact> contacts() const;
 
   void set_voters(std::vector<topology::SentinelId> voters) { voters_ = std::move(voters); }

@@ -15,6 +15,7 @@ using topology::number;
 
 namespace {
 
+constexpr Seconds kIdleAfter{1};
 // Replies may be waiting for the change. Requests are conditional, so asking two sentinels is harmless.
 constexpr ProposalPace kTermPace{
     .patience = Millis(100), .pause_after_answer = Millis(100), .pause_after_no_answer = Millis(10)};
@@ -30,6 +31,7 @@ PrimaryDriver::PrimaryDriver(const Services& services, const topology::NodeView&
 }
 
 void PrimaryDriver::depose() {
+  set_idle(false);
   leased_reads_.reset();
   services_.clients.close_all();
   services_.outbox.drop_unreleased();
@@ -64,6 +66,10 @@ void PrimaryDriver::follow_term(const topology::NodeView& view) {
   act();
   has_postponed_ = false;
   services_.dispatcher.reconsider();
+}
+
+void PrimaryDriver::set_idle(bool idle) {
+  if (std::exchange(idle_, idle) != idle) services_.heartbeat.set_idle(idle);
 }
 
 void PrimaryDriver::set_paused(bool paused) {
@@ -101,7 +107,9 @@ Verdict PrimaryDriver::admit(const Request& request) {
 
 void PrimaryDriver::on_batch(const Batch& batch) {
   ++(batch.wrote ? write_batches_ : read_only_batches_);
-  term_.on_batch_end(PrimaryTerm::Batch{number(batch.ticket)}, now());
+  last_batch_ = now();
+  set_idle(false);
+  term_.on_batch_end(PrimaryTerm::Batch{number(batch.ticket)}, last_batch_);
   act();
 }
 
@@ -146,6 +154,7 @@ void PrimaryDriver::tick() {
   hear_sentinels();
   term_.on_contacts(services_.heartbeat.contacts(), now());
   term_.on_tick(now());
+  set_idle(now() - last_batch_ > kIdleAfter && !term_.quick_tick(now()));
   act();
   if (term_.is_serving() != was_serving) {
     services_.replication.feeds().reconsider();

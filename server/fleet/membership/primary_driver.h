@@ -72,6 +72,7 @@ class PrimaryDriver final : private OutputHolder, private PrimaryTerm::Stream {
   void hear_sentinels();
   void act();
   void send_request();
+  void set_idle(bool idle);
   void set_paused(bool paused);
   // Runs `task` between commands, unless the term has ended by then.
   void post(std::function<void()> task);
@@ -96,6 +97,8 @@ class PrimaryDriver final : private OutputHolder, private PrimaryTerm::Stream {
   std::deque<Barrier> barriers_;
   bool has_postponed_ = false;
   bool paused_ = false;
+  bool idle_ = false;
+  Instant last_batch_ = now();
   // Decided when a script starts, so that none is cut short between two of its writes.
   PrimaryTerm::Admission script_writes_ = PrimaryTerm::Admission::kRun;
 };

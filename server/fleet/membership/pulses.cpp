@@ -36,11 +36,20 @@ void Pulses::follow(Roster roster) {
     peer.is_dialled = self.node < entry.member.node;
     if (peer.is_dialled) dial(peer);
   }
-  for (Peer& peer : peers_) {
-    peer.pulse.set_pace({roster_.adaptive && roster_.primary == self, roster_.down_after}, loop_.now());
-  }
-  act();
+  set_pace();
   if (removed > 0) handlers_.on_change();
+}
+
+void Pulses::set_idle(bool idle) {
+  if (std::exchange(idle_, idle) != idle) set_pace();
+}
+
+void Pulses::set_pace() {
+  using enum Pulse::Rate;
+  const bool leads = roster_.adaptive && roster_.primary == roster_.credentials.self.member();
+  const Pulse::Pace pace{!leads ? kSlow : idle_ ? kSteady : kQuick, roster_.down_after};
+  for (Peer& peer : peers_) peer.pulse.set_pace(pace, loop_.now());
+  act();
 }
 
 void Pulses::dial(Peer& peer) {

@@ -41,6 +41,7 @@ class Pulses {
   void follow(Roster roster);
   void accept(std::unique_ptr<net::Connection> connection, control::Greeting greeting,
               control::Credentials credentials);
+  void set_idle(bool idle);
   void set_stalling(bool stalling);
   std::vector<Contact> contacts() const;
 
@@ -51,12 +52,14 @@ class Pulses {
   void dial_later(Peer& peer);
   void open(Peer& peer, std::unique_ptr<net::Connection> connection);
   void close(Peer& peer, bool by_peer);
+  void set_pace();
   void act();
   void on_time();
 
   net::EventLoop& loop_;
   Handlers handlers_;
   Roster roster_;
+  bool idle_ = false;
   std::list<Peer> peers_;
   std::list<std::unique_ptr<control::Handshake>> handshakes_;
   net::Timer timer_;

@@ -28,7 +28,10 @@ StatusReport::StatusReport(Registry& registry, const Clock& clock, Ticker& ticke
       record_(record),
       membership_(membership) {
   registry.info.add("Replication", [this](InfoWriter& info) { write_info(info); });
-  ticker.tick.connect([this] { publish(); });
+  ticker.tick.connect([this] {
+    if (heartbeat_.running()) heartbeat_.on_tick();
+    publish();
+  });
   membership.status_changed.connect([this] { publish(); });
   replication.advanced.connect([this] {
     if (heartbeat_.running()) heartbeat_.publish(membership_.origin().position());

@@ -5,12 +5,12 @@
 
 namespace redoubt::fuzz {
 
-std::vector<std::string> seeds() { return {"qaQQaax", "aaaaqx"}; }
+std::vector<std::string> seeds() { return {"qaQsaax", "aaaaqx"}; }
 
 bool run(std::string_view input) {
   server::Pulse pulse({});
   Instant now{Seconds(1)};
-  pulse.set_pace({.quick = input.size() % 2 == 0}, now);
+  pulse.set_pace({static_cast<server::Pulse::Rate>(input.size() % 3)}, now);
   pulse.on_open(now);
   for (const char byte : input) {
     pulse.on_time(now += Millis(static_cast<unsigned char>(byte) % 64));

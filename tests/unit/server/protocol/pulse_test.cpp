@@ -20,7 +20,7 @@ class Pulsing : public testing::Test {
   };
 
   Pulsing() {
-    primary.pulse.set_pace({.quick = true}, now);
+    primary.pulse.set_pace({Pulse::Rate::kQuick}, now);
     primary.pulse.on_open(now);
     replica.pulse.on_open(now);
     pass(Millis(100));
@@ -96,8 +96,10 @@ TEST_F(Pulsing, AnExcusedMemberHasAllOfDownAfter) {
   EXPECT_TRUE(replica.misses());
 }
 
-TEST_F(Pulsing, APrimaryThatStepsDownIsNotExpectedQuickly) {
-  primary.pulse.set_pace({.quick = false}, now);
+TEST_F(Pulsing, APrimaryThatFallsIdleOrStepsDownIsNotExpectedQuickly) {
+  primary.pulse.set_pace({Pulse::Rate::kSteady}, now);
+  pass(Seconds(5));
+  primary.pulse.set_pace({Pulse::Rate::kSlow}, now);
   pass(Seconds(5));
   EXPECT_FALSE(ever_missed);
 }
