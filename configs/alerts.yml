@@ -38,6 +38,30 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Group {{ $labels.group }} has too few nodes in sync to take writes."
+      - alert: RedoubtPrimaryCutOff
+        expr: redoubt_group_cut_off == 1
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "The primary of group {{ $labels.group }} cannot reach the replicas that its writes need."
+      - alert: RedoubtDiskFault
+        expr: redoubt_node_disk_fault == 1
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "The disk of node {{ $labels.node }} of group {{ $labels.group }} fails or hangs."
+      - alert: RedoubtLinkBroken
+        expr: redoubt_node_broken_links > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "Node {{ $labels.node }} cannot reach a live node of group {{ $labels.group }}."
+      - alert: RedoubtReplicaKeptOut
+        # Such a replica is let back in from time to time, which would restart a plain wait.
+        expr: avg_over_time(redoubt_node_kept_out[10m]) > 0.5
+        labels: { severity: warning }
+        annotations:
+          summary: "Replica {{ $labels.node }} is too slow to stay in sync with group {{ $labels.group }}."
       - alert: RedoubtNoFailoverCandidate
         expr: redoubt_group_failover_candidates == 0
         for: 5m

@@ -14,7 +14,8 @@ using topology::Severity;
 bool same_health(const control::ObservedNode& a, const control::ObservedNode& b) {
   const auto standing = [](const control::NodeStatus& status) {
     return std::tie(status.run, status.role, status.epoch, status.link_up, status.has_copy, status.loading,
-                    status.fault, status.set_aside, status.disk_failing, status.overfull);
+                    status.fault, status.set_aside, status.disk_failing, status.overfull, status.disk_hung,
+                    status.keeps_out);
   };
   return a.reachable == b.reachable && a.suspicions.size() == b.suspicions.size() &&
          a.status.has_value() == b.status.has_value() && (!a.status || standing(*a.status) == standing(*b.status));
@@ -25,6 +26,15 @@ bool same_reach(const control::ObservedSentinel& a, const control::ObservedSenti
 }
 
 }  // namespace
+
+void Observations::note_misses(const control::ObservedNode& node, UnixMillis now) {
+  auto before = misses.extract(node.node);
+  if (!node.reachable || !node.status) return;
+  for (const control::Silence& silence : node.status->misses) {
+    const bool goes_on = before && before.mapped().contains(silence.node);
+    misses[node.node][silence.node] = {goes_on ? before.mapped().at(silence.node).first : now, now};
+  }
+}
 
 Fleet::Fleet(net::EventLoop& loop, std::vector<net::Address> sentinels, control::Credentials credentials,
              TopologyRecord& record)
@@ -58,6 +68,7 @@ void Fleet::adopt(const topology::Topology& topology) {
       const topology::Group* group = topology_.groups.find(entry.second.group);
       return group == nullptr || group->find(entry.first) == nullptr;
     });
+    std::erase_if(observations_.misses, [&](const auto& entry) { return !observations_.nodes.contains(entry.first); });
   }
   announce();
 }
@@ -79,6 +90,7 @@ void Fleet::observe(control::Observation observation) {
   for (control::ObservedNode& node : observation.nodes) {
     const auto [known, is_new] = observations_.nodes.try_emplace(node.node);
     changed = changed || is_new || !same_health(known->second, node);
+    observations_.note_misses(node, loop_.wall());
     known->second = std::move(node);
   }
   changed ? announce() : wake_waiters();

@@ -18,12 +18,21 @@ namespace redoubt::clusterd {
 class QuorumLink;
 class TopologyRecord;
 
+// A time through which every report of a node has said that it misses another.
+struct MissSpan {
+  UnixMillis first;
+  UnixMillis last;
+};
+
 // What the sentinel that the daemon follows last saw.
 struct Observations {
   std::vector<control::ObservedSentinel> sentinels;
   std::map<topology::NodeId, control::ObservedNode> nodes;
   std::optional<control::StoreFault> fault;
   std::vector<net::Address> foreign_sentinels;  // Another fleet's, if they replace a majority of this one's.
+  std::map<topology::NodeId, std::map<topology::NodeId, MissSpan>> misses;  // By the node that reports them.
+
+  void note_misses(const control::ObservedNode& node, UnixMillis now);
 };
 
 class Fleet final : public RecordStore {

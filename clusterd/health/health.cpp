@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <map>
 
+#include "clusterd/health/fault_findings.h"
+#include "clusterd/health/read_findings.h"
 #include "clusterd/health/settings_findings.h"
 #include "clusterd/health/stock_findings.h"
 #include "clusterd/health/store_findings.h"
@@ -58,7 +60,7 @@ class GroupCheck {
       : report_(report_group(state, group)), group_(group), findings_(findings) {
     for (const topology::Event& event : state.topology.history) {
       if (!event.explanation || event.epoch != group.epoch || event.group != group.name) continue;
-      if (event.kind == "switchover") continue;  // It was planned, and needs no attention.
+      if (event.kind == "switchover" && event.explanation->cause.empty()) continue;  // It was planned.
       (event.kind == "failover_blocked" ? blocked_ : promotion_) = &event;
     }
   }
@@ -67,20 +69,15 @@ class GroupCheck {
     if (report_.state == GroupState::kDown) primary_down();
     check_data(report_, promotion_, findings_);
     if (report_.state == GroupState::kUnknown || report_.state == GroupState::kDown) return;
+    check_faults(report_, promotion_, findings_);
     check_writes();
     for (const NodeReport& node : report_.nodes) {
       check_replica(node);
       if (node.history != nullptr && node.state != NodeState::kDown) check_figures(node, *node.history->latest);
     }
     check_resilience();
-    if (promotion_ != nullptr && !explained_ && now - promotion_->at < kRecent) {
-      // While the sentinels are being upgraded, a loss is on record nowhere else.
-      const bool unrecorded_loss =
-          group_.is_sync() && !promotion_->explanation->may_lose.empty() && group_.losses.empty();
-      add({"recent_failover", unrecorded_loss ? Severity::kWarning : Severity::kInfo, promotion_->message,
-           "The group serves from its new primary.", "Read the explanation, and find out why the old primary failed."},
-          nullptr, promotion_);
-    }
+    check_reads(report_, findings_);
+    if (promotion_ != nullptr && !explained_ && now - promotion_->at < kRecent) recent_failover();
   }
 
  private:
@@ -107,8 +104,24 @@ class GroupCheck {
     add(std::move(finding), &primary, blocked_);
   }
 
+  void recent_failover() {
+    const topology::Explanation& why = *promotion_->explanation;
+    // While the sentinels are being upgraded, a loss is on record nowhere else.
+    const bool unrecorded_loss = group_.is_sync() && !why.may_lose.empty() && group_.losses.empty();
+    Finding finding{"recent_failover", unrecorded_loss ? Severity::kWarning : Severity::kInfo, promotion_->message,
+                    "The group serves from its new primary.",
+                    "Read the explanation, and find out why the old primary failed."};
+    if (!why.cause.empty()) {
+      finding.detail += fmt::format(" The old one still answered the sentinels, but {}.", why.cause);
+      finding.action = fmt::format("Check that {} is rid of that fault.", net::to_string(why.old_primary));
+    } else if (why.timeout) {
+      finding.detail += fmt::format(" The old one was silent past a timeout of {} ms.", why.timeout->length.count());
+    }
+    add(std::move(finding), nullptr, promotion_);
+  }
+
   void check_writes() {
-    if (!group_.is_sync() || report_.in_sync_count() >= group_.min_in_sync()) return;
+    if (!group_.is_sync() || report_.in_sync_count() >= group_.min_in_sync() || report_.is_cut_off()) return;
     add({"writes_refused", Severity::kCritical, fmt::format("Group {} refuses writes.", group_.name),
          fmt::format("A write must be held by {}, and the group has {} in sync. Reads still work.",
                      count_of(group_.min_in_sync(), "node"), report_.in_sync_count()),
@@ -130,8 +143,8 @@ class GroupCheck {
                        : "It is a replica, and the primary goes on without it.",
            fmt::format("Start {} again; it rejoins as a replica by itself.", address)},
           &node, was_primary ? promotion_ : nullptr);
-    } else if (node.status != nullptr && !node.status->fault.empty()) {
-      return;  // Waiting would not help, and check_data() says why.
+    } else if ((node.status != nullptr && !node.status->fault.empty()) || is_held_back(report_, node)) {
+      return;  // Waiting would not help, and check_data() or check_faults() says why.
     } else if (node.state == NodeState::kSyncing || (node.state == NodeState::kUp && !node.in_sync)) {
       add({"replica_syncing", Severity::kInfo, fmt::format("{} of group {} is catching up.", address, group_.name),
            "It cannot be promoted until it is in sync.", "Wait. If this lasts, read that node's log."},
@@ -140,12 +153,6 @@ class GroupCheck {
   }
 
   void check_figures(const NodeReport& node, const NodeStats& figures) {
-    if (figures.disk_failing) {
-      add({"disk_failing", Severity::kCritical,
-           fmt::format("{} of group {} cannot write to its disk.", address_of(node), group_.name),
-           "Its last snapshot or AOF write failed.", "Read that node's log, and free or repair the disk."},
-          &node);
-    }
     if (figures.join_refused) {
       add({"join_refused", node.is_primary ? Severity::kCritical : Severity::kWarning,
            fmt::format("{} stays out of group {}.", address_of(node), group_.name),

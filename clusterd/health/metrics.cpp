@@ -49,6 +49,11 @@ void add_node(Exposition& out, const std::string& group, const NodeReport& node)
   out.add("node_primary", "Whether the topology names the node as primary.", labels, node.is_primary);
   out.add("node_in_sync", "Whether the node is in sync.", labels, node.in_sync);
   out.add("node_maintenance", "Whether the node is in maintenance.", labels, node.node.maintenance);
+  out.add("node_disk_fault", "Whether the node's disk fails or hangs.", labels, node.has_disk_fault());
+  out.add("node_broken_links", "Live members of its group that the node cannot reach.", labels,
+          node.cannot_reach.size());
+  out.add("node_kept_out", "Whether its primary keeps the replica out of the in-sync set.", labels,
+          node.kept_out != nullptr);
   if (node.history == nullptr) return;
   if (!node.is_primary && node.history->lag_bytes) {
     out.add("node_lag_bytes", "How far the replica is behind its primary.", labels, *node.history->lag_bytes);
@@ -65,6 +70,7 @@ void add_node(Exposition& out, const std::string& group, const NodeReport& node)
   out.add("node_hits_total", "Lookups that found their key.", labels, figures.hits);
   out.add("node_misses_total", "Lookups that did not.", labels, figures.misses);
   out.add("node_evictions_total", "Keys evicted.", labels, figures.evictions);
+  out.add("node_leased_reads_total", "Reads answered under a lease.", labels, figures.leased_reads);
 }
 
 void add_group(Exposition& out, const GroupReport& report) {
@@ -72,6 +78,8 @@ void add_group(Exposition& out, const GroupReport& report) {
   const std::string labels = label("group", group.name);
   out.add("group_up", "Whether the group has a working primary.", labels,
           report.state == GroupState::kHealthy || report.state == GroupState::kDegraded);
+  out.add("group_cut_off", "Whether the primary cannot reach live replicas that its writes need.", labels,
+          report.is_cut_off());
   out.add("group_epoch", "Rises with each change of primary.", labels, number(group.epoch));
   out.add("group_nodes", "Nodes in the group.", labels, group.nodes.size());
   out.add("group_in_sync_nodes", "Nodes in sync, the primary included.", labels, report.in_sync_count());

@@ -38,6 +38,9 @@ NodeStats parse_info(std::string_view info) {
       {"keyspace_hits", &NodeStats::hits},
       {"keyspace_misses", &NodeStats::misses},
       {"evicted_keys", &NodeStats::evictions},
+      {"leased_reads", &NodeStats::leased_reads},
+      {"read_only_batches", &NodeStats::read_only_batches},
+      {"write_batches", &NodeStats::write_batches},
       {"connected_slaves", &NodeStats::replicas}};
   constexpr std::string_view kKeys = "keys=";
   NodeStats figures;
@@ -51,6 +54,8 @@ NodeStats parse_info(std::string_view info) {
       figures.*number->second = parse_integer(value).value_or(0);
     } else if (name.starts_with("db") && value.starts_with(kKeys)) {
       figures.keys += parse_integer(split(value.substr(kKeys.size()), ',').front()).value_or(0);
+    } else if (name == "replica_round_trip_usec") {
+      figures.replica_round_trip = Micros(parse_integer(value).value_or(0));
     } else if (name == "loading") {
       figures.loading = value == "1";
     } else if (name == "refuses_to_join") {
@@ -87,7 +92,10 @@ void NodeHistory::add(const NodeStats& figures, UnixMillis round) {
                      .max_memory = figures.max_memory,
                      .lag_bytes = lag_bytes.value_or(0),
                      .clients = figures.clients,
-                     .keys = figures.keys});
+                     .keys = figures.keys,
+                     .read_only_batches = growth(&NodeStats::read_only_batches),
+                     .write_batches = growth(&NodeStats::write_batches),
+                     .replica_round_trip = figures.replica_round_trip});
   if (samples.size() > kSamplesKept) samples.pop_front();
 }
 

@@ -28,10 +28,14 @@ struct NodeStats {
   std::string memory_ceiling_kind;
   std::int64_t clients = 0;
   std::int64_t uptime_seconds = 0;
-  std::int64_t commands = 0;  // This and the next three count from the node's start.
+  Micros replica_round_trip{};  // A primary's, to the furthest replica that it waits for.
+  std::int64_t commands = 0;    // This and the next six count from the node's start.
   std::int64_t hits = 0;
   std::int64_t misses = 0;
   std::int64_t evictions = 0;
+  std::int64_t leased_reads = 0;
+  std::int64_t read_only_batches = 0;  // Of replies that waited for the replicas, as is the next.
+  std::int64_t write_batches = 0;
   bool join_refused = false;  // Its group's users would weaken its access.
   bool evicts = false;        // Its policy frees memory at the limit, instead of refusing writes.
   bool disk_failing = false;
@@ -57,6 +61,9 @@ struct Sample {
   std::int64_t lag_bytes = 0;
   std::int64_t clients = 0;
   std::int64_t keys = 0;
+  std::int64_t read_only_batches = 0;
+  std::int64_t write_batches = 0;
+  Micros replica_round_trip{};
 };
 
 struct NodeHistory {

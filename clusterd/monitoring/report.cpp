@@ -8,6 +8,8 @@ namespace redoubt::clusterd {
 
 namespace {
 
+constexpr Millis kLastingMiss{1000};
+
 NodeState state_of(const FleetState& state, const topology::Group& group, const topology::Node& node) {
   const auto found = state.observations.nodes.find(node.id);
   if (found == state.observations.nodes.end()) return NodeState::kUnknown;
@@ -28,8 +30,34 @@ NodeState state_of(const FleetState& state, const topology::Group& group, const 
 GroupState state_of(const GroupReport& report) {
   if (report.primary().state == NodeState::kDown) return GroupState::kDown;
   if (report.primary().state == NodeState::kUnknown) return GroupState::kUnknown;
+  if (report.primary().has_disk_fault() || report.is_cut_off()) return GroupState::kDegraded;
   const auto well = [](const NodeReport& node) { return node.state == NodeState::kUp && node.in_sync; };
   return std::ranges::all_of(report.nodes, well) ? GroupState::kHealthy : GroupState::kDegraded;
+}
+
+// Members miss a node that has stopped sooner than the sentinels do. So a link is blamed only if the node at its other
+// end has answered the daemon meanwhile, or would have been found down by now.
+bool is_link_broken(const FleetState& state, const topology::Group& group, const NodeReport& from,
+                    const NodeReport& to) {
+  const auto reported = state.observations.misses.find(from.node.id);
+  if (reported == state.observations.misses.end() || !reported->second.contains(to.node.id)) return false;
+  if (!from.is_live() || !to.is_live() || to.status->loading) return false;
+  const MissSpan& span = reported->second.at(to.node.id);
+  const bool has_answered = to.history != nullptr && to.history->latest->at > span.first + kLastingMiss / 2;
+  return span.last - span.first >= kLastingMiss + (has_answered ? Millis(0) : group.settings.down_after);
+}
+
+void note_faults(const FleetState& state, GroupReport& report) {
+  const NodeReport& primary = report.primary();
+  for (NodeReport& node : report.nodes) {
+    for (const NodeReport& other : report.nodes) {
+      if (is_link_broken(state, report.group, node, other) || is_link_broken(state, report.group, other, node))
+        node.cannot_reach.push_back(other.node.id);
+    }
+    if (!primary.is_live() || !node.is_live() || node.in_sync) continue;
+    const auto found = std::ranges::find(primary.status->keeps_out, node.node.id, &control::Exclusion::node);
+    if (found != primary.status->keeps_out.end()) node.kept_out = &*found;
+  }
 }
 
 }  // namespace
@@ -42,6 +70,12 @@ const NodeReport& GroupReport::of(const topology::NodeId& node) const {
 
 std::size_t GroupReport::in_sync_count() const {
   return static_cast<std::size_t>(std::ranges::count_if(nodes, &NodeReport::in_sync));
+}
+
+bool GroupReport::is_cut_off() const {
+  if (!group.is_sync() || group.source || primary().cannot_reach.empty()) return false;
+  // Once the sentinels have dropped those replicas, the primary misses no one who is in sync.
+  return in_sync_count() < group.min_in_sync() || control::is_cut_off(group, *primary().status);
 }
 
 std::vector<topology::Successor> GroupReport::successors(topology::Occasion occasion) const {
@@ -73,6 +107,7 @@ GroupReport report_group(const FleetState& state, const topology::Group& group) 
     if (history != state.histories.end() && history->second.latest) entry.history = &history->second;
     report.nodes.push_back(entry);
   }
+  note_faults(state, report);
   report.state = state_of(report);
   std::size_t rank = 0;
   for (const topology::Successor& successor : report.successors(topology::Occasion::kFailover)) {

@@ -34,8 +34,14 @@ struct NodeReport {
   // For a failover now: its place among the eligible nodes, from 1, or else why it is ruled out.
   std::optional<std::size_t> rank;
   std::optional<topology::Objection> objection;
+  // The live members with which its link has been broken for a while, whichever of the two says so.
+  std::vector<topology::NodeId> cannot_reach;
+  const control::Exclusion* kept_out = nullptr;  // Of the in-sync set, by its primary.
 
   bool can_take_over() const { return rank.has_value(); }
+  // It answers in its recorded run, so `status` is of the present.
+  bool is_live() const { return reachable && state != NodeState::kDown && status->run == node.run; }
+  bool has_disk_fault() const { return is_live() && (status->disk_failing || status->disk_hung); }
 };
 
 struct GroupReport {
@@ -46,6 +52,8 @@ struct GroupReport {
   const NodeReport& of(const topology::NodeId& node) const;
   const NodeReport& primary() const { return of(group.primary.node); }
   std::size_t in_sync_count() const;
+  // Writes need replicas that are alive, and that the primary cannot reach.
+  bool is_cut_off() const;
   std::vector<topology::Successor> successors(topology::Occasion occasion) const;
 };
 

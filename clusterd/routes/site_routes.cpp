@@ -1,9 +1,11 @@
 #include "clusterd/routes/site_routes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "clusterd/access/access.h"
 #include "clusterd/gateway/gateway.h"
+#include "clusterd/health/role_checks.h"
 #include "clusterd/routes/context.h"
 #include "clusterd/ui/assets.h"
 
@@ -16,29 +18,38 @@ http::Response check_response(bool yes, std::string_view otherwise) {
       yes ? 200 : 503, {{"Content-Type", "text/plain; charset=utf-8"}}, fmt::format("{}\n", yes ? "ok" : otherwise)};
 }
 
-// The node's own word counts too, so that the check stays right while the sentinels are away.
-bool has_role(const Context& context, const std::string& id, bool primary, const control::NodeStatus* status) {
+Status recorded_role_of(const Context& context, const std::string& id, bool primary) {
   const Result<NodePlace, Problem> place = context.node(id);
-  if (!place) return false;
-  const topology::Group& group = *place->group;
-  const GroupReport report = report_group(context.state(), group);
-  const NodeReport& node = report.of(place->node->id);
-  if (node.is_primary != primary || !node.in_sync || (!primary && node.node.maintenance)) return false;
-  if (group.stock) return node.state == NodeState::kUp;
-  if (status == nullptr || status->run != node.node.run || status->epoch != group.epoch) return false;
-  return primary ? status->role == control::NodeRole::kPrimary
-                 : status->role == control::NodeRole::kReplica && status->link_up;
+  return place ? check_recorded_role(*place->group, *place->node, primary) : error("no such node");
 }
 
-void check_role(const Context& context, const std::string& id, bool primary,
-                const std::shared_ptr<http::Responder>& responder) {
+Status role_of(const Context& context, const std::string& id, bool primary, const control::NodeStatus* status) {
   const Result<NodePlace, Problem> place = context.node(id);
-  if (!place) return responder->respond(check_response(false, "no such node"));
-  context.links.probe(place->node->address,
-                      [&context, id, primary, responder](const Result<control::NodeStatus>& status) {
-                        responder->respond(check_response(has_role(context, id, primary, status ? &*status : nullptr),
-                                                          primary ? "not the primary" : "not a replica in sync"));
-                      });
+  if (!place) return error("no such node");
+  const GroupReport report = report_group(context.state(), *place->group);
+  return check_role(report, report.of(place->node->id), primary, status);
+}
+
+void serve_role_check(const Context& context, const std::string& id, bool primary,
+                      const std::shared_ptr<http::Responder>& responder) {
+  constexpr Seconds kLongestWatch{3};
+  const auto unanswered = std::make_shared<std::shared_ptr<http::Responder>>(responder);
+  const auto answer = [&context, id, primary, unanswered](const control::NodeStatus* status) {
+    if (*unanswered == nullptr) return;
+    const Status fit = role_of(context, id, primary, status);
+    std::exchange(*unanswered, nullptr)
+        ->respond(check_response(static_cast<bool>(fit), fit ? "" : fit.error().message));
+  };
+  // A silent primary is replaced long before a probe of it gives up.
+  context.fleet.await(
+      [&context, id, primary, unanswered] { return *unanswered == nullptr || !recorded_role_of(context, id, primary); },
+      kLongestWatch,
+      [answer](bool settled) {
+        if (settled) answer(nullptr);
+      });
+  if (*unanswered == nullptr) return;
+  context.links.probe(context.node(id)->node->address,
+                      [answer](const Result<control::NodeStatus>& status) { answer(status ? &*status : nullptr); });
 }
 
 http::Response ui_file(const Target& target) {
@@ -65,7 +76,7 @@ void serve_public(const Context& context, const Target& target, const std::share
   if (path.empty() || path[0] != "healthz") return responder->respond(ui_file(target));
   if (path.size() == 1) return responder->respond(check_response(true, ""));
   if (path.size() == 3 && (path[1] == "primary" || path[1] == "replica")) {
-    return check_role(context, path[2], path[1] == "primary", responder);
+    return serve_role_check(context, path[2], path[1] == "primary", responder);
   }
   responder->respond(
       to_response(not_found("The checks are /healthz, /healthz/primary/NODE and /healthz/replica/NODE.")));

@@ -3,6 +3,8 @@
 import re
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import quote
 
 import redis
@@ -72,13 +74,19 @@ def test_the_redis_exporter_reads_a_node_and_a_sentinel(shared, lab):
         assert f"\n{line}\n" in sentinel
 
 
-def test_haproxy_follows_a_failover(fleet, lab):
-    nodes = fleet.create_group("g", 3)
-    ports = {"6400": lab.port(), "6401": lab.port(), "8080": fleet.clusterd.port}
+def start_haproxy(lab, check_port, nodes):
+    """Returns the ports that stand in for those of the file."""
+    ports = {"6400": lab.port(), "6401": lab.port(), "8080": check_port}
     ports |= {str(7001 + index): node.port for index, node in enumerate(nodes)}
     config = re.sub("|".join(ports), lambda port: str(ports[port[0]]), (CONFIGS / "haproxy.cfg").read_text())
     (lab.dir / "haproxy.cfg").write_text(config)
     lab.listener("haproxy", [tool("haproxy"), "-db", "-n", "100", "-f", lab.dir / "haproxy.cfg"], ports["6400"])
+    return ports
+
+
+def test_haproxy_follows_a_failover_and_goes_on_without_sentinels(fleet, lab):
+    nodes = fleet.create_group("g", 3)
+    ports = start_haproxy(lab, fleet.clusterd.port, nodes)
 
     def leads_to(port, *expected):
         reached = {redis.Redis("127.0.0.1", ports[port], socket_timeout=5).info("server")["tcp_port"] for _ in range(6)}
@@ -91,3 +99,45 @@ def test_haproxy_follows_a_failover(fleet, lab):
     new = fleet.wait_new_primary("g", nodes[0])
     eventually(lambda: leads_to("6400", new) and leads_to("6401", *set(nodes[1:]) - {new}))
     assert eventually(lambda: writer.incr("count")) == 2
+
+    for sentinel in fleet.sentinels:
+        sentinel.kill()
+    eventually(lambda: fleet.api.get("/topology")["stale"])
+    # A proxy that starts now sends nothing to the replica only once its checks have had their answers.
+    ports = start_haproxy(lab, fleet.clusterd.port, nodes)
+    eventually(lambda: leads_to("6400", new) and leads_to("6401", *set(nodes[1:]) - {new}))
+    assert redis.Redis("127.0.0.1", ports["6400"], socket_timeout=5).incr("count") == 3
+
+
+def test_haproxy_keeps_sessions_through_one_failed_check(node, lab):
+    script, asked = [], []  # The primary's next answers, after which it passes again, and those that it has given.
+
+    class Checks(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status = 503
+            if self.path == f"/healthz/primary/{node.address}":
+                status = script.pop(0) if script else 200
+                asked.append(status)
+            self.send_response(status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", lab.port()), Checks) as checks:
+        threading.Thread(target=checks.serve_forever, daemon=True).start()
+        try:
+            ports = start_haproxy(lab, checks.server_port, [node, lab.node(), lab.node()])
+            client = redis.Redis("127.0.0.1", ports["6400"], socket_timeout=5)
+            eventually(lambda: len(asked) >= 3 and client.info("server")["tcp_port"] == node.port)
+            session = client.client_id()
+
+            def survives(*answers):
+                script.extend([*answers, 200, 200])
+                eventually(lambda: not script)
+                return bool(node.client().client_list(client_id=[str(session)]))
+
+            assert survives(503, 200, 503)
+            assert not survives(503, 503)
+        finally:
+            checks.shutdown()

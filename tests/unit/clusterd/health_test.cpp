@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "clusterd/health/role_checks.h"
+
 namespace redoubt::clusterd {
 namespace {
 
@@ -19,6 +21,7 @@ class Health : public testing::Test {
       group.in_sync.push_back(node.member());
       const auto role = name == "a" ? control::NodeRole::kPrimary : control::NodeRole::kReplica;
       observations.nodes[node.id] = {
+          .node = node.id,
           .reachable = true,
           .status = control::NodeStatus{
               .node = node.id, .run = node.run, .epoch = group.epoch, .role = role, .has_copy = true, .link_up = true}};
@@ -78,6 +81,218 @@ TEST_F(Health, WarnsOfOneHostAQuorumAtRiskAndMemory) {
   histories[{"a"}].latest = parse_info("used_memory:89\r\nmaxmemory:100\r\naof_last_write_status:err\r\n");
   EXPECT_EQ(codes(), (Codes{"disk_failing", "quorum_at_risk", "single_host"}));
 }
+
+#define EXPECT_SAYS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
+
+class HalfBroken : public Health {
+ protected:
+  control::NodeStatus& status(const std::string& name) { return *observations.nodes[{name}].status; }
+
+  void drop(const std::string& name) {
+    std::erase_if(group().in_sync, [&](const auto& member) { return member.node.text == name; });
+  }
+
+  void cut(const std::string& one, const std::string& other) {
+    status(one).misses.push_back({.node = {other}});
+    status(other).misses.push_back({.node = {one}});
+    pass(Millis(0));
+  }
+
+  // Then the sentinel reports every node, and each one but `frozen` answers the daemon's INFO.
+  void pass(Millis time, const std::string& frozen = "") {
+    now += time;
+    for (const auto& [id, node] : observations.nodes) {
+      observations.note_misses(node, now);
+      if (id.text != frozen) histories[id].latest = NodeStats{.at = now};
+    }
+  }
+
+  void replace_primary(const std::string& kind, topology::Explanation why) {
+    why.old_primary = group().nodes[0].address;
+    drop("a");
+    group().primary = group().nodes[1].member();
+    status("a").role = control::NodeRole::kReplica;
+    status("b").role = control::NodeRole::kPrimary;
+    topology.history.put(
+        {.kind = kind, .message = "It failed over.", .group = "g", .epoch = group().epoch, .explanation = why});
+  }
+
+  // Ten seconds of these batches a second.
+  void serve(std::int64_t read_only, std::int64_t writes, std::int64_t round_trip_usec) {
+    NodeHistory& history = histories[{"a"}];
+    for (int second = 0; second <= 10; ++second) {
+      const NodeStats before = history.latest.value_or(NodeStats{});
+      NodeStats figures =
+          parse_info(fmt::format("read_only_batches:{}\r\nwrite_batches:{}\r\nreplica_round_trip_usec:{}\r\n",
+                                 before.read_only_batches + read_only, before.write_batches + writes, round_trip_usec));
+      figures.at = now += Seconds(1);
+      history.add(figures, now);
+    }
+  }
+
+  Finding finding(std::string_view code) const {
+    const std::vector<Finding> all = diagnose({topology, observations, histories, stale}, {});
+    const auto found = std::ranges::find(all, code, &Finding::code);
+    return found != all.end() ? *found : Finding{};
+  }
+
+  GroupReport report() { return report_group({topology, observations, histories, stale}, group()); }
+
+  std::string primary_check() {
+    const GroupReport seen = report();
+    const Status fit = check_role(seen, seen.of({"a"}), /*primary=*/true, &status("a"));
+    return fit ? "ok" : fit.error().message;
+  }
+
+  UnixMillis now = unix_millis(1'000'000);
+};
+
+TEST_F(HalfBroken, APrimaryThatCannotReachItsReplicasIsOneFindingBeforeAndAfterTheyAreDropped) {
+  cut("a", "b");
+  cut("a", "c");
+  group().settings.maintenance = true;
+  pass(Seconds(1));
+  EXPECT_EQ(codes(), (Codes{"primary_cut_off", "group_maintenance"}));
+  EXPECT_SAYS(finding("primary_cut_off").summary, "a:6379 cannot reach b:6379 and c:6379");
+  EXPECT_SAYS(finding("primary_cut_off").detail, "in maintenance");
+  EXPECT_EQ(report().state, GroupState::kDegraded);
+
+  group().settings.maintenance = false;
+  drop("b");
+  drop("c");
+  EXPECT_EQ(codes(), (Codes{"primary_cut_off", "no_failover_candidate"}));
+  EXPECT_SAYS(finding("primary_cut_off").detail, "b:6379 (it is not in the in-sync set)");
+}
+
+TEST_F(HalfBroken, ABrokenLinkIsNamedOnceAndUnderItsReplica) {
+  cut("a", "c");
+  drop("c");
+  pass(Seconds(1));
+  EXPECT_EQ(codes(), (Codes{"link_broken", "no_spare_replica"}));
+  EXPECT_EQ(finding("link_broken").summary, "c:6379 of group g cannot reach a:6379.");
+}
+
+TEST_F(HalfBroken, ALinkBetweenReplicasCountsThoughOnlyOneEndReportsIt) {
+  status("c").misses.push_back({.node = {"b"}});
+  pass(Millis(0));
+  pass(Seconds(1));
+  EXPECT_EQ(codes(), Codes{"link_broken"});
+  EXPECT_SAYS(finding("link_broken").detail, "After a failover");
+}
+
+TEST_F(HalfBroken, BriefMissesAreNoFindingAndDoNotAddUp) {
+  for (int round = 0; round < 3; ++round) {
+    cut("b", "c");
+    pass(Millis(900));
+    EXPECT_EQ(codes(), Codes{});
+    status("b").misses = status("c").misses = {};
+    pass(Millis(10));
+  }
+}
+
+TEST_F(HalfBroken, AFrozenNodeIsNoBrokenLinkBeforeOrAfterItIsFoundDown) {
+  group().settings.down_after = Seconds(30);
+  status("a").misses = status("b").misses = {{.node = {"c"}}};
+  pass(Millis(0));
+  pass(Seconds(29), "c");
+  EXPECT_EQ(codes(), Codes{});
+  lose("c");
+  pass(Seconds(60), "c");
+  EXPECT_EQ(codes(), (Codes{"node_down", "no_spare_replica"}));
+}
+
+TEST_F(HalfBroken, ALinkToANodeThatOnlyTheSentinelsReachIsNamedOnceTheyWouldHaveFoundItDown) {
+  cut("b", "c");
+  status("c").misses = {};
+  pass(group().settings.down_after + Seconds(1), "c");
+  EXPECT_EQ(codes(), Codes{"link_broken"});
+}
+
+TEST_F(HalfBroken, ACutOffPrimaryIsStillNamedOnceReplaced) {
+  cut("a", "b");
+  cut("a", "c");
+  replace_primary("failover", {.cause = "could not reach its replicas"});
+  pass(Seconds(1));
+  EXPECT_EQ(codes(), (Codes{"link_broken", "no_spare_replica", "recent_failover"}));
+  EXPECT_EQ(finding("link_broken").summary, "a:6379 of group g cannot reach b:6379 and c:6379.");
+  EXPECT_SAYS(finding("link_broken").detail, "It was the primary.");
+  EXPECT_SAYS(finding("recent_failover").detail, "but could not reach its replicas.");
+}
+
+TEST_F(HalfBroken, AFailingDiskSaysWhyThePrimaryStays) {
+  status("a").disk_failing = status("b").disk_failing = true;
+  group().nodes[2].priority = 0;
+  EXPECT_EQ(codes(), (Codes{"disk_failing", "disk_failing"}));
+  EXPECT_SAYS(finding("disk_failing").detail,
+              "No replica is fit to take over: b:6379 (it cannot write to its disk), c:6379 (its priority is 0).");
+}
+
+TEST_F(HalfBroken, AHungDiskIsCriticalOnAPrimaryAndStillNamedOnceReplaced) {
+  status("a").disk_hung = true;
+  EXPECT_EQ(codes(), Codes{"disk_hung"});
+  EXPECT_EQ(finding("disk_hung").severity, topology::Severity::kCritical);
+  replace_primary("failover", {.cause = "was waiting for its disk"});
+  EXPECT_EQ(codes(), (Codes{"disk_hung", "no_spare_replica", "recent_failover"}));
+  EXPECT_EQ(finding("disk_hung").severity, topology::Severity::kWarning);
+}
+
+TEST_F(HalfBroken, ASwitchoverIsReportedOnlyIfAFaultCausedIt) {
+  group().settings.durability = topology::Durability::kAsync;
+  status("c").followed = true;
+  replace_primary("switchover", {});
+  EXPECT_EQ(codes(), Codes{});
+  replace_primary("switchover", {.cause = "could not write to its disk"});
+  EXPECT_EQ(codes(), Codes{"recent_failover"});
+}
+
+TEST_F(HalfBroken, AReplicaThatIsKeptOutIsNotSaidToBeCatchingUp) {
+  drop("c");
+  EXPECT_EQ(codes(), (Codes{"no_spare_replica", "replica_syncing"}));
+  status("a").keeps_out = {{{"c"}, "it kept replies waiting"}};
+  EXPECT_EQ(codes(), (Codes{"replica_kept_out", "no_spare_replica"}));
+  EXPECT_SAYS(finding("replica_kept_out").summary, "it kept replies waiting");
+  lose("c");
+  EXPECT_EQ(codes(), (Codes{"node_down", "no_spare_replica"}));
+}
+
+TEST_F(HalfBroken, LeasesAreSuggestedOnlyWhileManyReadsWaitOnDistance) {
+  const auto codes_after = [&](std::int64_t read_only, std::int64_t writes, std::int64_t round_trip_usec) {
+    now += std::chrono::minutes(2);
+    serve(read_only, writes, round_trip_usec);
+    return codes();
+  };
+  EXPECT_EQ(codes_after(400, 100, 2000), Codes{"reads_wait_on_distance"});
+  EXPECT_SAYS(finding("reads_wait_on_distance").detail, "80%");
+  EXPECT_SAYS(finding("reads_wait_on_distance").detail, "2.0 ms");
+  EXPECT_EQ(codes_after(5, 0, 2000), Codes{});
+  EXPECT_EQ(codes_after(400, 500, 2000), Codes{});
+  EXPECT_EQ(codes_after(400, 100, 200), Codes{});
+  group().settings.reads = topology::Reads::kLeased;
+  EXPECT_EQ(codes_after(400, 100, 2000), Codes{});
+}
+
+TEST_F(HalfBroken, ThePrimarysCheckSaysWhyItCannotAnswer) {
+  EXPECT_EQ(primary_check(), "not confirmed by its replicas");
+  status("a").confirmed = true;
+  status("a").misses = {{.node = {"b"}}};
+  EXPECT_EQ(primary_check(), "ok");
+  status("a").misses.push_back({.node = {"c"}});
+  EXPECT_EQ(primary_check(), "cut off from its replicas");
+  drop("b");
+  drop("c");
+  EXPECT_EQ(primary_check(), "too few nodes in sync");
+  group().source.emplace();
+  EXPECT_EQ(primary_check(), "ok");
+  group().settings.durability = topology::Durability::kAsync;
+  status("a").confirmed = false;
+  EXPECT_EQ(primary_check(), "it has fenced itself");
+  status("a").disk_failing = true;
+  EXPECT_EQ(primary_check(), "its disk fails");
+  status("a").disk_hung = true;
+  EXPECT_EQ(primary_check(), "its disk hangs");
+}
+
+#undef EXPECT_SAYS
 
 TEST(Samples, AreRatesAndSkipARestart) {
   NodeHistory history;
