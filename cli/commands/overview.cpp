@@ -109,6 +109,14 @@ void print_failover(const json::value& failover) {
   if (failover.at("outcome") == "promoted" && failover.at("may_lose").is_null()) {
     print_line("No acknowledged write was lost.");
   }
+  // An older daemon gives neither of these.
+  if (const json::value* cause = failover.as_object().if_contains("cause"); cause != nullptr && !cause->is_null()) {
+    print_line(fmt::format("Cause: the old primary still answered, but {}.", text_of(*cause)));
+  }
+  if (const json::value* waited = failover.as_object().if_contains("timeout");
+      waited != nullptr && !waited->is_null()) {
+    print_line(fmt::format("Timeout: {} ms ({}).", field(*waited, "length_ms"), field(*waited, "reason")));
+  }
   const auto section = [&](std::string_view name, const std::vector<Column>& columns) {
     if (failover.at(name).as_array().empty()) return;
     print_line();
@@ -123,12 +131,59 @@ void print_failover(const json::value& failover) {
   print_line("Next: " + field(failover, "advice"));
 }
 
+// Oldest first.
+Result<json::array, Failure> latest_drops(const Session& session, const std::string& group) {
+  constexpr std::size_t kEventsSearched = 500;
+  constexpr std::size_t kDropsShown = 5;
+  const json::array history = TRY(session.api.list(of_group("/events", group), kEventsSearched));
+  json::array drops;
+  for (const json::value& event : history) {
+    if (event.at("type") == "replica_out_of_sync" && drops.size() < kDropsShown) drops.insert(drops.begin(), event);
+  }
+  return drops;
+}
+
+// A fault that no failover can mend may have left no event.
+Result<json::array, Failure> critical_findings(const Session& session, const std::string& group) {
+  const json::value health = TRY(session.api.get("/health"));
+  json::array findings;
+  for (const json::value& finding : health.at("findings").as_array()) {
+    if (field(finding, "group") == group && finding.at("severity") == "critical") findings.push_back(finding);
+  }
+  return findings;
+}
+
+void print_story(const json::value& story) {
+  story.as_object().contains("id") ? print_failover(story) : print_line("The history holds no failover of this group.");
+  if (!story.at("drops").as_array().empty()) {
+    print_line();
+    print_table(story.at("drops").as_array(), {{"REPLICA DROPPED AT", "at", as_time}, {"WHICH, AND WHY", "message"}});
+  }
+  for (const json::value& finding : story.at("findings").as_array()) {
+    print_line();
+    print_line("Now: " + field(finding, "summary"));
+    print_line("  " + field(finding, "detail"));
+  }
+}
+
 Outcome explain(const Session& session) {
   if (session.arguments.has("--id"))
     return session.show_get(path_to("/failovers", session.arguments.text("--id")), print_failover);
-  const json::array latest = TRY(session.api.list(of_group("/failovers", session.arguments.text("group")), 1));
-  if (latest.empty()) return Failure(error("the history holds no such failover"));
-  session.show(latest.front(), print_failover);
+  const std::string group = session.arguments.text("group");
+  const json::array latest = TRY(session.api.list(of_group("/failovers", group), 1));
+  const Failure nothing(error("the history holds no such failover"));
+  if (group.empty()) {
+    if (latest.empty()) return nothing;
+    session.show(latest.front(), print_failover);
+    return {};
+  }
+  const json::array drops = TRY(latest_drops(session, group));
+  const json::array findings = TRY(critical_findings(session, group));
+  if (latest.empty() && drops.empty() && findings.empty()) return nothing;
+  json::object story = latest.empty() ? json::object() : latest.front().as_object();
+  story["drops"] = drops;
+  story["findings"] = findings;
+  session.show(story, print_story);
   return {};
 }
 
@@ -153,7 +208,8 @@ void add_overview_commands(Commands& commands) {
                       with_session(events)});
   commands.push_back({"explain",
                       "Explain the latest failover or switchover: its evidence, candidates and steps.",
-                      {text("group", "Only look at this group."), integer("--id", "Explain this failover instead.")},
+                      {text("group", "Only look at this group, and add the replicas that it has lately dropped."),
+                       integer("--id", "Explain this failover instead.")},
                       "redoubt explain orders",
                       with_session(explain)});
 }

@@ -55,7 +55,11 @@ json::object failover_json(const topology::Topology& topology, const topology::E
                      {"summary", printable(event.message)},
                      {"may_lose", text_or_null(printable(why.may_lose))},
                      {"advice", text_or_null(printable(why.advice))},
+                     {"cause", text_or_null(printable(why.cause))},
+                     {"timeout", nullptr},
                      {"duration_ms", why.steps.empty() ? 0 : milliseconds(why.steps.back().elapsed)}};
+  if (why.timeout)
+    shown["timeout"] = {{"length_ms", why.timeout->length.count()}, {"reason", printable(why.timeout->reason)}};
   json::array evidence;
   for (const topology::Suspicion& suspicion : why.suspicions) {
     const topology::Voter* voter = topology.find_voter(suspicion.sentinel);
@@ -90,6 +94,7 @@ Schema failover_schema() {
                                    {"offset", integer().nullable(), "Null if it did not answer, and in a switchover."},
                                    {"chosen", boolean()},
                                    {"reason", text()}});
+  const Schema timeout = object({{"length_ms", integer()}, {"reason", text(), "Why it was that long."}});
   return object({{"id", text()},
                  {"group", text()},
                  {"at", integer()},
@@ -102,6 +107,8 @@ Schema failover_schema() {
                  {"summary", text()},
                  {"may_lose", text().nullable(), "Null if no acknowledged write can have been lost."},
                  {"advice", text().nullable(), "What the operator can do, if the failover was blocked."},
+                 {"cause", text().nullable(), "What kept an old primary that still answered from serving."},
+                 {"timeout", timeout.nullable(), "The timeout that applied, if the old primary was silent."},
                  {"duration_ms", number()},
                  {"evidence", array(object({{"sentinel", text()}, {"reason", text()}, {"at", integer()}}))},
                  {"candidates", array(candidate)},

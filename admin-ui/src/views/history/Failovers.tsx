@@ -7,7 +7,7 @@ import { Notice, Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { useUrlState } from "../../lib/address";
 import { failoverPath, groupPath, jobPath } from "../../lib/fleet";
-import { capitalise, count, dateTime, duration, NONE, words } from "../../lib/format";
+import { capitalise, count, dateTime, duration, NONE, sentence, words } from "../../lib/format";
 import { GroupFilter, ofGroup } from "./Events";
 
 const KINDS: Record<Failover["kind"], string> = {
@@ -123,6 +123,18 @@ function Explanation({ failover }: { failover: Failover }) {
         </Notice>
       )}
       <Figures of={figures} />
+      {failover.cause && (
+        <Card title="Cause">
+          <p>The old primary still answered, but {failover.cause}.</p>
+        </Card>
+      )}
+      {failover.timeout && (
+        <Card title="Timeout">
+          <p>
+            <strong>{duration(failover.timeout.length_ms)}.</strong> {sentence(failover.timeout.reason)}
+          </p>
+        </Card>
+      )}
       {failover.steps.length > 0 && (
         <Card title="Timeline">
           <Timeline steps={failover.steps} />
