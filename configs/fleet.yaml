@@ -13,7 +13,9 @@ groups:
       maxmemory-policy: allkeys-lru
 
   - name: orders-1
+    detection: adaptive # Without this line, down_after_ms would make it fixed.
     down_after_ms: 500
+    reads: leased
     nodes:
       - 127.0.0.1:7003
       - 127.0.0.1:7004

@@ -100,17 +100,31 @@ std::optional<std::string> future_successor(const WantedGroup& wanted, const jso
                                                            : std::nullopt;
 }
 
+topology::ConfigureGroup as_change(const json::object& fields) {
+  topology::ConfigureGroup change;
+  for (const topology::GroupSetting& setting : topology::group_settings()) {
+    if (const json::value* value = fields.if_contains(setting.name)) setting.member.put(change, *value);
+  }
+  return change;
+}
+
+// What the group's settings will be once it matches the file. `now` is null for a group that is yet to be made.
+topology::GroupSettings future_settings(const WantedGroup& wanted, const json::value* now) {
+  topology::GroupSettings settings;
+  if (now != nullptr) topology::apply_settings(settings, as_change(now->as_object()));
+  topology::apply_settings(settings, as_change(wanted.fields));
+  return settings;
+}
+
 // The sentinels would refuse these too, but only after the steps before had been taken.
-Status check_fit(const WantedGroup& wanted, std::size_t sentinels) {
+Status check_fit(const WantedGroup& wanted, const topology::GroupSettings& settings, std::size_t sentinels) {
   topology::Topology fleet;
   fleet.voters.resize(sentinels);
-  topology::Group group;
+  topology::Group group{.settings = settings};
   group.nodes.resize(wanted.nodes.size());
   for (const auto& entry : wanted.fields) {
     const topology::GroupSetting& setting = *topology::find_api_setting(entry.key());
-    topology::ConfigureGroup change;
-    if (setting.check == nullptr || !setting.member.put(change, entry.value())) continue;
-    setting.member.apply(group.settings, change);
+    if (setting.check == nullptr) continue;
     const topology::Verdict fits = setting.check(fleet, group);
     if (!fits) return error("group {}: {}", wanted.name, fits.error().reason);
   }
@@ -134,7 +148,8 @@ class Planner {
     return find_by(present_.topology.at(collection), "name", name);
   }
 
-  void patch(const std::string& what, const std::string& path, const json::object& wanted, const json::value* now) {
+  // Yields the step, or null if nothing differs.
+  Step* patch(const std::string& what, const std::string& path, const json::object& wanted, const json::value* now) {
     json::object changed;
     std::string words;
     for (const auto& entry : wanted) {
@@ -145,16 +160,34 @@ class Planner {
       words += fmt::format("{} {} {}{}", words.empty() ? ":" : ",", std::string_view(entry.key()),
                            held != nullptr ? text_of(*held) + " -> " : "", text_of(entry.value()));
     }
-    if (changed.empty()) return;
+    if (changed.empty()) return nullptr;
     const bool weakens = changed.contains("durability") && changed.at("durability") == "async";
     steps_.push_back({.description = fmt::format("~ {}{}", what, words),
                       .request = {"PATCH", path, changed},
                       .can_lose_data = weakens});
+    return &steps_.back();
+  }
+
+  // A change of down_after_ms or durability alters other settings, so the plan names those and the request pins them.
+  void patch_group(const WantedGroup& group, const json::value& now, const topology::GroupSettings& future) {
+    json::object wanted = group.fields;
+    for (const std::string_view name : {"detection", "reads"}) {
+      if (now.as_object().contains(name)) wanted[name] = topology::find_api_setting(name)->member.get(future);
+    }
+    Step* step = patch("group " + group.name, path_to("/groups", group.name), wanted, &now);
+    if (step == nullptr || !wanted.contains("detection")) return;
+    json::object& body = step->request.body;
+    const bool is_hasty = future.durability == topology::Durability::kAsync && wanted.at("detection") == "adaptive";
+    if (is_hasty && (body.contains("detection") || body.contains("durability"))) {
+      step->description += " (in an async group, a wrong suspicion can lose writes)";
+    }
+    if (body.contains("down_after_ms") || body.contains("durability")) body["detection"] = wanted.at("detection");
   }
 
   Status plan_group(const WantedGroup& group) {
-    TRY(check_fit(group, present_.topology.at("sentinels").as_array().size()));
     const json::value* now = present("groups", group.name);
+    const topology::GroupSettings future = future_settings(group, now);
+    TRY(check_fit(group, future, present_.topology.at("sentinels").as_array().size()));
     const std::string path = path_to("/groups", group.name);
     std::vector<std::string> addresses;
     for (const WantedNode& node : group.nodes) addresses.push_back(node.address);
@@ -162,9 +195,9 @@ class Planner {
       return now != nullptr ? find_by(now->at("nodes"), "address", address) : nullptr;
     };
 
-    json::object later = group.fields;
+    json::object later;
     if (now == nullptr) {
-      json::object body = std::exchange(later, {});
+      json::object body = group.fields;
       for (const topology::GroupSetting& setting : topology::group_settings()) {
         if (setting.scope != topology::GroupSetting::Scope::kChangeOnly || !body.contains(setting.name)) continue;
         later[setting.name] = body[setting.name];
@@ -191,8 +224,12 @@ class Planner {
       }
       patch("node " + node.address, path_to("/nodes", node.address), node.fields, present_node(node.address));
     }
-    patch("group " + group.name, path, later, now);
-    return now != nullptr ? plan_removals(group, *now, addresses) : Status();
+    if (now == nullptr) {
+      patch("group " + group.name, path, later, nullptr);
+      return {};
+    }
+    patch_group(group, *now, future);
+    return plan_removals(group, *now, addresses);
   }
 
   Status plan_settings(const std::string& what, const std::string& path, const WantedSettings& wanted,

@@ -57,11 +57,15 @@ Outcome create_group(const Session& session) {
 
 Outcome configure_group(const Session& session) {
   const json::object body = session.fields(changed_setting_options());
-  Risk risk = body.contains("durability") ? Risk::kDisruptive : Risk::kNone;
-  if (session.arguments.text("--durability") == "async") {
-    const json::value group = TRY(session.api.get(group_path(session)));
-    if (field(group, "durability") != "async") risk = Risk::kDestructive;
-  }
+  const json::value group = TRY(session.api.get(group_path(session)));
+  const bool is_async = group.at("durability") == "async";
+  const json::value* detection = group.as_object().if_contains("detection");  // An older daemon has none.
+  const bool is_adaptive = detection != nullptr && *detection == "adaptive";
+  // The effects of these two are easy to overlook, and are shown only for a change that has a risk.
+  const bool ends_adaptive = is_adaptive && body.contains("down_after_ms") && !body.contains("detection");
+  const bool gets_hasty = is_async && !is_adaptive && session.arguments.text("--detection") == "adaptive";
+  Risk risk = body.contains("durability") || ends_adaptive || gets_hasty ? Risk::kDisruptive : Risk::kNone;
+  if (!is_async && session.arguments.text("--durability") == "async") risk = Risk::kDestructive;
   return session.change({"PATCH", group_path(session), body}, risk, print_group);
 }
 
@@ -172,9 +176,9 @@ void add_group_commands(Commands& commands) {
                       concatenated({{kGroup, kNodes}, initial_setting_options(), {kForce, kDryRun, kSet, kSource}}),
                       "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379",
                       with_session(create_group)});
-  commands.push_back({"group set", "Change how a group fails over.",
+  commands.push_back({"group set", "Change how a group fails over and answers reads.",
                       concatenated({{kGroup}, changed_setting_options(), {kDryRun}}),
-                      "redoubt group set orders --down-after-ms 500", with_session(configure_group)});
+                      "redoubt group set orders --reads leased", with_session(configure_group)});
   commands.push_back({"group config",
                       "Show the settings of a group's nodes, or change those that the group keeps for them.",
                       {kGroup, kSettings, kUnset, kForceSettings, kDryRun},

@@ -15,6 +15,33 @@ namespace {
 constexpr Seconds kTimeToSync{10};
 constexpr Seconds kTimeToServe{20};
 
+constexpr std::string_view kHastyWarning =
+    "Adaptive detection suspects a primary sooner, and in an async group a wrong suspicion can lose writes.";
+
+bool is_hasty(const topology::GroupSettings& settings) {
+  return settings.durability == topology::Durability::kAsync && settings.detection == topology::Detection::kAdaptive;
+}
+
+// Also those that follow from another setting, which the caller may not expect.
+std::vector<std::string> effects_on_timing(const topology::GroupSettings& before,
+                                           const topology::GroupSettings& after) {
+  std::vector<std::string> effects;
+  if (after.detection != before.detection) {
+    effects.push_back(fmt::format("Detection becomes {} {} ms.",
+                                  after.detection == topology::Detection::kFixed
+                                      ? "fixed: a silent node is suspected only after"
+                                      : "adaptive: a silent node may be suspected long before",
+                                  after.down_after.count()));
+  }
+  if (is_hasty(after) && !is_hasty(before)) effects.emplace_back(kHastyWarning);
+  if (after.reads != before.reads) {
+    effects.emplace_back(after.reads == topology::Reads::kLeased
+                             ? "Reads become leased, which relies on the nodes' clocks running at about the same rate."
+                             : "Reads are no longer leased, and the setting becomes confirmed.");
+  }
+  return effects;
+}
+
 std::optional<topology::OutsideSource> read_source(const Call& call) {
   const json::value* source = call.fields().if_contains("source");
   if (source == nullptr) return std::nullopt;
@@ -83,11 +110,13 @@ Outcome create_group(const Context& context, const CallPtr& call) {
       whole.node_settings = settings.set;
       return whole;
     };
+    std::string effect = fmt::format("Group {} is created, with {} as its primary.", change.name,
+                                     net::to_string(newcomers.front().address));
+    if (is_hasty(change.settings)) effect += fmt::format(" {}", kHastyWarning);
     adopt(context, call,
           {.newcomers = newcomers,
            .settings = settings.set,
-           .effect = fmt::format("Group {} is created, with {} as its primary.", change.name,
-                                 net::to_string(newcomers.front().address)),
+           .effect = effect,
            .change = with_nodes,
            .then = [&context, call, name = change.name] { reply_once_serving(context, call, name); }});
     return {};
@@ -119,6 +148,9 @@ Outcome configure_group(const Context& context, const CallPtr& call) {
     effects.emplace_back(group.is_sync() ? "A failover may from then on lose acknowledged writes."
                                          : "Replies wait for the replicas, and writes pause until enough are in sync.");
   }
+  topology::GroupSettings after = group.settings;
+  topology::apply_settings(after, change);
+  std::ranges::move(effects_on_timing(group.settings, after), std::back_inserter(effects));
   if (change.maintenance == true) effects.emplace_back("The group is not failed over until its maintenance ends.");
   return context.change(call, change, effects,
                         [&context, call] { reply_group(context, *call, call->parameter("name")); });

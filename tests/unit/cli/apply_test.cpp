@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 
 #include "cli/apply/difference.h"
 
@@ -63,6 +64,43 @@ TEST(Apply, RefusesAGroupSettingThatCannotHoldBeforeAnyStep) {
   EXPECT_EQ(plan_with("quorum: 0"), Lines{"f:1: quorum must be from 1 to 1000"});
   EXPECT_EQ(plan_with("quorum: 4"), Lines{"group g: quorum must be from 1 to the number of sentinels, 3"});
   EXPECT_EQ(plan_with("min_in_sync: 3"), Lines{"group g: min_in_sync must be from 1 to the number of nodes, 2"});
+}
+
+// The description and the request of each step for a sync group with adaptive detection and leased reads.
+Lines plan_adaptive(const std::string& settings) {
+  json::value topology = json::parse(kTopology);
+  topology.at("groups").at(0).as_object().insert(
+      {{"durability", "sync"}, {"detection", "adaptive"}, {"down_after_ms", 1000}, {"reads", "leased"}});
+  const FleetFile file = parse_fleet_file("groups: [{name: g, nodes: [a:1, b:1], " + settings + "}]", "f").take();
+  const auto steps = plan_steps(file, {topology}, false);
+  if (!steps) return {steps.error().message};
+  Lines lines;
+  for (const Step& step : *steps) lines.insert(lines.end(), {step.description, json::serialize(step.request.body)});
+  return lines;
+}
+
+TEST(Apply, KeepsTheDetectionThatTheFileGivesOrLeavesAlone) {
+  EXPECT_EQ(plan_adaptive("durability: sync, detection: adaptive, down_after_ms: 1000, reads: leased"), Lines{});
+  EXPECT_EQ(plan_adaptive("durability: sync, quorum: 3"), (Lines{"~ group g: quorum 2 -> 3", R"({"quorum":3})"}));
+  EXPECT_EQ(plan_adaptive("detection: adaptive, down_after_ms: 500"),
+            (Lines{"~ group g: down_after_ms 1000 -> 500", R"({"down_after_ms":500,"detection":"adaptive"})"}));
+  EXPECT_EQ(plan_adaptive("durability: async, detection: adaptive"),
+            (Lines{"~ group g: durability sync -> async, reads leased -> confirmed (in an async group, a wrong "
+                   "suspicion can lose writes)",
+                   R"({"durability":"async","reads":"confirmed","detection":"adaptive"})"}));
+}
+
+TEST(Apply, ShowsTheSettingsThatFollowFromOthers) {
+  EXPECT_EQ(plan_adaptive("down_after_ms: 1000"),
+            (Lines{"~ group g: detection adaptive -> fixed", R"({"detection":"fixed"})"}));
+  EXPECT_EQ(plan_adaptive("durability: async").front(),
+            "~ group g: durability sync -> async, detection adaptive -> fixed, reads leased -> confirmed");
+  EXPECT_EQ(plan_adaptive("reads: leased, durability: async"),
+            Lines{"group g: leased reads are for sync groups: the reads of an async group never wait"});
+}
+
+TEST(Apply, SendsNoDetectionToADaemonThatKnowsNone) {
+  EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1], down_after_ms: 500}]"), Lines{"~ group g: down_after_ms 500"});
 }
 
 TEST(Apply, NamesTheLineAndCauseOfAFault) {

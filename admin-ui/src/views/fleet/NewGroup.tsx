@@ -2,22 +2,12 @@ import { useState } from "react";
 import { useLocation } from "wouter";
 import type { Group, NewGroup as NewGroupBody } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
-import { Checkbox, Input, Select, TextArea } from "../../components/Fields";
+import { Checkbox, Input, TextArea } from "../../components/Fields";
 import { Card } from "../../components/Layout";
 import { groupPath } from "../../lib/fleet";
+import { ModeFields, useModes, type Modes } from "./Modes";
 
-export type Durability = Group["durability"];
-
-const PROMISES: Record<Durability, string> = {
-  sync: "A reply waits for the replicas in sync, so a failover loses no acknowledged write.",
-  async: "Replies leave at once, as in Redis. A failover can lose the latest writes.",
-};
-
-export function DurabilityField({ value, onChange }: { value: Durability; onChange: (value: Durability) => void }) {
-  const options = Object.keys(PROMISES);
-  const change = (option: string) => onChange(option as Durability);
-  return <Select label="Durability" hint={PROMISES[value]} options={options} value={value} onChange={change} />;
-}
+const DEFAULTS: Modes = { durability: "sync", detection: "adaptive", reads: "confirmed" };
 
 export function NewGroup() {
   return (
@@ -31,9 +21,14 @@ function GroupForm() {
   const [, navigate] = useLocation();
   const [name, setName] = useState("");
   const [nodes, setNodes] = useState("");
-  const [durability, setDurability] = useState<Durability>("sync");
+  const modes = useModes(DEFAULTS);
   const [force, setForce] = useState(false);
-  const body: NewGroupBody = { name: name.trim(), nodes: nodes.split(/[\s,]+/).filter(Boolean), durability, force };
+  const body: NewGroupBody = {
+    name: name.trim(),
+    nodes: nodes.split(/[\s,]+/).filter(Boolean),
+    ...modes.chosen,
+    force,
+  };
   return (
     <Confirm<Group>
       call={{ method: "POST", path: "/groups", body }}
@@ -54,7 +49,7 @@ function GroupForm() {
         value={nodes}
         onChange={setNodes}
       />
-      <DurabilityField value={durability} onChange={setDurability} />
+      <ModeFields {...modes} />
       <Checkbox label="Erase any data that the replicas hold" checked={force} onChange={setForce} />
     </Confirm>
   );

@@ -33,6 +33,8 @@ function GroupPage({ group, sentinels, tab }: { group: Group; sentinels: Sentine
     <>
       <State of={group.state} />
       <Tag>{group.durability}</Tag>
+      <Tag>{group.detection} detection</Tag>
+      {group.reads === "leased" && <Tag>leased reads</Tag>}
       <Tag>epoch {group.epoch}</Tag>
       {group.maintenance && <Tag>maintenance</Tag>}
       {group.source && <Tag>copying {group.source}</Tag>}

@@ -10,7 +10,7 @@ import { Table, type Column } from "../../components/Table";
 import { useUrlState } from "../../lib/address";
 import { groupPath } from "../../lib/fleet";
 import { duration, plural } from "../../lib/format";
-import { DurabilityField, type Durability } from "../fleet/NewGroup";
+import { ModeFields, useModes } from "../fleet/Modes";
 import { DeleteGroup, ForcePromotion } from "./actions";
 
 export function GroupSettings({ group }: { group: Group }) {
@@ -21,6 +21,8 @@ export function GroupSettings({ group }: { group: Group }) {
   );
   const figures = {
     Durability: group.durability,
+    Detection: group.detection,
+    ...(group.durability === "sync" && { Reads: group.reads }),
     Quorum: plural(group.quorum, "sentinel"),
     "Down after": duration(group.down_after_ms),
     "Minimum in sync": plural(group.min_in_sync, "node"),
@@ -46,17 +48,23 @@ export function GroupSettings({ group }: { group: Group }) {
 
 const NUMBERS = [
   { field: "quorum", label: "Quorum", hint: "How many sentinels must find the primary down." },
-  { field: "down_after_ms", label: "Down after (ms)", hint: "How long a node may be silent. A crash is seen at once." },
+  {
+    field: "down_after_ms",
+    label: "Down after (ms)",
+    hint: "The longest that a node may be silent. A crash is seen at once.",
+  },
   { field: "min_in_sync", label: "Minimum in sync", hint: "With fewer in sync, primary included, writes are refused." },
 ] as const;
 
 function FailoverForm({ group }: { group: Group }) {
-  const [durability, setDurability] = useState<Durability>();
+  const modes = useModes(group);
   const [typed, setTyped] = useState<Record<string, string>>({});
   // Only what was edited is sent, so that a default stays a default and another operator's change stands.
   const body: Settings = {
     ...Object.fromEntries(Object.entries(typed).map(([field, text]) => [field, Number(text)])),
-    ...(durability && { durability }),
+    ...modes.chosen,
+    // Sent alone, a timeout would make detection fixed.
+    ...("down_after_ms" in typed && { detection: modes.shown.detection }),
   };
   return (
     <Confirm
@@ -65,7 +73,7 @@ function FailoverForm({ group }: { group: Group }) {
       submit="Save"
       done="Settings saved"
     >
-      <DurabilityField value={durability ?? group.durability} onChange={setDurability} />
+      <ModeFields {...modes} />
       {NUMBERS.map(({ field, ...text }) => (
         <Input
           key={field}
