@@ -115,7 +115,7 @@ void print_failover(const json::value& failover) {
   }
   if (const json::value* waited = failover.as_object().if_contains("timeout");
       waited != nullptr && !waited->is_null()) {
-    print_line(fmt::format("Timeout: {} ms ({}).", field(*waited, "length_ms"), field(*waited, "reason")));
+    print_line(fmt::format("Timeout: {} ms; {}.", field(*waited, "length_ms"), field(*waited, "reason")));
   }
   const auto section = [&](std::string_view name, const std::vector<Column>& columns) {
     if (failover.at(name).as_array().empty()) return;

@@ -12,7 +12,9 @@ double milliseconds(Micros elapsed) { return std::chrono::duration<double, std::
 
 std::string_view kind_of(const topology::Event& event) {
   if (event.kind == "switchover") return "switchover";
-  return event.kind == "failover" && event.explanation->decided_by.empty() ? "forced" : "failover";
+  // One that the sentinels carried out as a switchover has a cause, but names none of them.
+  const bool by_sentinels = !event.explanation->decided_by.empty() || !event.explanation->cause.empty();
+  return event.kind == "failover" && !by_sentinels ? "forced" : "failover";
 }
 
 }  // namespace

@@ -48,9 +48,12 @@ class FaultCheck {
 
   std::string why_the_primary_stays() const {
     if (group_.settings.maintenance) return "The group is in maintenance, so the primary is not replaced.";
+    if (group_.source) return "The group still copies an outside source, so the primary is not replaced.";
     if (group_.nodes.size() == 1) return "The group has no replica to take over.";
+    // A primary that still reaches its replicas hands its role over.
+    const auto occasion = report_.is_cut_off() ? topology::Occasion::kFailover : topology::Occasion::kSwitchover;
     std::string reasons;
-    for (const topology::Successor& each : report_.successors(topology::Occasion::kFailover)) {
+    for (const topology::Successor& each : report_.successors(occasion)) {
       if (each.node->id == group_.primary.node) continue;
       const std::optional<topology::Objection> flaw = each.objection ? each.objection : each.handicap;
       if (!flaw) return fmt::format("{} looks fit to take over.", net::to_string(each.node->address));

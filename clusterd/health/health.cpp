@@ -60,7 +60,7 @@ class GroupCheck {
       : report_(report_group(state, group)), group_(group), findings_(findings) {
     for (const topology::Event& event : state.topology.history) {
       if (!event.explanation || event.epoch != group.epoch || event.group != group.name) continue;
-      if (event.kind == "switchover" && event.explanation->cause.empty()) continue;  // It was planned.
+      if (event.kind == "switchover") continue;  // It was planned, and needs no attention.
       (event.kind == "failover_blocked" ? blocked_ : promotion_) = &event;
     }
   }

@@ -44,7 +44,7 @@ def test_a_frozen_primary_is_explained_with_its_timeout(fleet):
     failover = fleet.api.get("/failovers")["items"][0]
     length, reason = failover["timeout"]["length_ms"], failover["timeout"]["reason"]
     assert 0 < length <= fleet.group("g")["down_after_ms"] and reason and failover["cause"] is None
-    assert f"Timeout: {length} ms ({reason})." in redoubt(fleet, "explain", "g")
+    assert f"Timeout: {length} ms; {reason}." in redoubt(fleet, "explain", "g")
     wait_check(fleet, old, "not the primary")
     eventually(lambda: findings(fleet, "node_down"))
     assert findings(fleet, "link_broken") == []
@@ -55,7 +55,7 @@ def test_a_primary_with_a_full_disk_is_replaced_explained_and_still_named(fleet)
     fill_disk(old)
     new = fleet.wait_new_primary("g", old)
     failover = fleet.api.get("/failovers")["items"][0]
-    assert "disk" in failover["cause"] and failover["timeout"] is None
+    assert "disk" in failover["cause"] and failover["timeout"] is None and failover["kind"] == "failover"
     assert f"Cause: the old primary still answered, but {failover['cause']}." in redoubt(fleet, "explain", "g")
     assert failover["cause"] in eventually(lambda: findings(fleet, "recent_failover"))[0]["detail"]
     (fault,) = eventually(lambda: findings(fleet, "disk_failing"))

@@ -107,14 +107,14 @@ class HalfBroken : public Health {
     }
   }
 
-  void replace_primary(const std::string& kind, topology::Explanation why) {
+  void replace_primary(topology::Explanation why) {
     why.old_primary = group().nodes[0].address;
     drop("a");
     group().primary = group().nodes[1].member();
     status("a").role = control::NodeRole::kReplica;
     status("b").role = control::NodeRole::kPrimary;
     topology.history.put(
-        {.kind = kind, .message = "It failed over.", .group = "g", .epoch = group().epoch, .explanation = why});
+        {.kind = "failover", .message = "It failed over.", .group = "g", .epoch = group().epoch, .explanation = why});
   }
 
   // Ten seconds of these batches a second.
@@ -211,7 +211,7 @@ TEST_F(HalfBroken, ALinkToANodeThatOnlyTheSentinelsReachIsNamedOnceTheyWouldHave
 TEST_F(HalfBroken, ACutOffPrimaryIsStillNamedOnceReplaced) {
   cut("a", "b");
   cut("a", "c");
-  replace_primary("failover", {.cause = "could not reach its replicas"});
+  replace_primary({.cause = "could not reach its replicas"});
   pass(Seconds(1));
   EXPECT_EQ(codes(), (Codes{"link_broken", "no_spare_replica", "recent_failover"}));
   EXPECT_EQ(finding("link_broken").summary, "a:6379 of group g cannot reach b:6379 and c:6379.");
@@ -231,18 +231,9 @@ TEST_F(HalfBroken, AHungDiskIsCriticalOnAPrimaryAndStillNamedOnceReplaced) {
   status("a").disk_hung = true;
   EXPECT_EQ(codes(), Codes{"disk_hung"});
   EXPECT_EQ(finding("disk_hung").severity, topology::Severity::kCritical);
-  replace_primary("failover", {.cause = "was waiting for its disk"});
+  replace_primary({.cause = "was waiting for its disk"});
   EXPECT_EQ(codes(), (Codes{"disk_hung", "no_spare_replica", "recent_failover"}));
   EXPECT_EQ(finding("disk_hung").severity, topology::Severity::kWarning);
-}
-
-TEST_F(HalfBroken, ASwitchoverIsReportedOnlyIfAFaultCausedIt) {
-  group().settings.durability = topology::Durability::kAsync;
-  status("c").followed = true;
-  replace_primary("switchover", {});
-  EXPECT_EQ(codes(), Codes{});
-  replace_primary("switchover", {.cause = "could not write to its disk"});
-  EXPECT_EQ(codes(), Codes{"recent_failover"});
 }
 
 TEST_F(HalfBroken, AReplicaThatIsKeptOutIsNotSaidToBeCatchingUp) {
