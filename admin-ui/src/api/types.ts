@@ -78,6 +78,8 @@ export interface components {
         offset: number | null;
         reason: string;
       }[];
+      /** @description What kept an old primary that still answered from serving. */
+      cause: string | null;
       duration_ms: number;
       epoch: number;
       evidence: {
@@ -102,6 +104,12 @@ export interface components {
         name: string;
       }[];
       summary: string;
+      /** @description The timeout that applied, if the old primary was silent. */
+      timeout: {
+        length_ms: number;
+        /** @description Why it was that long. */
+        reason: string;
+      } | null;
     };
     Finding: {
       /** @description What to do next. */
@@ -133,7 +141,12 @@ export interface components {
     };
     Group: {
       cluster: string | null;
-      /** @description How long a node may be silent. The default is 1000. */
+      /**
+       * @description adaptive acts on silence sooner than down_after_ms. It is the default of a sync group without one.
+       * @enum {string}
+       */
+      detection: "fixed" | "adaptive";
+      /** @description How long a node may be silent, 1000 by default. Given without detection, it makes that fixed. */
       down_after_ms: number;
       /**
        * @description sync, the default, loses no acknowledged write in a failover.
@@ -155,6 +168,11 @@ export interface components {
       primary_id: string;
       /** @description Sentinels that must suspect the primary. The default is a majority. */
       quorum: number;
+      /**
+       * @description leased answers most reads without a round trip to the replicas. The default is confirmed.
+       * @enum {string}
+       */
+      reads: "confirmed" | "leased";
       /** @description The outside server that the group copies until its cut-over. */
       source?: string;
       /** @enum {string} */
@@ -163,7 +181,12 @@ export interface components {
       switching_to: string | null;
     };
     GroupSettings: {
-      /** @description How long a node may be silent. The default is 1000. */
+      /**
+       * @description adaptive acts on silence sooner than down_after_ms. It is the default of a sync group without one.
+       * @enum {string}
+       */
+      detection?: "fixed" | "adaptive";
+      /** @description How long a node may be silent, 1000 by default. Given without detection, it makes that fixed. */
       down_after_ms?: number;
       /** @description Say what would happen, and change nothing. */
       dry_run?: boolean;
@@ -178,6 +201,11 @@ export interface components {
       min_in_sync?: number;
       /** @description Sentinels that must suspect the primary. The default is a majority. */
       quorum?: number;
+      /**
+       * @description leased answers most reads without a round trip to the replicas. The default is confirmed.
+       * @enum {string}
+       */
+      reads?: "confirmed" | "leased";
     };
     Health: {
       /** @description Worst first. */
@@ -242,7 +270,12 @@ export interface components {
       state: "none" | "running" | "succeeded" | "failed";
     };
     NewGroup: {
-      /** @description How long a node may be silent. The default is 1000. */
+      /**
+       * @description adaptive acts on silence sooner than down_after_ms. It is the default of a sync group without one.
+       * @enum {string}
+       */
+      detection?: "fixed" | "adaptive";
+      /** @description How long a node may be silent, 1000 by default. Given without detection, it makes that fixed. */
       down_after_ms?: number;
       /** @description Say what would happen, and change nothing. */
       dry_run?: boolean;
@@ -260,6 +293,11 @@ export interface components {
       nodes: string[];
       /** @description Sentinels that must suspect the primary. The default is a majority. */
       quorum?: number;
+      /**
+       * @description leased answers most reads without a round trip to the replicas. The default is confirmed.
+       * @enum {string}
+       */
+      reads?: "confirmed" | "leased";
       /** @description Settings for every node, which an admin may give. */
       settings?: {
         [key: string]: string;

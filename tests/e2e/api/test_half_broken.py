@@ -92,6 +92,19 @@ def test_a_primary_whose_disk_hangs_fails_its_check_and_is_named(fleet, faulty_d
     wait_check(fleet, primary, "ok")
 
 
+def test_a_primary_whose_disk_hangs_is_still_named_once_replaced(fleet, faulty_disk):
+    fleet.env |= faulty_disk
+    old = fleet.create_group("g", 3, ALWAYS, down_after_ms=2000)[0]
+    (old.dir / "stall").touch()
+    with old.raw() as writer:
+        writer.send("SET", "a", 1)
+        wait_check(fleet, fleet.wait_new_primary("g", old), "ok")
+    assert "hung" in fleet.api.get("/failovers")["items"][0]["cause"]
+    eventually(lambda: [old.address in each["summary"] for each in findings(fleet, "disk_hung")] == [True])
+    (old.dir / "stall").unlink()
+    eventually(lambda: findings(fleet, "disk_hung") == [])
+
+
 def test_a_primary_with_too_few_in_sync_fails_its_check_and_the_drop_is_explained(fleet):
     primary, replica = fleet.create_group("g", 2, min_in_sync=2, **PATIENT)
     replica.kill()
