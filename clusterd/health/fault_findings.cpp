@@ -90,7 +90,7 @@ class FaultCheck {
          fmt::format("Group {} takes no writes: its primary {} cannot reach {}.", group_.name, name(primary), peers),
          fmt::format("The sentinels still reach them, and a write must be held by {} nodes. {}", group_.min_in_sync(),
                      why_the_primary_stays()),
-         fmt::format("Repair the network or firewall between {} and {}. Until then, a lower min_in_sync accepts writes "
+         fmt::format("Repair the network or firewall from {} to {}. Until then, a lower min_in_sync accepts writes "
                      "with fewer copies.",
                      name(primary), peers)},
         primary);
@@ -106,7 +106,7 @@ class FaultCheck {
     add({"link_broken", Severity::kWarning,
          fmt::format("{} of group {} cannot reach {}.", name(node), group_.name, names(peers)),
          "The sentinels reach both ends, so the fault is on the way between them. " + effect,
-         fmt::format("Repair the network or firewall between {} and {}. The nodes reconnect by themselves.", name(node),
+         fmt::format("Repair the network or firewall from {} to {}. The nodes reconnect by themselves.", name(node),
                      names(peers))},
         node);
   }
