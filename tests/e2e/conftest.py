@@ -1,25 +1,15 @@
-import os
-import subprocess
-from pathlib import Path
-
 import pytest
 
-from harness import tool
+from harness.disk import faulty_disk_env, preloaded
 
 
 @pytest.fixture(scope="session")
 def preloading(tmp_path_factory):
     """Compiles a C file, and returns the environment that puts its functions in the place of the C library's."""
-
-    def build(source):
-        library = tmp_path_factory.mktemp("preload") / f"{source.stem}.so"
-        subprocess.run([tool("cc"), "-shared", "-fPIC", "-o", library, source], check=True)
-        return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": f"{os.getenv('ASAN_OPTIONS', '')}:verify_asan_link_order=0"}
-
-    return build
+    return lambda source: preloaded(source, tmp_path_factory.mktemp("preload"))
 
 
 @pytest.fixture(scope="session")
-def faulty_disk(preloading):
+def faulty_disk(tmp_path_factory):
     """The environment that gives a process the disk of faulty_disk.c."""
-    return preloading(Path(__file__).parent / "persistence/faulty_disk.c")
+    return faulty_disk_env(tmp_path_factory.mktemp("preload"))

@@ -105,10 +105,10 @@ class Lab:
         replica.wait_for_link()
         return replica
 
-    def peer_sentinel(self, kind: str, config_text: str) -> Server:
+    def peer_sentinel(self, kind: str, config_text: str, on: Machine = LOOPBACK) -> Server:
         config = self.directory("config") / "sentinel.conf"
         config.write_text(config_text)
-        return self.server(f"{kind}-sentinel", peer_program(kind), "--sentinel", config=config)
+        return self.server(f"{kind}-sentinel", peer_program(kind), "--sentinel", config=config, on=on)
 
     def certificates(self, *arguments: object) -> Certificates:
         """A new authority, with certificates for loopback unless `arguments` for `redoubt certs` say otherwise."""

@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import math
 import select
 import time
+from collections import deque
 from typing import Iterator, Optional, Sequence
 
 from .background import Background
@@ -13,17 +15,34 @@ from .server import Server
 from .waiting import eventually
 
 RETRY_SECONDS = 0.001
+# How long a sentinel that was silent is passed over.
+SHUN_SECONDS = 5
 
 
 class Writer(Background):
-    """Adds 0, 1, 2... to a set, from a thread. It asks for the primary again on any failure or `+switch-master`."""
+    """Adds 0, 1, 2... to a set, from a thread. It asks for the primary again on any failure or `+switch-master`.
 
-    def __init__(self, sentinels: Sequence[Address], group: str, key: str = "written", pipeline: int = 1) -> None:
+    With a `timeout`, it also gives up on a connection or a reply after that many seconds. It rests for `rest` seconds
+    after each batch and each failure.
+    """
+
+    def __init__(
+        self,
+        sentinels: Sequence[Address],
+        group: str,
+        key: str = "written",
+        pipeline: int = 1,
+        timeout: Optional[float] = None,
+        rest: float = 0,
+    ) -> None:
         super().__init__(self._write_until_interrupted)
         self.key = key
         self.acknowledged: list[int] = []
         self.times: list[float] = []
-        self._sentinels = itertools.cycle(sentinels)
+        self._sentinels = deque(sentinels)
+        self._shunned_until = dict.fromkeys(sentinels, 0.0)
+        self._timeout = timeout
+        self._rest_between_batches = rest
         self._group = group
         self._pipeline = pipeline
         self._numbers = itertools.count()
@@ -36,8 +55,9 @@ class Writer(Background):
         goal = len(self.acknowledged) + writes
         eventually(lambda: len(self.acknowledged) >= goal, timeout, f"{writes} more acknowledged writes")
 
-    def longest_gap(self) -> float:
-        return max(later - earlier for earlier, later in itertools.pairwise(self.times))
+    def longest_gap(self, since: float = 0) -> float:
+        """Of those that ended after `since`, on the clock of `times`."""
+        return max(later - earlier for earlier, later in itertools.pairwise(self.times) if later > since)
 
     def lost_on(self, server: Server) -> list[int]:
         """The acknowledged writes that `server` lacks."""
@@ -54,14 +74,22 @@ class Writer(Background):
     def _write_until_interrupted(self) -> None:
         with contextlib.suppress(OSError):
             address, self._announced = self._announced or self._ask(), None
-            with RespClient(*address, timeout=1) as primary:
+            with RespClient(*address, timeout=self._timeout or 1) as primary:
                 self._write_to(primary, address)
         if not self._announced:
-            self._wait_for_reply(None, None, RETRY_SECONDS)
+            self._wait_for_reply(None, None, max(RETRY_SECONDS, self._rest_between_batches))
 
     def _ask(self) -> Address:
-        with RespClient(*next(self._sentinels), timeout=0.5) as sentinel:
-            reply = sentinel.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._group)
+        now = time.monotonic()
+        address = min(self._sentinels, key=lambda each: max(self._shunned_until[each], now))
+        self._sentinels.remove(address)
+        self._sentinels.append(address)
+        try:
+            with RespClient(*address, timeout=self._timeout or 0.5) as sentinel:
+                reply = sentinel.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._group)
+        except TimeoutError:
+            self._shunned_until[address] = now + SHUN_SECONDS
+            raise
         if not isinstance(reply, list):
             raise ConnectionError(reply)
         return reply[0].decode(), int(reply[1])
@@ -70,17 +98,25 @@ class Writer(Background):
         for batch in self._batches():
             primary.send_bytes(b"".join(b"SADD %b %d\r\n" % (self.key.encode(), number) for number in batch))
             for number in batch:
-                while not primary.has_unread_bytes() and not self._wait_for_reply(primary, address, 0.05):
-                    if self._announced or self._stopping.is_set():
-                        return
-                if primary.read() != 1:
+                if not self._is_answered(primary, address) or primary.read() != 1:
                     return
                 self.times.append(time.monotonic())
                 self.acknowledged.append(number)
 
+    def _is_answered(self, primary: RespClient, address: Address) -> bool:
+        left = self._timeout or math.inf
+        deadline = time.monotonic() + left
+        while not primary.has_unread_bytes() and not self._wait_for_reply(primary, address, min(left, 0.05)):
+            left = deadline - time.monotonic()
+            if left <= 0 or self._announced or self._stopping.is_set():
+                return False
+        return True
+
     def _batches(self) -> Iterator[list[int]]:
         while not self._stopping.is_set() and not self._announced:
             yield list(itertools.islice(self._numbers, self._pipeline))
+            if self._rest_between_batches:
+                self._stopping.wait(self._rest_between_batches)
 
     def _wait_for_reply(self, primary: Optional[RespClient], address: Optional[Address], seconds: float) -> bool:
         """Meanwhile notes any announcement of a primary other than `address`."""
