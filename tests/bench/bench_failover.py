@@ -10,11 +10,8 @@ from typing import Callable, Optional
 from harness import OK, Lab, Server, eventually
 from harness.writer import Writer
 
-from .fleets import start_peer_nodes
+from .fleets import DOWN_AFTER_MS, GROUP, start_peer_nodes, start_peer_sentinels
 from .frame import NAMES, Bench, Row, compared
-
-GROUP = "bench"
-DOWN_AFTER_MS = 1000
 
 
 @dataclass
@@ -30,19 +27,8 @@ def start_redoubt(lab: Lab) -> Deployment:
 
 
 def start_peer(lab: Lab, kind: str) -> Deployment:
-    primary, *replicas = start_peer_nodes(lab, kind)
-    config = (
-        f"sentinel monitor {GROUP} {primary.host} {primary.port} 2\n"
-        f"sentinel down-after-milliseconds {GROUP} {DOWN_AFTER_MS}\n"
-        f"sentinel failover-timeout {GROUP} 5000\n"
-    )
-    sentinels = [lab.peer_sentinel(kind, config) for _ in range(3)]
-
-    def knows_everyone(sentinel: Server) -> bool:
-        return "slaves=2,sentinels=3" in str(sentinel.info("sentinel")["master0"])
-
-    eventually(lambda: all(map(knows_everyone, sentinels)), 60, "the sentinels to find each other")
-    return Deployment(kind, [primary, *replicas], sentinels)
+    nodes = start_peer_nodes(lab, kind)
+    return Deployment(kind, nodes, start_peer_sentinels(lab, kind, nodes[0]))
 
 
 def kill(deployment: Deployment) -> None:

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Callable, Iterator, Literal, Mapping, Sequence, TypeVar, Union
+from typing import Callable, Iterator, Literal, Mapping, Optional, Sequence, TypeVar, Union
 
 from harness import Lab, Unavailable, peer_program
 
@@ -34,10 +34,18 @@ class Bench:
     """What a benchmark is given. A quick run only shows that it still works, so its figures mean nothing."""
 
     quick: bool
+    only: Sequence[str] = ()
+    minutes: Optional[float] = None
     tables: dict[str, Table] = field(default_factory=dict)
 
     def size(self, full: T, quick: T) -> T:
         return quick if self.quick else full
+
+    def chosen(self, parts: Mapping[str, T]) -> dict[str, T]:
+        """Those that --only names, or else all."""
+        for name in set(self.only) - set(parts):
+            raise SystemExit(f"--only: no part is named {name}; choose from {', '.join(parts)}")
+        return {name: part for name, part in parts.items() if name in self.only or not self.only}
 
     def peers(self) -> list[str]:
         """Those of redis and valkey that are installed."""

@@ -57,7 +57,7 @@ def for_each_key(server: Server, template: str, numbers: range) -> None:
 
 
 def _generate(program: str, server: Server, words: Words, options: Words, pin: bool) -> str:
-    command = [program, "-p", server.port, *options, *words]
+    command = [program, "-h", server.host, "-p", server.port, *options, *words]
     if pin:
         command = ["taskset", "-c", max(os.sched_getaffinity(0)), *command]
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
