@@ -14,7 +14,8 @@ from .run import Plan, soak
 def main() -> int:
     parser = argparse.ArgumentParser(
         prog="scripts/soak",
-        description="Runs a cluster under load, kills, freezes, partitions, switchovers and moves. "
+        description="Runs a cluster under load, kills, freezes, partitions, silent hosts, lossy links, bad disks, "
+        "switchovers and moves. "
         "Fails if an acknowledged write is lost, a process crashes or leaks, or the cluster does not heal.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )

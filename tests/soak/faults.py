@@ -2,14 +2,19 @@
 
 import random
 import time
-from typing import Any, Optional
+from typing import Any, Optional, Sequence
 
 from harness import Fleet, eventually
+from harness.disk import DiskFault, bad_disk
 from harness.network import Network
 from harness.server import Listener
 
 DOWN_AFTER_MS = 1000
 SLOTS_PER_MOVE = 2048
+# The roles that a fault picks its victim from.
+NODES = ("primary", "primary", "primary", "replica")
+ON_MACHINES = (*NODES, "sentinel")
+EVERY_ROLE = (*ON_MACHINES, "clusterd")
 
 
 def _say(text: str) -> None:
@@ -19,9 +24,10 @@ def _say(text: str) -> None:
 class Faults:
     def __init__(self, fleet: Fleet, groups: list[str], network: Optional[Network], seed: int) -> None:
         self.kinds = {"kill": self._kill, "restart": self._restart, "freeze": self._freeze}
-        self.kinds |= {"switchover": self._switch_over, "move": self._move}
+        self.kinds |= {"switchover": self._switch_over, "move": self._move, "bad disk": self._spoil_disk}
         if network:
-            self.kinds["partition"] = self._partition
+            self.kinds |= {"partition": self._partition, "silent host": self._cut_power}
+            self.kinds["lossy link"] = self._lose_packets
         self.counts = dict.fromkeys(self.kinds, 0)
         self._fleet = fleet
         self._groups = groups
@@ -44,8 +50,8 @@ class Faults:
             self._fleet.api.wait_job(self._job, timeout=60)
             self._job = None
 
-    def _victim(self, what: str, ends: bool = False) -> Listener:
-        role = self._random.choice(["primary"] * 3 + ["replica", "sentinel"] + ["clusterd"] * ends)
+    def _victim(self, what: str, ends: bool = False, roles: Sequence[str] = ON_MACHINES) -> Listener:
+        role = self._random.choice(roles)
         group, place = self._random.choice(self._groups), self._random.randrange(6)
         candidates: dict[str, list[Listener]] = {
             "primary": [self._fleet.primary(group)],
@@ -55,7 +61,7 @@ class Faults:
         }
         victim = candidates[role][place % len(candidates[role])]
         if ends and victim in self._survivors:
-            return self._victim(what, ends)
+            return self._victim(what, ends, roles)
         _say(f"{what} {victim.name}" + (f", a {role} of {group}" if role in ("primary", "replica") else ""))
         return victim
 
@@ -64,13 +70,13 @@ class Faults:
         time.sleep(self._random.uniform(0.2, 2.5) * DOWN_AFTER_MS / 1000)
 
     def _kill(self) -> None:
-        victim = self._victim("kill", ends=True)
+        victim = self._victim("kill", ends=True, roles=EVERY_ROLE)
         victim.kill()
         self._last()
         victim.start()
 
     def _restart(self) -> None:
-        victim = self._victim("restart", ends=True)
+        victim = self._victim("restart", ends=True, roles=EVERY_ROLE)
         status = victim.stop()
         assert status == 0, f"{victim.name} exited with {status} on SIGTERM"
         victim.start()
@@ -87,6 +93,31 @@ class Faults:
         self._network.cut(victim, self._random.choice([None, None, self._fleet.sentinels]))
         self._last()
         self._network.heal(victim)
+
+    def _cut_power(self) -> None:
+        assert self._network
+        victim = self._victim("cut the power of", ends=True)
+        self._network.power_off(victim)
+        self._last()
+        self._network.power_on(victim)
+
+    def _lose_packets(self) -> None:
+        assert self._network
+        share = self._random.choice([0.01, 0.05, 0.3])
+        what = f"lose {share:.0%} of the packets of"
+        victim = self._victim(what) if self._random.random() < 0.7 else None
+        if not victim:
+            _say(f"{what} every link")
+        self._network.lose_packets(share, victim)
+        self._last()
+        self._network.lose_packets(0, victim)
+
+    def _spoil_disk(self) -> None:
+        fault = self._random.choice(list(DiskFault))
+        # A sentinel that cannot write its vote exits, which the run would count as a crash.
+        roles = ON_MACHINES if fault in (DiskFault.HUNG_SYNCS, DiskFault.SLOW_SYNCS) else NODES
+        with bad_disk(self._victim(f"bad disk ({fault.name.lower().replace('_', ' ')}) for", roles=roles), fault):
+            self._last()
 
     def _switch_over(self) -> None:
         group = self._random.choice(self._groups)

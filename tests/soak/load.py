@@ -13,8 +13,8 @@ from .ledger import KINDS, Ledger, Words
 
 WRITES_PER_KEY = 20
 KEYS_KEPT = 50
-# What a node may answer while it starts, or while its group changes. The command has not run.
-REFUSALS = ("MASTERDOWN", "NOREPLICAS", "LOADING", "CLUSTERDOWN")
+# What a node may answer while it starts, its group changes or its disk is bad. The command has not run.
+REFUSALS = ("MASTERDOWN", "NOREPLICAS", "LOADING", "CLUSTERDOWN", "MISCONF")
 UNANSWERED = object()
 
 

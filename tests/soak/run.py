@@ -1,11 +1,13 @@
 import contextlib
+import itertools
 import time
 from dataclasses import dataclass
 from typing import Optional, Sequence
 
-from harness import LOOPBACK, Fleet, Lab, Machine, Unavailable, eventually
+from harness import LOOPBACK, Fleet, Lab, Machine, Server, Unavailable, eventually
 from harness.cluster import ClusterClient
-from harness.network import OWN_HOST, Network
+from harness.disk import faulty_disk_env
+from harness.network import Network
 
 from .audit import audit_groups
 from .faults import DOWN_AFTER_MS, Faults
@@ -18,6 +20,8 @@ WORKERS = 4
 BALLAST_KEYS = 1000
 # A small backlog and AOF bring full copies and rewrites into play.
 NODE_FLAGS = ("--appendonly", "yes", "--auto-aof-rewrite-min-size", "1mb", "--repl-backlog-size", "64kb")
+# The groups take these in turn: `detection` and `reads`.
+GROUP_KINDS = (("adaptive", "leased"), ("fixed", "confirmed"), ("adaptive", "confirmed"), ("fixed", "leased"))
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ def soak(lab: Lab, plan: Plan) -> Report:
         try:
             network = stack.enter_context(Network(lab))
         except Unavailable as reason:
-            print(f"No partitions: {reason}", flush=True)
+            print(f"No partitions, silent hosts or lossy links: {reason}", flush=True)
         report = _Run(lab, plan, network).run()
     return report
 
@@ -46,11 +50,15 @@ class _Run:
             return network.add_machines(3) if network else [LOOPBACK] * 3
 
         self.plan = plan
-        self.fleet: Fleet = lab.fleet(sentinels=machines(), clusterd_on=Machine(OWN_HOST) if network else LOOPBACK)
-        self.groups = {
-            name: self.fleet.create_group(name, machines(), NODE_FLAGS, down_after_ms=DOWN_AFTER_MS)
-            for name in (f"g{number}" for number in range(plan.groups))
-        }
+        env = faulty_disk_env(lab.directory("preload"))
+        self.fleet: Fleet = network.fleet_on(machines(), env=env) if network else lab.fleet(env=env)
+        self.groups: dict[str, list[Server]] = {}
+        # The same everywhere, since slots may not move to a group that keeps them less safely.
+        flags = (*NODE_FLAGS, "--appendfsync", "always" if plan.seed % 2 else "everysec")
+        for number, (detection, reads) in zip(range(plan.groups), itertools.cycle(GROUP_KINDS)):
+            self.groups[f"g{number}"] = self.fleet.create_group(
+                f"g{number}", machines(), flags, down_after_ms=DOWN_AFTER_MS, detection=detection, reads=reads
+            )
         self.fleet.api.post("/clusters", name="soak", groups=list(self.groups))
         self.processes = [*self.fleet.sentinels, self.fleet.clusterd, *self.fleet.nodes]
         self.ballast = [Ledger(f"ballast:{number}", KINDS["hash"], [b"0"]) for number in range(BALLAST_KEYS)]
