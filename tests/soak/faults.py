@@ -39,7 +39,7 @@ class Faults:
         self._survivors: list[Listener] = [fleet.sentinels[0], fleet.nodes[0]]
 
     def strike(self) -> None:
-        """Returns once the fault is over, and any move has succeeded."""
+        """Returns once the fault is over, and any move has ended."""
         self._deck = self._deck or self._random.sample(list(self.kinds), len(self.kinds))
         kind = self._deck.pop()
         if kind != "move" and self._random.random() < 0.35:
@@ -114,10 +114,24 @@ class Faults:
 
     def _spoil_disk(self) -> None:
         fault = self._random.choice(list(DiskFault))
+        refuses = fault in (DiskFault.FULL, DiskFault.READ_ONLY)
         # A sentinel that cannot write its vote exits, which the run would count as a crash.
-        roles = ON_MACHINES if fault in (DiskFault.HUNG_SYNCS, DiskFault.SLOW_SYNCS) else NODES
+        roles = NODES if refuses else ON_MACHINES
         with bad_disk(self._victim(f"bad disk ({fault.name.lower().replace('_', ' ')}) for", roles=roles), fault):
             self._last()
+        if refuses and self._job:
+            self._wait_for_move_or_refusal()
+
+    def _wait_for_move_or_refusal(self) -> None:
+        """A move is meant to fail when its target cannot store what it is given. Its keys are audited either way."""
+
+        def ended() -> Any:
+            job = self._fleet.api.get(f"/jobs/{self._job['id']}")
+            return job if job["finished_at"] else None
+
+        job: Any = eventually(ended, 60, "the move to end")
+        assert job["state"] == "succeeded" or "cannot write its AOF" in str(job["error"]), job
+        self._job = None
 
     def _switch_over(self) -> None:
         group = self._random.choice(self._groups)
