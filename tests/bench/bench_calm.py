@@ -151,7 +151,7 @@ class Trial:
                 "false failovers": counts[0],
                 "drops": counts[1],
                 "longest gap, ms": writer.longest_gap(began) * 1000,
-                "writes": len(writer.acknowledged),
+                "writes": sum(moment > began for moment in writer.times),
                 "lost": eventually(lambda: [len(writer.lost_on(fleet.primary(GROUP)))])[0],
             }
 
@@ -165,4 +165,4 @@ class Trial:
 def run(bench: Bench) -> None:
     seconds = bench.minutes * 60 if bench.minutes else bench.size(1800, 2)
     rows = Trial(bench, bench.chosen(CONDITIONS), seconds).run()
-    bench.table(f"False failovers and drops in {seconds / 60:.3g} minutes", rows)
+    bench.table(f"False failovers and drops in {seconds / 60:.3g} min", rows)
