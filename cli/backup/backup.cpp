@@ -15,6 +15,7 @@
 #include "cli/backup/rdb_summary.h"
 #include "cli/backup/retention.h"
 #include "common/aof/manifest.h"
+#include "common/base/paced_io.h"
 #include "common/base/text.h"
 #include "common/rdb/reader.h"
 
@@ -61,12 +62,12 @@ Status download(os::BlockingClient& node, const std::string& path, BackupPart& p
   part.replication_id = words[1];
   part.offset = parse_integer(words[2]).value_or(0);
 
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  if (!file) return errno_error("cannot create " + path);
+  const std::unique_ptr<File> file = TRY(local_disk().open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  PacedWriter paced(*file);
   // Parsing the copy as it arrives verifies it, and finds its end.
   rdb::Reader in([&](std::span<char> room) -> Result<std::size_t> {
     const std::size_t size = TRY(node.read(room));
-    TRY(write_all(file.get(), {room.data(), size}));
+    TRY(paced.write({room.data(), size}));
     progress.advance(size);
     return size;
   });
@@ -74,9 +75,8 @@ Status download(os::BlockingClient& node, const std::string& path, BackupPart& p
   if (const Result<int> read = rdb::read_file(in, contents); !read) return error("{}: {}", path, read.error().message);
   part.keys = contents.keys;
   part.bytes = in.offset();
-  if (::ftruncate(file.get(), static_cast<off_t>(part.bytes)) != 0 || ::fsync(file.get()) != 0) {
-    return errno_error("cannot sync " + path);
-  }
+  TRY(file->truncate(part.bytes));
+  TRY(file->sync());
   part.sha256 = TRY(sha256_of_file(path));
   return {};
 }

@@ -35,6 +35,11 @@ class File {
   virtual Status sync_data() = 0;  // Leaves out the file's times, so it is quicker.
   // Has the disk begin on what was written from `offset` on, and does not wait.
   virtual void start_writeback(std::uint64_t offset) = 0;
+  // Waits until the disk has taken the bytes before `end`, which a power cut may still lose.
+  // A later sync does not report the same failure again.
+  virtual Status await_writeback(std::uint64_t end) = 0;
+  // True only if the file has no name left and nobody else has it open.
+  virtual bool is_abandoned() = 0;
   virtual bool try_lock() = 0;         // False if another process holds the lock.
   virtual int descriptor() const = 0;  // For a forked child to keep open.
 

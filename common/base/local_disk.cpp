@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <filesystem>
 
 #include "common/base/disk.h"
@@ -42,8 +43,14 @@ class LocalFile final : public File {
   }
 
   Status write_at(std::uint64_t offset, std::string_view bytes) override {
-    const ssize_t size = ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    return size == std::ssize(bytes) ? Status() : errno_error("cannot write " + path_);
+    while (!bytes.empty()) {
+      const ssize_t size =
+          TEMP_FAILURE_RETRY(::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+      if (size < 0) return errno_error("cannot write " + path_);
+      bytes.remove_prefix(size);
+      offset += size;
+    }
+    return {};
   }
 
   void rewind() override { ::lseek(file_.get(), 0, SEEK_SET); }
@@ -62,6 +69,22 @@ class LocalFile final : public File {
 
   void start_writeback(std::uint64_t offset) override {
     ::sync_file_range(file_.get(), static_cast<off_t>(offset), 0, SYNC_FILE_RANGE_WRITE);
+  }
+
+  Status await_writeback(std::uint64_t end) override {
+    constexpr unsigned kWriteAndWait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    if (end == 0 || ::sync_file_range(file_.get(), 0, static_cast<off_t>(end), kWriteAndWait) == 0) return {};
+    // Some sandboxes lack the call or forbid it.
+    return errno == ENOSYS || errno == EPERM ? Status() : errno_error("write failed");
+  }
+
+  bool is_abandoned() override {
+    struct stat facts{};
+    if (::fstat(file_.get(), &facts) != 0 || facts.st_nlink != 0) return false;
+    // The kernel grants a write lease only to a file's one user. An open through /proc would signal its holder, so
+    // choose a signal that is ignored by default.
+    return ::fcntl(file_.get(), F_SETSIG, SIGURG) == 0 && ::fcntl(file_.get(), F_SETLEASE, F_WRLCK) == 0 &&
+           ::fcntl(file_.get(), F_SETLEASE, F_UNLCK) == 0;
   }
 
   bool try_lock() override { return ::flock(file_.get(), LOCK_EX | LOCK_NB) == 0; }

@@ -33,6 +33,12 @@ void dispose_later(std::shared_ptr<void> garbage) {
   });
 }
 
+void dispose_slowly(std::shared_ptr<void> garbage) {
+  if (at_once) return;
+  static net::Worker* const worker = os::start_worker("free-files").release();
+  worker->post([garbage = std::move(garbage)]() mutable { garbage.reset(); });
+}
+
 void dispose_at_once() { at_once = true; }
 
 std::size_t disposals_pending() { return pending; }

@@ -1,6 +1,7 @@
 #include "server/durability/persistence/draft_file.h"
 
 #include "common/aof/manifest.h"
+#include "common/base/paced_io.h"
 #include "common/config/settings.h"
 #include "server/data/keyspace/disposal.h"
 
@@ -9,7 +10,9 @@ namespace {
 
 // A file's blocks are freed when its last descriptor closes. Null if it cannot be opened.
 std::unique_ptr<File> pin(Disk& disk, const std::string& path) {
-  Result<std::unique_ptr<File>> file = disk.open(path, O_RDONLY | O_NONBLOCK);
+  const bool is_large = size_of_file(disk, path) > kFreeingStepBytes;
+  Result<std::unique_ptr<File>> file = disk.open(path, (is_large ? O_WRONLY : O_RDONLY) | O_NONBLOCK);
+  if (!file && is_large) file = disk.open(path, O_RDONLY | O_NONBLOCK);
   return file ? file.take() : nullptr;
 }
 
@@ -19,11 +22,19 @@ std::uint64_t size_of_file(const Disk& disk, const std::string& path) {
   return disk.status(path).value_or(FileStatus{}).size;
 }
 
+void close_later(std::unique_ptr<File> file) {
+  if (!file) return;
+  dispose_slowly(std::shared_ptr<File>(file.release(), [](File* last) {
+    const std::unique_ptr<File> closing(last);
+    shrink_if_abandoned(*closing);
+  }));
+}
+
 Status remove_file(Disk& disk, const std::string& path) {
   if (disk.status(path).value_or(FileStatus{}).is_directory) return error("{} is a directory", path);
   std::unique_ptr<File> pinned = pin(disk, path);
   Status removed = disk.remove(path);
-  if (pinned) dispose_later(std::move(pinned));
+  close_later(std::move(pinned));
   return removed;
 }
 
@@ -35,20 +46,12 @@ Result<std::unique_ptr<DraftFile>> DraftFile::create(Disk& disk, std::string pat
 
 DraftFile::~DraftFile() {
   if (!path_.empty()) std::ignore = disk_.remove(path_);
-  dispose_later(std::move(file_));
+  close_later(std::move(file_));
 }
 
 Status DraftFile::fill(FunctionRef<Status(rdb::Sink)> write) const {
-  constexpr std::uint64_t kWritebackBytes = 4 << 20;
-  std::uint64_t size = 0;
-  std::uint64_t on_its_way = 0;
-  const Status written = write([&](std::string_view bytes) -> Status {
-    TRY(file_->write(bytes));
-    size += bytes.size();
-    // The disk works while we encode, which leaves the final sync little to do.
-    if (size - on_its_way >= kWritebackBytes) file_->start_writeback(std::exchange(on_its_way, size));
-    return {};
-  });
+  PacedWriter paced(*file_);
+  const Status written = write([&](std::string_view bytes) { return paced.write(bytes); });
   if (!written) return error("{}: {}", path_, written.error().message);
   return file_->sync();
 }
@@ -57,7 +60,7 @@ Status DraftFile::publish(const std::string& path) {
   std::unique_ptr<File> replaced = pin(disk_, path);
   TRY(disk_.rename_durably(path_, path));
   path_.clear();
-  dispose_later(std::move(replaced));
+  close_later(std::move(replaced));
   return {};
 }
 

@@ -33,7 +33,9 @@ class DraftFile {
 };
 
 std::uint64_t size_of_file(const Disk& disk, const std::string& path);  // 0 if it is absent.
-// Freeing a large file's blocks takes long, so that part happens on another thread. A directory is not removed.
+// Closes on another thread. If that is the end of a large file, its blocks are freed in steps.
+void close_later(std::unique_ptr<File> file);
+// Leaves the freeing of its blocks to close_later(). A directory is not removed.
 Status remove_file(Disk& disk, const std::string& path);
 
 // For settings that name a file in `dir`.

@@ -2,8 +2,10 @@
 
 #include <optional>
 
+#include "common/base/paced_io.h"
 #include "common/base/text.h"
 #include "server/data/keyspace/disposal.h"
+#include "server/durability/persistence/draft_file.h"
 #include "server/durability/persistence/snapshot.h"
 #include "server/durability/persistence/storage.h"
 
@@ -18,7 +20,11 @@ constexpr std::size_t kPieceBytes = 256 * 1024;
 
 CopySender::CopySender(net::Scheduler& scheduler, Handlers handlers)
     : handlers_(std::move(handlers)), timer_(scheduler, net::Urgency::kUrgent) {}
-CopySender::~CopySender() = default;
+
+CopySender::~CopySender() {
+  child_.reset();
+  close_later(std::move(file_));
+}
 
 Result<std::unique_ptr<CopySender>> CopySender::start(const Services& services, bool diskless, Handlers handlers) {
   std::unique_ptr<CopySender> sender(new CopySender(services.scheduler, std::move(handlers)));
@@ -52,7 +58,8 @@ Status CopySender::start_through_pipe(const Services& services) {
 Status CopySender::start_through_file(const Services& services) {
   file_ = TRY(services.disk.open_nameless());
   const auto write_copy = [&] {
-    return services.storage.write_snapshot([this](std::string_view bytes) { return file_->write(bytes); });
+    PacedWriter paced(*file_);
+    return services.storage.write_snapshot([&](std::string_view bytes) { return paced.write(bytes); });
   };
   child_ = TRY(services.threads.fork_to_file(*file_, write_copy, std::bind_front(&CopySender::on_child_exit, this)));
   return {};

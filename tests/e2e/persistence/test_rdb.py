@@ -1,4 +1,7 @@
+import contextlib
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +21,23 @@ def test_a_snapshot_survives_a_crash(node, command):
     node.restart()
     assert contents(node) == wanted
     assert [path.name for path in node.dir.glob("*.rdb")] == ["dump.rdb"]
+
+
+@pytest.mark.parametrize("kept_by", ["link", "descriptor"])
+def test_a_large_snapshot_stays_whole_for_a_backup_that_has_it_when_it_is_replaced(node, kept_by):
+    def holds_old_file():
+        return any(each.stat().st_ino == inode for each in Path(f"/proc/{node.pid}/fd").iterdir())
+
+    node.call("SET", "large", os.urandom(40 << 20))
+    assert node.call("SAVE") == OK
+    snapshot, link = node.dir / "dump.rdb", node.dir / "backup"
+    whole, inode = snapshot.read_bytes(), snapshot.stat().st_ino
+    if kept_by == "link":
+        os.link(snapshot, link)
+    with snapshot.open("rb") if kept_by == "descriptor" else contextlib.nullcontext() as reader:
+        assert node.call("SAVE") == OK
+        eventually(lambda: not holds_old_file())
+        assert (reader.read() if reader else link.read_bytes()) == whole
 
 
 def test_a_save_point_saves_by_itself(lab):

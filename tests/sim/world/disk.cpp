@@ -68,6 +68,7 @@ class VirtualDisk::OpenFile final : public File {
     disk_.await_turn({});
     if (is_full() && offset + bytes.size() > size()) return failure(ENOSPC, "cannot write " + path_);
     store(offset, bytes);
+    overwrites_ = true;
     return {};
   }
 
@@ -77,6 +78,7 @@ class VirtualDisk::OpenFile final : public File {
   Status truncate(std::uint64_t length) override {
     disk_.await_turn(kLongestNameChange);
     inode_->bytes.resize(length);
+    inode_->was_cut = true;
     return {};
   }
 
@@ -85,7 +87,8 @@ class VirtualDisk::OpenFile final : public File {
     std::string covered = inode_->bytes;
     const std::uint64_t turn = ++inode_->syncs_begun;
     TRY(disk_.await_sync(path_));
-    if (!(disk_.forgets_appends && appends_) && turn > inode_->sync_done) {
+    const bool forgets = (disk_.forgets_appends && appends_) || (disk_.forgets_overwrites && overwrites_);
+    if (!forgets && turn > inode_->sync_done) {
       inode_->synced = std::move(covered);
       inode_->sync_done = turn;
     }
@@ -94,6 +97,11 @@ class VirtualDisk::OpenFile final : public File {
 
   Status sync_data() override { return sync(); }
   void start_writeback(std::uint64_t) override {}
+  Status await_writeback(std::uint64_t) override {
+    disk_.await_turn(disk_.longest_sync);
+    return {};
+  }
+  bool is_abandoned() override { return inode_.use_count() == 1; }
   bool try_lock() override { return true; }
   int descriptor() const override { return -1; }
 
@@ -109,6 +117,7 @@ class VirtualDisk::OpenFile final : public File {
   std::string path_;
   std::shared_ptr<Inode> inode_;
   bool appends_;
+  bool overwrites_ = false;
   std::uint64_t offset_ = 0;
 };
 
@@ -125,7 +134,10 @@ Result<std::unique_ptr<File>> VirtualDisk::open(const std::string& given, int fl
     change_names({{path, new_inode(false)}});
   }
   const std::shared_ptr<Inode>& inode = names_.at(path);
-  if ((flags & O_TRUNC) != 0) inode->bytes.clear();
+  if ((flags & O_TRUNC) != 0 && !inode->bytes.empty()) {
+    inode->bytes.clear();
+    inode->was_cut = true;
+  }
   return std::unique_ptr<File>(std::make_unique<OpenFile>(*this, given, inode, (flags & O_APPEND) != 0));
 }
 
@@ -258,7 +270,10 @@ void VirtualDisk::tear(Inode& file) {
     const std::size_t kept = world_.chance(0.4) ? 0 : world_.random.below(unsynced + 1);
     file.bytes.resize(file.synced.size() + kept);
     if (world_.chance(0.15)) file.bytes.resize(length);  // The size reached the disk, and the data did not.
-  } else if (file.bytes.size() == file.synced.size()) {
+  } else if (file.bytes.size() == file.synced.size() || (file.bytes.size() > file.synced.size() && !file.was_cut)) {
+    // Written in place, and perhaps beyond the old end too. Sectors reach the disk in any order.
+    if (world_.chance(0.5)) file.bytes.resize(file.synced.size());
+    file.synced.resize(file.bytes.size());
     for (std::size_t at = 0; at < file.bytes.size(); at += kSectorBytes) {
       if (world_.chance(0.5)) file.bytes.replace(at, kSectorBytes, file.synced, at, kSectorBytes);
     }

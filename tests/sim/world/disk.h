@@ -21,6 +21,7 @@ class VirtualDisk final : public Disk {
     std::string synced;
     std::uint64_t syncs_begun = 0;
     std::uint64_t sync_done = 0;
+    bool was_cut = false;  // So what differs from `synced` may not have been written in place.
   };
   using Image = std::map<std::string, Inode>;  // By path.
 
@@ -49,7 +50,8 @@ class VirtualDisk final : public Disk {
   Instant failing_until{};  // Syncs fail.
   Task on_sync = [] {};     // A sync begins, which is a good moment for a fault.
   // For sabotage.
-  bool forgets_appends = false;  // Syncing a file that is open for appending does nothing.
+  bool forgets_appends = false;     // Syncing a file that is open for appending does nothing.
+  bool forgets_overwrites = false;  // Nor does syncing one that has been written in place.
   bool hides_reboots = false;
 
  private:
