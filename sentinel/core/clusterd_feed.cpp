@@ -123,10 +123,11 @@ control::Observation ClusterdFeed::observe(bool every_group) const {
   control::Observation observation{.has_majority = store.ready() && store.has_majority(), .fault = store.fault()};
   for (const Voter& voter : store.topology().voters) {
     const Peers::Peer* peer = peers.find(voter.id);
-    Version version = peer != nullptr && peer->hello ? peer->hello->version : Version{};
-    if (voter.id == peers.self()) version = store.topology().version;
+    Hello said = peer != nullptr && peer->hello ? *peer->hello : Hello{};
+    if (voter.id == peers.self())
+      said = {.version = store.topology().version, .slowest_sync = owner_.io().slowest_sync()};
     observation.sentinels.push_back(
-        {voter.id, voter.address, peers.is_live(voter.id), version, peers.format_of(voter.id)});
+        {voter.id, voter.address, peers.is_live(voter.id), said.version, peers.format_of(voter.id), said.slowest_sync});
   }
   for (const auto& [name, watch] : owner_.groups()) {
     if (every_group || marked_.contains(name)) add_nodes(observation.nodes, watch);

@@ -45,8 +45,12 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
       peers_(io, options_.id, options_.run,
              {.hello =
                   [this] {
-                    return Hello{identity().fleet, store_->state().header.serial, store_->topology().version,
-                                 store_->able(), kFormatVersion};
+                    return Hello{identity().fleet,
+                                 store_->state().header.serial,
+                                 store_->topology().version,
+                                 store_->able(),
+                                 kFormatVersion,
+                                 io_.slowest_sync()};
                   },
               .on_message = [this](const SentinelId& from, const PeerMessage& message) { on_message(from, message); },
               .on_change = [this] { on_peers_changed(); },

@@ -65,6 +65,9 @@ Daemon::Daemon(const net::Machine& machine, Configuration configuration, std::fu
             configuration_.options.address.port);
   if (configuration_.secret.values.empty())
     log::warn("No fleet secret is set, so only stock servers can be supervised");
+  // With etcd, no failover waits for this disk.
+  if (configuration_.options.etcd.empty())
+    disk_timer_.every(Seconds(1), [this] { io_.set_slowest_sync(journal_.measure_disk()); });
   step([] {});
 }
 

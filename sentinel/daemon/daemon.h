@@ -81,6 +81,7 @@ class Daemon {
   ClientService client_service_;
   PasswordKeeper passwords_{io_, sentinel_.store(), *configuration_.options.keyring};
   net::Timer timer_;
+  net::Timer disk_timer_{loop_};
   control::OverflowLinks overflow_;
   std::optional<Instant> timer_due_;
   bool ring_posted_ = false;

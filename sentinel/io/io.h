@@ -94,6 +94,7 @@ class Io {
   void deliver(LinkId link, const Arrival& arrival);
   void synced(std::uint64_t sequence);  // That record and all before it.
   void ring();                          // Runs the alarms that are due.
+  void set_slowest_sync(Millis slowest) { slowest_sync_ = slowest; }
   std::optional<Instant> next_alarm() const;
   std::vector<Effect> take_effects() { return std::exchange(effects_, {}); }
   LinkId new_link() { return last_link_ = successor(last_link_); }
@@ -108,6 +109,7 @@ class Io {
   void emit(Effect effect);
   void persist(JournalRecord record, std::function<void()> then = {});
   std::size_t unsynced() const { return syncing_.size(); }
+  Millis slowest_sync() const { return slowest_sync_; }  // How long the disk has lately kept votes waiting.
   void inform(std::string text) { emit(Log{log::Level::kInfo, std::move(text)}); }
   void warn(std::string text) { emit(Log{log::Level::kWarning, std::move(text)}); }
 
@@ -125,6 +127,7 @@ class Io {
   std::map<std::uint64_t, std::function<void()>> syncing_;
   LinkId last_link_{};
   std::uint64_t last_record_ = 0;
+  Millis slowest_sync_{};
 };
 
 // Periodic work keeps to a common grid, so that one wake-up serves much of it.

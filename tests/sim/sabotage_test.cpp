@@ -177,7 +177,7 @@ TEST(Sabotage, AMoveHoldsItsSlots) {
 TEST(Sabotage, VotesOutliveAPowerCut) {
   expect_caught({}, "sentinels disagree", [](Simulation& simulation) {
     for (SentinelHost& host : simulation.fleet.sentinels) {
-      simulation.fleet.world.after(Seconds(1), [&host] { host.disk.forgets_appends = true; });
+      simulation.fleet.world.after(Seconds(1), [&host] { host.disk.forgets_overwrites = true; });
       simulation.fleet.world.after(Seconds(2), [&host] {
         host.cut_power();
         host.start();

@@ -27,7 +27,7 @@ def add_fields(topology):
 
 def add_fields_to_journal(sentinel):
     (path,) = sentinel.dir.rglob("sentinel.state")
-    heading, *lines = path.read_text().splitlines()
+    heading, *lines = path.read_text().rstrip("\0").splitlines()
     for index, line in enumerate(lines):
         record = json.loads(line[9:])
         for state in record.keys() & {"value", "chosen"}:

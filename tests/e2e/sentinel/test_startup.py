@@ -100,6 +100,14 @@ def test_a_torn_journal_is_read_and_a_damaged_one_is_refused(lab):
     eventually(lambda: primary_port(sentinel))
     assert sentinel.call("SENTINEL", "MYID") == identity
     assert sentinel.stop() == 0
+    lines = whole.rstrip(b"\0")
+    journal.write_bytes(lines + b'12345678 {"promi' + bytes(512) + b'"round":7}}\n' + bytes(512))
+    sentinel.start()
+    eventually(lambda: primary_port(sentinel))
+    assert sentinel.stop() == 0
+    last_vote = lines.rindex(b'"accepted"')
+    journal.write_bytes(whole[:last_vote] + bytes(8) + whole[last_vote + 8 :])
+    assert "damaged" in failure_of(sentinel)
     journal.write_bytes(whole.replace(b"promised", b"promisee", 1))
     assert "damaged" in failure_of(sentinel)
     journal.write_bytes(whole.replace(b"state 1", b"state 2", 1))

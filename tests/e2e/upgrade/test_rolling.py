@@ -8,6 +8,7 @@ import pytest
 from e2e.cli.support import environment, run_cli
 from e2e.failover.support import switch_over, wait_whole
 from e2e.recovery.support import SNAPSHOTS, findings, kill_together, set_aside, wait_serving, write
+from e2e.sentinel.support import primary_port
 from harness import Unavailable, eventually, program
 from harness.writer import Writer
 
@@ -62,3 +63,18 @@ def test_a_group_made_of_old_nodes_during_the_upgrade_keeps_its_data(fleet):
     write(node, 100)
     fleet.upgrade(node)
     assert wait_serving(fleet).call("DBSIZE") == 100
+
+
+def test_an_upgraded_sentinel_can_go_back_while_another_is_still_old(fleet):
+    sentinel = fleet.sentinels[0]
+    old_program, identity = sentinel.command[0], sentinel.call("SENTINEL", "MYID")
+    fleet.upgrade(sentinel)
+    primary, *_ = fleet.create_group("g", 3, SNAPSHOTS, down_after_ms=5000)
+    eventually(lambda: primary_port(sentinel) == primary.port)
+    for each in fleet.sentinels:
+        each.kill()
+    sentinel.command[0] = old_program
+    sentinel.start()
+    assert sentinel.call("SENTINEL", "MYID") == identity
+    fleet.sentinels[1].start()
+    eventually(lambda: primary_port(sentinel) == primary.port)
