@@ -6,6 +6,7 @@
 
 #include "clusterd/health/fault_findings.h"
 #include "clusterd/health/read_findings.h"
+#include "clusterd/health/sentinel_findings.h"
 #include "clusterd/health/settings_findings.h"
 #include "clusterd/health/stock_findings.h"
 #include "clusterd/health/store_findings.h"
@@ -221,6 +222,7 @@ bool is_standing_risk(const Finding& finding) { return finding.code == "single_h
 std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
   std::vector<Finding> findings;
   if (!check_store(state, findings)) check_sentinels(state, findings);
+  check_sentinel_disks(state, findings);
   check_stock_roles(state, findings);
   for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
   check_node_settings(state, findings);

@@ -96,8 +96,12 @@ void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
   out.add("store_fault", "Whether the store takes no writes, or has gone back.", "",
           state.observations.fault.has_value());
   for (const topology::Voter& voter : state.topology.voters) {
-    out.add("sentinel_up", "Whether the sentinel is reachable.", label("sentinel", net::to_string(voter.address)),
-            find_live_sentinel(state, voter) != nullptr);
+    const std::string labels = label("sentinel", net::to_string(voter.address));
+    const control::ObservedSentinel* seen = find_live_sentinel(state, voter);
+    out.add("sentinel_up", "Whether the sentinel is reachable.", labels, seen != nullptr);
+    if (seen == nullptr) continue;
+    out.add("sentinel_slowest_sync_seconds", "The sentinel's longest disk sync in the last minute, one hiccup aside.",
+            labels, std::chrono::duration<double>(seen->slowest_sync).count());
   }
   for (const topology::Group& group : state.topology.groups) add_group(out, report_group(state, group));
   for (const topology::Cluster& cluster : state.topology.clusters) {

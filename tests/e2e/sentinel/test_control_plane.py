@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from e2e.recovery.support import findings
 from e2e.sentinel.support import TRUST_LOOPBACK, Link, fields, primary_port, replicas_of, start_sentinel, voters_of
 from harness import OK, Error, eventually
 
@@ -138,3 +139,15 @@ def test_failover_goes_on_while_the_first_sentinels_disk_or_name_lookup_hangs(la
         assert "disconnected" in fields(stuck.call("SENTINEL", "MASTER", "named"))["flags"]
     else:
         assert b'"epoch":2' not in (stuck.dir / "sentinel.state").read_bytes()
+
+
+def test_health_names_an_idle_sentinel_whose_disk_hangs(lab, preloading):
+    fleet = lab.fleet()
+    stuck = fleet.sentinels[1]
+    stuck.env |= preloading(Path(__file__).with_name("hang.c"))
+    stuck.restart()
+    (stuck.dir / "fdatasync").touch()
+    eventually(lambda: any(stuck.address in each["summary"] for each in findings(fleet, "sentinel_disk_slow")))
+    metrics = fleet.api.request("GET", "/metrics", base="").body.decode()
+    metric = f'redoubt_sentinel_slowest_sync_seconds{{sentinel="{stuck.address}"}} '
+    assert float(metrics.split(metric)[1].split()[0]) >= 0.2

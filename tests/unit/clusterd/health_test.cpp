@@ -68,6 +68,19 @@ TEST_F(Health, AReplicaThatTheSentinelsWouldNotPromoteIsNoFailoverCandidate) {
   EXPECT_EQ(codes(), Codes{"no_failover_candidate"});
 }
 
+TEST_F(Health, ASlowDiskIsNamedWithWhetherFailoversWaitForIt) {
+  const auto detail = [&] { return diagnose({topology, observations, histories, stale}, {}).back().detail; };
+  observations.sentinels[0].slowest_sync = Millis(120);
+  EXPECT_EQ(codes(), Codes{});
+  observations.sentinels[1].slowest_sync = Millis(470);
+  ASSERT_EQ(codes(), Codes{"sentinel_disk_slow"});
+  EXPECT_TRUE(detail().ends_with("470 ms in the last minute. The other sentinels still make a majority without it."));
+  observations.sentinels[2].reachable = false;
+  observations.sentinels[2].slowest_sync = Millis(900);
+  ASSERT_EQ(codes(), (Codes{"quorum_at_risk", "sentinel_disk_slow"}));
+  EXPECT_TRUE(detail().ends_with("a failover may take that much longer."));
+}
+
 TEST_F(Health, ARestartedPrimaryIsDownThoughItAnswers) {
   observations.nodes[{"a"}].status->run = {"another run"};
   EXPECT_EQ(codes(), Codes{"primary_down"});
