@@ -70,7 +70,7 @@ DISTURBANCES: dict[str, Disturbance] = {
 
 def gaps_during(bench: Bench, disturbance: Disturbance, megabytes: int) -> list[float]:
     """In milliseconds, for one failover after another."""
-    gaps = []
+    gaps: list[float] = []
     moments = random.Random(1)
     with bench.lab() as lab:
         fleet = lab.fleet()
