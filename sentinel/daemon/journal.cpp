@@ -170,7 +170,7 @@ Status Journal::catch_up(const Result<LogPtr>& drafted) {
 }
 
 Status Journal::finish_compaction(const Status& renamed) {
-  TRY(renamed);
+  if (!renamed) return renamed;
   to_upkeep([old = std::exchange(log_, std::exchange(next_log_, nullptr))] {
     shrink_if_abandoned(*old->file);
     old->file.reset();
