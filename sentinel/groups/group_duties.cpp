@@ -182,16 +182,15 @@ std::optional<Change> GroupWatch::overdue_intent() {
 
 std::optional<Change> GroupWatch::last_steps() {
   if (!steps_) return std::nullopt;
-  if (steps_->steps.back().name == "serving" || steps_->epoch != group_.epoch) return *steps_;
-  if (!announcer_.primary_serves()) {
-    if (!reached(steps_began_ + steps_->steps.back().elapsed + kServingPatience)) return std::nullopt;
-    return *steps_;
+  if (steps_->epoch != group_.epoch) return *steps_;
+  if (steps_->steps.back().name != "serving" && announcer_.primary_serves()) {
+    steps_->steps.push_back({"serving", io_.now() - steps_began_});
   }
-  steps_->steps.push_back({"serving", io_.now() - steps_began_});
   // Not at once: the group's own changes, which writes may be waiting for, should have the next round.
-  resting_until_ = io_.now() + kRestAfterRefusal;
-  reached(resting_until_);
-  return std::nullopt;
+  const Step& last = steps_->steps.back();
+  const Millis wait = last.name == "serving" ? kRestAfterRefusal : kServingPatience;
+  if (!reached(steps_began_ + last.elapsed + wait)) return std::nullopt;
+  return *steps_;
 }
 
 void GroupWatch::propose(Change change) {
