@@ -224,7 +224,7 @@ void AppendLog::on_sync(const Result<Mark>& outcome) {
 
 void AppendLog::fail(const Error& cause) {
   if (!failure_) log::error("AOF: {}; refusing writes until the disk recovers", cause.message);
-  failure_ = cause;
+  if (!std::exchange(failure_, cause)) began_failing();
   enabled = true;
   release();
 }

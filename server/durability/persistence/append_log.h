@@ -53,6 +53,7 @@ class AppendLog final : private EffectSink, private OutputHolder, private Gate {
   Proof proof;
   // synced() has grown, or the log was switched off. It may come during a long script.
   Signal<> advanced;
+  Signal<> began_failing;
   // The files in the directory were not loaded, and may hold what no other file does. They are set aside before new
   // ones are written.
   bool has_unloaded_files = false;

@@ -141,6 +141,7 @@ bool Persistence::sync_renaming() {
 }
 
 bool Persistence::is_failing() const { return log_.is_failing() || saver_.is_failing(); }
+Signal<>& Persistence::began_failing() { return log_.began_failing; }
 
 void Persistence::begin_serving(const topology::GroupId& group, const topology::RunId& recorded) {
   proof().serve(group, recorded);

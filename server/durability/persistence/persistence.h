@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "common/base/signal.h"
 #include "server/durability/persistence/aof_commands.h"
 #include "server/durability/persistence/file_choice.h"
 #include "server/durability/persistence/live_data.h"
@@ -36,6 +37,7 @@ class Persistence final : public Storage, private Gate {
 
   bool holds_data() const { return data_.holds_data(); }
   bool is_failing() const;  // So that writes are refused.
+  Signal<>& began_failing();
   Proof& proof();
   // Before the node confirms anything in this group, whose record has it in the run `recorded`, if at all.
   void begin_serving(const topology::GroupId& group, const topology::RunId& recorded);

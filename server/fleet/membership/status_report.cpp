@@ -33,6 +33,8 @@ StatusReport::StatusReport(Registry& registry, const Clock& clock, Ticker& ticke
     publish();
   });
   membership.status_changed.connect([this] { publish(); });
+  // At once, or a replica could be chosen to replace a primary whose disk filled at the same write.
+  persistence.began_failing().connect([this] { publish(); });
   replication.advanced.connect([this] {
     if (heartbeat_.running()) heartbeat_.publish(membership_.origin().position());
   });
