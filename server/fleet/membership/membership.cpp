@@ -118,7 +118,10 @@ void Membership::apply_pending() {
   // A view that does not name this run may be older than what an earlier run knew, so nothing is learnt from it.
   const bool is_listed = listing_of(self(), view) != nullptr;
   if (!replication_.managed() && !is_listed) return;
-  if (is_listed && !adoption_.permits(view)) return;
+  // Of two adoptions at once, the slower may find the node empty after it has joined. Its data is then the group's.
+  const bool is_member = is_listed && view_ && listing_of(self(), *view_) != nullptr &&
+                         group()->name == view.group->name && group()->created == view.group->created;
+  if (is_listed && !is_member && !adoption_.permits(view)) return;
   // The sentinels see that the node is behind, and send the view again.
   if (const Status joined = is_listed ? join(view) : Status(); !joined) {
     return log::error("cannot join the group: {}", joined.error().message);
