@@ -34,18 +34,19 @@ void StandIn::take(std::unique_ptr<net::Connection> connection) {
   // Nobody closes clients meanwhile, so the rest must wait in the system's queue.
   if (connection->descriptor() >= net::descriptors_for_clients()) listeners_.clear();
   const auto place = waiting_.insert(waiting_.end(), Waiting{std::move(connection), net::Timer(loop_)});
-  place->timer.after(control::kTimeToAskForLink, [this, place] { sort(place); });
-  place->connection->start({.on_data = [this, place] { sort(place); },
+  place->timer.after(control::kTimeToAskForLink, [this, place] { sort(place, true); });
+  place->connection->start({.on_data = [this, place] { sort(place, false); },
                             .on_close = [this, place](const net::Disconnect&) { waiting_.erase(place); }});
 }
 
-void StandIn::sort(Place place) {
-  std::unique_ptr<net::Connection> connection = std::move(place->connection);
-  waiting_.erase(place);
-  ByteBuffer& input = connection->input();
+void StandIn::sort(Place place, bool is_overdue) {
+  ByteBuffer& input = place->connection->input();
   resp::RequestParser parser;
   std::vector<std::string_view> request;
   const Result<std::size_t> size = parser.parse(input.view().substr(0, control::kLongestLinkRequest), request);
+  if (size && *size == 0 && input.size() < control::kLongestLinkRequest && !is_overdue) return;
+  std::unique_ptr<net::Connection> connection = std::move(place->connection);
+  waiting_.erase(place);
   if (size && *size > 0 && control::is_link_request(request)) {
     if (Result<control::Greeting> greeting = control::parse_link_request(request);
         greeting && handlers_.serves(greeting->purpose)) {

@@ -34,7 +34,7 @@ class StandIn {
   using Place = std::list<Waiting>::iterator;
 
   void take(std::unique_ptr<net::Connection> connection);
-  void sort(Place place);
+  void sort(Place place, bool is_overdue);
 
   net::EventLoop& loop_;
   Handlers handlers_;
