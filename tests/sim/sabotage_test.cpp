@@ -162,6 +162,24 @@ TEST(Sabotage, ASwitchoverHoldsWrites) {
                 }));
 }
 
+TEST(Sabotage, APromotedNodeWaitsForItsLeaseToRunOut) {
+  expect_caught({.min_in_sync = 1, .leased = true}, kNotLinearizable, on_each_run([](Node& node) {
+                  edit_views(node, [](NodeView& view) {
+                    if (!view.group->terms.empty()) view.group->terms.back().handed_over = true;
+                  });
+                }));
+}
+
+TEST(Sabotage, ALeaseRunsOutDuringASuspend) {
+  expect_caught({.leased = true}, kNotLinearizable,
+                on_each_host([](NodeHost& host) { host.clock.hides_suspends = true; }));
+}
+
+TEST(Sabotage, ALeaseNeedsClocksThatRunAtAboutTheSameRate) {
+  expect_caught({.min_in_sync = 1, .leased = true}, kNotLinearizable,
+                [](Simulation& simulation) { simulation.nemesis.most_drift = 700; });
+}
+
 TEST(Sabotage, AMoveHoldsItsSlots) {
   expect_caught({.groups = 2, .clustered = true, .nodes_per_group = 2, .latency = Millis(8)}, kWriteMissing,
                 on_each_run([](Node& node) {

@@ -42,16 +42,35 @@ TEST(Simulation, KeepsEveryRuleAndHeals) {
   for (const std::uint64_t seed : chosen_seeds()) {
     const Report report = simulate(scenario_for(seed));
     if (!report.violation.empty()) ADD_FAILURE() << report.violation << ". Replay with REDOUBT_SIM_REPLAY=" << seed;
+    EXPECT_TRUE(scenario_for(seed).may_lease() || !report.tally.contains("unleased_read_at_once")) << "seed " << seed;
     for (const auto& [kind, count] : report.tally) tally[kind] += count;
     ++tally["seeds"];
   }
   for (const auto& [kind, count] : tally) fmt::print("{:>12} {}\n", count, kind);
   ASSERT_GT(tally["seeds"], 0U);
   if (tally["seeds"] < kUsualSeeds) return;
-  for (const char* kind :
-       {"replies_checked", "failover", "switchover", "switchover_aborted", "slots_moved", "move_aborted",
-        "sentinel_replaced", "sentinel_added", "sentinels_recovered", "node_replaced", "node_added", "full_copy",
-        "possible_loss", "writes_set_aside", "group_deleted", "node_settings_changed"}) {
+  for (const char* kind : {"replies_checked",
+                           "failover",
+                           "switchover",
+                           "switchover_aborted",
+                           "slots_moved",
+                           "move_aborted",
+                           "sentinel_replaced",
+                           "sentinel_added",
+                           "sentinels_recovered",
+                           "node_replaced",
+                           "node_added",
+                           "full_copy",
+                           "possible_loss",
+                           "writes_set_aside",
+                           "group_deleted",
+                           "node_settings_changed",
+                           "leased_read",
+                           "leased_read_before_failover",
+                           "leased_read_when_deposed",
+                           "quick_failover",
+                           "unfit_primary_replaced",
+                           "slow_replica_dropped"}) {
     EXPECT_GT(tally[kind], 0U) << "no seed reached " << kind;
   }
 }

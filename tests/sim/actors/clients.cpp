@@ -11,6 +11,10 @@ constexpr const char* kAppendScript = "redis.call('APPEND', KEYS[1], ARGV[1]) re
 
 }  // namespace
 
+Clients::Clients(Fleet& fleet, Oracle& oracle) : fleet_(fleet), world_(fleet.world), oracle_(oracle) {
+  oracle.watch.happened.connect(std::bind_front(&Clients::try_new_primary, this));
+}
+
 void Clients::start() {
   active_ = true;
   for (Client& client : clients_) move_on(client, client.turn);
@@ -53,31 +57,62 @@ void Clients::call(Client& client) {
   if (!active_) return;
   const std::size_t key = world_.random.below(kKeys);
   const std::string written = world_.chance(0.6) ? token_of(++last_token_) : "";
-  const std::vector<Words> requests = requests_for(key, written);
   const std::uint64_t turn = client.turn;
-  RespClient& connection = connection_to(route(client, key));
-
   // An answer still counts after the client has stopped waiting for it.
-  connection.send(requests, [=, this, &client, from = connection.local(), called = oracle_.on_call(),
-                             began = world_.now()](std::vector<resp::Value> replies) {
+  ask(route(client, key), key, written, [=, this, &client](bool served) {
     move_on(client, turn);
-    const auto refusal = std::ranges::find_if(replies, &resp::Value::is_error);
-    if (replies.size() < requests.size() || refusal != replies.end()) {
-      client.routes[key] = nullptr;
-      if (refusal == replies.end()) return;
-      const bool has_run = requests.front().front() == "APPEND" && refusal != replies.begin();
-      return oracle_.on_refusal(key, has_run ? "" : written, refusal->text);
-    }
-    // Only a primary's reads are promised to be fresh. It closes its clients when it stops being one.
-    if (written.empty() && replies.front().items.front().text != "master") return void(client.routes[key] = nullptr);
-    const resp::Value& last = replies.back();
-    oracle_.on_return(key, written, called, last.items.empty() ? last.text : last.items.back().text, from);
-    if (!written.empty()) last_write_[key] = std::max(last_write_[key], began);
+    if (!served) client.routes[key] = nullptr;
   });
   world_.after(kClientPatience, [=, this, &client] {
     if (client.turn == turn && world_.chance(0.5)) client.routes[key] = nullptr;
     move_on(client, turn);
   });
+}
+
+void Clients::ask(NodeHost& host, std::size_t key, const std::string& written, std::function<void(bool)> done) {
+  const std::vector<Words> requests = requests_for(key, written);
+  RespClient& connection = connection_to(host);
+  const auto take = [=, this, &host, from = connection.local(), called = oracle_.on_call(),
+                     began = world_.now()](const std::vector<resp::Value>& replies) {
+    if (const auto refusal = std::ranges::find_if(replies, &resp::Value::is_error); refusal != replies.end()) {
+      const bool has_run = requests.front().front() == "APPEND" && refusal != replies.begin();
+      oracle_.on_refusal(key, has_run ? "" : written, refusal->text);
+      return false;
+    }
+    if (replies.size() < requests.size()) return false;
+    // Only a primary's reads are promised to be fresh. It closes its clients when it stops being one.
+    if (written.empty() && replies.front().items.front().text != "master") return false;
+    const resp::Value& last = replies.back();
+    oracle_.on_return(key, written, called, last.items.empty() ? last.text : last.items.back().text, from);
+    if (written.empty()) return true;
+    last_write_[key] = std::max(last_write_[key], began);
+    // Later, since that may discard this connection.
+    world_.after({}, [=, this, &host] { read_at_other_primaries(host, key); });
+    return true;
+  };
+  connection.send(requests, [take, done = std::move(done)](const std::vector<resp::Value>& replies) {
+    const bool served = take(replies);
+    if (done) done(served);
+  });
+}
+
+void Clients::try_new_primary(const topology::Event& event) {
+  if (!active_ || (event.kind != "failover" && event.kind != "switchover")) return;
+  for (std::size_t key = 0; key < kKeys; ++key) {
+    const Group* owner = oracle_.watch.owner_of(key);
+    if (owner == nullptr || owner->name != event.group) continue;
+    NodeHost& primary = *oracle_.watch.primary_of(owner);
+    world_.after(world_.up_to(Millis(5) + 2 * fleet_.scenario.latency),
+                 [this, &primary, key] { ask(primary, key, token_of(++last_token_)); });
+    read_at_other_primaries(primary, key);
+  }
+}
+
+void Clients::read_at_other_primaries(const NodeHost& written_at, std::size_t key) {
+  for (NodeHost& host : fleet_.nodes) {
+    const bool is_rival = &host != &written_at && Fleet::group_of(host) == Fleet::group_of(written_at);
+    if (active_ && is_rival && host.is_up() && host.node().membership.role().is_primary()) ask(host, key, "");
+  }
 }
 
 }  // namespace redoubt::sim

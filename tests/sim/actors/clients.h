@@ -1,4 +1,5 @@
 // Applications. They read and append to a few keys, at the primary or at whichever node they last used.
+// They also write to a new primary at once, and look for what they wrote at the old one.
 #pragma once
 
 #include <array>
@@ -12,7 +13,7 @@ namespace redoubt::sim {
 
 class Clients {
  public:
-  Clients(Fleet& fleet, Oracle& oracle) : fleet_(fleet), world_(fleet.world), oracle_(oracle) {}
+  Clients(Fleet& fleet, Oracle& oracle);
 
   void start();
   void stop() { active_ = false; }
@@ -29,6 +30,9 @@ class Clients {
   std::vector<Words> requests_for(std::size_t key, const std::string& written);
   void move_on(Client& client, std::uint64_t turn);
   void call(Client& client);
+  void ask(NodeHost& host, std::size_t key, const std::string& written, std::function<void(bool served)> done = {});
+  void try_new_primary(const topology::Event& event);
+  void read_at_other_primaries(const NodeHost& written_at, std::size_t key);
 
   Fleet& fleet_;
   World& world_;

@@ -27,6 +27,7 @@ Nemesis::Nemesis(Fleet& fleet, Oracle& oracle, Operator& person)
 
 void Nemesis::start() {
   active_ = true;
+  for (Host* host : fleet_.hosts) set_drift(*host);
   keep_striking();
   keep_meddling();
   if (fleet_.scenario.loses_topology)
@@ -51,13 +52,16 @@ void Nemesis::keep_meddling() {
   if (!active_) return;
   operator_.meddle();
   const Scenario& scenario = fleet_.scenario;
-  const bool is_busy = scenario.clustered || scenario.reconfigures || scenario.reckless;
+  const bool is_busy = scenario.clustered || scenario.reconfigures || scenario.retunes || scenario.reckless;
   world_.after(world_.up_to(Millis(is_busy ? 500 : 1500)), [this] { keep_meddling(); });
 }
 
+NodeHost* Nemesis::any_primary() {
+  return oracle_.watch.primary_of(oracle_.watch.owner_of(world_.random.below(kKeys)));
+}
+
 Host& Nemesis::choose_victim() {
-  const TopologyWatch& watch = oracle_.watch;
-  NodeHost* primary = watch.primary_of(watch.owner_of(world_.random.below(kKeys)));
+  NodeHost* primary = any_primary();
   if (primary != nullptr && world_.chance(0.3)) return *primary;
   return world_.chance(0.4) ? world_.any_of(fleet_.nodes) : *world_.any_of(fleet_.hosts);
 }
@@ -80,7 +84,7 @@ void Nemesis::strike(Host& victim) {
   if (!active_) return;
   if (fleet_.scenario.bad_disks && world_.chance(0.3)) return spoil_disk(victim);
   NodeHost* const node = as_node(victim);
-  const std::uint64_t roll = world_.random.below(100);
+  const std::uint64_t roll = world_.random.below(124);
   if (roll < 20) return partition(victim);
   if (roll < 26) return split();
   if (roll < 50) return void(crash(victim, any_end()));
@@ -99,9 +103,17 @@ void Nemesis::strike(Host& victim) {
   } else if (roll < 89 && node != nullptr) {
     count("failed_command", &victim);
     node->fails_next_replayed_write = true;
-  } else {
+  } else if (roll < 100) {
     count("broken_links", &victim);
     fleet_.network.reset_sockets_of(victim, 0.7);
+  } else if (roll < 107) {
+    suspend(victim);
+  } else if (roll < 112) {
+    cut_from_replicas();
+  } else if (roll < 118) {
+    hamper_replica();
+  } else {
+    lose_host(node != nullptr ? *node : world_.any_of(fleet_.nodes));
   }
 }
 
@@ -214,11 +226,61 @@ void Nemesis::split() {
   }
 }
 
-// The monotonic clock can only leap forward; the wall clock goes anywhere.
+// It may wake before its links do, and then hears from clients before it hears what it has missed.
+void Nemesis::suspend(Host& host) {
+  count("suspend", &host);
+  const Micros length = duration();
+  host.suspend(length);
+  if (world_.chance(0.3)) return;
+  for (const Host* other : fleet_.hosts) fleet_.network.cut(*other, host, length);
+}
+
+void Nemesis::cut_from_replicas() {
+  const NodeHost* primary = any_primary();
+  if (primary == nullptr) return;
+  count("cut_from_replicas", primary);
+  const Micros length = duration();
+  for (const NodeHost& other : fleet_.nodes) {
+    if (Fleet::group_of(other) != Fleet::group_of(*primary)) continue;
+    fleet_.network.cut(*primary, other, length);
+    fleet_.network.cut(other, *primary, length);
+  }
+}
+
+void Nemesis::hamper_replica() {
+  NodeHost& host = world_.any_of(fleet_.nodes);
+  if (!host.is_up() || !host.node().membership.role().is_replica()) return;
+  const Micros length = world_.up_to(kLongestFault);
+  if (world_.chance(0.5)) {
+    count("slow_replica", &host);
+    const Micros period = Millis(10) + world_.up_to(Millis(200));
+    host.throttle(period * 4 / 5, period, length);
+  } else {
+    count("lossy_replica", &host);
+    host.loss = world_.chance(0.5) ? 0.05 : 0.3;
+    world_.after(length, [&host] { host.loss = 0; });
+  }
+}
+
+// As if the node shared its computer with a sentinel.
+void Nemesis::lose_host(NodeHost& node) {
+  if (!crash(node, End::kPowerCut)) return;
+  count("lost_host", &node);
+  crash(world_.any_of(fleet_.sentinels), End::kPowerCut);
+}
+
+// The extremes are the likeliest to break something.
+void Nemesis::set_drift(Host& host) {
+  const int any = static_cast<int>(world_.random.below(2 * most_drift + 1)) - most_drift;
+  host.clock.set_speed(1000 + world_.any_of(std::array{-most_drift, any, most_drift}));
+}
+
+// The wall clock goes anywhere. The monotonic one can only leap forward, and leases assume that a node's does not.
 void Nemesis::jump_clock(Host& host) {
   count("clock_jump", &host);
-  host.clock_lead += world_.up_to(Seconds(10));
-  host.wall_skew = std::chrono::duration_cast<Millis>(world_.up_to(Seconds(7200)) - Seconds(3600));
+  set_drift(host);
+  if (!fleet_.scenario.may_lease() || as_node(host) == nullptr) host.clock.leap(world_.up_to(Seconds(10)));
+  host.clock.wall_skew = std::chrono::duration_cast<Millis>(world_.up_to(Seconds(7200)) - Seconds(3600));
 }
 
 }  // namespace redoubt::sim

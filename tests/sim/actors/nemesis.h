@@ -16,12 +16,15 @@ class Nemesis {
   void start();
   void relent();
 
+  int most_drift = 50;  // Per mille, each way. Leases allow for an eighth between two clocks.
+
  private:
   enum class End { kKill, kPowerCut };
 
   void keep_striking();
   void keep_meddling();
   Host& choose_victim();
+  NodeHost* any_primary();
   Micros duration();
   void count(const char* fault, const Host* victim = nullptr);
   void strike(Host& victim);
@@ -30,6 +33,11 @@ class Nemesis {
   void crash_many();
   void partition(const Host& victim);
   void split();
+  void suspend(Host& host);
+  void cut_from_replicas();
+  void hamper_replica();
+  void lose_host(NodeHost& node);
+  void set_drift(Host& host);
   void jump_clock(Host& host);
   void spoil_disk(Host& host);
   void swap_directory(NodeHost& host);

@@ -103,6 +103,8 @@ void Operator::build() {
                 {"nodes", nodes},
                 {"durability", scenario.sync ? "sync" : "async"},
                 {"down_after_ms", scenario.down_after.count()},
+                {"detection", scenario.adaptive ? "adaptive" : "fixed"},
+                {"reads", scenario.leased ? "leased" : "confirmed"},
                 {"force", deleted_.contains(name)}};
     if (scenario.min_in_sync > 0) body["min_in_sync"] = scenario.min_in_sync;
     return call("POST", "/groups", body);
@@ -188,6 +190,7 @@ void Operator::meddle() {
   const Group* group = watch_.topology().groups.find(group_name(world_.random.below(fleet_.scenario.groups)));
   if (group == nullptr) return;
   if (fleet_.scenario.reckless && world_.chance(0.25)) return overrule(*group);
+  if (fleet_.scenario.retunes && world_.chance(0.5)) return retune(*group);
   if (fleet_.scenario.reconfigures && world_.chance(0.6)) return reconfigure(*group);
   if (!watch_.topology().clusters.empty() && world_.chance(0.7)) return steer_slots();
   if (world_.chance(0.25))
@@ -233,6 +236,13 @@ void Operator::reconfigure(const Group& group) {
   } else {
     call("PATCH", "/nodes/" + node, {{"priority", world_.random.below(3)}, {"maintenance", world_.chance(0.3)}});
   }
+}
+
+void Operator::retune(const Group& group) {
+  if (!group.is_sync() || world_.chance(0.4)) {
+    return call("PATCH", path_of(group), {{"detection", group.is_adaptive() ? "fixed" : "adaptive"}});
+  }
+  call("PATCH", path_of(group), {{"reads", group.settings.reads == topology::Reads::kLeased ? "confirmed" : "leased"}});
 }
 
 void Operator::overrule(const Group& group) {

@@ -35,6 +35,7 @@ class Operator {
   void add_node(const Group& group, const NodeHost& host);
   void steer_slots();
   void reconfigure(const Group& group);
+  void retune(const Group& group);
   void overrule(const Group& group);
 
   Fleet& fleet_;

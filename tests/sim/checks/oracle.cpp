@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/resp/value.h"
+
 namespace redoubt::sim {
 namespace {
 
@@ -10,13 +12,22 @@ topology::Version version_on_disk(const NodeHost& host) {
   return saved ? std::get<control::ViewUpdate>(*saved).view.version : topology::Version();
 }
 
+// Clients send ROLE ahead of each read, and its reply is never held. So a read that leaves with it was not held either.
+bool answers_role_and_read(std::string_view bytes) {
+  if (!bytes.starts_with("*3\r\n$6\r\nmaster")) return false;
+  ByteBuffer replies;
+  replies.append(bytes);
+  std::ignore = resp::take_value(replies);
+  return replies.view().starts_with('$');
+}
+
 }  // namespace
 
 Oracle::Oracle(Fleet& fleet) : watch(fleet, tally), fleet_(fleet), world_(fleet.world) {
   watch.happened.connect(std::bind_front(&Oracle::on_event, this));
   watch.changed.connect(std::bind_front(&Oracle::on_topology, this));
   fleet.network.sending.connect(
-      [this](const Computer& from, const net::Address& to, std::string&) { on_send(from, to); });
+      [this](const Computer& from, const net::Address& to, std::string& bytes) { on_send(from, to, bytes); });
   for (NodeHost& host : fleet.nodes) host.wired.connect([this, &host](server::Node& node) { watch_node(host, node); });
 }
 
@@ -52,7 +63,7 @@ void Oracle::watch_node(NodeHost& host, server::Node& node) {
   });
 }
 
-void Oracle::on_send(const Computer& from, const net::Address& to) {
+void Oracle::on_send(const Computer& from, const net::Address& to, std::string_view bytes) {
   if (to.host != fleet_.outside.name) return;
   const auto host = std::ranges::find(fleet_.nodes, from.name, &Host::name);
   if (host == fleet_.nodes.end()) return;
@@ -66,6 +77,19 @@ void Oracle::on_send(const Computer& from, const net::Address& to) {
                        group.is_sync(),
                        min_in_sync,
                        world_.now()};
+  if (group.is_sync() && group.in_sync.size() > 1 && answers_role_and_read(bytes)) on_unheld_read(*host, group);
+}
+
+void Oracle::on_unheld_read(const NodeHost& host, const Group& group) {
+  if (group.settings.reads != topology::Reads::kLeased) return void(++tally["unleased_read_at_once"]);
+  ++tally["leased_read"];
+  const Group* agreed = watch.topology().groups.find(group.name);
+  if (agreed != nullptr && agreed->epoch > group.epoch) {
+    world_.trace("{} is deposed, and answers a read on its lease", host.name);
+    ++tally["leased_read_when_deposed"];
+  } else {
+    last_leased_read_[group.name] = world_.now();
+  }
 }
 
 void Oracle::on_return(std::size_t key, const std::string& written, Moment called, std::string list,
@@ -116,6 +140,13 @@ void Oracle::on_event(const topology::Event& event) {
   const bool may_lose = event.kind == "failover" && !event.explanation->may_lose.empty();
   if (event.kind == "failover" && event.message.find("by force") != std::string::npos) overruled_.insert(group->name);
   if (event.kind == "failover") check_data_is_own(*group);
+  if (event.kind == "failover" && !event.explanation->cause.empty()) ++tally["unfit_primary_replaced"];
+  if (event.kind == "failover" &&
+      event.explanation->timeout.value_or(topology::Timeout{Millis::max()}).length < group->settings.down_after)
+    ++tally["quick_failover"];
+  if (event.message.ends_with("it kept replies waiting.")) ++tally["slow_replica_dropped"];
+  if (event.kind == "failover" && world_.now() - last_leased_read_[group->name] < server::kLongestLease)
+    ++tally["leased_read_before_failover"];
   if (may_lose && group->is_sync()) ++tally["possible_loss"];
   if (may_lose) announce_loss(watch.id_of(*group), event.epoch, keys_of(group->name));
   announced_since_fork_ |= watch.may_have_forked() && (may_lose || event.kind == "history_forked");

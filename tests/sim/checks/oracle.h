@@ -45,7 +45,8 @@ class Oracle {
   };
 
   void watch_node(NodeHost& host, server::Node& node);
-  void on_send(const Computer& from, const net::Address& to);
+  void on_send(const Computer& from, const net::Address& to, std::string_view bytes);
+  void on_unheld_read(const NodeHost& host, const Group& group);
   void on_event(const topology::Event& event);
   void on_topology(const Topology& before);
   void announce_loss(const topology::GroupId& group, Epoch epoch, std::set<std::size_t> keys);
@@ -68,8 +69,9 @@ class Oracle {
   std::array<std::size_t, kKeys> moves_{};
   std::array<std::string, kKeys> owners_;
   std::map<const NodeHost*, FoundOnDisk> snapshots_;
-  Moment holders_raised_{};          // When a node last learned that writes need more holders.
-  std::set<std::string> overruled_;  // Groups whose data an operator has chosen.
+  std::map<std::string, Instant> last_leased_read_;  // By group.
+  Moment holders_raised_{};                          // When a node last learned that writes need more holders.
+  std::set<std::string> overruled_;                  // Groups whose data an operator has chosen.
   // After a fork of the topology, a loss is announced only once a node that knows better is back.
   std::optional<std::string> unannounced_;
   bool announced_since_fork_ = false;

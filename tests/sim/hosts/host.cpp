@@ -13,6 +13,7 @@ void Host::start() {
   powered = true;
   booted_ = false;
   machine_ = new VirtualMachine(world_, network_, *this);
+  machine_->process.paused_until = clock.suspended_until();
   machine_->process.on_exit = [this](const std::string& why) {
     last_exit_ = why;
     kill();
@@ -40,6 +41,16 @@ void Host::cut_power() {
 
 void Host::pause(Micros duration) {
   if (is_running()) machine_->process.paused_until = std::max(machine_->process.paused_until, world_.now() + duration);
+}
+
+void Host::throttle(Micros stopped, Micros period, Micros duration) {
+  pause(std::min(stopped, duration));
+  if (duration > period) world_.after(period, [=, this] { throttle(stopped, period, duration - period); });
+}
+
+void Host::suspend(Micros duration) {
+  clock.suspend(duration);
+  pause(duration);
 }
 
 void Host::post(Task task) {

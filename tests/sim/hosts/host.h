@@ -26,7 +26,9 @@ class Host : public Computer {
   void kill();
   void cut_power();
   void pause(Micros duration);
-  void post(Task task);  // To the main thread, if the program is up.
+  void throttle(Micros stopped, Micros period, Micros duration);  // Pauses it at the start of each period.
+  void suspend(Micros duration);                                  // A pause in which the monotonic clock stops too.
+  void post(Task task);                                           // To the main thread, if the program is up.
 
  protected:
   virtual void boot(VirtualMachine& machine) = 0;  // On the main thread. What it makes is never destroyed.

@@ -97,7 +97,7 @@ std::vector<std::string> flags_for(const Scenario& scenario, World& world) {
   const auto yes_or_no = [&] { return world.chance(0.5) ? "yes" : "no"; };
   const bool is_uneven = scenario.persistence == kUneven;
   const Persistence mode = is_uneven ? static_cast<Persistence>(world.random.below(5)) : scenario.persistence;
-  const bool saves = mode == kSnapshots || (mode != kNone && world.chance(0.3));
+  const bool saves = mode == kSnapshots || (mode != kNone && !scenario.default_limits && world.chance(0.3));
   std::vector<std::string> flags{"--managed",
                                  "yes",
                                  "--save",
@@ -111,11 +111,11 @@ std::vector<std::string> flags_for(const Scenario& scenario, World& world) {
                                  "--aof-use-rdb-preamble",
                                  yes_or_no(),
                                  "--auto-aof-rewrite-min-size",
-                                 world.chance(0.5) ? "4kb" : "64mb",
+                                 !scenario.default_limits && world.chance(0.5) ? "4kb" : "64mb",
                                  "--repl-diskless-sync",
                                  yes_or_no(),
                                  "--repl-backlog-size",
-                                 world.chance(0.5) ? "1" : "64kb",
+                                 !scenario.default_limits && world.chance(0.5) ? "1" : "64kb",
                                  "--rdbcompression",
                                  "no",  // So that a value can be found in a file.
                                  "--shutdown-timeout",

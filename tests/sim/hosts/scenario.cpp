@@ -32,17 +32,22 @@ Scenario scenario_for(std::uint64_t seed) {
   scenario.reconfigures = random.below(3) == 0;
   scenario.reckless = random.below(5) == 0;
   scenario.loses_topology = !scenario.faults_from_birth && random.below(12) == 0;
+  scenario.adaptive = random.below(3) == 0;
+  scenario.leased = scenario.sync && random.below(3) == 0;
+  scenario.retunes = random.below(6) == 0;
   return scenario;
 }
 
 std::string describe(const Scenario& scenario) {
   constexpr std::array kModes{"none", "snapshots", "everysec", "always", "uneven"};
   return fmt::format(
-      "{} sentinels; {} {} groups of {}{}; min_in_sync {}; down_after {} ms; latency {} us; persistence {}{}{}{}{}",
+      "{} sentinels; {} {} groups of {}{}; min_in_sync {}; {} down_after {} ms; {} reads; latency {} us; "
+      "persistence {}{}{}{}{}{}",
       scenario.sentinels, scenario.groups, scenario.sync ? "sync" : "async", scenario.nodes_per_group,
-      scenario.clustered ? " in a cluster" : "", scenario.min_in_sync, scenario.down_after.count(),
-      scenario.latency.count(), kModes[static_cast<std::size_t>(scenario.persistence)],
-      scenario.bad_disks ? "; bad disks" : "", scenario.reconfigures ? "; reconfigures" : "",
+      scenario.clustered ? " in a cluster" : "", scenario.min_in_sync, scenario.adaptive ? "adaptive" : "fixed",
+      scenario.down_after.count(), scenario.leased ? "leased" : "confirmed", scenario.latency.count(),
+      kModes[static_cast<std::size_t>(scenario.persistence)], scenario.bad_disks ? "; bad disks" : "",
+      scenario.reconfigures ? "; reconfigures" : "", scenario.retunes ? "; retunes" : "",
       scenario.reckless ? "; reckless" : "", scenario.loses_topology ? "; loses its topology" : "");
 }
 

@@ -27,18 +27,24 @@ struct Scenario {
   int min_in_sync = 0;  // 0 leaves it to the group.
   Persistence persistence = Persistence::kAlways;
   Millis down_after{200};
+  bool adaptive = false;
+  bool leased = false;
   Micros latency{500};
   std::size_t window = 64 * 1024;
   bool limits_memory = false;
+  bool default_limits = false;  // Otherwise some nodes keep no backlog, or save and rewrite all the time.
 
   Millis fault_interval{400};
   Millis storm{3000};  // How long faults go on.
   bool faults_from_birth = false;
   bool bad_disks = false;       // They fill, fail, hang, and come back empty, old or with another group's files.
   bool reconfigures = false;    // The operator removes and adds nodes and voters, and changes settings.
+  bool retunes = false;         // The operator changes `detection` and `reads` back and forth.
   bool reckless = false;        // The operator forces promotions, and recreates groups.
   bool loses_topology = false;  // Most sentinels lose their directories, or all get old ones. A recovery is forced.
   bool trace = false;
+
+  bool may_lease() const { return leased || retunes; }
 };
 
 Scenario scenario_for(std::uint64_t seed);

@@ -8,20 +8,28 @@ constexpr Millis kLongestChild{30};
 
 class VirtualAlarm final : public net::Alarm {
  public:
-  VirtualAlarm(World& world, VirtualLoop& loop) : world_(world), loop_(loop) {}
+  VirtualAlarm(World& world, VirtualLoop& loop, const VirtualClock& clock)
+      : world_(world), loop_(loop), clock_(clock) {}
 
   void set(Instant deadline, Task task) override {
     task_ = std::make_shared<Task>(std::move(task));
-    world_.after(deadline - loop_.now(), [&loop = loop_, weak = std::weak_ptr(task_)] {
-      if (const auto due = weak.lock()) loop.post(std::exchange(*due, nullptr));
-    });
+    await(deadline);
   }
 
   void clear() override { task_.reset(); }
 
  private:
+  // The clock may slow down or stop meanwhile.
+  void await(Instant deadline) {
+    world_.after(clock_.time_until(deadline), [this, deadline, weak = std::weak_ptr(task_)] {
+      if (weak.expired()) return;
+      clock_.steady() < deadline ? await(deadline) : loop_.post(std::exchange(*task_, nullptr));
+    });
+  }
+
   World& world_;
   VirtualLoop& loop_;
+  const VirtualClock& clock_;
   std::shared_ptr<Task> task_;
 };
 
@@ -105,11 +113,12 @@ struct PipeReader {
 }  // namespace
 
 std::chrono::system_clock::time_point VirtualLoop::system() const {
-  return std::chrono::system_clock::time_point(kWallAtStart + world_.now().time_since_epoch() + computer_.wall_skew);
+  return std::chrono::system_clock::time_point(kWallAtStart + world_.now().time_since_epoch() +
+                                               computer_.clock.wall_skew);
 }
 
 std::unique_ptr<net::Alarm> VirtualLoop::make_alarm(net::Urgency) {
-  return std::make_unique<VirtualAlarm>(world_, *this);
+  return std::make_unique<VirtualAlarm>(world_, *this, computer_.clock);
 }
 
 std::unique_ptr<net::Connection> VirtualLoop::dial(const net::Address& address, net::Connection::Handlers handlers,
@@ -149,8 +158,16 @@ Result<net::Threads::PipedThread> VirtualMachine::start_reader(const char*, std:
   return PipedThread{std::shared_ptr<void>(nullptr, join), std::move(pipe.first)};
 }
 
+void VirtualMachine::stall_for_fork() {
+  forking(true);
+  process.paused_until = std::max(process.paused_until, world_.now() + world_.up_to(computer_.longest_fork));
+  world_.block(process.paused_until - world_.now());
+  forking(false);
+}
+
 Result<std::unique_ptr<net::Child>> VirtualMachine::fork_to_file(const File&, FunctionRef<Status()> work,
                                                                  net::Child::OnExit on_exit) {
+  stall_for_fork();
   Status outcome;
   world_.instantly([&] { outcome = work(); });
   auto child = std::make_unique<VirtualChild>(loop, forks_, std::move(outcome), std::move(on_exit));
@@ -160,6 +177,7 @@ Result<std::unique_ptr<net::Child>> VirtualMachine::fork_to_file(const File&, Fu
 
 Result<net::Threads::PipedChild> VirtualMachine::fork_to_pipe(FunctionRef<Status(const Sink&)> work,
                                                               net::Child::OnExit on_exit) {
+  stall_for_fork();
   VirtualNetwork::Pipe pipe = network_.open_pipe(computer_, loop.thread(), loop.thread());
   const Status outcome = work([&](std::string_view bytes) {
     pipe.second->write(bytes);

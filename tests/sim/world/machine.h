@@ -13,9 +13,9 @@ class VirtualLoop final : public net::EventLoop, public ThreadOwner {
 
   Thread& thread() const override { return thread_; }
 
-  std::chrono::steady_clock::time_point steady() const override { return world_.now() + computer_.clock_lead; }
+  std::chrono::steady_clock::time_point steady() const override { return computer_.clock.steady(); }
   std::chrono::system_clock::time_point system() const override;
-  BootTime since_boot() const override { return BootTime(now().time_since_epoch()); }
+  BootTime since_boot() const override { return computer_.clock.since_boot(); }
   void post(Task task, net::Urgency = net::Urgency::kOrdinary) override { world_.post(thread_, std::move(task)); }
   std::unique_ptr<net::Alarm> make_alarm(net::Urgency) override;
   // No time passes while a task computes, so nothing is ever long enough to let others in.
@@ -58,6 +58,7 @@ class VirtualMachine final : private net::Threads, private Entropy {
   const Forks& forks() const override { return forks_; }
   std::string hex(std::size_t digits) override;
   std::uint64_t seed() override { return world_.random(); }
+  void stall_for_fork();
 
   World& world_;
   VirtualNetwork& network_;

@@ -11,34 +11,63 @@ using Cause = net::Disconnect::Cause;
 // One end of a connection: what the kernel holds, and what the real Connection adds to that.
 struct Socket : std::enable_shared_from_this<Socket> {
   enum class Kind { kOpen, kAccepted, kData, kEnd };
+  enum class Fate { kInFlight, kLost, kArrived };
   struct Segment {
     Kind kind;
-    Instant due;
     std::string bytes;
+    Fate fate = Fate::kLost;
   };
 
   Socket(VirtualNetwork& owner, Computer& on, Thread& by)
       : network(owner), world(owner.world_), computer(on), thread(&by) {}
 
   void transmit(Kind kind, std::string bytes = {}) {
-    Micros delay = target == &computer ? Micros(1) : network.latency / 4 + world.up_to(network.latency);
-    if (target != &computer && network.loss > 0 && world.chance(network.loss)) delay += Millis(200);
-    wire.push_back({kind, world.now() + delay, std::move(bytes)});
-    if (wire.size() == 1) carry_after(delay);
+    wire.push_back({kind, std::move(bytes)});
+    if (timeouts == 0) launch(wire.back());
   }
 
-  void carry_after(Micros delay) {
-    world.after(delay, [self = shared_from_this()] { self->carry(); });
+  // The segment stays on the wire until it has arrived, so the reference lasts.
+  void launch(Segment& segment, Micros wait = {}) {
+    segment.fate = Fate::kInFlight;
+    world.after(wait + network.delay_between(computer, *target),
+                [self = shared_from_this(), &segment] { self->land(segment); });
   }
 
-  void carry() {
-    for (; !wire.empty() && !vanished; wire.pop_front()) {
-      if (wire.front().due > world.now()) return carry_after(wire.front().due - world.now());
-      const Micros wait = target->powered ? network.blocked_until(computer, *target) - world.now() : Millis(100);
-      if (wait > Micros(0)) return carry_after(wait + world.up_to(std::min<Micros>(wait, Millis(200))));
-      arrive(wire.front());
+  void land(Segment& segment) {
+    if (vanished) return;
+    if (network.loses_packet(computer, *target)) return lose(segment);
+    segment.fate = Fate::kArrived;
+    repeat_losses(std::exchange(timeouts, 0) > 0 ? nullptr : &segment);
+    for (; !wire.empty() && wire.front().fate == Fate::kArrived; wire.pop_front()) arrive(wire.front());
+    if (closed && wire.empty()) peer.reset();
+  }
+
+  void lose(Segment& segment) {
+    segment.fate = Fate::kLost;
+    if (timeout) return;
+    const bool is_connecting = wire.front().kind == Kind::kOpen || wire.front().kind == Kind::kAccepted;
+    const Micros first = is_connecting ? Millis(1000) : Millis(200);
+    timeout = ++last_timeout;
+    world.after(first * (1 << std::min(timeouts, 9)), [self = shared_from_this(), which = timeout] {
+      if (self->timeout == which) self->on_timeout();
+    });
+  }
+
+  void on_timeout() {
+    timeout.reset();
+    if (closed && wire.front().kind == Kind::kOpen) return;
+    ++timeouts;
+    launch(*std::ranges::find(wire, Fate::kLost, &Segment::fate));
+  }
+
+  // Those before `arrived`, or all of them, once the peer's acknowledgement has come back.
+  void repeat_losses(const Segment* arrived) {
+    if (!timeout && arrived != nullptr) return;
+    for (Segment& segment : wire) {
+      if (&segment == arrived) break;
+      if (segment.fate == Fate::kLost) launch(segment, network.delay_between(*target, computer));
     }
-    if (closed) peer.reset();
+    if (std::ranges::count(wire, Fate::kLost, &Segment::fate) == 0) timeout.reset();
   }
 
   void arrive(const Segment& segment) {
@@ -160,8 +189,11 @@ struct Socket : std::enable_shared_from_this<Socket> {
   std::shared_ptr<Socket> peer;
   std::size_t window = network.window;
 
-  std::deque<Segment> wire;  // On its way to the peer.
-  std::size_t unread = 0;    // Sent, and not yet read by the peer.
+  std::deque<Segment> wire;              // On its way to the peer.
+  std::optional<std::uint64_t> timeout;  // The one that is running.
+  std::uint64_t last_timeout = 0;
+  int timeouts = 0;        // In a row.
+  std::size_t unread = 0;  // Sent, and not yet read by the peer.
   std::string inbox;
   bool peer_ended = false;
   std::optional<Cause> broken;
@@ -354,6 +386,16 @@ void VirtualNetwork::reset_sockets_of(Computer& computer, double share) {
 
 void VirtualNetwork::cut(const Computer& from, const Computer& to, Micros duration) {
   if (&from != &to) cuts_[{&from, &to}] = std::max(blocked_until(from, to), world_.now() + duration);
+}
+
+Micros VirtualNetwork::delay_between(const Computer& from, const Computer& to) {
+  return &from == &to ? Micros(1) : latency / 4 + world_.up_to(latency);
+}
+
+bool VirtualNetwork::loses_packet(const Computer& from, const Computer& to) {
+  if (&from == &to) return false;
+  const double odds = loss + from.loss + to.loss;
+  return !to.powered || blocked_until(from, to) > world_.now() || (odds > 0 && world_.chance(odds));
 }
 
 Instant VirtualNetwork::blocked_until(const Computer& from, const Computer& to) const {

@@ -1,5 +1,7 @@
 // Machines, and TCP between them. Bytes arrive whole and in order, late or never: a partition or a lost packet delays
 // them, and a reset or a power cut ends the connection.
+// - A lost packet is repeated within a round trip once a later one gets through, and otherwise after 200 ms.
+// - That wait doubles each time, and nothing new is sent meanwhile. For an attempt to connect it begins at a second.
 #pragma once
 
 #include <map>
@@ -9,6 +11,7 @@
 
 #include "common/base/signal.h"
 #include "common/net/connection.h"
+#include "tests/sim/world/clock.h"
 #include "tests/sim/world/disk.h"
 
 namespace redoubt::sim {
@@ -17,13 +20,14 @@ struct Socket;
 
 // What outlasts a process.
 struct Computer {
-  Computer(World& world, std::string host) : name(std::move(host)), disk(world) {}
+  Computer(World& world, std::string host) : name(std::move(host)), disk(world), clock(world) {}
 
   const std::string name;
   VirtualDisk disk;
+  VirtualClock clock;
   bool powered = true;
-  Micros clock_lead{};
-  Millis wall_skew{};
+  double loss = 0;           // Of the packets to and from it.
+  Micros longest_fork{500};  // The whole process stands still meanwhile.
   std::vector<std::weak_ptr<Socket>> sockets;
 };
 
@@ -50,7 +54,7 @@ class VirtualNetwork {
 
   Micros latency{200};
   std::size_t window = 64 * 1024;  // How much a socket takes before its peer has read any.
-  double loss = 0;                 // A lost packet is sent again 200 ms later.
+  double loss = 0;                 // Of the packets between any two computers.
   // Sees whatever is sent from a computer to an address, and may change it.
   Signal<const Computer&, const net::Address&, std::string&> sending;
 
@@ -60,6 +64,8 @@ class VirtualNetwork {
 
   std::shared_ptr<Socket> new_socket(Computer& computer, Thread& thread, std::uint16_t port);
   void accept(const std::shared_ptr<Socket>& caller);
+  Micros delay_between(const Computer& from, const Computer& to);
+  bool loses_packet(const Computer& from, const Computer& to);
   Instant blocked_until(const Computer& from, const Computer& to) const;
 
   World& world_;
