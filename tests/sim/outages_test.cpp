@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "common/base/log.h"
-#include "tests/sim/checks/health.h"
 #include "tests/sim/scripted.h"
 
 namespace redoubt::sim {
@@ -10,40 +9,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Outage : public testing::Test {
+class Outage : public ScriptedFleet {
  protected:
-  void build(const Scenario& scenario) {
-    simulation_ = &scripted(scenario);
-    ASSERT_TRUE(simulation_->build()) << simulation_->violation();
-    simulation_->person.stop();
-  }
-  void TearDown() override { EXPECT_EQ(simulation_->violation(), ""); }
-
-  Fleet& fleet() { return simulation_->fleet; }
-  const Group& group() { return simulation_->oracle.watch.topology().groups.front(); }
-  NodeHost& primary() { return *simulation_->oracle.watch.primary_of(&group()); }
-  NodeHost& replica() { return fleet().nodes[&primary() == &fleet().nodes[0] ? 1 : 0]; }
-  Session connect(const Host& host) { return {*simulation_, host}; }
-  std::uint64_t count(const std::string& kind) { return simulation_->oracle.tally[kind]; }
-  bool eventually(const std::function<bool()>& condition) { return simulation_->run_until(condition); }
-  bool heals() {
-    return eventually([&] { return ailment_of(fleet(), simulation_->oracle.watch).empty(); });
-  }
-  void isolate(const Host& victim, Micros duration) {
-    for (const Host* other : fleet().hosts) {
-      fleet().network.cut(victim, *other, duration);
-      fleet().network.cut(*other, victim, duration);
-    }
-  }
   void restart_all(void (Host::*end)()) {
     for (NodeHost& host : fleet().nodes) (host.*end)();
     for (NodeHost& host : fleet().nodes) host.start();
-  }
-  int ask(const char* method, const std::string& path, const boost::json::object& body = {}) {
-    std::optional<int> answer;
-    simulation_->person.call(method, path, body, [&](int status, const std::string&) { answer = status; });
-    eventually([&] { return answer.has_value(); });
-    return answer.value_or(0);
   }
   // The API refuses until the daemon has seen the node.
   bool force_promotion_of(const Host& host) {
@@ -82,8 +52,6 @@ class Outage : public testing::Test {
     for (int step = 0; step < 10'000 && view() == old_view; ++step) simulation_->run_for(200us);
     ahead.cut_power();
   }
-
-  Simulation* simulation_ = nullptr;
 };
 
 TEST_F(Outage, APrimaryThatIsCutOffAnswersNobodyAndIsReplaced) {
@@ -163,13 +131,15 @@ TEST_F(Outage, AForcedPromotionLeavesTheLostWritesInAFile) {
 }
 
 TEST_F(Outage, ANodeThatCannotVoidItsProofShowsNoWriteThatItMayLose) {
-  build({.nodes_per_group = 1});
-  primary().disk.failing_until = fleet().world.now() + 5s;
-  EXPECT_EQ(connect(primary()).run("SET", "order", "unsynced"), "(closed)");
-  Session reader = connect(primary());
-  reader.send({"GET", "order"});
-  EXPECT_EQ(reader.reply(4s), "(no reply yet)");
-  EXPECT_EQ(reader.reply(), "unsynced");
+  for (const bool leased : {false, true}) {
+    build({.nodes_per_group = 1, .leased = leased});
+    primary().disk.failing_until = fleet().world.now() + 5s;
+    EXPECT_EQ(connect(primary()).run("SET", "order", "unsynced"), "(closed)");
+    Session reader = connect(primary());
+    reader.send({"GET", "order"});
+    EXPECT_EQ(reader.reply(4s), "(no reply yet)") << "leased: " << leased;
+    EXPECT_EQ(reader.reply(), "unsynced");
+  }
 }
 
 TEST_F(Outage, AWriteThatWasReadDuringAFullDiskHasNoProofUntilItIsSynced) {

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "tests/sim/checks/health.h"
 #include "tests/sim/simulation.h"
 
 namespace redoubt::sim {
@@ -56,5 +57,43 @@ inline Simulation& scripted(Scenario scenario) {
   scenario.trace = std::getenv("REDOUBT_SIM_TRACE") != nullptr;
   return Simulation::create(scenario);
 }
+
+// One group, whose operator does nothing once it is built.
+class ScriptedFleet : public testing::Test {
+ protected:
+  void build(const Scenario& scenario) {
+    simulation_ = &scripted(scenario);
+    ASSERT_TRUE(simulation_->build()) << simulation_->violation();
+    simulation_->person.stop();
+  }
+  void TearDown() override { EXPECT_EQ(simulation_->violation(), ""); }
+
+  Fleet& fleet() { return simulation_->fleet; }
+  const Group& group() { return simulation_->oracle.watch.topology().groups.front(); }
+  NodeHost& primary() { return *simulation_->oracle.watch.primary_of(&group()); }
+  NodeHost& replica() { return fleet().nodes[&primary() == &fleet().nodes[0] ? 1 : 0]; }
+  NodeHost& other_replica() { return fleet().nodes[&primary() == &fleet().nodes[2] ? 1 : 2]; }
+  Session connect(const Host& host) { return {*simulation_, host}; }
+  std::uint64_t count(const std::string& kind) { return simulation_->oracle.tally[kind]; }
+  bool eventually(const std::function<bool()>& condition) { return simulation_->run_until(condition); }
+  bool heals() {
+    return eventually([&] { return ailment_of(fleet(), simulation_->oracle.watch).empty(); });
+  }
+  void sever(const Host& one, const Host& other, Micros duration) {
+    fleet().network.cut(one, other, duration);
+    fleet().network.cut(other, one, duration);
+  }
+  void isolate(const Host& victim, Micros duration) {
+    for (const Host* other : fleet().hosts) sever(victim, *other, duration);
+  }
+  int ask(const char* method, const std::string& path, const boost::json::object& body = {}) {
+    std::optional<int> answer;
+    simulation_->person.call(method, path, body, [&](int status, const std::string&) { answer = status; });
+    eventually([&] { return answer.has_value(); });
+    return answer.value_or(0);
+  }
+
+  Simulation* simulation_ = nullptr;
+};
 
 }  // namespace redoubt::sim
