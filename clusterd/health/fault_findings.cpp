@@ -115,8 +115,8 @@ class FaultCheck {
     if (node.is_live() && node.status->disk_hung) {
       add({"disk_hung", node.is_primary ? Severity::kCritical : Severity::kWarning,
            fmt::format("The disk of {} of group {} does not answer.", name(node), group_.name),
-           node.is_primary ? "Replies are waiting for it. " + why_the_primary_stays()
-                           : "It cannot confirm writes meanwhile, and is promoted only as a last resort.",
+           "Writes wait for it, or under everysec are not being synced. " +
+               (node.is_primary ? why_the_primary_stays() : "It is promoted only as a last resort."),
            "Check that host's disk, its kernel log, and what else writes there. The node goes on once the disk does."},
           node);
       return;

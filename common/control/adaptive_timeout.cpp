@@ -12,19 +12,20 @@ constexpr int kMostExtensions = 3;  // A waiter that is always late must still c
 }  // namespace
 
 void AdaptiveTimeout::note(Micros delay, Instant now) {
-  if (2 * delay <= floor_ || delay <= worst_delay(now)) return;
+  if (2 * delay <= shape_.floor || delay <= worst_delay(now)) return;
   worst_ = delay;
   seen_ = now;
 }
 
 Micros AdaptiveTimeout::worst_delay(Instant now) const {
   if (worst_ == Micros::zero()) return worst_;
-  const double half_lives = std::chrono::duration<double>(now - seen_) / half_life_;
+  const double half_lives = std::chrono::duration<double>(now - seen_) / shape_.half_life;
   return std::chrono::duration_cast<Micros>(worst_ * std::exp2(-half_lives));
 }
 
 Millis AdaptiveTimeout::timeout(Millis ceiling, Instant now) const {
-  return std::min(std::max(std::chrono::ceil<Millis>(2 * worst_delay(now)), floor_), ceiling);
+  const Micros excess = std::max(worst_delay(now) - Micros(shape_.floor) / 2, Micros::zero());
+  return std::min(shape_.floor + std::chrono::ceil<Millis>(shape_.gain * excess), ceiling);
 }
 
 bool Wait::has_run_out(Micros timeout, Instant now) {

@@ -13,20 +13,27 @@ constexpr Millis kLeastTimeout{25};
 // The worst delay that has been seen, which counts for less and less as time passes.
 class AdaptiveTimeout {
  public:
-  explicit AdaptiveTimeout(Millis floor = kLeastTimeout, Seconds half_life = Seconds(30))
-      : floor_(floor), half_life_(half_life) {}
+  struct Shape {
+    Millis floor = kLeastTimeout;
+    int gain = 2;  // What each millisecond of delay beyond half the floor adds to it.
+    Seconds half_life{30};
+  };
+
+  explicit AdaptiveTimeout(Shape shape) : shape_(shape) {}
 
   void note(Micros delay, Instant now);
   Micros worst_delay(Instant now) const;
-  // Twice that, and at least the floor. The ceiling outranks both.
+  // The ceiling outranks the floor.
   Millis timeout(Millis ceiling, Instant now) const;
 
  private:
-  Millis floor_;
-  Seconds half_life_;
+  Shape shape_;
   Micros worst_{};
   Instant seen_;
 };
+
+// Where delays of some size are seen at all, much longer ones come now and then.
+constexpr AdaptiveTimeout::Shape kLinkTimeout{.gain = 6};
 
 // A wait for an answer, in which the waiter's own stalls do not count. After one, the answer may be lying unread, or
 // its sender may have been stalled too.

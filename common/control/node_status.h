@@ -79,7 +79,7 @@ struct NodeStatus {
   // The heartbeat's thread adds the rest. A member that is in neither list has not been heard yet, or is being asked.
   std::vector<topology::NodeId> hears;
   std::vector<Silence> misses;
-  bool disk_hung = false;  // Replies or confirmations have waited for its disk for far longer than is usual.
+  bool disk_hung = false;  // A write or a sync of its AOF has been under way for far longer than is usual.
   bool busy = false;       // With a long command or its disk, so it may not have applied all that it has received.
 
   bool is_hearing(const topology::NodeId& other) const { return std::ranges::count(hears, other) > 0; }

@@ -21,7 +21,8 @@ class Worker {
   virtual void post(Task task) = 0;
 };
 
-// A thread with an event loop of its own. What was made on that loop must be destroyed after stop(), and before this.
+// A thread with an event loop of its own, for light work that must be prompt.
+// What was made on that loop must be destroyed after stop(), and before this.
 class LoopThread {
  public:
   virtual ~LoopThread() = default;

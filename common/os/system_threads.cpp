@@ -1,6 +1,7 @@
 #include "common/os/system_threads.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -26,6 +27,22 @@ class ThreadWorker final : public net::Worker {
   std::jthread thread_{[this] { context_.run(); }};
 };
 
+// Linux 6.12 and later let a thread with a short time slice run as soon as it wakes, ahead of those that compute.
+// That needs no privilege, and older kernels ignore it.
+void ask_for_short_slices() {
+  struct {  // The kernel's sched_attr, which glibc 2.36 does not declare.
+    std::uint32_t size = 48, policy = 0;
+    std::uint64_t flags = 0;
+    std::int32_t nice = 0;
+    std::uint32_t priority = 0;
+    std::uint64_t runtime = 0, deadline = 0, period = 0;
+  } attributes;
+  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER)
+    return;
+  attributes.runtime = 100'000;  // In nanoseconds, and the least allowed.
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 class AsioThread final : public net::LoopThread {
  public:
   explicit AsioThread(const char* name) { pthread_setname_np(thread_.native_handle(), name); }
@@ -40,7 +57,10 @@ class AsioThread final : public net::LoopThread {
 
  private:
   AsioLoop loop_;
-  std::thread thread_{[this] { loop_.run(); }};
+  std::thread thread_{[this] {
+    ask_for_short_slices();
+    loop_.run();
+  }};
 };
 
 }  // namespace

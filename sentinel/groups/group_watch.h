@@ -93,7 +93,7 @@ class GroupWatch {
   Group group_;
   // The silences of suspicions that proved wrong.
   std::shared_ptr<control::AdaptiveTimeout> mistakes_ =
-      std::make_shared<control::AdaptiveTimeout>(control::kLeastTimeout, Seconds(300));
+      std::make_shared<control::AdaptiveTimeout>(kTimeoutAfterMistakes);
   std::map<NodeId, std::unique_ptr<NodeWatch>> watches_;
   ControlPtr view_;
   Announcer announcer_;

@@ -25,7 +25,7 @@ class Peers {
     bool quiet = false;               // It has left a check unanswered, so nobody waits for it to act.
     bool is_checked = false;
     std::optional<control::Wait> asked;
-    control::AdaptiveTimeout delays{kLeastPatience};
+    control::AdaptiveTimeout delays{{.floor = kLeastPatience}};
   };
   // Another process with this sentinel's id.
   struct Twin {

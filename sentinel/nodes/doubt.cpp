@@ -63,14 +63,14 @@ topology::Timeout Doubt::explain(Instant now) const {
   const auto why = [&](Millis timeout, Micros worst, std::string_view what) {
     if (timeout >= down_after_) return fmt::format("{} ms (down_after_ms, the most)", timeout.count());
     if (timeout <= control::kLeastTimeout) return fmt::format("{} ms (the least)", timeout.count());
-    return fmt::format("{} ms (twice {}, about {} ms)", timeout.count(), what,
+    return fmt::format("{} ms (since {} was about {} ms)", timeout.count(), what,
                        std::chrono::round<Millis>(worst).count());
   };
   constexpr std::string_view kLink = "the link's worst recent delay";
   const std::string first = witness_->timeout == Millis(0)
                                 ? "a replica's link to the primary closed"
                                 : "a replica heard nothing for " + why(witness_->timeout, witness_->worst_delay, kLink);
-  const std::string second = mistakes_.worst_delay(now) > delays_.worst_delay(now)
+  const std::string second = mistakes_.timeout(down_after_, now) > link_timeout(now)
                                  ? why(timeout_, mistakes_.worst_delay(now), "the silence of a recent wrong suspicion")
                                  : why(timeout_, delays_.worst_delay(now), kLink);
   return {witness_->timeout + timeout_,

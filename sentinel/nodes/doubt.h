@@ -11,6 +11,8 @@
 
 namespace redoubt::sentinel {
 
+constexpr control::AdaptiveTimeout::Shape kTimeoutAfterMistakes{.half_life = Seconds(300)};
+
 class Doubt {
  public:
   struct Step {
@@ -40,7 +42,7 @@ class Doubt {
   topology::Timeout explain(Instant now) const;
 
   control::AdaptiveTimeout& mistakes_;
-  control::AdaptiveTimeout delays_;
+  control::AdaptiveTimeout delays_{control::kLinkTimeout};
   Millis down_after_{};
   std::optional<control::Silence> witness_;
   std::optional<control::Wait> wait_;

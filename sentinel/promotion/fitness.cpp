@@ -60,7 +60,9 @@ bool asks_to_drop_last_holder(const Group& group, const control::NodeStatus& pri
 
 std::optional<Unfitness> unfitness_of(const Group& group, const control::NodeStatus& primary) {
   if (group.stock || group.source || group.settings.maintenance) return std::nullopt;
-  const bool has_waited = group.is_adaptive() || asks_to_drop_last_holder(group, primary);
+  // One that still hears enough replicas is bringing them into sync.
+  const bool is_hopeless = group.is_adaptive() && primary.hears.size() + 1 < group.min_in_sync();
+  const bool has_waited = is_hopeless || asks_to_drop_last_holder(group, primary);
   if (has_waited && control::is_cut_off(group, primary)) return Unfitness::kCutOff;
   if (primary.disk_hung) return Unfitness::kDiskHung;
   if (primary.disk_failing) return Unfitness::kDiskFailing;

@@ -37,6 +37,17 @@ class Recovery {
     if (!furthest || (!holds_data(observations_[*furthest]) && std::ranges::any_of(observations_, holds_data))) {
       return without_recorded_data();
     }
+    // The recorded nodes' disks may have been failing for long, while one that has since left the record saved it all.
+    for (std::size_t i = 0; i < observations_.size(); ++i) {
+      const bool is_intact =
+          has_copy(group_, group_.nodes[i], observations_[i]) && !observations_[i].status->proves.empty();
+      if (!is_intact || position(i) <= position(*furthest)) continue;
+      return block(
+          fmt::format(
+              "{} was no longer in sync, but its files are complete and hold more than those of any node that was",
+              address(i)),
+          "Force the promotion of that node, which loses the least.");
+    }
     return promote([&](std::size_t i) { return counts(i) && position(i) == position(*furthest); },
                    "writes that no node had saved to disk before restarting");
   }

@@ -34,10 +34,10 @@ class DiskCalls {
   std::atomic<std::uint64_t> bytes_ = 0;
 };
 
-// The calls that replies and confirmations wait for.
-struct AwaitedDiskCalls {
-  DiskCalls writes;  // On the command thread.
-  DiskCalls syncs;   // Under `appendfsync always`.
+struct AofDiskCalls {
+  DiskCalls writes;         // On the command thread.
+  DiskCalls awaited_syncs;  // Under `appendfsync always`.
+  DiskCalls other_syncs;
 };
 
 class DiskWatch {
@@ -50,7 +50,7 @@ class DiskWatch {
  private:
   static constexpr Millis kShortestHang{400};  // Sound disks take a few hundred milliseconds now and then.
 
-  control::AdaptiveTimeout waits_{kShortestHang, Seconds(300)};
+  control::AdaptiveTimeout waits_{{.floor = kShortestHang, .half_life = Seconds(300)}};
   std::uint64_t step_ = 0;
   Millis waited_{};
   bool hung_ = false;

@@ -91,6 +91,8 @@ class PrimaryTerm {
   Micros round_trip() const;  // To the furthest replica that it waits for.
 
  private:
+  static constexpr Millis kQuickTick{5};
+
   struct Pending {
     Batch batch{};
     std::optional<topology::ReplOffset> marker;  // Nothing until the switchover that forbids one has been aborted.
@@ -129,8 +131,18 @@ class PrimaryTerm {
 
   const topology::Group& group() const { return *view_.group; }
   Replica* find(const topology::Member& member);
-  Micros stall_before(Instant now) const;
   const Replica* find(const topology::Member& member) const;
+  void keep_stream_moving(Instant now);
+  bool has_enough_holders() const { return wait_set_.recorded() + 1 >= group().min_in_sync(); }
+  bool has_waited_for_holders(Instant now) const;
+  topology::ReplOffset mark();
+  void release(Instant now);
+  void decide(Instant now);
+  bool is_ready_to_switch();
+
+  // In replica_standing.cpp.
+  void judge_replicas(Instant now);
+  Micros stall_before(Instant now) const;
   Micros time_to_repeat_writes(const Replica& replica, Instant now) const;
   Micros patience_for(const Replica& replica, Instant now) const;
   topology::ReplOffset held_without(const Replica& replica, std::size_t holders);
@@ -138,17 +150,10 @@ class PrimaryTerm {
   bool stalls(const Replica& replica) const;
   bool may_drop_quickly(const Replica& replica) const;
   std::optional<std::string> fault_of(const Replica& replica, Instant now) const;
-  void keep_stream_moving(Instant now);
   void set_target(Replica& replica, Instant now);
   void distrust(Replica& replica, std::string fault, Instant now);
   void give_up_on(Replica& replica, std::string fault);
   void consider_adding(Replica& replica, Instant now);
-  bool has_enough_holders() const { return wait_set_.recorded() + 1 >= group().min_in_sync(); }
-  bool has_waited_for_holders(Instant now) const;
-  topology::ReplOffset mark();
-  void release(Instant now);
-  void decide(Instant now);
-  bool is_ready_to_switch();
 
   topology::NodeView view_;
   Stream* stream_;

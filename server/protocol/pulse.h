@@ -72,7 +72,7 @@ class Pulse {
 
   Contact contact_;
   Pace pace_;
-  control::AdaptiveTimeout delays_;
+  control::AdaptiveTimeout delays_{control::kLinkTimeout};
   std::string output_;
   bool stalling_ = false;
   bool reunited_ = false;

@@ -29,8 +29,8 @@ bool AofWriter::start_sync(bool is_awaited) {
   const std::uint64_t bytes = written - std::exchange(sync_begun_, written);
   if (!worker_) worker_ = threads_.start_worker("aof-sync");
   worker_->post([this, file = file_, written, bytes, is_awaited] {
-    const auto sync = [&] { return file->sync_data(); };
-    const auto report = [this, written, synced = is_awaited ? calls.syncs.make(bytes, sync) : sync()] {
+    DiskCalls& syncs = is_awaited ? calls.awaited_syncs : calls.other_syncs;
+    const auto report = [this, written, synced = syncs.make(bytes, [&] { return file->sync_data(); })] {
       syncing_ = false;
       on_sync_(synced ? Result<Mark>(Mark{written}) : synced.error());
     };

@@ -42,7 +42,7 @@ class AofWriter {
   bool syncing() const { return syncing_; }
   std::uint64_t file_bytes() const { return file_bytes_; }  // Written since switch_to().
 
-  AwaitedDiskCalls calls;
+  AofDiskCalls calls;
 
  private:
   net::Scheduler& scheduler_;

@@ -65,7 +65,7 @@ class AppendLog final : private EffectSink, private OutputHolder, private Gate {
   Status flush_for_exit();
   void update_proof();
   bool is_failing() const { return failure_.has_value(); }
-  const AwaitedDiskCalls& disk_calls() const { return writer_.calls; }  // For any thread.
+  const AofDiskCalls& disk_calls() const { return writer_.calls; }  // For any thread.
   // Keeps the AOF from falling behind an RDB file that is made now, or from seeming to.
   void note_snapshot();
 

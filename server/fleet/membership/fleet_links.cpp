@@ -28,7 +28,7 @@ constexpr Command kLinkCommands[] = {
 
 FleetLinks::FleetLinks(Registry& registry, net::EventLoop& loop, net::Threads& threads, const NodeFacts& facts,
                        const Tls& tls, Listeners& listeners, const IdentityFile& identity,
-                       const AwaitedDiskCalls& disk_calls)
+                       const AofDiskCalls& disk_calls)
     : loop_(loop),
       facts_(facts),
       tls_(tls),

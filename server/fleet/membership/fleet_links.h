@@ -24,7 +24,7 @@ class FleetLinks {
   using Acceptor = std::function<void(control::Handshake::Opened)>;
 
   FleetLinks(Registry& registry, net::EventLoop& loop, net::Threads& threads, const NodeFacts& facts, const Tls& tls,
-             Listeners& listeners, const IdentityFile& identity, const AwaitedDiskCalls& disk_calls);
+             Listeners& listeners, const IdentityFile& identity, const AofDiskCalls& disk_calls);
   void start();
 
   bool has_secret() const { return secret_ != nullptr; }  // Without one there are no links, and no heartbeat.

@@ -19,6 +19,8 @@ namespace {
 
 constexpr int kKeepaliveSeconds = 30;
 constexpr Millis kWatchPeriod{100};
+// No reply waits for such a sync, but a power cut would lose all that was written since it began.
+constexpr Millis kLongestBackgroundSync{10'000};
 
 NodeStatus without_running_figures(NodeStatus status) {
   status.position.offset = {};
@@ -134,7 +136,7 @@ class Heartbeat::Thread {
     return whole;
   }
 
-  bool is_disk_hung() const { return writes_.is_hung() || syncs_.is_hung(); }
+  bool is_disk_hung() const { return writes_.is_hung() || syncs_.is_hung() || other_syncs_.is_hung(); }
   bool is_busy() const { return busy_for_ > Millis(0) || syncs_.is_waiting(); }
 
   void share_contacts() {
@@ -156,10 +158,13 @@ class Heartbeat::Thread {
     watch_command_thread();
     // Writes wait now and then on any disk, while the system catches up with what is dirty.
     writes_.on_look(owner_.disk_calls_.writes.look(), kWatchPeriod, roster_.down_after, false, loop.now());
-    syncs_.on_look(owner_.disk_calls_.syncs.look(), kWatchPeriod, roster_.down_after, roster_.adaptive, loop.now());
+    syncs_.on_look(owner_.disk_calls_.awaited_syncs.look(), kWatchPeriod, roster_.down_after, roster_.adaptive,
+                   loop.now());
+    other_syncs_.on_look(owner_.disk_calls_.other_syncs.look(), kWatchPeriod,
+                         std::max(roster_.down_after, kLongestBackgroundSync), false, loop.now());
     stand_in_->set_accepting(busy_for_ > Millis(0) && roster_.credentials.secret != nullptr);
     if (is_disk_hung() != was_hung || is_busy() != was_busy) push_status();
-    if (is_disk_hung() && !was_hung) log::error("the disk hangs, and replies or confirmations are waiting for it");
+    if (is_disk_hung() && !was_hung) log::error("the disk hangs: a write or a sync of the AOF has not returned");
   }
 
   // Counts periods and reads no clock, so that a pause of the whole process is not held against the command thread.
@@ -250,6 +255,7 @@ class Heartbeat::Thread {
   std::optional<StandIn> stand_in_;
   DiskWatch writes_;
   DiskWatch syncs_;
+  DiskWatch other_syncs_;
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::unique_ptr<control::Link>> links_;
   std::map<SentinelId, std::uint64_t> sentinels_;  // The link on which each was last heard.
@@ -264,7 +270,7 @@ class Heartbeat::Thread {
 };
 
 Heartbeat::Heartbeat(Registry& registry, net::EventLoop& command_thread, net::Threads& threads, Listeners& listeners,
-                     const AwaitedDiskCalls& disk_calls)
+                     const AofDiskCalls& disk_calls)
     : command_thread_(command_thread), threads_(threads), listeners_(listeners), disk_calls_(disk_calls) {
   threads.forking.connect([this](bool stalling) { excuse_stall(stalling); });
   registry.settings.add(

@@ -21,7 +21,7 @@
 namespace redoubt::server {
 
 class Listeners;
-struct AwaitedDiskCalls;
+struct AofDiskCalls;
 struct Registry;
 
 class Heartbeat {
@@ -30,7 +30,7 @@ class Heartbeat {
   using Proposed = std::function<void(std::optional<topology::Refusal>)>;
 
   Heartbeat(Registry& registry, net::EventLoop& command_thread, net::Threads& threads, Listeners& listeners,
-            const AwaitedDiskCalls& disk_calls);
+            const AofDiskCalls& disk_calls);
   ~Heartbeat();
 
   // Only a node with a fleet secret has the thread. The methods below need it.
@@ -70,7 +70,7 @@ class Heartbeat {
   net::EventLoop& command_thread_;
   net::Threads& threads_;
   Listeners& listeners_;
-  const AwaitedDiskCalls& disk_calls_;
+  const AofDiskCalls& disk_calls_;
   std::int64_t stuck_timeout_ms_ = 60'000;
   std::vector<topology::SentinelId> voters_;
   std::unique_ptr<Thread> thread_;

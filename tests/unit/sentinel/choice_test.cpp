@@ -50,6 +50,16 @@ TEST_F(Choosing, TheFurthestAheadWinsAndPriorityBreaksTies) {
   EXPECT_EQ(choice.explanation.may_lose, "");
 }
 
+TEST_F(Choosing, CompleteFilesThatAreAheadOfEveryRecordedNodeAreLeftToAnOperator) {
+  group.in_sync.pop_back();
+  restarts(0, 10);
+  restarts(1, 20);
+  restarts(2, 900);
+  EXPECT_EQ(winner(), "1");
+  restarts(2, 900).proves = {{"first"}};
+  EXPECT_EQ(winner(), "nobody");
+}
+
 TEST_F(Choosing, PriorityZeroMaintenanceAndUnrecordedNodesNeverWin) {
   answers(1, 10);
   answers(2, 20);

@@ -57,6 +57,14 @@ TEST_F(Fitness, ACutOffPrimaryGivesWayToAReplicaThatReachesEnoughNodes) {
   EXPECT_EQ(replacement(), "nobody");
 }
 
+TEST_F(Fitness, APrimaryThatCouldAddAnotherHolderGetsTheTimeForThat) {
+  group.in_sync.pop_back();
+  cut(0, 1);
+  EXPECT_EQ(replacement(), "no need");
+  status(0).asks_drop = DropInSync{.node = {"1"}};
+  EXPECT_EQ(replacement(), "1: could not reach its replicas");
+}
+
 TEST_F(Fitness, ReplicasThatWereOnlyStalledReplaceNobody) {
   misses(0, 1);
   misses(0, 2);
@@ -94,7 +102,7 @@ TEST_F(Fitness, OnlyReplicasOfThisEpochAreWitnesses) {
 }
 
 TEST(Doubt, AWrongSuspicionMakesTheWholeGroupMorePatient) {
-  control::AdaptiveTimeout mistakes;
+  control::AdaptiveTimeout mistakes(kTimeoutAfterMistakes);
   Instant now{Seconds(100)};
   const auto wait_for_verdict = [&](Doubt& doubt) {
     doubt.set_ceiling(Seconds(1));
