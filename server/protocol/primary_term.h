@@ -144,6 +144,7 @@ class PrimaryTerm {
   void judge_replicas(Instant now);
   Micros stall_before(Instant now) const;
   Micros time_to_repeat_writes(const Replica& replica, Instant now) const;
+  Micros time_to_take_next_batch(const Replica& replica) const;
   Micros patience_for(const Replica& replica, Instant now) const;
   topology::ReplOffset held_without(const Replica& replica, std::size_t holders);
   void charge_stalls(Replica& replica, Micros elapsed, Instant now);

@@ -54,6 +54,15 @@ Micros PrimaryTerm::patience_for(const Replica& replica, Instant now) const {
   return group().settings.down_after + time_to_repeat_writes(replica, now);
 }
 
+// One that is alive says nothing while it stores a large write.
+Micros PrimaryTerm::time_to_take_next_batch(const Replica& replica) const {
+  if (replica.contact.state != Contact::State::kHeard || !replica.linked) return {};
+  const auto next =
+      std::ranges::find_if(pending_, [&](const Pending& batch) { return batch.marker > replica.confirmed; });
+  const bool is_awaited = next != pending_.end() && wait_set_.contains(replica.member.node);
+  return is_awaited ? fair_time_for(bytes_between(replica.confirmed, *next->marker)) : Micros::zero();
+}
+
 // How far so many holders other than the replica have come, the primary included.
 ReplOffset PrimaryTerm::held_without(const Replica& replica, std::size_t holders) {
   if (!holds_output()) return {};
@@ -104,8 +113,9 @@ bool PrimaryTerm::may_drop_quickly(const Replica& replica) const {
 
 std::optional<std::string> PrimaryTerm::fault_of(const Replica& replica, Instant now) const {
   const std::int64_t down_after = group().settings.down_after.count();
-  if (now - replica.progressed > patience_for(replica, now))
+  if (now - replica.progressed > patience_for(replica, now) + time_to_take_next_batch(replica)) {
     return fmt::format("it confirmed nothing for {} ms", down_after);
+  }
   if (replica.is_overdue(now)) return fmt::format("it was more than {} ms behind", down_after);
   if (!holds_output() || !stalls(replica) || !may_drop_quickly(replica)) return std::nullopt;
   if (replica.budget.is_spent()) return "it kept replies waiting";

@@ -48,8 +48,8 @@ TEST(PacedWriter, NeverGetsFarAheadOfTheDisk) {
   for (const std::size_t piece : {std::size_t{70'001}, std::size_t{5 * PacedWriter::kStepBytes + 1}}) {
     SlowFile file;
     PacedWriter paced(file);
-    for (int count = 0; count < 100; ++count) ASSERT_TRUE(paced.write(std::string(piece, 'x')));
-    EXPECT_EQ(file.written, 100 * piece);
+    for (int count = 0; count < 200; ++count) ASSERT_TRUE(paced.write(std::string(piece, 'x')));
+    EXPECT_EQ(file.written, 200 * piece);
     EXPECT_EQ(file.most_waiting, 2 * PacedWriter::kStepBytes);
     EXPECT_EQ(file.most_unsynced, PacedWriter::kSyncBytes);
   }

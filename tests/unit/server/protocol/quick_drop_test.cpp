@@ -134,6 +134,16 @@ TEST(QuickDrop, DistanceALongWriteAndEquallySlowReplicasAreNoStall) {
   EXPECT_EQ(both.dropped(), "nobody");
 }
 
+TEST(QuickDrop, ReplicasThatAreHeardGetTheTimeToStoreALargeWrite) {
+  Linked s;
+  s.length += 60'000'000;
+  s.run(Access::kWrite);
+  s.tick_for(Millis(6900), {});
+  EXPECT_EQ(s.dropped(), "nobody");
+  s.tick_for(Millis(200), {});
+  EXPECT_EQ(s.dropped(), "a: it confirmed nothing for 1000 ms");
+}
+
 TEST(QuickDrop, ALostStreamIsNoDeathWhileTheReplicaIsHeard) {
   Linked s;
   s.term.on_replica_lost(member("b"), s.now);
