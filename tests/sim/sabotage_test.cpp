@@ -176,7 +176,7 @@ TEST(Sabotage, ALeaseRunsOutDuringASuspend) {
 }
 
 TEST(Sabotage, ALeaseNeedsClocksThatRunAtAboutTheSameRate) {
-  expect_caught({.min_in_sync = 1, .leased = true}, kNotLinearizable,
+  expect_caught({.min_in_sync = 1, .adaptive = true, .leased = true}, kNotLinearizable,
                 [](Simulation& simulation) { simulation.nemesis.most_drift = 700; });
 }
 
