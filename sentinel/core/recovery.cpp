@@ -43,7 +43,10 @@ void Sentinel::hear_node(const NodeWatch& watch) {
 void Sentinel::review_rollback_detector() {
   store_->rollback_detector().review(store_->topology(), [this](const NodeId& node) {
     const Group* group = store_->topology().group_of(node);
-    return group != nullptr && find(group->name)->watch_of(node).reachable();
+    if (group == nullptr) return false;
+    // A blank node at its address has seen nothing.
+    const NodeWatch& watch = find(group->name)->watch_of(node);
+    return watch.reachable() && watch.status()->node == node;
   });
 }
 
