@@ -100,6 +100,8 @@ def power_cut_trial(bench: Bench, kind: str, lost: int, primary: int) -> tuple[f
                 hosts.network.power_off(hosts.nodes[lost])
                 time.sleep(0.25)  # Polling now would compete with the failover for the processor.
                 writer.wait_for_progress(500)
+            # A peer's sentinels learn of the new primary one by one.
+            eventually(lambda: hosts.primary() is not hosts.nodes[lost])
             return writer.longest_gap(began) * 1000, eventually(lambda: [len(writer.lost_on(hosts.primary()))])[0]
     raise RuntimeError(f"{NAMES[kind]} keeps failing over with no fault")
 
