@@ -15,12 +15,12 @@ const topology::Node* listing_of(const topology::Member& member, const topology:
 Role role_for(const topology::NodeView& view, const topology::Member& self) {
   if (listing_of(self, view) == nullptr) return {};
   const topology::Group& group = *view.group;
-  if (group.primary == self) return {control::NodeRole::kPrimary, group.name, group.epoch, self};
+  if (group.primary == self) return {control::NodeRole::kPrimary, group.name, group.epoch, self, {}, group.created};
   // An earlier run of this node was the primary, and may have acknowledged writes that this one lacks.
   if (group.primary.node == self.node) return {};
   const topology::Node* primary = group.find(group.primary.node);
   if (primary == nullptr) return {};
-  return {control::NodeRole::kReplica, group.name, group.epoch, group.primary, primary->address};
+  return {control::NodeRole::kReplica, group.name, group.epoch, group.primary, primary->address, group.created};
 }
 
 }  // namespace redoubt::server

@@ -13,6 +13,7 @@ struct Role {
   topology::Epoch epoch{};
   topology::Member primary;
   net::Address primary_address;  // Only for a replica.
+  topology::Version created{};   // A node may skip the views between a group and another of the same name.
 
   bool is_primary() const { return kind == control::NodeRole::kPrimary; }
   bool is_replica() const { return kind == control::NodeRole::kReplica; }

@@ -7,7 +7,7 @@
 namespace redoubt::server {
 
 void RoleState::take(Role role) {
-  may_serve_ &= role_.is_replica() && role.is_replica() && role_.group == role.group;
+  may_serve_ &= role_.is_replica() && role.is_replica() && role_.group == role.group && role_.created == role.created;
   role_ = std::move(role);
 }
 

@@ -58,5 +58,12 @@ TEST(RoleState, OnlyAReplicaThatStaysInItsGroupKeepsServingInANewRole) {
   }
 }
 
+TEST(Role, AGroupMadeAgainUnderItsNameGivesItsPrimaryAnotherRole) {
+  topology::NodeView view = three_nodes();
+  const Role before = role_for(view, member("p"));
+  view.group->created = topology::Version{21};
+  EXPECT_FALSE(role_for(view, member("p")) == before);
+}
+
 }  // namespace
 }  // namespace redoubt::server
