@@ -215,7 +215,7 @@ Verdict edit(Draft& draft, const ReportSteps& change) {
 }
 
 Verdict edit(Draft& draft, const BeginSwitchover& change) {
-  Group* group = TRY(draft.edit_group(change.group));
+  Group* group = TRY(change.epoch ? draft.edit_group(change.group, *change.epoch) : draft.edit_group(change.group));
   if (group->switchover) return conflict("a switchover of '{}' is under way", group->name);
   if (change.timeout <= Millis(0) || change.timeout > std::chrono::hours(1)) {
     return invalid("timeout_ms", "a switchover's timeout must be from 1 ms to an hour");

@@ -155,8 +155,9 @@ struct BeginSwitchover {
   JobId job;
   Millis timeout{5000};
   std::optional<std::string> cause;  // From a sentinel, for a primary that cannot serve. It then counts as a failover.
+  std::optional<Epoch> epoch;        // That of the primary that the cause is true of.
 };
-REDOUBT_RECORD(BeginSwitchover, group, to, job, timeout, cause)
+REDOUBT_RECORD(BeginSwitchover, group, to, job, timeout, cause, epoch)
 
 // From the primary, once the target has confirmed its last marker. The old primary leaves the in-sync set.
 struct CompleteSwitchover {

@@ -57,7 +57,8 @@ std::optional<Change> GroupWatch::replacement() {
       return BeginSwitchover{.group = group_.name,
                              .to = choice->promote->candidate.node,
                              .timeout = kHandoverTimeout,
-                             .cause = choice->explanation.cause};
+                             .cause = choice->explanation.cause,
+                             .epoch = group_.epoch};
     }
   }
   if (!group_.is_sync()) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "common/topology/change.h"
 #include "sentinel/nodes/doubt.h"
 
 namespace redoubt::sentinel {
@@ -90,6 +91,18 @@ TEST_F(Fitness, ABadDiskIsNeverTradedForAnother) {
   EXPECT_EQ(replacement(), "nobody");
   group.settings.maintenance = true;
   EXPECT_EQ(replacement(), "no need");
+}
+
+TEST_F(Fitness, ALateHandoverForABadDiskLeavesTheNextPrimaryAlone) {
+  Topology fleet;
+  fleet.groups.put(group);
+  BeginSwitchover handover{.group = "g", .to = {"1"}, .cause = "could not write to its disk", .epoch = group.epoch};
+  fleet = topology::apply(fleet, handover, {}).take();
+  fleet = topology::apply(fleet, CompleteSwitchover{"g", fleet.groups.find("g")->switchover->id}, {}).take();
+  handover.to = {"2"};
+  const auto late = topology::apply(fleet, handover, {});
+  ASSERT_FALSE(late);
+  EXPECT_EQ(late.error().kind, Refusal::Kind::kStale);
 }
 
 TEST_F(Fitness, OnlyReplicasOfThisEpochAreWitnesses) {
