@@ -70,11 +70,9 @@ void NodeWatch::set_testimony(const std::optional<control::Silence>& missed, boo
 std::optional<Timeout> NodeWatch::timeout() const {
   if (!suspicion_ || known_dead()) return std::nullopt;
   if (doubt_.verdict()) return doubt_.verdict();
-  return Timeout{
-      down_after_,
-      is_adaptive_
-          ? "detection is adaptive, but the replicas did not all miss the primary before down_after_ms had passed"
-          : "detection is fixed, so it is down_after_ms"};
+  return Timeout{down_after_, is_adaptive_
+                                  ? "detection is adaptive, and down_after_ms, which is its ceiling, passed first"
+                                  : "detection is fixed, so it is down_after_ms"};
 }
 
 void NodeWatch::ping() {
