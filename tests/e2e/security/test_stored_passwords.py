@@ -42,7 +42,9 @@ def test_they_are_never_stored_in_clear_and_outlast_a_new_secret(lab, store):
     assert fleet.sentinels[1].call("SENTINEL", "MONITOR", "g", stock.host, stock.port, 2) == OK
     eventually(lambda: all("name=g," in str(sentinel.info()) for sentinel in fleet.sentinels))
     # The sentinels and clusterd have connected with no password, and must log in once there is one.
-    eventually(lambda: sum(client["cmd"] in ("info", "ping") for client in logins_of(stock, "hunter-stock")) == 4)
+    # clusterd polls no node that it knows to be unreachable, so a request has it connect.
+    eventually(lambda: "NOAUTH" in fleet.api.request("GET", f"/nodes/{stock.address}/slowlog").body.decode())
+    eventually(lambda: sum(client["cmd"] in ("info", "slowlog|get") for client in logins_of(stock, "hunter-stock")) == 4)
     assert fleet.sentinels[2].call("SENTINEL", "SET", "g", "auth-pass", "hunter-stock") == OK
     assert fleet.sentinels[0].call("SENTINEL", "SET", "g", "auth-user", "default") == OK
     daemons = [*fleet.sentinels, fleet.clusterd, node]
