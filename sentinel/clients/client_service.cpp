@@ -77,14 +77,14 @@ ClientService::ClientService(Sentinel& sentinel, Facts facts)
     : sentinel_(sentinel), facts_(std::move(facts)), started_(sentinel.io().now()) {
   load_users();
   sentinel_.on_state = [this](const State& before) {
-    if (before.entries != sentinel_.store().state().entries) load_users();
+    if (before.entries != sentinel_.store().entries()) load_users();
   };
 }
 
 void ClientService::load_users() {
   users_ = facts_.users;
   const std::string prefix = user_key("");
-  for (const control::Entry& entry : sentinel_.store().state().entries) {
+  for (const control::Entry& entry : sentinel_.store().entries()) {
     if (!entry.name.starts_with(prefix)) continue;
     const std::string name = entry.name.substr(prefix.size());
     User user;

@@ -241,7 +241,7 @@ Status acl_setuser(const Call& call) {
   User user = known != call.service.users().end() ? known->second : User();
   const Status applied = user.apply(std::vector<std::string>(call.arguments.begin() + 1, call.arguments.end()));
   if (!applied) return error("ERR {}", applied.error().message);
-  const control::Entry* stored = call.sentinel.store().state().entries.find(ClientService::user_key(name));
+  const control::Entry* stored = call.sentinel.store().entries().find(ClientService::user_key(name));
   call.sentinel.store().submit(control::WriteKey{.name = ClientService::user_key(name),
                                                  .value = user.describe(),
                                                  .if_version = stored != nullptr ? stored->version : Version{}},

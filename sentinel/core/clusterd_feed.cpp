@@ -67,13 +67,7 @@ void ClusterdFeed::receive(Client& client, const Arrival& arrival) {
   } else if (const auto* write = message_in<control::WriteKey>(arrival)) {
     store.submit(*write, Store::Route::kUsual, outcome_of(write->id));
   } else if (const auto* read = message_in<control::ReadKeys>(arrival)) {
-    store.submit(Barrier{}, Store::Route::kUsual, [&store, answer, request = *read](const control::Outcome& outcome) {
-      control::Keys keys{request.id, outcome.refusal, {}};
-      for (const control::Entry& entry : store.state().entries) {
-        if (!outcome.refusal && entry.name.starts_with(request.prefix)) keys.entries.push_back(entry);
-      }
-      answer(std::move(keys));
-    });
+    store.read_keys(*read, answer);
   }
 }
 
@@ -87,9 +81,11 @@ void ClusterdFeed::send_changes(const State& before, Client* only) {
   const State& state = owner_.store().state();
   std::vector<std::string> removed;
   for (const control::Entry& entry : state.entries.changed_since(before.entries, removed)) {
-    send(control::KeyChanged{entry}, only);
+    if (!is_page(entry.name)) send(control::KeyChanged{entry}, only);
   }
-  for (std::string& name : removed) send(control::KeyChanged{{.name = std::move(name)}}, only);
+  for (std::string& name : removed) {
+    if (!is_page(name)) send(control::KeyChanged{{.name = std::move(name)}}, only);
+  }
   if (state.topology.version == before.topology.version) return;
   control::TopologyUpdate update{owner_.options().keyring->reveal(difference(before.topology, state.topology))};
   for (const std::shared_ptr<Client>& client : clients_) {

@@ -124,7 +124,7 @@ void Sentinel::on_change(const State& before) {
     if (before.blank() || event.id <= known) continue;
     event.severity == Severity::kInfo ? io_.inform(event.message) : io_.warn(event.message);
   }
-  if (store_->state().entries != before.entries) apply_settings();
+  if (store_->entries() != before.entries) apply_settings();
   if (before.blank() || fault_) chores_.soon();
   feed_->on_change(before);
   if (on_state) on_state(before);
@@ -301,7 +301,7 @@ void Sentinel::check_twin() {
 
 void Sentinel::apply_settings() {
   const auto stored = [&](std::string_view name, const SentinelId& only) {
-    return store_->state().entries.find(setting_key(name, only));
+    return store_->entries().find(setting_key(name, only));
   };
   if (const auto* entry = stored("resolve-hostnames", {})) options_.resolve_hostnames = entry->value == "yes";
   if (const auto* entry = stored("announce-hostnames", {})) options_.announce_hostnames = entry->value == "yes";

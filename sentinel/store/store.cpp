@@ -37,6 +37,16 @@ control::Outcome Store::run(State& state, const Request& request) const {
   return {.refusal = permitted.error()};
 }
 
+void Store::read_keys(const control::ReadKeys& request, std::function<void(control::Keys)> done) {
+  submit(Barrier{}, Route::kUsual, [this, request, done = std::move(done)](const control::Outcome& outcome) {
+    control::Keys keys{request.id, outcome.refusal, {}};
+    for (const control::Entry& entry : entries()) {
+      if (!outcome.refusal && entry.name.starts_with(request.prefix)) keys.entries.push_back(entry);
+    }
+    done(std::move(keys));
+  });
+}
+
 bool Store::is_able(const SentinelId& id) const {
   if (id == peers_.self()) return able();
   return peers_.is_live(id) && peers_.find(id)->hello->able && !peers_.find(id)->quiet;

@@ -14,6 +14,9 @@ namespace redoubt::sentinel {
 
 constexpr std::size_t kLargestBatch = 256;  // Changes in one write.
 
+// Pages are many and large, so cluster daemons read them when they need them, and are not told of their changes.
+constexpr bool is_page(std::string_view key) { return key.starts_with("pages/"); }
+
 class Store {
  public:
   using Done = std::function<void(const control::Outcome&)>;
@@ -28,6 +31,8 @@ class Store {
 
   virtual std::string_view name() const = 0;
   virtual void submit(Request request, Route route, Done done) = 0;
+  // The keys that start with the request's prefix, as of a moment after this call. `done` is called as in submit().
+  void read_keys(const control::ReadKeys& request, std::function<void(control::Keys)> done);
   // Offers the first topology. It has no effect if the fleet has one.
   virtual void found(Topology first) = 0;
   // Replaces the topology by edit()'s, with the consent of none but the voters that it lists.
@@ -40,6 +45,7 @@ class Store {
 
   const State& state() const { return chosen_; }
   const Topology& topology() const { return chosen_.topology; }
+  const Table<control::Entry>& entries() const { return chosen_.entries; }  // The other keys, as last learnt.
   bool ready() const { return !chosen_.blank(); }
 
   bool hears_majority() const;  // Of the voters, and during a change of the former ones too.
