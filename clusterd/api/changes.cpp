@@ -39,12 +39,22 @@ Problem to_problem(const Refusal& refusal) {
   return {http_status(refusal.kind), as_sentence(refusal.reason), refusal.field};
 }
 
+// A route has a tag of its own only if it changes one group, and the tag is that group's.
+std::optional<std::vector<std::string>> group_changed_by(const topology::Change& change) {
+  const auto name_in = [](const auto& particular) -> std::optional<std::vector<std::string>> {
+    if constexpr (requires { particular.group; }) return std::vector{particular.group};
+    return std::nullopt;
+  };
+  return std::visit(name_in, change);
+}
+
 void propose_if_match(Fleet& fleet, const CallPtr& call, const std::shared_ptr<ProposalLoop>& loop,
                       const topology::Change& change, const std::function<void()>& then) {
   if (const Outcome matched = check_if_match(fleet, *call); !matched) return call->fail(matched.error());
   // If a change that comes first leaves this resource alone, the tag still matches.
   loop->propose({.change = change,
                  .checked = fleet.topology().version,
+                 .reads = call->route().tag ? group_changed_by(change) : std::nullopt,
                  .check_again = [=, &fleet] { propose_if_match(fleet, call, loop, change, then); },
                  .then = then});
 }
@@ -85,12 +95,13 @@ void propose_change(Fleet& fleet, const CallPtr& call, topology::Change change, 
 void ProposalLoop::propose(Turn turn) {
   if (!deadline_) deadline_ = fleet_.clock().now() + kLongestContention;
   control::Propose proposal{.change = std::move(turn.change), .if_version = turn.checked};
+  if (fleet_.topology().is_upgraded()) proposal.reads = turn.reads;
   auto done = [&fleet = fleet_, call = call_, deadline = *deadline_,
                turn = std::move(turn)](const topology::Verdict& verdict) {
     if (verdict) return turn.then();
     const Problem problem = to_problem(verdict.error());
     // The topology that overtook this one arrives before the refusal, so each turn needs a newer one and none spins.
-    const bool overtaken = problem.status == 409 && fleet.topology().version > turn.checked;
+    const bool overtaken = verdict.error().kind == Refusal::Kind::kStale && fleet.topology().version > turn.checked;
     if (!overtaken) return call->fail(problem);
     if (fleet.clock().now() >= deadline) return call->fail(conflict("The topology keeps changing; try again."));
     turn.check_again();

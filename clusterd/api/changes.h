@@ -19,13 +19,14 @@ Outcome preview_change(const Fleet& fleet, const topology::Change& change);
 // Honours the call's If-Match. Calls `then` once the change is made, and otherwise fails the call.
 void propose_change(Fleet& fleet, const CallPtr& call, topology::Change change, std::function<void()> then);
 
-// The propose-and-retry loop of one call, for a change that holds only on the very topology that it was checked
-// against.
+// The propose-and-retry loop of one call, for a change that holds only while what it was checked against
+// stays as it was.
 class ProposalLoop {
  public:
   struct Turn {
     topology::Change change;
     topology::Version checked{};
+    std::optional<std::vector<std::string>> reads;  // The groups that were checked; nothing for the whole topology.
     std::function<void()> check_again;  // Another change came first. It ends in propose(), or settles the call.
     std::function<void()> then;         // The change was made.
   };

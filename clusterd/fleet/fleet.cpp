@@ -60,15 +60,19 @@ const control::ObservedNode* Fleet::observed(const topology::NodeId& node) const
 
 void Fleet::adopt(const topology::Topology& topology) {
   if (topology.version <= topology_.version) return;
-  topology_ = topology;
-  std::size_t node_count = 0;
-  for (const topology::Group& group : topology_.groups) node_count += group.nodes.size();
-  if (observations_.nodes.size() > node_count) {
-    std::erase_if(observations_.nodes, [&](const auto& entry) {
-      const topology::Group* group = topology_.groups.find(entry.second.group);
-      return group == nullptr || group->find(entry.first) == nullptr;
-    });
-    std::erase_if(observations_.misses, [&](const auto& entry) { return !observations_.nodes.contains(entry.first); });
+  const topology::Topology before = std::exchange(topology_, topology);
+  std::vector<std::string> concerned;
+  for (const topology::Group& group : topology_.groups.changed_since(before.groups, concerned))
+    concerned.push_back(group.name);
+  for (const std::string& name : concerned) {
+    const topology::Group* old = before.groups.find(name);
+    for (const topology::Node& node : old != nullptr ? old->nodes : std::vector<topology::Node>()) {
+      const control::ObservedNode* seen = observed(node.id);
+      const topology::Group* home = seen != nullptr ? topology_.groups.find(seen->group) : nullptr;
+      if (home != nullptr && home->find(node.id) != nullptr) continue;
+      observations_.nodes.erase(node.id);
+      observations_.misses.erase(node.id);
+    }
   }
   announce();
 }

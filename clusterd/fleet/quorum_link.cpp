@@ -107,8 +107,7 @@ void QuorumLink::note_majority(bool has_majority) {
   }
   if (peer_is_behind_) {
     return note_trouble(fmt::format("the sentinel at {} has version {} of the topology, and this daemon has seen {}",
-                                    net::to_string(peer_), number(peer_topology_.version),
-                                    number(record_.watch().seen.version)));
+                                    net::to_string(peer_), number(peer_topology_.version), number(record_.version())));
   }
   useful_at_ = loop_.now();
   if (std::exchange(ready_, true)) return;

@@ -8,6 +8,14 @@ namespace {
 
 std::string path_in(const std::string& directory) { return directory + "/topology-seen.json"; }
 
+control::Watch with_nodes(control::Watch watch, const topology::Table<topology::Group>& groups) {
+  for (const topology::Group& group : groups) {
+    if (group.stock) continue;
+    for (const topology::Node& node : group.nodes) watch.nodes.push_back(node.address);
+  }
+  return watch;
+}
+
 }  // namespace
 
 TopologyRecord::TopologyRecord(Disk& disk, net::Threads& threads, const std::string& directory)
@@ -23,6 +31,8 @@ TopologyRecord::TopologyRecord(Disk& disk, net::Threads& threads, const std::str
   watch_.format = topology::kFormatVersion;
 }
 
+control::Watch TopologyRecord::watch() const { return groups_ ? with_nodes(watch_, *groups_) : watch_; }
+
 bool TopologyRecord::note(const topology::Topology& topology) {
   const topology::ViewMark mark{topology.fleet, topology.version};
   if (goes_back(watch_.seen, mark)) return false;
@@ -33,11 +43,8 @@ bool TopologyRecord::note(const topology::Topology& topology) {
   }
   watch_.seen = mark;
   watch_.nodes.clear();
-  for (const topology::Group& group : topology.groups) {
-    if (group.stock) continue;
-    for (const topology::Node& node : group.nodes) watch_.nodes.push_back(node.address);
-  }
-  file_.replace([watch = watch_] { return control::encode(watch) + '\n'; });
+  groups_ = topology.groups;
+  file_.replace([watch = watch_, groups = groups_] { return control::encode(with_nodes(watch, *groups)) + '\n'; });
   return true;
 }
 

@@ -16,10 +16,12 @@ class TopologyRecord {
 
   // False, with nothing noted, for a topology older than one seen before.
   bool note(const topology::Topology& topology);
-  const control::Watch& watch() const { return watch_; }
+  control::Watch watch() const;
+  topology::Version version() const { return watch_.seen.version; }
 
  private:
-  control::Watch watch_;
+  control::Watch watch_;  // It lists nodes only until this run has noted a topology.
+  std::optional<topology::Table<topology::Group>> groups_;
   net::BackgroundFile file_;
 };
 

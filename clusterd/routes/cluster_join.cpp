@@ -48,20 +48,23 @@ class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
     TRY(check_if_match(context_.fleet, *call_));
     TRY(preview_change(context_.fleet, change));
     const Groups groups = TRY(groups_except(filled));
-    const auto ask = [&](std::size_t i, const std::function<void(Status)>& answered) {
+    const auto ask = [&](std::size_t i, const std::function<void(Result<bool>)>& answered) {
       const topology::Group& group = *groups[i];
-      context_.links.send(
-          group.primary_node().address,
-          {"CLUSTER", "SEAL", std::to_string(number(group.epoch)), std::to_string(number(version))},
-          [answered, name = group.name](const Result<resp::Value>& reply) {
-            answered(reply ? Status() : error("the primary of group {}: {}", name, reply.error().message));
-          });
+      context_.links.send(group.primary_node().address,
+                          {"CLUSTER", "SEAL", std::to_string(number(group.epoch)), std::to_string(number(version))},
+                          [answered, name = group.name](const Result<resp::Value>& reply) {
+                            if (!reply)
+                              return answered(error("the primary of group {}: {}", name, reply.error().message));
+                            answered(reply->text == control::kSealedUntilGroupChanges);
+                          });
     };
-    gather<Status>(groups.size(), ask, [self = shared_from_this(), change, version](const std::vector<Status>& seals) {
-      for (const Status& sealed : seals) {
-        if (!sealed) return self->seal_again(node_failure(sealed.error().message));
+    gather<Result<bool>>(groups.size(), ask, [self = shared_from_this(), change, version](const auto& seals) {
+      std::optional<std::vector<std::string>> reads = self->join_.groups;
+      for (const Result<bool>& outlasts_other_changes : seals) {
+        if (!outlasts_other_changes) return self->seal_again(node_failure(outlasts_other_changes.error().message));
+        if (!*outlasts_other_changes) reads.reset();
       }
-      self->loop_.propose({change, version, [self] { self->survey(); }, self->join_.then});
+      self->loop_.propose({change, version, std::move(reads), [self] { self->survey(); }, self->join_.then});
     });
     return {};
   }

@@ -22,12 +22,21 @@ Result<const Group*, Problem> group_named(const Fleet& fleet, const std::string&
   return group;
 }
 
+// Waits for the groups' last change, since their nodes hear nothing of later changes to others.
+void await_views(const Context& context, const Cluster& cluster, std::function<void()> done) {
+  const topology::Topology& topology = context.fleet.topology();
+  const std::vector<const Group*> groups = context.groups_of(cluster);
+  topology::Version version = topology.is_upgraded() ? topology::Version{} : topology.version;
+  for (const Group* group : groups) version = std::max(version, group->changed);
+  await_version(context.loop, context.links, groups, version, std::move(done));
+}
+
 // Answers once the nodes route by the new map, so that the caller can connect straight away.
 void reply_once_applied(const Context& context, const CallPtr& call, const std::string& name) {
   const Cluster* cluster = context.fleet.topology().clusters.find(name);
   if (cluster == nullptr) return call->fail(no_such_cluster(name));
-  await_version(context.loop, context.links, context.groups_of(*cluster), context.fleet.topology().version,
-                [call, body = cluster_json(context.fleet.topology(), *cluster)] { call->reply(body); });
+  await_views(context, *cluster,
+              [call, body = cluster_json(context.fleet.topology(), *cluster)] { call->reply(body); });
 }
 
 // Even shares, unless one group is to have them all.
@@ -84,10 +93,7 @@ Outcome add_shard(const Context& context, const CallPtr& call) {
 Outcome delete_cluster(const Context& context, const CallPtr& call) {
   const Cluster cluster = *TRY(context.cluster_of(*call));
   propose_change(context.fleet, call, topology::DeleteCluster{cluster.name, call->boolean("force").value_or(false)},
-                 [=] {
-                   await_version(context.loop, context.links, context.groups_of(cluster),
-                                 context.fleet.topology().version, [call] { call->reply_no_content(); });
-                 });
+                 [=] { await_views(context, cluster, [call] { call->reply_no_content(); }); });
   return {};
 }
 

@@ -83,6 +83,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
     const auto self = shared_from_this();
     loop_.propose({.change = topology::SetSource{name_},
                    .checked = context_.fleet.topology().version,
+                   .reads = std::vector{name_},
                    .check_again = [self] { self->read(); },
                    .then = [self] { self->confirm_source_is_unchanged(); }});
     return {};

@@ -11,7 +11,7 @@
 
 #include "common/control/node_status.h"
 #include "common/topology/change.h"
-#include "common/topology/node_view.h"
+#include "common/topology/map_change.h"
 
 namespace redoubt::control {
 
@@ -19,11 +19,19 @@ namespace redoubt::control {
 // To a sentinel, which answers with an Observation that lists no nodes.
 struct Ping {
   std::uint64_t sequence = 0;
+  bool brief = false;  // A Pong will do.
 };
-REDOUBT_RECORD(Ping, sequence)
+REDOUBT_RECORD(Ping, sequence, brief)
+
+// Stands for the last NodeStatus on this link, with these two fields changed.
+struct Pong {
+  std::uint64_t ping = 0;
+  topology::ReplOffset offset{};
+};
+REDOUBT_RECORD(Pong, ping, offset)
 
 // Sentinel to node, whenever the node's part changes or its status shows it behind. The first one adopts the node.
-// The node sends a NodeStatus once it has applied it.
+// A node of a cluster is sent an OwnPart and a MapChange in its place, unless it is too old for those.
 struct ViewUpdate {
   topology::NodeView view;
 };
@@ -35,9 +43,11 @@ struct Propose {
   std::uint64_t id = 0;
   topology::Change change;
   std::optional<topology::Version> if_version;
+  // The groups that the proposer read in that version. With these, a change to anything else does not make it stale.
+  std::optional<std::vector<std::string>> reads;
   SkippedFields skipped;  // A sentinel refuses a change that it has understood only in part.
 };
-REDOUBT_RECORD(Propose, id, change, if_version, skipped)
+REDOUBT_RECORD(Propose, id, change, if_version, reads, skipped)
 
 // The answer to Propose and WriteKey.
 struct Outcome {
@@ -95,7 +105,7 @@ struct ObservedNode {
 REDOUBT_RECORD(ObservedNode, group, node, reachable, suspicions, status)
 
 // One sentinel's sight of the fleet. Nodes whose health or role changed are sent at once, and all of them after
-// Watch and then every second: merge them by node id.
+// Watch. Each second brings those with a move or a silence to report, and others in turn. Merge them by node id.
 struct Observation {
   bool has_majority = false;
   std::vector<ObservedSentinel> sentinels;
@@ -159,6 +169,9 @@ struct RunCommand {
 };
 REDOUBT_RECORD(RunCommand, id, arguments)
 
+// The reply to CLUSTER SEAL. A node of release 0.1.0 says OK, and holds writes only until any newer view comes.
+constexpr std::string_view kSealedUntilGroupChanges = "SEALED";
+
 struct CommandReply {
   std::uint64_t id = 0;
   std::string resp;  // RESP2 bytes, for resp::take_value().
@@ -166,7 +179,8 @@ struct CommandReply {
 REDOUBT_RECORD(CommandReply, id, resp)
 
 using Message = std::variant<Ping, NodeStatus, ViewUpdate, Propose, Outcome, Watch, TopologyUpdate, Observation,
-                             LiveEvent, ReadKeys, Keys, WriteKey, KeyChanged, RunCommand, CommandReply>;
+                             LiveEvent, ReadKeys, Keys, WriteKey, KeyChanged, RunCommand, CommandReply, Pong,
+                             topology::OwnPart, topology::MapChange>;
 
 // One line of JSON, without the line feed.
 std::string encode(const Message& message);

@@ -52,6 +52,9 @@ struct NodeStatus {
   NodeRole role = NodeRole::kNone;
   bool managed = false;
   std::optional<topology::ViewMark> seen;  // Of the newest view applied in any run.
+  // Of the view that a MapChange can build on, or 0 if it must be whole. Nothing from a release that knows no
+  // MapChange.
+  std::optional<topology::Version> map_base;
 
   topology::Position position;  // Of the data held, also when it was loaded from disk.
   bool loading = false;         // Still reading its disk at start-up, so `position` and the next two are not final.
@@ -90,8 +93,17 @@ struct NodeStatus {
 
   bool operator==(const NodeStatus&) const = default;
 };
-REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, position, loading,
+REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, map_base, position, loading,
                holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, memory_limit,
                overfull, evicts, disk_failing, fault, set_aside, asks_drop, keeps_out, hears, misses, disk_hung, busy)
+
+// Leaves out what changes whenever any group of the node's cluster does, which is no news of the node itself.
+inline NodeStatus without_map_version(NodeStatus status) {
+  if (!status.map_base || status.map_base == topology::Version{}) return status;
+  status.view = {};
+  status.map_base.reset();
+  if (status.seen) status.seen->version = {};
+  return status;
+}
 
 }  // namespace redoubt::control

@@ -13,4 +13,17 @@ Result<Topology, Refusal> apply(const Topology& topology, const Change& change, 
   return std::move(static_cast<Topology&>(draft));
 }
 
+Verdict check_unchanged(const Topology& topology, Version seen, const std::optional<std::vector<std::string>>& groups) {
+  if (topology.version == seen) return {};
+  if (!groups || !topology.is_upgraded() || topology.version < seen) {
+    return stale("the topology is at version {}, not {}", number(topology.version), number(seen));
+  }
+  for (const std::string& name : *groups) {
+    const Group* group = topology.groups.find(name);
+    if (group == nullptr || group->changed > seen)
+      return stale("group '{}' has changed since version {}", name, number(seen));
+  }
+  return {};
+}
+
 }  // namespace redoubt::topology

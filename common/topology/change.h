@@ -23,4 +23,8 @@ using Change = boost::mp11::mp_append<
 // The result's version is one higher. `now` only dates events and jobs. Call it qualified: std::apply is in reach.
 Result<Topology, Refusal> apply(const Topology& topology, const Change& change, UnixMillis now);
 
+// Refuses, as stale, if `groups` have changed after version `seen`. With no list, any later version is refused, as it
+// is in the first format, which does not say when a group changed.
+Verdict check_unchanged(const Topology& topology, Version seen, const std::optional<std::vector<std::string>>& groups);
+
 }  // namespace redoubt::topology

@@ -49,8 +49,30 @@ void read_unknown(const boost::json::object& in, std::string_view record, std::s
                   UnknownFields* kept, SkippedFields& skipped);
 void write_unknown(boost::json::object& out, const UnknownFields& kept);
 
+enum class Style {
+  kFull,
+  kSparse,  // Leaves out each field that is zero, false or empty, as its default is.
+};
+
 template <typename T>
-void write(Value& out, const T& value) {
+bool is_blank(const T& value) {
+  if constexpr (requires { value.empty(); }) {
+    return value.empty();
+  } else if constexpr (std::is_scalar_v<T> || kIs<T, std::chrono::duration>) {
+    return value == T{};
+  } else {
+    return false;
+  }
+}
+
+template <typename T>
+const T& defaults() {
+  static const T value{};
+  return value;
+}
+
+template <typename T>
+void write(Value& out, const T& value, Style style = Style::kFull) {
   if constexpr (std::is_arithmetic_v<T>) {
     out = value;
   } else if constexpr (std::is_same_v<T, std::string>) {
@@ -72,12 +94,12 @@ void write(Value& out, const T& value) {
   } else if constexpr (kIs<T, std::chrono::time_point>) {
     out = value.time_since_epoch().count();
   } else if constexpr (kIs<T, std::optional>) {
-    if (value) write(out, *value);
+    if (value) write(out, *value, style);
   } else if constexpr (kIs<T, std::vector> || kIs<T, topology::Table>) {
     boost::json::array& items = out.emplace_array();
-    for (const auto& item : value) write(items.emplace_back(nullptr), item);
+    for (const auto& item : value) write(items.emplace_back(nullptr), item, style);
   } else if constexpr (kIs<T, std::variant>) {
-    std::visit([&](const auto& held) { write(out.emplace_object()[record_name(&held)], held); }, value);
+    std::visit([&](const auto& held) { write(out.emplace_object()[record_name(&held)], held, style); }, value);
   } else {
     [[maybe_unused]] boost::json::object& fields = out.emplace_object();
     boost::mp11::mp_for_each<Fields<T>>([&](auto field) {
@@ -85,9 +107,11 @@ void write(Value& out, const T& value) {
       if constexpr (std::is_same_v<Member, UnknownFields>) {
         write_unknown(fields, value.*field.pointer);
       } else if constexpr (kIs<Member, std::optional>) {
-        if (value.*field.pointer) write(fields[field.name], value.*field.pointer);
+        if (value.*field.pointer) write(fields[field.name], value.*field.pointer, style);
       } else if constexpr (!std::is_same_v<Member, SkippedFields>) {
-        write(fields[field.name], value.*field.pointer);
+        const bool is_implied =
+            style == Style::kSparse && is_blank(value.*field.pointer) && is_blank(defaults<T>().*field.pointer);
+        if (!is_implied) write(fields[field.name], value.*field.pointer, style);
       }
     });
   }
@@ -187,9 +211,9 @@ bool read(const Value& in, T& value, SkippedFields& skipped) {
 }
 
 template <typename T>
-std::string encode(const T& value) {
+std::string encode(const T& value, Style style = Style::kFull) {
   Value out;
-  write(out, value);
+  write(out, value, style);
   return print(out);
 }
 

@@ -6,7 +6,20 @@ namespace redoubt::sentinel {
 namespace {
 
 constexpr Seconds kRefreshPeriod{1};
+constexpr std::size_t kGroupsInTurn = 200;
 constexpr Millis kFlushDelay{10};  // Keeps this work out of a failover's way.
+
+// A move's progress, or a broken link between two live nodes, which clusterd times.
+bool has_running_report(const GroupWatch& watch) {
+  const Group& group = watch.group();
+  const auto is_live = [&](const control::Silence& silence) {
+    return group.find(silence.node) != nullptr && watch.watch_of(silence.node).reachable();
+  };
+  return std::ranges::any_of(group.nodes, [&](const Node& node) {
+    const std::optional<control::NodeStatus>& status = watch.watch_of(node.id).status();
+    return status && (!status->moves.empty() || std::ranges::any_of(status->misses, is_live));
+  });
+}
 
 void add_nodes(std::vector<control::ObservedNode>& nodes, const GroupWatch& watch) {
   const Group& group = watch.group();
@@ -23,15 +36,10 @@ ClusterdFeed::Client::Client(ClusterdFeed& feed)
     : channel(feed.owner_.io(), [this, &feed](const Arrival& arrival) { feed.receive(*this, arrival); }) {}
 
 ClusterdFeed::ClusterdFeed(Sentinel& owner)
-    : owner_(owner),
-      flush_(owner.io(),
-             [this] {
-               send(observe(false));
-               marked_.clear();
-             }),
-      refresh_(owner.io(), [this] {
+    : owner_(owner), flush_(owner.io(), [this] { flush(); }), refresh_(owner.io(), [this] {
         if (!watched()) return;
-        send(observe(true));
+        mark_in_turn();
+        flush();
         refresh_.after(kRefreshPeriod);
       }) {}
 
@@ -52,15 +60,15 @@ void ClusterdFeed::receive(Client& client, const Arrival& arrival) {
   if (std::holds_alternative<net::Disconnect>(arrival)) {
     clients_.erase(place);
   } else if (message_in<control::Ping>(arrival) != nullptr) {
-    control::Observation brief = observe(false);
-    brief.nodes.clear();
-    answer(std::move(brief));
+    answer(observe_sentinels());
   } else if (const auto* watch = message_in<control::Watch>(arrival)) {
     client.watching = true;
     client.format = watch->format;
     owner_.hear_watcher(*watch);
     if (store.ready()) send_changes({}, &client);
-    answer(observe(true));
+    control::Observation all = observe_sentinels();
+    for (const auto& [name, group] : owner_.groups()) add_nodes(all.nodes, group);
+    answer(std::move(all));
     refresh_.no_later_than(owner_.io().now() + kRefreshPeriod);
   } else if (const auto* propose = message_in<control::Propose>(arrival)) {
     owner_.propose(*propose, outcome_of(propose->id));
@@ -113,7 +121,27 @@ void ClusterdFeed::publish(Event event) {
   if (watched()) send(control::LiveEvent{std::move(event)});
 }
 
-control::Observation ClusterdFeed::observe(bool every_group) const {
+void ClusterdFeed::mark_in_turn() {
+  const std::map<std::string, GroupWatch>& groups = owner_.groups();
+  for (const auto& [name, watch] : groups) {
+    if (has_running_report(watch)) marked_.insert(name);
+  }
+  auto next = groups.upper_bound(last_in_turn_);
+  for (std::size_t count = 0; count < std::min(groups.size(), kGroupsInTurn); ++count, ++next) {
+    if (next == groups.end()) next = groups.begin();
+    marked_.insert(last_in_turn_ = next->first);
+  }
+}
+
+void ClusterdFeed::flush() {
+  control::Observation observation = observe_sentinels();
+  for (const std::string& name : std::exchange(marked_, {})) {
+    if (const GroupWatch* watch = owner_.find(name)) add_nodes(observation.nodes, *watch);
+  }
+  send(std::move(observation));
+}
+
+control::Observation ClusterdFeed::observe_sentinels() const {
   const Store& store = owner_.store();
   const Peers& peers = owner_.peers();
   control::Observation observation{.has_majority = store.ready() && store.has_majority(), .fault = store.fault()};
@@ -124,9 +152,6 @@ control::Observation ClusterdFeed::observe(bool every_group) const {
       said = {.version = store.topology().version, .slowest_sync = owner_.io().slowest_sync()};
     observation.sentinels.push_back(
         {voter.id, voter.address, peers.is_live(voter.id), said.version, peers.format_of(voter.id), said.slowest_sync});
-  }
-  for (const auto& [name, watch] : owner_.groups()) {
-    if (every_group || marked_.contains(name)) add_nodes(observation.nodes, watch);
   }
   return observation;
 }

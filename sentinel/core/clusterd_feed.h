@@ -32,12 +32,15 @@ class ClusterdFeed {
   void receive(Client& client, const Arrival& arrival);
   void send_changes(const State& before, Client* only);
   void send(control::Message message, Client* only = nullptr);
-  control::Observation observe(bool every_group) const;
+  void mark_in_turn();
+  void flush();
+  control::Observation observe_sentinels() const;
   bool watched() const;
 
   Sentinel& owner_;
   std::list<std::shared_ptr<Client>> clients_;
   std::set<std::string> marked_;
+  std::string last_in_turn_;
   Alarm flush_;
   Alarm refresh_;
 };

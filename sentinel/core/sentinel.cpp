@@ -65,13 +65,14 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                 .options = options_,
                 .peers = peers_,
                 .store = *store_,
+                .views = views_,
                 .on_news = std::bind_front(&Sentinel::on_news, this),
                 .retire = std::bind_front(&Sentinel::retire, this),
                 .propose = std::bind_front(&Sentinel::propose_for_node, this)},
       feed_(std::make_unique<ClusterdFeed>(*this)),
       seeder_(std::make_unique<Seeder>(*this)),
       chores_(io, [this] { do_chores(); }),
-      sharing_(io, [this] { share_suspicions(); }) {
+      sharing_(io, [this] { peers_.share(suspects_); }) {
   apply_settings();
   follow_groups({}, false);
   chores_.soon();
@@ -133,6 +134,11 @@ void Sentinel::on_change(const State& before) {
 void Sentinel::follow_groups(const Topology& before, bool loud) {
   const Topology& topology = store_->topology();
   std::vector<std::string> removed;
+  const auto forget_suspicions = [&](const std::string& name) {
+    if (const Group* old = before.groups.find(name)) {
+      for (const Node& node : old->nodes) suspects_.erase(node.id);
+    }
+  };
   const Table<Group> changed = topology.groups.changed_since(before.groups, removed);
   for (const Group& group : changed) {
     // Versions may be skipped, so this can be another group of the same name.
@@ -141,12 +147,13 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
       removed.push_back(group.name);
     }
   }
+  for (const Group& group : changed) forget_suspicions(group.name);
   for (const std::string& name : removed) {
+    forget_suspicions(name);
     groups_.at(name).end();
     groups_.erase(name);
   }
-  bool affects_others = topology.voters != before.voters || topology.format != before.format ||
-                        topology.moves != before.moves || topology.clusters != before.clusters;
+  views_.prepare(before, changed);
   for (const Group& group : changed) {
     const Group* old = before.groups.find(group.name);
     if (const UnknownFields& unknown = group.settings.unknown;
@@ -154,11 +161,16 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
       io_.warn(fmt::format("Group {} has settings of a newer release, which this sentinel keeps but does not obey: {}",
                            group.name, fmt::join(unknown.names(), ", ")));
     }
-    groups_.try_emplace(group.name, services_).first->second.follow(group, loud);
-    affects_others = affects_others || !group.cluster.empty();
+    GroupWatch& watch = groups_.try_emplace(group.name, services_).first->second;
+    watch.follow(group, loud);
+    for (const Node& node : group.nodes) note_suspicion(watch.watch_of(node.id));
   }
-  if (affects_others) {
-    for (auto& [name, watch] : groups_) watch.update_view();
+  views_.finish();
+  // Their sources time the moves, and the voters set each quorum.
+  for (const MoveIntent& move : topology.moves == before.moves ? std::vector<MoveIntent>() : topology.moves)
+    groups_.at(move.source).review_soon();
+  if (topology.voters != before.voters || topology.format != before.format) {
+    for (auto& [name, watch] : groups_) watch.review_soon();
   }
   if (!changed.empty() || !removed.empty()) sharing_.soon();
 }
@@ -183,7 +195,7 @@ void Sentinel::on_news(const std::string& group, const NodeWatch& watch, NodeWat
   feed_->mark(group);
   hear_node(watch);
   if (news != NodeWatch::News::kSuspicion) return;
-  sharing_.soon();
+  note_suspicion(watch);
   const std::string address = to_string(watch.node().address);
   const std::optional<Suspect>& suspicion = watch.suspicion();
   feed_->publish({.kind = suspicion ? "node_suspected" : "node_recovered",
@@ -197,25 +209,20 @@ void Sentinel::on_news(const std::string& group, const NodeWatch& watch, NodeWat
 void Sentinel::retire(std::unique_ptr<ManagedWatch> watch) {
   // With versions skipped, it may be in another group by now, and this view would compete with that group's.
   if (store_->topology().group_of(watch->node().id) != nullptr) return;
-  watch->show(std::make_shared<const control::Message>(control::ViewUpdate{view_for(store_->topology(), nullptr)}));
+  watch->dismiss(std::make_shared<const control::Message>(control::ViewUpdate{view_for(store_->topology(), nullptr)}));
   retired_.push_back({std::move(watch), io_.now() + kTellRemovedNodeFor});
 }
 
-void Sentinel::share_suspicions() {
-  Table<Suspect> suspects;
-  for (const auto& [name, watch] : groups_) {
-    for (const Node& node : watch.group().nodes) {
-      if (const std::optional<Suspect>& suspicion = watch.watch_of(node.id).suspicion()) suspects.put(*suspicion);
-    }
-  }
-  peers_.share(std::move(suspects));
+void Sentinel::note_suspicion(const NodeWatch& watch) {
+  watch.suspicion() ? suspects_.put(*watch.suspicion()) : suspects_.erase(watch.node().id);
+  sharing_.soon();
 }
 
 void Sentinel::do_chores() {
   chores_.on_next_beat(kChorePeriod);
   for (const std::function<void()>& task : std::exchange(deferred_, {})) task();
   retired_.remove_if([&](const Retired& entry) {
-    return io_.now() >= entry.until || entry.watch->has_seen_it() || entry.watch->known_dead();
+    return io_.now() >= entry.until || entry.watch->is_dismissed() || entry.watch->known_dead();
   });
   admit();
   dial_peers();
@@ -224,6 +231,7 @@ void Sentinel::do_chores() {
   if (store_->newest().blank()) try_to_found();
   if (const std::optional<std::size_t> rank = store_->rank(); std::exchange(rank_, rank) != rank) {
     peers_.say_hello();
+    views_.on_rank_changed();
     for (auto& [name, watch] : groups_) watch.review_soon();
   }
   if (const bool has = store_->ready() && store_->has_majority(); std::exchange(had_majority_, has) != has) {

@@ -69,7 +69,7 @@ class Sentinel {
   void on_liveness(const SentinelId& id, bool live);
   void on_news(const std::string& group, const NodeWatch& watch, NodeWatch::News news);
   void retire(std::unique_ptr<ManagedWatch> watch);
-  void share_suspicions();
+  void note_suspicion(const NodeWatch& watch);
   void do_chores();
   void dial_peers();
   void propose_for_node(const NodeId& node, control::Propose request, Store::Done done);
@@ -93,6 +93,7 @@ class Sentinel {
   Options options_;
   Peers peers_;
   std::unique_ptr<Store> store_;
+  ViewFeed views_{io_, *store_, options_};
   GroupServices services_;
   std::map<std::string, GroupWatch> groups_;
   std::list<Retired> retired_;
@@ -103,6 +104,7 @@ class Sentinel {
   std::unique_ptr<ViewCollector> view_collector_;
   control::Watch newest_watcher_;
   Alarm chores_;
+  Table<Suspect> suspects_;
   Alarm sharing_;
   std::optional<std::size_t> rank_;
   bool had_majority_ = false;

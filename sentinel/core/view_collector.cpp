@@ -50,8 +50,8 @@ void ViewCollector::take_reply(Question& question, std::string_view reply) {
   question.replied = true;
   if (update->view.fleet != fleet_) return;
   question.view = update->view;
-  std::vector<Group> groups = update->view.others;
-  if (update->view.group) groups.push_back(*update->view.group);
+  Table<Group> groups = update->view.others;
+  if (update->view.group) groups.put(*update->view.group);
   for (const Group& group : groups) {
     for (const Node& node : group.nodes) ask(node.address);
   }

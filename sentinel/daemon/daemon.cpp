@@ -75,7 +75,7 @@ void Daemon::step(FunctionRef<void()> input) {
   io_.advance(time_on(loop_));
   input();
   for (const Effect& effect : io_.take_effects()) std::visit([&](const auto& each) { perform(each); }, effect);
-  encoded_.first = nullptr;
+  encoded_.clear();
   const std::optional<Instant> due = io_.next_alarm();
   if (!due || ring_posted_) return;
   if (*due <= io_.now()) {
@@ -191,15 +191,17 @@ void Daemon::perform(const Send& send) {
   const auto wire = wires_.find(send.link);
   if (wire == wires_.end()) return;
   const auto send_once_encoded = [&](const auto& message) {
-    if (encoded_.first != &message) encoded_ = {&message, encode(message)};
-    wire->second.link->send_line(encoded_.second);
+    if (message.use_count() == 1) return wire->second.link->send_line(encode(*message));
+    std::string& line = encoded_[message.get()];
+    if (line.empty()) line = encode(*message);
+    wire->second.link->send_line(line);
   };
   if (const auto* words = std::get_if<std::vector<std::string>>(&send.payload)) {
     wire->second.stock->write(resp::encode_request(std::vector<std::string_view>(words->begin(), words->end())));
   } else if (const auto* message = std::get_if<ControlPtr>(&send.payload)) {
-    send_once_encoded(**message);
+    send_once_encoded(*message);
   } else {
-    send_once_encoded(*std::get<PeerPtr>(send.payload));
+    send_once_encoded(std::get<PeerPtr>(send.payload));
   }
 }
 

@@ -86,9 +86,9 @@ class Daemon {
   std::optional<Instant> timer_due_;
   bool ring_posted_ = false;
   std::vector<std::unique_ptr<net::Listener>> listeners_;
-  std::map<LinkId, Wire> wires_;
+  std::unordered_map<LinkId, Wire> wires_;
   std::map<std::uint64_t, Client> clients_;
-  std::pair<const void*, std::string> encoded_;  // The last message sent in this step, which may go to others too.
+  std::map<const void*, std::string> encoded_;  // The messages of this step that go to several links.
 };
 
 }  // namespace redoubt::sentinel

@@ -6,6 +6,7 @@ namespace redoubt::sentinel {
 namespace {
 
 constexpr Millis kStagger{100};
+constexpr Millis kTimeForAChange{1};
 constexpr Millis kRestAfterRefusal{50};
 // How long a failover that has a candidate waits for the others' offsets. In `sync` they only save a full copy.
 constexpr Millis kSyncPatience{100};
@@ -30,10 +31,12 @@ void GroupWatch::review() {
   if (proposing_ || !reached(resting_until_)) return;
   std::optional<Change> change = next_change();
   const std::optional<std::size_t> rank = services_.store.rank();
-  if (!change || !rank) return due_since_.reset();
-  if (!due_since_) due_since_ = io_.now();
+  if (!change || !rank) return due_.reset();
+  if (!due_) due_ = Due{io_.now(), services_.backlog};
+  // When a zone is lost, those ahead have many changes to make, and a rival proposer would only slow them.
+  const Micros stagger = kStagger + (services_.backlog.use_count() - 2) * kTimeForAChange;
   const bool ours_alone = std::holds_alternative<ReportSteps>(*change);
-  if (ours_alone || reached(*due_since_ + static_cast<int>(*rank) * kStagger)) propose(std::move(*change));
+  if (ours_alone || reached(due_->since + static_cast<int>(*rank) * stagger)) propose(std::move(*change));
 }
 
 void GroupWatch::weigh_suspicions() {
@@ -209,7 +212,7 @@ void GroupWatch::propose(Change change) {
   auto done = [this, alive = std::weak_ptr(proposing_), steps, began, obstacle](const control::Outcome& outcome) {
     if (alive.expired()) return;
     proposing_.reset();
-    due_since_.reset();
+    due_.reset();
     review_.soon();
     if (!obstacle.empty() && (!outcome.refusal || outcome.refusal->kind == Refusal::Kind::kConflict)) {
       reported_ = obstacle;

@@ -27,11 +27,11 @@ void GroupWatch::follow(const Group& group, bool loud) {
   for (const Node& node : group_.nodes) {
     std::unique_ptr<NodeWatch>& watch = watches_[node.id];
     const auto listener = [this](NodeWatch& source, NodeWatch::News news) { on_news(source, news); };
-    if (!watch && group_.stock) watch = std::make_unique<StockWatch>(io_, mistakes_, listener);
-    if (!watch) watch = std::make_unique<ManagedWatch>(io_, services_.propose, mistakes_, listener);
+    if (!watch && group_.stock) watch = std::make_unique<StockWatch>(io_, services_.pacing, mistakes_, listener);
+    if (!watch) watch = std::make_unique<ManagedWatch>(io_, services_.pacing, services_.propose, mistakes_, listener);
     watch->follow(group_, node);
   }
-  update_view();
+  if (!group_.stock) show_view();
   if (loud) announcer_.compare(before);
   for (const Node& node : before.nodes) {
     if (group_.find(node.id) == nullptr) release(std::move(watches_.extract(node.id).mapped()));
@@ -53,32 +53,23 @@ void GroupWatch::follow(const Group& group, bool loud) {
   if (group_.switchover != before.switchover) switchover_seen_ = io_.now();
   if (group_.stock && !supervisor_) supervisor_ = std::make_unique<StockSupervisor>(*this);
   if (supervisor_) supervisor_->follow(before);
-  due_since_.reset();
+  due_.reset();
   resting_until_ = {};
   review_.soon();
 }
 
-void GroupWatch::update_view() {
-  if (group_.stock) return;
-  NodeView view = view_for(services_.store.topology(), &group_);
-  services_.options.keyring->reveal(*view.group);
-  if (view_) {
-    const NodeView& shown = std::get<control::ViewUpdate>(*view_).view;
-    const Version version = std::exchange(view.version, shown.version);
-    if (view == shown) return;
-    view.version = version;
-  }
-  view_ = std::make_shared<const control::Message>(control::ViewUpdate{std::move(view)});
+void GroupWatch::show_view() {
   // The primary first: its replicas will dial it as soon as they hear.
-  static_cast<ManagedWatch&>(watch_of(group_.primary.node)).show(view_);
+  std::vector<ManagedWatch*> watches{&static_cast<ManagedWatch&>(watch_of(group_.primary.node))};
   for (const Node& node : group_.nodes) {
-    if (node.id != group_.primary.node) static_cast<ManagedWatch&>(watch_of(node.id)).show(view_);
+    if (node.id != group_.primary.node) watches.push_back(&static_cast<ManagedWatch&>(watch_of(node.id)));
   }
-  review_.soon();
+  services_.views.follow(group_, std::move(watches));
 }
 
 void GroupWatch::end() {
   announcer_.primary_event("-monitor");
+  services_.views.forget(group_.name);
   for (auto& [id, watch] : watches_) release(std::move(watch));
 }
 
@@ -91,6 +82,9 @@ void GroupWatch::release(std::unique_ptr<NodeWatch> watch) {
 void GroupWatch::on_news(NodeWatch& watch, NodeWatch::News news) {
   if (news == NodeWatch::News::kFigures) {
     if (move_ || supervisor_) review_.soon();
+    // A newer map is no news of the node, unless this sentinel lacks it.
+    if (watch.status() && watch.status()->view > services_.store.topology().version)
+      services_.on_news(group_.name, watch, news);
     return;
   }
   services_.on_news(group_.name, watch, news);

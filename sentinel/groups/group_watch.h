@@ -5,11 +5,11 @@
 #include <map>
 
 #include "sentinel/groups/announcer.h"
-#include "sentinel/nodes/managed_watch.h"
 #include "sentinel/options/options.h"
 #include "sentinel/promotion/absences.h"
 #include "sentinel/promotion/choice.h"
 #include "sentinel/promotion/fitness.h"
+#include "sentinel/views/view_feed.h"
 
 namespace redoubt::sentinel {
 
@@ -19,9 +19,12 @@ struct GroupServices {
   const Options& options;
   Peers& peers;
   Store& store;
+  ViewFeed& views;
   std::function<void(const std::string& group, const NodeWatch&, NodeWatch::News)> on_news;
   std::function<void(std::unique_ptr<ManagedWatch>)> retire;  // Of a node that must be told that it was removed.
   ManagedWatch::Propose propose;
+  Pacing pacing;
+  std::shared_ptr<const bool> backlog = std::make_shared<const bool>();  // Shared by each group that has a change due.
 };
 
 class StockSupervisor;
@@ -33,7 +36,6 @@ class GroupWatch {
 
   // `loud` is false for the topology that the sentinel starts with, which is no news.
   void follow(const Group& group, bool loud);
-  void update_view();
   void end();  // The group was deleted.
   void review_soon() { review_.soon(); }
 
@@ -59,6 +61,10 @@ class GroupWatch {
     Instant agreed;
     bool proposed = false;
   };
+  struct Due {
+    Instant since;
+    std::shared_ptr<const bool> backlog;
+  };
   struct MoveClock {
     MoveId id;
     std::uint64_t bytes = 0;
@@ -66,6 +72,7 @@ class GroupWatch {
     std::optional<Instant> holding_since;
   };
 
+  void show_view();
   void on_news(NodeWatch& watch, NodeWatch::News news);
   void review();
   void weigh_suspicions();
@@ -95,7 +102,6 @@ class GroupWatch {
   std::shared_ptr<control::AdaptiveTimeout> mistakes_ =
       std::make_shared<control::AdaptiveTimeout>(kTimeoutAfterMistakes);
   std::map<NodeId, std::unique_ptr<NodeWatch>> watches_;
-  ControlPtr view_;
   Announcer announcer_;
   std::unique_ptr<StockSupervisor> supervisor_;
   Alarm review_;
@@ -113,7 +119,7 @@ class GroupWatch {
   std::optional<std::pair<DropInSync, Instant>> drop_seen_;
 
   std::shared_ptr<GroupWatch*> proposing_;  // Set while a proposal is out.
-  std::optional<Instant> due_since_;
+  std::optional<Due> due_;
   Instant resting_until_;
 };
 

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -123,7 +124,7 @@ class Io {
   Random random_;
   std::vector<Effect> effects_;
   std::multimap<Instant, Alarm*> alarms_;
-  std::map<LinkId, std::shared_ptr<Receiver>> receivers_;
+  std::unordered_map<LinkId, std::shared_ptr<Receiver>> receivers_;
   std::map<std::uint64_t, std::function<void()>> syncing_;
   LinkId last_link_{};
   std::uint64_t last_record_ = 0;

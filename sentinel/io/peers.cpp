@@ -164,8 +164,7 @@ void Peers::hear(Wire& wire, const PeerMessage& message) {
   peer.is_checked = false;
   if (std::exchange(peer.quiet, false)) handlers_.on_change();
   if (const auto* suspects = std::get_if<Suspects>(&message)) {
-    if (suspects->sequence > peer.suspects.sequence) take_suspects(peer, *suspects);
-    return;
+    return hear_suspects(id, peer, *suspects);
   }
   if (const auto* hello = std::get_if<Hello>(&message)) {
     // The handshake could not tell if either side was still blank then.
@@ -199,6 +198,18 @@ void Peers::set_live(const SentinelId& id, Peer& peer, bool live) {
   handlers_.on_change();
 }
 
+void Peers::hear_suspects(const SentinelId& id, Peer& peer, const Suspects& heard) {
+  if (heard.asks) send(id, suspects_);
+  if (heard.sequence <= peer.suspects.sequence) return;
+  if (!heard.base) return take_suspects(peer, {heard.sequence, heard.nodes});
+  if (heard.base == peer.suspects.sequence) {
+    Suspects all{heard.sequence, peer.suspects.nodes};
+    all.nodes.update(heard.nodes, heard.cleared);
+    return take_suspects(peer, std::move(all));
+  }
+  send(id, Suspects{.asks = true});
+}
+
 void Peers::take_suspects(Peer& peer, Suspects suspects) {
   std::swap(peer.suspects, suspects);
   std::vector<NodeId> cleared;
@@ -209,9 +220,13 @@ void Peers::take_suspects(Peer& peer, Suspects suspects) {
 }
 
 void Peers::share(Table<Suspect> suspects) {
-  if (suspects == suspects_.nodes) return;
-  suspects_ = {suspects_.sequence + 1, std::move(suspects)};
-  broadcast(suspects_);
+  Suspects difference{.sequence = suspects_.sequence + 1, .base = suspects_.sequence};
+  difference.nodes = suspects.changed_since(suspects_.nodes, difference.cleared);
+  if (difference.nodes.empty() && difference.cleared.empty()) return;
+  suspects_ = {difference.sequence, std::move(suspects)};
+  const auto whole = std::make_shared<const PeerMessage>(suspects_);
+  const auto brief = std::make_shared<const PeerMessage>(std::move(difference));
+  for (const auto& [id, peer] : peers_) send(id, format_of(id) == kFirstFormat ? whole : brief);
 }
 
 void Peers::send(const SentinelId& to, PeerMessage message) {

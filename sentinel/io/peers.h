@@ -82,6 +82,7 @@ class Peers {
   void hear(Wire& wire, const PeerMessage& message);
   void drop(Wire& wire);
   void set_live(const SentinelId& id, Peer& peer, bool live);
+  void hear_suspects(const SentinelId& id, Peer& peer, const Suspects& heard);
   void take_suspects(Peer& peer, Suspects suspects);
   void send(const SentinelId& to, const PeerPtr& message);
 

@@ -28,12 +28,15 @@ struct Suspect {
 };
 REDOUBT_RECORD(Suspect, group, member, reason, at)
 
-// Everything that the sender suspects now.
+// Everything that the sender suspects now, or with a `base`, how that differs from the message of that sequence.
 struct Suspects {
   std::uint64_t sequence = 0;  // Rises within the sender's run.
   Table<Suspect> nodes;
+  std::optional<std::uint64_t> base;
+  std::vector<NodeId> cleared;
+  bool asks = false;  // For all of the receiver's, since a difference has gone missing.
 };
-REDOUBT_RECORD(Suspects, sequence, nodes)
+REDOUBT_RECORD(Suspects, sequence, nodes, base, cleared, asks)
 
 struct Prepare {
   Ballot ballot;

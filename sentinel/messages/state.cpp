@@ -8,9 +8,7 @@ constexpr std::size_t kLongestKey = 512;
 Result<Version, Refusal> run(State& state, const Barrier&, UnixMillis) { return state.topology.version; }
 
 Result<Version, Refusal> run(State& state, const control::Propose& request, UnixMillis now) {
-  if (request.if_version && request.if_version != state.topology.version) {
-    return stale("the topology is at version {}, not {}", number(state.topology.version), number(*request.if_version));
-  }
+  if (request.if_version) TRY(check_unchanged(state.topology, *request.if_version, request.reads));
   Topology changed = TRY(topology::apply(state.topology, request.change, now));
   REDOUBT_CHECK(changed.fleet == state.topology.fleet && changed.version == successor(state.topology.version));
   state.topology = std::move(changed);

@@ -2,27 +2,40 @@
 
 namespace redoubt::sentinel {
 
-void ManagedWatch::show(ControlPtr update) {
-  update_ = std::move(update);
-  if (is_open() && reply_to_) channel_.send(update_);
+void ManagedWatch::send(const ControlPtr& message) {
+  if (is_open() && reply_to_) channel_.send(message);
 }
 
-bool ManagedWatch::has_seen_it() const {
-  return status() && (status()->node != node().id || status()->view >= version());
+void ManagedWatch::dismiss(const ControlPtr& update) {
+  dismissal_ = std::get<control::ViewUpdate>(*update).view.version;
+  on_answer = [this, update](bool) {
+    if (status()->ping != 0 && !is_dismissed()) send(update);
+  };
+  send(update);
+}
+
+bool ManagedWatch::is_dismissed() const {
+  return status() && (status()->node != node().id || status()->view >= dismissal_);
 }
 
 void ManagedWatch::on_open(const control::Identity& peer) {
   reply_to_.reset();
+  has_status_ = false;
+  delivery = {};
   if (peer.program == control::Program::kNode && peer.id == node().id.text) {
     reply_to_ = std::make_shared<Channel*>(&channel_);
   }
 }
 
 void ManagedWatch::on_arrival(const Arrival& arrival) {
-  if (const auto* status = message_in<control::NodeStatus>(arrival)) {
-    if (reply_to_ && update_ && status->ping != 0 && status->view < version()) channel_.send(update_);
+  const auto* fresh = message_in<control::NodeStatus>(arrival);
+  const auto* pong = has_status_ ? message_in<control::Pong>(arrival) : nullptr;
+  if (fresh != nullptr || pong != nullptr) {
+    const bool is_first = !std::exchange(has_status_, true);
     trouble_.clear();
-    return hear(*status);
+    fresh != nullptr ? hear(*fresh) : hear_again(*pong);
+    if (reply_to_) on_answer(is_first);
+    return;
   }
   // A node that is stuck says so in place of an answer.
   if (const auto* excuse = message_in<control::LiveEvent>(arrival)) trouble_ = excuse->event.message;

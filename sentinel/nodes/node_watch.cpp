@@ -11,14 +11,15 @@ control::NodeStatus without_figures(control::NodeStatus status) {
   status.ping = 0;
   status.position.offset = {};
   status.moves.clear();
-  return status;
+  return without_map_version(std::move(status));
 }
 
 }  // namespace
 
-NodeWatch::NodeWatch(Io& io, std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news)
+NodeWatch::NodeWatch(Io& io, Pacing& pacing, std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news)
     : io_(io),
       channel_(io, [this](const Arrival& arrival) { receive(arrival); }),
+      pacing_(pacing),
       on_news_(std::move(on_news)),
       alarm_(io, [this] { beat(); }),
       mistakes_(std::move(mistakes)),
@@ -46,7 +47,10 @@ void NodeWatch::follow(const Group& group, const Node& node) {
   alarm_.soon();
 }
 
-Millis NodeWatch::period() const { return std::clamp(down_after_ / (is_primary_ ? 4 : 2), Millis(1), kLongestPeriod); }
+// Under adaptive detection it is the replicas that watch a primary closely.
+Millis NodeWatch::period() const {
+  return std::clamp(down_after_ / (is_primary_ && !is_adaptive_ ? 4 : 2), Millis(1), kLongestPeriod);
+}
 
 void NodeWatch::redial() {
   open_ = false;
@@ -89,16 +93,17 @@ void NodeWatch::beat() {
   if (step.suspects) silent_ = true;
   // A stock server accepts nobody during a long command, so its link is worth keeping for longer.
   const Millis life = kind() == Dial::Kind::kStock ? std::max(2 * down_after_, kShortestLinkLife) : kShortestLinkLife;
-  if (!channel_.in_use() || now - std::max(heard_at_, dialled_at_) > life) {
+  if (channel_.in_use() ? now - std::max(heard_at_, dialled_at_) > life : now >= may_dial_at_) {
     redial();
   } else if (open_ && (step.probes || (now >= next_beat_ && std::max(answered_, given_up_) == pings_))) {
     ping();
   }
-  next_beat_ = next_beat(now, period);
+  next_beat_ = next_beat(now - phase_, period) + phase_;
   const Instant deadline = std::max(heard_at_ + down_after_, io_.awake_since() + down_after_ / 2);
   if (now >= deadline) silent_ = true;
   alarm_.at(now >= deadline ? next_beat_ : std::min(next_beat_, deadline));
   if (const std::optional<Instant> due = doubt_.next_time()) alarm_.no_later_than(*due);
+  if (!channel_.in_use()) alarm_.no_later_than(may_dial_at_);
   judge(News::kFigures);
 }
 
@@ -118,7 +123,9 @@ void NodeWatch::receive(const Arrival& arrival) {
     refused_ = refused_ || (was_ever_open_ && closed->cause == net::Disconnect::Cause::kRefused);
     // A dying process may still accept once or twice, so the first retries are immediate.
     const Millis pause((1U << std::min(failed_dials_++, 12U)) / 4);
-    alarm_.no_later_than(io_.now() + std::min(pause, failed_dials_ > 32 ? period() : kLongestRedialPause));
+    const Instant rested = io_.now() + std::min(pause, failed_dials_ > 32 ? period() : kLongestRedialPause);
+    if (suspicion_ || refused_) may_dial_at_ = pacing_.next_redial(io_.now());
+    alarm_.no_later_than(std::max(rested, may_dial_at_));
     judge(News::kStatus);
   } else {
     on_arrival(arrival);
@@ -126,25 +133,34 @@ void NodeWatch::receive(const Arrival& arrival) {
 }
 
 void NodeWatch::hear(control::NodeStatus status) {
+  const bool same_run = status_ && status_->run == status.run;
+  status.followed = status.followed || (same_run && status_->followed && kind() == Dial::Kind::kNode) || status.link_up;
+  const bool changed = !status_ || without_figures(*status_) != without_figures(status);
+  if (status_ && status_->role != status.role) role_since_ = io_.now();
+  if (status_ && status_->link_up != status.link_up) link_since_ = io_.now();
+  status_ = std::move(status);
+  note_answer(same_run, changed);
+}
+
+void NodeWatch::hear_again(const control::Pong& pong) {
+  status_->ping = pong.ping;
+  status_->position.offset = pong.offset;
+  note_answer(true, false);
+}
+
+void NodeWatch::note_answer(bool same_run, bool changed) {
   const bool was_answered = answered();
   const bool was_silent = silent_;
   heard_at_ = io_.now();
   refused_ = silent_ = false;
   failed_dials_ = 0;
-  answered_ = std::max(answered_, status.ping);
+  answered_ = std::max(answered_, status_->ping);
   if (answered_ == pings_) ping_sent_at_.reset();
-  const bool same_run = status_ && status_->run == status.run;
-  const std::optional<Instant> asked = status.ping != 0 ? std::exchange(timed_since_, std::nullopt) : std::nullopt;
+  const std::optional<Instant> asked = status_->ping != 0 ? std::exchange(timed_since_, std::nullopt) : std::nullopt;
   const bool is_timed = asked && *asked >= io_.awake_since();
   doubt_.on_heard(is_timed ? std::optional(io_.now() - *asked) : std::nullopt, same_run, answered_ < pings_, io_.now());
   if (const std::optional<Instant> due = doubt_.next_time()) alarm_.no_later_than(*due);
-  status.followed = status.followed || (same_run && status_->followed && kind() == Dial::Kind::kNode) || status.link_up;
-  const bool changed =
-      !status_ || was_silent || without_figures(*status_) != without_figures(status) || answered() != was_answered;
-  if (status_ && status_->role != status.role) role_since_ = io_.now();
-  if (status_ && status_->link_up != status.link_up) link_since_ = io_.now();
-  status_ = std::move(status);
-  judge(changed ? News::kStatus : News::kFigures);
+  judge(changed || was_silent || answered() != was_answered ? News::kStatus : News::kFigures);
 }
 
 void NodeWatch::judge(News news) {

@@ -5,6 +5,7 @@
 
 #include "sentinel/io/io.h"
 #include "sentinel/nodes/doubt.h"
+#include "sentinel/nodes/pacing.h"
 
 namespace redoubt::sentinel {
 
@@ -17,7 +18,7 @@ class NodeWatch {
   };
   using OnNews = std::function<void(NodeWatch&, News)>;
 
-  NodeWatch(Io& io, std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news);
+  NodeWatch(Io& io, Pacing& pacing, std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news);
   virtual ~NodeWatch() = default;
 
   // Called at the start, and whenever the group changes.
@@ -54,6 +55,7 @@ class NodeWatch {
   virtual void send_ping(std::uint64_t sequence) = 0;
 
   void hear(control::NodeStatus status);
+  void hear_again(const control::Pong& pong);
   void redial();
   // The answer to that ping told nothing, so the next may go.
   void forget_ping(std::uint64_t sequence) { given_up_ = sequence; }
@@ -66,9 +68,12 @@ class NodeWatch {
   void receive(const Arrival& arrival);
   void beat();
   void ping();
+  void note_answer(bool same_run, bool changed);
   void judge(News news);
   Millis period() const;
 
+  Pacing& pacing_;
+  Micros phase_ = pacing_.next_phase();
   OnNews on_news_;
   Alarm alarm_;
   std::string group_;
@@ -86,6 +91,7 @@ class NodeWatch {
   bool silent_ = false;
   unsigned failed_dials_ = 0;
   Instant dialled_at_;
+  Instant may_dial_at_;
   Instant heard_at_;
   Instant role_since_ = heard_at_;
   Instant link_since_ = heard_at_;

@@ -8,9 +8,8 @@
 namespace redoubt::server {
 namespace {
 
-MapShard shard_of(const topology::Group& group, const topology::Cluster& cluster) {
-  const topology::Shard* owned = cluster.find_shard(group.name);
-  MapShard shard{group.name, group.epoch, owned == nullptr ? SlotSet() : owned->slots};
+MapShard shard_of(const topology::Group& group, SlotSet slots = {}) {
+  MapShard shard{group.name, group.epoch, std::move(slots)};
   for (const topology::Node& node : group.nodes) {
     if (node.id == group.primary.node) {
       shard.nodes.insert(shard.nodes.begin(), {group.primary, node.address, node.client_address()});
@@ -44,21 +43,46 @@ ClusterMap::ClusterMap(const topology::NodeView& view, topology::NodeId self)
       name_(view.cluster->name),
       epoch_(view.cluster->epoch),
       strict_(view.cluster->spread || !view.moves.empty()),
-      is_primary_(view.group->primary.node == self_) {
-  shards_.push_back(shard_of(*view.group, *view.cluster));
-  for (const topology::Group& other : view.others) shards_.push_back(shard_of(other, *view.cluster));
-  std::ranges::sort(shards_, {}, &MapShard::group);
-  for (std::size_t i = 0; i < shards_.size(); ++i) {
-    if (shards_[i].group == view.group->name) own_ = i;
-    for (const SlotRange& range : shards_[i].slots.ranges()) {
-      std::fill_n(owners_.begin() + number_of(range.first), range.size(), static_cast<std::uint16_t>(i));
-    }
+      is_primary_(view.group->primary.node == self_),
+      others_(view.others) {
+  for (const topology::Group& other : view.others) shards_.push_back(shard_of(other));
+  own_ = place_of(view.group->name);
+  shards_.insert(shards_.begin() + static_cast<std::ptrdiff_t>(own_), shard_of(*view.group));
+  assign_slots(*view.cluster);
+}
+
+void ClusterMap::update_others(const topology::NodeView& view) {
+  std::vector<std::string> departed;
+  const topology::Table<topology::Group> changed = view.others.changed_since(others_, departed);
+  if (!departed.empty() || view.others.size() != others_.size()) {
+    *this = ClusterMap(view, self_);
+    return;
+  }
+  others_ = view.others;
+  for (const topology::Group& group : changed) {
+    MapShard& shard = shards_[place_of(group.name)];
+    shard = shard_of(group, std::move(shard.slots));
+  }
+  if (std::exchange(epoch_, view.cluster->epoch) != view.cluster->epoch) assign_slots(*view.cluster);
+}
+
+void ClusterMap::assign_slots(const topology::Cluster& cluster) {
+  for (const topology::Shard& owner : cluster.shards) {
+    const std::size_t place = place_of(owner.group);
+    if (place == shards_.size() || shards_[place].group != owner.group || shards_[place].slots == owner.slots) continue;
+    shards_[place].slots = owner.slots;
+    for (const SlotRange& range : owner.slots.ranges())
+      std::fill_n(owners_.begin() + number_of(range.first), range.size(), static_cast<std::uint16_t>(place));
   }
 }
 
+std::size_t ClusterMap::place_of(std::string_view group) const {
+  return static_cast<std::size_t>(std::ranges::lower_bound(shards_, group, {}, &MapShard::group) - shards_.begin());
+}
+
 const MapShard* ClusterMap::find(std::string_view group) const {
-  const auto found = std::ranges::find(shards_, group, &MapShard::group);
-  return found == shards_.end() ? nullptr : &*found;
+  const std::size_t place = place_of(group);
+  return place < shards_.size() && shards_[place].group == group ? &shards_[place] : nullptr;
 }
 
 Error ClusterMap::moved(Slot slot) const {

@@ -1,4 +1,4 @@
-// A cluster as one node sees it, and as it tells clients. Made afresh from each view. No clock, socket or disk.
+// A cluster as one node sees it, and as it tells clients. No clock, socket or disk.
 #pragma once
 
 #include <array>
@@ -35,6 +35,8 @@ class ClusterMap {
 
   // `view` has a cluster and a group. A group that has left the cluster counts as a shard with no slots.
   ClusterMap(const topology::NodeView& view, topology::NodeId self);
+  // For a view that differs from the last only in other groups.
+  void update_others(const topology::NodeView& view);
 
   std::span<const MapShard> shards() const { return shards_; }
   const MapShard& own() const { return shards_[own_]; }
@@ -54,12 +56,16 @@ class ClusterMap {
   std::string info_text() const;
 
  private:
+  void assign_slots(const topology::Cluster& cluster);
+  std::size_t place_of(std::string_view group) const;
+
   topology::NodeId self_;
   std::string name_;
   std::uint64_t epoch_;
   bool strict_;
   bool is_primary_;
-  std::vector<MapShard> shards_;
+  topology::Table<topology::Group> others_;
+  std::vector<MapShard> shards_;  // By name.
   std::size_t own_ = 0;
   std::array<std::uint16_t, kSlotCount> owners_{};
 };

@@ -6,9 +6,18 @@ namespace redoubt::server {
 
 using namespace topology;
 
+namespace {
+
+// The first format does not say when a group changed, so there the change is conditional on the whole topology.
+Version last_change(const NodeView& view) {
+  return view.group && view.format > kFirstFormat ? view.group->changed : view.version;
+}
+
+}  // namespace
+
 Status SealState::seal(Epoch epoch, Version version, const Role& role, const NodeView* view, bool has_keys) {
   if (!role.is_primary() || role.epoch != epoch) return error("ERR it is not the primary in that epoch");
-  if (view->version > version) return error("ERR the topology has changed since");
+  if (last_change(*view) > version) return error("ERR the topology has changed since");
   if (has_keys) return error("ERR it holds data");
   sealed_ = true;
   overdue_ = false;
@@ -17,7 +26,7 @@ Status SealState::seal(Epoch epoch, Version version, const Role& role, const Nod
 }
 
 void SealState::on_view(const NodeView& view) {
-  if (view.version > version_) sealed_ = overdue_ = false;
+  if (last_change(view) > version_) sealed_ = overdue_ = false;
 }
 
 // Dropping nobody raises the group's revision, and with it the version.

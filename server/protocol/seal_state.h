@@ -1,7 +1,7 @@
 // Keeps an empty group empty while it joins a cluster, which would drop the keys of slots that the group does not get.
-// The change that makes it join is conditional on one version of the topology. So a view of any later version shows
-// either the cluster or that the change can no longer be made, and nothing but such a view lets writes run again.
-// No clock, socket or disk.
+// The change that makes it join is conditional on the group being as it was in one version. So a view of any later
+// change to the group shows either the cluster or that the change can no longer be made, and nothing but such a view
+// lets writes run again. No clock, socket or disk.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ namespace redoubt::server {
 
 class SealState {
  public:
-  // Holds writes until the topology is past `version`, in which this node must be the primary of `epoch`.
+  // Holds writes until the group has changed after `version`, in which this node must be the primary of `epoch`.
   // `view` may be null only if the node has no role.
   Status seal(topology::Epoch epoch, topology::Version version, const Role& role, const topology::NodeView* view,
               bool has_keys);

@@ -54,6 +54,10 @@ Cluster::Cluster(Registry& registry, Ticker& ticker, NodeFacts& facts, Replicati
     if (incoming_) incoming_->wake();
   });
   services_.membership.on_view([this](const topology::NodeView& view) { follow(view); });
+  services_.membership.remapped.connect([this](const topology::NodeView& view) {
+    map_->update_others(view);
+    relay_.follow(map_.get());
+  });
   services_.membership.accept_links(std::string(kMovePurpose), [this](auto opened) { receive(std::move(opened)); });
 }
 

@@ -1,5 +1,6 @@
 #include "server/fleet/cluster/planner_commands.h"
 
+#include "common/control/messages.h"
 #include "server/data/keyspace/allocator.h"
 #include "server/data/keyspace/databases.h"
 #include "server/durability/persistence/persistence.h"
@@ -98,7 +99,7 @@ Status seal(Call& call) {
   const auto epoch = static_cast<topology::Epoch>(TRY(call.args.count()));
   const auto version = static_cast<topology::Version>(TRY(call.args.count()));
   TRY(call.owner<PlannerCommands>().seal.apply(epoch, version));
-  call.reply.ok();
+  call.reply.simple(control::kSealedUntilGroupChanges);
   return {};
 }
 

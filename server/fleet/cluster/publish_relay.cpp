@@ -24,21 +24,27 @@ PublishRelay::PublishRelay(net::EventLoop& loop, PubSub& pubsub, Outbox& outbox,
 }
 
 void PublishRelay::follow(const ClusterMap* map) {
-  std::map<topology::Member, Peer> kept;
-  for (const MapShard& shard : map == nullptr ? std::span<const MapShard>() : map->shards()) {
-    for (const MapNode& node : shard.nodes) {
-      if (node.member.node == map->self()) continue;
-      kept.insert(peers_.extract(node.member));
-      kept[node.member].address = node.address;
-    }
-  }
-  peers_ = std::move(kept);
+  map_ = map;
+  if (!peers_.empty()) list_peers();
   auto& relay = outbox_.relay;
   relay = nullptr;
   if (map != nullptr) relay = [this](std::string_view channel, std::string_view message) { forward(channel, message); };
 }
 
+void PublishRelay::list_peers() {
+  std::map<topology::Member, Peer> kept;
+  for (const MapShard& shard : map_ == nullptr ? std::span<const MapShard>() : map_->shards()) {
+    for (const MapNode& node : shard.nodes) {
+      if (node.member.node == map_->self()) continue;
+      kept.insert(peers_.extract(node.member));
+      kept[node.member].address = node.address;
+    }
+  }
+  peers_ = std::move(kept);
+}
+
 void PublishRelay::forward(std::string_view channel, std::string_view message) {
+  if (peers_.empty()) list_peers();
   const std::string encoded = resp::encode_request({channel, message});
   for (auto& [member, peer] : peers_) {
     if (peer.waiting.size() + (peer.link ? peer.link->queued() : 0) > kMostQueuedBytes) {

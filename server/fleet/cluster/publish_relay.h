@@ -24,7 +24,7 @@ class PublishRelay {
  public:
   PublishRelay(net::EventLoop& loop, PubSub& pubsub, Outbox& outbox, Membership& membership, const SharedUsers& users);
 
-  void follow(const ClusterMap* map);
+  void follow(const ClusterMap* map);  // It must last until the next call.
 
   struct Stats {
     std::uint64_t sent = 0;
@@ -47,6 +47,7 @@ class PublishRelay {
     resp::RequestParser parser;
   };
 
+  void list_peers();
   void forward(std::string_view channel, std::string_view message);
   void flush();
   void dial(const topology::Member& member, Peer& peer);
@@ -60,7 +61,8 @@ class PublishRelay {
   const Membership& membership_;
   const SharedUsers& users_;
   net::DeferredTask flusher_;
-  std::map<topology::Member, Peer> peers_;
+  const ClusterMap* map_ = nullptr;
+  std::map<topology::Member, Peer> peers_;  // Empty until the first message.
   std::list<Sender> senders_;
   Stats stats_;
 };

@@ -25,7 +25,7 @@ constexpr Millis kLongestBackgroundSync{10'000};
 NodeStatus without_running_figures(NodeStatus status) {
   status.position.offset = {};
   for (topology::MoveReport& move : status.moves) move.bytes_moved = 0;
-  return status;
+  return without_map_version(std::move(status));
 }
 
 }  // namespace
@@ -68,9 +68,12 @@ class Heartbeat::Thread {
 
   void push_status() {
     if (stuck_) return;
-    const std::string line = control::encode(current_status());
+    const NodeStatus latest = current_status();
+    const std::string line = control::encode(latest);
     for (const auto& [id, link] : links_) {
-      if (link->is_open()) link->send_line(line);
+      if (!link->is_open()) continue;
+      link->send_line(line);
+      told_[id] = latest;
     }
   }
 
@@ -193,8 +196,11 @@ class Heartbeat::Thread {
       return link.send(control::LiveEvent{{.kind = "node_stuck", .message = reason}});
     }
     NodeStatus reply = current_status();
-    reply.ping = ping.sequence;
-    link.send(reply);
+    NodeStatus& told = told_[id];
+    told.ping = reply.ping = ping.sequence;
+    told.position.offset = reply.position.offset;
+    if (ping.brief && reply == told) return link.send(control::Pong{ping.sequence, reply.position.offset});
+    link.send(told = std::move(reply));
   }
 
   void on_open(std::uint64_t id) {
@@ -205,6 +211,8 @@ class Heartbeat::Thread {
   void close(std::uint64_t id) {
     links_.erase(id);
     unanswered_.erase(id);
+    told_.erase(id);
+    own_parts_.erase(id);
     std::erase_if(sentinels_, [&](const auto& entry) { return entry.second == id; });
     for (auto next = proposals_.begin(); next != proposals_.end();) {
       const auto& [proposal_id, proposal] = *next++;
@@ -225,6 +233,12 @@ class Heartbeat::Thread {
       answer(id, *ping);
     } else if (auto* update = std::get_if<control::ViewUpdate>(&message); update != nullptr && from_sentinel) {
       command_thread_.post([this, view = std::move(update->view)]() mutable { owner_.on_view(std::move(view)); });
+    } else if (auto* own = std::get_if<topology::OwnPart>(&message)) {
+      own_parts_[id] = std::move(*own);
+    } else if (auto* change = std::get_if<topology::MapChange>(&message); change != nullptr && from_sentinel) {
+      command_thread_.post([this, change = std::move(*change), part = std::exchange(own_parts_[id], std::nullopt)] {
+        owner_.on_map_change(change, part ? &*part : nullptr);
+      });
     } else if (auto* outcome = std::get_if<control::Outcome>(&message)) {
       finish(outcome->id, std::move(outcome->refusal));
     } else if (auto* command = std::get_if<control::RunCommand>(&message)) {
@@ -258,7 +272,9 @@ class Heartbeat::Thread {
   DiskWatch other_syncs_;
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::unique_ptr<control::Link>> links_;
-  std::map<SentinelId, std::uint64_t> sentinels_;  // The link on which each was last heard.
+  std::map<SentinelId, std::uint64_t> sentinels_;                        // The link on which each was last heard.
+  std::map<std::uint64_t, NodeStatus> told_;                             // The last that was sent on each link.
+  std::map<std::uint64_t, std::optional<topology::OwnPart>> own_parts_;  // Each until its link's next MapChange.
   std::map<std::uint64_t, Proposal> proposals_;
   std::size_t rank_ = 0;   // Of the voter to ask first.
   std::string complaint_;  // Logged once, since a sentinel with the wrong secret keeps dialling.

@@ -15,7 +15,7 @@
 #include "common/control/node_status.h"
 #include "common/net/threads.h"
 #include "common/topology/change.h"
-#include "common/topology/node_view.h"
+#include "common/topology/map_change.h"
 #include "server/fleet/membership/pulses.h"
 
 namespace redoubt::server {
@@ -58,6 +58,7 @@ class Heartbeat {
   std::vector<std::pair<topology::SentinelId, Instant>> last_heard() const;
 
   std::function<void(topology::NodeView)> on_view;
+  std::function<void(const topology::MapChange&, const topology::OwnPart*)> on_map_change;
   std::function<void()> on_contacts_changed;
   std::function<void(const topology::Member&)> on_reunion;  // See Pulses.
   std::function<void(const net::Address& from, const std::vector<std::string>& arguments, const Reply&)> on_command;

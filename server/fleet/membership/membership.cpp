@@ -45,6 +45,7 @@ Membership::Membership(Registry& registry, net::Scheduler& scheduler, KeyspaceCo
   dispatcher.add_gate(GateOrder::kRole, role_gate_);
   dispatcher.add_gate(GateOrder::kReplicas, term_gate_);
   links.heartbeat().on_view = [this](NodeView view) { receive(std::move(view)); };
+  links.heartbeat().on_map_change = std::bind_front(&Membership::receive_change, this);
   links.heartbeat().on_contacts_changed = [this] {
     if (primary_) primary_->on_contacts_changed();
   };
@@ -107,14 +108,39 @@ void Membership::watch_replication() {
 }
 
 void Membership::receive(NodeView offered) {
-  if (!is_new_view(offered, pending_ ? &*pending_ : view(), fleet()) || record_.refuses(offered)) return;
+  if (!is_new_view(offered, newest_view(), fleet()) || record_.refuses(offered)) return;
   pending_ = std::move(offered);
+  needs_whole_map_ = false;
   apply_pending();
+}
+
+// An earlier run's view will do, so a restart costs no whole map.
+const NodeView* Membership::base_view() const { return newest_view() != nullptr ? newest_view() : record_.view(); }
+
+topology::Version Membership::map_base() const {
+  const NodeView* base = base_view();
+  return base == nullptr || base->digest == 0 || needs_whole_map_ ? topology::Version{} : base->version;
+}
+
+void Membership::receive_change(const topology::MapChange& change, const topology::OwnPart* own) {
+  if (newest_view() != nullptr && change.version <= newest_view()->version) return;
+  const NodeView* held = own != nullptr ? base_view() : newest_view();
+  if (std::optional<NodeView> next = changed_view(held, change, own)) return receive(std::move(*next));
+  // Without an own part it was meant for others, and a lower version is from a sentinel that is behind.
+  if (own == nullptr || (held != nullptr && change.version < held->version)) return;
+  needs_whole_map_ = true;
+  status_changed();
 }
 
 void Membership::apply_pending() {
   if (!pending_ || !replication_.has_loaded()) return;
   NodeView view = *std::exchange(pending_, std::nullopt);
+  if (view_ && view.format > topology::kFirstFormat && have_same_own_part(*view_, view)) {
+    view_ = std::move(view);
+    record_.record(*view_);
+    remapped(*view_);
+    return status_changed();
+  }
   // A view that does not name this run may be older than what an earlier run knew, so nothing is learnt from it.
   const bool is_listed = listing_of(self(), view) != nullptr;
   if (!replication_.managed() && !is_listed) return;

@@ -38,6 +38,7 @@ class Membership {
   const topology::Group* group() const { return view_ && view_->group ? &*view_->group : nullptr; }
   // A view that has arrived, and waits for the node to load its data.
   const topology::NodeView* pending_view() const { return pending_ ? &*pending_ : nullptr; }
+  topology::Version map_base() const;  // See NodeStatus.
   const Role& role() const { return state_.role(); }
   const DataOrigin& origin() const { return origin_; }
   bool has_followed() const { return state_.has_followed(); }
@@ -63,9 +64,10 @@ class Membership {
     links_.accept(std::move(purpose), std::move(acceptor));
   }
 
-  Signal<const topology::NodeView&> listed;  // For a view that names this run, before the node takes its role.
-  Signal<> role_ending;                      // Before a primary's hold on output is lifted.
-  Signal<> status_changed;                   // The sentinels should hear of it before the next tick.
+  Signal<const topology::NodeView&> listed;    // For a view that names this run, before the node takes its role.
+  Signal<const topology::NodeView&> remapped;  // In place of on_view(), if only other groups of the cluster changed.
+  Signal<> role_ending;                        // Before a primary's hold on output is lifted.
+  Signal<> status_changed;                     // The sentinels should hear of it before the next tick.
 
  private:
   // Asks `decide` about data commands, and admits all others.
@@ -80,6 +82,9 @@ class Membership {
   void tell_heartbeat();
   Millis grant_lease();
   void receive(topology::NodeView offered);
+  const topology::NodeView* newest_view() const { return pending_ ? &*pending_ : view(); }
+  const topology::NodeView* base_view() const;
+  void receive_change(const topology::MapChange& change, const topology::OwnPart* own);
   void apply_pending();
   Status join(const topology::NodeView& view);
   void take_role(Role next);
@@ -104,6 +109,7 @@ class Membership {
 
   std::optional<topology::NodeView> pending_;
   std::optional<topology::NodeView> view_;
+  bool needs_whole_map_ = false;
   RoleState state_;
   GrantedLeases granted_{scheduler_.now()};
   std::optional<topology::OutsideSource> source_;

@@ -60,6 +60,7 @@ control::NodeStatus StatusReport::current() const {
       .role = membership_.role().kind,
       .managed = replication_.managed(),
       .seen = record_.mark(),
+      .map_base = membership_.map_base(),
       .position = origin.position(),
       .loading = !replication_.has_loaded(),
       .holds_data = persistence_.holds_data(),

@@ -13,6 +13,7 @@ namespace redoubt::server {
 namespace {
 
 constexpr const char* kViewFile = "redoubt-view.json";
+constexpr std::size_t kGroupsForATick = 2;
 
 Status tell_view(Call& call) {
   if (call.client.connected()) return error("ERR only a sentinel asks for a node's view");
@@ -36,10 +37,12 @@ ViewRecord::ViewRecord(Registry& registry, Disk& disk, net::Threads& threads, Ti
     : disk_(disk), threads_(threads) {
   registry.commands.add("server", kViewRecordCommands, this);
   ticker.tick.connect([this] {
+    if (ticks_to_wait_ > 0) --ticks_to_wait_;
     write_if_due();
     if (file_) file_->retry();
   });
   shutdown.exiting.connect([this] {
+    ticks_to_wait_ = 0;
     write_if_due();
     file_.reset();  // Waits for the last write.
   });
@@ -67,6 +70,12 @@ void ViewRecord::record(const topology::NodeView& applied) {
   if (auto& group = update.view.group; group && group->source && !group->source->login.sealed.empty()) {
     group->source->login.password.clear();  // Its encrypted form is all that a recovery needs.
   }
+  // The other groups' own nodes write their news at once, so here a large map may gather changes for a while.
+  if (!update_ || !have_same_own_part(*view(), update.view)) {
+    ticks_to_wait_ = 0;
+  } else if (!unwritten_) {
+    ticks_to_wait_ = applied.others.size() / kGroupsForATick;
+  }
   hold(std::move(update));
   complained_ = false;
   unwritten_ = true;
@@ -74,7 +83,7 @@ void ViewRecord::record(const topology::NodeView& applied) {
 }
 
 void ViewRecord::write_if_due() {
-  if (!unwritten_ || (awaited_ && !awaited_())) return;
+  if (!unwritten_ || ticks_to_wait_ > 0 || (awaited_ && !awaited_())) return;
   awaited_ = nullptr;
   unwritten_ = false;
   if (!file_) file_.emplace(disk_, threads_.start_worker("file"), kViewFile);

@@ -40,6 +40,7 @@ class ViewRecord {
   std::optional<topology::ViewMark> mark_;
   std::optional<net::BackgroundFile> file_;  // From the first view on.
   std::function<bool()> awaited_;
+  std::size_t ticks_to_wait_ = 0;
   bool unwritten_ = false;
   bool complained_ = false;
 };

@@ -12,6 +12,7 @@
 #include "server/engine/registry.h"
 #include "server/fleet/membership/membership.h"
 #include "server/fleet/users/shared_users.h"
+#include "server/protocol/neighbours.h"
 
 namespace redoubt::server {
 namespace {
@@ -20,6 +21,7 @@ constexpr std::string_view kPurpose = "users";
 constexpr Seconds kPatience{10};
 constexpr Millis kShortestPause{20};
 constexpr Millis kLongestPause{1000};
+constexpr Millis kTimeForAFailover{50};  // Before another group is called, which may not know of it yet.
 constexpr std::size_t kLongestNote = 256 * 1024 * 1024;
 constexpr int kKeepaliveSeconds = 30;
 
@@ -34,7 +36,7 @@ std::vector<const topology::Node*> neighbours_in(const topology::NodeView& view,
     if (node.id != self) nodes.push_back(&node);
   }
   if (own_shard(view) == nullptr) return nodes;
-  for (const topology::Group& other : view.others) nodes.push_back(&other.primary_node());
+  for (const topology::Group* other : neighbour_groups(view)) nodes.push_back(&other->primary_node());
   return nodes;
 }
 
@@ -44,6 +46,7 @@ UserExchange::UserExchange(Registry& registry, net::EventLoop& loop, Dispatcher&
                            ReplicaFeeds& feeds, Membership& membership, SharedUsers& users)
     : loop_(loop), dispatcher_(dispatcher), effects_(effects), feeds_(feeds), membership_(membership), users_(users) {
   membership.on_view([this](const topology::NodeView& view) { follow(view); });
+  membership.remapped.connect([this](const topology::NodeView& view) { follow(view); });
   membership.accept_links(std::string(kPurpose), [this](auto opened) { answer(std::move(opened)); });
   users_.note_changed.connect([this] {
     for (auto& [member, neighbour] : neighbours_) {
@@ -101,7 +104,9 @@ void UserExchange::follow(const topology::NodeView& view) {
     kept.insert(neighbours_.extract(node->member()));
     const auto [place, is_new] = kept.try_emplace(node->member(), loop_);
     place->second.address = node->address;
-    if (is_new) place->second.came_later = was_primary;
+    if (!is_new) continue;
+    place->second.came_later = was_primary;
+    if (view.group->find(node->id) == nullptr && users_.has_joined()) place->second.pause = kTimeForAFailover;
   }
   neighbours_ = std::move(kept);
 

@@ -1,4 +1,4 @@
-// Carries SharedUsers' note between a primary and its replicas, and between the primaries of a cluster.
+// Carries SharedUsers' note between a primary and its replicas, and between neighbouring primaries of a cluster.
 // A node dials each neighbour that is not known to hold its present note. Each sends its own, [<note>], and merges the
 // other's, and the link closes. Once all agree there are no links.
 // - A replica that is new, or in a new run, is fed only once it has shown that it holds the primary's users.

@@ -67,7 +67,7 @@ def test_a_seal_that_leads_nowhere_is_lifted_through_the_topology(fleet):
     assert "only the cluster daemon" in node.call("CLUSTER", "SEAL", 1, version).text
     link = Link(node, fleet.env["REDOUBT_FLEET_SECRET"])
     link.send("RunCommand", arguments=["CLUSTER", "SEAL", "1", str(version)])
-    assert link.next("CommandReply")["resp"] in ("+OK\r\n", {"hex": b"+OK\r\n".hex()})
+    assert link.next("CommandReply")["resp"] in ("+SEALED\r\n", {"hex": b"+SEALED\r\n".hex()})
     assert node.call("SET", KEY, "v") == OK
     assert node.info("replication")["topology_version"] > version
 

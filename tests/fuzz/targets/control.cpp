@@ -22,6 +22,20 @@ Topology small_fleet() {
   return topology::apply(fleet, AddInSync{"g", group.epoch, group.revision, node("b", 5).member()}, {}).take();
 }
 
+MapChange whole_map() {
+  MapChange map{.version = Version{1}, .cluster = {.name = "c", .shards = {{"g", SlotSet::all()}}}};
+  map.outlines.put(outline_of(*small_fleet().groups.find("g")));
+  return map;
+}
+
+void change_map(const MapChange& change) {
+  OwnPart own{Version{1}, {.name = "drained"}};
+  static const NodeView held = changed_view(nullptr, whole_map(), &own).value();
+  own.version = change.version;
+  if (const std::optional<NodeView> view = changed_view(&held, change, &own))
+    REDOUBT_CHECK(view->version == change.version && view->others.find("drained") == nullptr);
+}
+
 // Every sentinel and node must be able to read what a change leads to.
 void propose(Topology& fleet, const Change& change) {
   auto next = topology::apply(fleet, change, unix_millis(1'700'000'000'000));
@@ -82,7 +96,9 @@ std::vector<std::string> seeds() {
            Ping{1}, status, ViewUpdate{view_for(fleet, fleet.groups.find("g"))}, Outcome{1, Refusal{}}, Watch{},
            TopologyUpdate{difference({}, fleet)}, Observation{.sentinels = {{}}, .nodes = {{.status = status}}},
            LiveEvent{}, ReadKeys{1, "jobs/"}, Keys{.entries = {{}}}, WriteKey{1, "name", "value"}, KeyChanged{},
-           RunCommand{1, {"GET", "\xff"}}, CommandReply{1, "+OK\r\n"}}) {
+           RunCommand{1, {"GET", "\xff"}}, CommandReply{1, "+OK\r\n"}, Pong{1}, whole_map(),
+           MapChange{
+               .base = Version{1}, .version = Version{2}, .cluster = {"c"}, .standings = {{"g"}}, .departed = {"h"}}}) {
     lines.push_back(encode(message));
   }
   return lines;
@@ -98,6 +114,7 @@ bool run(std::string_view input) {
     const std::string again = control::encode(*message);
     REDOUBT_CHECK(control::encode(or_throw(control::decode(again))) == again);
     if (const auto* proposal = std::get_if<control::Propose>(&*message)) propose(fleet, proposal->change);
+    if (const auto* change = std::get_if<MapChange>(&*message)) change_map(*change);
     if (const auto* update = std::get_if<control::TopologyUpdate>(&*message)) {
       if (const auto next = patched(fleet, update->patch))
         REDOUBT_CHECK(next->version == update->patch.changed.version);

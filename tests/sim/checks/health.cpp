@@ -7,12 +7,19 @@
 namespace redoubt::sim {
 namespace {
 
-std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const Group& group,
+bool has_map_of(const topology::NodeView& view, const Topology& topology) {
+  const topology::NodeView wanted = view_for(topology, topology.groups.find(view.group->name));
+  return wanted.cluster && view.others == wanted.others && view.moves == wanted.moves &&
+         std::ranges::is_permutation(view.cluster->shards, wanted.cluster->shards);
+}
+
+std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const Topology& topology, const Group& group,
                             const topology::Node& listed) {
   const control::NodeStatus status = host.node().status.current();
   const topology::NodeView* view = host.node().membership.view();
   if (status.run != listed.run) return "is not recorded in its present run";
   if (view == nullptr || !view->group || view->group->changed != group.changed) return "has an old view";
+  if (view->cluster && !has_map_of(*view, topology)) return "has an old map";
   if (group.is_sync() && !group.is_in_sync(listed.member())) return "is out of sync: " + status.fault;
   if (&host == &primary) return status.role == control::NodeRole::kPrimary ? "" : "is not the primary";
   if (!status.link_up) return "does not follow: " + status.fault;
@@ -30,7 +37,8 @@ std::string ailment_of_group(Fleet& fleet, const TopologyWatch& watch, const Gro
   const NodeHost& primary = *watch.primary_of(&group);
   if (!primary.node().membership.role().is_primary()) return group.name + " has no primary";
   for (const topology::Node& listed : group.nodes) {
-    const std::string ailment = ailment_of_node(fleet.host_at(listed.address), primary, group, listed);
+    const std::string ailment =
+        ailment_of_node(fleet.host_at(listed.address), primary, watch.topology(), group, listed);
     if (!ailment.empty()) return listed.address.host + " " + ailment;
   }
   for (std::size_t key = 0; key < kKeys && fleet.scenario.clustered; ++key) {

@@ -38,6 +38,17 @@ TEST_F(TopologyChanges, OnlyARecordedMemberInItsRecordedRunIsPromoted) {
   EXPECT_EQ(refusal_of(Promote{"g", Epoch{1}, restarted}), Refusal::Kind::kConflict);
 }
 
+TEST_F(TopologyChanges, AChangeIsConditionalOnlyOnTheGroupsThatItRead) {
+  const Version seen = topology.version;
+  const std::vector<std::string> read{"g"};
+  make(CreateGroup{"h", {node("d", 4)}});
+  EXPECT_TRUE(check_unchanged(topology, seen, read));
+  EXPECT_FALSE(check_unchanged(topology, seen, std::nullopt));
+  EXPECT_FALSE(check_unchanged(topology, seen, std::vector<std::string>{"g", "gone"}));
+  sync("b");
+  EXPECT_EQ(check_unchanged(topology, seen, read).error().kind, Refusal::Kind::kStale);
+}
+
 TEST_F(TopologyChanges, AFleetHasAtMostTenThousandGroups) {
   for (Group copy = group(); topology.groups.size() < 9999; topology.groups.put(copy)) {
     copy.name = fmt::format("h{:04}", topology.groups.size());
@@ -131,7 +142,7 @@ TEST_F(TopologyChanges, APatchCarriesOnlyWhatChangedAndSurvivesJson) {
 TEST(ControlMessages, UnknownFieldsAreSkippedAndWrongShapesRefused) {
   EXPECT_EQ(std::get<control::Ping>(*control::decode(R"({"Ping":{"sequence":7,"later":1}})")).sequence, 7U);
   for (const char* text :
-       {"", "[]", R"({"Pong":{}})", R"({"Ping":{"sequence":-1}})", R"({"NodeStatus":{"role":"x"}})"}) {
+       {"", "[]", R"({"Unheard":{}})", R"({"Ping":{"sequence":-1}})", R"({"NodeStatus":{"role":"x"}})"}) {
     EXPECT_FALSE(control::decode(text)) << text;
   }
 }

@@ -18,20 +18,51 @@ Group group_at(const std::string& name, std::uint16_t port) {
 }
 
 NodeView view_of_b() {
+  Table<Group> others;
+  others.put(group_at("a", 7000));
   return {.group = group_at("b", 7001),
           .cluster =
               Cluster{.name = "shop",
                       .shards = {{"b", SlotSet::parse("5,10-16383").take()}, {"a", SlotSet::parse("0-4,6-9").take()}}},
-          .others = {group_at("a", 7000)}};
+          .others = others};
 }
 
 TEST(ClusterMap, RedirectsToTheAddressThatClientsUse) {
   NodeView view = view_of_b();
-  view.others[0].nodes[1].announced = net::Address{"::1", 9000};
+  view.others.edit("a")->nodes[1].announced = net::Address{"::1", 9000};
   const ClusterMap map(view, {"b2"});
   EXPECT_EQ(&map.owner(Slot{5}), &map.own());
   EXPECT_EQ(map.moved(Slot{6}).message, "MOVED 6 ::1:9000");
   EXPECT_EQ(map.moved(Slot{16383}).message, "MOVED 16383 10.0.0.1:7001");
+}
+
+TEST(ClusterMap, AnUpdateInPlaceGivesWhatANewMapWould) {
+  NodeView view = view_of_b();
+  ClusterMap map(view, {"b1"});
+  const auto expect_as_new = [&] {
+    map.update_others(view);
+    const ClusterMap fresh(view, {"b1"});
+    EXPECT_EQ(map.nodes_text(), fresh.nodes_text());
+    EXPECT_EQ(map.info_text(), fresh.info_text());
+    EXPECT_EQ(map.own().group, "b");
+    for (const Slot slot : SlotSet::range(0, 12).slots()) EXPECT_EQ(map.owner(slot).group, fresh.owner(slot).group);
+  };
+  view.others.edit("a")->primary = {{"a2"}, {"run"}};
+  expect_as_new();
+  EXPECT_EQ(map.moved(Slot{0}).message, "MOVED 0 10.0.0.2:7000");
+
+  view.others.put(group_at("aa", 7002));
+  view.cluster->shards.push_back({"aa"});
+  expect_as_new();
+
+  ++view.cluster->epoch;
+  std::swap(view.cluster->shards[1].slots, view.cluster->shards[2].slots);
+  expect_as_new();
+  EXPECT_EQ(map.owner(Slot{0}).group, "aa");
+
+  view.others.erase("a");
+  view.cluster->shards.erase(view.cluster->shards.begin() + 1);
+  expect_as_new();
 }
 
 TEST(ClusterMap, MarksReplicasThatAreOutOfSyncButNeverItself) {

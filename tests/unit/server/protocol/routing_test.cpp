@@ -25,8 +25,9 @@ void expect_routes(const std::string& self, bool spread, const std::vector<Route
   if (spread) {
     view.cluster->spread = true;
     view.cluster->shards = {{"g", SlotSet::parse("0-8191").take()}, {"h", SlotSet::parse("8192-16383").take()}};
-    view.others = {*view.group};
-    view.others[0].name = "h";
+    topology::Group other = *view.group;
+    other.name = "h";
+    view.others.put(other);
   }
   const ClusterMap map(view, member(self).node);
   for (const RouteCase& each : cases) EXPECT_EQ(route(map, each.moves, each.request), each.route) << each.what;

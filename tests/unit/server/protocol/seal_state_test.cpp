@@ -53,5 +53,19 @@ TEST(SealState, ATimeoutAsksForANewerViewAndOnlyThatViewEndsTheHold) {
   EXPECT_FALSE(state.request(view));
 }
 
+TEST(SealState, AChangeToAnotherGroupNeitherPreventsNorEndsTheHold) {
+  NodeView view = three_nodes();
+  view.format = kFormatVersion;
+  view.group->changed = Version{12};
+  SealState state;
+  ASSERT_TRUE(state.seal(Epoch{4}, Version{15}, role_for(view, member("p")), &view, false).ok());
+  view.version = Version{30};
+  state.on_view(view);
+  EXPECT_TRUE(state.holds_writes());
+  view.group->changed = Version{16};
+  state.on_view(view);
+  EXPECT_FALSE(state.holds_writes());
+}
+
 }  // namespace
 }  // namespace redoubt::server
