@@ -1,46 +1,92 @@
-"""Three sentinels watch 500 groups of three simulated nodes: their idle CPU, and the time to fail over 100 at once."""
+"""What large fleets of simulated nodes cost their sentinels, and how long the API's main reads take there."""
 
 import signal
 import statistics
 import time
+from typing import Callable, Union
 
-from harness import Server, eventually
+from harness import RestClient, Server, eventually
 
-from .fleets import create_simulated_groups, simulate_nodes
-from .frame import Bench
+from .frame import Bench, Row
+from .simulated_fleet import SimulatedFleet
+
+READS = ["/api/v1/health", "/metrics", "/api/v1/topology"]
 
 
-def idle_cpu_percent(sentinels: list[Server], seconds: float) -> float:
-    before = [sentinel.cpu_seconds() for sentinel in sentinels]
-    time.sleep(seconds)
-    return max(sentinel.cpu_seconds() - was for sentinel, was in zip(sentinels, before)) / seconds * 100
+def cpu_during(sentinels: list[Server], work: Callable[[], object]) -> tuple[list[float], float]:
+    """The CPU seconds of each, and the seconds that passed."""
+    before, began = [sentinel.cpu_seconds() for sentinel in sentinels], time.perf_counter()
+    work()
+    return [sentinel.cpu_seconds() - was for sentinel, was in zip(sentinels, before)], time.perf_counter() - began
+
+
+def time_read(api: RestClient, path: str, rounds: int) -> Row:
+    times = []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        reply = api.request("GET", path, base="")
+        times.append((time.perf_counter() - began) * 1000)
+        assert reply.status == 200, reply.body
+    return {"GET": path, "bytes": len(reply.body), "median ms": statistics.median(times), "slowest ms": max(times)}
+
+
+def measure_sentinels(bench: Bench, simulated: SimulatedFleet, clustered: bool) -> Row:
+    sentinels, groups = simulated.fleet.sentinels, len(simulated.names)
+    idle, seconds = cpu_during(sentinels, lambda: time.sleep(bench.size(5, 0.5)))
+    idle_rates = [used / seconds for used in idle]
+    row: dict[str, Union[int, float]] = {
+        "idle CPU, % of a core": max(idle_rates) * 100,
+        "memory, MB": max(sentinel.resident_bytes() for sentinel in sentinels) / 1e6,
+    }
+
+    def cost(work: Callable[[], object]) -> tuple[int, float]:
+        """Bytes, and the busiest sentinel's CPU seconds beyond its idle ones."""
+        before = simulated.total("traffic")
+        used, seconds = cpu_during(sentinels, work)
+        return simulated.total("traffic") - before, max(each - rate * seconds for each, rate in zip(used, idle_rates))
+
+    def wait_until_all_serve() -> None:
+        eventually(lambda: simulated.total("serving") == groups, 120, "every group to serve")
+
+    count = max(1, min(groups // 12, 10 if clustered else 80))
+
+    def fail_over_in_turn() -> None:
+        for number in range(count):
+            simulated.kill_primary(number)
+            time.sleep(0.3 if clustered else 0.02)  # So that no two share a broadcast.
+        wait_until_all_serve()
+
+    traffic, cpu = cost(fail_over_in_turn)
+    row |= {"a failover: kB": traffic / count / 1e3, "its CPU, ms": cpu / count * 1000}
+
+    lost = simulated.zones.pop(0)
+
+    def lose_zone() -> None:
+        began = time.perf_counter()
+        for process in lost:
+            process.signal(signal.SIGKILL)
+        wait_until_all_serve()
+        row["a lost zone: ms until all serve"] = (time.perf_counter() - began) * 1000
+        time.sleep(0.5)  # For the rest of the cluster to hear.
+
+    traffic, cpu = cost(lose_zone)
+    return row | {"its MB": traffic / 1e6, "its CPU, s": cpu}
 
 
 def run(bench: Bench) -> None:
-    groups, failing = bench.size((500, 100), (10, 3))
-    with bench.lab() as lab:
-        fleet = lab.fleet()
-        ports = [lab.port() for _ in range(3 * groups)]
-        doomed = simulate_nodes(fleet, ports[:failing])
-        simulate_nodes(fleet, ports[failing:])
-        create_simulated_groups(fleet, ports, down_after_ms=1000)
-        eventually(lambda: all(group["state"] == "healthy" for group in fleet.api.get("/topology")["groups"]), 120)
-        fleet.clusterd.kill()  # It would share the simulated nodes' one thread with the sentinels.
-        idle = idle_cpu_percent(fleet.sentinels, bench.size(10, 1))
-
-        with fleet.sentinels[-1].raw() as subscriber:
-            subscriber.call("SUBSCRIBE", "+switch-master")
-            began = time.perf_counter()
-            doomed.signal(signal.SIGKILL)
-            times: dict[bytes, float] = {}
-            while len(times) < failing:
-                name, _, old_port = subscriber.read()[2].split()[:3]
-                if int(old_port) in ports[:failing]:
-                    times[name] = (time.perf_counter() - began) * 1000
-        row = {
-            "idle CPU of the busiest sentinel, % of a core": idle,
-            "its memory, MB": max(sentinel.resident_bytes() for sentinel in fleet.sentinels) / 1e6,
-            "median ms to +switch-master": statistics.median(times.values()),
-            f"ms until all {failing} have failed over": max(times.values()),
-        }
-        bench.table(f"{groups} groups, down-after 1000 ms", [row])
+    sizes = bench.size([(500, False), (5000, False), (100, True), (1000, True)], [(12, False), (40, True)])
+    rows: list[Row] = []
+    reads: list[Row] = []
+    for groups, clustered in sizes:
+        with bench.lab() as lab:
+            simulated = SimulatedFleet(lab, groups)
+            api = simulated.fleet.api
+            if clustered:
+                api.post("/clusters", name="shop", groups=simulated.names)
+                time.sleep(groups / 100)  # The whole maps are paced.
+            label = f"a cluster of {groups:,} shards" if clustered else f"{groups:,} groups"
+            if (groups, False) == max(sizes):
+                reads = [time_read(api, path, bench.size(9, 1)) for path in READS]
+            rows.append({"fleet": label, **measure_sentinels(bench, simulated, clustered)})
+    bench.table("The busiest of three sentinels", rows)
+    bench.table(f"Reads at {max(sizes)[0]:,} groups", reads)

@@ -35,7 +35,7 @@ def start_peer_sentinels(lab: Lab, kind: str, primary: Server, on: Sequence[Mach
 
 
 def simulate_nodes(fleet: Fleet, ports: Sequence[int]) -> Process:
-    command = [sys.executable, Path(__file__).with_name("simulated_nodes.py"), *ports]
+    command = [sys.executable, Path(__file__).with_name("simulated_nodes.py"), *(f"127.0.0.1:{port}" for port in ports)]
     return fleet.lab.listener("nodes", command, ports[-1], fleet.env)
 
 

@@ -20,7 +20,9 @@ def shards(module_lab):
 
 def all_name_as_primary(fleet, primary):
     def first_ports(node):
-        return {owners[2][1] for owners in node.call("CLUSTER", "SLOTS")}
+        slots = node.call("CLUSTER", "SLOTS")
+        assert isinstance(slots, list), slots  # A node that has just started has no map yet.
+        return {owners[2][1] for owners in slots}
 
     return all(primary.port in first_ports(node) for node in fleet.nodes if node.running)
 
