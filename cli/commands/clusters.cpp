@@ -17,7 +17,8 @@ const Option kSlots = required(text("--slots", "As 0-8191,9000."));
 const Option kTargetShard = required(text("--to", "The group that gets them."));
 const Option kBy = choice("--by", {"slots", "memory", "load"}, "What to even out. The default is slots.");
 const Option kForceResharding = flag("--force", "Go ahead despite the readiness report, or a less durable target.");
-const Option kBandwidth = integer("--max-bytes-per-second", "Limits the job's traffic; 0 is no limit.");
+const Option kBandwidth =
+    integer("--max-bytes-per-second", "Limits the copying of keys, never clients' writes; 0 is no limit.");
 const Option kParallel = integer("--max-parallel-moves", "How many pairs of groups may move slots at once.");
 
 std::string cluster_path(const Session& session, std::string_view rest = "") {
@@ -164,13 +165,13 @@ void add_cluster_commands(Commands& commands) {
                       })});
   commands.push_back({"cluster remove",
                       "Move a group's slots to the others, and remove it.",
-                      {kCluster, kShard, kForceResharding, kBandwidth, kParallel, kDryRun, kNoWait},
+                      {kCluster, kShard, kForceResharding, kBandwidth, kParallel, kDryRun, kPlan, kNoWait},
                       "redoubt cluster remove main shard-3",
                       with_session(remove_group)});
   commands.push_back(
       {"cluster migrate",
        "Move slots to a group.",
-       {kCluster, kSlots, kTargetShard, kForceResharding, kBandwidth, kParallel, kDryRun, kNoWait},
+       {kCluster, kSlots, kTargetShard, kForceResharding, kBandwidth, kParallel, kDryRun, kPlan, kNoWait},
        "redoubt cluster migrate main --slots 0-4095 --to shard-3",
        with_session([](const Session& session) {
          const json::object body = session.fields({kSlots, kTargetShard, kForceResharding, kBandwidth, kParallel});
@@ -179,7 +180,7 @@ void add_cluster_commands(Commands& commands) {
   commands.push_back({"cluster rebalance",
                       "Even out the groups' slots, memory or load.",
                       {kCluster, kBy, texts("--weight", "GROUP=NUMBER. A group that is left out weighs 1."),
-                       kForceResharding, kBandwidth, kParallel, kDryRun, kNoWait},
+                       kForceResharding, kBandwidth, kParallel, kDryRun, kPlan, kNoWait},
                       "redoubt cluster rebalance main --by memory --weight shard-1=2",
                       with_session(rebalance)});
   commands.push_back({"cluster readiness",

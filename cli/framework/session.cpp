@@ -30,11 +30,34 @@ void print_preview(const json::value& preview) {
                                                {"SIZE", "bytes", as_bytes},
                                                {"SLOTS", "slots"}});
   print_line();
-  print_table(preview.at("groups").as_array(), {{"GROUP", "name"},
-                                                {"SLOTS NOW", "slots_before"},
-                                                {"SLOTS AFTER", "slots_after"},
-                                                {"MEMORY NOW", "memory_before", as_bytes},
-                                                {"MEMORY AFTER", "memory_after", as_bytes}});
+  std::vector<Column> columns{{"GROUP", "name"},
+                              {"SLOTS NOW", "slots_before"},
+                              {"SLOTS AFTER", "slots_after"},
+                              {"MEMORY NOW", "memory_before", as_bytes},
+                              {"MEMORY AFTER", "memory_after", as_bytes}};
+  const json::value* evicted = preview.as_object().if_contains("evicted_bytes");
+  const bool evicts = evicted != nullptr && *evicted != 0;
+  if (evicts) columns.push_back({"EVICTED", "evicted_bytes", as_bytes});
+  print_table(preview.at("groups").as_array(), columns);
+  if (evicts) print_line(fmt::format("\nAbout {} of keys will be evicted to make room.", as_bytes(*evicted)));
+}
+
+// Only a plan of moves has one, and not from a cluster daemon of 0.1.0.
+const json::value* plan_id_in(const json::value& preview) {
+  return preview.as_object().contains("moves") ? preview.as_object().if_contains("id") : nullptr;
+}
+
+void print_dry_run(const json::value& preview) {
+  print_preview(preview);
+  const json::value* id = plan_id_in(preview);
+  if (id == nullptr || preview.at("moves").as_array().empty()) return;
+  print_line(fmt::format("\nTo run exactly this plan, replace --dry-run with --plan {}", text_of(*id)));
+}
+
+Request naming_plan(Request request, const std::string& id) {
+  if (request.method == "DELETE") return {request.method, with_query(request.path, "plan", id)};
+  request.body["plan"] = id;
+  return request;
 }
 
 }  // namespace
@@ -95,14 +118,19 @@ Outcome Session::confirm(Risk risk) const {
 }
 
 Outcome Session::change(const Request& request, Risk risk, const Printer& for_people) const {
-  const Request dry_run{request.method, with_query(request.path, "dry_run", "true"), request.body};
+  Request approved = arguments.has(kPlan.name) ? naming_plan(request, arguments.text(kPlan.name)) : request;
+  const Request dry_run{approved.method, with_query(approved.path, "dry_run", "true"), approved.body};
   if (arguments.has("--dry-run")) {
-    show(TRY(api.send(dry_run)), print_preview);
+    show(TRY(api.send(dry_run)), print_dry_run);
     return {};
   }
-  if (risk != Risk::kNone && !arguments.has("--json")) print_preview(TRY(api.send(dry_run)));
+  if (risk != Risk::kNone && !arguments.has("--json")) {
+    const json::value preview = TRY(api.send(dry_run));
+    print_preview(preview);
+    if (const json::value* id = plan_id_in(preview)) approved = naming_plan(request, text_of(*id));
+  }
   TRY(confirm(risk));
-  json::value result = TRY(api.send(request));
+  json::value result = TRY(api.send(approved));
   const bool waits = is_job(result) && !arguments.has("--no-wait");
   if (waits) result = TRY(wait_for_job(std::move(result)));
   show(result, for_people);

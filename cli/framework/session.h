@@ -34,6 +34,7 @@ class Session {
   json::object fields(const std::vector<Option>& options) const;
   Outcome confirm(Risk risk) const;
   // Honours --dry-run, asks if need be, sends the request, waits for its job unless --no-wait, and shows the result.
+  // A plan of moves that it has shown, or that --plan names, is the plan that runs.
   Outcome change(const Request& request, Risk risk, const Printer& for_people) const;
 
   // Yields the job once it has ended, however it ended.
@@ -56,6 +57,7 @@ void print_job(const json::value& job);
 bool is_healthy(const json::value& group);
 
 inline const Option kDryRun = flag("--dry-run", "Say what would happen, and change nothing.");
+inline const Option kPlan = text("--plan", "The id from a dry run. Runs exactly that plan, unless it is outdated.");
 inline const Option kNoWait = flag("--no-wait", "Start the job, and do not wait for it.");
 inline const Option kTimeout = integer("--timeout", "Seconds to wait for a group to be in sync. The default is 600.");
 

@@ -17,8 +17,9 @@ constexpr Seconds kSpeedSample{1};
 }  // namespace
 
 const topology::MoveIntent* move_of(const topology::Topology& topology, const Job& job, const JobStep& step) {
-  const topology::MoveIntent* move = move_from(topology.moves, step.source);
-  return move != nullptr && move->job == job.id && move->slots == step.slots ? move : nullptr;
+  const auto found = std::ranges::find_if(
+      topology.moves, [&](const topology::MoveIntent& move) { return move.slots == step.slots && move.job == job.id; });
+  return found == topology.moves.end() ? nullptr : &*found;
 }
 
 topology::JobId JobRunner::new_id() const {

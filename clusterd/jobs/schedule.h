@@ -11,7 +11,7 @@
 
 namespace redoubt::clusterd {
 
-// Moves of `job` that can run beside each other and beside those under way. Steps wait for groups that do not serve.
+// Batches of `job` that can run beside each other and beside those under way. Steps wait for groups that do not serve.
 std::vector<topology::BeginMove> next_moves(const topology::Topology& topology, const topology::Job& job,
                                             FunctionRef<bool(const topology::Group&)> serves);
 

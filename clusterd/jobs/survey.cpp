@@ -42,21 +42,39 @@ std::uint64_t count_in(const resp::Value& value) {
   return static_cast<std::uint64_t>(std::max<std::int64_t>(value.integer, 0));
 }
 
-// A node measures for a moment at a time, and says which slots are left.
+void read_memory(GroupUsage& group, const resp::Value& reply) {
+  group.used_memory = count_in(field(reply, "used-memory"));
+  group.memory_limit = count_in(field(reply, "memory-limit"));
+  // A node of 0.1.0 names no policy, and does not evict for a move.
+  const std::string& policy = field(reply, "eviction-policy").text;
+  group.evicts = policy.starts_with("allkeys-")    ? Evicts::kAnyKey
+                 : policy.starts_with("volatile-") ? Evicts::kExpiringKeys
+                                                   : Evicts::kNothing;
+  const auto keys = static_cast<double>(count_in(field(reply, "keys")));
+  group.expiring = keys == 0 ? 0 : static_cast<double>(count_in(field(reply, "expiring-keys"))) / keys;
+}
+
+// A node measures for a moment at a time, and says which slots are left. With a cursor it counts every key.
 void ask_usage(NodeLinks& links, const net::Address& address, const std::string& slots,
-               const std::shared_ptr<ClusterUsage>& usage, std::size_t group, const std::function<void(Status)>& done) {
-  links.send(address, {"CLUSTER", "USAGE", slots}, [=, &links](Result<resp::Value> reply) {
+               std::optional<std::uint64_t> cursor, const std::shared_ptr<ClusterUsage>& usage, std::size_t group,
+               const std::function<void(Status)>& done) {
+  std::vector<std::string> request{"CLUSTER", "USAGE", slots};
+  if (cursor) request.push_back(std::to_string(*cursor));
+  links.send(address, std::move(request), [=, &links](Result<resp::Value> reply) {
+    const bool can_only_sample = !reply && reply.error().message.starts_with("ERR wrong number of arguments");
+    if (can_only_sample && cursor == 0U) return ask_usage(links, address, slots, std::nullopt, usage, group, done);
     if (!reply) return done(reply.error());
-    usage->groups[group].used_memory = count_in(field(*reply, "used-memory"));
-    usage->groups[group].memory_limit = count_in(field(*reply, "memory-limit"));
+    read_memory(usage->groups[group], *reply);
     const std::vector<resp::Value>& figures = field(*reply, "slots").items;
     for (std::size_t i = 0; i + 3 < figures.size(); i += 4) {
       if (count_in(figures[i]) >= kSlotCount) return done(error("it reports on a slot that does not exist"));
-      usage->slots[count_in(figures[i])] = {count_in(figures[i + 1]), count_in(figures[i + 2]),
-                                            count_in(figures[i + 3])};
+      SlotUsage& slot = usage->slots[count_in(figures[i])];
+      slot = {count_in(figures[i + 1]), slot.bytes + count_in(figures[i + 2]), count_in(figures[i + 3])};
     }
     const std::string& left = field(*reply, "left").text;
-    left.empty() ? done({}) : ask_usage(links, address, left, usage, group, done);
+    if (left.empty()) return done({});
+    const auto next = cursor ? std::optional(count_in(field(*reply, "cursor"))) : std::nullopt;
+    ask_usage(links, address, left, next, usage, group, done);
   });
 }
 
@@ -105,14 +123,16 @@ void poll_version(net::EventLoop& loop, NodeLinks& links, const net::Address& ad
 }  // namespace
 
 void survey_usage(NodeLinks& links, const topology::Topology& topology, const topology::Cluster& cluster,
-                  const SlotSet& wanted, const std::set<std::string>& spared, std::function<void(UsageSurvey)> done) {
+                  const SlotSet& wanted, const std::set<std::string>& spared, std::function<void(UsageSurvey)> done,
+                  Sizing sizing) {
+  const auto cursor = sizing == Sizing::kCounted ? std::optional<std::uint64_t>(0) : std::nullopt;
   const auto usage = std::make_shared<ClusterUsage>();
   for (const topology::Shard& shard : cluster.shards) usage->groups.push_back({shard.group, shard.slots});
   const auto ask = [&](std::size_t i, const std::function<void(Status)>& answered) {
     const topology::Shard& shard = cluster.shards[i];
     if (spared.contains(shard.group)) return answered({});
     const net::Address& primary = topology.groups.find(shard.group)->primary_node().address;
-    ask_usage(links, primary, to_string(shard.slots & wanted), usage, i, answered);
+    ask_usage(links, primary, to_string(shard.slots & wanted), cursor, usage, i, answered);
   };
   gather<Status>(cluster.shards.size(), ask, [usage, done = std::move(done)](const std::vector<Status>& outcomes) {
     UsageSurvey survey{std::move(*usage)};

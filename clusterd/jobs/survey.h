@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "clusterd/jobs/planner.h"
+#include "clusterd/jobs/plan.h"
 #include "common/topology/topology.h"
 
 namespace redoubt::net {
@@ -24,9 +24,13 @@ struct UsageSurvey {
   std::map<std::string, std::string> failures;  // By group: why its primary gave no figures.
 };
 
+// Counting visits every key. A sample is quicker, but can miss a large key in a slot that has thousands.
+enum class Sizing : std::uint8_t { kSampled, kCounted };
+
 // The usage of the `wanted` slots, and the memory of each group but those that are `spared`.
 void survey_usage(NodeLinks& links, const topology::Topology& topology, const topology::Cluster& cluster,
-                  const SlotSet& wanted, const std::set<std::string>& spared, std::function<void(UsageSurvey)> done);
+                  const SlotSet& wanted, const std::set<std::string>& spared, std::function<void(UsageSurvey)> done,
+                  Sizing sizing = Sizing::kSampled);
 
 struct ReadinessReport {
   struct CrossSlotUse {

@@ -67,7 +67,7 @@ json::object slot_stats_json(const ClusterUsage& usage) {
   return {{"keys", column(&SlotUsage::keys)}, {"bytes", column(&SlotUsage::bytes)}, {"load", column(&SlotUsage::load)}};
 }
 
-json::object plan_json(const ClusterUsage& before, const Plan& plan) {
+json::object plan_json(const ClusterUsage& before, const Plan& plan, const std::string& id) {
   json::array moves;
   for (const topology::JobStep& step : plan.steps) {
     json::object move = move_json(step.slots, step.source, step.target);
@@ -77,16 +77,19 @@ json::object plan_json(const ClusterUsage& before, const Plan& plan) {
     moves.push_back(std::move(move));
   }
   json::array groups;
+  std::uint64_t evicted = 0;
   for (std::size_t i = 0; i < plan.groups.size(); ++i) {
     const GroupOutcome& group = plan.groups[i];
+    evicted += group.evicted;
     groups.push_back({{"name", group.name},
                       {"slots_before", before.groups[i].slots.size()},
                       {"slots_after", group.slots.size()},
                       {"memory_before", group.memory_before},
                       {"memory_after", group.memory_after},
-                      {"max_memory", group.memory_limit}});
+                      {"max_memory", group.memory_limit},
+                      {"evicted_bytes", group.evicted}});
   }
-  return {{"dry_run", true}, {"moves", moves}, {"groups", groups}};
+  return {{"dry_run", true}, {"id", id}, {"moves", moves}, {"groups", groups}, {"evicted_bytes", evicted}};
 }
 
 json::object readiness_json(const ReadinessReport& report) {
@@ -154,8 +157,14 @@ Schema plan_schema() {
                               count_field("keys"), count_field("bytes", "Estimated memory.")});
   const Schema group =
       object({text_field("name"), count_field("slots_before"), count_field("slots_after"), count_field("memory_before"),
-              count_field("memory_after"), count_field("max_memory", "Its maxmemory, or else its machine's memory.")});
-  return object({{"dry_run", boolean()}, {"moves", array(move)}, {"groups", array(group)}}).named("Plan");
+              count_field("memory_after"), count_field("max_memory", "Its maxmemory, or else its machine's memory."),
+              count_field("evicted_bytes", "What it will evict to make room, as an estimate.")});
+  return object({{"dry_run", boolean()},
+                 text_field("id", "Give it as `plan` to run exactly these moves."),
+                 {"moves", array(move)},
+                 {"groups", array(group)},
+                 count_field("evicted_bytes", "By all the groups together.")})
+      .named("Plan");
 }
 
 Schema readiness_schema() {

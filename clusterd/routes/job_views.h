@@ -16,7 +16,7 @@ struct ReadinessReport;
 
 json::object cluster_json(const topology::Topology& topology, const topology::Cluster& cluster);
 json::object slot_stats_json(const ClusterUsage& usage);
-json::object plan_json(const ClusterUsage& before, const Plan& plan);
+json::object plan_json(const ClusterUsage& before, const Plan& plan, const std::string& id);
 json::object readiness_json(const ReadinessReport& report);
 json::object job_json(const topology::Topology& topology, const topology::Job& job, const JobProgress& progress);
 

@@ -2,6 +2,8 @@
 #include "clusterd/api/call.h"
 #include "clusterd/api/changes.h"
 #include "clusterd/fleet/fleet.h"
+#include "clusterd/jobs/plan_id.h"
+#include "clusterd/jobs/planner.h"
 #include "clusterd/jobs/runner.h"
 #include "clusterd/jobs/safeguards.h"
 #include "clusterd/jobs/survey.h"
@@ -18,8 +20,10 @@ constexpr std::int64_t kMostParallelMoves = 64;
 
 struct Resharding {
   JobKind kind;
+  std::string asked;  // All that decides the plan, besides the cluster.
   std::string drained;
   SlotSet measured;
+  Sizing sizing = Sizing::kCounted;
   std::set<std::string> bystanders;  // Not asked, so that one that hangs delays nothing.
   bool needs_every_group = false;    // Otherwise only those that give or take slots must answer.
   std::function<Result<Plan>(const ClusterUsage&)> plan;
@@ -32,9 +36,10 @@ Status check_slots(std::string_view text) {
 
 Result<std::map<std::string, double>, Problem> weights_of(const Call& call, const Cluster& cluster) {
   std::map<std::string, double> weights;
+  for (const topology::Shard& shard : cluster.shards) weights[shard.group] = 1;
   if (const json::value* given = call.fields().if_contains("weights"); given != nullptr && given->is_object()) {
     for (const auto& [group, weight] : given->get_object()) {
-      if (cluster.find_shard(group) == nullptr) {
+      if (!weights.contains(group)) {
         return invalid("weights", fmt::format("group '{}' is not in cluster '{}'", printable(group), cluster.name));
       }
       weights[group] = weight.to_number<double>();
@@ -44,12 +49,11 @@ Result<std::map<std::string, double>, Problem> weights_of(const Call& call, cons
 }
 
 Outcome check_figures(const UsageSurvey& survey, const Plan& plan, bool needs_every_group) {
-  for (const auto& failure : survey.failures) {
-    const auto involves = [&](const auto& step) {
-      return step.source == failure.first || step.target == failure.first;
-    };
-    if (needs_every_group || std::ranges::any_of(plan.steps, involves)) {
-      return node_failure(fmt::format("the primary of group {}: {}", failure.first, failure.second));
+  std::set<std::string_view> involved;
+  for (const topology::JobStep& step : plan.steps) involved.insert({step.source, step.target});
+  for (const auto& [group, reason] : survey.failures) {
+    if (needs_every_group || involved.contains(group)) {
+      return node_failure(fmt::format("the primary of group {}: {}", group, reason));
     }
   }
   if (const Status fits = check_capacity(plan); !fits) return conflict(fits.error().message);
@@ -83,24 +87,26 @@ Outcome when_ready_to_spread(const Context& context, const CallPtr& call, const 
   return {};
 }
 
-Outcome submit(const Context& context, const CallPtr& call, const Resharding& request, const UsageSurvey& survey) {
-  const Cluster* cluster = TRY(context.cluster_of(*call));
+Outcome submit(const Context& context, const CallPtr& call, const Cluster& surveyed, const Resharding& request,
+               const UsageSurvey& survey) {
   const Result<Plan> plan = request.plan(survey.usage);
   if (!plan)
     return request.kind == JobKind::kDrain ? conflict(plan.error().message) : invalid("", plan.error().message);
+  const std::optional<std::int64_t> parallel = call->integer("max_parallel_moves");
+  const bool in_batches = !parallel && context.fleet.topology().is_upgraded();
   const topology::StartJob change{
       {.id = context.jobs.new_id(),
        .kind = request.kind,
-       .cluster = cluster->name,
+       .cluster = surveyed.name,
        .group = request.drained,
        .steps = plan->steps,
        .max_bytes_per_second = static_cast<std::uint64_t>(call->integer("max_bytes_per_second").value_or(0)),
-       .max_parallel_moves =
-           static_cast<std::uint32_t>(call->integer("max_parallel_moves").value_or(topology::kDefaultParallelMoves))}};
+       .max_parallel_moves = static_cast<std::uint32_t>(parallel.value_or(topology::kDefaultParallelMoves)),
+       .batch_bytes = in_batches ? std::optional(plan->batch_bytes) : std::nullopt}};
   TRY(preview_change(context.fleet, change));
   TRY(check_figures(survey, *plan, request.needs_every_group));
 
-  const auto proceed = [=, shown = plan_json(survey.usage, *plan)] {
+  const auto proceed = [=, shown = plan_json(survey.usage, *plan, plan_id(surveyed, request.asked, plan->steps))] {
     if (call->dry_run()) return call->reply(shown);
     propose_change(context.fleet, call, change, [=, id = change.job.id] { context.reply_job(*call, id); });
   };
@@ -120,15 +126,35 @@ Outcome submit(const Context& context, const CallPtr& call, const Resharding& re
   return {};
 }
 
-Outcome reshard(const Context& context, const CallPtr& call, const Cluster& cluster, const Resharding& request) {
+// The steps are then settled. The cluster is still measured, so that the checks see today's figures.
+Outcome adopt_approved_plan(const Call& call, const Cluster& cluster, Resharding& request) {
+  const std::optional<std::string> id = call.text("plan");
+  if (!id) return {};
+  auto steps = steps_of_plan(cluster, request.asked, *id);
+  if (!steps) {
+    const topology::Refusal& refusal = steps.error();
+    return refusal.kind == topology::Refusal::Kind::kStale ? conflict(refusal.reason)
+                                                           : invalid(refusal.field, refusal.reason);
+  }
+  request.needs_every_group = false;
+  request.plan = [steps = steps.take()](const ClusterUsage& usage) -> Result<Plan> {
+    return assess_steps(usage, steps);
+  };
+  return {};
+}
+
+Outcome reshard(const Context& context, const CallPtr& call, const Cluster& cluster, Resharding request) {
   const std::map<std::string, double> weights = TRY(weights_of(*call, cluster));
-  survey_usage(context.links, context.fleet.topology(), cluster, request.measured, request.bystanders,
-               [=](UsageSurvey survey) {
-                 for (GroupUsage& group : survey.usage.groups) {
-                   if (weights.contains(group.name)) group.weight = weights.at(group.name);
-                 }
-                 call->settle(submit(context, call, request, survey));
-               });
+  for (const auto& [group, weight] : weights) {
+    if (weight != 1) request.asked += fmt::format(" {}={}", group, weight);
+  }
+  TRY(adopt_approved_plan(*call, cluster, request));
+  const auto go_on = [=](UsageSurvey survey) {
+    for (GroupUsage& group : survey.usage.groups) group.weight = weights.at(group.name);
+    call->settle(submit(context, call, cluster, request, survey));
+  };
+  survey_usage(context.links, context.fleet.topology(), cluster, request.measured, request.bystanders, go_on,
+               request.sizing);
   return {};
 }
 
@@ -145,6 +171,7 @@ Outcome migrate(const Context& context, const CallPtr& call) {
   }
   return reshard(context, call, cluster,
                  {.kind = JobKind::kMigration,
+                  .asked = fmt::format("migrate {} to {}", to_string(slots), to),
                   .measured = slots,
                   .bystanders = bystanders,
                   .plan = [=](const ClusterUsage& usage) { return plan_migration(usage, slots, to); }});
@@ -152,10 +179,13 @@ Outcome migrate(const Context& context, const CallPtr& call) {
 
 Outcome rebalance(const Context& context, const CallPtr& call) {
   const Cluster& cluster = *TRY(context.cluster_of(*call));
-  const Measure measure = *parse_measure(call->text("by").value_or("slots"));
+  const std::string by = call->text("by").value_or("slots");
+  const Measure measure = *parse_measure(by);
   return reshard(context, call, cluster,
                  {.kind = JobKind::kRebalance,
+                  .asked = "rebalance by " + by,
                   .measured = SlotSet::all(),
+                  .sizing = measure == Measure::kMemory ? Sizing::kCounted : Sizing::kSampled,
                   .needs_every_group = measure != Measure::kSlots,
                   .plan = [=](const ClusterUsage& usage) { return plan_rebalance(usage, measure); }});
 }
@@ -168,9 +198,11 @@ Outcome drain(const Context& context, const CallPtr& call) {
     return not_found(fmt::format("group '{}' is not in cluster '{}'", printable(group), cluster.name));
   }
   return reshard(context, call, cluster,
-                 {.kind = JobKind::kDrain, .drained = group, .measured = shard->slots, .plan = [=](const auto& usage) {
-                    return plan_drain(usage, group);
-                  }});
+                 {.kind = JobKind::kDrain,
+                  .asked = "drain " + group,
+                  .drained = group,
+                  .measured = shard->slots,
+                  .plan = [=](const auto& usage) { return plan_drain(usage, group); }});
 }
 
 }  // namespace
@@ -181,8 +213,12 @@ void add_resharding_routes(RouteTable& routes, const Context& context) {
       "force", boolean(),
       "Move the slots whatever the readiness report says, and even to a group of weaker durability or persistence.");
   const Field bandwidth =
-      optional("max_bytes_per_second", integer(), "For the whole job. 0, the default, is no limit.");
-  const Field parallel = optional("max_parallel_moves", integer(1, kMostParallelMoves), "4 unless given.");
+      optional("max_bytes_per_second", integer(),
+               "For the job's copies together. Later writes travel outside it. 0, the default, is no limit.");
+  const Field parallel =
+      optional("max_parallel_moves", integer(1, kMostParallelMoves),
+               "Unless given, 4 batches run at once, each of one large move or of several small ones.");
+  const Field plan = optional("plan", text(), "The id from a dry run. Exactly that plan runs, or the call is refused.");
   routes.add({.method = "POST",
               .path = "/clusters/{name}/migrations",
               .id = "migrateSlots",
@@ -192,7 +228,8 @@ void add_resharding_routes(RouteTable& routes, const Context& context) {
                               {"to", text(), "A group of the cluster."},
                               force,
                               bandwidth,
-                              parallel}),
+                              parallel,
+                              plan}),
               .status = 202,
               .reply = job_schema(),
               .dry_run = plan_schema(),
@@ -204,7 +241,7 @@ void add_resharding_routes(RouteTable& routes, const Context& context) {
               .role = Role::kOperator,
               .body = object({optional("by", choice({"slots", "memory", "load"}), "By slots unless given."),
                               optional("weights", map(number()), "By group. A group that is left out weighs 1."), force,
-                              bandwidth, parallel}),
+                              bandwidth, parallel, plan}),
               .status = 202,
               .reply = job_schema(),
               .dry_run = plan_schema(),
@@ -214,7 +251,7 @@ void add_resharding_routes(RouteTable& routes, const Context& context) {
               .id = "drainClusterGroup",
               .summary = "Move a group's slots to the others, then remove it from the cluster.",
               .role = Role::kOperator,
-              .query = {force, bandwidth, parallel},
+              .query = {force, bandwidth, parallel, plan},
               .status = 202,
               .reply = job_schema(),
               .dry_run = plan_schema(),

@@ -1,6 +1,7 @@
 #include "common/topology/cluster.h"
 
 #include <algorithm>
+#include <set>
 
 namespace redoubt::topology {
 namespace {
@@ -21,6 +22,20 @@ const MoveIntent* move_from(const std::vector<MoveIntent>& moves, std::string_vi
 
 const MoveIntent* move_to(const std::vector<MoveIntent>& moves, std::string_view group) {
   return find_by(moves, &MoveIntent::target, group);
+}
+
+// A group with no slots takes its functions and indexes from one source, and removes them if that move fails.
+bool takes_several_moves(const Cluster& cluster, std::string_view group) {
+  const Shard* shard = cluster.find_shard(group);
+  return shard != nullptr && !shard->slots.empty();
+}
+
+std::size_t count_batches(const std::vector<MoveIntent>& moves, const JobId& job) {
+  std::set<MoveId> batches;
+  for (const MoveIntent& move : moves) {
+    if (move.job == job) batches.insert(move.batch_id());
+  }
+  return batches.size();
 }
 
 std::string_view to_string(JobKind kind) {

@@ -1,9 +1,11 @@
 // Clusters, the slot moves under way in them, and jobs: their part of the topology document.
 // - Each slot of a cluster has exactly one owner.
-// - A group is the source of at most one move, and the target of at most one.
+// - Moves that begin in one change are a batch. A group is the source of moves of at most one batch, and likewise
+//   the target.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,16 +52,18 @@ struct MoveIntent {
   std::string target;
   bool paused = false;
   std::uint64_t max_bytes_per_second = 0;  // 0 is no limit.
+  std::optional<MoveId> batch;             // The id of its batch's first move, unless it began alone.
   UnknownFields unknown;
 
+  MoveId batch_id() const { return batch.value_or(id); }
   bool operator==(const MoveIntent&) const = default;
 };
-REDOUBT_RECORD(MoveIntent, id, job, cluster, slots, source, target, paused, max_bytes_per_second, unknown)
+REDOUBT_RECORD(MoveIntent, id, job, cluster, slots, source, target, paused, max_bytes_per_second, batch, unknown)
 
 // What a source's heartbeats say of its move. It is never stored.
 struct MoveReport {
   MoveId id{};
-  std::uint64_t bytes_moved = 0;  // Sent to the target.
+  std::uint64_t bytes_moved = 0;  // Of the copy, and of all that was sent after it.
   bool holding = false;
 
   bool operator==(const MoveReport&) const = default;
@@ -74,6 +78,7 @@ BOOST_DESCRIBE_ENUM(JobState, kPending, kRunning, kPaused, kSucceeded, kFailed, 
 constexpr std::size_t kFinishedJobsKept = 64;
 constexpr std::uint32_t kMaxFailedAttempts = 10;
 constexpr std::uint32_t kDefaultParallelMoves = 4;
+constexpr std::size_t kMaxBatchMoves = 64;
 
 // A job's steps never share a slot.
 struct JobStep {
@@ -96,12 +101,13 @@ struct Job {
   std::string cluster;  // Empty for a switchover.
   std::string group;    // The group that is drained or switched over.
   std::vector<JobStep> steps;
-  std::uint64_t max_bytes_per_second = 0;  // Shared by its moves; 0 is no limit.
-  std::uint32_t max_parallel_moves = kDefaultParallelMoves;
-  std::uint32_t failed_attempts = 0;  // Moves aborted since one last succeeded.
-  std::string error;                  // Why the last attempt, or the job, failed.
+  std::uint64_t max_bytes_per_second = 0;                    // Shared by its moves; 0 is no limit.
+  std::uint32_t max_parallel_moves = kDefaultParallelMoves;  // A batch counts as one.
+  std::uint32_t failed_attempts = 0;                         // Batches aborted since a move last succeeded.
+  std::string error;                                         // Why the last attempt, or the job, failed.
   UnixMillis created_at{};
   UnixMillis finished_at{};
+  std::optional<std::uint64_t> batch_bytes;  // What one batch may carry. Without it, each move begins alone.
   UnknownFields unknown;
 
   bool finished() const { return state >= JobState::kSucceeded; }
@@ -109,10 +115,13 @@ struct Job {
   bool operator==(const Job&) const = default;
 };
 REDOUBT_RECORD(Job, id, kind, state, cluster, group, steps, max_bytes_per_second, max_parallel_moves, failed_attempts,
-               error, created_at, finished_at, unknown)
+               error, created_at, finished_at, batch_bytes, unknown)
 
+// The first such move.
 const MoveIntent* move_from(const std::vector<MoveIntent>& moves, std::string_view group);
 const MoveIntent* move_to(const std::vector<MoveIntent>& moves, std::string_view group);
+bool takes_several_moves(const Cluster& cluster, std::string_view group);  // At once, as their target.
+std::size_t count_batches(const std::vector<MoveIntent>& moves, const JobId& job);
 std::string_view to_string(JobKind kind);
 std::string_view to_string(JobState state);
 

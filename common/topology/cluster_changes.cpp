@@ -1,6 +1,7 @@
 #include "common/topology/cluster_changes.h"
 
 #include <algorithm>
+#include <map>
 
 #include "common/topology/draft.h"
 #include "common/topology/settings_changes.h"
@@ -89,7 +90,7 @@ void succeed_if_done(Draft& draft, Job& job) {
 SlotSet slots_left(const Job& job) {
   SlotSet slots;
   for (const JobStep& step : job.steps) {
-    if (!step.done) slots = slots | step.slots;
+    if (!step.done) slots = std::move(slots) | step.slots;
   }
   return slots;
 }
@@ -108,23 +109,48 @@ bool collide(const Job& a, const Job& b) {
 }
 
 Verdict check_steps(const Cluster& cluster, const Job& job) {
+  std::map<std::string_view, const SlotSet*> owned;
+  for (const Shard& shard : cluster.shards) owned.emplace(shard.group, &shard.slots);
   SlotSet planned;
   for (const JobStep& step : job.steps) {
-    if (step.done || step.slots.empty() || step.source == step.target || planned.intersects(step.slots) ||
+    if (step.done || step.slots.empty() || step.source == step.target || step.slots.intersects(planned) ||
         step.target == job.group) {
       return invalid("steps", "each step must move slots of its own to another group that stays");
     }
-    const Shard* source = cluster.find_shard(step.source);
-    if (source == nullptr || !source->slots.contains(step.slots) || cluster.find_shard(step.target) == nullptr) {
+    const auto source = owned.find(step.source);
+    if (source == owned.end() || !source->second->contains(step.slots) || !owned.contains(step.target)) {
       return conflict("cluster '{}' changed while the job was being planned: try again", cluster.name);
     }
-    planned = planned | step.slots;
+    planned = std::move(planned) | step.slots;
   }
   if (job.kind != JobKind::kDrain) return {};
   const Shard* drained = cluster.find_shard(job.group);
   if (drained == nullptr) return not_found("group '{}' is not in cluster '{}'", job.group, cluster.name);
   if (!planned.contains(drained->slots)) return conflict("the plan leaves slots in group '{}'", job.group);
   return {};
+}
+
+// The steps that `change` names, if they can begin together now.
+Result<std::vector<const JobStep*>, Refusal> steps_to_begin(const Draft& draft, const Job& job,
+                                                            const BeginMove& change) {
+  std::vector<std::size_t> places = change.later_steps.value_or(std::vector<std::size_t>());
+  places.insert(places.begin(), change.step);
+  if (places.size() > (job.batch_bytes ? kMaxBatchMoves : 1)) return invalid("later_steps", "the batch is too large");
+  if (std::ranges::adjacent_find(places, std::greater_equal<>()) != places.end()) {
+    return invalid("later_steps", "the steps of a batch must be in rising order");
+  }
+  const Refusal busy = conflict("another move must end first");
+  if (count_batches(draft.moves, job.id) >= job.max_parallel_moves) return busy;
+  std::vector<const JobStep*> steps;
+  for (const std::size_t place : places) {
+    if (place >= job.steps.size() || job.steps[place].done) return stale("that step is not left to do");
+    const JobStep& step = job.steps[place];
+    if (move_from(draft.moves, step.source) != nullptr || move_to(draft.moves, step.target) != nullptr) return busy;
+    const bool shares_target = std::ranges::count(steps, step.target, &JobStep::target) > 0;
+    if (shares_target && !takes_several_moves(*draft.clusters.find(job.cluster), step.target)) return busy;
+    steps.push_back(&step);
+  }
+  return steps;
 }
 
 Result<MoveIntent, Refusal> take_move(Draft& draft, MoveId id) {
@@ -197,6 +223,7 @@ Verdict edit(Draft& draft, const StartJob& change) {
   if (asked.id.empty() || asked.kind == JobKind::kSwitchover || asked.max_parallel_moves == 0) {
     return invalid("job", "a job needs an id, a kind that moves slots, and room for one move");
   }
+  if (asked.batch_bytes) TRY(draft.check_upgraded());
   if (draft.jobs.find(asked.id) != nullptr) return conflict("job {} exists", asked.id.text);
   for (const Job& other : draft.jobs) {
     if (other.cluster == asked.cluster && !other.finished() && collide(asked, other)) {
@@ -238,13 +265,13 @@ Verdict edit(Draft& draft, const LimitJob& change) {
 Verdict edit(Draft& draft, const BeginMove& change) {
   Job& job = *TRY(edit_open_job(draft, change.job));
   if (job.state == JobState::kPaused) return conflict("job {} is paused", job.id.text);
-  if (change.step >= job.steps.size() || job.steps[change.step].done) return stale("that step is not left to do");
-  const JobStep& step = job.steps[change.step];
-  if (move_from(draft.moves, step.source) != nullptr || move_to(draft.moves, step.target) != nullptr ||
-      std::ranges::count(draft.moves, job.id, &MoveIntent::job) >= job.max_parallel_moves) {
-    return conflict("another move must end first");
+  const std::vector<const JobStep*> steps = TRY(steps_to_begin(draft, job, change));
+  std::optional<MoveId> batch;
+  if (steps.size() > 1) batch = successor(draft.last_intent);
+  for (const JobStep* step : steps) {
+    draft.moves.push_back({draft.new_intent(), job.id, job.cluster, step->slots, step->source, step->target});
+    draft.moves.back().batch = batch;
   }
-  draft.moves.push_back({draft.new_intent(), job.id, job.cluster, step.slots, step.source, step.target});
   job.state = JobState::kRunning;
   update_moves(draft, job);
   return {};
@@ -254,13 +281,16 @@ Verdict edit(Draft& draft, const CommitMove& change) {
   const MoveIntent move = TRY(take_move(draft, change.id));
   Cluster& cluster = *draft.clusters.edit(move.cluster);
   for (Shard& shard : cluster.shards) {
-    shard.slots = shard.group == move.target ? shard.slots | move.slots : shard.slots - move.slots;
+    if (shard.group == move.source) shard.slots = shard.slots - move.slots;
+    if (shard.group == move.target) shard.slots = shard.slots | move.slots;
   }
   ++cluster.epoch;
   cluster.spread = true;
   Group& target = *draft.groups.edit(move.target);
   for (Node& node : target.nodes) {
-    if (!target.is_sync() && node.id != target.primary.node) node.must_reach = change.position;
+    if (target.is_sync() || node.id == target.primary.node) continue;
+    // The moves of a batch commit in any order.
+    node.must_reach = std::max(node.must_reach.value_or(Position()), change.position);
   }
   draft.record({.kind = "slots_moved",
                 .message = fmt::format("{} of the slots moved from group {} to group {}.", move.slots.size(),
@@ -288,7 +318,9 @@ Verdict edit(Draft& draft, const AbortMove& change) {
   Job& job = *draft.jobs.edit(move.job);
   job.error = change.reason;
   update_moves(draft, job);
-  if (++job.failed_attempts >= kMaxFailedAttempts || change.fail_job) {
+  // One fault can abort a whole batch, which is one attempt.
+  if (std::ranges::count(draft.moves, move.batch_id(), &MoveIntent::batch_id) == 0) ++job.failed_attempts;
+  if (job.failed_attempts >= kMaxFailedAttempts || change.fail_job) {
     end_job(draft, job, JobState::kFailed, change.reason);
     record_job(draft, job, "failed", Severity::kWarning);
   }
@@ -297,7 +329,7 @@ Verdict edit(Draft& draft, const AbortMove& change) {
 
 void abort_moves_of(Draft& draft, const std::string& group, const std::string& reason) {
   for (const auto find : {move_from, move_to}) {
-    if (const MoveIntent* move = find(draft.moves, group)) edit(draft, AbortMove{move->id, reason}).take();
+    while (const MoveIntent* move = find(draft.moves, group)) edit(draft, AbortMove{move->id, reason}).take();
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -55,12 +56,13 @@ struct LimitJob {
 };
 REDOUBT_RECORD(LimitJob, id, max_bytes_per_second)
 
-// From clusterd. Records the intent for one step of a job, under a new id.
+// From clusterd. Records the intent for a step of a job, or for a batch of them, each under a new id.
 struct BeginMove {
   JobId job;
   std::size_t step = 0;
+  std::optional<std::vector<std::size_t>> later_steps;  // The rest of the batch, in rising order.
 };
-REDOUBT_RECORD(BeginMove, job, step)
+REDOUBT_RECORD(BeginMove, job, step, later_steps)
 
 // From the source, once the target has confirmed the end marker. Changes the owner, if the intent still stands.
 struct CommitMove {

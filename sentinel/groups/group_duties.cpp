@@ -163,24 +163,31 @@ std::optional<Change> GroupWatch::overdue_intent() {
                            fmt::format("the target had not caught up after {} ms", group_.switchover->timeout.count())};
   }
   const std::vector<MoveIntent>& moves = services_.store.topology().moves;
-  const auto move = std::ranges::find(moves, group_.name, &MoveIntent::source);
-  if (move == moves.end()) {
-    move_.reset();
-    return std::nullopt;
+  std::erase_if(moves_,
+                [&](const auto& clock) { return std::ranges::count(moves, clock.first, &MoveIntent::id) == 0; });
+  std::optional<Change> first;
+  for (const MoveIntent& move : moves) {
+    if (move.source != group_.name) continue;
+    std::optional<Change> abort = overdue_move(move);  // Asked of every move, since it also keeps their clocks.
+    if (!first) first = std::move(abort);
   }
-  if (!move_ || move_->id != move->id) move_ = MoveClock{.id = move->id, .progressed = io_.now()};
-  if (move->paused) move_->progressed = io_.now();
+  return first;
+}
+
+std::optional<Change> GroupWatch::overdue_move(const MoveIntent& move) {
+  MoveClock& clock = moves_.try_emplace(move.id, MoveClock{.progressed = io_.now()}).first->second;
+  if (move.paused) clock.progressed = io_.now();
   for (const MoveReport& report : primary().status() ? primary().status()->moves : std::vector<MoveReport>()) {
-    if (report.id != move->id) continue;
-    if (std::exchange(move_->bytes, report.bytes_moved) != report.bytes_moved) move_->progressed = io_.now();
-    move_->holding_since = report.holding ? move_->holding_since.value_or(io_.now()) : std::optional<Instant>();
+    if (report.id != move.id) continue;
+    if (std::exchange(clock.bytes, report.bytes_moved) != report.bytes_moved) clock.progressed = io_.now();
+    clock.holding_since = report.holding ? clock.holding_since.value_or(io_.now()) : std::optional<Instant>();
   }
   const Options& options = services_.options;
-  if (move_->holding_since && reached(*move_->holding_since + options.move_hold_timeout)) {
-    return AbortMove{move->id, fmt::format("its source held commands for {} ms", options.move_hold_timeout.count())};
+  if (clock.holding_since && reached(*clock.holding_since + options.move_hold_timeout)) {
+    return AbortMove{move.id, fmt::format("its source held commands for {} ms", options.move_hold_timeout.count())};
   }
-  if (!reached(move_->progressed + options.move_stall_timeout)) return std::nullopt;
-  return AbortMove{move->id, fmt::format("it made no progress for {} ms", options.move_stall_timeout.count())};
+  if (!reached(clock.progressed + options.move_stall_timeout)) return std::nullopt;
+  return AbortMove{move.id, fmt::format("it made no progress for {} ms", options.move_stall_timeout.count())};
 }
 
 std::optional<Change> GroupWatch::last_steps() {

@@ -81,7 +81,7 @@ void GroupWatch::release(std::unique_ptr<NodeWatch> watch) {
 
 void GroupWatch::on_news(NodeWatch& watch, NodeWatch::News news) {
   if (news == NodeWatch::News::kFigures) {
-    if (move_ || supervisor_) review_.soon();
+    if (!moves_.empty() || supervisor_) review_.soon();
     // A newer map is no news of the node, unless this sentinel lacks it.
     if (watch.status() && watch.status()->view > services_.store.topology().version)
       services_.on_news(group_.name, watch, news);

@@ -66,7 +66,6 @@ class GroupWatch {
     std::shared_ptr<const bool> backlog;
   };
   struct MoveClock {
-    MoveId id;
     std::uint64_t bytes = 0;
     Instant progressed;
     std::optional<Instant> holding_since;
@@ -84,6 +83,7 @@ class GroupWatch {
   std::optional<Change> new_run() const;
   std::optional<Change> absence();
   std::optional<Change> overdue_intent();
+  std::optional<Change> overdue_move(const MoveIntent& move);
   std::optional<Change> last_steps();
   void propose(Change change);
   bool reached(Instant deadline);  // If not, there will be a review then.
@@ -111,7 +111,7 @@ class GroupWatch {
   std::optional<ReportSteps> steps_;
   Instant steps_began_;
   Instant switchover_seen_;
-  std::optional<MoveClock> move_;
+  std::map<MoveId, MoveClock> moves_;  // Those that the group sends.
   Absences absences_;
   bool witnesses_asked_ = false;
   std::optional<Instant> unfit_since_;

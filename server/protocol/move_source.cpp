@@ -11,6 +11,8 @@ namespace {
 // Under a bandwidth limit the stream leaves in bursts of this long.
 constexpr Micros kBurst = Millis(20);
 constexpr std::uint64_t kBurstsPerSecond = Seconds(1) / kBurst;
+// What is sent over the limit delays the copy by this at most, or the move would seem to have stalled.
+constexpr Seconds kLongestDebt{1};
 
 }  // namespace
 
@@ -36,10 +38,11 @@ MoveSource::Action MoveSource::on_target_ready(bool keeps_files) {
   return Action::kStartCopy;
 }
 
-MoveSource::Action MoveSource::on_copy_finished() {
-  if (phase_ != Phase::kCopying) return Action::kNone;
+MoveSource::Action MoveSource::on_copy_finished() { return phase_ == Phase::kCopying ? catch_up() : Action::kNone; }
+
+MoveSource::Action MoveSource::catch_up() {
   enter(Phase::kCatchingUp);
-  credit_ = std::min(credit_, static_cast<std::int64_t>(limits_.hold_lag + (produced_ - confirmed_) / 2));
+  credit_ = std::min(credit_, static_cast<std::int64_t>(limits_.hold_lag + lag() / 2));
   return hold_if_caught_up();
 }
 
@@ -47,10 +50,22 @@ MoveSource::Action MoveSource::on_write(std::uint64_t bytes) {
   REDOUBT_CHECK(keeps_writes());
   produced_ += bytes;
   credit_ -= static_cast<std::int64_t>(bytes);
-  if (paused_ && produced_ - confirmed_ > limits_.paused_backlog) {
+  if (paused_ && lag() > limits_.paused_backlog) {
     return on_failure("too many writes piled up while the move was paused");
   }
   return Action::kNone;
+}
+
+void MoveSource::on_writes_discarded(std::uint64_t bytes) {
+  REDOUBT_CHECK(phase_ == Phase::kCopying && sent_ + bytes <= produced_);
+  produced_ -= bytes;
+  credit_ += static_cast<std::int64_t>(bytes);
+}
+
+void MoveSource::on_writes_sent(std::uint64_t bytes) {
+  sent_ += bytes;
+  REDOUBT_CHECK(sent_ <= produced_);
+  if (phase_ == Phase::kCopying) sent_beside_copy_ += bytes;
 }
 
 void MoveSource::on_sent(std::uint64_t bytes, Instant now) {
@@ -58,12 +73,17 @@ void MoveSource::on_sent(std::uint64_t bytes, Instant now) {
   REDOUBT_CHECK(sent_ <= produced_);
   if (bytes_per_second_ == 0) return;
   paid_until_ = std::max(paid_until_, now - kBurst) + Micros(bytes * 1'000'000 / bytes_per_second_);
+  paid_until_ = std::min(paid_until_, now + kLongestDebt);
 }
 
 MoveSource::Action MoveSource::on_confirmed(std::uint64_t position) {
   if (position < confirmed_ || position > sent_) return on_failure("the target confirmed bytes that were never sent");
   credit_ += static_cast<std::int64_t>(position / 2 - confirmed_ / 2);
   confirmed_ = position;
+  // Only catching up needs the lag to shrink. Until then, writers that the stream keeps up with owe nothing.
+  if (phase_ != Phase::kCatchingUp) {
+    credit_ = std::max(credit_, static_cast<std::int64_t>(limits_.write_allowance) - static_cast<std::int64_t>(lag()));
+  }
   return hold_if_caught_up();
 }
 
@@ -75,9 +95,8 @@ MoveSource::Action MoveSource::on_tick() const {
 
 MoveSource::Action MoveSource::on_target_saved() {
   if (phase_ != Phase::kSaving) return on_failure("the target saved without being asked");
-  enter(Phase::kCatchingUp);
   must_save_ = false;
-  return hold_if_caught_up();
+  return catch_up();
 }
 
 MoveSource::Action MoveSource::on_end_confirmed() {
@@ -105,13 +124,23 @@ MoveSource::Action MoveSource::on_failure(std::string reason) {
   return Action::kAbort;
 }
 
-std::uint64_t MoveSource::sendable(Instant now) const {
+bool MoveSource::renews_copy(std::uint64_t waiting_writes) const {
+  return phase_ == Phase::kCopying && bytes_per_second_ != 0 && waiting_writes >= limits_.write_allowance / 2;
+}
+
+std::uint64_t MoveSource::room() const {
   // Clients are waiting, and what is left is small.
   if (phase_ == Phase::kHolding) return std::numeric_limits<std::uint64_t>::max();
-  if (!keeps_writes() || paused_ || next_send(now)) return 0;
-  const std::uint64_t room = limits_.window - std::min(limits_.window, sent_ - confirmed_);
-  if (bytes_per_second_ == 0) return room;
-  return std::min(room, std::max<std::uint64_t>(1, bytes_per_second_ / kBurstsPerSecond));
+  if (!keeps_writes() || paused_) return 0;
+  return limits_.window - std::min(limits_.window, sent_ - confirmed_);
+}
+
+std::uint64_t MoveSource::sendable(Instant now, std::uint64_t blocked_writes) const {
+  // Writes to a slot that is half sent can only wait for the rest of it.
+  const bool would_slow_writers = credit_ < static_cast<std::int64_t>(limits_.write_allowance / 4);
+  if (bytes_per_second_ == 0 || would_slow_writers || blocked_writes >= limits_.blocked_writes) return room();
+  if (next_send(now)) return 0;
+  return std::min(room(), std::max<std::uint64_t>(1, bytes_per_second_ / kBurstsPerSecond));
 }
 
 std::optional<Instant> MoveSource::next_send(Instant now) const {
@@ -129,7 +158,7 @@ void MoveSource::enter(Phase next) {
 }
 
 MoveSource::Action MoveSource::hold_if_caught_up() {
-  if (phase_ != Phase::kCatchingUp || paused_ || produced_ - confirmed_ > limits_.hold_lag) return Action::kNone;
+  if (phase_ != Phase::kCatchingUp || paused_ || lag() > limits_.hold_lag) return Action::kNone;
   if (must_save_) {
     enter(Phase::kSaving);
     return Action::kAskToSave;

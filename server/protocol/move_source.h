@@ -1,6 +1,8 @@
 // The decisions of a slot move's source, with no clock, socket or disk.
 //
-// The stream is a point-in-time copy, then the writes made since, then an end marker. Positions in it count bytes.
+// The stream is a point-in-time copy, slot by slot, and then an end marker. The writes made since the copy was taken
+// travel once their slot has been sent. Positions in the stream count bytes.
+// - A bandwidth limit applies to the copy alone, and gives way before it would slow a writer.
 // - If the target keeps files, it is asked to save once it has caught up, and the hold waits for that.
 // - From the end marker until the topology shows an outcome, the slots are held. Nothing else ends a hold.
 // - It asks for a commit once the target has confirmed the end, and its own replicas a marker written in the hold.
@@ -33,7 +35,8 @@ class MoveSource {
   struct Limits {
     std::uint64_t window = 4 << 20;            // Sent and not yet confirmed.
     std::uint64_t hold_lag = 32 << 10;         // The hold starts when no more than this is unconfirmed.
-    std::uint64_t write_allowance = 64 << 20;  // What writers may add during the copy before they are slowed.
+    std::uint64_t write_allowance = 64 << 20;  // How far writers may get ahead during the copy before they are slowed.
+    std::uint64_t blocked_writes = 1 << 20;    // With this much behind it, a frame of the copy is sent at full speed.
     std::uint64_t paused_backlog = 256 << 20;  // A paused move gives up sooner than keep more writes than this.
   };
 
@@ -45,7 +48,9 @@ class MoveSource {
   void on_copied(std::uint64_t bytes) { produced_ += bytes; }
   [[nodiscard]] Action on_copy_finished();
   [[nodiscard]] Action on_write(std::uint64_t bytes);  // Only while keeps_writes().
-  void on_sent(std::uint64_t bytes, Instant now);
+  void on_writes_discarded(std::uint64_t bytes);       // A new copy has them.
+  void on_sent(std::uint64_t bytes, Instant now);      // Of the copy.
+  void on_writes_sent(std::uint64_t bytes);
   [[nodiscard]] Action on_confirmed(std::uint64_t position);
   void on_save_asked(std::uint64_t bytes);
   // While the target saves the question is repeated, so that sentinels see progress for as long as it answers.
@@ -60,15 +65,21 @@ class MoveSource {
   bool keeps_writes() const { return phase_ >= Phase::kCopying && phase_ <= Phase::kSaving; }
   bool holds_slots() const { return held_; }
   bool slows_writers() const { return keeps_writes() && !paused_ && credit_ <= 0; }
-  // How much may be sent now. If the bandwidth limit is why nothing may, next_send() says when to ask again.
-  std::uint64_t sendable(Instant now) const;
+  // Whether to copy the remaining slots anew, so that the writes which wait for them can be discarded.
+  bool renews_copy(std::uint64_t waiting_writes) const;
+  std::uint64_t room() const;  // How much of the writes may be sent now.
+  // How much of the copy may. If the bandwidth limit is why nothing may, next_send() says when to ask again.
+  // `blocked_writes` could leave but for a frame of the copy that is half sent.
+  std::uint64_t sendable(Instant now, std::uint64_t blocked_writes = 0) const;
   std::optional<Instant> next_send(Instant now) const;
   const std::string& failure() const { return failure_; }
-  topology::MoveReport report() const { return {id_, sent_, held_}; }
+  topology::MoveReport report() const { return {id_, sent_ - sent_beside_copy_, held_}; }
 
  private:
   void enter(Phase next);
+  Action catch_up();
   Action hold_if_caught_up();
+  std::uint64_t lag() const { return produced_ - confirmed_; }
   Action commit_if_confirmed();
 
   topology::MoveId id_;
@@ -84,6 +95,7 @@ class MoveSource {
   Instant paid_until_{};  // When the bandwidth limit will have covered what was sent.
   std::uint64_t produced_ = 0;
   std::uint64_t sent_ = 0;
+  std::uint64_t sent_beside_copy_ = 0;  // Writes, which say nothing of how far the copy has come.
   std::uint64_t confirmed_ = 0;
   std::int64_t credit_;  // What writers may still add.
   std::string failure_;

@@ -10,6 +10,7 @@ namespace redoubt::server {
 
 // What the moves under way on this node mean for one request.
 struct MoveActivity {
+  // The move that covers the request's slot, or else all the moves in that direction together.
   struct Side {
     bool exists = false;
     bool covers_slot = false;  // The request's.
@@ -21,9 +22,12 @@ struct MoveActivity {
   // On a replica whose primary has dropped slots, for a handoff that no view has shown here yet.
   bool dropped_some = false;
   bool dropped_slot = false;
+  bool some_move_holds = false;  // Whichever slots it has.
 
   bool is_moving() const { return outgoing.exists || incoming.exists; }
-  bool owner_in_doubt() const { return outgoing.holds_slots || incoming.holds_slots || dropped_some; }
+  bool owner_in_doubt() const {
+    return outgoing.holds_slots || incoming.holds_slots || some_move_holds || dropped_some;
+  }
 };
 
 struct RoutedRequest {

@@ -15,7 +15,7 @@ from harness.cluster import tag_in
 from harness.counter import Counter
 
 from .frame import Bench, Row, compared
-from .load import send_silently
+from .load import RANDOM, redis_benchmark, send_silently
 
 VALUE = b"v" * 100
 TAG = tag_in(0)
@@ -25,7 +25,7 @@ TAG = tag_in(0)
 class Deployment:
     source: Server  # It owns every slot.
     target: Server
-    move: Callable[[int], object]  # Starts moving the slots from 0 to this one.
+    move: Callable[..., object]  # Starts moving the slots from 0 to this one. Redoubt's also takes a job's options.
 
 
 def start_redoubt(lab: Lab) -> Deployment:
@@ -34,7 +34,9 @@ def start_redoubt(lab: Lab) -> Deployment:
     fleet.api.post("/clusters", name="bench", groups=["source"])
     fleet.api.post("/clusters/bench/groups", group="target")
     return Deployment(
-        source, target, lambda last: fleet.api.post("/clusters/bench/migrations", slots=f"0-{last}", to="target")
+        source,
+        target,
+        lambda last, **options: fleet.api.post("/clusters/bench/migrations", slots=f"0-{last}", to="target", **options),
     )
 
 
@@ -118,6 +120,29 @@ def trial(bench: Bench, kind: str, data: Iterable[bytes], last_slot: int) -> dic
         return measure(deployment, last_slot)
 
 
+def writers_under_a_limit(bench: Bench) -> Row:
+    """The full run writes several times the 64 MB that a move lets writers get ahead, and ends before the copy does."""
+    keys, writes, limit = bench.size((2_000_000, 2_000_000, 2_000_000), (20_000, 2000, 10_000))
+    with bench.lab() as lab:
+        deployment = start_redoubt(lab)
+        source = deployment.source
+        send_silently(source, strings(keys))
+
+        def rate() -> float:
+            return redis_benchmark(source, ["SET", f"hot:{RANDOM}", VALUE.decode()], "-r", 100_000, "-n", writes)
+
+        def is_copying() -> bool:
+            return b"cluster_outgoing_move:copying" in source.call("CLUSTER", "INFO")
+
+        before = rate()
+        deployment.move(16383, max_bytes_per_second=limit)
+        eventually(is_copying)
+        during = rate()
+        assert is_copying()
+    work = f"{keys:,} keys at {limit / 1e6:g} MB/s"
+    return {"work": work, "with no move": before, "during the move": during, "share kept": during / before}
+
+
 def run(bench: Bench) -> None:
     keys, fields = bench.size((2_000_000, 3_000_000), (2000, 3000))
     # Ten times the keys need about 6 GB. On a smaller machine, a tenth shows the same growth.
@@ -137,3 +162,4 @@ def run(bench: Bench) -> None:
             tables.setdefault(title, []).append({"work": label, **compared(samples, "lower")})
     for title, rows in tables.items():
         bench.table(title, rows)
+    bench.table("Writes a second to slots that move under a bandwidth limit", [writers_under_a_limit(bench)], "higher")

@@ -30,14 +30,14 @@ std::vector<std::uint64_t> chosen_seeds() {
   return seeds;
 }
 
+void replay(Scenario scenario) {
+  scenario.trace = true;
+  Simulation& simulation = Simulation::create(scenario);  // In this process, for a debugger.
+  EXPECT_TRUE(simulation.run_storm()) << simulation.violation();
+}
+
 TEST(Simulation, KeepsEveryRuleAndHeals) {
-  if (const char* seed = std::getenv("REDOUBT_SIM_REPLAY")) {
-    Scenario scenario = scenario_for(std::stoull(seed));
-    scenario.trace = true;
-    Simulation& simulation = Simulation::create(scenario);  // In this process, for a debugger.
-    EXPECT_TRUE(simulation.run_storm()) << simulation.violation();
-    return;
-  }
+  if (const char* seed = std::getenv("REDOUBT_SIM_REPLAY")) return replay(scenario_for(std::stoull(seed)));
   Tally tally;
   for (const std::uint64_t seed : chosen_seeds()) {
     const Report report = simulate(scenario_for(seed));
@@ -71,6 +71,30 @@ TEST(Simulation, KeepsEveryRuleAndHeals) {
                            "quick_failover",
                            "unfit_primary_replaced",
                            "slow_replica_dropped"}) {
+    EXPECT_GT(tally[kind], 0U) << "no seed reached " << kind;
+  }
+}
+
+// Few of the usual seeds have the three groups that a batch needs.
+Scenario with_three_shards(std::uint64_t seed) {
+  Scenario scenario = scenario_for(seed);
+  scenario.groups = 3;
+  scenario.clustered = true;
+  scenario.nodes_per_group = 2;
+  return scenario;
+}
+
+TEST(Simulation, KeepsEveryRuleWithBatches) {
+  if (const char* seed = std::getenv("REDOUBT_SIM_REPLAY")) return replay(with_three_shards(std::stoull(seed)));
+  Tally tally;
+  for (const std::uint64_t seed : chosen_seeds()) {
+    if (seed % 4 != 0) continue;
+    const Report report = simulate(with_three_shards(seed));
+    EXPECT_EQ(report.violation, "") << "Replay with REDOUBT_SIM_REPLAY=" << seed;
+    for (const auto& [kind, count] : report.tally) tally[kind] += count;
+  }
+  if (chosen_seeds().size() < kUsualSeeds) return;
+  for (const char* kind : {"moves_share_a_source", "moves_share_a_target"}) {
     EXPECT_GT(tally[kind], 0U) << "no seed reached " << kind;
   }
 }

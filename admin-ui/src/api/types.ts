@@ -370,7 +370,11 @@ export interface components {
     };
     Plan: {
       dry_run: boolean;
+      /** @description By all the groups together. */
+      evicted_bytes: number;
       groups: {
+        /** @description What it will evict to make room, as an estimate. */
+        evicted_bytes: number;
         /** @description Its maxmemory, or else its machine's memory. */
         max_memory: number;
         memory_after: number;
@@ -379,6 +383,8 @@ export interface components {
         slots_after: number;
         slots_before: number;
       }[];
+      /** @description Give it as `plan` to run exactly these moves. */
+      id: string;
       moves: {
         /** @description Estimated memory. */
         bytes: number;

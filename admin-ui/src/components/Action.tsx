@@ -78,12 +78,14 @@ interface ConfirmProps<Reply, Preview> extends Change<Reply> {
   danger?: boolean;
   /** Draws the answer to a dry run, which must succeed before the call can be made. */
   preview?: (answer: Preview) => ReactNode;
+  /** The call that carries out just what the preview showed. If it is refused, the preview is drawn anew. */
+  approve?: (answer: Preview) => Call;
   ready?: (answer: Preview | undefined) => boolean;
   children?: ReactNode;
 }
 
 export function Confirm<Reply, Preview = DryRun>(props: ConfirmProps<Reply, Preview>) {
-  const { call, submit, danger, preview, ready = () => true, children } = props;
+  const { call, submit, danger, preview, approve, ready = () => true, children } = props;
   const close = use(CloseDialog);
   const change = useChange<Reply>();
   const dryRun = useQuery({
@@ -95,14 +97,19 @@ export function Confirm<Reply, Preview = DryRun>(props: ConfirmProps<Reply, Prev
     gcTime: 0,
   });
   const error = change.error ?? dryRun.error;
-  const possible = !change.isPending && (!preview || dryRun.isSuccess) && ready(dryRun.data);
+  const isShown = dryRun.isSuccess && !(approve && dryRun.isFetching);
+  const possible = !change.isPending && (!preview || isShown) && ready(dryRun.data);
   return (
     <form
       className="stack"
       onChange={() => change.isError && change.reset()}
       onSubmit={(event) => {
         event.preventDefault();
-        change.mutate(props, { onSuccess: close });
+        const approved = approve && dryRun.isSuccess ? approve(dryRun.data) : call;
+        change.mutate(
+          { ...props, call: approved },
+          { onSuccess: close, onError: () => approve && void dryRun.refetch() },
+        );
       }}
     >
       {children}

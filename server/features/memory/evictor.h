@@ -33,6 +33,9 @@ class Evictor final : private Gate {
   std::size_t limit() const { return static_cast<std::size_t>(limit_); }
   std::string_view policy_name() const;
   std::size_t room_for_value() const;  // The largest new value that maxmemory allows, if need be by evicting.
+  bool over_limit() const;
+  // Between commands. Evicts for a moment, and goes on later if that is not enough. False if nothing more can go.
+  bool make_room();
 
  private:
   enum class Policy {
@@ -55,8 +58,6 @@ class Evictor final : private Gate {
 
   Verdict admit(const Request& request) override;
   void apply_settings();
-  bool over_limit() const;
-  bool make_room();  // False if nothing more can be evicted.
   bool evict_one();  // True also if it evicted nothing, but another call may.
   bool sample(int db);
   std::uint64_t score(const Record& record) const;

@@ -11,7 +11,6 @@
 #include "server/fleet/cluster/holder_disks.h"
 #include "server/fleet/cluster/incoming_move.h"
 #include "server/fleet/cluster/move_link.h"
-#include "server/fleet/cluster/outgoing_move.h"
 #include "server/fleet/cluster/publish_relay.h"
 #include "server/fleet/cluster/slot_drop.h"
 #include "server/fleet/membership/membership.h"
@@ -46,13 +45,9 @@ Cluster::Cluster(Registry& registry, Ticker& ticker, NodeFacts& facts, Replicati
   registry.info.add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_for_clients().ok()); });
   ticker.tick.connect([this] {
     if (map_) load.age(services_.loop.now());
-    if (incoming_) incoming_->wake();
-    if (outgoing_) outgoing_->tick();
-    if (outgoing_) services_.membership.report_moves({outgoing_->state().report()});
+    moves_.tick();
   });
-  services_.disks.changed.connect([this] {
-    if (incoming_) incoming_->wake();
-  });
+  services_.disks.changed.connect([this] { moves_.wake_incoming(); });
   services_.membership.on_view([this](const topology::NodeView& view) { follow(view); });
   services_.membership.remapped.connect([this](const topology::NodeView& view) {
     map_->update_others(view);
@@ -97,8 +92,11 @@ void Cluster::on_primary_dropped(const SlotSet& slots) {
 SlotSet Cluster::slots_that_may_leave() const {
   if (!map_ || services_.membership.role().is_primary()) return {};
   if (!map_->strict()) return map_->own().slots;
-  const topology::MoveIntent* move = move_from(services_.membership.view()->moves, map_->own().group);
-  return move == nullptr ? SlotSet() : move->slots;
+  SlotSet leaving;
+  for (const topology::MoveIntent& move : services_.membership.view()->moves) {
+    if (move.source == map_->own().group) leaving = std::move(leaving) | move.slots;
+  }
+  return leaving;
 }
 
 void Cluster::follow(const topology::NodeView& view) {
@@ -113,37 +111,10 @@ void Cluster::follow(const topology::NodeView& view) {
   facts_.slots_spread = map_ && map_->strict();
   services_.databases.context().hidden_slots = map_ ? ~mask_of(map_->own().slots) : SlotMask();
   relay_.follow(map_.get());
-  follow_moves(view);
+  files_outdated_ |= moves_.follow(view.moves, map_.get());
   // In this order, so that blocked clients are redirected before their keys go.
   services_.dispatcher.reconsider();
   settler_.soon();
-}
-
-void Cluster::follow_moves(const topology::NodeView& view) {
-  const bool primary = map_ && services_.membership.role().is_primary();
-  const topology::MoveIntent* out = primary ? move_from(view.moves, map_->own().group) : nullptr;
-  const topology::MoveIntent* in = primary ? move_to(view.moves, map_->own().group) : nullptr;
-
-  if (outgoing_ && (out == nullptr || out->id != outgoing_->id())) {
-    outgoing_.reset();
-    services_.membership.report_moves({});
-  }
-  if (outgoing_) {
-    outgoing_->update(*out);
-  } else if (out != nullptr) {
-    outgoing_ = std::make_unique<OutgoingMove>(services_, *out, *map_->find(out->target));
-  }
-
-  if (incoming_ && (in == nullptr || in->id != incoming_->intent().id)) {
-    files_outdated_ |=
-        primary && map_->own().slots.contains(incoming_->intent().slots) && incoming_->has_unsaved_writes();
-    incoming_.reset();
-  }
-  if (incoming_) {
-    incoming_->wake();
-  } else if (in != nullptr) {
-    incoming_ = std::make_unique<IncomingMove>(services_, imported_, *in, map_->own().slots.empty());
-  }
 }
 
 void Cluster::receive(control::Handshake::Opened opened) {
@@ -169,19 +140,20 @@ void Cluster::settle() {
   drop_stray_slots();
   if (!map_->own().slots.empty()) {
     imported_.keep();
-  } else if (!incoming_) {
+  } else if (moves_.incoming() == nullptr) {
     imported_.remove();
   }
   if (std::exchange(files_outdated_, false) && services_.disks.keep_files()) services_.disks.ask_to_save();
   offers_.remove_if([&](Offer& offer) {
-    if (!incoming_ || offer.id != incoming_->intent().id) return false;
-    if (offer.peer == map_->find(incoming_->intent().source)->primary().member) incoming_->offer(std::move(offer.link));
+    IncomingMove* move = offer.id ? moves_.find_incoming(*offer.id) : nullptr;
+    if (move == nullptr) return false;
+    if (offer.peer == map_->find(move->intent().source)->primary().member) move->offer(std::move(offer.link));
     return true;
   });
 }
 
 void Cluster::drop_stray_slots() {
-  const SlotSet stray = SlotSet::all() - map_->own().slots - (incoming_ ? incoming_->intent().slots : SlotSet());
+  const SlotSet stray = SlotSet::all() - map_->own().slots - moves_.arriving_slots();
   const KeyTable& table = services_.databases[0].table();
   std::size_t keys = 0;
   for (const Slot slot : stray.slots()) keys += table.size_of(slot);

@@ -8,6 +8,7 @@
 #include "common/control/handshake.h"
 #include "server/fleet/cluster/imported_definitions.h"
 #include "server/fleet/cluster/move_services.h"
+#include "server/fleet/cluster/moves.h"
 #include "server/fleet/cluster/readiness.h"
 #include "server/fleet/cluster/router.h"
 #include "server/fleet/cluster/slot_usage.h"
@@ -15,8 +16,6 @@
 
 namespace redoubt::server {
 
-class IncomingMove;
-class OutgoingMove;
 class PublishRelay;
 class Replication;
 class Ticker;
@@ -34,8 +33,8 @@ class Cluster {
   Result<const ClusterMap*> map_for_clients();
   // With no gossip, a node knows only its own offset and those of the replicas that it feeds.
   ClusterMap::Offsets known_offsets() const;
-  OutgoingMove* outgoing() const { return outgoing_.get(); }
-  IncomingMove* incoming() const { return incoming_.get(); }
+  Moves& moves() { return moves_; }
+  const Moves& moves() const { return moves_; }
   const PublishRelay& relay() const { return relay_; }
   void reset_readiness();
   // The slots that this replica's primary has dropped, for a handoff that no view has shown here yet.
@@ -54,7 +53,6 @@ class Cluster {
   };
 
   void follow(const topology::NodeView& view);
-  void follow_moves(const topology::NodeView& view);
   void receive(control::Handshake::Opened opened);
   SlotSet slots_that_may_leave() const;
   void settle();
@@ -73,8 +71,7 @@ class Cluster {
   SlotSet dropped_early_;
   bool files_outdated_ = false;  // By a move that has ended.
   std::list<Offer> offers_;
-  std::unique_ptr<OutgoingMove> outgoing_;
-  std::unique_ptr<IncomingMove> incoming_;
+  Moves moves_{services_, imported_};
 };
 
 void add_cluster_commands(Registry& registry, Cluster& cluster);

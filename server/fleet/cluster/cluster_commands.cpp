@@ -66,8 +66,8 @@ Status info(Call& call) {
   call.reply.verbatim(fmt::format(
       "{}cluster_stats_messages_sent:{}\r\ncluster_stats_messages_received:{}\r\ncluster_stats_messages_dropped:{}\r\n"
       "cluster_outgoing_move:{}\r\ncluster_incoming_move:{}\r\n",
-      map.info_text(), relayed.sent, relayed.received, relayed.dropped, phase(cluster.outgoing(), kSending),
-      phase(cluster.incoming(), kReceiving)));
+      map.info_text(), relayed.sent, relayed.received, relayed.dropped, phase(cluster.moves().outgoing(), kSending),
+      phase(cluster.moves().incoming(), kReceiving)));
   return {};
 }
 

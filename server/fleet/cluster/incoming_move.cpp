@@ -15,6 +15,7 @@ namespace {
 
 // Clients get their turn after this much of the stream.
 constexpr std::size_t kBytesPerTurn = 128 * 1024;
+constexpr Micros kRoomPoll{500};
 
 }  // namespace
 
@@ -25,6 +26,7 @@ IncomingMove::IncomingMove(const MoveServices& services, ImportedDefinitions& im
       intent_(std::move(intent)),
       joining_(joining),
       stepper_(services.loop, [this] { step(); }),
+      room_wait_(services.loop),
       client_(services.clients, Origin::kStream) {}
 
 void IncomingMove::offer(std::unique_ptr<net::Connection> link) {
@@ -46,10 +48,14 @@ void IncomingMove::step() {
   if (link_lost_) return act(target_.on_link_lost());
   if (target_.phase() == MoveTarget::Phase::kEnded) return check_disks();
   if (target_.phase() != MoveTarget::Phase::kImporting || services_.membership.is_switching_over()) return;
+  const Result<bool> has_room = make_room();
+  if (!has_room) return give_up(has_room.error());
+  if (!*has_room) return room_wait_.after(kRoomPoll, [this] { step(); });
   // To subscribers these keys are not new.
   const std::uint32_t events = std::exchange(services_.databases.context().wanted_events, 0);
   const Status applied = apply_some();
   services_.databases.context().wanted_events = events;
+  services_.evictor.make_room();  // This may have been the last of the stream.
   applied ? check_disks() : give_up(applied.error());
 }
 
@@ -65,12 +71,15 @@ void IncomingMove::check_disks() {
   if (*saved) act(target_.on_saved());
 }
 
-Status IncomingMove::apply_some() {
-  const Evictor& evictor = services_.evictor;
-  if (evictor.limit() != 0 && evictor.counted_bytes() > evictor.limit()) {
-    return error("group {} reached its maxmemory of {} bytes", intent_.target, evictor.limit());
-  }
+// False while the group's own keys are being evicted. The stream waits for that, which holds the source back.
+Result<bool> IncomingMove::make_room() {
+  Evictor& evictor = services_.evictor;
+  if (!evictor.make_room()) return error("group {} reached its maxmemory of {} bytes", intent_.target, evictor.limit());
   TRY(services_.memory_guard.check_room());
+  return !evictor.over_limit();
+}
+
+Status IncomingMove::apply_some() {
   std::size_t applied = 0;
   bool ended = false;
   while (applied < kBytesPerTurn && !ended) {

@@ -35,6 +35,7 @@ class IncomingMove {
   void step();
   void give_up(const Error& cause);
   void check_disks();
+  Result<bool> make_room();
   Status apply_some();
   Status apply(resp::Argv command);
   void await_replicas();
@@ -46,6 +47,7 @@ class IncomingMove {
   bool joining_;  // The group has no slots yet.
   MoveTarget target_;
   net::DeferredTask stepper_;
+  net::Timer room_wait_;
   Client client_;
   std::unique_ptr<net::Connection> link_;
   bool link_lost_ = false;

@@ -27,7 +27,7 @@ struct MoveServices {
   Dispatcher& dispatcher;
   Effects& effects;
   Clients& clients;
-  const Evictor& evictor;
+  Evictor& evictor;
   MemoryGuard& memory_guard;
   Persistence& persistence;
   Membership& membership;

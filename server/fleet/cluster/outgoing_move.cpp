@@ -17,32 +17,15 @@ namespace {
 using Action = MoveSource::Action;
 using Type = resp::Value::Type;
 
-constexpr std::size_t kPieceBytes = 64 * 1024;
-
 }  // namespace
 
-void OutgoingMove::Queue::append(std::string_view bytes) {
-  if (pieces_.empty() || pieces_.back().size() >= kPieceBytes) pieces_.emplace_back();
-  pieces_.back().append(bytes);
-  size_ += bytes.size();
-}
-
-std::string_view OutgoingMove::Queue::front() const {
-  return pieces_.empty() ? std::string_view() : std::string_view(pieces_.front()).substr(consumed_);
-}
-
-void OutgoingMove::Queue::consume(std::size_t count) {
-  size_ -= count;
-  if ((consumed_ += count) < pieces_.front().size()) return;
-  pieces_.pop_front();
-  consumed_ = 0;
-}
-
-OutgoingMove::OutgoingMove(const MoveServices& services, topology::MoveIntent intent, const MapShard& target)
+OutgoingMove::OutgoingMove(const MoveServices& services, topology::MoveIntent intent, const MapShard& target,
+                           std::function<void()> on_hold)
     : services_(services),
       intent_(std::move(intent)),
       mask_(mask_of(intent_.slots)),
       target_is_joining_(target.slots.empty()),
+      on_hold_(std::move(on_hold)),
       source_(intent_),
       stepper_(services.loop, [this] { step(); }),
       pacer_(services.loop) {
@@ -50,12 +33,11 @@ OutgoingMove::OutgoingMove(const MoveServices& services, topology::MoveIntent in
   handshake_ = control::Handshake::dial(
       services.loop, target.primary().address, kMovePurpose, services.membership.credentials(),
       [this, expected = target.primary().member](auto link) { opened(std::move(link), expected); });
-  services_.membership.report_moves({source_.report()});
 }
 
 OutgoingMove::~OutgoingMove() {
   services_.effects.remove_sink(*this);
-  services_.databases.context().frozen_slots.reset();
+  services_.databases.context().frozen_slots &= ~mask_;
 }
 
 void OutgoingMove::update(const topology::MoveIntent& intent) {
@@ -70,9 +52,9 @@ void OutgoingMove::abandon(std::string reason) { act(source_.on_failure(std::mov
 void OutgoingMove::on_effects(std::span<const Effect> unit, const Client*) {
   for (const Effect& effect : unit) {
     if (!effect.slot || effect.db > 0 || !covers(*effect.slot) || !source_.keeps_writes()) continue;
-    writes_.append(effect.request);
+    writes_.add(*effect.slot, effect.request);
     act(source_.on_write(effect.request.size()));
-    if (!copy_) stepper_.soon();
+    stepper_.soon();
   }
   writers_waiting_ = writers_waiting_ || source_.slows_writers();
 }
@@ -124,32 +106,68 @@ void OutgoingMove::handle(const resp::Value& reply) {
   act(source_.on_end_confirmed());
 }
 
+void OutgoingMove::start_copy(const SlotSet& slots) {
+  copy_.reset();
+  copy_ = std::make_unique<SlotCopy>(services_.threads, services_.persistence.codecs(), services_.databases[0].table(),
+                                     slots, [this] { step(); });
+}
+
 void OutgoingMove::follow_copy() {
   const std::optional<Status> outcome = copy_ && preamble_.size() == 0 ? copy_->outcome() : std::nullopt;
   if (!outcome) return;
   copy_.reset();
   if (!outcome->ok()) return abandon("the copy failed: " + outcome->error().message);
-  share_definitions(writes_);
+  writes_.release_below(kSlotCount);
+  share_definitions(writes_.ready);
   act(source_.on_copy_finished());
 }
 
+// The target has nothing yet of the slots beyond a boundary, so a newer copy of them can stand in for their writes.
+void OutgoingMove::pass_boundary() {
+  const std::optional<std::size_t> boundary = copy_ ? copy_->boundary() : std::nullopt;
+  if (!boundary) return;
+  writes_.release_below(*boundary);
+  if (!source_.renews_copy(writes_.waiting_bytes())) return;
+  source_.on_writes_discarded(writes_.waiting_bytes());
+  writes_.discard_waiting();
+  start_copy(intent_.slots - SlotSet::range(0, *boundary - 1));
+}
+
+// The copy goes first, or writers could keep it from ever ending. The two take turns only between commands.
 void OutgoingMove::send() {
   const Instant now = services_.loop.now();
-  while (link_) {
-    Queue* queue = preamble_.size() > 0 ? &preamble_ : copy_ ? nullptr : &writes_;
-    const std::string_view bytes =
-        (queue != nullptr ? queue->front() : copy_->bytes()).substr(0, source_.sendable(now));
-    if (bytes.empty()) break;
-    link_->write(bytes);
-    if (queue == nullptr) source_.on_copied(bytes.size());
-    source_.on_sent(bytes.size(), now);
-    queue != nullptr ? queue->consume(bytes.size()) : copy_->consume(bytes.size());
+  do {
+    pass_boundary();
+  } while (link_ && (send_copy(now) || send_writes()));
+  if (const std::optional<Instant> next = copy_ ? source_.next_send(now) : std::nullopt) {
+    pacer_.at(*next, [this] { step(); });
   }
-  if (const std::optional<Instant> next = source_.next_send(now)) pacer_.at(*next, [this] { step(); });
+}
+
+bool OutgoingMove::send_copy(Instant now) {
+  if (!copy_ || writes_.ready.is_mid_piece()) return false;
+  const bool is_preamble = preamble_.size() > 0;
+  const std::uint64_t most = source_.sendable(now, copy_->is_mid_frame() ? writes_.ready.size() : 0);
+  const std::string_view bytes = (is_preamble ? preamble_.front() : copy_->bytes()).substr(0, most);
+  if (bytes.empty()) return false;
+  link_->write(bytes);
+  if (!is_preamble) source_.on_copied(bytes.size());
+  source_.on_sent(bytes.size(), now);
+  is_preamble ? preamble_.consume(bytes.size()) : copy_->consume(bytes.size());
+  return true;
+}
+
+bool OutgoingMove::send_writes() {
+  const std::string_view bytes = writes_.ready.front().substr(0, source_.room());
+  if (bytes.empty() || (copy_ && copy_->is_mid_frame())) return false;
+  link_->write(bytes);
+  source_.on_writes_sent(bytes.size());
+  writes_.ready.consume(bytes.size());
+  return true;
 }
 
 // Clients do not know of a group with no slots, so what they define meanwhile has to be passed on too.
-void OutgoingMove::share_definitions(Queue& queue) {
+void OutgoingMove::share_definitions(RequestQueue& queue) {
   if (!target_is_joining_) return;
   const std::string changes = definitions_.take_changes(services_.definitions);
   if (changes.empty()) return;
@@ -164,25 +182,24 @@ void OutgoingMove::act(Action action) {
     case Action::kStartCopy:
       share_definitions(preamble_);
       services_.effects.add_sink(*this);
-      copy_ = std::make_unique<SlotCopy>(services_.threads, services_.persistence.codecs(),
-                                         services_.databases[0].table(), intent_.slots, [this] { step(); });
-      return;
+      return start_copy(intent_.slots);
     case Action::kAskToSave: {
       const std::string question = resp::encode_request({"PING", kMoveSave});
-      writes_.append(question);
+      writes_.ready.append(question);
       source_.on_save_asked(question.size());
       return stepper_.soon();
     }
     case Action::kSendEnd:
-      services_.databases.context().frozen_slots = mask_;
-      share_definitions(writes_);
+      services_.databases.context().frozen_slots |= mask_;
+      share_definitions(writes_.ready);
       send();
-      REDOUBT_CHECK(!copy_ && preamble_.size() == 0 && writes_.size() == 0);  // Nothing may follow the end marker.
+      // Nothing may follow the end marker.
+      REDOUBT_CHECK(!copy_ && preamble_.size() == 0 && writes_.ready.size() == 0 && writes_.waiting_bytes() == 0);
       link_->write(resp::encode_request({kMoveEnd}));
       services_.membership.when_replicated([this, alive = std::weak_ptr(alive_)](topology::Position) {
         if (!alive.expired()) act(source_.on_replicated());
       });
-      return services_.membership.report_moves({source_.report()});
+      return on_hold_();
     case Action::kCommit:
       proposal_ = services_.membership.keep_proposing(topology::CommitMove{id(), target_position_});
       return;
@@ -191,7 +208,8 @@ void OutgoingMove::act(Action action) {
       // An open link stays so, or the target would report a broken one ahead of the true reason.
       handshake_.reset();
       copy_.reset();
-      preamble_ = writes_ = {};
+      preamble_ = {};
+      writes_ = {};
       proposal_ = services_.membership.keep_proposing(topology::AbortMove{id(), source_.failure()});
       return services_.dispatcher.reconsider();
   }

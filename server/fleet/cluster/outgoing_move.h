@@ -1,15 +1,15 @@
 // Carries out what MoveSource decides. It exists on a primary while the view shows the intent.
 #pragma once
 
-#include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "common/base/buffer_memory.h"
 #include "common/control/handshake.h"
 #include "server/data/keyspace/key_table.h"
 #include "server/engine/effects.h"
+#include "server/fleet/cluster/kept_writes.h"
 #include "server/fleet/cluster/move_services.h"
 #include "server/fleet/cluster/shared_definitions.h"
 #include "server/fleet/membership/proposal_retry.h"
@@ -26,7 +26,9 @@ class SlotCopy;
 
 class OutgoingMove final : private EffectSink {
  public:
-  OutgoingMove(const MoveServices& services, topology::MoveIntent intent, const MapShard& target);
+  // `on_hold` is called when the hold begins, which the sentinels must hear of at once.
+  OutgoingMove(const MoveServices& services, topology::MoveIntent intent, const MapShard& target,
+               std::function<void()> on_hold);
   ~OutgoingMove() override;
 
   topology::MoveId id() const { return intent_.id; }
@@ -38,20 +40,6 @@ class OutgoingMove final : private EffectSink {
   void abandon(std::string reason);
 
  private:
-  // Bytes in order, kept in pieces so that growing never copies them.
-  class Queue {
-   public:
-    void append(std::string_view bytes);
-    std::string_view front() const;
-    void consume(std::size_t count);
-    std::size_t size() const { return size_; }
-
-   private:
-    std::deque<buffer::String> pieces_;
-    std::size_t consumed_ = 0;  // Of the first piece.
-    std::size_t size_ = 0;
-  };
-
   void on_effects(std::span<const Effect> unit, const Client* source) override;
   bool needs_slots() const override { return true; }
 
@@ -59,15 +47,20 @@ class OutgoingMove final : private EffectSink {
   void step();
   void read_replies();
   void handle(const resp::Value& reply);
+  void start_copy(const SlotSet& slots);
   void follow_copy();
+  void pass_boundary();
   void send();
-  void share_definitions(Queue& queue);
+  bool send_copy(Instant now);
+  bool send_writes();
+  void share_definitions(RequestQueue& queue);
   void act(MoveSource::Action action);
 
   const MoveServices& services_;
   topology::MoveIntent intent_;
   SlotMask mask_;
   bool target_is_joining_;
+  std::function<void()> on_hold_;
   MoveSource source_;
   net::DeferredTask stepper_;
   net::Timer pacer_;
@@ -75,8 +68,8 @@ class OutgoingMove final : private EffectSink {
   std::unique_ptr<net::Connection> link_;
   std::optional<std::string> link_failure_;
   std::unique_ptr<SlotCopy> copy_;
-  Queue preamble_;  // Sent before the copy.
-  Queue writes_;    // Sent after it.
+  RequestQueue preamble_;  // Sent before the copy.
+  KeptWrites writes_;
   SharedDefinitions definitions_;
   bool writers_waiting_ = false;
   topology::Position target_position_;

@@ -21,16 +21,26 @@ void write_count(resp::Writer& reply, std::string_view name, std::uint64_t count
   reply.field(name).integer(static_cast<std::int64_t>(count));
 }
 
+void write_memory(resp::Writer& reply, const Evictor& evictor, const KeyTable& table) {
+  write_count(reply, "used-memory", evictor.counted_bytes());
+  write_count(reply, "memory-limit", evictor.limit() == 0 ? machine_memory() : evictor.limit());
+  reply.field("eviction-policy").bulk(evictor.limit() == 0 ? "noeviction" : evictor.policy_name());
+  write_count(reply, "keys", table.size());
+  write_count(reply, "expiring-keys", table.volatile_size());
+}
+
+// With a cursor it counts every key in place of a sample, so a slot can take several calls, whose bytes add up.
 Status usage(Call& call) {
   const Result<SlotSet> asked = SlotSet::parse(call.args.next());
   if (!asked) return error("ERR {}", asked.error().message);
+  const bool exact = !call.args.done();
+  auto cursor = static_cast<std::uint32_t>(exact ? TRY(call.args.integer_in(0, UINT32_MAX)) : 0);
+  TRY(call.args.finish());
   const KeyTable& table = call.databases()[0].table();
   const PlannerCommands& node = call.owner<PlannerCommands>();
   const Cluster& cluster = node.cluster;
-  const std::uint64_t limit = node.evictor.limit();
-  call.reply.map(4);
-  write_count(call.reply, "used-memory", node.evictor.counted_bytes());
-  write_count(call.reply, "memory-limit", limit == 0 ? machine_memory() : limit);
+  call.reply.map(8);
+  write_memory(call.reply, node.evictor, table);
 
   call.reply.bulk("slots");
   const resp::Writer::Mark mark = call.reply.mark();
@@ -40,15 +50,21 @@ Status usage(Call& call) {
   std::size_t figures = 0;
   for (; measured < slots.size() && (measured == 0 || node.clock.now() < deadline); ++measured) {
     const Slot slot = slots[measured];
+    std::uint64_t bytes = 0;
+    do {
+      bytes += exact ? count_slot_memory(table, slot, cursor) : slot_memory(table, slot);
+    } while (cursor != 0 && node.clock.now() < deadline);
     if (table.size_of(slot) == 0 && cluster.load.of(slot) == 0) continue;
     for (const std::uint64_t figure :
-         {index_of(slot), table.size_of(slot), slot_memory(table, slot), std::uint64_t{cluster.load.of(slot)}}) {
+         {index_of(slot), table.size_of(slot), bytes, std::uint64_t{cluster.load.of(slot)}}) {
       call.reply.integer(static_cast<std::int64_t>(figure));
       ++figures;
     }
+    if (cursor != 0) break;
   }
   call.reply.array_at(mark, figures);
   call.reply.field("left").bulk(to_string(asked->highest(slots.size() - measured)));
+  write_count(call.reply, "cursor", cursor);
   return {};
 }
 
@@ -105,10 +121,10 @@ Status seal(Call& call) {
 
 constexpr Command kPlannerCommands[] = {
     {.name = "cluster|usage",
-     .arity = exactly(3),
+     .arity = at_least(3),
      .flags = Flag::kAdmin | Flag::kHidden | Flag::kStale | Flag::kSkipSlowlog,
      .handler = usage,
-     .syntax = "slots",
+     .syntax = "slots [cursor]",
      .summary = "Measures slots for the planner."},
     {.name = "cluster|readiness",
      .arity = at_least(2),

@@ -5,8 +5,6 @@
 #include "common/base/text.h"
 #include "server/engine/dispatcher.h"
 #include "server/fleet/cluster/cluster.h"
-#include "server/fleet/cluster/incoming_move.h"
-#include "server/fleet/cluster/outgoing_move.h"
 
 namespace redoubt::server {
 namespace {
@@ -73,8 +71,7 @@ Verdict Router::admit(const Request& request) {
     case Route::kWait:
       return Verdict::postpone();
     case Route::kAbortMovesAndWait:
-      if (cluster_.outgoing() != nullptr) cluster_.outgoing()->abandon("a client flushed the source");
-      if (cluster_.incoming() != nullptr) cluster_.incoming()->abandon("a client flushed the target");
+      cluster_.moves().abandon_for_flush();
       return Verdict::postpone();
     case Route::kMoved:
       return Verdict::refuse(cluster_.map()->moved(*routed.slot));
@@ -93,17 +90,7 @@ Verdict Router::admit(const Request& request) {
 }
 
 MoveActivity Router::activity_for(std::optional<Slot> slot) const {
-  MoveActivity moves;
-  if (const OutgoingMove* out = cluster_.outgoing()) {
-    moves.outgoing = {.exists = true,
-                      .covers_slot = slot && out->covers(*slot),
-                      .holds_slots = out->state().holds_slots(),
-                      .slows_writers = out->state().slows_writers()};
-  }
-  if (const IncomingMove* in = cluster_.incoming()) {
-    moves.incoming = {
-        .exists = true, .covers_slot = slot && in->covers(*slot), .holds_slots = in->state().holds_slots()};
-  }
+  MoveActivity moves = cluster_.moves().activity_for(slot);
   moves.dropped_some = !cluster_.dropped_early().empty();
   moves.dropped_slot = moves.dropped_some && slot && cluster_.dropped_early().contains(*slot);
   return moves;

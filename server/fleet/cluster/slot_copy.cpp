@@ -1,6 +1,7 @@
 #include "server/fleet/cluster/slot_copy.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/base/text.h"
 #include "common/resp/writer.h"
@@ -10,7 +11,8 @@
 namespace redoubt::server {
 namespace {
 
-constexpr std::size_t kWriteBytes = 64 * 1024;
+constexpr std::size_t kFrameBytes = 128 * 1024;
+constexpr std::size_t kBytesBetweenBoundaries = 64 * 1024;
 constexpr std::size_t kReadAheadBytes = 256 * 1024;
 constexpr std::size_t kStringsPerCommand = 128;
 
@@ -23,6 +25,7 @@ class CopyWriter {
     for (const Slot slot : slots.slots()) {
       table.index_at(slot).for_each([&](const Record* record) { add(*record); });
       end_strings();
+      if (since_boundary_ + out_.size() >= kBytesBetweenBoundaries) flush(index_of(slot) + 1);
       TRY(status_);
     }
     flush();
@@ -49,17 +52,21 @@ class CopyWriter {
 
   void emit(resp::Argv command) {
     resp::Writer(out_).bulks(command);
-    if (out_.size() >= kWriteBytes) flush();
+    if (out_.size() >= kFrameBytes) flush();
   }
 
-  void flush() {
-    if (status_) status_ = sink_(out_.view());
+  void flush(std::size_t next_slot = 0) {
+    const SlotCopy::FrameHeader header{out_.size(), next_slot};
+    if (status_) status_ = sink_({reinterpret_cast<const char*>(&header), sizeof header});
+    if (status_ && header.size > 0) status_ = sink_(out_.view());
+    since_boundary_ = next_slot == 0 ? since_boundary_ + header.size : 0;
     out_.clear(kReadAheadBytes);
   }
 
   const Codecs& codecs_;
   const net::Threads::Sink& sink_;
   ByteBuffer out_;
+  std::size_t since_boundary_ = 0;
   std::vector<std::string_view> strings_{"MSET"};
   Status status_;
 };
@@ -89,7 +96,8 @@ Status SlotCopy::start(net::Threads& threads, const Codecs& codecs, const KeyTab
   pipe_open_ = true;
   pipe_->start({.on_data =
                     [this] {
-                      if (bytes().size() >= kReadAheadBytes) pipe_->pause_reading();
+                      open_frame();
+                      if (pipe_->input().size() >= kReadAheadBytes) pipe_->pause_reading();
                       tell();
                     },
                 .on_close =
@@ -101,12 +109,30 @@ Status SlotCopy::start(net::Threads& threads, const Codecs& codecs, const KeyTab
   return {};
 }
 
-std::string_view SlotCopy::bytes() const { return pipe_ ? pipe_->input().view() : std::string_view(); }
+std::string_view SlotCopy::bytes() const {
+  return pipe_ ? pipe_->input().view().substr(0, frame_left_) : std::string_view();
+}
 
 void SlotCopy::consume(std::size_t count) {
   if (count == 0) return;
   pipe_->input().consume(count);
-  if (bytes().size() < kReadAheadBytes) pipe_->resume_reading();
+  boundary_.reset();
+  if ((frame_left_ -= count) == 0) close_frame();
+  open_frame();
+  if (pipe_->input().size() < kReadAheadBytes) pipe_->resume_reading();
+}
+
+void SlotCopy::open_frame() {
+  ByteBuffer& input = pipe_->input();
+  while (frame_left_ == 0 && input.size() >= sizeof frame_) {
+    std::memcpy(&frame_, input.view().data(), sizeof frame_);
+    input.consume(sizeof frame_);
+    if ((frame_left_ = frame_.size) == 0) close_frame();
+  }
+}
+
+void SlotCopy::close_frame() {
+  if (frame_.next_slot != 0) boundary_ = frame_.next_slot;
 }
 
 std::optional<Status> SlotCopy::outcome() const {

@@ -33,4 +33,12 @@ std::uint64_t slot_memory(const KeyTable& table, Slot slot) {
   return static_cast<std::uint64_t>(static_cast<double>(bytes) * scale) + index.memory_usage();
 }
 
+std::uint64_t count_slot_memory(const KeyTable& table, Slot slot, std::uint32_t& cursor) {
+  const HashIndex<Record>& index = table.index_at(slot);
+  if (index.size() == 0) return cursor = 0;
+  std::uint64_t bytes = cursor == 0 ? index.memory_usage() : 0;
+  cursor = index.scan_segment(cursor, [&](const Record* record) { bytes += record->memory_usage(0); });
+  return bytes;
+}
+
 }  // namespace redoubt::server

@@ -27,5 +27,7 @@ class SlotLoad {
 
 // Estimated, in bounded time.
 std::uint64_t slot_memory(const KeyTable& table, Slot slot);
+// Counts a few hundred keys exactly, and advances `cursor`. A whole slot takes it from 0 back to 0.
+std::uint64_t count_slot_memory(const KeyTable& table, Slot slot, std::uint32_t& cursor);
 
 }  // namespace redoubt::server

@@ -57,9 +57,11 @@ class Scene:
         wait_phase(self.source, "copying")
 
     def catching_up(self):
+        """The target cannot confirm the writes, which are too many for the hold to begin."""
         self.copying()
         self.values |= fill(self.source, LATE_KEYS, size=1000)
-        self.shop.api.patch(f"/jobs/{self.job['id']}", max_bytes_per_second=20000)
+        self.freeze(*self.fleet.replicas(self.target_group))
+        self.shop.api.patch(f"/jobs/{self.job['id']}", max_bytes_per_second=0)
         wait_phase(self.source, "catching-up")
 
     def holding(self):

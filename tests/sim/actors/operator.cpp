@@ -205,12 +205,19 @@ void Operator::steer_slots() {
     return call("POST",
                 fmt::format("/jobs/{}/{}", job.id.text, world_.any_of(std::array{"pause", "resume", "cancel"})));
   }
+  const int limit = world_.chance(0.2) ? 20'000 : 0;
+  if (world_.chance(0.25)) {
+    // One group gives to all the others, or takes from them.
+    const object weights{{group_name(world_.random.below(fleet_.scenario.groups)), world_.chance(0.5) ? 0 : 5}};
+    return call("POST", fmt::format("/clusters/{}/rebalance", kCluster),
+                {{"weights", weights}, {"force", true}, {"max_bytes_per_second", limit}});
+  }
   const std::size_t key = world_.random.below(kKeys);
   const SlotSet slots = slots_of_key(key) | slots_of_key(world_.random.below(kKeys));
   std::string target = watch_.owner_of(key)->name;
   while (target == watch_.owner_of(key)->name) target = group_name(world_.random.below(fleet_.scenario.groups));
   call("POST", fmt::format("/clusters/{}/migrations", kCluster),
-       {{"slots", to_string(slots)}, {"to", target}, {"force", true}});
+       {{"slots", to_string(slots)}, {"to", target}, {"force", true}, {"max_bytes_per_second", limit}});
 }
 
 void Operator::reconfigure(const Group& group) {

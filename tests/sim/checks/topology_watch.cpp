@@ -40,6 +40,7 @@ void TopologyWatch::on_chosen(const sentinel::State& state) {
   if (!may_have_forked_ && topology().version < before.version)
     fleet_.world.fail("sentinels disagree on the order of versions");
   check_slots();
+  check_moves(before);
   for (const topology::Event& event : topology().history) {
     if (!events_.emplace(event.id, event.at).second) continue;
     fleet_.world.trace("== version {}, epoch {}: {}", number(topology().version), number(event.epoch), event.message);
@@ -59,6 +60,18 @@ void TopologyWatch::check_agreement(const Topology& next) {
     const auto id = topology::group_id(next.fleet, group.name, group.created);
     if (primaries_.try_emplace({id, group.epoch}, run).first->second == run) continue;
     fleet_.world.fail(fmt::format("epoch {} of {} has two primaries", number(group.epoch), group.name));
+  }
+}
+
+void TopologyWatch::check_moves(const Topology& before) {
+  const std::vector<topology::MoveIntent>& moves = topology().moves;
+  for (auto move = moves.begin(); move != moves.end(); ++move) {
+    for (auto other = moves.begin(); other != move; ++other) {
+      if (move->slots.intersects(other->slots)) fleet_.world.fail("a slot is in two moves");
+      if (move->id <= before.last_intent) continue;
+      if (move->source == other->source) ++tally_["moves_share_a_source"];
+      if (move->target == other->target) ++tally_["moves_share_a_target"];
+    }
   }
 }
 

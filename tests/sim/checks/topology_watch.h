@@ -38,6 +38,7 @@ class TopologyWatch {
   void on_chosen(const sentinel::State& state);
   void check_agreement(const Topology& next);
   void check_slots() const;
+  void check_moves(const Topology& before);
 
   Fleet& fleet_;
   Tally& tally_;

@@ -42,6 +42,12 @@ class JobLife : public testing::Test {
     return {{{std::move(id)}, JobKind::kDrain, {}, "shop", std::move(group), std::move(steps)}};
   }
 
+  static StartJob in_batches(StartJob start, std::uint64_t bytes = 100) {
+    start.job.batch_bytes = bytes;
+    return start;
+  }
+  static BeginMove batch(std::size_t first, std::vector<std::size_t> rest) { return {{"j"}, first, std::move(rest)}; }
+
   std::size_t schedule(const std::string& id, std::string_view down = "") {
     const auto moves = next_moves(now_, job(id), [&](const Group& group) { return group.name != down; });
     for (const BeginMove& move : moves) must(move);
@@ -92,6 +98,65 @@ TEST_F(JobLife, DifferentPairsMoveSideBySideAndShareTheBandwidth) {
   must(CommitMove{now_.moves[0].id});
   EXPECT_EQ(now_.moves[0].max_bytes_per_second, 1000U);
   EXPECT_EQ(schedule("j"), 0U);
+}
+
+TEST_F(JobLife, SmallMovesOfOneGroupBeginInOneChangeUpToTheBatchesBytes) {
+  StartJob start = in_batches(migration("j", {step("0", "a", "b"), step("1", "a", "b"), step("2", "a", "c")}));
+  for (JobStep& each : start.job.steps) each.bytes = 50;
+  must(start);
+  EXPECT_EQ(schedule("j"), 1U);
+  ASSERT_EQ(now_.moves.size(), 2U);
+  must(CommitMove{now_.moves[1].id});
+  EXPECT_EQ(slots_of("b"), "1,8192-16383");
+  EXPECT_EQ(refusal(BeginMove{{"j"}, 2}), "another move must end first");
+  must(CommitMove{now_.moves[0].id});
+  EXPECT_EQ(schedule("j"), 1U);
+}
+
+TEST_F(JobLife, AGroupWithNoSlotsTakesItsFirstMoveAlone) {
+  must(in_batches(migration("j", {step("0", "a", "c"), step("1", "a", "c"), step("9000", "b", "c")})));
+  EXPECT_EQ(refusal(batch(0, {2})), "another move must end first");
+  schedule("j");
+  ASSERT_EQ(now_.moves.size(), 1U);
+  must(CommitMove{now_.moves[0].id});
+  EXPECT_EQ(schedule("j"), 1U);
+  EXPECT_EQ(now_.moves.size(), 2U);
+}
+
+TEST_F(JobLife, ABatchNeedsAnUpgradedFleetAJobThatAllowsItAndStepsOfItsOwn) {
+  const StartJob start = migration("j", {step("0", "a", "b"), step("1", "a", "b")});
+  const Topology upgraded = now_;
+  now_.format = kFirstFormat;
+  EXPECT_NE(refusal(in_batches(start)), "");
+  must(start);
+  EXPECT_EQ(refusal(batch(0, {1})), "the batch is too large");
+  now_ = upgraded;
+  must(in_batches(start));
+  EXPECT_EQ(refusal(batch(0, {0})), "the steps of a batch must be in rising order");
+  EXPECT_EQ(refusal(batch(0, {2})), "that step is not left to do");
+}
+
+TEST_F(JobLife, AnEpochChangeAbortsAWholeBatchAsOneAttempt) {
+  std::vector<JobStep> steps;
+  for (std::size_t slot = 0; slot < 2 * kMaxFailedAttempts; ++slot)
+    steps.push_back(step(std::to_string(slot), "a", "b"));
+  must(in_batches(migration("j", steps)));
+  schedule("j");
+  ASSERT_EQ(now_.moves.size(), steps.size());
+  Draft draft{now_, {}};
+  abort_moves_of(draft, "b", "failover");
+  EXPECT_TRUE(draft.moves.empty());
+  EXPECT_EQ(draft.jobs.find({"j"})->failed_attempts, 1U);
+}
+
+TEST_F(JobLife, AnAsyncReplicaMustReachTheLastEndMarkerOfABatch) {
+  now_.groups.edit("b")->settings.durability = Durability::kAsync;
+  must(in_batches(migration("j", {step("0", "a", "b"), step("1", "a", "b")})));
+  schedule("j");
+  const Position last{Epoch{1}, ReplOffset{77}};
+  must(CommitMove{now_.moves[0].id, last});
+  must(CommitMove{now_.moves[0].id, {Epoch{1}, ReplOffset{50}}});
+  EXPECT_EQ(now_.groups.find("b")->nodes[1].must_reach, last);
 }
 
 TEST_F(JobLife, PauseKeepsTheIntentAndCancelRemovesIt) {

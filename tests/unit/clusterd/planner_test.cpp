@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "clusterd/jobs/plan_id.h"
 #include "common/base/random.h"
 
 namespace redoubt::clusterd {
@@ -82,6 +83,88 @@ TEST(Planner, RefusesToOverfillATarget) {
   EXPECT_TRUE(check_capacity(*plan_migration(usage, SlotSet::range(0, 9), "b")).ok());
   EXPECT_EQ(check_capacity(*plan_migration(usage, SlotSet::range(0, 10), "b")).error().message,
             "group b would be overfilled: it uses 100 bytes, would receive about 1100, and is limited to 1100");
+}
+
+ClusterUsage full_caches(Evicts evicts) {
+  ClusterUsage usage = cluster_of({"0-8191", "8192-16383"}, {.keys = 1, .bytes = 100});
+  for (GroupUsage& group : usage.groups) {
+    group.memory_limit = group.used_memory;
+    group.evicts = evicts;
+  }
+  return usage;
+}
+
+TEST(Planner, AFullCacheEvictsAndTakesAQuarterOfItsLimitAtOnce) {
+  const Plan plan = plan_drain(full_caches(Evicts::kAnyKey), "a").take();
+  EXPECT_TRUE(check_capacity(plan).ok());
+  EXPECT_EQ(described(plan), "a>b:0-2047 a>b:2048-4095 a>b:4096-6143 a>b:6144-8191");
+  EXPECT_EQ(plan.batch_bytes, 204800U);
+  EXPECT_EQ(plan.groups[1].evicted, 819200U);
+  EXPECT_EQ(plan.groups[1].memory_after, 819200U);
+}
+
+TEST(Planner, RefusesWhatEvictionCannotMakeRoomFor) {
+  ClusterUsage usage = full_caches(Evicts::kExpiringKeys);
+  for (GroupUsage& group : usage.groups) group.expiring = 0.4;
+  EXPECT_FALSE(check_capacity(*plan_drain(usage, "a")).ok());
+  EXPECT_TRUE(check_capacity(*plan_migration(usage, SlotSet::range(0, 999), "b")).ok());
+  usage = full_caches(Evicts::kAnyKey);
+  usage.slots[0].bytes = usage.groups[1].memory_limit;
+  EXPECT_FALSE(check_capacity(*plan_migration(usage, SlotSet::range(0, 0), "b")).ok());
+}
+
+// `owners` groups share the slots evenly, and `empty` more have none.
+ClusterUsage large_cluster(std::size_t owners, std::size_t empty) {
+  ClusterUsage usage = cluster_of({}, {.keys = 1, .bytes = 100});
+  for (std::size_t i = 0; i < owners + empty; ++i) {
+    usage.groups.push_back({.name = std::to_string(i)});
+    if (i < owners) usage.groups[i].slots = SlotSet::range(i * kSlotCount / owners, (i + 1) * kSlotCount / owners - 1);
+  }
+  return usage;
+}
+
+// Returns the number of steps, having checked that they leave each group near its share and nothing more to do.
+std::size_t steps_to_balance(ClusterUsage usage, Measure measure) {
+  const Plan plan = plan_rebalance(usage, measure).take();
+  const double share = static_cast<double>(kSlotCount) / static_cast<double>(usage.groups.size());
+  for (std::size_t i = 0; i < plan.groups.size(); ++i) {
+    EXPECT_NEAR(static_cast<double>(plan.groups[i].slots.size()), share, std::max(1.0, 0.02 * share)) << i;
+    usage.groups[i].slots = plan.groups[i].slots;
+  }
+  EXPECT_EQ(described(plan_rebalance(usage, measure)), "");
+  return plan.steps.size();
+}
+
+TEST(Planner, ALargeClusterUsesItsToleranceToSaveSteps) {
+  EXPECT_LE(steps_to_balance(large_cluster(100, 1), Measure::kSlots), 33U);
+  EXPECT_LE(steps_to_balance(large_cluster(100, 1), Measure::kMemory), 41U);
+  EXPECT_EQ(steps_to_balance(large_cluster(1000, 1), Measure::kSlots), 16U);
+  EXPECT_EQ(steps_to_balance(large_cluster(1000, 1), Measure::kMemory), 16U);
+  EXPECT_EQ(steps_to_balance(large_cluster(500, 500), Measure::kSlots), 500U);
+  EXPECT_EQ(steps_to_balance(large_cluster(1, 999), Measure::kSlots), 999U);
+}
+
+TEST(Planner, ADrainOfALargeClusterFillsFewGroupsAndLeavesItBalanced) {
+  ClusterUsage usage = large_cluster(101, 0);
+  const Plan plan = plan_drain(usage, "100").take();
+  EXPECT_LE(plan.steps.size(), 33U);
+  EXPECT_TRUE(plan.groups[100].slots.empty());
+  usage.groups.pop_back();
+  for (std::size_t i = 0; i < usage.groups.size(); ++i) usage.groups[i].slots = plan.groups[i].slots;
+  EXPECT_EQ(steps_to_balance(usage, Measure::kSlots), 0U);
+}
+
+TEST(Planner, AnIdGivesBackItsStepsUntilASlotChangesOwner) {
+  const ClusterUsage usage = cluster_of({"0-9,20-29,100-199", "10-19,30-99", "200-16383"});
+  topology::Cluster cluster{.name = "shop"};
+  for (const GroupUsage& group : usage.groups) cluster.shards.push_back({group.name, group.slots});
+  const Plan plan = plan_migration(usage, SlotSet::parse("3,5-24,150,300-400").take(), "b").take();
+  const std::string id = plan_id(cluster, "asked", plan.steps);
+  EXPECT_EQ(described(assess_steps(usage, steps_of_plan(cluster, "asked", id).take())),
+            "a>b:3,5-9,20-24,150 c>b:300-400");
+  EXPECT_EQ(steps_of_plan(cluster, "other", id).error().kind, topology::Refusal::Kind::kInvalid);
+  std::swap(cluster.shards[0].slots, cluster.shards[1].slots);
+  EXPECT_EQ(steps_of_plan(cluster, "asked", id).error().kind, topology::Refusal::Kind::kStale);
 }
 
 TEST(Planner, ReachesEachShareAndMovesOnlyTheExcess) {

@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
-import { url, type Call } from "../../api/client";
+import { url, withQuery, type Call } from "../../api/client";
 import type { Cluster, Group, Job, Plan } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
 import { Checkbox, Input, Select } from "../../components/Fields";
@@ -132,6 +132,7 @@ export function DrainGroup({ cluster, group }: { cluster: Cluster; group: string
       <Confirm<Job, Plan>
         call={call}
         preview={(plan) => <PlanView plan={plan} />}
+        approve={(plan) => ({ ...call, path: withQuery(call.path, `plan=${encodeURIComponent(plan.id)}`) })}
         submit="Drain and remove"
         done="Job started"
         danger
@@ -149,6 +150,7 @@ function PlanForm({ call, then, children }: { call: Call; then?: () => void; chi
     <Confirm<Job, Plan>
       call={{ ...call, body: { ...call.body, force } }}
       preview={(plan) => <PlanView plan={plan} />}
+      approve={(plan) => ({ ...call, body: { ...call.body, force, plan: plan.id } })}
       ready={(plan) => plan?.moves.length !== 0}
       submit="Run the plan"
       done="Job started"
@@ -167,8 +169,15 @@ const PLAN_COLUMNS: Column<Plan["groups"][number]>[] = [
   { title: "Limit", kind: "number", cell: (group) => (group.max_memory ? bytes(group.max_memory) : "None") },
 ];
 
+const EVICTED_COLUMN: Column<Plan["groups"][number]> = {
+  title: "Evicted",
+  kind: "number",
+  cell: (group) => bytes(group.evicted_bytes),
+};
+
 function PlanView({ plan }: { plan: Plan }) {
   if (plan.moves.length === 0) return <Notice tone="good">No slot needs to move.</Notice>;
+  const evicts = plan.evicted_bytes > 0;
   const routes = Map.groupBy(plan.moves, (move) => `from ${move.from} to ${move.to}`);
   return (
     <>
@@ -193,7 +202,15 @@ function PlanView({ plan }: { plan: Plan }) {
           <li>Clients keep working. Commands on moving slots wait briefly at each handover.</li>
         </ul>
       </div>
-      <Table label="Before and after" rows={plan.groups} rowKey={(group) => group.name} columns={PLAN_COLUMNS} />
+      {evicts && (
+        <Notice tone="warning">About {bytes(plan.evicted_bytes)} of keys will be evicted to make room.</Notice>
+      )}
+      <Table
+        label="Before and after"
+        rows={plan.groups}
+        rowKey={(group) => group.name}
+        columns={evicts ? [...PLAN_COLUMNS, EVICTED_COLUMN] : PLAN_COLUMNS}
+      />
     </>
   );
 }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/memory/blocks.h"
+#include "server/data/keyspace/allocator.h"
 #include "server/data/keyspace/hash_index.h"
 
 namespace redoubt::server {
@@ -18,7 +19,19 @@ class MemberTable : public HashIndex<Member> {
     this->for_each([](Member* member) { blocks::release(member, member->byte_size()); });
   }
 
+  void insert(std::uint64_t hash, Member* member) {
+    member_bytes_ += bytes_of(member);
+    HashIndex<Member>::insert(hash, member);
+  }
+
+  // The caller releases the old member afterwards.
+  void replace(std::uint64_t hash, const Member* old_member, Member* member) {
+    member_bytes_ = member_bytes_ - bytes_of(old_member) + bytes_of(member);
+    HashIndex<Member>::replace(hash, old_member, member);
+  }
+
   void destroy(std::uint64_t hash, Member* member) {
+    member_bytes_ -= bytes_of(member);
     this->erase(hash, member);
     blocks::release(member, member->byte_size());
   }
@@ -50,17 +63,15 @@ class MemberTable : public HashIndex<Member> {
     return cursor;
   }
 
-  // The index and the members, judged from `samples` of them. 0 means all.
-  std::size_t estimate_bytes(std::size_t samples) const {
-    std::size_t bytes = 0;
-    std::size_t measured = 0;
-    scan_some(0, samples == 0 ? this->size() : samples, [&](Member* member) {
-      bytes += blocks::cost_of(member->byte_size());
-      ++measured;
-    });
-    const double mean = measured == 0 ? 0 : static_cast<double>(bytes) / static_cast<double>(measured);
-    return this->memory_usage() + static_cast<std::size_t>(mean * static_cast<double>(this->size()));
+  std::size_t allocated_bytes() const { return this->memory_usage() + member_bytes_; }
+
+ private:
+  static std::size_t bytes_of(const Member* member) {
+    const std::size_t cost = blocks::cost_of(member->byte_size());
+    return cost > blocks::kLargestInSlab ? allocation_size(member) : cost;
   }
+
+  std::size_t member_bytes_ = 0;  // Counted, because a sample misses a few large members among many small ones.
 };
 
 }  // namespace redoubt::server

@@ -32,10 +32,10 @@ std::size_t FieldTable::count_overdue(UnixMillis now) const {
   return static_cast<std::size_t>(std::distance(schedule_->begin(), schedule_->lower_bound({now, nullptr})));
 }
 
-std::size_t FieldTable::memory_usage(std::size_t samples) const {
+std::size_t FieldTable::memory_usage() const {
   // A B-tree's nodes are about three quarters full.
   const std::size_t schedule_bytes = schedule_ ? schedule_->size() * sizeof(Appointment) * 4 / 3 : 0;
-  return sizeof *this + fields_.estimate_bytes(samples) + schedule_bytes;
+  return sizeof *this + fields_.allocated_bytes() + schedule_bytes;
 }
 
 void FieldTable::schedule(const StoredField& field) {

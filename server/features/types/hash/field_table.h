@@ -38,7 +38,7 @@ class FieldTable {
   const MemberTable<StoredField>& fields() const { return fields_; }
   const StoredField* first_to_expire() const;
   std::size_t count_overdue(UnixMillis now) const;
-  std::size_t memory_usage(std::size_t samples) const;
+  std::size_t memory_usage() const;
 
   // Whether the field is new. The name and the value may be those of the field that is replaced.
   bool set(std::string_view name, std::string_view value, std::optional<UnixMillis> deadline);

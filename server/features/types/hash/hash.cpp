@@ -149,8 +149,8 @@ std::string_view Hash::encoding() const {
   return pairs() != nullptr ? "listpack" : "listpackex";
 }
 
-std::size_t Hash::memory_usage(std::size_t samples) const {
-  if (const FieldTable* large = table()) return sizeof *this + large->memory_usage(samples);
+std::size_t Hash::memory_usage(std::size_t /*samples*/) const {
+  if (const FieldTable* large = table()) return sizeof *this + large->memory_usage();
   return sizeof *this + (pairs() != nullptr ? 0 : sizeof(Listpack)) + pack().allocated_bytes();
 }
 

@@ -147,8 +147,8 @@ std::string_view Set::encoding() const {
   return intset() != nullptr ? "intset" : "listpack";
 }
 
-std::size_t Set::memory_usage(std::size_t samples) const {
-  if (const Table* large = table()) return sizeof *this + sizeof *large + large->estimate_bytes(samples);
+std::size_t Set::memory_usage(std::size_t /*samples*/) const {
+  if (const Table* large = table()) return sizeof *this + sizeof *large + large->allocated_bytes();
   return sizeof *this + (intset() != nullptr ? intset()->allocated_bytes() : listpack()->allocated_bytes());
 }
 

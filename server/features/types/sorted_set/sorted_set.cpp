@@ -240,10 +240,10 @@ void SortedSet::draw(Random& random, std::size_t count, Visitor visit) const {
   }
 }
 
-std::size_t SortedSet::memory_usage(std::size_t samples) const {
+std::size_t SortedSet::memory_usage(std::size_t /*samples*/) const {
   const Indexed* const large = indexed();
   if (large == nullptr) return sizeof *this + pack().allocated_bytes();
-  return sizeof *this + sizeof *large + large->table.estimate_bytes(samples) + large->tree.allocated_bytes();
+  return sizeof *this + sizeof *large + large->table.allocated_bytes() + large->tree.allocated_bytes();
 }
 
 std::unique_ptr<Object> SortedSet::clone() const {

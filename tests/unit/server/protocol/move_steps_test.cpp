@@ -10,7 +10,8 @@ using Action = MoveSource::Action;
 using Actions = MoveTarget::Actions;
 
 constexpr Instant kNow{Seconds(100)};
-constexpr MoveSource::Limits kLimits{.window = 1000, .hold_lag = 10, .write_allowance = 100, .paused_backlog = 5000};
+constexpr MoveSource::Limits kLimits{
+    .window = 1000, .hold_lag = 10, .write_allowance = 100, .blocked_writes = 30, .paused_backlog = 5000};
 
 MoveSource copying(std::uint64_t bytes, const topology::MoveIntent& intent = {}) {
   MoveSource source(intent, kLimits);
@@ -105,6 +106,64 @@ TEST(MoveSource, KeepsToItsWindowAndItsBandwidth) {
     limited.on_sent(limited.sendable(now), now);
   }
   EXPECT_NEAR(static_cast<double>(sent), 500, 20);
+}
+
+// It has used up its bandwidth for the moment.
+MoveSource at_its_limit() {
+  MoveSource source = copying(20, {.max_bytes_per_second = 500});
+  source.on_sent(20, kNow);
+  EXPECT_EQ(source.on_confirmed(20), Action::kNone);
+  EXPECT_EQ(source.sendable(kNow), 0U);
+  return source;
+}
+
+TEST(MoveSource, WritesTravelOutsideTheLimitAndAreNoProgressOfTheCopy) {
+  MoveSource source = at_its_limit();
+  const std::optional<Instant> due = source.next_send(kNow);
+  for (std::uint64_t position = 70; position < 5000; position += 50) {
+    ASSERT_EQ(source.on_write(50), Action::kNone);
+    ASSERT_FALSE(source.slows_writers());
+    ASSERT_GE(source.room(), 50U);
+    source.on_writes_sent(50);
+    ASSERT_EQ(source.on_confirmed(position), Action::kNone);
+  }
+  EXPECT_EQ(source.next_send(kNow), due);
+  EXPECT_EQ(source.report().bytes_moved, 20U);
+}
+
+TEST(MoveSource, TheLimitGivesWayBeforeAWriterWouldWait) {
+  MoveSource source = at_its_limit();
+  EXPECT_EQ(source.sendable(kNow, 29), 0U);
+  EXPECT_EQ(source.sendable(kNow, 30), 1000U);
+  EXPECT_EQ(source.on_write(90), Action::kNone);
+  EXPECT_FALSE(source.slows_writers());
+  EXPECT_EQ(source.sendable(kNow), 1000U);
+  source.on_copied(900);
+  source.on_sent(900, kNow);
+  EXPECT_EQ(source.next_send(kNow), kNow + Seconds(1));
+}
+
+TEST(MoveSource, ALimitedCopyIsRenewedInPlaceOfKeepingManyWrites) {
+  MoveSource source = at_its_limit();
+  EXPECT_EQ(source.on_write(90), Action::kNone);
+  EXPECT_FALSE(source.renews_copy(49));
+  EXPECT_TRUE(source.renews_copy(90));
+  EXPECT_FALSE(copying(0).renews_copy(90));
+  source.on_writes_discarded(90);
+  EXPECT_EQ(source.sendable(kNow), 0U);
+  EXPECT_EQ(source.on_copy_finished(), Action::kSendEnd);
+}
+
+TEST(MoveSource, WritersGoOnForAsLongAsTheTargetSaves) {
+  MoveSource source({}, kLimits);
+  EXPECT_EQ(source.on_target_ready(true), Action::kStartCopy);
+  EXPECT_EQ(source.on_copy_finished(), Action::kAskToSave);
+  for (std::uint64_t position = 8; position < 1000; position += 8) {
+    ASSERT_FALSE(source.slows_writers());
+    ASSERT_EQ(source.on_write(8), Action::kNone);
+    source.on_writes_sent(8);
+    ASSERT_EQ(source.on_confirmed(position), Action::kNone);
+  }
 }
 
 TEST(MoveSource, APauseSendsNothingAndNeitherSlowsNorHoldsClients) {

@@ -72,6 +72,7 @@ TEST(Routing, AMoveMakesRequestsWaitAndNeverFail) {
   const MoveActivity slowing{.outgoing = {.exists = true, .covers_slot = true, .slows_writers = true}};
   const MoveActivity leaving{.outgoing = {.exists = true, .covers_slot = true, .holds_slots = true}};
   const MoveActivity others_leaving{.outgoing = {.exists = true, .holds_slots = true}};
+  const MoveActivity beside_a_hold{.outgoing = {.exists = true, .covers_slot = true}, .some_move_holds = true};
   const MoveActivity importing{.incoming = {.exists = true, .covers_slot = true}};
   const MoveActivity arriving{.incoming = {.exists = true, .covers_slot = true, .holds_slots = true}};
   expect_routes("p", true,
@@ -82,6 +83,8 @@ TEST(Routing, AMoveMakesRequestsWaitAndNeverFail) {
                     {"a held slot", leaving, {.slot = kOwnSlot}, Route::kWait},
                     {"a slot that stays", others_leaving, {.slot = kOwnSlot}, Route::kServe},
                     {"KEYS during the hold", others_leaving, {.reaches_any_slot = true}, Route::kWait},
+                    {"a slot whose own move does not hold yet", beside_a_hold, {.slot = kOwnSlot}, Route::kServe},
+                    {"a script on it", beside_a_hold, {.slot = kOwnSlot, .reaches_any_slot = true}, Route::kWait},
                     {"a slot that is being copied here", importing, {.slot = kOtherSlot}, Route::kMoved},
                     {"a slot that is about to arrive", arriving, {.slot = kOtherSlot}, Route::kWait},
                     {"a flush", importing, {.flushes = true}, Route::kAbortMovesAndWait},
