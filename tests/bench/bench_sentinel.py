@@ -75,6 +75,7 @@ def measure_sentinels(bench: Bench, simulated: SimulatedFleet, clustered: bool) 
 
 def run(bench: Bench) -> None:
     sizes = bench.size([(500, False), (5000, False), (100, True), (1000, True)], [(12, False), (40, True)])
+    most_groups = max(groups for groups, clustered in sizes if not clustered)
     rows: list[Row] = []
     reads: list[Row] = []
     for groups, clustered in sizes:
@@ -85,8 +86,8 @@ def run(bench: Bench) -> None:
                 api.post("/clusters", name="shop", groups=simulated.names)
                 time.sleep(groups / 100)  # The whole maps are paced.
             label = f"a cluster of {groups:,} shards" if clustered else f"{groups:,} groups"
-            if (groups, False) == max(sizes):
+            if (groups, clustered) == (most_groups, False):
                 reads = [time_read(api, path, bench.size(9, 1)) for path in READS]
             rows.append({"fleet": label, **measure_sentinels(bench, simulated, clustered)})
     bench.table("The busiest of three sentinels", rows)
-    bench.table(f"Reads at {max(sizes)[0]:,} groups", reads)
+    bench.table(f"Reads at {most_groups:,} groups", reads)

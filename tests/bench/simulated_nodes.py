@@ -38,6 +38,7 @@ def reply_to(command: list[str]) -> str:
         "ACL LIST": encode(["user default on nopass ~* &* +@all"]).decode(),
         "CLUSTER SEAL": "+SEALED\r\n",
         "REDOUBT ADOPTION": ":0\r\n",
+        "REDOUBT ENFORCE": ":1\r\n",
         "REDOUBT PREVIEW": f"*3\r\n*0\r\n*0\r\n{info}",
     }
     return replies.get(" ".join(command[:2]), info)
