@@ -12,7 +12,8 @@ Finding finding_for(const control::StoreFault& fault) {
   switch (fault.kind) {
     case control::StoreFault::Kind::kUnwritable:
       return {"store_unwritable", Severity::kCritical, "The store takes no writes, so failover has stopped.", detail,
-              "If etcd is full, compact and defragment it, then disarm its alarm. The sentinels resume by themselves."};
+              "If etcd is full, compact and defragment it, then disarm its alarm. If it refuses the login, correct the "
+              "user's password or role. The sentinels resume by themselves."};
     case control::StoreFault::Kind::kOtherFleet:
       return {"store_taken", Severity::kCritical, "The etcd prefix holds another fleet.", detail,
               "Give each fleet its own etcd-prefix."};

@@ -76,16 +76,15 @@ Store::Done Call::defer(std::function<void(resp::Writer&, const control::Outcome
 ClientService::ClientService(Sentinel& sentinel, Facts facts)
     : sentinel_(sentinel), facts_(std::move(facts)), started_(sentinel.io().now()) {
   load_users();
-  sentinel_.on_state = [this](const State& before) {
-    if (before.entries != sentinel_.store().entries()) load_users();
+  sentinel_.on_key = [this](const control::Entry& entry) {
+    if (entry.name.starts_with(user_key(""))) load_users();
   };
 }
 
 void ClientService::load_users() {
   users_ = facts_.users;
   const std::string prefix = user_key("");
-  for (const control::Entry& entry : sentinel_.store().entries()) {
-    if (!entry.name.starts_with(prefix)) continue;
+  for (const control::Entry& entry : sentinel_.store().entries_under(prefix)) {
     const std::string name = entry.name.substr(prefix.size());
     User user;
     if (const auto rules = split_words(entry.value); rules && user.apply(*rules)) users_[name] = user;

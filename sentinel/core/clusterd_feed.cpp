@@ -65,6 +65,9 @@ void ClusterdFeed::receive(Client& client, const Arrival& arrival) {
     client.watching = true;
     client.format = watch->format;
     owner_.hear_watcher(*watch);
+    for (const control::Entry& entry : store.entries()) {
+      if (!is_page(entry.name)) answer(control::KeyChanged{entry});
+    }
     if (store.ready()) send_changes({}, &client);
     control::Observation all = observe_sentinels();
     for (const auto& [name, group] : owner_.groups()) add_nodes(all.nodes, group);
@@ -85,15 +88,12 @@ void ClusterdFeed::on_change(const State& before) {
   if (before.topology.voters != owner_.store().topology().voters) mark({});
 }
 
+void ClusterdFeed::on_key(const control::Entry& entry) {
+  if (!is_page(entry.name) && watched()) send(control::KeyChanged{entry});
+}
+
 void ClusterdFeed::send_changes(const State& before, Client* only) {
   const State& state = owner_.store().state();
-  std::vector<std::string> removed;
-  for (const control::Entry& entry : state.entries.changed_since(before.entries, removed)) {
-    if (!is_page(entry.name)) send(control::KeyChanged{entry}, only);
-  }
-  for (std::string& name : removed) {
-    if (!is_page(name)) send(control::KeyChanged{{.name = std::move(name)}}, only);
-  }
   if (state.topology.version == before.topology.version) return;
   control::TopologyUpdate update{owner_.options().keyring->reveal(difference(before.topology, state.topology))};
   for (const std::shared_ptr<Client>& client : clients_) {

@@ -17,6 +17,7 @@ class ClusterdFeed {
 
   void accept(LinkId link);
   void on_change(const State& before);
+  void on_key(const control::Entry& entry);
   // What is observed of that group has changed; with no name, what is observed of the sentinels.
   void mark(const std::string& group);
   void publish(Event event);

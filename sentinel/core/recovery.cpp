@@ -112,7 +112,7 @@ void Sentinel::finish_recovery(std::vector<ReportedView> reported_views, bool no
   }
   const bool keeps_voters = store_->hears_majority();
   const bool went_back = fault.has_value() || nodes_were_named;
-  if (keeps_voters && !went_back) {
+  if (keeps_voters && !went_back && !store_->keys_are_stranded()) {
     return done({.refusal = conflict("a majority of the sentinels can be reached, so none is lost")});
   }
   for (const auto& [name, watch] : groups_) {

@@ -61,8 +61,11 @@ void Seeder::plant_configured() {
     // This sentinel's state may be old, and the marker may be among what it has missed.
     owner_.store().submit(Barrier{}, Store::Route::kUsual, [this, &seed, marker, finish](const control::Outcome& read) {
       if (read.refusal) return finish(read);
-      if (owner_.store().entries().find(marker) != nullptr) return check_against_topology(seed);
-      plant(seed, finish);
+      owner_.store().read_keys({.prefix = marker}, [this, &seed, marker, finish](const control::Keys& keys) {
+        if (keys.refusal) return finish({.refusal = keys.refusal});
+        if (owner_.store().entries().find(marker) != nullptr) return check_against_topology(seed);
+        plant(seed, finish);
+      });
     });
   }
 }

@@ -73,6 +73,7 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
       seeder_(std::make_unique<Seeder>(*this)),
       chores_(io, [this] { do_chores(); }),
       sharing_(io, [this] { peers_.share(suspects_); }) {
+  store_->on_key = std::bind_front(&Sentinel::on_key_changed, this);
   apply_settings();
   follow_groups({}, false);
   chores_.soon();
@@ -125,10 +126,15 @@ void Sentinel::on_change(const State& before) {
     if (before.blank() || event.id <= known) continue;
     event.severity == Severity::kInfo ? io_.inform(event.message) : io_.warn(event.message);
   }
-  if (store_->entries() != before.entries) apply_settings();
   if (before.blank() || fault_) chores_.soon();
   feed_->on_change(before);
   if (on_state) on_state(before);
+}
+
+void Sentinel::on_key_changed(const control::Entry& entry) {
+  if (entry.name.starts_with(setting_key(""))) apply_settings();
+  feed_->on_key(entry);
+  if (on_key) on_key(entry);
 }
 
 void Sentinel::follow_groups(const Topology& before, bool loud) {

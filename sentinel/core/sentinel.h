@@ -47,6 +47,7 @@ class Sentinel {
   const GroupWatch* find(const std::string& group) const;
 
   std::function<void(const State& before)> on_state;  // After the sentinel itself has dealt with it.
+  std::function<void(const control::Entry&)> on_key;  // The same for the other keys: see Store::on_key.
 
  private:
   struct Retired {
@@ -64,6 +65,7 @@ class Sentinel {
 
   void on_message(const SentinelId& from, const PeerMessage& message);
   void on_change(const State& before);
+  void on_key_changed(const control::Entry& entry);
   void follow_groups(const Topology& before, bool loud);
   void on_peers_changed();
   void on_liveness(const SentinelId& id, bool live);

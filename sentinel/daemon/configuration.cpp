@@ -52,6 +52,7 @@ struct Raw {
   std::string log_file;
   std::string secret_file;
   std::string password;
+  std::string etcd_password_file;
   std::string etcd_ca_cert_file;
   tls::KeyPair etcd_client;
   std::int64_t move_stall_ms = Options().move_stall_timeout.count();
@@ -78,6 +79,10 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
   add("store", config::choice(raw.store, {"quorum", "etcd"}), "Where the topology is kept: quorum or etcd.");
   add("etcd", config::comma_list(c.options.etcd), "The URLs of etcd's members, for the etcd store.");
   add("etcd-prefix", config::text(c.options.etcd_prefix), "What this fleet's keys in etcd start with.");
+  add("etcd-user", config::text(c.options.etcd_user), "The user to log in as, if etcd asks for a login.");
+  add("etcd-password", config::text(c.options.etcd_password), "The password of `etcd-user`.", true);
+  add("etcd-password-file", config::text(raw.etcd_password_file),
+      "A file that holds the password of `etcd-user`, in place of `etcd-password`.");
   add("etcd-ca-cert-file", config::text(raw.etcd_ca_cert_file),
       "The authorities that vouch for etcd, in place of `tls-ca-cert-file`.");
   add("etcd-cert-file", config::text(raw.etcd_client.cert_file),
@@ -166,6 +171,18 @@ Status interpret_tls(Configuration& c, const Raw& raw) {
   return {};
 }
 
+Status interpret_etcd_login(Options& options, const Raw& raw) {
+  if (!raw.etcd_password_file.empty()) {
+    if (!options.etcd_password.empty()) return error("give etcd-password or etcd-password-file, not both");
+    options.etcd_password = TRY(config::read_secret(nullptr, raw.etcd_password_file));
+  }
+  if (options.etcd_user.empty() != options.etcd_password.empty()) {
+    return error("etcd-user goes together with etcd-password or etcd-password-file");
+  }
+  if (!options.etcd_user.empty() && options.etcd.empty()) return error("etcd-user needs --store etcd");
+  return {};
+}
+
 Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   Options& options = c.options;
   if (c.bind.empty()) return error("bind needs an address");
@@ -196,6 +213,7 @@ Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
     if (const Status usable = http::check_url(url); !usable) return error("--etcd: {}", usable.error().message);
     if (url.ends_with('/')) url.pop_back();
   }
+  TRY(interpret_etcd_login(options, raw));
   if (!options.etcd_prefix.ends_with('/')) options.etcd_prefix += '/';
   if (!raw.password.empty()) TRY(c.users.at("default").apply(std::vector<std::string>{">" + raw.password}));
   return {};

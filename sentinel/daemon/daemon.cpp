@@ -21,6 +21,11 @@ Options with_ids(Options options, const SentinelId& id, Entropy& entropy) {
   return options;
 }
 
+Saved with_keys(Saved saved, SavedKeys keys) {
+  saved.keys = std::move(keys);
+  return saved;
+}
+
 }  // namespace
 
 Daemon::Daemon(const net::Machine& machine, Configuration configuration, std::function<void(int)> stop)
@@ -39,11 +44,14 @@ Daemon::Daemon(const net::Machine& machine, Configuration configuration, std::fu
                  if (sequence) return step([&] { io_.synced(*sequence); });
                  perform(Stop{sequence.error().message});
                }),
+      key_file_(loop_, machine.threads, machine.disk, configuration_.directory, journal_.id(),
+                [this](const Status& outcome) { step([&] { io_.keys_synced(outcome); }); }),
       scripts_(
           loop_, Millis(configuration_.script_timeout_ms), Millis(configuration_.script_retry_ms),
           [this](std::string_view channel, const std::string& text) { perform(Publish{std::string(channel), text}); }),
       io_(time_on(loop_), machine.entropy.seed()),
-      sentinel_(io_, with_ids(configuration_.options, journal_.id(), machine.entropy), journal_.saved()),
+      sentinel_(io_, with_ids(configuration_.options, journal_.id(), machine.entropy),
+                with_keys(journal_.saved(), key_file_.take_saved())),
       client_service_(sentinel_, {.users = configuration_.users,
                                   .protected_mode = configuration_.protected_mode,
                                   .protected_commands = configuration_.protected_commands,
@@ -174,6 +182,7 @@ void Daemon::perform(const Post& post) {
                              .body = post.body,
                              .timeout = post.streamed ? Millis(0) : kEtcdTimeout,
                              .tls = etcd_tls_.get()};
+  if (!post.authorization.empty()) request.headers.emplace_back("Authorization", post.authorization);
   if (post.streamed)
     request.on_data = [this, link](std::string_view bytes) { deliver(link, Body{std::string(bytes)}); };
   wires_[link].fetch = http::Fetch::start(loop_, std::move(request), [this, link](Result<http::Response> response) {

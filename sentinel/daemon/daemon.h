@@ -14,6 +14,7 @@
 #include "sentinel/clients/client_service.h"
 #include "sentinel/daemon/configuration.h"
 #include "sentinel/daemon/journal.h"
+#include "sentinel/daemon/key_file.h"
 #include "sentinel/daemon/scripts.h"
 #include "sentinel/store/password_keeper.h"
 
@@ -48,6 +49,7 @@ class Daemon {
   void perform(const Close& close) { wires_.erase(close.link); }
   void perform(const Send& send);
   void perform(const Persist& persist) { journal_.append(persist); }
+  void perform(const PersistKeys& batch) { key_file_.append(batch); }
   void perform(const Publish& event);
   void perform(const RunScript& script) { scripts_.run(script.arguments); }
   void perform(const Log& entry);
@@ -75,6 +77,7 @@ class Daemon {
   std::unique_ptr<tls::Context> etcd_tls_;
   std::set<std::string> complaints_;
   Journal journal_;
+  KeyFile key_file_;
   ScriptRunner scripts_;
   Io io_;
   Sentinel sentinel_;

@@ -1,6 +1,7 @@
 #include "sentinel/daemon/journal.h"
 
 #include "common/base/paced_io.h"
+#include "sentinel/daemon/journal_reserve.h"
 #include "sentinel/options/keyring.h"
 
 namespace redoubt::sentinel {
@@ -17,7 +18,7 @@ Journal::Journal(net::Scheduler& scheduler, net::Threads& threads, Disk& disk, E
     : scheduler_(scheduler),
       disk_(disk),
       on_synced_(std::move(on_synced)),
-      path_(directory + "/sentinel.state"),
+      directory_(directory),
       store_(store),
       lock_(or_throw(disk.open(directory + "/sentinel.lock", O_RDWR | O_CREAT, 0600))),
       writer_(threads.start_worker("journal")),
@@ -141,14 +142,17 @@ void Journal::compact_if_due() {
 Result<Journal::LogPtr> Journal::draft(const Saved& saved) const {
   const std::string opening = journal_opening({id_, saved}, store_);
   const std::size_t room = std::max(kLeastRoom, 2 * opening.size());
-  std::unique_ptr<File> file = TRY(disk_.open(draft_path_, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-  const Status written = [&]() -> Status {
+  std::unique_ptr<File> file;
+  const auto write = [&]() -> Status {
+    file = TRY(disk_.open(draft_path_, O_WRONLY | O_CREAT | O_TRUNC, 0600));
     PacedWriter paced(*file);
     TRY(paced.write(opening));
     // Space that is only reserved would not do: the first write to each block would change the file's metadata.
     TRY(paced.write(std::string(room, '\0')));
     return file->sync();
-  }();
+  };
+  Status written = write();
+  if (!written && release_reserve(disk_, directory_)) written = write();
   if (written) return std::make_shared<Log>(Log{std::move(file), opening.size(), opening.size() + room / 4 * 3});
   std::ignore = disk_.remove(draft_path_);
   return error("{}: {}", draft_path_, written.error().message);

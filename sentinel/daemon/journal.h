@@ -58,8 +58,9 @@ class Journal {
   net::Scheduler& scheduler_;
   Disk& disk_;
   OnSynced on_synced_;
-  const std::string path_;
-  const std::string draft_path_ = path_ + ".tmp";
+  const std::string directory_;
+  const std::string path_ = journal_in(directory_);
+  const std::string draft_path_ = journal_draft_in(directory_);
   const std::string store_;
   SentinelId id_;
   std::unique_ptr<File> lock_;

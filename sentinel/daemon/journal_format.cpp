@@ -18,16 +18,6 @@ std::string checksum_of(std::string_view text) {
   return fmt::format("{:08x} ", crc.checksum());
 }
 
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(text.size(), line.size() + 1));
-  return line;
-}
-
-bool is_intact(std::string_view line) {
-  return line.size() > kChecksumSize && line.starts_with(checksum_of(line.substr(kChecksumSize)));
-}
-
 // `tail` begins with a line that is not intact.
 bool is_torn(std::string_view tail, bool written_in_place) {
   const std::size_t line_end = tail.find('\n');
@@ -37,10 +27,20 @@ bool is_torn(std::string_view tail, bool written_in_place) {
 
 }  // namespace
 
-std::string journal_line(const JournalRecord& record) {
-  const std::string json = encode(record);
-  return checksum_of(json) + json + '\n';
+std::string checked_line(std::string_view json) { return fmt::format("{}{}\n", checksum_of(json), json); }
+
+std::optional<std::string_view> checked_text(std::string_view line) {
+  if (line.size() <= kChecksumSize || !line.starts_with(checksum_of(line.substr(kChecksumSize)))) return std::nullopt;
+  return line.substr(kChecksumSize);
 }
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
+std::string journal_line(const JournalRecord& record) { return checked_line(encode(record)); }
 
 const std::string& sync_mark() {
   static const auto* const mark =
@@ -67,13 +67,13 @@ Result<JournalContents> parse_journal(std::string_view text, std::string_view st
   // The first record was written together with the heading, so it cannot be a torn one.
   for (bool first = true; first || !text.empty(); first = false) {
     const std::string_view tail = text;
-    const std::string_view line = take_line(text);
-    if (!is_intact(line)) {
+    const std::optional<std::string_view> json = checked_text(take_line(text));
+    if (!json) {
       if (first || !is_torn(tail, has_marks)) return damaged;
       break;
     }
     has_marks = has_marks || tail.starts_with(sync_mark());
-    TRY(contents.saved.replay(TRY(decode_record(line.substr(kChecksumSize)))));
+    TRY(contents.saved.replay(TRY(decode_record(*json))));
   }
   return contents;
 }

@@ -19,6 +19,13 @@ struct JournalContents {
   Saved saved;
 };
 
+inline std::string journal_in(const std::string& directory) { return directory + "/sentinel.state"; }
+inline std::string journal_draft_in(const std::string& directory) { return journal_in(directory) + ".tmp"; }
+
+std::string checked_line(std::string_view json);
+std::optional<std::string_view> checked_text(std::string_view line);  // Nothing unless the line is intact.
+std::string_view take_line(std::string_view& text);
+
 std::string journal_line(const JournalRecord& record);
 const std::string& sync_mark();
 // How a file begins. It must be synced before the file takes the journal's name.

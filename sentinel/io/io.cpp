@@ -44,6 +44,12 @@ void Io::persist(JournalRecord record, std::function<void()> then) {
   emit(Persist{sequence, std::make_shared<JournalRecord>(std::move(record))});
 }
 
+void Io::persist_keys(std::vector<KeyRecord> records, std::function<void(const Status&)> then) {
+  REDOUBT_CHECK(!keys_syncing_);
+  keys_syncing_ = std::move(then);
+  emit(PersistKeys{std::make_shared<const std::vector<KeyRecord>>(std::move(records))});
+}
+
 void Alarm::at(Instant deadline) {
   cancel();
   place_ = io_.alarms_.emplace(deadline, this);
@@ -63,9 +69,9 @@ void Channel::dial(Dial::Kind kind, const net::Address& address) {
   io_.emit(Dial{link_, kind, address});
 }
 
-void Channel::post(std::string url, std::string body, bool streamed) {
+void Channel::post(std::string url, std::string body, bool streamed, std::string authorization) {
   adopt(io_.new_link());
-  io_.emit(Post{link_, std::move(url), std::move(body), streamed});
+  io_.emit(Post{link_, std::move(url), std::move(body), streamed, std::move(authorization)});
 }
 
 void Channel::adopt(LinkId link) {

@@ -53,6 +53,7 @@ struct Post {
   std::string url;
   std::string body;
   bool streamed = false;
+  std::string authorization;  // The value of that header, if it is not empty.
 };
 struct Close {
   LinkId link;
@@ -65,6 +66,10 @@ struct Send {
 struct Persist {
   std::uint64_t sequence;  // To be reported once the record is synced; 0 if nothing waits for that.
   std::shared_ptr<const JournalRecord> record;
+};
+// For the file of keys. One batch is out at a time, and its outcome is reported with keys_synced().
+struct PersistKeys {
+  std::shared_ptr<const std::vector<KeyRecord>> records;
 };
 // One of Sentinel's events, for subscribers and the log.
 struct Publish {
@@ -82,7 +87,7 @@ struct Log {
 struct Stop {
   std::string reason;
 };
-using Effect = std::variant<Dial, Post, Close, Send, Persist, Publish, RunScript, Log, Stop>;
+using Effect = std::variant<Dial, Post, Close, Send, Persist, PersistKeys, Publish, RunScript, Log, Stop>;
 
 class Alarm;
 
@@ -94,7 +99,8 @@ class Io {
   void advance(Now now);
   void deliver(LinkId link, const Arrival& arrival);
   void synced(std::uint64_t sequence);  // That record and all before it.
-  void ring();                          // Runs the alarms that are due.
+  void keys_synced(const Status& outcome) { std::exchange(keys_syncing_, nullptr)(outcome); }
+  void ring();  // Runs the alarms that are due.
   void set_slowest_sync(Millis slowest) { slowest_sync_ = slowest; }
   std::optional<Instant> next_alarm() const;
   std::vector<Effect> take_effects() { return std::exchange(effects_, {}); }
@@ -109,6 +115,7 @@ class Io {
   Random& random() { return random_; }
   void emit(Effect effect);
   void persist(JournalRecord record, std::function<void()> then = {});
+  void persist_keys(std::vector<KeyRecord> records, std::function<void(const Status&)> then);
   std::size_t unsynced() const { return syncing_.size(); }
   Millis slowest_sync() const { return slowest_sync_; }  // How long the disk has lately kept votes waiting.
   void inform(std::string text) { emit(Log{log::Level::kInfo, std::move(text)}); }
@@ -126,6 +133,7 @@ class Io {
   std::multimap<Instant, Alarm*> alarms_;
   std::unordered_map<LinkId, std::shared_ptr<Receiver>> receivers_;
   std::map<std::uint64_t, std::function<void()>> syncing_;
+  std::function<void(const Status&)> keys_syncing_;
   LinkId last_link_{};
   std::uint64_t last_record_ = 0;
   Millis slowest_sync_{};
@@ -164,7 +172,7 @@ class Channel {
   ~Channel() { close(); }
 
   void dial(Dial::Kind kind, const net::Address& address);
-  void post(std::string url, std::string body, bool streamed);
+  void post(std::string url, std::string body, bool streamed, std::string authorization);
   void adopt(LinkId link);
   void close();
   bool in_use() const { return io_.receivers_.contains(link_); }

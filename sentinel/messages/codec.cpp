@@ -23,6 +23,7 @@ Result<T> decode_whole(std::string_view text) {
 
 std::string encode(const PeerMessage& message) { return json::encode(message); }
 std::string encode(const JournalRecord& record) { return json::encode(record); }
+std::string encode(const KeyRecord& record) { return json::encode(record); }
 std::string encode(const Topology& topology) { return json::encode(topology); }
 
 Result<PeerMessage> decode_peer_message(std::string_view text) {
@@ -36,8 +37,29 @@ Result<PeerMessage> decode_peer_message(std::string_view text) {
 
 Result<JournalRecord> decode_record(std::string_view text) { return decode_whole<JournalRecord>(text); }
 
+Result<KeyRecord> decode_key_record(std::string_view text) { return decode_whole<KeyRecord>(text); }
+
 Result<Topology> decode_topology(std::string_view text) {
   return patched({}, {.changed = TRY(decode_whole<Topology>(text))});
 }
+
+template <typename Row>
+std::string encode_row(const Row& row) {
+  return json::encode(row);
+}
+
+template <typename Row>
+Result<Row> decode_row(std::string_view text) {
+  return decode_whole<Row>(text);
+}
+
+template std::string encode_row(const Group&);
+template std::string encode_row(const Cluster&);
+template std::string encode_row(const Job&);
+template std::string encode_row(const Event&);
+template Result<Group> decode_row(std::string_view);
+template Result<Cluster> decode_row(std::string_view);
+template Result<Job> decode_row(std::string_view);
+template Result<Event> decode_row(std::string_view);
 
 }  // namespace redoubt::sentinel

@@ -1,6 +1,7 @@
 // What sentinels say to each other. Any of it may be lost, repeated or reordered without harm.
 #pragma once
 
+#include "sentinel/messages/key_messages.h"
 #include "sentinel/messages/state.h"
 
 namespace redoubt::sentinel {
@@ -105,6 +106,6 @@ struct Forwarded {
 REDOUBT_RECORD(Forwarded, outcome, serial, declined)
 
 using PeerMessage = std::variant<Hello, Suspects, Prepare, Promise, Accept, Accepted, Outbid, NeedWhole, Chosen,
-                                 CatchUp, Snapshot, Forward, Forwarded>;
+                                 CatchUp, Snapshot, Forward, Forwarded, KeyParcel, KeyReceipt>;
 
 }  // namespace redoubt::sentinel

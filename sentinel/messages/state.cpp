@@ -16,16 +16,10 @@ Result<Version, Refusal> run(State& state, const control::Propose& request, Unix
 }
 
 Result<Version, Refusal> run(State& state, const control::WriteKey& request, UnixMillis) {
-  if (request.name.empty() || request.name.size() > kLongestKey) {
-    return invalid("name", "a key's name is 1 to {} bytes", kLongestKey);
-  }
-  if (request.value && request.value->size() > control::kLongestEntry) {
-    return invalid("value", "a key holds at most {} bytes", control::kLongestEntry);
-  }
+  if (state.header.keys) return keys_have_moved();
+  TRY(check_write(request));
   const control::Entry* entry = state.entries.find(request.name);
-  if (request.if_version && request.if_version != (entry != nullptr ? entry->version : Version{})) {
-    return stale("the key '{}' has changed", request.name);
-  }
+  TRY(check_condition(request, entry != nullptr ? entry->version : Version{}));
   state.header.last_entry = successor(state.header.last_entry);
   if (!request.value) {
     state.entries.erase(request.name);
@@ -35,7 +29,49 @@ Result<Version, Refusal> run(State& state, const control::WriteKey& request, Uni
   return state.header.last_entry;
 }
 
+Result<Version, Refusal> run(State& state, const BeginRewrite& request, UnixMillis) {
+  std::optional<KeyEra>& era = state.header.keys;
+  if (!era || era->number > request.era || !is_plausible({request.era})) return stale("the era has ended");
+  era->number = request.era;
+  begin_era(state.header, true);
+  return state.topology.version;
+}
+
+Result<Version, Refusal> run(State& state, const EndRewrite& request, UnixMillis) {
+  std::optional<KeyEra>& era = state.header.keys;
+  if (!era || era->number != request.era || !era->rewriting) return stale("the era has ended");
+  era->kept_since = era->number;
+  era->former_voters.clear();
+  begin_era(state.header, false);
+  state.header.last_entry = std::max(state.header.last_entry, request.highest);
+  state.entries = {};
+  return state.topology.version;
+}
+
 }  // namespace
+
+void begin_era(Header& header, bool rewriting) {
+  KeyEra& era = header.keys ? *header.keys : header.keys.emplace();
+  era.number = std::max(era.number, header.serial.generation * kRecoveryLeap) + 1;
+  era.rewriting = rewriting;
+}
+
+Verdict check_write(const control::WriteKey& request) {
+  if (request.name.empty() || request.name.size() > kLongestKey) {
+    return invalid("name", "a key's name is 1 to {} bytes", kLongestKey);
+  }
+  if (request.value && request.value->size() > control::kLongestEntry) {
+    return invalid("value", "a key holds at most {} bytes", control::kLongestEntry);
+  }
+  return {};
+}
+
+Verdict check_condition(const control::WriteKey& request, Version present) {
+  if (request.if_version && request.if_version != present) return stale("the key '{}' has changed", request.name);
+  return {};
+}
+
+Refusal keys_have_moved() { return unavailable("the keys have moved to registers of their own"); }
 
 Delta delta_between(const State& from, const State& to) {
   // Each founder makes its own first state, so that one names nothing.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/control/messages.h"
+#include "sentinel/messages/key_state.h"
 
 namespace redoubt::sentinel {
 
@@ -15,15 +16,6 @@ using namespace topology;
 
 // How far a forced recovery moves each counter: past anything that was lost, so that everyone takes it as newer.
 constexpr std::uint64_t kRecoveryLeap = 1'000'000;
-
-struct Ballot {
-  std::uint64_t generation = 0;  // Raised only by a forced recovery, so the voters that it dropped can never outbid.
-  std::uint64_t round = 0;
-  std::uint64_t proposer = 0;  // Random for each run, so a proposer needs no disk to keep its ballots unique.
-
-  auto operator<=>(const Ballot&) const = default;
-};
-REDOUBT_RECORD(Ballot, generation, round, proposer)
 
 // Orders the states that were chosen.
 struct Serial {
@@ -38,13 +30,19 @@ struct Header {
   Serial serial;
   std::vector<Ballot> lineage;       // The ballots that made the latest few states, this one's last.
   std::vector<Voter> former_voters;  // While the voters change, rounds need a majority of these too.
+  // With `keys`, a new version of any key is above this. With etcd, it is the revision of `entries`.
   Version last_entry{};
+  std::optional<KeyEra> keys;  // From format 2 on, in the quorum store.
+
+  // A change of voters has begun, and the topology or some key still needs the former ones.
+  bool needs_former_voters() const { return !former_voters.empty() || (keys && !keys->former_voters.empty()); }
 };
-REDOUBT_RECORD(Header, serial, lineage, former_voters, last_entry)
+REDOUBT_RECORD(Header, serial, lineage, former_voters, last_entry, keys)
 
 struct State {
   Header header;
   Topology topology;
+  // The other keys, until they have registers of their own. With etcd, those that are not pages. See Store::entries().
   Table<control::Entry> entries;
 
   bool blank() const { return topology.fleet.empty(); }
@@ -69,7 +67,26 @@ Result<State> rebuild(const State& from, const Delta& delta);
 struct Barrier {};
 REDOUBT_RECORD(Barrier)
 
-using Request = std::variant<Barrier, control::Propose, control::WriteKey>;
+// Begins an era of the keys in which each is rewritten, unless one after `era` has begun already.
+struct BeginRewrite {
+  std::uint64_t era = 0;
+};
+REDOUBT_RECORD(BeginRewrite, era)
+
+struct EndRewrite {
+  std::uint64_t era = 0;
+  Version highest{};  // No deleted key that was left out has a higher version.
+};
+REDOUBT_RECORD(EndRewrite, era, highest)
+
+using Request = std::variant<Barrier, control::Propose, control::WriteKey, BeginRewrite, EndRewrite>;
+
+// Begins the next era of the keys. Its number is above those of the eras that a forced recovery may have lost.
+void begin_era(Header& header, bool rewriting);
+
+Verdict check_write(const control::WriteKey& request);
+Verdict check_condition(const control::WriteKey& request, Version present);
+Refusal keys_have_moved();  // For a write that reached the topology's register too late. It had no effect.
 
 // Refuses a change with fields of a newer release, which this sentinel could neither apply nor pass on.
 Verdict check_understood(const control::Propose& request);
@@ -88,8 +105,9 @@ REDOUBT_RECORD(JournalRecord, promised, accepted, value, chosen)
 struct Saved {
   Ballot promised;
   Ballot accepted;
-  State value;   // Accepted, and perhaps never chosen.
-  State chosen;  // The latest known to be chosen.
+  State value;     // Accepted, and perhaps never chosen.
+  State chosen;    // The latest known to be chosen.
+  SavedKeys keys;  // From a file of their own.
 
   Status replay(const JournalRecord& record);
   JournalRecord as_record() const { return {promised, accepted, whole(value), whole(chosen)}; }

@@ -33,6 +33,8 @@ struct Options {
   std::vector<net::Address> peers;  // The founders, or for a newcomer the fleet that it will join.
   std::vector<std::string> etcd;    // URLs; empty for the quorum store.
   std::string etcd_prefix = "redoubt/";
+  std::string etcd_user;
+  std::string etcd_password;
   std::vector<Seed> seeds;
   std::map<std::string, Scripts> scripts;  // By group.
   std::shared_ptr<Keyring> keyring = std::make_shared<Keyring>();

@@ -31,9 +31,6 @@ class Acceptor {
   State value_;
 };
 
-// No fleet counts this far. A ballot that claims to is ignored, so that no peer or disk can make a round wrap around.
-constexpr bool is_plausible(const Ballot& ballot) { return ballot.round < std::uint64_t{1} << 62; }
-
 constexpr Ballot next_round(Ballot ballot) {
   ++ballot.round;
   return ballot;

@@ -14,8 +14,16 @@ namespace redoubt::sentinel {
 Version entry_version(const Topology& topology, std::uint64_t revision);
 std::uint64_t revision_of(const control::Entry& entry);
 
-// In both states the serial's count is the revision at which they were read. `in_doubt` says that etcd has been found
-// to have gone back, so that a missing key was lost, not deleted.
-std::optional<control::StoreFault> check_succession(const State& seen, const State& stored, bool in_doubt);
+bool was_recovered(const Topology& seen, const Topology& stored);  // By force, in between.
+std::optional<control::StoreFault> check_succession(const Topology& seen, const Topology& stored);
+
+struct KeysAt {
+  const Table<control::Entry>& entries;
+  std::uint64_t revision;  // At which they were read.
+};
+constexpr std::uint64_t kNothingSeen = 1;  // The revision of an empty etcd.
+
+// `in_doubt` says that etcd has been found to have gone back, so that a missing key was lost, not deleted.
+std::optional<control::StoreFault> check_keys(const KeysAt& seen, const KeysAt& stored, bool in_doubt, bool with_pages);
 
 }  // namespace redoubt::sentinel

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
 
 #include "common/base/text.h"
 
@@ -40,12 +41,45 @@ std::span<const Json> items_of(const Json& value) {
   return {value.get_array().data(), value.get_array().size()};
 }
 
-JsonObject range_of(std::string prefix) {
-  JsonObject range{{"key", to_base64(prefix)}};
-  ++prefix.back();
-  range["range_end"] = to_base64(prefix);
-  return range;
+Json parsed(std::string_view text) {
+  boost::json::error_code malformed;
+  return boost::json::parse(text, malformed);
 }
+
+Span only(const std::string& key) { return {key, key + '\0'}; }
+
+Span starting_with(const std::string& prefix) {
+  std::string until = prefix;
+  while (until.ends_with('\xff')) until.pop_back();
+  ++until.back();
+  return {prefix, std::move(until)};
+}
+
+Pair pair_in(const Json& kv) {
+  return {from_base64(text_of(field(kv, "key"))), from_base64(text_of(field(kv, "value"))),
+          number_of(field(kv, "mod_revision"))};
+}
+
+JsonArray requests_for(std::span<const Write> writes) {
+  JsonArray requests;
+  if (writes.size() > kWritesInNest) {
+    for (; !writes.empty(); writes = writes.subspan(std::min(writes.size(), kWritesInNest))) {
+      JsonObject nest;
+      nest["success"] = requests_for(writes.first(std::min(writes.size(), kWritesInNest)));
+      requests.push_back(wrapped("request_txn", std::move(nest)));
+    }
+  }
+  for (const Write& write : writes) {
+    JsonObject request;
+    request["key"] = to_base64(write.key);
+    if (write.value) request["value"] = to_base64(*write.value);
+    if (!write.until.empty()) request["range_end"] = to_base64(write.until);
+    requests.push_back(wrapped(write.value ? "request_put" : "request_delete_range", std::move(request)));
+  }
+  return requests;
+}
+
+JsonObject range_of(const Span& span) { return {{"key", to_base64(span.from)}, {"range_end", to_base64(span.until)}}; }
 
 Json wrapped(std::string_view name, JsonObject body) {
   JsonObject outer;
@@ -55,10 +89,6 @@ Json wrapped(std::string_view name, JsonObject body) {
 
 Json unchanged_since(const std::string& key, std::uint64_t revision) {
   return JsonObject{{"key", to_base64(key)}, {"target", "MOD"}, {"mod_revision", std::to_string(revision)}};
-}
-
-Json put(const std::string& key, std::string_view value) {
-  return wrapped("request_put", {{"key", to_base64(key)}, {"value", to_base64(value)}});
 }
 
 }  // namespace redoubt::sentinel::etcd

@@ -3,11 +3,10 @@
 
 #include <boost/json/value.hpp>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-
-#include "common/net/connection.h"
 
 namespace redoubt::sentinel::etcd {
 
@@ -24,12 +23,36 @@ std::string_view text_of(const Json& value);
 std::uint64_t number_of(const Json& value);
 std::span<const Json> items_of(const Json& value);
 
-JsonObject range_of(std::string prefix);
+Json parsed(std::string_view text);  // Null if it is malformed.
+
+// The keys from `from` on, and before `until`.
+struct Span {
+  std::string from;
+  std::string until;
+};
+Span only(const std::string& key);
+Span starting_with(const std::string& prefix);
+
+struct Pair {
+  std::string key;
+  std::optional<std::string> value;  // Nothing if the key was deleted.
+  std::uint64_t revision = 0;
+};
+Pair pair_in(const Json& kv);
+
+struct Write {
+  std::string key;
+  std::optional<std::string> value;  // Nothing deletes the key,
+  std::string until;                 // and with this all those up to it.
+};
+
+// By default etcd takes 128 operations in a transaction, and one that is nested has what its parent leaves of those.
+constexpr std::size_t kWritesInNest = 60;
+constexpr std::size_t kMostWrites = kWritesInNest * kWritesInNest;
+JsonArray requests_for(std::span<const Write> writes);
+
+JsonObject range_of(const Span& span);
 Json wrapped(std::string_view name, JsonObject body);
 Json unchanged_since(const std::string& key, std::uint64_t revision);
-Json put(const std::string& key, std::string_view value);
-
-// Whether etcd itself turned the request down, as it does when it is full.
-inline bool is_refusal(const net::Disconnect& why) { return why.message.starts_with("HTTP 4"); }
 
 }  // namespace redoubt::sentinel::etcd

@@ -6,33 +6,33 @@
 #include <optional>
 #include <string>
 
-#include "sentinel/io/io.h"
+#include "sentinel/store/etcd_call.h"
 
 namespace redoubt::sentinel {
 
 // A compaction ends the history of every key. Where there are other users' keys it waits until the history would
 // soon stop their writes too, which an etcd that compacts itself never reaches.
-bool should_compact(std::uint64_t bytes_in_use, std::uint64_t quota, bool shared);
+bool should_compact(std::uint64_t bytes_in_use, std::uint64_t live_bytes, std::uint64_t quota, bool shared);
 
 class EtcdUpkeep {
  public:
   struct Handlers {
-    std::function<std::string()> url;  // Of the member in use.
-    std::function<bool()> leads;       // Only one sentinel compacts.
+    std::function<std::string()> url;         // Of the member in use.
+    std::function<bool()> leads;              // Only one sentinel compacts.
+    std::function<std::size_t()> live_bytes;  // In the fleet's present values.
   };
 
-  EtcdUpkeep(Io& io, std::string prefix, Handlers handlers);
+  EtcdUpkeep(Io& io, EtcdLogin& login, std::string prefix, Handlers handlers);
 
   void note_written(std::size_t bytes);  // By any sentinel.
-  // A write was turned down. Until one passes, the trial writes are as large as the topology that etcd holds.
-  void note_refused(std::size_t topology_bytes);
+  // A write was turned down. Until one passes, the trial writes are of this size.
+  void note_refused(std::size_t bytes);
   const std::string& refusal() const { return refusal_; }  // Empty while etcd takes writes.
 
  private:
-  using Then = std::function<void(const net::Disconnect& end, const std::string& answer)>;
+  using Answer = EtcdCall::Answer;
 
-  void call(std::string_view path, std::string body, Then then);
-  void on_arrival(const Arrival& arrival);
+  void call(std::string_view path, std::string body, EtcdCall::Then then);
   void try_a_write();
   bool is_due() const;
   void read_quota();
@@ -42,10 +42,8 @@ class EtcdUpkeep {
   Io& io_;
   std::string prefix_;
   Handlers handlers_;
-  Channel channel_;
+  EtcdCall call_;
   Alarm alarm_;
-  Then then_;
-  std::string answer_;
   std::string refusal_;
   std::size_t trial_bytes_ = 0;
   std::optional<std::uint64_t> quota_;

@@ -65,9 +65,8 @@ void Proposer::start_round() {
   if (batch_.empty()) take_batch();
   if (batch_.empty()) return;
   if (io_.now() >= batch_.back().deadline) {
-    const Refusal late = unavailable("no majority of the sentinels answered in time");
     won_last_ = false;
-    return finish(std::vector(batch_.size(), control::Outcome{.refusal = late}));
+    return finish(std::vector(batch_.size(), control::Outcome{.refusal = no_majority_in_time()}));
   }
   alarm_.after(kRoundTimeout);
   if (std::exchange(won_last_, false) && highest_ <= next_round(ballot_)) {
@@ -128,7 +127,7 @@ void Proposer::propose(const State& base) {
   if (const auto earlier = std::ranges::find_if(attempts_, taken_up); earlier != attempts_.end()) {
     outcomes_ = earlier->outcomes;
   } else if (std::ranges::any_of(attempts_, beyond_recall)) {
-    outcomes_.assign(batch_.size(), {.refusal = unavailable("the change was overtaken, and its outcome is not known")});
+    outcomes_.assign(batch_.size(), {.refusal = overtaken()});
   } else {
     apply_batch(base);
   }
@@ -148,19 +147,25 @@ void Proposer::apply_batch(const State& base) {
     State next = value_;
     outcomes_.push_back(store_.run(next, job.request));
     if (!same_ids(next.topology.voters, value_.topology.voters)) {
-      if (!settled || !header.former_voters.empty()) {
+      if (!settled || header.needs_former_voters()) {
         outcomes_.back() = {.refusal = conflict("another change of the sentinels is under way")};
         continue;
       }
       next.header.former_voters = value_.topology.voters;
+      if (header.keys) {
+        begin_era(next.header, true);
+        next.header.keys->former_voters = value_.topology.voters;
+      }
     }
     value_ = std::move(next);
   }
+  if (value_.topology.is_upgraded() && !header.keys) begin_era(header, !value_.entries.empty());
   // The voters change only with the old set beside the new, so that majorities of the two must meet.
   REDOUBT_CHECK(same_ids(value_.topology.voters, base.topology.voters) ||
                 (settled && same_ids(header.former_voters, base.topology.voters)));
   const bool changed = value_.topology.version != base.topology.version ||
-                       header.last_entry != base.header.last_entry || header.former_voters != base.header.former_voters;
+                       header.last_entry != base.header.last_entry ||
+                       header.former_voters != base.header.former_voters || header.keys != base.header.keys;
   if (!changed) return;
   ++header.serial.count;
   header.lineage.push_back(ballot_);

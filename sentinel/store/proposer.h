@@ -1,5 +1,5 @@
 // Drives batches of requests through CASPaxos rounds, one batch at a time.
-// - Changes of the topology go ahead of the other keys, and never share a round with them, since those can be large.
+// - While this register also holds the other keys, changes of the topology go ahead of them, in rounds of their own.
 // - After a round that it won, the next needs no Prepare: one round trip and one disk sync.
 // - A change of voters is written with both sets, and each phase then needs a majority of both. The old set is cleared
 //   only from a value known to be chosen, so any later round that starts from the old set must meet that value.

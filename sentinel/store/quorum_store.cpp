@@ -6,6 +6,14 @@ namespace {
 constexpr Millis kChorePeriod{100};
 constexpr Millis kSettleAfter{500};
 constexpr Millis kCatchUpPause{500};
+constexpr Seconds kPatienceForRewrite{4};
+
+bool changes_voters(const Request& request) {
+  const auto* proposal = std::get_if<control::Propose>(&request);
+  return proposal != nullptr &&
+         (std::holds_alternative<AddVoter>(proposal->change) || std::holds_alternative<RemoveVoter>(proposal->change) ||
+          std::holds_alternative<ReplaceVoter>(proposal->change));
+}
 
 }  // namespace
 
@@ -20,6 +28,10 @@ QuorumStore::QuorumStore(Io& io, Peers& peers, const Saved& saved, OnChange on_c
                      },
                  .send = [this](const SentinelId& to, PeerMessage message) { send(to, std::move(message)); },
                  .on_chosen = [this](const State& state) { on_chosen(state); }}),
+      keys_(io, peers, *this, saved.keys,
+            [this](const Table<control::Entry>& changed, const std::vector<std::string>& removed) {
+              if (has_key_registers()) show_keys(changed, removed);
+            }),
       chores_(io, [this] { do_chores(); }),
       loopback_(io,
                 [this] {
@@ -27,7 +39,25 @@ QuorumStore::QuorumStore(Io& io, Peers& peers, const Saved& saved, OnChange on_c
                 }),
       last_forward_(io.random()() >> 1) {
   proposer_.note(saved.promised);
+  show_only(has_key_registers() ? keys_.registers().entries() : state().entries);
   chores_.soon();
+}
+
+void QuorumStore::on_learnt(const State& before) {
+  keys_.follow(before);
+  if (!has_key_registers()) return show_only(state().entries);
+  if (!before.header.keys) show_only(keys_.registers().entries());
+  if (!held_answers_.empty()) chores_.soon();
+}
+
+void QuorumStore::on_peers_changed() {
+  keys_.on_peers_changed();
+  chores_.soon();
+}
+
+bool QuorumStore::keys_are_stranded() const {
+  if (!has_key_registers() || state().header.keys->former_voters.empty()) return false;
+  return !most_of(state().header.keys->former_voters, [&](const SentinelId& id) { return peers_.is_live(id); });
 }
 
 const State& QuorumStore::newest() const {
@@ -42,6 +72,46 @@ void QuorumStore::send(const SentinelId& to, PeerMessage message) {
 }
 
 void QuorumStore::submit(Request request, Route route, Done done) {
+  if (auto* write = std::get_if<control::WriteKey>(&request))
+    return write_key(std::move(*write), route, std::move(done));
+  if (!changes_voters(request)) return route_request(std::move(request), route, std::move(done));
+  route_request(std::move(request), route, [this, done = std::move(done)](const control::Outcome& outcome) {
+    if (outcome.refusal) return done(outcome);
+    held_answers_.push_back({done, outcome, io_.now() + kPatienceForRewrite});
+    release_answers();
+  });
+}
+
+void QuorumStore::release_answers() {
+  const bool finished = !state().header.needs_former_voters();
+  for (HeldAnswer& held : std::exchange(held_answers_, {})) {
+    if (finished) {
+      held.done(held.outcome);
+    } else if (io_.now() >= held.deadline) {
+      held.done({.refusal = unavailable("the sentinels have changed, and are still rewriting the stored keys: keep "
+                                        "the former ones running until the log says that this is finished")});
+    } else {
+      held_answers_.push_back(std::move(held));
+    }
+  }
+}
+
+void QuorumStore::write_key(control::WriteKey request, Route route, Done done) {
+  if (has_key_registers()) return keys_.write(std::move(request), std::move(done));
+  route_request(request, route, [this, request, done = std::move(done)](const control::Outcome& outcome) {
+    outcome.refusal == keys_have_moved() && has_key_registers() ? keys_.write(request, done) : done(outcome);
+  });
+}
+
+void QuorumStore::refresh_keys(const std::string& prefix, std::function<void(const Verdict&)> done) {
+  if (has_key_registers()) return keys_.refresh(prefix, std::move(done));
+  route_request(Barrier{}, Route::kUsual, [this, prefix, done = std::move(done)](const control::Outcome& outcome) {
+    if (outcome.refusal) return done(*outcome.refusal);
+    has_key_registers() ? keys_.refresh(prefix, done) : done({});
+  });
+}
+
+void QuorumStore::route_request(Request request, Route route, Done done) {
   const std::optional<SentinelId> first = leader();
   const auto* proposal = std::get_if<control::Propose>(&request);
   // A leader of an older format may skip the fields of a change that it does not know, and make the rest.
@@ -77,16 +147,29 @@ void QuorumStore::force(const Edit& edit, Done done) {
   if (!edited) return done({.refusal = edited.error()});
   proposer_.abandon("the sentinels are being recovered by force");
   value.topology = edited.take();
-  value.header.last_entry = Version{number(value.header.last_entry) + kRecoveryLeap};
-  const Ballot ballot{std::max(acceptor_.promised().generation, value.header.serial.generation) + 1, 0, proposer_.id()};
+  const KeyRegisters& registers = keys_.registers();
+  value.header.last_entry =
+      Version{number(std::max(value.header.last_entry, registers.highest_version())) + kRecoveryLeap};
+  const std::uint64_t generation =
+      std::max({acceptor_.promised().generation, value.header.serial.generation, registers.era() / kRecoveryLeap});
+  const Ballot ballot{generation + 1, 0, proposer_.id()};
   value.header.serial = {ballot.generation, value.header.serial.count + 1};
   value.header.lineage = {ballot};
   value.header.former_voters.clear();
+  if (value.header.keys) {
+    begin_era(value.header, true);
+    value.header.keys->former_voters.clear();
+    // A sentinel that is left alone has the only copies, however outdated they are.
+    if (value.topology.voters.size() == 1) value.header.keys->kept_since = 0;
+  }
   acceptor_.install(std::move(value), ballot);
   proposer_.submit(Barrier{}, std::move(done));
 }
 
 void QuorumStore::receive(const SentinelId& from, const PeerMessage& message) {
+  if (std::holds_alternative<KeyParcel>(message) || std::holds_alternative<KeyReceipt>(message)) {
+    return keys_.receive(from, message);
+  }
   const auto reply = [this, from](PeerMessage answer) { send(from, std::move(answer)); };
   if (const auto* hello = std::get_if<Hello>(&message)) {
     hear_of(from, hello->serial);
@@ -133,7 +216,7 @@ void QuorumStore::serve(const SentinelId& from, const Forward& forward) {
       return send(from, Forwarded{.outcome = {forward.id, understood.error()}, .declined = true});
     }
   }
-  submit(forward.request, Route::kDirect, [this, from, id = forward.id](control::Outcome outcome) {
+  route_request(forward.request, Route::kDirect, [this, from, id = forward.id](control::Outcome outcome) {
     outcome.id = id;
     send(from, Forwarded{std::move(outcome), state().header.serial});
   });
@@ -144,7 +227,7 @@ void QuorumStore::take_answer(const Forwarded& answer) {
   if (sent == forwarded_.end()) return;
   if (answer.declined && sent->second.proposal) {
     Sent returned = std::move(forwarded_.extract(sent).mapped());
-    return submit(std::move(*returned.proposal), Route::kDirect, std::move(returned.done));
+    return route_request(std::move(*returned.proposal), Route::kDirect, std::move(returned.done));
   }
   sent->second.answer = answer;
 }
@@ -169,9 +252,10 @@ void QuorumStore::do_chores() {
     lost.push_back({{}, sent.done});
     return true;
   });
-  fail(std::move(lost), could_win() ? "the sentinel that was making the change did not answer"
-                                    : "no majority of the sentinels can be reached");
-  if (!proposer_.idle() && !could_win()) proposer_.abandon("no majority of the sentinels can be reached");
+  fail(std::move(lost),
+       could_win() ? "the sentinel that was making the change did not answer" : no_majority_reached().reason);
+  if (!proposer_.idle() && !could_win()) proposer_.abandon(no_majority_reached().reason);
+  release_answers();
 
   // A round that changes nothing settles a value that was accepted but never announced. It also gives a new leader
   // its promises ahead of need.

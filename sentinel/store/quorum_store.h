@@ -1,10 +1,10 @@
-// The embedded store: the sentinels' own majority vote on one CASPaxos register, which holds every key.
-// Rounds and the journal carry only what changed, so their cost does not grow with the fleet or with other keys.
+// The embedded store: the sentinels' own majority vote on CASPaxos registers. This class runs the topology's, whose
+// rounds and journal carry only what changed. In format 1 it holds the other keys too, and after that QuorumKeys does.
 #pragma once
 
 #include "sentinel/store/acceptor.h"
 #include "sentinel/store/proposer.h"
-#include "sentinel/store/store.h"
+#include "sentinel/store/quorum_keys.h"
 
 namespace redoubt::sentinel {
 
@@ -17,8 +17,10 @@ class QuorumStore final : public Store {
   void found(Topology first) override;
   void force(const Edit& edit, Done done) override;
   void receive(const SentinelId& from, const PeerMessage& message) override;
-  void on_peers_changed() override { chores_.soon(); }
+  void on_peers_changed() override;
   const State& newest() const override;
+  bool keys_are_stranded() const override;
+  const KeyRegisters& key_registers() const { return keys_.registers(); }
 
  private:
   struct Sent {
@@ -29,6 +31,19 @@ class QuorumStore final : public Store {
     std::optional<control::Propose> proposal;  // To be made here if the leader declines it.
   };
 
+  // The answer to a change of voters, which waits until the former ones are not needed.
+  struct HeldAnswer {
+    Done done;
+    control::Outcome outcome;
+    Instant deadline;
+  };
+
+  void refresh_keys(const std::string& prefix, std::function<void(const Verdict&)> done) override;
+  void on_learnt(const State& before) override;
+  bool has_key_registers() const { return state().header.keys.has_value(); }
+  void write_key(control::WriteKey request, Route route, Done done);
+  void route_request(Request request, Route route, Done done);
+  void release_answers();
   void send(const SentinelId& to, PeerMessage message);
   void on_chosen(const State& state);
   void hear_of(const SentinelId& from, const Serial& serial);
@@ -40,6 +55,8 @@ class QuorumStore final : public Store {
 
   Acceptor acceptor_;
   Proposer proposer_;
+  QuorumKeys keys_;
+  std::vector<HeldAnswer> held_answers_;
   Alarm chores_;
   Alarm loopback_;
   std::deque<PeerMessage> to_self_;

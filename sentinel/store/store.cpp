@@ -37,14 +37,39 @@ control::Outcome Store::run(State& state, const Request& request) const {
   return {.refusal = permitted.error()};
 }
 
-void Store::read_keys(const control::ReadKeys& request, std::function<void(control::Keys)> done) {
-  submit(Barrier{}, Route::kUsual, [this, request, done = std::move(done)](const control::Outcome& outcome) {
-    control::Keys keys{request.id, outcome.refusal, {}};
-    for (const control::Entry& entry : entries()) {
-      if (!outcome.refusal && entry.name.starts_with(request.prefix)) keys.entries.push_back(entry);
-    }
-    done(std::move(keys));
+void Store::read_keys(const control::ReadKeys& request, OnKeys done) {
+  refresh_keys(request.prefix, [this, request, done = std::move(done)](const Verdict& read) {
+    done(read ? control::Keys{request.id, {}, entries_under(request.prefix)} : control::Keys{request.id, read.error()});
   });
+}
+
+std::vector<control::Entry> Store::entries_under(const std::string& prefix) const {
+  std::vector<control::Entry> found;
+  for (auto name = names_.lower_bound(prefix); name != names_.end() && name->starts_with(prefix); ++name) {
+    found.push_back(*entries_.find(*name));
+  }
+  return found;
+}
+
+void Store::show_keys(const Table<control::Entry>& changed, const std::vector<std::string>& removed) {
+  entries_.update(changed, removed);
+  for (const std::string& name : removed) names_.erase(name);
+  for (const control::Entry& entry : changed) names_.insert(entry.name);
+  for (const control::Entry& entry : changed) on_key(entry);
+  for (const std::string& name : removed) on_key({.name = name});
+}
+
+void Store::show_only(const Table<control::Entry>& entries) {
+  std::vector<std::string> removed;
+  const Table<control::Entry> changed = entries.changed_since(entries_, removed);
+  show_keys(changed, removed);
+}
+
+void Store::remember_keys(Table<control::Entry> entries, Version last_entry) {
+  const State before = chosen_;
+  chosen_.entries = std::move(entries);
+  chosen_.header.last_entry = last_entry;
+  io_.persist({.chosen = delta_between(before, chosen_)});
 }
 
 bool Store::is_able(const SentinelId& id) const {
@@ -73,6 +98,7 @@ void Store::learn(State state) {
   if (state.header.serial <= chosen_.header.serial || state.topology.version < topology().version) return;
   io_.persist({.chosen = delta_between(chosen_, state)});
   const State before = std::exchange(chosen_, std::move(state));
+  on_learnt(before);
   on_change_(before);
   // The listener may call back into the store, and what is chosen must still only have gone forward.
   REDOUBT_CHECK(chosen_.header.serial > before.header.serial && topology().version >= before.topology.version);

@@ -1,10 +1,12 @@
 // The agreed state, behind either back end: read it, change it by compare-and-swap, and hear of each change.
 // - state() only ever shows chosen values, in order, though it may skip some. Its topology never goes back.
-// - `done` is called once, never from inside submit(), and after state() shows what the request did.
+// - `done` is called once, never from inside submit(), and after state() or entries() shows what the request did.
+// - Each of the other keys changes by itself. Nothing orders its changes against those of another, or of the topology.
 // - kUnavailable means that the outcome is not known.
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "sentinel/io/io.h"
 #include "sentinel/io/peers.h"
@@ -27,12 +29,17 @@ class Store {
     kDirect,  // Not by way of a better-ranked sentinel, which may be the one that is stuck.
   };
 
+  using OnKeys = std::function<void(control::Keys)>;
+
+  static constexpr Seconds kPatience{5};
+
   virtual ~Store() = default;
 
   virtual std::string_view name() const = 0;
   virtual void submit(Request request, Route route, Done done) = 0;
-  // The keys that start with the request's prefix, as of a moment after this call. `done` is called as in submit().
-  void read_keys(const control::ReadKeys& request, std::function<void(control::Keys)> done);
+  // The keys that start with the request's prefix, each as of a moment after this call. `done` is called as in
+  // submit().
+  void read_keys(const control::ReadKeys& request, OnKeys done);
   // Offers the first topology. It has no effect if the fleet has one.
   virtual void found(Topology first) = 0;
   // Replaces the topology by edit()'s, with the consent of none but the voters that it lists.
@@ -42,10 +49,13 @@ class Store {
   // The newest state held, chosen or not: it tells whom to dial.
   virtual const State& newest() const { return chosen_; }
   virtual bool reachable() const { return true; }
+  // A change of voters cannot be finished, since too few of the former ones answer.
+  virtual bool keys_are_stranded() const { return false; }
 
   const State& state() const { return chosen_; }
   const Topology& topology() const { return chosen_.topology; }
-  const Table<control::Entry>& entries() const { return chosen_.entries; }  // The other keys, as last learnt.
+  const Table<control::Entry>& entries() const { return entries_; }  // The other keys, as last learnt.
+  std::vector<control::Entry> entries_under(const std::string& prefix) const;
   bool ready() const { return !chosen_.blank(); }
 
   bool hears_majority() const;  // Of the voters, and during a change of the former ones too.
@@ -59,19 +69,28 @@ class Store {
   std::optional<std::size_t> rank() const;
   std::optional<SentinelId> leader() const;
 
+  // After entries() has changed. A key that was deleted has version 0.
+  std::function<void(const control::Entry&)> on_key = [](const control::Entry&) {};
+
  protected:
   struct Pending {
     Request request;
     Done done;
   };
 
-  static constexpr Seconds kPatience{5};
-
   Store(Io& io, Peers& peers, State chosen, OnChange on_change)
       : io_(io), peers_(peers), chosen_(std::move(chosen)), on_change_(std::move(on_change)) {}
 
   virtual std::optional<control::StoreFault> own_fault() const { return std::nullopt; }
+  // Calls `done` once entries() has the keys that start with the prefix, each as of a moment after this call.
+  virtual void refresh_keys(const std::string& prefix, std::function<void(const Verdict&)> done) = 0;
+  virtual void on_learnt(const State& /*before*/) {}  // Ahead of the listener.
   void learn(State state);
+  // Changes entries(), and then tells of each key.
+  void show_keys(const Table<control::Entry>& changed, const std::vector<std::string>& removed);
+  void show_only(const Table<control::Entry>& entries);
+  // Keeps these in state() and in the journal, for a back end that has no other record of what it has seen.
+  void remember_keys(Table<control::Entry> entries, Version last_entry);
   static void fail(std::vector<Pending> requests, const std::string& reason);
 
   Io& io_;
@@ -81,9 +100,15 @@ class Store {
   bool is_able(const SentinelId& id) const;
 
   State chosen_;
+  Table<control::Entry> entries_;
+  std::set<std::string> names_;  // Of `entries_`, to find those with a prefix.
   RollbackDetector rollback_detector_;
   OnChange on_change_;
 };
+
+inline Refusal no_majority_reached() { return unavailable("no majority of the sentinels can be reached"); }
+inline Refusal no_majority_in_time() { return unavailable("no majority of the sentinels answered in time"); }
+inline Refusal overtaken() { return unavailable("the change was overtaken, and its outcome is not known"); }
 
 template <typename Test>
 bool most_of(const std::vector<Voter>& voters, Test test) {

@@ -74,6 +74,23 @@ def events_until(connection, last):
     return events
 
 
+def topology_of(sentinel, secret=SECRET):
+    link = Link(sentinel, secret)
+    link.send("Watch", format=2)
+    return link.next("TopologyUpdate")["patch"]["changed"]
+
+
+def create_empty_groups(link, count, port, run="run"):
+    """Groups of one node each, at loopback addresses where nothing listens on the port."""
+    for first in range(0, count, 100):
+        numbers = range(first, min(first + 100, count))
+        for number in numbers:
+            node = {"id": f"{number:040}", "run": run, "address": f"127.9.{number // 250}.{number % 250 + 1}:{port}"}
+            settings = {"maintenance": True, "down_after": 600_000}
+            link.send("Propose", change={"CreateGroup": {"name": f"g{number}", "nodes": [node], "settings": settings}})
+        assert [link.next("Outcome").get("refusal") for _ in numbers] == [None] * len(numbers)
+
+
 class Link:
     """A control link, as clusterd or a sentinel opens it."""
 

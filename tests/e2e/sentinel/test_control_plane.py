@@ -1,10 +1,21 @@
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from e2e.recovery.support import findings
-from e2e.sentinel.support import TRUST_LOOPBACK, Link, fields, primary_port, replicas_of, start_sentinel, voters_of
+from e2e.sentinel.support import (
+    TRUST_LOOPBACK,
+    Link,
+    fields,
+    primary_port,
+    replicas_of,
+    start_sentinel,
+    voters_of,
+    wait_for_majority,
+)
 from harness import OK, Error, eventually
+from harness.disk import DiskFault, bad_disk
 
 
 def explanations(fleet, kind):
@@ -139,6 +150,49 @@ def test_failover_goes_on_while_the_first_sentinels_disk_or_name_lookup_hangs(la
         assert "disconnected" in fields(stuck.call("SENTINEL", "MASTER", "named"))["flags"]
     else:
         assert b'"epoch":2' not in (stuck.dir / "sentinel.state").read_bytes()
+
+
+def restart_with(fleet, env):
+    for sentinel in fleet.sentinels:
+        sentinel.env |= env
+        sentinel.restart()
+    wait_for_majority(fleet.sentinels)
+    link = Link(fleet.sentinels[0], fleet.env["REDOUBT_FLEET_SECRET"])
+    eventually(lambda: "refusal" not in link.write("key", "before"))
+    return link
+
+
+def test_failover_goes_on_while_every_sync_of_the_other_keys_hangs(lab, preloading):
+    fleet = lab.fleet()
+    primary, *_ = fleet.create_group("g", down_after_ms=20_000)
+    link = restart_with(fleet, preloading(Path(__file__).with_name("hang.c")))
+    for sentinel in fleet.sentinels:
+        (sentinel.dir / "keys").touch()
+    pages = 50
+    for number in range(pages):
+        link.send("WriteKey", name=f"pages/test/{number}", value="x" * 65_536)
+    primary.kill()
+    eventually(lambda: primary_port(fleet.sentinels[1]) != primary.port)
+    assert {link.next("Outcome")["refusal"]["kind"] for _ in range(pages)} == {"unavailable"}
+    for sentinel in fleet.sentinels:
+        (sentinel.dir / "keys").unlink()
+    eventually(lambda: "refusal" not in link.write("key", "after"))
+
+
+def test_full_disks_refuse_keys_and_failover_goes_on(lab, faulty_disk):
+    fleet = lab.fleet()
+    primary, *_ = fleet.create_group("g", down_after_ms=20_000)
+    link = restart_with(fleet, faulty_disk)
+    with ExitStack() as faults:
+        for sentinel in fleet.sentinels:
+            faults.enter_context(bad_disk(sentinel, DiskFault.FULL))
+        for _ in range(20):
+            assert "No space left" in link.write("key", "x" * 65_536)["refusal"]["reason"]
+        assert link.read("key")["key"]["value"] == "before"
+        primary.kill()
+        fleet.wait_new_primary("g", primary)
+    eventually(lambda: "refusal" not in link.write("key", "after"))
+    assert all(sentinel.running for sentinel in fleet.sentinels)
 
 
 def test_health_names_an_idle_sentinel_whose_disk_hangs(lab, preloading):

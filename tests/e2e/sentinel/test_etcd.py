@@ -1,10 +1,19 @@
-"""An etcd that fills up, and one that has other users."""
+"""An etcd that fills up, has other users or asks for a login, and changes beyond its limits on a request."""
+
+import subprocess
 
 import pytest
 
 from e2e.sentinel.etcd import Etcd, spelt
-from e2e.sentinel.support import Link, start_sentinel, wait_for_majority
-from harness import OK, eventually
+from e2e.sentinel.support import (
+    Link,
+    create_empty_groups,
+    start_sentinel,
+    start_sentinels,
+    topology_of,
+    wait_for_majority,
+)
+from harness import OK, eventually, tool
 
 MEGABYTE = 1024 * 1024
 LARGE = 32 * 1024
@@ -70,3 +79,97 @@ def test_a_second_fleet_on_one_prefix_is_told_so_and_a_newcomer_is_not(lab):
     assert second.info()["sentinel_fleet"] == ""
     assert "etcd-prefix" in second.call("SENTINEL", "MONITOR", "g", "127.0.0.1", lab.port(), 1).text
     eventually(lambda: newcomer.info()["sentinel_fleet"] == first.info()["sentinel_fleet"])
+
+
+def test_a_change_writes_only_its_rows_and_one_beyond_the_limits_is_seen_whole(lab):
+    etcd = Etcd(lab)
+    first, second, third = start_sentinels(lab, *etcd.flags)
+    third.kill()
+    link, shards = Link(first), 150
+    create_empty_groups(link, shards, lab.port(), run="r" * 4000)
+    eventually(lambda: not etcd.pairs("redoubt/topology/staged/"))
+    before = etcd.pairs("redoubt/topology/rows/groups/")
+    assert sum(len(value) for value, _ in before.values()) > 1.5 * MEGABYTE
+    assert "refusal" not in link.propose("ConfigureGroup", group="g7", down_after=500_000)
+    after = etcd.pairs("redoubt/topology/rows/groups/")
+    assert [key for key in after if after[key] != before[key]] == ["redoubt/topology/rows/groups/g7"]
+
+    watcher = Link(second)
+    watcher.send("Watch", format=2)
+    watcher.next("TopologyUpdate")
+    slots = [f"{number * 16384 // shards}-{(number + 1) * 16384 // shards - 1}" for number in range(shards)]
+    owners = [{"group": f"g{number}", "slots": owned} for number, owned in enumerate(slots)]
+    assert "refusal" not in link.propose("CreateCluster", name="shop", shards=owners)
+    assert "refusal" not in link.propose("ConfigureGroup", group="g99", down_after=400_000)
+    while not (changed := watcher.next("TopologyUpdate")["patch"]["changed"])["clusters"]:
+        assert not any(group["cluster"] for group in changed["groups"])
+    assert [group["cluster"] for group in changed["groups"]] == ["shop"] * shards
+
+    eventually(lambda: not etcd.pairs("redoubt/topology/staged/"))
+    third.start()
+    eventually(lambda: topology_of(third) == topology_of(first))
+
+
+def test_a_row_that_is_deleted_behind_the_sentinels_back_is_missed(lab):
+    etcd = Etcd(lab)
+    sentinel = start_sentinel(lab, *etcd.flags, "--enable-protected-commands", "local")
+    wait_for_majority([sentinel])
+    create_empty_groups(Link(sentinel), 2, lab.port())
+    etcd.call("kv/deleterange", key=spelt("redoubt/topology/rows/groups/g1"))
+    sentinel.wait_for_log("lacks some rows")
+    assert len(topology_of(sentinel)["groups"]) == 2
+    assert sentinel.call("SENTINEL", "VOTER", "RECOVER", "FORCE") == OK
+    assert len(etcd.pairs("redoubt/topology/rows/groups/")) == 2
+
+
+def login_flags(lab, password):
+    path = lab.directory("login") / "password"
+    path.write_text(f"{password}\n")
+    return ["--etcd-user", "fleet", "--etcd-password-file", path]
+
+
+def test_sentinels_log_in_and_renew_their_tokens(lab):
+    key = lab.directory("jwt") / "key.pem"
+    subprocess.run([tool("openssl"), "genrsa", "-out", key, "2048"], check=True, capture_output=True)
+    etcd = Etcd(lab, "--auth-token", f"jwt,priv-key={key},sign-method=RS256,ttl=2s", "--bcrypt-cost", 4)
+    etcd.require_login("fleet", "hunter-etcd", "redoubt/")
+    fleet = lab.fleet(sentinel_flags=[*etcd.flags, *login_flags(lab, "hunter-etcd")])
+    primary = fleet.create_group("g", 2, down_after_ms=20_000)[0]
+    link = Link(fleet.sentinels[0], fleet.env["REDOUBT_FLEET_SECRET"])
+
+    # This token is younger than the sentinels' own.
+    etcd.headers = {"Authorization": etcd.call("auth/authenticate", name="fleet", password="hunter-etcd")["token"]}
+    assert "permission denied" in etcd.put("other/key", "value")["error"]
+
+    def writes_until_it_expires():
+        assert "refusal" not in link.write("key", "value"), "a write was refused"
+        return "invalid auth token" in etcd.call("kv/range", key=spelt("redoubt/topology")).get("error", "")
+
+    while not writes_until_it_expires():
+        pass
+    primary.kill()
+    fleet.wait_new_primary("g", primary)
+    for sentinel in fleet.sentinels:
+        assert "hunter" not in sentinel.log() + str(sentinel.info())
+        assert "cannot change" not in sentinel.log()
+
+
+def test_a_refused_login_is_named_in_the_log_and_in_health_until_it_is_put_right(lab):
+    etcd = Etcd(lab, "--bcrypt-cost", 4)
+    fleet = lab.fleet(sentinel_flags=[*etcd.flags, *login_flags(lab, "hunter-etcd")])
+    etcd.require_login("fleet", "another", "redoubt/")
+
+    def faults():
+        return [each["detail"] for each in fleet.api.get("/health")["findings"] if each["code"] == "store_unwritable"]
+
+    for sentinel in fleet.sentinels:
+        sentinel.wait_for_log("etcd refused the login of user 'fleet'")
+    eventually(lambda: "etcd refused the login of user 'fleet'" in str(faults()))
+    assert "hunter" not in fleet.sentinels[0].log() + str(faults())
+    etcd.call_as_root("auth/user/changepw", name="fleet", password="hunter-etcd")
+    wait_for_majority(fleet.sentinels)
+    eventually(lambda: not faults())
+
+    start_sentinel(lab, *etcd.flags).wait_for_log("etcd asks for a login")
+    outsider = start_sentinel(lab, *etcd.flags, *login_flags(lab, "hunter-etcd"), "--etcd-prefix", "other/")
+    outsider.wait_for_log("the etcd user 'fleet' lacks permission")

@@ -7,7 +7,16 @@ import pytest
 
 from e2e.cluster.support import Shop
 from e2e.sentinel.etcd import Etcd
-from e2e.sentinel.support import SECRET, TRUST_LOOPBACK, Link, start_sentinel, start_sentinels, wait_for_majority
+from e2e.sentinel.support import (
+    SECRET,
+    TRUST_LOOPBACK,
+    Link,
+    create_empty_groups,
+    start_sentinel,
+    start_sentinels,
+    topology_of,
+    wait_for_majority,
+)
 from harness import OK, Unavailable, eventually, program
 
 
@@ -73,6 +82,33 @@ def test_a_rolling_upgrade_raises_the_format_after_the_last_sentinel(lab, old, s
     fleet.wait_in_sync("b")
     shop.move("0-4000", "a")
     assert shop.call("GET", "b") == b"kept"
+
+
+def test_keys_and_a_large_topology_outlast_an_upgrade_that_is_cut_short(lab, old, store_flags, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("REDOUBT_BIN_DIR", str(old))
+        sentinels = start_sentinels(lab, *store_flags)
+    create_empty_groups(Link(sentinels[0]), 200, lab.port(), run="r" * 1700)
+    for number, sentinel in enumerate(sentinels):
+        for writer in sentinels:
+            link = Link(writer)
+            for name in range(10):
+                eventually(lambda: "refusal" not in link.write(f"kept/{number}/{writer.port}/{name}", "value"))
+        assert "refusal" not in Link(sentinel).write(f"kept/{number}/{sentinel.port}/0", None)
+        keys, groups = Link(sentinel).read("kept/"), topology_of(sentinel)["groups"]
+        upgrade(sentinel)
+        wait_for_majority(sentinels)
+    assert (len(keys), len(groups)) == (87, 200)
+    for sentinel in sentinels:
+        sentinel.kill()
+    for sentinel in sentinels:
+        sentinel.start()
+    for sentinel in sentinels:
+        eventually(lambda: format_of(sentinel) == 2)
+        assert eventually(lambda: Link(sentinel).read("kept/")) == keys
+        assert [group["primary"] for group in topology_of(sentinel)["groups"]] == [group["primary"] for group in groups]
+    name, entry = keys.popitem()
+    assert Link(sentinels[1]).write(name, "new", entry["version"])["version"] > entry["version"]
 
 
 def test_a_fleet_is_founded_in_the_format_of_its_oldest_founder(lab, old, store_flags):

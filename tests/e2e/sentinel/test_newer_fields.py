@@ -1,12 +1,11 @@
 """Sentinels that are started on what a newer release has stored, or are sent its changes."""
 
-import base64
 import json
 import zlib
 
 import pytest
 
-from e2e.sentinel.etcd import Etcd, spelt
+from e2e.sentinel.etcd import Etcd
 from e2e.sentinel.support import TRUST_LOOPBACK, Link, wait_for_majority
 from harness import OK, eventually
 
@@ -37,11 +36,17 @@ def add_fields_to_journal(sentinel):
     path.write_text("\n".join([heading, *lines, ""]))
 
 
+def add_fields_to_etcd(etcd):
+    for key, (value, _) in etcd.pairs("redoubt/topology").items():
+        if key == "redoubt/topology":
+            etcd.put(key, json.dumps(add_fields(json.loads(value))))
+        elif key.startswith("redoubt/topology/rows/groups/"):
+            etcd.put(key, json.dumps(add_fields({"groups": [json.loads(value)]})["groups"][0]))
+
+
 def topology_in(etcd):
-    pairs = etcd.call("kv/range", key=spelt("\0"), range_end=spelt("\0"))["kvs"]
-    stored = {base64.b64decode(pair["key"]).decode(): pair["value"] for pair in pairs}
-    (key,) = (key for key in stored if key.endswith("topology"))
-    return key, json.loads(base64.b64decode(stored[key]))
+    groups = [json.loads(value) for value, _ in etcd.pairs("redoubt/topology/rows/groups/").values()]
+    return {**json.loads(etcd.pairs("redoubt/topology")["redoubt/topology"][0]), "groups": groups}
 
 
 def topology_of(fleet, sentinel):
@@ -63,8 +68,7 @@ def test_stored_fields_outlast_a_change_a_failover_and_a_forced_recovery(lab, st
         assert sentinel.stop() == 0
         add_fields_to_journal(sentinel)
     if etcd:
-        key, topology = topology_in(etcd)
-        etcd.put(key, json.dumps(add_fields(topology)))
+        add_fields_to_etcd(etcd)
     for sentinel in fleet.sentinels:
         sentinel.start()
     wait_for_majority(fleet.sentinels)
@@ -82,7 +86,7 @@ def test_stored_fields_outlast_a_change_a_failover_and_a_forced_recovery(lab, st
         sentinel.kill()
     eventually(lambda: survivor.call("SENTINEL", "VOTER", "RECOVER", "FORCE") == OK)
     survivor.restart()
-    recovered = topology_in(etcd)[1] if etcd else topology_of(fleet, survivor)
+    recovered = topology_in(etcd) if etcd else topology_of(fleet, survivor)
     assert len(recovered["voters"]) == 1 and has_every_field(recovered)
 
 

@@ -80,12 +80,30 @@ def test_the_journal_is_compacted_and_keeps_everything(lab):
     for number in range(rounds):
         assert "refusal" not in link.write("large", str(number).ljust(size, "."))
     link.write("late", "kept")
-    assert (sentinel.dir / "sentinel.state").stat().st_size < rounds * size * 0.6
+    assert sum(path.stat().st_size for path in sentinel.dir.glob("sentinel.*")) < rounds * size * 0.6
     before = link.read("")
     sentinel.restart()
     wait_for_majority([sentinel])
     assert Link(sentinel).read("") == before
     assert before.keys() == {"early", "large", "late"} and before["large"]["value"].startswith("39.")
+
+
+def test_a_damaged_file_of_keys_is_refused_and_another_sentinels_is_set_aside(lab):
+    sentinel = start_sentinel(lab)
+    wait_for_majority([sentinel])
+    for name in ("first", "second"):
+        assert "refusal" not in Link(sentinel).write(name, "kept")
+    assert sentinel.stop() == 0
+    keys = sentinel.dir / "sentinel.keys"
+    whole = keys.read_bytes()
+    keys.write_bytes(whole.replace(b"kept", b"kepd", 1))
+    assert "sentinel.keys: it is damaged" in failure_of(sentinel)
+    keys.write_bytes(whole)
+    (sentinel.dir / "sentinel.state").unlink()
+    sentinel.start()
+    wait_for_majority([sentinel])
+    assert "first" not in Link(sentinel).read("")
+    assert (sentinel.dir / "sentinel.keys.old").read_bytes() == whole
 
 
 def test_a_torn_journal_is_read_and_a_damaged_one_is_refused(lab):

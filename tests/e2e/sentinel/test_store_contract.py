@@ -1,6 +1,8 @@
 """What both stores promise, through the link that clusterd uses."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from types import SimpleNamespace
 
 import pytest
@@ -62,6 +64,40 @@ def test_a_watcher_hears_of_keys_and_of_the_topology(store):
     assert refusal(writer.propose("AnnounceVoter", topology["version"] + 1, **change)) == "stale"
     version = writer.propose("AnnounceVoter", topology["version"], **change)["version"]
     assert watcher.next("TopologyUpdate")["patch"]["changed"]["version"] == version
+
+
+def test_pages_are_read_everywhere_and_announced_to_nobody(store):
+    writer, reader, watcher = map(Link, store.sentinels)
+    watcher.send("Watch")
+    watcher.next("TopologyUpdate")
+    pages = {f"pages/test/{number:03}": str(number).ljust(65_536 if number < 20 else 0, ".") for number in range(300)}
+    for name, value in pages.items():
+        writer.send("WriteKey", name=name, value=value)
+    assert [writer.next("Outcome").get("refusal") for _ in pages] == [None] * len(pages)
+    assert list(reader.read("pages/test/007")) == ["pages/test/007"]
+    assert {name: entry["value"] for name, entry in reader.read("pages/test/").items()} == pages
+    writer.write("after the pages", "value")
+    while (name := watcher.next("KeyChanged")["entry"]["name"]) != "after the pages":
+        assert not name.startswith("pages/")
+
+
+def test_a_sentinel_that_was_down_learns_of_writes_and_deletions_unasked(store):
+    writer, absent = Link(store.sentinels[0]), store.sentinels[2]
+    writer.write("away/deleted", "value")
+    assert list(Link(absent).read("away/")) == ["away/deleted"]
+    absent.kill()
+    writer.write("away/deleted", None)
+    writer.write("away/written", "x" * 512 * 1024)
+    absent.start()
+
+    def announced():
+        watcher = Link(absent)
+        watcher.send("Watch")
+        messages = takewhile(lambda message: "TopologyUpdate" not in message, map(json.loads, watcher.lines))
+        return [name for message in messages if (name := message["KeyChanged"]["entry"]["name"]).startswith("away/")]
+
+    eventually(lambda: announced() == ["away/written"])
+    wait_for_majority(store.sentinels)
 
 
 def test_racing_writers_lose_nothing_while_a_member_is_killed(store):

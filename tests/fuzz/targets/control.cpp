@@ -70,7 +70,9 @@ std::string peer_messages() {
   using namespace sentinel;
   std::string lines;
   for (const PeerMessage& message : std::initializer_list<PeerMessage>{
-           Hello{}, Suspects{}, Promise{.value = Delta{}}, Accept{}, Outbid{}, Chosen{}, Forward{}, Forwarded{}}) {
+           Hello{}, Suspects{}, Promise{.value = Delta{}}, Accept{}, Outbid{}, Chosen{}, Forward{}, Forwarded{},
+           KeyParcel{KeyPromise{.copy = {"name", {.writes = {1}}, "value"}}}, KeyParcel{KeyList{.marks = {{}}}},
+           KeyParcel{KeyChanges{.chosen = {{}}}}, KeyReceipt{}}) {
     lines += encode(message) + "\n";
   }
   return lines;

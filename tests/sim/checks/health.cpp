@@ -51,7 +51,7 @@ std::string ailment_of_group(Fleet& fleet, const TopologyWatch& watch, const Gro
 }  // namespace
 
 bool voters_are_settled(const Fleet& fleet, const TopologyWatch& watch) {
-  return watch.state().header.former_voters.empty() &&
+  return !watch.state().header.needs_former_voters() &&
          std::ranges::all_of(fleet.sentinels, [&](const SentinelHost& host) {
            return host.is_up() && watch.topology().find_voter(host.sentinel().options().id) != nullptr;
          });

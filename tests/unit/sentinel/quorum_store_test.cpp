@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
+#include "sentinel/nodes/stock_watch.h"
 #include "tests/unit/sentinel/virtual_sentinels.h"
 
 namespace redoubt::sentinel {
 namespace {
 
-// Clients append unique words to one key by compare-and-swap, so every chosen value must be a prefix of the last.
+// Clients append unique words to one value of the topology by compare-and-swap, so every chosen value must be a prefix
+// of the last.
 class Scenario : public VirtualSentinels {
  public:
   explicit Scenario(std::uint64_t seed) : VirtualSentinels(3, seed) {
@@ -20,17 +20,22 @@ class Scenario : public VirtualSentinels {
   }
 
   static std::string text_in(const State& state) {
-    const control::Entry* entry = state.entries.find("log");
-    return entry != nullptr ? entry->value : "";
+    const Group* group = state.topology.groups.find("log");
+    return group != nullptr ? group->stock->user : "";
   }
 
-  Store& store(std::size_t i) { return machines[i].sentinel->store(); }
-
   void append(std::size_t i) {
-    const control::Entry* entry = store(i).state().entries.find("log");
+    const State& state = store(i).state();
     const std::string word = fmt::format("<{}>", ++words_);
-    const control::WriteKey write{0, "log", text_in(store(i).state()) + word,
-                                  entry != nullptr ? entry->version : Version{}};
+    control::Propose write{.if_version = state.topology.version};
+    if (text_in(state).empty()) {
+      write.change = CreateGroup{.name = "log",
+                                 .nodes = {stock_node({"stock", 1})},
+                                 .settings = {.durability = Durability::kAsync},
+                                 .stock = Login{word}};
+    } else {
+      write.change = ConfigureGroup{.group = "log", .auth_user = text_in(state) + word};
+    }
     step(i, [&] {
       store(i).submit(write, random.below(2) == 0 ? Store::Route::kUsual : Store::Route::kDirect,
                       [this, word](const control::Outcome& outcome) {
@@ -44,7 +49,7 @@ class Scenario : public VirtualSentinels {
     return std::ranges::all_of(machines, [&](const Machine& machine) {
       const Store& own = machine.sentinel->store();
       const bool admitted = own.topology().find_voter(machine.id) != nullptr;
-      return admitted && own.able() && own.state().header.former_voters.empty() && text_in(own.state()) == longest;
+      return admitted && own.able() && !own.state().header.needs_former_voters() && text_in(own.state()) == longest;
     });
   }
 
@@ -104,19 +109,16 @@ class Scenario : public VirtualSentinels {
   int words_ = 0;
 };
 
-// REDOUBT_SEEDS asks for a longer run.
-void for_each_seed(const std::function<void(Scenario&)>& test) {
-  const char* asked = std::getenv("REDOUBT_SEEDS");
-  for (int seed = 1; seed <= (asked != nullptr ? std::atoi(asked) : 8) && !testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE(fmt::format("seed {}", seed));
-    Scenario scenario(static_cast<std::uint64_t>(seed));
+void for_each_scenario(const std::function<void(Scenario&)>& test) {
+  for_each_seed([&](std::uint64_t seed) {
+    Scenario scenario(seed);
     ASSERT_TRUE(scenario.run_until([&] { return scenario.all_agree(); }, Seconds(20)));
     test(scenario);
-  }
+  });
 }
 
 TEST(QuorumStore, KeepsOneHistoryThroughLossPartitionsAndCrashes) {
-  for_each_seed([](Scenario& scenario) {
+  for_each_scenario([](Scenario& scenario) {
     scenario.loss = 0.03;
     scenario.churn(300, true);
     scenario.heal();
@@ -125,7 +127,7 @@ TEST(QuorumStore, KeepsOneHistoryThroughLossPartitionsAndCrashes) {
 }
 
 TEST(QuorumStore, KeepsOneHistoryWhileEverySentinelLosesItsDiskInTurn) {
-  for_each_seed([](Scenario& scenario) {
+  for_each_scenario([](Scenario& scenario) {
     for (std::size_t i = 0; i < 3; ++i) {
       const SentinelId old = scenario.machines[i].id;
       scenario.crash(i);
@@ -146,32 +148,6 @@ TEST(QuorumStore, KeepsOneHistoryWhileEverySentinelLosesItsDiskInTurn) {
     }
     scenario.check_the_end();
   });
-}
-
-TEST(QuorumStore, AChangeOfTheTopologyWaitsForOneRoundOfOtherKeysAtMost) {
-  constexpr std::size_t kWrites = 12;
-  Scenario scenario(1);
-  Store& store = scenario.store(0);
-  ASSERT_TRUE(scenario.run_until([&] { return scenario.all_agree(); }, Seconds(20)));
-  scenario.run_until([] { return false; }, Seconds(1));
-
-  std::size_t written = 0;
-  scenario.step(0, [&] {
-    for (std::size_t i = 0; i < kWrites; ++i) {
-      store.submit(control::WriteKey{.name = std::to_string(i), .value = std::string(control::kLongestEntry, 'x')},
-                   Store::Route::kUsual, [&](const control::Outcome& outcome) { written += outcome.refusal ? 0 : 1; });
-    }
-    scenario.machines[0].io->ring();
-  });
-  std::optional<std::size_t> keys_before_it;
-  const AnnounceVoter change{scenario.machines[0].id, net::Address{"elsewhere", 1}};
-  scenario.step(0, [&] {
-    store.submit(control::Propose{.change = change}, Store::Route::kDirect, [&](const control::Outcome& outcome) {
-      if (!outcome.refusal) keys_before_it = store.state().entries.size();
-    });
-  });
-  ASSERT_TRUE(scenario.run_until([&] { return written == kWrites; }, Seconds(4)));
-  EXPECT_EQ(keys_before_it, 1U);
 }
 
 TEST(QuorumStore, IsNotFoundedUntilEveryPeerAnswers) {

@@ -1,6 +1,9 @@
 // Whole sentinels on a virtual clock, network and disk, with no nodes. Sentinel i listens on port i.
 #pragma once
 
+#include <gtest/gtest.h>
+
+#include <cstdlib>
 #include <deque>
 
 #include "sentinel/core/sentinel.h"
@@ -9,16 +12,23 @@ namespace redoubt::sentinel {
 
 class VirtualSentinels {
  public:
+  enum class KeyDisk { kSound, kHung, kFull, kForgetful };
+
   struct Machine {
     SentinelId id;
     Saved disk;
     std::deque<Persist> unsynced;
+    std::optional<PersistKeys> unsynced_keys;
+    KeyDisk key_disk = KeyDisk::kSound;
     std::unique_ptr<Io> io;
     std::unique_ptr<Sentinel> sentinel;  // Null while it is down.
     std::map<LinkId, std::pair<std::size_t, LinkId>> links;
     std::uint64_t life = 0;
     bool cut_off = false;
   };
+
+  // May change a message on its way. False if it is lost.
+  using Tamper = std::function<bool(std::size_t from, std::size_t to, PeerMessage&)>;
 
   VirtualSentinels(std::size_t count, std::uint64_t seed) : random(seed), machines(count) {
     for (std::size_t i = 0; i < count; ++i) wipe(i);
@@ -36,6 +46,7 @@ class VirtualSentinels {
     machines[i].io = std::make_unique<Io>(Now{now, {}}, random());
     machines[i].sentinel = std::make_unique<Sentinel>(*machines[i].io, options, machines[i].disk);
     machines[i].sentinel->on_state = [this, i](const State&) { on_state(machines[i].sentinel->store().state()); };
+    machines[i].sentinel->on_key = [this](const control::Entry& entry) { on_key(entry); };
     step(i, [] {});
   }
 
@@ -44,6 +55,7 @@ class VirtualSentinels {
     Machine& machine = machines[i];
     for (std::size_t kept = random.below(machine.unsynced.size() + 1); kept > 0; --kept) write_one(machine);
     machine.unsynced.clear();
+    if (machine.unsynced_keys) write_keys(machine, random.below(machine.unsynced_keys->records->size() + 1));
     while (!machine.links.empty()) perform(i, Close{machine.links.begin()->first});
     machine.sentinel.reset();
     ++machine.life;
@@ -72,6 +84,12 @@ class VirtualSentinels {
     return true;
   }
 
+  void run_for(Millis length) {
+    run_until([] { return false; }, length);
+  }
+
+  Store& store(std::size_t i) { return machines[i].sentinel->store(); }
+
   static net::Address address_of(std::size_t i) { return {"sentinel", static_cast<std::uint16_t>(i)}; }
 
   Random random;
@@ -79,6 +97,8 @@ class VirtualSentinels {
   std::vector<Machine> machines;
   double loss = 0;  // The share of messages that are lost, and the share that are repeated.
   std::function<void(const State&)> on_state = [](const State&) {};
+  std::function<void(const control::Entry&)> on_key = [](const control::Entry&) {};
+  Tamper tamper;
 
  private:
   void later(std::size_t i, std::function<void()> input) {
@@ -99,9 +119,27 @@ class VirtualSentinels {
     return written.sequence;
   }
 
+  static void write_keys(Machine& machine, std::size_t count) {
+    const PersistKeys batch = *std::exchange(machine.unsynced_keys, std::nullopt);
+    if (machine.key_disk != KeyDisk::kSound) return;
+    for (std::size_t i = 0; i < count; ++i) machine.disk.keys.replay((*batch.records)[i]).take();
+  }
+
+  void sync_keys(std::size_t i) {
+    Machine& machine = machines[i];
+    if (machine.key_disk == KeyDisk::kHung) return later(i, [this, i] { sync_keys(i); });
+    write_keys(machine, machine.unsynced_keys->records->size());
+    machine.io->keys_synced(machine.key_disk == KeyDisk::kFull ? Status(error("the disk is full")) : Status());
+  }
+
+  void perform(std::size_t i, const PersistKeys& batch) {
+    machines[i].unsynced_keys = batch;
+    later(i, [this, i] { sync_keys(i); });
+  }
+
   void perform(std::size_t i, const Dial& dial) {
     const std::size_t to = dial.address.port;
-    if (!machines[to].sentinel || machines[to].cut_off || machines[i].cut_off) {
+    if (dial.kind != Dial::Kind::kPeer || !machines[to].sentinel || machines[to].cut_off || machines[i].cut_off) {
       return deliver(i, dial.link, net::Disconnect{net::Disconnect::Cause::kRefused, "refused"});
     }
     const LinkId far = machines[to].io->new_link();
@@ -125,8 +163,14 @@ class VirtualSentinels {
     if (ends == machines[i].links.end()) return;
     const auto [to, far] = ends->second;
     if (machines[i].cut_off || machines[to].cut_off || random.fraction() < loss) return;
-    deliver(to, far, std::get<PeerPtr>(send.payload));
-    if (random.fraction() < loss) deliver(to, far, std::get<PeerPtr>(send.payload));
+    PeerPtr message = std::get<PeerPtr>(send.payload);
+    if (tamper) {
+      PeerMessage changed = *message;
+      if (!tamper(i, to, changed)) return;
+      message = std::make_shared<const PeerMessage>(std::move(changed));
+    }
+    deliver(to, far, message);
+    if (random.fraction() < loss) deliver(to, far, message);
   }
 
   void perform(std::size_t i, const Persist& persist) {
@@ -139,5 +183,14 @@ class VirtualSentinels {
 
   std::multimap<Instant, std::function<void()>> events_;
 };
+
+// REDOUBT_SEEDS asks for a longer run.
+inline void for_each_seed(const std::function<void(std::uint64_t)>& test) {
+  const char* asked = std::getenv("REDOUBT_SEEDS");
+  for (int seed = 1; seed <= (asked != nullptr ? std::atoi(asked) : 8) && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    test(static_cast<std::uint64_t>(seed));
+  }
+}
 
 }  // namespace redoubt::sentinel
