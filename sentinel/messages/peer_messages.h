@@ -41,9 +41,10 @@ REDOUBT_RECORD(Suspects, sequence, nodes, base, cleared, asks)
 
 struct Prepare {
   Ballot ballot;
-  Ballot known;  // The origin of a state that the proposer holds, and need not be sent.
+  Ballot known;              // The origin of a state that the proposer holds, and need not be sent.
+  std::vector<Ballot> held;  // Those of states that may be the base of a delta in the answer, here and below.
 };
-REDOUBT_RECORD(Prepare, ballot, known)
+REDOUBT_RECORD(Prepare, ballot, known, held)
 
 struct Promise {
   Ballot ballot;
@@ -74,8 +75,9 @@ REDOUBT_RECORD(Outbid, ballot, promised)
 // The acceptor lacks the base of an Accept's delta.
 struct NeedWhole {
   Ballot ballot;
+  std::vector<Ballot> held;
 };
-REDOUBT_RECORD(NeedWhole, ballot)
+REDOUBT_RECORD(NeedWhole, ballot, held)
 
 struct Chosen {
   Ballot origin;
@@ -83,8 +85,10 @@ struct Chosen {
 };
 REDOUBT_RECORD(Chosen, origin, serial)
 
-struct CatchUp {};
-REDOUBT_RECORD(CatchUp)
+struct CatchUp {
+  std::vector<Ballot> held;
+};
+REDOUBT_RECORD(CatchUp, held)
 
 struct Snapshot {
   Delta chosen;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sentinel/io/io.h"
+#include "sentinel/store/recent_states.h"
 
 namespace redoubt::sentinel {
 
@@ -9,12 +10,14 @@ class Acceptor {
  public:
   using Reply = std::function<void(PeerMessage)>;
 
-  Acceptor(Io& io, const Saved& saved)
-      : io_(io), promised_(saved.promised), accepted_(saved.accepted), value_(saved.value) {}
+  Acceptor(Io& io, const Saved& saved, RecentStates& recent)
+      : io_(io), recent_(recent), promised_(saved.promised), accepted_(saved.accepted), value_(saved.value) {
+    recent_.note(saved.chosen);
+    recent_.note(value_);
+  }
 
   void prepare(const Prepare& request, Reply reply);
-  // `chosen` may serve as the delta's base too.
-  void accept(const Accept& request, const State& chosen, Reply reply);
+  void accept(const Accept& request, Reply reply);
   // Takes a value with no round: a founder's first, or that of a forced recovery.
   void install(State value, Ballot ballot);
 
@@ -26,6 +29,7 @@ class Acceptor {
   void promise(const Ballot& ballot);
 
   Io& io_;
+  RecentStates& recent_;
   Ballot promised_;
   Ballot accepted_;
   State value_;

@@ -19,9 +19,10 @@ bool is_voter(const State& state, const SentinelId& id) {
 
 }  // namespace
 
-Proposer::Proposer(Io& io, const Store& store, Millis patience, Handlers handlers)
+Proposer::Proposer(Io& io, const Store& store, const RecentStates& recent, Millis patience, Handlers handlers)
     : io_(io),
       store_(store),
+      recent_(recent),
       patience_(patience),
       handlers_(std::move(handlers)),
       id_(io.random()()),
@@ -78,7 +79,7 @@ void Proposer::start_round() {
   phase_ = Phase::kPreparing;
   votes_.clear();
   read_at_.reset();
-  handlers_.broadcast(Prepare{ballot_, known_.origin()});
+  handlers_.broadcast(Prepare{ballot_, known_.origin(), recent_.origins()});
 }
 
 void Proposer::receive(const SentinelId& from, const PeerMessage& message) {
@@ -89,7 +90,7 @@ void Proposer::receive(const SentinelId& from, const PeerMessage& message) {
   } else if (const auto* need = std::get_if<NeedWhole>(&message)) {
     // Also once the round is won, or an acceptor that is always last would never catch up.
     const bool current = need->ballot == ballot_ && (phase_ == Phase::kAccepting || won_last_);
-    if (current) handlers_.send(from, Accept{ballot_, whole(value_)});
+    if (current) handlers_.send(from, Accept{ballot_, recent_.delta_for(need->held, value_)});
   } else if (const auto* outbid = std::get_if<Outbid>(&message)) {
     note(outbid->promised);
     const bool by_rival = outbid->promised.proposer != id_ && outbid->ballot == ballot_;
@@ -99,7 +100,7 @@ void Proposer::receive(const SentinelId& from, const PeerMessage& message) {
 
 void Proposer::on_promise(const SentinelId& from, const Promise& promise) {
   if (!promise.blank && (!read_at_ || promise.accepted > *read_at_)) {
-    Result<State> value = promise.value ? rebuild({}, *promise.value) : known_;
+    Result<State> value = promise.value ? recent_.rebuild(*promise.value) : known_;
     if (!value) return;
     value_ = value.take();
     read_at_ = promise.accepted;

@@ -10,6 +10,7 @@
 #include <deque>
 #include <set>
 
+#include "sentinel/store/recent_states.h"
 #include "sentinel/store/store.h"
 
 namespace redoubt::sentinel {
@@ -22,7 +23,7 @@ class Proposer {
     std::function<void(const State&)> on_chosen;
   };
 
-  Proposer(Io& io, const Store& store, Millis patience, Handlers handlers);
+  Proposer(Io& io, const Store& store, const RecentStates& recent, Millis patience, Handlers handlers);
 
   void submit(Request request, Store::Done done);
   void receive(const SentinelId& from, const PeerMessage& message);
@@ -57,6 +58,7 @@ class Proposer {
 
   Io& io_;
   const Store& store_;
+  const RecentStates& recent_;
   Millis patience_;
   Handlers handlers_;
   std::uint64_t id_;

@@ -19,8 +19,8 @@ bool changes_voters(const Request& request) {
 
 QuorumStore::QuorumStore(Io& io, Peers& peers, const Saved& saved, OnChange on_change)
     : Store(io, peers, saved.chosen, std::move(on_change)),
-      acceptor_(io, saved),
-      proposer_(io, *this, kPatience,
+      acceptor_(io, saved, recent_),
+      proposer_(io, *this, recent_, kPatience,
                 {.broadcast =
                      [this](PeerMessage message) {
                        peers_.broadcast(message);
@@ -44,6 +44,7 @@ QuorumStore::QuorumStore(Io& io, Peers& peers, const Saved& saved, OnChange on_c
 }
 
 void QuorumStore::on_learnt(const State& before) {
+  recent_.note(state());
   keys_.follow(before);
   if (!has_key_registers()) return show_only(state().entries);
   if (!before.header.keys) show_only(keys_.registers().entries());
@@ -176,15 +177,15 @@ void QuorumStore::receive(const SentinelId& from, const PeerMessage& message) {
   } else if (const auto* prepare = std::get_if<Prepare>(&message)) {
     acceptor_.prepare(*prepare, reply);
   } else if (const auto* accept = std::get_if<Accept>(&message)) {
-    acceptor_.accept(*accept, state(), reply);
+    acceptor_.accept(*accept, reply);
   } else if (const auto* chosen = std::get_if<Chosen>(&message)) {
-    if (acceptor_.value().origin() == chosen->origin) learn(acceptor_.value());
+    if (const State* accepted = recent_.find(chosen->origin)) learn(*accepted);
     hear_of(from, chosen->serial);
-  } else if (std::holds_alternative<CatchUp>(message)) {
-    reply(Snapshot{whole(state())});
+  } else if (const auto* catch_up = std::get_if<CatchUp>(&message)) {
+    reply(Snapshot{recent_.delta_for(catch_up->held, state())});
   } else if (const auto* snapshot = std::get_if<Snapshot>(&message)) {
     asked_to_catch_up_.reset();
-    if (Result<State> learnt = rebuild({}, snapshot->chosen)) learn(learnt.take());
+    if (Result<State> learnt = recent_.rebuild(snapshot->chosen)) learn(learnt.take());
   } else if (const auto* forward = std::get_if<Forward>(&message)) {
     serve(from, *forward);
   } else if (const auto* answer = std::get_if<Forwarded>(&message)) {
@@ -206,7 +207,7 @@ void QuorumStore::hear_of(const SentinelId& from, const Serial& serial) {
   if (serial <= state().header.serial) return;
   if (asked_to_catch_up_ && io_.since(*asked_to_catch_up_) < kCatchUpPause) return;
   asked_to_catch_up_ = io_.now();
-  send(from, CatchUp{});
+  send(from, CatchUp{recent_.origins()});
 }
 
 void QuorumStore::serve(const SentinelId& from, const Forward& forward) {

@@ -53,6 +53,7 @@ class QuorumStore final : public Store {
   void do_chores();
   bool could_win() const;
 
+  RecentStates recent_;
   Acceptor acceptor_;
   Proposer proposer_;
   QuorumKeys keys_;

@@ -150,6 +150,65 @@ TEST(QuorumStore, KeepsOneHistoryWhileEverySentinelLosesItsDiskInTurn) {
   });
 }
 
+control::Propose new_group(std::uint16_t number) {
+  const std::string name = std::to_string(number);
+  return {.change = CreateGroup{name, {{{name}, {"run"}, {"node", number}}}}};
+}
+
+TEST(QuorumStore, SendsRivalsAndLaggardsDifferencesAndNeverTheWholeFleet) {
+  for_each_seed([](std::uint64_t seed) {
+    VirtualSentinels sentinels(3, seed);
+    std::uint16_t answers = 0;
+    const auto create_on = [&](std::size_t i, std::uint16_t number) {
+      sentinels.step(i, [&] {
+        sentinels.store(i).submit(new_group(number), Store::Route::kDirect,
+                                  [&](const control::Outcome&) { ++answers; });
+      });
+    };
+    sentinels.run_for(Seconds(2));
+    int wholes = 0;
+    int differences = 0;
+    std::size_t deaf = 3;
+    sentinels.tamper = [&](std::size_t, std::size_t to, PeerMessage& message) {
+      const auto* promise = std::get_if<Promise>(&message);
+      const auto* snapshot = std::get_if<Snapshot>(&message);
+      const auto* accept = std::get_if<Accept>(&message);
+      if (promise != nullptr && promise->value) ++(promise->value->base ? differences : wholes);
+      if (snapshot != nullptr) ++(snapshot->chosen.base ? differences : wholes);
+      if (accept != nullptr && !accept->value.base) ++wholes;
+      return to != deaf;
+    };
+    for (std::uint16_t number = 1; number < 24; number += 2) {
+      deaf = number / 2 % 3;
+      create_on((deaf + 1) % 3, number);
+      create_on((deaf + 2) % 3, number + 1);
+      ASSERT_TRUE(sentinels.run_until([&] { return answers == number + 1; }, Seconds(20)));
+    }
+    deaf = 3;
+    sentinels.run_for(Seconds(2));
+    EXPECT_EQ(sentinels.store(0).topology(), sentinels.store(2).topology());
+    EXPECT_GT(differences, 0);
+    EXPECT_EQ(wholes, 0);
+  });
+}
+
+TEST(QuorumStore, ASentinelThatMissedASuspicionAsksForThemAll) {
+  VirtualSentinels sentinels(3, 1);
+  sentinels.run_for(Seconds(2));
+  const auto heard_after_creating = [&](std::uint16_t number) {
+    sentinels.step(0, [&] { sentinels.store(0).submit(new_group(number), Store::Route::kDirect, [](const auto&) {}); });
+    sentinels.run_for(Seconds(3));
+    return sentinels.machines[1].sentinel->peers().find(sentinels.machines[0].id)->suspects.nodes.size();
+  };
+  EXPECT_EQ(heard_after_creating(1), 1U);
+  sentinels.tamper = [](std::size_t, std::size_t, PeerMessage& sent) {
+    return !std::holds_alternative<Suspects>(sent);
+  };
+  EXPECT_EQ(heard_after_creating(2), 1U);
+  sentinels.tamper = nullptr;
+  EXPECT_EQ(heard_after_creating(3), 3U);
+}
+
 TEST(QuorumStore, IsNotFoundedUntilEveryPeerAnswers) {
   Scenario scenario(1);
   scenario.machines[2].cut_off = true;
