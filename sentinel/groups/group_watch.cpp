@@ -40,6 +40,7 @@ void GroupWatch::follow(const Group& group, bool loud) {
     outage_.reset();
     reported_.clear();
     witnesses_asked_ = false;
+    missed_replicas_.clear();
     unfit_since_.reset();
     handover_tried_.reset();
   }

@@ -113,6 +113,7 @@ class GroupWatch {
   Instant switchover_seen_;
   std::map<MoveId, MoveClock> moves_;  // Those that the group sends.
   Absences absences_;
+  std::set<NodeId> missed_replicas_;  // By the primary. Each has been asked since.
   bool witnesses_asked_ = false;
   std::optional<Instant> unfit_since_;
   std::optional<Instant> handover_tried_;  // For an unfit primary, in this epoch.

@@ -13,6 +13,15 @@ constexpr Seconds kRestAfterHandover{10};
 
 void GroupWatch::hear_witnesses() {
   if (!group_.is_adaptive()) return;
+  if (const std::optional<control::NodeStatus>& status = primary().status()) {
+    for (const auto& [id, watch] : watches_) {
+      if (status->silence_of(id) == nullptr) {
+        missed_replicas_.erase(id);
+      } else if (missed_replicas_.insert(id).second) {
+        watch->ask_within({});
+      }
+    }
+  }
   const std::optional<control::Silence> missed = longest_silence_of_primary(group_, observations(false));
   if (!std::exchange(witnesses_asked_, missed.has_value()) && missed) {
     // What a replica said earlier may be out of date, or its host may have gone too.

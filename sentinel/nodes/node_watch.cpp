@@ -47,14 +47,27 @@ void NodeWatch::follow(const Group& group, const Node& node) {
   alarm_.soon();
 }
 
-// Under adaptive detection it is the replicas that watch a primary closely.
+// Under adaptive detection the members watch each other closely, and the sentinels ask half as often.
 Millis NodeWatch::period() const {
-  return std::clamp(down_after_ / (is_primary_ && !is_adaptive_ ? 4 : 2), Millis(1), kLongestPeriod);
+  return std::clamp(down_after_ / (is_primary_ ? 4 : 2) * (is_adaptive_ ? 2 : 1), Millis(1), kLongestPeriod);
+}
+
+Instant NodeWatch::silence_deadline() const {
+  const Instant deadline = std::max(heard_at_ + down_after_, io_.awake_since() + down_after_ / 2);
+  // A node that is asked so seldom must have had the time to answer.
+  const bool is_seldom_asked = is_adaptive_ && !is_primary_;
+  return is_seldom_asked ? std::max(deadline, ping_sent_at_.value_or(next_beat_) + down_after_ / 2) : deadline;
+}
+
+void NodeWatch::ask_within(Millis time) {
+  next_beat_ = std::min(next_beat_, io_.now() + time);
+  alarm_.no_later_than(next_beat_);
 }
 
 void NodeWatch::redial() {
   open_ = false;
   dialled_at_ = io_.now();
+  if (!ping_sent_at_) ping_sent_at_ = io_.now();
   channel_.dial(kind(), node_.address);
 }
 
@@ -98,8 +111,9 @@ void NodeWatch::beat() {
   } else if (open_ && (step.probes || (now >= next_beat_ && std::max(answered_, given_up_) == pings_))) {
     ping();
   }
-  next_beat_ = next_beat(now - phase_, period) + phase_;
-  const Instant deadline = std::max(heard_at_ + down_after_, io_.awake_since() + down_after_ / 2);
+  const Instant on_grid = next_beat(now - phase_, period) + phase_;
+  next_beat_ = now < next_beat_ ? std::min(next_beat_, on_grid) : on_grid;
+  const Instant deadline = silence_deadline();
   if (now >= deadline) silent_ = true;
   alarm_.at(now >= deadline ? next_beat_ : std::min(next_beat_, deadline));
   if (const std::optional<Instant> due = doubt_.next_time()) alarm_.no_later_than(*due);

@@ -25,6 +25,7 @@ class NodeWatch {
   virtual void follow(const Group& group, const Node& node);
   // Asks for a status now. answered() turns true once one that is no older than this call has come.
   void probe();
+  void ask_within(Millis time);  // Brings the next heartbeat forward.
   bool answered() const { return open_ && answered_ >= probe_; }
   // What the replicas say of this node, their primary: that they miss it, or that one of them hears it.
   void set_testimony(const std::optional<control::Silence>& missed, bool heard);
@@ -71,6 +72,7 @@ class NodeWatch {
   void note_answer(bool same_run, bool changed);
   void judge(News news);
   Millis period() const;
+  Instant silence_deadline() const;
 
   Pacing& pacing_;
   Micros phase_ = pacing_.next_phase();
@@ -96,7 +98,7 @@ class NodeWatch {
   Instant role_since_ = heard_at_;
   Instant link_since_ = heard_at_;
   Instant next_beat_;
-  std::optional<Instant> ping_sent_at_;  // Of the oldest that is unanswered.
+  std::optional<Instant> ping_sent_at_;  // Of the oldest that is unanswered, or of a dial.
   std::optional<Instant> timed_since_;   // The same, on the present link.
   std::uint64_t pings_ = 0;
   std::uint64_t answered_ = 0;

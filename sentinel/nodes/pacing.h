@@ -18,7 +18,7 @@ class Pacing {
   static constexpr std::size_t kWatchesInAPhase = 128;
   static constexpr std::size_t kPhases = 125;
   static constexpr Millis kPhaseStep{4};
-  static constexpr Micros kBetweenRedials{500};
+  static constexpr Millis kBetweenRedials{1};
 
   std::size_t watches_ = 0;
   Instant last_redial_;

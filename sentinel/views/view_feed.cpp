@@ -177,6 +177,7 @@ void ViewFeed::on_answer(Audience& audience, ManagedWatch& watch, bool is_first)
   if (!delivery.behind || status.view >= *delivery.behind) {
     delivery.behind = wanted;
     delivery.behind_since = io_.now();
+    watch.ask_within(2 * kTimeForChange);
   }
   const Map* map = map_of(audience);
   const bool needs_whole = map != nullptr && base_of(watch) == Version{};

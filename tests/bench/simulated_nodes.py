@@ -187,6 +187,7 @@ class Node:
         if version <= self.status.get("view", 0):
             return
         self.status |= {"fleet": fleet, "view": version, "map_base": version if in_cluster else 0}
+        self.status["seen"] = {"fleet": fleet, "version": version, "group": (group or self._group).get("name", "")}
         for link in self.links:
             link.knows_status = False
         if group is None or group == self._group:
