@@ -49,8 +49,9 @@ class Daemon::Parts {
                record_),
         links_(loop, fleet_, tls_if(options.tls_to_stock)),
         monitor_(loop, fleet_, links_),
+        checkups_(loop, [this] { return context_.state(); }),
         jobs_(loop, machine.entropy, fleet_),
-        context_{loop, fleet_, links_, monitor_, jobs_},
+        context_{loop, fleet_, links_, monitor_, checkups_, jobs_},
         access_(
             loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
         audit_(loop, fleet_),
@@ -60,7 +61,9 @@ class Daemon::Parts {
     for (const std::string& url : options.webhooks) {
       webhooks_.emplace_back(loop, Webhook::Options{url, options.webhook_secret, webhooks_.size() + 1});
     }
+    fleet_.on_change([this] { checkups_.note_change(); });
     add_fleet_routes(routes_, context_);
+    add_summary_routes(routes_, context_);
     add_group_routes(routes_, context_);
     add_cutover_routes(routes_, context_);
     add_member_routes(routes_, context_);
@@ -114,6 +117,7 @@ class Daemon::Parts {
   Fleet fleet_;
   NodeLinks links_;
   Monitor monitor_;
+  Checkups checkups_;
   JobRunner jobs_;
   Context context_;
   Access access_;

@@ -1,6 +1,7 @@
 // What is wrong, and what has happened.
 #include <algorithm>
 #include <boost/json/parse.hpp>
+#include <map>
 #include <thread>
 
 #include "cli/commands/commands.h"
@@ -17,10 +18,14 @@ Outcome verdict(const json::value& health, bool strict) {
   return unwell ? Failure(Exit::kUnhealthy, "") : Outcome();
 }
 
-void print_status(const json::value& status) {
+void print_verdict(const json::value& status) {
   const json::value& health = status.at("health");
   print_line(field(health, "summary") + (health.at("status") == "ok" ? "" : " See redoubt doctor."));
   if (status.at("stale").as_bool()) print_line("STALE: this is the last known topology.");
+}
+
+void print_status(const json::value& status) {
+  print_verdict(status);
   if (!status.at("groups").as_array().empty()) {
     print_line();
     print_table(status.at("groups").as_array(), group_columns());
@@ -33,7 +38,35 @@ void print_status(const json::value& status) {
   print_table(status.at("sentinels").as_array(), sentinel_columns());
 }
 
+// For a fleet whose groups would fill many screens.
+Outcome brief_status(const Session& session, const json::value& summary) {
+  constexpr std::size_t kRowsShown = 20;
+  const json::array groups = TRY(session.api.list("/groups?order=worst", kRowsShown));
+  const json::array clusters = TRY(session.api.list("/summary/clusters", kRowsShown));
+  print_verdict(summary);
+  print_line();
+  print_line(fmt::format("{} of {} groups are healthy. These {} come first by urgency; redoubt group list shows all.",
+                         field(summary, "healthy_groups"), field(summary, "groups"), groups.size()));
+  print_table(groups, group_columns());
+  if (!clusters.empty()) {
+    print_line();
+    print_table(clusters, {{"CLUSTER", "name"}, {"GROUPS", "groups"}});
+    if (summary.at("clusters").as_int64() > std::ssize(clusters))
+      print_line(fmt::format("redoubt cluster list shows all {}.", field(summary, "clusters")));
+  }
+  print_line();
+  print_table(summary.at("sentinels").as_array(), sentinel_columns());
+  return verdict(summary.at("health"), /*strict=*/false);
+}
+
 Outcome status(const Session& session) {
+  constexpr std::int64_t kMostGroupsListed = 100;
+  if (!session.arguments.has("--json")) {
+    // The daemon of 0.1.0 has no summary.
+    const Result<json::value, Failure> summary = session.api.get("/summary");
+    if (!summary && summary.error().code == Exit::kUnavailable) return summary.error();
+    if (summary && summary->at("groups").as_int64() > kMostGroupsListed) return brief_status(session, *summary);
+  }
   json::value shown = TRY(session.api.get("/topology"));
   const json::value health = TRY(session.api.get("/health"));
   shown.as_object()["health"] = health;
@@ -41,20 +74,29 @@ Outcome status(const Session& session) {
   return verdict(health, /*strict=*/false);
 }
 
-void print_findings(const json::value& health) {
+// A fault that thousands of groups share would otherwise bury the rest.
+void print_findings(const json::value& health, bool all) {
+  constexpr std::size_t kMostOfAKind = 10;
   print_line(field(health, "summary"));
+  std::map<std::string, std::size_t> counts;
   for (const json::value& finding : health.at("findings").as_array()) {
+    if (!all && ++counts[field(finding, "code")] > kMostOfAKind) continue;
     print_line();
     print_line(fmt::format("{}: {}", to_upper(field(finding, "severity")), field(finding, "summary")));
     print_line("  " + field(finding, "detail"));
     print_line("  Next: " + field(finding, "action"));
     if (!finding.at("failover").is_null()) print_line("  More: redoubt explain --id " + field(finding, "failover"));
   }
+  for (const auto& [code, count] : counts) {
+    if (count <= kMostOfAKind) continue;
+    print_line();
+    print_line(fmt::format("{} more of the kind {}: see redoubt doctor --all.", count - kMostOfAKind, code));
+  }
 }
 
 Outcome doctor(const Session& session) {
   const json::value health = TRY(session.api.get("/health"));
-  session.show(health, print_findings);
+  session.show(health, [&](const json::value& shown) { print_findings(shown, session.arguments.has("--all")); });
   return verdict(health, session.arguments.has("--strict"));
 }
 
@@ -195,11 +237,12 @@ void add_overview_commands(Commands& commands) {
                       {},
                       "redoubt status --json",
                       with_session(status)});
-  commands.push_back({"doctor",
-                      "Say what is wrong, what was done about it, and what to do next.",
-                      {flag("--strict", "Exit with 5 on a warning too.")},
-                      "redoubt doctor --strict",
-                      with_session(doctor)});
+  commands.push_back(
+      {"doctor",
+       "Say what is wrong, what was done about it, and what to do next.",
+       {flag("--strict", "Exit with 5 on a warning too."), flag("--all", "Show more than ten findings of a kind.")},
+       "redoubt doctor --strict",
+       with_session(doctor)});
   commands.push_back({"events",
                       "Show recent events, oldest first.",
                       {flag("--follow", "Go on showing new ones."), text("--group", "Only those of this group."),

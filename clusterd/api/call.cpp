@@ -71,20 +71,26 @@ void Call::reply(const json::value& body) {
 void Call::reply_no_content() { respond({.status = 204}); }
 
 void Call::reply_page(json::array items, std::string_view key, PageOrder order) {
+  std::vector<std::string> keys;
+  for (const json::value& item : items) keys.push_back(key_text(item.at(key)));
+  reply(page(keys, order, [&](std::size_t index) { return std::move(items[index]); }));
+}
+
+json::object Call::page(const std::vector<std::string>& keys, PageOrder order,
+                        const std::function<json::value(std::size_t)>& build) const {
   const std::optional<std::string> cursor = text("cursor");
-  std::vector<std::pair<std::string, json::value*>> ahead;
-  for (json::value& item : items) {
-    std::string position = key_text(item.at(key));
-    if (!cursor || comes_before(*cursor, position, order)) ahead.emplace_back(std::move(position), &item);
+  std::vector<std::size_t> ahead;
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    if (!cursor || comes_before(*cursor, keys[index], order)) ahead.push_back(index);
   }
-  std::ranges::sort(ahead, [&](const auto& a, const auto& b) { return comes_before(a.first, b.first, order); });
   const auto count = std::min<std::size_t>(ahead.size(), integer("limit").value_or(kDefaultPageSize));
-  json::array shown;
-  for (std::size_t i = 0; i < count; ++i) shown.push_back(std::move(*ahead[i].second));
-  json::object page;
-  page["items"] = std::move(shown);
-  page["next_cursor"] = count < ahead.size() ? json::value(ahead[count - 1].first) : json::value();
-  reply(std::move(page));
+  std::ranges::partial_sort(ahead, ahead.begin() + static_cast<std::ptrdiff_t>(count),
+                            [&](std::size_t a, std::size_t b) { return comes_before(keys[a], keys[b], order); });
+  json::object shown;
+  json::array& items = shown["items"].emplace_array();
+  for (std::size_t i = 0; i < count; ++i) items.push_back(build(ahead[i]));
+  shown["next_cursor"] = count < ahead.size() ? json::value(keys[ahead[count - 1]]) : json::value();
+  return shown;
 }
 
 void Call::reply_effects(const std::vector<std::string>& effects) {

@@ -48,6 +48,9 @@ class Call {
   void reply_no_content();
   // Sorts `items` by their field `key`, and sends the page that the query asks for.
   void reply_page(json::array items, std::string_view key, PageOrder order);
+  // The same page of a long list, given its items' keys. `build` gets an index of `keys`, and only for that page.
+  json::object page(const std::vector<std::string>& keys, PageOrder order,
+                    const std::function<json::value(std::size_t)>& build) const;
   void reply_effects(const std::vector<std::string>& effects);
   void respond(http::Response response);
   void fail(const Problem& problem);

@@ -81,6 +81,8 @@ class GroupCheck {
     if (promotion_ != nullptr && !explained_ && now - promotion_->at < kRecent) recent_failover();
   }
 
+  const GroupReport& report() const { return report_; }
+
  private:
   void add(Finding finding, const NodeReport* node = nullptr, const topology::Event* failover = nullptr) {
     finding.group = group_.name;
@@ -219,13 +221,20 @@ bool is_standing_risk(const Finding& finding) { return finding.code == "single_h
 
 }  // namespace
 
-std::vector<Finding> diagnose(const FleetState& state, UnixMillis now) {
+std::vector<Finding> diagnose(const FleetState& state, UnixMillis now,
+                              const std::function<void(const GroupReport&)>& on_group) {
   std::vector<Finding> findings;
   if (!check_store(state, findings)) check_sentinels(state, findings);
   check_sentinel_disks(state, findings);
   check_stock_roles(state, findings);
-  for (const topology::Group& group : state.topology.groups) GroupCheck(state, group, findings).run(now);
-  check_node_settings(state, findings);
+  SettingsCheck settings;
+  for (const topology::Group& group : state.topology.groups) {
+    GroupCheck check(state, group, findings);
+    check.run(now);
+    settings.add(check.report());
+    if (on_group) on_group(check.report());
+  }
+  settings.finish(findings);
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {
     const std::pair rank(finding.severity, !is_standing_risk(finding));

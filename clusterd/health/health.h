@@ -1,6 +1,7 @@
 // What needs an operator's attention, worst first: what is wrong, what Redoubt did, and what to do next.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,7 +22,9 @@ struct Finding {
   std::string file;  // The name of what a node has set aside.
 };
 
-std::vector<Finding> diagnose(const FleetState& state, UnixMillis now);
+// `on_group` sees each group's report, which spares the caller a second pass over the fleet.
+std::vector<Finding> diagnose(const FleetState& state, UnixMillis now,
+                              const std::function<void(const GroupReport&)>& on_group = {});
 std::string summarize(const FleetState& state, const std::vector<Finding>& findings);
 
 }  // namespace redoubt::clusterd

@@ -1,6 +1,10 @@
 #include "clusterd/health/metrics.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <type_traits>
+#include <unordered_map>
 
 #include "clusterd/health/health.h"
 #include "common/base/version.h"
@@ -28,24 +32,39 @@ class Exposition {
       text = fmt::format("# HELP redoubt_{0} {1}\n# TYPE redoubt_{0} {2}\n", name, help,
                          name.ends_with("_total") ? "counter" : "gauge");
     }
-    text += labels.empty() ? fmt::format("redoubt_{} {}\n", name, +value)
-                           : fmt::format("redoubt_{}{{{}}} {}\n", name, labels, +value);
+    // A large fleet has some 300,000 samples, so each is appended in place.
+    text.append("redoubt_").append(name);
+    if (!labels.empty()) text.append(1, '{').append(labels).append(1, '}');
+    text += ' ';
+    if constexpr (std::is_integral_v<Number>) {
+      const fmt::format_int digits(+value);
+      text.append(digits.data(), digits.size());
+    } else {
+      text += fmt::to_string(value);
+    }
+    text += '\n';
   }
 
   std::string text() const {
+    std::map<std::string_view, std::string_view> by_name;
+    std::size_t size = 0;
+    for (const auto& [name, metric] : metrics_) {
+      by_name[name] = metric;
+      size += metric.size();
+    }
     std::string all;
-    for (const auto& [name, metric] : metrics_) all += metric;
+    all.reserve(size);
+    for (const auto& [name, metric] : by_name) all += metric;
     return all;
   }
 
  private:
-  std::map<std::string_view, std::string> metrics_;
+  std::unordered_map<std::string_view, std::string> metrics_;
 };
 
 void add_node(Exposition& out, const std::string& group, const NodeReport& node) {
   const std::string labels = group + "," + label("node", net::to_string(node.node.address));
-  out.add("node_up", "Whether the node answers the sentinels.", labels,
-          node.state == NodeState::kUp || node.state == NodeState::kSyncing);
+  out.add("node_up", "Whether the node answers the sentinels.", labels, node.is_up());
   out.add("node_primary", "Whether the topology names the node as primary.", labels, node.is_primary);
   out.add("node_in_sync", "Whether the node is in sync.", labels, node.in_sync);
   out.add("node_maintenance", "Whether the node is in maintenance.", labels, node.node.maintenance);
@@ -103,7 +122,6 @@ void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
     out.add("sentinel_slowest_sync_seconds", "The sentinel's longest disk sync in the last minute, one hiccup aside.",
             labels, std::chrono::duration<double>(seen->slowest_sync).count());
   }
-  for (const topology::Group& group : state.topology.groups) add_group(out, report_group(state, group));
   for (const topology::Cluster& cluster : state.topology.clusters) {
     for (const topology::Shard& shard : cluster.shards) {
       out.add("cluster_slots", "Slots that the group owns.",
@@ -112,7 +130,8 @@ void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
   }
   out.add("jobs_active", "Jobs that have not finished.", "",
           std::ranges::count_if(state.topology.jobs, [](const topology::Job& job) { return !job.finished(); }));
-  const std::vector<Finding> findings = diagnose(state, now);
+  const std::vector<Finding> findings =
+      diagnose(state, now, [&](const GroupReport& report) { add_group(out, report); });
   for (const auto severity : {topology::Severity::kWarning, topology::Severity::kCritical}) {
     out.add("health_findings", "Findings of the health report.", label("severity", severity_name(severity)),
             std::ranges::count(findings, severity, &Finding::severity));

@@ -1,5 +1,7 @@
 #include "clusterd/health/read_findings.h"
 
+#include <ranges>
+
 namespace redoubt::clusterd {
 
 namespace {
@@ -17,8 +19,8 @@ void check_reads(const GroupReport& report, std::vector<Finding>& findings) {
   std::int64_t reads = 0;
   std::int64_t writes = 0;
   Micros waited{};
-  for (const Sample& sample : history->samples) {
-    if (history->latest->at - sample.at >= kReadsWindow) continue;
+  for (const Sample& sample : std::views::reverse(history->samples)) {
+    if (history->latest->at - sample.at >= kReadsWindow) break;
     reads += sample.read_only_batches;
     writes += sample.write_batches;
     waited += sample.read_only_batches * sample.replica_round_trip;

@@ -33,7 +33,7 @@ void check_stock_roles(const FleetState& state, std::vector<Finding>& findings) 
     const GroupReport report = report_group(state, group);
     if (report.state == GroupState::kDown) continue;
     for (const NodeReport& node : report.nodes) {
-      if (node.state != NodeState::kUp && node.state != NodeState::kSyncing) continue;
+      if (!node.is_up()) continue;
       std::optional<Finding> finding = check_role(group, node, *state.observations.nodes.at(node.node.id).status);
       if (!finding) continue;
       finding->group = group.name;

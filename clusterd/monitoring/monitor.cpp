@@ -12,6 +12,8 @@ namespace {
 constexpr Millis kTick{100};
 constexpr Millis kShortestInterval{1000};
 constexpr Millis kIntervalPerGroup{10};
+constexpr Seconds kWatchTime{10};
+constexpr std::size_t kMostWatched = 100;
 
 }  // namespace
 
@@ -24,12 +26,17 @@ Millis Monitor::interval() const {
   return std::max(kShortestInterval, kIntervalPerGroup * std::ssize(fleet_.topology().groups) / kTick * kTick);
 }
 
+void Monitor::watch(const std::string& group) {
+  if (watched_.size() < kMostWatched || watched_.contains(group)) watched_[group] = fleet_.clock().now() + kWatchTime;
+}
+
 void Monitor::tick() {
   const auto turns = static_cast<std::size_t>(interval() / kTick);
-  const std::size_t turn = ++ticks_ % turns;
-  if (turn == 0) forget_departed();
+  if (++ticks_ % turns == 0) forget_departed();
+  std::erase_if(watched_, [now = fleet_.clock().now()](const auto& entry) { return entry.second <= now; });
   for (const topology::Group& group : fleet_.topology().groups) {
-    if (std::hash<std::string>()(group.name) % turns == turn) read(group);
+    const std::size_t period = watched_.contains(group.name) ? std::size_t{kShortestInterval / kTick} : turns;
+    if (std::hash<std::string>()(group.name) % period == ticks_ % period) read(group);
   }
 }
 

@@ -1,6 +1,7 @@
 // Reads INFO from every node, a group at a time, and keeps the recent figures in memory.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -23,6 +24,8 @@ class Monitor {
   const Histories& histories() const { return histories_; }
   // Between two samples of one node: a second, or longer in a large fleet.
   Millis interval() const;
+  // Someone is looking at the group, so it is read every second for a while, however large the fleet.
+  void watch(const std::string& group);
 
  private:
   void tick();
@@ -33,6 +36,7 @@ class Monitor {
   NodeLinks& links_;
   Histories histories_;
   std::set<topology::NodeId> awaited_;
+  std::map<std::string, Instant> watched_;  // Until when.
   std::size_t ticks_ = 0;
   net::Timer timer_;
 };

@@ -96,7 +96,7 @@ void NodeHistory::add(const NodeStats& figures, UnixMillis round) {
                      .read_only_batches = growth(&NodeStats::read_only_batches),
                      .write_batches = growth(&NodeStats::write_batches),
                      .replica_round_trip = figures.replica_round_trip});
-  if (samples.size() > kSamplesKept) samples.pop_front();
+  while (samples.size() > kSamplesKept || round - samples.front().at > kSpanKept) samples.pop_front();
 }
 
 std::vector<Sample> merge_samples(const std::vector<const NodeHistory*>& nodes) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "common/base/time.h"
@@ -68,6 +69,8 @@ struct Sample {
 
 struct NodeHistory {
   static constexpr std::size_t kSamplesKept = 600;
+  // A large fleet is read at a fixed number of groups a second, so a span of time bounds the samples of all its nodes.
+  static constexpr Millis kSpanKept = std::chrono::minutes(30);
 
   std::optional<NodeStats> latest;
   std::optional<std::int64_t> lag_bytes;
@@ -77,7 +80,11 @@ struct NodeHistory {
   void add(const NodeStats& figures, UnixMillis round);
 };
 
-using Histories = std::map<topology::NodeId, NodeHistory>;
+struct NodeIdHash {
+  std::size_t operator()(const topology::NodeId& node) const { return std::hash<std::string>()(node.text); }
+};
+
+using Histories = std::unordered_map<topology::NodeId, NodeHistory, NodeIdHash>;
 
 NodeStats parse_info(std::string_view info);
 

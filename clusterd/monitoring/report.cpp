@@ -1,6 +1,7 @@
 #include "clusterd/monitoring/report.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/control/node_condition.h"
 
@@ -10,10 +11,8 @@ namespace {
 
 constexpr Millis kLastingMiss{1000};
 
-NodeState state_of(const FleetState& state, const topology::Group& group, const topology::Node& node) {
-  const auto found = state.observations.nodes.find(node.id);
-  if (found == state.observations.nodes.end()) return NodeState::kUnknown;
-  const control::ObservedNode& seen = found->second;
+NodeState state_of(const FleetState& state, const topology::Group& group, const topology::Node& node,
+                   const control::ObservedNode& seen) {
   if (seen.suspicions.size() >= state.topology.quorum_of(group)) return NodeState::kDown;
   if (!seen.reachable) return seen.suspicions.empty() ? NodeState::kUnknown : NodeState::kDown;
   if (!seen.status) return NodeState::kUnknown;
@@ -62,6 +61,11 @@ void note_faults(const FleetState& state, GroupReport& report) {
 
 }  // namespace
 
+std::optional<std::int64_t> NodeReport::ops_per_second() const {
+  if (history == nullptr || history->samples.empty() || state == NodeState::kDown) return std::nullopt;
+  return std::lround(history->samples.back().ops_per_second);
+}
+
 const NodeReport& GroupReport::of(const topology::NodeId& node) const {
   const auto found = std::ranges::find_if(nodes, [&](const NodeReport& each) { return each.node.id == node; });
   REDOUBT_CHECK(found != nodes.end());
@@ -70,6 +74,12 @@ const NodeReport& GroupReport::of(const topology::NodeId& node) const {
 
 std::size_t GroupReport::in_sync_count() const {
   return static_cast<std::size_t>(std::ranges::count_if(nodes, &NodeReport::in_sync));
+}
+
+std::int64_t GroupReport::ops_per_second() const {
+  std::int64_t total = 0;
+  for (const NodeReport& node : nodes) total += node.state == NodeState::kUp ? node.ops_per_second().value_or(0) : 0;
+  return total;
 }
 
 bool GroupReport::is_cut_off() const {
@@ -93,12 +103,14 @@ std::vector<topology::Successor> GroupReport::successors(topology::Occasion occa
 
 GroupReport report_group(const FleetState& state, const topology::Group& group) {
   GroupReport report{group};
+  report.nodes.reserve(group.nodes.size());
   for (const topology::Node& node : group.nodes) {
-    NodeReport entry{node, node.id == group.primary.node, state_of(state, group, node)};
+    NodeReport entry{node, node.id == group.primary.node};
+    const auto seen = state.observations.nodes.find(node.id);
+    if (seen != state.observations.nodes.end()) entry.state = state_of(state, group, node, seen->second);
     entry.in_sync =
         group.is_sync() || entry.is_primary ? group.is_in_sync(node.member()) : entry.state == NodeState::kUp;
     if (!group.is_sync() && node.out_of_touch) entry.in_sync = false;
-    const auto seen = state.observations.nodes.find(node.id);
     if (seen != state.observations.nodes.end() && seen->second.status) {
       entry.status = &*seen->second.status;
       entry.reachable = seen->second.reachable;

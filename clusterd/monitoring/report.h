@@ -38,6 +38,8 @@ struct NodeReport {
   std::vector<topology::NodeId> cannot_reach;
   const control::Exclusion* kept_out = nullptr;  // Of the in-sync set, by its primary.
 
+  bool is_up() const { return state == NodeState::kUp || state == NodeState::kSyncing; }
+  std::optional<std::int64_t> ops_per_second() const;
   bool can_take_over() const { return rank.has_value(); }
   // It answers in its recorded run, so `status` is of the present.
   bool is_live() const { return reachable && state != NodeState::kDown && status->run == node.run; }
@@ -52,6 +54,7 @@ struct GroupReport {
   const NodeReport& of(const topology::NodeId& node) const;
   const NodeReport& primary() const { return of(group.primary.node); }
   std::size_t in_sync_count() const;
+  std::int64_t ops_per_second() const;  // Of the nodes that are up.
   // Writes need replicas that are alive, and that the primary cannot reach.
   bool is_cut_off() const;
   std::vector<topology::Successor> successors(topology::Occasion occasion) const;

@@ -148,10 +148,12 @@ void add_cluster_routes(RouteTable& routes, const Context& context) {
               .reply = schema::page(cluster_schema()),
               .paged = true,
               .handler = [=](const CallPtr& call) -> Outcome {
-                json::array items;
-                for (const Cluster& each : context.fleet.topology().clusters)
-                  items.push_back(cluster_json(context.fleet.topology(), each));
-                call->reply_page(std::move(items), "name", PageOrder::kByName);
+                const topology::Topology& topology = context.fleet.topology();
+                std::vector<std::string> names;
+                for (const Cluster& each : topology.clusters) names.push_back(each.name);
+                call->reply(call->page(names, PageOrder::kByName, [&](std::size_t index) {
+                  return cluster_json(topology, *topology.clusters.find(names[index]));
+                }));
                 return {};
               }});
   routes.add(

@@ -5,9 +5,25 @@
 
 namespace redoubt::clusterd {
 
+namespace {
+
+// An id or an address, parsed once for a search of many groups.
+class NodeName {
+ public:
+  explicit NodeName(const std::string& text) : address_(net::parse_address(text)), id_{text} {}
+  const topology::Node* find_in(const topology::Group& group) const {
+    return address_ ? group.find(*address_) : group.find(id_);
+  }
+
+ private:
+  Result<net::Address> address_;
+  topology::NodeId id_;
+};
+
+}  // namespace
+
 const topology::Node* find_node(const topology::Group& group, const std::string& id_or_address) {
-  const Result<net::Address> address = net::parse_address(id_or_address);
-  return address ? group.find(*address) : group.find(topology::NodeId{id_or_address});
+  return NodeName(id_or_address).find_in(group);
 }
 
 Problem no_such_cluster(std::string_view name) {
@@ -21,8 +37,9 @@ Result<const topology::Group*, Problem> Context::group(const std::string& name) 
 }
 
 Result<NodePlace, Problem> Context::node(const std::string& id_or_address) const {
+  const NodeName name(id_or_address);
   for (const topology::Group& each : fleet.topology().groups) {
-    if (const topology::Node* found = find_node(each, id_or_address)) return NodePlace{&each, found};
+    if (const topology::Node* found = name.find_in(each)) return NodePlace{&each, found};
   }
   return not_found(fmt::format("No group has a node {}.", id_or_address));
 }

@@ -6,6 +6,7 @@
 #include "clusterd/api/call.h"
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/fleet/node_links.h"
+#include "clusterd/health/checkup.h"
 #include "clusterd/jobs/runner.h"
 #include "clusterd/monitoring/monitor.h"
 #include "clusterd/monitoring/report.h"
@@ -22,7 +23,8 @@ struct Context {
   net::EventLoop& loop;
   Fleet& fleet;
   NodeLinks& links;
-  const Monitor& monitor;
+  Monitor& monitor;
+  Checkups& checkups;
   const JobRunner& jobs;
 
   FleetState state() const {

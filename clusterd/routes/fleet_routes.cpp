@@ -10,19 +10,9 @@ namespace redoubt::clusterd {
 
 namespace {
 
-json::array sentinels_json(const FleetState& state) {
-  json::array sentinels;
-  for (const topology::Voter& voter : state.topology.voters) sentinels.push_back(sentinel_json(state, voter));
-  return sentinels;
-}
-
 Outcome get_topology(const Context& context, const CallPtr& call) {
   const FleetState state = context.state();
-  json::object shown{{"version", number(state.topology.version)},
-                     {"fleet_id", state.topology.fleet.text},
-                     {"stale", state.stale_reason.has_value()},
-                     {"stale_reason", text_or_null(printable(state.stale_reason.value_or("")))}};
-  shown["sentinels"] = sentinels_json(state);
+  json::object shown = fleet_json(state);
   json::array& groups = shown["groups"].emplace_array();
   for (const topology::Group& group : state.topology.groups) groups.push_back(group_json(state, group));
   json::array& clusters = shown["clusters"].emplace_array();
@@ -32,25 +22,32 @@ Outcome get_topology(const Context& context, const CallPtr& call) {
   return {};
 }
 
+json::object finding_json(const Finding& finding) {
+  return {{"code", finding.code},
+          {"severity", severity_name(finding.severity)},
+          {"group", text_or_null(finding.group)},
+          {"node", text_or_null(finding.node.text)},
+          {"file", text_or_null(printable(finding.file))},
+          {"summary", printable(finding.summary)},
+          {"detail", printable(finding.detail)},
+          {"action", printable(finding.action)},
+          {"failover", text_or_null(finding.failover ? std::to_string(number(*finding.failover)) : "")}};
+}
+
 Outcome get_health(const Context& context, const CallPtr& call) {
-  const std::vector<Finding> findings = diagnose(context.state(), context.loop.wall());
-  const bool ok = findings.empty() || findings.front().severity == topology::Severity::kInfo;
-  json::object shown{{"status", ok ? "ok" : severity_name(findings.front().severity)},
-                     {"summary", summarize(context.state(), findings)}};
-  json::array& listed = shown["findings"].emplace_array();
-  for (const Finding& finding : findings) {
-    listed.push_back(
-        json::object{{"code", finding.code},
-                     {"severity", severity_name(finding.severity)},
-                     {"group", text_or_null(finding.group)},
-                     {"node", text_or_null(finding.node.text)},
-                     {"file", text_or_null(printable(finding.file))},
-                     {"summary", printable(finding.summary)},
-                     {"detail", printable(finding.detail)},
-                     {"action", printable(finding.action)},
-                     {"failover", text_or_null(finding.failover ? std::to_string(number(*finding.failover)) : "")}});
-  }
-  call->reply(std::move(shown));
+  context.checkups.read([call](const Checkup& checkup) {
+    const std::optional<std::string> group = call->text("group");
+    const std::int64_t limit = call->integer("limit").value_or(schema::kLargest);
+    json::object shown = verdict_json(checkup);
+    json::array& listed = shown["findings"].emplace_array();
+    std::int64_t total = 0;
+    for (const Finding& finding : checkup.findings) {
+      if (group && *group != finding.group) continue;
+      if (++total <= limit) listed.push_back(finding_json(finding));
+    }
+    shown["total"] = total;
+    call->reply(std::move(shown));
+  });
   return {};
 }
 
@@ -94,13 +91,8 @@ Outcome remove_sentinel(const Context& context, const CallPtr& call) {
 
 Schema topology_schema() {
   using namespace schema;
-  return object({{"version", integer(1)},
-                 {"fleet_id", text()},
-                 {"stale", boolean(), "The quorum is lost, and this is the last known topology."},
-                 {"stale_reason", text().nullable()},
-                 {"sentinels", array(sentinel_schema())},
-                 {"groups", array(group_schema())},
-                 {"clusters", array(cluster_schema())}})
+  return fleet_schema()
+      .with({{"groups", array(group_schema())}, {"clusters", array(cluster_schema())}})
       .named("Topology");
 }
 
@@ -115,9 +107,9 @@ Schema health_schema() {
                                  {"detail", text(), "What Redoubt did about it, and why."},
                                  {"action", text(), "What to do next."},
                                  {"failover", text().nullable(), "The id of the failover that explains it."}});
-  return object({{"status", choice({"ok", "warning", "critical"})},
-                 {"summary", text()},
-                 {"findings", array(finding.named("Finding")), "Worst first."}})
+  return verdict_schema()
+      .with({{"findings", array(finding.named("Finding")), "Worst first."},
+             {"total", integer(), "How many findings there would be without the limit."}})
       .named("Health");
 }
 
@@ -145,6 +137,8 @@ void add_fleet_routes(RouteTable& routes, const Context& context) {
               .path = "/health",
               .id = "getHealth",
               .summary = "Say what needs attention.",
+              .query = {{"group", text(), "Only the findings of this group. The status and summary stay the fleet's."},
+                        {"limit", integer(), "The most findings to return: all unless given."}},
               .reply = health_schema(),
               .handler = bind_handler(context, get_health)});
   routes.add({.method = "GET",

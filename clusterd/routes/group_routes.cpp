@@ -2,6 +2,7 @@
 #include "clusterd/access/secrets.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/group_list.h"
 #include "clusterd/routes/group_settings.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/settings_update.h"
@@ -126,10 +127,7 @@ Outcome create_group(const Context& context, const CallPtr& call) {
 }
 
 Outcome list_groups(const Context& context, const CallPtr& call) {
-  json::array groups;
-  for (const topology::Group& group : context.fleet.topology().groups)
-    groups.push_back(group_json(context.state(), group));
-  call->reply_page(std::move(groups), "name", PageOrder::kByName);
+  reply_group_list(context, call, group_json);
   return {};
 }
 
@@ -182,7 +180,8 @@ void add_group_routes(RouteTable& routes, const Context& context) {
               .path = "/groups",
               .id = "listGroups",
               .summary = "List the groups.",
-              .reply = page(group_schema()),
+              .query = group_list_query(),
+              .reply = group_list_schema(group_schema()),
               .paged = true,
               .handler = bind_handler(context, list_groups)});
   routes.add({.method = "POST",

@@ -40,12 +40,16 @@ void reply_samples(const Context& context, Call& call, const std::vector<topolog
 }
 
 Outcome node_samples(const Context& context, const CallPtr& call) {
-  reply_samples(context, *call, {*TRY(context.node(call->parameter("id"))).node});
+  const NodePlace place = TRY(context.node(call->parameter("id")));
+  context.monitor.watch(place.group->name);
+  reply_samples(context, *call, {*place.node});
   return {};
 }
 
 Outcome group_samples(const Context& context, const CallPtr& call) {
-  reply_samples(context, *call, TRY(context.group(call->parameter("name")))->nodes);
+  const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  context.monitor.watch(group.name);
+  reply_samples(context, *call, group.nodes);
   return {};
 }
 
@@ -80,7 +84,9 @@ Schema samples_schema() {
                                 {"lag_bytes", integer(), "For a group, that of its furthest replica."},
                                 {"clients", integer()},
                                 {"keys", integer()}});
-  return object({{"interval_ms", integer()}, {"samples", array(sample.named("Sample")), "Oldest first."}})
+  return object(
+             {{"interval_ms", integer(), "The usual time between samples. While they are being read, it is a second."},
+              {"samples", array(sample.named("Sample")), "Oldest first."}})
       .named("Samples");
 }
 

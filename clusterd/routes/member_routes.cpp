@@ -118,11 +118,18 @@ Outcome force_promotion(const Context& context, const CallPtr& call) {
 }
 
 Outcome list_nodes(const Context& context, const CallPtr& call) {
-  json::array nodes;
+  std::vector<NodePlace> places;
+  std::vector<std::string> addresses;
   for (const topology::Group& group : context.fleet.topology().groups) {
-    for (const NodeReport& node : report_group(context.state(), group).nodes) nodes.push_back(node_json(group, node));
+    for (const topology::Node& node : group.nodes) {
+      places.push_back({&group, &node});
+      addresses.push_back(net::to_string(node.address));
+    }
   }
-  call->reply_page(std::move(nodes), "address", PageOrder::kByName);
+  call->reply(call->page(addresses, PageOrder::kByName, [&](std::size_t index) {
+    const auto [group, node] = places[index];
+    return node_json(*group, report_group(context.state(), *group).of(node->id));
+  }));
   return {};
 }
 

@@ -10,6 +10,7 @@ class Audit;
 class EventFeed;
 
 void add_fleet_routes(RouteTable& routes, const Context& context);
+void add_summary_routes(RouteTable& routes, const Context& context);
 void add_group_routes(RouteTable& routes, const Context& context);
 void add_cutover_routes(RouteTable& routes, const Context& context);
 void add_member_routes(RouteTable& routes, const Context& context);

@@ -1,7 +1,5 @@
 #include "clusterd/routes/views.h"
 
-#include <cmath>
-
 #include "clusterd/routes/group_settings.h"
 #include "common/base/crypto.h"
 
@@ -17,6 +15,12 @@ json::object sentinel_json(const FleetState& state, const topology::Voter& voter
           {"version", seen != nullptr ? json::value(topology::number(seen->version)) : json::value()}};
 }
 
+json::array sentinels_json(const FleetState& state) {
+  json::array sentinels;
+  for (const topology::Voter& voter : state.topology.voters) sentinels.push_back(sentinel_json(state, voter));
+  return sentinels;
+}
+
 Schema sentinel_schema() {
   return object({{"id", text()},
                  {"address", text()},
@@ -24,6 +28,29 @@ Schema sentinel_schema() {
                  {"version", integer().nullable(), "The newest topology version that it has announced."}})
       .named("Sentinel");
 }
+
+json::object fleet_json(const FleetState& state) {
+  return {{"version", number(state.topology.version)},
+          {"fleet_id", state.topology.fleet.text},
+          {"stale", state.stale_reason.has_value()},
+          {"stale_reason", text_or_null(printable(state.stale_reason.value_or("")))},
+          {"sentinels", sentinels_json(state)}};
+}
+
+Schema fleet_schema() {
+  return object({{"version", integer(1)},
+                 {"fleet_id", text()},
+                 {"stale", boolean(), "The quorum is lost, and this is the last known topology."},
+                 {"stale_reason", text().nullable()},
+                 {"sentinels", array(sentinel_schema())}});
+}
+
+json::object verdict_json(const Checkup& checkup) {
+  const bool ok = checkup.findings.empty() || checkup.findings.front().severity == topology::Severity::kInfo;
+  return {{"status", ok ? "ok" : severity_name(checkup.findings.front().severity)}, {"summary", checkup.summary}};
+}
+
+Schema verdict_schema() { return object({{"status", choice({"ok", "warning", "critical"})}, {"summary", text()}}); }
 
 json::object node_json(const topology::Group& group, const NodeReport& report) {
   const topology::Node& node = report.node;
@@ -51,8 +78,7 @@ json::object node_json(const topology::Group& group, const NodeReport& report) {
   figure("clients", &NodeStats::clients);
   figure("uptime_seconds", &NodeStats::uptime_seconds);
   shown["lag_bytes"] = history != nullptr && !report.is_primary ? or_null(history->lag_bytes) : json::value();
-  const bool has_rate = history != nullptr && !history->samples.empty() && report.state != NodeState::kDown;
-  shown["ops_per_second"] = has_rate ? json::value(std::lround(history->samples.back().ops_per_second)) : json::value();
+  shown["ops_per_second"] = or_null(report.ops_per_second());
   shown["seen_at"] = history != nullptr ? json::value(count_of(history->latest->at)) : json::value();
   return shown;
 }
@@ -103,13 +129,15 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   return shown;
 }
 
+Schema group_state_schema() { return choice({"healthy", "degraded", "down", "unknown"}); }
+
 Schema group_schema() {
   const Schema summary = object({{"name", text()},
                                  {"id", text(), "Never the same for two groups, even of one name."},
                                  {"epoch", integer(1), "Rises with each change of primary."},
                                  {"primary", text(), "The primary's host:port."},
                                  {"primary_id", text()},
-                                 {"state", choice({"healthy", "degraded", "down", "unknown"})}});
+                                 {"state", group_state_schema()}});
   return with_shown_settings(summary)
       .with({{"cluster", text().nullable()},
              {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},

@@ -8,11 +8,17 @@
 namespace redoubt::clusterd {
 
 json::object sentinel_json(const FleetState& state, const topology::Voter& voter);
+json::array sentinels_json(const FleetState& state);
+json::object fleet_json(const FleetState& state);   // What the topology and its summary both begin with.
+json::object verdict_json(const Checkup& checkup);  // The fleet's health in a word and in a sentence.
 json::object node_json(const topology::Group& group, const NodeReport& report);
 json::object group_json(const FleetState& state, const topology::Group& group);
 
 Schema sentinel_schema();
+Schema fleet_schema();
+Schema verdict_schema();
 Schema node_schema();
+Schema group_state_schema();
 Schema group_schema();
 
 // Answers with the group as it is now.

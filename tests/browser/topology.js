@@ -1,4 +1,4 @@
-// The topology page follows a failover by itself, says when it is out of date, and copes with many groups.
+// The topology page follows a failover by itself, says when it is out of date, and copes with many shards.
 import assert from "node:assert/strict";
 import { api, inConsole, setup, signal } from "./session.js";
 
@@ -20,42 +20,32 @@ async function watchAFailover(ui) {
   await ui.see("Degraded");
 }
 
-async function searchTwoHundredGroups(ui) {
-  // Six hundred processes are too many for a test, so the real group is copied in the reply.
-  const topology = await api("GET", "/topology");
-  const copy = (index) => ({
-    ...topology.groups[0],
-    name: `shard-${index}`,
-    cluster: null,
-    state: index === 150 ? "down" : "healthy",
-  });
-  topology.groups.push(...Array.from({ length: 199 }, (_, index) => copy(index)));
-  await ui.page.route("**/api/v1/topology", (route) => route.fulfill({ json: topology }));
-  await ui.see("199 groups");
-  assert.match(
-    await ui.main
-      .getByRole("link", { name: /in sync$/ })
-      .first()
-      .innerText(),
-    /^shard-150\b/,
-  );
-  await ui.inspect("topology-200");
-
-  await ui.main.getByRole("searchbox").pressSequentially("shard-77");
+async function showInPlaceOfTheCluster(ui, changes) {
+  const json = { ...(await api("GET", "/clusters/shop")), ...changes };
+  await ui.page.route("**/api/v1/clusters/shop", (route) => route.fulfill({ json }));
   await ui.page.reload();
-  await ui.main.getByRole("article", { name: "Group shard-77" }).waitFor();
-  assert.equal(await ui.main.getByRole("article").count(), 1);
-  await ui.main.getByRole("searchbox").clear();
+}
+
+async function drawAThousandShards(ui) {
+  // Three thousand processes are too many for a test, so the reply is made up.
+  const groups = Array.from({ length: 1024 }, (_, index) => `shard-${index}`);
+  const slots = groups.map((group, index) => ({ group, first: 16 * index, last: 16 * index + 15 }));
+  await showInPlaceOfTheCluster(ui, { groups, slots });
+  await ui.main.getByRole("img", { name: "Slot owners of shop" }).waitFor();
+  await ui.go("Slots");
+  await ui.see("over 1,024 groups");
+  const map = ui.main.getByRole("img", { name: "Map of the slots" });
+  assert.equal(await map.locator("path").count(), 8);
+  await map.hover({ position: { x: 1, y: 1 } });
+  await ui.see("Slot 0 belongs to shard-0");
+  await ui.inspect("slots-1024");
   await ui.page.unrouteAll({ behavior: "wait" });
 }
 
 async function seeAMoveOnTheMap(ui) {
   // A real move ends too soon to be looked at.
-  const topology = await api("GET", "/topology");
-  topology.clusters[0].groups.push("next");
-  topology.clusters[0].moves = [{ slots: "9000-11999", from: "orders", to: "next" }];
-  await ui.page.route("**/api/v1/topology", (route) => route.fulfill({ json: topology }));
-  await ui.go("Slots");
+  const moves = [{ slots: "9000-11999", from: "orders", to: "next" }];
+  await showInPlaceOfTheCluster(ui, { groups: ["orders", "next"], moves });
   await ui.see("3,000 slots from orders to next");
   await ui.page.emulateMedia({ reducedMotion: "no-preference" });
   await ui.page.waitForFunction(() => document.querySelector(".moving").getAnimations().length > 0);
@@ -101,7 +91,7 @@ async function loseTheDaemon(ui) {
 await inConsole(
   seeTheFleet,
   watchAFailover,
-  searchTwoHundredGroups,
+  drawAThousandShards,
   seeAMoveOnTheMap,
   seeABlockedFailover,
   loseTheQuorum,

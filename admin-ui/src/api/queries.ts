@@ -1,6 +1,12 @@
-import { QueryCache, QueryClient, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import {
+  infiniteQueryOptions,
+  keepPreviousData,
+  QueryCache,
+  QueryClient,
+  useInfiniteQuery,
+  useQuery,
+} from "@tanstack/react-query";
 import { ApiError, send, url, withQuery } from "./client";
-import type { Health, Topology } from "./types";
 
 /** What every list answers. OpenAPI has no generic types, so its document spells this out for each list. */
 export interface Page<Item> {
@@ -12,7 +18,7 @@ export const SESSION_KEY = ["session"];
 /** Keys of what the change stream announces, and of what only polling finds. */
 export const STATE = "state";
 const FIGURES = "figures";
-const POLL_MS = 2000;
+export const POLL_MS = 2000;
 
 export const queryClient: QueryClient = new QueryClient({
   defaultOptions: {
@@ -27,26 +33,32 @@ export const queryClient: QueryClient = new QueryClient({
   }),
 });
 
-const get = <Reply>(path: string) => send<Reply>({ method: "GET", path });
+export const get = <Reply>(path: string) => send<Reply>({ method: "GET", path });
 
-export function useResource<Reply>(path: string) {
-  return useQuery({ queryKey: [STATE, path], queryFn: () => get<Reply>(path), refetchInterval: POLL_MS });
+/** With `keepPrevious`, the answer for the last path stays in view until that for a new one arrives. */
+export function useResource<Reply>(path: string, { keepPrevious = false } = {}) {
+  return useQuery({
+    queryKey: [STATE, path],
+    queryFn: () => get<Reply>(path),
+    refetchInterval: POLL_MS,
+    placeholderData: keepPrevious ? keepPreviousData : undefined,
+  });
 }
 
 export function useFigures<Reply>(path: string, everyMs: number | false = POLL_MS, enabled = true) {
   return useQuery({ queryKey: [FIGURES, path], queryFn: () => get<Reply>(path), refetchInterval: everyMs, enabled });
 }
 
-export function usePages<Item>(path: string) {
-  return useInfiniteQuery({
+export function pagesOf<Reply extends Page<unknown>>(path: string) {
+  return infiniteQueryOptions({
     queryKey: [STATE, "pages", path],
-    queryFn: ({ pageParam }) => get<Page<Item>>(pageParam ? withQuery(path, url`cursor=${pageParam}`) : path),
+    queryFn: ({ pageParam }) => get<Reply>(pageParam ? withQuery(path, url`cursor=${pageParam}`) : path),
     initialPageParam: "",
     getNextPageParam: (page) => page.next_cursor,
-    select: (data) => data.pages.flatMap((page) => page.items),
     refetchInterval: POLL_MS,
   });
 }
 
-export const useTopology = () => useResource<Topology>("/topology");
-export const useHealth = () => useResource<Health>("/health");
+export function usePages<Item>(path: string) {
+  return useInfiniteQuery({ ...pagesOf<Page<Item>>(path), select: (data) => data.pages.flatMap((page) => page.items) });
+}

@@ -61,6 +61,10 @@ export interface components {
       /** @description False while one group has had every slot since the cluster was made. */
       spread: boolean;
     };
+    ClusterSummary: {
+      groups: number;
+      name: string;
+    };
     DryRun: {
       dry_run: boolean;
       /** @description What the call would do, in words. */
@@ -139,6 +143,37 @@ export interface components {
       severity: components["schemas"]["Severity"];
       type: string;
     };
+    FleetSummary: {
+      clusters: number;
+      fleet_id: string;
+      groups: number;
+      health: {
+        /** @description How many findings are critical. */
+        critical: number;
+        /** @enum {string} */
+        status: "ok" | "warning" | "critical";
+        summary: string;
+        /** @description How many are warnings. */
+        warning: number;
+      };
+      healthy_groups: number;
+      /** @description Of the primaries. */
+      keys: number;
+      nodes: number;
+      /** @description Those that are up or syncing. */
+      nodes_up: number;
+      /** @description Of the nodes that are up. */
+      ops_per_second: number;
+      sentinels: components["schemas"]["Sentinel"][];
+      /** @description The quorum is lost, and this is the last known topology. */
+      stale: boolean;
+      stale_reason: string | null;
+      /** @description Those in no cluster. */
+      standalone_groups: number;
+      /** @description Of the primaries. */
+      used_memory: number;
+      version: number;
+    };
     Group: {
       cluster: string | null;
       /**
@@ -207,12 +242,32 @@ export interface components {
        */
       reads?: "confirmed" | "leased";
     };
+    GroupSummary: {
+      cluster: string | null;
+      /** @enum {string} */
+      durability: "sync" | "async";
+      /** @description Of the primary. */
+      keys: number | null;
+      name: string;
+      nodes: number;
+      nodes_in_sync: number;
+      /** @description Of the nodes that are up. */
+      ops_per_second: number;
+      /** @description The primary's host:port. */
+      primary: string;
+      /** @enum {string} */
+      state: "healthy" | "degraded" | "down" | "unknown";
+      /** @description Of the primary. */
+      used_memory: number | null;
+    };
     Health: {
       /** @description Worst first. */
       findings: components["schemas"]["Finding"][];
       /** @enum {string} */
       status: "ok" | "warning" | "critical";
       summary: string;
+      /** @description How many findings there would be without the limit. */
+      total: number;
     };
     HotKey: {
       cpu_us: number;
@@ -446,6 +501,7 @@ export interface components {
       used_memory: number;
     };
     Samples: {
+      /** @description The usual time between samples. While they are being read, it is a second. */
       interval_ms: number;
       /** @description Oldest first. */
       samples: components["schemas"]["Sample"][];
@@ -508,12 +564,15 @@ export type AuditEntry = components["schemas"]["AuditEntry"];
 export type BigKey = components["schemas"]["BigKey"];
 export type Client = components["schemas"]["Client"];
 export type Cluster = components["schemas"]["Cluster"];
+export type ClusterSummary = components["schemas"]["ClusterSummary"];
 export type DryRun = components["schemas"]["DryRun"];
 export type Failover = components["schemas"]["Failover"];
 export type Finding = components["schemas"]["Finding"];
 export type FleetEvent = components["schemas"]["FleetEvent"];
+export type FleetSummary = components["schemas"]["FleetSummary"];
 export type Group = components["schemas"]["Group"];
 export type GroupSettings = components["schemas"]["GroupSettings"];
+export type GroupSummary = components["schemas"]["GroupSummary"];
 export type Health = components["schemas"]["Health"];
 export type HotKey = components["schemas"]["HotKey"];
 export type Job = components["schemas"]["Job"];

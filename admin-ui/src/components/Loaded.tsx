@@ -54,12 +54,23 @@ export function Paged<Item>({ path, children }: { path: string; children: (items
   return (
     <>
       <Loaded query={query}>{children}</Loaded>
-      {query.hasNextPage && (
-        <button className="more" disabled={query.isFetchingNextPage} onClick={() => void query.fetchNextPage()}>
-          Show more
-        </button>
-      )}
+      <ShowMore query={query} />
     </>
+  );
+}
+
+interface PagedQuery {
+  hasNextPage: boolean;
+  isFetchingNextPage: boolean;
+  fetchNextPage: () => Promise<unknown>;
+}
+
+export function ShowMore({ query }: { query: PagedQuery }) {
+  if (!query.hasNextPage) return null;
+  return (
+    <button className="more" disabled={query.isFetchingNextPage} onClick={() => void query.fetchNextPage()}>
+      Show more
+    </button>
   );
 }
 

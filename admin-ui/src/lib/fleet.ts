@@ -10,9 +10,3 @@ export const nodePath = (id: string) => url`/nodes/${id}`;
 export const clusterPath = (name: string) => url`/clusters/${name}`;
 export const jobPath = (id: string) => url`/jobs/${id}`;
 export const failoverPath = (id: string) => url`/failovers/${id}`;
-
-const URGENCY: Group["state"][] = ["down", "degraded", "unknown", "healthy"];
-const names = new Intl.Collator(undefined, { numeric: true });
-
-export const worstFirst = (groups: Group[]) =>
-  groups.toSorted((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state) || names.compare(a.name, b.name));

@@ -39,5 +39,13 @@ export const slotsOf = (cluster: Cluster, group: string) => cluster.slots.filter
 export const ownerOf = (cluster: Cluster, slot: number) =>
   cluster.slots.find(({ first, last }) => first <= slot && slot <= last)?.group;
 
+const colourClass = (place: number) => `owner-${place % 8}`;
+
 /** The class that gives a group its colour wherever its cluster is drawn. */
-export const ownerClass = (cluster: Cluster, group: string) => `owner-${cluster.groups.indexOf(group) % 8}`;
+export const ownerClass = (cluster: Cluster, group: string) => colourClass(cluster.groups.indexOf(group));
+
+/** The cluster's ranges, by the class of their colour. */
+export function rangesByColour(cluster: Cluster) {
+  const classes = new Map(cluster.groups.map((group, place) => [group, colourClass(place)]));
+  return [...Map.groupBy(cluster.slots, (span) => classes.get(span.group) ?? "")];
+}

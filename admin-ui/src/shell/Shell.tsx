@@ -1,12 +1,12 @@
 import { useEffect, useRef, useState, type ReactNode } from "react";
 import { Link, useLocation } from "wouter";
+import { useSummary } from "../api/fleet";
 import { useLiveUpdates } from "../api/live";
-import { useHealth, useTopology } from "../api/queries";
 import { logOut, useSession } from "../api/session";
 import { Icon, type IconName } from "../components/Icon";
 import { Notice, Status } from "../components/Status";
 import { toast, Toasts } from "../components/Toasts";
-import { sentence, timeOfDay } from "../lib/format";
+import { count, sentence, timeOfDay } from "../lib/format";
 import { toggleTheme, useTheme } from "../lib/theme";
 
 const SECTIONS: { label: string; icon: IconName; href: string; also?: string[] }[] = [
@@ -25,7 +25,7 @@ export function Shell({ children }: { children: ReactNode }) {
   const [path] = useLocation();
   const [menuOpen, setMenuOpen] = useState(false);
   const live = useLiveUpdates();
-  const topology = useTopology();
+  const summary = useSummary();
   const main = useRef<HTMLElement>(null);
 
   const section = `/${path.split("/")[1]}`;
@@ -48,7 +48,7 @@ export function Shell({ children }: { children: ReactNode }) {
           <img src="/icon.svg" alt="" />
           <strong>Redoubt</strong>
           <span role="status" aria-label="Connection">
-            {topology.isError || topology.data?.stale ? (
+            {summary.isError || summary.data?.stale ? (
               <Status tone="warning">Stale</Status>
             ) : (
               <Status tone={live ? "good" : "neutral"}>{live ? "Live" : "Polling"}</Status>
@@ -82,18 +82,18 @@ export function Shell({ children }: { children: ReactNode }) {
 }
 
 function FindingCount() {
-  const health = useHealth().data;
+  const health = useSummary().data?.health;
   if (!health || health.status === "ok") return null;
   return (
     <Status tone={health.status}>
-      {health.findings.filter((finding) => finding.severity !== "info").length}
+      {count(health.critical + health.warning)}
       <span className="unseen"> to attend to</span>
     </Status>
   );
 }
 
 function StaleBanner() {
-  const { data, error, dataUpdatedAt } = useTopology();
+  const { data, error, dataUpdatedAt } = useSummary();
   if (data && error) {
     return (
       <Notice tone="critical">

@@ -255,6 +255,8 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     api.delete("/tokens/t")
     api.post("/session")
     api.delete("/session")
+    for path in ("/summary", "/summary/groups", "/summary/clusters"):
+        assert "hunter2" not in str(api.get(path))
     for path in ("/openapi.json", "/topology", "/health", "/events", "/session", "/tokens", "/audit"):
         assert "hunter2" not in str(api.get(path))
     assert {operation["operationId"] for _, _, operation in api.operations()} - api.succeeded == set()

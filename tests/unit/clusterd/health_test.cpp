@@ -298,6 +298,19 @@ TEST_F(HalfBroken, ThePrimarysCheckSaysWhyItCannotAnswer) {
 
 #undef EXPECT_SAYS
 
+TEST(Samples, OfANodeThatIsSeldomReadCoverHalfAnHour) {
+  const auto kept_at_intervals_of = [](std::int64_t seconds) {
+    NodeHistory history;
+    for (std::int64_t round = 1; round <= 1000; ++round) {
+      const UnixMillis at = unix_millis(round * seconds * 1000);
+      history.add({.at = at}, at);
+    }
+    return history.samples.size();
+  };
+  EXPECT_EQ(kept_at_intervals_of(1), 600U);
+  EXPECT_EQ(kept_at_intervals_of(50), 37U);
+}
+
 TEST(Samples, AreRatesAndSkipARestart) {
   NodeHistory history;
   const auto read = [&](std::int64_t at, std::string_view info) {

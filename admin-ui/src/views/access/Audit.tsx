@@ -1,4 +1,4 @@
-import { useTopology } from "../../api/queries";
+import { useNodeAddress } from "../../api/fleet";
 import type { AuditEntry } from "../../api/types";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Paged, Restricted } from "../../components/Loaded";
@@ -7,12 +7,12 @@ import { Table, type Column } from "../../components/Table";
 
 /** Operators know a node by its address. One that has left the fleet keeps its id. */
 function WithAddresses({ text }: { text: string }) {
-  const groups = useTopology().data?.groups ?? [];
-  return text.replace(
-    /\b[0-9a-f]{40}\b/g,
-    (id) => groups.flatMap((group) => group.nodes).find((node) => node.id === id)?.address ?? id,
-  );
+  return text
+    .split(/\b([0-9a-f]{40})\b/)
+    .map((part, index) => (index % 2 ? <NodeAddress key={index} id={part} /> : part));
 }
+
+const NodeAddress = ({ id }: { id: string }) => useNodeAddress(id) ?? id;
 
 const COLUMNS: Column<AuditEntry>[] = [
   { title: "Time", cell: (entry) => <Time at={entry.at} /> },

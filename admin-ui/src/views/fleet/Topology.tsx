@@ -1,14 +1,14 @@
-import { memo } from "react";
+import { memo, type ReactNode } from "react";
 import { Link } from "wouter";
-import { useTopology } from "../../api/queries";
-import type { Cluster, Group, Node, Topology } from "../../api/types";
+import { useCluster, useGroupPages, useGroupSummaryPages, useSummary, type GroupQuery } from "../../api/fleet";
+import type { Cluster, Group, GroupSummary, Node } from "../../api/types";
 import { Checkbox, Choice } from "../../components/Fields";
 import { Card, Empty, Page } from "../../components/Layout";
-import { Loaded } from "../../components/Loaded";
+import { Loaded, ShowMore } from "../../components/Loaded";
 import { NodeState, State, Tag } from "../../components/Status";
 import { useUrlState } from "../../lib/address";
-import { clusterPath, groupPath, nodePath, primaryOf, replicasOf, worstFirst } from "../../lib/fleet";
-import { bytes, compact, plural } from "../../lib/format";
+import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../lib/fleet";
+import { bytes, compact, count, plural } from "../../lib/format";
 import { countSlots, slotsOf } from "../../lib/slots";
 import { SlotBar } from "../slots/SlotMap";
 import { FirstGroup, NewGroup } from "./NewGroup";
@@ -16,20 +16,21 @@ import { Sentinels } from "./Sentinels";
 
 /** Above this many groups, the view opens as tiles. */
 const MANY_GROUPS = 24;
+const TILES_PER_PAGE = 200;
 
 export function TopologyView() {
-  const topology = useTopology();
+  const summary = useSummary();
   return (
     <Page
       title="Topology"
-      summary={topology.data && `Version ${topology.data.version}`}
-      actions={topology.data?.groups.length !== 0 && <NewGroup />}
+      summary={summary.data && `Version ${summary.data.version}`}
+      actions={summary.data?.groups !== 0 && <NewGroup />}
     >
-      <Loaded query={topology}>
+      <Loaded query={summary}>
         {(data) => (
           <>
             <Sentinels sentinels={data.sentinels} />
-            {data.groups.length ? <Groups topology={data} /> : <FirstGroup />}
+            {data.groups ? <Groups inFleet={data.groups} /> : <FirstGroup />}
           </>
         )}
       </Loaded>
@@ -37,21 +38,16 @@ export function TopologyView() {
   );
 }
 
-function matches(group: Group, search: string): boolean {
-  const texts = [group.name, group.cluster ?? "", ...group.nodes.map((node) => node.address)];
-  return texts.some((text) => text.toLowerCase().includes(search.trim().toLowerCase()));
-}
-
-function Groups({ topology }: { topology: Topology }) {
+function Groups({ inFleet }: { inFleet: number }) {
   const [search, setSearch] = useUrlState("q");
   const [only, setOnly] = useUrlState("only");
   const [chosenLayout, setLayout] = useUrlState("layout");
-  const groups = worstFirst(
-    topology.groups.filter((group) => matches(group, search) && !(only && group.state === "healthy")),
-  );
-  // Sections come in the order of their worst group.
-  const sections = Map.groupBy(groups, (group) => group.cluster);
-  const layout = chosenLayout || (groups.length > MANY_GROUPS ? "tiles" : "links");
+  const query: GroupQuery = { search, healthy: only ? false : undefined, order: "worst" };
+  // The tiles also tell how many groups match, which decides the layout unless one was chosen.
+  const mayTile = chosenLayout ? chosenLayout === "tiles" : inFleet > MANY_GROUPS;
+  const tiles = useGroupSummaryPages({ ...query, limit: TILES_PER_PAGE }, mayTile);
+  const tiled = mayTile && (chosenLayout !== "" || (tiles.data?.total ?? inFleet) > MANY_GROUPS);
+  const cards = useGroupPages({ ...query, limit: MANY_GROUPS }, !tiled);
   return (
     <>
       <div className="row toolbar">
@@ -65,7 +61,7 @@ function Groups({ topology }: { topology: Topology }) {
         <Checkbox label="Only unhealthy" checked={only !== ""} onChange={(on) => setOnly(on ? "unhealthy" : "")} />
         <Choice
           label="Layout"
-          value={layout}
+          value={tiled ? "tiles" : "links"}
           onChange={setLayout}
           options={[
             ["links", "Links"],
@@ -73,51 +69,93 @@ function Groups({ topology }: { topology: Topology }) {
           ]}
         />
       </div>
-      {groups.length === 0 && (
-        <Card>
-          <Empty title="No group matches" />
-        </Card>
+      {tiled ? (
+        <Loaded query={tiles}>
+          {(list) => (
+            <Sections {...list} className="tiles" draw={(group) => <GroupTile key={group.name} group={group} />} />
+          )}
+        </Loaded>
+      ) : (
+        <Loaded query={cards}>
+          {(list) => (
+            <Sections
+              {...list}
+              className="groups"
+              draw={(group, cluster) => (
+                <GroupCard key={group.name} group={group} slots={cluster && countSlots(slotsOf(cluster, group.name))} />
+              )}
+            />
+          )}
+        </Loaded>
       )}
-      {[...sections].map(([name, members]) => (
-        <Section
-          key={name ?? ""}
-          cluster={topology.clusters.find((cluster) => cluster.name === name)}
-          groups={members}
-          tiles={layout === "tiles"}
-        />
-      ))}
+      <ShowMore query={tiled ? tiles : cards} />
     </>
   );
 }
 
-function Section({ cluster, groups, tiles }: { cluster?: Cluster; groups: Group[]; tiles: boolean }) {
+interface SectionsProps<Item> {
+  items: Item[];
+  total: number;
+  className: string;
+  draw: (group: Item, cluster?: Cluster) => ReactNode;
+}
+
+function Sections<Item extends { cluster: string | null }>({ items, total, className, draw }: SectionsProps<Item>) {
+  if (total === 0) {
+    return (
+      <Card>
+        <Empty title="No group matches" />
+      </Card>
+    );
+  }
+  const partial = items.length < total;
+  // Sections come in the order of their worst group.
+  const sections = [...Map.groupBy(items, (group) => group.cluster)].map(([name, groups]) => {
+    const members = (cluster?: Cluster) => (
+      <div className={className}>{groups.map((group) => draw(group, cluster))}</div>
+    );
+    return (
+      <section key={name ?? ""} className="stack">
+        <div className="row">
+          <h2>{name ? <Link href={clusterPath(name)}>Cluster {name}</Link> : "Standalone groups"}</h2>
+          <span className="muted">
+            {plural(groups.length, "group")}
+            {partial && " shown"}
+          </span>
+        </div>
+        {name ? <WithSlots name={name}>{members}</WithSlots> : members()}
+      </section>
+    );
+  });
   return (
-    <section className="stack">
-      <div className="row">
-        <h2>{cluster ? <Link href={clusterPath(cluster.name)}>Cluster {cluster.name}</Link> : "Standalone groups"}</h2>
-        <span className="muted">{plural(groups.length, "group")}</span>
-      </div>
-      {cluster && <SlotBar cluster={cluster} />}
-      <div className={tiles ? "tiles" : "groups"}>
-        {groups.map((group) =>
-          tiles ? (
-            <GroupTile key={group.name} group={group} />
-          ) : (
-            <GroupCard key={group.name} group={group} slots={cluster && countSlots(slotsOf(cluster, group.name))} />
-          ),
-        )}
-      </div>
-    </section>
+    <>
+      {sections}
+      {partial && (
+        <p className="muted">
+          Showing {count(items.length)} of {plural(total, "group")}, worst first.
+        </p>
+      )}
+    </>
   );
 }
 
-const GroupTile = memo(function GroupTile({ group }: { group: Group }) {
+function WithSlots({ name, children }: { name: string; children: (cluster?: Cluster) => ReactNode }) {
+  const cluster = useCluster(name).data;
+  return (
+    <>
+      {cluster ? <SlotBar cluster={cluster} /> : <div className="slot-bar" />}
+      {children(cluster)}
+    </>
+  );
+}
+
+const GroupTile = memo(function GroupTile({ group }: { group: GroupSummary }) {
   return (
     <Link className={`tile ${group.state}`} href={groupPath(group.name)}>
       <strong>{group.name}</strong>
       <State of={group.state} />
       <small>
-        {group.nodes.filter((node) => node.in_sync).length} of {group.nodes.length} in sync
+        {group.nodes_in_sync} of {group.nodes} in sync
       </small>
     </Link>
   );

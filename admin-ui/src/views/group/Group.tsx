@@ -1,6 +1,6 @@
 import { Link } from "wouter";
-import { useHealth, useTopology } from "../../api/queries";
-import type { Group, Node, Sentinel } from "../../api/types";
+import { useGroup, useHealth, useSummary } from "../../api/fleet";
+import type { Group, Node } from "../../api/types";
 import { Card, NotFound, Page, Tabs } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { NodeState, State, Tag } from "../../components/Status";
@@ -17,17 +17,15 @@ import { GroupSettings } from "./Settings";
 
 export function GroupView({ name, tab }: { name: string; tab?: string }) {
   return (
-    <Loaded query={useTopology()}>
-      {({ groups, sentinels }) => {
-        const group = groups.find((each) => each.name === name);
-        if (!group) return <NotFound what={`group named ${name}`} />;
-        return <GroupPage group={group} sentinels={sentinels} tab={tab} />;
-      }}
+    <Loaded query={useGroup({ name })}>
+      {({ items: [group] }) =>
+        group ? <GroupPage group={group} tab={tab} /> : <NotFound what={`group named ${name}`} />
+      }
     </Loaded>
   );
 }
 
-function GroupPage({ group, sentinels, tab }: { group: Group; sentinels: Sentinel[]; tab?: string }) {
+function GroupPage({ group, tab }: { group: Group; tab?: string }) {
   const path = groupPath(group.name);
   const summary = (
     <>
@@ -71,7 +69,7 @@ function GroupPage({ group, sentinels, tab }: { group: Group; sentinels: Sentine
       ) : tab === "settings" ? (
         <GroupSettings group={group} />
       ) : (
-        <Summary group={group} sentinels={sentinels} />
+        <Summary group={group} />
       )}
     </Page>
   );
@@ -99,8 +97,9 @@ const NODE_COLUMNS: Column<Node>[] = [
   { title: "Actions", kind: "actions", cell: (node) => node.role === "replica" && <RemoveNode node={node} /> },
 ];
 
-function Summary({ group, sentinels }: { group: Group; sentinels: Sentinel[] }) {
-  const findings = useHealth().data?.findings.filter((finding) => finding.group === group.name) ?? [];
+function Summary({ group }: { group: Group }) {
+  const findings = useHealth({ group: group.name }).data?.findings ?? [];
+  const sentinels = useSummary().data?.sentinels ?? [];
   const nodes = [primaryOf(group) ?? [], replicasOf(group)].flat();
   return (
     <>

@@ -1,9 +1,11 @@
 import { useState } from "react";
 import { Link } from "wouter";
-import { useFigures, useTopology } from "../../api/queries";
+import { useGroupSummaries } from "../../api/fleet";
+import { useFigures } from "../../api/queries";
 import type { BigKey, HotKey, KeyScan } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
-import { Input, Select } from "../../components/Fields";
+import { Input } from "../../components/Fields";
+import { GroupPicker } from "../../components/GroupPicker";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { Notice, Tag } from "../../components/Status";
@@ -14,17 +16,19 @@ import { bytes, capitalise, count, duration, plural } from "../../lib/format";
 import { FirstGroup } from "../fleet/NewGroup";
 
 export function Keys() {
-  const topology = useTopology();
-  const names = topology.data?.groups.map((group) => group.name) ?? [];
   const [chosen, choose] = useUrlState("group");
-  const group = names.includes(chosen) ? chosen : names[0];
+  // With no name given, both ask for the first group, in one request.
+  const named = useGroupSummaries({ name: chosen, limit: 1 });
+  const first = useGroupSummaries({ limit: 1 });
+  const query = named.data?.total === 0 ? first : named;
+  const group = query.data?.items[0]?.name;
   return (
     <Page
       title="Big and hot keys"
       summary="The keys that take the most memory, and the most work."
-      actions={group && <Select label="Group" options={names} value={group} onChange={choose} />}
+      actions={group && <GroupPicker value={group} onChange={choose} />}
     >
-      <Loaded query={topology}>{() => (group ? <KeyFinder key={group} group={group} /> : <FirstGroup />)}</Loaded>
+      <Loaded query={query}>{() => (group ? <KeyFinder key={group} group={group} /> : <FirstGroup />)}</Loaded>
     </Page>
   );
 }

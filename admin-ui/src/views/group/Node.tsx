@@ -1,4 +1,4 @@
-import { useTopology } from "../../api/queries";
+import { useGroup } from "../../api/fleet";
 import type { Node } from "../../api/types";
 import { Figures, NotFound, Page, Tabs, Time } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
@@ -12,9 +12,9 @@ import { NodeSettingsCard } from "./Settings";
 
 export function NodeView({ id, tab }: { id: string; tab?: string }) {
   return (
-    <Loaded query={useTopology()}>
-      {({ groups }) => {
-        const node = groups.flatMap((group) => group.nodes).find((each) => each.id === id);
+    <Loaded query={useGroup({ node: id })}>
+      {({ items: [group] }) => {
+        const node = group?.nodes.find((each) => each.id === id);
         return node ? <NodePage node={node} tab={tab} /> : <NotFound what={`node ${id}`} />;
       }}
     </Loaded>

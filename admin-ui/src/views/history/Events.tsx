@@ -1,8 +1,7 @@
 import { Link } from "wouter";
 import { url } from "../../api/client";
-import { useTopology } from "../../api/queries";
 import type { FleetEvent } from "../../api/types";
-import { Select } from "../../components/Fields";
+import { GroupPicker } from "../../components/GroupPicker";
 import { Icon } from "../../components/Icon";
 import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Paged } from "../../components/Loaded";
@@ -13,9 +12,7 @@ import { failoverPath, jobPath } from "../../lib/fleet";
 export const ofGroup = (group: string) => (group ? url`?group=${group}` : "");
 
 export function GroupFilter({ value, onChange }: { value: string; onChange: (group: string) => void }) {
-  const names = new Set([...(useTopology().data?.groups.map((group) => group.name) ?? []), value]);
-  names.delete("");
-  return <Select label="Group" options={[["", "All groups"], ...names]} value={value} onChange={onChange} />;
+  return <GroupPicker none="All groups" value={value} onChange={onChange} />;
 }
 
 export function Events() {

@@ -1,12 +1,14 @@
-import { useEffect, useRef, useState, type PointerEvent } from "react";
+import { memo, useEffect, useRef, useState, type PointerEvent } from "react";
 import type { Cluster, SlotStats } from "../../api/types";
 import { bytes, compact, plural } from "../../lib/format";
-import { countSlots, ownerClass, ownerOf, parseSlots, SLOT_COUNT, type Span } from "../../lib/slots";
+import { countSlots, ownerClass, ownerOf, parseSlots, rangesByColour, SLOT_COUNT, type Span } from "../../lib/slots";
 
 // Slots run left to right, row by row.
 const COLUMNS = 256;
 const ROWS = SLOT_COUNT / COLUMNS;
 const LEAST_LABELLED = 4 * COLUMNS;
+/** Above this many ranges, all those of one colour are drawn as one shape. */
+const MANY_RANGES = 128;
 
 const rowOf = (slot: number) => Math.floor(slot / COLUMNS);
 
@@ -58,9 +60,7 @@ export function SlotMap({ cluster, stats, heat, selection, onSelect }: SlotMapPr
       >
         {heat && <Heat weights={heat} />}
         <svg viewBox={`0 0 ${COLUMNS} ${ROWS}`} preserveAspectRatio="none">
-          {cluster.slots.map((span) => (
-            <path key={span.first} className={`owned ${ownerClass(cluster, span.group)}`} d={outline(span)} />
-          ))}
+          <Owners cluster={cluster} />
           {cluster.moves.map((move) => (
             <path
               key={move.slots}
@@ -87,6 +87,17 @@ export function SlotMap({ cluster, stats, heat, selection, onSelect }: SlotMapPr
   );
 }
 
+const Owners = memo(function Owners({ cluster }: { cluster: Cluster }) {
+  if (cluster.slots.length > MANY_RANGES) {
+    return rangesByColour(cluster).map(([colour, spans]) => (
+      <path key={colour} className={`owned ${colour}`} d={outlines(spans)} />
+    ));
+  }
+  return cluster.slots.map((span) => (
+    <path key={span.first} className={`owned ${ownerClass(cluster, span.group)}`} d={outline(span)} />
+  ));
+});
+
 function describe(cluster: Cluster, slot: number, stats?: SlotStats): string {
   const owner = `Slot ${slot} belongs to ${ownerOf(cluster, slot)}`;
   if (!stats) return owner;
@@ -108,9 +119,20 @@ function Heat({ weights }: { weights: number[] }) {
   return <canvas ref={canvas} width={COLUMNS} height={ROWS} />;
 }
 
-export function SlotBar({ cluster }: { cluster: Cluster }) {
+export const SlotBar = memo(function SlotBar({ cluster }: { cluster: Cluster }) {
+  const name = `Slot owners of ${cluster.name}`;
+  if (cluster.slots.length > MANY_RANGES) {
+    const stripe = ({ first, last }: Span) => `M${first} 0H${last + 1}v1H${first}z`;
+    return (
+      <svg className="slot-bar" role="img" aria-label={name} viewBox={`0 0 ${SLOT_COUNT} 1`} preserveAspectRatio="none">
+        {rangesByColour(cluster).map(([colour, spans]) => (
+          <path key={colour} className={colour} d={spans.map(stripe).join("")} />
+        ))}
+      </svg>
+    );
+  }
   return (
-    <div className="slot-bar" role="group" aria-label={`Slot owners of ${cluster.name}`}>
+    <div className="slot-bar" role="group" aria-label={name}>
       {cluster.slots.map((span) => {
         const label = `${span.group} ${span.first}–${span.last}`;
         const size = countSlots([span]);
@@ -122,4 +144,4 @@ export function SlotBar({ cluster }: { cluster: Cluster }) {
       })}
     </div>
   );
-}
+});

@@ -1,14 +1,16 @@
 import { useState } from "react";
 import { Link, Redirect } from "wouter";
-import { useFigures, useResource, useTopology, type Page as List } from "../../api/queries";
-import type { Cluster, Group, Job, Readiness, SlotStats, Topology } from "../../api/types";
+import { ApiError } from "../../api/client";
+import { useCluster, useGroupSummaryPages, useSummary } from "../../api/fleet";
+import { useFigures, useResource, type Page as List } from "../../api/queries";
+import type { Cluster, ClusterSummary, GroupSummary, Job, Readiness, SlotStats } from "../../api/types";
 import { Choice, Input } from "../../components/Fields";
 import { Card, Empty, NotFound, Page, Tabs } from "../../components/Layout";
-import { Loaded } from "../../components/Loaded";
+import { Loaded, Loading, ShowMore } from "../../components/Loaded";
 import { State, Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { useUrlState } from "../../lib/address";
-import { clusterPath, groupPath, primaryOf } from "../../lib/fleet";
+import { clusterPath, groupPath } from "../../lib/fleet";
 import { bytes, compact, count, NONE, plural } from "../../lib/format";
 import { countSlots, formatSlots, ownerClass, ownerOf, parseSlots, slotsOf } from "../../lib/slots";
 import { NodeSettingsCard } from "../group/Settings";
@@ -16,23 +18,33 @@ import { isActive, JobCard } from "../history/JobCard";
 import { AddGroup, DrainGroup, MoveSlots, NewCluster, Rebalance } from "./actions";
 import { SlotMap } from "./SlotMap";
 
+const MEMBERS_PER_PAGE = 50;
+
+const useClusters = () => useResource<List<ClusterSummary>>("/summary/clusters");
+
 export function Slots({ name }: { name?: string }) {
+  return name === undefined ? <FirstCluster /> : <NamedCluster key={name} name={name} />;
+}
+
+function FirstCluster() {
+  const query = useClusters();
+  // A list from an earlier visit may begin with a cluster that has gone.
+  if (query.isFetching && !query.isFetchedAfterMount) return <Loading />;
   return (
-    <Loaded query={useTopology()}>
-      {(topology) => {
-        const first = topology.clusters[0];
-        if (name === undefined) {
-          return first ? <Redirect href={clusterPath(first.name)} replace /> : <NoCluster groups={topology.groups} />;
-        }
-        const cluster = topology.clusters.find((each) => each.name === name);
-        if (!cluster) return <NotFound what={`cluster named ${name}`} />;
-        return <ClusterPage key={name} cluster={cluster} topology={topology} />;
-      }}
+    <Loaded query={query}>
+      {({ items: [first] }) => (first ? <Redirect href={clusterPath(first.name)} replace /> : <NoCluster />)}
     </Loaded>
   );
 }
 
-function NoCluster({ groups }: { groups: Group[] }) {
+function NamedCluster({ name }: { name: string }) {
+  const query = useCluster(name);
+  if (query.error instanceof ApiError && query.error.status === 404) return <NotFound what={`cluster named ${name}`} />;
+  return <Loaded query={query}>{(cluster) => <ClusterPage cluster={cluster} />}</Loaded>;
+}
+
+function NoCluster() {
+  const groups = useSummary().data?.groups;
   return (
     <Page title="Slots">
       <Card>
@@ -41,43 +53,78 @@ function NoCluster({ groups }: { groups: Group[] }) {
             A cluster spreads 16,384 slots of keys over several groups. Turn a group into one with its data in place,
             add more groups, then rebalance.
           </p>
-          {groups.length ? <NewCluster groups={groups} look="primary" /> : <Link href="/">Create a group first</Link>}
+          {groups !== 0 ? <NewCluster look="primary" /> : <Link href="/">Create a group first</Link>}
         </Empty>
       </Card>
     </Page>
   );
 }
 
-function ClusterPage({ cluster, topology }: { cluster: Cluster; topology: Topology }) {
-  const standalone = topology.groups.filter((group) => group.cluster === null);
-  const members = topology.groups.filter((group) => group.cluster === cluster.name);
+function ClusterPage({ cluster }: { cluster: Cluster }) {
+  const standalone = useSummary().data?.standalone_groups ?? 0;
+  const names = new Set([...(useClusters().data?.items.map(({ name }) => name) ?? []), cluster.name]);
   const jobs = useResource<List<Job>>("/jobs?limit=20").data?.items.filter((job) => job.cluster === cluster.name);
   // The latest job stays in view after it ends, so that its outcome is seen.
   const shownJobs = jobs?.filter((job, index) => index === 0 || isActive(job));
   const actions = (
     <>
-      {standalone.length > 0 && <NewCluster groups={standalone} />}
+      {standalone > 0 && <NewCluster />}
       <Rebalance cluster={cluster} />
     </>
   );
-  const tabs = Object.fromEntries(topology.clusters.map(({ name }) => [name, clusterPath(name)]));
+  const tabs = Object.fromEntries([...names].map((name) => [name, clusterPath(name)]));
   return (
     <Page
       title={`Slots of ${cluster.name}`}
-      summary={`16,384 slots over ${plural(members.length, "group")}`}
+      summary={`16,384 slots over ${plural(cluster.groups.length, "group")}`}
       actions={actions}
     >
-      {topology.clusters.length > 1 && <Tabs label="Clusters" tabs={tabs} />}
+      {names.size > 1 && <Tabs label="Clusters" tabs={tabs} />}
       <MapCard cluster={cluster} />
       {shownJobs?.map((job) => (
         <JobCard key={job.id} job={job} />
       ))}
-      <Card title="Groups" actions={<AddGroup cluster={cluster} candidates={standalone} />}>
-        <Table label="Slot owners" rows={members} rowKey={(group) => group.name} columns={memberColumns(cluster)} />
-      </Card>
+      <MembersCard cluster={cluster} />
       {new Set(cluster.slots.map((span) => span.group)).size === 1 && <ReadinessCard cluster={cluster} />}
       <NodeSettingsCard of={clusterPath(cluster.name)} editable />
     </Page>
+  );
+}
+
+function MembersCard({ cluster }: { cluster: Cluster }) {
+  const [search, setSearch] = useUrlState("q");
+  const many = cluster.groups.length > MEMBERS_PER_PAGE;
+  const order = many ? "worst" : "name";
+  const query = useGroupSummaryPages({ cluster: cluster.name, search, order, limit: MEMBERS_PER_PAGE });
+  const actions = (
+    <>
+      {(many || search) && (
+        <input
+          type="search"
+          aria-label="Search groups"
+          placeholder="Search by group or address"
+          value={search}
+          onChange={(event) => setSearch(event.target.value)}
+        />
+      )}
+      <AddGroup cluster={cluster} />
+    </>
+  );
+  return (
+    <Card title="Groups" actions={actions}>
+      <Loaded query={query}>
+        {({ items }) => (
+          <Table
+            label="Slot owners"
+            rows={items}
+            rowKey={(group) => group.name}
+            columns={memberColumns(cluster)}
+            empty={<Empty title="No group matches" />}
+          />
+        )}
+      </Loaded>
+      <ShowMore query={query} />
+    </Card>
   );
 }
 
@@ -85,7 +132,9 @@ function MapCard({ cluster }: { cluster: Cluster }) {
   const [by, setBy] = useUrlState("by", "owner");
   const [text, setText] = useState("");
   const weighed = by === "memory" || by === "load";
-  const stats = useFigures<SlotStats>(`${clusterPath(cluster.name)}/slots`, 5000, weighed);
+  // Each reading asks every primary, so a large cluster is read less often.
+  const everyMs = Math.max(5000, 30 * cluster.groups.length);
+  const stats = useFigures<SlotStats>(`${clusterPath(cluster.name)}/slots`, everyMs, weighed);
   const heat = weighed ? stats.data?.[by === "memory" ? "bytes" : "load"] : undefined;
   const selection = parseSlots(text);
   const hint = selection
@@ -143,7 +192,7 @@ function Heaviest(props: { cluster: Cluster; weights: number[]; format: (weight:
   );
 }
 
-function memberColumns(cluster: Cluster): Column<Group>[] {
+function memberColumns(cluster: Cluster): Column<GroupSummary>[] {
   const ranges = (name: string) => {
     const spans = slotsOf(cluster, name);
     return spans.length > 6 ? `${formatSlots(spans.slice(0, 5))} and ${spans.length - 5} more` : formatSlots(spans);
@@ -161,8 +210,8 @@ function memberColumns(cluster: Cluster): Column<Group>[] {
     { title: "State", cell: (group) => <State of={group.state} /> },
     { title: "Slots", kind: "number", cell: ({ name }) => count(countSlots(slotsOf(cluster, name))) },
     { title: "Ranges", kind: "data", cell: ({ name }) => <code>{ranges(name) || NONE}</code> },
-    { title: "Keys", kind: "number", cell: (group) => count(primaryOf(group)?.keys ?? null) },
-    { title: "Memory", kind: "number", cell: (group) => bytes(primaryOf(group)?.used_memory ?? null) },
+    { title: "Keys", kind: "number", cell: (group) => count(group.keys) },
+    { title: "Memory", kind: "number", cell: (group) => bytes(group.used_memory) },
     {
       title: "Actions",
       kind: "actions",

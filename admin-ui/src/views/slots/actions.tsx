@@ -1,27 +1,31 @@
 import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { url, withQuery, type Call } from "../../api/client";
-import type { Cluster, Group, Job, Plan } from "../../api/types";
+import type { Cluster, Job, Plan } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
 import { Checkbox, Input, Select } from "../../components/Fields";
+import { useGroupChoices } from "../../components/GroupPicker";
 import { Notice } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { clusterPath } from "../../lib/fleet";
 import { bytes, count, plural, sum } from "../../lib/format";
 import { formatSlots, ownerOf, type Span } from "../../lib/slots";
 
-export function NewCluster({ groups, look }: { groups: Group[]; look?: "primary" }) {
+export function NewCluster({ look }: { look?: "primary" }) {
   return (
     <Action label="Create a cluster" title="Create a cluster" look={look}>
-      <ClusterForm candidates={groups} />
+      <ClusterForm />
     </Action>
   );
 }
 
-function ClusterForm({ candidates }: { candidates: Group[] }) {
+function ClusterForm() {
   const [, navigate] = useLocation();
   const [name, setName] = useState("");
   const [groups, setGroups] = useState<string[]>([]);
+  const { names, searchField } = useGroupChoices({ standalone: true });
+  // A chosen group stays in view whatever is searched for.
+  const candidates = [...groups.filter((group) => !names.includes(group)), ...names];
   return (
     <Confirm<Cluster>
       call={{ method: "POST", path: "/clusters", body: { name: name.trim(), groups } }}
@@ -31,14 +35,15 @@ function ClusterForm({ candidates }: { candidates: Group[] }) {
       then={(cluster) => navigate(clusterPath(cluster.name))}
     >
       <Input label="Name" required value={name} onChange={setName} />
+      {searchField}
       <fieldset>
         <legend>Groups</legend>
         {candidates.map((group) => (
           <Checkbox
-            key={group.name}
-            label={group.name}
-            checked={groups.includes(group.name)}
-            onChange={(on) => setGroups(on ? [...groups, group.name] : groups.filter((each) => each !== group.name))}
+            key={group}
+            label={group}
+            checked={groups.includes(group)}
+            onChange={(on) => setGroups(on ? [...groups, group] : groups.filter((each) => each !== group))}
           />
         ))}
       </fieldset>
@@ -50,24 +55,28 @@ function ClusterForm({ candidates }: { candidates: Group[] }) {
   );
 }
 
-export function AddGroup({ cluster, candidates }: { cluster: Cluster; candidates: Group[] }) {
+export function AddGroup({ cluster }: { cluster: Cluster }) {
   return (
     <Action label="Add a group" title={`Add a group to ${cluster.name}`} look="small">
-      <MemberForm cluster={cluster} names={candidates.map((group) => group.name)} />
+      <MemberForm cluster={cluster} />
     </Action>
   );
 }
 
-function MemberForm({ cluster, names }: { cluster: Cluster; names: string[] }) {
-  const [group, setGroup] = useState(names[0] ?? "");
+function MemberForm({ cluster }: { cluster: Cluster }) {
+  const { names, isEmpty, searchField } = useGroupChoices({ standalone: true });
+  const [group, setGroup] = useState("");
+  // Once offered, a group stays the choice, even if someone else takes it meanwhile.
+  if (group === "" && names[0]) setGroup(names[0]);
   const call = { method: "POST", path: `${clusterPath(cluster.name)}/groups`, body: { group } } as const;
   return (
     <Confirm call={call} ready={() => group !== ""} submit="Add group" done="Group added">
-      {group ? (
+      {searchField}
+      {group || !isEmpty ? (
         <Select
           label="Group"
           hint="It must be empty. It joins with no slots; rebalance to give it some."
-          options={names}
+          options={names.includes(group) ? names : [group, ...names]}
           value={group}
           onChange={setGroup}
         />
