@@ -12,6 +12,7 @@
 #include "clusterd/gateway/gateway.h"
 #include "clusterd/gateway/idempotency.h"
 #include "clusterd/health/metrics.h"
+#include "clusterd/history/history_reader.h"
 #include "clusterd/routes/context.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/site_routes.h"
@@ -51,12 +52,13 @@ class Daemon::Parts {
         monitor_(loop, fleet_, links_),
         checkups_(loop, [this] { return context_.state(); }),
         jobs_(loop, machine.entropy, fleet_),
-        context_{loop, fleet_, links_, monitor_, checkups_, jobs_},
+        history_(loop, fleet_),
+        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_},
         access_(
             loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
-        audit_(loop, fleet_),
+        audit_(loop, fleet_, history_),
         idempotency_(loop, fleet_),
-        events_(loop, fleet_, access_, [this](const topology::Event& event) { on_event(event); }),
+        events_(loop, fleet_, access_, history_, [this](const topology::Event& event) { on_event(event); }),
         gateway_(routes_, fleet_, access_, audit_, idempotency_) {
     for (const std::string& url : options.webhooks) {
       webhooks_.emplace_back(loop, Webhook::Options{url, options.webhook_secret, webhooks_.size() + 1});
@@ -76,7 +78,7 @@ class Daemon::Parts {
     add_job_routes(routes_, context_);
     add_event_routes(routes_, context_, events_);
     add_access_routes(routes_, access_);
-    add_audit_routes(routes_, audit_);
+    add_audit_routes(routes_, context_);
     server_ = or_throw(http::Server::open(
         loop, options.listen, options.limits,
         {.on_request = [this](http::Request request, const auto& responder) { serve(std::move(request), responder); },
@@ -103,8 +105,8 @@ class Daemon::Parts {
   }
 
   void on_event(const topology::Event& event) {
-    ++event_counts_[event.kind];
-    const auto matches = [&](const std::string& pattern) { return glob_match(pattern, event.kind); };
+    ++event_counts_[std::string(event.kind.name())];
+    const auto matches = [&](const std::string& pattern) { return glob_match(pattern, event.kind.name()); };
     if (std::ranges::none_of(options_.webhook_events, matches)) return;
     for (Webhook& webhook : webhooks_) webhook.post(to_text(event_json(event)));
   }
@@ -119,6 +121,7 @@ class Daemon::Parts {
   Monitor monitor_;
   Checkups checkups_;
   JobRunner jobs_;
+  HistoryReader history_;
   Context context_;
   Access access_;
   Audit audit_;

@@ -1,5 +1,6 @@
 // Sentinels, tokens and the audit history.
 #include "cli/commands/commands.h"
+#include "cli/commands/history_lists.h"
 #include "cli/commands/tables.h"
 #include "cli/framework/session.h"
 
@@ -17,15 +18,16 @@ Session::Printer saying(std::string_view line) {
 }
 
 Outcome audit(const Session& session) {
-  return session.show_list("/audit",
-                           {{"AT", "at", as_time},
-                            {"WHO", "actor"},
-                            {"FROM", "client"},
-                            {"STATUS", "status"},
-                            {"METHOD", "method"},
-                            {"PATH", "path"},
-                            {"REQUEST", "request"}},
-                           static_cast<std::size_t>(session.arguments.integer("--limit").value_or(20)));
+  return show_history(
+      session, "/audit",
+      {{"AT", "at", as_time},
+       {"WHO", "actor"},
+       {"FROM", "client"},
+       {"STATUS", "status"},
+       {"METHOD", "method"},
+       {"PATH", "path"},
+       {"REQUEST", "", [](const json::value& entry) { return field(entry, "request") + repeats_of(entry); }}},
+      history_limit(session));
 }
 
 }  // namespace
@@ -77,11 +79,10 @@ void add_admin_commands(Commands& commands) {
                                               Risk::kNone, saying("Revoked."));
                       })});
 
-  commands.push_back({"audit",
-                      "List who changed what, newest first.",
-                      {integer("--limit", "How many to show. The default is 20.")},
-                      "redoubt audit --limit 100",
-                      with_session(audit)});
+  commands.push_back(
+      {"audit", "List who changed what, newest first.",
+       history_options(text("--kind", "Only calls of the route with this operationId, such as createGroup.")),
+       "redoubt audit --actor deployer --since 7d", with_session(audit)});
 }
 
 }  // namespace redoubt::cli

@@ -1,5 +1,6 @@
 // Clusters and jobs.
 #include "cli/commands/commands.h"
+#include "cli/commands/history_lists.h"
 #include "cli/commands/node_settings.h"
 #include "cli/commands/tables.h"
 #include "cli/framework/session.h"
@@ -103,9 +104,14 @@ auto steer_job(std::string_view method, std::string_view rest) {
 void add_job_commands(Commands& commands) {
   commands.push_back({"job", "Watch and steer switchovers and slot moves.", {}, "redoubt job list"});
   commands.push_back(
-      {"job list", "List the jobs, newest first.", {}, "redoubt job list", with_session([](const Session& session) {
-         return session.show_list(
-             "/jobs", {{"JOB", "id"}, {"STATE", "state"}, {"STARTED", "created_at", as_time}, {"WHAT", "summary"}});
+      {"job list", "List the jobs under way, and then the finished ones, newest first.",
+       history_options(choice("--kind", {"switchover", "migration", "rebalance", "drain"}, "Only those of this kind."),
+                       "How many to show. The default is 100."),
+       "redoubt job list --kind rebalance --since 30d", with_session([](const Session& session) {
+         return show_history(
+             session, "/jobs",
+             {{"JOB", "id"}, {"STATE", "state"}, {"STARTED", "created_at", as_time}, {"WHAT", "summary"}},
+             history_limit(session, 100));
        })});
   commands.push_back({"job show", "Show a job.", {kJob}, "redoubt job show ID", steer_job("GET", "")});
   commands.push_back({"job wait",

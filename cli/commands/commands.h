@@ -4,7 +4,7 @@
 
 namespace redoubt::cli {
 
-void add_overview_commands(Commands& commands);  // status, doctor, events, explain
+void add_overview_commands(Commands& commands);  // status, doctor, events, failovers, explain
 void add_group_commands(Commands& commands);     // group, node
 void add_loss_commands(Commands& commands);
 void add_cluster_commands(Commands& commands);  // cluster, job

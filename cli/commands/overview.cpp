@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/history_lists.h"
 #include "cli/commands/tables.h"
 #include "cli/framework/session.h"
 #include "common/base/text.h"
@@ -100,8 +101,14 @@ Outcome doctor(const Session& session) {
   return verdict(health, session.arguments.has("--strict"));
 }
 
+std::string message_of(const json::value& event) {
+  const json::value* actor = event.as_object().if_contains("actor");
+  const std::string by = actor != nullptr && !actor->is_null() ? fmt::format(" (by {})", text_of(*actor)) : "";
+  return field(event, "message") + by + repeats_of(event);
+}
+
 void print_event(const json::value& event) {
-  print_line(fmt::format("{}  {:<8}  {}", as_time(event.at("at")), field(event, "severity"), field(event, "message")));
+  print_line(fmt::format("{}  {:<8}  {}", as_time(event.at("at")), field(event, "severity"), message_of(event)));
 }
 
 // Reconnects for as long as it runs, and resumes after the last event shown.
@@ -132,9 +139,9 @@ std::string of_group(const std::string& path, const std::string& group) {
 }
 
 Outcome events(const Session& session) {
-  const std::string path = of_group("/events", session.arguments.text("--group"));
-  const auto limit = static_cast<std::size_t>(session.arguments.integer("--limit").value_or(20));
-  json::array recent = TRY(session.api.list(path, std::max<std::size_t>(limit, 1)));
+  const std::string path = TRY(filtered_path(session, "/events"));
+  const std::size_t limit = history_limit(session);
+  json::array recent = TRY(list_history(session, path, std::max<std::size_t>(limit, 1)));
   const std::int64_t newest = recent.empty() ? 0 : recent.front().at("id").as_int64();
   if (limit == 0) recent.clear();
   std::ranges::reverse(recent);
@@ -144,6 +151,12 @@ Outcome events(const Session& session) {
   }
   for (const json::value& event : recent) session.show(event, print_event);
   return follow_events(session, path, newest);
+}
+
+Outcome failovers(const Session& session) {
+  return show_history(session, "/failovers",
+                      {{"ID", "id"}, {"AT", "at", as_time}, {"KIND", "kind"}, {"WHAT", "summary"}},
+                      history_limit(session));
 }
 
 void print_failover(const json::value& failover) {
@@ -199,7 +212,8 @@ void print_story(const json::value& story) {
   story.as_object().contains("id") ? print_failover(story) : print_line("The history holds no failover of this group.");
   if (!story.at("drops").as_array().empty()) {
     print_line();
-    print_table(story.at("drops").as_array(), {{"REPLICA DROPPED AT", "at", as_time}, {"WHICH, AND WHY", "message"}});
+    print_table(story.at("drops").as_array(),
+                {{"REPLICA DROPPED AT", "at", as_time}, {"WHICH, AND WHY", "", message_of}});
   }
   for (const json::value& finding : story.at("findings").as_array()) {
     print_line();
@@ -212,7 +226,7 @@ Outcome explain(const Session& session) {
   if (session.arguments.has("--id"))
     return session.show_get(path_to("/failovers", session.arguments.text("--id")), print_failover);
   const std::string group = session.arguments.text("group");
-  const json::array latest = TRY(session.api.list(of_group("/failovers", group), 1));
+  const json::array latest = TRY(list_history(session, of_group("/failovers", group), 1));
   const Failure nothing(error("the history holds no such failover"));
   if (group.empty()) {
     if (latest.empty()) return nothing;
@@ -243,12 +257,16 @@ void add_overview_commands(Commands& commands) {
        {flag("--strict", "Exit with 5 on a warning too."), flag("--all", "Show more than ten findings of a kind.")},
        "redoubt doctor --strict",
        with_session(doctor)});
-  commands.push_back({"events",
-                      "Show recent events, oldest first.",
-                      {flag("--follow", "Go on showing new ones."), text("--group", "Only those of this group."),
-                       integer("--limit", "How many past events to show. The default is 20.")},
-                      "redoubt events --follow --group orders",
-                      with_session(events)});
+  std::vector<Option> event_options =
+      history_options(text("--kind", "Only those of this type, such as node_restarted."),
+                      "How many past events to show. The default is 20.");
+  event_options.push_back(flag("--follow", "Go on showing new ones."));
+  commands.push_back({"events", "Show recent events, oldest first.", event_options,
+                      "redoubt events --follow --group orders", with_session(events)});
+  commands.push_back(
+      {"failovers", "List failovers, those that could not happen, and switchovers, newest first.",
+       history_options(choice("--kind", {"failover", "switchover", "forced"}, "Only those of this kind.")),
+       "redoubt failovers --group orders --since 30d", with_session(failovers)});
   commands.push_back({"explain",
                       "Explain the latest failover or switchover: its evidence, candidates and steps.",
                       {text("group", "Only look at this group, and add the replicas that it has lately dropped."),

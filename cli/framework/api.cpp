@@ -75,7 +75,8 @@ Result<json::value, Failure> Api::send(const Request& request) const {
   return value;
 }
 
-Result<json::array, Failure> Api::list(const std::string& path, std::size_t most) const {
+Result<json::array, Failure> Api::list(const std::string& path, std::size_t most,
+                                       const std::function<void(const json::value&)>& on_page) const {
   json::array items;
   std::optional<std::string> cursor;
   while (items.size() < most) {
@@ -83,6 +84,7 @@ Result<json::array, Failure> Api::list(const std::string& path, std::size_t most
         with_query(path, "limit", std::to_string(std::min<std::size_t>(most - items.size(), 1000)));
     const json::value page = TRY(get(cursor ? with_query(sized, "cursor", *cursor) : sized));
     for (const json::value& item : page.at("items").as_array()) items.push_back(item);
+    if (on_page) on_page(page);
     if (page.at("next_cursor").is_null()) break;
     cursor = field(page, "next_cursor");
   }

@@ -36,8 +36,9 @@ class Api {
 
   Result<json::value, Failure> send(const Request& request) const;
   Result<json::value, Failure> get(std::string path) const { return send({"GET", std::move(path)}); }
-  // The items of every page, up to `most`.
-  Result<json::array, Failure> list(const std::string& path, std::size_t most = -1) const;
+  // The items of every page, up to `most`. `on_page` sees each page whole.
+  Result<json::array, Failure> list(const std::string& path, std::size_t most = -1,
+                                    const std::function<void(const json::value&)>& on_page = {}) const;
   // Passes on the body of an event stream, until it ends.
   Outcome stream(const std::string& path, std::function<void(std::string_view)> on_data) const;
 

@@ -4,6 +4,8 @@
 
 #include "clusterd/access/secrets.h"
 #include "clusterd/api/call.h"
+#include "clusterd/fleet/fleet.h"
+#include "clusterd/history/history_reader.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
 
@@ -25,14 +27,47 @@ json::value without_secrets(json::value value) {
 }
 
 // The nonce keeps a write whose outcome was unknown from being recorded twice.
-void append_once(json::array& entries, json::value entry) {
+void append_once(json::array& entries, json::value entry, std::int64_t archived) {
   if (std::ranges::any_of(entries, [&](const json::value& old) { return old.at("nonce") == entry.at("nonce"); }))
     return;
-  entry.as_object()["id"] = entries.empty() ? 1 : entries.back().at("id").as_int64() + 1;
+  entry.as_object()["id"] = std::max(archived, entries.empty() ? 0 : entries.back().at("id").as_int64()) + 1;
   entries.push_back(std::move(entry));
 }
 
+// A few stay, for their nonces.
+void drop_archived(json::array& entries, std::int64_t archived) {
+  constexpr std::ptrdiff_t kAlwaysKept = 16;
+  const auto last = entries.end() - std::min(kAlwaysKept, std::ssize(entries));
+  entries.erase(entries.begin(), std::find_if(entries.begin(), last, [&](const json::value& entry) {
+                  return entry.at("id").as_int64() > archived;
+                }));
+}
+
+json::array groups_named_by(const Call& call, const topology::Topology& topology) {
+  const std::string_view path = call.route().path;
+  std::vector<std::string> names = call.texts("groups");
+  if (path == "/groups") names.push_back(call.text("name").value_or(""));
+  if (path.starts_with("/groups/")) names.push_back(call.parameter("name"));
+  if (path.find("{group}") != std::string_view::npos) names.push_back(call.parameter("group"));
+  if (path.starts_with("/clusters/")) names.push_back(call.text("group").value_or(call.text("to").value_or("")));
+  if (path.starts_with("/nodes/")) {
+    const std::string& node = call.parameter("id");
+    const Result<net::Address> address = net::parse_address(node);
+    for (const topology::Group& group : topology.groups) {
+      if ((address ? group.find(*address) : group.find(topology::NodeId{node})) != nullptr) names.push_back(group.name);
+    }
+  }
+  json::array groups;
+  for (const std::string& name : names) {
+    if (!name.empty()) groups.emplace_back(shortened(name));
+  }
+  return groups;
+}
+
 }  // namespace
+
+Audit::Audit(net::EventLoop& loop, Fleet& fleet, const HistoryReader& history)
+    : fleet_(fleet), history_(history), entries_(fleet, std::string(history::kAuditKey)), retry_(loop) {}
 
 void Audit::record(const Call& call, int status, std::function<void()> then) {
   const http::Request& request = call.request();
@@ -41,7 +76,7 @@ void Audit::record(const Call& call, int status, std::function<void()> then) {
   log::info("audit: {} from {}: {} {} {} answered {}", call.actor().name, request.remote.host, request.method, path,
             fields, status);
   json::array entries;
-  entries.push_back(json::object{{"at", count_of(clock_.wall())},
+  entries.push_back(json::object{{"at", count_of(fleet_.clock().wall())},
                                  {"actor", call.actor().name},
                                  {"role", to_string(call.actor().role)},
                                  {"client", request.remote.host},
@@ -49,13 +84,17 @@ void Audit::record(const Call& call, int status, std::function<void()> then) {
                                  {"path", path},
                                  {"request", fields},
                                  {"status", status},
+                                 {"kind", call.route().id},
+                                 {"groups", groups_named_by(call, fleet_.topology())},
                                  {"nonce", random_hex(12)}});
   store(entries, std::move(then));
 }
 
 void Audit::store(const json::array& entries, std::function<void()> then) {
-  const auto append = [entries](json::array& stored) -> Outcome {
-    for (const json::value& entry : entries) append_once(stored, entry);
+  const auto append = [this, entries](json::array& stored) -> Outcome {
+    const auto archived = static_cast<std::int64_t>(history_.taken(history::Log::kAudit));
+    for (const json::value& entry : entries) append_once(stored, entry, archived);
+    drop_archived(stored, archived);
     keep_newest(stored, kKept);
     return {};
   };
@@ -66,15 +105,6 @@ void Audit::store(const json::array& entries, std::function<void()> then) {
       retry_.after(Seconds(1), [this] { store(std::exchange(unstored_, {}), [] {}); });
     }
     then();
-  });
-}
-
-void Audit::list(std::function<void(Result<json::array, Problem>)> done) {
-  entries_.refresh([this, done = std::move(done)](const Outcome& outcome) {
-    if (!outcome) return done(outcome.error());
-    json::array shown = entries_.items();
-    for (json::value& entry : shown) entry.as_object().erase("nonce");
-    done(std::move(shown));
   });
 }
 

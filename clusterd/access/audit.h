@@ -1,4 +1,5 @@
-// The history of changes made through the API, with who asked. Each entry also goes to the process log.
+// Records the changes made through the API, with who asked. Each entry goes to the process log, and to a short list
+// from which the sentinels archive it.
 #pragma once
 
 #include <functional>
@@ -9,21 +10,23 @@
 namespace redoubt::clusterd {
 
 class Call;
+class Fleet;
+class HistoryReader;
 
 class Audit {
  public:
-  static constexpr std::size_t kKept = 1000;
+  static constexpr std::size_t kKept = 1000;  // While they cannot be stored or archived.
 
-  Audit(net::EventLoop& loop, RecordStore& store) : clock_(loop), entries_(store, "audit"), retry_(loop) {}
+  Audit(net::EventLoop& loop, Fleet& fleet, const HistoryReader& history);
 
   // Calls `then` after the first attempt to store the entry. One that fails is tried again until it is stored.
   void record(const Call& call, int status, std::function<void()> then);
-  void list(std::function<void(Result<json::array, Problem>)> done);
 
  private:
   void store(const json::array& entries, std::function<void()> then);
 
-  const Clock& clock_;
+  const Fleet& fleet_;
+  const HistoryReader& history_;
   SharedList entries_;
   json::array unstored_;
   net::Timer retry_;

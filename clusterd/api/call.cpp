@@ -60,6 +60,8 @@ std::vector<std::string> Call::texts(std::string_view name) const {
   return texts;
 }
 
+std::size_t Call::page_size() const { return static_cast<std::size_t>(integer("limit").value_or(kDefaultPageSize)); }
+
 void Call::reply(const json::value& body) {
   http::Response response = json_response(dry_run() ? 200 : route_.status, body);
   if (const json::value* id = response.status == 202 ? body.as_object().if_contains("id") : nullptr) {
@@ -83,7 +85,7 @@ json::object Call::page(const std::vector<std::string>& keys, PageOrder order,
   for (std::size_t index = 0; index < keys.size(); ++index) {
     if (!cursor || comes_before(*cursor, keys[index], order)) ahead.push_back(index);
   }
-  const auto count = std::min<std::size_t>(ahead.size(), integer("limit").value_or(kDefaultPageSize));
+  const auto count = std::min(ahead.size(), page_size());
   std::ranges::partial_sort(ahead, ahead.begin() + static_cast<std::ptrdiff_t>(count),
                             [&](std::size_t a, std::size_t b) { return comes_before(keys[a], keys[b], order); });
   json::object shown;

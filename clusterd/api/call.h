@@ -43,6 +43,7 @@ class Call {
   std::optional<bool> boolean(std::string_view name) const;
   std::vector<std::string> texts(std::string_view name) const;
   bool dry_run() const { return boolean("dry_run").value_or(false); }
+  std::size_t page_size() const;
 
   void reply(const json::value& body);  // With the route's status, or 200 to a dry run.
   void reply_no_content();

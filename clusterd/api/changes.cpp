@@ -87,14 +87,15 @@ void propose_change(Fleet& fleet, const CallPtr& call, topology::Change change, 
   if (http::find_header(call->request().headers, "If-Match")) {
     return propose_if_match(fleet, call, std::make_shared<ProposalLoop>(fleet, call), change, then);
   }
-  fleet.propose({.change = std::move(change)}, [call, then = std::move(then)](const topology::Verdict& verdict) {
-    verdict ? then() : call->fail(to_problem(verdict.error()));
-  });
+  fleet.propose({.change = std::move(change), .actor = call->actor().name},
+                [call, then = std::move(then)](const topology::Verdict& verdict) {
+                  verdict ? then() : call->fail(to_problem(verdict.error()));
+                });
 }
 
 void ProposalLoop::propose(Turn turn) {
   if (!deadline_) deadline_ = fleet_.clock().now() + kLongestContention;
-  control::Propose proposal{.change = std::move(turn.change), .if_version = turn.checked};
+  control::Propose proposal{.change = std::move(turn.change), .if_version = turn.checked, .actor = call_->actor().name};
   if (fleet_.topology().is_upgraded()) proposal.reads = turn.reads;
   auto done = [&fleet = fleet_, call = call_, deadline = *deadline_,
                turn = std::move(turn)](const topology::Verdict& verdict) {

@@ -12,64 +12,88 @@ namespace redoubt::clusterd {
 
 namespace {
 
-constexpr std::size_t kEventsKept = 5000;
+constexpr std::size_t kMostResumed = 5000;
 constexpr std::size_t kMostStreams = 256;
 constexpr Millis kChangeDelay{5};  // A failover is a burst of changes, and each notice makes pages read again.
 constexpr Seconds kKeepAlivePeriod{5};
 
-}  // namespace
-
-std::int64_t event_number(const topology::Event& event) { return static_cast<std::int64_t>(number(event.id)); }
-
-bool is_asked_for(const Call& call, const topology::Event& event) {
-  return call.text("group").value_or(event.group) == event.group;
+std::string stream_message(std::uint64_t id, const json::object& event) {
+  return fmt::format("id: {}\ndata: {}\n\n", id, to_text(event));
 }
 
-EventFeed::EventFeed(net::EventLoop& loop, Fleet& fleet, Access& access, Listener on_event)
-    : fleet_(fleet), access_(access), on_event_(std::move(on_event)), change_timer_(loop), keep_alive_timer_(loop) {
+}  // namespace
+
+bool is_in_outbox(const topology::Topology& topology, std::uint64_t after) {
+  return topology.history.empty() || number(topology.history.front().id) <= after + 1;
+}
+
+EventFeed::EventFeed(net::EventLoop& loop, Fleet& fleet, Access& access, HistoryReader& history, Listener on_event)
+    : fleet_(fleet),
+      access_(access),
+      history_(history),
+      on_event_(std::move(on_event)),
+      change_timer_(loop),
+      keep_alive_timer_(loop) {
   fleet.on_change([this] { catch_up(); });
   fleet.on_live_event([this](const topology::Event& event) { publish_live(event); });
   keep_alive_timer_.every(kKeepAlivePeriod, [this] { keep_alive(); });
 }
 
 void EventFeed::catch_up() {
-  for (const topology::Event& event : fleet_.topology().history) {
-    if (history_.empty() || event.id > history_.back().id) {
-      history_.push_back(event);
-      if (history_.size() > kEventsKept) history_.pop_front();
-      if (started_) on_event_(event);
-    } else if (event.explanation) {
-      // A failover's last steps are added afterwards. A topology that went back may have another event of that id.
-      const auto known = std::ranges::lower_bound(history_, event.id, {}, &topology::Event::id);
-      const bool is_same = known->id == event.id && known->at == event.at && known->explanation;
-      if (is_same) known->explanation->steps = event.explanation->steps;
+  const topology::Table<topology::Event>& events = fleet_.topology().history;
+  if (!events.empty() && events.back().id > latest_) {
+    for (const topology::Event& event : events) {
+      // What was sighted has been told already, and sooner.
+      if (started_ && event.id > latest_ && !event.kind.row().sighted) on_event_(event);
     }
+    latest_ = events.back().id;
   }
   started_ = fleet_.known();
-  for (Stream& stream : streams_) send_news(stream);
+  for (const StreamPtr& stream : streams_) send_news(stream);
   if (change_timer_.pending()) return;
   change_timer_.after(kChangeDelay, [this] {
-    for (const Stream& stream : streams_) send_change(stream);
+    for (const StreamPtr& stream : streams_) send_change(*stream);
   });
 }
 
 void EventFeed::publish_live(const topology::Event& event) {
   on_event_(event);
-  for (const Stream& stream : streams_) {
-    if (!is_asked_for(*stream.call, event)) continue;
-    stream.call->responder()->send(fmt::format("event: sighting\ndata: {}\n\n", to_text(event_json(event))));
+  for (const StreamPtr& stream : streams_) {
+    history::Entry outline = history::outline_of(event);
+    outline.id = stream->filter.after + 1;  // It has none, and is new to every stream.
+    if (!stream->filter.matches(outline)) continue;
+    stream->call->responder()->send(fmt::format("event: sighting\ndata: {}\n\n", to_text(event_json(event))));
   }
 }
 
-void EventFeed::send_news(Stream& stream) const {
+void EventFeed::send_news(const StreamPtr& stream) {
+  history::Filter& filter = stream->filter;
+  if (stream->is_reading || number(latest_) <= filter.after) return;
+  if (!is_in_outbox(fleet_.topology(), filter.after)) return send_archived(stream);
   std::string text;
-  for (auto event = std::ranges::upper_bound(history_, stream.after, {}, event_number); event != history_.end();
-       ++event) {
-    stream.after = event_number(*event);
-    if (is_asked_for(*stream.call, *event))
-      text += fmt::format("id: {}\ndata: {}\n\n", stream.after, to_text(event_json(*event)));
+  for (const topology::Event& event : fleet_.topology().history) {
+    if (number(event.id) <= filter.after || !filter.matches(history::outline_of(event))) continue;
+    text += stream_message(number(event.id), event_json(event));
   }
-  if (!text.empty()) stream.call->responder()->send(text);
+  filter.after = number(latest_);
+  if (!text.empty()) stream->call->responder()->send(text);
+}
+
+void EventFeed::send_archived(const StreamPtr& stream) {
+  stream->is_reading = true;
+  HistoryQuery query{.filter = stream->filter, .limit = kMostResumed};
+  history_.search(std::move(query), [this, stream, latest = number(latest_)](const HistoryAnswer& answer) {
+    // The client asks again from the same id, rather than miss events.
+    if (answer.failure) return stream->call->responder()->close();
+    std::string text;
+    for (auto entry = answer.entries.rbegin(); entry != answer.entries.rend(); ++entry) {
+      if (const Result<json::object> event = event_entry_json(*entry)) text += stream_message(entry->id, *event);
+    }
+    if (!text.empty()) stream->call->responder()->send(text);
+    stream->filter.after = std::max(latest, answer.entries.empty() ? 0 : answer.entries.front().id);
+    stream->is_reading = false;
+    send_news(stream);
+  });
 }
 
 void EventFeed::send_change(const Stream& stream) const {
@@ -78,31 +102,35 @@ void EventFeed::send_change(const Stream& stream) const {
   stream.call->responder()->send(fmt::format("event: change\ndata: {}\n\n", to_text(change)));
 }
 
+void EventFeed::forget_closed() {
+  streams_.remove_if([](const StreamPtr& stream) { return !stream->call->responder()->is_open(); });
+}
+
 void EventFeed::keep_alive() {
-  streams_.remove_if([](const Stream& stream) { return !stream.call->responder()->is_open(); });
-  for (const Stream& stream : streams_) {
-    access_.identify(stream.call->request(),
-                     [responder = stream.call->responder()](const Result<Actor, Problem>& actor) {
+  forget_closed();
+  for (const StreamPtr& stream : streams_) {
+    access_.identify(stream->call->request(),
+                     [responder = stream->call->responder()](const Result<Actor, Problem>& actor) {
                        actor ? responder->send(":\n\n") : responder->close();
                      });
   }
 }
 
-Outcome EventFeed::open_stream(const CallPtr& call) {
+Outcome EventFeed::open_stream(const CallPtr& call, history::Filter filter) {
   std::optional<std::int64_t> after = call->integer("after");
   if (const std::optional<std::string_view> last = http::find_header(call->request().headers, "Last-Event-ID")) {
     after = parse_integer(*last);
     if (!after || *after < 0) return Problem{400, "Last-Event-ID must be the id of an event.", "Last-Event-ID"};
   }
-  streams_.remove_if([](const Stream& stream) { return !stream.call->responder()->is_open(); });
+  forget_closed();
   if (streams_.size() >= kMostStreams) return unavailable(fmt::format("At most {} streams may be open.", kMostStreams));
   call->begin_stream()->send("retry: 500\n\n");
-  Stream& stream =
-      streams_.emplace_back(Stream{call, after.value_or(history_.empty() ? 0 : event_number(history_.back()))});
+  filter.after = after ? static_cast<std::uint64_t>(*after) : number(latest_);
   // An id with no data tells the client where to resume, even if no event comes before the link breaks.
-  if (!after) call->responder()->send(fmt::format("id: {}\n\n", stream.after));
+  if (!after) call->responder()->send(fmt::format("id: {}\n\n", filter.after));
+  const StreamPtr stream = streams_.emplace_back(std::make_shared<Stream>(Stream{call, std::move(filter)}));
   send_news(stream);
-  send_change(stream);
+  send_change(*stream);
   return {};
 }
 

@@ -1,14 +1,13 @@
-// The fleet's events: their history and the live streams.
-// The topology holds the latest few hundred; a daemon remembers more for as long as it runs.
+// The fleet's events as they happen: for live streams, webhooks and counters. Each repeat is told on its own.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
 #include <string>
 
 #include "clusterd/api/route.h"
+#include "clusterd/history/history_reader.h"
 #include "common/net/event_loop.h"
 #include "common/topology/event.h"
 
@@ -17,39 +16,42 @@ namespace redoubt::clusterd {
 class Access;
 class Fleet;
 
-std::int64_t event_number(const topology::Event& event);
-// Whether the event passes the call's `group` filter.
-bool is_asked_for(const Call& call, const topology::Event& event);
+// Whether the topology still has every event after this id.
+bool is_in_outbox(const topology::Topology& topology, std::uint64_t after);
 
 class EventFeed {
  public:
   using Listener = std::function<void(const topology::Event&)>;
 
-  // `on_event` hears of each event after the daemon's start, those that are not stored included.
-  EventFeed(net::EventLoop& loop, Fleet& fleet, Access& access, Listener on_event);
+  // `on_event` hears once of each event after the daemon's start, those that are not stored included.
+  EventFeed(net::EventLoop& loop, Fleet& fleet, Access& access, HistoryReader& history, Listener on_event);
 
-  const std::deque<topology::Event>& history() const { return history_; }
   // Answers the call with a text/event-stream.
-  Outcome open_stream(const CallPtr& call);
+  Outcome open_stream(const CallPtr& call, history::Filter filter);
 
  private:
   struct Stream {
     CallPtr call;
-    std::int64_t after = 0;  // The last event sent.
+    history::Filter filter;   // Its `after` is the last event that was sent or passed over.
+    bool is_reading = false;  // In the history, what it has missed.
   };
+  using StreamPtr = std::shared_ptr<Stream>;
 
   void catch_up();
   void publish_live(const topology::Event& event);
-  void send_news(Stream& stream) const;
+  void send_news(const StreamPtr& stream);
+  void send_archived(const StreamPtr& stream);
   void send_change(const Stream& stream) const;
+  void forget_closed();
   void keep_alive();
 
   Fleet& fleet_;
   Access& access_;
+  HistoryReader& history_;
   Listener on_event_;
-  std::deque<topology::Event> history_;  // By id.
+  topology::EventId latest_{};
   bool started_ = false;
-  std::list<Stream> streams_;
+  std::list<StreamPtr> streams_;
   net::Timer change_timer_;
   net::Timer keep_alive_timer_;
 };

@@ -1,5 +1,6 @@
 #include "clusterd/events/event_views.h"
 
+#include "clusterd/history/history_calls.h"
 #include "clusterd/monitoring/report.h"
 
 namespace redoubt::clusterd {
@@ -10,35 +11,65 @@ namespace {
 
 double milliseconds(Micros elapsed) { return std::chrono::duration<double, std::milli>(elapsed).count(); }
 
-std::string_view kind_of(const topology::Event& event) {
-  if (event.kind == "switchover") return "switchover";
-  // One that the sentinels carried out as a switchover has a cause, but names none of them.
-  const bool by_sentinels = !event.explanation->decided_by.empty() || !event.explanation->cause.empty();
-  return event.kind == "failover" && !by_sentinels ? "forced" : "failover";
+json::value shown_text(const std::optional<std::string>& text) {
+  return text ? json::value(printable(*text)) : json::value();
 }
 
 }  // namespace
 
 json::object event_json(const topology::Event& event) {
+  json::array changes;
+  for (const topology::Alteration& change : event.changes.value_or(topology::Alterations())) {
+    changes.push_back(json::object{
+        {"field", printable(change.field)}, {"from", shown_text(change.from)}, {"to", shown_text(change.to)}});
+  }
   return {{"id", topology::number(event.id)},
           {"at", count_of(event.at)},
-          {"type", event.kind},
+          {"type", printable(event.kind.name())},
           {"severity", severity_name(event.severity)},
           {"group", text_or_null(event.group)},
           {"message", printable(event.message)},
           {"job", text_or_null(event.job.text)},
-          {"failover", text_or_null(event.explanation ? std::to_string(topology::number(event.id)) : "")}};
+          {"failover", text_or_null(event.explanation ? std::to_string(topology::number(event.id)) : "")},
+          {"cluster", text_or_null(event.cluster)},
+          {"node", text_or_null(event.node.text)},
+          {"actor", shown_text(event.actor)},
+          {"changes", std::move(changes)}};
 }
 
+Result<json::object> event_entry_json(const history::Entry& entry) {
+  json::object shown = event_json(TRY(history::event_in(entry)));
+  add_repeats(shown, entry);
+  return shown;
+}
+
+Schema event_kind_schema() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    for (const topology::EventKindRow& row : topology::kEventKinds) all.emplace_back(row.name);
+    return all;
+  }();
+  return choice(names).named("EventKind");
+}
+
+Schema failover_kind_schema() { return choice({"failover", "switchover", "forced"}); }
+
 Schema event_schema() {
-  return object({{"id", integer(), "Rises by one with each event."},
-                 {"at", integer()},
-                 {"type", text()},
-                 {"severity", severity()},
-                 {"group", text().nullable()},
-                 {"message", text()},
-                 {"job", text().nullable()},
-                 {"failover", text().nullable(), "The id of the failover that explains it."}})
+  const Schema change = object({{"field", text()},
+                                {"from", text().nullable(), "Null if it was not set, or is a secret. So is `to`."},
+                                {"to", text().nullable()}});
+  return with_repeats(object({{"id", integer(), "Rises by one with each event. Repeats have the id of the latest."},
+                              {"at", integer()},
+                              {"type", event_kind_schema(), "A later release may add kinds."},
+                              {"severity", severity()},
+                              {"group", text().nullable()},
+                              {"message", text()},
+                              {"job", text().nullable()},
+                              {"failover", text().nullable(), "The id of the failover that explains it."},
+                              {"cluster", text().nullable()},
+                              {"node", text().nullable()},
+                              {"actor", text().nullable(), "Who asked for it, if anyone did."},
+                              {"changes", array(change), "The values that it changed."}}))
       .named("FleetEvent");
 }
 
@@ -48,12 +79,13 @@ json::object failover_json(const topology::Topology& topology, const topology::E
   json::object shown{{"id", std::to_string(topology::number(event.id))},
                      {"group", event.group},
                      {"at", count_of(event.at)},
-                     {"kind", kind_of(event)},
+                     {"kind", history::failover_kind(event)},
                      {"outcome", blocked ? "blocked" : "promoted"},
                      {"epoch", topology::number(event.epoch)},
                      {"old_primary", net::to_string(why.old_primary)},
                      {"new_primary", nullptr},
                      {"job", text_or_null(event.job.text)},
+                     {"actor", shown_text(event.actor)},
                      {"summary", printable(event.message)},
                      {"may_lose", text_or_null(printable(why.may_lose))},
                      {"advice", text_or_null(printable(why.advice))},
@@ -100,12 +132,13 @@ Schema failover_schema() {
   return object({{"id", text()},
                  {"group", text()},
                  {"at", integer()},
-                 {"kind", choice({"failover", "switchover", "forced"})},
+                 {"kind", failover_kind_schema()},
                  {"outcome", choice({"promoted", "blocked"})},
                  {"epoch", integer()},
                  {"old_primary", text()},
                  {"new_primary", text().nullable()},
                  {"job", text().nullable(), "The job of a switchover that was asked for through this API."},
+                 {"actor", text().nullable(), "Who asked for it, if anyone did."},
                  {"summary", text()},
                  {"may_lose", text().nullable(), "Null if no acknowledged write can have been lost."},
                  {"advice", text().nullable(), "What the operator can do, if the failover was blocked."},

@@ -106,7 +106,8 @@ bool Fleet::note_sentinels(std::vector<control::ObservedSentinel> sentinels) {
     const auto old = std::ranges::find(before, now.id, &control::ObservedSentinel::id);
     // Without a quorum the daemon goes from one sentinel to the next, and their views may differ at each turn.
     if (stale() || old == before.end() || old->reachable == now.reachable) continue;
-    publish(now.reachable ? "sentinel_up" : "sentinel_down", now.reachable ? Severity::kInfo : Severity::kWarning,
+    publish(now.reachable ? topology::EventKind("sentinel_up") : topology::EventKind("sentinel_down"),
+            now.reachable ? Severity::kInfo : Severity::kWarning,
             fmt::format("Sentinel {} is {}.", net::to_string(now.address), now.reachable ? "back" : "down"));
   }
   return !std::ranges::equal(before, observations_.sentinels, same_reach);
@@ -144,9 +145,9 @@ void Fleet::note_standing() {
   announce();
 }
 
-void Fleet::publish(std::string kind, Severity severity, std::string message) const {
+void Fleet::publish(topology::EventKind kind, Severity severity, std::string message) const {
   if (!on_live_event_) return;
-  on_live_event_({.at = loop_.wall(), .kind = std::move(kind), .severity = severity, .message = std::move(message)});
+  on_live_event_({.at = loop_.wall(), .kind = kind, .severity = severity, .message = std::move(message)});
 }
 
 void Fleet::announce() {

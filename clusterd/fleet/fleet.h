@@ -78,7 +78,7 @@ class Fleet final : public RecordStore {
   void note_unreachable(const net::Address& sentinel);
   void note_foreign_sentinels();
   void note_standing();
-  void publish(std::string kind, topology::Severity severity, std::string message) const;
+  void publish(topology::EventKind kind, topology::Severity severity, std::string message) const;
   void wake_waiters();
   void announce();
 

@@ -7,7 +7,7 @@
 
 namespace redoubt::clusterd {
 
-// `promotion` is the event that began the group's epoch, if it was a failover and is still in the history.
+// `promotion` is the event that began the group's epoch, if it was a failover.
 void check_data(const GroupReport& report, const topology::Event* promotion, std::vector<Finding>& findings);
 
 }  // namespace redoubt::clusterd

@@ -59,11 +59,10 @@ class GroupCheck {
  public:
   GroupCheck(const FleetState& state, const topology::Group& group, std::vector<Finding>& findings)
       : report_(report_group(state, group)), group_(group), findings_(findings) {
-    for (const topology::Event& event : state.topology.history) {
-      if (!event.explanation || event.epoch != group.epoch || event.group != group.name) continue;
-      if (event.kind == "switchover") continue;  // It was planned, and needs no attention.
-      (event.kind == "failover_blocked" ? blocked_ : promotion_) = &event;
-    }
+    blocked_ = topology::blocked_failover_of(state.topology, group);
+    promotion_ = topology::promotion_of(state.topology, group);
+    // A switchover was planned, and needs no attention.
+    if (promotion_ != nullptr && promotion_->kind == "switchover") promotion_ = nullptr;
   }
 
   void run(UnixMillis now) {

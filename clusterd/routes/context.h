@@ -13,6 +13,8 @@
 
 namespace redoubt::clusterd {
 
+class HistoryReader;
+
 struct NodePlace {
   const topology::Group* group;
   const topology::Node* node;
@@ -26,6 +28,7 @@ struct Context {
   Monitor& monitor;
   Checkups& checkups;
   const JobRunner& jobs;
+  HistoryReader& history;
 
   FleetState state() const {
     return {fleet.topology(), fleet.observations(), monitor.histories(), fleet.stale_reason()};

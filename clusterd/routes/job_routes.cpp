@@ -1,6 +1,8 @@
 #include "clusterd/api/changes.h"
+#include "clusterd/history/history_calls.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/routes.h"
+#include "common/base/text.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -11,6 +13,40 @@ constexpr std::int64_t kLongestWait = 300;
 
 topology::JobId job_named_by(const Call& call) { return {call.parameter("id")}; }
 
+ShowEntry show_job(const Context& context) {
+  return [&context](const history::Entry& entry) -> Result<json::object> {
+    const topology::Topology& topology = context.fleet.topology();
+    // The topology's copy is the newer, and has every step.
+    const topology::Job* held = topology.jobs.find({entry.name.value_or("")});
+    const topology::Job job = held != nullptr ? *held : TRY(history::job_in(entry));
+    return job_json(topology, job, context.jobs.progress(job));
+  };
+}
+
+Outcome list_jobs(const Context& context, const CallPtr& call) {
+  constexpr std::uint64_t kAboveTheLog = std::uint64_t{1} << 62;
+  HistoryQuery query = TRY(read_history_query(*call, history::Log::kJobs));
+  const topology::Topology& topology = context.fleet.topology();
+  for (const topology::Job& job : topology.jobs) {
+    if (job.finished() && topology.is_upgraded()) continue;
+    history::Entry& entry = query.unfinished.emplace_back(history::outline_of(job));
+    entry.id = kAboveTheLog + static_cast<std::uint64_t>(parse_integer(job.id.text).value_or(0));
+  }
+  std::ranges::sort(query.unfinished, {}, &history::Entry::id);
+  context.history.search(std::move(query), [&context, call](const HistoryAnswer& answer) {
+    reply_history(*call, answer, show_job(context));
+  });
+  return {};
+}
+
+void find_job(const Context& context, const CallPtr& call, const topology::JobId& id) {
+  if (context.fleet.topology().jobs.find(id) != nullptr) return context.reply_job(*call, id);
+  context.history.search(
+      {.log = history::Log::kJobs, .filter = {.name = id.text}}, [&context, call, id](const HistoryAnswer& answer) {
+        reply_entry(*call, answer, show_job(context), not_found(fmt::format("there is no job {}", printable(id.text))));
+      });
+}
+
 Outcome get_job(const Context& context, const CallPtr& call) {
   const topology::JobId id = job_named_by(*call);
   const Seconds wait(call->integer("wait").value_or(0));
@@ -18,7 +54,7 @@ Outcome get_job(const Context& context, const CallPtr& call) {
     const topology::Job* job = context.fleet.topology().jobs.find(id);
     return job == nullptr || job->finished() || wait == Seconds(0);
   };
-  context.fleet.await(settled, wait, [&context, call, id](bool) { context.reply_job(*call, id); });
+  context.fleet.await(settled, wait, [&context, call, id](bool) { find_job(context, call, id); });
   return {};
 }
 
@@ -34,17 +70,11 @@ void add_job_routes(RouteTable& routes, const Context& context) {
   routes.add({.method = "GET",
               .path = "/jobs",
               .id = "listJobs",
-              .summary = "List the jobs under way and the latest finished ones, newest first.",
-              .reply = schema::page(job_schema()),
+              .summary = "List the jobs under way, and then the finished ones, newest first.",
+              .query = history_filters({"kind", job_kind_schema(), "Only those of this kind."}),
+              .reply = history_page(job_schema()),
               .paged = true,
-              .handler = [&context](const CallPtr& call) -> Outcome {
-                json::array items;
-                for (const topology::Job& job : context.fleet.topology().jobs) {
-                  items.push_back(job_json(context.fleet.topology(), job, context.jobs.progress(job)));
-                }
-                call->reply_page(std::move(items), "id", PageOrder::kNewestFirst);
-                return {};
-              }});
+              .handler = bind_handler(context, list_jobs)});
   routes.add({.method = "GET",
               .path = "/jobs/{id}",
               .id = "getJob",

@@ -123,6 +123,7 @@ json::object job_json(const topology::Topology& topology, const Job& job, const 
           {"summary", summary_of(job, progress.slots_total)},
           {"cluster", text_or_null(job.cluster)},
           {"group", text_or_null(job.group)},
+          {"actor", text_or_null(printable(job.actor.value_or("")))},
           {"created_at", count_of(job.created_at)},
           {"finished_at", job.finished() ? json::value(count_of(job.finished_at)) : json::value()},
           {"error", text_or_null(printable(job.error))},
@@ -178,6 +179,8 @@ Schema readiness_schema() {
       .named("Readiness");
 }
 
+Schema job_kind_schema() { return schema::choice({"switchover", "migration", "rebalance", "drain"}); }
+
 Schema job_schema() {
   using namespace schema;
   const Schema move =
@@ -189,11 +192,12 @@ Schema job_schema() {
                                   count_field("bytes_per_second"),
                                   {"seconds_left", integer().nullable()}});
   return object({text_field("id"),
-                 {"kind", choice({"switchover", "migration", "rebalance", "drain"})},
+                 {"kind", job_kind_schema()},
                  {"state", choice({"pending", "running", "paused", "succeeded", "failed", "cancelled"})},
                  text_field("summary"),
                  {"cluster", text().nullable()},
                  {"group", text().nullable()},
+                 {"actor", text().nullable(), "Who asked for it."},
                  count_field("created_at"),
                  {"finished_at", integer().nullable()},
                  {"error", text().nullable(), "Why the job, or its latest attempt at a move, failed."},

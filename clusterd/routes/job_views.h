@@ -24,6 +24,7 @@ Schema cluster_schema();
 Schema slot_stats_schema();
 Schema plan_schema();
 Schema readiness_schema();
+Schema job_kind_schema();
 Schema job_schema();
 
 }  // namespace redoubt::clusterd

@@ -6,7 +6,6 @@
 namespace redoubt::clusterd {
 
 class Access;
-class Audit;
 class EventFeed;
 
 void add_fleet_routes(RouteTable& routes, const Context& context);
@@ -23,6 +22,6 @@ void add_resharding_routes(RouteTable& routes, const Context& context);
 void add_job_routes(RouteTable& routes, const Context& context);
 void add_event_routes(RouteTable& routes, const Context& context, EventFeed& feed);
 void add_access_routes(RouteTable& routes, Access& access);
-void add_audit_routes(RouteTable& routes, Audit& audit);
+void add_audit_routes(RouteTable& routes, const Context& context);
 
 }  // namespace redoubt::clusterd

@@ -45,9 +45,10 @@ struct Propose {
   std::optional<topology::Version> if_version;
   // The groups that the proposer read in that version. With these, a change to anything else does not make it stale.
   std::optional<std::vector<std::string>> reads;
-  SkippedFields skipped;  // A sentinel refuses a change that it has understood only in part.
+  std::optional<std::string> actor;  // Who asked, for the history.
+  SkippedFields skipped;             // A sentinel refuses a change that it has understood only in part.
 };
-REDOUBT_RECORD(Propose, id, change, if_version, reads, skipped)
+REDOUBT_RECORD(Propose, id, change, if_version, reads, actor, skipped)
 
 // The answer to Propose and WriteKey.
 struct Outcome {

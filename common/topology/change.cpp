@@ -5,10 +5,12 @@
 
 namespace redoubt::topology {
 
-Result<Topology, Refusal> apply(const Topology& topology, const Change& change, UnixMillis now) {
-  Draft draft{topology, now};
+Result<Topology, Refusal> apply(const Topology& topology, const Change& change, UnixMillis now,
+                                const std::optional<std::string>& actor) {
+  Draft draft{topology, now, actor};
   draft.version = successor(draft.version);
   TRY(std::visit([&](const auto& particular) { return edit(draft, particular); }, change));
+  if (draft.is_same_as(topology)) return topology;
   stamp_changes(topology, draft);
   return std::move(static_cast<Topology&>(draft));
 }

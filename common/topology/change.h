@@ -6,6 +6,7 @@
 
 #include "common/topology/cluster_changes.h"
 #include "common/topology/group_changes.h"
+#include "common/topology/history_changes.h"
 #include "common/topology/login_changes.h"
 #include "common/topology/settings_changes.h"
 #include "common/topology/topology.h"
@@ -17,11 +18,14 @@ using Change = boost::mp11::mp_append<
     std::variant<CreateGroup, DeleteGroup, ConfigureGroup, SetSource, AddNode, RemoveNode, ConfigureNode, RecordRun,
                  AddInSync, DropInSync, RecordTouch, Promote, ReportFork, AcknowledgeLoss, ReportBlocked, ReportSteps,
                  BeginSwitchover, CompleteSwitchover, AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter,
-                 AnnounceVoter, SealLogin, ChangeNodeSettings, RaiseFormat>,
+                 AnnounceVoter, SealLogin, ChangeNodeSettings, RaiseFormat, TrimHistory, ReportSentinel,
+                 ReportQuorumLoss>,
     ClusterChanges>;
 
-// The result's version is one higher. `now` only dates events and jobs. Call it qualified: std::apply is in reach.
-Result<Topology, Refusal> apply(const Topology& topology, const Change& change, UnixMillis now);
+// The result's version is one higher, unless nothing changed. `now` only dates events and jobs, and `actor` only signs
+// them. Call it qualified: std::apply is in reach.
+Result<Topology, Refusal> apply(const Topology& topology, const Change& change, UnixMillis now,
+                                const std::optional<std::string>& actor = {});
 
 // Refuses, as stale, if `groups` have changed after version `seen`. With no list, any later version is refused, as it
 // is in the first format, which does not say when a group changed.

@@ -108,6 +108,7 @@ struct Job {
   UnixMillis created_at{};
   UnixMillis finished_at{};
   std::optional<std::uint64_t> batch_bytes;  // What one batch may carry. Without it, each move begins alone.
+  std::optional<std::string> actor;  // Who asked for it.
   UnknownFields unknown;
 
   bool finished() const { return state >= JobState::kSucceeded; }
@@ -115,7 +116,7 @@ struct Job {
   bool operator==(const Job&) const = default;
 };
 REDOUBT_RECORD(Job, id, kind, state, cluster, group, steps, max_bytes_per_second, max_parallel_moves, failed_attempts,
-               error, created_at, finished_at, batch_bytes, unknown)
+               error, created_at, finished_at, batch_bytes, actor, unknown)
 
 // The first such move.
 const MoveIntent* move_from(const std::vector<MoveIntent>& moves, std::string_view group);

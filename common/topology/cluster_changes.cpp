@@ -54,9 +54,10 @@ void forget_oldest_job(Draft& draft, const JobId& spared) {
   if (finished >= kFinishedJobsKept) draft.jobs.erase(JobId(oldest->id));
 }
 
-void record_job(Draft& draft, const Job& job, std::string_view what, Severity severity = Severity::kInfo) {
+void record_job(Draft& draft, const Job& job, EventKind kind, Severity severity = Severity::kInfo) {
+  const std::string_view what = kind.name().substr(std::string_view("job_").size());
   const std::string cause = job.state == JobState::kFailed ? ": " + job.error : "";
-  draft.record({.kind = fmt::format("job_{}", what),
+  draft.record({.kind = kind,
                 .severity = severity,
                 .message = fmt::format("Job {} in cluster {} {}{}.", job.id.text, job.cluster, what, cause),
                 .cluster = job.cluster,
@@ -84,7 +85,7 @@ void succeed_if_done(Draft& draft, Job& job) {
                   .cluster = job.cluster});
   }
   end_job(draft, job, JobState::kSucceeded, "");
-  record_job(draft, job, "succeeded");
+  record_job(draft, job, "job_succeeded");
 }
 
 SlotSet slots_left(const Job& job) {
@@ -235,7 +236,7 @@ Verdict edit(Draft& draft, const StartJob& change) {
   Job& job = *draft.jobs.edit(asked.id);
   job.state = JobState::kPending;
   job.created_at = draft.now;
-  record_job(draft, job, "started");
+  record_job(draft, job, "job_started");
   succeed_if_done(draft, job);
   return {};
 }
@@ -244,14 +245,14 @@ Verdict edit(Draft& draft, const SteerJob& change) {
   Job& job = *TRY(edit_open_job(draft, change.id));
   if (change.order == SteerJob::Order::kCancel) {
     end_job(draft, job, JobState::kCancelled, "");
-    record_job(draft, job, "cancelled");
+    record_job(draft, job, "job_cancelled");
     return {};
   }
   const bool pause = change.order == SteerJob::Order::kPause;
   if (pause == (job.state == JobState::kPaused)) return {};
   job.state = pause ? JobState::kPaused : JobState::kRunning;
   update_moves(draft, job);
-  record_job(draft, job, pause ? "paused" : "resumed");
+  record_job(draft, job, pause ? EventKind("job_paused") : EventKind("job_resumed"));
   return {};
 }
 
@@ -322,7 +323,7 @@ Verdict edit(Draft& draft, const AbortMove& change) {
   if (std::ranges::count(draft.moves, move.batch_id(), &MoveIntent::batch_id) == 0) ++job.failed_attempts;
   if (job.failed_attempts >= kMaxFailedAttempts || change.fail_job) {
     end_job(draft, job, JobState::kFailed, change.reason);
-    record_job(draft, job, "failed", Severity::kWarning);
+    record_job(draft, job, "job_failed", Severity::kWarning);
   }
   return {};
 }

@@ -2,6 +2,7 @@
 #include "common/topology/cluster_changes.h"
 #include "common/topology/draft.h"
 #include "common/topology/group_changes.h"
+#include "common/topology/history_changes.h"
 #include "common/topology/promotion.h"
 
 namespace redoubt::topology {
@@ -58,13 +59,8 @@ void begin_epoch(Draft& draft, Group& group, const Member& primary, const std::v
   abort_moves_of(draft, group.name, reason);
 }
 
-const Event* latest_explained(const Topology& topology, const std::string& group, Epoch epoch, bool blocked) {
-  const Event* latest = nullptr;
-  for (const Event& event : topology.history) {
-    if (event.epoch != epoch || !event.explanation || event.group != group) continue;
-    if ((event.kind == "failover_blocked") == blocked) latest = &event;
-  }
-  return latest;
+Alterations primary_change(const Explanation& explanation, const Node& promoted) {
+  return {{"primary", to_string(explanation.old_primary), to_string(promoted.address)}};
 }
 
 std::string describe_failover(const Group& group, const Node& promoted, const Explanation& explanation) {
@@ -147,6 +143,7 @@ Verdict edit(Draft& draft, const Promote& change) {
     message = fmt::format("Group {} recovered from a restart, with {} as its primary.", group->name, address);
   }
   if (!explanation.may_lose.empty()) message += fmt::format(" May be lost: {}.", explanation.may_lose);
+  Alterations changes = primary_change(explanation, *node);
   draft.record({.kind = "failover",
                 .severity = change.basis == Promote::Basis::kFailover || explanation.may_lose.empty()
                                 ? Severity::kWarning
@@ -156,7 +153,8 @@ Verdict edit(Draft& draft, const Promote& change) {
                 .cluster = group->cluster,
                 .node = node->id,
                 .epoch = group->epoch,
-                .explanation = std::move(explanation)});
+                .explanation = std::move(explanation),
+                .changes = std::move(changes)});
   return {};
 }
 
@@ -194,7 +192,7 @@ Verdict edit(Draft& draft, const AcknowledgeLoss& change) {
 Verdict edit(Draft& draft, const ReportBlocked& change) {
   const Group* group = TRY(draft.edit_group(change.group, change.epoch));
   std::string message = fmt::format("Group {} cannot fail over: {}.", group->name, change.reason);
-  const Event* latest = latest_explained(draft, change.group, change.epoch, true);
+  const Event* latest = blocked_failover_of(draft, *group);
   if (latest != nullptr && latest->message == message) return conflict("that has been reported");
   draft.record({.kind = "failover_blocked",
                 .severity = Severity::kCritical,
@@ -208,9 +206,13 @@ Verdict edit(Draft& draft, const ReportBlocked& change) {
 }
 
 Verdict edit(Draft& draft, const ReportSteps& change) {
-  const Event* event = latest_explained(draft, change.group, change.epoch, false);
-  if (event == nullptr) return not_found("that failover is not in the history");
-  draft.history.edit(EventId{event->id})->explanation->steps = change.steps;
+  const Group* group = draft.groups.find(change.group);
+  const Event* promotion = group != nullptr && group->epoch == change.epoch
+                               ? promotion_of(draft, *group)
+                               : find_explained(draft, change.group, change.epoch, false);
+  Event* event = promotion != nullptr ? draft.history.edit(EventId{promotion->id}) : nullptr;
+  if (event == nullptr || !event->explanation) return not_found("that failover is no longer among the latest events");
+  event->explanation->steps = change.steps;
   return {};
 }
 
@@ -224,7 +226,9 @@ Verdict edit(Draft& draft, const BeginSwitchover& change) {
   if (target == nullptr) return invalid("to", "group '{}' has no such node", group->name);
   TRY(check_objection(*target, objection_to(*group, *target, {}, Occasion::kNamedSwitchover)));
   group->switchover = Switchover{draft.new_intent(), target->member(), change.timeout, change.job, change.cause};
-  if (!change.job.empty()) TRY(start_switchover_job(draft, change.job, group->name));
+  if (change.job.empty()) return {};
+  TRY(start_switchover_job(draft, change.job, group->name));
+  if (draft.is_upgraded()) draft.jobs.edit(change.job)->actor = draft.actor;
   return {};
 }
 
@@ -240,7 +244,8 @@ Verdict edit(Draft& draft, const CompleteSwitchover& change) {
   if (!group->terms.empty()) group->terms.back().handed_over = true;
   if (!ended.job.empty()) finish_job(draft, ended.job, "");
   explanation.cause = ended.cause.value_or("");
-  draft.record({.kind = ended.cause ? "failover" : "switchover",
+  Alterations changes = primary_change(explanation, *target);
+  draft.record({.kind = ended.cause ? EventKind("failover") : EventKind("switchover"),
                 .severity = ended.cause ? Severity::kWarning : Severity::kInfo,
                 .message = ended.cause ? describe_failover(*group, *target, explanation)
                                        : fmt::format("Group {} switched over from {} to {}.", group->name, old_address,
@@ -250,7 +255,8 @@ Verdict edit(Draft& draft, const CompleteSwitchover& change) {
                 .node = target->id,
                 .job = ended.job,
                 .epoch = group->epoch,
-                .explanation = std::move(explanation)});
+                .explanation = std::move(explanation),
+                .changes = std::move(changes)});
   return {};
 }
 

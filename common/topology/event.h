@@ -7,6 +7,8 @@
 
 #include "common/base/time.h"
 #include "common/net/address.h"
+#include "common/topology/cluster.h"
+#include "common/topology/event_kind.h"
 #include "common/topology/ids.h"
 
 namespace redoubt::topology {
@@ -74,10 +76,23 @@ REDOUBT_RECORD(Explanation, decided_by, old_primary, suspicions, candidates, ste
 enum class Severity { kInfo, kWarning, kCritical };
 BOOST_DESCRIBE_ENUM(Severity, kInfo, kWarning, kCritical)
 
+// One value that an event changed, as text. An absent one was not set, or is a secret.
+struct Alteration {
+  std::string field;
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  UnknownFields unknown;
+
+  bool operator==(const Alteration&) const = default;
+};
+REDOUBT_RECORD(Alteration, field, from, to, unknown)
+
+using Alterations = std::vector<Alteration>;
+
 struct Event {
   EventId id{};  // 0 for a live event, which is not in the history.
   UnixMillis at;
-  std::string kind;  // Such as "failover", "failover_blocked", "switchover", "node_added".
+  EventKind kind;
   Severity severity = Severity::kInfo;
   std::string message;  // One sentence for the operator.
   std::string group;
@@ -86,11 +101,25 @@ struct Event {
   JobId job;
   Epoch epoch{};
   std::optional<Explanation> explanation;
+  std::optional<Alterations> changes;
+  std::optional<std::string> actor;            // Who asked for it, if anyone did.
+  std::optional<std::vector<Job>> ended_jobs;  // On their way to the history of jobs.
   UnknownFields unknown;
 
   EventId key() const { return id; }
   bool operator==(const Event&) const = default;
 };
-REDOUBT_RECORD(Event, id, at, kind, severity, message, group, cluster, node, job, epoch, explanation, unknown)
+REDOUBT_RECORD(Event, id, at, kind, severity, message, group, cluster, node, job, epoch, explanation, changes, actor,
+               ended_jobs, unknown)
+
+// What the history last said of the sentinels, so that it says each thing once.
+struct Attendance {
+  std::vector<SentinelId> down;
+  Version quorum_loss_recorded{};
+  UnknownFields unknown;
+
+  bool operator==(const Attendance&) const = default;
+};
+REDOUBT_RECORD(Attendance, down, quorum_loss_recorded, unknown)
 
 }  // namespace redoubt::topology

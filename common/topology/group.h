@@ -10,6 +10,7 @@
 
 #include "common/base/time.h"
 #include "common/net/address.h"
+#include "common/topology/event.h"
 #include "common/topology/group_settings.h"
 #include "common/topology/ids.h"
 #include "common/topology/node_settings.h"
@@ -116,6 +117,9 @@ struct Group {
   NodeSettings node_settings;
   std::vector<Loss> losses;  // Oldest first.
   std::vector<Term> terms;   // The latest few.
+  // Brief copies of two events, which outlast the outbox: see promotion_of() and blocked_failover_of().
+  std::optional<Event> promotion;
+  std::optional<Event> blocked;
   UnknownFields unknown;
 
   const std::string& key() const { return name; }
@@ -137,7 +141,7 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
-               handoff, changed, source, stock, created, node_settings, losses, terms, unknown)
+               handoff, changed, source, stock, created, node_settings, losses, terms, promotion, blocked, unknown)
 
 // Never the same for two groups, even of one name.
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created);

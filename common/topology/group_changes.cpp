@@ -1,6 +1,8 @@
 // Groups, their settings and their nodes. Changes of primary are in epoch_changes.cpp.
 #include "common/topology/group_changes.h"
 
+#include <boost/json/serialize.hpp>
+
 #include "common/topology/draft.h"
 #include "common/topology/setting_table.h"
 #include "common/topology/settings_changes.h"
@@ -47,15 +49,49 @@ bool drop_from_set(Group& group, const NodeId& node) {
   return std::erase_if(group.in_sync, [&](const Member& member) { return member.node == node; }) > 0;
 }
 
-void record(Draft& draft, const Group& group, std::string kind, std::string message, NodeId node = {},
+Event event_of(const Group& group, EventKind kind, std::string message, NodeId node = {}) {
+  return {.kind = kind,
+          .message = std::move(message),
+          .group = group.name,
+          .cluster = group.cluster,
+          .node = std::move(node),
+          .epoch = group.epoch};
+}
+
+void record(Draft& draft, const Group& group, EventKind kind, std::string message, NodeId node = {},
             Severity severity = Severity::kInfo) {
-  draft.record({.kind = std::move(kind),
-                .severity = severity,
-                .message = std::move(message),
-                .group = group.name,
-                .cluster = group.cluster,
-                .node = std::move(node),
-                .epoch = group.epoch});
+  Event event = event_of(group, kind, std::move(message), std::move(node));
+  event.severity = severity;
+  draft.record(std::move(event));
+}
+
+void record_changes(Draft& draft, Event event, Alterations changes) {
+  if (changes.empty()) return;
+  event.changes = std::move(changes);
+  draft.record(std::move(event));
+}
+
+Alterations setting_changes(const Topology& topology, const Group& before, const Group& after) {
+  const auto text = [&](const GroupSetting& setting, const Group& group) {
+    const boost::json::value value = setting.shown(topology, group);
+    const bool is_default = setting.in_force != nullptr && setting.member.get(group.settings) != value;
+    return (value.is_string() ? std::string(value.get_string()) : boost::json::serialize(value)) +
+           (is_default ? " (the default)" : "");
+  };
+  Alterations changes;
+  for (const GroupSetting& setting : group_settings()) {
+    note_change(changes, setting.name, text(setting, before), text(setting, after));
+  }
+  if (!after.stock) return changes;
+  if (before.stock->user != after.stock->user) changes.push_back({"auth_user"});
+  if (before.stock->password != after.stock->password || before.stock->sealed != after.stock->sealed) {
+    changes.push_back({"auth_pass"});
+  }
+  return changes;
+}
+
+std::optional<std::string> address_text(const std::optional<OutsideSource>& source) {
+  return source ? std::optional(to_string(source->address)) : std::nullopt;
 }
 
 }  // namespace
@@ -97,6 +133,7 @@ Verdict edit(Draft& draft, const DeleteGroup& change) {
 
 Verdict edit(Draft& draft, const ConfigureGroup& change) {
   Group* group = TRY(draft.edit_group(change.group));
+  const Group before = *group;
   GroupSettings& settings = group->settings;
   if (change.durability && change.durability != settings.durability) {
     abort_switchover(draft, *group, "the group's durability changed");
@@ -119,7 +156,9 @@ Verdict edit(Draft& draft, const ConfigureGroup& change) {
     }
   }
   TRY(check_settings(draft, *group));
-  record(draft, *group, "group_configured", fmt::format("The settings of group {} were changed.", group->name));
+  const Alterations changes = setting_changes(draft, before, *group);
+  const std::string message = fmt::format("The settings of group {} were changed: {}.", group->name, describe(changes));
+  record_changes(draft, event_of(*group, "group_configured", message), changes);
   return {};
 }
 
@@ -127,10 +166,14 @@ Verdict edit(Draft& draft, const SetSource& change) {
   Group* group = TRY(draft.edit_group(change.group));
   if (group->stock) return conflict("group '{}' is made of stock servers", group->name);
   if (!group->source && !change.source) return conflict("group '{}' has no outside source", group->name);
+  if (group->source == change.source) return {};
+  Alterations changes{{"source", address_text(group->source), address_text(change.source)}};
   group->source = change.source;
-  record(draft, *group, change.source ? "source_set" : "cut_over",
-         change.source ? fmt::format("Group {} now copies {}.", group->name, to_string(change.source->address))
-                       : fmt::format("Group {} left its outside source and takes writes.", group->name));
+  const std::string message =
+      change.source ? fmt::format("Group {} now copies {}.", group->name, to_string(change.source->address))
+                    : fmt::format("Group {} left its outside source and takes writes.", group->name);
+  record_changes(draft, event_of(*group, change.source ? EventKind("source_set") : EventKind("cut_over"), message),
+                 std::move(changes));
   return {};
 }
 
@@ -163,13 +206,16 @@ Verdict edit(Draft& draft, const RemoveNode& change) {
 Verdict edit(Draft& draft, const ConfigureNode& change) {
   Group* group = TRY(draft.edit_group(change.group));
   Node* node = TRY(node_in(*group, change.node));
+  const Node before = *node;
   node->priority = change.priority.value_or(node->priority);
   node->maintenance = change.maintenance.value_or(node->maintenance);
   TRY(check_priority(node->priority));
-  record(draft, *group, "node_configured",
-         fmt::format("{} has priority {} and is {} maintenance.", to_string(node->address), node->priority,
-                     node->maintenance ? "in" : "not in"),
-         node->id);
+  Alterations changes;
+  note_change(changes, "priority", fmt::to_string(before.priority), fmt::to_string(node->priority));
+  note_change(changes, "maintenance", fmt::to_string(before.maintenance), fmt::to_string(node->maintenance));
+  const std::string message =
+      fmt::format("The settings of {} were changed: {}.", to_string(node->address), describe(changes));
+  record_changes(draft, event_of(*group, "node_configured", message, node->id), std::move(changes));
   return {};
 }
 
@@ -192,7 +238,7 @@ Verdict edit(Draft& draft, const RecordRun& change) {
   node->run = change.now.run;
   node->announced = change.announced;
   if (change.was == change.now || change.was.run.empty()) return {};
-  record(draft, *group, replaced ? "node_replaced" : "node_restarted",
+  record(draft, *group, replaced ? EventKind("node_replaced") : EventKind("node_restarted"),
          fmt::format("{} {}.", to_string(node->address),
                      replaced ? "came back blank or on another directory, with a new id" : "restarted"),
          node->id, Severity::kWarning);

@@ -20,6 +20,7 @@
 #include "common/base/slot_set.h"
 #include "common/base/time.h"
 #include "common/net/address.h"
+#include "common/topology/event_kind.h"
 #include "common/topology/ids.h"
 #include "common/topology/table.h"
 
@@ -81,6 +82,8 @@ void write(Value& out, const T& value, Style style = Style::kFull) {
     write_text(out, value == net::Address{} ? "" : net::to_string(value));
   } else if constexpr (std::is_same_v<T, SlotSet>) {
     write_text(out, to_string(value));
+  } else if constexpr (std::is_same_v<T, topology::EventKind>) {
+    write_text(out, std::string(value.name()));
   } else if constexpr (boost::describe::has_describe_enumerators<T>::value) {
     boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>([&](auto each) {
       if (each.value == value) write_text(out, enumerator_name(each.name));
@@ -165,6 +168,10 @@ bool read(const Value& in, T& value, SkippedFields& skipped) {
     if (!in.is_string()) return false;
     Result<SlotSet> slots = SlotSet::parse(in.get_string());
     if ((ok = slots.ok())) value = slots.take();
+  } else if constexpr (std::is_same_v<T, topology::EventKind>) {
+    std::string name;
+    const std::optional<T> kind = read_text(in, name) ? T::read(name) : std::nullopt;
+    if ((ok = kind.has_value())) value = *kind;
   } else if constexpr (boost::describe::has_describe_enumerators<T>::value) {
     boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>([&](auto each) {
       if (!in.is_string() || in.get_string() != enumerator_name(each.name)) return;

@@ -32,6 +32,11 @@ Verdict check_setting_name(const std::string& name) {
   return invalid("settings", "a setting's name is 1 to {} small letters, digits or hyphens", kLongestName);
 }
 
+std::optional<std::string> value_in(const NodeSettings& settings, const std::string& name) {
+  const auto found = std::ranges::find(settings, name, &NodeSetting::name);
+  return found != settings.end() ? std::optional(found->value) : std::nullopt;
+}
+
 Verdict update(NodeSettings& settings, const ChangeNodeSettings& change) {
   for (const std::string& name : change.remove) erase(settings, name);
   for (const NodeSetting& setting : change.set) {
@@ -51,24 +56,41 @@ Verdict edit(Draft& draft, const ChangeNodeSettings& change) {
   std::vector<std::string> names = change.remove;
   for (const NodeSetting& setting : change.set) names.push_back(setting.name);
   for (const std::string& name : names) TRY(check_setting_name(name));
+  Alterations changes;
+  const auto update_and_note = [&](NodeSettings& settings) -> Verdict {
+    const NodeSettings before = settings;
+    TRY(update(settings, change));
+    for (const std::string& name : names) note_change(changes, name, value_in(before, name), value_in(settings, name));
+    return {};
+  };
   if (change.cluster.empty()) {
     Group* group = TRY(draft.edit_group(change.group));
     if (group->stock) return conflict("group '{}' is made of stock servers", group->name);
-    TRY(update(group->node_settings, change));
+    TRY(update_and_note(group->node_settings));
   } else {
     Cluster* cluster = draft.clusters.edit(change.cluster);
     if (cluster == nullptr) return not_found("there is no cluster named '{}'", change.cluster);
-    TRY(update(cluster->node_settings, change));
+    TRY(update_and_note(cluster->node_settings));
     for (const Shard& shard : cluster->shards) {
       Group* group = TRY(draft.edit_group(shard.group));
-      for (const std::string& name : names) erase(group->node_settings, name);
+      for (const std::string& name : names) {
+        // The groups' own values go too. One of them stands for all, since a cluster can have a thousand.
+        if (std::ranges::count(changes, name, &Alteration::field) == 0) {
+          const std::optional<std::string> own = value_in(group->node_settings, name);
+          const std::optional<std::string> shared = value_in(cluster->node_settings, name);
+          if (own) note_change(changes, name, own, shared);
+        }
+        erase(group->node_settings, name);
+      }
     }
   }
+  if (changes.empty()) return {};
   const std::string owner = change.cluster.empty() ? "group " + change.group : "cluster " + change.cluster;
   draft.record({.kind = "node_settings_changed",
-                .message = fmt::format("The node settings of {} were changed: {}.", owner, fmt::join(names, ", ")),
+                .message = fmt::format("The node settings of {} were changed: {}.", owner, describe(changes)),
                 .group = change.group,
-                .cluster = change.cluster});
+                .cluster = change.cluster,
+                .changes = changes});
   return {};
 }
 

@@ -43,7 +43,8 @@ struct Topology {
   Table<Cluster> clusters;
   std::vector<MoveIntent> moves;
   Table<Job> jobs;
-  Table<Event> history;  // The latest kHistoryLimit events.
+  Table<Event> history;  // The outbox: the latest kHistoryLimit events, and older ones until they are archived.
+  std::optional<Attendance> attendance;
   UnknownFields unknown;
 
   bool is_upgraded() const { return format >= kFormatVersion; }
@@ -53,7 +54,8 @@ struct Topology {
 
   bool operator==(const Topology&) const = default;
 };
-REDOUBT_RECORD(Topology, format, fleet, version, voters, last_intent, groups, clusters, moves, jobs, history, unknown)
+REDOUBT_RECORD(Topology, format, fleet, version, voters, last_intent, groups, clusters, moves, jobs, history,
+               attendance, unknown)
 
 // What turns one version into another. Against an empty Topology, whose version is 0, it is the whole document.
 struct Patch {

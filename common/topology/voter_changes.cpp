@@ -39,10 +39,17 @@ Verdict edit(Draft& draft, const RaiseFormat& change) {
     if (std::ranges::count(change.ready, voter.id) == 0)
       return stale("sentinel {} may not know that format", voter.id.text);
   }
-  draft.format = kFormatVersion;
+  const int before = std::exchange(draft.format, kFormatVersion);
+  // What the first format kept only in its tables begins its way to where it lasts.
+  for (const Event& event : draft.history) draft.keep_in_group(event);
+  std::vector<Job> ended;
+  std::ranges::copy_if(draft.jobs, std::back_inserter(ended), &Job::finished);
+  std::ranges::stable_sort(ended, {}, &Job::finished_at);
   draft.record(
       {.kind = "format_raised",
-       .message = fmt::format("Every sentinel is upgraded, so the topology is now in format {}.", draft.format)});
+       .message = fmt::format("Every sentinel is upgraded, so the topology is now in format {}.", draft.format),
+       .changes = Alterations{{"format", std::to_string(before), std::to_string(draft.format)}},
+       .ended_jobs = std::move(ended)});
   return {};
 }
 
@@ -73,7 +80,8 @@ Verdict edit(Draft& draft, const ReplaceVoter& change) {
   TRY(check_newcomer(draft, change.voter, change.format, change.id));
   draft.record({.kind = "sentinel_replaced",
                 .message = fmt::format("The sentinel at {} was replaced by a new one at {}.", to_string(voter.address),
-                                       to_string(change.voter.address))});
+                                       to_string(change.voter.address)),
+                .changes = Alterations{{"sentinel", voter.id.text, change.voter.id.text}}});
   voter = change.voter;
   return {};
 }

@@ -17,7 +17,7 @@ Result<const GroupWatch*> named_group(const Call& call) {
 }
 
 Status propose(const Call& call, Change change) {
-  call.sentinel.propose({.change = std::move(change)}, call.defer());
+  call.sentinel.propose({.change = std::move(change), .actor = "sentinel:" + call.session.user}, call.defer());
   return {};
 }
 

@@ -136,9 +136,15 @@ void Sentinel::finish_recovery(std::vector<ReportedView> reported_views, bool no
     const std::string what = keeps_voters ? "The topology had gone back, and was rebuilt by force."
                                           : fmt::format("The sentinel at {} was made the only voter, by force.",
                                                         to_string(draft.voters[0].address));
+    std::vector<Job> ended;
+    for (const Job& job : topology.jobs) {
+      const Job* now = draft.jobs.find(job.id);
+      if (!job.finished() && now != nullptr && now->finished()) ended.push_back(*now);
+    }
     draft.record({.kind = "sentinels_recovered",
                   .severity = Severity::kCritical,
-                  .message = what + (rebuilds ? unheard_groups(draft, reported_views) : "")});
+                  .message = what + (rebuilds ? unheard_groups(draft, reported_views) : ""),
+                  .ended_jobs = std::move(ended)});
     if (rebuilds) {
       // Watchers take an event as new only if its id is past those of the events that were lost.
       Event event = draft.history.back();

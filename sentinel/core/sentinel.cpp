@@ -8,6 +8,8 @@
 #include "sentinel/core/clusterd_feed.h"
 #include "sentinel/core/seeder.h"
 #include "sentinel/core/view_collector.h"
+#include "sentinel/history/archiver.h"
+#include "sentinel/history/roll_call.h"
 #include "sentinel/store/etcd_store.h"
 #include "sentinel/store/quorum_store.h"
 
@@ -50,7 +52,9 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                                  store_->topology().version,
                                  store_->able(),
                                  kFormatVersion,
-                                 io_.slowest_sync()};
+                                 io_.slowest_sync(),
+                                 false,
+                                 roll_call_->majority_for()};
                   },
               .on_message = [this](const SentinelId& from, const PeerMessage& message) { on_message(from, message); },
               .on_change = [this] { on_peers_changed(); },
@@ -71,6 +75,8 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                 .propose = std::bind_front(&Sentinel::propose_for_node, this)},
       feed_(std::make_unique<ClusterdFeed>(*this)),
       seeder_(std::make_unique<Seeder>(*this)),
+      archiver_(std::make_unique<Archiver>(io, *store_)),
+      roll_call_(std::make_unique<RollCall>(io, peers_, *store_)),
       chores_(io, [this] { do_chores(); }),
       sharing_(io, [this] { peers_.share(suspects_); }) {
   store_->on_key = std::bind_front(&Sentinel::on_key_changed, this);
@@ -204,7 +210,7 @@ void Sentinel::on_news(const std::string& group, const NodeWatch& watch, NodeWat
   note_suspicion(watch);
   const std::string address = to_string(watch.node().address);
   const std::optional<Suspect>& suspicion = watch.suspicion();
-  feed_->publish({.kind = suspicion ? "node_suspected" : "node_recovered",
+  feed_->publish({.kind = suspicion ? EventKind("node_suspected") : EventKind("node_recovered"),
                   .severity = suspicion ? Severity::kWarning : Severity::kInfo,
                   .message = suspicion ? fmt::format("{} is suspected: {}.", address, suspicion->reason)
                                        : fmt::format("{} answers again.", address),

@@ -13,7 +13,9 @@
 
 namespace redoubt::sentinel {
 
+class Archiver;
 class ClusterdFeed;
+class RollCall;
 class ViewCollector;
 class Seeder;
 struct ReportedView;
@@ -103,6 +105,8 @@ class Sentinel {
   std::vector<std::function<void()>> deferred_;
   std::unique_ptr<ClusterdFeed> feed_;
   std::unique_ptr<Seeder> seeder_;
+  std::unique_ptr<Archiver> archiver_;
+  std::unique_ptr<RollCall> roll_call_;
   std::unique_ptr<ViewCollector> view_collector_;
   control::Watch newest_watcher_;
   Alarm chores_;

@@ -9,9 +9,7 @@ namespace redoubt::sentinel {
 namespace {
 
 bool began_by_switchover(const Topology& topology, const Group& group) {
-  for (const Event& event : topology.history) {
-    if (event.kind == "switchover" && event.group == group.name && event.epoch == group.epoch) return true;
-  }
+  if (const Event* promotion = promotion_of(topology, group)) return promotion->kind == "switchover";
   return !group.terms.empty() && group.terms.back().handed_over;
 }
 

@@ -15,8 +15,9 @@ struct Hello {
   int format = kFirstFormat;  // The topology's newest that it knows.
   Millis slowest_sync{};      // Of its recent syncs to disk.
   bool asks = false;          // For a Hello in return, at once.
+  Millis majority_for{};      // How long it has had a majority: see RollCall.
 };
-REDOUBT_RECORD(Hello, fleet, serial, version, able, format, slowest_sync, asks)
+REDOUBT_RECORD(Hello, fleet, serial, version, able, format, slowest_sync, asks, majority_for)
 
 struct Suspect {
   std::string group;

@@ -9,8 +9,8 @@ Result<Version, Refusal> run(State& state, const Barrier&, UnixMillis) { return 
 
 Result<Version, Refusal> run(State& state, const control::Propose& request, UnixMillis now) {
   if (request.if_version) TRY(check_unchanged(state.topology, *request.if_version, request.reads));
-  Topology changed = TRY(topology::apply(state.topology, request.change, now));
-  REDOUBT_CHECK(changed.fleet == state.topology.fleet && changed.version == successor(state.topology.version));
+  Topology changed = TRY(topology::apply(state.topology, request.change, now, request.actor));
+  REDOUBT_CHECK(changed.fleet == state.topology.fleet && number(changed.version) - number(state.topology.version) <= 1);
   state.topology = std::move(changed);
   return state.topology.version;
 }

@@ -30,7 +30,8 @@ control::Outcome Store::run(State& state, const Request& request) const {
   if (state.topology.version < topology().version) return {.refusal = unavailable("the topology has gone back")};
   Topology before = state.topology;
   const control::Outcome outcome = execute(state, request, io_.wall());
-  REDOUBT_CHECK(state.topology.version == (outcome.refusal ? before.version : successor(before.version)));
+  REDOUBT_CHECK(state.topology.version == before.version ||
+                (!outcome.refusal && state.topology.version == successor(before.version)));
   const Verdict permitted = rollback_detector_.permit(before, state.topology);
   if (permitted) return outcome;
   state.topology = std::move(before);

@@ -275,7 +275,7 @@ async function readTheHistories(ui) {
   for (const [section, text] of Object.entries(expected)) {
     await ui.go(section);
     await ui.main.getByRole("heading", { name: section, level: 1 }).waitFor();
-    await ui.see(text);
+    await ui.main.getByText(text).filter({ visible: true }).first().waitFor();
     await ui.inspect(section.toLowerCase());
   }
   await ui.row("rebalance").getByRole("link").click();

@@ -4,7 +4,7 @@ from .rest import RestClient
 
 
 class History:
-    """A fleet's events from now on. The fleet keeps only its last 256, so a long run must `update` as it goes."""
+    """A fleet's events from now on. Repeats fold beyond the last 256, so a long run must `update` as it goes."""
 
     def __init__(self, api: RestClient) -> None:
         self._api = api

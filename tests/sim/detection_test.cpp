@@ -62,7 +62,7 @@ class LoadedGroup : public ScriptedFleet, public testing::WithParamInterface<Var
   std::vector<std::string> messages(std::string_view kind) {
     std::vector<std::string> found;
     for (const topology::Event& event : events_) {
-      if (event.kind == kind) found.push_back(event.message);
+      if (event.kind.name() == kind) found.push_back(event.message);
     }
     return found;
   }
@@ -126,7 +126,8 @@ TEST_P(Adaptive, WritesResumeWithin100MsOfLosingThePrimarysHost) {
   pass(2s);
   EXPECT_LE(longest_gap_ms(began_), 100);
   ASSERT_EQ(failovers().size(), 1U);
-  const auto& timeout = std::ranges::find(events_, "failover", &topology::Event::kind)->explanation->timeout;
+  const auto& timeout =
+      std::ranges::find(events_, topology::EventKind("failover"), &topology::Event::kind)->explanation->timeout;
   EXPECT_THAT(timeout.value_or(topology::Timeout()).reason,
               HasSubstr("detection is adaptive: a replica heard nothing"));
 }

@@ -9,7 +9,15 @@ export interface components {
       actor: string;
       at: number;
       client: string;
+      /** @description If it was repeated: how many times it happened, last at `at`. */
+      count?: number;
+      /** @description If it was repeated: when it first happened. */
+      first_at?: number;
+      /** @description The groups that the call named. */
+      groups?: string[];
       id: number;
+      /** @description The route's operationId. Entries of release 0.1.0 have none. */
+      kind?: string;
       method: string;
       path: string;
       /** @description The request's fields as JSON, shortened. */
@@ -70,7 +78,54 @@ export interface components {
       /** @description What the call would do, in words. */
       effects: string[];
     };
+    /** @enum {string} */
+    EventKind:
+      | "cluster_created"
+      | "cluster_deleted"
+      | "cut_over"
+      | "failover"
+      | "failover_blocked"
+      | "format_raised"
+      | "group_configured"
+      | "group_created"
+      | "group_deleted"
+      | "history_forked"
+      | "job_cancelled"
+      | "job_failed"
+      | "job_paused"
+      | "job_resumed"
+      | "job_started"
+      | "job_succeeded"
+      | "loss_acknowledged"
+      | "move_aborted"
+      | "node_added"
+      | "node_configured"
+      | "node_recovered"
+      | "node_removed"
+      | "node_replaced"
+      | "node_restarted"
+      | "node_settings_changed"
+      | "node_stuck"
+      | "node_suspected"
+      | "quorum_lost"
+      | "quorum_restored"
+      | "replica_in_sync"
+      | "replica_out_of_sync"
+      | "sentinel_added"
+      | "sentinel_down"
+      | "sentinel_removed"
+      | "sentinel_replaced"
+      | "sentinel_up"
+      | "sentinels_recovered"
+      | "shard_added"
+      | "shard_removed"
+      | "slots_moved"
+      | "source_set"
+      | "switchover"
+      | "switchover_aborted";
     Failover: {
+      /** @description Who asked for it, if anyone did. */
+      actor: string | null;
       /** @description What the operator can do, if the failover was blocked. */
       advice: string | null;
       at: number;
@@ -132,16 +187,32 @@ export interface components {
       summary: string;
     };
     FleetEvent: {
+      /** @description Who asked for it, if anyone did. */
+      actor: string | null;
       at: number;
+      /** @description The values that it changed. */
+      changes: {
+        field: string;
+        /** @description Null if it was not set, or is a secret. So is `to`. */
+        from: string | null;
+        to: string | null;
+      }[];
+      cluster: string | null;
+      /** @description If it was repeated: how many times it happened, last at `at`. */
+      count?: number;
       /** @description The id of the failover that explains it. */
       failover: string | null;
+      /** @description If it was repeated: when it first happened. */
+      first_at?: number;
       group: string | null;
-      /** @description Rises by one with each event. */
+      /** @description Rises by one with each event. Repeats have the id of the latest. */
       id: number;
       job: string | null;
       message: string;
+      node: string | null;
       severity: components["schemas"]["Severity"];
-      type: string;
+      /** @description A later release may add kinds. */
+      type: components["schemas"]["EventKind"];
     };
     FleetSummary: {
       clusters: number;
@@ -278,6 +349,8 @@ export interface components {
       slot: number;
     };
     Job: {
+      /** @description Who asked for it. */
+      actor: string | null;
       cluster: string | null;
       created_at: number;
       /** @description Why the job, or its latest attempt at a move, failed. */
@@ -566,6 +639,7 @@ export type Client = components["schemas"]["Client"];
 export type Cluster = components["schemas"]["Cluster"];
 export type ClusterSummary = components["schemas"]["ClusterSummary"];
 export type DryRun = components["schemas"]["DryRun"];
+export type EventKind = components["schemas"]["EventKind"];
 export type Failover = components["schemas"]["Failover"];
 export type Finding = components["schemas"]["Finding"];
 export type FleetEvent = components["schemas"]["FleetEvent"];

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import OK, eventually, run_browser
+from e2e.history.support import lose_audit_entries
+from harness import OK, RestClient, eventually, run_browser
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -27,6 +28,19 @@ def test_a_group_with_punctuation_in_its_name_can_be_opened_and_edited(lab):
     assert fleet.sentinels[0].call("SENTINEL", "MONITOR", name, node.host, node.port, 1) == OK
     eventually(lambda: node.call("DBSIZE") == 0 and fleet.primary(name))
     run_browser("group.js", fleet, name=name)
+
+
+def test_the_history_is_filtered_and_says_what_is_missing(lab):
+    fleet = lab.fleet(sentinels=1)
+    lose_audit_entries(fleet)
+    fleet.create_group("kept", 1)
+    fleet.create_group("gone", 2)
+    deployer = RestClient(fleet.clusterd.address, fleet.api.post("/tokens", name="deployer", role="admin")["token"])
+    deployer.wait_job(deployer.post("/groups/gone/switchover"))
+    for _ in range(3):
+        deployer.patch("/groups/kept", down_after_ms=4000)
+    fleet.api.delete("/groups/gone")
+    run_browser("history.js", fleet)
 
 
 def test_the_console_works_over_https(lab):

@@ -7,6 +7,7 @@ import pytest
 
 from e2e.cli.support import environment, run_cli
 from e2e.failover.support import switch_over, wait_whole
+from e2e.history.support import LOGS, everything, make_noise, wait_trimmed
 from e2e.recovery.support import SNAPSHOTS, findings, kill_together, set_aside, wait_serving, write
 from e2e.sentinel.support import primary_port
 from harness import Unavailable, eventually, program
@@ -78,3 +79,26 @@ def test_an_upgraded_sentinel_can_go_back_while_another_is_still_old(fleet):
     assert sentinel.call("SENTINEL", "MYID") == identity
     fleet.sentinels[1].start()
     eventually(lambda: primary_port(sentinel) == primary.port)
+
+
+def test_a_full_history_outlasts_the_upgrade_and_says_what_the_old_release_dropped(fleet):
+    fleet.create_group("g", 2, down_after_ms=5000)
+    for priority in range(1, 301):
+        fleet.api.patch(f"/nodes/{fleet.nodes[0].address}", priority=priority)
+    fleet.api.wait_job(fleet.api.post("/groups/g/switchover"))
+    fleet.wait_in_sync("g")
+    eventually(lambda: fleet.api.get("/failovers")["items"][0]["steps"])
+    before = {log: fleet.api.get(f"/{log}?limit=250")["items"] for log in LOGS}
+    for process in fleet.sentinels:
+        fleet.upgrade(process)
+    eventually(lambda: "format_raised" in str(fleet.api.get("/events")))
+    make_noise(fleet, "g", 600)
+    wait_trimmed(fleet, past=before["events"][0]["id"])
+    fleet.api.post("/tokens", name="through-the-old-daemon", role="viewer")
+    fleet.upgrade(fleet.clusterd)
+
+    for log, old in before.items():
+        now = {item["id"]: item for item in everything(fleet.api, f"/{log}")}
+        assert [{field: now[item["id"]][field] for field in item} for item in old] == old
+    assert "through-the-old-daemon" in fleet.api.get("/audit")["items"][0]["request"]
+    assert [fleet.api.get(f"/{log}")["dropped_until"] is None for log in ("events", "audit")] == [False, True]

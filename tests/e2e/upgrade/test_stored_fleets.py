@@ -18,6 +18,21 @@ def addresses(lab):
         lab.close()
 
 
+def first_history(api):
+    """What the saved fleet did before it was upgraded."""
+    (raised,) = eventually(lambda: api.get("/events?kind=format_raised")["items"])
+    until = f"until={raised['at'] - 1}&limit=1000"
+    events, failovers, jobs = (api.get(f"/{log}?{until}")["items"] for log in ("events", "failovers", "jobs"))
+    assert [event["id"] for event in events[-18:]] == list(range(18, 0, -1))
+    assert (failovers[-1]["group"], failovers[-1]["steps"][-1]["name"]) == ("plain", "serving")
+    assert [job["kind"] for job in jobs] == ["migration", "switchover"]
+    assert [entry["path"] for entry in api.get("/audit?group=plain")["items"]] == [
+        "/api/v1/groups/plain/switchover",
+        "/api/v1/groups",
+    ]
+    return events[-18:], failovers[-1], jobs
+
+
 @pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.name)
 def test_a_stopped_fleet_opens_whole(lab, addresses, saved):
     record = json.loads((saved / "fleet.json").read_text())
@@ -39,6 +54,7 @@ def test_a_stopped_fleet_opens_whole(lab, addresses, saved):
     epochs = wait_recovered(dict.fromkeys(GROUPS, 1) | {"plain": 2})
     assert RestClient(fleet.clusterd.address, record["token"]).get("/session")["name"] == "ci"
     assert fleet.api.get("/audit")["items"] == record["audit"]
+    history = first_history(fleet.api)
     # The stock server is a new one, so the copy of the old one is kept.
     assert [name for name, node in fleet.nodes.items() if set_aside(node)] == ["copy-1"]
     fleet.stock.client(password=STOCK_PASSWORD).set("outside", "newer")
@@ -51,4 +67,5 @@ def test_a_stopped_fleet_opens_whole(lab, addresses, saved):
     for process in processes:
         process.start()
     wait_recovered(epochs)
+    assert first_history(fleet.api) == history and fleet.api.get("/audit")["items"] == record["audit"]
     assert fleet.primary("plain").call("SET", "after", "the upgrade") == OK

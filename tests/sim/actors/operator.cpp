@@ -15,13 +15,9 @@ std::string path_of(const Group& group) { return "/groups/" + group.name; }
 
 // When no node that was in sync has come back with data, an operator has to choose.
 bool needs_force(const Topology& topology, const Group& group) {
-  bool needs = false;
-  for (const topology::Event& event : topology.history) {
-    if (event.group != group.name || event.epoch != group.epoch || event.kind != "failover_blocked") continue;
-    needs = event.message.find("no node that was in sync has its data") != std::string::npos ||
-            event.message.ends_with("keeps files.");
-  }
-  return needs;
+  const topology::Event* blocked = topology::blocked_failover_of(topology, group);
+  return blocked != nullptr && (blocked->message.find("no node that was in sync has its data") != std::string::npos ||
+                                blocked->message.ends_with("keeps files."));
 }
 
 // Sentinels do not take such a node for the member that was at its address.

@@ -44,7 +44,7 @@ void TopologyWatch::on_chosen(const sentinel::State& state) {
   for (const topology::Event& event : topology().history) {
     if (!events_.emplace(event.id, event.at).second) continue;
     fleet_.world.trace("== version {}, epoch {}: {}", number(topology().version), number(event.epoch), event.message);
-    ++tally_[event.kind];
+    ++tally_[std::string(event.kind.name())];
     happened(event);
   }
   changed(before);

@@ -126,8 +126,8 @@ class HalfBroken : public Health {
     group().primary = group().nodes[1].member();
     status("a").role = control::NodeRole::kReplica;
     status("b").role = control::NodeRole::kPrimary;
-    topology.history.put(
-        {.kind = "failover", .message = "It failed over.", .group = "g", .epoch = group().epoch, .explanation = why});
+    group().promotion =
+        topology::Event{.kind = "failover", .message = "It failed over.", .epoch = group().epoch, .explanation = why};
   }
 
   // Ten seconds of these batches a second.

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "common/control/messages.h"
+#include "common/topology/draft.h"
 
 namespace redoubt::topology {
 namespace {
@@ -128,7 +129,8 @@ TEST_F(TopologyChanges, APatchCarriesOnlyWhatChangedAndSurvivesJson) {
   const Topology before = topology;
   make(DeleteGroup{"h"});
   make(SetSource{"i", OutsideSource{{"example.test", 1}, {"user", std::string("\xff\0\n", 3)}}});
-  for (std::size_t i = 0; i < kHistoryLimit; ++i) make(ConfigureGroup{.group = "i"});
+  for (std::size_t i = 0; i < kHistoryLimit; ++i) make(ConfigureGroup{.group = "i", .maintenance = i % 2 == 0});
+  make(TrimHistory{topology.history.back().id});
   EXPECT_EQ(topology.history.size(), kHistoryLimit);
   EXPECT_FALSE(before.groups.find("i")->source);
 
@@ -137,6 +139,73 @@ TEST_F(TopologyChanges, APatchCarriesOnlyWhatChangedAndSurvivesJson) {
   EXPECT_EQ(patch.changed.groups.size(), 1U);
   EXPECT_TRUE(patched(before, patch).take() == topology);
   EXPECT_FALSE(patched(topology, patch));
+}
+
+TEST_F(TopologyChanges, AChangeThatChangesNothingLeavesTheVersionAndTheHistoryAlone) {
+  const std::vector<Change> changes{ConfigureGroup{.group = "g", .quorum = 2},
+                                    ConfigureNode{"g", {"b"}, 5},
+                                    ChangeNodeSettings{"g", "", {{"maxmemory", "1"}}},
+                                    SetSource{"g", OutsideSource{{"example.test", 1}}},
+                                    ReportSentinel{{"2"}, false},
+                                    ReportQuorumLoss{.seen = topology.version}};
+  for (const Change& change : changes) {
+    const Topology before = topology;
+    make(change);
+    const Topology changed = topology;
+    EXPECT_TRUE(changed.version > before.version && changed.history.size() > before.history.size()) << change.index();
+    make(change);
+    EXPECT_TRUE(topology == changed) << change.index();
+  }
+}
+
+TEST_F(TopologyChanges, AnEventSaysWhoChangedWhatFromWhatToWhat) {
+  topology = topology::apply(topology, ConfigureGroup{.group = "g", .down_after = Millis(50)}, {}, "ada").take();
+  EXPECT_EQ(topology.history.back().actor, "ada");
+  EXPECT_EQ(topology.history.back().changes, (Alterations{{"down_after_ms", "1000", "50"}}));
+  make(CreateGroup{
+      .name = "s", .nodes = {node("d", 4)}, .settings = {.durability = Durability::kAsync}, .stock = Login{}});
+  make(ConfigureGroup{.group = "s", .auth_pass = "sesame"});
+  EXPECT_EQ(topology.history.back().changes, (Alterations{{"auth_pass"}}));
+}
+
+TEST_F(TopologyChanges, AGroupKnowsItsFailoverAndItsObstacleAfterTheyHaveLeftTheOutbox) {
+  sync("b");
+  make(Promote{"g", Epoch{1}, member("b")});
+  const EventId failover = topology.history.back().id;
+  const ReportBlocked blocked{"g", Epoch{2}, "no replica answers"};
+  make(blocked);
+  for (int i = 0; i < 600; ++i) make(ConfigureNode{"g", {"c"}, i});
+  make(TrimHistory{EventId{number(failover) - 1}});
+  EXPECT_EQ(topology.history.front().id, failover);
+  make(TrimHistory{topology.history.back().id});
+  EXPECT_EQ(topology.history.size(), kHistoryLimit);
+  EXPECT_EQ(promotion_of(topology, group())->id, failover);
+  EXPECT_EQ(refusal_of(blocked), Refusal::Kind::kConflict);
+  sync("c");
+  make(ConfigureNode{"g", {"c"}, 1});
+  make(Promote{"g", Epoch{2}, member("c")});
+  EXPECT_EQ(blocked_failover_of(topology, group()), nullptr);
+}
+
+TEST_F(TopologyChanges, TheFirstFormatKeepsItsShortHistoryAndHandsItOnWhenItIsRaised) {
+  topology.format = kFirstFormat;
+  for (int i = 0; i < 300; ++i) make(ConfigureNode{"g", {"c"}, i});
+  sync("b");
+  make(BeginSwitchover{"g", {"b"}, {"job"}});
+  make(CompleteSwitchover{"g", group().switchover->id});
+  const EventId switchover = topology.history.back().id;
+  EXPECT_EQ(topology.history.size(), kHistoryLimit);
+  EXPECT_EQ(promotion_of(topology, group())->id, switchover);
+  EXPECT_EQ(refusal_of(ReportSentinel{{"2"}, false}), Refusal::Kind::kConflict);
+  make(RaiseFormat{{{"1"}, {"2"}, {"3"}}});
+  EXPECT_EQ(promotion_of(topology, group())->id, switchover);
+  EXPECT_EQ(topology.history.back().ended_jobs.value().at(0).id, JobId{"job"});
+}
+
+TEST(TopologyOutbox, DropsItsOldestEventsOnlyAtItsHardLimit) {
+  Draft draft;
+  for (std::size_t i = 0; i <= kLargestOutbox; ++i) draft.record({.kind = "node_restarted"});
+  EXPECT_EQ(draft.history.front().id, EventId{2});
 }
 
 TEST(ControlMessages, UnknownFieldsAreSkippedAndWrongShapesRefused) {

@@ -1,9 +1,11 @@
 import { useNodeAddress } from "../../api/fleet";
 import type { AuditEntry } from "../../api/types";
 import { Card, Empty, Page, Time } from "../../components/Layout";
-import { Paged, Restricted } from "../../components/Loaded";
+import { Restricted } from "../../components/Loaded";
 import { Status, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
+import { Filters, useFilterQuery } from "../history/Filters";
+import { HistoryList, Repeats, useApiDocument } from "../history/HistoryList";
 
 /** Operators know a node by its address. One that has left the fleet keeps its id. */
 function WithAddresses({ text }: { text: string }) {
@@ -29,12 +31,16 @@ const COLUMNS: Column<AuditEntry>[] = [
     title: "Request",
     kind: "data",
     cell: (entry) => (
-      <code>
-        {entry.method} <WithAddresses text={entry.path.replace(/^\/api\/v1/, "")} />{" "}
-        <span className="muted">
-          <WithAddresses text={entry.request ?? ""} />
-        </span>
-      </code>
+      <span>
+        {" "}
+        <code>
+          {entry.method} <WithAddresses text={entry.path.replace(/^\/api\/v1/, "")} />{" "}
+          <span className="muted">
+            <WithAddresses text={entry.request ?? ""} />
+          </span>
+        </code>{" "}
+        <Repeats of={entry} />
+      </span>
     ),
   },
   {
@@ -49,13 +55,18 @@ const COLUMNS: Column<AuditEntry>[] = [
 
 export function Audit() {
   const empty = <Empty title="Nobody has asked for a change yet" />;
+  const kinds = Object.values(useApiDocument()?.paths ?? {})
+    .flatMap((methods) => Object.entries(methods))
+    .filter(([method]) => method !== "get")
+    .map(([, { operationId }]) => operationId);
   return (
     <Page title="Audit" summary="Every change that was asked for, and by whom.">
       <Restricted to="operator">
+        <Filters kinds={kinds.toSorted()} />
         <Card>
-          <Paged<AuditEntry> path="/audit">
-            {(rows) => <Table label="Audit" rows={rows} rowKey={(row) => row.id} columns={COLUMNS} empty={empty} />}
-          </Paged>
+          <HistoryList<AuditEntry> path={`/audit${useFilterQuery()}`} empty={empty}>
+            {(rows) => <Table label="Audit" rows={rows} rowKey={(row) => row.id} columns={COLUMNS} />}
+          </HistoryList>
         </Card>
       </Restricted>
     </Page>

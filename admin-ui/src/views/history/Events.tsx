@@ -1,34 +1,34 @@
 import { Link } from "wouter";
 import { url } from "../../api/client";
 import type { FleetEvent } from "../../api/types";
-import { GroupPicker } from "../../components/GroupPicker";
 import { Icon } from "../../components/Icon";
 import { Card, Empty, Page, Time } from "../../components/Layout";
-import { Paged } from "../../components/Loaded";
 import { Tag } from "../../components/Status";
-import { useUrlState } from "../../lib/address";
 import { failoverPath, jobPath } from "../../lib/fleet";
+import { words } from "../../lib/format";
+import { Filters, useFilterQuery } from "./Filters";
+import { HistoryList, Repeats, useApiDocument } from "./HistoryList";
 
-export const ofGroup = (group: string) => (group ? url`?group=${group}` : "");
-
-export function GroupFilter({ value, onChange }: { value: string; onChange: (group: string) => void }) {
-  return <GroupPicker none="All groups" value={value} onChange={onChange} />;
-}
+export const ofGroup = (group: string) => url`?group=${group}`;
 
 export function Events() {
-  const [group, setGroup] = useUrlState("group");
-  const filter = <GroupFilter value={group} onChange={setGroup} />;
+  const kinds = useApiDocument()?.components.schemas.EventKind.enum ?? [];
   return (
-    <Page title="Events" summary="What happened in the fleet, newest first." actions={filter}>
-      <EventHistory group={group} />
+    <Page title="Events" summary="What happened in the fleet, newest first.">
+      <Filters kinds={kinds.map((kind) => [kind, words(kind)])} />
+      <EventCard query={useFilterQuery()} />
     </Page>
   );
 }
 
-export function EventHistory({ group }: { group: string }) {
+export const EventHistory = ({ group }: { group: string }) => <EventCard query={ofGroup(group)} />;
+
+function EventCard({ query }: { query: string }) {
   return (
     <Card>
-      <Paged<FleetEvent> path={`/events${ofGroup(group)}`}>{(events) => <EventList events={events} />}</Paged>
+      <HistoryList<FleetEvent> path={`/events${query}`} empty={<EventList events={[]} />}>
+        {(events) => <EventList events={events} />}
+      </HistoryList>
     </Card>
   );
 }
@@ -44,7 +44,8 @@ export function EventList({ events }: { events: FleetEvent[] }) {
           </span>
           <p>
             {event.message} {event.group && !event.message.includes(event.group) && <Tag>{event.group}</Tag>}{" "}
-            {event.failover && <Link href={failoverPath(event.failover)}>Timeline</Link>}
+            {event.actor && <span className="muted">By {event.actor}. </span>}
+            <Repeats of={event} /> {event.failover && <Link href={failoverPath(event.failover)}>Timeline</Link>}
             {event.job && !event.failover && <Link href={jobPath(event.job)}>Open the job</Link>}
           </p>
           <Time at={event.at} />

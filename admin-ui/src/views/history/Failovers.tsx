@@ -2,13 +2,13 @@ import { Link } from "wouter";
 import { useResource } from "../../api/queries";
 import type { Failover } from "../../api/types";
 import { Card, Empty, Figures, Page, Time } from "../../components/Layout";
-import { Loaded, Paged } from "../../components/Loaded";
+import { Loaded } from "../../components/Loaded";
 import { Notice, Status } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
-import { useUrlState } from "../../lib/address";
 import { failoverPath, groupPath, jobPath } from "../../lib/fleet";
 import { capitalise, count, dateTime, duration, NONE, sentence, words } from "../../lib/format";
-import { GroupFilter, ofGroup } from "./Events";
+import { Filters, useFilterQuery } from "./Filters";
+import { HistoryList } from "./HistoryList";
 
 const KINDS: Record<Failover["kind"], string> = {
   failover: "Failover",
@@ -43,19 +43,14 @@ const COLUMNS: Column<Failover>[] = [
 ];
 
 export function Failovers() {
-  const [group, setGroup] = useUrlState("group");
-  const filter = <GroupFilter value={group} onChange={setGroup} />;
   const empty = <Empty title="No failover yet">No group has changed its primary.</Empty>;
   return (
-    <Page
-      title="Failovers"
-      summary="Each change of primary, planned or not, and why it went as it did."
-      actions={filter}
-    >
+    <Page title="Failovers" summary="Each change of primary, planned or not, and why it went as it did.">
+      <Filters kinds={Object.entries(KINDS)} />
       <Card>
-        <Paged<Failover> path={`/failovers${ofGroup(group)}`}>
-          {(rows) => <Table label="Failovers" rows={rows} rowKey={(row) => row.id} columns={COLUMNS} empty={empty} />}
-        </Paged>
+        <HistoryList<Failover> path={`/failovers${useFilterQuery()}`} empty={empty}>
+          {(rows) => <Table label="Failovers" rows={rows} rowKey={(row) => row.id} columns={COLUMNS} />}
+        </HistoryList>
       </Card>
     </Page>
   );
@@ -68,6 +63,7 @@ export function FailoverView({ id }: { id: string }) {
     <>
       <Outcome failover={failover} />
       {dateTime(failover.at)}
+      {failover.actor && <span>By {failover.actor}</span>}
       <Link href={groupPath(failover.group)}>Open {failover.group}</Link>
       {failover.job && <Link href={jobPath(failover.job)}>Open the job</Link>}
     </>

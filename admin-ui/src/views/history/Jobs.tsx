@@ -2,13 +2,22 @@ import { Link } from "wouter";
 import { usePages, useResource } from "../../api/queries";
 import type { Failover, Job } from "../../api/types";
 import { Card, Empty, Page, Time } from "../../components/Layout";
-import { Loaded, Paged } from "../../components/Loaded";
+import { Loaded } from "../../components/Loaded";
 import { State, Status, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { clusterPath, failoverPath, groupPath, jobPath } from "../../lib/fleet";
 import { capitalise, count, NONE } from "../../lib/format";
 import { ofGroup } from "./Events";
+import { Filters, useFilterQuery } from "./Filters";
+import { HistoryList } from "./HistoryList";
 import { isActive, JobCard, took } from "./JobCard";
+
+const KINDS: Record<Job["kind"], string> = {
+  switchover: "Switchover",
+  migration: "Migration",
+  rebalance: "Rebalance",
+  drain: "Drain",
+};
 
 const COLUMNS: Column<Job>[] = [
   { title: "Job", kind: "prose", cell: (job) => <Link href={jobPath(job.id)}>{capitalise(job.summary)}</Link> },
@@ -19,6 +28,7 @@ const COLUMNS: Column<Job>[] = [
     kind: "number",
     cell: ({ progress }) => (progress ? `${count(progress.slots_done)} of ${count(progress.slots_total)}` : NONE),
   },
+  { title: "By", cell: (job) => job.actor ?? NONE },
   { title: "Started", cell: (job) => <Time at={job.created_at} /> },
   { title: "Took", kind: "number", cell: took },
 ];
@@ -27,10 +37,11 @@ export function Jobs() {
   const empty = <Empty title="No jobs yet">Switchovers, slot moves and rebalances run as jobs.</Empty>;
   return (
     <Page title="Jobs" summary="Long work, which goes on if you close this page.">
+      <Filters kinds={Object.entries(KINDS)} />
       <Card>
-        <Paged<Job> path="/jobs">
-          {(jobs) => <Table label="Jobs" rows={jobs} rowKey={(job) => job.id} columns={COLUMNS} empty={empty} />}
-        </Paged>
+        <HistoryList<Job> path={`/jobs${useFilterQuery()}`} empty={empty}>
+          {(jobs) => <Table label="Jobs" rows={jobs} rowKey={(job) => job.id} columns={COLUMNS} />}
+        </HistoryList>
       </Card>
     </Page>
   );
