@@ -128,9 +128,8 @@ void Sentinel::on_change(const State& before) {
     on_peers_changed();
   }
   const EventId known = before.topology.history.empty() ? EventId{} : before.topology.history.back().id;
-  for (const Event& event : topology.history) {
-    if (before.blank() || event.id <= known) continue;
-    event.severity == Severity::kInfo ? io_.inform(event.message) : io_.warn(event.message);
+  for (auto event = topology.history.lower_bound(successor(known)); !before.blank() && event != topology.history.end(); ++event) {
+    event->severity == Severity::kInfo ? io_.inform(event->message) : io_.warn(event->message);
   }
   if (before.blank() || fault_) chores_.soon();
   feed_->on_change(before);

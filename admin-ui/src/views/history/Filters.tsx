@@ -1,7 +1,6 @@
 import { useId, useState } from "react";
 import { useSearchParams } from "wouter";
-import { useFigures, type Page } from "../../api/queries";
-import type { Group } from "../../api/types";
+import { useGroupNames } from "../../api/fleet";
 import { Input, Select, type Option } from "../../components/Fields";
 import { useUrlState } from "../../lib/address";
 
@@ -37,12 +36,12 @@ export function Filters({ kinds }: { kinds: Option[] }) {
   const [, setParams] = useSearchParams();
   const isFiltered = useFilterQuery() !== "";
   const suggestions = useId();
-  const groups = useFigures<Page<Group>>("/groups", false).data?.items ?? [];
+  const groups = useGroupNames({ search: group || undefined })?.names ?? [];
   return (
     <div className="filters" role="search" aria-label="Filters">
       <Input label="Group" placeholder="Any, deleted ones too" list={suggestions} value={group} onChange={setGroup} />
       <datalist id={suggestions}>
-        {groups.map(({ name }) => (
+        {groups.map((name) => (
           <option key={name} value={name} />
         ))}
       </datalist>
