@@ -60,7 +60,7 @@ def test_a_watcher_hears_of_keys_and_of_the_topology(store):
     while (entry := watcher.next("KeyChanged")["entry"])["name"] != "watched":
         pass
     assert entry["value"] == "value"
-    change = {"id": topology["voters"][0]["id"]}
+    change = {"id": topology["voters"][0]["id"], "announced": "127.0.0.1:1"}
     assert refusal(writer.propose("AnnounceVoter", topology["version"] + 1, **change)) == "stale"
     version = writer.propose("AnnounceVoter", topology["version"], **change)["version"]
     assert watcher.next("TopologyUpdate")["patch"]["changed"]["version"] == version

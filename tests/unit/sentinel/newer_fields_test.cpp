@@ -113,8 +113,10 @@ TEST(NewerFields, AChangeThatTheLeaderDeclinesIsMadeByItsSender) {
   VirtualSentinels fleet(3, 1);
   Store& follower = fleet.machines[2].sentinel->store();
   ASSERT_TRUE(fleet.run_until([&] { return follower.ready() && follower.rank() == 2U; }, Seconds(20)));
+  std::uint16_t port = 0;
   const auto proposer_of = [&](SkippedFields skipped) {
-    const control::Propose proposal{.change = AnnounceVoter{fleet.machines[2].id}, .skipped = std::move(skipped)};
+    const control::Propose proposal{.change = AnnounceVoter{fleet.machines[0].id, net::Address{"elsewhere", ++port}},
+                                    .skipped = std::move(skipped)};
     std::optional<control::Outcome> outcome;
     fleet.step(2, [&] {
       follower.submit(proposal, Store::Route::kUsual, [&](const control::Outcome& result) { outcome = result; });
@@ -129,7 +131,7 @@ TEST(NewerFields, AChangeThatTheLeaderDeclinesIsMadeByItsSender) {
 }
 
 TEST(NewerFields, AForcedRecoveryTakesThemFromTheNodesAndRefusesANewerFormat) {
-  const Topology newer = topology::apply(from_newer_release(), ConfigureGroup{.group = "g"}, {}).take();
+  const Topology newer = topology::apply(from_newer_release(), ConfigureGroup{.group = "g", .quorum = 1}, {}).take();
   const std::string told = control::encode(control::ViewUpdate{view_for(newer, &newer.groups.front())});
   std::vector<ReportedView> reports{
       {{"a", 1}, {.node = {"a"}}, std::get<control::ViewUpdate>(control::decode(told).take()).view}};
