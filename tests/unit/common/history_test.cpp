@@ -168,7 +168,7 @@ TEST(HistoryIntake, WhatAnOutboxDroppedIsAdmitted) {
 }
 
 TEST(HistoryIntake, ManyLongJobsOfOneEventAllArriveWithTheirTotals) {
-  topology::Job job{.state = topology::JobState::kSucceeded};
+  topology::Job job{.state = topology::JobState::kSucceeded, .finished_at = kStart};
   for (int slot = 0; slot < 500; ++slot) {
     job.steps.push_back({SlotSet::parse(std::to_string(slot)).take(), "a", fmt::format("g{}", slot), 1, 10, true});
   }
