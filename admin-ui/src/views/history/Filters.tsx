@@ -39,7 +39,7 @@ export function Filters({ kinds }: { kinds: Option[] }) {
   const groups = useGroupNames({ search: group || undefined })?.names ?? [];
   return (
     <div className="filters" role="search" aria-label="Filters">
-      <Input label="Group" placeholder="Any, deleted ones too" list={suggestions} value={group} onChange={setGroup} />
+      <Input label="Group" placeholder="A group's name" list={suggestions} value={group} onChange={setGroup} />
       <datalist id={suggestions}>
         {groups.map((name) => (
           <option key={name} value={name} />
