@@ -17,6 +17,8 @@ import { Sentinels } from "./Sentinels";
 /** Above this many groups, the view opens as tiles. */
 const MANY_GROUPS = 24;
 const TILES_PER_PAGE = 200;
+/** Each cluster's slots take a request of their own, so only the first sections show them. */
+const MOST_SLOT_BARS = 24;
 
 export function TopologyView() {
   const summary = useSummary();
@@ -110,7 +112,7 @@ function Sections<Item extends { cluster: string | null }>({ items, total, class
   }
   const partial = items.length < total;
   // Sections come in the order of their worst group.
-  const sections = [...Map.groupBy(items, (group) => group.cluster)].map(([name, groups]) => {
+  const sections = [...Map.groupBy(items, (group) => group.cluster)].map(([name, groups], place) => {
     const members = (cluster?: Cluster) => (
       <div className={className}>{groups.map((group) => draw(group, cluster))}</div>
     );
@@ -123,7 +125,7 @@ function Sections<Item extends { cluster: string | null }>({ items, total, class
             {partial && " shown"}
           </span>
         </div>
-        {name ? <WithSlots name={name}>{members}</WithSlots> : members()}
+        {name && place < MOST_SLOT_BARS ? <WithSlots name={name}>{members}</WithSlots> : members()}
       </section>
     );
   });
