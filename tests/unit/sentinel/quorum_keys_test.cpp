@@ -30,6 +30,7 @@ class KeyFleet : public VirtualSentinels {
   explicit KeyFleet(std::uint64_t seed, Tamper first = {}) : VirtualSentinels(3, seed) {
     tamper = std::move(first);
     EXPECT_TRUE(settle());
+    run_for(Seconds(1));  // For the links that were dialled twice to close.
   }
 
   control::Outcome ask(std::size_t i, Request request) {
@@ -66,7 +67,8 @@ class KeyFleet : public VirtualSentinels {
           return std::ranges::all_of(machines, [](const Machine& machine) {
             if (!machine.sentinel || machine.cut_off) return true;
             const Store& own = machine.sentinel->store();
-            return own.ready() && own.able() && !own.state().header.keys.value_or(KeyEra{}).rewriting;
+            return own.topology().find_voter(machine.id) != nullptr && own.able() &&
+                   !own.state().header.keys.value_or(KeyEra{}).rewriting;
           });
         },
         limit);
