@@ -42,9 +42,9 @@ EventFeed::EventFeed(net::EventLoop& loop, Fleet& fleet, Access& access, History
 void EventFeed::catch_up() {
   const topology::Table<topology::Event>& events = fleet_.topology().history;
   if (!events.empty() && events.back().id > latest_) {
-    for (const topology::Event& event : events) {
+    for (const topology::Event& event : events_after(fleet_.topology(), number(latest_))) {
       // What was sighted has been told already, and sooner.
-      if (started_ && event.id > latest_ && !event.kind.row().sighted) on_event_(event);
+      if (started_ && !event.kind.row().sighted) on_event_(event);
     }
     latest_ = events.back().id;
   }
@@ -71,8 +71,8 @@ void EventFeed::send_news(const StreamPtr& stream) {
   if (stream->is_reading || number(latest_) <= filter.after) return;
   if (!is_in_outbox(fleet_.topology(), filter.after)) return send_archived(stream);
   std::string text;
-  for (const topology::Event& event : fleet_.topology().history) {
-    if (number(event.id) <= filter.after || !filter.matches(history::outline_of(event))) continue;
+  for (const topology::Event& event : events_after(fleet_.topology(), filter.after)) {
+    if (!filter.matches(history::outline_of(event))) continue;
     text += stream_message(number(event.id), event_json(event));
   }
   filter.after = number(latest_);

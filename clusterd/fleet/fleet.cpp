@@ -22,7 +22,7 @@ bool same_health(const control::ObservedNode& a, const control::ObservedNode& b)
 }
 
 bool same_reach(const control::ObservedSentinel& a, const control::ObservedSentinel& b) {
-  return a.id == b.id && a.reachable == b.reachable;
+  return a.id == b.id && a.reachable == b.reachable && a.keys_fault == b.keys_fault;
 }
 
 }  // namespace

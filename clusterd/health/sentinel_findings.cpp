@@ -5,6 +5,14 @@ namespace {
 
 constexpr Millis kSlowSync{200};
 
+Finding cannot_store_keys(const control::ObservedSentinel& sentinel) {
+  return {"sentinel_keys_unwritable", topology::Severity::kWarning,
+          fmt::format("Sentinel {} cannot store tokens, history or the audit log.", net::to_string(sentinel.address)),
+          fmt::format("The cause: {}. Failover goes on, and those can change while a majority can store them.",
+                      sentinel.keys_fault),
+          "Free space on that disk. After an unfinished change of sentinels, start the former ones again."};
+}
+
 }  // namespace
 
 void check_sentinel_disks(const FleetState& state, std::vector<Finding>& findings) {
@@ -14,6 +22,7 @@ void check_sentinel_disks(const FleetState& state, std::vector<Finding>& finding
   for (const topology::Voter& voter : state.topology.voters) {
     const control::ObservedSentinel* seen = find_live_sentinel(state, voter);
     if (seen == nullptr) continue;
+    if (!seen->keys_fault.empty()) findings.push_back(cannot_store_keys(*seen));
     if (seen->slowest_sync < kSlowSync) {
       ++quick;
     } else {

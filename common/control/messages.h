@@ -80,8 +80,9 @@ struct ObservedSentinel {
   topology::Version version{};
   int format = topology::kFirstFormat;  // The newest that it knows, if it is reachable.
   Millis slowest_sync{};                // Of its recent syncs to disk.
+  std::string keys_fault;               // Why it cannot vote on the store's other keys.
 };
-REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version, format, slowest_sync)
+REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version, format, slowest_sync, keys_fault)
 
 // Why a store that can be reached takes no changes, or none to some group.
 struct StoreFault {

@@ -161,8 +161,7 @@ Intake intake_of_events(Log log, const topology::Topology& topology, std::uint64
   const EventId done = events_taken(log, taken);
   if (topology.history.empty() || std::min(up_to, topology.history.back().id) <= done) return builder.intake;
   if (const Event& first = topology.history.front(); first.id > successor(done)) builder.intake.gap_until = first.at;
-  for (const Event& event : topology.history) {
-    if (event.id <= done) continue;
+  for (const Event& event : events_after(topology, number(done))) {
     if (event.id > up_to) break;
     for (Entry& entry : entries_of(log, event)) {
       if (builder.is_full()) return std::move(builder.intake);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,11 @@ struct Topology {
 };
 REDOUBT_RECORD(Topology, format, fleet, version, voters, last_intent, groups, clusters, moves, jobs, history,
                attendance, unknown)
+
+// Those in the outbox whose ids are higher.
+inline auto events_after(const Topology& topology, std::uint64_t id) {
+  return std::ranges::subrange(topology.history.lower_bound(EventId{id + 1}), topology.history.end());
+}
 
 // What turns one version into another. Against an empty Topology, whose version is 0, it is the whole document.
 struct Patch {

@@ -149,9 +149,11 @@ control::Observation ClusterdFeed::observe_sentinels() const {
     const Peers::Peer* peer = peers.find(voter.id);
     Hello said = peer != nullptr && peer->hello ? *peer->hello : Hello{};
     if (voter.id == peers.self())
-      said = {.version = store.topology().version, .slowest_sync = owner_.io().slowest_sync()};
-    observation.sentinels.push_back(
-        {voter.id, voter.address, peers.is_live(voter.id), said.version, peers.format_of(voter.id), said.slowest_sync});
+      said = {.version = store.topology().version,
+              .slowest_sync = owner_.io().slowest_sync(),
+              .keys_fault = store.keys_fault()};
+    observation.sentinels.push_back({voter.id, voter.address, peers.is_live(voter.id), said.version,
+                                     peers.format_of(voter.id), said.slowest_sync, said.keys_fault});
   }
   return observation;
 }

@@ -54,7 +54,8 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                                  kFormatVersion,
                                  io_.slowest_sync(),
                                  false,
-                                 roll_call_->majority_for()};
+                                 roll_call_->majority_for(),
+                                 store_->keys_fault()};
                   },
               .on_message = [this](const SentinelId& from, const PeerMessage& message) { on_message(from, message); },
               .on_change = [this] { on_peers_changed(); },
@@ -128,8 +129,8 @@ void Sentinel::on_change(const State& before) {
     on_peers_changed();
   }
   const EventId known = before.topology.history.empty() ? EventId{} : before.topology.history.back().id;
-  for (auto event = topology.history.lower_bound(successor(known)); !before.blank() && event != topology.history.end(); ++event) {
-    event->severity == Severity::kInfo ? io_.inform(event->message) : io_.warn(event->message);
+  for (const Event& event : events_after(topology, number(known))) {
+    if (!before.blank()) event.severity == Severity::kInfo ? io_.inform(event.message) : io_.warn(event.message);
   }
   if (before.blank() || fault_) chores_.soon();
   feed_->on_change(before);

@@ -88,13 +88,12 @@ Status Journal::write_queued() {
   }
   if (awaited != 0) scheduler_.post([this, awaited] { on_synced_(awaited); });
   if (undrafted_) *undrafted_ += lines;
-  std::set<std::string> passwords = stored_passwords(saved_);
   for (const Persist& each : records) {
+    const Saved before{.value = saved_.value, .chosen = saved_.chosen};
     TRY(saved_.replay(*each.record));
-    passwords.merge(stored_passwords(saved_));
+    // A password that has been encrypted or removed must not linger in older lines.
+    holds_old_password_ = holds_old_password_ || drops_a_password(before, saved_);
   }
-  // A password that has been encrypted or removed must not linger in older lines.
-  holds_old_password_ = holds_old_password_ || passwords != stored_passwords(saved_);
   compact_if_due();
   return {};
 }

@@ -16,8 +16,9 @@ struct Hello {
   Millis slowest_sync{};      // Of its recent syncs to disk.
   bool asks = false;          // For a Hello in return, at once.
   Millis majority_for{};      // How long it has had a majority: see RollCall.
+  std::string keys_fault;     // See Store.
 };
-REDOUBT_RECORD(Hello, fleet, serial, version, able, format, slowest_sync, asks, majority_for)
+REDOUBT_RECORD(Hello, fleet, serial, version, able, format, slowest_sync, asks, majority_for, keys_fault)
 
 struct Suspect {
   std::string group;

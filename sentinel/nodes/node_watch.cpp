@@ -41,7 +41,8 @@ void NodeWatch::follow(const Group& group, const Node& node) {
     status_.reset();
     refused_ = false;
     heard_at_ = io_.now();
-    redial();
+    first_dial_at_ = pacing_.next_first_dial(io_.now());
+    dial_at(first_dial_at_);
   }
   if (suspicion_ && suspicion_->member != subject_) suspicion_.reset();
   alarm_.soon();
@@ -53,7 +54,8 @@ Millis NodeWatch::period() const {
 }
 
 Instant NodeWatch::silence_deadline() const {
-  const Instant deadline = std::max(heard_at_ + down_after_, io_.awake_since() + down_after_ / 2);
+  const Instant deadline =
+      std::max(std::max(heard_at_, first_dial_at_) + down_after_, io_.awake_since() + down_after_ / 2);
   // A node that is asked so seldom must have had the time to answer.
   const bool is_seldom_asked = is_adaptive_ && !is_primary_;
   return is_seldom_asked ? std::max(deadline, ping_sent_at_.value_or(next_beat_) + down_after_ / 2) : deadline;
@@ -71,9 +73,20 @@ void NodeWatch::redial() {
   channel_.dial(kind(), node_.address);
 }
 
+void NodeWatch::dial_at(Instant turn) {
+  may_dial_at_ = turn;
+  if (turn <= io_.now()) return redial();
+  open_ = false;
+  channel_.close();
+}
+
 void NodeWatch::probe() {
   probe_ = pings_ + 1;
-  if (open_) ping();
+  if (open_) return ping();
+  if (may_dial_at_ <= io_.now()) return;
+  may_dial_at_ = io_.now();
+  first_dial_at_ = std::min(first_dial_at_, may_dial_at_);
+  alarm_.soon();
 }
 
 void NodeWatch::set_testimony(const std::optional<control::Silence>& missed, bool heard) {
@@ -106,8 +119,10 @@ void NodeWatch::beat() {
   if (step.suspects) silent_ = true;
   // A stock server accepts nobody during a long command, so its link is worth keeping for longer.
   const Millis life = kind() == Dial::Kind::kStock ? std::max(2 * down_after_, kShortestLinkLife) : kShortestLinkLife;
-  if (channel_.in_use() ? now - std::max(heard_at_, dialled_at_) > life : now >= may_dial_at_) {
-    redial();
+  if (!channel_.in_use()) {
+    if (now >= may_dial_at_) redial();
+  } else if (now - std::max(heard_at_, dialled_at_) > life) {
+    dial_at(pacing_.next_redial(now));
   } else if (open_ && (step.probes || (now >= next_beat_ && std::max(answered_, given_up_) == pings_))) {
     ping();
   }

@@ -67,6 +67,7 @@ class NodeWatch {
 
  private:
   void receive(const Arrival& arrival);
+  void dial_at(Instant turn);
   void beat();
   void ping();
   void note_answer(bool same_run, bool changed);
@@ -94,6 +95,7 @@ class NodeWatch {
   unsigned failed_dials_ = 0;
   Instant dialled_at_;
   Instant may_dial_at_;
+  Instant first_dial_at_;  // No silence counts before it.
   Instant heard_at_;
   Instant role_since_ = heard_at_;
   Instant link_since_ = heard_at_;

@@ -79,6 +79,8 @@ Login Keyring::reseal(const Login& login) const {
   return {.user = login.user, .sealed = std::move(copies), .unknown = login.unknown};
 }
 
+namespace {
+
 std::set<std::string> stored_passwords(const Saved& saved) {
   std::set<std::string> passwords;
   for (const State* state : {&saved.value, &saved.chosen}) {
@@ -90,6 +92,23 @@ std::set<std::string> stored_passwords(const Saved& saved) {
     }
   }
   return passwords;
+}
+
+// Only a group that had a login and has changed can, so most records cost no pass over the fleet.
+bool changes_a_login(const Topology& before, const Topology& after) {
+  std::vector<std::string> added;
+  return std::ranges::any_of(before.groups.changed_since(after.groups, added),
+                             [](const Group& group) { return login_of(group) != nullptr; });
+}
+
+}  // namespace
+
+bool drops_a_password(const Saved& before, const Saved& after) {
+  if (!changes_a_login(before.value.topology, after.value.topology) &&
+      !changes_a_login(before.chosen.topology, after.chosen.topology)) {
+    return false;
+  }
+  return !std::ranges::includes(stored_passwords(after), stored_passwords(before));
 }
 
 }  // namespace redoubt::sentinel

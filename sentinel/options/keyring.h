@@ -38,7 +38,7 @@ class Keyring {
   bool settled_ = false;
 };
 
-// Each password in a sentinel's journal, in whichever form it is stored.
-std::set<std::string> stored_passwords(const Saved& saved);
+// Whether a sentinel's journal had a password, in whichever form it is stored, that it no longer needs.
+bool drops_a_password(const Saved& before, const Saved& after);
 
 }  // namespace redoubt::sentinel

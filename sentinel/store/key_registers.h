@@ -40,6 +40,7 @@ class KeyRegisters {
   std::uint64_t era() const { return era_; }
   Version highest_version() const { return highest_version_; }
   std::size_t empty_registers() const { return keys_.size() - entries_.size(); }
+  const std::string& disk_failure() const { return disk_failure_; }
   bool has_outdated() const;
   const std::set<std::string>& unsettled() const { return unsettled_; }  // Accepted, and not known to be chosen.
 

@@ -56,6 +56,11 @@ void QuorumStore::on_peers_changed() {
   chores_.soon();
 }
 
+std::string QuorumStore::keys_fault() const {
+  return keys_are_stranded() ? "a change of sentinels is unfinished, and too few of the former ones answer"
+                             : keys_.registers().disk_failure();
+}
+
 bool QuorumStore::keys_are_stranded() const {
   if (!has_key_registers() || state().header.keys->former_voters.empty()) return false;
   return !most_of(state().header.keys->former_voters, [&](const SentinelId& id) { return peers_.is_live(id); });

@@ -19,6 +19,7 @@ class QuorumStore final : public Store {
   void receive(const SentinelId& from, const PeerMessage& message) override;
   void on_peers_changed() override;
   const State& newest() const override;
+  std::string keys_fault() const override;
   bool keys_are_stranded() const override;
   const KeyRegisters& key_registers() const { return keys_.registers(); }
 

@@ -46,16 +46,14 @@ void Store::read_keys(const control::ReadKeys& request, OnKeys done) {
 
 std::vector<control::Entry> Store::entries_under(const std::string& prefix) const {
   std::vector<control::Entry> found;
-  for (auto name = names_.lower_bound(prefix); name != names_.end() && name->starts_with(prefix); ++name) {
-    found.push_back(*entries_.find(*name));
+  for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->name.starts_with(prefix); ++entry) {
+    found.push_back(*entry);
   }
   return found;
 }
 
 void Store::show_keys(const Table<control::Entry>& changed, const std::vector<std::string>& removed) {
   entries_.update(changed, removed);
-  for (const std::string& name : removed) names_.erase(name);
-  for (const control::Entry& entry : changed) names_.insert(entry.name);
   for (const control::Entry& entry : changed) on_key(entry);
   for (const std::string& name : removed) on_key({.name = name});
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <functional>
-#include <set>
 
 #include "sentinel/io/io.h"
 #include "sentinel/io/peers.h"
@@ -49,6 +48,8 @@ class Store {
   // The newest state held, chosen or not: it tells whom to dial.
   virtual const State& newest() const { return chosen_; }
   virtual bool reachable() const { return true; }
+  // Why this sentinel cannot vote on the other keys, though failover goes on. Empty if it can.
+  virtual std::string keys_fault() const { return {}; }
   // A change of voters cannot be finished, since too few of the former ones answer.
   virtual bool keys_are_stranded() const { return false; }
 
@@ -101,7 +102,6 @@ class Store {
 
   State chosen_;
   Table<control::Entry> entries_;
-  std::set<std::string> names_;  // Of `entries_`, to find those with a prefix.
   RollbackDetector rollback_detector_;
   OnChange on_change_;
 };

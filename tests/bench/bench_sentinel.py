@@ -10,7 +10,9 @@ from harness import RestClient, Server, eventually
 from .frame import Bench, Row
 from .simulated_fleet import SimulatedFleet
 
-READS = ["/api/v1/health", "/metrics", "/api/v1/topology"]
+# All that the console's overview reads.
+OVERVIEW = ["summary", "health?limit=5", "summary/groups?order=worst&limit=8", "events?limit=6"]
+READS = [*(f"/api/v1/{path}" for path in OVERVIEW), "/metrics", "/api/v1/topology"]
 
 
 def cpu_during(sentinels: list[Server], work: Callable[[], object]) -> tuple[list[float], float]:

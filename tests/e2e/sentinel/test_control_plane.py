@@ -189,9 +189,11 @@ def test_full_disks_refuse_keys_and_failover_goes_on(lab, faulty_disk):
         for _ in range(20):
             assert "No space left" in link.write("key", "x" * 65_536)["refusal"]["reason"]
         assert link.read("key")["key"]["value"] == "before"
+        eventually(lambda: len(findings(fleet, "sentinel_keys_unwritable")) == 3)
         primary.kill()
         fleet.wait_new_primary("g", primary)
     eventually(lambda: "refusal" not in link.write("key", "after"))
+    eventually(lambda: findings(fleet, "sentinel_keys_unwritable") == [])
     assert all(sentinel.running for sentinel in fleet.sentinels)
 
 
