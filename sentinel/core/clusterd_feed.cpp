@@ -9,15 +9,15 @@ constexpr Seconds kRefreshPeriod{1};
 constexpr std::size_t kGroupsInTurn = 200;
 constexpr Millis kFlushDelay{10};  // Keeps this work out of a failover's way.
 
-// A move's progress, or a broken link between two live nodes, which clusterd times.
-bool has_running_report(const GroupWatch& watch) {
+// Between two live nodes. clusterd times it by the reports that repeat it.
+bool has_broken_link(const GroupWatch& watch) {
   const Group& group = watch.group();
   const auto is_live = [&](const control::Silence& silence) {
     return group.find(silence.node) != nullptr && watch.watch_of(silence.node).reachable();
   };
   return std::ranges::any_of(group.nodes, [&](const Node& node) {
     const std::optional<control::NodeStatus>& status = watch.watch_of(node.id).status();
-    return status && (!status->moves.empty() || std::ranges::any_of(status->misses, is_live));
+    return status && std::ranges::any_of(status->misses, is_live);
   });
 }
 
@@ -70,7 +70,7 @@ void ClusterdFeed::receive(Client& client, const Arrival& arrival) {
     }
     if (store.ready()) send_changes({}, &client);
     control::Observation all = observe_sentinels();
-    for (const auto& [name, group] : owner_.groups()) add_nodes(all.nodes, group);
+    for (const auto& [name, group] : owner_.groups()) observe(group, all);
     answer(std::move(all));
     refresh_.no_later_than(owner_.io().now() + kRefreshPeriod);
   } else if (const auto* propose = message_in<control::Propose>(arrival)) {
@@ -123,9 +123,8 @@ void ClusterdFeed::publish(Event event) {
 
 void ClusterdFeed::mark_in_turn() {
   const std::map<std::string, GroupWatch>& groups = owner_.groups();
-  for (const auto& [name, watch] : groups) {
-    if (has_running_report(watch)) marked_.insert(name);
-  }
+  marked_.merge(std::exchange(with_broken_links_, {}));
+  for (const MoveIntent& move : owner_.store().topology().moves) marked_.insert(move.source);
   auto next = groups.upper_bound(last_in_turn_);
   for (std::size_t count = 0; count < std::min(groups.size(), kGroupsInTurn); ++count, ++next) {
     if (next == groups.end()) next = groups.begin();
@@ -133,10 +132,15 @@ void ClusterdFeed::mark_in_turn() {
   }
 }
 
+void ClusterdFeed::observe(const GroupWatch& watch, control::Observation& observation) {
+  add_nodes(observation.nodes, watch);
+  if (has_broken_link(watch)) with_broken_links_.insert(watch.group().name);
+}
+
 void ClusterdFeed::flush() {
   control::Observation observation = observe_sentinels();
   for (const std::string& name : std::exchange(marked_, {})) {
-    if (const GroupWatch* watch = owner_.find(name)) add_nodes(observation.nodes, *watch);
+    if (const GroupWatch* watch = owner_.find(name)) observe(*watch, observation);
   }
   send(std::move(observation));
 }

@@ -34,6 +34,7 @@ class ClusterdFeed {
   void send_changes(const State& before, Client* only);
   void send(control::Message message, Client* only = nullptr);
   void mark_in_turn();
+  void observe(const GroupWatch& watch, control::Observation& observation);
   void flush();
   control::Observation observe_sentinels() const;
   bool watched() const;
@@ -41,6 +42,7 @@ class ClusterdFeed {
   Sentinel& owner_;
   std::list<std::shared_ptr<Client>> clients_;
   std::set<std::string> marked_;
+  std::set<std::string> with_broken_links_;
   std::string last_in_turn_;
   Alarm flush_;
   Alarm refresh_;

@@ -27,7 +27,8 @@ void Daemon::listen(std::int64_t port, const tls::Context* tls) {
 void Daemon::accept(std::unique_ptr<net::Connection> connection) {
   connection->set_keepalive(kKeepaliveSeconds);
   if (std::cmp_greater_equal(clients_.size(), configuration_.max_clients) ||
-      connection->descriptor() >= net::descriptors_for_clients(wires_.size())) {
+      std::cmp_greater_equal(clients_.size(), net::descriptors_for_clients(wires_.size())) ||
+      connection->descriptor() >= net::descriptors_for_clients(0)) {
     return overflow_.take(std::move(connection));
   }
   std::shared_ptr<Session> session;

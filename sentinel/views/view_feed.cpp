@@ -3,9 +3,11 @@
 namespace redoubt::sentinel {
 namespace {
 
-constexpr std::size_t kLightRows = 32;  // So few that every sentinel may send them.
-constexpr std::size_t kRowsInATurn = 20'000;
-constexpr Millis kPauseBetweenTurns{40};
+constexpr std::size_t kLightRows = 32;          // So few that every sentinel may send them.
+constexpr std::size_t kGroupsToldAtOnce = 100;  // Of a change that concerns every group.
+// About 50 MB a second, which leaves the network to the heartbeats.
+constexpr std::size_t kRowsInATurn = 5000;
+constexpr Millis kPauseBetweenTurns{100};
 // Lets the group that changed go first, where its nodes share a host with the rest.
 constexpr Millis kHeadStart{1};
 // Broadcasts keep this far apart for each shard, so that changes share them. Clients need no news of a handoff from a
@@ -48,7 +50,13 @@ void ViewFeed::prepare(const Topology& before, const Table<Group>& changed) {
       topology.moves == before.moves ? std::set<std::string>() : groups_with_other_moves(before, topology);
   unshown_ = moved;
   if (topology.voters != before.voters || topology.format != before.format) {
-    for (const auto& [name, audience] : audiences_) unshown_.insert(name);
+    // The rest hear with their next heartbeats, which are spread out.
+    std::size_t told = 0;
+    for (auto& [name, audience] : audiences_) {
+      audience.changed = topology.version;
+      audience.own.reset();
+      if (told++ < kGroupsToldAtOnce) unshown_.insert(name);
+    }
   }
 
   std::map<std::string, std::set<std::string>> changed_in;

@@ -76,20 +76,22 @@ def measure_sentinels(bench: Bench, simulated: SimulatedFleet, clustered: bool) 
 
 
 def run(bench: Bench) -> None:
-    sizes = bench.size([(500, False), (5000, False), (100, True), (1000, True)], [(12, False), (40, True)])
-    most_groups = max(groups for groups, clustered in sizes if not clustered)
+    # Groups, whether they form a cluster, and sentinels. Two cores cannot play 15,000 nodes to three sentinels.
+    full = [(500, False, 3), (500, False, 1), (5000, False, 1), (100, True, 3), (1000, True, 3)]
+    sizes = bench.size(full, [(12, False, 1), (40, True, 3)])
+    most_groups = max(groups for groups, clustered, _ in sizes if not clustered)
     rows: list[Row] = []
     reads: list[Row] = []
-    for groups, clustered in sizes:
+    for groups, clustered, sentinels in sizes:
         with bench.lab() as lab:
-            simulated = SimulatedFleet(lab, groups)
+            simulated = SimulatedFleet(lab, groups, sentinels)
             api = simulated.fleet.api
             if clustered:
-                api.post("/clusters", name="shop", groups=simulated.names)
-                time.sleep(groups / 100)  # The whole maps are paced.
-            label = f"a cluster of {groups:,} shards" if clustered else f"{groups:,} groups"
+                simulated.form_cluster()
+            time.sleep(bench.size(5, 0))  # Until the history of all this is archived.
             if (groups, clustered) == (most_groups, False):
-                reads = [time_read(api, path, bench.size(9, 1)) for path in READS]
-            rows.append({"fleet": label, **measure_sentinels(bench, simulated, clustered)})
-    bench.table("The busiest of three sentinels", rows)
+                reads = [time_read(api, path, bench.size(5, 1)) for path in READS]
+            label = f"a cluster of {groups:,} shards" if clustered else f"{groups:,} groups"
+            rows.append({"fleet": label, "sentinels": sentinels, **measure_sentinels(bench, simulated, clustered)})
+    bench.table("The busiest sentinel", rows)
     bench.table(f"Reads at {most_groups:,} groups", reads)

@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import Lab, eventually, program
+from harness import Lab, eventually
 from harness.server import Listener
 
 ZONES = 3
@@ -16,8 +16,8 @@ NODES_IN_A_PROCESS = 2500  # Each takes six descriptors.
 class SimulatedFleet:
     """Zone 0 has the primary of every third group, starting with the first."""
 
-    def __init__(self, lab: Lab, groups: int) -> None:
-        self.fleet = lab.fleet(sentinels=1)  # Alone at first, which leaves the processor to the making of groups.
+    def __init__(self, lab: Lab, groups: int, sentinels: int) -> None:
+        self.fleet = lab.fleet(sentinels=sentinels)
         self.names = [f"group-{index}" for index in range(groups)]
         self._port = lab.port()
         firsts = range(0, groups, NODES_IN_A_PROCESS)
@@ -25,11 +25,13 @@ class SimulatedFleet:
         with ThreadPoolExecutor(16) as pool:
             list(pool.map(self._create, range(groups)))
         eventually(lambda: self.total("serving") == groups, 300, "every group to be in sync")
-        for _ in range(2):
-            self._add_sentinel()
+
+    def form_cluster(self) -> None:
+        self.fleet.api.post("/clusters", name="shop", groups=self.names)
+        eventually(lambda: self.total("mapped") == ZONES * len(self.names), 300, "every node to have the map")
 
     def total(self, figure: str) -> int:
-        """Over the live processes: groups that are `serving`, sentinels' `links`, or bytes of `traffic` but heartbeats."""
+        """Over the live processes: groups that are `serving`, nodes that are `mapped`, or bytes of `traffic` but heartbeats."""
         live = [process for zone in self.zones for process in zone if process.running]
         return sum(json.loads(self._tell(process.host, "report"))[figure] for process in live)
 
@@ -48,15 +50,6 @@ class SimulatedFleet:
         command += [f"{host}:{self._port}" for host in hosts]
         directory = self.fleet.lab.directory("nodes")
         return self.fleet.lab.adopt(Listener(directory.name, command, directory, self.fleet.env, hosts[-1], self._port))
-
-    def _add_sentinel(self) -> None:
-        fleet = self.fleet
-        sentinel = fleet.lab.server("sentinel", program("redoubt-sentinel"), "--peers", fleet.peers, env=fleet.env)
-        fleet.sentinels.append(sentinel)
-        last = self.names[-1]
-        eventually(lambda: isinstance(sentinel.call("SENTINEL", "MASTER", last), list), 120, "it to learn the fleet")
-        eventually(lambda: self.total("links") == len(fleet.sentinels) * ZONES * len(self.names), 120, "it to dial")
-        fleet.api.post("/sentinels", address=sentinel.address)
 
     def _create(self, index: int) -> None:
         nodes = [f"{_host((index + place) % ZONES, index)}:{self._port}" for place in range(ZONES)]

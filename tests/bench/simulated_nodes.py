@@ -115,7 +115,7 @@ class Link:
             return self.node.die()
         if word == "report":
             report = {"traffic": sum(node.traffic for node in nodes), "serving": sum(node.serves() for node in nodes)}
-            report["links"] = sum(link.program == "sentinel" for node in nodes for link in node.links)
+            report["mapped"] = sum(node.status["map_base"] > 0 for node in nodes)
             return self.write(json.dumps(report).encode() + b"\n")
         if word.startswith("follow "):
             self.replica = word.split()[1]

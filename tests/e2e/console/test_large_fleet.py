@@ -1,13 +1,14 @@
 """What the console, the API and the CLI read in a fleet of 300 groups of simulated nodes, one of which is down."""
 
 import json
+import resource
 
 import pytest
 
 from bench.fleets import create_simulated_groups, simulate_nodes
 from e2e.api.contract import CheckedApi
 from e2e.cli.support import environment, run_cli
-from harness import eventually, run_browser
+from harness import PONG, eventually, run_browser
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -38,6 +39,17 @@ def large(module_lab):
 
 def names(page):
     return [group["name"] for group in page["items"]]
+
+
+def test_a_sentinel_whose_links_take_most_of_its_descriptors_still_serves_clients(large):
+    sentinel = large.sentinels[0]
+    usual = resource.prlimit(sentinel.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(sentinel.pid, resource.RLIMIT_NOFILE, (4 * GROUPS, usual[1]))
+    try:
+        with sentinel.raw() as client:
+            assert client.call("PING") == PONG
+    finally:
+        resource.prlimit(sentinel.pid, resource.RLIMIT_NOFILE, usual)
 
 
 def test_the_summary_adds_up_the_whole_fleet(large):
