@@ -226,7 +226,7 @@ void Peers::share(Table<Suspect> suspects) {
   suspects_ = {difference.sequence, std::move(suspects)};
   const auto whole = std::make_shared<const PeerMessage>(suspects_);
   const auto brief = std::make_shared<const PeerMessage>(std::move(difference));
-  for (const auto& [id, peer] : peers_) send(id, format_of(id) == kFirstFormat ? whole : brief);
+  for (const auto& [id, peer] : peers_) send(id, peer.hello && peer.hello->format > kFirstFormat ? brief : whole);
 }
 
 void Peers::send(const SentinelId& to, PeerMessage message) {

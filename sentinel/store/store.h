@@ -13,7 +13,7 @@
 
 namespace redoubt::sentinel {
 
-constexpr std::size_t kLargestBatch = 256;  // Changes in one write.
+constexpr std::size_t kLargestBatch = 4096;  // Changes in one write: enough for a lost zone.
 
 // Pages are many and large, so cluster daemons read them when they need them, and are not told of their changes.
 constexpr bool is_page(std::string_view key) { return key.starts_with("pages/"); }
