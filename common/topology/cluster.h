@@ -108,7 +108,7 @@ struct Job {
   UnixMillis created_at{};
   UnixMillis finished_at{};
   std::optional<std::uint64_t> batch_bytes;  // What one batch may carry. Without it, each move begins alone.
-  std::optional<std::string> actor;  // Who asked for it.
+  std::optional<std::string> actor;          // Who asked for it.
   UnknownFields unknown;
 
   bool finished() const { return state >= JobState::kSucceeded; }

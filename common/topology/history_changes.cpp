@@ -80,7 +80,8 @@ const Event* blocked_failover_of(const Topology& topology, const Group& group) {
 
 const Event* find_explained(const Topology& topology, const std::string& group, Epoch epoch, bool blocked) {
   const Group* row = blocked ? nullptr : topology.groups.find(group);
-  if (row != nullptr && row->promotion && row->promotion->epoch == epoch) return topology.history.find(row->promotion->id);
+  if (row != nullptr && row->promotion && row->promotion->epoch == epoch)
+    return topology.history.find(row->promotion->id);
   const Event* latest = nullptr;
   for (const Event& event : topology.history) {
     if (event.epoch != epoch || !event.explanation || event.group != group) continue;

@@ -190,6 +190,9 @@ def run(bench: Bench) -> None:
     for count, compare in bench.size([(10, False), (100, True)], [(6, True)]):
         columns |= measure_size(bench, count, compare)
     labels = dict.fromkeys(label for figures in columns.values() for label in figures)
-    rows = [{"": label, **{title: figures.get(label) for title, figures in columns.items()}} for label in labels]
+    rows: list[Row] = []
+    for label in labels:
+        cells: Row = {title: figures.get(label) for title, figures in columns.items()}
+        rows.append({"measure": label, **cells})
     bench.table("Real nodes in groups of three, with fixed detection", rows)
     bench.table("Idle groups with adaptive detection on one host", measure_adaptive(bench))

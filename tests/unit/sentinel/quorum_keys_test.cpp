@@ -25,6 +25,15 @@ bool without_catching_up(std::size_t, std::size_t, PeerMessage& message) {
   return key_message_in<KeyChanges>(message) == nullptr;
 }
 
+// Leaves out the history, which the sentinels write by themselves.
+std::map<std::string, std::string> values_of(const auto& entries) {
+  std::map<std::string, std::string> values;
+  for (const control::Entry& entry : entries) {
+    if (!entry.name.starts_with("history/")) values[entry.name] = entry.value;
+  }
+  return values;
+}
+
 class KeyFleet : public VirtualSentinels {
  public:
   explicit KeyFleet(std::uint64_t seed, Tamper first = {}) : VirtualSentinels(3, seed) {
@@ -50,9 +59,7 @@ class KeyFleet : public VirtualSentinels {
     const auto keys = std::make_shared<std::optional<control::Keys>>();
     step(i, [&] { store(i).read_keys({.prefix = prefix}, [keys](control::Keys each) { *keys = std::move(each); }); });
     EXPECT_TRUE(run_until([&] { return keys->has_value(); }, Seconds(60)) && !(*keys)->refusal);
-    std::map<std::string, std::string> values;
-    for (const control::Entry& entry : keys->value_or(control::Keys{}).entries) values[entry.name] = entry.value;
-    return values;
+    return values_of(keys->value_or(control::Keys{}).entries);
   }
 
   bool changes_topology(std::size_t i) {
@@ -410,7 +417,7 @@ TEST(QuorumKeys, DeletedKeysAreClearedAwayWithAVoterDownAndDoNotComeBack) {
   fleet.start(2);
   ASSERT_NE(fleet.store(2).entries().find("gone"), nullptr);
   fleet.on_key = [](const control::Entry& entry) { EXPECT_NE(entry.name, "kept"); };
-  EXPECT_TRUE(fleet.run_until([&] { return fleet.store(2).entries().size() == 1; }, Seconds(10)));
+  EXPECT_TRUE(fleet.run_until([&] { return values_of(fleet.store(2).entries()).size() == 1; }, Seconds(10)));
   EXPECT_EQ(fleet.read(2, ""), (Values{{"kept", "value"}}));
   EXPECT_GT(fleet.write(2, "gone", "again"), first);
 }
