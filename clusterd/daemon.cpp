@@ -56,7 +56,7 @@ class Daemon::Parts {
         context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_},
         access_(
             loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
-        audit_(loop, fleet_, history_),
+        audit_(machine, options.directory, fleet_, history_),
         idempotency_(loop, fleet_),
         events_(loop, fleet_, access_, history_, [this](const topology::Event& event) { on_event(event); }),
         gateway_(routes_, fleet_, access_, audit_, idempotency_) {

@@ -39,7 +39,9 @@ void print_preview(const json::value& preview) {
   const bool evicts = evicted != nullptr && *evicted != 0;
   if (evicts) columns.push_back({"EVICTED", "evicted_bytes", as_bytes});
   print_table(preview.at("groups").as_array(), columns);
-  if (evicts) print_line(fmt::format("\nAbout {} of keys will be evicted to make room.", as_bytes(*evicted)));
+  if (!evicts) return;
+  print_line("");
+  print_line(fmt::format("About {} of keys will be evicted to make room.", as_bytes(*evicted)));
 }
 
 // Only a plan of moves has one, and not from a cluster daemon of 0.1.0.
@@ -51,7 +53,8 @@ void print_dry_run(const json::value& preview) {
   print_preview(preview);
   const json::value* id = plan_id_in(preview);
   if (id == nullptr || preview.at("moves").as_array().empty()) return;
-  print_line(fmt::format("\nTo run exactly this plan, replace --dry-run with --plan {}", text_of(*id)));
+  print_line("");
+  print_line(fmt::format("To run exactly this plan, replace --dry-run with --plan {}", text_of(*id)));
 }
 
 Request naming_plan(Request request, const std::string& id) {

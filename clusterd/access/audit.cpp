@@ -1,6 +1,7 @@
 #include "clusterd/access/audit.h"
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
 
 #include "clusterd/access/secrets.h"
 #include "clusterd/api/call.h"
@@ -64,10 +65,30 @@ json::array groups_named_by(const Call& call, const topology::Topology& topology
   return groups;
 }
 
+std::string unstored_path(const std::string& directory) { return directory + "/audit-unstored.json"; }
+
+json::array read_unstored(Disk& disk, const std::string& path) {
+  const Result<std::string> text = disk.read(path);
+  if (!text) return {};
+  boost::system::error_code failure;
+  const json::value saved = json::parse(*text, failure);
+  const auto is_entry = [](const json::value& each) { return each.is_object() && each.get_object().contains("nonce"); };
+  if (saved.is_array() && std::ranges::all_of(saved.get_array(), is_entry)) return saved.get_array();
+  log::warn("{} is damaged, so the audited calls that waited in it are only in the log", path);
+  return {};
+}
+
 }  // namespace
 
-Audit::Audit(net::EventLoop& loop, Fleet& fleet, const HistoryReader& history)
-    : fleet_(fleet), history_(history), entries_(fleet, std::string(history::kAuditKey)), retry_(loop) {}
+Audit::Audit(const net::Machine& machine, const std::string& directory, Fleet& fleet, const HistoryReader& history)
+    : fleet_(fleet),
+      history_(history),
+      entries_(fleet, std::string(history::kAuditKey)),
+      unstored_(read_unstored(machine.disk, unstored_path(directory))),
+      unstored_file_(machine.disk, machine.threads.start_worker("audit"), unstored_path(directory)),
+      retry_(machine.loop) {
+  retry_later();
+}
 
 void Audit::record(const Call& call, int status, std::function<void()> then) {
   const http::Request& request = call.request();
@@ -99,12 +120,29 @@ void Audit::store(const json::array& entries, std::function<void()> then) {
     return {};
   };
   entries_.update(append, [this, entries, then = std::move(then)](const Outcome& outcome) {
-    if (!outcome) {
-      unstored_.insert(unstored_.end(), entries.begin(), entries.end());
-      keep_newest(unstored_, kKept);
-      retry_.after(Seconds(1), [this] { store(std::exchange(unstored_, {}), [] {}); });
-    }
+    note_attempt(entries, outcome.ok());
     then();
+  });
+}
+
+void Audit::note_attempt(const json::array& entries, bool stored) {
+  if (stored && unstored_.empty()) return;
+  const json::array before = unstored_;
+  for (const json::value& entry : entries) {
+    const auto waiting = std::ranges::find(unstored_, entry);
+    if (stored && waiting != unstored_.end()) unstored_.erase(waiting);
+    if (!stored && waiting == unstored_.end()) unstored_.push_back(entry);
+  }
+  keep_newest(unstored_, kKept);
+  if (unstored_ != before) unstored_file_.replace([text = to_text(unstored_)] { return text; });
+  retry_later();
+}
+
+void Audit::retry_later() {
+  if (unstored_.empty() || retry_.pending()) return;
+  retry_.after(Seconds(1), [this] {
+    unstored_file_.retry();
+    store(unstored_, [] {});
   });
 }
 

@@ -32,7 +32,8 @@ void check_sentinels(const FleetState& state, std::vector<Finding>& findings) {
                         fmt::format("Healthy groups still serve, but none can fail over and nothing can be changed. "
                                     "What is shown is the last known state. The latest attempt found: {}.",
                                     *state.stale_reason),
-                        "Start the sentinels that are down, or repair the network between them."});
+                        "Start the sentinels that are down, or repair the network between them. If they keep the "
+                        "topology in etcd, check that it answers them."});
     return;
   }
   const std::vector<topology::Voter>& voters = state.topology.voters;

@@ -13,7 +13,8 @@ Finding finding_for(const control::StoreFault& fault) {
     case control::StoreFault::Kind::kUnwritable:
       return {"store_unwritable", Severity::kCritical, "The store takes no writes, so failover has stopped.", detail,
               "If etcd is full, compact and defragment it, then disarm its alarm. If it refuses the login, correct the "
-              "user's password or role. The sentinels resume by themselves."};
+              "user's password or role in etcd, and the sentinels resume by themselves. They read their own password "
+              "only at their start."};
     case control::StoreFault::Kind::kOtherFleet:
       return {"store_taken", Severity::kCritical, "The etcd prefix holds another fleet.", detail,
               "Give each fleet its own etcd-prefix."};

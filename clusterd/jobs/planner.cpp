@@ -111,8 +111,8 @@ void settle_difference(Quotas& quotas, const Quotas& held, const std::vector<Ban
   std::vector<std::size_t> order(quotas.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   // A group that gives or takes anyway costs no further step.
-  std::ranges::stable_sort(order, std::greater<>(),
-                           [&](std::size_t i) { return std::tuple(quotas[i] != held[i], room(i), held[i]); });
+  std::ranges::sort(order, std::greater<>(),
+                    [&](std::size_t i) { return std::tuple(quotas[i] != held[i], room(i), held[i], held.size() - i); });
   std::size_t left = raise ? kSlotCount - total : total - kSlotCount;
   for (const std::size_t i : order) {
     const std::size_t part = std::min(left, room(i));
@@ -185,7 +185,7 @@ class CostBalancer {
       if (excess_[i] > 0) sources.push_back(i);
     }
     if (targets_.empty()) return {};
-    std::ranges::stable_sort(sources, {}, [&](std::size_t i) { return std::pair(may_rest(i), -excess_[i]); });
+    std::ranges::sort(sources, {}, [&](std::size_t i) { return std::tuple(may_rest(i), -excess_[i], i); });
     for (const std::size_t source : sources) shed(source);
     for (auto& [pair, slots] : transfers_) close_gaps(slots, usage_.groups[pair.first].slots);
     return transfers_;

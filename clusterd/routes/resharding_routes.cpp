@@ -27,6 +27,7 @@ struct Resharding {
   std::set<std::string> bystanders;  // Not asked, so that one that hangs delays nothing.
   bool needs_every_group = false;    // Otherwise only those that give or take slots must answer.
   std::function<Result<Plan>(const ClusterUsage&)> plan;
+  bool may_evict = true;
 };
 
 Status check_slots(std::string_view text) {
@@ -87,6 +88,13 @@ Outcome when_ready_to_spread(const Context& context, const CallPtr& call, const 
   return {};
 }
 
+// A plan's id covers whether it evicts, though not how much, which every write changes.
+constexpr std::string_view kEvicting = " evicting";
+
+bool evicts(const Plan& plan) {
+  return std::ranges::any_of(plan.groups, [](const GroupOutcome& group) { return group.evicted > 0; });
+}
+
 Outcome submit(const Context& context, const CallPtr& call, const Cluster& surveyed, const Resharding& request,
                const UsageSurvey& survey) {
   const Result<Plan> plan = request.plan(survey.usage);
@@ -106,9 +114,13 @@ Outcome submit(const Context& context, const CallPtr& call, const Cluster& surve
   TRY(preview_change(context.fleet, change));
   TRY(check_figures(survey, *plan, request.needs_every_group));
 
-  const auto proceed = [=, shown = plan_json(survey.usage, *plan, plan_id(surveyed, request.asked, plan->steps))] {
+  if (evicts(*plan) && !request.may_evict)
+    return conflict("the plan is outdated: it evicted no keys when it was made, and now it would");
+
+  const std::string id = plan_id(surveyed, request.asked + std::string(evicts(*plan) ? kEvicting : ""), plan->steps);
+  const auto proceed = [=, shown = plan_json(survey.usage, *plan, id)] {
     if (call->dry_run()) return call->reply(shown);
-    propose_change(context.fleet, call, change, [=, id = change.job.id] { context.reply_job(*call, id); });
+    propose_change(context.fleet, call, change, [=, job = change.job.id] { context.reply_job(*call, job); });
   };
   if (plan->steps.empty() || call->boolean("force").value_or(false)) {
     proceed();
@@ -131,6 +143,8 @@ Outcome adopt_approved_plan(const Call& call, const Cluster& cluster, Resharding
   const std::optional<std::string> id = call.text("plan");
   if (!id) return {};
   auto steps = steps_of_plan(cluster, request.asked, *id);
+  request.may_evict = !steps && steps.error().kind == topology::Refusal::Kind::kInvalid;
+  if (request.may_evict) steps = steps_of_plan(cluster, request.asked + std::string(kEvicting), *id);
   if (!steps) {
     const topology::Refusal& refusal = steps.error();
     return refusal.kind == topology::Refusal::Kind::kStale ? conflict(refusal.reason)

@@ -44,7 +44,7 @@ Verdict edit(Draft& draft, const RaiseFormat& change) {
   for (const Event& event : draft.history) draft.keep_in_group(event);
   std::vector<Job> ended;
   std::ranges::copy_if(draft.jobs, std::back_inserter(ended), &Job::finished);
-  std::ranges::stable_sort(ended, {}, &Job::finished_at);
+  std::ranges::sort(ended, {}, [](const Job& job) { return std::tie(job.finished_at, job.id); });
   draft.record(
       {.kind = "format_raised",
        .message = fmt::format("Every sentinel is upgraded, so the topology is now in format {}.", draft.format),

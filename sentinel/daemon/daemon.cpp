@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t kLongestStockReply = 1024 * 1024;
 constexpr std::size_t kMostComplaints = 1024;
-constexpr Millis kEtcdTimeout{2000};
 
 Now time_on(const Clock& clock) { return {clock.now(), clock.wall()}; }
 
@@ -177,11 +176,8 @@ void Daemon::read_replies(LinkId link) {
 
 void Daemon::perform(const Post& post) {
   const LinkId link = post.link;
-  http::FetchRequest request{.method = "POST",
-                             .url = post.url,
-                             .body = post.body,
-                             .timeout = post.streamed ? Millis(0) : kEtcdTimeout,
-                             .tls = etcd_tls_.get()};
+  http::FetchRequest request{
+      .method = "POST", .url = post.url, .body = post.body, .timeout = post.timeout, .tls = etcd_tls_.get()};
   if (!post.authorization.empty()) request.headers.emplace_back("Authorization", post.authorization);
   if (post.streamed)
     request.on_data = [this, link](std::string_view bytes) { deliver(link, Body{std::string(bytes)}); };

@@ -83,7 +83,9 @@ std::optional<Change> GroupWatch::failover() {
   // A replica that still has its link to a dead primary has more of the stream to read.
   const bool all_final = std::ranges::all_of(watches_, [&](const auto& entry) {
     const NodeWatch& watch = *entry.second;
-    if (entry.first == group_.primary.node || watch.suspicion()) return true;
+    // In `async`, a primary that has restarted may be further ahead than any replica.
+    if (entry.first == group_.primary.node) return group_.is_sync() || !watch.reachable() || watch.answered();
+    if (watch.suspicion()) return true;
     return watch.reachable() && watch.answered() && !(primary().known_dead() && watch.status()->link_up);
   });
   const Millis patience = group_.is_sync() ? kSyncPatience : kAsyncPatience;
@@ -96,10 +98,17 @@ std::optional<Change> GroupWatch::failover() {
   Explanation& explanation = choice.promote->explanation = std::move(choice.explanation);
   explanation.decided_by = services_.peers.self();
   explanation.suspicions = suspicions_of(group_.primary);
-  explanation.timeout = primary().timeout();
+  explanation.timeout = timeout_of_primary();
   explanation.steps = {
       {"suspected", {}}, {"quorum", outage_->agreed - outage_->began}, {"proposed", io_.now() - outage_->began}};
   return std::move(*choice.promote);
+}
+
+// The others may reach a quorum a moment before this sentinel's own wait ends.
+std::optional<Timeout> GroupWatch::timeout_of_primary() const {
+  if (primary().suspicion()) return primary().timeout();
+  const SentinelId first = suspicions_of(group_.primary).front().sentinel;
+  return services_.peers.find(first)->suspects.nodes.find(group_.primary.node)->timeout;
 }
 
 // Or have had the time for that.

@@ -77,6 +77,7 @@ class GroupWatch {
   void weigh_suspicions();
   std::optional<Change> next_change();
   std::optional<Change> failover();
+  std::optional<Timeout> timeout_of_primary() const;
   Instant quorum_settled_at() const;
   bool have_all_answered(Instant asked);
   std::optional<Change> report(const std::string& obstacle, Explanation explanation);

@@ -69,9 +69,10 @@ void Channel::dial(Dial::Kind kind, const net::Address& address) {
   io_.emit(Dial{link_, kind, address});
 }
 
-void Channel::post(std::string url, std::string body, bool streamed, std::string authorization) {
+void Channel::post(std::string url, std::string body, bool streamed, std::string authorization, Millis timeout) {
   adopt(io_.new_link());
-  io_.emit(Post{link_, std::move(url), std::move(body), streamed, std::move(authorization)});
+  io_.emit(
+      Post{link_, std::move(url), std::move(body), streamed, std::move(authorization), streamed ? Millis(0) : timeout});
 }
 
 void Channel::adopt(LinkId link) {

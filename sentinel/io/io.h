@@ -47,6 +47,7 @@ struct Dial {
   Kind kind;
   net::Address address;
 };
+constexpr Millis kPostTimeout{2000};
 // An HTTP POST. Bodies arrive on the link, then a Disconnect: kClosed if the answer was a whole success.
 struct Post {
   LinkId link;
@@ -54,6 +55,7 @@ struct Post {
   std::string body;
   bool streamed = false;
   std::string authorization;  // The value of that header, if it is not empty.
+  Millis timeout{};           // 0 for none.
 };
 struct Close {
   LinkId link;
@@ -172,7 +174,7 @@ class Channel {
   ~Channel() { close(); }
 
   void dial(Dial::Kind kind, const net::Address& address);
-  void post(std::string url, std::string body, bool streamed, std::string authorization);
+  void post(std::string url, std::string body, bool streamed, std::string authorization, Millis timeout = kPostTimeout);
   void adopt(LinkId link);
   void close();
   bool in_use() const { return io_.receivers_.contains(link_); }

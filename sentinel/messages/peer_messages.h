@@ -25,11 +25,12 @@ struct Suspect {
   Member member;
   std::string reason;
   UnixMillis at;
+  std::optional<Timeout> timeout;  // If it was silent.
 
   const NodeId& key() const { return member.node; }
   bool operator==(const Suspect&) const = default;
 };
-REDOUBT_RECORD(Suspect, group, member, reason, at)
+REDOUBT_RECORD(Suspect, group, member, reason, at, timeout)
 
 // Everything that the sender suspects now, or with a `base`, how that differs from the message of that sequence.
 struct Suspects {

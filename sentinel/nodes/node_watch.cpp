@@ -209,6 +209,7 @@ void NodeWatch::judge(News news) {
     suspected_at_ = io_.now();
     suspicion_.reset();
     if (!reason.empty()) suspicion_ = Suspect{group_, subject_, std::move(reason), io_.wall()};
+    if (suspicion_) suspicion_->timeout = timeout();
   }
   on_news_(*this, news);
 }

@@ -9,7 +9,9 @@ namespace {
 
 using AnswerKind = EtcdCall::Answer::Kind;
 
-constexpr Seconds kPauseAfterRefusedLogin{2};  // Each attempt costs etcd a slow hash.
+// Each attempt costs etcd a slow hash, which it finishes even if nobody waits for it any more.
+constexpr Seconds kPauseAfterRefusedLogin{2};
+constexpr Seconds kLoginTimeout{30};
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
   return std::ranges::any_of(phrases, [&](std::string_view each) { return text.find(each) != std::string_view::npos; });
@@ -42,7 +44,10 @@ void EtcdCall::post(std::string member, std::string_view path, std::string body,
   send();
 }
 
-void EtcdCall::send() { channel_.post(member_ + path_, body_, false, login_.token); }
+void EtcdCall::send() {
+  token_sent_ = login_.token;
+  channel_.post(member_ + path_, body_, false, token_sent_);
+}
 
 void EtcdCall::on_arrival(const Arrival& arrival) {
   if (const auto* body = std::get_if<Body>(&arrival)) received_ += body->bytes;
@@ -69,23 +74,34 @@ void EtcdCall::log_in() {
   if (!login_.refusal.empty() && io_.since(login_.refused_at) < kPauseAfterRefusedLogin) {
     return finish({AnswerKind::kDenied, login_.refusal});
   }
+  if (login_.token != token_sent_) return resume({});
   step_ = Step::kLogin;
+  login_.waiting.push_back(this);
+  if (login_.waiting.size() > 1) return;
   const etcd::JsonObject credentials{{"name", login_.user}, {"password", login_.password}};
-  channel_.post(member_ + "/v3/auth/authenticate", boost::json::serialize(credentials), false, "");
+  channel_.post(member_ + "/v3/auth/authenticate", boost::json::serialize(credentials), false, "", kLoginTimeout);
 }
 
 void EtcdCall::on_login(const Answer& answer) {
+  Answer outcome;
   if (answer.kind == AnswerKind::kDone || mentions(answer.text, {"authentication is not enabled"})) {
     login_.token = etcd::text_of(etcd::field(etcd::parsed(answer.text), "token"));
     login_.refusal.clear();
-    step_ = Step::kSecondTry;
-    return send();
+  } else if (answer.kind == AnswerKind::kFailed) {
+    outcome = {AnswerKind::kFailed, fmt::format("the login of user '{}' failed: {}", login_.user, answer.text)};
+  } else {
+    login_.refusal = fmt::format("etcd refused the login of user '{}' ({}): check etcd-user and its password",
+                                 login_.user, answer.text);
+    login_.refused_at = io_.now();
+    outcome = {AnswerKind::kDenied, login_.refusal};
   }
-  if (answer.kind == AnswerKind::kFailed) return finish(answer);
-  login_.refusal = fmt::format("etcd refused the login of user '{}' ({}): check etcd-user and its password",
-                               login_.user, answer.text);
-  login_.refused_at = io_.now();
-  finish({AnswerKind::kDenied, login_.refusal});
+  for (EtcdCall* call : std::exchange(login_.waiting, {})) call->resume(outcome);
+}
+
+void EtcdCall::resume(const Answer& login) {
+  if (login.kind != AnswerKind::kDone) return finish(login);
+  step_ = Step::kSecondTry;
+  send();
 }
 
 }  // namespace redoubt::sentinel

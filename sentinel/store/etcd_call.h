@@ -5,6 +5,8 @@
 
 namespace redoubt::sentinel {
 
+class EtcdCall;
+
 // Shared by all of a sentinel's calls.
 struct EtcdLogin {
   std::string user;
@@ -12,6 +14,7 @@ struct EtcdLogin {
   std::string token;
   std::string refusal;  // Of the last attempt.
   Instant refused_at;
+  std::vector<EtcdCall*> waiting;  // For the one login under way, which the first of them makes.
 };
 
 class EtcdCall {
@@ -38,6 +41,7 @@ class EtcdCall {
   void on_arrival(const Arrival& arrival);
   void log_in();
   void on_login(const Answer& answer);
+  void resume(const Answer& login);
   void finish(const Answer& answer) { std::exchange(then_, nullptr)(answer); }
 
   Io& io_;
@@ -48,6 +52,7 @@ class EtcdCall {
   std::string body_;
   Then then_;
   std::string received_;
+  std::string token_sent_;
   enum class Step { kFirstTry, kLogin, kSecondTry } step_ = Step::kFirstTry;
 };
 

@@ -124,7 +124,7 @@ Status EtcdLayout::read() {
     for_each_table([&](std::string_view folder, auto table) {
       if (row.starts_with(folder)) taken = read_row(rows_.*table, std::string_view(row).substr(folder.size()), text);
     });
-    TRY(taken);
+    if (!taken) return taken;
   }
   if (topology_.is_upgraded() && !topology_.fleet.empty()) {
     for_each_table([&](std::string_view, auto table) { topology_.*table = rows_.*table; });

@@ -6,6 +6,7 @@
 #include "server/engine/dispatcher.h"
 #include "server/features/memory/evictor.h"
 #include "server/features/memory/memory_guard.h"
+#include "server/fleet/cluster/key_ages.h"
 #include "server/fleet/cluster/move_link.h"
 #include "server/fleet/cluster/slot_drop.h"
 #include "server/fleet/membership/membership.h"
@@ -103,6 +104,10 @@ Status IncomingMove::apply_some() {
 }
 
 Status IncomingMove::apply(resp::Argv command) {
+  if (command.size() == 2 && command[0] == "PING" && KeyAges::is_encoded_in(command[1])) {
+    KeyAges::apply(command[1], services_.databases[0].table(), services_.databases.context().clock);
+    return {};
+  }
   unsaved_ = true;
   Status status;
   const auto execute = [&] {

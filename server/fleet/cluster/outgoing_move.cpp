@@ -6,6 +6,7 @@
 #include "server/data/keyspace/databases.h"
 #include "server/durability/persistence/persistence.h"
 #include "server/engine/dispatcher.h"
+#include "server/features/memory/evictor.h"
 #include "server/fleet/cluster/move_link.h"
 #include "server/fleet/cluster/slot_copy.h"
 #include "server/fleet/cluster/slot_drop.h"
@@ -108,8 +109,10 @@ void OutgoingMove::handle(const resp::Value& reply) {
 
 void OutgoingMove::start_copy(const SlotSet& slots) {
   copy_.reset();
-  copy_ = std::make_unique<SlotCopy>(services_.threads, services_.persistence.codecs(), services_.databases[0].table(),
-                                     slots, [this] { step(); });
+  const bool is_cache = services_.evictor.policy_name() != "noeviction";
+  copy_ =
+      std::make_unique<SlotCopy>(services_.threads, services_.persistence.codecs(), services_.databases[0].table(),
+                                 slots, is_cache ? &services_.databases.context().clock : nullptr, [this] { step(); });
 }
 
 void OutgoingMove::follow_copy() {

@@ -7,6 +7,7 @@
 #include "common/resp/writer.h"
 #include "server/data/codecs/codec.h"
 #include "server/data/keyspace/key_table.h"
+#include "server/fleet/cluster/key_ages.h"
 
 namespace redoubt::server {
 namespace {
@@ -19,12 +20,19 @@ constexpr std::size_t kStringsPerCommand = 128;
 // Runs in the child, and changes nothing but its sink.
 class CopyWriter {
  public:
-  CopyWriter(const Codecs& codecs, const net::Threads::Sink& sink) : codecs_(codecs), sink_(sink) {}
+  CopyWriter(const Codecs& codecs, const AccessClock* use, const net::Threads::Sink& sink)
+      : codecs_(codecs), sink_(sink) {
+    if (use != nullptr) use_.emplace(*use);
+  }
 
   Status write(const KeyTable& table, const SlotSet& slots) {
     for (const Slot slot : slots.slots()) {
-      table.index_at(slot).for_each([&](const Record* record) { add(*record); });
-      end_strings();
+      table.index_at(slot).for_each([&](const Record* record) {
+        add(*record);
+        if (use_) use_->note(*record);
+        if (use_ && use_->size() >= kStringsPerCommand) end_keys();
+      });
+      end_keys();
       if (since_boundary_ + out_.size() >= kBytesBetweenBoundaries) flush(index_of(slot) + 1);
       TRY(status_);
     }
@@ -50,6 +58,13 @@ class CopyWriter {
     strings_.resize(1);
   }
 
+  void end_keys() {
+    end_strings();
+    if (!use_ || use_->size() == 0) return;
+    const std::string noted = use_->take();
+    emit(std::array<std::string_view, 2>{"PING", noted});
+  }
+
   void emit(resp::Argv command) {
     resp::Writer(out_).bulks(command);
     if (out_.size() >= kFrameBytes) flush();
@@ -65,6 +80,7 @@ class CopyWriter {
 
   const Codecs& codecs_;
   const net::Threads::Sink& sink_;
+  std::optional<KeyAges> use_;
   ByteBuffer out_;
   std::size_t since_boundary_ = 0;
   std::vector<std::string_view> strings_{"MSET"};
@@ -74,17 +90,18 @@ class CopyWriter {
 }  // namespace
 
 SlotCopy::SlotCopy(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots,
-                   std::function<void()> on_news)
+                   const AccessClock* use, std::function<void()> on_news)
     : on_news_(std::move(on_news)) {
   if (std::ranges::all_of(slots.slots(), [&](Slot slot) { return table.size_of(slot) == 0; })) {
     exit_ = Status();
-  } else if (Status started = start(threads, codecs, table, slots); !started) {
+  } else if (Status started = start(threads, codecs, table, slots, use); !started) {
     exit_ = std::move(started);
   }
 }
 
-Status SlotCopy::start(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots) {
-  const auto copy = [&](const net::Threads::Sink& sink) { return CopyWriter(codecs, sink).write(table, slots); };
+Status SlotCopy::start(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots,
+                       const AccessClock* use) {
+  const auto copy = [&](const net::Threads::Sink& sink) { return CopyWriter(codecs, use, sink).write(table, slots); };
   net::Threads::PipedChild forked = TRY(threads.fork_to_pipe(copy, [this](Status status) {
     if (!exit_) exit_ = std::move(status);
     tell();

@@ -12,6 +12,7 @@
 
 namespace redoubt::server {
 
+class AccessClock;
 class Codecs;
 class KeyTable;
 
@@ -23,8 +24,9 @@ class SlotCopy {
   };
 
   // `on_news` is called when there are more bytes, or an outcome. It may destroy this object.
+  // Unless `use` is null, the copy also says how each key has been used.
   SlotCopy(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots,
-           std::function<void()> on_news);
+           const AccessClock* use, std::function<void()> on_news);
 
   std::string_view bytes() const;  // Of one frame.
   void consume(std::size_t count);
@@ -35,7 +37,8 @@ class SlotCopy {
   std::optional<Status> outcome() const;
 
  private:
-  Status start(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots);
+  Status start(net::Threads& threads, const Codecs& codecs, const KeyTable& table, const SlotSet& slots,
+               const AccessClock* use);
   void open_frame();
   void close_frame();
   void tell() const;

@@ -51,7 +51,7 @@ def test_a_full_cache_is_drained_into_another(lab, policy, options):
     assert plan["evicted_bytes"] == plan["groups"][1]["evicted_bytes"] == pytest.approx(moved, rel=0.05)
     assert plan["groups"][1]["memory_after"] == LIMIT
     shown = run_cli(environment(shop.fleet), "cluster", "remove", "shop", "a", "--dry-run").stdout
-    assert "MiB of keys will be evicted" in shown
+    assert "MiB of keys will be evicted" in shown and "\\n" not in shown
 
     hot, sizes = tag_in(9000), []
     evicted_before = target.info("stats")["evicted_keys"]
@@ -175,3 +175,28 @@ def test_a_rebalance_by_memory_evens_out_skewed_collections(lab):
         return True
 
     eventually(even)
+
+
+def test_a_plan_that_evicted_nothing_is_outdated_once_it_would(lab):
+    shop = Shop(lab.fleet(sentinels=1), node_flags=["--maxmemory", LIMIT, "--maxmemory-policy", "allkeys-lru"])
+    drain = f"{shop.path}/groups/a"
+    harmless = shop.api.delete(f"{drain}?dry_run=true")
+    for group, (primary, _) in shop.groups.items():
+        primary.pipeline(("SET", key, "v" * 4000) for key in keys_of(shop, group, 3000))
+    refused = shop.api.request("DELETE", f"{drain}?plan={harmless['id']}")
+    assert (refused.status, "outdated" in refused.json["detail"]) == (409, True)
+    evicting = shop.api.delete(f"{drain}?dry_run=true")
+    assert shop.api.request("DELETE", f"{drain}?plan={evicting['id']}").status == 202
+
+
+@pytest.mark.parametrize("policy, measure, figure", [("allkeys-lru", "IDLETIME", 5000), ("allkeys-lfu", "FREQ", 200)])
+def test_a_key_of_a_cache_keeps_its_record_of_use_when_it_moves(lab, policy, measure, figure):
+    shop = Shop(lab.fleet(sentinels=1), node_flags=["--maxmemory-policy", policy])
+    source, target = shop.groups["a"][0], shop.groups["b"][0]
+    keys = [f"{tag_in(5)}{number}" for number in range(300)]
+    source.call("SET", keys[0], "v")
+    source.call("HSET", keys[1], "f", "v")
+    dumps = [source.call("DUMP", key) for key in keys[:2]]
+    source.pipeline(("RESTORE", key, 0, dumps[n % 2], "REPLACE", measure, figure) for n, key in enumerate(keys))
+    shop.move(5, "b")
+    assert {target.call("OBJECT", measure, key) for key in keys} <= set(range(figure - 5, figure + 300))

@@ -30,9 +30,9 @@ def scene(lab):
         for each, shown in [*also, (later, group)]:
             version = topology["version"] + each
             link.send("ViewUpdate", view={"fleet": topology["fleet"], "version": version, "group": shown})
-        while (status := link.next("NodeStatus"))["view"] != version:
+        while (status := link.next("NodeStatus")).get("view") != version:
             pass
-        return status["position"]["epoch"]
+        return status["position"].get("epoch", 0)
 
     return SimpleNamespace(replica=replica, group=topology["groups"][0], show=show)
 

@@ -197,6 +197,22 @@ def test_full_disks_refuse_keys_and_failover_goes_on(lab, faulty_disk):
     assert all(sentinel.running for sentinel in fleet.sentinels)
 
 
+def test_a_call_that_could_not_be_audited_is_stored_after_the_daemon_restarts(lab, faulty_disk):
+    fleet = lab.fleet()
+    fleet.create_group("g", 1, down_after_ms=20_000)
+    restart_with(fleet, faulty_disk)
+    eventually(lambda: fleet.api.patch("/groups/g", down_after_ms=21_000))
+    with ExitStack() as faults:
+        for sentinel in fleet.sentinels:
+            faults.enter_context(bad_disk(sentinel, DiskFault.FULL))
+        fleet.api.patch("/groups/g", down_after_ms=22_000)
+        eventually(lambda: "22000" in (fleet.clusterd.dir / "audit-unstored.json").read_text())
+        fleet.clusterd.kill()
+    fleet.clusterd.start()
+    eventually(lambda: sum("22000" in entry["request"] for entry in fleet.api.get("/audit")["items"]) == 1)
+    eventually(lambda: (fleet.clusterd.dir / "audit-unstored.json").read_text() == "[]")
+
+
 def test_health_names_an_idle_sentinel_whose_disk_hangs(lab, preloading):
     fleet = lab.fleet()
     stuck = fleet.sentinels[1]

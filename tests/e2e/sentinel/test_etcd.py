@@ -1,6 +1,11 @@
 """An etcd that fills up, has other users or asks for a login, and changes beyond its limits on a request."""
 
+import contextlib
+import select
+import socket
+import socketserver
 import subprocess
+import time
 
 import pytest
 
@@ -13,7 +18,7 @@ from e2e.sentinel.support import (
     topology_of,
     wait_for_majority,
 )
-from harness import OK, eventually, tool
+from harness import Background, OK, eventually, tool
 
 MEGABYTE = 1024 * 1024
 LARGE = 32 * 1024
@@ -152,6 +157,32 @@ def test_sentinels_log_in_and_renew_their_tokens(lab):
     for sentinel in fleet.sentinels:
         assert "hunter" not in sentinel.log() + str(sentinel.info())
         assert "cannot change" not in sentinel.log()
+
+
+class SlowLogins(socketserver.BaseRequestHandler):
+    """Passes everything on to etcd, and each login later than an ordinary request may take."""
+
+    def handle(self):
+        with socket.create_connection(self.server.etcd) as etcd, contextlib.suppress(OSError):
+            other_end = {etcd: self.request, self.request: etcd}
+            while data := (ready := select.select(other_end, [], [])[0][0]).recv(65536):
+                if b"/v3/auth/authenticate" in data:
+                    self.server.logins.append(data)
+                    time.sleep(3)
+                other_end[ready].sendall(data)
+
+
+def test_a_slow_login_is_waited_for_and_made_once(lab):
+    etcd = Etcd(lab, "--bcrypt-cost", 4)
+    etcd.require_login("fleet", "hunter-etcd", "redoubt/")
+    with socketserver.ThreadingTCPServer(("127.0.0.1", lab.port()), SlowLogins) as relay:
+        relay.daemon_threads, relay.etcd, relay.logins = True, ("127.0.0.1", int(etcd.url.rpartition(":")[2])), []
+        relay.timeout = 0.05
+        with Background(relay.handle_request):
+            flags = ["--store", "etcd", "--etcd", f"http://127.0.0.1:{relay.server_address[1]}"]
+            fleet = lab.fleet(sentinel_flags=[*flags, *login_flags(lab, "hunter-etcd")])
+            wait_for_majority(fleet.sentinels)
+        assert len(relay.logins) == 3
 
 
 def test_a_refused_login_is_named_in_the_log_and_in_health_until_it_is_put_right(lab):

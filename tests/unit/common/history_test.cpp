@@ -326,7 +326,7 @@ TEST(HistoryRetention, TheFailoversOfALostZoneAllArriveAndAHundredThousandWouldF
     for (const char* host : {"10.0.0.1", "10.0.1.1", "10.0.2.1"}) {
       why.candidates.push_back(
           {event.node = {id()},
-           {host, std::uint16_t(i + 1)},
+           {host, static_cast<std::uint16_t>(i + 1)},
            topology::Position{topology::Epoch{1}, topology::ReplOffset{random.below(1'000'000'000)}},
            100,
            false,
