@@ -8,8 +8,9 @@ constexpr std::size_t kGroupsToldAtOnce = 100;  // Of a change that concerns eve
 // About 50 MB a second, which leaves the network to the heartbeats.
 constexpr std::size_t kRowsInATurn = 5000;
 constexpr Millis kPauseBetweenTurns{100};
-// Lets the group that changed go first, where its nodes share a host with the rest.
-constexpr Millis kHeadStart{1};
+// Lets the group that changed get back to serving before the rest, who may share its hosts, are woken.
+constexpr Micros kHeadStartForAShard{200};
+constexpr Micros kLongestHeadStart{20'000};
 // Broadcasts keep this far apart for each shard, so that changes share them. Clients need no news of a handoff from a
 // third group, since the old owner redirects them.
 constexpr Micros kPauseAfterPromotion{150};
@@ -199,8 +200,10 @@ void ViewFeed::on_answer(Audience& audience, ManagedWatch& watch, bool is_first)
 }
 
 void ViewFeed::schedule_broadcast(Map& map, bool is_urgent) {
-  const Micros pause = static_cast<int>(map.log.size()) * (is_urgent ? kPauseAfterPromotion : kPauseAfterOtherChange);
-  map.broadcast.no_later_than(std::max(io_.now() + kHeadStart, map.announced_at + pause));
+  const auto shards = static_cast<int>(map.log.size());
+  const Micros head_start = std::min(shards * kHeadStartForAShard, kLongestHeadStart);
+  const Micros pause = shards * (is_urgent ? kPauseAfterPromotion : kPauseAfterOtherChange);
+  map.broadcast.no_later_than(std::max(io_.now() + head_start, map.announced_at + pause));
 }
 
 void ViewFeed::broadcast(Map& map) {

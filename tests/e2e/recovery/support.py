@@ -52,7 +52,7 @@ def findings(fleet, code):
 
 
 def sighting(fleet, node):
-    """The status of the node that the first sentinel has."""
+    """The status of the node that the first sentinel has. A field that is false, 0 or empty is left out."""
     link = Link(fleet.sentinels[0], fleet.env["REDOUBT_FLEET_SECRET"])
     link.send("Watch")
     node_id = node.info("replication")["node_id"]

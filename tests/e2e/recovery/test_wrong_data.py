@@ -266,7 +266,7 @@ def test_a_replica_that_would_evict_is_not_promoted_until_it_has_room(fleet):
     primary, replica = fleet.create_group("g", 2, (*AOF, "--maxmemory-policy", "allkeys-lru"), **PATIENT)
     assert replica.call("CONFIG", "SET", "maxmemory", "6mb") == OK
     populate(primary, 10_000, size=1300)
-    eventually(lambda: sighting(fleet, replica)["overfull"])
+    eventually(lambda: sighting(fleet, replica).get("overfull"))
     assert isinstance(fleet.sentinels[0].call("SENTINEL", "FAILOVER", "g"), Error)
     primary.call("CONFIG", "SET", "shutdown-timeout", 1)
     assert primary.stop() == 0
@@ -281,7 +281,7 @@ def test_a_replica_with_a_full_disk_is_promoted_last(fleet, end):
     write(primary, 500)
     limit_file_size(full, last_increment(full).stat().st_size)
     write(primary, 500)
-    eventually(lambda: sighting(fleet, full)["disk_failing"])
+    eventually(lambda: sighting(fleet, full).get("disk_failing"))
     assert fleet.api.request("POST", "/groups/g/switchover", {"to": full.address}).status == 409
     getattr(primary, end)()
     assert fleet.wait_new_primary("g", primary) is healthy
