@@ -75,11 +75,20 @@ Daemon::Daemon(const net::Machine& machine, Configuration configuration, std::fu
   // With etcd, no failover waits for this disk.
   if (configuration_.options.etcd.empty())
     disk_timer_.every(Seconds(1), [this] { io_.set_slowest_sync(journal_.measure_disk()); });
+  time_backlog();
+}
+
+// A timer waits its turn behind the sockets that are ready, so its lateness is theirs. When a zone is lost, the answers
+// of live nodes can wait there for longer than the nodes may be silent.
+void Daemon::time_backlog() {
   step([] {});
+  backlog_timer_due_ = next_beat(loop_.now(), Peers::kHeartbeat);
+  backlog_timer_.at(backlog_timer_due_, [this] { time_backlog(); });
 }
 
 void Daemon::step(FunctionRef<void()> input) {
   io_.advance(time_on(loop_));
+  io_.note_backlog(io_.now() - backlog_timer_due_);
   input();
   for (const Effect& effect : io_.take_effects()) std::visit([&](const auto& each) { perform(each); }, effect);
   encoded_.clear();

@@ -42,6 +42,7 @@ class Daemon {
   };
 
   void step(FunctionRef<void()> input);
+  void time_backlog();
   void deliver(LinkId link, const Arrival& arrival);
   void lose(LinkId link, const net::Disconnect& why);
   void perform(const Dial& dial);
@@ -85,6 +86,8 @@ class Daemon {
   PasswordKeeper passwords_{io_, sentinel_.store(), *configuration_.options.keyring};
   net::Timer timer_;
   net::Timer disk_timer_{loop_};
+  net::Timer backlog_timer_{loop_};
+  Instant backlog_timer_due_ = loop_.now();
   control::OverflowLinks overflow_;
   std::optional<Instant> timer_due_;
   bool ring_posted_ = false;

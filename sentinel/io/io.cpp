@@ -2,12 +2,21 @@
 
 namespace redoubt::sentinel {
 
+namespace {
+
+constexpr Millis kStall{100};
+
+}  // namespace
+
 void Io::advance(Now now) {
-  constexpr Millis kStall{100};
   if (const auto due = next_alarm(); due && now.monotonic - std::max(*due, now_.monotonic) > kStall) {
     awake_since_ = now.monotonic;
   }
   now_ = now;
+}
+
+void Io::note_backlog(Micros age) {
+  if (age > kStall) awake_since_ = now();
 }
 
 void Io::deliver(LinkId link, const Arrival& arrival) {

@@ -99,6 +99,7 @@ class Io {
 
   // For whoever drives the sentinel.
   void advance(Now now);
+  void note_backlog(Micros age);  // Inputs that came so long ago have yet to be delivered.
   void deliver(LinkId link, const Arrival& arrival);
   void synced(std::uint64_t sequence);  // That record and all before it.
   void keys_synced(const Status& outcome) { std::exchange(keys_syncing_, nullptr)(outcome); }
@@ -112,7 +113,7 @@ class Io {
   Instant now() const { return now_.monotonic; }
   UnixMillis wall() const { return now_.wall; }
   Millis since(Instant then) const { return std::chrono::duration_cast<Millis>(now() - then); }
-  // When this process last came back from a stall. Silence before then says nothing about the others.
+  // When this process last came back from a stall or a backlog. Silence before then says nothing about the others.
   Instant awake_since() const { return awake_since_; }
   Random& random() { return random_; }
   void emit(Effect effect);

@@ -121,7 +121,7 @@ void NodeWatch::beat() {
   const Millis life = kind() == Dial::Kind::kStock ? std::max(2 * down_after_, kShortestLinkLife) : kShortestLinkLife;
   if (!channel_.in_use()) {
     if (now >= may_dial_at_) redial();
-  } else if (now - std::max(heard_at_, dialled_at_) > life) {
+  } else if (now - std::max(heard_at_, dialled_at_) > life && now - io_.awake_since() > period) {
     dial_at(pacing_.next_redial(now));
   } else if (open_ && (step.probes || (now >= next_beat_ && std::max(answered_, given_up_) == pings_))) {
     ping();

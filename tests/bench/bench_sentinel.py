@@ -8,7 +8,7 @@ from typing import Callable, Union
 from harness import RestClient, Server, eventually
 
 from .frame import Bench, Row
-from .simulated_fleet import SimulatedFleet
+from .simulated_fleet import ZONES, SimulatedFleet
 
 # All that the console's overview reads.
 OVERVIEW = ["summary", "health?limit=5", "summary/groups?order=worst&limit=8", "events?limit=6"]
@@ -48,7 +48,7 @@ def measure_sentinels(bench: Bench, simulated: SimulatedFleet, clustered: bool) 
         return simulated.total("traffic") - before, max(each - rate * seconds for each, rate in zip(used, idle_rates))
 
     def wait_until_all_serve() -> None:
-        eventually(lambda: simulated.total("serving") == groups, 120, "every group to serve")
+        eventually(lambda: simulated.total("serving") == groups, 60, "every group to serve")
 
     count = max(1, min(groups // 12, 10 if clustered else 80))
 
@@ -72,7 +72,9 @@ def measure_sentinels(bench: Bench, simulated: SimulatedFleet, clustered: bool) 
         time.sleep(0.5)  # For the rest of the cluster to hear.
 
     traffic, cpu = cost(lose_zone)
-    return row | {"its MB": traffic / 1e6, "its CPU, s": cpu}
+    # Zone 0 led every third group.
+    failovers = sentinels[0].log().count(" failed over from ")
+    return row | {"its MB": traffic / 1e6, "its CPU, s": cpu, "needless failovers": failovers - len(simulated.names[::ZONES])}
 
 
 def run(bench: Bench) -> None:

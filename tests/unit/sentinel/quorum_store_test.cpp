@@ -209,6 +209,20 @@ TEST(QuorumStore, ASentinelThatMissedASuspicionAsksForThemAll) {
   EXPECT_EQ(heard_after_creating(3), 3U);
 }
 
+TEST(QuorumStore, ASentinelThatIsBehindWithItsInputsSuspectsNobodyOfSilence) {
+  VirtualSentinels sentinels(1, 1);
+  sentinels.run_for(Seconds(2));
+  sentinels.step(0, [&] { sentinels.store(0).submit(new_group(1), Store::Route::kDirect, [](const auto&) {}); });
+  for (int tenth = 0; tenth < 30; ++tenth) {
+    sentinels.step(0, [&] { sentinels.machines[0].io->note_backlog(Millis(600)); });
+    sentinels.run_for(Millis(100));
+  }
+  const NodeWatch& primary = sentinels.machines[0].sentinel->find("1")->primary();
+  EXPECT_FALSE(primary.suspicion());
+  sentinels.run_for(Seconds(1));
+  EXPECT_TRUE(primary.suspicion());
+}
+
 TEST(QuorumStore, IsNotFoundedUntilEveryPeerAnswers) {
   Scenario scenario(1);
   scenario.machines[2].cut_off = true;
