@@ -26,6 +26,7 @@ class Doubt {
   void set_ceiling(Millis down_after) { down_after_ = down_after; }
   // With nothing, the doubt ends. A suspicion that it led to stands until the node is heard, or withdraw().
   void set_witness(const std::optional<control::Silence>& witness, Instant now);
+  bool has_witness() const { return witness_.has_value(); }
   bool withdraw();  // True if there was one.
 
   void on_ping(Instant now);

@@ -56,9 +56,9 @@ Millis NodeWatch::period() const {
 Instant NodeWatch::silence_deadline() const {
   const Instant deadline =
       std::max(std::max(heard_at_, first_dial_at_) + down_after_, io_.awake_since() + down_after_ / 2);
-  // A node that is asked so seldom must have had the time to answer.
-  const bool is_seldom_asked = is_adaptive_ && !is_primary_;
-  return is_seldom_asked ? std::max(deadline, ping_sent_at_.value_or(next_beat_) + down_after_ / 2) : deadline;
+  if (!is_adaptive_ || doubt_.has_witness()) return deadline;
+  // A node that is asked half as often has as long to answer as under fixed detection.
+  return std::max(deadline, ping_sent_at_.value_or(next_beat_) + down_after_ * (is_primary_ ? 3 : 2) / 4);
 }
 
 void NodeWatch::ask_within(Millis time) {
