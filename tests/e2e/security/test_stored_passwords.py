@@ -12,7 +12,10 @@ from harness import COPY_AT_ONCE, OK, eventually
 
 def files_with(password, processes):
     files = [path for process in processes for path in process.dir.rglob("*") if path.is_file()]
-    return [path for path in files if password.encode() in path.read_bytes()]
+    try:
+        return [path for path in files if password.encode() in path.read_bytes()]
+    except FileNotFoundError:  # A draft has just taken another file's name, which must then be read again.
+        return files_with(password, processes)
 
 
 def stored_copies(sentinel):
