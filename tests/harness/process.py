@@ -38,6 +38,13 @@ class Process:
     def log(self) -> str:
         return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
 
+    def files(self) -> dict[Path, bytes]:
+        """All that is in its directory."""
+        try:
+            return {path: path.read_bytes() for path in self.dir.rglob("*") if path.is_file()}
+        except FileNotFoundError:  # A draft has just taken another file's name, which must then be read again.
+            return self.files()
+
     def cpu_seconds(self) -> float:
         """Of all its threads. This is Linux's id for a process's CPU clock, which is finer than /proc's 10 ms."""
         return time.clock_gettime(~self.pid << 3 | 2)

@@ -74,7 +74,7 @@ def test_changes_are_audited_and_secrets_stay_out_of_sight(shared, api):
 
     visible = str([api.get(path) for path in ("/audit", "/tokens", "/groups/g/settings", "/topology", "/events")])
     visible += shared.clusterd.log()
-    visible += "".join(path.read_text(errors="replace") for path in shared.sentinels[0].dir.rglob("*") if path.is_file())
+    visible += b"".join(shared.sentinels[0].files().values()).decode(errors="replace")
     for secret in ("hunter2", deployer.token, shared.token, shared.env["REDOUBT_FLEET_SECRET"]):
         assert secret not in visible
 

@@ -211,7 +211,7 @@ def test_secrets_stay_out_of_logs_monitor_the_slow_log_and_the_api(lab):
         assert sentinel.call("SENTINEL", "SET", "stock", "auth-pass", password) == OK
     eventually(lambda: fleet.api.get("/groups/stock/settings"))
     assert sentinel.call("ACL", "SETUSER", "bob", "on", ">hunter-j") == OK
-    assert not any(b"hunter-j" in path.read_bytes() for path in sentinel.dir.iterdir())
+    assert not any(b"hunter-j" in held for held in sentinel.files().values())
     source = {"address": stock.address, "password": "hunter-g"}
     fleet.api.post("/groups", name="in", nodes=[fleet.start_node("--loglevel", "debug").address], source=source)
     fleet.api.patch("/groups/g/settings", settings={"masterauth": "hunter-i"})

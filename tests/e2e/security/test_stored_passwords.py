@@ -11,11 +11,7 @@ from harness import COPY_AT_ONCE, OK, eventually
 
 
 def files_with(password, processes):
-    files = [path for process in processes for path in process.dir.rglob("*") if path.is_file()]
-    try:
-        return [path for path in files if password.encode() in path.read_bytes()]
-    except FileNotFoundError:  # A draft has just taken another file's name, which must then be read again.
-        return files_with(password, processes)
+    return [path for process in processes for path, held in process.files().items() if password.encode() in held]
 
 
 def stored_copies(sentinel):
