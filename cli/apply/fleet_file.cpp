@@ -91,6 +91,7 @@ class Reader {
         return fault(node, fmt::format("{} must be true or false", key));
       case SettingType::Kind::kInteger:
       case SettingType::Kind::kChoice:
+      case SettingType::Kind::kText:
         break;
     }
     Result<boost::json::value> value = type.parse(text);

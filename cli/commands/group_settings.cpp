@@ -26,6 +26,8 @@ Option option_for(const GroupSetting& setting) {
       return choice(name, {"on", "off"}, setting.help);
     case Kind::kInteger:
       return integer(name, setting.help);
+    case Kind::kText:
+      return text(name, setting.help);
     case Kind::kChoice:
       break;
   }
@@ -57,6 +59,7 @@ std::string describe_settings(const json::value& group) {
     std::string_view name = setting.name;
     // A group's heading begins with these two, and an older daemon shows fewer settings.
     if (name == "durability" || name == "maintenance" || !group.as_object().contains(name)) continue;
+    if (group.at(name) == "") continue;
     const bool is_duration = name.ends_with(kUnit);
     if (is_duration) name.remove_suffix(kUnit.size());
     text += fmt::format(", {} {}{}", joined_by(' ', name), field(group, setting.name), is_duration ? " ms" : "");

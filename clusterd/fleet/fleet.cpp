@@ -91,6 +91,12 @@ void Fleet::absorb(control::Message news) {
 void Fleet::observe(control::Observation observation) {
   bool changed = note_sentinels(std::move(observation.sentinels));
   changed = std::exchange(observations_.fault, observation.fault) != observation.fault || changed;
+  changed = !std::ranges::equal(observations_.standbys, observation.standbys, same_reach) || changed;
+  observations_.standbys = std::move(observation.standbys);
+  if (observation.spares && *observation.spares != observations_.spares) {
+    observations_.spares = std::move(*observation.spares);
+    changed = true;
+  }
   for (control::ObservedNode& node : observation.nodes) {
     const auto [known, is_new] = observations_.nodes.try_emplace(node.node);
     changed = changed || is_new || !same_health(known->second, node);

@@ -28,6 +28,8 @@ struct MissSpan {
 struct Observations {
   std::vector<control::ObservedSentinel> sentinels;
   std::map<topology::NodeId, control::ObservedNode> nodes;
+  std::vector<control::ObservedSpare> spares;  // One may have joined a group since.
+  std::vector<control::ObservedSentinel> standbys;
   std::optional<control::StoreFault> fault;
   std::vector<net::Address> foreign_sentinels;  // Another fleet's, if they replace a majority of this one's.
   std::map<topology::NodeId, std::map<topology::NodeId, MissSpan>> misses;  // By the node that reports them.

@@ -19,6 +19,8 @@ Schema setting_schema(const topology::SettingType& type) {
       return schema::boolean();
     case Kind::kInteger:
       return schema::integer(type.least, type.most);
+    case Kind::kText:
+      return schema::text();
     case Kind::kChoice:
       break;
   }

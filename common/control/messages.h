@@ -30,6 +30,13 @@ struct Pong {
 };
 REDOUBT_RECORD(Pong, ping, offset)
 
+// A node that has `sentinels` to each of them, on a link that it dials: who it is, and where to reach it.
+struct Announce {
+  net::Address address;
+  NodeStatus status;
+};
+REDOUBT_RECORD(Announce, address, status)
+
 // Sentinel to node, whenever the node's part changes or its status shows it behind. The first one adopts the node.
 // A node of a cluster is sent an OwnPart and a MapChange in its place, unless it is too old for those.
 struct ViewUpdate {
@@ -81,8 +88,9 @@ struct ObservedSentinel {
   int format = topology::kFirstFormat;  // The newest that it knows, if it is reachable.
   Millis slowest_sync{};                // Of its recent syncs to disk.
   std::string keys_fault;               // Why it cannot vote on the store's other keys.
+  std::optional<topology::Site> site;
 };
-REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version, format, slowest_sync, keys_fault)
+REDOUBT_RECORD(ObservedSentinel, id, address, reachable, version, format, slowest_sync, keys_fault, site)
 
 // Why a store that can be reached takes no changes, or none to some group.
 struct StoreFault {
@@ -106,6 +114,16 @@ struct ObservedNode {
 };
 REDOUBT_RECORD(ObservedNode, group, node, reachable, suspicions, status)
 
+// A node that has announced itself and is in no group.
+struct ObservedSpare {
+  net::Address address;
+  bool reachable = false;
+  NodeStatus status;  // The latest, however old.
+
+  bool operator==(const ObservedSpare&) const = default;
+};
+REDOUBT_RECORD(ObservedSpare, address, reachable, status)
+
 // One sentinel's sight of the fleet. Nodes whose health or role changed are sent at once, and all of them after
 // Watch. Each second brings those with a move or a silence to report, and others in turn. Merge them by node id.
 struct Observation {
@@ -113,8 +131,10 @@ struct Observation {
   std::vector<ObservedSentinel> sentinels;
   std::vector<ObservedNode> nodes;
   std::optional<StoreFault> fault;
+  std::optional<std::vector<ObservedSpare>> spares;  // All of them, after Watch and whenever one has changed.
+  std::vector<ObservedSentinel> standbys;            // Sentinels that answer and have no vote.
 };
-REDOUBT_RECORD(Observation, has_majority, sentinels, nodes, fault)
+REDOUBT_RECORD(Observation, has_majority, sentinels, nodes, fault, spares, standbys)
 
 // Something seen but not stored: "node_suspected" or "node_recovered" from a sentinel, "node_stuck" from a node.
 struct LiveEvent {
@@ -182,7 +202,7 @@ REDOUBT_RECORD(CommandReply, id, resp)
 
 using Message = std::variant<Ping, NodeStatus, ViewUpdate, Propose, Outcome, Watch, TopologyUpdate, Observation,
                              LiveEvent, ReadKeys, Keys, WriteKey, KeyChanged, RunCommand, CommandReply, Pong,
-                             topology::OwnPart, topology::MapChange>;
+                             topology::OwnPart, topology::MapChange, Announce>;
 
 // One line of JSON, without the line feed.
 std::string encode(const Message& message);

@@ -76,6 +76,8 @@ struct NodeStatus {
   std::string fault;                    // Why it cannot hold a copy of its group's data.
   std::vector<std::string> set_aside;   // The paths of the data that it kept rather than discard.
 
+  std::optional<topology::Site> site;
+
   std::optional<topology::DropInSync> asks_drop;  // A primary's request, which so reaches every sentinel at once.
   std::vector<Exclusion> keeps_out;
 
@@ -95,7 +97,8 @@ struct NodeStatus {
 };
 REDOUBT_RECORD(NodeStatus, ping, node, run, fleet, view, group, epoch, role, managed, seen, map_base, position, loading,
                holds_data, has_copy, link_up, followed, confirmed, announced, moves, keeps, home, proves, memory_limit,
-               overfull, evicts, disk_failing, fault, set_aside, asks_drop, keeps_out, hears, misses, disk_hung, busy)
+               overfull, evicts, disk_failing, fault, set_aside, site, asks_drop, keeps_out, hears, misses, disk_hung,
+               busy)
 
 // Leaves out what changes whenever any group of the node's cluster does, which is no news of the node itself.
 inline NodeStatus without_map_version(NodeStatus status) {

@@ -8,7 +8,9 @@
 #include "common/topology/group_changes.h"
 #include "common/topology/history_changes.h"
 #include "common/topology/login_changes.h"
+#include "common/topology/placement_changes.h"
 #include "common/topology/settings_changes.h"
+#include "common/topology/site_changes.h"
 #include "common/topology/topology.h"
 #include "common/topology/voter_changes.h"
 
@@ -19,7 +21,8 @@ using Change = boost::mp11::mp_append<
                  AddInSync, DropInSync, RecordTouch, Promote, ReportFork, AcknowledgeLoss, ReportBlocked, ReportSteps,
                  BeginSwitchover, CompleteSwitchover, AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter,
                  AnnounceVoter, SealLogin, ChangeNodeSettings, RaiseFormat, TrimHistory, ReportSentinel,
-                 ReportQuorumLoss>,
+                 ReportQuorumLoss, LocateNode, LocateVoter, MarkHost, StartPlacement, BeginPlacementStep,
+                 EndPlacementStep>,
     ClusterChanges>;
 
 // The result's version is one higher, unless nothing changed. `now` only dates events and jobs, and `actor` only signs

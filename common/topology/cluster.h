@@ -14,6 +14,7 @@
 #include "common/base/time.h"
 #include "common/topology/ids.h"
 #include "common/topology/node_settings.h"
+#include "common/topology/placement_step.h"
 
 namespace redoubt::topology {
 
@@ -70,8 +71,8 @@ struct MoveReport {
 };
 REDOUBT_RECORD(MoveReport, id, bytes_moved, holding)
 
-enum class JobKind : std::uint8_t { kMigration, kDrain, kRebalance, kSwitchover };
-BOOST_DESCRIBE_ENUM(JobKind, kMigration, kDrain, kRebalance, kSwitchover)
+enum class JobKind : std::uint8_t { kMigration, kDrain, kRebalance, kSwitchover, kRepair, kHostDrain, kBalance };
+BOOST_DESCRIBE_ENUM(JobKind, kMigration, kDrain, kRebalance, kSwitchover, kRepair, kHostDrain, kBalance)
 enum class JobState : std::uint8_t { kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled };
 BOOST_DESCRIBE_ENUM(JobState, kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled)
 
@@ -98,7 +99,7 @@ struct Job {
   JobId id{};
   JobKind kind = JobKind::kMigration;
   JobState state = JobState::kPending;
-  std::string cluster;  // Empty for a switchover.
+  std::string cluster;  // Empty unless it moves slots.
   std::string group;    // The group that is drained or switched over.
   std::vector<JobStep> steps;
   std::uint64_t max_bytes_per_second = 0;                    // Shared by its moves; 0 is no limit.
@@ -107,16 +108,19 @@ struct Job {
   std::string error;                                         // Why the last attempt, or the job, failed.
   UnixMillis created_at{};
   UnixMillis finished_at{};
-  std::optional<std::uint64_t> batch_bytes;  // What one batch may carry. Without it, each move begins alone.
-  std::optional<std::string> actor;          // Who asked for it.
+  std::optional<std::uint64_t> batch_bytes;             // What one batch may carry. Without it, each move begins alone.
+  std::optional<std::string> actor;                     // Who asked for it.
+  std::optional<std::string> host;                      // The one that is drained.
+  std::optional<std::vector<PlacementStep>> placement;  // In place of `steps`, if it is_placement().
   UnknownFields unknown;
 
+  bool is_placement() const { return kind >= JobKind::kRepair; }
   bool finished() const { return state >= JobState::kSucceeded; }
   const JobId& key() const { return id; }
   bool operator==(const Job&) const = default;
 };
 REDOUBT_RECORD(Job, id, kind, state, cluster, group, steps, max_bytes_per_second, max_parallel_moves, failed_attempts,
-               error, created_at, finished_at, batch_bytes, actor, unknown)
+               error, created_at, finished_at, batch_bytes, actor, host, placement, unknown)
 
 // The first such move.
 const MoveIntent* move_from(const std::vector<MoveIntent>& moves, std::string_view group);

@@ -44,9 +44,14 @@ bool Group::has_forked_from(const Group& earlier) const {
   return term != terms.end() && (term->primary != earlier.primary.run || term->revision < earlier.revision);
 }
 
+std::size_t Group::size() const {
+  const auto is_counted = [&](const Node& node) { return !node.replaces || find(*node.replaces) == nullptr; };
+  return static_cast<std::size_t>(std::ranges::count_if(nodes, is_counted));
+}
+
 std::size_t Group::min_in_sync() const {
   if (settings.min_in_sync > 0) return static_cast<std::size_t>(settings.min_in_sync);
-  return nodes.size() >= 3 ? 2 : 1;
+  return size() >= 3 ? 2 : 1;
 }
 
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created) {

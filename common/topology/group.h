@@ -14,6 +14,7 @@
 #include "common/topology/group_settings.h"
 #include "common/topology/ids.h"
 #include "common/topology/node_settings.h"
+#include "common/topology/site.h"
 
 namespace redoubt::topology {
 
@@ -29,13 +30,18 @@ struct Node {
   bool maintenance = false;               // Not promoted, and not offered to clients as a replica.
   std::optional<Position> must_reach;     // In `async`, after slots arrived: not promoted while behind this.
   bool out_of_touch = false;              // In `async`: it has long missed the stream, so only an operator promotes it.
+  std::optional<Site> site;
+  std::optional<NodeId> replaces;  // A member that leaves once this one is in sync.
   UnknownFields unknown;
 
+  const std::string& host() const { return host_of(site, address); }
+  std::string_view zone() const { return zone_of(site); }
   const net::Address& client_address() const { return announced ? *announced : address; }
   Member member() const { return {id, run}; }
   bool operator==(const Node&) const = default;
 };
-REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach, out_of_touch, unknown)
+REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach, out_of_touch, site, replaces,
+               unknown)
 
 // For a stock server. Never shown in a reply or a log.
 struct Login {
@@ -135,6 +141,8 @@ struct Group {
   bool has_forked_from(const Group& earlier) const;
   bool is_sync() const { return settings.durability == Durability::kSync; }
   bool is_adaptive() const { return settings.detection == Detection::kAdaptive; }
+  // A node and its replacement count as one.
+  std::size_t size() const;
   // Recorded holders that a write needs: as set, else 2 in groups of three or more, else 1.
   std::size_t min_in_sync() const;
 

@@ -30,12 +30,14 @@ struct GroupSettings {
   int parallel_syncs = 1;           // Stock nodes only: how many do so at once.
   Detection detection = Detection::kFixed;
   Reads reads = Reads::kConfirmed;
+  Millis replace_after{600'000};  // How long a member may be down before a spare takes its place. 0 is for ever.
+  std::string primary_zone;       // Preferred for the primary. Empty for none.
   UnknownFields unknown;
 
   bool operator==(const GroupSettings&) const = default;
 };
 REDOUBT_RECORD(GroupSettings, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
-               parallel_syncs, detection, reads, unknown)
+               parallel_syncs, detection, reads, replace_after, primary_zone, unknown)
 
 // Changes the settings that it gives a value, and those that follow from them: see apply_settings().
 struct ConfigureGroup {
@@ -49,11 +51,13 @@ struct ConfigureGroup {
   std::optional<int> parallel_syncs;
   std::optional<Detection> detection;
   std::optional<Reads> reads;
+  std::optional<Millis> replace_after;
+  std::optional<std::string> primary_zone;
   std::optional<std::string> auth_user;  // Stock nodes only, as is the next.
   std::optional<std::string> auth_pass;
   std::vector<std::string> sealed_pass;  // With an empty `auth_pass`: see Login.
 };
 REDOUBT_RECORD(ConfigureGroup, group, durability, quorum, down_after, min_in_sync, maintenance, failover_timeout,
-               parallel_syncs, detection, reads, auth_user, auth_pass, sealed_pass)
+               parallel_syncs, detection, reads, replace_after, primary_zone, auth_user, auth_pass, sealed_pass)
 
 }  // namespace redoubt::topology

@@ -56,7 +56,8 @@ struct NodeCondition {
   bool would_evict = false;  // Much of what the primary holds, since its own maxmemory is lower.
   bool disk_failing = false;
   bool overfull = false;
-  bool cut_off = false;  // From so many of the group's nodes that too few could hold its writes.
+  bool cut_off = false;       // From so many of the group's nodes that too few could hold its writes.
+  std::size_t host_load = 0;  // The primaries of other groups that its host runs.
 };
 
 struct Successor {

@@ -58,6 +58,12 @@ Verdict check_reads(const Topology&, const Group& group) {
   return invalid("reads", "leased reads are for sync groups: the reads of an async group never wait");
 }
 
+Verdict check_primary_zone(const Topology&, const Group& group) {
+  if (group.settings.primary_zone.empty()) return {};
+  const Verdict is_name = check_name(group.settings.primary_zone);
+  return is_name ? is_name : invalid("primary_zone", "primary_zone: {}", is_name.error().reason);
+}
+
 Verdict check_quorum(const Topology& topology, const Group& group) {
   if (std::cmp_less_equal(group.settings.quorum, topology.voters.size())) return {};
   return invalid("quorum", "quorum must be from 1 to the number of sentinels, {}", topology.voters.size());
@@ -114,6 +120,17 @@ std::span<const GroupSetting> group_settings() {
        .help = "leased answers most reads without a round trip to the replicas. The default is confirmed.",
        .sentinel_option = "reads",
        .check = check_reads},
+      {.name = "replace_after_ms",
+       .member = REDOUBT_SETTING(replace_after),
+       .type = duration(Millis(0), kLongestDelay * 30),
+       .help = "How long a node may be down before a spare replaces it, 600000 by default. 0 is never.",
+       .sentinel_option = "replace-after-milliseconds"},
+      {.name = "primary_zone",
+       .member = REDOUBT_SETTING(primary_zone),
+       .type = {.kind = SettingType::Kind::kText},
+       .help = "The zone that is preferred for the primary. Empty, the default, prefers none.",
+       .sentinel_option = "primary-zone",
+       .check = check_primary_zone},
       {.name = "maintenance",
        .member = REDOUBT_SETTING(maintenance),
        .type = boolean(),
@@ -151,6 +168,8 @@ Result<json::Value> SettingType::parse(std::string_view word) const {
     case Kind::kInteger:
       if (parse_integer(word).value_or(-1) < 0) return error("must be a whole number");
       return json::Value(*parse_integer(word));
+    case Kind::kText:
+      return json::Value(word);
     case Kind::kChoice:
       break;
   }

@@ -20,15 +20,15 @@ struct Topology;
 
 // The values that a setting takes. Each user switches on `kind`, so the compiler lists those that a new kind concerns.
 struct SettingType {
-  enum class Kind { kBoolean, kInteger, kChoice };
+  enum class Kind { kBoolean, kInteger, kChoice, kText };
 
   Kind kind = Kind::kBoolean;
   std::int64_t least = 0;  // Of an integer, as is the next. A duration is a number of milliseconds.
   std::int64_t most = 0;
   std::vector<std::string> choices;
 
-  // Reads a word in any case, yes, no, on or off for a boolean. An error says what the word must be.
-  // It checks no range.
+  // Reads text as it is, and any other word in any case: yes, no, on or off for a boolean. An error says what the word
+  // must be. It checks no range.
   Result<boost::json::value> parse(std::string_view word) const;
 };
 

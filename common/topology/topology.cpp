@@ -14,6 +14,12 @@ const Group* Topology::group_of(const NodeId& node) const {
   return nullptr;
 }
 
+HostMark Topology::mark_of(const std::string& host) const {
+  if (!host_marks) return {.name = host};
+  const auto found = std::ranges::find(*host_marks, host, &HostMark::name);
+  return found == host_marks->end() ? HostMark{.name = host} : *found;
+}
+
 std::size_t Topology::quorum_of(const Group& group) const {
   if (group.settings.quorum == 0) return majority_of(voters.size());
   // A forced recovery can leave fewer voters than a group asks for.

@@ -25,12 +25,15 @@ struct Voter {
   SentinelId id;
   net::Address address;
   std::optional<net::Address> announced;  // Where clients reach it, if not at `address`.
+  std::optional<Site> site;
   UnknownFields unknown;
 
+  const std::string& host() const { return host_of(site, address); }
+  std::string_view zone() const { return zone_of(site); }
   const net::Address& client_address() const { return announced ? *announced : address; }
   bool operator==(const Voter&) const = default;
 };
-REDOUBT_RECORD(Voter, id, address, announced, unknown)
+REDOUBT_RECORD(Voter, id, address, announced, site, unknown)
 
 constexpr std::size_t majority_of(std::size_t voters) { return voters / 2 + 1; }
 
@@ -46,17 +49,19 @@ struct Topology {
   Table<Job> jobs;
   Table<Event> history;  // The outbox: the latest kHistoryLimit events, and older ones until they are archived.
   std::optional<Attendance> attendance;
+  std::optional<std::vector<HostMark>> host_marks;
   UnknownFields unknown;
 
   bool is_upgraded() const { return format >= kFormatVersion; }
   const Voter* find_voter(const SentinelId& id) const;
   const Group* group_of(const NodeId& node) const;
+  HostMark mark_of(const std::string& host) const;
   std::size_t quorum_of(const Group& group) const;
 
   bool operator==(const Topology&) const = default;
 };
 REDOUBT_RECORD(Topology, format, fleet, version, voters, last_intent, groups, clusters, moves, jobs, history,
-               attendance, unknown)
+               attendance, host_marks, unknown)
 
 // Those in the outbox whose ids are higher.
 inline auto events_after(const Topology& topology, std::uint64_t id) {

@@ -16,6 +16,8 @@ std::vector<std::string> words_for(const SettingType& type) {
       return {"yes", "no"};
     case SettingType::Kind::kInteger:
       return {std::to_string(type.least), std::to_string(type.most)};
+    case SettingType::Kind::kText:
+      return {"Zone-a"};
     case SettingType::Kind::kChoice:
       break;
   }
