@@ -27,11 +27,16 @@ json::value without_secrets(json::value value) {
   return value;
 }
 
+// Marks a waiting entry before which others were dropped. It skips an id, from which the history learns of the gap.
+constexpr std::string_view kAfterGap = "after_gap";
+
+bool is_same_call(const json::value& a, const json::value& b) { return a.at("nonce") == b.at("nonce"); }
+
 // The nonce keeps a write whose outcome was unknown from being recorded twice.
 void append_once(json::array& entries, json::value entry, std::int64_t archived) {
-  if (std::ranges::any_of(entries, [&](const json::value& old) { return old.at("nonce") == entry.at("nonce"); }))
-    return;
-  entry.as_object()["id"] = std::max(archived, entries.empty() ? 0 : entries.back().at("id").as_int64()) + 1;
+  if (std::ranges::any_of(entries, std::bind_front(is_same_call, entry))) return;
+  const std::int64_t step = entry.as_object().erase(kAfterGap) > 0 ? 2 : 1;
+  entry.as_object()["id"] = std::max(archived, entries.empty() ? 0 : entries.back().at("id").as_int64()) + step;
   entries.push_back(std::move(entry));
 }
 
@@ -129,11 +134,13 @@ void Audit::note_attempt(const json::array& entries, bool stored) {
   if (stored && unstored_.empty()) return;
   const json::array before = unstored_;
   for (const json::value& entry : entries) {
-    const auto waiting = std::ranges::find(unstored_, entry);
+    const auto waiting = std::ranges::find_if(unstored_, std::bind_front(is_same_call, entry));
     if (stored && waiting != unstored_.end()) unstored_.erase(waiting);
     if (!stored && waiting == unstored_.end()) unstored_.push_back(entry);
   }
+  const std::size_t count = unstored_.size();
   keep_newest(unstored_, kKept);
+  if (unstored_.size() < count) unstored_.front().as_object()[kAfterGap] = true;
   if (unstored_ != before) unstored_file_.replace([text = to_text(unstored_)] { return text; });
   retry_later();
 }

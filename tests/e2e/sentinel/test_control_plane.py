@@ -1,3 +1,4 @@
+import json
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -211,6 +212,25 @@ def test_a_call_that_could_not_be_audited_is_stored_after_the_daemon_restarts(la
     fleet.clusterd.start()
     eventually(lambda: sum("22000" in entry["request"] for entry in fleet.api.get("/audit")["items"]) == 1)
     eventually(lambda: (fleet.clusterd.dir / "audit-unstored.json").read_text() == "[]")
+
+
+def test_the_audit_log_says_that_it_lacks_calls_which_could_not_wait(lab, faulty_disk):
+    fleet = lab.fleet()
+    fleet.create_group("g", 1, down_after_ms=20_000)
+    restart_with(fleet, faulty_disk)
+    eventually(lambda: fleet.api.patch("/groups/g", down_after_ms=21_000))
+    assert fleet.api.get("/audit")["dropped_until"] is None
+    waiting = fleet.clusterd.dir / "audit-unstored.json"
+    with ExitStack() as faults:
+        for sentinel in fleet.sentinels:
+            faults.enter_context(bad_disk(sentinel, DiskFault.FULL))
+        fleet.api.patch("/groups/g", down_after_ms=22_000)
+        call = eventually(lambda: json.loads(waiting.read_text()))[-1]
+        fleet.clusterd.kill()
+        waiting.write_text(json.dumps([call | {"nonce": str(index)} for index in range(1001)]))
+        fleet.clusterd.start()
+        eventually(lambda: len(json.loads(waiting.read_text())) <= 1000)
+    eventually(lambda: fleet.api.get("/audit")["dropped_until"])
 
 
 def test_health_names_an_idle_sentinel_whose_disk_hangs(lab, preloading):
