@@ -11,6 +11,9 @@ namespace {
 constexpr Millis kSweepPeriod{250};
 constexpr Millis kCommandTime{10'000};
 constexpr Millis kProbeTime{3000};
+// A node holds commands through a switchover, which takes up to 5 s by default.
+constexpr Millis kHoldPatience{6000};
+constexpr Millis kHoldPoll{20};
 constexpr Millis kIdleTime{60'000};
 
 std::optional<topology::Login> stock_login(const topology::Topology& topology, const net::Address& address) {
@@ -18,6 +21,13 @@ std::optional<topology::Login> stock_login(const topology::Topology& topology, c
     if (group.stock && group.find(address) != nullptr) return group.stock;
   }
   return std::nullopt;
+}
+
+bool is_held(const Error& refusal) { return refusal.message.starts_with("TRYAGAIN "); }
+
+// Or promoted, and yet to hear of it.
+bool is_deposed(const Error& refusal) {
+  return refusal.message.starts_with("MASTERDOWN ") || refusal.message == "ERR the node's role changed";
 }
 
 Result<resp::Value> checked(resp::Value value) {
@@ -158,8 +168,31 @@ NodeLinks::~NodeLinks() = default;
 
 void NodeLinks::send(const net::Address& address, std::vector<std::string> arguments, OnReply done,
                      std::int64_t database) {
-  if (database != 0) return peer(address).send_in(database, std::move(arguments), std::move(done));
-  peer(address).send(std::move(arguments), std::move(done));
+  attempt({address, "", database, std::move(arguments), std::move(done), loop_.now() + kHoldPatience});
+}
+
+void NodeLinks::ask_primary(const topology::Group& group, std::vector<std::string> arguments, OnReply done) {
+  attempt({group.primary_node().address, group.name, 0, std::move(arguments), std::move(done),
+           loop_.now() + kHoldPatience});
+}
+
+void NodeLinks::attempt(Request request) {
+  if (const topology::Group* group = fleet_.topology().groups.find(request.primary_of)) {
+    request.address = group->primary_node().address;
+  }
+  OnReply on_reply = [this, request](Result<resp::Value> reply) {
+    const bool is_passing =
+        !reply && (is_held(reply.error()) || (!request.primary_of.empty() && is_deposed(reply.error())));
+    if (!is_passing || loop_.now() > request.deadline) return request.done(std::move(reply));
+    const auto timer = retries_.emplace(retries_.end(), loop_);
+    timer->after(kHoldPoll, [this, timer, request] {
+      attempt(request);
+      retries_.erase(timer);
+    });
+  };
+  Peer& node = peer(request.address);
+  if (request.database != 0) return node.send_in(request.database, request.arguments, std::move(on_reply));
+  node.send(request.arguments, std::move(on_reply));
 }
 
 void NodeLinks::send_to_source(const topology::OutsideSource& source, std::vector<std::string> arguments,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <string>
@@ -32,14 +33,26 @@ class NodeLinks {
   NodeLinks(net::EventLoop& loop, const Fleet& fleet, const tls::Context* stock_tls);
   ~NodeLinks();
 
+  // A command that the node did not run, since it was holding commands, is sent again for a few seconds.
   void send(const net::Address& address, std::vector<std::string> arguments, OnReply done, std::int64_t database = 0);
+  // For a command that is safe to repeat. It follows the primary through a switchover.
+  void ask_primary(const topology::Group& group, std::vector<std::string> arguments, OnReply done);
   void send_to_source(const topology::OutsideSource& source, std::vector<std::string> arguments, OnReply done);
   // Answered even while the node runs a long command.
   void probe(const net::Address& address, OnStatus done);
 
  private:
   class Peer;
+  struct Request {
+    net::Address address;
+    std::string primary_of;  // The group whose primary is meant, if any is.
+    std::int64_t database = 0;
+    std::vector<std::string> arguments;
+    OnReply done;
+    Instant deadline;
+  };
 
+  void attempt(Request request);
   Peer& peer(const net::Address& address);
   void sweep();
 
@@ -48,6 +61,7 @@ class NodeLinks {
   const tls::Context* stock_tls_;  // Null if stock servers are reached without TLS.
   std::map<net::Address, std::unique_ptr<Peer>> peers_;
   std::map<std::tuple<net::Address, std::string, std::string>, std::unique_ptr<Peer>> sources_;  // By login too.
+  std::list<net::Timer> retries_;
   net::Timer sweeper_;
 };
 

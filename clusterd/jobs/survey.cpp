@@ -55,14 +55,14 @@ void read_memory(GroupUsage& group, const resp::Value& reply) {
 }
 
 // A node measures for a moment at a time, and says which slots are left. With a cursor it counts every key.
-void ask_usage(NodeLinks& links, const net::Address& address, const std::string& slots,
+void ask_usage(NodeLinks& links, const topology::Group& owner, const std::string& slots,
                std::optional<std::uint64_t> cursor, const std::shared_ptr<ClusterUsage>& usage, std::size_t group,
                const std::function<void(Status)>& done) {
   std::vector<std::string> request{"CLUSTER", "USAGE", slots};
   if (cursor) request.push_back(std::to_string(*cursor));
-  links.send(address, std::move(request), [=, &links](Result<resp::Value> reply) {
+  links.ask_primary(owner, std::move(request), [=, &links](Result<resp::Value> reply) {
     const bool can_only_sample = !reply && reply.error().message.starts_with("ERR wrong number of arguments");
-    if (can_only_sample && cursor == 0U) return ask_usage(links, address, slots, std::nullopt, usage, group, done);
+    if (can_only_sample && cursor == 0U) return ask_usage(links, owner, slots, std::nullopt, usage, group, done);
     if (!reply) return done(reply.error());
     read_memory(usage->groups[group], *reply);
     const std::vector<resp::Value>& figures = field(*reply, "slots").items;
@@ -74,7 +74,7 @@ void ask_usage(NodeLinks& links, const net::Address& address, const std::string&
     const std::string& left = field(*reply, "left").text;
     if (left.empty()) return done({});
     const auto next = cursor ? std::optional(count_in(field(*reply, "cursor"))) : std::nullopt;
-    ask_usage(links, address, left, next, usage, group, done);
+    ask_usage(links, owner, left, next, usage, group, done);
   });
 }
 
@@ -131,8 +131,7 @@ void survey_usage(NodeLinks& links, const topology::Topology& topology, const to
   const auto ask = [&](std::size_t i, const std::function<void(Status)>& answered) {
     const topology::Shard& shard = cluster.shards[i];
     if (spared.contains(shard.group)) return answered({});
-    const net::Address& primary = topology.groups.find(shard.group)->primary_node().address;
-    ask_usage(links, primary, to_string(shard.slots & wanted), cursor, usage, i, answered);
+    ask_usage(links, *topology.groups.find(shard.group), to_string(shard.slots & wanted), cursor, usage, i, answered);
   };
   gather<Status>(cluster.shards.size(), ask, [usage, done = std::move(done)](const std::vector<Status>& outcomes) {
     UsageSurvey survey{std::move(*usage)};
@@ -148,9 +147,13 @@ void survey_readiness(NodeLinks& links, const std::vector<const topology::Group*
   std::vector<std::string> request{"CLUSTER", "READINESS"};
   if (reset) request.emplace_back("RESET");
   const std::vector<Asked> nodes = nodes_of(groups);
+  const auto ask = [&](std::size_t i, NodeLinks::OnReply answered) {
+    if (!nodes[i].primary) return links.send(nodes[i].address, request, std::move(answered));
+    links.ask_primary(**std::ranges::find(groups, nodes[i].group, &topology::Group::name), request,
+                      std::move(answered));
+  };
   gather<Result<resp::Value>>(
-      nodes.size(), [&](std::size_t i, auto answered) { links.send(nodes[i].address, request, std::move(answered)); },
-      [nodes, done = std::move(done)](const auto& replies) { done(merge_reports(nodes, replies)); });
+      nodes.size(), ask, [nodes, done = std::move(done)](const auto& replies) { done(merge_reports(nodes, replies)); });
 }
 
 void await_version(net::EventLoop& loop, NodeLinks& links, const std::vector<const topology::Group*>& groups,

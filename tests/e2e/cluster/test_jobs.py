@@ -4,6 +4,7 @@ import pytest
 
 from e2e.cluster.support import Shop, fill, read, stored_keys, wait_phase
 from harness import OK, Error, RestClient, eventually
+from harness.background import Background
 from harness.cluster import tag_in
 
 
@@ -166,3 +167,16 @@ def test_a_plain_group_becomes_a_cluster_in_place(fleet):
         assert old_client.call("MGET", "a", "b").code == "CROSSSLOT"
     assert primary.info("keyspace")["db3"].startswith("keys=1,")
     assert refusal(api, "DELETE", "/clusters/live")[0] == 409
+
+
+def test_a_move_can_be_planned_at_any_moment_of_a_switchover(lab):
+    fleet = lab.fleet(sentinels=1)
+    shop = Shop(fleet, down_after_ms=60_000)
+
+    def plan():
+        assert shop.start_move("0-99", "b", dry_run=True)["moves"]
+
+    with Background(plan):
+        for group in "ab" * 10:
+            fleet.api.wait_job(fleet.api.post(f"/groups/{group}/switchover", timeout_ms=60_000))
+            fleet.wait_in_sync(group)
