@@ -43,10 +43,10 @@ class Daemon::Parts {
  public:
   Parts(const net::Machine& machine, net::EventLoop& loop, const Options& options)
       : options_(options),
-        record_(machine.disk, machine.threads, options.directory),
+        record_(machine.disk, machine.threads, options.directory, options.sentinels),
         secret_(loop, options.fleet_secret),
         tls_(options.uses_tls() ? tls::load_for_daemon(loop, options.tls, options.https) : nullptr),
-        fleet_(loop, options.sentinels, credentials_of(machine.entropy, secret_, tls_if(options.tls_to_fleet)),
+        fleet_(loop, record_.sentinels(), credentials_of(machine.entropy, secret_, tls_if(options.tls_to_fleet)),
                record_),
         links_(loop, fleet_, tls_if(options.tls_to_stock)),
         monitor_(loop, fleet_, links_),

@@ -69,9 +69,11 @@
 #include "server/fleet/cluster/seal.h"
 #include "server/fleet/membership/adoption_hold.h"
 #include "server/fleet/membership/control_commands.h"
+#include "server/fleet/membership/data_discard.h"
 #include "server/fleet/membership/directory_lock.h"
 #include "server/fleet/membership/handover.h"
 #include "server/fleet/membership/membership.h"
+#include "server/fleet/membership/own_site.h"
 #include "server/fleet/membership/status_report.h"
 #include "server/fleet/membership/view_record.h"
 #include "server/fleet/search/search_fan_out.h"
@@ -96,7 +98,9 @@ Examples:
   redoubt-server --port 6379 --dir data --appendonly yes
       A node on its own.
   REDOUBT_FLEET_SECRET=... redoubt-server --port 7001 --dir data --managed yes
-      A node for a group. It serves once `redoubt group create` or `redoubt node add` has named it.)";
+      A node for a group. It serves once `redoubt group create` or `redoubt node add` has named it.
+  REDOUBT_FLEET_SECRET=... redoubt-server --port 7001 --dir data --managed yes --sentinels 127.0.0.1:26379
+      A spare, which announces itself and waits to be placed.)";
 
 }  // namespace
 
@@ -182,8 +186,10 @@ struct Node::Modules {
   Membership membership{registry, loop,        keyspace,    dispatcher, effects, clients,     output_hold,
                         outbox,   persistence, replication, identity,   links,   view_record, adoption};
   ControlCommands control_commands{databases, dispatcher, clients, output_hold, links.heartbeat(), membership};
-  StatusReport status{registry,          loop,        ticker,    tls, evictor, persistence, set_aside, replication,
-                      links.heartbeat(), view_record, membership};
+  DataDiscard discard{persistence, replication, view_record, membership};
+  OwnSite site{registry, disk, threads, facts, memory, tls, listeners, replication, links.heartbeat()};
+  StatusReport status{registry,          loop,        ticker, tls,       evictor, persistence, set_aside, replication,
+                      links.heartbeat(), view_record, site,   membership};
   Handover handover{loop, shutdown, replication, links.heartbeat(), membership};
   SharedUsers shared_users{registry, loop, disk, ticker, facts, keyspace, access, replication};
   UserExchange user_exchange{registry, loop, dispatcher, effects, replication.feeds(), membership, shared_users};
@@ -232,6 +238,7 @@ Node::Modules::Modules(const net::Machine& machine, MemoryGauge& gauge, std::fun
   add_dump_commands(registry, live_data);
 
   adoption.prepare_to_join = [this] { return shared_users.become_newcomer(); };
+  adoption.discard = std::bind_front(&DataDiscard::run, &discard);
   membership.listed.connect([this](const topology::NodeView& view) { stored_settings.follow(view); });
 }
 
@@ -267,7 +274,10 @@ void Node::start() {
   modules_.links.start();
   modules_.view_record.start();
   modules_.membership.start();
+  modules_.discard.start();
+  modules_.site.start();
   modules_.status.start();
+  modules_.site.start_announcing();
   modules_.user_exchange.start();
   modules_.stored_settings.start();
   modules_.search_fan_out.start();

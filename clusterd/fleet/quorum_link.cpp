@@ -74,7 +74,7 @@ void QuorumLink::note_stranger(bool is_stranger) {
 void QuorumLink::receive(control::Message message) {
   heard_at_ = loop_.now();
   pinged_ = false;
-  scout_.reset();
+  if (follows_voter()) scout_.reset();
   if (const auto* update = std::get_if<control::TopologyUpdate>(&message)) return learn(*update);
   if (const auto* outcome = std::get_if<control::Outcome>(&message)) return answer(outcome->id, message);
   if (const auto* keys = std::get_if<control::Keys>(&message)) return answer(keys->id, message);
@@ -160,14 +160,27 @@ void QuorumLink::tick() {
              error("the sentinel did not answer, and the change may or may not have been made"));
   if (!link_) return;
   if (now - heard_at_ > kSilence) return lose("it does not answer");
-  if (ready_) std::exchange(pinged_, true) ? send_scout() : link_->send(control::Ping{});
+  if (ready_) {
+    const bool is_silent = std::exchange(pinged_, true);
+    if (!is_silent) link_->send(control::Ping{});
+    if (is_silent || !follows_voter()) send_scout();
+  }
   if (!ready_ && heard_at_ > useful_at_ && now - useful_at_ > kPatienceWithMinority)
     drop(fault_.empty() ? "it has no majority" : fault_);
 }
 
+bool QuorumLink::follows_voter() const { return peer_topology_.find_voter({link_->peer().id}) != nullptr; }
+
+bool QuorumLink::is_voter(const net::Address& address) const {
+  return std::ranges::count(peer_topology_.voters, address, &topology::Voter::address) > 0;
+}
+
 void QuorumLink::send_scout() {
   if (scout_ && loop_.now() - scout_->heard_at() < kPatienceWithScout) return scout_->ask();
-  if (sentinels_[scouts_ % sentinels_.size()] == peer_) ++scouts_;
+  for (std::size_t skipped = 0; skipped < sentinels_.size(); ++skipped, ++scouts_) {
+    const net::Address& next = sentinels_[scouts_ % sentinels_.size()];
+    if (next != peer_ && is_voter(next)) break;
+  }
   scout_ = std::make_unique<Scout>(loop_, sentinels_[scouts_++ % sentinels_.size()], credentials_,
                                    std::bind_front(&QuorumLink::hear_scout, this));
 }
@@ -180,9 +193,10 @@ void QuorumLink::hear_scout(const control::Observation& report) {
     if (sentinel.id.text == link_->peer().id) return !sentinel.reachable;
     return sentinel.version > peer_topology_.version && !awaits_answers;
   });
-  if (!is_left_behind) return;
+  const bool has_no_vote = !follows_voter() && is_voter(scout_->address()) && !awaits_answers;
+  if (!is_left_behind && !has_no_vote) return;
   dials_ = static_cast<std::size_t>(std::ranges::find(sentinels_, scout_->address()) - sentinels_.begin());
-  drop("it does not answer");
+  drop(has_no_vote ? "it has no vote" : "it does not answer");
 }
 
 void QuorumLink::ask(Request request, OnAnswer done) {

@@ -1,6 +1,7 @@
 // The daemon's one link to the sentinels. It moves on to the next sentinel when this one closes, falls silent or has
 // no majority, and hides a quick move: requests wait for it, and fail only once the quorum counts as lost.
 // A silence of a tenth of a second is enough if another sentinel knows more, since a host may take a primary with it.
+// It leaves a sentinel that has no vote for one that has, since spares and standbys call only on those.
 // It follows one fleet for as long as it runs: that of the first topology that it gets.
 #pragma once
 
@@ -63,6 +64,8 @@ class QuorumLink {
   void drop(const std::string& why);
   void lose(const std::string& why);
   void tick();
+  bool follows_voter() const;
+  bool is_voter(const net::Address& address) const;
   void send_scout();
   void hear_scout(const control::Observation& report);
 

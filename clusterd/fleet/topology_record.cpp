@@ -18,8 +18,10 @@ control::Watch with_nodes(control::Watch watch, const topology::Table<topology::
 
 }  // namespace
 
-TopologyRecord::TopologyRecord(Disk& disk, net::Threads& threads, const std::string& directory)
-    : file_(disk, threads.start_worker("file"), path_in(directory)) {
+TopologyRecord::TopologyRecord(Disk& disk, net::Threads& threads, const std::string& directory,
+                               std::vector<net::Address> sentinels)
+    : file_(disk, threads.start_worker("file"), path_in(directory)),
+      sentinels_(disk, threads, directory + "/sentinels-seen.json", std::move(sentinels)) {
   if (const Status usable = disk.make_directories(directory); !usable) log::warn("{}", usable.error().message);
   const std::string path = path_in(directory);
   if (const Result<std::string> text = disk.read(path)) {
@@ -36,6 +38,9 @@ control::Watch TopologyRecord::watch() const { return groups_ ? with_nodes(watch
 bool TopologyRecord::note(const topology::Topology& topology) {
   const topology::ViewMark mark{topology.fleet, topology.version};
   if (goes_back(watch_.seen, mark)) return false;
+  std::vector<net::Address> voters;
+  for (const topology::Voter& voter : topology.voters) voters.push_back(voter.address);
+  sentinels_.note_voters(std::move(voters));
   if (mark == watch_.seen) return true;
   if (!watch_.seen.fleet.empty() && watch_.seen.fleet != mark.fleet) {
     log::warn("The fleet has changed: this daemon last followed fleet {}, and its sentinels now belong to fleet {}",

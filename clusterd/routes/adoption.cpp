@@ -6,6 +6,7 @@
 #include "clusterd/api/changes.h"
 #include "clusterd/fleet/gather.h"
 #include "clusterd/monitoring/settings_preview.h"
+#include "clusterd/routes/relocation.h"
 
 namespace redoubt::clusterd {
 
@@ -76,12 +77,24 @@ class Adopter : public std::enable_shared_from_this<Adopter> {
   bool is_forced() const { return call_->boolean("force").value_or(false); }
   bool must_be_empty(const Newcomer& newcomer) const { return newcomer.loses_data && !is_forced(); }
 
+  // The member of the group to be joined that has answered from a new address, if that is who the newcomer is.
+  const topology::Node* moved_member(const Newcomer& newcomer, const Probe& status) const {
+    const topology::Group* group = context_.fleet.topology().groups.find(adoption_.group);
+    const topology::Node* member = group != nullptr && status ? group->find(status->node) : nullptr;
+    return member != nullptr && member->address != newcomer.address ? member : nullptr;
+  }
+
   Outcome identify(const std::vector<Probe>& statuses) {
     std::vector<topology::Node> nodes;
     std::vector<net::Address> asked;
     for (std::size_t i = 0; i < newcomers().size(); ++i) {
       const Newcomer& newcomer = newcomers()[i];
-      TRY(check(context_, newcomer, statuses[i], is_forced()));
+      const Outcome is_free = check(context_, newcomer, statuses[i], is_forced());
+      if (const topology::Node* member = moved_member(newcomer, statuses[i])) {
+        relocate(context_, call_, adoption_.group, *member, newcomer.address, is_free.error(), adoption_.then);
+        return {};
+      }
+      if (!is_free) return is_free;
       const control::NodeStatus& status = *statuses[i];
       const std::string address = net::to_string(newcomer.address);
       for (const topology::Node& earlier : nodes) {
@@ -96,6 +109,7 @@ class Adopter : public std::enable_shared_from_this<Adopter> {
         effects_.push_back(fmt::format("{} loses the keys and functions that it holds.", address));
       nodes.push_back(
           {.id = status.node, .run = status.run, .address = newcomer.address, .announced = status.announced});
+      if (context_.fleet.topology().is_upgraded()) nodes.back().site = status.site;
       asked.push_back(newcomer.address);
     }
     change_ = adoption_.change(std::move(nodes));

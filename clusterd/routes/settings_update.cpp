@@ -321,9 +321,9 @@ Result<std::vector<const Group*>, Problem> SettingsOwner::groups_in(const topolo
 
 bool is_particular_to_a_node(std::string_view setting) {
   constexpr std::string_view kNames[] = {
-      "bind",      "dir",       "logfile",          "pidfile",        "port",
-      "replicaof", "slaveof",   "replica-priority", "slave-priority", "tls-ca-cert-dir",
-      "tls-port",  "unixsocket"};
+      "bind",      "dir",        "logfile",          "pidfile",          "port",
+      "replicaof", "slaveof",    "replica-priority", "slave-priority",   "tls-ca-cert-dir",
+      "tls-port",  "unixsocket", "host-name",        "availability-zone"};
   return std::ranges::find(kNames, setting) != std::end(kNames) || setting.find("announce") != std::string_view::npos ||
          (setting.starts_with("tls-") && setting.ends_with("-file"));
 }

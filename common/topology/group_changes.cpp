@@ -191,13 +191,13 @@ Verdict edit(Draft& draft, const RemoveNode& change) {
   if (group->primary.node == change.node) {
     return conflict("{} is the primary of '{}': switch over first", address, group->name);
   }
-  if (std::cmp_greater_equal(group->settings.min_in_sync, group->nodes.size())) {
-    return conflict("group '{}' needs {} nodes in sync: lower min_in_sync first", group->name, group->min_in_sync());
-  }
   if (group->switchover && group->switchover->target.node == change.node) {
     abort_switchover(draft, *group, "its target was removed");
   }
   std::erase_if(group->nodes, [&](const Node& node) { return node.id == change.node; });
+  if (std::cmp_greater(group->settings.min_in_sync, group->size())) {
+    return conflict("group '{}' needs {} nodes in sync: lower min_in_sync first", group->name, group->min_in_sync());
+  }
   drop_from_set(*group, change.node);
   record(draft, *group, "node_removed", fmt::format("{} left group {}.", address, group->name), change.node);
   return {};

@@ -1,6 +1,7 @@
 #include "common/topology/promotion.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "common/base/check.h"
 
@@ -25,6 +26,15 @@ std::optional<Objection> handicap_of(const NodeCondition& condition) {
 
 bool is_switchover(Occasion occasion) {
   return occasion == Occasion::kSwitchover || occasion == Occasion::kNamedSwitchover;
+}
+
+// What speaks against a primary in the node's place, the weightiest first.
+auto drawbacks_of(const Group& group, const Node& node, const NodeCondition& condition, Occasion occasion) {
+  const bool is_leaving =
+      std::ranges::any_of(group.nodes, [&](const Node& other) { return other.replaces == node.id; });
+  const bool is_outside_zone = !group.settings.primary_zone.empty() && node.zone() != group.settings.primary_zone;
+  const bool shares_host = occasion != Occasion::kRecovery && node.host() == group.primary_node().host();
+  return std::tuple(is_leaving, is_outside_zone, shares_host, condition.host_load);
 }
 
 }  // namespace
@@ -128,8 +138,12 @@ std::vector<Successor> rank_successors(const Group& group, std::span<const NodeC
   // A switchover's target will catch up, so its priority says more than its position. Stock Sentinel puts priority
   // first in a failover too, and those who run stock servers rely on that.
   const bool priority_first = is_switchover(occasion) || (occasion == Occasion::kFailover && group.stock);
-  const auto position_of = [&](const Successor& each) {
-    return conditions[static_cast<std::size_t>(each.node - group.nodes.data())].position;
+  const auto condition_of = [&](const Successor& each) -> const NodeCondition& {
+    return conditions[static_cast<std::size_t>(each.node - group.nodes.data())];
+  };
+  const auto position_of = [&](const Successor& each) { return condition_of(each).position; };
+  const auto place_of = [&](const Successor& each) {
+    return drawbacks_of(group, *each.node, condition_of(each), occasion);
   };
   std::ranges::sort(ranking, [&](const Successor& a, const Successor& b) {
     const bool is_listed_first = a.node < b.node;
@@ -138,6 +152,10 @@ std::vector<Successor> rank_successors(const Group& group, std::span<const NodeC
     if (a.handicap.has_value() != b.handicap.has_value()) return b.handicap.has_value();
     if (a.node->priority != b.node->priority && (priority_first || position_of(a) == position_of(b))) {
       return a.node->priority < b.node->priority;
+    }
+    // The place never costs data: in a failover it decides only between nodes that are level.
+    if (place_of(a) != place_of(b) && (is_switchover(occasion) || position_of(a) == position_of(b))) {
+      return place_of(a) < place_of(b);
     }
     return position_of(a) == position_of(b) ? is_listed_first : position_of(a) > position_of(b);
   });

@@ -70,8 +70,8 @@ Verdict check_quorum(const Topology& topology, const Group& group) {
 }
 
 Verdict check_min_in_sync(const Topology&, const Group& group) {
-  if (std::cmp_less_equal(group.settings.min_in_sync, group.nodes.size())) return {};
-  return invalid("min_in_sync", "min_in_sync must be from 1 to the number of nodes, {}", group.nodes.size());
+  if (std::cmp_less_equal(group.settings.min_in_sync, group.size())) return {};
+  return invalid("min_in_sync", "min_in_sync must be from 1 to the number of nodes, {}", group.size());
 }
 
 }  // namespace

@@ -7,39 +7,59 @@
 namespace redoubt::topology {
 namespace {
 
-Verdict check_address_is_free(const Topology& topology, const net::Address& address, const NodeId& claimant) {
-  for (const Group& group : topology.groups) {
-    for (const Node& other : group.nodes) {
-      if (other.address != address || other.id == claimant) continue;
-      return conflict("{} is the address of another node, in group '{}'", to_string(address), group.name);
-    }
-  }
-  return {};
-}
-
 Alterations address_change(const net::Address& from, const net::Address& to) {
   return {{"address", to_string(from), to_string(to)}};
+}
+
+// Members may trade addresses. Whoever is on record at one that another has taken is listed at the one that was left,
+// until it is found too.
+std::string move_message(std::string_view kind, const net::Address& from, const net::Address& to, bool is_displaced) {
+  return is_displaced
+             ? fmt::format("Another {0} has taken the address {1}, so the {0} that was there is looked for at {2}.",
+                           kind, to_string(from), to_string(to))
+             : fmt::format("The {} that was at {} is now at {}.", kind, to_string(from), to_string(to));
+}
+
+void move_node(Draft& draft, Group& group, const NodeId& id, const net::Address& to, bool is_displaced) {
+  const net::Address from = std::exchange(group.find(id)->address, to);
+  draft.record({.kind = "node_moved",
+                .message = move_message("node", from, to, is_displaced),
+                .group = group.name,
+                .cluster = group.cluster,
+                .node = id,
+                .epoch = group.epoch,
+                .changes = address_change(from, to)});
+}
+
+void move_voter(Draft& draft, Voter& voter, const net::Address& to, bool is_displaced) {
+  const net::Address from = std::exchange(voter.address, to);
+  draft.record({.kind = "sentinel_moved",
+                .message = move_message("sentinel", from, to, is_displaced),
+                .changes = address_change(from, to)});
+}
+
+Verdict displace_node(Draft& draft, const net::Address& from, const net::Address& to) {
+  for (const Group& group : draft.groups) {
+    const auto holder = std::ranges::find(group.nodes, from, &Node::address);
+    if (holder == group.nodes.end()) continue;
+    if (group.stock) return conflict("{} is the address of a stock server, in group '{}'", to_string(from), group.name);
+    const NodeId id = holder->id;
+    move_node(draft, *TRY(draft.edit_group(std::string(group.name))), id, to, true);
+    break;
+  }
+  return {};
 }
 
 }  // namespace
 
 Verdict edit(Draft& draft, const LocateNode& change) {
   TRY(draft.check_upgraded());
-  Group* group = TRY(draft.edit_group(change.group));
-  Node* node = group->find(change.was.node);
+  Node* node = TRY(draft.edit_group(change.group))->find(change.was.node);
   if (node == nullptr || node->run != change.was.run) return stale("another run of that node has been recorded since");
   node->site = change.site;
   if (node->address == change.address) return {};
-  TRY(check_address_is_free(draft, change.address, node->id));
-  const net::Address before = std::exchange(node->address, change.address);
-  draft.record(
-      {.kind = "node_moved",
-       .message = fmt::format("The node that was at {} is now at {}.", to_string(before), to_string(change.address)),
-       .group = group->name,
-       .cluster = group->cluster,
-       .node = node->id,
-       .epoch = group->epoch,
-       .changes = address_change(before, change.address)});
+  TRY(displace_node(draft, change.address, net::Address(node->address)));
+  move_node(draft, *TRY(draft.edit_group(change.group)), change.was.node, change.address, false);
   return {};
 }
 
@@ -49,14 +69,9 @@ Verdict edit(Draft& draft, const LocateVoter& change) {
   if (voter == draft.voters.end()) return not_found("there is no sentinel {}", change.id.text);
   voter->site = change.site;
   if (voter->address == change.address) return {};
-  if (std::ranges::count(draft.voters, change.address, &Voter::address) > 0) {
-    return conflict("{} is the address of another sentinel", to_string(change.address));
-  }
-  const net::Address before = std::exchange(voter->address, change.address);
-  draft.record({.kind = "sentinel_moved",
-                .message = fmt::format("The sentinel that was at {} is now at {}.", to_string(before),
-                                       to_string(change.address)),
-                .changes = address_change(before, change.address)});
+  const auto holder = std::ranges::find(draft.voters, change.address, &Voter::address);
+  if (holder != draft.voters.end()) move_voter(draft, *holder, voter->address, true);
+  move_voter(draft, *voter, change.address, false);
   return {};
 }
 

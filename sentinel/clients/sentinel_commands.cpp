@@ -1,7 +1,6 @@
 // The SENTINEL command.
-#include <arpa/inet.h>
-
 #include "common/base/text.h"
+#include "common/net/hosts.h"
 #include "common/topology/setting_table.h"
 #include "sentinel/clients/client_service.h"
 #include "sentinel/clients/reports.h"
@@ -40,6 +39,9 @@ Status masters(const Call& call) {
 }
 
 Status address_by_name(const Call& call) {
+  if (call.sentinel.options().site.announces && !call.sentinel.store().ready()) {
+    return error("NOQUORUM This sentinel has not found its fleet yet: ask another");
+  }
   const GroupWatch* watch = call.sentinel.find(std::string(call.arguments[0]));
   if (watch == nullptr) {
     call.reply.null_array();
@@ -101,11 +103,6 @@ Status check_quorum(const Call& call) {
   return {};
 }
 
-bool is_numeric(const std::string& host) {
-  in6_addr parsed{};
-  return inet_pton(AF_INET, host.c_str(), &parsed) == 1 || inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
-}
-
 Result<net::Address> address_from(std::string_view host, std::string_view port) {
   const std::int64_t number = parse_integer(port).value_or(0);
   if (number < 1 || number > 65535) return error("ERR Invalid port number");
@@ -122,7 +119,7 @@ std::optional<int> positive(std::string_view text) {
 
 Status monitor(const Call& call) {
   Seed seed{.name = std::string(call.arguments[0]), .primary = TRY(address_from(call.arguments[1], call.arguments[2]))};
-  if (!call.sentinel.options().resolve_hostnames && !is_numeric(seed.primary.host)) {
+  if (!call.sentinel.options().resolve_hostnames && !net::is_numeric(seed.primary.host)) {
     return error("ERR Invalid IP address or hostname specified");
   }
   if (!positive(call.arguments[3])) return error("ERR Quorum must be 1 or greater.");

@@ -1,6 +1,7 @@
 #include "sentinel/core/clusterd_feed.h"
 
 #include "sentinel/core/sentinel.h"
+#include "sentinel/core/spares.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 constexpr Seconds kRefreshPeriod{1};
 constexpr std::size_t kGroupsInTurn = 200;
 constexpr Millis kFlushDelay{10};  // Keeps this work out of a failover's way.
+constexpr Micros kFlushDelayForASpare{500};
 
 // Between two live nodes. clusterd times it by the reports that repeat it.
 bool has_broken_link(const GroupWatch& watch) {
@@ -36,12 +38,16 @@ ClusterdFeed::Client::Client(ClusterdFeed& feed)
     : channel(feed.owner_.io(), [this, &feed](const Arrival& arrival) { feed.receive(*this, arrival); }) {}
 
 ClusterdFeed::ClusterdFeed(Sentinel& owner)
-    : owner_(owner), flush_(owner.io(), [this] { flush(); }), refresh_(owner.io(), [this] {
-        if (!watched()) return;
-        mark_in_turn();
-        flush();
-        refresh_.after(kRefreshPeriod);
-      }) {}
+    : owner_(owner),
+      flush_(owner.io(), [this] { flush(); }),
+      refresh_(owner.io(),
+               [this] {
+                 if (!watched()) return;
+                 mark_in_turn();
+                 flush();
+                 refresh_.after(kRefreshPeriod);
+               }),
+      spares_flush_(owner.io(), [this] { flush_spares(); }) {}
 
 void ClusterdFeed::accept(LinkId link) { clients_.emplace_back(std::make_shared<Client>(*this))->channel.adopt(link); }
 
@@ -71,6 +77,7 @@ void ClusterdFeed::receive(Client& client, const Arrival& arrival) {
     if (store.ready()) send_changes({}, &client);
     control::Observation all = observe_sentinels();
     for (const auto& [name, group] : owner_.groups()) observe(group, all);
+    all.spares = owner_.spares().observe();
     answer(std::move(all));
     refresh_.no_later_than(owner_.io().now() + kRefreshPeriod);
   } else if (const auto* propose = message_in<control::Propose>(arrival)) {
@@ -116,6 +123,20 @@ void ClusterdFeed::mark(const std::string& group) {
   flush_.no_later_than(owner_.io().now() + kFlushDelay);
 }
 
+// All are sent each time, so the more there are, the more changes share a message.
+void ClusterdFeed::mark_spares() {
+  if (watched())
+    spares_flush_.no_later_than(owner_.io().now() + kFlushDelay +
+                                static_cast<int>(spares_sent_) * kFlushDelayForASpare);
+}
+
+void ClusterdFeed::flush_spares() {
+  control::Observation observation = observe_sentinels();
+  observation.spares = owner_.spares().observe();
+  spares_sent_ = observation.spares->size();
+  send(std::move(observation));
+}
+
 void ClusterdFeed::publish(Event event) {
   event.at = owner_.io().wall();
   if (watched()) send(control::LiveEvent{std::move(event)});
@@ -157,8 +178,9 @@ control::Observation ClusterdFeed::observe_sentinels() const {
               .slowest_sync = owner_.io().slowest_sync(),
               .keys_fault = store.keys_fault()};
     observation.sentinels.push_back({voter.id, voter.address, peers.is_live(voter.id), said.version,
-                                     peers.format_of(voter.id), said.slowest_sync, said.keys_fault});
+                                     peers.format_of(voter.id), said.slowest_sync, said.keys_fault, voter.site});
   }
+  observation.standbys = owner_.voter_locator().standbys();
   return observation;
 }
 

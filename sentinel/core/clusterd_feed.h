@@ -20,6 +20,7 @@ class ClusterdFeed {
   void on_key(const control::Entry& entry);
   // What is observed of that group has changed; with no name, what is observed of the sentinels.
   void mark(const std::string& group);
+  void mark_spares();
   void publish(Event event);
 
  private:
@@ -36,6 +37,7 @@ class ClusterdFeed {
   void mark_in_turn();
   void observe(const GroupWatch& watch, control::Observation& observation);
   void flush();
+  void flush_spares();
   control::Observation observe_sentinels() const;
   bool watched() const;
 
@@ -46,6 +48,8 @@ class ClusterdFeed {
   std::string last_in_turn_;
   Alarm flush_;
   Alarm refresh_;
+  Alarm spares_flush_;
+  std::size_t spares_sent_ = 0;
 };
 
 }  // namespace redoubt::sentinel

@@ -153,7 +153,7 @@ class Reconstruction {
       const auto has_left = [&](const Node& node) { return homes.at(node.id).second != seen.name; };
       Group& group = *draft_.groups.edit(seen.name);
       std::erase_if(group.nodes, has_left);
-      group.settings.min_in_sync = std::min(group.settings.min_in_sync, static_cast<int>(group.nodes.size()));
+      group.settings.min_in_sync = std::min(group.settings.min_in_sync, static_cast<int>(group.size()));
       if (group.find(group.primary.node) == nullptr) draft_.groups.erase(seen.name);
     }
     for (const auto& [name, accounts] : accounts_) {

@@ -87,6 +87,7 @@ void Sentinel::admit() {
       return true;
     }
     newcomer.id = *id;
+    if (store_->topology().is_upgraded()) newcomer.site = voter_locator_.site_of(*id);
     Change& change = admission.request.change;
     auto* add = std::get_if<AddVoter>(&change);
     (add != nullptr ? add->format : std::get<ReplaceVoter>(change).format) = peers_.format_of(*id);

@@ -6,7 +6,9 @@
 #include "common/base/crypto.h"
 #include "common/base/text.h"
 #include "sentinel/core/clusterd_feed.h"
+#include "sentinel/core/node_locator.h"
 #include "sentinel/core/seeder.h"
+#include "sentinel/core/spares.h"
 #include "sentinel/core/view_collector.h"
 #include "sentinel/history/archiver.h"
 #include "sentinel/history/roll_call.h"
@@ -55,7 +57,9 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                                  io_.slowest_sync(),
                                  false,
                                  roll_call_->majority_for(),
-                                 store_->keys_fault()};
+                                 store_->keys_fault(),
+                                 voter_locator_.own_address(),
+                                 voter_locator_.site_of(options_.id)};
                   },
               .on_message = [this](const SentinelId& from, const PeerMessage& message) { on_message(from, message); },
               .on_change = [this] { on_peers_changed(); },
@@ -75,6 +79,8 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
                 .retire = std::bind_front(&Sentinel::retire, this),
                 .propose = std::bind_front(&Sentinel::propose_for_node, this)},
       feed_(std::make_unique<ClusterdFeed>(*this)),
+      node_locator_(std::make_unique<NodeLocator>(services_, groups_)),
+      spares_(std::make_unique<Spares>(services_, *node_locator_, [this] { feed_->mark_spares(); })),
       seeder_(std::make_unique<Seeder>(*this)),
       archiver_(std::make_unique<Archiver>(io, *store_)),
       roll_call_(std::make_unique<RollCall>(io, peers_, *store_)),
@@ -82,6 +88,7 @@ Sentinel::Sentinel(Io& io, Options options, const Saved& saved)
       sharing_(io, [this] { peers_.share(suspects_); }) {
   store_->on_key = std::bind_front(&Sentinel::on_key_changed, this);
   apply_settings();
+  list_voters();
   follow_groups({}, false);
   chores_.soon();
 }
@@ -92,8 +99,9 @@ control::Identity Sentinel::identity() const {
   return {control::Program::kSentinel, store_->newest().topology.fleet, options_.id.text, options_.run};
 }
 
-void Sentinel::accept(LinkId link, const control::Identity& peer) {
-  peer.program == control::Program::kSentinel ? peers_.accept(link, peer) : feed_->accept(link);
+void Sentinel::accept(LinkId link, const control::Identity& peer, const std::string& remote_host) {
+  if (peer.program == control::Program::kNode) return spares_->accept(link, peer, remote_host);
+  peer.program == control::Program::kSentinel ? peers_.accept(link, peer, remote_host) : feed_->accept(link);
 }
 
 const GroupWatch* Sentinel::find(const std::string& group) const {
@@ -115,6 +123,7 @@ void Sentinel::on_change(const State& before) {
   follow_groups(before.topology, !before.blank());
   review_rollback_detector();
   if (topology.voters != before.topology.voters) {
+    list_voters();
     for (const Voter& voter : topology.voters) {
       if (voter.id == options_.id || before.topology.find_voter(voter.id) != nullptr) continue;
       for (const auto& [name, watch] : groups_) watch.announcer().sentinel_event("+sentinel", voter);
@@ -152,6 +161,7 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
     }
   };
   const Table<Group> changed = topology.groups.changed_since(before.groups, removed);
+  index_members(before, changed, removed);
   for (const Group& group : changed) {
     // Versions may be skipped, so this can be another group of the same name.
     const Group* old = before.groups.find(group.name);
@@ -187,6 +197,28 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
   if (!changed.empty() || !removed.empty()) sharing_.soon();
 }
 
+void Sentinel::index_members(const Topology& before, const Table<Group>& changed,
+                             const std::vector<std::string>& removed) {
+  const auto is_same_node = [](const Node& a, const Node& b) { return a.id == b.id && a.address == b.address; };
+  bool has_other_members = !removed.empty();
+  for (const std::string& name : removed) services_.members.remove(*before.groups.find(name));
+  for (const Group& group : changed) {
+    const Group* old = before.groups.find(group.name);
+    if (old != nullptr) services_.members.remove(*old);
+    has_other_members |= old == nullptr || !std::ranges::equal(old->nodes, group.nodes, is_same_node);
+  }
+  for (const Group& group : changed) services_.members.add(group);
+  if (has_other_members) spares_->on_members_changed();
+}
+
+void Sentinel::list_voters() {
+  control::Observation list;
+  for (const Voter& voter : store_->topology().voters) {
+    list.sentinels.push_back({.id = voter.id, .address = voter.address, .version = store_->topology().version});
+  }
+  services_.voters = std::make_shared<const control::Message>(std::move(list));
+}
+
 void Sentinel::on_peers_changed() {
   store_->on_peers_changed();
   chores_.soon();
@@ -194,7 +226,7 @@ void Sentinel::on_peers_changed() {
 
 void Sentinel::on_liveness(const SentinelId& id, bool live) {
   const Voter* voter = store_->topology().find_voter(id);
-  if (voter == nullptr) return;
+  if (voter == nullptr) return feed_->mark({});
   const bool is_news = live ? down_.erase(id) > 0 : down_.insert(id).second;
   for (auto& [name, watch] : groups_) {
     watch.review_soon();
@@ -206,6 +238,9 @@ void Sentinel::on_liveness(const SentinelId& id, bool live) {
 void Sentinel::on_news(const std::string& group, const NodeWatch& watch, NodeWatch::News news) {
   feed_->mark(group);
   hear_node(watch);
+  if (watch.reachable() && watch.status()->node != watch.node().id) {
+    std::ignore = node_locator_->sight({watch.status()->node, watch.status()->run}, watch.node().address);
+  }
   if (news != NodeWatch::News::kSuspicion) return;
   note_suspicion(watch);
   const std::string address = to_string(watch.node().address);
@@ -237,10 +272,11 @@ void Sentinel::do_chores() {
     return io_.now() >= entry.until || entry.watch->is_dismissed() || entry.watch->known_dead();
   });
   admit();
+  voter_locator_.review();
   dial_peers();
   check_twin();
   check_store();
-  if (store_->newest().blank()) try_to_found();
+  if (store_->newest().blank() && !options_.site.announces) try_to_found();
   if (const std::optional<std::size_t> rank = store_->rank(); std::exchange(rank_, rank) != rank) {
     peers_.say_hello();
     views_.on_rank_changed();
@@ -258,7 +294,7 @@ void Sentinel::do_chores() {
 }
 
 void Sentinel::dial_peers() {
-  std::set<net::Address> addresses;
+  std::set<net::Address> addresses = voter_locator_.addresses_to_try();
   const State& state = store_->newest();
   for (const std::vector<Voter>* voters : {&state.topology.voters, &state.header.former_voters}) {
     for (const Voter& voter : *voters) {

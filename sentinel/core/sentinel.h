@@ -9,15 +9,18 @@
 
 #include <list>
 
+#include "sentinel/core/voter_locator.h"
 #include "sentinel/groups/group_watch.h"
 
 namespace redoubt::sentinel {
 
 class Archiver;
 class ClusterdFeed;
+class NodeLocator;
 class RollCall;
 class ViewCollector;
 class Seeder;
+class Spares;
 struct ReportedView;
 
 class Sentinel {
@@ -26,8 +29,8 @@ class Sentinel {
   ~Sentinel();
 
   control::Identity identity() const;
-  // A link that another sentinel or a clusterd opened, and whose handshake has ended. Its id is from io.new_link().
-  void accept(LinkId link, const control::Identity& peer);
+  // A link that another program of the fleet opened, and whose handshake has ended. Its id is from io.new_link().
+  void accept(LinkId link, const control::Identity& peer, const std::string& remote_host = {});
 
   // An operator's change: fills in what only a sentinel knows, checks it against who is alive, and submits it.
   void propose(control::Propose request, Store::Done done);
@@ -46,6 +49,8 @@ class Sentinel {
   const Peers& peers() const { return peers_; }
   Store& store() const { return *store_; }
   const std::map<std::string, GroupWatch>& groups() const { return groups_; }
+  const Spares& spares() const { return *spares_; }
+  const VoterLocator& voter_locator() const { return voter_locator_; }
   const GroupWatch* find(const std::string& group) const;
 
   std::function<void(const State& before)> on_state;  // After the sentinel itself has dealt with it.
@@ -69,6 +74,8 @@ class Sentinel {
   void on_change(const State& before);
   void on_key_changed(const control::Entry& entry);
   void follow_groups(const Topology& before, bool loud);
+  void index_members(const Topology& before, const Table<Group>& changed, const std::vector<std::string>& removed);
+  void list_voters();
   void on_peers_changed();
   void on_liveness(const SentinelId& id, bool live);
   void on_news(const std::string& group, const NodeWatch& watch, NodeWatch::News news);
@@ -104,6 +111,9 @@ class Sentinel {
   std::list<Admission> admissions_;
   std::vector<std::function<void()>> deferred_;
   std::unique_ptr<ClusterdFeed> feed_;
+  VoterLocator voter_locator_{io_, options_, peers_, *store_};
+  std::unique_ptr<NodeLocator> node_locator_;
+  std::unique_ptr<Spares> spares_;
   std::unique_ptr<Seeder> seeder_;
   std::unique_ptr<Archiver> archiver_;
   std::unique_ptr<RollCall> roll_call_;

@@ -10,7 +10,9 @@
 #include "common/base/text.h"
 #include "common/config/command_line.h"
 #include "common/config/settings.h"
+#include "common/control/site_settings.h"
 #include "common/http/client.h"
+#include "common/net/hosts.h"
 #include "common/topology/change.h"
 #include "sentinel/daemon/sentinel_lines.h"
 
@@ -76,6 +78,11 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
   add("dir", config::text(c.directory), "Where the sentinel keeps its id and its state.");
   add("peers", config::comma_list(raw.peers),
       "Every sentinel's HOST:PORT, this one included. An empty directory needs it, or `known-sentinel` lines.");
+  add("join", config::boolean(c.options.site.announces),
+      "Never found a fleet: seek out that of `peers`, and offer to vote in it.");
+  add("host-name", control::host_name(c.options.site.host),
+      "The fleet's name for this sentinel's machine; empty means the host of its address.");
+  add("availability-zone", control::zone_name(c.options.site.zone), "The zone of this sentinel's machine.");
   add("store", config::choice(raw.store, {"quorum", "etcd"}), "Where the topology is kept: quorum or etcd.");
   add("etcd", config::comma_list(c.options.etcd), "The URLs of etcd's members, for the etcd store.");
   add("etcd-prefix", config::text(c.options.etcd_prefix), "What this fleet's keys in etcd start with.");
@@ -188,6 +195,9 @@ Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   if (c.bind.empty()) return error("bind needs an address");
   TRY(interpret_tls(c, raw));
   options.address = own_address(c);
+  options.offered_host = net::host_to_offer(c.bind);
+  if (options.offered_host == net::kCallingHost && net::is_host(options.announce_ip))
+    options.offered_host = options.announce_ip;
   options.move_stall_timeout = Millis(raw.move_stall_ms);
   options.move_hold_timeout = Millis(raw.move_hold_ms);
   for (const std::string& text : raw.peers) {
@@ -200,6 +210,10 @@ Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
 
   c.secret = TRY(control::FleetSecret::read(raw.secret_file));
   c.options.keyring->use(c.secret.values);
+  if (options.site.announces && (options.peers.empty() || c.secret.values.empty())) {
+    return error(
+        "join needs the fleet's sentinels in --peers, and its secret in REDOUBT_FLEET_SECRET or fleet-secret-file");
+  }
   c.may_found = !options.peers.empty();
   // Without the secret it cannot dial, even itself.
   if (c.secret.values.empty() && options.peers.size() == 1 && is_own(c, options.peers.front())) options.peers.clear();

@@ -138,7 +138,7 @@ control::Link::Handlers Daemon::link_handlers(LinkId link, bool dialled) {
                 const control::Link& opened = *wires_.at(link).link;
                 const control::Identity peer = opened.peer();
                 if (dialled) return deliver(link, Opened{peer, opened.remote()});
-                step([&] { sentinel_.accept(link, peer); });
+                step([&] { sentinel_.accept(link, peer, opened.remote().host); });
               },
           .on_close = [this, link](const net::Disconnect& why) { lose(link, why); },
           .on_line = [this, link](std::string_view line) -> Status {

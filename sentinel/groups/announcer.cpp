@@ -66,11 +66,11 @@ void Announcer::sentinel_event(std::string_view channel, const Voter& voter) con
 
 bool Announcer::primary_serves() const {
   const NodeWatch& watch = owner_.primary();
-  return watch.reachable() && watch.status()->role == control::NodeRole::kPrimary &&
-         watch.status()->epoch == owner_.group().epoch;
+  return watch.reachable() && watch.status()->node == watch.node().id &&
+         watch.status()->role == control::NodeRole::kPrimary && watch.status()->epoch == owner_.group().epoch;
 }
 
-void Announcer::compare(const Group& before) {
+void Announcer::compare(const Group& before, const net::Address& primary_was_at) {
   const Group& group = owner_.group();
   if (before.nodes.empty()) {
     primary_event("+monitor", fmt::format(" quorum {}", owner_.services().store.topology().quorum_of(group)));
@@ -79,15 +79,19 @@ void Announcer::compare(const Group& before) {
     if (group.switchover && !before.switchover) attempt(*group.find(group.switchover->target.node));
   }
   if (!before.nodes.empty() && group.epoch != before.epoch) {
-    if (!old_primary_) old_primary_ = owner_.shown_address(before.primary_node());
+    if (!old_primary_) old_primary_ = primary_was_at;
     if (attempted_ != before.epoch) publish("+new-epoch", std::to_string(number(group.epoch)));
     // A stock server may refuse its promotion, which is then never announced.
     if (!group.stock || primary_serves()) switch_.after(primary_serves() ? Millis(0) : kLongestSwitchDelay);
+  } else if (!before.nodes.empty() && before.primary_node().client_address() != group.primary_node().client_address()) {
+    // To a client, a primary that has moved is another primary.
+    if (!old_primary_) old_primary_ = primary_was_at;
   }
   std::erase_if(reported_primary_, [&](const auto& entry) { return group.find(entry.first) == nullptr; });
   for (const Node& node : group.nodes) {
     const Node* known = before.find(node.id);
-    if (known == nullptr && node.id != group.primary.node) node_event("+slave", node);
+    const bool is_new_to_clients = known == nullptr || known->client_address() != node.client_address();
+    if (is_new_to_clients && node.id != group.primary.node) node_event("+slave", node);
     if (known != nullptr && !known->run.empty() && known->run != node.run) node_event("+reboot", node);
     observe(owner_.watch_of(node.id));
   }

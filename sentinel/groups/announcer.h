@@ -14,7 +14,7 @@ class Announcer {
  public:
   explicit Announcer(const GroupWatch& owner);
 
-  void compare(const Group& before);
+  void compare(const Group& before, const net::Address& primary_was_at);
   void observe(const NodeWatch& watch);
   void attempt(const Node& candidate);  // This sentinel is proposing a failover.
 

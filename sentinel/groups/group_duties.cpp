@@ -15,6 +15,7 @@ constexpr Millis kAsyncPatience{250};
 constexpr Millis kTimeToReconnect{400};
 constexpr Millis kReportBlockedAfter{500};
 constexpr Millis kServingPatience{5000};
+constexpr Millis kTimeToAnnounce{3000};
 constexpr Millis kLongestAbsenceReview{500};
 
 }  // namespace
@@ -62,7 +63,8 @@ std::optional<Change> GroupWatch::next_change() {
   if (!change) change = overdue_intent();
   if (!change) change = absence();
   if (!change && supervisor_) change = supervisor_->next_change();
-  return change ? change : last_steps();
+  if (!change) change = last_steps();
+  return change ? change : new_site();
 }
 
 std::optional<Change> GroupWatch::failover() {
@@ -138,7 +140,7 @@ std::optional<Change> GroupWatch::report(const std::string& obstacle, Explanatio
   return std::nullopt;
 }
 
-std::optional<Change> GroupWatch::new_run() const {
+std::optional<Change> GroupWatch::new_run() {
   const Topology& topology = services_.store.topology();
   for (const auto& [id, watch] : watches_) {
     if (!watch->reachable()) continue;
@@ -149,8 +151,22 @@ std::optional<Change> GroupWatch::new_run() const {
     // The real directory, after a start on an empty mount.
     const bool returns = status.home == group_id(topology.fleet, group_.name, group_.created) &&
                          topology.group_of(status.node) == nullptr;
+    // Where addresses are handed out anew, the member may be about to announce itself from another.
+    const bool may_have_moved = status.node != id && node.site && node.site->announces;
+    if (blank && may_have_moved && !reached(watch->answering_since() + kTimeToAnnounce)) continue;
     if (status.node == id || blank || returns)
       return RecordRun{group_.name, node.member(), {status.node, status.run}, status.announced};
+  }
+  return std::nullopt;
+}
+
+std::optional<Change> GroupWatch::new_site() const {
+  if (!services_.store.topology().is_upgraded()) return std::nullopt;
+  for (const auto& [id, watch] : watches_) {
+    const Node& node = watch->node();
+    if (!watch->reachable() || !watch->in_recorded_run()) continue;
+    const std::optional<Site>& site = watch->status()->site;
+    if (site && site != node.site) return LocateNode{group_.name, node.member(), node.address, site};
   }
   return std::nullopt;
 }
@@ -216,8 +232,10 @@ void GroupWatch::propose(Change change) {
   std::optional<ReportSteps> steps;
   const Instant began = outage_ ? outage_->began : unfit_since_.value_or(io_.now());
   std::string obstacle;
+  std::shared_ptr<const void> load;
   if (const auto* promote = std::get_if<Promote>(&change); promote != nullptr) {
     steps = ReportSteps{group_.name, successor(group_.epoch), promote->explanation.steps};
+    load = services_.members.expect_primary(group_.find(promote->candidate.node)->host());
     if (!outage_ || !std::exchange(outage_->proposed, true)) announcer_.attempt(*group_.find(promote->candidate.node));
   } else if (const auto* blocked = std::get_if<ReportBlocked>(&change)) {
     obstacle = blocked->reason;
@@ -225,7 +243,7 @@ void GroupWatch::propose(Change change) {
     steps_.reset();
   }
   proposing_ = std::make_shared<GroupWatch*>(this);
-  auto done = [this, alive = std::weak_ptr(proposing_), steps, began, obstacle](const control::Outcome& outcome) {
+  auto done = [this, alive = std::weak_ptr(proposing_), steps, began, obstacle, load](const control::Outcome& outcome) {
     if (alive.expired()) return;
     proposing_.reset();
     due_.reset();

@@ -21,16 +21,19 @@ GroupWatch::GroupWatch(GroupServices& services)
 GroupWatch::~GroupWatch() = default;
 
 void GroupWatch::follow(const Group& group, bool loud) {
+  const net::Address primary_was_at = group_.nodes.empty() ? net::Address() : shown_address(group_.primary_node());
   const Group before = std::exchange(group_, group);
   for (const Node& node : group_.nodes) {
     std::unique_ptr<NodeWatch>& watch = watches_[node.id];
     const auto listener = [this](NodeWatch& source, NodeWatch::News news) { on_news(source, news); };
     if (!watch && group_.stock) watch = std::make_unique<StockWatch>(io_, services_.pacing, mistakes_, listener);
-    if (!watch) watch = std::make_unique<ManagedWatch>(io_, services_.pacing, services_.propose, mistakes_, listener);
+    if (!watch)
+      watch = std::make_unique<ManagedWatch>(io_, services_.pacing, services_.propose, services_.voters, mistakes_,
+                                             listener);
     watch->follow(group_, node);
   }
   if (!group_.stock) show_view();
-  if (loud) announcer_.compare(before);
+  if (loud) announcer_.compare(before, primary_was_at);
   for (const Node& node : before.nodes) {
     if (group_.find(node.id) == nullptr) release(std::move(watches_.extract(node.id).mapped()));
   }
@@ -133,6 +136,7 @@ std::vector<NodeObservation> GroupWatch::observations(bool probed) const {
   for (const Node& node : group_.nodes) {
     const NodeWatch& watch = watch_of(node.id);
     observations.push_back({.suspected = watch.suspicion().has_value()});
+    observations.back().host_load = services_.members.host_load(group_, node);
     if (watch.reachable() && (!probed || watch.answered())) observations.back().status = watch.status();
     const std::optional<control::NodeStatus>& own = observations.back().status;
     observations.back().would_evict = own && primary().status() && control::would_evict(*own, *primary().status());

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "sentinel/groups/announcer.h"
+#include "sentinel/groups/member_index.h"
 #include "sentinel/options/options.h"
 #include "sentinel/promotion/absences.h"
 #include "sentinel/promotion/choice.h"
@@ -24,6 +25,8 @@ struct GroupServices {
   std::function<void(std::unique_ptr<ManagedWatch>)> retire;  // Of a node that must be told that it was removed.
   ManagedWatch::Propose propose;
   Pacing pacing;
+  MemberIndex members;
+  ControlPtr voters;  // Where they are, for the nodes that announce themselves. Replaced when that changes.
   std::shared_ptr<const bool> backlog = std::make_shared<const bool>();  // Shared by each group that has a change due.
 };
 
@@ -81,7 +84,8 @@ class GroupWatch {
   Instant quorum_settled_at() const;
   bool have_all_answered(Instant asked);
   std::optional<Change> report(const std::string& obstacle, Explanation explanation);
-  std::optional<Change> new_run() const;
+  std::optional<Change> new_run();
+  std::optional<Change> new_site() const;
   std::optional<Change> absence();
   std::optional<Change> overdue_intent();
   std::optional<Change> overdue_move(const MoveIntent& move);

@@ -33,10 +33,10 @@ void Peers::keep_dialling(const std::set<net::Address>& addresses) {
   }
 }
 
-void Peers::accept(LinkId link, const control::Identity& identity) {
+void Peers::accept(LinkId link, const control::Identity& identity, const std::string& remote_host) {
   Wire& wire = wires_.emplace_back(*this);
   wire.channel.adopt(link);
-  if (identity.id != self_.text) is_copy(identity) ? wire.channel.close() : open(wire, identity);
+  if (identity.id != self_.text) is_copy(identity) ? wire.channel.close() : open(wire, identity, remote_host);
 }
 
 // A sentinel that has restarted no longer speaks on its old links.
@@ -121,7 +121,8 @@ void Peers::judge_checks() {
 void Peers::receive(Wire& wire, const Arrival& arrival) {
   if (const auto* opened = std::get_if<Opened>(&arrival)) {
     if (opened->peer.program != control::Program::kSentinel) return drop(wire);
-    if (opened->peer.id != self_.text) return is_copy(opened->peer) ? wire.channel.close() : open(wire, opened->peer);
+    if (opened->peer.id != self_.text)
+      return is_copy(opened->peer) ? wire.channel.close() : open(wire, opened->peer, opened->remote.host);
     if (opened->peer.run != run_) return meet_twin(wire);
     if (wire.dialled) own_addresses_.insert(*std::exchange(wire.dialled, std::nullopt));
     wire.channel.close();
@@ -136,7 +137,7 @@ void Peers::receive(Wire& wire, const Arrival& arrival) {
   }
 }
 
-void Peers::open(Wire& wire, const control::Identity& identity) {
+void Peers::open(Wire& wire, const control::Identity& identity, const std::string& remote_host) {
   const SentinelId id{identity.id};
   if (const Peer* known = find(id); known != nullptr && known->run != identity.run) {
     for (Wire& old : wires_) {
@@ -147,6 +148,7 @@ void Peers::open(Wire& wire, const control::Identity& identity) {
   wire.failure.clear();
   Peer& peer = peers_[id];
   peer.run = identity.run;
+  if (peer.remote_host.empty() || !net::is_loopback({remote_host})) peer.remote_host = remote_host;
   peer.heard = wire.heard = io_.now();
   wire.channel.send(std::make_shared<const PeerMessage>(handlers_.hello()));
   wire.channel.send(std::make_shared<const PeerMessage>(suspects_));
@@ -255,6 +257,14 @@ const Peers::Peer* Peers::find(const SentinelId& id) const {
 bool Peers::is_live(const SentinelId& id) const {
   const Peer* peer = find(id);
   return id == self_ || (peer != nullptr && peer->live);
+}
+
+std::vector<SentinelId> Peers::live() const {
+  std::vector<SentinelId> ids;
+  for (const auto& [id, peer] : peers_) {
+    if (peer.live) ids.push_back(id);
+  }
+  return ids;
 }
 
 int Peers::format_of(const SentinelId& id) const {

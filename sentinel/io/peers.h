@@ -18,6 +18,7 @@ class Peers {
   struct Peer {
     RunId run;
     Instant heard;
+    std::string remote_host;  // Of its latest link.
     std::optional<Hello> hello;
     Suspects suspects;
     bool live = false;                // Has said hello, and is not silent.
@@ -46,7 +47,7 @@ class Peers {
   Peers(Io& io, SentinelId self, RunId run, Handlers handlers);
 
   void keep_dialling(const std::set<net::Address>& addresses);
-  void accept(LinkId link, const control::Identity& identity);
+  void accept(LinkId link, const control::Identity& identity, const std::string& remote_host = {});
   void send(const SentinelId& to, PeerMessage message);
   void broadcast(PeerMessage message);
   void say_hello() { broadcast(handlers_.hello()); }
@@ -57,6 +58,7 @@ class Peers {
   const SentinelId& self() const { return self_; }
   const Peer* find(const SentinelId& id) const;
   bool is_live(const SentinelId& id) const;   // This sentinel always is.
+  std::vector<SentinelId> live() const;       // The others.
   int format_of(const SentinelId& id) const;  // The newest that it says it knows; the first unless it is live.
   const std::optional<Twin>& twin() const { return twin_; }
   // Who answers at a dialled address now, if anyone. It may be this sentinel.
@@ -78,7 +80,7 @@ class Peers {
   void receive(Wire& wire, const Arrival& arrival);
   void meet_twin(Wire& wire);
   bool is_copy(const control::Identity& identity);
-  void open(Wire& wire, const control::Identity& identity);
+  void open(Wire& wire, const control::Identity& identity, const std::string& remote_host);
   void hear(Wire& wire, const PeerMessage& message);
   void drop(Wire& wire);
   void set_live(const SentinelId& id, Peer& peer, bool live);

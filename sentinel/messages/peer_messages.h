@@ -11,14 +11,16 @@ struct Hello {
   FleetId fleet;
   Serial serial;
   Version version{};
-  bool able = false;          // It votes, and hears from a majority.
-  int format = kFirstFormat;  // The topology's newest that it knows.
-  Millis slowest_sync{};      // Of its recent syncs to disk.
-  bool asks = false;          // For a Hello in return, at once.
-  Millis majority_for{};      // How long it has had a majority: see RollCall.
-  std::string keys_fault;     // See Store.
+  bool able = false;                    // It votes, and hears from a majority.
+  int format = kFirstFormat;            // The topology's newest that it knows.
+  Millis slowest_sync{};                // Of its recent syncs to disk.
+  bool asks = false;                    // For a Hello in return, at once.
+  Millis majority_for{};                // How long it has had a majority: see RollCall.
+  std::string keys_fault;               // See Store.
+  std::optional<net::Address> address;  // See VoterLocator.
+  std::optional<Site> site;
 };
-REDOUBT_RECORD(Hello, fleet, serial, version, able, format, slowest_sync, asks, majority_for, keys_fault)
+REDOUBT_RECORD(Hello, fleet, serial, version, able, format, slowest_sync, asks, majority_for, keys_fault, address, site)
 
 struct Suspect {
   std::string group;

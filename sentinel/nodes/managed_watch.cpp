@@ -22,6 +22,7 @@ void ManagedWatch::on_open(const control::Identity& peer) {
   reply_to_.reset();
   has_status_ = false;
   delivery = {};
+  voters_told_.reset();
   if (peer.program == control::Program::kNode && peer.id == node().id.text) {
     reply_to_ = std::make_shared<Channel*>(&channel_);
   }
@@ -34,7 +35,10 @@ void ManagedWatch::on_arrival(const Arrival& arrival) {
     const bool is_first = !std::exchange(has_status_, true);
     trouble_.clear();
     fresh != nullptr ? hear(*fresh) : hear_again(*pong);
-    if (reply_to_) on_answer(is_first);
+    if (!reply_to_) return;
+    on_answer(is_first);
+    const bool announces = status() && status()->site && status()->site->announces;
+    if (announces && voters_told_ != voters_) send(voters_told_ = voters_);
     return;
   }
   // A node that is stuck says so in place of an answer.

@@ -18,9 +18,9 @@ class ManagedWatch final : public NodeWatch {
     Instant behind_since;
   };
 
-  ManagedWatch(Io& io, Pacing& pacing, const Propose& propose, std::shared_ptr<control::AdaptiveTimeout> mistakes,
-               OnNews on_news)
-      : NodeWatch(io, pacing, std::move(mistakes), std::move(on_news)), propose_(propose) {}
+  ManagedWatch(Io& io, Pacing& pacing, const Propose& propose, const ControlPtr& voters,
+               std::shared_ptr<control::AdaptiveTimeout> mistakes, OnNews on_news)
+      : NodeWatch(io, pacing, std::move(mistakes), std::move(on_news)), propose_(propose), voters_(voters) {}
 
   // The right node has answered on the present link, so status() is of its present run.
   bool has_answered() const { return is_open() && reply_to_ && has_status_ && status(); }
@@ -40,6 +40,8 @@ class ManagedWatch final : public NodeWatch {
   void send_ping(std::uint64_t sequence) override { channel_.send(control::Ping{sequence, true}); }
 
   const Propose& propose_;
+  const ControlPtr& voters_;  // See GroupServices.
+  ControlPtr voters_told_;    // On the present link.
   // Set while the link is to the right node; answers for an earlier link find it expired.
   std::shared_ptr<Channel*> reply_to_;
   bool has_status_ = false;  // From the present link.

@@ -37,6 +37,7 @@ void NodeWatch::follow(const Group& group, const Node& node) {
   doubt_.set_ceiling(down_after_);
   if (!is_primary_ || !is_adaptive_) doubt_.set_witness(std::nullopt, io_.now());
   // What this link has shown may be older than the record, and must not be taken for yet another restart.
+  if (moved) resolved_.reset();
   if (moved || (restarted && !(open_ && in_recorded_run()))) {
     status_.reset();
     refused_ = false;
@@ -165,6 +166,7 @@ void NodeWatch::hear(control::NodeStatus status) {
   const bool same_run = status_ && status_->run == status.run;
   status.followed = status.followed || (same_run && status_->followed && kind() == Dial::Kind::kNode) || status.link_up;
   const bool changed = !status_ || without_figures(*status_) != without_figures(status);
+  if (!same_run) answering_since_ = io_.now();
   if (status_ && status_->role != status.role) role_since_ = io_.now();
   if (status_ && status_->link_up != status.link_up) link_since_ = io_.now();
   status_ = std::move(status);

@@ -43,6 +43,7 @@ class NodeWatch {
   bool known_dead() const { return suspicion_ && (refused_ || !silent_); }
   std::optional<Timeout> timeout() const;  // That which made it suspected, if one did.
   Millis time_to_answer() const { return doubt_.link_timeout(io_.now()); }
+  Instant answering_since() const { return answering_since_; }  // When the run of status() first answered.
   Instant role_since() const { return role_since_; }
   Instant link_since() const { return link_since_; }  // When its link to the primary last came up or went down.
   Instant heard_at() const { return heard_at_; }
@@ -97,6 +98,7 @@ class NodeWatch {
   Instant may_dial_at_;
   Instant first_dial_at_;  // No silence counts before it.
   Instant heard_at_;
+  Instant answering_since_ = heard_at_;
   Instant role_since_ = heard_at_;
   Instant link_since_ = heard_at_;
   Instant next_beat_;

@@ -31,7 +31,10 @@ struct Options {
   topology::RunId run;
   net::Address address;             // How a sentinel with no entry in `peers` lists itself.
   std::vector<net::Address> peers;  // The founders, or for a newcomer the fleet that it will join.
-  std::vector<std::string> etcd;    // URLs; empty for the quorum store.
+  // The host at which others should look for it, if not that of `address`. It may be net::kCallingHost.
+  std::optional<std::string> offered_host;
+  topology::Site site;            // With `announces`, it never founds a fleet.
+  std::vector<std::string> etcd;  // URLs; empty for the quorum store.
   std::string etcd_prefix = "redoubt/";
   std::string etcd_user;
   std::string etcd_password;

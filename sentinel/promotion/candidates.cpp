@@ -5,11 +5,27 @@
 #include "common/control/node_condition.h"
 
 namespace redoubt::sentinel {
+namespace {
+
+std::string_view why_passed_over(const Group& group, const Candidate& other, const Candidate& chosen) {
+  if (other.position < chosen.position) return "it is behind the chosen node";
+  if (other.priority > chosen.priority) return "the chosen node has a better priority";
+  const auto is_in_preferred_zone = [&](const Candidate& candidate) {
+    return !group.settings.primary_zone.empty() && group.find(candidate.node)->zone() == group.settings.primary_zone;
+  };
+  if (is_in_preferred_zone(chosen) && !is_in_preferred_zone(other)) return "the chosen node is in the preferred zone";
+  return index_of(group, chosen.node) < index_of(group, other.node)
+             ? "it is level with the chosen node, which is listed first"
+             : "it is level with the chosen node, whose host is the better place for a primary";
+}
+
+}  // namespace
 
 NodeCondition condition_of(const Group& group, const Node& node, const NodeObservation& observation) {
   NodeCondition condition = control::condition_of(group, node, observation.status ? &*observation.status : nullptr);
   condition.suspected = observation.suspected;
   condition.would_evict = observation.would_evict;
+  condition.host_load = observation.host_load;
   return condition;
 }
 
@@ -79,10 +95,7 @@ const Candidate* elect(const Group& group, std::span<const Successor> ranking, s
     } else if (successor.handicap && !best_is_handicapped) {
       candidate.reason = describe(*successor.handicap);
     } else {
-      candidate.reason = candidate.position < best->position ? "it is behind the chosen node"
-                         : candidate.priority > best->priority
-                             ? "the chosen node has a better priority"
-                             : "it is level with the chosen node, which is listed first";
+      candidate.reason = why_passed_over(group, candidate, *best);
     }
   }
   return best;

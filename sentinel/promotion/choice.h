@@ -16,7 +16,8 @@ using namespace topology;
 struct NodeObservation {
   std::optional<control::NodeStatus> status;  // Only if it is fresh.
   bool suspected = false;
-  bool would_evict = false;  // Much of what the primary held, since its own maxmemory is lower.
+  bool would_evict = false;   // Much of what the primary held, since its own maxmemory is lower.
+  std::size_t host_load = 0;  // See NodeCondition.
 };
 
 struct Choice {

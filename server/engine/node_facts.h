@@ -19,6 +19,7 @@ struct NodeFacts {
   std::int64_t databases = 16;
   std::int64_t max_bulk_bytes = 512LL * 1024 * 1024;
   std::string config_file;    // An absolute path, or empty.
+  std::string zone;           // The setting availability-zone.
   bool cluster_mode = false;  // For INFO and HELLO.
   bool slots_spread = false;  // The cluster has other owners too, so only database 0 may be used.
 };

@@ -62,6 +62,12 @@ void Listeners::announce() const {
   }
 }
 
+std::vector<std::string> Listeners::hosts() const {
+  std::vector<std::string> found;
+  for (const auto& listener : listeners_) found.push_back(listener->address().host);
+  return found;
+}
+
 std::vector<Listeners::Port> Listeners::ports() const {
   std::vector<Port> found;
   for (const auto& listener : listeners_) {

@@ -24,6 +24,7 @@ class Listeners {
   Listeners(Registry& registry, net::EventLoop& loop, const Tls& tls, const ClientConnection::Services& services);
   void start();
   void announce() const;
+  std::vector<std::string> hosts() const;  // That it listens on.
   // For another thread that accepts at these ports too, and passes its clients on.
   std::vector<Port> ports() const;
   void accept(std::unique_ptr<net::Connection> connection);

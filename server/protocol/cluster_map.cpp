@@ -12,10 +12,11 @@ MapShard shard_of(const topology::Group& group, SlotSet slots = {}) {
   MapShard shard{group.name, group.epoch, std::move(slots)};
   for (const topology::Node& node : group.nodes) {
     if (node.id == group.primary.node) {
-      shard.nodes.insert(shard.nodes.begin(), {group.primary, node.address, node.client_address()});
+      shard.nodes.insert(shard.nodes.begin(),
+                         {group.primary, node.address, node.client_address(), true, std::string(node.zone())});
     } else {
       const bool offered = !node.maintenance && (!group.is_sync() || group.is_in_sync(node.member()));
-      shard.nodes.push_back({node.member(), node.address, node.client_address(), offered});
+      shard.nodes.push_back({node.member(), node.address, node.client_address(), offered, std::string(node.zone())});
     }
   }
   return shard;
@@ -23,9 +24,13 @@ MapShard shard_of(const topology::Group& group, SlotSet slots = {}) {
 
 std::int64_t number_of(Slot slot) { return static_cast<std::int64_t>(slot); }
 
+void write_zone(resp::Writer& reply, const MapNode& node) {
+  if (!node.zone.empty()) reply.field("availability-zone").bulk(node.zone);
+}
+
 void write_shard_node(resp::Writer& reply, const MapNode& node, bool primary, const ClusterMap::Offsets& known) {
   const auto offset = known.find(node.member.node);
-  reply.map(7);
+  reply.map(node.zone.empty() ? 7 : 8);
   reply.field("id").bulk(node.member.node.text);
   reply.field("port").integer(node.client_address.port);
   reply.field("ip").bulk(node.client_address.host);
@@ -34,6 +39,7 @@ void write_shard_node(resp::Writer& reply, const MapNode& node, bool primary, co
   reply.field("replication-offset")
       .integer(offset == known.end() ? 0 : static_cast<std::int64_t>(number(offset->second)));
   reply.field("health").bulk(node.offered ? "online" : "fail");
+  write_zone(reply, node);
 }
 
 }  // namespace
@@ -108,7 +114,8 @@ void ClusterMap::write_slots(resp::Writer& reply) const {
       reply.bulk(node.client_address.host);
       reply.integer(node.client_address.port);
       reply.bulk(node.member.node.text);
-      reply.map(0);
+      reply.map(node.zone.empty() ? 0 : 1);
+      write_zone(reply, node);
     }
   }
 }

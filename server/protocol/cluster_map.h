@@ -18,6 +18,7 @@ struct MapNode {
   net::Address address;         // For other nodes.
   net::Address client_address;  // For clients.
   bool offered = true;          // False for a replica that is out of sync or in maintenance.
+  std::string zone;
 };
 
 struct MapShard {

@@ -5,6 +5,15 @@
 #include "common/topology/promotion.h"
 
 namespace redoubt::server {
+namespace {
+
+// How much must fail for both to be lost: 1 for a host, 2 for a zone, 3 for more.
+int distance(const topology::Node& a, const topology::Node& b) {
+  if (a.host() == b.host()) return 1;
+  return a.zone().empty() || b.zone().empty() || a.zone() == b.zone() ? 2 : 3;
+}
+
+}  // namespace
 
 std::size_t holders_for_quick_drop(const topology::Group& group) {
   return std::max<std::size_t>(group.min_in_sync(), 2);
@@ -16,7 +25,7 @@ bool are_enough_for_quick_drop(const topology::Group& group, std::span<const top
   int best_remaining = 0;
   for (const topology::Node& node : group.nodes) {
     if (node.id == primary.id || topology::objection_by_settings(node)) continue;
-    const int worth = node.address.host == primary.address.host ? 1 : 2;
+    const int worth = distance(node, primary);
     best = std::max(best, worth);
     if (std::ranges::count(remaining, node.id) > 0) best_remaining = std::max(best_remaining, worth);
   }

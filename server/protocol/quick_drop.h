@@ -10,8 +10,8 @@ namespace redoubt::server {
 
 // The holders that must remain, the primary included.
 std::size_t holders_for_quick_drop(const topology::Group& group);
-// `remaining` are the in-sync replicas that answer well. One must be promotable, and outside the primary's host, if the
-// group has such a node.
+// `remaining` are the in-sync replicas that answer well. One must be promotable, and outside the primary's host and
+// zone, if the group has such a node.
 bool are_enough_for_quick_drop(const topology::Group& group, std::span<const topology::NodeId> remaining);
 
 // How long one replica has lately been behind the others, beyond what is fair. One long stall spends it, and so do

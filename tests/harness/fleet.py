@@ -19,6 +19,10 @@ def _machines(placement: Placement) -> Sequence[Machine]:
     return [LOOPBACK] * placement if isinstance(placement, int) else placement
 
 
+def _site_flags(host: Optional[str], zone: Optional[str]) -> list[str]:
+    return [*(["--host-name", host] if host else []), *(["--availability-zone", zone] if zone else [])]
+
+
 class Fleet:
     """Sentinels, clusterd and managed nodes, started with the documented command lines."""
 
@@ -63,6 +67,19 @@ class Fleet:
         node = self.lab.node("--managed", "yes", *flags, on=on, env=self.env, tls=self.tls)
         self.nodes.append(node)
         return node
+
+    def start_spare(
+        self, *flags: object, host: Optional[str] = None, zone: Optional[str] = None, on: Machine = LOOPBACK
+    ) -> Server:
+        """A managed node that announces itself. The sentinels may not have heard it yet."""
+        return self.start_node("--sentinels", self.peers, *_site_flags(host, zone), *flags, on=on)
+
+    def start_standby(
+        self, *flags: object, host: Optional[str] = None, zone: Optional[str] = None, on: Machine = LOOPBACK
+    ) -> Server:
+        """A sentinel that seeks out the fleet, and offers to vote. It is not among `sentinels`."""
+        flags = ("--peers", self.peers, "--join", "yes", *_site_flags(host, zone), *flags)
+        return self.lab.server("sentinel", program("redoubt-sentinel"), *flags, on=on, env=self.env, tls=self.tls)
 
     def create_group(
         self, name: str, nodes: Placement = 3, node_flags: Sequence[object] = (), **settings: object

@@ -92,6 +92,24 @@ TEST_F(Outage, UnderEverysecACrashLosesNothingAndAPowerCutIsAnnounced) {
   EXPECT_EQ(count("possible_loss"), 1U);
 }
 
+TEST_F(Outage, AGroupWhoseNodesAllTradeAddressesKeepsItsMembersAndItsData) {
+  build({});
+  EXPECT_EQ(connect(primary()).run("SET", "order", "paid"), "OK");
+  std::vector<VirtualDisk::Image> directories;
+  for (NodeHost& host : fleet().nodes) {
+    host.kill();
+    directories.push_back(host.disk.image());
+  }
+  for (std::size_t index = 0; index < directories.size(); ++index) {
+    fleet().nodes[index].disk.restore(directories[(index + 1) % directories.size()]);
+    fleet().nodes[index].start();
+  }
+  ASSERT_TRUE(eventually([&] { return count("node_restarted") == 3; }));
+  ASSERT_TRUE(heals());
+  EXPECT_EQ(connect(primary()).run("GET", "order"), "paid");
+  EXPECT_EQ(count("node_replaced"), 0U);
+}
+
 TEST_F(Outage, AGroupWhoseDirectoriesAreNotMountedWaitsForThem) {
   build({.nodes_per_group = 2});
   EXPECT_EQ(connect(primary()).run("SET", "order", "paid"), "OK");

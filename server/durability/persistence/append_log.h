@@ -73,6 +73,7 @@ class AppendLog final : private EffectSink, private OutputHolder, private Gate {
   bool switching_on() const { return switching_on_; }
   bool rewriting() const { return rewrite_.running(); }
   Status start_rewrite();
+  Status rewrite_now() { return rewrite(false); }  // On this thread.
   void schedule_rewrite() { rewrite_scheduled_ = true; }
 
   bool syncs_always() const { return on() && !switching_on_ && options.sync == SyncPolicy::kAlways; }

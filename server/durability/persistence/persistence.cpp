@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/base/service_manager.h"
 #include "server/data/keyspace/databases.h"
+#include "server/durability/persistence/draft_file.h"
 #include "server/durability/persistence/loader.h"
 #include "server/durability/persistence/saver.h"
 #include "server/durability/persistence/set_aside.h"
@@ -128,6 +129,18 @@ void Persistence::set_data_aside(std::function<void(Status)> done) {
                     if (saved) changes_set_aside_ = changes;
                     done(saved);
                   });
+}
+
+Status Persistence::discard(FunctionRef<void()> forget_position) {
+  TRY(set_unreadable_files_aside());
+  TRY(proof().forget());
+  if (const std::string& snapshot = saver_.options().file; disk_.may_exist(snapshot)) {
+    TRY(remove_file(disk_, snapshot));
+    TRY(disk_.sync_name(snapshot));
+  }
+  forget_position();
+  TRY(install({.keyspace = Keyspace(databases_.count())}));
+  return log_.on() || !log_.directory.files_on_disk().empty() ? log_.rewrite_now() : Status();
 }
 
 void Persistence::data_renamed() { log_.on() ? log_.note_snapshot() : saver_.relabel(); }

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "common/base/function_ref.h"
 #include "common/base/signal.h"
 #include "server/durability/persistence/aof_commands.h"
 #include "server/durability/persistence/file_choice.h"
@@ -49,6 +50,9 @@ class Persistence final : public Storage, private Gate {
   Status set_unreadable_files_aside();
   // Keeps the data in memory as a file. It must not change until `done` is called.
   void set_data_aside(std::function<void(Status)> done);
+  // Empties the memory and the files. A crash leaves either all the data or none. `forget_position` is called once the
+  // data is sure to go.
+  Status discard(FunctionRef<void()> forget_position);
   // The data has become a group's, or has ceased to be one's, which its files must say.
   void data_renamed();
   // True once they would say so after a power cut too. Until then each call asks for a sync of the AOF.

@@ -149,6 +149,7 @@ void NodeInfo::write_server(InfoWriter& info) const {
   info.field("hz", ticker_.hz());
   info.field("configured_hz", ticker_.hz());
   info.field("config_file", facts_.config_file);
+  info.field("availability_zone", facts_.zone);
 }
 
 void NodeInfo::write_stats(InfoWriter& info) const {

@@ -78,7 +78,8 @@ Status hello(Call& call) {
 
   resp::Writer& reply = call.reply;
   reply.set_protocol(protocol);
-  reply.map(7);
+  const std::string& zone = call.facts().zone;
+  reply.map(zone.empty() ? 7 : 8);
   reply.field("server").bulk("redis");
   reply.field("version").bulk(kRedisVersion);
   reply.field("proto").integer(static_cast<int>(protocol));
@@ -86,6 +87,7 @@ Status hello(Call& call) {
   reply.field("mode").bulk(call.facts().cluster_mode ? "cluster" : "standalone");
   reply.field("role").bulk(call.keyspace().replica ? "replica" : "master");
   reply.field("modules").array(0);
+  if (!zone.empty()) reply.field("availability_zone").bulk(zone);
   return {};
 }
 

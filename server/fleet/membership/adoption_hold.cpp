@@ -26,6 +26,9 @@ Status adoption(Call& call) {
   } else if (call.args.accept("waive")) {
     hold.waive();
     TRY(hold.prepare_to_join());
+  } else if (call.args.accept("discard", 2)) {
+    const topology::RunId run{std::string(call.args.next())};
+    TRY(hold.discard(run, {std::string(call.args.next())}));
   } else if (!call.args.accept("check")) {
     return syntax_error();
   }
@@ -39,8 +42,8 @@ constexpr Command kAdoptionHoldCommands[] = {
      .flags = Flag::kAdmin | Flag::kHidden | Flag::kNoScript | Flag::kLoading | Flag::kStale | Flag::kSkipMonitor |
               Flag::kSkipSlowlog,
      .handler = adoption,
-     .syntax = "CHECK | HOLD version | RELEASE | WAIVE",
-     .summary = "Keeps an empty node empty while it joins a group. Returns 1 if it holds data."},
+     .syntax = "CHECK | HOLD version | RELEASE | WAIVE | DISCARD run home",
+     .summary = "Keeps an empty node empty while it joins a group, or empties a spare. Returns 1 if it holds data."},
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ class AdoptionHold final : private Gate {
 
   // The node is about to join a group. If this fails, so does the adoption.
   std::function<Status()> prepare_to_join = [] { return Status(); };
+  std::function<Status(const topology::RunId&, const topology::GroupId& home)> discard;  // See DataDiscard.
 
  private:
   Verdict admit(const Request& request) override;

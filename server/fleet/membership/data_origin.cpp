@@ -15,6 +15,8 @@ void DataOrigin::on_identity_loaded() {
 
 void DataOrigin::on_data_loaded() { told_ = stream_.group(); }
 
+const topology::GroupId& DataOrigin::owner() const { return home_.empty() ? stream_.group() : home_; }
+
 DataLabel DataOrigin::label() const {
   return {stream_.group(), {stream_.epoch(), stream_.end()}, stream_.may_be_ahead()};
 }

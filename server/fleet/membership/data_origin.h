@@ -20,6 +20,7 @@ class DataOrigin {
   void on_data_loaded();
 
   const topology::GroupId& home() const { return home_; }  // Empty until the node has joined a group.
+  const topology::GroupId& owner() const;                  // Its home, or else the group that its data names.
   DataLabel label() const;
   // At epoch 0 unless the data is a whole copy of the home group's.
   topology::Position position() const;

@@ -42,6 +42,13 @@ class Heartbeat::Thread {
   void follow(Roster roster) {
     roster_ = roster;
     pulses->follow(std::move(roster));
+    if (announcer_) announcer_->follow(roster_.credentials, !roster_.primary.node.empty());
+  }
+
+  void announce(Announcer::Plan plan) {
+    announcer_.emplace(loop, std::move(plan), roster_.credentials,
+                       Announcer::Handlers{.status = [this] { return current_status(); },
+                                           .on_view = [this](topology::NodeView view) { pass_on(std::move(view)); }});
   }
 
   void serve(std::unique_ptr<net::Connection> connection, control::Greeting greeting,
@@ -75,6 +82,7 @@ class Heartbeat::Thread {
       link->send_line(line);
       told_[id] = latest;
     }
+    if (announcer_) announcer_->on_status_changed();
   }
 
   void propose(topology::Change change, const std::vector<SentinelId>& voters, Micros patience, Proposed done) {
@@ -224,6 +232,7 @@ class Heartbeat::Thread {
     control::Link& link = *links_.at(id);
     const bool from_sentinel = link.peer().program == control::Program::kSentinel;
     if (from_sentinel) sentinels_[SentinelId{link.peer().id}] = id;
+    if (from_sentinel && announcer_) announcer_->on_watched();
     // A sentinel that gets no answer may be replacing this node, so hearing it must not lift the fence.
     if (from_sentinel && !stuck_) {
       const std::lock_guard lock(mutex);
@@ -232,7 +241,9 @@ class Heartbeat::Thread {
     if (const auto* ping = std::get_if<control::Ping>(&message)) {
       answer(id, *ping);
     } else if (auto* update = std::get_if<control::ViewUpdate>(&message); update != nullptr && from_sentinel) {
-      command_thread_.post([this, view = std::move(update->view)]() mutable { owner_.on_view(std::move(view)); });
+      pass_on(std::move(update->view));
+    } else if (const auto* voters = std::get_if<control::Observation>(&message); voters != nullptr && from_sentinel) {
+      if (announcer_) announcer_->hear_voters(link.peer().fleet, *voters);
     } else if (auto* own = std::get_if<topology::OwnPart>(&message)) {
       own_parts_[id] = std::move(*own);
     } else if (auto* change = std::get_if<topology::MapChange>(&message); change != nullptr && from_sentinel) {
@@ -246,6 +257,10 @@ class Heartbeat::Thread {
         owner_.on_command(from, command.arguments, reply_to(id, command.id));
       });
     }
+  }
+
+  void pass_on(topology::NodeView view) {
+    command_thread_.post([this, view = std::move(view)]() mutable { owner_.on_view(std::move(view)); });
   }
 
   Reply reply_to(std::uint64_t link, std::uint64_t request) {
@@ -267,6 +282,7 @@ class Heartbeat::Thread {
   net::EventLoop& command_thread_;
   Roster roster_;
   std::optional<StandIn> stand_in_;
+  std::optional<Announcer> announcer_;
   DiskWatch writes_;
   DiskWatch syncs_;
   DiskWatch other_syncs_;
@@ -317,6 +333,10 @@ void Heartbeat::on_tick() { thread_->has_ticked = true; }
 
 void Heartbeat::follow(Roster roster) {
   thread_->loop.post([thread = thread_.get(), roster = std::move(roster)] { thread->follow(roster); });
+}
+
+void Heartbeat::announce(Announcer::Plan plan) {
+  thread_->loop.post([thread = thread_.get(), plan = std::move(plan)] { thread->announce(plan); });
 }
 
 void Heartbeat::set_idle(bool idle) {

@@ -16,6 +16,7 @@
 #include "common/net/threads.h"
 #include "common/topology/change.h"
 #include "common/topology/map_change.h"
+#include "server/fleet/membership/announcer.h"
 #include "server/fleet/membership/pulses.h"
 
 namespace redoubt::server {
@@ -48,7 +49,8 @@ class Heartbeat {
 
   void on_tick();
   void follow(Roster roster);
-  void set_idle(bool idle);  // A primary that has no replies to hold pulses less often.
+  void announce(Announcer::Plan plan);  // After a first roster and status.
+  void set_idle(bool idle);             // A primary that has no replies to hold pulses less often.
   std::vector<Contact> contacts() const;
 
   void set_voters(std::vector<topology::SentinelId> voters) { voters_ = std::move(voters); }

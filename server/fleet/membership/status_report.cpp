@@ -8,6 +8,7 @@
 #include "server/engine/ticker.h"
 #include "server/features/memory/evictor.h"
 #include "server/fleet/membership/membership.h"
+#include "server/fleet/membership/own_site.h"
 #include "server/fleet/membership/view_record.h"
 #include "server/net/tls_module.h"
 #include "server/protocol/primary_term.h"
@@ -17,7 +18,7 @@ namespace redoubt::server {
 StatusReport::StatusReport(Registry& registry, const Clock& clock, Ticker& ticker, const Tls& tls,
                            const Evictor& evictor, Persistence& persistence, const SetAside& set_aside,
                            Replication& replication, Heartbeat& heartbeat, const ViewRecord& record,
-                           Membership& membership)
+                           const OwnSite& site, Membership& membership)
     : clock_(clock),
       tls_(tls),
       evictor_(evictor),
@@ -26,6 +27,7 @@ StatusReport::StatusReport(Registry& registry, const Clock& clock, Ticker& ticke
       replication_(replication),
       heartbeat_(heartbeat),
       record_(record),
+      site_(site),
       membership_(membership) {
   registry.info.add("Replication", [this](InfoWriter& info) { write_info(info); });
   ticker.tick.connect([this] {
@@ -71,7 +73,7 @@ control::NodeStatus StatusReport::current() const {
       .announced = announced_address(),
       .moves = membership_.moves(),
       .keeps = persistence_.keeping(),
-      .home = origin.home().empty() ? replication_.stream().group() : origin.home(),
+      .home = origin.owner(),
       .proves = persistence_.proof().inherited(),
       .memory_limit = limit,
       .overfull = limit > 0 && evictor_.counted_bytes() > limit + limit / 8,
@@ -79,6 +81,7 @@ control::NodeStatus StatusReport::current() const {
       .disk_failing = persistence_.is_failing(),
       .fault = fault(),
       .set_aside = set_aside_.paths(),
+      .site = site_.get(),
       .asks_drop = term != nullptr ? membership_.primary()->asked_drop() : std::nullopt,
       .keeps_out = term != nullptr ? term->exclusions(clock_.now()) : std::vector<control::Exclusion>(),
   };

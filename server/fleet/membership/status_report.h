@@ -10,6 +10,7 @@ class Evictor;
 class Heartbeat;
 class InfoWriter;
 class Membership;
+class OwnSite;
 class Persistence;
 class Replication;
 class SetAside;
@@ -22,7 +23,7 @@ class StatusReport {
  public:
   StatusReport(Registry& registry, const Clock& clock, Ticker& ticker, const Tls& tls, const Evictor& evictor,
                Persistence& persistence, const SetAside& set_aside, Replication& replication, Heartbeat& heartbeat,
-               const ViewRecord& record, Membership& membership);
+               const ViewRecord& record, const OwnSite& site, Membership& membership);
   void start() { publish(); }
   control::NodeStatus current() const;
 
@@ -40,6 +41,7 @@ class StatusReport {
   Replication& replication_;
   Heartbeat& heartbeat_;
   const ViewRecord& record_;
+  const OwnSite& site_;
   const Membership& membership_;
 };
 

@@ -42,6 +42,25 @@ struct Scene {
 
 using Arrange = std::function<void(Scene&)>;
 
+TEST(Promotion, ThePlaceDecidesBetweenNodesThatAreLevelAndNeverCostsData) {
+  Scene s;
+  s.seen("a").host_load = 2;
+  s.seen("c").host_load = 1;
+  EXPECT_EQ(s.order(Occasion::kFailover), "bca");
+  s.node("b").site = Site{.host = "p"};
+  EXPECT_EQ(s.order(Occasion::kFailover), "cab");
+  s.group.settings.primary_zone = "east";
+  s.node("a").site = Site{.zone = "east"};
+  EXPECT_EQ(s.order(Occasion::kFailover), "acb");
+  s.seen("a").position = at_offset(9);
+  EXPECT_EQ(s.order(Occasion::kFailover), "cba");
+  EXPECT_EQ(s.order(Occasion::kSwitchover), "acb");
+  s.node("c").replaces = NodeId{"a"};
+  EXPECT_EQ(s.order(Occasion::kSwitchover), "cba");
+  s.node("b").priority = 1;
+  EXPECT_EQ(s.order(Occasion::kSwitchover), "bca");
+}
+
 TEST(Promotion, EachFaultRulesANodeOutOnTheOccasionsWhereItMatters) {
   using enum Objection;
   struct Row {

@@ -1,3 +1,5 @@
+#include "server/protocol/quick_drop.h"
+
 #include "tests/unit/server/protocol/term_scenario.h"
 
 namespace redoubt::server::term_test {
@@ -47,6 +49,20 @@ TEST(QuickDrop, ASilentReplicaGoesOnlyOnceAReplyWaitsForIt) {
   s.run(Access::kRead);
   s.tick_for(Millis(5), {"a"});
   EXPECT_EQ(s.dropped(), "b: it was silent for 25 ms");
+}
+
+TEST(QuickDrop, AHolderMustRemainOutsideThePrimarysHostAndZone) {
+  const auto is_enough = [](const topology::Site& of_a, const topology::Site& of_b) {
+    NodeView view = adaptive_view();
+    for (Node& node : view.group->nodes) node.site = topology::Site{"h1", "east"};
+    view.group->find(member("a").node)->site = of_a;
+    view.group->find(member("b").node)->site = of_b;
+    return are_enough_for_quick_drop(*view.group, std::vector{member("a").node});
+  };
+  EXPECT_FALSE(is_enough({"h1", "east"}, {"h2", "east"}));
+  EXPECT_FALSE(is_enough({"h2", "east"}, {"h3", "west"}));
+  EXPECT_TRUE(is_enough({"h2", "east"}, {"h3", "east"}));
+  EXPECT_TRUE(is_enough({"h2", "west"}, {"h3", "north"}));
 }
 
 TEST(QuickDrop, AFixedGroupWaitsForDownAfter) {

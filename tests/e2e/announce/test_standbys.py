@@ -1,0 +1,99 @@
+"""Sentinels that offer to vote, move, and leave."""
+
+import shutil
+
+from e2e.announce.support import readdress, standbys_of, stored, wait_spare
+from e2e.sentinel.support import TRUST_LOOPBACK, primary_port, start_sentinel, voters_of
+from harness import OK, eventually
+
+
+def id_of(sentinel):
+    return sentinel.call("SENTINEL", "MYID").decode()
+
+
+def change_voters(sentinel, *words):
+    """A change is refused while the one before it is unfinished, and its own answer may say that it is under way."""
+
+    def voter_ids():
+        return {voter["id"] for voter in voters_of(sentinel)}
+
+    before = voter_ids()
+    eventually(lambda: voter_ids() != before or sentinel.call("SENTINEL", "VOTER", *words) == OK)
+
+
+def test_a_joining_sentinel_founds_no_fleet_and_refuses_clients_until_it_has_found_one(lab):
+    lone = start_sentinel(lab, "--join", "yes")
+    assert lone.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "g").code == "NOQUORUM"
+    founder = start_sentinel(lab, *TRUST_LOOPBACK)
+    eventually(lambda: founder.info()["sentinel_has_majority"])
+    assert voters_of(lone) == []
+
+    aimless = start_sentinel(lab, "--join", "yes", alone=False, start=False)
+    aimless.spawn()
+    assert aimless.wait() == 1 and "join needs" in aimless.log()
+
+
+def test_a_standby_is_listed_with_its_site_before_it_votes_and_after(lab):
+    fleet = lab.fleet(sentinel_flags=(*TRUST_LOOPBACK, "--availability-zone", "a"))
+    (primary,) = fleet.create_group("g", 1)
+    standby = fleet.start_standby(host="h4", zone="b")
+    for sentinel in fleet.sentinels:
+        site = eventually(lambda: standbys_of(fleet, sentinel).get(standby.address))["site"]
+        assert (site["host"], site["zone"], site["announces"]) == ("h4", "b", True)
+    eventually(lambda: primary_port(standby) == primary.port)
+
+    first = fleet.sentinels[0]
+    change_voters(first, "ADD", standby.host, standby.port)
+    eventually(lambda: [voter.get("site", {}).get("zone") for voter in stored(fleet)["voters"]] == list("aaab"))
+    assert standbys_of(fleet, first) == {}
+    change_voters(first, "REMOVE", id_of(standby))
+    standby.restart()
+    eventually(lambda: list(standbys_of(fleet, first)) == [standby.address])
+
+
+def test_a_sentinel_that_comes_back_blank_is_a_standby_at_its_old_address(fleet):
+    first, _, blank = fleet.sentinels
+    blank.kill()
+    shutil.rmtree(blank.dir)
+    blank.dir.mkdir()
+    blank.start()
+    standby = eventually(lambda: standbys_of(fleet, first).get(blank.address))
+    assert standby["id"] == id_of(blank) and standby["id"] not in [voter["id"] for voter in voters_of(first)]
+
+
+def test_the_first_voter_returns_on_another_address(lab, fleet):
+    moved, second, third = fleet.sentinels
+    moved.kill()
+    readdress(moved, lab.port())
+    moved.start()
+    expected = [sentinel.address for sentinel in fleet.sentinels]
+    eventually(lambda: [voter["address"] for voter in stored(fleet, second)["voters"]] == expected)
+    third.kill()
+    eventually(lambda: fleet.api.request("GET", "/topology").status == 200)
+    node = fleet.start_node()
+    eventually(lambda: fleet.api.request("POST", "/groups", {"name": "g", "nodes": [node.address]}).status in (201, 409))
+    eventually(lambda: primary_port(moved) == node.port)
+
+
+def test_nodes_and_clusterd_find_the_fleet_when_the_only_sentinel_that_they_were_given_has_gone(lab):
+    fleet = lab.fleet(sentinels=1, sentinel_flags=TRUST_LOOPBACK)
+    (first,) = fleet.sentinels
+    (member,) = fleet.create_group("g", 1, ("--sentinels", fleet.peers, "--appendonly", "yes"))
+    spare = fleet.start_spare()
+    heir = fleet.start_standby()
+    change_voters(first, "ADD", heir.host, heir.port)
+    change_voters(first, "REMOVE", id_of(first))
+    eventually(lambda: f"Following the sentinel at {heir.address}" in fleet.clusterd.log())
+    eventually(lambda: heir.log().count("The change of sentinels is finished") + first.log().count("is finished") >= 2)
+    for process in (member, spare, fleet.clusterd):
+        eventually(lambda: any(heir.address.encode() in contents for path, contents in process.files().items()
+                               if "sentinels" in path.name and path.suffix == ".json"))
+    first.kill()
+
+    member.stop()
+    readdress(member, lab.port())
+    for process in (member, spare, fleet.clusterd):
+        process.restart()
+    wait_spare(fleet, spare, heir)
+    eventually(lambda: fleet.group("g")["primary"] == member.address)
+    eventually(lambda: member.call("SET", "k", "v") == OK)
