@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   add_overview_commands(commands);
   add_group_commands(commands);
   add_cluster_commands(commands);
+  add_host_commands(commands);
   add_apply_command(commands);
   add_backup_commands(commands);
   add_admin_commands(commands);

@@ -69,6 +69,7 @@ class Daemon::Parts {
     add_group_routes(routes_, context_);
     add_cutover_routes(routes_, context_);
     add_member_routes(routes_, context_);
+    add_host_routes(routes_, context_);
     add_loss_routes(routes_, context_);
     add_inspection_routes(routes_, context_);
     add_settings_routes(routes_, context_);

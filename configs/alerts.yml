@@ -26,6 +26,13 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Sentinel {{ $labels.sentinel }} is down."
+      - alert: RedoubtHostDown
+        # A host that holds only spares, or that is in maintenance, wakes nobody.
+        expr: redoubt_host_up == 0 and redoubt_host_nodes + redoubt_host_voters > 0 unless redoubt_host_maintenance == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "Nothing answers on host {{ $labels.host }}. Run redoubt doctor."
       - alert: RedoubtGroupDown
         expr: redoubt_group_up == 0
         for: 30s

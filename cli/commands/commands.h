@@ -8,6 +8,7 @@ void add_overview_commands(Commands& commands);  // status, doctor, events, fail
 void add_group_commands(Commands& commands);     // group, node
 void add_loss_commands(Commands& commands);
 void add_cluster_commands(Commands& commands);  // cluster, job
+void add_host_commands(Commands& commands);     // host, resilience
 void add_admin_commands(Commands& commands);    // sentinel, token, audit
 void add_backup_commands(Commands& commands);   // backup, restore, check
 void add_apply_command(Commands& commands);

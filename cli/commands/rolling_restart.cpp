@@ -1,10 +1,8 @@
 #include "cli/commands/rolling_restart.h"
 
-#include <sys/wait.h>
-
 #include <algorithm>
-#include <cstdlib>
 
+#include "cli/commands/operators_command.h"
 #include "common/net/address.h"
 
 namespace redoubt::cli {
@@ -40,18 +38,6 @@ Outcome plan_group(const Session& session, const std::string& name, std::vector<
   return {};
 }
 
-// The node is named in the environment, so its address never passes through the shell's parser.
-Outcome run_operators_command(const Session& session, const json::value& node) {
-  const net::Address address = net::parse_address(field(node, "address")).take();
-  setenv("REDOUBT_GROUP", field(node, "group").c_str(), 1);
-  setenv("REDOUBT_NODE", field(node, "address").c_str(), 1);
-  setenv("REDOUBT_NODE_HOST", address.host.c_str(), 1);
-  setenv("REDOUBT_NODE_PORT", std::to_string(address.port).c_str(), 1);
-  const int status = std::system(fmt::format("exec >&2\n{}", session.arguments.text("--exec")).c_str());
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
-  return Failure(error("the command failed for {}, so no other node was restarted", field(node, "address")));
-}
-
 Outcome restart_node(const Session& session, const Turn& turn) {
   const std::string in_sync = fmt::format("group {} to be in sync", turn.group);
   json::value group = TRY(session.wait_for_group(turn.group, in_sync, is_healthy));
@@ -62,11 +48,13 @@ Outcome restart_node(const Session& session, const Turn& turn) {
   }
   const json::value* node = find_by(group.at("nodes"), "address", turn.address);
   if (node == nullptr) return Failure(error("{} has left group {}", turn.address, turn.group));
-  if (session.arguments.has("--exec")) {
-    session.say(fmt::format("Restarting {}", turn.address));
-    TRY(run_operators_command(session, *node));
-  } else {
-    session.say(fmt::format("Restart {} now", turn.address));
+  const net::Address address = net::parse_address(turn.address).take();
+  if (!restart_by_operator(session, turn.address,
+                           {{"REDOUBT_GROUP", turn.group},
+                            {"REDOUBT_NODE", turn.address},
+                            {"REDOUBT_NODE_HOST", address.host},
+                            {"REDOUBT_NODE_PORT", std::to_string(address.port)}})) {
+    return Failure(error("the command failed for {}, so no other node was restarted", turn.address));
   }
   TRY(session.wait_for_group(turn.group, turn.address + " to restart and be in sync", [&](const json::value& now) {
     const json::value* again = find_by(now.at("nodes"), "address", turn.address);

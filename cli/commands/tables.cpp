@@ -24,6 +24,14 @@ std::string promotion_of(const json::value& node) {
   return "no: " + field(*promotion, "reason");
 }
 
+// The daemon of 0.1.0 gives no host or zone.
+std::string field_if_any(const json::value& item, std::string_view name) {
+  return item.as_object().contains(name) ? field(item, name) : "-";
+}
+
+const Column kHostColumn{"HOST", "", [](const json::value& item) { return field_if_any(item, "host"); }};
+const Column kZoneColumn{"ZONE", "", [](const json::value& item) { return field_if_any(item, "zone"); }};
+
 std::string slots_of(const json::value& range) {
   return range.at("first") == range.at("last") ? field(range, "first")
                                                : fmt::format("{}-{}", field(range, "first"), field(range, "last"));
@@ -52,10 +60,14 @@ std::vector<Column> node_columns() {
           {"KEYS", "keys"},
           {"MEMORY", "used_memory", as_bytes},
           {"OPS/S", "ops_per_second"},
+          kHostColumn,
+          kZoneColumn,
           {"PROMOTION", "", promotion_of}};
 }
 
-std::vector<Column> sentinel_columns() { return {{"SENTINEL", "address"}, {"STATE", "state"}, {"ID", "id"}}; }
+std::vector<Column> sentinel_columns() {
+  return {{"SENTINEL", "address"}, {"STATE", "state"}, {"ID", "id"}, kHostColumn, kZoneColumn};
+}
 
 void print_group(const json::value& group) {
   print_line(fmt::format("Group {}: {}; {}, epoch {}{}", field(group, "name"), state_of(group),

@@ -164,16 +164,25 @@ Outcome Session::complete(const Request& request) const {
   return is_job(result) ? outcome_of_job(TRY(wait_for_job(result))) : Outcome();
 }
 
-Result<json::value, Failure> Session::wait_for_group(const std::string& name, std::string_view what,
-                                                     const std::function<bool(const json::value&)>& condition) const {
+Result<json::value, Failure> Session::wait_for(const Request& request, std::string_view what,
+                                               const std::function<bool(const json::value&)>& condition) const {
   const Seconds timeout(std::min<std::int64_t>(arguments.integer("--timeout").value_or(600), 1'000'000));
   const Instant deadline = monotonic_now() + timeout;
   while (true) {
-    Result<json::value, Failure> group = api.get(path_to("/groups", name));
-    if (group ? condition(*group) : group.error().code != Exit::kUnavailable) return group;
+    Result<json::value, Failure> reply = api.send(request);
+    if (reply ? condition(*reply) : reply.error().code != Exit::kUnavailable) return reply;
     if (monotonic_now() > deadline) return Failure(error("waited {} s for {}", timeout.count(), what));
     std::this_thread::sleep_for(Millis(100));
   }
+}
+
+Result<json::value, Failure> Session::send_patiently(const Request& request) const {
+  return wait_for(request, "the cluster daemon to answer", [](const json::value&) { return true; });
+}
+
+Result<json::value, Failure> Session::wait_for_group(const std::string& name, std::string_view what,
+                                                     const std::function<bool(const json::value&)>& condition) const {
+  return wait_for({"GET", path_to("/groups", name)}, what, condition);
 }
 
 std::function<Outcome(const Arguments&)> with_session(std::function<Outcome(const Session&)> run) {

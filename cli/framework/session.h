@@ -41,7 +41,12 @@ class Session {
   Result<json::value, Failure> wait_for_job(json::value job) const;
   // Sends the request, and if it starts a job, fails unless that succeeds.
   Outcome complete(const Request& request) const;
-  // Yields the group once `condition` holds for it. Gives up after --timeout seconds.
+  // Repeats the request until `condition` holds for its reply, and yields that. It waits for a daemon that does not
+  // answer too, and gives up after --timeout seconds.
+  Result<json::value, Failure> wait_for(const Request& request, std::string_view what,
+                                        const std::function<bool(const json::value&)>& condition) const;
+  // For a request that does no harm if it runs twice.
+  Result<json::value, Failure> send_patiently(const Request& request) const;
   Result<json::value, Failure> wait_for_group(const std::string& name, std::string_view what,
                                               const std::function<bool(const json::value&)>& condition) const;
 

@@ -26,10 +26,13 @@ void add_to_totals(FleetTotals& totals, const GroupReport& report) {
 
 Checkup check_up(const FleetState& state, UnixMillis now) {
   Checkup checkup;
-  checkup.findings = diagnose(state, now, [&](const GroupReport& report) {
-    add_to_totals(checkup.totals, report);
-    checkup.states.push_back(report.state);
-  });
+  checkup.findings = diagnose(
+      state, now,
+      [&](const GroupReport& report) {
+        add_to_totals(checkup.totals, report);
+        checkup.states.push_back(report.state);
+      },
+      [&](HostMap map) { checkup.map = std::move(map); });
   checkup.summary = summarize(state, checkup.findings);
   return checkup;
 }

@@ -1,4 +1,4 @@
-// One pass over every group, shared by all the calls that want the fleet's findings, totals or worst groups.
+// One pass over every group, shared by all the calls that want the fleet's findings, totals, hosts or worst groups.
 // - No call is given a checkup from before the latest note_change().
 // - After a pass the daemon rests, for longer in a larger fleet. Calls that need a new pass wait for it together, so
 //   a storm of changes costs the same however many consoles are open.
@@ -30,6 +30,7 @@ struct Checkup {
   std::string summary;
   FleetTotals totals;
   std::vector<GroupState> states;  // In the order of the topology's groups.
+  HostMap map;
 };
 
 class Checkups {

@@ -5,11 +5,14 @@
 #include <map>
 
 #include "clusterd/health/fault_findings.h"
+#include "clusterd/health/outage_findings.h"
 #include "clusterd/health/read_findings.h"
 #include "clusterd/health/sentinel_findings.h"
 #include "clusterd/health/settings_findings.h"
+#include "clusterd/health/spread_findings.h"
 #include "clusterd/health/stock_findings.h"
 #include "clusterd/health/store_findings.h"
+#include "clusterd/monitoring/wording.h"
 
 namespace redoubt::clusterd {
 
@@ -19,10 +22,6 @@ using topology::Severity;
 
 constexpr std::int64_t kMemoryWarningPercent = 90;
 constexpr Millis kRecent = std::chrono::hours(1);
-
-std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string address_of(const NodeReport& report) { return net::to_string(report.node.address); }
 
@@ -52,7 +51,7 @@ void check_sentinels(const FleetState& state, std::vector<Finding>& findings) {
       {up <= majority ? "quorum_at_risk" : "sentinel_down", Severity::kWarning,
        up <= majority ? "The loss of one more sentinel would stop failovers."
                       : fmt::format("Sentinel {} is down.", down),
-       fmt::format("{} of {} up, and a majority is {}.", up, count_of(voters.size(), "sentinel"), majority),
+       fmt::format("{} of {} up, and a majority is {}.", up, counted(voters.size(), "sentinel"), majority),
        down.empty() ? "Run at least three sentinels, on separate hosts." : fmt::format("Start or replace {}.", down)});
 }
 
@@ -127,7 +126,7 @@ class GroupCheck {
     if (!group_.is_sync() || report_.in_sync_count() >= group_.min_in_sync() || report_.is_cut_off()) return;
     add({"writes_refused", Severity::kCritical, fmt::format("Group {} refuses writes.", group_.name),
          fmt::format("A write must be held by {}, and the group has {} in sync. Reads still work.",
-                     count_of(group_.min_in_sync(), "node"), report_.in_sync_count()),
+                     counted(group_.min_in_sync(), "node"), report_.in_sync_count()),
          "Bring a replica back, or lower min_in_sync to accept writes with fewer copies."});
   }
 
@@ -197,11 +196,11 @@ class GroupCheck {
       add({"no_spare_replica", Severity::kWarning,
            fmt::format("One more failure would stop writes to group {}.", group_.name),
            fmt::format("A write must be held by {}, and just that many are in sync.",
-                       count_of(group_.min_in_sync(), "node")),
+                       counted(group_.min_in_sync(), "node")),
            "Bring a replica back, or add one."});
     }
-    const std::string& host = report_.primary().node.address.host;
-    const auto beside_primary = [&](const topology::Node& node) { return node.address.host == host; };
+    const std::string& host = report_.primary().node.host();
+    const auto beside_primary = [&](const topology::Node& node) { return node.host() == host; };
     if (group_.nodes.size() > 1 && std::ranges::all_of(group_.nodes, beside_primary)) {
       add({"single_host", Severity::kWarning, fmt::format("All nodes of group {} are on {}.", group_.name, host),
            "If that host fails, no replica is left to promote.", "Add a replica on another host."});
@@ -217,24 +216,33 @@ class GroupCheck {
 };
 
 // Of equal severity, what has happened comes before what might.
-bool is_standing_risk(const Finding& finding) { return finding.code == "single_host"; }
+bool is_standing_risk(const Finding& finding) {
+  return finding.code == "single_host" || finding.code == "host_at_risk" || finding.code == "zone_at_risk";
+}
 
 }  // namespace
 
 std::vector<Finding> diagnose(const FleetState& state, UnixMillis now,
-                              const std::function<void(const GroupReport&)>& on_group) {
+                              const std::function<void(const GroupReport&)>& on_group,
+                              const std::function<void(HostMap)>& on_map) {
   std::vector<Finding> findings;
   if (!check_store(state, findings)) check_sentinels(state, findings);
   check_sentinel_disks(state, findings);
   check_stock_roles(state, findings);
   SettingsCheck settings;
+  HostMapper mapper(state);
   for (const topology::Group& group : state.topology.groups) {
     GroupCheck check(state, group, findings);
     check.run(now);
     settings.add(check.report());
+    mapper.add(check.report());
     if (on_group) on_group(check.report());
   }
   settings.finish(findings);
+  HostMap map = std::move(mapper).finish();
+  name_outages(state, map, findings);
+  check_spread(state, map, findings);
+  if (on_map) on_map(std::move(map));
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {
     const std::pair rank(finding.severity, !is_standing_risk(finding));
@@ -256,7 +264,7 @@ std::string summarize(const FleetState& state, const std::vector<Finding>& findi
   const std::size_t groups = state.topology.groups.size();
   const std::string serving = groups == 1 ? "The group is serving" : fmt::format("All {} groups are serving", groups);
   const std::size_t warnings = count(Severity::kWarning);
-  return warnings == 0 ? serving + "." : fmt::format("{}, with {}.", serving, count_of(warnings, "warning"));
+  return warnings == 0 ? serving + "." : fmt::format("{}, with {}.", serving, counted(warnings, "warning"));
 }
 
 }  // namespace redoubt::clusterd

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <unordered_map>
 
+#include "clusterd/api/json.h"
 #include "clusterd/health/health.h"
 #include "common/base/version.h"
 
@@ -110,6 +111,30 @@ void add_group(Exposition& out, const GroupReport& report) {
   for (const NodeReport& node : report.nodes) add_node(out, labels, node);
 }
 
+void add_hosts(Exposition& out, const HostMap& map) {
+  for (const auto& [name, host] : map.hosts) {
+    const std::string labels = label("host", printable(name)) + "," + label("zone", printable(host.zone));
+    out.add("host_up", "Whether anything on the host answers.", labels, host.state() != HostState::kDown);
+    out.add("host_maintenance", "Whether the host is in maintenance.", labels, host.mark.maintenance);
+    out.add("host_drained", "Whether the host has been drained.", labels, host.mark.drained);
+    out.add("host_nodes", "The host's nodes that are in groups.", labels, host.nodes.size());
+    out.add("host_primaries", "The primaries among them.", labels, host.primaries());
+    out.add("host_voters", "The host's sentinels that vote.", labels, host.voters);
+    out.add("host_spares", "The host's spares that answer.", labels,
+            std::ranges::count_if(host.spares, &HostedSpare::is_up));
+    out.add("host_memory_promised_bytes", "The sum of the maxmemory of the host's nodes.", labels, host.promised);
+    if (host.memory > 0) out.add("host_memory_bytes", "The machine's memory.", labels, host.memory);
+    out.add("host_safe_to_lose", "Whether every group and the quorum would survive the host's loss.", labels,
+            host.impact.is_safe());
+  }
+  for (const auto& [name, zone] : map.zones) {
+    const std::string labels = label("zone", printable(name));
+    out.add("zone_up", "Whether anything in the zone answers.", labels, zone.state() != HostState::kDown);
+    out.add("zone_safe_to_lose", "Whether every group and the quorum would survive the zone's loss.", labels,
+            zone.impact.is_safe());
+  }
+}
+
 void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
   out.add("topology_version", "The version of the topology document.", "", number(state.topology.version));
   out.add("store_fault", "Whether the store takes no writes, or has gone back.", "",
@@ -130,8 +155,9 @@ void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
   }
   out.add("jobs_active", "Jobs that have not finished.", "",
           std::ranges::count_if(state.topology.jobs, [](const topology::Job& job) { return !job.finished(); }));
-  const std::vector<Finding> findings =
-      diagnose(state, now, [&](const GroupReport& report) { add_group(out, report); });
+  const std::vector<Finding> findings = diagnose(
+      state, now, [&](const GroupReport& report) { add_group(out, report); },
+      [&](const HostMap& map) { add_hosts(out, map); });
   for (const auto severity : {topology::Severity::kWarning, topology::Severity::kCritical}) {
     out.add("health_findings", "Findings of the health report.", label("severity", severity_name(severity)),
             std::ranges::count(findings, severity, &Finding::severity));

@@ -1,4 +1,6 @@
 // The fleet as a whole: its topology, health and sentinels.
+#include <algorithm>
+
 #include "clusterd/api/changes.h"
 #include "clusterd/api/openapi.h"
 #include "clusterd/health/health.h"
@@ -27,6 +29,8 @@ json::object finding_json(const Finding& finding) {
           {"severity", severity_name(finding.severity)},
           {"group", text_or_null(finding.group)},
           {"node", text_or_null(finding.node.text)},
+          {"host", text_or_null(printable(finding.host))},
+          {"zone", text_or_null(printable(finding.zone))},
           {"file", text_or_null(printable(finding.file))},
           {"summary", printable(finding.summary)},
           {"detail", printable(finding.detail)},
@@ -42,7 +46,7 @@ Outcome get_health(const Context& context, const CallPtr& call) {
     json::array& listed = shown["findings"].emplace_array();
     std::int64_t total = 0;
     for (const Finding& finding : checkup.findings) {
-      if (group && *group != finding.group) continue;
+      if (group && *group != finding.group && std::ranges::count(finding.groups, *group) == 0) continue;
       if (++total <= limit) listed.push_back(finding_json(finding));
     }
     shown["total"] = total;
@@ -102,6 +106,8 @@ Schema health_schema() {
                                  {"severity", severity()},
                                  {"group", text().nullable()},
                                  {"node", text().nullable()},
+                                 {"host", text().nullable()},
+                                 {"zone", text().nullable()},
                                  {"file", text().nullable(), "The name of what the node has set aside."},
                                  {"summary", text(), "What is wrong."},
                                  {"detail", text(), "What Redoubt did about it, and why."},
@@ -133,14 +139,15 @@ void add_fleet_routes(RouteTable& routes, const Context& context) {
               .summary = "Describe every sentinel, group and cluster.",
               .reply = topology_schema(),
               .handler = bind_handler(context, get_topology)});
-  routes.add({.method = "GET",
-              .path = "/health",
-              .id = "getHealth",
-              .summary = "Say what needs attention.",
-              .query = {{"group", text(), "Only the findings of this group. The status and summary stay the fleet's."},
-                        {"limit", integer(), "The most findings to return: all unless given."}},
-              .reply = health_schema(),
-              .handler = bind_handler(context, get_health)});
+  routes.add(
+      {.method = "GET",
+       .path = "/health",
+       .id = "getHealth",
+       .summary = "Say what needs attention.",
+       .query = {{"group", text(), "Only those that concern this group. The status and summary stay the fleet's."},
+                 {"limit", integer(), "The most findings to return: all unless given."}},
+       .reply = health_schema(),
+       .handler = bind_handler(context, get_health)});
   routes.add({.method = "GET",
               .path = "/sentinels",
               .id = "listSentinels",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clusterd/routes/natural_order.h"
 #include "common/base/split.h"
 #include "common/base/text.h"
 
@@ -41,20 +42,11 @@ class GroupFilter {
   std::optional<const topology::Group*> home_;  // Of the node that was asked for; null if it has none.
 };
 
-// Text that sorts by urgency, and then as people sort names: shard-9 before shard-10, whatever the case.
+// Text that sorts by urgency, and then by name.
 std::string worst_first_key(GroupState state, const std::string& name) {
   constexpr GroupState kUrgency[] = {GroupState::kDown, GroupState::kDegraded, GroupState::kUnknown,
                                      GroupState::kHealthy};
-  std::string key(1, static_cast<char>('0' + (std::ranges::find(kUrgency, state) - kUrgency)));
-  const std::string lower = to_lower(name);
-  for (std::string_view rest = lower; !rest.empty();) {
-    const std::size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
-    if (digits > 0) key += fmt::format("{:03}", digits);
-    const std::size_t taken = std::max<std::size_t>(digits, 1);
-    key += rest.substr(0, taken);
-    rest.remove_prefix(taken);
-  }
-  return key + '!' + name;
+  return static_cast<char>('0' + (std::ranges::find(kUrgency, state) - kUrgency)) + natural_key(name);
 }
 
 bool wants_worst_first(const Call& call) { return call.text("order") == "worst"; }

@@ -13,6 +13,7 @@ void add_summary_routes(RouteTable& routes, const Context& context);
 void add_group_routes(RouteTable& routes, const Context& context);
 void add_cutover_routes(RouteTable& routes, const Context& context);
 void add_member_routes(RouteTable& routes, const Context& context);
+void add_host_routes(RouteTable& routes, const Context& context);
 void add_loss_routes(RouteTable& routes, const Context& context);
 void add_inspection_routes(RouteTable& routes, const Context& context);
 void add_settings_routes(RouteTable& routes, const Context& context);

@@ -11,6 +11,8 @@ json::object sentinel_json(const FleetState& state, const topology::Voter& voter
   const control::ObservedSentinel* seen = find_live_sentinel(state, voter);
   return {{"id", voter.id.text},
           {"address", net::to_string(voter.address)},
+          {"host", printable(voter.host())},
+          {"zone", text_or_null(printable(voter.zone()))},
           {"state", seen != nullptr ? "up" : "down"},
           {"version", seen != nullptr ? json::value(topology::number(seen->version)) : json::value()}};
 }
@@ -24,6 +26,8 @@ json::array sentinels_json(const FleetState& state) {
 Schema sentinel_schema() {
   return object({{"id", text()},
                  {"address", text()},
+                 {"host", text()},
+                 {"zone", text().nullable()},
                  {"state", choice({"up", "down"})},
                  {"version", integer().nullable(), "The newest topology version that it has announced."}})
       .named("Sentinel");
@@ -55,9 +59,11 @@ Schema verdict_schema() { return object({{"status", choice({"ok", "warning", "cr
 json::object node_json(const topology::Group& group, const NodeReport& report) {
   const topology::Node& node = report.node;
   const NodeHistory* history = report.history;
-  json::object shown(21);
+  json::object shown(23);
   shown["id"] = node.id.text;
   shown["address"] = net::to_string(node.address);
+  shown["host"] = printable(node.host());
+  shown["zone"] = text_or_null(printable(node.zone()));
   shown["group"] = group.name;
   shown["role"] = report.is_primary ? "primary" : "replica";
   shown["state"] = to_string(report.state);
@@ -91,6 +97,8 @@ Schema node_schema() {
                                .named("Promotion");
   return object({{"id", text()},
                  {"address", text()},
+                 {"host", text(), "The host of its address, unless it has a host-name."},
+                 {"zone", text().nullable(), "Its availability-zone."},
                  {"group", text()},
                  {"role", choice({"primary", "replica"})},
                  {"state", choice({"up", "syncing", "down", "unknown"})},

@@ -90,6 +90,7 @@ export interface components {
       | "group_created"
       | "group_deleted"
       | "history_forked"
+      | "host_configured"
       | "job_cancelled"
       | "job_failed"
       | "job_paused"
@@ -100,6 +101,7 @@ export interface components {
       | "move_aborted"
       | "node_added"
       | "node_configured"
+      | "node_moved"
       | "node_recovered"
       | "node_removed"
       | "node_replaced"
@@ -113,6 +115,7 @@ export interface components {
       | "replica_out_of_sync"
       | "sentinel_added"
       | "sentinel_down"
+      | "sentinel_moved"
       | "sentinel_removed"
       | "sentinel_replaced"
       | "sentinel_up"
@@ -181,10 +184,12 @@ export interface components {
       /** @description The name of what the node has set aside. */
       file: string | null;
       group: string | null;
+      host: string | null;
       node: string | null;
       severity: components["schemas"]["Severity"];
       /** @description What is wrong. */
       summary: string;
+      zone: string | null;
     };
     FleetEvent: {
       /** @description Who asked for it, if anyone did. */
@@ -272,6 +277,8 @@ export interface components {
       /** @description The primary's host:port. */
       primary: string;
       primary_id: string;
+      /** @description The zone that is preferred for the primary. Empty, the default, prefers none. */
+      primary_zone: string;
       /** @description Sentinels that must suspect the primary. The default is a majority. */
       quorum: number;
       /**
@@ -279,12 +286,24 @@ export interface components {
        * @enum {string}
        */
       reads: "confirmed" | "leased";
+      /** @description How long a node may be down before a spare replaces it, 600000 by default. 0 is never. */
+      replace_after_ms: number;
       /** @description The outside server that the group copies until its cut-over. */
       source?: string;
       /** @enum {string} */
       state: "healthy" | "degraded" | "down" | "unknown";
       /** @description The id of the node that a switchover under way will promote. */
       switching_to: string | null;
+    };
+    GroupImpact: {
+      fails_over: boolean;
+      /** @description No live node would be left with all its data. */
+      loses_data: boolean;
+      /** @description The latest, since it is async and would fail over. */
+      may_lose_writes: boolean;
+      name: string;
+      reason: string;
+      stops_writes: boolean;
     };
     GroupSettings: {
       /**
@@ -305,6 +324,8 @@ export interface components {
       maintenance?: boolean;
       /** @description Nodes that must hold a write: by default 2 of three or more, else 1. */
       min_in_sync?: number;
+      /** @description The zone that is preferred for the primary. Empty, the default, prefers none. */
+      primary_zone?: string;
       /** @description Sentinels that must suspect the primary. The default is a majority. */
       quorum?: number;
       /**
@@ -312,6 +333,8 @@ export interface components {
        * @enum {string}
        */
       reads?: "confirmed" | "leased";
+      /** @description How long a node may be down before a spare replaces it, 600000 by default. 0 is never. */
+      replace_after_ms?: number;
     };
     GroupSummary: {
       cluster: string | null;
@@ -340,6 +363,82 @@ export interface components {
       /** @description How many findings there would be without the limit. */
       total: number;
     };
+    Host: {
+      /** @description Nothing is placed on it. */
+      drained: boolean;
+      /** @description What its loss would do now. */
+      if_lost: components["schemas"]["Impact"];
+      /** @description What is down there is not replaced, and it is given nothing new. */
+      maintenance: boolean;
+      /** @description The machine's, in bytes. */
+      memory: number | null;
+      name: string;
+      /** @description Of nodes that are in groups. */
+      node_count: number;
+      /** @description Those that are down or behind first, then primaries. */
+      nodes: components["schemas"]["HostedNode"][];
+      primary_count: number;
+      /** @description The sum of the maxmemory of its nodes that are in groups. */
+      promised_memory: number;
+      sentinels: components["schemas"]["HostedSentinel"][];
+      spare_count: number;
+      spares: components["schemas"]["HostedSpare"][];
+      /**
+       * @description Down if nothing on it answers, and degraded if only some of it does.
+       * @enum {string}
+       */
+      state: "up" | "degraded" | "down";
+      /** @description By those of them that are up. */
+      used_memory: number;
+      /** @description Null if what runs there names none, or several. */
+      zone: string | null;
+    };
+    HostedNode: {
+      address: string;
+      group: string;
+      id: string;
+      in_sync: boolean;
+      /** @enum {string} */
+      role: "primary" | "replica";
+      run_id: string | null;
+      /** @enum {string} */
+      state: "up" | "syncing" | "down" | "unknown";
+    };
+    HostedSentinel: {
+      address: string;
+      id: string;
+      /** @enum {string} */
+      state: "up" | "down";
+      /** @description It is one of the voters. */
+      votes: boolean;
+    };
+    HostedSpare: {
+      address: string;
+      id: string;
+      /** @enum {string} */
+      state: "up" | "down";
+    };
+    HostImpact: {
+      /** @description How many groups would. One may count here and in the next too. */
+      fail_over: number;
+      /** @description Those that would fail over or come to harm, worst first. */
+      groups: components["schemas"]["GroupImpact"][];
+      /** @description How many of those would have no live node left with all their data. */
+      lose_data: number;
+      name: string;
+      /** @description A majority of the voters would be left. */
+      quorum_holds: boolean;
+      /** @description The quorum would hold, and no group would stop taking writes or lose data. */
+      safe: boolean;
+      /** @description The voters that are up, and are elsewhere. */
+      sentinels_left: number;
+      /** @enum {string} */
+      state: "up" | "degraded" | "down";
+      /** @description How many groups would take no writes afterwards. */
+      stop_writes: number;
+      summary: string;
+      zone: string | null;
+    };
     HotKey: {
       cpu_us: number;
       group: string;
@@ -347,6 +446,21 @@ export interface components {
       key: string;
       network_bytes: number;
       slot: number;
+    };
+    Impact: {
+      /** @description How many groups would. One may count here and in the next too. */
+      fail_over: number;
+      /** @description How many of those would have no live node left with all their data. */
+      lose_data: number;
+      /** @description A majority of the voters would be left. */
+      quorum_holds: boolean;
+      /** @description The quorum would hold, and no group would stop taking writes or lose data. */
+      safe: boolean;
+      /** @description The voters that are up, and are elsewhere. */
+      sentinels_left: number;
+      /** @description How many groups would take no writes afterwards. */
+      stop_writes: number;
+      summary: string;
     };
     Job: {
       /** @description Who asked for it. */
@@ -419,6 +533,8 @@ export interface components {
       name: string;
       /** @description The first is the primary. */
       nodes: string[];
+      /** @description The zone that is preferred for the primary. Empty, the default, prefers none. */
+      primary_zone?: string;
       /** @description Sentinels that must suspect the primary. The default is a majority. */
       quorum?: number;
       /**
@@ -426,6 +542,8 @@ export interface components {
        * @enum {string}
        */
       reads?: "confirmed" | "leased";
+      /** @description How long a node may be down before a spare replaces it, 600000 by default. 0 is never. */
+      replace_after_ms?: number;
       /** @description Settings for every node, which an admin may give. */
       settings?: {
         [key: string]: string;
@@ -449,6 +567,8 @@ export interface components {
       address: string;
       clients: number | null;
       group: string;
+      /** @description The host of its address, unless it has a host-name. */
+      host: string;
       id: string;
       /** @description Under sync: in the recorded set. Under async: following the primary. */
       in_sync: boolean;
@@ -473,6 +593,8 @@ export interface components {
       state: "up" | "syncing" | "down" | "unknown";
       uptime_seconds: number | null;
       used_memory: number | null;
+      /** @description Its availability-zone. */
+      zone: string | null;
     };
     NodeSettings: {
       /** @description Where another node differs from it. */
@@ -555,6 +677,12 @@ export interface components {
       /** @description No keys in other databases, and no cross-slot commands seen. */
       ready: boolean;
     };
+    Resilience: {
+      hosts: components["schemas"]["HostImpact"][];
+      /** @description The quorum is lost, and this follows from the last known state. */
+      stale: boolean;
+      zones: components["schemas"]["ZoneImpact"][];
+    };
     /** @enum {string} */
     Role: "viewer" | "operator" | "admin";
     Sample: {
@@ -581,11 +709,13 @@ export interface components {
     };
     Sentinel: {
       address: string;
+      host: string;
       id: string;
       /** @enum {string} */
       state: "up" | "down";
       /** @description The newest topology version that it has announced. */
       version: number | null;
+      zone: string | null;
     };
     Session: {
       name: string;
@@ -626,6 +756,27 @@ export interface components {
       stale_reason: string | null;
       version: number;
     };
+    ZoneImpact: {
+      /** @description How many groups would. One may count here and in the next too. */
+      fail_over: number;
+      /** @description Those that would fail over or come to harm, worst first. */
+      groups: components["schemas"]["GroupImpact"][];
+      host_count: number;
+      /** @description How many of those would have no live node left with all their data. */
+      lose_data: number;
+      name: string;
+      /** @description A majority of the voters would be left. */
+      quorum_holds: boolean;
+      /** @description The quorum would hold, and no group would stop taking writes or lose data. */
+      safe: boolean;
+      /** @description The voters that are up, and are elsewhere. */
+      sentinels_left: number;
+      /** @enum {string} */
+      state: "up" | "degraded" | "down";
+      /** @description How many groups would take no writes afterwards. */
+      stop_writes: number;
+      summary: string;
+    };
   };
   responses: never;
   parameters: never;
@@ -645,10 +796,17 @@ export type Finding = components["schemas"]["Finding"];
 export type FleetEvent = components["schemas"]["FleetEvent"];
 export type FleetSummary = components["schemas"]["FleetSummary"];
 export type Group = components["schemas"]["Group"];
+export type GroupImpact = components["schemas"]["GroupImpact"];
 export type GroupSettings = components["schemas"]["GroupSettings"];
 export type GroupSummary = components["schemas"]["GroupSummary"];
 export type Health = components["schemas"]["Health"];
+export type Host = components["schemas"]["Host"];
+export type HostedNode = components["schemas"]["HostedNode"];
+export type HostedSentinel = components["schemas"]["HostedSentinel"];
+export type HostedSpare = components["schemas"]["HostedSpare"];
+export type HostImpact = components["schemas"]["HostImpact"];
 export type HotKey = components["schemas"]["HotKey"];
+export type Impact = components["schemas"]["Impact"];
 export type Job = components["schemas"]["Job"];
 export type KeyScan = components["schemas"]["KeyScan"];
 export type NewGroup = components["schemas"]["NewGroup"];
@@ -659,6 +817,7 @@ export type Plan = components["schemas"]["Plan"];
 export type Problem = components["schemas"]["Problem"];
 export type Promotion = components["schemas"]["Promotion"];
 export type Readiness = components["schemas"]["Readiness"];
+export type Resilience = components["schemas"]["Resilience"];
 export type Role = components["schemas"]["Role"];
 export type Sample = components["schemas"]["Sample"];
 export type Samples = components["schemas"]["Samples"];
@@ -669,5 +828,6 @@ export type SlotStats = components["schemas"]["SlotStats"];
 export type SlowCommand = components["schemas"]["SlowCommand"];
 export type Token = components["schemas"]["Token"];
 export type Topology = components["schemas"]["Topology"];
+export type ZoneImpact = components["schemas"]["ZoneImpact"];
 export type $defs = Record<string, never>;
 export type operations = Record<string, never>;

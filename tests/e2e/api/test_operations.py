@@ -251,6 +251,10 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     eventually(lambda: api.delete(f"/sentinels/{fourth.address}") is None)
     assert len(api.get("/sentinels")["items"]) == 3
 
+    assert [host["name"] for host in api.get("/hosts")["items"]] == ["127.0.0.1"]
+    assert api.patch("/hosts/127.0.0.1", maintenance=False)["name"] == api.get("/hosts/127.0.0.1")["name"]
+    assert api.get("/resilience")["hosts"][0]["safe"] is False
+
     api.post("/tokens", name="t", role="viewer")
     api.delete("/tokens/t")
     api.post("/session")
