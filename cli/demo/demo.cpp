@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/commands/commands.h"
 #include "cli/demo/failover_show.h"
 #include "cli/framework/session.h"
@@ -6,13 +8,24 @@ namespace redoubt::cli {
 
 namespace {
 
-constexpr int kNodesPerGroup = 3;
+// Each has a sentinel, and a node of every group.
+std::vector<Pretence> demo_sites(bool as_cluster) {
+  if (!as_cluster) return std::vector<Pretence>(3);
+  return {{"host-1", "a"}, {"host-2", "b"}, {"host-3", "c"}};
+}
 
 // Yields the first group's name.
 Result<std::string, Failure> populate(LocalFleet& fleet, bool as_cluster) {
   const json::array names = as_cluster ? json::array{"shard-1", "shard-2", "shard-3"} : json::array{"demo"};
-  for (const json::value& name : names) TRY(fleet.add_group(text_of(name), kNodesPerGroup));
-  if (as_cluster) TRY(fleet.api().send({"POST", "/clusters", {{"name", "demo"}, {"groups", names}}}));
+  std::vector<Pretence> sites = demo_sites(as_cluster);
+  for (const json::value& name : names) {
+    TRY(fleet.add_group(text_of(name), sites));
+    std::ranges::rotate(sites, sites.begin() + 1);  // So that each host has one primary.
+  }
+  if (as_cluster) {
+    TRY(fleet.api().send({"POST", "/clusters", {{"name", "demo"}, {"groups", names}}}));
+    TRY(fleet.add_spare({"host-4", "a"}));
+  }
   return text_of(names.front());
 }
 
@@ -72,12 +85,13 @@ Outcome show_and_wait(const Session& session, const LocalFleet& fleet, const std
 }
 
 Outcome run(const Arguments& arguments, LocalFleet& fleet) {
-  TRY(fleet.start());
-  const Session session(arguments, fleet.api());
   const bool as_cluster = arguments.has("--cluster");
+  TRY(fleet.start(demo_sites(as_cluster)));
+  const Session session(arguments, fleet.api());
   const std::string group = TRY(populate(fleet, as_cluster));
   session.say(fmt::format("Three sentinels, the cluster daemon and {} of three nodes are running.",
                           as_cluster ? "a cluster of three groups" : "a group"));
+  if (as_cluster) session.say("They pose as three hosts in zones a, b and c. A fourth host, in zone a, has a spare.");
   return arguments.has("--failover") ? show_failover(session, fleet, group) : show_and_wait(session, fleet, group);
 }
 
@@ -99,7 +113,7 @@ void add_demo_command(Commands& commands) {
       {"demo",
        "Run a whole fleet on this machine, until Ctrl-C.",
        {flag("--failover", "Write, kill the primary, print the gap and the count of lost writes, and stop."),
-        flag("--cluster", "Start a cluster of three groups instead of one group."),
+        flag("--cluster", "Start a cluster of three groups in three zones, and a spare, instead of one group."),
         flag("--tls", "Use TLS on every link, with certificates made for this run.")},
        "redoubt demo --failover",
        demo});

@@ -52,6 +52,21 @@ void end_process(pid_t child) {
   waitpid(child, nullptr, 0);
 }
 
+std::vector<std::string> with_site(std::vector<std::string> flags, const Pretence& site) {
+  if (!site.host.empty()) flags.insert(flags.end(), {"--host-name", site.host, "--availability-zone", site.zone});
+  return flags;
+}
+
+Outcome await_answer(const Api& api, const std::string& path, std::string_view failure,
+                     const std::function<bool(const json::value&)>& will_do) {
+  const Instant deadline = monotonic_now() + kStartTime;
+  while (true) {
+    const Result<json::value, Failure> answer = api.get(path);
+    if (answer && will_do(*answer)) return {};
+    if (interrupted(kPause) || monotonic_now() > deadline) return Failure(error("{}", failure));
+  }
+}
+
 }  // namespace
 
 bool interrupted(Millis time) {
@@ -126,43 +141,53 @@ Status LocalFleet::launch(const std::string& part, const net::Address& address, 
   return {};
 }
 
-Outcome LocalFleet::start() {
+Outcome LocalFleet::start(const std::vector<Pretence>& sites) {
   std::string pattern = fs::temp_directory_path() / "redoubt-demo-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) return Failure(errno_error(pattern));
   directory_ = pattern;
-  const auto start_all = [this]() -> Status {
+  const auto start_all = [&]() -> Status {
     TRY(replace_file(directory_ + "/admin.token", token_ + "\n", 0600));
     if (with_tls_) TRY(make_certificates());
-    std::string peers;
-    for (const std::uint16_t port : {26379, 26380, 26381}) {
+    for (std::uint16_t port = 26379; sentinels_.size() < sites.size(); ++port) {
       sentinels_.push_back(TRY(claim_address(port)));
-      peers += (peers.empty() ? "" : ",") + net::to_string(sentinels_.back());
+      peers_ += (peers_.empty() ? "" : ",") + net::to_string(sentinels_.back());
     }
-    for (const net::Address& sentinel : sentinels_) {
-      TRY(launch("sentinel", sentinel, {"--peers", peers}));
+    for (std::size_t i = 0; i < sites.size(); ++i) {
+      TRY(launch("sentinel", sentinels_[i], with_site({"--peers", peers_}, sites[i])));
     }
     const net::Address daemon = TRY(claim_address(8080));
     url_ = (with_tls_ ? "https://" : "http://") + net::to_string(daemon);
-    return launch("clusterd", daemon, {"--sentinels", peers});
+    return launch("clusterd", daemon, {"--sentinels", peers_});
   };
   if (const Status started = start_all(); !started) return Failure(started.error());
-  const Instant deadline = monotonic_now() + kStartTime;
-  while (true) {
-    const Result<json::value, Failure> topology = api().get("/topology");
-    if (topology && !topology->at("stale").as_bool()) return {};
-    if (interrupted(kPause) || monotonic_now() > deadline) return Failure(error("the sentinels formed no quorum"));
-  }
+  return await_answer(api(), "/topology", "the sentinels formed no quorum",
+                      [](const json::value& topology) { return !topology.at("stale").as_bool(); });
 }
 
-Result<json::value, Failure> LocalFleet::add_group(const std::string& name, int nodes) {
+Result<net::Address> LocalFleet::start_node(const Pretence& site) {
+  const net::Address node = TRY(claim_address(next_node_port_++));
+  std::vector<std::string> flags{"--managed", "yes"};
+  if (!site.host.empty()) flags.insert(flags.end(), {"--sentinels", peers_});
+  TRY(launch("server", node, with_site(flags, site)));
+  return node;
+}
+
+Result<json::value, Failure> LocalFleet::add_group(const std::string& name, const std::vector<Pretence>& sites) {
   json::array addresses;
-  for (int i = 0; i < nodes; ++i) {
-    const Result<net::Address> node = claim_address(next_node_port_++);
-    const Status started = node ? launch("server", *node, {"--managed", "yes"}) : node.error();
-    if (!started) return Failure(started.error());
+  for (const Pretence& site : sites) {
+    const Result<net::Address> node = start_node(site);
+    if (!node) return Failure(node.error());
     addresses.emplace_back(net::to_string(*node));
   }
   return api().send({"POST", "/groups", {{"name", name}, {"nodes", addresses}}});
+}
+
+Outcome LocalFleet::add_spare(const Pretence& site) {
+  const Result<net::Address> node = start_node(site);
+  if (!node) return Failure(node.error());
+  return await_answer(api(), path_to("/hosts", site.host), "the spare did not announce itself", [&](const json::value& host) {
+    return find_by(host.at("spares"), "address", net::to_string(*node)) != nullptr;
+  });
 }
 
 void LocalFleet::kill_node(const net::Address& address) { end_process(children_.extract(address).mapped()); }

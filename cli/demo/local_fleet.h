@@ -13,16 +13,24 @@
 
 namespace redoubt::cli {
 
+// What a program is told of its machine. Without a host it is told nothing.
+struct Pretence {
+  std::string host;
+  std::string zone;
+};
+
 class LocalFleet {
  public:
   explicit LocalFleet(bool with_tls);
   LocalFleet(const LocalFleet&) = delete;
   ~LocalFleet();  // Ends every child, and removes the directory unless keep_files() was called.
 
-  // Returns once the sentinels have a quorum.
-  Outcome start();
-  // Yields the group as the API shows it.
-  Result<json::value, Failure> add_group(const std::string& name, int nodes);
+  // Starts a sentinel for each of `sites`, and returns once they have a quorum.
+  Outcome start(const std::vector<Pretence>& sites);
+  // Yields the group as the API shows it. Its primary is on the first site.
+  Result<json::value, Failure> add_group(const std::string& name, const std::vector<Pretence>& sites);
+  // Returns once the fleet knows of it.
+  Outcome add_spare(const Pretence& site);
   void kill_node(const net::Address& address);
   void keep_files() { keep_files_ = true; }
 
@@ -40,6 +48,7 @@ class LocalFleet {
 
  private:
   Result<net::Address> claim_address(std::uint16_t preferred_port) const;
+  Result<net::Address> start_node(const Pretence& site);
   Status make_certificates();
   // Starts redoubt-<part>, and waits until it accepts connections.
   Status launch(const std::string& part, const net::Address& address, std::vector<std::string> flags);
@@ -50,6 +59,7 @@ class LocalFleet {
   std::string token_;
   std::string secret_;
   std::string url_;
+  std::string peers_;
   std::vector<net::Address> sentinels_;
   std::map<net::Address, pid_t> children_;
   std::uint16_t next_node_port_ = 7001;

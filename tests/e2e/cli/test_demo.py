@@ -47,6 +47,13 @@ def test_the_cluster_demo_serves_a_cluster_client_and_dies_with_its_launcher(lab
     client = eventually(lambda: redis.RedisCluster("127.0.0.1", port))
     assert len(client.get_primaries()) == 3 and all(client.set(f"k{n}", n) for n in range(30))
 
+    api = RestClient(*re.search(r"http://(\S+)/#token=(\S+)", demo.log()).groups())
+    spread = [("a", 3, 1, 0), ("b", 3, 1, 0), ("c", 3, 1, 0), ("a", 0, 0, 1)]
+    facts = ("zone", "node_count", "primary_count", "spare_count")
+    eventually(lambda: [tuple(host[fact] for fact in facts) for host in api.get("/hosts")["items"]] == spread)
+    eventually(lambda: [zone["safe"] for zone in api.get("/resilience")["zones"]] == [True] * 3)
+    eventually(lambda: api.get("/health")["status"] == "ok")
+
     children = psutil.Process(demo.pid).children()
     demo.signal(signal.SIGKILL)
     eventually(lambda: have_ended(children))
