@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   add_apply_command(commands);
   add_backup_commands(commands);
   add_admin_commands(commands);
+  add_setup_commands(commands);
   add_certs_command(commands);
   commands.push_back({"completion",
                       "Print a script that completes these commands.",

@@ -16,6 +16,7 @@
 #include "clusterd/routes/context.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/site_routes.h"
+#include "clusterd/setup/admission.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/tls/startup.h"
@@ -53,10 +54,12 @@ class Daemon::Parts {
         checkups_(loop, [this] { return context_.state(); }),
         jobs_(loop, machine.entropy, fleet_),
         history_(loop, fleet_),
-        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_},
+        renewer_(loop, fleet_, options.host_directory, options.certificate_lifetime),
+        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_, renewer_},
         access_(
             loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
         audit_(machine, options.directory, fleet_, history_),
+        admission_(fleet_, audit_, secret_, options.host_directory),
         idempotency_(loop, fleet_),
         events_(loop, fleet_, access_, history_, [this](const topology::Event& event) { on_event(event); }),
         gateway_(routes_, fleet_, access_, audit_, idempotency_) {
@@ -80,6 +83,7 @@ class Daemon::Parts {
     add_event_routes(routes_, context_, events_);
     add_access_routes(routes_, access_);
     add_audit_routes(routes_, context_);
+    admission_.add_routes(routes_);
     server_ = or_throw(http::Server::open(
         loop, options.listen, options.limits,
         {.on_request = [this](http::Request request, const auto& responder) { serve(std::move(request), responder); },
@@ -93,6 +97,9 @@ class Daemon::Parts {
 
   void serve(http::Request request, const std::shared_ptr<http::Responder>& responder) {
     if (is_api_target(request.target)) return gateway_.serve(std::move(request), responder);
+    if (request.method == "POST" && request.target == setup::kJoinPath) {
+      return admission_.serve_join(std::move(request), responder);
+    }
     serve_site(context_, access_, [this] { return counters(); }, request, responder);
   }
 
@@ -123,9 +130,11 @@ class Daemon::Parts {
   Checkups checkups_;
   JobRunner jobs_;
   HistoryReader history_;
+  Renewer renewer_;
   Context context_;
   Access access_;
   Audit audit_;
+  Admission admission_;
   Idempotency idempotency_;
   // These start at zero, so that a rate over the first one is not missed.
   std::map<std::string, std::uint64_t> event_counts_{{"failover", 0}, {"failover_blocked", 0}};

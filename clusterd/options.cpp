@@ -30,6 +30,8 @@ struct Given {
   bool https = false;
   bool tls_cluster = false;
   bool tls_replication = false;
+  std::string host_dir;
+  std::int64_t certificate_seconds = setup::kCertificateLifetime.count();
   std::string logfile;
   log::Level level = log::Level::kInfo;
 };
@@ -58,6 +60,11 @@ void declare(config::Settings& settings, Given& given) {
   add("tls-replication", config::boolean(given.tls_replication),
       "Use TLS to reach sentinels, nodes and supervised stock servers.");
   tls::declare_settings(settings, given.tls);
+  add("host-dir", config::text(given.host_dir),
+      "The directory that `redoubt host init` or `join` has filled. With it the daemon admits new hosts, and renews "
+      "this host's certificate.");
+  add("certificate-lifetime", config::integer(given.certificate_seconds, 4, (setup::kAuthorityLifetime / 4).count()),
+      "Seconds for which the certificate in `host-dir` lasts. It is renewed when half of them have passed.");
   add("logfile", config::text(given.logfile), "The log's file; empty means standard output.");
   add("loglevel", config::choice(given.level, {"debug", "notice", "warning", "error", "nothing"}),
       "The least level that is logged.");
@@ -86,6 +93,11 @@ Result<Options> resolve(const Given& given) {
   if (options.fleet_secret.values.empty())
     return error("no fleet secret: set REDOUBT_FLEET_SECRET or fleet-secret-file");
   options.tls = given.tls;
+  if (!given.host_dir.empty()) {
+    if (!given.https) return error("host-dir needs https yes, since a host that joins is sent the fleet's secrets");
+    options.host_directory = {given.host_dir};
+  }
+  options.certificate_lifetime = Seconds(given.certificate_seconds);
   options.https = given.https;
   options.tls_to_fleet = given.tls_cluster || given.tls_replication;
   options.tls_to_stock = given.tls_replication;
@@ -106,6 +118,9 @@ Options load_options(int argc, const char* const* argv) {
       config::load_command_line(settings, argc, argv, {.name = "redoubt-clusterd", .summary = kSummary});
   Options options = or_throw(resolve(given));
   loaded.warn_of_ignored();
+  if (!options.host_directory && loaded.given.contains("certificate-lifetime")) {
+    log::warn("certificate-lifetime has no effect without host-dir");
+  }
   if (!options.uses_tls()) tls::warn_if_unused(options.tls, "https or tls-cluster");
   return options;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/control/fleet_secret.h"
 #include "common/http/server.h"
+#include "common/setup/renewal.h"
 #include "common/tls/options.h"
 
 namespace redoubt::clusterd {
@@ -20,6 +22,8 @@ struct Options {
   std::string webhook_secret;
   http::ServerLimits limits;
   tls::Options tls;
+  std::optional<setup::HostDirectory> host_directory;
+  Seconds certificate_lifetime = setup::kCertificateLifetime;
   bool https = false;
   bool tls_to_fleet = false;
   bool tls_to_stock = false;

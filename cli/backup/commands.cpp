@@ -4,6 +4,7 @@
 
 #include "cli/backup/operations.h"
 #include "cli/framework/api.h"
+#include "cli/framework/local_host.h"
 #include "cli/framework/tls.h"
 
 namespace redoubt::cli {
@@ -24,7 +25,9 @@ Result<Selection, Failure> selection_of(const Arguments& arguments, int least) {
   Selection selection{arguments.text(kGroup.name), arguments.text(kCluster.name), arguments.text(kNode.name)};
   const int given = !selection.group.empty() + !selection.cluster.empty() + !selection.node.empty();
   if (given < least || given > 1) return Failure(Exit::kUsage, "give one of --group, --cluster and --node");
-  if (arguments.has(kTls.name)) selection.tls = TRY(load_tls(arguments));
+  const std::optional<OwnFleet> own = selection.node.empty() ? find_own_fleet(arguments) : std::nullopt;
+  if (own) selection.password = own->password;
+  if (own || arguments.has(kTls.name)) selection.tls = TRY(load_tls(arguments));
   return selection;
 }
 

@@ -83,6 +83,7 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
                              .slots = SlotSet::all(),
                              .primary = server,
                              .tls = selection.tls,
+.password = selection.password,
                              .origin = origin_of(server)}};
   }
   const ApiTopology topology = TRY(redoubt::json::decode<ApiTopology>(TRY(fetch_topology())));
@@ -92,6 +93,7 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
     if (!selection.group.empty() && group.name != selection.group) continue;
     if (!selection.cluster.empty() && group.cluster != selection.cluster) continue;
     shards.emplace_back(TRY(shard_of(group, topology))).tls = selection.tls;
+    shards.back().password = selection.password;
   }
   if (!shards.empty()) return shards;
   if (!selection.group.empty()) return error("there is no group named {}", selection.group);
@@ -104,6 +106,10 @@ Result<os::BlockingClient> connect_to_node(const Shard& shard, const net::Addres
   if (const char* password = std::getenv("REDOUBT_NODE_PASSWORD")) {
     const char* user = std::getenv("REDOUBT_NODE_USER");
     TRY(node.call({"AUTH", user == nullptr ? "default" : user, password}));
+  } else if (!shard.password.empty()) {
+    if (const auto login = node.call({"AUTH", "default", shard.password}); !login) {
+      return error("{}; if the nodes' password has been changed, set REDOUBT_NODE_PASSWORD", login.error().message);
+    }
   }
   return node;
 }

@@ -38,7 +38,7 @@ Result<json::array> make_files(const std::string& directory, const std::vector<C
   return made;
 }
 
-Outcome certs(const Arguments& arguments) {
+Outcome make_certs(const Arguments& arguments) {
   const Result<json::array> made = make_files(arguments.text("directory"), TRY(requests_of(arguments)));
   if (!made) return Failure(made.error());
   if (arguments.has("--json")) {
@@ -61,7 +61,7 @@ void add_certs_command(Commands& commands) {
         text("--name", "Make only NAME.crt, in place of redoubt.crt and client.crt. Without --host it is a client's."),
         integer("--days", "How long the certificates last. The default is 365.")},
        "redoubt certs tls --host db1.internal --host 10.0.0.1",
-       certs});
+       make_certs});
 }
 
 }  // namespace redoubt::cli

@@ -12,6 +12,7 @@ void add_host_commands(Commands& commands);     // host, resilience
 void add_admin_commands(Commands& commands);    // sentinel, token, audit
 void add_backup_commands(Commands& commands);   // backup, restore, check
 void add_apply_command(Commands& commands);
+void add_setup_commands(Commands& commands);  // host init, join, invite, update
 void add_certs_command(Commands& commands);
 void add_demo_command(Commands& commands);
 

@@ -3,6 +3,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "cli/framework/local_host.h"
 #include "cli/framework/tls.h"
 #include "common/base/text.h"
 #include "common/config/command_line.h"
@@ -30,23 +31,26 @@ Result<Api, Failure> Api::of(const Arguments& arguments) {
   const char* from_environment = std::getenv("REDOUBT_URL");
   std::string url = from_environment != nullptr ? from_environment : "http://127.0.0.1:8080";
   if (arguments.has("--url")) url = arguments.text("--url");
+  const std::optional<OwnFleet> own = find_own_fleet(arguments);
+  if (own) url = own->url;
   if (url.find("://") == std::string::npos) url = (arguments.has("--cacert") ? "https://" : "http://") + url;
   while (url.ends_with('/')) url.pop_back();
   if (const Status usable = http::check_url(url); !usable) return Failure(Exit::kUsage, usable.error().message);
 
   const char* variable = std::getenv("REDOUBT_TOKEN") != nullptr ? "REDOUBT_TOKEN" : "REDOUBT_ADMIN_TOKEN";
-  const Result<std::string> token = config::read_secret(variable, arguments.text("--token-file"));
+  Result<std::string> token = config::read_secret(variable, arguments.text("--token-file"));
+  if (own && token && token->empty()) token = config::read_secret(variable, own->token_file);
   if (!token) return Failure(Exit::kForbidden, token.error().message);
   if (token->empty())
-    return Failure(Exit::kForbidden, "no token: set REDOUBT_TOKEN or REDOUBT_ADMIN_TOKEN, or use --token-file");
+    return Failure(Exit::kForbidden, "no token: set REDOUBT_TOKEN or REDOUBT_ADMIN_TOKEN, or use --token-file. On a host of " "the fleet, root needs none");
   if (token->find_first_of("\r\n") != std::string::npos) return Failure(Exit::kForbidden, "a token is one line");
   if (!to_lower(url).starts_with("https:")) return Api(url, *token, nullptr);
   return Api(url, *token, TRY(load_tls(arguments)));
 }
 
 Result<std::string, Failure> Api::fetch(const std::string& path, http::FetchRequest request) const {
-  request.url = fmt::format("{}/api/v1{}", url_, path);
-  request.headers.emplace_back("Authorization", "Bearer " + token_);
+  request.url = fmt::format("{}{}{}", url_, prefix_, path);
+  if (!token_.empty()) request.headers.emplace_back("Authorization", "Bearer " + token_);
   request.timeout = kPatience;
   request.tls = tls_.get();
   os::AsioLoop loop;

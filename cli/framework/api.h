@@ -29,9 +29,9 @@ struct Request {
 
 class Api {
  public:
-  Api(std::string url, std::string token, std::shared_ptr<const tls::Context> tls)
-      : url_(std::move(url)), token_(std::move(token)), tls_(std::move(tls)) {}
-  // From the options that every command takes, or the environment.
+  Api(std::string url, std::string token, std::shared_ptr<const tls::Context> tls, std::string prefix = "/api/v1")
+      : url_(std::move(url)), prefix_(std::move(prefix)), token_(std::move(token)), tls_(std::move(tls)) {}
+  // From the options that every command takes, the environment, or this host's own fleet.
   static Result<Api, Failure> of(const Arguments& arguments);
 
   Result<json::value, Failure> send(const Request& request) const;
@@ -46,6 +46,7 @@ class Api {
   Result<std::string, Failure> fetch(const std::string& path, http::FetchRequest request) const;
 
   std::string url_;
+  std::string prefix_;
   std::string token_;
   std::shared_ptr<const tls::Context> tls_;  // Null for an http URL.
 };

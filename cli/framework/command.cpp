@@ -15,6 +15,7 @@ constexpr const char* kFooter = R"(Examples:
   redoubt doctor
 
 The token comes from --token-file, REDOUBT_TOKEN or REDOUBT_ADMIN_TOKEN.
+On a host that `redoubt host init` or `join` has set up, root needs none.
 
 Exit status: 0 done, 1 refused or failed, 2 bad usage, 3 no answer or no quorum,
 4 token missing or not allowed, 5 the fleet needs attention.)";
@@ -65,7 +66,7 @@ int report(const Outcome& outcome) {
 }  // namespace
 
 std::vector<Option> common_options() {
-  return {text("--url", "The cluster daemon. The default is REDOUBT_URL, or http://127.0.0.1:8080."),
+  return {text("--url", "The cluster daemon. The default is REDOUBT_URL, this host's own, or http://127.0.0.1:8080."),
           text("--token-file", "A file that holds the token."),
           text("--cacert", "For TLS, the authorities to trust. The default is REDOUBT_CACERT, or the system's."),
           text("--cert", "For TLS, a client certificate. The default is REDOUBT_CERT."),

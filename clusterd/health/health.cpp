@@ -1,4 +1,5 @@
 #include "clusterd/health/health.h"
+#include "clusterd/health/certificate_findings.h"
 #include "clusterd/health/data_findings.h"
 
 #include <algorithm>
@@ -229,6 +230,7 @@ std::vector<Finding> diagnose(const FleetState& state, UnixMillis now,
   if (!check_store(state, findings)) check_sentinels(state, findings);
   check_sentinel_disks(state, findings);
   check_stock_roles(state, findings);
+  check_certificates(state, now, findings);
   SettingsCheck settings;
   HostMapper mapper(state);
   for (const topology::Group& group : state.topology.groups) {

@@ -3,11 +3,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "clusterd/fleet/fleet.h"
+#include "clusterd/monitoring/certificate_report.h"
 #include "clusterd/monitoring/node_stats.h"
 #include "common/topology/promotion.h"
 
@@ -18,6 +20,7 @@ struct FleetState {
   const Observations& observations;
   const Histories& histories;
   const std::optional<std::string>& stale_reason;
+  std::span<const CertificateReport> certificates = {};
 };
 
 enum class NodeState { kUp, kSyncing, kDown, kUnknown };

@@ -10,6 +10,7 @@
 #include "clusterd/jobs/runner.h"
 #include "clusterd/monitoring/monitor.h"
 #include "clusterd/monitoring/report.h"
+#include "clusterd/setup/renewer.h"
 
 namespace redoubt::clusterd {
 
@@ -29,9 +30,10 @@ struct Context {
   Checkups& checkups;
   const JobRunner& jobs;
   HistoryReader& history;
+  const Renewer& renewer;
 
   FleetState state() const {
-    return {fleet.topology(), fleet.observations(), monitor.histories(), fleet.stale_reason()};
+    return {fleet.topology(), fleet.observations(), monitor.histories(), fleet.stale_reason(), renewer.reports()};
   }
   Result<const topology::Group*, Problem> group(const std::string& name) const;
   Result<NodePlace, Problem> node(const std::string& id_or_address) const;
