@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/certs/certificate.h"
 #include "common/config/settings.h"
+#include "common/control/site_settings.h"
 #include "common/setup/this_machine.h"
 
 namespace redoubt::cli {
@@ -33,9 +34,10 @@ Outcome check_own_address(const std::string& address) {
   return {};
 }
 
-Outcome check_label(std::string_view option, const std::string& label) {
-  if (net::is_host(label)) return {};
-  return misuse(fmt::format("{} takes letters, digits and . - _ :, not {}", option, quote(label)));
+// By the daemons' own rule for that setting.
+Outcome take_label(const Arguments& arguments, std::string_view option, const config::Binding& setting) {
+  const Status taken = setting.set(arguments.has(option) ? arguments.text(option) : setting.get());
+  return taken ? Outcome() : misuse(fmt::format("{}: {}", option, taken.error().message));
 }
 
 }  // namespace
@@ -52,10 +54,9 @@ std::vector<Option> host_options() {
 }
 
 Result<setup::HostSettings, Failure> with_options(setup::HostSettings settings, const Arguments& arguments) {
-  if (arguments.has("--zone")) settings.zone = arguments.text("--zone");
-  if (!settings.zone.empty()) TRY(check_label("--zone", settings.zone));
-  if (arguments.has("--host-name")) settings.name = arguments.text("--host-name");
-  TRY(check_label("--host-name", settings.name));
+  TRY(take_label(arguments, "--zone", control::zone_name(settings.zone)));
+  TRY(take_label(arguments, "--host-name", control::host_name(settings.name)));
+  if (settings.name.empty()) return misuse("--host-name: a host needs a name");
   if (arguments.has("--address")) {
     settings.address = arguments.text("--address");
     TRY(check_own_address(settings.address));

@@ -24,6 +24,10 @@ const Option kValidFor = integer("--valid-for-ms", "How long each line works. Th
 Result<std::int64_t, Failure> count_of_hosts(const Arguments& arguments, const Option& option, std::int64_t usual) {
   const std::int64_t count = arguments.integer(option.name).value_or(usual);
   if (count > kMostInvited) return Failure(Exit::kUsage, fmt::format("{} is at most {}", option.name, kMostInvited));
+  const Millis validity(arguments.integer(kValidFor.name).value_or(1));
+  if (validity == Millis(0) || validity > setup::JoinToken::kLongestValidity) {
+    return Failure(Exit::kUsage, fmt::format("{} is from 1 to {}, which is a week", kValidFor.name, setup::JoinToken::kLongestValidity.count()));
+  }
   return count;
 }
 

@@ -11,7 +11,6 @@ namespace redoubt::clusterd {
 namespace {
 
 constexpr Millis kUsualValidity = std::chrono::hours(1);
-constexpr Millis kLongestValidity = std::chrono::days(7);
 constexpr std::size_t kLongestJoinRequest = 4096;
 
 Problem admits_nobody() {
@@ -37,7 +36,7 @@ void Admission::add_routes(RouteTable& routes) {
               .id = "inviteHost",
               .summary = "Make a token with which one host can join the fleet.",
               .role = Role::kAdmin,
-              .body = object({optional("valid_for_ms", integer(1, kLongestValidity.count()), "An hour by default.")}),
+              .body = object({optional("valid_for_ms", integer(1, setup::JoinToken::kLongestValidity.count()), "An hour by default.")}),
               .status = 201,
               .reply = object({{"id", text(), "The actor under which its use is audited."},
                                {"token", text(), "The secret. It is shown this once."},

@@ -5,12 +5,14 @@
 #include <string_view>
 
 #include "common/base/result.h"
+#include "common/base/time.h"
 
 namespace redoubt::setup {
 
 struct JoinToken {
   static constexpr std::size_t kAuthorityDigits = 64;
   static constexpr std::size_t kSecretDigits = 32;
+  static constexpr Millis kLongestValidity = std::chrono::days(7);
 
   std::string authority;  // Its key_digest(). The secret is sent only to a server that this authority vouches for.
   std::string secret;
