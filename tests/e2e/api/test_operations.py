@@ -200,6 +200,15 @@ def reshard(api):
     assert {each["group"] for each in api.get("/clusters/c")["slots"]} == {"a", "b"}
 
 
+def talk_to_a_set_up_host(fleet, lab):
+    tls, directory = lab.certificates(), lab.directory("host")
+    (directory / "tls").symlink_to(tls.dir)
+    (directory / "host.json").write_text('{"settings": {"name": "h", "address": "127.0.0.1"}}')
+    files = ["--tls-cert-file", tls.dir / "redoubt.crt", "--tls-key-file", tls.dir / "redoubt.key"]
+    fleet.api.address = fleet.start_clusterd("--https", "yes", *files, "--host-dir", directory).address
+    fleet.api.tls = tls.context(None)
+
+
 def test_every_operation_answers_as_the_document_says(fleet, lab):
     api = fleet.api
     primary, replica = fleet.create_group("a", 2, down_after_ms=10_000)
@@ -263,5 +272,7 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
         assert "hunter2" not in str(api.get(path))
     for path in ("/openapi.json", "/topology", "/health", "/events", "/session", "/tokens", "/audit"):
         assert "hunter2" not in str(api.get(path))
-    assert api.refused("POST", "/invitations") == (409, None)  # It needs a host that is set up: see tests/e2e/setup.
-    assert {operation["operationId"] for _, _, operation in api.operations()} - api.succeeded == {"inviteHost"}
+    assert api.refused("POST", "/invitations") == (409, None)
+    talk_to_a_set_up_host(fleet, lab)
+    assert eventually(lambda: api.post("/invitations"))["address"] == "127.0.0.1"
+    assert {operation["operationId"] for _, _, operation in api.operations()} - api.succeeded == set()

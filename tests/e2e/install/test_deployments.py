@@ -34,7 +34,7 @@ def check_failover(api, sentinel_hosts, nodes, password):
 
 
 def test_three_hosts_as_the_manual_sets_them_up(lab, network):
-    page = (ROOT / "docs/deployment.md").read_text()
+    page = (ROOT / "docs/setting-up-by-hand.md").read_text()
     additions = dict(re.findall(r"```\n# /etc/redoubt/(\S+)\n(.*?)```", page, re.DOTALL))
     hosts = network.add_machines(3)
     started = {}

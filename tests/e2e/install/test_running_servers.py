@@ -1,4 +1,4 @@
-"""A stand-alone primary and its replica become a group, by the steps of docs/deployment.md."""
+"""A stand-alone primary and its replica become a group, by the steps of docs/setting-up-by-hand.md."""
 
 from e2e.cli.support import environment, run_cli
 from e2e.recovery.support import set_aside
