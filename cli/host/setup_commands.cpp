@@ -227,9 +227,6 @@ std::vector<Option> before_host_options(std::vector<Option> options) {
 }  // namespace
 
 void add_setup_commands(Commands& commands) {
-  if (std::ranges::count(commands, "host", &Command::path) == 0) {
-    commands.push_back({"host", "Set up the fleet's machines.", {}, "sudo redoubt host init --zone a"});
-  }
   commands.push_back({"host init", "Start a new fleet on this machine, with TLS and passwords.",
                       before_host_options({kInvite, kValidFor}), "sudo redoubt host init --zone a --nodes 2", init_host});
   commands.push_back({"host invite",
