@@ -13,7 +13,7 @@
 namespace redoubt::cli {
 namespace {
 
-constexpr Seconds kConnectTime{10};
+constexpr Seconds kConnectTime{5};
 
 Result<certs::Certificate, Failure> find_authority(const net::Address& member, const setup::JoinToken& token) {
   const Result<std::vector<certs::Certificate>> chain = certs::fetch_shown_chain(member, kConnectTime);

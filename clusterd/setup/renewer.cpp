@@ -11,7 +11,7 @@ namespace redoubt::clusterd {
 namespace {
 
 constexpr const char* kReportsKey = "certificates";
-constexpr Seconds kLongestPause{5};
+constexpr Seconds kLongestPause{2};
 constexpr std::chrono::days kReportKept{365};  // After its certificate has expired.
 
 json::value report_json(const CertificateReport& report) {

@@ -121,4 +121,5 @@ def test_a_host_gets_more_nodes_and_then_another_address(new_host, network):
     run(*host.machine.prefix, network.ip, "-batch", "-", stdin=moves)
     host.address = "10.77.0.99"
     host.cli("host", "update", "--address", host.address)
+    eventually(lambda: host.api.get("/groups/main")["primary"] == f"{host.address}:6379")
     assert eventually(lambda: group_client([host], "main").get("order:1")) == "paid"

@@ -55,8 +55,8 @@ def test_another_host_tells_of_a_renewal_that_fails_or_stops_and_an_expired_cert
     key.rename(key.with_name("moved"))
     [failing] = eventually(lambda: findings(a, "certificate_not_renewed"))
     assert "host b" in failing["summary"] and "ca.key" in failing["detail"] and failing["severity"] == "warning"
-    key.with_name("moved").rename(key)
     shorten_lifetime(b, 4)
+    key.with_name("moved").rename(key)
     eventually(lambda: not findings(a, "certificate_not_renewed"))
 
     b.services[CLUSTERD].kill()
