@@ -54,7 +54,7 @@ def test_a_token_lets_one_host_in_once_and_leaves_no_secret_in_a_log(new_host, n
     assert winner.returncode == 0 and "has been used" in loser.stderr, (winner, loser)
 
     def audited(kind):
-        return sum(each["count"] for each in a.api.get("/audit")["items"] if each["kind"] == kind)
+        return sum(each.get("count", 1) for each in a.api.get("/audit")["items"] if each["kind"] == kind)
 
     eventually(lambda: audited("joinHost") == audited("inviteHost") == 2)
     logs = "".join(process.log() for process in network.lab.processes) + json.dumps(eventually(lambda: a.api.get("/audit")))
