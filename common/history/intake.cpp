@@ -225,6 +225,9 @@ Entry outline_of(const Event& event) {
 Entry outline_of(const Job& job) {
   std::set<std::string> groups{job.group};
   for (const JobStep& step : job.steps) groups.insert({step.source, step.target});
+  if (job.placement) {
+    for (const topology::PlacementStep& step : *job.placement) groups.insert(step.group);
+  }
   groups.erase("");
   // It matches any time at which it ran.
   return {.at = job.finished() ? job.finished_at : UnixMillis::max(),

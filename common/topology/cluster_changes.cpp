@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
-#include "common/topology/draft.h"
+#include "common/topology/job_lifecycle.h"
 #include "common/topology/settings_changes.h"
 
 namespace redoubt::topology {
@@ -13,14 +14,6 @@ Result<Cluster*, Refusal> edit_cluster(Draft& draft, const std::string& name) {
   Cluster* cluster = draft.clusters.edit(name);
   if (cluster == nullptr) return not_found("there is no cluster named '{}'", name);
   return cluster;
-}
-
-Result<Job*, Refusal> edit_open_job(Draft& draft, const JobId& id) {
-  Job* job = draft.jobs.edit(id);
-  if (job == nullptr) return not_found("there is no job {}", id.text);
-  if (job->finished()) return conflict("job {} has finished", id.text);
-  if (job->kind == JobKind::kSwitchover) return conflict("job {} is a switchover, which runs to its end", id.text);
-  return job;
 }
 
 Verdict enrol(Draft& draft, const std::string& name, const std::string& cluster) {
@@ -41,35 +34,6 @@ void update_moves(Draft& draft, const Job& job) {
     move.paused = job.state == JobState::kPaused;
     move.max_bytes_per_second = (job.max_bytes_per_second + count - 1) / count;
   }
-}
-
-void forget_oldest_job(Draft& draft, const JobId& spared) {
-  const Job* oldest = nullptr;
-  std::size_t finished = 0;
-  for (const Job& job : draft.jobs) {
-    if (!job.finished() || job.id == spared) continue;
-    ++finished;
-    if (oldest == nullptr || job.finished_at < oldest->finished_at) oldest = &job;
-  }
-  if (finished >= kFinishedJobsKept) draft.jobs.erase(JobId(oldest->id));
-}
-
-void record_job(Draft& draft, const Job& job, EventKind kind, Severity severity = Severity::kInfo) {
-  const std::string_view what = kind.name().substr(std::string_view("job_").size());
-  const std::string cause = job.state == JobState::kFailed ? ": " + job.error : "";
-  draft.record({.kind = kind,
-                .severity = severity,
-                .message = fmt::format("Job {} in cluster {} {}{}.", job.id.text, job.cluster, what, cause),
-                .cluster = job.cluster,
-                .job = job.id});
-}
-
-void end_job(Draft& draft, Job& job, JobState state, std::string error) {
-  job.state = state;
-  job.error = std::move(error);
-  job.finished_at = draft.now;
-  std::erase_if(draft.moves, [&](const MoveIntent& move) { return move.job == job.id; });
-  forget_oldest_job(draft, job.id);
 }
 
 void succeed_if_done(Draft& draft, Job& job) {
@@ -221,7 +185,8 @@ Verdict edit(Draft& draft, const AddShard& change) {
 Verdict edit(Draft& draft, const StartJob& change) {
   const Job& asked = change.job;
   const Cluster* cluster = TRY(edit_cluster(draft, asked.cluster));
-  if (asked.id.empty() || asked.kind == JobKind::kSwitchover || asked.max_parallel_moves == 0) {
+  if (asked.id.empty() || asked.kind == JobKind::kSwitchover || asked.is_placement() || asked.placement ||
+      asked.max_parallel_moves == 0) {
     return invalid("job", "a job needs an id, a kind that moves slots, and room for one move");
   }
   if (asked.batch_bytes) TRY(draft.check_upgraded());
@@ -244,6 +209,7 @@ Verdict edit(Draft& draft, const StartJob& change) {
 Verdict edit(Draft& draft, const SteerJob& change) {
   Job& job = *TRY(edit_open_job(draft, change.id));
   if (change.order == SteerJob::Order::kCancel) {
+    if (job.placement) TRY(cancel_placement(draft, job));
     end_job(draft, job, JobState::kCancelled, "");
     record_job(draft, job, "job_cancelled");
     return {};
@@ -258,6 +224,7 @@ Verdict edit(Draft& draft, const SteerJob& change) {
 
 Verdict edit(Draft& draft, const LimitJob& change) {
   Job& job = *TRY(edit_open_job(draft, change.id));
+  if (job.placement) return conflict("job {} moves no slots, so it has no bandwidth limit", job.id.text);
   job.max_bytes_per_second = change.max_bytes_per_second;
   update_moves(draft, job);
   return {};
@@ -343,6 +310,11 @@ Verdict start_switchover_job(Draft& draft, const JobId& id, const std::string& g
 
 void finish_job(Draft& draft, const JobId& id, const std::string& error) {
   if (Job* job = draft.jobs.edit(id)) {
+    for (PlacementStep& step : job->placement ? std::span(*job->placement) : std::span<PlacementStep>()) {
+      if (step.state != PlacementStep::State::kRunning) continue;
+      step.state = PlacementStep::State::kFailed;
+      step.error = error;
+    }
     end_job(draft, *job, error.empty() ? JobState::kSucceeded : JobState::kFailed, error);
   }
 }

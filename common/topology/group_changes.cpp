@@ -1,9 +1,11 @@
 // Groups, their settings and their nodes. Changes of primary are in epoch_changes.cpp.
 #include "common/topology/group_changes.h"
 
+#include <fmt/format.h>
+
 #include <boost/json/serialize.hpp>
 
-#include "common/topology/draft.h"
+#include "common/topology/job_lifecycle.h"
 #include "common/topology/setting_table.h"
 #include "common/topology/settings_changes.h"
 
@@ -128,6 +130,7 @@ Verdict edit(Draft& draft, const DeleteGroup& change) {
   abort_switchover(draft, *group, "the group was deleted");
   record(draft, *group, "group_deleted", fmt::format("Group {} was deleted.", group->name));
   draft.groups.erase(change.group);
+  settle_steps_of(draft, change.group);
   return {};
 }
 
@@ -180,7 +183,10 @@ Verdict edit(Draft& draft, const SetSource& change) {
 Verdict edit(Draft& draft, const AddNode& change) {
   Group* group = TRY(draft.edit_group(change.group));
   TRY(admit(draft, *group, change.node));
-  record(draft, *group, "node_added", fmt::format("{} joined group {}.", to_string(change.node.address), group->name),
+  const Node* old = change.node.replaces ? group->find(*change.node.replaces) : nullptr;
+  record(draft, *group, "node_added",
+         fmt::format("{} joined group {}{}.", to_string(change.node.address), group->name,
+                     old != nullptr ? ", to replace " + to_string(old->address) : ""),
          change.node.id);
   return {};
 }
@@ -198,8 +204,15 @@ Verdict edit(Draft& draft, const RemoveNode& change) {
   if (std::cmp_greater(group->settings.min_in_sync, group->size())) {
     return conflict("group '{}' needs {} nodes in sync: lower min_in_sync first", group->name, group->min_in_sync());
   }
+  std::string heir;
+  for (Node& node : group->nodes) {
+    if (node.replaces != change.node) continue;
+    node.replaces.reset();
+    heir = fmt::format(", and {} has its place", to_string(node.address));
+  }
   drop_from_set(*group, change.node);
-  record(draft, *group, "node_removed", fmt::format("{} left group {}.", address, group->name), change.node);
+  record(draft, *group, "node_removed", fmt::format("{} left group {}{}.", address, group->name, heir), change.node);
+  settle_steps_of(draft, change.group);
   return {};
 }
 
@@ -234,6 +247,7 @@ Verdict edit(Draft& draft, const RecordRun& change) {
   }
   // A stock server is monitored before its run is known.
   if (group->primary == change.was && change.was.run.empty()) group->in_sync = {group->primary = change.now};
+  if (replaced) rename_in_steps(draft, *group, change.was.node, change.now.node);
   node->id = change.now.node;
   node->run = change.now.run;
   node->announced = change.announced;

@@ -31,6 +31,16 @@ Verdict check_newcomer(const Topology& topology, const Voter& newcomer, std::opt
   return {};
 }
 
+// Repair admits a blank sentinel by itself, and may be ahead of an operator who asks for the same.
+bool has_been_made(const Topology& topology, const ReplaceVoter& change) {
+  if (topology.find_voter(change.voter.id) == nullptr) return false;
+  return std::ranges::any_of(topology.history, [&](const Event& event) {
+    if (event.kind != "sentinel_replaced" || !event.changes || event.changes->empty()) return false;
+    const Alteration& ids = event.changes->front();
+    return ids.to == change.voter.id.text && (ids.from == change.id.text || change.id == change.voter.id);
+  });
+}
+
 }  // namespace
 
 Verdict edit(Draft& draft, const RaiseFormat& change) {
@@ -76,6 +86,7 @@ Verdict edit(Draft& draft, const RemoveVoter& change) {
 }
 
 Verdict edit(Draft& draft, const ReplaceVoter& change) {
+  if (has_been_made(draft, change)) return {};
   Voter& voter = draft.voters[TRY(rank_of(draft, change.id))];
   TRY(check_newcomer(draft, change.voter, change.format, change.id));
   draft.record({.kind = "sentinel_replaced",

@@ -296,6 +296,12 @@ class Reconstruction {
     for (const Job& job : before_.jobs) {
       if (!job.finished()) finish_job(draft_, job.id, "the sentinels were recovered by force");
     }
+    // With its job ended, a node that was to replace another stays as an ordinary member.
+    for (const Group& group : Table<Group>(draft_.groups)) {
+      for (const Node& node : group.nodes) {
+        if (node.replaces) draft_.groups.edit(group.name)->find(node.id)->replaces.reset();
+      }
+    }
   }
 
   Draft& draft_;
