@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   add_group_commands(commands);
   add_cluster_commands(commands);
   add_host_commands(commands);
+  add_placement_commands(commands);
   add_apply_command(commands);
   add_backup_commands(commands);
   add_admin_commands(commands);

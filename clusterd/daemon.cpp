@@ -13,6 +13,8 @@
 #include "clusterd/gateway/idempotency.h"
 #include "clusterd/health/metrics.h"
 #include "clusterd/history/history_reader.h"
+#include "clusterd/placement/mender.h"
+#include "clusterd/placement/step_runner.h"
 #include "clusterd/routes/context.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/site_routes.h"
@@ -55,7 +57,10 @@ class Daemon::Parts {
         jobs_(loop, machine.entropy, fleet_),
         history_(loop, fleet_),
         renewer_(loop, fleet_, options.host_directory, options.certificate_lifetime),
-        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_, renewer_},
+        mender_(loop, fleet_, links_, jobs_, {options.replace_sentinel_after, options.parallel_copies},
+                {[this] { return context_.state(); }, [this] { checkups_.note_change(); }}),
+        steps_(loop, fleet_, links_, [this] { return context_.state(); }),
+        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_, renewer_, mender_},
         access_(
             loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
         audit_(machine, options.directory, fleet_, history_),
@@ -79,6 +84,7 @@ class Daemon::Parts {
     add_key_scan_routes(routes_, context_);
     add_cluster_routes(routes_, context_);
     add_resharding_routes(routes_, context_);
+    add_placement_routes(routes_, context_);
     add_job_routes(routes_, context_);
     add_event_routes(routes_, context_, events_);
     add_access_routes(routes_, access_);
@@ -131,6 +137,8 @@ class Daemon::Parts {
   JobRunner jobs_;
   HistoryReader history_;
   Renewer renewer_;
+  placement::Mender mender_;
+  placement::StepRunner steps_;
   Context context_;
   Access access_;
   Audit audit_;

@@ -26,6 +26,8 @@ struct Given {
   std::vector<std::string> webhook_events{"*"};
   std::string webhook_secret_file;
   std::int64_t request_timeout_ms = http::ServerLimits().request_time.count();
+  std::int64_t replace_sentinel_after = Options().replace_sentinel_after.count();
+  std::int64_t parallel_copies = Options().parallel_copies;
   tls::Options tls{.auth_clients = tls::Options::ClientCertificates::kNo};  // Few browsers have one.
   bool https = false;
   bool tls_cluster = false;
@@ -55,6 +57,10 @@ void declare(config::Settings& settings, Given& given) {
       "A file with the key that signs webhook bodies, in place of REDOUBT_WEBHOOK_SECRET.");
   add("request-timeout-ms", config::integer(given.request_timeout_ms, 100, 600'000),
       "How long a client may take to send one request.");
+  add("replace-sentinel-after", config::integer(given.replace_sentinel_after, 0, 2'592'000'000),
+      "How many milliseconds a voting sentinel may be down before a standby replaces it. 0 is never.");
+  add("parallel-copies", config::integer(given.parallel_copies, 1, 64),
+      "How many nodes may take a full copy at once, in repairs, drains and balances together.");
   add("https", config::boolean(given.https), "Serve HTTPS on `listen`, with `tls-cert-file`.");
   add("tls-cluster", config::boolean(given.tls_cluster), "Use TLS to reach the sentinels and Redoubt's nodes.");
   add("tls-replication", config::boolean(given.tls_replication),
@@ -92,6 +98,8 @@ Result<Options> resolve(const Given& given) {
   options.fleet_secret = TRY(control::FleetSecret::read(given.fleet_secret_file));
   if (options.fleet_secret.values.empty())
     return error("no fleet secret: set REDOUBT_FLEET_SECRET or fleet-secret-file");
+  options.replace_sentinel_after = Millis(given.replace_sentinel_after);
+  options.parallel_copies = static_cast<std::uint32_t>(given.parallel_copies);
   options.tls = given.tls;
   if (!given.host_dir.empty()) {
     if (!given.https) return error("host-dir needs https yes, since a host that joins is sent the fleet's secrets");

@@ -21,6 +21,8 @@ struct Options {
   std::vector<std::string> webhook_events;  // Patterns of event types.
   std::string webhook_secret;
   http::ServerLimits limits;
+  Millis replace_sentinel_after{600'000};
+  std::uint32_t parallel_copies = 4;
   tls::Options tls;
   std::optional<setup::HostDirectory> host_directory;
   Seconds certificate_lifetime = setup::kCertificateLifetime;

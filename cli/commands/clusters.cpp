@@ -1,5 +1,6 @@
 // Clusters and jobs.
 #include "cli/commands/commands.h"
+#include "cli/commands/group_settings.h"
 #include "cli/commands/history_lists.h"
 #include "cli/commands/node_settings.h"
 #include "cli/commands/tables.h"
@@ -12,7 +13,12 @@ namespace {
 
 const Option kCluster = required(text("cluster", "The cluster's name."));
 const Option kShard = required(text("group", "The group's name."));
-const Option kGroups = required(texts("groups", "The groups' names."));
+const Option kGroups = texts("groups", "The groups' names.");
+const Option kShardCount = integer("--shards", "In place of groups: how many to make of spares.");
+const Option kShardSize = integer("--size", "The nodes of each new group. The default is 3.");
+const Option kShardSettings = texts("--set", "NAME=VALUE: a setting for every new node, as in cluster config.");
+const Option kAddedShard = text("group", "An empty group. Without it, or with --size, a new one is made of spares.");
+const Option kAddedSize = integer("--size", "The nodes of the new group. The default is as many as the first has.");
 const Option kJob = required(text("job", "The job's id."));
 const Option kSlots = required(text("--slots", "As 0-8191,9000."));
 const Option kTargetShard = required(text("--to", "The group that gets them."));
@@ -31,7 +37,11 @@ std::string job_path(const Session& session, std::string_view rest = "") {
 }
 
 Outcome create_cluster(const Session& session) {
-  json::object body = session.fields({kGroups});
+  if (session.arguments.has("groups") == session.arguments.has("--shards")) {
+    return Failure(Exit::kUsage, "give either the groups' names, or --shards to have that many made of spares");
+  }
+  json::object body = session.fields(concatenated({{kGroups, kShardCount, kShardSize}, initial_setting_options()}));
+  if (session.arguments.has("--set")) body["settings"] = TRY(read_settings(session.arguments.texts("--set")));
   body["name"] = session.arguments.text("cluster");
   return session.change({"POST", "/clusters", body}, Risk::kNone, print_cluster);
 }
@@ -102,11 +112,14 @@ auto steer_job(std::string_view method, std::string_view rest) {
 }
 
 void add_job_commands(Commands& commands) {
-  commands.push_back({"job", "Watch and steer switchovers and slot moves.", {}, "redoubt job list"});
+  commands.push_back(
+      {"job", "Watch and steer switchovers, slot moves, repairs, drains and balances.", {}, "redoubt job list"});
   commands.push_back(
       {"job list", "List the jobs under way, and then the finished ones, newest first.",
-       history_options(choice("--kind", {"switchover", "migration", "rebalance", "drain"}, "Only those of this kind."),
-                       "How many to show. The default is 100."),
+       history_options(
+           choice("--kind", {"switchover", "migration", "rebalance", "drain", "repair", "host_drain", "balance"},
+                  "Only those of this kind."),
+           "How many to show. The default is 100."),
        "redoubt job list --kind rebalance --since 30d", with_session([](const Session& session) {
          return show_history(
              session, "/jobs",
@@ -123,7 +136,7 @@ void add_job_commands(Commands& commands) {
   commands.push_back(
       {"job resume", "Resume a paused job.", {kJob}, "redoubt job resume ID", steer_job("POST", "/resume")});
   commands.push_back({"job cancel",
-                      "Cancel a job. Slots that have moved stay moved.",
+                      "Cancel a job. What it has finished stays done.",
                       {kJob},
                       "redoubt job cancel ID",
                       steer_job("POST", "/cancel")});
@@ -149,11 +162,11 @@ void add_cluster_commands(Commands& commands) {
        {kCluster},
        "redoubt cluster show main",
        with_session([](const Session& session) { return session.show_get(cluster_path(session), print_cluster); })});
-  commands.push_back({"cluster create",
-                      "Make a cluster of groups.",
-                      {kCluster, kGroups},
-                      "redoubt cluster create main shard-1 shard-2",
-                      with_session(create_cluster)});
+  commands.push_back(
+      {"cluster create", "Make a cluster of spares, or of the groups named.",
+       concatenated(
+           {{kCluster, kGroups, kShardCount, kShardSize}, initial_setting_options(), {kShardSettings, kDryRun}}),
+       "redoubt cluster create main --shards 6", with_session(create_cluster)});
   commands.push_back({"cluster config",
                       "Show the settings of a cluster's nodes, or change those that the cluster keeps for them.",
                       {kCluster, kSettings, kUnset, kForceSettings, kDryRun},
@@ -162,12 +175,13 @@ void add_cluster_commands(Commands& commands) {
                         return configure_nodes(session, cluster_path(session, "/settings"));
                       })});
   commands.push_back({"cluster add",
-                      "Add an empty group, with no slots.",
-                      {kCluster, kShard},
+                      "Add a shard, with no slots.",
+                      {kCluster, kAddedShard, kAddedSize, kDryRun},
                       "redoubt cluster add main shard-3",
                       with_session([](const Session& session) {
-                        return session.change({"POST", cluster_path(session, "/groups"), session.fields({kShard})},
-                                              Risk::kNone, print_cluster);
+                        return session.change(
+                            {"POST", cluster_path(session, "/groups"), session.fields({kAddedShard, kAddedSize})},
+                            Risk::kNone, print_cluster);
                       })});
   commands.push_back({"cluster remove",
                       "Move a group's slots to the others, and remove it.",

@@ -14,7 +14,8 @@ namespace {
 
 const Option kGroup = required(text("group", "The group's name."));
 const Option kNode = required(text("node", "The node's address or id."));
-const Option kNodes = required(texts("nodes", "Each node's host:port. The first is the primary."));
+const Option kNodes = texts("nodes", "Each node's host:port. The first is the primary.");
+const Option kSize = integer("--size", "In place of addresses: how many spares to choose.");
 const Option kMaintenance = choice("--maintenance", {"on", "off"}, "Keeps it out of failovers.");
 const Option kPriority = integer("--priority", "0 is never promoted; otherwise lower goes first.");
 const Option kForce = flag("--force", "Adopt a replica that holds data, which it loses.");
@@ -33,16 +34,13 @@ std::string node_path(const Session& session, std::string_view rest = "") {
   return path_to("/nodes", session.arguments.text("node"), rest);
 }
 
-std::vector<Option> concatenated(std::initializer_list<std::vector<Option>> lists) {
-  std::vector<Option> all;
-  for (const std::vector<Option>& list : lists) all.insert(all.end(), list.begin(), list.end());
-  return all;
-}
-
 void print_node(const json::value& node) { print_table(json::array(1, node), node_columns()); }
 
 Outcome create_group(const Session& session) {
-  json::object body = session.fields(concatenated({{kNodes, kForce}, initial_setting_options()}));
+  if (session.arguments.has("nodes") == session.arguments.has("--size")) {
+    return Failure(Exit::kUsage, "give either the nodes' addresses, or --size to have that many spares chosen");
+  }
+  json::object body = session.fields(concatenated({{kNodes, kSize, kForce}, initial_setting_options()}));
   body["name"] = session.arguments.text("group");
   if (session.arguments.has("--set")) body["settings"] = TRY(read_settings(session.arguments.texts("--set")));
   if (session.arguments.has("--source")) {
@@ -91,7 +89,7 @@ Outcome scan_keys(const Session& session) {
 
 Outcome add_node(const Session& session) {
   json::object body = session.fields({kPriority, kForce});
-  body["address"] = session.arguments.text("address");
+  if (session.arguments.has("address")) body["address"] = session.arguments.text("address");
   return session.change({"POST", group_path(session, "/nodes"), body},
                         body.contains("force") ? Risk::kDestructive : Risk::kNone, print_group);
 }
@@ -115,11 +113,12 @@ void add_node_commands(Commands& commands) {
        {kNode},
        "redoubt node show 10.0.0.2:6379",
        with_session([](const Session& session) { return session.show_get(node_path(session), print_node); })});
-  commands.push_back({"node add",
-                      "Add a replica to a group.",
-                      {kGroup, required(text("address", "The node's host:port.")), kPriority, kForce, kDryRun},
-                      "redoubt node add orders 10.0.0.4:6379",
-                      with_session(add_node)});
+  commands.push_back(
+      {"node add",
+       "Add a replica to a group.",
+       {kGroup, text("address", "The node's host:port. Without it, a spare is chosen."), kPriority, kForce, kDryRun},
+       "redoubt node add orders 10.0.0.4:6379",
+       with_session(add_node)});
   commands.push_back({"node remove",
                       "Remove a replica from its group.",
                       {kNode, flag("--force", "Even if it may be the last holder of the group's data."), kDryRun},
@@ -172,10 +171,10 @@ void add_group_commands(Commands& commands) {
        {kGroup},
        "redoubt group show orders",
        with_session([](const Session& session) { return session.show_get(group_path(session), print_group); })});
-  commands.push_back({"group create", "Create a group of running nodes.",
-                      concatenated({{kGroup, kNodes}, initial_setting_options(), {kForce, kDryRun, kSet, kSource}}),
-                      "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379",
-                      with_session(create_group)});
+  commands.push_back(
+      {"group create", "Create a group of spares, or of the nodes named.",
+       concatenated({{kGroup, kNodes, kSize}, initial_setting_options(), {kForce, kDryRun, kSet, kSource}}),
+       "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379", with_session(create_group)});
   commands.push_back({"group set", "Change how a group fails over and answers reads.",
                       concatenated({{kGroup}, changed_setting_options(), {kDryRun}}),
                       "redoubt group set orders --reads leased", with_session(configure_group)});

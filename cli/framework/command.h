@@ -47,6 +47,12 @@ inline Option choice(std::string_view name, std::vector<std::string> choices, st
   return {name, Option::Kind::kText, help, false, std::move(choices)};
 }
 
+inline std::vector<Option> concatenated(std::initializer_list<std::vector<Option>> lists) {
+  std::vector<Option> all;
+  for (const std::vector<Option>& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
 // The values that were given, by option name.
 class Arguments {
  public:

@@ -17,7 +17,33 @@ namespace {
 bool is_job(const json::value& value) { return value.as_object().contains("progress"); }
 bool has_ended(const json::value& job) { return !job.at("finished_at").is_null(); }
 
+// A cluster daemon of 0.1.0 gives none.
+const json::array& steps_in(const json::value& job) {
+  static const json::array kNone;
+  const json::value* steps = job.as_object().if_contains("steps");
+  return steps != nullptr ? steps->as_array() : kNone;
+}
+
+std::string progress_of(const json::value& job) {
+  const json::array& steps = steps_in(job);
+  if (steps.empty()) return progress_line(job.at("progress"));
+  const auto is_done = [](const json::value& step) { return step.at("state") == "done"; };
+  return fmt::format("{} of {} steps done", std::ranges::count_if(steps, is_done), steps.size());
+}
+
+void print_placement_plan(const json::value& plan) {
+  std::size_t number = 0;
+  for (const json::value& step : steps_in(plan)) {
+    print_line(fmt::format("{}. {}", ++number, field(step, "summary")));
+    print_line("   " + field(step, "reason"));
+  }
+  const json::array& unmet = plan.at("unmet").as_array();
+  if (number == 0) print_line(unmet.empty() ? "Nothing needs to be done." : "Nothing can be done now.");
+  for (const json::value& sentence : unmet) print_line(text_of(sentence));
+}
+
 void print_preview(const json::value& preview) {
+  if (preview.as_object().contains("unmet")) return print_placement_plan(preview);
   if (const json::value* effects = preview.as_object().if_contains("effects")) {
     for (const json::value& effect : effects->as_array()) print_line(text_of(effect));
     return;
@@ -144,7 +170,7 @@ Result<json::value, Failure> Session::wait_for_job(json::value job) const {
   constexpr int kPatienceSeconds = 60;  // A job outlives a restart of the daemon.
   const bool on_terminal = isatty(STDERR_FILENO) != 0;
   for (int silent_seconds = 0; !has_ended(job);) {
-    if (on_terminal) fmt::print(stderr, "\r\x1b[K{} {}", field(job, "state"), progress_line(job.at("progress")));
+    if (on_terminal) fmt::print(stderr, "\r\x1b[K{} {}", field(job, "state"), progress_of(job));
     Result<json::value, Failure> latest = api.get(path_to("/jobs", field(job, "id"), "?wait=1"));
     if (on_terminal) fmt::print(stderr, "\r\x1b[K");
     if (latest) {
@@ -200,6 +226,10 @@ Outcome outcome_of_job(const json::value& job) {
 void print_job(const json::value& job) {
   print_line(fmt::format("Job {} ({}): {}", field(job, "id"), field(job, "state"), field(job, "summary")));
   if (!job.at("progress").is_null()) print_line(progress_line(job.at("progress")));
+  for (const json::value& step : steps_in(job)) {
+    print_line(fmt::format("  {:<8}{}", field(step, "state"), field(step, "summary")));
+    print_line(fmt::format("  {:<8}{}", "", field(step, step.at("error").is_null() ? "reason" : "error")));
+  }
   if (!job.at("error").is_null()) print_line("Last error: " + field(job, "error"));
 }
 

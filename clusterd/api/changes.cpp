@@ -35,10 +35,6 @@ int http_status(Refusal::Kind kind) {
   return 503;
 }
 
-Problem to_problem(const Refusal& refusal) {
-  return {http_status(refusal.kind), as_sentence(refusal.reason), refusal.field};
-}
-
 // A route has a tag of its own only if it changes one group, and the tag is that group's.
 std::optional<std::vector<std::string>> group_changed_by(const topology::Change& change) {
   const auto name_in = [](const auto& particular) -> std::optional<std::vector<std::string>> {
@@ -61,6 +57,10 @@ void propose_if_match(Fleet& fleet, const CallPtr& call, const std::shared_ptr<P
 
 }  // namespace
 
+Problem to_problem(const Refusal& refusal) {
+  return {http_status(refusal.kind), as_sentence(refusal.reason), refusal.field};
+}
+
 std::string etag_of(const Fleet& fleet, const Call& call) {
   const std::string tag =
       call.route().tag ? call.route().tag(call) : fmt::format("v{}", number(fleet.topology().version));
@@ -78,8 +78,16 @@ Outcome check_if_match(const Fleet& fleet, const Call& call) {
 }
 
 Outcome preview_change(const Fleet& fleet, const topology::Change& change) {
-  const Result<topology::Topology, Refusal> changed = topology::apply(fleet.topology(), change, fleet.clock().wall());
-  if (!changed) return to_problem(changed.error());
+  return preview_changes(fleet, {&change, 1});
+}
+
+Outcome preview_changes(const Fleet& fleet, std::span<const topology::Change> changes) {
+  topology::Topology topology = fleet.topology();
+  for (const topology::Change& change : changes) {
+    Result<topology::Topology, Refusal> changed = topology::apply(topology, change, fleet.clock().wall());
+    if (!changed) return to_problem(changed.error());
+    topology = changed.take();
+  }
   return {};
 }
 

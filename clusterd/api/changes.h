@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "clusterd/api/route.h"
@@ -10,12 +11,15 @@
 
 namespace redoubt::clusterd {
 
+Problem to_problem(const topology::Refusal& refusal);
+
 // Of the resource that the call names, in quotes. Empty if there is no such resource.
 std::string etag_of(const Fleet& fleet, const Call& call);
 Outcome check_if_match(const Fleet& fleet, const Call& call);
 
 // Whether the change would be accepted now.
 Outcome preview_change(const Fleet& fleet, const topology::Change& change);
+Outcome preview_changes(const Fleet& fleet, std::span<const topology::Change> changes);  // One after the other.
 // Honours the call's If-Match. Calls `then` once the change is made, and otherwise fails the call.
 void propose_change(Fleet& fleet, const CallPtr& call, topology::Change change, std::function<void()> then);
 

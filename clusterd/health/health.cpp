@@ -7,6 +7,7 @@
 
 #include "clusterd/health/fault_findings.h"
 #include "clusterd/health/outage_findings.h"
+#include "clusterd/health/placement_findings.h"
 #include "clusterd/health/read_findings.h"
 #include "clusterd/health/sentinel_findings.h"
 #include "clusterd/health/settings_findings.h"
@@ -245,6 +246,7 @@ std::vector<Finding> diagnose(const FleetState& state, UnixMillis now,
   name_outages(state, map, findings);
   check_spread(state, map, findings);
   if (on_map) on_map(std::move(map));
+  check_placement(state, findings);
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {
     const std::pair rank(finding.severity, !is_standing_risk(finding));

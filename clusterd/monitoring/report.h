@@ -15,12 +15,17 @@
 
 namespace redoubt::clusterd {
 
+namespace placement {
+struct Outlook;
+}
+
 struct FleetState {
   const topology::Topology& topology;
   const Observations& observations;
   const Histories& histories;
   const std::optional<std::string>& stale_reason;
   std::span<const CertificateReport> certificates = {};
+  const placement::Outlook* outlook = nullptr;  // What repair last made of the fleet.
 };
 
 enum class NodeState { kUp, kSyncing, kDown, kUnknown };

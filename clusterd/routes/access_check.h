@@ -1,6 +1,4 @@
-// Refuses a request that would have a node give up a password for the users of what it joins.
-// The node would stay out by itself, but only after the topology had named it, so a node that cannot be asked is let
-// by.
+// Applies placement/user_check.h to the nodes and groups that a call names.
 #pragma once
 
 #include <functional>

@@ -1,19 +1,16 @@
-// Learns who is at each address before the topology names them, and guards their data and the group's.
+// Brings the nodes that a call names into a group, once they have been vetted.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "clusterd/placement/intake.h"
 #include "clusterd/routes/context.h"
 
 namespace redoubt::clusterd {
 
-struct Newcomer {
-  net::Address address;
-  std::string field;        // Where the request named it.
-  bool loses_data = false;  // It will copy another node.
-};
+using placement::Newcomer;
 
 struct Adoption {
   std::vector<Newcomer> newcomers;

@@ -1,5 +1,6 @@
 #include "clusterd/routes/cluster_join.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "clusterd/api/call.h"
@@ -23,10 +24,11 @@ class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
   void survey() {
     const auto groups = groups_except({});
     if (!groups) return call_->fail(groups.error());
-    survey_readiness(context_.links, *groups, true, [self = shared_from_this()](Result<ReadinessReport> report) {
-      if (!report) return self->call_->fail(node_failure(report.error().message));
-      self->call_->settle(self->seal(report->groups_with_data));
-    });
+    survey_readiness(context_.links, *groups, !call_->dry_run(),
+                     [self = shared_from_this()](Result<ReadinessReport> report) {
+                       if (!report) return self->call_->fail(node_failure(report.error().message));
+                       self->call_->settle(self->seal(report->groups_with_data));
+                     });
   }
 
  private:
@@ -45,8 +47,12 @@ class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
   Outcome seal(const std::set<std::string>& filled) {
     const topology::Version version = context_.fleet.topology().version;
     const topology::Change change = TRY(join_.decide(filled));
-    TRY(check_if_match(context_.fleet, *call_));
+    if (!join_.has_begun) TRY(check_if_match(context_.fleet, *call_));
     TRY(preview_change(context_.fleet, change));
+    if (call_->dry_run()) {
+      call_->reply_effects({describe_join(change)});
+      return {};
+    }
     const Groups groups = TRY(groups_except(filled));
     const auto ask = [&](std::size_t i, const std::function<void(Result<bool>)>& answered) {
       const topology::Group& group = *groups[i];
@@ -83,6 +89,19 @@ class ClusterJoiner : public std::enable_shared_from_this<ClusterJoiner> {
 };
 
 }  // namespace
+
+std::string describe_join(const topology::Change& change) {
+  if (const auto* added = std::get_if<topology::AddShard>(&change)) {
+    return fmt::format("Group {} joins cluster {} with no slots, until a rebalance gives it some.", added->group,
+                       added->cluster);
+  }
+  const auto& created = std::get<topology::CreateCluster>(change);
+  const auto owner = std::ranges::find(created.shards, SlotSet::all(), &topology::Shard::slots);
+  return fmt::format("Cluster {} is created, and {}.", created.name,
+                     owner != created.shards.end()
+                         ? fmt::format("group {} has all its slots", owner->group)
+                         : fmt::format("its {} groups share the slots evenly", created.shards.size()));
+}
 
 void join_cluster(const Context& context, const CallPtr& call, ClusterJoin join) {
   std::make_shared<ClusterJoiner>(context, call, std::move(join))->survey();

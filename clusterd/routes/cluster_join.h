@@ -17,9 +17,12 @@ struct ClusterJoin {
   // The change to make, given which of the groups hold data. Those must keep every slot. It may be asked again.
   std::function<Result<topology::Change, Problem>(const std::set<std::string>& filled)> decide;
   std::function<void()> then;
+  bool has_begun = false;  // The call has made changes already, so its If-Match no longer holds.
 };
 
-// Fails the call unless the change is made.
+std::string describe_join(const topology::Change& change);  // A CreateCluster or an AddShard, as a sentence.
+
+// Answers a dry run, or else fails the call unless the change is made.
 void join_cluster(const Context& context, const CallPtr& call, ClusterJoin join);
 
 }  // namespace redoubt::clusterd

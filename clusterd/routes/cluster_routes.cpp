@@ -5,8 +5,12 @@
 #include "clusterd/monitoring/settings_preview.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/cluster_join.h"
+#include "clusterd/routes/founding.h"
+#include "clusterd/routes/group_settings.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/routes.h"
+#include "clusterd/routes/settings_update.h"
+#include "common/topology/setting_table.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -50,9 +54,10 @@ std::vector<topology::Shard> share_slots(const std::vector<std::string>& groups,
   return shards;
 }
 
-Outcome create_cluster(const Context& context, const CallPtr& call) {
+// `then` follows the change.
+Outcome form_cluster(const Context& context, const CallPtr& call, const std::vector<std::string>& names,
+                     const std::function<void()>& then) {
   const std::string name = *call->text("name");
-  const std::vector<std::string> names = call->texts("groups");
   std::vector<const Group*> groups;
   for (const std::string& each : names) {
     const std::string field = fmt::format("groups[{}]", groups.size());
@@ -70,13 +75,59 @@ Outcome create_cluster(const Context& context, const CallPtr& call) {
   };
   vet_for_cluster(context.loop, context.fleet, context.links, names, name, [=](const Outcome& fit) {
     if (!fit) return call->fail(fit.error());
-    join_cluster(context, call, {names, decide, [=] { reply_once_applied(context, call, name); }});
+    join_cluster(context, call, {names, decide, then, call->fields().contains("shards")});
   });
   return {};
 }
 
-Outcome add_shard(const Context& context, const CallPtr& call) {
-  const topology::AddShard change{TRY(context.cluster_of(*call))->name, *call->text("group")};
+// The settings become the cluster's, so that later shards have them too.
+void share_settings(const Context& context, const CallPtr& call, const topology::NodeSettings& settings) {
+  const std::string name = *call->text("name");
+  if (settings.empty()) return reply_once_applied(context, call, name);
+  context.fleet.propose({.change = topology::ChangeNodeSettings{"", name, settings}, .actor = call->actor().name},
+                        [&context, call, name](const topology::Verdict& verdict) {
+                          if (!verdict) return call->fail(to_problem(verdict.error()));
+                          await_settings(context, {"", name}, [&context, call, name](const auto&) {
+                            reply_once_applied(context, call, name);
+                          });
+                        });
+}
+
+Outcome create_on_shards(const Context& context, const CallPtr& call) {
+  const std::string name = *call->text("name");
+  Founding founding{.size = static_cast<std::size_t>(call->integer("size").value_or(kDefaultGroupSize)),
+                    .model = {.settings = topology::default_settings(context.fleet.topology())}};
+  topology::apply_settings(founding.model.settings, read_group_settings(*call, name));
+  if (context.fleet.topology().clusters.find(name) != nullptr) {
+    return Problem{409, fmt::format("A cluster named '{}' exists.", name), "name"};
+  }
+  for (std::int64_t i = 1; i <= *call->integer("shards"); ++i) founding.names.push_back(fmt::format("{}-{}", name, i));
+  founding.sequel = topology::CreateCluster{name, share_slots(founding.names)};
+  founding.effects = {describe_join(*founding.sequel)};
+  founding.then = [&context, call, names = founding.names](const topology::NodeSettings& settings) {
+    await_serving(context, names, [&context, call, names, settings](const Outcome& serving) {
+      const auto then = [&context, call, settings] { share_settings(context, call, settings); };
+      call->settle(serving ? form_cluster(context, call, names, then) : serving);
+    });
+  };
+  return found_groups(context, call, std::move(founding));
+}
+
+Outcome create_cluster(const Context& context, const CallPtr& call) {
+  if (call->fields().contains("groups") == call->fields().contains("shards")) {
+    return invalid("groups", "Give either groups, or shards to have that many groups made of spares.");
+  }
+  if (call->integer("shards")) return create_on_shards(context, call);
+  for (const auto& given : call->fields()) {
+    if (given.key() == "name" || given.key() == "groups" || given.key() == "dry_run") continue;
+    const std::string field(given.key());
+    return invalid(field, fmt::format("{} goes with shards: groups that exist keep what they have.", field));
+  }
+  return form_cluster(context, call, call->texts("groups"),
+                      [&context, call] { reply_once_applied(context, call, *call->text("name")); });
+}
+
+Outcome enrol_shard(const Context& context, const CallPtr& call, const topology::AddShard& change, bool is_new) {
   TRY(group_named(context.fleet, change.group, "group"));
   TRY(preview_change(context.fleet, change));
   const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
@@ -85,9 +136,35 @@ Outcome add_shard(const Context& context, const CallPtr& call) {
   };
   vet_for_cluster(context.loop, context.fleet, context.links, {change.group}, change.cluster, [=](const Outcome& fit) {
     if (!fit) return call->fail(fit.error());
-    join_cluster(context, call, {{change.group}, decide, [=] { reply_once_applied(context, call, change.cluster); }});
+    join_cluster(context, call,
+                 {{change.group}, decide, [=] { reply_once_applied(context, call, change.cluster); }, is_new});
   });
   return {};
+}
+
+// A new group is like the cluster's first.
+Outcome add_shard(const Context& context, const CallPtr& call) {
+  const Cluster& cluster = *TRY(context.cluster_of(*call));
+  topology::AddShard change{cluster.name, call->text("group").value_or("")};
+  if (call->text("group") && !call->integer("size")) return enrol_shard(context, call, change, false);
+  for (std::size_t n = cluster.shards.size() + 1; change.group.empty(); ++n) {
+    if (const std::string name = fmt::format("{}-{}", cluster.name, n); !context.group(name)) change.group = name;
+  }
+  const Group& first = *context.groups_of(cluster).front();
+  Founding founding{
+      .names = {change.group},
+      .size = static_cast<std::size_t>(call->integer("size").value_or(first.size())),
+      .model = {.settings = first.settings, .node_settings = settings_of(context.fleet.topology(), first)},
+      .cluster = cluster.name,
+      .sequel = change,
+      .effects = {describe_join(change)}};
+  founding.model.settings.maintenance = false;
+  founding.then = [&context, call, change](const auto&) {
+    await_serving(context, {change.group}, [&context, call, change](const Outcome& serving) {
+      call->settle(serving ? enrol_shard(context, call, change, true) : serving);
+    });
+  };
+  return found_groups(context, call, std::move(founding));
 }
 
 Outcome delete_cluster(const Context& context, const CallPtr& call) {
@@ -141,6 +218,18 @@ void add_reports(RouteTable& routes, const Context& context) {
 }  // namespace
 
 void add_cluster_routes(RouteTable& routes, const Context& context) {
+  using schema::optional;
+  const Schema size = schema::integer(1, topology::kMostNodes);
+  const Schema new_cluster = initial_settings_schema().with(
+      {{"name", schema::name()},
+       optional("groups", schema::array(schema::text(), 1, kMostGroups)),
+       optional("shards", schema::integer(1, kMostGroups),
+                "In place of groups: how many to make of spares. The other fields are for those."),
+       optional("size", size, "The nodes of each. The default is 3."),
+       optional("settings", schema::map(schema::text()), "Settings for every node, which an admin may give.")});
+  const Schema new_shard = schema::object(
+      {optional("group", schema::text(), "One that exists, or with size a name for the new one."),
+       optional("size", size, "The nodes of a new group. The default is as many as the cluster's first group has.")});
   routes.add({.method = "GET",
               .path = "/clusters",
               .id = "listClusters",
@@ -160,13 +249,15 @@ void add_cluster_routes(RouteTable& routes, const Context& context) {
       {.method = "POST",
        .path = "/clusters",
        .id = "createCluster",
-       .summary = "Make a cluster of groups: empty ones share the slots, and one with data gets them all.",
+       .summary =
+           "Make a cluster of spares, or of groups: empty ones share the slots, and one with data gets them all.",
        .role = Role::kOperator,
-       .body = schema::object({{"name", schema::name()}, {"groups", schema::array(schema::text(), 1, kMostGroups)}}),
+       .body = new_cluster,
        .status = 201,
        .reply = cluster_schema(),
-       .handler = checking_access(context.fleet, context.links, Joining::kNewCluster,
-                                  std::bind_front(create_cluster, context))});
+       .dry_run = schema::effects(),
+       .handler =
+           checking_access(context.fleet, context.links, Joining::kNewCluster, bind_handler(context, create_cluster))});
   routes.add({.method = "GET",
               .path = "/clusters/{name}",
               .id = "getCluster",
@@ -188,12 +279,13 @@ void add_cluster_routes(RouteTable& routes, const Context& context) {
       {.method = "POST",
        .path = "/clusters/{name}/groups",
        .id = "addClusterGroup",
-       .summary = "Add an empty group to a cluster, with no slots.",
+       .summary = "Add a shard with no slots to a cluster: an empty group, or a new one made of spares.",
        .role = Role::kOperator,
-       .body = schema::object({{"group", schema::text()}}),
+       .body = new_shard,
        .status = 201,
        .reply = cluster_schema(),
-       .handler = checking_access(context.fleet, context.links, Joining::kShard, std::bind_front(add_shard, context))});
+       .dry_run = schema::effects(),
+       .handler = checking_access(context.fleet, context.links, Joining::kShard, bind_handler(context, add_shard))});
   add_reports(routes, context);
 }
 

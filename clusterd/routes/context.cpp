@@ -1,6 +1,7 @@
 #include "clusterd/routes/context.h"
 
 #include "clusterd/api/changes.h"
+#include "clusterd/placement/mender.h"
 #include "clusterd/routes/job_views.h"
 
 namespace redoubt::clusterd {
@@ -28,6 +29,11 @@ const topology::Node* find_node(const topology::Group& group, const std::string&
 
 Problem no_such_cluster(std::string_view name) {
   return not_found(fmt::format("there is no cluster named '{}'", printable(name)));
+}
+
+FleetState Context::state() const {
+  return {fleet.topology(),     fleet.observations(), monitor.histories(),
+          fleet.stale_reason(), renewer.reports(),    &mender.outlook()};
 }
 
 Result<const topology::Group*, Problem> Context::group(const std::string& name) const {

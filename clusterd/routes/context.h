@@ -16,6 +16,10 @@ namespace redoubt::clusterd {
 
 class HistoryReader;
 
+namespace placement {
+class Mender;
+}
+
 struct NodePlace {
   const topology::Group* group;
   const topology::Node* node;
@@ -31,10 +35,9 @@ struct Context {
   const JobRunner& jobs;
   HistoryReader& history;
   const Renewer& renewer;
+  placement::Mender& mender;
 
-  FleetState state() const {
-    return {fleet.topology(), fleet.observations(), monitor.histories(), fleet.stale_reason(), renewer.reports()};
-  }
+  FleetState state() const;
   Result<const topology::Group*, Problem> group(const std::string& name) const;
   Result<NodePlace, Problem> node(const std::string& id_or_address) const;
   // The cluster that the call's path names.

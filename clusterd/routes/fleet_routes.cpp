@@ -72,8 +72,11 @@ Outcome add_sentinel(const Context& context, const CallPtr& call) {
   topology::Change change = topology::AddVoter{voter};
   if (const std::optional<std::string> replaces = call->text("replaces")) {
     const topology::Voter* old = find_sentinel(context, *replaces);
-    if (old == nullptr) return invalid("replaces", fmt::format("There is no sentinel {}.", *replaces));
-    change = topology::ReplaceVoter{old->id, voter};
+    const topology::Voter* heir = find_sentinel(context, net::to_string(voter.address));
+    // Repair may have made this very change already, which the topology then takes as done.
+    const bool is_made = heir != nullptr && preview_change(context.fleet, topology::ReplaceVoter{{*replaces}, *heir});
+    if (old == nullptr && !is_made) return invalid("replaces", fmt::format("There is no sentinel {}.", *replaces));
+    change = topology::ReplaceVoter{old != nullptr ? old->id : topology::SentinelId{*replaces}, voter};
   }
   propose_change(context.fleet, call, std::move(change), [&context, call, address = net::to_string(voter.address)] {
     const topology::Voter* added = find_sentinel(context, address);

@@ -1,7 +1,8 @@
 // Creating, configuring and deleting groups.
-#include "clusterd/access/secrets.h"
+#include "clusterd/api/changes.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/founding.h"
 #include "clusterd/routes/group_list.h"
 #include "clusterd/routes/group_settings.h"
 #include "clusterd/routes/routes.h"
@@ -12,9 +13,6 @@
 namespace redoubt::clusterd {
 
 namespace {
-
-constexpr Seconds kTimeToSync{10};
-constexpr Seconds kTimeToServe{20};
 
 constexpr std::string_view kHastyWarning =
     "Adaptive detection suspects a primary sooner, and in an async group a wrong suspicion can lose writes.";
@@ -53,50 +51,35 @@ std::optional<topology::OutsideSource> read_source(const Call& call) {
   return topology::OutsideSource{net::parse_address(field("address")).take(), {field("user"), field("password")}};
 }
 
-bool serves(const GroupReport& report) {
-  return report.primary().state == NodeState::kUp &&
-         (!report.group.is_sync() || report.group.source || report.in_sync_count() >= report.group.min_in_sync());
-}
-
-// Waits briefly for every replica, so that a script's next step finds a group that can fail over.
 void reply_once_serving(const Context& context, const CallPtr& call, const std::string& name) {
-  const auto when = [&context, name](bool (*condition)(const GroupReport&)) {
-    return [&context, name, condition] {
-      const topology::Group* group = context.fleet.topology().groups.find(name);
-      return group == nullptr || condition(report_group(context.state(), *group));
-    };
-  };
-  const auto answer = [&context, call, name](bool serving) {
+  await_serving(context, {name}, [&context, call, name](const Outcome& serving) {
+    if (!serving) return call->fail(serving.error());
     // A node that was running alone begins its AOF only now. Health reports one that cannot.
-    if (serving)
-      return await_settings(context, {name, ""},
-                            [&context, call, name](const auto&) { reply_group(context, *call, name); });
-    call->fail({504, fmt::format("Group {} was created, but does not serve yet. See its nodes' logs.", name)});
-  };
-  const auto settled = [](const GroupReport& report) {
-    return report.state == GroupState::kHealthy || (report.group.source && serves(report));
-  };
-  context.fleet.await(when(settled), kTimeToSync,
-                      [&context, when, answer](bool) { context.fleet.await(when(serves), kTimeToServe, answer); });
+    await_settings(context, {name, ""}, [&context, call, name](const auto&) { reply_group(context, *call, name); });
+  });
 }
 
-Outcome check_initial_settings(const Call& call) {
-  const json::value* settings = call.fields().if_contains("settings");
-  if (settings == nullptr) return {};
-  if (call.actor().role < Role::kAdmin) return Problem{403, "Node settings need the admin role.", "settings"};
-  for (const auto& setting : settings->as_object()) {
-    if (!names_a_secret(setting.key())) continue;
-    return invalid("settings", fmt::format("{} is a secret: set it once the group exists.", printable(setting.key())));
-  }
-  return {};
+Outcome create_on_spares(const Context& context, const CallPtr& call, const topology::CreateGroup& model) {
+  if (call->boolean("force") == true) return invalid("force", "force goes with nodes: only empty spares are placed.");
+  Founding founding{
+      .names = {model.name},
+      .size = static_cast<std::size_t>(*call->integer("size")),
+      .model = model,
+      .then = [&context, call, name = model.name](const auto&) { reply_once_serving(context, call, name); }};
+  if (is_hasty(model.settings)) founding.effects.emplace_back(kHastyWarning);
+  return found_groups(context, call, std::move(founding));
 }
 
 Outcome create_group(const Context& context, const CallPtr& call) {
+  if (call->fields().contains("nodes") == call->fields().contains("size")) {
+    return invalid("nodes", "Give either nodes, or size to have that many spares chosen.");
+  }
   const std::string name = *call->text("name");
   if (context.group(name)) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
   topology::CreateGroup change{
       .name = name, .settings = topology::default_settings(context.fleet.topology()), .source = read_source(*call)};
   topology::apply_settings(change.settings, read_group_settings(*call, name));
+  if (call->integer("size")) return create_on_spares(context, call, change);
 
   std::vector<Newcomer> newcomers;
   for (const std::string& address : call->texts("nodes")) {
@@ -169,7 +152,8 @@ void add_group_routes(RouteTable& routes, const Context& context) {
   const Schema new_group =
       initial_settings_schema()
           .with({{"name", name()},
-                 {"nodes", array(address(), 1, 64), "The first is the primary."},
+                 optional("nodes", array(address(), 1, 64), "The first is the primary."),
+                 optional("size", integer(1, topology::kMostNodes), "In place of nodes: how many spares to choose."),
                  optional("force", boolean(), "Adopt replicas that hold data, which they lose."),
                  optional("settings", map(text()), "Settings for every node, which an admin may give."),
                  optional("source", source, "A Redis or Valkey server to copy until the cut-over.")})

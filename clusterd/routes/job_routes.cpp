@@ -108,7 +108,7 @@ void add_job_routes(RouteTable& routes, const Context& context) {
   };
   add_order("/jobs/{id}/pause", "pauseJob", "Pause a job where it is.", SteerJob::Order::kPause);
   add_order("/jobs/{id}/resume", "resumeJob", "Resume a paused job.", SteerJob::Order::kResume);
-  add_order("/jobs/{id}/cancel", "cancelJob", "Cancel a job; slots that have moved stay moved.",
+  add_order("/jobs/{id}/cancel", "cancelJob", "Cancel a job; what it has finished stays done.",
             SteerJob::Order::kCancel);
 }
 

@@ -4,6 +4,8 @@
 
 #include "clusterd/jobs/runner.h"
 #include "clusterd/jobs/survey.h"
+#include "clusterd/routes/placement_views.h"
+#include "common/topology/job_lifecycle.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -16,6 +18,7 @@ json::object move_json(const SlotSet& slots, const std::string& from, const std:
 }
 
 std::string summary_of(const Job& job, std::uint64_t slots) {
+  if (job.is_placement()) return printable(topology::placement_summary(job));
   if (job.kind == JobKind::kSwitchover) return fmt::format("Switch over group {}", job.group);
   if (job.kind == JobKind::kDrain) return fmt::format("Drain group {} and remove it from {}", job.group, job.cluster);
   if (job.kind == JobKind::kRebalance) return fmt::format("Rebalance cluster {}", job.cluster);
@@ -123,13 +126,16 @@ json::object job_json(const topology::Topology& topology, const Job& job, const 
           {"summary", summary_of(job, progress.slots_total)},
           {"cluster", text_or_null(job.cluster)},
           {"group", text_or_null(job.group)},
+          {"host", text_or_null(printable(job.host.value_or("")))},
           {"actor", text_or_null(printable(job.actor.value_or("")))},
           {"created_at", count_of(job.created_at)},
           {"finished_at", job.finished() ? json::value(count_of(job.finished_at)) : json::value()},
           {"error", text_or_null(printable(job.error))},
           {"max_bytes_per_second", job.max_bytes_per_second},
           {"moves", moves},
-          {"progress", job.kind == JobKind::kSwitchover ? json::value() : json::value(progress_json(progress))}};
+          {"steps", job.placement ? placement_steps_json(*job.placement) : json::array()},
+          {"progress", job.kind == JobKind::kSwitchover || job.is_placement() ? json::value()
+                                                                              : json::value(progress_json(progress))}};
 }
 
 Schema cluster_schema() {
@@ -179,7 +185,9 @@ Schema readiness_schema() {
       .named("Readiness");
 }
 
-Schema job_kind_schema() { return schema::choice({"switchover", "migration", "rebalance", "drain"}); }
+Schema job_kind_schema() {
+  return schema::choice({"switchover", "migration", "rebalance", "drain", "repair", "host_drain", "balance"});
+}
 
 Schema job_schema() {
   using namespace schema;
@@ -197,13 +205,15 @@ Schema job_schema() {
                  text_field("summary"),
                  {"cluster", text().nullable()},
                  {"group", text().nullable()},
+                 {"host", text().nullable(), "The one that is drained."},
                  {"actor", text().nullable(), "Who asked for it."},
                  count_field("created_at"),
                  {"finished_at", integer().nullable()},
                  {"error", text().nullable(), "Why the job, or its latest attempt at a move, failed."},
                  count_field("max_bytes_per_second", "0 is no limit."),
                  {"moves", array(move)},
-                 {"progress", progress.nullable()}})
+                 {"steps", placement_steps_schema(), "Of a repair, a host's drain or a balance."},
+                 {"progress", progress.nullable(), "Of a job that moves slots."}})
       .named("Job");
 }
 

@@ -2,6 +2,9 @@
 #include <algorithm>
 
 #include "clusterd/jobs/runner.h"
+#include "clusterd/placement/mender.h"
+#include "clusterd/placement/new_groups.h"
+#include "clusterd/placement/user_check.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
 #include "clusterd/routes/eviction_guards.h"
@@ -19,21 +22,45 @@ Result<const topology::Node*, Problem> read_target(const topology::Group& group,
   return node;
 }
 
-Outcome add_node(const Context& context, const CallPtr& call) {
-  TRY(context.group(call->parameter("name")));
-  const Newcomer newcomer{net::parse_address(*call->text("address")).take(), "address", true};
+void adopt_replica(const Context& context, const CallPtr& call, const Newcomer& newcomer, std::string effect,
+                   const placement::Mender::Claim& claim = {}) {
   const std::string name = call->parameter("name");
-  const auto change = [call, name](std::vector<topology::Node> nodes) {
+  const auto change = [call, name, claim](std::vector<topology::Node> nodes) {
     nodes[0].priority = static_cast<int>(call->integer("priority").value_or(nodes[0].priority));
     return topology::AddNode{name, nodes[0]};
   };
   adopt(context, call,
         {.newcomers = {newcomer},
          .group = name,
-         .effect = fmt::format("{} becomes a replica in group {}, and takes a full copy.",
-                               net::to_string(newcomer.address), name),
+         .effect = std::move(effect),
          .change = change,
          .then = [&context, call, name] { reply_group(context, *call, name); }});
+}
+
+Outcome add_spare(const Context& context, const CallPtr& call, const topology::Group& group) {
+  if (call->boolean("force") == true)
+    return invalid("force", "force goes with address: only an empty spare is placed.");
+  if (group.stock) return conflict(fmt::format("Group {} is made of stock servers.", group.name));
+  placement::Layout layout = context.mender.survey();
+  const Result<placement::Placed> placed = placement::place_node(layout, *layout.find_group(group.name));
+  if (!placed) return conflict(printable(placed.error().message));
+  const net::Address address = placed->nodes.front().address;
+  const placement::Mender::Claim claim = call->dry_run() ? nullptr : context.mender.claim(placed->nodes);
+  placement::compare_users(
+      context.links, {placement::users_of(group), placement::users_of(address)},
+      [&context, call, address, claim, effect = printable(placed->reasons.front())](const Outcome& safe) {
+        safe ? adopt_replica(context, call, {address, "", true}, effect, claim) : call->fail(safe.error());
+      });
+  return {};
+}
+
+Outcome add_node(const Context& context, const CallPtr& call) {
+  const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  if (!call->text("address")) return add_spare(context, call, group);
+  const net::Address address = net::parse_address(*call->text("address")).take();
+  adopt_replica(
+      context, call, {address, "address", true},
+      fmt::format("{} becomes a replica in group {}, and takes a full copy.", net::to_string(address), group.name));
   return {};
 }
 
@@ -171,8 +198,7 @@ void add_member_routes(RouteTable& routes, const Context& context) {
               .id = "addNode",
               .summary = "Add a replica.",
               .role = Role::kOperator,
-              .body = object({{"address", address()},
-                              priority,
+              .body = object({optional("address", address(), "Without it, a spare is chosen."), priority,
                               optional("force", boolean(), "Adopt it even if it holds data, which it loses.")}),
               .status = 201,
               .reply = group_schema(),

@@ -471,9 +471,11 @@ export interface components {
       error: string | null;
       finished_at: number | null;
       group: string | null;
+      /** @description The one that is drained. */
+      host: string | null;
       id: string;
       /** @enum {string} */
-      kind: "switchover" | "migration" | "rebalance" | "drain";
+      kind: "switchover" | "migration" | "rebalance" | "drain" | "repair" | "host_drain" | "balance";
       /** @description 0 is no limit. */
       max_bytes_per_second: number;
       moves: {
@@ -484,6 +486,7 @@ export interface components {
         state: "pending" | "running" | "done";
         to: string;
       }[];
+      /** @description Of a job that moves slots. */
       progress: {
         bytes_done: number;
         bytes_per_second: number;
@@ -495,6 +498,8 @@ export interface components {
       } | null;
       /** @enum {string} */
       state: "pending" | "running" | "paused" | "succeeded" | "failed" | "cancelled";
+      /** @description Of a repair, a host's drain or a balance. */
+      steps: components["schemas"]["PlacementStep"][];
       summary: string;
     };
     KeyScan: {
@@ -532,7 +537,7 @@ export interface components {
       min_in_sync?: number;
       name: string;
       /** @description The first is the primary. */
-      nodes: string[];
+      nodes?: string[];
       /** @description The zone that is preferred for the primary. Empty, the default, prefers none. */
       primary_zone?: string;
       /** @description Sentinels that must suspect the primary. The default is a majority. */
@@ -548,6 +553,8 @@ export interface components {
       settings?: {
         [key: string]: string;
       };
+      /** @description In place of nodes: how many spares to choose. */
+      size?: number;
       /** @description A Redis or Valkey server to copy until the cut-over. */
       source?: {
         address: string;
@@ -617,6 +624,35 @@ export interface components {
       } | null;
       /** @description Nodes that did not answer. They take what is stored when they return. */
       unreachable: string[];
+    };
+    PlacementPlan: {
+      dry_run: boolean;
+      steps: components["schemas"]["PlacementStep"][];
+      /** @description What cannot be done, and what is lacking for it. */
+      unmet: string[];
+    };
+    PlacementStep: {
+      error: string | null;
+      /** @description The member that gives up its place or role. */
+      from: {
+        address: string;
+        host: string;
+        zone: string | null;
+      } | null;
+      group: string | null;
+      /** @enum {string} */
+      kind: "replace_node" | "switchover" | "add_sentinel" | "replace_sentinel" | "remove_sentinel";
+      /** @description Why the planner chose this. */
+      reason: string;
+      /** @enum {string} */
+      state: "pending" | "running" | "done" | "failed";
+      summary: string;
+      /** @description The one that takes it. */
+      to: {
+        address: string;
+        host: string;
+        zone: string | null;
+      } | null;
     };
     Plan: {
       dry_run: boolean;
@@ -740,6 +776,21 @@ export interface components {
       duration_us: number;
       id: number;
     };
+    Spare: {
+      address: string;
+      host: string;
+      id: string;
+      /** @description Its own maxmemory. 0 is no limit. */
+      max_memory: number;
+      /** @description Why it is not ready. */
+      reason: string | null;
+      /**
+       * @description Only one that is ready is placed.
+       * @enum {string}
+       */
+      state: "ready" | "down" | "holds_data" | "excluded";
+      zone: string | null;
+    };
     Token: {
       created_at: number;
       created_by: string;
@@ -813,6 +864,8 @@ export type NewGroup = components["schemas"]["NewGroup"];
 export type NewToken = components["schemas"]["NewToken"];
 export type Node = components["schemas"]["Node"];
 export type NodeSettings = components["schemas"]["NodeSettings"];
+export type PlacementPlan = components["schemas"]["PlacementPlan"];
+export type PlacementStep = components["schemas"]["PlacementStep"];
 export type Plan = components["schemas"]["Plan"];
 export type Problem = components["schemas"]["Problem"];
 export type Promotion = components["schemas"]["Promotion"];
@@ -826,6 +879,7 @@ export type Session = components["schemas"]["Session"];
 export type Severity = components["schemas"]["Severity"];
 export type SlotStats = components["schemas"]["SlotStats"];
 export type SlowCommand = components["schemas"]["SlowCommand"];
+export type Spare = components["schemas"]["Spare"];
 export type Token = components["schemas"]["Token"];
 export type Topology = components["schemas"]["Topology"];
 export type ZoneImpact = components["schemas"]["ZoneImpact"];

@@ -209,6 +209,18 @@ def talk_to_a_set_up_host(fleet, lab):
     fleet.api.tls = tls.context(None)
 
 
+def place_spares(fleet):
+    api = fleet.api
+    spare = fleet.start_spare(host="elsewhere")
+    eventually(lambda: spare.address in [each["address"] for each in api.get("/spares")["items"] if each["state"] == "ready"])
+    api.post("/groups", name="placed", size=1, down_after_ms=10_000)
+    spare.call("SET", "k", "v")
+    api.delete("/groups/placed")
+    eventually(lambda: api.post(f"/spares/{spare.address}/discard") is None)
+    for path in ("/hosts/elsewhere/drain", "/repair", "/balance"):
+        api.wait_job(api.post(path))
+
+
 def test_every_operation_answers_as_the_document_says(fleet, lab):
     api = fleet.api
     primary, replica = fleet.create_group("a", 2, down_after_ms=10_000)
@@ -231,6 +243,7 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     assert [len(api.get(path)["items"]) for path in ("/clusters", "/groups", "/nodes", "/jobs")] == [1, 2, 3, 3]
     api.delete("/clusters/c?force=true")
     api.delete("/groups/b")
+    place_spares(fleet)
 
     third = fleet.start_node()
     api.post("/groups/a/nodes", address=third.address, priority=5)
