@@ -127,3 +127,16 @@ def test_an_older_sentinel_is_not_admitted(lab, old, store_flags):
     assert "upgrade it first" in voter.call("SENTINEL", "VOTER", "ADD", older.host, older.port).text
     upgrade(older)
     eventually(lambda: voter.call("SENTINEL", "VOTER", "ADD", older.host, older.port) == OK)
+
+
+def test_a_node_announces_itself_quietly_to_an_old_sentinel_and_is_heard_once_that_is_upgraded(lab, old):
+    port = lab.port()
+    env = {"REDOUBT_FLEET_SECRET": SECRET}
+    sentinel = lab.server("sentinel", str(old / "redoubt-sentinel"), "--peers", f"127.0.0.1:{port}", port=port, env=env)
+    wait_for_majority([sentinel])
+    node = lab.node("--managed", "yes", "--sentinels", sentinel.address, env=env)
+    node.wait_for_log("No sentinel hears")
+    assert sentinel.info()["sentinel_has_majority"] and len(sentinel.log().splitlines()) < 8
+    upgrade(sentinel)
+    node.wait_for_log("A sentinel has heard")
+    assert node.log().count("No sentinel hears") == 1
