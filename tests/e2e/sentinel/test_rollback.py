@@ -127,7 +127,9 @@ def test_a_survivor_learns_of_shards_groups_and_deletions_that_it_never_heard_of
     after = topology_of(fleet, survivor)
 
     def lasting(topology):
-        return [{**group, "revision": 0, "in_sync": []} for group in topology["groups"]], topology["clusters"]
+        groups = {group["name"]: {**group, "revision": 0, "in_sync": []} for group in topology["groups"]}
+        del groups["plain"]["changed"]  # Its replica may be back in sync already, which is a change.
+        return groups, topology["clusters"]
 
     assert lasting(after) == lasting(before)
     assert_whole(shop)
