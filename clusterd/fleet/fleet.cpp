@@ -66,6 +66,10 @@ void Fleet::adopt(const topology::Topology& topology) {
     concerned.push_back(group.name);
   for (const std::string& name : concerned) {
     const topology::Group* old = before.groups.find(name);
+    if (old != nullptr && --observations_.primaries[old->primary_node().host()] == 0) {
+      observations_.primaries.erase(old->primary_node().host());
+    }
+    if (const topology::Group* now = topology_.groups.find(name)) ++observations_.primaries[now->primary_node().host()];
     for (const topology::Node& node : old != nullptr ? old->nodes : std::vector<topology::Node>()) {
       const control::ObservedNode* seen = observed(node.id);
       const topology::Group* home = seen != nullptr ? topology_.groups.find(seen->group) : nullptr;

@@ -34,6 +34,8 @@ struct Observations {
   std::vector<net::Address> foreign_sentinels;  // Another fleet's, if they replace a majority of this one's.
   std::map<topology::NodeId, std::map<topology::NodeId, MissSpan>> misses;  // By the node that reports them.
 
+  std::map<std::string, std::size_t> primaries;  // How many the topology has on each host.
+
   void note_misses(const control::ObservedNode& node, UnixMillis now);
 };
 

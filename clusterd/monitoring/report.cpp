@@ -96,6 +96,7 @@ std::vector<topology::Successor> GroupReport::successors(topology::Occasion occa
     const control::NodeStatus* status = each.reachable ? each.status : nullptr;
     topology::NodeCondition& condition = conditions.emplace_back(control::condition_of(group, each.node, status));
     condition.suspected = each.state == NodeState::kDown;
+    condition.host_load = each.host_load;
     condition.would_evict = status != nullptr && leader != nullptr && control::would_evict(*status, *leader);
   }
   return topology::rank_successors(group, conditions, occasion);
@@ -114,6 +115,9 @@ GroupReport report_group(const FleetState& state, const topology::Group& group) 
     if (seen != state.observations.nodes.end() && seen->second.status) {
       entry.status = &*seen->second.status;
       entry.reachable = seen->second.reachable;
+    }
+    if (const auto load = state.observations.primaries.find(node.host()); load != state.observations.primaries.end()) {
+      entry.host_load = load->second - (node.host() == group.primary_node().host() ? 1 : 0);
     }
     const auto history = state.histories.find(node.id);
     if (history != state.histories.end() && history->second.latest) entry.history = &history->second;

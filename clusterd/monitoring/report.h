@@ -39,6 +39,7 @@ struct NodeReport {
   const NodeHistory* history = nullptr;         // Null, or one with figures.
   const control::NodeStatus* status = nullptr;  // The latest, however old.
   bool reachable = false;
+  std::size_t host_load = 0;  // See NodeCondition.
   // For a failover now: its place among the eligible nodes, from 1, or else why it is ruled out.
   std::optional<std::size_t> rank;
   std::optional<topology::Objection> objection;

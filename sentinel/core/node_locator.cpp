@@ -35,6 +35,11 @@ Verdict NodeLocator::sight(const Member& member, const net::Address& address) {
   return sighting.refusal ? Verdict(*sighting.refusal) : Verdict();
 }
 
+void NodeLocator::withdraw(const Member& member, const net::Address& address) {
+  const auto found = sightings_.find({member.node, member.run, address});
+  if (found != sightings_.end() && !found->second.refusal) sightings_.erase(found);
+}
+
 void NodeLocator::receive(Sighting& sighting, const Arrival& arrival) {
   if (const auto* opened = std::get_if<Opened>(&arrival)) {
     sighting.answers = opened->peer.program == control::Program::kNode && opened->peer.member() == sighting.member;

@@ -18,6 +18,8 @@ class NodeLocator {
 
   // That run of a member is said to be at this address. Refused for a copy.
   Verdict sight(const Member& member, const net::Address& address);
+  // It no longer says so, perhaps because another sentinel has found it to be a copy.
+  void withdraw(const Member& member, const net::Address& address);
 
  private:
   struct Sighting {

@@ -97,6 +97,7 @@ void Spares::dismiss_if_removed(Caller& caller) {
 
 void Spares::close(Caller& caller) {
   unlist(caller);
+  if (caller.said) locator_.withdraw(caller.member, caller.said->address);
   callers_.erase(caller.place);
 }
 

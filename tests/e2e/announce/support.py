@@ -22,12 +22,14 @@ def spares_of(fleet, sentinel=None):
 
 
 def wait_spare(fleet, node, sentinel=None):
-    """Until the sentinel lists the node's present run as a spare that answers."""
+    """Until the sentinel lists the node's present run as a spare that answers, and has loaded its data."""
     run = node.info("server")["run_id"]
 
     def listed():
         spare = spares_of(fleet, sentinel).get(node.address)
-        return spare if spare and spare.get("reachable") and spare["status"]["run"] == str(run) else None
+        assert spare and spare.get("reachable") and spare["status"]["run"] == str(run), spare
+        assert not spare["status"].get("group") and not spare["status"].get("loading"), spare
+        return spare
 
     return eventually(listed, what=f"{node} to be a spare")
 

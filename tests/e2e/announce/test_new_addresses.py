@@ -61,7 +61,7 @@ def test_nodes_that_do_not_announce_themselves_trade_addresses_across_groups(fle
 
 
 def test_a_clusters_map_follows_a_node(lab, fleet):
-    Shop(fleet, nodes=1, node_flags=("--sentinels", fleet.peers, *KEEPS_FILES))
+    Shop(fleet, nodes=1, node_flags=("--sentinels", fleet.peers, *KEEPS_FILES)).wait_settled()
     here, there = fleet.nodes
     there.stop()
     readdress(there, lab.port())
@@ -96,3 +96,14 @@ def test_a_copy_of_a_directory_never_takes_the_originals_place(lab, fleet, index
     wait_whole(fleet, "g", nodes)
     assert copy.info("replication").get("group") is None
     assert not any(f"is now at {copy.address}" in sentinel.log() for sentinel in fleet.sentinels)
+
+
+def test_a_blank_node_at_a_members_address_takes_its_place(fleet):
+    nodes = fleet.create_group("g", 2, ("--sentinels", fleet.peers))
+    nodes[1].kill()
+    (nodes[1].dir / "redoubt-node.json").unlink()
+    nodes[1].start()
+    new_id = str(nodes[1].info("replication")["node_id"])
+    eventually(lambda: new_id in [node["id"] for node in fleet.group("g")["nodes"]])
+    wait_whole(fleet, "g", nodes)
+    assert spares_of(fleet) == {}

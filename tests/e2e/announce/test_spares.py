@@ -90,7 +90,7 @@ def test_a_spare_discards_its_data_only_if_it_is_still_the_one_that_was_meant(la
     fleet = lab.fleet(sentinels=1)
     primary, spare = fleet.create_group("g", 2, ("--sentinels", fleet.peers, *files))
     assert primary.call("SET", "k", "precious") == OK
-    assert spare.call("SAVE") == OK
+    eventually(lambda: spare.call("SAVE") == OK)
     assert "it is in group 'g'" in discard(fleet, spare, str(spare.info("server")["run_id"]), "")
 
     fleet.api.delete(f"/groups/g/nodes/{spare.address}")
@@ -102,11 +102,10 @@ def test_a_spare_discards_its_data_only_if_it_is_still_the_one_that_was_meant(la
     assert not any(b"precious" in contents for contents in spare.files().values())
 
     spare.restart()
-    eventually(lambda: not wait_spare(fleet, spare)["status"].get("loading"))
     assert not wait_spare(fleet, spare)["status"].get("holds_data")
     fleet.api.post("/groups/g/nodes", address=spare.address)
     fleet.wait_in_sync("g")
-    assert eventually(lambda: spare.call("GET", "k") == b"precious")
+    eventually(lambda: spare.call("GET", "k") == b"precious")
 
 
 def test_a_spare_keeps_writes_that_its_group_left_behind(lab):
@@ -140,7 +139,7 @@ def test_the_zone_is_shown_as_valkey_shows_it(lab, kind):
 
 
 def test_a_clusters_map_has_each_nodes_zone(fleet):
-    Shop(fleet, nodes=1)
+    Shop(fleet, nodes=1).wait_settled()
     here, there = fleet.nodes
     assert there.call("CONFIG", "SET", "availability-zone", "b") == OK
     assert isinstance(there.call("CONFIG", "SET", "availability-zone", "b\r\nrole:master"), Error)

@@ -2,7 +2,10 @@
 
 import shutil
 
+import pytest
+
 from e2e.announce.support import readdress, standbys_of, stored, wait_spare
+from e2e.sentinel.etcd import Etcd
 from e2e.sentinel.support import TRUST_LOOPBACK, primary_port, start_sentinel, voters_of
 from harness import OK, eventually
 
@@ -12,13 +15,20 @@ def id_of(sentinel):
 
 
 def change_voters(sentinel, *words):
-    """A change is refused while the one before it is unfinished, and its own answer may say that it is under way."""
+    """Until it is finished, which on a slow machine is later than the command's answer."""
+    finished = sentinel.log().count("The change of sentinels is finished")
 
-    def voter_ids():
-        return {voter["id"] for voter in voters_of(sentinel)}
+    def made():
+        reply = sentinel.call("SENTINEL", "VOTER", *words)
+        assert reply == OK or "still rewriting" in reply.text, reply
+        return reply
 
-    before = voter_ids()
-    eventually(lambda: voter_ids() != before or sentinel.call("SENTINEL", "VOTER", *words) == OK)
+    if eventually(made) != OK:
+        eventually(lambda: sentinel.log().count("The change of sentinels is finished") > finished)
+
+
+def remembers(process, sentinel):
+    return any(sentinel.address in path.read_text() for path in process.dir.rglob("*sentinels*.json"))
 
 
 def test_a_joining_sentinel_founds_no_fleet_and_refuses_clients_until_it_has_found_one(lab):
@@ -33,10 +43,12 @@ def test_a_joining_sentinel_founds_no_fleet_and_refuses_clients_until_it_has_fou
     assert aimless.wait() == 1 and "join needs" in aimless.log()
 
 
-def test_a_standby_is_listed_with_its_site_before_it_votes_and_after(lab):
-    fleet = lab.fleet(sentinel_flags=(*TRUST_LOOPBACK, "--availability-zone", "a"))
+@pytest.mark.parametrize("store", ["quorum", "etcd"])
+def test_a_standby_is_listed_with_its_site_before_it_votes_and_after(lab, store):
+    store_flags = Etcd(lab).flags if store == "etcd" else ()
+    fleet = lab.fleet(sentinel_flags=(*TRUST_LOOPBACK, *store_flags, "--availability-zone", "a"))
     (primary,) = fleet.create_group("g", 1)
-    standby = fleet.start_standby(host="h4", zone="b")
+    standby = fleet.start_standby(*store_flags, host="h4", zone="b")
     for sentinel in fleet.sentinels:
         site = eventually(lambda: standbys_of(fleet, sentinel).get(standby.address))["site"]
         assert (site["host"], site["zone"], site["announces"]) == ("h4", "b", True)
@@ -69,9 +81,10 @@ def test_the_first_voter_returns_on_another_address(lab, fleet):
     expected = [sentinel.address for sentinel in fleet.sentinels]
     eventually(lambda: [voter["address"] for voter in stored(fleet, second)["voters"]] == expected)
     third.kill()
-    eventually(lambda: fleet.api.request("GET", "/topology").status == 200)
     node = fleet.start_node()
-    eventually(lambda: fleet.api.request("POST", "/groups", {"name": "g", "nodes": [node.address]}).status in (201, 409))
+    # Only with the vote of the one that moved.
+    monitor = ("SENTINEL", "MONITOR", "g", node.host, node.port, 2)
+    eventually(lambda: second.call(*monitor) == OK or second.call("SENTINEL", "MASTERS"))
     eventually(lambda: primary_port(moved) == node.port)
 
 
@@ -84,13 +97,10 @@ def test_nodes_and_clusterd_find_the_fleet_when_the_only_sentinel_that_they_were
     change_voters(first, "ADD", heir.host, heir.port)
     change_voters(first, "REMOVE", id_of(first))
     eventually(lambda: f"Following the sentinel at {heir.address}" in fleet.clusterd.log())
-    eventually(lambda: heir.log().count("The change of sentinels is finished") + first.log().count("is finished") >= 2)
-    for process in (member, spare, fleet.clusterd):
-        eventually(lambda: any(heir.address.encode() in contents for path, contents in process.files().items()
-                               if "sentinels" in path.name and path.suffix == ".json"))
+    eventually(lambda: all(remembers(process, heir) for process in (member, spare, fleet.clusterd)))
     first.kill()
 
-    member.stop()
+    member.kill()
     readdress(member, lab.port())
     for process in (member, spare, fleet.clusterd):
         process.restart()
