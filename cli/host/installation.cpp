@@ -70,9 +70,22 @@ Result<Api, Failure> own_api(const Folders& folders, const setup::HostSettings& 
   return Api(api_url(settings), *token, TRY(trust_only(folders.host().authority())));
 }
 
+// So that the next command can place them. A repair may take one into a group at once.
+Outcome check_nodes_are_known(const Api& api, const setup::HostSettings& settings) {
+  const json::value spares = TRY(api.list("/spares"));
+  for (std::int64_t i = 0; i < settings.nodes; ++i) {
+    const std::string node = net::to_string({settings.address, static_cast<std::uint16_t>(setup::kFirstNodePort + i)});
+    const json::value* spare = find_by(spares, "address", node);
+    if ((spare != nullptr && spare->at("state") != "down") || api.get(path_to("/nodes", node))) continue;
+    return Failure(Exit::kUnavailable, fmt::format("the sentinels have not reached node {}", node));
+  }
+  return {};
+}
+
 // Yields the voters.
-Result<std::vector<net::Address>, Failure> ask_if_serving(const Api& api) {
+Result<std::vector<net::Address>, Failure> ask_if_serving(const Api& api, const setup::HostSettings& settings) {
   const json::array sentinels = TRY(api.list("/sentinels"));
+  TRY(check_nodes_are_known(api, settings));
   std::vector<net::Address> voters;
   for (const json::value& sentinel : sentinels) {
     if (Result<net::Address> address = net::parse_address(field(sentinel, "address"))) voters.push_back(address.take());
@@ -80,10 +93,10 @@ Result<std::vector<net::Address>, Failure> ask_if_serving(const Api& api) {
   return voters;
 }
 
-Result<std::vector<net::Address>, Failure> wait_until_serving(const Api& api) {
+Result<std::vector<net::Address>, Failure> wait_until_serving(const Api& api, const setup::HostSettings& settings) {
   const Instant deadline = monotonic_now() + kTimeToServe;
   while (true) {
-    Result<std::vector<net::Address>, Failure> voters = ask_if_serving(api);
+    Result<std::vector<net::Address>, Failure> voters = ask_if_serving(api, settings);
     if (voters || voters.error().code != Exit::kUnavailable) return voters;
     if (monotonic_now() > deadline) {
       return Failure(Exit::kUnavailable,
@@ -179,7 +192,8 @@ Status Installation::note_service(std::vector<net::Address> sentinels) {
 Result<Api, Failure> Installation::bring_up() {
   if (const Status started = start(); !started) return Failure(started.error());
   Api api = TRY(own_api(folders_, record_->settings));
-  if (const Status noted = note_service(TRY(wait_until_serving(api))); !noted) return Failure(noted.error());
+  const std::vector<net::Address> voters = TRY(wait_until_serving(api, record_->settings));
+  if (const Status noted = note_service(voters); !noted) return Failure(noted.error());
   return api;
 }
 

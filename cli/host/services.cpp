@@ -38,6 +38,7 @@ Status start_services(const setup::HostSettings& settings, bool restart) {
   std::vector<std::string> enable{"enable", "--quiet"};
   enable.insert(enable.end(), units.begin(), units.end());
   TRY(systemctl(enable));
+  TRY(systemctl({"disable", "--quiet", "redoubt-server.service"}));  // With no port of its own, it could not start.
   // One at a time, so that a node that stops has a sentinel to hand over through.
   for (const std::string& unit : units) {
     if (const Status started = systemctl({restart ? "restart" : "start", unit}); !started) {

@@ -4,7 +4,6 @@ Each has a root folder of its own, filled as the package fills `/`. Its `systemc
 to the `Host`, which runs the unit's real command among the lab's processes.
 """
 
-import json
 import os
 import re
 import select
@@ -16,7 +15,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import Any, Callable, Mapping, Optional, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 import redis
 import redis.cluster
@@ -134,9 +133,9 @@ class Host:
 
     def systemctl(self, verb: str, *words: str) -> int:
         units = [word for word in words if not word.startswith("-")]
-        assert verb in ("daemon-reload", "enable", "start", "restart", "stop"), verb
-        if verb == "enable":
-            self.enabled.update(units)
+        assert verb in ("daemon-reload", "enable", "disable", "start", "restart", "stop"), verb
+        if verb in ("enable", "disable"):
+            self.enabled = self.enabled | set(units) if verb == "enable" else self.enabled - set(units)
             return 0
         for unit in units:
             if verb != "start" and unit in self.services and self.services[unit].running:
@@ -155,7 +154,7 @@ class Host:
         assignments = fields.get("Environment", "")
         if (path := Path(fields.get("EnvironmentFile", "").removeprefix("-"))).is_file():
             assignments += "\n" + path.read_text()
-        variables = dict(re.findall(r"^(\w+)=(.*)", assignments, re.MULTILINE))
+        variables: dict[str, str] = dict(re.findall(r"^(\w+)=(.*)", assignments, re.MULTILINE))
         executable, *arguments = shlex.split(re.sub(r"\$\{(\w+)\}", lambda use: variables[use[1]], fields["ExecStart"]))
         directory = self.root / "var/lib" / fields["StateDirectory"]
         directory.mkdir(parents=True, exist_ok=True)
@@ -214,10 +213,6 @@ class Host:
 
     def client(self, port: int = FIRST_NODE_PORT, **options: Any) -> Any:
         return redis.Redis(self.address, port, **(self.redis_options | options))
-
-    def record(self) -> Optional[Any]:
-        path = self.etc / "host/host.json"
-        return json.loads(path.read_text()) if path.exists() else None
 
 
 def join_lines(output: str) -> list[list[str]]:
