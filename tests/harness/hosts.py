@@ -27,6 +27,7 @@ from .programs import ROOT, program
 from .resp import RespClient
 from .rest import RestClient
 from .server import Listener
+from .waiting import eventually
 
 API_PORT, SENTINEL_PORT, FIRST_NODE_PORT = 8443, 26379, 6379
 SENTINEL, CLUSTERD = "redoubt-sentinel.service", "redoubt-clusterd.service"
@@ -218,6 +219,12 @@ class Host:
 def join_lines(output: str) -> list[list[str]]:
     """The words after `sudo redoubt` of each line that a new host is to run."""
     return [shlex.split(line) for line in re.findall(r"sudo redoubt (host join .*)", output)]
+
+
+def wait_for_voters(first: Host, count: int) -> None:
+    """Until the fleet that `first` founded has grown to that many voters, and can lose any one of them."""
+    eventually(lambda: [each["state"] for each in first.api.get("/sentinels")["items"]] == ["up"] * count, 60)
+    eventually(lambda: first.services[SENTINEL].log().count("The change of sentinels is finished") >= count - 1, 60)
 
 
 def group_client(hosts: Sequence[Host], group: str, **options: Any) -> Any:

@@ -13,9 +13,5 @@ def pids_of(host):
     return {unit: service.pid for unit, service in host.services.items() if service.running}
 
 
-def voters_up(host):
-    return {each["address"].partition(":")[0] for each in host.api.get("/sentinels")["items"] if each["state"] == "up"}
-
-
 def findings(host, code):
     return [each for each in host.api.get("/health")["findings"] if each["code"] == code]

@@ -4,7 +4,6 @@ import os
 import stat
 
 import pytest
-import redis
 
 from e2e.setup.support import files_of, pids_of, refusal
 from harness import RespClient, eventually
@@ -24,10 +23,10 @@ def test_one_command_gives_a_host_that_serves_only_over_tls_and_with_the_passwor
     host.cli("group", "create", "main", f"{host.address}:6379", f"{host.address}:6380", "--down-after-ms", 30_000)
     assert eventually(lambda: group_client([host], "main").set("order:1", "paid"))
     for port in (6379, 26379):
-        with pytest.raises(redis.AuthenticationError):
-            host.client(port, password=None).ping()
-        with RespClient(host.address, port, 2, 30, None) as plain, pytest.raises((OSError, AssertionError, EOFError)):
-            assert plain.call("AUTH", host.password) == "OK"
+        with RespClient(host.address, port, tls=host.tls) as anonymous:
+            assert anonymous.call("PING").text.startswith("NOAUTH")
+        with RespClient(host.address, port) as plain, pytest.raises(OSError):
+            plain.call("PING")
     host.cli("backup", tmp_path / "backup")
     assert list((tmp_path / "backup").rglob("*.rdb"))
 

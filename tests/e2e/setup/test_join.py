@@ -6,9 +6,9 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from e2e.setup.support import files_of, pids_of, refusal, voters_up
+from e2e.setup.support import files_of, pids_of, refusal
 from harness import ROOT, RestClient, eventually
-from harness.hosts import CLUSTERD, SENTINEL, group_client, node_unit
+from harness.hosts import CLUSTERD, SENTINEL, group_client, node_unit, wait_for_voters
 
 
 def test_the_manuals_commands_give_a_fleet_that_outlives_its_first_host(new_host):
@@ -18,7 +18,7 @@ def test_the_manuals_commands_give_a_fleet_that_outlives_its_first_host(new_host
     for host, printed, written in zip((b, c), a.init(*init[2:], "--node-memory", "64mb"), joins, strict=True):
         host.join(printed, *written[len(printed) :])
     c.cli(*create)
-    eventually(lambda: voters_up(c) == {a.address, b.address, c.address}, 60)
+    wait_for_voters(a, 3)
     eventually(lambda: c.api.get("/groups/main")["state"] == "healthy")
     assert sorted((node["host"], node["zone"]) for node in c.api.get("/groups/main")["nodes"]) == list(zip("abc", "abc"))
     assert c.client().config_get("maxmemory") == {"maxmemory": str(64 << 20)}
@@ -120,7 +120,7 @@ def test_the_first_host_founds_no_second_fleet_when_its_sentinel_loses_its_direc
     a, b, c = (new_host(name) for name in "abc")
     for host, line in zip((b, c), a.init("--nodes", 0)):
         host.join(line, "--nodes", 0)
-    eventually(lambda: len(voters_up(b)) == 3, 60)
+    wait_for_voters(a, 3)
 
     def ids():
         return {each["id"] for each in b.api.get("/sentinels")["items"] if each["state"] == "up"}
