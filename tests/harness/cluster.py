@@ -3,11 +3,11 @@
 import binascii
 import functools
 import itertools
-from typing import Any, Optional, Sequence
+from typing import Any, Callable, Optional, Sequence
 
 from .machine import Address
 from .resp import Error, RespClient
-from .server import Server
+from .server import Listener
 
 
 def slot_of(key: str) -> int:
@@ -26,9 +26,12 @@ def tag_in(first: int, last: Optional[int] = None) -> str:
 class ClusterClient:
     """Follows MOVED and nothing else. A command's key is its second word, unless `key` is given."""
 
-    def __init__(self, seeds: Sequence[Server], timeout: float = 60) -> None:
+    def __init__(
+        self, seeds: Sequence[Listener], timeout: float = 60, connect: Callable[..., RespClient] = RespClient
+    ) -> None:
         self.redirects = 0
         self._timeout = timeout
+        self._connect = connect
         self._seeds = itertools.cycle([(seed.host, seed.port) for seed in seeds])
         self._owners: dict[int, Address] = {}
         self._connections: dict[Address, RespClient] = {}
@@ -52,7 +55,7 @@ class ClusterClient:
         try:
             for _ in range(1000):
                 if address not in self._connections:
-                    self._connections[address] = RespClient(*address, timeout=self._timeout)
+                    self._connections[address] = self._connect(*address, timeout=self._timeout)
                 reply = self._connections[address].call(*words)
                 if not (isinstance(reply, Error) and reply.code == "MOVED"):
                     self._owners[slot] = address

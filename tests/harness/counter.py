@@ -1,19 +1,19 @@
 import itertools
 import time
-from typing import Sequence
+from typing import Any, Sequence
 
 from .background import Background
 from .cluster import ClusterClient
-from .server import Server
+from .server import Listener
 from .waiting import eventually
 
 
 class Counter(Background):
     """Increments a cluster's keys in turn. It is their only writer, so it knows what each reply must be."""
 
-    def __init__(self, seeds: Sequence[Server], keys: Sequence[str], rest: float = 0) -> None:
+    def __init__(self, seeds: Sequence[Listener], keys: Sequence[str], rest: float = 0, **client_options: Any) -> None:
         super().__init__(self._increment_next, rest)
-        self.client = ClusterClient(seeds)
+        self.client = ClusterClient(seeds, **client_options)
         self.counts = {key: int(self.client.call("GET", key) or 0) for key in keys}
         self.longest_pause = 0.0
         self.failures: list[object] = []  # Errors and broken connections.
