@@ -206,9 +206,9 @@ class Host:
         tls = {"ssl": True, "ssl_ca_certs": str(self.ca), "ssl_check_hostname": True}
         return {**tls, "password": self.password, "decode_responses": True, "socket_timeout": 30}
 
-    def raw(self, port: int = FIRST_NODE_PORT, timeout: float = 30) -> RespClient:
-        """Logged in to one of its nodes, or to its sentinel."""
-        connection = RespClient(self.address, port, 2, timeout, self.tls)
+    def raw(self, port: int = FIRST_NODE_PORT, timeout: float = 30, address: Optional[str] = None) -> RespClient:
+        """Logged in to one of its nodes or to its sentinel, or to one at another address of its fleet."""
+        connection = RespClient(address or self.address, port, 2, timeout, self.tls)
         connection.call("AUTH", self.password)
         return connection
 

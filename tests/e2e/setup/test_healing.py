@@ -36,7 +36,7 @@ def wait_until_mended(hosts):
 def test_a_fleet_outlives_a_zone_a_host_and_a_drain_with_no_further_command(new_host):
     def add(name, inviter=None):
         host = new_host(name, clusterd=f"replace-sentinel-after {DELAY_MS}")
-        options = ["--zone", name[0], "--nodes", SHARDS, "--memory", "100mb"]
+        options = ["--zone", name[0], "--nodes", SHARDS, "--node-memory", "100mb"]
         host.join(inviter.invite(), *options) if inviter else host.init(*options)
         return host
 

@@ -88,7 +88,7 @@ TEST_F(SettingTable, EachRowChangesItsOwnSettingAndNoOther) {
 TEST_F(SettingTable, EachRowRefusesWhatIsOutsideItsType) {
   for (const GroupSetting& setting : group_settings()) {
     SCOPED_TRACE(setting.name);
-    EXPECT_FALSE(setting.type.parse("no such value"));
+    EXPECT_EQ(setting.type.parse("no such value").ok(), setting.type.kind == SettingType::Kind::kText);
     std::vector<boost::json::value> wrong{"no such value", -1};
     if (setting.type.kind == SettingType::Kind::kInteger) wrong.emplace_back(setting.type.most + 1);
     for (const boost::json::value& value : wrong) {
