@@ -2,7 +2,7 @@
 
 from collections import Counter as Tally
 
-from e2e.setup.support import findings, voters_up
+from e2e.setup.support import findings
 from harness import OK, eventually
 from harness.cluster import ClusterClient, tag_in
 from harness.counter import Counter
@@ -26,8 +26,8 @@ def wait_until_mended(hosts):
             assert len(group["nodes"]) == len(hosts), group
         primaries = Tally(node["host"] for group in groups for node in group["nodes"] if node["role"] == "primary")
         assert primaries == dict.fromkeys(names, 1)
-        assert voters_up(hosts[0]) == {host.address for host in hosts}
-        assert len(hosts[0].api.get("/sentinels")["items"]) == len(hosts)
+        voters = hosts[0].api.get("/sentinels")["items"]
+        assert sorted((voter["host"], voter["state"]) for voter in voters) == [(name, "up") for name in names]
         return True
 
     eventually(mended, PATIENCE, f"the fleet to settle on {names}")
@@ -61,7 +61,6 @@ def test_a_fleet_outlives_a_zone_a_host_and_a_drain_with_no_further_command(new_
         eventually(lambda: findings(a1, "zone_down"))
         for host in (c1, c2):
             host.power_on()
-        # Repair may begin as soon as c2 answers, so the fleet could settle on either host of the zone.
         eventually(lambda: {host["state"] for host in a1.api.get("/hosts")["items"]} == {"up"})
 
         c1.power_off()
