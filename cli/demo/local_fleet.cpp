@@ -185,9 +185,9 @@ Result<json::value, Failure> LocalFleet::add_group(const std::string& name, cons
 Outcome LocalFleet::add_spare(const Pretence& site) {
   const Result<net::Address> node = start_node(site);
   if (!node) return Failure(node.error());
-  return await_answer(api(), path_to("/hosts", site.host), "the spare did not announce itself", [&](const json::value& host) {
-    return find_by(host.at("spares"), "address", net::to_string(*node)) != nullptr;
-  });
+  return await_answer(
+      api(), path_to("/hosts", site.host), "the spare did not announce itself",
+      [&](const json::value& host) { return find_by(host.at("spares"), "address", net::to_string(*node)) != nullptr; });
 }
 
 void LocalFleet::kill_node(const net::Address& address) { end_process(children_.extract(address).mapped()); }

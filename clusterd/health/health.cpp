@@ -243,7 +243,7 @@ std::vector<Finding> diagnose(const FleetState& state, UnixMillis now,
   }
   settings.finish(findings);
   HostMap map = std::move(mapper).finish();
-  name_outages(state, map, findings);
+  name_outages(state, map, now, findings);
   check_spread(state, map, findings);
   if (on_map) on_map(std::move(map));
   check_placement(state, findings);

@@ -122,7 +122,8 @@ void add_hosts(Exposition& out, const HostMap& map) {
     out.add("host_voters", "The host's sentinels that vote.", labels, host.voters);
     out.add("host_spares", "The host's spares that answer.", labels,
             std::ranges::count_if(host.spares, &HostedSpare::is_up));
-    out.add("host_memory_promised_bytes", "The sum of the maxmemory of the host's nodes.", labels, host.promised);
+    out.add("host_memory_promised_bytes", "The maxmemory of each node there, or its data if that is more.", labels,
+            host.promised);
     if (host.memory > 0) out.add("host_memory_bytes", "The machine's memory.", labels, host.memory);
     out.add("host_safe_to_lose", "Whether every group and the quorum would survive the host's loss.", labels,
             host.impact.is_safe());

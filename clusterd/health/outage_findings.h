@@ -6,6 +6,6 @@ namespace redoubt::clusterd {
 
 // Adds one finding for each zone or host that is down, and takes out the warnings that are only its effects.
 // Also reports hosts that are in maintenance.
-void name_outages(const FleetState& state, const HostMap& map, std::vector<Finding>& findings);
+void name_outages(const FleetState& state, const HostMap& map, UnixMillis now, std::vector<Finding>& findings);
 
 }  // namespace redoubt::clusterd

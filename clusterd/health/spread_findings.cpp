@@ -108,7 +108,7 @@ class SpreadCheck {
   void report_host(const std::string& name, const HostReport& host, const Crowding& crowding) {
     Finding finding = finding_for("host " + name, host, crowding);
     finding.code = "host_at_risk";
-    finding.action = "Start spares or sentinels on other hosts, and run redoubt balance. See redoubt resilience.";
+    finding.action = "Start spares or sentinels on other hosts, and run `redoubt balance`.";
     finding.host = name;
     finding.zone = host.zone;
     findings_.push_back(std::move(finding));
@@ -119,19 +119,20 @@ class SpreadCheck {
     finding.code = "zone_at_risk";
     finding.severity = crowding.is_avoidable ? Severity::kWarning : Severity::kInfo;
     finding.action = crowding.is_avoidable
-                         ? "Start spares or sentinels in the other zones, and run redoubt balance. See redoubt resilience."
+                         ? "Start spares or sentinels in the other zones, and run `redoubt balance`."
                          : "No better spread is possible over the zones that are up. Add a host in another zone.";
     finding.zone = name;
     findings_.push_back(std::move(finding));
   }
 
   void report_mixed_zones(const std::string& name) {
-    findings_.push_back({.code = "host_zones_differ",
-                         .severity = Severity::kInfo,
-                         .summary = fmt::format("What runs on host {} names more than one zone.", name),
-                         .detail = "Each node and sentinel counts for the zone that it names, though they fail together.",
-                         .action = "Give them all the same availability-zone, or each machine a host-name of its own.",
-                         .host = name});
+    findings_.push_back(
+        {.code = "host_zones_differ",
+         .severity = Severity::kInfo,
+         .summary = fmt::format("What runs on host {} names more than one zone.", name),
+         .detail = "Each node and sentinel counts for the zone that it names, though they fail together.",
+         .action = "Give them all the same availability-zone, or each machine a host-name of its own.",
+         .host = name});
   }
 
   const FleetState& state_;

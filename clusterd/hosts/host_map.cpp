@@ -109,7 +109,7 @@ void HostMapper::add(const GroupReport& report) {
         places.emplace_back(count_member(node.site, node.address, each.reachable, each.state == NodeState::kDown));
     place.host->nodes.push_back(
         {node.id, node.address, node.run, report.group.name, each.is_primary, each.state, each.in_sync});
-    if (each.status != nullptr) place.host->promised += each.status->memory_limit;
+    place.host->promised += report.footprint_of(each);
     if (each.history != nullptr && each.is_up())
       place.host->used += static_cast<std::uint64_t>(each.history->latest->used_memory);
     if (each.state == NodeState::kDown && !each.reachable) continue;  // It is lost already.

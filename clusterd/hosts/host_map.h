@@ -54,7 +54,7 @@ struct HostReport : FailureDomain {
   bool zones_differ = false;
   topology::HostMark mark;
   std::uint64_t memory = 0;    // 0 if that is not known.
-  std::uint64_t promised = 0;  // The maxmemory of its nodes, spares aside.
+  std::uint64_t promised = 0;  // The footprints of its nodes, spares aside.
   std::uint64_t used = 0;      // By its nodes that are up.
   std::vector<HostedNode> nodes;
   std::vector<HostedSpare> spares;

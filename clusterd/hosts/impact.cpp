@@ -134,6 +134,9 @@ std::string describe(const Impact& impact) {
   tell(impact.data_losses(), "lose data");
   tell(impact.stoppages(), "stop taking writes");
   tell(impact.failovers(), "fail over");
+  if (const std::size_t count = count_groups(impact, &GroupImpact::may_lose_writes); count > 0) {
+    parts.back() += fmt::format(", which may cost {} the latest writes", counted(count, "async group"));
+  }
   return fmt::format("{}. The quorum would {}, with {} of {}.", parts.empty() ? "No group would stop" : listed(parts),
                      impact.votes.has_majority() ? "hold" : "be lost", impact.votes.left,
                      counted(impact.votes.voters, "sentinel"));

@@ -82,6 +82,16 @@ std::int64_t GroupReport::ops_per_second() const {
   return total;
 }
 
+std::uint64_t GroupReport::data_size() const {
+  const NodeHistory* history = primary().history;
+  return history != nullptr ? static_cast<std::uint64_t>(std::max<std::int64_t>(0, history->latest->counted_memory()))
+                            : 0;
+}
+
+std::uint64_t GroupReport::footprint_of(const NodeReport& node) const {
+  return std::max(node.status != nullptr ? node.status->memory_limit : 0, data_size());
+}
+
 bool GroupReport::is_cut_off() const {
   if (!group.is_sync() || group.source || primary().cannot_reach.empty()) return false;
   // Once the sentinels have dropped those replicas, the primary misses no one who is in sync.

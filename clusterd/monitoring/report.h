@@ -64,6 +64,9 @@ struct GroupReport {
   const NodeReport& primary() const { return of(group.primary.node); }
   std::size_t in_sync_count() const;
   std::int64_t ops_per_second() const;  // Of the nodes that are up.
+  std::uint64_t data_size() const;      // The primary's, as it counts against maxmemory.
+  // The memory that a node is promised on its host: its maxmemory, or the group's data if that is more.
+  std::uint64_t footprint_of(const NodeReport& node) const;
   // Writes need replicas that are alive, and that the primary cannot reach.
   bool is_cut_off() const;
   std::vector<topology::Successor> successors(topology::Occasion occasion) const;

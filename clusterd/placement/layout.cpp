@@ -50,10 +50,7 @@ class Surveyor {
                                                 .serves = primary.state == NodeState::kUp,
                                                 .is_healthy = report.state == GroupState::kHealthy,
                                                 .healthy_for = timeline_.healthy_for(group.name)});
-    if (primary.history != nullptr) {
-      added.demand.data =
-          static_cast<std::uint64_t>(std::max<std::int64_t>(0, primary.history->latest->counted_memory()));
-    }
+    added.demand.data = report.data_size();
     if (primary.status != nullptr) added.demand.primary_limit = primary.status->memory_limit;
     const std::vector<topology::Successor> successors = report.successors(topology::Occasion::kSwitchover);
     for (const NodeReport& node : report.nodes) {
@@ -64,7 +61,7 @@ class Surveyor {
       Host& host = layout_.hosts[seat.spot.host];
       const std::uint64_t limit = node.status != nullptr ? node.status->memory_limit : 0;
       const topology::Successor& verdict = *std::ranges::find(successors, &node.node, &topology::Successor::node);
-      seat.footprint = std::max(limit, added.demand.data);
+      seat.footprint = report.footprint_of(node);
       seat.priority = node.node.priority;
       seat.down_for = timeline_.down_for(seat.party.id);
       seat.in_maintenance = node.node.maintenance || host.mark.maintenance;

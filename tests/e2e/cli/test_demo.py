@@ -52,7 +52,7 @@ def test_the_cluster_demo_serves_a_cluster_client_and_dies_with_its_launcher(lab
     facts = ("zone", "node_count", "primary_count", "spare_count")
     eventually(lambda: [tuple(host[fact] for fact in facts) for host in api.get("/hosts")["items"]] == spread)
     eventually(lambda: [zone["safe"] for zone in api.get("/resilience")["zones"]] == [True] * 3)
-    eventually(lambda: api.get("/health")["status"] == "ok")
+    eventually(lambda: api.get("/health")["status"] == "ok", 100)  # A slow sync is a warning for a minute.
 
     children = psutil.Process(demo.pid).children()
     demo.signal(signal.SIGKILL)

@@ -13,9 +13,9 @@ def test_a_host_is_listed_marked_and_named_once_when_it_is_down(lab):
     fleet = fleet_with_sentinels_on(lab, A, B, C)
     api, env, path = fleet.api, environment(fleet), f"/hosts/{A.host}"
     led = fleet.create_group("led", [A, B, C], ["--maxmemory", "64mb"], down_after_ms=20_000)
-    fleet.create_group("follows", [B, A, C], down_after_ms=20_000)
+    fleet.create_group("follows", [B, A, C], ["--maxmemory", "32mb"], down_after_ms=20_000)
     eventually(lambda: [host["state"] for host in api.get("/hosts")["items"]] == ["up"] * 3)
-    eventually(lambda: api.get(path)["promised_memory"] == 64 << 20 and api.get(path)["if_lost"]["safe"])
+    eventually(lambda: api.get(path)["promised_memory"] == 96 << 20 and api.get(path)["if_lost"]["safe"])
     host = json.loads(run_cli(env, "host", "show", A.host, "--json").stdout)
     assert (host["zone"], host["node_count"], host["primary_count"]) == (None, 2, 1)
     assert [sentinel["votes"] for sentinel in host["sentinels"]] == [True]

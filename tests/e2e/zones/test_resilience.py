@@ -90,5 +90,6 @@ def test_a_strict_doctor_fails_two_of_three_nodes_on_one_host(lab, machines, sta
     fleet = fleet_with_sentinels_on(lab, A, B, C)
     fleet.create_group("g", machines, **PATIENT)
     wait_healthy(fleet)
-    told = eventually(lambda: run_cli(environment(fleet), "doctor", "--strict", status=status)).stdout
+    # A slow sync of a sentinel is a warning for a minute.
+    told = eventually(lambda: run_cli(environment(fleet), "doctor", "--strict", status=status), 100).stdout
     assert (f"The loss of host {B.host} would stop writes to group g." in told) == (status == 5)

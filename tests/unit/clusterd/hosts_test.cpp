@@ -211,6 +211,8 @@ TEST_F(Hosts, WithoutAMajorityNoReplicaIsPromotedOrDropped) {
 TEST_F(Hosts, AnAsyncGroupMayLoseItsLatestWritesAndNeedsNoReplica) {
   add_group("g", {"a1", "b1", "b1"}, topology::Durability::kAsync);
   EXPECT_TRUE(fate_without("a1").may_lose_writes);
+  EXPECT_TRUE(
+      describe(without("a1")).starts_with("1 group would fail over, which may cost 1 async group the latest writes."));
   EXPECT_TRUE(without("a1").is_safe());
   EXPECT_TRUE(without("b1").groups.empty());
   EXPECT_EQ(codes(), Names{});
@@ -254,6 +256,24 @@ TEST_F(Hosts, AHostThatIsDownIsOneFinding) {
   topology.host_marks = {{{.name = "c2", .maintenance = true}}};
   ASSERT_EQ(codes(), Names{"host_down"});
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "It is in maintenance", findings()[0].detail);
+}
+
+TEST_F(Hosts, AHostThatIsDownSaysForHowLongAndWhatRepairWillDo) {
+  const auto detail = [&] {
+    return diagnose({topology, observations, histories, stale}, UnixMillis(Seconds(180)))[0].detail;
+  };
+  add_group("g", {"a1", "b1", "c2"});
+  add_spare("c2");
+  stop_host("c2");
+  EXPECT_TRUE(detail().starts_with("Nothing has answered there for 3 minutes: 1 spare and 1 node of group g."))
+      << detail();
+  EXPECT_TRUE(detail().ends_with("There is no spare to take the place of its nodes.")) << detail();
+  add_spare("a1");
+  EXPECT_TRUE(detail().ends_with("once they have been down for 10 minutes, if spares fit.")) << detail();
+  stop_host("c1");
+  EXPECT_TRUE(detail().ends_with("until 60 minutes have passed.")) << detail();
+  topology.jobs.put({.id = {"j1"}, .kind = topology::JobKind::kRepair, .placement = {{{.from = {.id = "g2"}}}}});
+  EXPECT_TRUE(detail().ends_with("Job j1 is replacing what ran there.")) << detail();
 }
 
 TEST_F(Hosts, AZoneThatIsDownStandsForItsHostsAndGroupsThatStopAreStillNamed) {
