@@ -314,7 +314,10 @@ async function beRefusedAsAViewer(ui) {
   await ui.confirm("Create token");
   const token = await ui.main.getByLabel("Token", { exact: true }).inputValue();
   await ui.inspect("tokens");
-  await ui.press("Log out", ui.page);
+  // A poll may be refused between the end of the session and the reload.
+  ui.expected = /401/;
+  await Promise.all([ui.page.waitForEvent("load"), ui.press("Log out", ui.page)]);
+  ui.expected = null;
   await logIn(ui, token);
 
   const before = await group();

@@ -32,6 +32,12 @@ export function withQuery(path: string, query: string): string {
   return `${path}${path.includes("?") ? "&" : "?"}${query}`;
 }
 
+/** The path with a query of those fields that are neither undefined nor empty. */
+export function asking(path: string, query: object): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
+  return `${path}?${given.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`).join("&")}`;
+}
+
 export async function send<Reply>({ method, path, body, headers }: Call): Promise<Reply> {
   const response = await fetch(API + path, {
     method,

@@ -14,6 +14,10 @@ export interface Page<Item> {
   next_cursor: string | null;
 }
 
+export interface CountedPage<Item> extends Page<Item> {
+  total: number;
+}
+
 export const SESSION_KEY = ["session"];
 /** Keys of what the change stream announces, and of what only polling finds. */
 export const STATE = "state";
@@ -36,11 +40,12 @@ export const queryClient: QueryClient = new QueryClient({
 export const get = <Reply>(path: string) => send<Reply>({ method: "GET", path });
 
 /** With `keepPrevious`, the answer for the last path stays in view until that for a new one arrives. */
-export function useResource<Reply>(path: string, { keepPrevious = false } = {}) {
+export function useResource<Reply>(path: string, { keepPrevious = false, enabled = true } = {}) {
   return useQuery({
     queryKey: [STATE, path],
     queryFn: () => get<Reply>(path),
     refetchInterval: POLL_MS,
+    enabled,
     placeholderData: keepPrevious ? keepPreviousData : undefined,
   });
 }
@@ -61,4 +66,17 @@ export function pagesOf<Reply extends Page<unknown>>(path: string) {
 
 export function usePages<Item>(path: string) {
   return useInfiniteQuery({ ...pagesOf<Page<Item>>(path), select: (data) => data.pages.flatMap((page) => page.items) });
+}
+
+/** For a list that is ordered by state, where an item whose state changes between two pages can be on both. */
+export function useNamedPages<Item extends { name: string }>(path: string, enabled = true) {
+  return useInfiniteQuery({
+    ...pagesOf<CountedPage<Item>>(path),
+    enabled,
+    placeholderData: keepPreviousData,
+    select({ pages }) {
+      const items = pages.flatMap((page) => page.items);
+      return { items: [...new Map(items.map((item) => [item.name, item])).values()], total: pages[0]?.total ?? 0 };
+    },
+  });
 }

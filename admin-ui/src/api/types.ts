@@ -378,7 +378,7 @@ export interface components {
       /** @description Those that are down or behind first, then primaries. */
       nodes: components["schemas"]["HostedNode"][];
       primary_count: number;
-      /** @description The sum of the maxmemory of its nodes that are in groups. */
+      /** @description To its nodes in groups: each one's maxmemory, or its data if that is more. */
       promised_memory: number;
       sentinels: components["schemas"]["HostedSentinel"][];
       spare_count: number;

@@ -32,6 +32,20 @@ export function Input({ label, hint, value, onChange, ...rest }: InputProps) {
   return labelled(<input autoComplete="off" autoCapitalize="off" spellCheck={false} {...rest} {...control} />);
 }
 
+/** `what` is what it finds, and `by` what it looks at. */
+export function SearchBox(props: { what: string; by?: string } & Pick<FieldProps, "value" | "onChange">) {
+  const label = `Search ${props.what}`;
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={props.by ? `Search by ${props.by}` : label}
+      value={props.value}
+      onChange={(event) => props.onChange(event.target.value)}
+    />
+  );
+}
+
 export function TextArea({ placeholder, ...field }: FieldProps & { placeholder: string }) {
   const { control, labelled } = useField(field);
   return labelled(<textarea rows={4} required spellCheck={false} placeholder={placeholder} {...control} />);

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { useGroupNames, type GroupQuery } from "../api/fleet";
 import { count } from "../lib/format";
-import { Input, Select, type Option } from "./Fields";
+import { Input, Select } from "./Fields";
 
 /** The names for a form to offer, and a search field once there are too many to offer at once. */
 export function useGroupChoices(filter: Pick<GroupQuery, "standalone" | "cluster"> = {}) {
@@ -20,21 +20,13 @@ export function useGroupChoices(filter: Pick<GroupQuery, "standalone" | "cluster
   return { names: found?.names ?? [], isEmpty: found?.total === 0 && search === undefined, searchField };
 }
 
-interface GroupPickerProps {
-  value: string;
-  onChange: (group: string) => void;
-  /** The label of the empty value, if that may be chosen. */
-  none?: string;
-}
-
-export function GroupPicker({ value, onChange, none }: GroupPickerProps) {
+export function GroupPicker({ value, onChange }: { value: string; onChange: (group: string) => void }) {
   const { names, searchField } = useGroupChoices();
   const offered = value === "" || names.includes(value) ? names : [...names, value];
-  const options: Option[] = none ? [["", none], ...offered] : offered;
   return (
     <>
       {searchField}
-      <Select label="Group" options={options} value={value} onChange={onChange} />
+      <Select label="Group" options={offered} value={value} onChange={onChange} />
     </>
   );
 }

@@ -37,7 +37,7 @@ export function State({ of }: { of: keyof typeof TONES }) {
   return <Status tone={TONES[of]}>{capitalise(of)}</Status>;
 }
 
-export function NodeState({ node }: { node: Node }) {
+export function NodeState({ node }: { node: Pick<Node, "state" | "role" | "in_sync"> }) {
   if (node.state !== "up" || node.role === "primary") return <State of={node.state} />;
   return node.in_sync ? <Status tone="good">In sync</Status> : <Status tone="warning">Not in sync</Status>;
 }

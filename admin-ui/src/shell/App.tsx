@@ -16,6 +16,8 @@ import { NodeView } from "../views/group/Node";
 import { Events } from "../views/history/Events";
 import { Failovers, FailoverView } from "../views/history/Failovers";
 import { Jobs, JobView } from "../views/history/Jobs";
+import { HostView } from "../views/hosts/Host";
+import { Hosts } from "../views/hosts/Hosts";
 import { Slots } from "../views/slots/Slots";
 import { Shell } from "./Shell";
 
@@ -44,6 +46,8 @@ export function App() {
           <Route path="/topology" component={TopologyView} />
           <Route path="/groups/:name/:tab?">{({ name, tab }) => <GroupView key={name} name={name} tab={tab} />}</Route>
           <Route path="/nodes/:id/:tab?">{({ id, tab }) => <NodeView key={id} id={id} tab={tab} />}</Route>
+          <Route path="/hosts" component={Hosts} />
+          <Route path="/hosts/:name">{({ name }) => <HostView key={name} name={name} />}</Route>
           <Route path="/clusters/:name?">{({ name }) => <Slots name={name} />}</Route>
           <Route path="/keys" component={Keys} />
           <Route path="/failovers" component={Failovers} />

@@ -12,6 +12,7 @@ import { toggleTheme, useTheme } from "../lib/theme";
 const SECTIONS: { label: string; icon: IconName; href: string; also?: string[] }[] = [
   { label: "Overview", icon: "overview", href: "/" },
   { label: "Topology", icon: "topology", href: "/topology", also: ["/groups", "/nodes"] },
+  { label: "Hosts", icon: "hosts", href: "/hosts" },
   { label: "Slots", icon: "slots", href: "/clusters" },
   { label: "Big and hot keys", icon: "keys", href: "/keys" },
   { label: "Failovers", icon: "failover", href: "/failovers" },

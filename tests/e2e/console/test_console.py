@@ -3,6 +3,7 @@
 import pytest
 
 from e2e.history.support import lose_audit_entries
+from e2e.zones.support import A, B, C
 from harness import OK, RestClient, eventually, run_browser
 
 pytestmark = pytest.mark.timeout(600)
@@ -20,6 +21,21 @@ def test_the_topology_page_follows_a_failover_and_marks_stale_data(fleet):
 
 def test_an_operators_day(fleet):
     run_browser("day.js", fleet, nodes=addresses(fleet.start_node() for _ in range(6)))
+
+
+def test_hosts_are_pictured_and_groups_are_placed_drained_and_repaired(lab):
+    fleet = lab.fleet(sentinels=[A, B, C])
+    zones = ["a", "b", "<i>c</i> & 100%"]
+    for machine, zone in zip((A, B, C), zones):
+        for _ in range(5):
+            fleet.start_spare(zone=zone, on=machine)
+    doomed = fleet.start_spare(host="db-4", zone="a")
+    spares = [doomed, fleet.start_spare(host="db-4", zone="a")]
+    eventually(lambda: [each["state"] for each in fleet.api.get("/spares")["items"]] == ["ready"] * 17)
+    fleet.api.post("/groups", name="gone", nodes=[doomed.address])
+    assert doomed.call("SET", "k", "v") == OK
+    fleet.api.delete("/groups/gone")
+    run_browser("hosts.js", fleet, first=A.host, fourth="db-4", zones=zones, spares=addresses(spares))
 
 
 def test_a_group_with_punctuation_in_its_name_can_be_opened_and_edited(lab):

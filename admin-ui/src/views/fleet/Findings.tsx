@@ -3,8 +3,9 @@ import { url } from "../../api/client";
 import type { Finding } from "../../api/types";
 import { Action, Confirm, effects } from "../../components/Action";
 import { State } from "../../components/Status";
-import { failoverPath, groupPath } from "../../lib/fleet";
+import { failoverPath, groupPath, hostPath } from "../../lib/fleet";
 import { capitalise } from "../../lib/format";
+import { Balance, RepairNow } from "../hosts/actions";
 
 /** For the findings that last until an operator ends them. */
 function Remedy({ finding: { code, group, node, file } }: { finding: Finding }) {
@@ -16,6 +17,8 @@ function Remedy({ finding: { code, group, node, file } }: { finding: Finding }) 
       </Action>
     );
   }
+  if (code === "repair_stopped") return <RepairNow look="small" />;
+  if (code === "primaries_uneven") return <Balance look="small" />;
   if (!node || !file) return null;
   const call = { method: "DELETE", path: url`/nodes/${node}/set-aside/${file}` } as const;
   return (
@@ -24,6 +27,10 @@ function Remedy({ finding: { code, group, node, file } }: { finding: Finding }) 
     </Action>
   );
 }
+
+/** A command in a finding stands between backticks. */
+const withCommands = (text: string) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 
 export function Findings({ findings }: { findings: Finding[] }) {
   return findings.map((finding) => (
@@ -36,12 +43,17 @@ export function Findings({ findings }: { findings: Finding[] }) {
         <h3>{capitalise(finding.summary)}</h3>
         <p className="muted">{capitalise(finding.detail)}</p>
         <p>
-          <strong>Next:</strong> {capitalise(finding.action)}
+          <strong>Next:</strong> {withCommands(capitalise(finding.action))}
         </p>
       </div>
       <div className="row">
         <Remedy finding={finding} />
         {finding.failover && <Link href={failoverPath(finding.failover)}>What happened</Link>}
+        {finding.host ? (
+          <Link href={hostPath(finding.host)}>Open {finding.host}</Link>
+        ) : (
+          finding.zone && <Link href="/hosts">See the hosts</Link>
+        )}
         {finding.group && <Link href={groupPath(finding.group)}>Open {finding.group}</Link>}
       </div>
     </article>

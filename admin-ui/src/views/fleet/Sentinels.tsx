@@ -4,6 +4,7 @@ import type { Sentinel } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
 import { Input, Select, type Option } from "../../components/Fields";
 import { Card } from "../../components/Layout";
+import { Place } from "../../components/Place";
 import { State } from "../../components/Status";
 
 export function Sentinels({ sentinels }: { sentinels: Sentinel[] }) {
@@ -29,6 +30,9 @@ export function Sentinels({ sentinels }: { sentinels: Sentinel[] }) {
           <li key={sentinel.id} className="node">
             <code>{sentinel.address}</code>
             <State of={sentinel.state} />
+            <small>
+              <Place of={sentinel} />
+            </small>
           </li>
         ))}
       </ul>

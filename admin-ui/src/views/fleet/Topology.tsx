@@ -2,12 +2,12 @@ import { memo, type ReactNode } from "react";
 import { Link } from "wouter";
 import { useCluster, useGroupPages, useGroupSummaryPages, useSummary, type GroupQuery } from "../../api/fleet";
 import type { Cluster, Group, GroupSummary, Node } from "../../api/types";
-import { Checkbox, Choice } from "../../components/Fields";
+import { Checkbox, Choice, SearchBox } from "../../components/Fields";
 import { Card, Empty, Page } from "../../components/Layout";
 import { Loaded, ShowMore } from "../../components/Loaded";
 import { NodeState, State, Tag } from "../../components/Status";
 import { useUrlState } from "../../lib/address";
-import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../lib/fleet";
+import { clusterPath, groupPath, nodePath, placeOf, primaryOf, replicasOf } from "../../lib/fleet";
 import { bytes, compact, count, plural } from "../../lib/format";
 import { countSlots, slotsOf } from "../../lib/slots";
 import { SlotBar } from "../slots/SlotMap";
@@ -53,13 +53,7 @@ function Groups({ inFleet }: { inFleet: number }) {
   return (
     <>
       <div className="row toolbar">
-        <input
-          type="search"
-          aria-label="Search groups"
-          placeholder="Search by group, cluster or address"
-          value={search}
-          onChange={(event) => setSearch(event.target.value)}
-        />
+        <SearchBox what="groups" by="group, cluster or address" value={search} onChange={setSearch} />
         <Checkbox label="Only unhealthy" checked={only !== ""} onChange={(on) => setOnly(on ? "unhealthy" : "")} />
         <Choice
           label="Layout"
@@ -201,7 +195,7 @@ function NodeBox({ node }: { node: Node }) {
         <code>{node.address}</code>
         <NodeState node={node} />
         <small>
-          {node.role === "primary" ? "Primary" : "Replica"}
+          {node.role === "primary" ? "Primary" : "Replica"} on {placeOf(node)}
           {node.maintenance && ", in maintenance"}
         </small>
         <small>{node.state !== "down" && figure}</small>

@@ -3,6 +3,7 @@ import { useGroup, useHealth, useSummary } from "../../api/fleet";
 import type { Group, Node } from "../../api/types";
 import { Card, NotFound, Page, Tabs } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
+import { Place } from "../../components/Place";
 import { NodeState, State, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../lib/fleet";
@@ -87,6 +88,7 @@ const NODE_COLUMNS: Column<Node>[] = [
       </Link>
     ),
   },
+  { title: "Host", kind: "prose", cell: (node) => <Place of={node} /> },
   { title: "Role", cell: (node) => capitalise(node.role) + (node.maintenance ? ", in maintenance" : "") },
   { title: "State", cell: (node) => <NodeState node={node} /> },
   { title: "Lag", kind: "number", cell: (node) => bytes(node.lag_bytes) },

@@ -2,6 +2,7 @@ import { useGroup } from "../../api/fleet";
 import type { Node } from "../../api/types";
 import { Figures, NotFound, Page, Tabs, Time } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
+import { Place } from "../../components/Place";
 import { NodeState, Notice, Tag } from "../../components/Status";
 import { groupPath, nodePath } from "../../lib/fleet";
 import { bytes, count, seconds } from "../../lib/format";
@@ -28,6 +29,7 @@ function NodePage({ node, tab }: { node: Node; tab?: string }) {
       <NodeState node={node} />
       <Tag>{node.role}</Tag>
       {node.maintenance && <Tag>maintenance</Tag>}
+      <Place of={node} />
       <code>{node.id}</code>
     </>
   );

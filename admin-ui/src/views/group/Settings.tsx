@@ -2,7 +2,7 @@ import { useState } from "react";
 import { useFigures } from "../../api/queries";
 import type { Group, GroupSettings as Settings, NodeSettings } from "../../api/types";
 import { Action, Confirm, effects } from "../../components/Action";
-import { Checkbox, Input } from "../../components/Fields";
+import { Checkbox, Input, SearchBox } from "../../components/Fields";
 import { Card, Empty, Figures } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { Notice, Status } from "../../components/Status";
@@ -26,6 +26,8 @@ export function GroupSettings({ group }: { group: Group }) {
     Quorum: plural(group.quorum, "sentinel"),
     "Down after": duration(group.down_after_ms),
     "Minimum in sync": plural(group.min_in_sync, "node"),
+    "Replace a node after": group.replace_after_ms === 0 ? "Never" : duration(group.replace_after_ms),
+    "Zone of the primary": group.primary_zone || "Any",
   };
   return (
     <>
@@ -54,15 +56,22 @@ const NUMBERS = [
     hint: "The longest that a node may be silent. A crash is seen at once.",
   },
   { field: "min_in_sync", label: "Minimum in sync", hint: "With fewer in sync, primary included, writes are refused." },
+  {
+    field: "replace_after_ms",
+    label: "Replace after (ms)",
+    hint: "How long a node may be down before a spare takes its place. 0 is never.",
+  },
 ] as const;
 
 function FailoverForm({ group }: { group: Group }) {
   const modes = useModes(group);
   const [typed, setTyped] = useState<Record<string, string>>({});
+  const [zone, setZone] = useState<string>();
   // Only what was edited is sent, so that a default stays a default and another operator's change stands.
   const body: Settings = {
     ...Object.fromEntries(Object.entries(typed).map(([field, text]) => [field, Number(text)])),
     ...modes.chosen,
+    ...(zone !== undefined && { primary_zone: zone.trim() }),
     // Sent alone, a timeout would make detection fixed.
     ...("down_after_ms" in typed && { detection: modes.shown.detection }),
   };
@@ -79,12 +88,18 @@ function FailoverForm({ group }: { group: Group }) {
           key={field}
           {...text}
           type="number"
-          min={1}
+          min={field === "replace_after_ms" ? 0 : 1}
           required
           value={typed[field] ?? String(group[field])}
           onChange={(value) => setTyped({ ...typed, [field]: value })}
         />
       ))}
+      <Input
+        label="Zone of the primary"
+        hint="The zone that is preferred for it. Empty prefers none."
+        value={zone ?? group.primary_zone}
+        onChange={setZone}
+      />
     </Confirm>
   );
 }
@@ -93,15 +108,7 @@ function FailoverForm({ group }: { group: Group }) {
 export function NodeSettingsCard({ of, editable }: { of: string; editable?: boolean }) {
   const path = `${of}/settings`;
   const [filter, setFilter] = useUrlState("q");
-  const search = (
-    <input
-      type="search"
-      aria-label="Search settings"
-      placeholder="Search settings"
-      value={filter}
-      onChange={(event) => setFilter(event.target.value)}
-    />
-  );
+  const search = <SearchBox what="settings" value={filter} onChange={setFilter} />;
   return (
     <Card title="Node settings" actions={search}>
       <Loaded query={useFigures<NodeSettings>(path, false)}>

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { url } from "../../api/client";
 import type { Group, Job, Node } from "../../api/types";
@@ -8,6 +8,7 @@ import { Checkbox, Input, Select, type Option } from "../../components/Fields";
 import { Notice } from "../../components/Status";
 import { groupPath, jobPath, nodePath, replicasOf } from "../../lib/fleet";
 import { count } from "../../lib/format";
+import { SparesOr } from "../fleet/Source";
 
 export function Switchover({ group }: { group: Group }) {
   return (
@@ -131,12 +132,29 @@ function DeletionForm({ name }: { name: string }) {
 export function AddReplica({ group }: { group: Group }) {
   return (
     <Action label="Add a replica" title={`Add a replica to ${group.name}`} look="small">
-      <ReplicaForm group={group} />
+      <SparesOr otherwise="By address">
+        {(fromSpares, choice) =>
+          fromSpares ? (
+            <SpareReplicaForm group={group}>{choice}</SpareReplicaForm>
+          ) : (
+            <ReplicaForm group={group}>{choice}</ReplicaForm>
+          )
+        }
+      </SparesOr>
     </Action>
   );
 }
 
-function ReplicaForm({ group }: { group: Group }) {
+function SpareReplicaForm({ group, children }: { group: Group; children: ReactNode }) {
+  const call = { method: "POST", path: `${groupPath(group.name)}/nodes` } as const;
+  return (
+    <Confirm call={call} preview={effects} submit="Add replica" done="Replica added">
+      {children}
+    </Confirm>
+  );
+}
+
+function ReplicaForm({ group, children }: { group: Group; children: ReactNode }) {
   const [address, setAddress] = useState("");
   const [force, setForce] = useState(false);
   return (
@@ -145,6 +163,7 @@ function ReplicaForm({ group }: { group: Group }) {
       submit="Add replica"
       done="Replica added"
     >
+      {children}
       <p>It copies the data of {group.primary}, and can take over once it is in sync.</p>
       <Input label="Address" hint="The host:port of a managed node." required value={address} onChange={setAddress} />
       <Checkbox label="Erase any data that it holds" checked={force} onChange={setForce} />

@@ -1,3 +1,4 @@
+import { Link } from "wouter";
 import type { Job } from "../../api/types";
 import { Action, Confirm } from "../../components/Action";
 import { Card } from "../../components/Layout";
@@ -7,7 +8,15 @@ import { bytes, capitalise, count, duration, NONE, plural, seconds } from "../..
 
 export const isActive = (job: Job) => ["pending", "running", "paused"].includes(job.state);
 
+export const isPlacement = (job: Job) => ["repair", "host_drain", "balance"].includes(job.kind);
+
 export const took = (job: Job) => (job.finished_at === null ? NONE : duration(job.finished_at - job.created_at));
+
+const PLACEMENT_EFFECTS = {
+  pause: "The steps under way finish, and no other begins until you resume the job.",
+  resume: "The job goes on with its next step.",
+  cancel: "What is done stays done. A new node that is still copying leaves again, and a drain’s mark is taken off.",
+};
 
 const CONTROLS = {
   pause: { done: "Job paused", effect: "The job stops copying, and goes on from there when you resume it." },
@@ -24,14 +33,16 @@ function Control({ job, verb }: { job: Job; verb: keyof typeof CONTROLS }) {
   return (
     <Action label={label} title={label} look="small">
       <Confirm call={{ method: "POST", path: `${jobPath(job.id)}/${verb}` }} submit={label} done={done}>
-        <p>{effect}</p>
+        <p>{isPlacement(job) ? PLACEMENT_EFFECTS[verb] : effect}</p>
       </Confirm>
     </Action>
   );
 }
 
-export function JobCard({ job }: { job: Job }) {
-  const { progress } = job;
+/** With `linked`, it leads to the job's own page. */
+export function JobCard({ job, linked }: { job: Job; linked?: boolean }) {
+  const { progress, steps } = job;
+  const ended = steps.filter((step) => step.state === "done" || step.state === "failed").length;
   const controls = isActive(job) && job.kind !== "switchover" && (
     <>
       <Control job={job} verb={job.state === "paused" ? "resume" : "pause"} />
@@ -46,6 +57,7 @@ export function JobCard({ job }: { job: Job }) {
         </span>
         <span className="muted">
           {[
+            steps.length > 0 && `${count(ended)} of ${plural(steps.length, "step")}`,
             progress && `${count(progress.slots_done)} of ${plural(progress.slots_total, "slot")}`,
             progress && isActive(job) && `${bytes(progress.bytes_done)} of about ${bytes(progress.bytes_total)}`,
             progress && job.state === "running" && `${bytes(progress.bytes_per_second)}/s`,
@@ -56,7 +68,9 @@ export function JobCard({ job }: { job: Job }) {
             .filter(Boolean)
             .join(" · ")}
         </span>
+        {linked && <Link href={jobPath(job.id)}>See its steps</Link>}
       </div>
+      {steps.length > 0 && isActive(job) && <progress aria-label="Progress" value={ended / steps.length} />}
       {progress && isActive(job) && (
         <progress
           aria-label="Progress"

@@ -5,23 +5,27 @@ import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { State, Status, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
-import { clusterPath, failoverPath, groupPath, jobPath } from "../../lib/fleet";
+import { clusterPath, failoverPath, groupPath, hostPath, jobPath } from "../../lib/fleet";
 import { capitalise, count, NONE } from "../../lib/format";
 import { ofGroup } from "./Events";
 import { Filters, useFilterQuery } from "./Filters";
 import { HistoryList } from "./HistoryList";
 import { isActive, JobCard, took } from "./JobCard";
+import { Steps } from "./Steps";
 
 const KINDS: Record<Job["kind"], string> = {
   switchover: "Switchover",
   migration: "Migration",
   rebalance: "Rebalance",
   drain: "Drain",
+  repair: "Repair",
+  host_drain: "Host drain",
+  balance: "Balance",
 };
 
 const COLUMNS: Column<Job>[] = [
   { title: "Job", kind: "prose", cell: (job) => <Link href={jobPath(job.id)}>{capitalise(job.summary)}</Link> },
-  { title: "Kind", cell: (job) => <Tag>{job.kind}</Tag> },
+  { title: "Kind", cell: (job) => <Tag>{KINDS[job.kind].toLowerCase()}</Tag> },
   { title: "State", cell: (job) => <State of={job.state} /> },
   {
     title: "Slots moved",
@@ -34,7 +38,7 @@ const COLUMNS: Column<Job>[] = [
 ];
 
 export function Jobs() {
-  const empty = <Empty title="No jobs yet">Switchovers, slot moves and rebalances run as jobs.</Empty>;
+  const empty = <Empty title="No jobs yet">Switchovers, slot moves, repairs and drains run as jobs.</Empty>;
   return (
     <Page title="Jobs" summary="Long work, which goes on if you close this page.">
       <Filters kinds={Object.entries(KINDS)} />
@@ -77,15 +81,21 @@ export function JobView({ id }: { id: string }) {
       </span>
       {job.group && <Link href={groupPath(job.group)}>Open {job.group}</Link>}
       {job.group && job.kind === "switchover" && <ExplanationLink job={job} group={job.group} />}
+      {job.host && <Link href={hostPath(job.host)}>Open {job.host}</Link>}
       {job.cluster && <Link href={clusterPath(job.cluster)}>Slot map of {job.cluster}</Link>}
     </>
   );
   return (
-    <Page title={job ? capitalise(job.kind) : "Job"} parent={{ label: "Jobs", href: "/jobs" }} summary={summary}>
+    <Page title={job ? KINDS[job.kind] : "Job"} parent={{ label: "Jobs", href: "/jobs" }} summary={summary}>
       <Loaded query={query}>
         {(data) => (
           <>
             <JobCard job={data} />
+            {data.steps.length > 0 && (
+              <Card title="Steps">
+                <Steps steps={data.steps} />
+              </Card>
+            )}
             {data.moves.length > 0 && (
               <Card title="Moves">
                 <Table

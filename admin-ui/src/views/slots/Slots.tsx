@@ -1,10 +1,10 @@
 import { useState } from "react";
 import { Link, Redirect } from "wouter";
 import { ApiError } from "../../api/client";
-import { useCluster, useGroupSummaryPages, useSummary } from "../../api/fleet";
+import { useCluster, useGroupSummaryPages } from "../../api/fleet";
 import { useFigures, useResource, type Page as List } from "../../api/queries";
 import type { Cluster, ClusterSummary, GroupSummary, Job, Readiness, SlotStats } from "../../api/types";
-import { Choice, Input } from "../../components/Fields";
+import { Choice, Input, SearchBox } from "../../components/Fields";
 import { Card, Empty, NotFound, Page, Tabs } from "../../components/Layout";
 import { Loaded, Loading, ShowMore } from "../../components/Loaded";
 import { State, Status } from "../../components/Status";
@@ -44,16 +44,15 @@ function NamedCluster({ name }: { name: string }) {
 }
 
 function NoCluster() {
-  const groups = useSummary().data?.groups;
   return (
     <Page title="Slots">
       <Card>
         <Empty title="No cluster yet">
           <p>
-            A cluster spreads 16,384 slots of keys over several groups. Turn a group into one with its data in place,
-            add more groups, then rebalance.
+            A cluster spreads 16,384 slots of keys over several groups. Make one from spares. Or turn a group into one
+            with its data in place, add more groups, then rebalance.
           </p>
-          {groups !== 0 ? <NewCluster look="primary" /> : <Link href="/">Create a group first</Link>}
+          <NewCluster look="primary" />
         </Empty>
       </Card>
     </Page>
@@ -61,14 +60,13 @@ function NoCluster() {
 }
 
 function ClusterPage({ cluster }: { cluster: Cluster }) {
-  const standalone = useSummary().data?.standalone_groups ?? 0;
   const names = new Set([...(useClusters().data?.items.map(({ name }) => name) ?? []), cluster.name]);
   const jobs = useResource<List<Job>>("/jobs?limit=20").data?.items.filter((job) => job.cluster === cluster.name);
   // The latest job stays in view after it ends, so that its outcome is seen.
   const shownJobs = jobs?.filter((job, index) => index === 0 || isActive(job));
   const actions = (
     <>
-      {standalone > 0 && <NewCluster />}
+      <NewCluster />
       <Rebalance cluster={cluster} />
     </>
   );
@@ -98,15 +96,7 @@ function MembersCard({ cluster }: { cluster: Cluster }) {
   const query = useGroupSummaryPages({ cluster: cluster.name, search, order, limit: MEMBERS_PER_PAGE });
   const actions = (
     <>
-      {(many || search) && (
-        <input
-          type="search"
-          aria-label="Search groups"
-          placeholder="Search by group or address"
-          value={search}
-          onChange={(event) => setSearch(event.target.value)}
-        />
-      )}
+      {(many || search) && <SearchBox what="groups" by="group or address" value={search} onChange={setSearch} />}
       <AddGroup cluster={cluster} />
     </>
   );

@@ -2,7 +2,7 @@ import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { url, withQuery, type Call } from "../../api/client";
 import type { Cluster, Job, Plan } from "../../api/types";
-import { Action, Confirm } from "../../components/Action";
+import { Action, Confirm, effects } from "../../components/Action";
 import { Checkbox, Input, Select } from "../../components/Fields";
 import { useGroupChoices } from "../../components/GroupPicker";
 import { Notice } from "../../components/Status";
@@ -10,16 +10,51 @@ import { Table, type Column } from "../../components/Table";
 import { clusterPath } from "../../lib/fleet";
 import { bytes, count, plural, sum } from "../../lib/format";
 import { formatSlots, ownerOf, type Span } from "../../lib/slots";
+import { SizeField, SparesOr } from "../fleet/Source";
 
 export function NewCluster({ look }: { look?: "primary" }) {
   return (
     <Action label="Create a cluster" title="Create a cluster" look={look}>
-      <ClusterForm />
+      <SparesOr otherwise="From groups">
+        {(fromSpares, choice) =>
+          fromSpares ? <SizedClusterForm>{choice}</SizedClusterForm> : <ClusterForm>{choice}</ClusterForm>
+        }
+      </SparesOr>
     </Action>
   );
 }
 
-function ClusterForm() {
+function SizedClusterForm({ children }: { children: ReactNode }) {
+  const [, navigate] = useLocation();
+  const [name, setName] = useState("");
+  const [shards, setShards] = useState("3");
+  const [size, setSize] = useState("3");
+  const body = { name: name.trim(), shards: Number(shards), size: Number(size) };
+  return (
+    <Confirm<Cluster>
+      call={{ method: "POST", path: "/clusters", body }}
+      preview={body.name && shards && size ? effects : undefined}
+      submit="Create cluster"
+      done="Cluster created"
+      then={(cluster) => navigate(clusterPath(cluster.name))}
+    >
+      {children}
+      <Input label="Name" autoFocus required value={name} onChange={setName} />
+      <Input
+        label="Shards"
+        hint="Each is a group, with an even share of the slots."
+        type="number"
+        min={1}
+        required
+        value={shards}
+        onChange={setShards}
+      />
+      <SizeField required value={size} onChange={setSize} />
+    </Confirm>
+  );
+}
+
+function ClusterForm({ children }: { children: ReactNode }) {
   const [, navigate] = useLocation();
   const [name, setName] = useState("");
   const [groups, setGroups] = useState<string[]>([]);
@@ -34,7 +69,8 @@ function ClusterForm() {
       done="Cluster created"
       then={(cluster) => navigate(clusterPath(cluster.name))}
     >
-      <Input label="Name" required value={name} onChange={setName} />
+      {children}
+      <Input label="Name" autoFocus required value={name} onChange={setName} />
       {searchField}
       <fieldset>
         <legend>Groups</legend>
@@ -58,12 +94,36 @@ function ClusterForm() {
 export function AddGroup({ cluster }: { cluster: Cluster }) {
   return (
     <Action label="Add a group" title={`Add a group to ${cluster.name}`} look="small">
-      <MemberForm cluster={cluster} />
+      <SparesOr otherwise="An existing group">
+        {(fromSpares, choice) =>
+          fromSpares ? (
+            <ShardForm cluster={cluster}>{choice}</ShardForm>
+          ) : (
+            <MemberForm cluster={cluster}>{choice}</MemberForm>
+          )
+        }
+      </SparesOr>
     </Action>
   );
 }
 
-function MemberForm({ cluster }: { cluster: Cluster }) {
+function ShardForm({ cluster, children }: { cluster: Cluster; children: ReactNode }) {
+  const [size, setSize] = useState("");
+  const body = { size: size ? Number(size) : undefined };
+  return (
+    <Confirm
+      call={{ method: "POST", path: `${clusterPath(cluster.name)}/groups`, body }}
+      preview={effects}
+      submit="Add group"
+      done="Group added"
+    >
+      {children}
+      <SizeField value={size} onChange={setSize} />
+    </Confirm>
+  );
+}
+
+function MemberForm({ cluster, children }: { cluster: Cluster; children: ReactNode }) {
   const { names, isEmpty, searchField } = useGroupChoices({ standalone: true });
   const [group, setGroup] = useState("");
   // Once offered, a group stays the choice, even if someone else takes it meanwhile.
@@ -71,6 +131,7 @@ function MemberForm({ cluster }: { cluster: Cluster }) {
   const call = { method: "POST", path: `${clusterPath(cluster.name)}/groups`, body: { group } } as const;
   return (
     <Confirm call={call} ready={() => group !== ""} submit="Add group" done="Group added">
+      {children}
       {searchField}
       {group || !isEmpty ? (
         <Select
