@@ -83,7 +83,7 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
                              .slots = SlotSet::all(),
                              .primary = server,
                              .tls = selection.tls,
-.password = selection.password,
+                             .password = selection.password,
                              .origin = origin_of(server)}};
   }
   const ApiTopology topology = TRY(redoubt::json::decode<ApiTopology>(TRY(fetch_topology())));

@@ -18,7 +18,7 @@ struct Shard {
   net::Address primary;
   std::vector<net::Address> replicas;  // Those that are up.
   std::shared_ptr<const tls::Context> tls;
-  std::string password;  // See Selection.
+  std::string password;             // See Selection.
   std::string origin;               // See BackupPart.
   std::uint64_t cluster_epoch = 0;  // Rises whenever slots of its cluster change owner.
 };
@@ -29,7 +29,7 @@ struct Selection {
   std::string cluster;
   std::string node;                         // A server outside any fleet, so the API is not asked.
   std::shared_ptr<const tls::Context> tls;  // For reaching the nodes; null for plain links.
-  std::string password;  // For the nodes, unless the environment has one.
+  std::string password;                     // For the nodes, unless the environment has one.
 };
 
 using FetchTopology = std::function<Result<std::string>()>;  // The body of GET /topology.

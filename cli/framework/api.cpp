@@ -42,7 +42,9 @@ Result<Api, Failure> Api::of(const Arguments& arguments) {
   if (own && token && token->empty()) token = config::read_secret(variable, own->token_file);
   if (!token) return Failure(Exit::kForbidden, token.error().message);
   if (token->empty())
-    return Failure(Exit::kForbidden, "no token: set REDOUBT_TOKEN or REDOUBT_ADMIN_TOKEN, or use --token-file. On a host of " "the fleet, root needs none");
+    return Failure(Exit::kForbidden,
+                   "no token: set REDOUBT_TOKEN or REDOUBT_ADMIN_TOKEN, or use --token-file. On a host of the fleet, "
+                   "root needs none");
   if (token->find_first_of("\r\n") != std::string::npos) return Failure(Exit::kForbidden, "a token is one line");
   if (!to_lower(url).starts_with("https:")) return Api(url, *token, nullptr);
   return Api(url, *token, TRY(load_tls(arguments)));

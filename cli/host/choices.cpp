@@ -79,7 +79,8 @@ Result<std::string, Failure> choose_address(const std::optional<net::Address>& m
     return *toward;
   }
   std::vector<std::string> addresses = setup::machine_addresses();
-  if (addresses.empty()) return misuse("this machine has no address but loopback: for a trial, give --address 127.0.0.1");
+  if (addresses.empty())
+    return misuse("this machine has no address but loopback: for a trial, give --address 127.0.0.1");
   const auto is_v6 = [](const std::string& address) { return address.find(':') != std::string::npos; };
   if (!is_v6(addresses.front())) std::erase_if(addresses, is_v6);
   if (addresses.size() == 1) return addresses.front();

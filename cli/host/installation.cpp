@@ -57,9 +57,10 @@ Status check_no_data(const Folders& folders) {
     const std::string name = entry.path().filename();
     const bool is_ours = name == "sentinel" || name == "clusterd" || name == "node" || name.starts_with("node-");
     if (!is_ours || std::filesystem::is_empty(entry.path(), absent)) continue;
-    return error("this host has run Redoubt before, and {} holds its data. Nothing was changed. To start anew, stop its "
-                 "services and move {} away",
-                 entry.path().string(), folders.data());
+    return error(
+        "this host has run Redoubt before, and {} holds its data. Nothing was changed. To start anew, stop its "
+        "services and move {} away",
+        entry.path().string(), folders.data());
   }
   return {};
 }
@@ -130,7 +131,8 @@ Status Installation::check_ports(const setup::HostSettings& settings, std::int64
   os::AsioLoop loop;
   for (const std::int64_t port : ports) {
     TRY(loop.listen({settings.address, static_cast<std::uint16_t>(port)}, [](auto) {}));
-    if (!record_ && port != setup::kApiPort) TRY(loop.listen({"127.0.0.1", static_cast<std::uint16_t>(port)}, [](auto) {}));
+    if (!record_ && port != setup::kApiPort)
+      TRY(loop.listen({"127.0.0.1", static_cast<std::uint16_t>(port)}, [](auto) {}));
   }
   return {};
 }

@@ -24,8 +24,8 @@ Result<certs::Certificate, Failure> find_authority(const net::Address& member, c
   for (const certs::Certificate& shown : *chain) {
     if (shown.key_digest() == token.authority && shown.is_signed_by(shown)) return shown;
   }
-  return Failure(Exit::kForbidden,
-                 fmt::format("{} is not of the fleet that made this token, so it was not sent there", to_string(member)));
+  return Failure(Exit::kForbidden, fmt::format("{} is not of the fleet that made this token, so it was not sent there",
+                                               to_string(member)));
 }
 
 }  // namespace

@@ -19,14 +19,16 @@ constexpr std::int64_t kMostInvited = 100;
 
 const Option kInvite = integer("--invite", "How many other hosts to print a line for. The default is 2.");
 const Option kCount = integer("--count", "How many hosts to print a line for. The default is 1.");
-const Option kValidFor = integer("--valid-for-ms", "How long each line works. The default is an hour, the most a week.");
+const Option kValidFor =
+    integer("--valid-for-ms", "How long each line works. The default is an hour, the most a week.");
 
 Result<std::int64_t, Failure> count_of_hosts(const Arguments& arguments, const Option& option, std::int64_t usual) {
   const std::int64_t count = arguments.integer(option.name).value_or(usual);
   if (count > kMostInvited) return Failure(Exit::kUsage, fmt::format("{} is at most {}", option.name, kMostInvited));
   const Millis validity(arguments.integer(kValidFor.name).value_or(1));
   if (validity == Millis(0) || validity > setup::JoinToken::kLongestValidity) {
-    return Failure(Exit::kUsage, fmt::format("{} is from 1 to {}, which is a week", kValidFor.name, setup::JoinToken::kLongestValidity.count()));
+    return Failure(Exit::kUsage, fmt::format("{} is from 1 to {}, which is a week", kValidFor.name,
+                                             setup::JoinToken::kLongestValidity.count()));
   }
   return count;
 }
@@ -35,7 +37,8 @@ Result<json::array, Failure> invite_hosts(const Session& session, std::int64_t c
   json::array invitations;
   while (std::ssize(invitations) < count) {
     json::value made = TRY(session.api.send({"POST", "/invitations", session.fields({kValidFor})}));
-    made.as_object()["command"] = fmt::format("sudo redoubt host join {} {}", field(made, "address"), field(made, "token"));
+    made.as_object()["command"] =
+        fmt::format("sudo redoubt host join {} {}", field(made, "address"), field(made, "token"));
     invitations.push_back(std::move(made));
   }
   return invitations;
@@ -140,8 +143,9 @@ Outcome init_host(const Arguments& arguments) {
   Installation installation = TRY(checked(Installation::open()));
   if (installation.record()) {
     if (!installation.record()->is_first) {
-      return Failure(error("this host has joined a fleet, so it cannot start another. To add a host to its fleet, run "
-                           "`redoubt host invite`"));
+      return Failure(
+          error("this host has joined a fleet, so it cannot start another. To add a host to its fleet, run "
+                "`redoubt host invite`"));
     }
     TRY(resume_setup(installation, arguments));
     return finish_setup(installation, arguments, invited);
@@ -228,7 +232,8 @@ std::vector<Option> before_host_options(std::vector<Option> options) {
 
 void add_setup_commands(Commands& commands) {
   commands.push_back({"host init", "Start a new fleet on this machine, with TLS and passwords.",
-                      before_host_options({kInvite, kValidFor}), "sudo redoubt host init --zone a --nodes 2", init_host});
+                      before_host_options({kInvite, kValidFor}), "sudo redoubt host init --zone a --nodes 2",
+                      init_host});
   commands.push_back({"host invite",
                       "Print a line with which one more machine can join.",
                       {kCount, kValidFor},

@@ -17,7 +17,9 @@ Problem admits_nobody() {
   return conflict("This daemon's host was not set up by `redoubt host init` or `join`, so it cannot admit another.");
 }
 
-Problem cannot_admit(const Error& why) { return {500, fmt::format("This host cannot admit another: {}.", why.message)}; }
+Problem cannot_admit(const Error& why) {
+  return {500, fmt::format("This host cannot admit another: {}.", why.message)};
+}
 
 }  // namespace
 
@@ -36,7 +38,8 @@ void Admission::add_routes(RouteTable& routes) {
               .id = "inviteHost",
               .summary = "Make a token with which one host can join the fleet.",
               .role = Role::kAdmin,
-              .body = object({optional("valid_for_ms", integer(1, setup::JoinToken::kLongestValidity.count()), "An hour by default.")}),
+              .body = object({optional("valid_for_ms", integer(1, setup::JoinToken::kLongestValidity.count()),
+                                       "An hour by default.")}),
               .status = 201,
               .reply = object({{"id", text(), "The actor under which its use is audited."},
                                {"token", text(), "The secret. It is shown this once."},
@@ -102,7 +105,8 @@ Result<setup::Welcome> Admission::make_welcome() const {
   const certs::Authority authority = TRY(certs::load_authority(directory_->tls()));
   const std::string login = TRY(read_file(directory_->login()));
   const setup::HostRecord record = TRY(load_record(*directory_));
-  setup::Welcome welcome{authority.certificate.pem(), authority.key.pem(), secret_.values(), login, {}, record.settings};
+  setup::Welcome welcome{
+      authority.certificate.pem(), authority.key.pem(), secret_.values(), login, {}, record.settings};
   for (const topology::Voter& voter : fleet_.topology().voters) welcome.sentinels.push_back(voter.address);
   for (const control::ObservedSentinel& standby : fleet_.observations().standbys) {
     if (standby.reachable) welcome.sentinels.push_back(standby.address);

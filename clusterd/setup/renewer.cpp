@@ -58,7 +58,8 @@ void Renewer::renew() {
   const Result<setup::HostRecord> record = load_record(*directory_);
   if (record) own_.host = record->settings.name;
   const Result<bool> renewed =
-      record ? renew_certificates(*directory_, names_in_use(record->settings), lifetime_, loop_.wall()) : record.error();
+      record ? renew_certificates(*directory_, names_in_use(record->settings), lifetime_, loop_.wall())
+             : record.error();
   const std::string fault = renewed ? "" : renewed.error().message;
   if (!renewed && fault != own_.fault) log::warn("Cannot renew this host's certificate: {}", fault);
   if (renewed && *renewed) log::info("Renewed this host's certificate");

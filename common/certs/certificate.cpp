@@ -144,7 +144,9 @@ bool is_ip_address(const std::string& host) {
 }
 
 bool is_certifiable(const std::string& host) {
-  const auto fits = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-' || c == '*'; };
+  const auto fits = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-' || c == '*';
+  };
   return is_ip_address(host) || (!host.empty() && std::ranges::all_of(host, fits));
 }
 

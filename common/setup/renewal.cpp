@@ -12,7 +12,8 @@ namespace {
 Result<bool> renew_authority(const HostDirectory& directory, certs::Authority& authority, UnixMillis now) {
   if (authority.certificate.expires_at() - now > kAuthorityLifetime / 4) return false;
   TRY(install_file(directory.earlier_authority(), authority.certificate.pem(), 0644));
-  authority.certificate = TRY(certify_authority(authority.certificate.name(), authority.key, {now, kAuthorityLifetime}));
+  authority.certificate =
+      TRY(certify_authority(authority.certificate.name(), authority.key, {now, kAuthorityLifetime}));
   TRY(install_file(directory.authority(), authority.certificate.pem(), 0644));
   return true;
 }

@@ -17,7 +17,8 @@ constexpr Seconds kAuthorityLifetime = std::chrono::years(20);
 std::vector<std::string> names_in_use(const HostSettings& settings);
 
 // Signs the authority again in the last quarter of its life, under the same key, and keeps its earlier certificate.
-// Signs the host's certificate again if half of `lifetime` has passed, or it lacks a name. Yields whether either was due.
+// Signs the host's certificate again if half of `lifetime` has passed, or it lacks a name. Yields whether either was
+// due.
 Result<bool> renew_certificates(const HostDirectory& directory, const std::vector<std::string>& names, Seconds lifetime,
                                 UnixMillis now);
 

@@ -4,6 +4,7 @@ Each has a root folder of its own, filled as the package fills `/`. Its `systemc
 to the `Host`, which runs the unit's real command among the lab's processes.
 """
 
+import contextlib
 import os
 import re
 import select
@@ -17,6 +18,7 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Mapping, Optional, Sequence
 
+import psutil
 import redis
 import redis.cluster
 import redis.sentinel
@@ -43,6 +45,15 @@ Ran = subprocess.CompletedProcess[str]
 
 def node_unit(port: int = FIRST_NODE_PORT) -> str:
     return f"redoubt-server@{port}.service"
+
+
+def _kill_with_descendants(child: "subprocess.Popen[bytes]") -> None:
+    if child.poll() is not None:
+        return
+    for process in [psutil.Process(child.pid), *psutil.Process(child.pid).children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    child.wait()
 
 
 class Host:
@@ -90,11 +101,11 @@ class Host:
         env |= {"REDOUBT_ROOT": str(self.root), "PATH": f"{self.root}/bin:{env['PATH']}"}
         command = [*self.machine.prefix, program("redoubt"), *map(str, words)]
         with self._one_command, tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-            with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err) as child:
-                try:
-                    self._serve(child, time.monotonic() + timeout)
-                finally:
-                    child.kill()
+            child = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
+            try:
+                self._serve(child, time.monotonic() + timeout)
+            finally:
+                _kill_with_descendants(child)
             out.seek(0)
             err.seek(0)
             return subprocess.CompletedProcess(command, child.returncode, out.read(), err.read())
@@ -119,18 +130,17 @@ class Host:
     # The service manager
 
     def _serve(self, child: "subprocess.Popen[bytes]", deadline: float) -> None:
-        with open(self.root / "bin/orders", "r+b", buffering=0) as orders:
+        # Both stay open for writing, so that neither side ever reads the end of a pipe.
+        pipes = self.root / "bin"
+        with open(pipes / "orders", "r+b", buffering=0) as orders, open(pipes / "answers", "r+b", buffering=0) as answers:
             while child.poll() is None:
                 assert time.monotonic() < deadline, f"{child.args!r} did not end"
                 if not select.select([orders], [], [], 0.01)[0]:
                     continue
                 words = orders.readline().decode().split()
                 if self.cut_off(words):
-                    child.kill()
-                    status = 1
-                else:
-                    status = self.systemctl(*words)
-                (self.root / "bin/answers").write_text(f"{status}\n")
+                    return
+                answers.write(b"%d\n" % self.systemctl(*words))
 
     def systemctl(self, verb: str, *words: str) -> int:
         units = [word for word in words if not word.startswith("-")]
