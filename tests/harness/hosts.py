@@ -139,7 +139,7 @@ class Host:
                     continue
                 words = orders.readline().decode().split()
                 if self.cut_off(words):
-                    return
+                    return _kill_with_descendants(child)
                 answers.write(b"%d\n" % self.systemctl(*words))
 
     def systemctl(self, verb: str, *words: str) -> int:
