@@ -99,6 +99,24 @@ TEST(Simulation, KeepsEveryRuleWithBatches) {
   }
 }
 
+TEST(Simulation, KeepsEveryRuleThroughRepairs) {
+  if (const char* seed = std::getenv("REDOUBT_SIM_REPLAY")) return replay(with_repair(std::stoull(seed)));
+  Tally tally;
+  for (const std::uint64_t seed : chosen_seeds()) {
+    if (seed % 4 != 1) continue;
+    const Report report = simulate(with_repair(seed));
+    EXPECT_EQ(report.violation, "") << "Replay with REDOUBT_SIM_REPLAY=" << seed;
+    for (const auto& [kind, count] : report.tally) tally[kind] += count;
+  }
+  if (chosen_seeds().size() < kUsualSeeds) return;
+  for (const char* kind :
+       {"lost_for_good", "unasked_repair_step_done", "asked_host_drain_step_done", "asked_balance_step_done",
+        "unasked_balance_step_done", "stale_copy_discarded", "job_cancelled"}) {
+    fmt::print("{:>12} {}\n", tally[kind], kind);
+    EXPECT_GT(tally[kind], 0U) << "no seed reached " << kind;
+  }
+}
+
 TEST(Simulation, ASeedAlwaysRunsTheSameWay) {
   for (std::uint64_t seed = 1; seed <= 3; ++seed) {
     const std::uint64_t fingerprint = simulate(scenario_for(seed)).fingerprint;

@@ -30,6 +30,7 @@ void Nemesis::start() {
   for (Host* host : fleet_.hosts) set_drift(*host);
   keep_striking();
   keep_meddling();
+  if (fleet_.scenario.spares > 0) world_.after(world_.up_to(fleet_.scenario.storm), [this] { lose_for_good(); });
   if (fleet_.scenario.loses_topology)
     world_.after(world_.up_to(fleet_.scenario.storm / 2), [this] { lose_topology(); });
 }
@@ -52,7 +53,8 @@ void Nemesis::keep_meddling() {
   if (!active_) return;
   operator_.meddle();
   const Scenario& scenario = fleet_.scenario;
-  const bool is_busy = scenario.clustered || scenario.reconfigures || scenario.retunes || scenario.reckless;
+  const bool is_busy =
+      scenario.clustered || scenario.reconfigures || scenario.retunes || scenario.reckless || scenario.spares > 0;
   world_.after(world_.up_to(Millis(is_busy ? 500 : 1500)), [this] { keep_meddling(); });
 }
 
@@ -267,6 +269,14 @@ void Nemesis::lose_host(NodeHost& node) {
   if (!crash(node, End::kPowerCut)) return;
   count("lost_host", &node);
   crash(world_.any_of(fleet_.sentinels), End::kPowerCut);
+}
+
+void Nemesis::lose_for_good() {
+  NodeHost& host = *world_.any_of(fleet_.hosts_of(world_.random.below(fleet_.scenario.groups)));
+  if (!active_ || !host.is_up()) return;
+  count("lost_for_good", &host);
+  host.is_gone = true;
+  host.cut_power();
 }
 
 // The extremes are the likeliest to break something.

@@ -1,4 +1,5 @@
-// Brings on the faults, at random times and at delicate steps. Each ends by itself within kLongestFault.
+// Brings on the faults, at random times and at delicate steps. Each ends by itself within kLongestFault, but for
+// the loss of a node that a spare is to replace.
 #pragma once
 
 #include <map>
@@ -37,6 +38,7 @@ class Nemesis {
   void cut_from_replicas();
   void hamper_replica();
   void lose_host(NodeHost& node);
+  void lose_for_good();
   void set_drift(Host& host);
   void jump_clock(Host& host);
   void spoil_disk(Host& host);

@@ -78,6 +78,7 @@ void Operator::keep_up() {
   for (std::size_t index = 0; index < fleet_.scenario.groups; ++index) {
     if (const Group* group = topology.groups.find(group_name(index))) restore(*group, index);
   }
+  if (fleet_.scenario.spares > 0) restore_spares();
   for (const topology::Job& job : topology.jobs) {
     if (job.state == topology::JobState::kPaused) call("POST", "/jobs/" + job.id.text + "/resume");
   }
@@ -103,6 +104,7 @@ void Operator::build() {
                 {"reads", scenario.leased ? "leased" : "confirmed"},
                 {"force", deleted_.contains(name)}};
     if (scenario.min_in_sync > 0) body["min_in_sync"] = scenario.min_in_sync;
+    if (scenario.spares > 0) body["replace_after_ms"] = scenario.replace_after.count();
     return call("POST", "/groups", body);
   }
   if (scenario.clustered && topology.clusters.empty())
@@ -156,7 +158,7 @@ void Operator::restore(const Group& group, std::size_t index) {
   for (NodeHost* host : fleet_.hosts_of(index)) {
     const topology::Node* node = group.find(host->address());
     if (node == nullptr) {
-      add_node(group, *host);
+      if (fleet_.scenario.spares == 0) add_node(group, *host);
     } else if (restoring_ && is_on_wrong_directory(*host, *node, watch_.id_of(group))) {
       world_.trace("operator: gives {} an empty directory", host->name);
       host->kill();
@@ -167,6 +169,54 @@ void Operator::restore(const Group& group, std::size_t index) {
     }
   }
   if (group.settings.maintenance) call("PATCH", path_of(group), {{"maintenance", false}});
+  if (fleet_.scenario.spares > 0) restore_with_spares(group);
+}
+
+void Operator::restore_with_spares(const Group& group) {
+  if (group.size() < fleet_.scenario.nodes_per_group) call("POST", path_of(group) + "/nodes");
+  const topology::Node& any = world_.any_of(group.nodes);
+  if (group.size() > fleet_.scenario.nodes_per_group) call("DELETE", path_of(group) + "/nodes/" + any.id.text);
+  // Repair needs a primary to copy. A group that has none may be waiting for this very node.
+  const NodeHost& primary = *watch_.primary_of(&group);
+  const bool has_primary = primary.is_up() && primary.node().membership.role().is_primary();
+  NodeHost& host = fleet_.host_at(any.address);
+  if (!host.is_gone || has_primary || !restoring_ || world_.now() < restoring_since_ + Seconds(3)) return;
+  host.is_gone = false;
+  host.start();
+}
+
+void Operator::restore_spares() {
+  constexpr Seconds kLongWait{12};
+  const Topology& topology = watch_.topology();
+  if (topology.host_marks) call("PATCH", "/hosts/" + topology.host_marks->front().name, {{"drained", false}});
+  if (!restoring_ || world_.now() < restoring_since_ + kLongWait || !world_.chance(0.05)) return;
+  // A job was cancelled, the spares are in the wrong zone, or they keep data that only an operator discards.
+  call("POST", "/repair");
+  for (NodeHost& host : fleet_.nodes) {
+    if (watch_.is_listed(host) || (host.is_up() && !host.node().status.current().holds_data)) continue;
+    world_.trace("operator: gives {} an empty directory", host.name);
+    host.kill();
+    host.disk.restore({});
+    host.is_gone = false;
+    host.start();
+  }
+}
+
+void Operator::steer_placement(const Group& group) {
+  if (steer_some_job()) return;
+  const std::uint64_t roll = world_.random.below(100);
+  if (roll < 45) return call("POST", fmt::format("/hosts/{}/drain", world_.any_of(group.nodes).host()));
+  if (roll < 65) return call("PATCH", path_of(group), {{"primary_zone", world_.any_of(kZones)}});
+  call("POST", roll < 90 ? "/balance" : "/repair");
+}
+
+bool Operator::steer_some_job() {
+  for (const topology::Job& job : watch_.topology().jobs) {
+    if (job.finished() || !world_.chance(0.2)) continue;
+    call("POST", fmt::format("/jobs/{}/{}", job.id.text, world_.any_of(std::array{"pause", "resume", "cancel"})));
+    return true;
+  }
+  return false;
 }
 
 void Operator::add_node(const Group& group, const NodeHost& host) {
@@ -185,6 +235,7 @@ void Operator::add_node(const Group& group, const NodeHost& host) {
 void Operator::meddle() {
   const Group* group = watch_.topology().groups.find(group_name(world_.random.below(fleet_.scenario.groups)));
   if (group == nullptr) return;
+  if (fleet_.scenario.spares > 0 && world_.chance(0.4)) return steer_placement(*group);
   if (fleet_.scenario.reckless && world_.chance(0.25)) return overrule(*group);
   if (fleet_.scenario.retunes && world_.chance(0.5)) return retune(*group);
   if (fleet_.scenario.reconfigures && world_.chance(0.6)) return reconfigure(*group);
@@ -196,11 +247,7 @@ void Operator::meddle() {
 }
 
 void Operator::steer_slots() {
-  for (const topology::Job& job : watch_.topology().jobs) {
-    if (job.finished() || !world_.chance(0.2)) continue;
-    return call("POST",
-                fmt::format("/jobs/{}/{}", job.id.text, world_.any_of(std::array{"pause", "resume", "cancel"})));
-  }
+  if (steer_some_job()) return;
   const int limit = world_.chance(0.2) ? 20'000 : 0;
   if (world_.chance(0.25)) {
     // One group gives to all the others, or takes from them.
@@ -249,7 +296,7 @@ void Operator::retune(const Group& group) {
 }
 
 void Operator::overrule(const Group& group) {
-  if (fleet_.scenario.clustered || world_.chance(0.7)) {
+  if (fleet_.scenario.clustered || fleet_.scenario.spares > 0 || world_.chance(0.7)) {
     return call("POST", path_of(group) + "/promote", {{"to", world_.any_of(group.nodes).id.text}});
   }
   deleted_.insert(group.name);

@@ -21,7 +21,10 @@ class Operator {
   void start() { keep_up(); }
   void stop() { stopped_ = true; }
   void meddle();  // Something that nothing called for.
-  void restore_everything() { restoring_ = true; }
+  void restore_everything() {
+    restoring_ = true;
+    restoring_since_ = world_.now();
+  }
 
   void call(const char* method, const std::string& path, const boost::json::object& body = {}, Answered done = {});
   void command(const Host& host, Words words, std::function<void(const std::string& reply)> done = {});
@@ -33,6 +36,10 @@ class Operator {
   void force_recovery(const SentinelHost& host);
   void restore(const Group& group, std::size_t index);
   void add_node(const Group& group, const NodeHost& host);
+  void restore_with_spares(const Group& group);
+  void restore_spares();
+  void steer_placement(const Group& group);
+  bool steer_some_job();
   void steer_slots();
   void reconfigure(const Group& group);
   void retune(const Group& group);
@@ -45,6 +52,7 @@ class Operator {
   std::list<RespClient> connections_;
   std::set<std::string> deleted_;
   Instant next_recovery_{};
+  Instant restoring_since_{};
   int refused_recoveries_ = 0;
   bool restoring_ = false;
   bool stopped_ = false;

@@ -32,7 +32,7 @@ std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const
 }
 
 std::string ailment_of_group(Fleet& fleet, const TopologyWatch& watch, const Group& group) {
-  if (group.nodes.size() != fleet.scenario.nodes_per_group) return group.name + " lacks a node";
+  if (group.nodes.size() != fleet.scenario.nodes_per_group) return group.name + " has too few nodes, or too many";
   if (group.switchover) return group.name + " has a switchover left behind";
   const NodeHost& primary = *watch.primary_of(&group);
   if (!primary.node().membership.role().is_primary()) return group.name + " has no primary";
@@ -60,6 +60,7 @@ bool voters_are_settled(const Fleet& fleet, const TopologyWatch& watch) {
 std::string ailment_of(Fleet& fleet, const TopologyWatch& watch) {
   const Topology& topology = watch.topology();
   for (const Host* host : fleet.hosts) {
+    if (host->is_gone && !watch.is_listed(*host)) continue;
     if (!host->is_up()) return fmt::format("{} is down: {}", host->name, host->last_exit());
   }
   if (!voters_are_settled(fleet, watch)) return "a sentinel does not vote";

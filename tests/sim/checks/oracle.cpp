@@ -49,7 +49,15 @@ void Oracle::watch_node(NodeHost& host, server::Node& node) {
     check_in_sync_nodes();
     for (std::size_t key = 0; key < kKeys; ++key) {
       note_holdings(host, key, false);
-      if (is_copy) check_discarded(host, key, (*before)[key], host.value_of(key_name(key)));
+      if (!is_copy) continue;
+      // A spare that is emptied must leave its writes with the group.
+      const NodeHost* primary = watch.primary_of(watch.owner_of(key));
+      const bool is_spare =
+          fleet_.scenario.spares > 0 && node.membership.role().kind == control::NodeRole::kNone && primary != nullptr;
+      if (is_spare && !(*before)[key].empty()) ++tally["stale_copy_discarded"];
+      check_discarded(host, key, (*before)[key],
+                      is_spare ? safe_[key] + std::string(primary->value_of(key_name(key)))
+                               : std::string(host.value_of(key_name(key))));
     }
   });
   node.membership.on_view([this, needed = std::size_t{0}](const topology::NodeView& view) mutable {
@@ -126,6 +134,7 @@ void Oracle::complain(std::optional<std::string> complaint) {
 void Oracle::check_at_end() {
   if (unannounced_ && !announced_since_fork_) world_.fail(*unannounced_);
   for (const NodeHost& host : fleet_.nodes) {
+    if (!watch.is_listed(host)) continue;  // It keeps what it has.
     const FoundOnDisk& found = snapshots_[&host];
     for (std::size_t key = 0; key < kKeys && found.replacements == host.disk.replacements(); ++key) {
       if (owners_[key] != Fleet::group_of(host)) continue;
@@ -153,6 +162,9 @@ void Oracle::on_event(const topology::Event& event) {
 }
 
 void Oracle::on_topology(const Topology& before) {
+  for (const Group& group : watch.topology().groups) {
+    for (const topology::Node& node : group.nodes) fleet_.host_at(node.address).group = group.name;
+  }
   for (const Group& old : before.groups) {
     const Group* group = watch.topology().groups.find(old.name);
     if (group != nullptr && group->created == old.created) continue;

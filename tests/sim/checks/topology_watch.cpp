@@ -23,6 +23,11 @@ NodeHost* TopologyWatch::primary_of(const Group* group) const {
   return group != nullptr ? &fleet_.host_at(group->primary_node().address) : nullptr;
 }
 
+bool TopologyWatch::is_listed(const Host& host) const {
+  return std::ranges::any_of(topology().groups,
+                             [&](const Group& group) { return group.find(host.address()) != nullptr; });
+}
+
 topology::GroupId TopologyWatch::id_of(const Group& group) const {
   return topology::group_id(topology().fleet, group.name, group.created);
 }
@@ -41,6 +46,7 @@ void TopologyWatch::on_chosen(const sentinel::State& state) {
     fleet_.world.fail("sentinels disagree on the order of versions");
   check_slots();
   check_moves(before);
+  check_steps(before);
   for (const topology::Event& event : topology().history) {
     if (!events_.emplace(event.id, event.at).second) continue;
     fleet_.world.trace("== version {}, epoch {}: {}", number(topology().version), number(event.epoch), event.message);
@@ -73,6 +79,26 @@ void TopologyWatch::check_moves(const Topology& before) {
       if (move->target == other->target) ++tally_["moves_share_a_target"];
     }
   }
+}
+
+void TopologyWatch::check_steps(const Topology& before) {
+  using Step = topology::PlacementStep;
+  std::ptrdiff_t unexplained = 0;
+  for (const Group& group : topology().groups) {
+    unexplained +=
+        std::ranges::count_if(group.nodes, [](const topology::Node& node) { return node.replaces.has_value(); });
+  }
+  for (const topology::Job& job : topology().jobs) {
+    const topology::Job* old = before.jobs.find(job.id);
+    for (std::size_t place = 0; job.placement && place < job.placement->size(); ++place) {
+      const Step& step = (*job.placement)[place];
+      if (step.kind == Step::Kind::kReplaceNode && step.state == Step::State::kRunning) --unexplained;
+      if (!step.has_ended() || old == nullptr || (*old->placement)[place].state != Step::State::kRunning) continue;
+      ++tally_[fmt::format("{}_{}_step_{}", job.actor ? "asked" : "unasked", to_string(job.kind),
+                           step.state == Step::State::kDone ? "done" : "failed")];
+    }
+  }
+  if (unexplained != 0) fleet_.world.fail("the newcomers are not those of the steps under way");
 }
 
 void TopologyWatch::check_slots() const {

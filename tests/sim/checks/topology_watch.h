@@ -25,6 +25,7 @@ class TopologyWatch {
   const Topology& topology() const { return latest_.topology; }
   const Group* owner_of(std::size_t key) const;
   NodeHost* primary_of(const Group* group) const;
+  bool is_listed(const Host& host) const;  // Its address is that of some group's node.
   topology::GroupId id_of(const Group& group) const;
 
   // Sentinels have been given old directories, or have lost theirs. Versions may now repeat with other contents.
@@ -37,6 +38,7 @@ class TopologyWatch {
  private:
   void on_chosen(const sentinel::State& state);
   void check_agreement(const Topology& next);
+  void check_steps(const Topology& before);
   void check_slots() const;
   void check_moves(const Topology& before);
 

@@ -1,5 +1,7 @@
 #include "tests/sim/hosts/fleet.h"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 
 #include "server/data/keyspace/disposal.h"
@@ -44,6 +46,19 @@ Fleet::Fleet(const Scenario& setup) : scenario(setup), world(setup.seed, setup.t
     hosts.push_back(&nodes.emplace_back(world, network, name));
     nodes.back().flags = [this] { return flags_for(scenario, world); };
   }
+  for (std::size_t index = 0; index < scenario.spares; ++index) {
+    hosts.push_back(&nodes.emplace_back(world, network, fmt::format("spare{}", index)));
+  }
+  for (std::size_t index = 0; index < nodes.size() && scenario.spares > 0; ++index) {
+    nodes[index].flags = [this, index] {
+      std::vector<std::string> addresses;
+      for (const net::Address& address : clusterd.sentinels) addresses.push_back(to_string(address));
+      std::vector<std::string> flags = flags_for(scenario, world);
+      flags.insert(flags.end(), {"--sentinels", fmt::to_string(fmt::join(addresses, ",")), "--availability-zone",
+                                 kZones[index % kZones.size()]});
+      return flags;
+    };
+  }
   hosts.push_back(&clusterd);
 }
 
@@ -53,8 +68,9 @@ void Fleet::start() {
 
 std::vector<NodeHost*> Fleet::hosts_of(std::size_t group) {
   std::vector<NodeHost*> found;
-  for (std::size_t i = 0; i < scenario.nodes_per_group; ++i)
-    found.push_back(&nodes[group * scenario.nodes_per_group + i]);
+  for (NodeHost& host : nodes) {
+    if (host.group == group_name(group)) found.push_back(&host);
+  }
   return found;
 }
 

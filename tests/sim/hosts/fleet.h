@@ -14,6 +14,7 @@ namespace redoubt::sim {
 
 constexpr std::size_t kKeys = 4;  // One in each quarter of the slots.
 constexpr const char* kCluster = "c";
+inline constexpr std::array kZones{"east", "west"};  // Of nodes that announce themselves.
 
 const std::string& key_name(std::size_t key);
 SlotSet slots_of_key(std::size_t key);
@@ -25,7 +26,7 @@ struct Fleet {
 
   void start();
   std::vector<NodeHost*> hosts_of(std::size_t group);
-  static std::string group_of(const NodeHost& host) { return host.name.substr(0, 1); }
+  static std::string group_of(const NodeHost& host) { return host.group; }
   NodeHost& host_at(const net::Address& address);
 
   const Scenario scenario;

@@ -8,7 +8,7 @@ Host::Host(World& world, VirtualNetwork& network, std::string host)
 }
 
 void Host::start() {
-  if (is_running()) return;
+  if (is_running() || is_gone) return;
   world_.trace("{} starts", name);
   powered = true;
   booted_ = false;

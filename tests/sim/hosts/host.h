@@ -22,7 +22,9 @@ class Host : public Computer {
   bool is_up() const { return is_running() && booted_; }
   const std::string& last_exit() const { return last_exit_; }
 
-  void start();  // Unless it is running.
+  bool is_gone = false;  // Lost for good.
+
+  void start();  // Unless it is running, or gone.
   void kill();
   void cut_power();
   void pause(Micros duration);

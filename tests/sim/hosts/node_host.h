@@ -26,8 +26,9 @@ class NodeHost final : public Host {
   void terminate();                                  // SIGTERM.
 
   std::function<std::vector<std::string>()> flags = [] { return std::vector<std::string>(); };  // For each run.
-  Signal<server::Node&> wired;                                 // A run's modules exist, and have not started.
-  bool fails_next_replayed_write = false;                      // As an older release would that lacks the command.
+  Signal<server::Node&> wired;             // A run's modules exist, and have not started.
+  std::string group = name.substr(0, 1);   // The latest that has listed it, or the one that it is meant for.
+  bool fails_next_replayed_write = false;  // As an older release would that lacks the command.
   const std::size_t earlier_buffers = buffer::bytes_in_use();  // Of this process's earlier simulations.
   // For sabotage.
   bool hides_failed_writes = false;

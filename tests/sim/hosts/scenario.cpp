@@ -38,17 +38,29 @@ Scenario scenario_for(std::uint64_t seed) {
   return scenario;
 }
 
+Scenario with_repair(std::uint64_t seed) {
+  Scenario scenario = scenario_for(seed);
+  Random random(seed);
+  scenario.spares = 2 + random.below(2);
+  scenario.replace_after = Millis(100 + random.below(800));
+  scenario.storm = Seconds(5);
+  scenario.faults_from_birth = scenario.loses_topology = false;
+  return scenario;
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kModes{"none", "snapshots", "everysec", "always", "uneven"};
   return fmt::format(
       "{} sentinels; {} {} groups of {}{}; min_in_sync {}; {} down_after {} ms; {} reads; latency {} us; "
-      "persistence {}{}{}{}{}{}",
+      "persistence {}{}{}{}{}{}{}",
       scenario.sentinels, scenario.groups, scenario.sync ? "sync" : "async", scenario.nodes_per_group,
       scenario.clustered ? " in a cluster" : "", scenario.min_in_sync, scenario.adaptive ? "adaptive" : "fixed",
       scenario.down_after.count(), scenario.leased ? "leased" : "confirmed", scenario.latency.count(),
       kModes[static_cast<std::size_t>(scenario.persistence)], scenario.bad_disks ? "; bad disks" : "",
       scenario.reconfigures ? "; reconfigures" : "", scenario.retunes ? "; retunes" : "",
-      scenario.reckless ? "; reckless" : "", scenario.loses_topology ? "; loses its topology" : "");
+      scenario.reckless ? "; reckless" : "", scenario.loses_topology ? "; loses its topology" : "",
+      scenario.spares > 0 ? fmt::format("; {} spares after {} ms", scenario.spares, scenario.replace_after.count())
+                          : "");
 }
 
 }  // namespace redoubt::sim

@@ -42,12 +42,16 @@ struct Scenario {
   bool retunes = false;         // The operator changes `detection` and `reads` back and forth.
   bool reckless = false;        // The operator forces promotions, and recreates groups.
   bool loses_topology = false;  // Most sentinels lose their directories, or all get old ones. A recovery is forced.
+  // With any, every node announces itself, one may be lost for good, and the operator drains hosts and balances.
+  std::size_t spares = 0;
+  Millis replace_after{600'000};
   bool trace = false;
 
   bool may_lease() const { return leased || retunes; }
 };
 
 Scenario scenario_for(std::uint64_t seed);
+Scenario with_repair(std::uint64_t seed);
 std::string describe(const Scenario& scenario);
 
 }  // namespace redoubt::sim
