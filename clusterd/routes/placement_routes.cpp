@@ -50,12 +50,15 @@ Outcome discard_spare(const Context& context, const CallPtr& call) {
         {fmt::format("{} loses the keys and functions that it holds, for good.", address), spare.reason});
     return {};
   }
-  context.links.send(
-      spare.party.address, placement::discard_command(spare.seen->status),
-      [&context, call, address, id = spare.party.id](const Result<resp::Value>& reply) {
-        if (reply) return reply_once_empty(context, call, id);
-        call->fail(node_failure(fmt::format("{} kept its data: {}.", address, printable(reply.error().message))));
-      });
+  context.links.send(spare.party.address, placement::discard_command(spare.seen->status),
+                     [&context, call, address, id = spare.party.id](const Result<resp::Value>& reply) {
+                       if (reply) return reply_once_empty(context, call, id);
+                       std::string_view why = reply.error().message;
+                       const bool is_refusal = why.starts_with("ERR ");
+                       why.remove_prefix(is_refusal ? 4 : 0);
+                       const std::string detail = fmt::format("{} kept its data: {}.", address, printable(why));
+                       call->fail(is_refusal ? conflict(detail) : node_failure(detail));
+                     });
   return {};
 }
 
