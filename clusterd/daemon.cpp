@@ -85,6 +85,7 @@ class Daemon::Parts {
     add_cluster_routes(routes_, context_);
     add_resharding_routes(routes_, context_);
     add_placement_routes(routes_, context_);
+    add_placement_preview_route(routes_, context_);
     add_job_routes(routes_, context_);
     add_event_routes(routes_, context_, events_);
     add_access_routes(routes_, access_);

@@ -40,7 +40,7 @@ json::array describe_parameters(const Route& route, json::object& components) {
   }
   for (const Field& field : route.query) add("query", field);
   if (route.streams) add("header", {"Last-Event-ID", text(), "Resumes a stream after this event."});
-  if (route.method != "GET" && !route.local) {
+  if (route.method != "GET" && !route.local && !route.only_asks) {
     add("header", {"Idempotency-Key", text(), "Repeating a call with the same key gives its first answer again."});
     add("header", {"If-Match", text(), "Refuses the call with 412 unless the resource still has this ETag."});
   }

@@ -35,6 +35,7 @@ struct Route {
   bool paged = false;
   bool streams = false;       // It also answers as text/event-stream.
   bool local = false;         // Works without the sentinels, and changes nothing that they keep.
+  bool only_asks = false;     // It changes nothing, and is a POST only for the size of its question.
   bool secret_reply = false;  // Never kept for an Idempotency-Key.
   // The ETag of the resource, or "" if there is none. Without it, the topology's version stands in.
   std::function<std::string(const Call&)> tag;

@@ -55,7 +55,7 @@ Result<json::object, Problem> read_fields(const Route& route, const Target& targ
 }
 
 bool changes_something(const Call& call) {
-  return call.route().method != "GET" && !call.route().local && !call.dry_run();
+  return call.route().method != "GET" && !call.route().local && !call.route().only_asks && !call.dry_run();
 }
 
 std::optional<std::string_view> idempotency_key(const Call& call) {

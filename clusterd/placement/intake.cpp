@@ -123,7 +123,10 @@ class Adopter : public std::enable_shared_from_this<Adopter> {
       const topology::Group* group = fleet_.topology().groups.find(intake_.group);
       if (group == nullptr) return not_found(fmt::format("There is no group named '{}'.", intake_.group));
       for (const net::Address& member : live_nodes(fleet_, *group)) asked.push_back(member);
-      intake_.settings = settings_of(fleet_.topology(), *group);
+      for (topology::NodeSetting& held : settings_of(fleet_.topology(), *group)) {
+        if (std::ranges::count(intake_.settings, held.name, &topology::NodeSetting::name) > 0) continue;
+        intake_.settings.push_back(std::move(held));
+      }
       primary = group->primary_node().address;
     }
     preview_settings(links_, asked, intake_.settings,

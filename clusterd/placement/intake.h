@@ -24,7 +24,7 @@ struct Newcomer {
 struct Intake {
   std::vector<Newcomer> newcomers;
   std::string group;                // The one that they join. Empty for a new group, whose primary is the first.
-  topology::NodeSettings settings;  // Of a new group.
+  topology::NodeSettings settings;  // Of a new group, or in place of those that the group has.
   bool is_forced = false;
   bool is_dry_run = false;  // Otherwise each newcomer that must be empty keeps itself so until it has joined.
   // Optional. Judges the newcomers as soon as they are known.

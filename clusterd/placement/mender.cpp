@@ -21,8 +21,8 @@ Mender::Mender(net::Scheduler& loop, Fleet& fleet, NodeLinks& links, const JobRu
   timer_.after(kShortestPass, [this] { tick(); });
 }
 
-Layout Mender::survey() const {
-  Layout layout = survey_layout(hooks_.state(), timeline_, loop_.wall());
+Layout Mender::survey(const FleetState& state) const {
+  Layout layout = survey_layout(state, timeline_, loop_.wall());
   for (Spare& spare : layout.spares) {
     const auto claim = claims_.find(spare.party.id);
     spare.is_taken = claim != claims_.end() && !claim->second.expired();

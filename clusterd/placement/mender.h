@@ -30,7 +30,8 @@ class Mender {
 
   const Policy& policy() const { return policy_; }
   const Outlook& outlook() const { return outlook_; }
-  Layout survey() const;
+  Layout survey() const { return survey(hooks_.state()); }
+  Layout survey(const FleetState& state) const;  // Of a fleet that need not be the present one.
   Claim claim(const std::vector<topology::Party>& spares);
 
  private:

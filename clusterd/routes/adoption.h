@@ -15,7 +15,7 @@ using placement::Newcomer;
 struct Adoption {
   std::vector<Newcomer> newcomers;
   std::string group;                // The one that they join. Empty for a new group, whose primary is the first.
-  topology::NodeSettings settings;  // Of a new group.
+  topology::NodeSettings settings;  // Of a new group, or in place of those that the group has.
   std::string effect;               // For a dry run.
   std::function<topology::Change(std::vector<topology::Node>)> change;
   std::function<void()> then;

@@ -169,9 +169,10 @@ Outcome add_shard(const Context& context, const CallPtr& call) {
 
 Outcome delete_cluster(const Context& context, const CallPtr& call) {
   const Cluster cluster = *TRY(context.cluster_of(*call));
-  propose_change(context.fleet, call, topology::DeleteCluster{cluster.name, call->boolean("force").value_or(false)},
-                 [=] { await_views(context, cluster, [call] { call->reply_no_content(); }); });
-  return {};
+  return context.change(
+      call, topology::DeleteCluster{cluster.name, call->boolean("force").value_or(false)},
+      {fmt::format("Cluster {} is dissolved. Its groups keep their keys, and serve alone.", cluster.name)},
+      [=] { await_views(context, cluster, [call] { call->reply_no_content(); }); });
 }
 
 Outcome report_readiness(const Context& context, const CallPtr& call, bool reset) {
@@ -274,6 +275,7 @@ void add_cluster_routes(RouteTable& routes, const Context& context) {
               .role = Role::kAdmin,
               .query = {schema::optional("force", schema::boolean(), "Even if its slots have spread.")},
               .status = 204,
+              .dry_run = schema::effects(),
               .handler = [=](const CallPtr& call) { return delete_cluster(context, call); }});
   routes.add(
       {.method = "POST",

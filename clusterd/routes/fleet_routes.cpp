@@ -4,6 +4,7 @@
 #include "clusterd/api/changes.h"
 #include "clusterd/api/openapi.h"
 #include "clusterd/health/health.h"
+#include "clusterd/routes/admission_preview.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/views.h"
@@ -77,6 +78,10 @@ Outcome add_sentinel(const Context& context, const CallPtr& call) {
     const bool is_made = heir != nullptr && preview_change(context.fleet, topology::ReplaceVoter{{*replaces}, *heir});
     if (old == nullptr && !is_made) return invalid("replaces", fmt::format("There is no sentinel {}.", *replaces));
     change = topology::ReplaceVoter{old != nullptr ? old->id : topology::SentinelId{*replaces}, voter};
+  }
+  if (call->dry_run()) {
+    preview_admission(context, call, std::move(change));
+    return {};
   }
   propose_change(context.fleet, call, std::move(change), [&context, call, address = net::to_string(voter.address)] {
     const topology::Voter* added = find_sentinel(context, address);
@@ -167,6 +172,7 @@ void add_fleet_routes(RouteTable& routes, const Context& context) {
                               optional("replaces", text(), "The id or address of the sentinel whose place it takes.")}),
               .status = 201,
               .reply = sentinel_schema(),
+              .dry_run = effects(),
               .handler = bind_handler(context, add_sentinel)});
   routes.add({.method = "DELETE",
               .path = "/sentinels/{id}",

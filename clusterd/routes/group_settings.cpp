@@ -51,7 +51,8 @@ Schema with_shown_settings(Schema group) {
   for (const GroupSetting& setting : api_settings()) {
     group = group.with({{setting.name, setting_schema(setting.type), setting.help}});
   }
-  return group;
+  return group.with({{"defaults", schema::array(schema::text()),
+                      "The settings that were never set, and so follow the number of nodes or sentinels."}});
 }
 
 topology::ConfigureGroup read_group_settings(const Call& call, const std::string& name) {
@@ -66,7 +67,12 @@ topology::ConfigureGroup read_group_settings(const Call& call, const std::string
 }
 
 void show_group_settings(const topology::Topology& topology, const topology::Group& group, json::object& shown) {
-  for (const GroupSetting& setting : api_settings()) shown[setting.name] = setting.shown(topology, group);
+  json::array defaults;
+  for (const GroupSetting& setting : api_settings()) {
+    const json::value& value = shown[setting.name] = setting.shown(topology, group);
+    if (setting.in_force != nullptr && value != setting.member.get(group.settings)) defaults.emplace_back(setting.name);
+  }
+  shown["defaults"] = std::move(defaults);
 }
 
 std::string spell_group_settings(const topology::Group& group) {

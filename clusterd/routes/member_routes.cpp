@@ -11,6 +11,7 @@
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/views.h"
+#include "common/base/text.h"
 
 namespace redoubt::clusterd {
 
@@ -29,9 +30,15 @@ void adopt_replica(const Context& context, const CallPtr& call, const Newcomer& 
     nodes[0].priority = static_cast<int>(call->integer("priority").value_or(nodes[0].priority));
     return topology::AddNode{name, nodes[0]};
   };
+  topology::NodeSettings assumed;
+  if (const json::value* given = call->fields().if_contains("assumed_settings")) {
+    for (const auto& each : given->as_object())
+      assumed.push_back({to_lower(each.key()), std::string(each.value().as_string())});
+  }
   adopt(context, call,
         {.newcomers = {newcomer},
          .group = name,
+         .settings = std::move(assumed),
          .effect = std::move(effect),
          .change = change,
          .then = [&context, call, name] { reply_group(context, *call, name); }});
@@ -56,6 +63,9 @@ Outcome add_spare(const Context& context, const CallPtr& call, const topology::G
 
 Outcome add_node(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  if (call->fields().contains("assumed_settings") && (!call->dry_run() || call->actor().role < Role::kAdmin)) {
+    return invalid("assumed_settings", "assumed_settings is only for a dry run by an admin.");
+  }
   if (!call->text("address")) return add_spare(context, call, group);
   const net::Address address = net::parse_address(*call->text("address")).take();
   adopt_replica(
@@ -73,6 +83,12 @@ Outcome remove_node(const Context& context, const CallPtr& call) {
   const auto other_candidate = [&](const NodeReport& each) { return each.can_take_over() && each.node.id != node->id; };
   if (std::ranges::none_of(report_group(context.state(), group).nodes, other_candidate)) {
     effects.emplace_back("No replica is left that could take over from the primary.");
+  }
+  topology::Group rest = group;
+  std::erase_if(rest.nodes, [&](const topology::Node& each) { return each.id == node->id; });
+  if (group.is_sync() && rest.min_in_sync() != group.min_in_sync()) {
+    effects.push_back(fmt::format("min_in_sync falls from {} to {}, the default for a group of {}.",
+                                  group.min_in_sync(), rest.min_in_sync(), rest.size()));
   }
   return context.change(call, topology::RemoveNode{group.name, node->id, call->boolean("force").value_or(false)},
                         effects, [&context, call] { reply_group(context, *call, call->parameter("name")); });
@@ -199,6 +215,8 @@ void add_member_routes(RouteTable& routes, const Context& context) {
               .summary = "Add a replica.",
               .role = Role::kOperator,
               .body = object({optional("address", address(), "Without it, a spare is chosen."), priority,
+                              optional("assumed_settings", map(text()),
+                                       "For a dry run: judge the node as if the group had these node settings."),
                               optional("force", boolean(), "Adopt it even if it holds data, which it loses.")}),
               .status = 201,
               .reply = group_schema(),

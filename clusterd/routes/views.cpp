@@ -73,6 +73,7 @@ json::object node_json(const topology::Group& group, const NodeReport& report) {
   shown["promotion"] = {{"eligible", report.can_take_over()},
                         {"rank", or_null(report.rank)},
                         {"reason", report.objection ? json::value(describe(*report.objection)) : json::value()}};
+  shown["announces"] = node.site && node.site->announces;
   shown["run_id"] = text_or_null(node.run.text);
   const auto figure = [&](std::string_view name, std::int64_t NodeStats::* field) {
     shown[name] = history != nullptr ? json::value((*history->latest).*field) : json::value();
@@ -106,6 +107,7 @@ Schema node_schema() {
                  {"priority", integer(), "0 is never promoted; otherwise lower goes first."},
                  {"maintenance", boolean()},
                  {"promotion", promotion, "Whether a failover could promote it now."},
+                 {"announces", boolean(), "It seeks out the sentinels by itself, so the fleet can place it."},
                  {"run_id", text().nullable(), "New at each start."},
                  {"offset", figure},
                  {"lag_bytes", figure},
@@ -132,6 +134,7 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   shown["cluster"] = text_or_null(group.cluster);
   shown["switching_to"] = text_or_null(group.switchover ? group.switchover->target.node.text : "");
   if (group.source) shown["source"] = net::to_string(group.source->address);
+  shown["size"] = group.size();
   json::array& nodes = shown["nodes"].emplace_array();
   for (const NodeReport& node : report.nodes) nodes.push_back(node_json(group, node));
   return shown;
@@ -150,6 +153,7 @@ Schema group_schema() {
       .with({{"cluster", text().nullable()},
              {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},
              optional("source", text(), "The outside server that the group copies until its cut-over."),
+             {"size", integer(1), "Its number of nodes. One that is being replaced and its replacement count as one."},
              {"nodes", array(node_schema(), 1)}})
       .named("Group");
 }

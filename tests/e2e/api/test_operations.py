@@ -213,6 +213,7 @@ def place_spares(fleet):
     api = fleet.api
     spare = fleet.start_spare(host="elsewhere")
     eventually(lambda: spare.address in [each["address"] for each in api.get("/spares")["items"] if each["state"] == "ready"])
+    assert api.post("/placement/preview", groups=[{"name": "placed", "size": 1}])["groups"][0]["nodes"] == [spare.address]
     api.post("/groups", name="placed", size=1, down_after_ms=10_000)
     spare.call("SET", "k", "v")
     api.delete("/groups/placed")
@@ -273,7 +274,7 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     eventually(lambda: api.delete(f"/sentinels/{fourth.address}") is None)
     assert len(api.get("/sentinels")["items"]) == 3
 
-    assert [host["name"] for host in api.get("/hosts")["items"]] == ["127.0.0.1"]
+    assert [host["name"] for host in api.get("/hosts")["items"]] == ["127.0.0.1", "elsewhere"]
     assert api.patch("/hosts/127.0.0.1", maintenance=False)["name"] == api.get("/hosts/127.0.0.1")["name"]
     assert api.get("/resilience")["hosts"][0]["safe"] is False
 
