@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "sentinel/nodes/stock_watch.h"
+#include "sentinel/promotion/readiness.h"
 
 namespace redoubt::sentinel {
 namespace {
@@ -174,6 +175,11 @@ std::string info_text(const ClientService& service, const Sentinel& sentinel, re
   line("sentinel_voters", store.topology().voters.size());
   line("sentinel_is_voter", store.topology().find_voter(sentinel.options().id) != nullptr ? 1 : 0);
   line("sentinel_has_majority", store.ready() && store.has_majority() ? 1 : 0);
+  const auto live = std::ranges::count_if(store.topology().voters,
+                                          [&](const Voter& voter) { return sentinel.peers().is_live(voter.id); });
+  const Status ready =
+      check_ready(store.topology(), store.ready() && store.has_majority(), static_cast<std::size_t>(live));
+  line("readiness", ready ? std::string("ready") : ready.error().message);
   std::size_t index = 0;
   for (const auto& [name, watch] : sentinel.groups()) {
     line(fmt::format("master{}", index++), fmt::format("name={},status={},address={},slaves={},sentinels={}", name,

@@ -12,6 +12,7 @@
 #include "server/fleet/membership/view_record.h"
 #include "server/net/tls_module.h"
 #include "server/protocol/primary_term.h"
+#include "server/protocol/readiness.h"
 
 namespace redoubt::server {
 
@@ -105,8 +106,18 @@ std::optional<net::Address> StatusReport::announced_address() const {
                       static_cast<std::uint16_t>(options.port_to_announce(tls_.port(tls_.for_fleet() != nullptr)))};
 }
 
+Status StatusReport::readiness() const {
+  if (!heartbeat_.running()) return check_ready({.loading = !replication_.has_loaded()}, nullptr, 0);
+  std::size_t followers = 0;
+  replication_.feeds().for_each(
+      [&](const ReplicaFeed& feed) { followers += feed.request.member && feed.online() ? 1 : 0; });
+  return check_ready(current(), record_.view(), followers);
+}
+
 void StatusReport::write_info(InfoWriter& info) const {
   info.field("managed", replication_.managed());
+  const Status ready = readiness();
+  info.field("readiness", ready ? std::string("ready") : ready.error().message);
   if (!heartbeat_.running()) return;
   info.field("node_id", membership_.self().node.text);
   info.field("data_epoch", number(membership_.origin().position().epoch));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/clock.h"
+#include "common/base/result.h"
 #include "common/control/node_status.h"
 
 namespace redoubt::server {
@@ -31,6 +32,7 @@ class StatusReport {
   void publish();
   std::string fault() const;
   std::optional<net::Address> announced_address() const;
+  Status readiness() const;
   void write_info(InfoWriter& info) const;
 
   const Clock& clock_;
