@@ -13,6 +13,8 @@ int main(int argc, char** argv) {
   add_host_commands(commands);
   add_placement_commands(commands);
   add_apply_command(commands);
+  add_export_command(commands);
+  add_ready_command(commands);
   add_backup_commands(commands);
   add_admin_commands(commands);
   add_setup_commands(commands);

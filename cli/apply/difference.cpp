@@ -1,328 +1,344 @@
 #include "cli/apply/difference.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <climits>
 #include <utility>
 
+#include "cli/apply/group_difference.h"
+#include "cli/apply/settings_difference.h"
+#include "cli/apply/sizes.h"
 #include "cli/commands/node_settings.h"
-#include "common/base/text.h"
-#include "common/config/settings.h"
-#include "common/topology/promotion.h"
-#include "common/topology/setting_table.h"
-#include "common/topology/topology.h"
+#include "common/topology/draft.h"
 
 namespace redoubt::cli {
 
 namespace {
 
-bool lists(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
+using Names = std::vector<std::string>;
 
-// Whether a node that reports `present` for a setting has been given `wanted`.
-bool same_setting(std::string_view name, std::string_view wanted, std::string_view present) {
-  // Its letters are a set, which a node reports in an order of its own.
-  if (name == "notify-keyspace-events") return std::ranges::is_permutation(wanted, present);
-  const std::optional<std::int64_t> bytes = config::parse_bytes(wanted);
-  return equals_ignore_case(wanted, present) || (bytes && bytes == parse_integer(present));
-}
-
-// A fleet keeps a setting under its main name, though a file may use Redis's older one.
-std::string main_name(std::string name) {
-  constexpr std::pair<std::string_view, std::string_view> kOlderWords[] = {{"slave", "replica"},
-                                                                           {"ziplist", "listpack"},
-                                                                           {"lua-time-limit", "busy-reply-threshold"},
-                                                                           {"primaryuser", "masteruser"}};
-  for (const auto& [older, newer] : kOlderWords) {
-    if (const std::size_t at = name.find(older); at != std::string::npos) name.replace(at, older.size(), newer);
-  }
-  return name;
-}
-
-// `now` is what GET .../settings answers, or null for a group or cluster that is yet to be made.
-Result<json::object> changed_settings(const std::string& what, const WantedSettings& wanted, const json::value* now) {
-  json::object changed;
-  for (const auto& [name, value] : wanted) {
-    if (glob_match("*pass*", name) || name.ends_with("auth")) {
-      return error("{}: {} is a secret, which belongs in the node's own configuration", what, name);
-    }
-    const json::object* stored = now != nullptr ? stored_in(*now) : nullptr;
-    const json::value* kept = stored != nullptr ? stored->if_contains(main_name(name)) : nullptr;
-    if (!value) {
-      if (kept != nullptr) changed[name] = nullptr;
-      continue;
-    }
-    if (now != nullptr) {
-      const json::object& live = now->at("settings").as_object();
-      if (!live.empty() && !live.contains(name)) return error("{}: its nodes have no setting {}", what, name);
-      const auto matches = [&, &name = name, &value = value](const json::value* present) {
-        return present != nullptr && same_setting(name, *value, text_of(*present));
-      };
-      const bool is_live = live.empty() || matches(live.if_contains(name));
-      const bool uniform = find_by(now->at("differences"), "name", name) == nullptr;
-      if (is_live && uniform && (stored == nullptr || matches(kept))) continue;
-    }
-    changed[name] = *value;
-  }
-  return changed;
-}
-
-std::string spell_settings(const json::object& settings) {
-  std::string words;
-  for (const auto& entry : settings) {
-    words += fmt::format("{}{} {}", words.empty() ? "" : ", ", std::string_view(entry.key()),
-                         entry.value().is_null() ? "is removed" : quote(text_of(entry.value())));
-  }
-  return words;
-}
-
-const json::value* settings_in(const std::map<std::string, json::value>& known, const std::string& name) {
-  return known.contains(name) ? &known.at(name) : nullptr;
-}
-
-// The address of the best target for a switchover, once the file's nodes have their settings and are in sync.
-std::optional<std::string> future_successor(const WantedGroup& wanted, const json::value& now) {
-  topology::Group group;
-  for (const WantedNode& listed : wanted.nodes) {
-    const json::value* known = find_by(now.at("nodes"), "address", listed.address);
-    const auto setting = [&](std::string_view name, const json::value& otherwise) {
-      return listed.fields.contains(name) ? listed.fields.at(name) : known != nullptr ? known->at(name) : otherwise;
-    };
-    const std::int64_t priority = setting("priority", topology::kDefaultPriority).as_int64();
-    group.nodes.push_back({.id = {listed.address},
-                           .priority = static_cast<int>(std::clamp<std::int64_t>(priority, INT_MIN, INT_MAX)),
-                           .maintenance = setting("maintenance", false).as_bool()});
-    group.in_sync.push_back(group.nodes.back().member());
-  }
-  const std::vector<topology::NodeCondition> all_well(group.nodes.size());
-  const auto ranking = topology::rank_successors(group, all_well, topology::Occasion::kSwitchover);
-  return !ranking.empty() && ranking.front().is_eligible() ? std::optional(ranking.front().node->id.text)
-                                                           : std::nullopt;
-}
-
-topology::ConfigureGroup as_change(const json::object& fields) {
-  topology::ConfigureGroup change;
-  for (const topology::GroupSetting& setting : topology::group_settings()) {
-    if (const json::value* value = fields.if_contains(setting.name)) setting.member.put(change, *value);
-  }
-  return change;
-}
-
-// What the group's settings will be once it matches the file. `now` is null for a group that is yet to be made.
-topology::GroupSettings future_settings(const WantedGroup& wanted, const json::value* now) {
-  topology::GroupSettings settings;
-  if (now != nullptr) topology::apply_settings(settings, as_change(now->as_object()));
-  topology::apply_settings(settings, as_change(wanted.fields));
-  return settings;
-}
-
-// The sentinels would refuse these too, but only after the steps before had been taken.
-Status check_fit(const WantedGroup& wanted, const topology::GroupSettings& settings, std::size_t sentinels) {
-  topology::Topology fleet;
-  fleet.voters.resize(sentinels);
-  topology::Group group{.settings = settings};
-  group.nodes.resize(wanted.nodes.size());
-  for (const auto& entry : wanted.fields) {
-    const topology::GroupSetting& setting = *topology::find_api_setting(entry.key());
-    if (setting.check == nullptr) continue;
-    const topology::Verdict fits = setting.check(fleet, group);
-    if (!fits) return error("group {}: {}", wanted.name, fits.error().reason);
-  }
-  return {};
-}
+bool lists(const Names& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
 
 class Planner {
  public:
-  Planner(const FleetFile& wanted, const PresentFleet& present) : wanted_(wanted), present_(present) {}
+  Planner(const FleetFile& wanted, const PresentFleet& present, const json::value& placement)
+      : wanted_(wanted), present_(present), placement_(placement) {
+    for (const json::value& group : present.topology.at("groups").as_array()) {
+      if (!group.at("cluster").is_null()) cluster_of_[field(group, "name")] = field(group, "cluster");
+    }
+  }
 
-  Result<std::vector<Step>> plan(bool prune) {
-    for (const WantedGroup& group : wanted_.groups) TRY(plan_group(group));
-    if (prune) delete_unlisted("clusters", "cluster", wanted_.clusters);
-    for (const WantedCluster& cluster : wanted_.clusters) TRY(plan_cluster(cluster));
-    if (prune) delete_unlisted("groups", "group", wanted_.groups);
+  Result<Steps> plan(bool prune) {
+    const Names surplus = TRY(admit_sentinels());
+    for (const WantedHost& host : wanted_.hosts) mark_host(host);
+    for (const WantedGroup& group : wanted_.groups) TRY(plan_one_group(group));
+    TRY(check_other_groups());
+    if (prune) prune_clusters();
+    for (const WantedCluster& cluster : wanted_.clusters) TRY(plan_cluster(cluster, prune));
+    if (prune) prune_groups();
+    for (const std::string& address : surplus) {
+      steps_.push_back(rehearsed("- sentinel " + address, {"DELETE", path_to("/sentinels", address)}, true));
+      note_majority();
+    }
+    for (const WantedHost& host : wanted_.hosts) TRY(drain_host(host));
     return std::move(steps_);
   }
 
  private:
-  const json::value* present(std::string_view collection, const std::string& name) const {
-    return find_by(present_.topology.at(collection), "name", name);
+  std::size_t sentinel_count() const {
+    return wanted_.sentinels.empty() ? present_.sentinel_count() : wanted_.sentinels.size();
   }
 
-  // Yields the step, or null if nothing differs.
-  Step* patch(const std::string& what, const std::string& path, const json::object& wanted, const json::value* now) {
-    json::object changed;
-    std::string words;
-    for (const auto& entry : wanted) {
-      // An older daemon shows fewer settings, and says so when it is asked to change one that it lacks.
-      const json::value* held = now != nullptr ? now->as_object().if_contains(entry.key()) : nullptr;
-      if (held != nullptr && *held == entry.value()) continue;
-      changed[entry.key()] = entry.value();
-      words += fmt::format("{} {} {}{}", words.empty() ? ":" : ",", std::string_view(entry.key()),
-                           held != nullptr ? text_of(*held) + " -> " : "", text_of(entry.value()));
-    }
-    if (changed.empty()) return nullptr;
-    const bool weakens = changed.contains("durability") && changed.at("durability") == "async";
-    steps_.push_back({.description = fmt::format("~ {}{}", what, words),
-                      .request = {"PATCH", path, changed},
-                      .can_lose_data = weakens});
-    return &steps_.back();
+  const WantedGroup* described(const std::string& name) const {
+    const auto found = std::ranges::find(wanted_.groups, name, &WantedGroup::name);
+    return found != wanted_.groups.end() ? &*found : nullptr;
   }
 
-  // A change of down_after_ms or durability alters other settings, so the plan names those and the request pins them.
-  void patch_group(const WantedGroup& group, const json::value& now, const topology::GroupSettings& future) {
-    json::object wanted = group.fields;
-    for (const std::string_view name : {"detection", "reads"}) {
-      if (now.as_object().contains(name)) wanted[name] = topology::find_api_setting(name)->member.get(future);
+  // Yields the sentinels that are left to remove, which must wait for the groups' quorums to be lowered.
+  Result<Names> admit_sentinels() {
+    if (wanted_.sentinels.empty()) return Names();
+    const json::value& voters = present_.topology.at("sentinels");
+    Names surplus;
+    std::size_t up = wanted_.sentinels.size();
+    for (const json::value& voter : voters.as_array()) {
+      const std::string address = field(voter, "address");
+      const bool is_down = voter.at("state") == "down";
+      if (!lists(wanted_.sentinels, address)) surplus.insert(is_down ? surplus.begin() : surplus.end(), address);
+      if (lists(wanted_.sentinels, address) && is_down) --up;
     }
-    Step* step = patch("group " + group.name, path_to("/groups", group.name), wanted, &now);
-    if (step == nullptr || !wanted.contains("detection")) return;
-    json::object& body = step->request.body;
-    const bool is_hasty = future.durability == topology::Durability::kAsync && wanted.at("detection") == "adaptive";
-    if (is_hasty && (body.contains("detection") || body.contains("durability"))) {
-      step->description += " (in an async group, a wrong suspicion can lose writes)";
+    if (up < topology::majority_of(sentinel_count())) {
+      return error("only {} of the file's {} sentinels are up, which is no majority", up, sentinel_count());
     }
-    if (body.contains("down_after_ms") || body.contains("durability")) body["detection"] = wanted.at("detection");
-  }
-
-  Status plan_group(const WantedGroup& group) {
-    const json::value* now = present("groups", group.name);
-    const topology::GroupSettings future = future_settings(group, now);
-    TRY(check_fit(group, future, present_.topology.at("sentinels").as_array().size()));
-    const std::string path = path_to("/groups", group.name);
-    std::vector<std::string> addresses;
-    for (const WantedNode& node : group.nodes) addresses.push_back(node.address);
-    const auto present_node = [&](const std::string& address) {
-      return now != nullptr ? find_by(now->at("nodes"), "address", address) : nullptr;
-    };
-
-    json::object later;
-    if (now == nullptr) {
-      json::object body = group.fields;
-      for (const topology::GroupSetting& setting : topology::group_settings()) {
-        if (setting.scope != topology::GroupSetting::Scope::kChangeOnly || !body.contains(setting.name)) continue;
-        later[setting.name] = body[setting.name];
-        body.erase(setting.name);
+    for (const std::string& address : wanted_.sentinels) {
+      if (find_by(voters, "address", address) != nullptr) continue;
+      if (surplus.empty()) {
+        steps_.push_back(rehearsed("+ sentinel " + address, {"POST", "/sentinels", {{"address", address}}}));
+        note_majority();
+        continue;
       }
-      body["name"] = group.name;
-      body["nodes"] = json::array(addresses.begin(), addresses.end());
-      std::string words =
-          fmt::format("+ group {} of {} nodes, with {} as its primary", group.name, addresses.size(), addresses[0]);
-      const json::object settings = TRY(changed_settings("group " + group.name, group.settings, nullptr));
-      if (!settings.empty()) {
-        body["settings"] = settings;
-        words += ": " + spell_settings(settings);
-      }
-      steps_.push_back({words, {"POST", "/groups", body}});
-    } else {
-      // First, since a newcomer may hold the data only with them.
-      TRY(plan_settings("group " + group.name, path, group.settings, settings_in(present_.settings, group.name)));
+      steps_.push_back(rehearsed(fmt::format("~ sentinel {} -> {}", surplus.front(), address),
+                                 {"POST", "/sentinels", {{"address", address}, {"replaces", surplus.front()}}}));
+      surplus.erase(surplus.begin());
     }
-    for (const WantedNode& node : group.nodes) {
-      if (now != nullptr && present_node(node.address) == nullptr) {
-        steps_.push_back({fmt::format("+ node {} in group {}", node.address, group.name),
-                          {"POST", path + "/nodes", {{"address", node.address}}}});
-      }
-      patch("node " + node.address, path_to("/nodes", node.address), node.fields, present_node(node.address));
-    }
-    if (now == nullptr) {
-      patch("group " + group.name, path, later, nullptr);
-      return {};
-    }
-    patch_group(group, *now, future);
-    return plan_removals(group, *now, addresses);
+    return surplus;
   }
 
-  Status plan_settings(const std::string& what, const std::string& path, const WantedSettings& wanted,
-                       const json::value* now) {
-    const json::object changed = TRY(changed_settings(what, wanted, now));
-    if (changed.empty()) return {};
-    steps_.push_back({fmt::format("~ settings of {}: {}", what, spell_settings(changed)),
-                      {"PATCH", path + "/settings", {{"settings", changed}}}});
+  void note_majority() {
+    const std::size_t was = topology::majority_of(present_.sentinel_count());
+    const std::size_t will_be = topology::majority_of(sentinel_count());
+    if (was == will_be || std::exchange(has_noted_majority_, true)) return;
+    steps_.back().notes.push_back(fmt::format("The majority, and so the default quorum, {} -> {}.", was, will_be));
+  }
+
+  // The groups that the file leaves alone must still have their quorum.
+  Status check_other_groups() const {
+    if (sentinel_count() >= present_.sentinel_count()) return {};
+    for (const json::value& group : present_.topology.at("groups").as_array()) {
+      if (described(field(group, "name")) != nullptr) continue;
+      const Status fits = check_fit(group_settings_of(group, present_.sentinel_count()),
+                                    group.at("nodes").as_array().size(), sentinel_count());
+      if (!fits) return error("group {}: {}", field(group, "name"), fits.error().message);
+    }
     return {};
   }
 
-  // Nothing leaves until every node that stays is in sync.
-  Status plan_removals(const WantedGroup& group, const json::value& now, const std::vector<std::string>& staying) {
-    const std::string path = path_to("/groups", group.name);
-    if (!lists(staying, field(now, "primary"))) {
-      const std::optional<std::string> successor = future_successor(group, now);
-      if (!successor) return error("group {}: none of its nodes may be the primary", group.name);
-      steps_.push_back({fmt::format("~ group {}: switch over to {}", group.name, *successor),
-                        {"POST", path + "/switchover", {{"to", *successor}}},
-                        group.name,
-                        staying});
+  void mark_host(const WantedHost& host) {
+    json::object marks;
+    if (host.drained == false) marks["drained"] = false;
+    if (host.maintenance) marks["maintenance"] = *host.maintenance;
+    const json::value unmarked = json::object{{"drained", false}, {"maintenance", false}};
+    const json::value* now = find_by(present_.hosts, "name", host.name);
+    auto step = patch_step("host " + host.name, path_to("/hosts", host.name), marks, now != nullptr ? now : &unmarked);
+    if (step) steps_.push_back(std::move(*step));
+  }
+
+  Status drain_host(const WantedHost& host) {
+    if (host.drained != true) return {};
+    for (const json::value& job : present_.jobs) {
+      if (job.at("kind") == "host_drain" && field(job, "host") == host.name) return await(job);
     }
-    for (const json::value& node : now.at("nodes").as_array()) {
+    const json::value* now = find_by(present_.hosts, "name", host.name);
+    const bool is_marked = now != nullptr && has_flag(*now, "drained");
+    const json::value& drain = *find_by(placement_.at("drains"), "host", host.name);
+    if (is_marked && drain.at("steps").as_array().empty()) return {};
+    const std::string what = "host " + host.name;
+    if (const Names unmet = texts_in(drain.at("unmet")); !is_marked && !unmet.empty()) {
+      return error("{} cannot be drained: {}", what, fmt::join(unmet, " "));
+    }
+    for (const WantedGroup& group : wanted_.groups) {
+      for (const std::string& address : texts_in(drain.at("nodes"))) {
+        if (std::ranges::count(group.nodes, address, &WantedNode::address) == 0) continue;
+        return error("{} is to be drained, but group {} lists its node {}", what, group.name, address);
+      }
+    }
+    Step step = rehearsed(fmt::format("~ {}: {}", what, is_marked ? "finish its drain" : "drained false -> true"),
+                          {"POST", path_to("/hosts", host.name, "/drain")}, true);
+    for (const json::value& each : drain.at("steps").as_array()) step.notes.push_back(field(each, "summary"));
+    steps_.push_back(std::move(step));
+    return {};
+  }
+
+  Status await(const json::value& job) {
+    const std::string id = field(job, "id");
+    if (job.at("state") == "paused") return error("job {} is paused and in the way: resume it, or cancel it", id);
+    steps_.push_back({.description = fmt::format("~ wait for job {}: {}", id, field(job, "summary")), .job = id});
+    return {};
+  }
+
+  // Those of a group's settings that its cluster has too. They are set after the cluster's, which would erase them.
+  WantedSettings overrides_in(const WantedGroup& group, const WantedCluster& cluster) const {
+    const json::value* held = present_.settings_of_cluster(cluster.name);
+    const json::object* stored = held != nullptr ? stored_in(*held) : nullptr;
+    WantedSettings overrides;
+    for (const auto& [name, value] : group.settings) {
+      const auto is_same = [wanted = main_name(name)](const auto& other) { return main_name(other.first) == wanted; };
+      const bool is_stored = stored != nullptr && stored->contains(main_name(name));
+      if (value && (is_stored || std::ranges::any_of(cluster.settings, is_same))) overrides[name] = value;
+    }
+    return overrides;
+  }
+
+  Status plan_one_group(WantedGroup group) {
+    Surroundings surroundings{.sentinels = sentinel_count(), .released = released_};
+    if (group.size != 0) surroundings.reasons = TRY(take_placement(group, present_, placement_));
+    if (const WantedCluster* cluster = cluster_listing(wanted_, group.name)) {
+      surroundings.later_settings = TRY(changed_settings("cluster " + cluster->name, cluster->settings, {})).settings;
+      for (const auto& [name, value] : overrides_in(group, *cluster)) {
+        surroundings.later_settings[name] = *value;
+        group.settings.erase(name);
+      }
+    }
+    Steps steps = TRY(plan_group(group, present_, surroundings));
+    std::ranges::move(steps, std::back_inserter(steps_));
+    const json::value* now = present_.group(group.name);
+    if (now == nullptr) return {};
+    for (const json::value& node : now->at("nodes").as_array()) {
       const std::string address = field(node, "address");
-      if (lists(staying, address)) continue;
-      steps_.push_back({fmt::format("- node {} from group {}", address, group.name),
-                        {"DELETE", path_to(path + "/nodes", address)},
-                        group.name,
-                        staying});
+      const bool stays = std::ranges::count(group.nodes, address, &WantedNode::address) > 0;
+      if (!stays && node.at("keys") == 0) released_.push_back(address);
     }
     return {};
   }
 
-  Status plan_cluster(const WantedCluster& cluster) {
+  bool is_free_now(const std::string& group) const {
+    return present_.group(group) != nullptr && present_.group(group)->at("cluster").is_null();
+  }
+
+  Status plan_cluster(const WantedCluster& cluster, bool prune) {
+    const json::value* now = present_.cluster(cluster.name);
+    const Names members = now != nullptr ? texts_in(now->at("groups")) : Names();
+    Names joining;
     for (const std::string& group : cluster.groups) {
-      const auto described = std::ranges::find(wanted_.groups, group, &WantedGroup::name);
-      if (described == wanted_.groups.end()) {
+      if (described(group) == nullptr) {
         return error("cluster {} names group {}, which the file does not describe", cluster.name, group);
       }
-      for (const auto& [name, value] : described->settings) {
-        if (!value || !cluster.settings.contains(name)) continue;
-        return error("{} is given for both cluster {} and its group {}", name, cluster.name, group);
+      if (lists(members, group)) continue;
+      if (cluster_of_.contains(group)) {
+        return error("cluster {} names group {}, which is in cluster {}", cluster.name, group, cluster_of_[group]);
       }
+      joining.push_back(group);
     }
-    const json::value* now = present("clusters", cluster.name);
-    const std::string path = path_to("/clusters", cluster.name);
-    bool lopsided = cluster.groups.size() > 1 && now == nullptr;
-    if (now == nullptr) {
-      const json::array groups(cluster.groups.begin(), cluster.groups.end());
-      steps_.push_back({fmt::format("+ cluster {} of {} groups", cluster.name, groups.size()),
-                        {"POST", "/clusters", {{"name", cluster.name}, {"groups", groups}}}});
+    if (now == nullptr) TRY(create_cluster(cluster));
+    const std::set<std::string> changed = TRY(plan_cluster_settings(cluster));
+    for (const std::string& group : now != nullptr ? joining : Names()) {
+      steps_.push_back(rehearsed(fmt::format("+ group {} in cluster {}", group, cluster.name),
+                                 {"POST", path_to("/clusters", cluster.name, "/groups"), {{"group", group}}},
+                                 !is_free_now(group)));
+      // It would be told that there is no such group.
+      if (present_.group(group) == nullptr) steps_.back().rehearsals.clear();
     }
-    TRY(plan_settings("cluster " + cluster.name, path, cluster.settings,
-                      settings_in(present_.cluster_settings, cluster.name)));
-    if (now != nullptr) {
-      std::vector<std::string> members;
-      for (const json::value& group : now->at("groups").as_array()) members.push_back(text_of(group));
-      for (const std::string& group : cluster.groups) {
-        lopsided = lopsided || find_by(now->at("slots"), "group", group) == nullptr;
-        if (lists(members, group)) continue;
-        steps_.push_back({fmt::format("+ group {} in cluster {}", group, cluster.name),
-                          {"POST", path + "/groups", {{"group", group}}}});
-      }
-      for (const std::string& group : members) {
-        if (lists(cluster.groups, group)) continue;
-        steps_.push_back({fmt::format("- group {} from cluster {}, after moving its slots", group, cluster.name),
-                          {"DELETE", path_to(path + "/groups", group) + (cluster.force ? "?force=true" : "")}});
-      }
+    for (const std::string& group : cluster.groups) TRY(plan_overrides(cluster, group, lists(joining, group), changed));
+    Names leaving = members;
+    std::erase_if(leaving, [&](const std::string& group) { return lists(cluster.groups, group); });
+    return plan_slots(cluster, leaving, !joining.empty(), prune);
+  }
+
+  Status create_cluster(const WantedCluster& cluster) {
+    if (const topology::Verdict is_name = topology::check_name(cluster.name); !is_name) {
+      return error("cluster {}: {}", cluster.name, is_name.error().reason);
     }
-    if (lopsided)
-      steps_.push_back({fmt::format("~ cluster {}: share the slots evenly", cluster.name),
-                        {"POST", path + "/rebalance", cluster.force ? json::object{{"force", true}} : json::object()}});
+    const auto request_for = [&](const Names& groups) {
+      return Request{
+          "POST", "/clusters", {{"name", cluster.name}, {"groups", json::array(groups.begin(), groups.end())}}};
+    };
+    Step step{fmt::format("+ cluster {} of {} groups", cluster.name, cluster.groups.size()),
+              request_for(cluster.groups)};
+    Names existing = cluster.groups;
+    std::erase_if(existing, [&](const std::string& group) { return !is_free_now(group); });
+    if (!existing.empty()) step.rehearsals.push_back({request_for(existing)});
+    steps_.push_back(std::move(step));
     return {};
   }
 
-  template <typename Wanted>
-  void delete_unlisted(std::string_view collection, std::string_view noun, const std::vector<Wanted>& wanted) {
-    for (const json::value& item : present_.topology.at(collection).as_array()) {
-      const std::string name = field(item, "name");
-      if (std::ranges::find(wanted, name, &Wanted::name) != wanted.end()) continue;
-      steps_.push_back({fmt::format("- {} {}", noun, name), {"DELETE", path_to(fmt::format("/{}", collection), name)}});
+  // Yields the names of the settings that change.
+  Result<std::set<std::string>> plan_cluster_settings(const WantedCluster& cluster) {
+    SettingsContext context{present_.settings_of_cluster(cluster.name)};
+    for (const std::string& group : cluster.groups) {
+      for (const auto& entry : overrides_in(*described(group), cluster))
+        context.overridden.insert(main_name(entry.first));
+    }
+    const std::string what = "cluster " + cluster.name;
+    const SettingsChange change = TRY(changed_settings(what, cluster.settings, context));
+    std::set<std::string> names;
+    for (const auto& entry : change.settings) names.insert(main_name(entry.key()));
+    if (names.empty()) return names;
+    Step step = settings_step(what, path_to("/clusters", cluster.name), change, context.now);
+    for (const std::string& group : cluster.groups) {
+      if (!is_free_now(group) || change.values().empty()) continue;
+      step.rehearsals.push_back({{"PATCH", path_to("/groups", group, "/settings"), {{"settings", change.values()}}}});
+    }
+    steps_.push_back(std::move(step));
+    return names;
+  }
+
+  Status plan_overrides(const WantedCluster& cluster, const std::string& group, bool joins,
+                        std::set<std::string> erased) {
+    const WantedSettings overrides = overrides_in(*described(group), cluster);
+    for (const auto& entry : joins ? overrides : WantedSettings()) erased.insert(main_name(entry.first));
+    const json::value* held = present_.settings_of_group(group);
+    const SettingsChange change = TRY(changed_settings("group " + group, overrides, {held, {}, std::move(erased)}));
+    if (!change.settings.empty())
+      steps_.push_back(settings_step("group " + group, path_to("/groups", group), change, held));
+    return {};
+  }
+
+  Status plan_slots(const WantedCluster& cluster, Names leaving, bool gains_groups, bool prune) {
+    const json::value* now = present_.cluster(cluster.name);
+    const auto has_no_slots = [&](const std::string& group) {
+      return now == nullptr ? cluster.groups.size() > 1 : find_by(now->at("slots"), "group", group) == nullptr;
+    };
+    const bool is_lopsided = cluster.rebalance && std::ranges::any_of(cluster.groups, has_no_slots);
+    for (const std::string& group : leaving) cluster_of_.erase(group);
+
+    // A job that a run began before it was cut off goes on by itself.
+    bool is_early = gains_groups;
+    for (const json::value& job : present_.jobs) {
+      if (field(job, "cluster") != cluster.name || job.at("cluster").is_null()) continue;
+      const bool is_drain = job.at("kind") == "drain";
+      if (is_drain && lists(cluster.groups, field(job, "group"))) {
+        return error("job {} is draining group {}, which stays in cluster {}: wait for the job, or cancel it",
+                     field(job, "id"), field(job, "group"), cluster.name);
+      }
+      const bool may_be_ours = job.at("kind") == "rebalance" && job.at("state") != "paused";
+      if (!may_be_ours && !is_lopsided && leaving.empty()) continue;
+      TRY(await(job));
+      if (is_drain) std::erase(leaving, field(job, "group"));
+      is_early = true;
+    }
+
+    const std::string path = path_to("/clusters", cluster.name);
+    if (is_lopsided) {
+      // One job gives every group its share, so that a run which is cut off after it leaves none with too little.
+      json::object body;
+      json::object weights;
+      for (const std::string& group : leaving) weights[group] = 0;
+      if (!weights.empty()) body["weights"] = weights;
+      if (cluster.force) body["force"] = true;
+      steps_.push_back(rehearsed(fmt::format("~ cluster {}: share the slots evenly", cluster.name),
+                                 {"POST", path + "/rebalance", body}, is_early));
+    }
+    for (const std::string& group : leaving) {
+      Step step = rehearsed(fmt::format("- group {} from cluster {}, after moving its slots", group, cluster.name),
+                            {"DELETE", path_to(path + "/groups", group) + (cluster.force ? "?force=true" : "")},
+                            is_early || is_lopsided);
+      if (!prune && described(group) == nullptr)
+        step.notes.emplace_back("The empty group stays until --prune is given.");
+      steps_.push_back(std::move(step));
+    }
+    return {};
+  }
+
+  void prune_clusters() {
+    for (const json::value& cluster : present_.topology.at("clusters").as_array()) {
+      const std::string name = field(cluster, "name");
+      if (std::ranges::count(wanted_.clusters, name, &WantedCluster::name) > 0) continue;
+      steps_.push_back(rehearsed("- cluster " + name, {"DELETE", path_to("/clusters", name)}));
+      for (const std::string& group : texts_in(cluster.at("groups"))) cluster_of_.erase(group);
+    }
+  }
+
+  void prune_groups() {
+    for (const json::value& group : present_.topology.at("groups").as_array()) {
+      const std::string name = field(group, "name");
+      if (described(name) != nullptr) continue;
+      steps_.push_back(rehearsed("- group " + name, {"DELETE", path_to("/groups", name)}, !is_free_now(name)));
     }
   }
 
   const FleetFile& wanted_;
   const PresentFleet& present_;
-  std::vector<Step> steps_;
+  const json::value& placement_;
+  std::map<std::string, std::string> cluster_of_;  // Of the present groups that the steps so far leave in a cluster.
+  Names released_;
+  bool has_noted_majority_ = false;
+  Steps steps_;
 };
 
 }  // namespace
 
-Result<std::vector<Step>> plan_steps(const FleetFile& wanted, const PresentFleet& present, bool prune) {
-  return Planner(wanted, present).plan(prune);
+Result<Steps> plan_steps(const FleetFile& wanted, const PresentFleet& present, const json::value& placement,
+                         bool prune) {
+  return Planner(wanted, present, placement).plan(prune);
 }
 
 }  // namespace redoubt::cli

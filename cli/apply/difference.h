@@ -1,30 +1,16 @@
 // The calls that turn a fleet into the one that a file describes, in a safe order. No clock, socket or disk.
+// A plan follows from the file and the fleet alone, so planning again after any of its steps yields the rest of it.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "cli/apply/fleet_file.h"
-#include "cli/framework/api.h"
+#include "cli/apply/present_fleet.h"
+#include "cli/apply/step.h"
 
 namespace redoubt::cli {
 
-struct Step {
-  std::string description;  // Begins with '+', '~' or '-'.
-  Request request;
-  std::string after_sync_of;  // A group that must first have these nodes in sync.
-  std::vector<std::string> nodes_in_sync;
-  bool can_lose_data = false;
-};
-
-struct PresentFleet {
-  json::value topology;                         // GET /topology
-  std::map<std::string, json::value> settings;  // GET /groups/{name}/settings, where the file has some.
-  std::map<std::string, json::value> cluster_settings;
-};
-
-// With `prune`, groups and clusters that the file does not list are deleted.
-Result<std::vector<Step>> plan_steps(const FleetFile& wanted, const PresentFleet& present, bool prune);
+// `wanted` has been through name_shards(). `placement` is the answer to its placement_request(), or null if it needs
+// none. With `prune`, groups and clusters that the file does not list are deleted.
+Result<Steps> plan_steps(const FleetFile& wanted, const PresentFleet& present, const json::value& placement,
+                         bool prune);
 
 }  // namespace redoubt::cli

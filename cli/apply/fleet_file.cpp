@@ -2,12 +2,15 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <boost/json/value.hpp>
 #include <set>
+#include <utility>
 
 #include "common/base/text.h"
 #include "common/config/yaml_text.h"
 #include "common/net/address.h"
+#include "common/topology/group.h"
 #include "common/topology/setting_table.h"
 
 namespace redoubt::cli {
@@ -17,14 +20,16 @@ namespace {
 using topology::SettingType;
 using Entries = std::vector<std::pair<std::string, YAML::Node>>;
 
+constexpr std::size_t kMostShards = 1024;
+constexpr int kMostMerges = 64;  // For one map. It also ends a map that merges itself.
+
 std::string normal_key(const YAML::Node& key, char joiner) {
   std::string name = to_lower(key.Scalar());
   for (char& c : name) c = c == '-' || c == '_' ? joiner : c;
   return name;
 }
 
-std::string group_keys() {
-  std::string keys = "name, nodes";
+std::string with_group_keys(std::string keys) {
   for (const topology::GroupSetting& setting : topology::group_settings()) {
     if (setting.is_in_api()) keys += fmt::format(", {}", setting.name);
   }
@@ -38,11 +43,17 @@ class Reader {
   Result<FleetFile> read(const YAML::Node& document) {
     FleetFile file;
     for (const auto& [key, value] : TRY(entries(document, "the file"))) {
-      if (key != "groups" && key != "clusters") return unknown(value, key, "groups and clusters");
+      if (key.starts_with("x_")) continue;  // A place for anchors, as in a Compose file.
+      if (key != "groups" && key != "clusters" && key != "hosts" && key != "sentinels") {
+        return unknown(value, key, "groups, clusters, hosts, sentinels, and any that begins with x-");
+      }
       for (const YAML::Node& item : TRY(items(value, key))) {
+        if (key == "sentinels") file.sentinels.push_back(TRY(address(item, "sentinel")));
+        if (key == "hosts") file.hosts.push_back(TRY(host(item)));
         if (key == "groups") file.groups.push_back(TRY(group(item)));
         if (key == "clusters") file.clusters.push_back(TRY(cluster(item)));
       }
+      if (key == "sentinels" && file.sentinels.empty()) return fault(value, "a fleet needs at least one sentinel");
     }
     return file;
   }
@@ -57,13 +68,32 @@ class Reader {
   }
 
   Result<Entries> entries(const YAML::Node& node, std::string_view what, char joiner = '_') const {
+    int merges = 0;
+    return merged_entries(node, what, joiner, merges);
+  }
+
+  // yaml-cpp leaves merge keys to its caller. A map's own keys outrank merged ones, and an earlier merge a later one.
+  Result<Entries> merged_entries(const YAML::Node& node, std::string_view what, char joiner, int& merges) const {
     if (!node.IsMap()) return fault(node, fmt::format("{} must be lines like `name: value`", what));
     Entries found;
     std::set<std::string> seen;
+    std::vector<YAML::Node> sources;
     for (const auto& entry : node) {
-      found.emplace_back(normal_key(entry.first, joiner), entry.second);
-      if (!seen.insert(found.back().first).second)
-        return fault(entry.first, fmt::format("'{}' is given twice", found.back().first));
+      const std::string key = normal_key(entry.first, joiner);
+      if (!seen.insert(key).second) return fault(entry.first, fmt::format("'{}' is given twice", key));
+      if (key != "<<") {
+        found.emplace_back(key, entry.second);
+      } else if (entry.second.IsSequence()) {
+        for (const YAML::Node& source : entry.second) sources.push_back(source);
+      } else {
+        sources.push_back(entry.second);
+      }
+    }
+    for (const YAML::Node& source : sources) {
+      if (++merges > kMostMerges) return fault(node, fmt::format("<< merges itself, or over {} maps", kMostMerges));
+      for (const auto& entry : TRY(merged_entries(source, "what << merges", joiner, merges))) {
+        if (seen.insert(entry.first).second) found.push_back(entry);
+      }
     }
     return found;
   }
@@ -99,10 +129,28 @@ class Reader {
     return value;
   }
 
-  Result<std::string> address(const YAML::Node& node) {
+  Result<bool> flag(const YAML::Node& node, const std::string& key) const {
+    return TRY(field(node, key, {SettingType::Kind::kBoolean})).as_bool();
+  }
+
+  Result<std::size_t> count(const YAML::Node& node, std::string_view key, std::size_t most) const {
+    const std::int64_t number = parse_integer(TRY(scalar(node, key))).value_or(0);
+    if (number < 1 || std::cmp_greater(number, most)) {
+      return fault(node, fmt::format("{} must be a whole number from 1 to {}", key, most));
+    }
+    return static_cast<std::size_t>(number);
+  }
+
+  Result<boost::json::value> group_setting(const YAML::Node& node, const topology::GroupSetting& setting) const {
+    const boost::json::value value = TRY(field(node, std::string(setting.name), setting.type));
+    if (const Status fits = setting.check_range(value); !fits) return fault(node, fits.error().message);
+    return value;
+  }
+
+  Result<std::string> address(const YAML::Node& node, std::string_view kind = "node") {
     const Result<net::Address> parsed = net::parse_address(TRY(scalar(node, "address")));
     if (!parsed) return fault(node, parsed.error().message);
-    return unique(node, "node", net::to_string(*parsed));
+    return unique(node, kind, net::to_string(*parsed));
   }
 
   Result<WantedNode> member(const YAML::Node& node) {
@@ -139,17 +187,19 @@ class Reader {
         wanted.name = TRY(unique(value, "group", TRY(scalar(value, key))));
       } else if (key == "nodes") {
         for (const YAML::Node& item : TRY(items(value, key))) wanted.nodes.push_back(TRY(member(item)));
+      } else if (key == "size") {
+        wanted.size = TRY(count(value, key, topology::kMostNodes));
       } else if (key == "settings") {
         wanted.settings = TRY(settings(value));
       } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
-        wanted.fields[key] = TRY(field(value, key, setting->type));
-        if (const Status fits = setting->check_range(wanted.fields[key]); !fits)
-          return fault(value, fits.error().message);
+        wanted.fields[key] = TRY(group_setting(value, *setting));
       } else {
-        return unknown(value, key, group_keys());
+        return unknown(value, key, with_group_keys("name, nodes, size"));
       }
     }
-    if (wanted.name.empty() || wanted.nodes.empty()) return fault(node, "a group needs a name and nodes");
+    if (wanted.name.empty() || wanted.nodes.empty() == (wanted.size == 0)) {
+      return fault(node, "a group needs a name, and either nodes or a size");
+    }
     return wanted;
   }
 
@@ -164,13 +214,44 @@ class Reader {
         }
       } else if (key == "settings") {
         wanted.settings = TRY(settings(value));
+      } else if (key == "shards") {
+        wanted.shards = TRY(count(value, key, kMostShards));
+      } else if (key == "size") {
+        wanted.size = TRY(count(value, key, topology::kMostNodes));
       } else if (key == "force") {
-        if (!YAML::convert<bool>::decode(value, wanted.force)) return fault(value, "force must be true or false");
+        wanted.force = TRY(flag(value, key));
+      } else if (key == "rebalance") {
+        wanted.rebalance = TRY(flag(value, key));
+      } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
+        wanted.fields[key] = TRY(group_setting(value, *setting));
       } else {
-        return unknown(value, key, "name, groups, settings and force");
+        return unknown(value, key, with_group_keys("name, groups, shards, size, force, rebalance"));
       }
     }
-    if (wanted.name.empty() || wanted.groups.empty()) return fault(node, "a cluster needs a name and groups");
+    if (wanted.name.empty() || wanted.groups.empty() == (wanted.shards == 0)) {
+      return fault(node, "a cluster needs a name, and either groups or a number of shards");
+    }
+    if (wanted.shards == 0 && (wanted.size != 0 || !wanted.fields.empty())) {
+      const std::string_view key = wanted.size != 0 ? "size" : std::string_view(wanted.fields.begin()->key());
+      return fault(node, fmt::format("a cluster that lists its groups takes no {}: give it to each group", key));
+    }
+    return wanted;
+  }
+
+  Result<WantedHost> host(const YAML::Node& node) {
+    WantedHost wanted;
+    for (const auto& [key, value] : TRY(entries(node, "a host"))) {
+      if (key == "name") {
+        wanted.name = TRY(unique(value, "host", TRY(scalar(value, key))));
+      } else if (key == "drained") {
+        wanted.drained = TRY(flag(value, key));
+      } else if (key == "maintenance") {
+        wanted.maintenance = TRY(flag(value, key));
+      } else {
+        return unknown(value, key, "name, drained and maintenance");
+      }
+    }
+    if (wanted.name.empty()) return fault(node, "a host needs a name");
     return wanted;
   }
 

@@ -22,6 +22,7 @@ struct WantedNode {
 struct WantedGroup {
   std::string name;
   std::vector<WantedNode> nodes;
+  std::size_t size = 0;        // In place of `nodes`, which are then for the fleet to choose.
   boost::json::object fields;  // As PATCH /groups/{name} takes them.
   WantedSettings settings;
 };
@@ -29,16 +30,29 @@ struct WantedGroup {
 struct WantedCluster {
   std::string name;
   std::vector<std::string> groups;
+  std::size_t shards = 0;      // In place of `groups`.
+  std::size_t size = 0;        // Of each shard, as is the next.
+  boost::json::object fields;  // As PATCH /groups/{name} takes them.
   WantedSettings settings;
-  bool force = false;  // For the drains and rebalances that it needs.
+  bool force = false;     // For the drains and rebalances that it needs.
+  bool rebalance = true;  // If one of its groups has no slots.
+};
+
+struct WantedHost {
+  std::string name;
+  std::optional<bool> drained;
+  std::optional<bool> maintenance;
 };
 
 struct FleetFile {
+  std::vector<std::string> sentinels;  // Empty leaves them as they are.
+  std::vector<WantedHost> hosts;
   std::vector<WantedGroup> groups;
   std::vector<WantedCluster> clusters;
 };
 
 // Errors begin with the path and line.
 Result<FleetFile> parse_fleet_file(const std::string& text, std::string_view path);
+std::string write_fleet_file(const FleetFile& file);
 
 }  // namespace redoubt::cli

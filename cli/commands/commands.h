@@ -13,6 +13,8 @@ void add_placement_commands(Commands& commands);  // spare, host drain, balance,
 void add_admin_commands(Commands& commands);      // sentinel, token, audit
 void add_backup_commands(Commands& commands);     // backup, restore, check
 void add_apply_command(Commands& commands);
+void add_export_command(Commands& commands);
+void add_ready_command(Commands& commands);
 void add_setup_commands(Commands& commands);  // host init, join, invite, update
 void add_certs_command(Commands& commands);
 void add_demo_command(Commands& commands);

@@ -21,8 +21,11 @@ Failure failure_of(const http::Response& response) {
   const json::value problem = json::parse(response.body, failure);
   const json::value* detail = problem.find_pointer("/detail", failure);
   std::string message = detail != nullptr ? text_of(*detail) : fmt::format("the server answered {}", response.status);
-  if (response.status == 401 || response.status == 403 || response.status == 429) return {Exit::kForbidden, message};
-  return {response.status == 503 ? Exit::kUnavailable : Exit::kFailed, message};
+  Failure refusal(response.status == 503 ? Exit::kUnavailable : Exit::kFailed, std::move(message));
+  if (response.status == 401 || response.status == 403 || response.status == 429) refusal.code = Exit::kForbidden;
+  refusal.status = response.status;
+  if (const json::value* input = problem.find_pointer("/field", failure)) refusal.field = text_of(*input);
+  return refusal;
 }
 
 }  // namespace

@@ -13,7 +13,7 @@
 
 namespace redoubt::cli {
 
-enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kUnavailable = 3, kForbidden = 4, kUnhealthy = 5 };
+enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kUnavailable = 3, kForbidden = 4, kUnhealthy = 5, kDrift = 6 };
 
 struct Failure {
   Failure(Exit exit, std::string text) : code(exit), message(std::move(text)) {}
@@ -21,6 +21,8 @@ struct Failure {
 
   Exit code = Exit::kFailed;
   std::string message;  // Empty if the output has said it all.
+  int status = 0;       // Of the API's answer, if that is the cause.
+  std::string field;    // The input at fault, if that answer names one.
 };
 
 using Outcome = Result<void, Failure>;

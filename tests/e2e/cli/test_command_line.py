@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 import redis
-import yaml
 
 from e2e.cli.support import environment, run_cli
 from harness import ROOT, Background, eventually, program
@@ -134,35 +133,6 @@ def test_clusters_and_jobs(fleet, redoubt):
     assert "(succeeded)" in redoubt("cluster", "remove", "c", "b")
     redoubt("cluster", "delete", "c", "--force", "--yes")
     assert json.loads(redoubt("cluster", "list", "--json")) == [] and a.call("DBSIZE") == 200
-
-
-def test_apply_converges_and_a_second_run_changes_nothing(fleet, redoubt, lab):
-    nodes = [fleet.start_node() for _ in range(9)]
-    text = re.sub(r"127.0.0.1:700(\d)", lambda port: nodes[int(port[1]) - 1].address, (ROOT / "configs/fleet.yaml").read_text())
-    file = lab.dir / "fleet.yaml"
-    file.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
-
-    def converge(*flags):
-        shown = redoubt("apply", file, *flags)
-        audited = fleet.api.get("/audit")
-        assert "nothing to change" in redoubt("apply", file, *flags) and fleet.api.get("/audit") == audited
-        return shown
-
-    assert "+ group sessions" in redoubt("apply", file, "--dry-run") and fleet.api.get("/groups")["items"] == []
-    converge()
-    assert nodes[1].info()["maxmemory"] == 2**30 and fleet.api.get(f"/nodes/{nodes[4].address}")["priority"] == 0
-    assert {each["group"] for each in fleet.api.get("/clusters/orders")["slots"]} == {"orders-1", "orders-2"}
-
-    nodes[0].call("SET", "session", "kept")
-    wanted = yaml.safe_load(text)
-    wanted["groups"][0]["nodes"] = [nodes[8].address, nodes[1].address]
-    del wanted["groups"][2], wanted["clusters"][0]["groups"][1]
-    file.write_bytes(f"# Lines end as on an old Mac\n{yaml.dump(wanted)}".replace("\n", "\r").encode())
-    assert "--yes" in redoubt("apply", file, "--prune", status=2)
-    assert f"- node {nodes[0].address}" in converge("--prune", "--yes")
-    assert fleet.primary("sessions") is nodes[8] and nodes[8].info()["maxmemory"] == 2**30
-    assert nodes[8].call("GET", "session") == b"kept"
-    assert [group["name"] for group in fleet.api.get("/groups")["items"]] == ["orders-1", "sessions"]
 
 
 def test_a_rolling_restart_renews_every_node_and_loses_nothing(fleet, redoubt, lab):

@@ -3,29 +3,61 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "cli/apply/description.h"
 #include "cli/apply/difference.h"
+#include "cli/apply/sizes.h"
 
 namespace redoubt::cli {
 namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr std::string_view kTopology =
-    R"({"sentinels": [{}, {}, {}], "clusters": [],
-  "groups": [{"name": "g", "primary": "a:1", "quorum": 2, "nodes": [
-  {"address": "a:1", "priority": 100, "maintenance": false}, {"address": "b:1", "priority": 0, "maintenance": false}]}]})";
 constexpr std::string_view kSettings = R"({"settings": {"maxmemory": "1073741824", "timeout": "0"}, "differences": [],
   "stored": {"maxmemory": "1073741824"}})";
 
-Lines plan(const std::string& yaml, bool prune = false) {
-  const Result<FleetFile> file = parse_fleet_file(yaml, "f");
-  if (!file) return {file.error().message};
-  const auto steps = plan_steps(*file, {json::parse(kTopology), {{"g", json::parse(kSettings)}}}, prune);
+json::value group_of(const std::string& name, const Lines& addresses) {
+  json::array nodes;
+  for (const std::string& address : addresses) {
+    nodes.push_back(
+        json::object{{"address", address}, {"priority", 100}, {"maintenance", false}, {"state", "up"}, {"keys", 0}});
+  }
+  return json::object{{"name", name},       {"primary", addresses[0]}, {"quorum", 2},
+                      {"cluster", nullptr}, {"nodes", nodes},          {"min_in_sync", addresses.size() > 2 ? 2 : 1}};
+}
+
+// Three sentinels, and group g with the primary a:1 and a replica b:1 whose priority is 0.
+PresentFleet small_fleet() {
+  PresentFleet fleet;
+  fleet.topology = json::parse(R"({"clusters": [], "groups": [], "sentinels": [{"address": "s:1", "state": "up"},
+    {"address": "s:2", "state": "down"}, {"address": "s:3", "state": "up"}]})");
+  fleet.topology.at("groups").as_array().push_back(group_of("g", {"a:1", "b:1"}));
+  fleet.topology.at_pointer("/groups/0/nodes/1/priority") = 0;
+  fleet.settings["g"] = json::parse(kSettings);
+  return fleet;
+}
+
+PresentFleet with_three_nodes() {
+  PresentFleet fleet = small_fleet();
+  fleet.topology.at_pointer("/groups/0") = group_of("g", {"a:1", "b:1", "c:1"});
+  return fleet;
+}
+
+Result<Steps> steps_for(const std::string& yaml, const PresentFleet& present, bool prune = false) {
+  return plan_steps(TRY(name_shards(TRY(parse_fleet_file(yaml, "f")), present)), present, nullptr, prune);
+}
+
+Lines plan_for(const PresentFleet& present, const std::string& yaml, bool prune = false) {
+  const Result<Steps> steps = steps_for(yaml, present, prune);
   if (!steps) return {steps.error().message};
   Lines lines;
-  for (const Step& step : *steps) lines.push_back(step.description);
+  for (const Step& step : *steps) {
+    lines.push_back(step.description);
+    lines.insert(lines.end(), step.notes.begin(), step.notes.end());
+  }
   return lines;
 }
+
+Lines plan(const std::string& yaml, bool prune = false) { return plan_for(small_fleet(), yaml, prune); }
 
 TEST(Apply, FindsNothingToDoHoweverTheSameFleetIsSpelt) {
   EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1]}]"), Lines{});
@@ -36,8 +68,8 @@ TEST(Apply, FindsNothingToDoHoweverTheSameFleetIsSpelt) {
 
 TEST(Apply, AddsThenSwitchesOverThenRemoves) {
   EXPECT_EQ(plan("groups: [{name: g, quorum: 3, nodes: [b:1, c:1], settings: {maxmemory: 2gb}}]"),
-            (Lines{"~ settings of group g: maxmemory \"2gb\"", "+ node c:1 in group g", "~ group g: quorum 2 -> 3",
-                   "~ group g: switch over to c:1", "- node a:1 from group g"}));
+            (Lines{"~ settings of group g: maxmemory \"1073741824\" -> \"2gb\"", "+ node c:1 in group g",
+                   "~ group g: quorum 2 -> 3", "~ group g: switch over to c:1", "- node a:1 from group g"}));
   EXPECT_EQ(plan("groups: [{name: g, nodes: [b:1]}]"), Lines{"group g: none of its nodes may be the primary"});
 }
 
@@ -48,7 +80,7 @@ TEST(Apply, SwitchesOverToTheNodeWithTheBestPriority) {
 
 TEST(Apply, StoresASettingThatTheNodesHaveOnlyByChanceAndRemovesOneThatIsNull) {
   EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1], settings: {timeout: 0, maxmemory: null, hz: null}}]"),
-            Lines{"~ settings of group g: maxmemory is removed, timeout \"0\""});
+            Lines{"~ settings of group g: maxmemory \"1073741824\" is removed, timeout \"0\" is set on every node"});
 }
 
 TEST(Apply, DeletesOnlyWhenPruning) {
@@ -68,11 +100,10 @@ TEST(Apply, RefusesAGroupSettingThatCannotHoldBeforeAnyStep) {
 
 // The description and the request of each step for a sync group with adaptive detection and leased reads.
 Lines plan_adaptive(const std::string& settings) {
-  json::value topology = json::parse(kTopology);
-  topology.at("groups").at(0).as_object().insert(
+  PresentFleet fleet = small_fleet();
+  fleet.topology.at("groups").at(0).as_object().insert(
       {{"durability", "sync"}, {"detection", "adaptive"}, {"down_after_ms", 1000}, {"reads", "leased"}});
-  const FleetFile file = parse_fleet_file("groups: [{name: g, nodes: [a:1, b:1], " + settings + "}]", "f").take();
-  const auto steps = plan_steps(file, {topology}, false);
+  const auto steps = steps_for("groups: [{name: g, nodes: [a:1, b:1], " + settings + "}]", fleet);
   if (!steps) return {steps.error().message};
   Lines lines;
   for (const Step& step : *steps) lines.insert(lines.end(), {step.description, json::serialize(step.request.body)});
@@ -107,12 +138,113 @@ TEST(Apply, NamesTheLineAndCauseOfAFault) {
   EXPECT_EQ(plan("groups:\n- name: g\n  nodes: [a:1, a:1]"), Lines{"f:3: node a:1 is listed twice"});
   EXPECT_EQ(plan("groups:\n- name: g\n  quorum: two"), Lines{"f:3: quorum must be a whole number"});
   EXPECT_EQ(plan("groups:\n- name: g\n  name: h"), Lines{"f:3: 'name' is given twice"});
-  EXPECT_EQ(plan("group: []"), Lines{"f:1: unknown key 'group'; the keys here are groups and clusters"});
+  EXPECT_EQ(plan("group: []"), Lines{"f:1: unknown key 'group'; the keys here are groups, clusters, hosts, sentinels, "
+                                     "and any that begins with x-"});
   EXPECT_EQ(plan("groups: &loop [*loop]"), Lines{"f:1: a group must be lines like `name: value`"});
   EXPECT_EQ(plan("groups: [{name: g, nodes: [a:1, b:1], settings: {maxmemry: 1}}]"),
             Lines{"group g: its nodes have no setting maxmemry"});
   EXPECT_EQ(plan("clusters: [{name: c, groups: [x]}]"),
             Lines{"cluster c names group x, which the file does not describe"});
+}
+
+TEST(Apply, RefusesCountsThatAreMissingDoubledOrOutOfRange) {
+  EXPECT_EQ(plan("groups: [{name: g, size: 2, nodes: [a:1]}]"),
+            Lines{"f:1: a group needs a name, and either nodes or a size"});
+  EXPECT_EQ(plan("groups: [{name: g, size: 0}]"), Lines{"f:1: size must be a whole number from 1 to 64"});
+  EXPECT_EQ(plan("clusters: [{name: c, groups: [g], size: 3}]"),
+            Lines{"f:1: a cluster that lists its groups takes no size: give it to each group"});
+  EXPECT_EQ(plan("sentinels: []"), Lines{"f:1: a fleet needs at least one sentinel"});
+}
+
+TEST(Apply, MergesMapsAsYamlDoes) {
+  const std::string anchors = "x-a: &a {quorum: 3, size: 2}\nx-b: &b {<<: *a, quorum: 1}\n";
+  EXPECT_EQ(plan(anchors + "groups: [{name: g, <<: *b}]"), Lines{"~ group g: quorum 2 -> 1"});
+  EXPECT_EQ(plan(anchors + "groups: [{name: g, <<: [*a, *b]}]"), Lines{"~ group g: quorum 2 -> 3"});
+  EXPECT_EQ(plan(anchors + "groups: [{Quorum: 2, <<: *a, name: g}]"), Lines{});
+  EXPECT_EQ(plan("groups: [{name: g, <<: 1}]"), Lines{"f:1: what << merges must be lines like `name: value`"});
+  EXPECT_EQ(plan("groups: [&g {name: g, <<: *g}]"), Lines{"f:1: << merges itself, or over 64 maps"});
+}
+
+TEST(Apply, ShowsKeepsOrRefusesTheMinInSyncOfASmallerGroup) {
+  PresentFleet fleet = with_three_nodes();
+  EXPECT_EQ(plan_for(fleet, "groups: [{name: g, nodes: [a:1, b:1]}]"),
+            (Lines{"- node c:1 from group g",
+                   "min_in_sync 2 -> 1, the default for a group of 2: one node alone may then hold a write."}));
+  EXPECT_EQ(plan_for(fleet, "groups: [{name: g, min_in_sync: 2, nodes: [a:1, b:1]}]"),
+            (Lines{"~ group g: min_in_sync 2", "- node c:1 from group g"}));
+  fleet.topology.at_pointer("/groups/0").as_object()["defaults"] = json::array{"quorum"};
+  EXPECT_EQ(plan_for(fleet, "groups: [{name: g, nodes: [a:1]}]"),
+            Lines{"group g: min_in_sync must be from 1 to the number of nodes, 1"});
+}
+
+TEST(Apply, NeverRaisesMinInSyncAboveTheNodesThatAreInSync) {
+  PresentFleet fleet = small_fleet();
+  fleet.topology.at_pointer("/groups/0/nodes/1/state") = "down";
+  EXPECT_EQ(plan_for(fleet, "groups: [{name: g, nodes: [a:1, c:1]}]"),
+            (Lines{"- node b:1 from group g", "+ node c:1 in group g"}));
+  fleet.topology.at_pointer("/groups/0") = group_of("g", {"a:1"});
+  const Steps steps = steps_for("groups: [{name: g, nodes: [a:1, b:1, c:1]}]", fleet).take();
+  EXPECT_FALSE(steps.at(0).after);
+  EXPECT_EQ(steps.at(1).after.value().nodes, (Lines{"a:1", "b:1"}));
+}
+
+TEST(Apply, WaitsForNoNodeThatIsDownAndKeepsTheLastLiveReplica) {
+  PresentFleet fleet = with_three_nodes();
+  fleet.topology.at_pointer("/groups/0/nodes/1/state") = "down";
+  EXPECT_EQ(steps_for("groups: [{name: g, nodes: [a:1, b:1, d:1]}]", fleet)->back().after.value().nodes,
+            (Lines{"a:1", "d:1"}));
+  EXPECT_EQ(plan_for(fleet, "groups: [{name: g, nodes: [a:1, b:1]}]"),
+            Lines{"group g: b:1 is down, so too few nodes would be left if c:1 went"});
+}
+
+TEST(Apply, ReplacesTheSentinelThatIsDownFirst) {
+  EXPECT_EQ(plan("sentinels: [s:3, s:4, s:5]"), (Lines{"~ sentinel s:2 -> s:4", "~ sentinel s:1 -> s:5"}));
+  EXPECT_EQ(plan("sentinels: [s:1, s:2]"), Lines{"only 1 of the file's 2 sentinels are up, which is no majority"});
+  EXPECT_EQ(plan("sentinels: [s:1]"),
+            (Lines{"- sentinel s:2", "The majority, and so the default quorum, 2 -> 1.", "- sentinel s:3"}));
+}
+
+// Cluster c of the groups c-2, c-9 and c-10, of which the last has no slots.
+PresentFleet with_cluster() {
+  PresentFleet fleet = small_fleet();
+  for (const std::string name : {"c-10", "c-2", "c-9"}) {
+    json::value& group = fleet.topology.at("groups").as_array().emplace_back(group_of(name, {name + ":1"}));
+    group.at("cluster") = "c";
+    group.at_pointer("/nodes/0").as_object()["announces"] = true;
+  }
+  fleet.topology.at("clusters") = json::parse(
+      R"([{"name": "c", "groups": ["c-10", "c-2", "c-9"], "slots": [{"group": "c-2"}, {"group": "c-9"}]}])");
+  return fleet;
+}
+
+TEST(Apply, DrainsTheLastShardsAndFillsGapsInTheirNumbers) {
+  EXPECT_EQ(
+      plan_for(with_cluster(), "clusters: [{name: c, shards: 2}]"),
+      (Lines{"- group c-10 from cluster c, after moving its slots", "The empty group stays until --prune is given."}));
+  const FleetFile grown =
+      name_shards(parse_fleet_file("clusters: [{name: c, shards: 5}]", "f").take(), with_cluster()).take();
+  EXPECT_EQ(grown.clusters[0].groups, (Lines{"c-2", "c-9", "c-10", "c-1", "c-3"}));
+  EXPECT_EQ(grown.groups.back().size, 1U);
+}
+
+TEST(Apply, WaitsForTheDrainThatAnEarlierRunBegan) {
+  PresentFleet fleet = with_cluster();
+  fleet.jobs.push_back(json::parse(
+      R"({"id": "7", "kind": "drain", "state": "running", "cluster": "c", "group": "c-10", "summary": "Drain"})"));
+  EXPECT_EQ(plan_for(fleet, "clusters: [{name: c, shards: 2}]"), Lines{"~ wait for job 7: Drain"});
+  fleet.jobs[0].at("state") = "paused";
+  EXPECT_EQ(plan_for(fleet, "clusters: [{name: c, shards: 2}]"),
+            Lines{"job 7 is paused and in the way: resume it, or cancel it"});
+}
+
+TEST(Export, DescribesAFleetSoThatApplyingItChangesNothing) {
+  const PresentFleet fleet = with_cluster();
+  for (const Naming naming : {Naming::kAuto, Naming::kSizes, Naming::kAddresses}) {
+    const FleetFile file = describe_fleet(fleet, naming);
+    EXPECT_EQ(plan_for(fleet, write_fleet_file(file), /*prune=*/true), Lines{});
+    EXPECT_EQ(file.groups[0].size, naming == Naming::kSizes ? 2U : 0U);
+    EXPECT_EQ(file.clusters[0].shards, naming == Naming::kAddresses ? 0U : 3U);
+  }
 }
 
 }  // namespace
