@@ -1,4 +1,4 @@
-# Three sentinels, three nodes and the console, on one machine. docs/installing.md has the commands.
+# Three sentinels, four nodes and the console, on one machine. docs/installing.md has the commands.
 # Nodes and sentinels ask for no password, so only the console's port is published. Clients join this network.
 
 name: redoubt
@@ -12,7 +12,7 @@ x-program: &program
 
 x-node: &node
   <<: *program
-  command: redoubt-server --bind 0.0.0.0 --protected-mode no --managed yes --appendonly yes
+  healthcheck: {test: [CMD, redoubt, ready, "127.0.0.1:6379"], interval: 5s}
   stop_grace_period: 5m
 
 services:
@@ -21,29 +21,47 @@ services:
     command: >-
       redoubt-sentinel --bind sentinel-1 --protected-mode no
       --peers sentinel-1:26379,sentinel-2:26379,sentinel-3:26379
+    healthcheck: {test: [CMD, redoubt, ready, "sentinel-1:26379"], interval: 5s}
     volumes: ["sentinel-1:/data"]
   sentinel-2:
     <<: *program
     command: >-
       redoubt-sentinel --bind sentinel-2 --protected-mode no
       --peers sentinel-1:26379,sentinel-2:26379,sentinel-3:26379
+    healthcheck: {test: [CMD, redoubt, ready, "sentinel-2:26379"], interval: 5s}
     volumes: ["sentinel-2:/data"]
   sentinel-3:
     <<: *program
     command: >-
       redoubt-sentinel --bind sentinel-3 --protected-mode no
       --peers sentinel-1:26379,sentinel-2:26379,sentinel-3:26379
+    healthcheck: {test: [CMD, redoubt, ready, "sentinel-3:26379"], interval: 5s}
     volumes: ["sentinel-3:/data"]
 
   node-1:
     <<: *node
+    command: >-
+      redoubt-server --bind 0.0.0.0 --protected-mode no --managed yes --appendonly yes
+      --replica-announce-ip node-1 --sentinels sentinel-1:26379,sentinel-2:26379,sentinel-3:26379
     volumes: ["node-1:/data"]
   node-2:
     <<: *node
+    command: >-
+      redoubt-server --bind 0.0.0.0 --protected-mode no --managed yes --appendonly yes
+      --replica-announce-ip node-2 --sentinels sentinel-1:26379,sentinel-2:26379,sentinel-3:26379
     volumes: ["node-2:/data"]
   node-3:
     <<: *node
+    command: >-
+      redoubt-server --bind 0.0.0.0 --protected-mode no --managed yes --appendonly yes
+      --replica-announce-ip node-3 --sentinels sentinel-1:26379,sentinel-2:26379,sentinel-3:26379
     volumes: ["node-3:/data"]
+  node-4:
+    <<: *node
+    command: >-
+      redoubt-server --bind 0.0.0.0 --protected-mode no --managed yes --appendonly yes
+      --replica-announce-ip node-4 --sentinels sentinel-1:26379,sentinel-2:26379,sentinel-3:26379
+    volumes: ["node-4:/data"]
 
   clusterd:
     <<: *program
@@ -60,3 +78,4 @@ volumes:
   node-1:
   node-2:
   node-3:
+  node-4:

@@ -29,7 +29,10 @@ spec:
             - --listen
             - 0.0.0.0:8080
             - --sentinels
-            - sentinel-0.sentinel:26379,sentinel-1.sentinel:26379,sentinel-2.sentinel:26379
+            - sentinel-0.sentinel.$(DOMAIN):26379,sentinel-1.sentinel.$(DOMAIN):26379,sentinel-2.sentinel.$(DOMAIN):26379
+          env:
+            - {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: DOMAIN, value: $(NAMESPACE).svc.cluster.local}
           # The probe avoids /readyz, which fails without a quorum: that is when the console is needed most.
           readinessProbe: {httpGet: {path: /healthz, port: 8080}}
           resources: {requests: {cpu: 100m, memory: 128Mi}}

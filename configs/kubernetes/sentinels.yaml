@@ -4,7 +4,7 @@ kind: Service
 metadata: {name: sentinel}
 spec:
   clusterIP: None
-  publishNotReadyAddresses: true
+  publishNotReadyAddresses: true # A pod that is not ready may still serve, and the others must reach it.
   selector: {app: redoubt-sentinel}
   ports: [{name: resp, port: 26379}]
 ---
@@ -14,8 +14,8 @@ metadata: {name: sentinel}
 spec:
   serviceName: sentinel
   replicas: 3
-  podManagementPolicy: Parallel
-  updateStrategy: {type: OnDelete}
+  podManagementPolicy: Parallel # No pod is ready alone, so they must start together.
+  updateStrategy: {type: RollingUpdate}
   selector: {matchLabels: {app: redoubt-sentinel}}
   template:
     metadata: {labels: {app: redoubt-sentinel}}
@@ -27,6 +27,11 @@ spec:
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
               labelSelector: {matchLabels: {app: redoubt-sentinel}}
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app: redoubt-sentinel}}
       containers:
         - name: sentinel
           image: redoubt
@@ -39,11 +44,27 @@ spec:
             - 0.0.0.0
             - --sentinel
             - announce-ip
-            - $(POD_NAME).sentinel
+            - $(POD_NAME).sentinel.$(DOMAIN)
             - --peers
-            - sentinel-0.sentinel:26379,sentinel-1.sentinel:26379,sentinel-2.sentinel:26379
-          env: [{name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
-          readinessProbe: {tcpSocket: {port: 26379}}
+            - sentinel-0.sentinel.$(DOMAIN):26379,sentinel-1.sentinel.$(DOMAIN):26379,sentinel-2.sentinel.$(DOMAIN):26379
+            - --host-name
+            - $(HOST_NAME)
+            - --availability-zone
+            - $(ZONE)
+          env:
+            - {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: DOMAIN, value: $(NAMESPACE).svc.cluster.local}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: HOST_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            # Empty unless the cluster copies this label from the host to its pods.
+            - {name: ZONE, valueFrom: {fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}}}
+          # Ready means that another of these pods may stop. Rolling updates and the budget below wait for that.
+          readinessProbe:
+            exec: {command: [redoubt, ready, "127.0.0.1:26379", --login, /run/redoubt/login.conf]}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            successThreshold: 2
+            failureThreshold: 1
           resources: {requests: {cpu: 100m, memory: 128Mi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           volumeMounts:

@@ -5,7 +5,9 @@ Each host or container is a network namespace. No service manager or container e
 
 import re
 import shlex
+import socket
 import subprocess
+from unittest import mock
 
 import pytest
 import redis.sentinel
@@ -16,16 +18,17 @@ from harness import ROOT, RestClient, eventually, program
 SECRET, TOKEN, PASSWORD = "s" * 32, "t" * 32, "p" * 32
 
 
-def check_failover(api, sentinel_hosts, nodes, password):
-    """`nodes` has each node's process, by the address that an operator would give."""
+def check_failover(api, sentinel_hosts, nodes, password, size=None):
+    """`nodes` has each node's process, by its address. With `size`, the fleet chooses among them."""
     eventually(lambda: api.get("/topology"))
-    eventually(lambda: api.post("/groups", name="main", nodes=list(nodes)))
+    eventually(lambda: api.post("/groups", name="main", **({"size": size} if size else {"nodes": list(nodes)})))
     eventually(lambda: all(node["in_sync"] for node in api.get("/groups/main")["nodes"]))
     login = {"password": password, "socket_timeout": 10}
     sentinels = redis.sentinel.Sentinel([(host, 26379) for host in sentinel_hosts], sentinel_kwargs=login)
     client = sentinels.master_for("main", **login)
     assert eventually(lambda: client.set("order:1", "paid"))
-    first, primary = next(iter(nodes.items()))
+    first = api.get("/groups/main")["primary"]
+    primary = nodes[first]
     primary.kill()
     assert eventually(lambda: client.get("order:1")) == b"paid"
     primary.start()
@@ -57,29 +60,59 @@ def test_three_hosts_as_the_manual_sets_them_up(lab, network):
 
 
 def check_containers(lab, network, containers, password=None):
-    """`containers` has a command and an environment for each host name."""
+    """`containers` has a command, an environment and a probe for each host name. Returns the group that they form."""
     machines = {name: network.add_machine() for name in containers}
     names = lab.directory("names") / "hosts"
     names.write_text("".join(f"{machine.host} {name}\n" for name, machine in machines.items()))
     with_names = [network.unshare, "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', names]
     if subprocess.run([*with_names, "true"]).returncode != 0:
         pytest.skip("mount namespaces are not permitted here")
-    started = {
-        name: lab.spawn(name, [*machines[name].prefix, *with_names, program(command[0]), *command[1:]], env)
-        for name, (command, env) in containers.items()
-    }
+
+    def inside(name, command):
+        return [*machines[name].prefix, *with_names, program(command[0]), *command[1:]]
+
+    def all_are_ready():
+        probes = [inside(name, probe) for name, (_, _, probe) in containers.items() if probe]
+        return len(probes) >= 6 and all(subprocess.run(probe, capture_output=True).returncode == 0 for probe in probes)
+
+    started = {name: lab.spawn(name, inside(name, command), env) for name, (command, env, _) in containers.items()}
     sentinels = [machine.host for name, machine in machines.items() if name.startswith("sentinel")]
     nodes = {f"{name}:6379": process for name, process in started.items() if name.startswith("node")}
-    check_failover(RestClient(f"{machines['clusterd'].host}:8080", TOKEN), sentinels, nodes, password)
+    api = RestClient(f"{machines['clusterd'].host}:8080", TOKEN)
+    eventually(all_are_ready)
+    eventually(lambda: {spare["address"] for spare in api.get("/spares")["items"]} == set(nodes))
+    # The sentinels give clients the nodes' names, which this process must resolve as the containers do.
+    known = {each: machine.host for name, machine in machines.items() for each in (name, machine.host)}
+    resolve = socket.getaddrinfo
+    with mock.patch("socket.getaddrinfo", lambda host, *rest: resolve(known[host], *rest)):
+        check_failover(api, sentinels, nodes, password, size=3)
+    eventually(all_are_ready)
+    return api.get("/groups/main")
 
 
 def test_the_commands_of_the_compose_file(lab, network):
     values = {"REDOUBT_FLEET_SECRET": SECRET, "REDOUBT_ADMIN_TOKEN": TOKEN}
     containers = {
-        name: (shlex.split(service["command"]), {variable: values[variable] for variable in service["environment"]})
+        name: (
+            shlex.split(service["command"]),
+            {variable: values[variable] for variable in service["environment"]},
+            service.get("healthcheck", {}).get("test", [])[1:],
+        )
         for name, service in yaml.safe_load((ROOT / "configs/docker/compose.yaml").read_text())["services"].items()
     }
     check_containers(lab, network, containers)
+
+
+def expand(words, container, fields):
+    """As a kubelet expands $(VARIABLE), given the pod's `fields`."""
+    variables = {}
+
+    def expanded(text):
+        return re.sub(r"\$\((\w+)\)", lambda name: variables[name[1]], text)
+
+    for each in container["env"]:
+        variables[each["name"]] = expanded(each["value"]) if "value" in each else fields[each["valueFrom"]["fieldRef"]["fieldPath"]]
+    return [expanded(word) for word in words]
 
 
 def test_the_commands_of_the_kubernetes_manifests(lab, network):
@@ -88,12 +121,22 @@ def test_the_commands_of_the_kubernetes_manifests(lab, network):
         (secrets / name).write_text(text)
     containers = {}
     for path in (ROOT / "configs/kubernetes").glob("*.yaml"):
-        for manifest in yaml.safe_load_all(path.read_text()):
+        for manifest in yaml.safe_load_all(path.read_text().replace("/run/redoubt", str(secrets))):
             if manifest["kind"] not in ("StatefulSet", "Deployment"):
                 continue
             name, spec = manifest["metadata"]["name"], manifest["spec"]
             [container] = spec["template"]["spec"]["containers"]
-            for pod in (f"{name}-{number}" for number in range(spec["replicas"])):
-                command = [word.replace("$(POD_NAME)", pod).replace("/run/redoubt", str(secrets)) for word in container["command"]]
-                containers[f"{pod}.{spec['serviceName']}" if "serviceName" in spec else name] = (command, {})
-    check_containers(lab, network, containers, PASSWORD)
+            for number, zone in zip(range(spec["replicas"]), ("a", "b", "")):
+                fields = {
+                    "metadata.name": f"{name}-{number}",
+                    "metadata.namespace": "shop",
+                    "spec.nodeName": f"worker-{number}.example",
+                    "metadata.labels['topology.kubernetes.io/zone']": zone,
+                }
+                # Only full names resolve, as for a client in another namespace.
+                host = f"{name}-{number}.{spec['serviceName']}.shop.svc.cluster.local" if "serviceName" in spec else name
+                probe = container["readinessProbe"].get("exec", {}).get("command")
+                containers[host] = (expand(container["command"], container, fields), {}, probe)
+    group = check_containers(lab, network, containers, PASSWORD)
+    places = {node["host"]: node["zone"] for node in group["nodes"]}
+    assert places == {"worker-0.example": "a", "worker-1.example": "b", "worker-2.example": None}
