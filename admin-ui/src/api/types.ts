@@ -252,6 +252,8 @@ export interface components {
     };
     Group: {
       cluster: string | null;
+      /** @description The settings that were never set, and so follow the number of nodes or sentinels. */
+      defaults: string[];
       /**
        * @description adaptive acts on silence sooner than down_after_ms. It is the default of a sync group without one.
        * @enum {string}
@@ -288,6 +290,8 @@ export interface components {
       reads: "confirmed" | "leased";
       /** @description How long a node may be down before a spare replaces it, 600000 by default. 0 is never. */
       replace_after_ms: number;
+      /** @description Its number of nodes. One that is being replaced and its replacement count as one. */
+      size: number;
       /** @description The outside server that the group copies until its cut-over. */
       source?: string;
       /** @enum {string} */
@@ -572,6 +576,8 @@ export interface components {
     };
     Node: {
       address: string;
+      /** @description It seeks out the sentinels by itself, so the fleet can place it. */
+      announces: boolean;
       clients: number | null;
       group: string;
       /** @description The host of its address, unless it has a host-name. */
