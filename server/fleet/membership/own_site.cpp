@@ -1,7 +1,5 @@
 #include "server/fleet/membership/own_site.h"
 
-#include <algorithm>
-
 #include "common/control/site_settings.h"
 #include "common/net/hosts.h"
 #include "server/durability/replication/replication.h"
@@ -46,12 +44,8 @@ void OwnSite::start() {
   if (!sentinels_.empty() && !replication_.managed()) {
     throw StartupError("sentinels offers this node to a fleet, so it needs managed yes: add that, or remove sentinels");
   }
-  if (!heartbeat_.running()) return;
-  machine_memory_ = memory_.footprint().machine;
-  for (const Ceiling& ceiling : memory_.ceilings()) {
-    if (!ceiling.is_of_addresses())
-      machine_memory_ = std::min(machine_memory_, static_cast<std::uint64_t>(ceiling.limit));
-  }
+  // Not its cgroup's limit, which the host's other nodes need not share.
+  if (heartbeat_.running()) machine_memory_ = memory_.footprint().machine;
 }
 
 void OwnSite::start_announcing() {
