@@ -10,6 +10,12 @@ constexpr Millis kLocatorStagger{200};
 constexpr Seconds kSightingPause{1};
 constexpr Seconds kSightingLife{10};
 
+// The name between the slashes of a group_id().
+std::string_view name_in(const GroupId& id) {
+  const std::string_view rest = std::string_view(id.text).substr(id.text.find('/') + 1);
+  return rest.substr(0, rest.find('/'));
+}
+
 }  // namespace
 
 NodeLocator::Sighting::Sighting(NodeLocator& owner, Member seen, net::Address at)
@@ -38,6 +44,25 @@ Verdict NodeLocator::sight(const Member& member, const net::Address& address) {
 void NodeLocator::withdraw(const Member& member, const net::Address& address) {
   const auto found = sightings_.find({member.node, member.run, address});
   if (found != sightings_.end() && !found->second.refusal) sightings_.erase(found);
+}
+
+void NodeLocator::readmit(const control::Announce& spare) {
+  const control::NodeStatus& status = spare.status;
+  const Topology& topology = services_.store.topology();
+  if (!status.holds_data || status.loading || services_.store.rank() != 0U) return;
+  const auto home = groups_.find(std::string(name_in(status.home)));
+  if (home == groups_.end() || !home->second.agreed_down()) return;
+  const Group& group = home->second.group();
+  if (status.home != group_id(topology.fleet, group.name, group.created) || group.record_of(status.node) == nullptr)
+    return;
+  for (const Node& node : group.nodes) {
+    const NodeWatch& seen = home->second.watch_of(node.id);
+    const bool is_empty =
+        seen.reachable() && seen.in_recorded_run() && !seen.status()->loading && !seen.status()->holds_data;
+    if (!is_empty || group.record_of(node.id) != nullptr || proposing_.contains(node.id)) continue;
+    // The group's watch then finds the group's own directory at that address, and records it.
+    return locate(group, node, spare.address);
+  }
 }
 
 void NodeLocator::receive(Sighting& sighting, const Arrival& arrival) {
@@ -101,11 +126,16 @@ void NodeLocator::propose(Sighting& sighting, const GroupWatch& watch) {
   if (!sighting.due_since) sighting.due_since = io_.now();
   if (!rank || io_.since(*sighting.due_since) < static_cast<int>(*rank) * kLocatorStagger) return;
   const Node& node = *watch.group().find(sighting.member.node);
-  if (!proposing_.insert(node.id).second) return;
+  if (proposing_.contains(node.id)) return;
   sighting.not_before = io_.now() + kSightingPause;
-  services_.store.submit(
-      control::Propose{.change = LocateNode{watch.group().name, node.member(), sighting.address, node.site}},
-      Store::Route::kDirect, [this, id = node.id](const control::Outcome&) { proposing_.erase(id); });
+  locate(watch.group(), node, sighting.address);
+}
+
+void NodeLocator::locate(const Group& group, const Node& node, const net::Address& address) {
+  proposing_.insert(node.id);
+  services_.store.submit(control::Propose{.change = LocateNode{group.name, node.member(), address, node.site}},
+                         Store::Route::kDirect,
+                         [this, id = node.id](const control::Outcome&) { proposing_.erase(id); });
 }
 
 }  // namespace redoubt::sentinel

@@ -20,6 +20,9 @@ class NodeLocator {
   Verdict sight(const Member& member, const net::Address& address);
   // It no longer says so, perhaps because another sentinel has found it to be a copy.
   void withdraw(const Member& member, const net::Address& address);
+  // A spare that its group has on record as in sync lost its place to an empty node. While that group is down, it is
+  // given a place back.
+  void readmit(const control::Announce& spare);
 
  private:
   struct Sighting {
@@ -40,6 +43,7 @@ class NodeLocator {
   void review();
   bool follow(Sighting& sighting);  // False once there is nothing more to do.
   void propose(Sighting& sighting, const GroupWatch& watch);
+  void locate(const Group& group, const Node& node, const net::Address& address);
   const GroupWatch* watch_of(const NodeId& node) const;
 
   GroupServices& services_;

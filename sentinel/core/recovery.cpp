@@ -10,16 +10,34 @@ namespace {
 
 constexpr std::size_t kMostNamed = 10;
 
-// The managed groups of which no node answered, as a sentence.
+std::string sentence_naming(std::string_view opening, std::vector<std::string> groups) {
+  if (groups.size() > kMostNamed) {
+    groups.resize(kMostNamed);
+    groups.emplace_back("more");
+  }
+  return groups.empty() ? "" : fmt::format(" {}: {}.", opening, fmt::join(groups, ", "));
+}
+
+// The groups of which no node answered, and those whose silent replicas could have taken writes by themselves.
 std::string unheard_groups(const Topology& topology, std::span<const ReportedView> reported_views) {
   std::set<NodeId> heard;
   for (const ReportedView& reported : reported_views) heard.insert(reported.status.node);
-  std::vector<std::string> names;
+  std::vector<std::string> silent;
+  std::vector<std::string> doubtful;
   for (const Group& group : topology.groups) {
-    const bool silent = std::ranges::none_of(group.nodes, [&](const Node& node) { return heard.contains(node.id); });
-    if (silent && names.size() <= kMostNamed) names.push_back(names.size() < kMostNamed ? group.name : "more");
+    const auto unheard = std::ranges::count_if(group.nodes, [&](const Node& node) { return !heard.contains(node.id); });
+    const auto replicas = unheard - (heard.contains(group.primary.node) ? 0 : 1);
+    if (std::cmp_equal(unheard, group.nodes.size())) {
+      silent.push_back(group.name);
+    } else if (std::cmp_greater_equal(replicas, group.is_sync() ? group.min_in_sync() : 1)) {
+      doubtful.push_back(group.name);
+    }
   }
-  return names.empty() ? "" : fmt::format(" No node answered for these groups: {}.", fmt::join(names, ", "));
+  return sentence_naming("No node answered for these groups", silent) +
+         sentence_naming(
+             "A replica that did not answer may have taken over, and without its directory those writes are lost, in "
+             "these groups",
+             doubtful);
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ void Spares::receive(Caller& caller, const Arrival& arrival) {
 void Spares::hear(Caller& caller, bool is_news) {
   if (services_.members.group_of(caller.member.node) == nullptr) {
     dismiss_if_removed(caller);
+    locator_.readmit(*caller.said);
     return list(caller, is_news);
   }
   if (const Verdict welcome = locator_.sight(caller.member, caller.said->address); !welcome) {

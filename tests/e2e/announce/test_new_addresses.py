@@ -25,6 +25,24 @@ def copy_of(fleet, original):
     return copy
 
 
+def test_members_get_their_places_back_from_empty_nodes_that_took_their_addresses(lab, fleet):
+    flags = ("--sentinels", fleet.peers, *KEEPS_FILES)
+    nodes = fleet.create_group("g", 3, flags, down_after_ms=2000)
+    assert nodes[0].call("SET", "k", "v") == OK
+    ids = {node["id"] for node in fleet.group("g")["nodes"]}
+    for node in nodes:
+        node.freeze()
+    for node in nodes:
+        node.kill()
+        lab.node("--managed", "yes", *flags, port=node.port, env=fleet.env)
+        readdress(node, lab.port())
+    eventually(lambda: ids.isdisjoint(node["id"] for node in fleet.group("g")["nodes"]), what="the empty nodes to be recorded")
+    for node in nodes:
+        node.start()
+    eventually(lambda: fleet.group("g")["primary"] in {node.address for node in nodes}, what="a member to take over")
+    eventually(lambda: fleet.primary("g").call("GET", "k") == b"v")
+
+
 def test_a_whole_group_returns_on_new_addresses_and_its_clients_follow(lab, fleet):
     nodes = fleet.create_group("g", 3, ("--sentinels", fleet.peers, *KEEPS_FILES))
     assert nodes[0].call("SET", "k", "v") == OK

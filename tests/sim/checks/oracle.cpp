@@ -144,6 +144,14 @@ void Oracle::check_at_end() {
 }
 
 void Oracle::on_event(const topology::Event& event) {
+  // A recovery can only warn of a primary that nobody else heard of. With its disk, that node must report the fork.
+  if (const std::size_t warning = event.message.find("may have taken over"); warning != std::string::npos) {
+    const std::string named = event.message.substr(event.message.find(':', warning));
+    announced_since_fork_ |=
+        watch.may_have_forked() && std::ranges::any_of(fleet_.nodes, [&](const NodeHost& host) {
+          return host.disk.replacements() > 0 && named.find(Fleet::group_of(host)) != std::string::npos;
+        });
+  }
   const Group* group = watch.topology().groups.find(event.group);
   if (group == nullptr) return;
   const bool may_lose = event.kind == "failover" && !event.explanation->may_lose.empty();
