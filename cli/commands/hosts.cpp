@@ -120,6 +120,10 @@ Outcome list_hosts(const Session& session) {
 Outcome set_host(const Session& session) {
   const json::object marks = session.fields({kHostMaintenance, kHostDrained});
   if (marks.empty()) return Failure(Exit::kUsage, "give --maintenance or --drained");
+  if (session.arguments.text("--drained") == "on") {
+    return Failure(error("--drained can only be set to off. To drain this host, run `redoubt host drain {}`",
+                         session.arguments.text("host")));
+  }
   return session.change({"PATCH", path_to("/hosts", session.arguments.text("host")), marks}, Risk::kNone,
                         print_host_row);
 }

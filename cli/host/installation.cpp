@@ -65,12 +65,6 @@ Status check_no_data(const Folders& folders) {
   return {};
 }
 
-Result<Api, Failure> own_api(const Folders& folders, const setup::HostSettings& settings) {
-  const Result<std::string> token = config::read_secret("REDOUBT_ADMIN_TOKEN", folders.admin_token());
-  if (!token) return Failure(token.error());
-  return Api(api_url(settings), *token, TRY(trust_only(folders.host().authority())));
-}
-
 // So that the next command can place them. A repair may take one into a group at once.
 Outcome check_nodes_are_known(const Api& api, const setup::HostSettings& settings) {
   const json::value spares = TRY(api.list("/spares"));
@@ -122,6 +116,12 @@ Result<Installation> Installation::open() {
   Installation installation(folders, std::move(lock));
   if (std::filesystem::exists(folders.host().record())) installation.record_ = TRY(load_record(folders.host()));
   return installation;
+}
+
+Result<Api, Failure> Installation::api() const {
+  const Result<std::string> token = config::read_secret("REDOUBT_ADMIN_TOKEN", folders_.admin_token());
+  if (!token) return Failure(token.error());
+  return Api(api_url(record_->settings), *token, TRY(trust_only(folders_.host().authority())));
 }
 
 Status Installation::check_ports(const setup::HostSettings& settings, std::int64_t first_node) const {
@@ -193,10 +193,10 @@ Status Installation::note_service(std::vector<net::Address> sentinels) {
 
 Result<Api, Failure> Installation::bring_up() {
   if (const Status started = start(); !started) return Failure(started.error());
-  Api api = TRY(own_api(folders_, record_->settings));
-  const std::vector<net::Address> voters = TRY(wait_until_serving(api, record_->settings));
+  Api own = TRY(api());
+  const std::vector<net::Address> voters = TRY(wait_until_serving(own, record_->settings));
   if (const Status noted = note_service(voters); !noted) return Failure(noted.error());
-  return api;
+  return own;
 }
 
 Result<setup::Welcome> make_fleet_secrets() {

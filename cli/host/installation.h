@@ -18,6 +18,8 @@ class Installation {
 
   const Folders& folders() const { return folders_; }
   const std::optional<setup::HostRecord>& record() const { return record_; }
+  // The cluster daemon of this host, at the address in its record.
+  Result<Api, Failure> api() const;
   // What the operator should know of the steps so far. Each is given once.
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
 

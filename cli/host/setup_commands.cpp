@@ -7,6 +7,7 @@
 #include "cli/host/choices.h"
 #include "cli/host/installation.h"
 #include "cli/host/joining.h"
+#include "cli/host/update_checks.h"
 #include "common/base/text.h"
 #include "common/certs/pem_files.h"
 #include "common/config/command_line.h"
@@ -103,6 +104,15 @@ Result<T, Failure> checked(Result<T> result) {
   return result.take();
 }
 
+Outcome refuse_harm(const Installation& installation, const setup::HostSettings& wanted, const Arguments& arguments) {
+  const std::vector<std::string> harms = TRY(harms_of_update(installation, wanted));
+  if (!harms.empty() && !arguments.has("--force")) {
+    return Failure(error("nothing was changed. {} To go ahead at that cost, add --force", fmt::join(harms, " ")));
+  }
+  for (const std::string& harm : harms) warn_operator(harm);
+  return {};
+}
+
 Outcome change_settings(Installation& installation, const setup::HostSettings& wanted, const Arguments& arguments) {
   setup::HostRecord record = *installation.record();
   const setup::HostSettings before = std::exchange(record.settings, wanted);
@@ -116,8 +126,8 @@ Outcome change_settings(Installation& installation, const setup::HostSettings& w
                          wanted.nodes, as_bytes(wanted.node_memory)));
   }
   TRY(checked(installation.check_ports(wanted, before.nodes)));
-  record.restart_due = record.restart_due || wanted.name != before.name || wanted.zone != before.zone ||
-                       wanted.address != before.address || wanted.node_memory != before.node_memory;
+  TRY(refuse_harm(installation, wanted, arguments));
+  record.restart_due = record.restart_due || needs_restart(before, wanted);
   return checked(installation.save(record));
 }
 
@@ -244,7 +254,8 @@ void add_setup_commands(Commands& commands) {
                                            text("token", "From `host init` or `host invite`. Or give --token-file.")}),
                       "sudo redoubt host join 10.0.0.1 rdj_... --zone b", join_host});
   commands.push_back({"host update", "Change what this machine was set up with, and restart its services if need be.",
-                      host_options(), "sudo redoubt host update --address 10.0.0.7", update_host});
+                      before_host_options({flag("--force", "Go ahead though writes may stop, or keys be evicted.")}),
+                      "sudo redoubt host update --address 10.0.0.7", update_host});
 }
 
 }  // namespace redoubt::cli

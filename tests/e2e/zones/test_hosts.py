@@ -25,7 +25,7 @@ def test_a_host_is_listed_marked_and_named_once_when_it_is_down(lab):
     assert api.get("/hosts?limit=1")["total"] == 3 and api.get("/hosts?search=nowhere")["items"] == []
 
     assert "There is no host named 'db9'" in run_cli(env, "host", "set", "db9", "--maintenance", "on", status=1).stderr
-    assert "can only be set to false" in run_cli(env, "host", "set", A.host, "--drained", "on", status=1).stderr
+    assert "`redoubt host drain " in run_cli(env, "host", "set", A.host, "--drained", "on", status=1).stderr
     run_cli(env, "host", "set", A.host, "--maintenance", "on", "--dry-run")
     assert not api.get(path)["maintenance"]
     assert "maintenance" in run_cli(env, "host", "set", A.host, "--maintenance", "on").stdout

@@ -52,3 +52,40 @@ def test_a_restart_waits_until_it_is_safe_and_stops_at_a_failed_command(lab):
     failed = run_cli(env, "host", "restart", B.host, A.host, "--exec", "false", status=1)
     assert f"the command failed for host {B.host}. No other host was restarted" in failed.stderr
     assert [host["name"] for host in hosts(fleet) if host["maintenance"]] == [B.host]
+
+
+def test_two_runs_at_once_take_turns(lab):
+    fleet = fleet_with_sentinels_on(lab, A, B, C)
+    nodes = dict(zip((C.host, A.host, B.host), fleet.create_group("g", [C, A, B], down_after_ms=20_000)))
+    command = [program("redoubt"), "host", "restart", "--exec", ASK]
+    runs = {host: lab.spawn(f"restart-{host}", [*command, host], environment(fleet)) for host in (A.host, B.host)}
+
+    [first] = eventually(lambda: [host for host, run in runs.items() if "please restart" in run.log()], 60)
+    [second] = runs.keys() - {first}
+    runs[second].wait_for_log(f"Waiting, since host {first} is in maintenance", timeout=60)
+    assert "please restart" not in runs[second].log()
+    for host in (first, second):
+        runs[host].wait_for_log("please restart", timeout=60)
+        nodes[host].kill()
+        nodes[host].start()
+        assert runs[host].wait(120) == 0, runs[host].log()
+    assert not any(host["maintenance"] for host in hosts(fleet))
+
+
+def test_a_host_left_in_maintenance_holds_the_others_up_and_is_finished_first(lab):
+    fleet = fleet_with_sentinels_on(lab, A, B, C)
+    env = environment(fleet)
+    *_, last = fleet.create_group("g", [A, B, C], down_after_ms=20_000)
+    run_cli(env, "host", "set", C.host, "--maintenance", "on")
+    eventually(lambda: all(host["if_lost"]["safe"] for host in hosts(fleet)))
+    refused = run_cli(env, "host", "restart", A.host, "--exec", ASK, "--timeout", 1, status=1)
+    assert f"host {C.host} is in maintenance" in refused.stdout and "please restart" not in refused.stderr
+    assert [host["name"] for host in hosts(fleet) if host["maintenance"]] == [C.host]
+
+    rerun = lab.spawn("rerun", [program("redoubt"), "host", "restart", B.host, C.host, "--exec", ASK], env)
+    rerun.wait_for_log(f"please restart {C.host} at", timeout=60)
+    assert f"Host {C.host} is in maintenance already. Its restart will end that." in rerun.log()
+    last.kill()
+    last.start()
+    rerun.wait_for_log(f"please restart {B.host} at", timeout=60)
+    assert [host["name"] for host in hosts(fleet) if host["maintenance"]] == [B.host]
