@@ -235,6 +235,12 @@ class GroupPlanner {
     Step step = rehearsed(fmt::format("- node {} from {}", address, what_),
                           {"DELETE", path_to(path_ + "/nodes", address)}, /*is_early=*/true);
     step.after = SyncPoint{wanted_.name, holders_, successor};
+    const auto is_future_spare = [&](const json::value& node) {
+      return std::string_view(node.at("address").as_string()) == address && has_flag(node, "announces");
+    };
+    if (now_ != nullptr && std::ranges::any_of(now_->at("nodes").as_array(), is_future_spare)) {
+      step.notes.emplace_back("It becomes a spare, and its copy of the data is then discarded.");
+    }
     steps_.push_back(std::move(step));
     --count_;
   }

@@ -37,22 +37,7 @@ void check_node(const topology::Group& group, const NodeReport& node, std::vecto
          .group = group.name,
          .node = node.node.id});
   }
-  for (const std::string& path : node.status->set_aside) {
-    const std::string name = std::filesystem::path(path).filename();
-    findings.push_back(
-        {.code = "data_set_aside",
-         .summary = fmt::format("{} has set aside data that group {} may lack.", address, group.name),
-         .detail = fmt::format("It could not keep that data in use, and it may be the last copy. It is in {}.", path),
-         .action =
-             fmt::format("{} Then run `redoubt node discard {} {}`.",
-                         name.ends_with(".rdb")
-                             ? "Restore what you need from it into an empty group with `redoubt restore`."
-                             : "If the group lacks anything, read these files as the manual's page on recovery says.",
-                         address, name),
-         .group = group.name,
-         .node = node.node.id,
-         .file = name});
-  }
+  check_set_aside(address, node.node.id, node.status->set_aside, group.name, findings);
   if (node.status->fault.empty() || node.state == NodeState::kDown) return;
   if (group.source && node.is_primary) {
     return findings.push_back(
@@ -74,6 +59,27 @@ void check_node(const topology::Group& group, const NodeReport& node, std::vecto
 }
 
 }  // namespace
+
+void check_set_aside(const std::string& address, const topology::NodeId& node, const std::vector<std::string>& paths,
+                     const std::string& group, std::vector<Finding>& findings) {
+  for (const std::string& path : paths) {
+    const std::string name = std::filesystem::path(path).filename();
+    findings.push_back(
+        {.code = "data_set_aside",
+         .summary = group.empty() ? fmt::format("The spare {} has data that it set aside.", address)
+                                  : fmt::format("{} has set aside data that group {} may lack.", address, group),
+         .detail = fmt::format("It could not keep that data in use, and it may be the last copy. It is in {}.", path),
+         .action =
+             fmt::format("{} Then run `redoubt node discard {} {}`.",
+                         name.ends_with(".rdb")
+                             ? "Restore what you need from it into an empty group with `redoubt restore`."
+                             : "If the group lacks anything, read these files as the manual's page on recovery says.",
+                         address, name),
+         .group = group,
+         .node = node,
+         .file = name});
+  }
+}
 
 void check_data(const GroupReport& report, const topology::Event* promotion, std::vector<Finding>& findings) {
   check_losses(report.group, promotion, findings);

@@ -1,5 +1,9 @@
 #include "clusterd/health/placement_findings.h"
 
+#include <algorithm>
+#include <map>
+
+#include "clusterd/health/data_findings.h"
 #include "clusterd/monitoring/wording.h"
 #include "clusterd/placement/mending.h"
 
@@ -25,9 +29,47 @@ Finding finding_of_lack(const Outlook::Lack& lack) {
       "a zone that the group already uses."};
 }
 
+// The other findings about the group know only its members, so their advice could lose these copies.
+void name_rescuers(const std::string& group, std::vector<placement::SpareReport>& spares,
+                   std::vector<Finding>& findings) {
+  std::ranges::stable_sort(spares, std::greater<>(), [](const placement::SpareReport& spare) {
+    return std::pair(spare.seen->status.position.epoch, spare.seen->status.position.offset);
+  });
+  std::vector<std::string> addresses;
+  for (const placement::SpareReport& spare : spares) addresses.push_back(net::to_string(spare.party.address));
+  for (Finding& other : findings) {
+    if (other.group != group || other.severity != topology::Severity::kCritical) continue;
+    other.action = fmt::format("Force nothing before you have looked at the copy of the group's data on {}. {}",
+                               listed(addresses), other.action);
+  }
+  findings.push_back(
+      {.code = "spare_holds_group",
+       .severity = topology::Severity::kCritical,
+       .summary = fmt::format("Group {} is down, and its data is on {}: {}.", group, counted(addresses.size(), "spare"),
+                              listed(addresses)),
+       .detail = fmt::format("Of those copies, the one on {} is the furthest ahead. It lacks whatever was written "
+                             "after that node left the group.",
+                             addresses.front()),
+       .action = fmt::format("If no member can come back with the data, copy that node's directory. Then run `redoubt "
+                             "node add {0} {1} --force` and `redoubt group promote {0} --to {1}`.",
+                             group, addresses.front()),
+       .group = group});
+}
+
+void check_spares(const FleetState& state, std::vector<Finding>& findings) {
+  std::map<std::string, std::vector<placement::SpareReport>> rescuers;
+  for (const placement::SpareReport& spare : placement::report_spares(state)) {
+    const control::NodeStatus& status = spare.seen->status;
+    check_set_aside(net::to_string(spare.party.address), status.node, status.set_aside, "", findings);
+    if (spare.rescues != nullptr) rescuers[spare.rescues->name].push_back(spare);
+  }
+  for (auto& [group, spares] : rescuers) name_rescuers(group, spares, findings);
+}
+
 }  // namespace
 
 void check_placement(const FleetState& state, std::vector<Finding>& findings) {
+  check_spares(state, findings);
   if (state.outlook == nullptr || state.stale_reason) return;
   const Outlook& outlook = *state.outlook;
   if (outlook.wide_outage) {

@@ -1,4 +1,4 @@
-// The findings about what repair cannot do by itself, and what a balance would improve.
+// The findings about what repair cannot do by itself, what spares hold, and what a balance would improve.
 #pragma once
 
 #include "clusterd/health/health.h"

@@ -17,12 +17,6 @@ using Answer = std::optional<Keeping>;
 
 constexpr Millis kPatience{250};
 
-std::string_view describe(Keeping keeps) {
-  constexpr std::string_view kWords[] = {"no files", "only snapshots", "an AOF without `appendfsync always`",
-                                         "an AOF with `appendfsync always`"};
-  return kWords[static_cast<std::size_t>(keeps)];
-}
-
 Status compare(const topology::JobStep& step, const Safeguards& source, const Safeguards& target) {
   if (source.durability == topology::Durability::kSync && target.durability == topology::Durability::kAsync) {
     return error("group {} is sync, and group {} is async", step.source, step.target);
@@ -32,10 +26,12 @@ Status compare(const topology::JobStep& step, const Safeguards& source, const Sa
   const auto gets = std::ranges::minmax(target.keeps);
   if (gets.min < had.min) {
     return error("every node of group {} keeps {}{}, and a node of group {} keeps {}", step.source,
-                 had.min == had.max ? "" : "at least ", describe(had.min), step.target, describe(gets.min));
+                 had.min == had.max ? "" : "at least ", describe_keeping(had.min), step.target,
+                 describe_keeping(gets.min));
   }
   if (gets.max < had.max) {
-    return error("a node of group {} keeps {}, and none of group {} does", step.source, describe(had.max), step.target);
+    return error("a node of group {} keeps {}, and none of group {} does", step.source, describe_keeping(had.max),
+                 step.target);
   }
   return {};
 }
@@ -57,6 +53,12 @@ void ask(net::EventLoop& loop, const Fleet& fleet, NodeLinks& links, const topol
 }
 
 }  // namespace
+
+std::string_view describe_keeping(Keeping keeps) {
+  constexpr std::string_view kWords[] = {"no files", "only snapshots", "an AOF without `appendfsync always`",
+                                         "an AOF with `appendfsync always`"};
+  return kWords[static_cast<std::size_t>(keeps)];
+}
 
 Status check_not_weaker(std::span<const topology::JobStep> steps, const SafeguardsByGroup& groups) {
   for (const topology::JobStep& step : steps) TRY(compare(step, groups.at(step.source), groups.at(step.target)));

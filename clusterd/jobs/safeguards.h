@@ -29,4 +29,6 @@ Status check_not_weaker(std::span<const topology::JobStep> steps, const Safeguar
 void survey_safeguards(net::EventLoop& loop, const Fleet& fleet, NodeLinks& links,
                        std::span<const topology::JobStep> steps, std::function<void(SafeguardsByGroup)> done);
 
+std::string_view describe_keeping(control::Keeping keeps);  // "only snapshots"
+
 }  // namespace redoubt::clusterd

@@ -62,6 +62,9 @@ class Surveyor {
       const std::uint64_t limit = node.status != nullptr ? node.status->memory_limit : 0;
       const topology::Successor& verdict = *std::ranges::find(successors, &node.node, &topology::Successor::node);
       seat.footprint = report.footprint_of(node);
+      if (node.status != nullptr && node.status->node == node.node.id) seat.keeps = node.status->keeps;
+      // The group's settings may have changed since it was last heard.
+      if (seat.is_lost && seat.keeps) seat.keeps = added.demand.keeping_of(*seat.keeps);
       seat.priority = node.node.priority;
       seat.down_for = timeline_.down_for(seat.party.id);
       seat.in_maintenance = node.node.maintenance || host.mark.maintenance;
@@ -79,8 +82,12 @@ class Surveyor {
       const control::NodeStatus& status = spare.seen->status;
       const Spot spot = locate(spare.party, status.site, spare.seen->reachable);
       layout_.spares_with_data += spare.state == SpareState::kHoldsData ? 1 : 0;
-      if (spare.state == SpareState::kReady)
-        layout_.spares.push_back({std::move(spare.party), spot, status.memory_limit});
+      if (spare.state == SpareState::kReady) {
+        layout_.spares.push_back({.party = std::move(spare.party),
+                                  .spot = spot,
+                                  .memory_limit = status.memory_limit,
+                                  .keeps = status.keeps.value_or(control::Keeping::kNothing)});
+      }
     }
     // So that every daemon makes the same plan.
     std::ranges::sort(layout_.spares, {},
@@ -170,9 +177,21 @@ Layout survey_layout(const FleetState& state, const Timeline& timeline, UnixMill
 }
 
 Demand demand_of(const topology::NodeSettings& settings) {
-  const auto limit = std::ranges::find(settings, std::string_view("maxmemory"), &topology::NodeSetting::name);
-  if (limit == settings.end()) return {};
-  return {.limit = static_cast<std::uint64_t>(config::parse_bytes(limit->value).value_or(0))};
+  Demand demand;
+  for (const topology::NodeSetting& setting : settings) {
+    const std::string& value = setting.value;
+    if (setting.name == "maxmemory") demand.limit = static_cast<std::uint64_t>(config::parse_bytes(value).value_or(0));
+    if (setting.name == "appendonly") demand.logs = value == "yes";
+    if (setting.name == "appendfsync") demand.syncs = value == "always";
+    if (setting.name == "save") demand.saves = !value.empty();
+  }
+  return demand;
+}
+
+control::Keeping Demand::keeping_of(control::Keeping own) const {
+  using enum control::Keeping;
+  if (logs.value_or(own >= kLog)) return syncs.value_or(own == kSyncedLog) ? kSyncedLog : kLog;
+  return saves.value_or(own == kSnapshots) ? kSnapshots : kNothing;
 }
 
 }  // namespace redoubt::clusterd::placement

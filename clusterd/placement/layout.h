@@ -42,6 +42,7 @@ struct Spare {
   Spot spot;
   std::uint64_t memory_limit = 0;
   bool is_taken = false;
+  control::Keeping keeps = control::Keeping::kNothing;  // By its own settings.
 };
 
 // A member of a group.
@@ -54,13 +55,20 @@ struct Seat {
   Millis down_for{};
   bool in_maintenance = false;  // By its own mark, or its host's.
   bool can_lead = false;        // It is the primary, or a switchover to it would do no harm.
+  std::optional<control::Keeping> keeps;
 };
 
-// What a node must have room for.
+// What a node must have room for, and the settings that its group gives it.
 struct Demand {
   std::uint64_t data = 0;
   std::optional<std::uint64_t> limit;  // The maxmemory that the group gives its nodes.
   std::uint64_t primary_limit = 0;     // The one that its primary has.
+  std::optional<bool> logs;            // appendonly
+  std::optional<bool> syncs;           // appendfsync always
+  std::optional<bool> saves;           // Any save point.
+
+  // The least that a node is sure to keep under those, given what it keeps now.
+  control::Keeping keeping_of(control::Keeping own) const;
 };
 
 struct GroupLayout {

@@ -32,7 +32,7 @@ std::string describe_primaries(const Layout& layout) {
 
 void judge_spares(const FleetState& state, const Timeline& timeline, Mending& mending) {
   for (const SpareReport& spare : report_spares(state)) {
-    if (spare.state != SpareState::kHoldsData) continue;
+    if (spare.state != SpareState::kHoldsData || spare.rescues != nullptr) continue;
     const topology::Group* home = spare.stale_copy_of;
     if (home == nullptr) {
       mending.outlook.hoards.push_back({net::to_string(spare.party.address), spare.reason});
@@ -98,7 +98,9 @@ topology::Job job_for(JobKind kind, const Plan& plan, const Policy& policy) {
   constexpr std::size_t kMostQuoted = 3;
   std::vector<std::string> unmet;
   for (const Shortfall& each : plan.unmet) {
-    if (kind == JobKind::kHostDrain || (kind == JobKind::kRepair && each.lacks_member)) unmet.push_back(each.text);
+    if (kind == JobKind::kHostDrain || (kind == JobKind::kRepair && (each.lacks_member || each.lacks_primary))) {
+      unmet.push_back(each.text);
+    }
   }
   if (const std::size_t count = unmet.size(); count > kMostQuoted) {
     unmet.resize(kMostQuoted);

@@ -40,7 +40,8 @@ struct Mending {
 
 Mending decide_mending(const FleetState& state, const Timeline& timeline, const Policy& policy, UnixMillis now);
 
-// With no id. The job of a drain, or of a repair that lacks members, ends as failed and says what is unmet.
+// With no id. The job of a drain, or of a repair that lacks members or a primary, ends as failed and says what is
+// unmet.
 topology::Job job_for(topology::JobKind kind, const Plan& plan, const Policy& policy);
 // Holds only while what the job was planned from is unchanged.
 control::Propose proposal_to_start(const topology::Topology& topology, topology::Job job);

@@ -64,8 +64,10 @@ void repair_seat(Layout& layout, Plan& plan, GroupLayout& group, Seat& seat, Ini
   std::string obstacle = obstacle_in(layout, group, initiative);
   if (seat.in_maintenance) obstacle = "it is in maintenance";
   if (delay == Millis(0)) obstacle = "the group's replace_after_ms is 0";
-  if (!obstacle.empty())
-    return plan.unmet.push_back({name, fmt::format("{}, and is not replaced: {}.", subject, obstacle)});
+  if (!obstacle.empty()) {
+    return plan.unmet.push_back(
+        {name, fmt::format("{}, and is not replaced: {}.", subject, obstacle), false, !group.serves});
+  }
 
   Vacancy vacancy = vacancy_in(layout, group, &seat);
   if (is_asked || (!layout.zones[seat.spot.zone].is_alive && seat.down_for >= delay * kZonePatience)) {

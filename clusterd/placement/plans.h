@@ -15,9 +15,10 @@ namespace redoubt::clusterd::placement {
 constexpr int kZonePatience = 6;
 
 struct Shortfall {
-  std::string group;          // Empty for the voters, and for the plan as a whole.
-  std::string text;           // A sentence.
-  bool lacks_member = false;  // A further spare or standby would meet it.
+  std::string group;           // Empty for the voters, and for the plan as a whole.
+  std::string text;            // A sentence.
+  bool lacks_member = false;   // A further spare or standby would meet it.
+  bool lacks_primary = false;  // The group is down, so there is nothing to copy.
 };
 
 struct Plan {

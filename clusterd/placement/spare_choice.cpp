@@ -6,12 +6,13 @@
 #include <array>
 #include <tuple>
 
+#include "clusterd/jobs/safeguards.h"
 #include "clusterd/monitoring/wording.h"
 
 namespace redoubt::clusterd::placement {
 namespace {
 
-enum class Misfit { kSharesHost, kSharesZone, kLimitTooLow, kHostFull, kFailedLately, kNeededElsewhere };
+enum class Misfit { kSharesHost, kSharesZone, kLimitTooLow, kHostFull, kFailedLately, kNeededElsewhere, kLessDurable };
 
 std::uint64_t limit_under(const Demand& demand, const Spare& spare) {
   return demand.limit.value_or(spare.memory_limit);
@@ -28,6 +29,7 @@ std::optional<Misfit> misfit_of(const Layout& layout, const Vacancy& vacancy, co
   if (crowding.host > vacancy.most.host) return Misfit::kSharesHost;
   if (crowding.zone > vacancy.most.zone) return Misfit::kSharesZone;
   const Demand& demand = vacancy.demand;
+  if (demand.keeping_of(spare.keeps) < vacancy.keeps) return Misfit::kLessDurable;
   const std::uint64_t limit = limit_under(demand, spare);
   // A group that is full may still have nodes like its primary.
   if (limit > 0 && limit < demand.data && (demand.primary_limit == 0 || limit < demand.primary_limit)) {
@@ -71,6 +73,9 @@ Vacancy vacancy_in(const Layout& layout, const GroupLayout& group, const Seat* l
   }
   vacancy.most = leaving != nullptr ? crowding_at(leaving->spot, vacancy.others)
                                     : Crowding{kAnyNumber, layout.hosts.size() == 1 ? kAnyNumber : 0};
+  if (leaving != nullptr) {
+    vacancy.keeps = leaving->keeps.value_or(group.seats[group.primary].keeps.value_or(control::Keeping::kNothing));
+  }
   return vacancy;
 }
 
@@ -105,15 +110,25 @@ Pick take_spare(Layout& layout, const Vacancy& vacancy, Spare& spare) {
   spare.is_taken = true;
   host.committed += footprint;
   ++host.nodes;
-  return {{.party = spare.party, .spot = spare.spot, .footprint = footprint, .can_lead = true}, reason + '.'};
+  return {{.party = spare.party,
+           .spot = spare.spot,
+           .footprint = footprint,
+           .can_lead = true,
+           .keeps = vacancy.demand.keeping_of(spare.keeps)},
+          reason + '.'};
 }
 
 std::string explain_shortage(const Layout& layout, const Vacancy& vacancy) {
-  constexpr std::array<std::string_view, 6> kMisfits = {
-      "on a host that the group already uses", "in a zone that the group already uses",
-      "with a maxmemory too low for its data", "on a host with too little memory left",
-      "that lately failed to join it",         "that other groups need"};
-  std::array<std::size_t, kMisfits.size()> counts{};
+  const std::array<std::string, 7> misfits = {
+      "on a host that the group already uses",
+      "in a zone that the group already uses",
+      "with a maxmemory too low for its data",
+      "on a host with too little memory left",
+      "that lately failed to join it",
+      "that other groups need",
+      fmt::format("that would keep less on disk than the node to be replaced, which keeps {}",
+                  describe_keeping(vacancy.keeps))};
+  std::vector<std::size_t> counts(misfits.size());
   std::size_t left = 0;
   for (const Spare& spare : layout.spares) {
     const std::optional<Misfit> misfit = spare.is_taken ? std::nullopt : misfit_of(layout, vacancy, spare);
@@ -122,7 +137,7 @@ std::string explain_shortage(const Layout& layout, const Vacancy& vacancy) {
   }
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0) parts.push_back(fmt::format("{} {}", counted(counts[i], "spare"), kMisfits[i]));
+    if (counts[i] > 0) parts.push_back(fmt::format("{} {}", counted(counts[i], "spare"), misfits[i]));
   }
   if (layout.spares_with_data > 0) parts.push_back(counted(layout.spares_with_data, "spare") + " holding data");
   if (!parts.empty()) return "the fleet has only " + listed(parts);

@@ -31,6 +31,7 @@ struct Vacancy {
   std::string primary_zone;
   std::function<bool(const Spare&)> accepts;  // Optional.
   std::span<const std::size_t> zone_supply;   // Optional: by zone. Of equal zones, the better supplied is chosen.
+  control::Keeping keeps = control::Keeping::kNothing;  // A replacement keeps no less than the node that leaves.
 };
 
 // The vacancy that a seat would leave, where no spot may be more crowded than the seat is. With no seat, a further one.

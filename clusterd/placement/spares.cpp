@@ -17,15 +17,26 @@ bool may_hold_lost_writes(const topology::Group& group, topology::Position posit
   return group.has_left_behind({position.epoch, topology::ReplOffset{std::numeric_limits<std::uint64_t>::max()}});
 }
 
-void judge_data(SpareReport& spare, const Homes& homes) {
+bool keeps_files(const control::NodeStatus* status) {
+  return status != nullptr && status->keeps.value_or(control::Keeping::kNothing) != control::Keeping::kNothing;
+}
+
+void judge_data(const FleetState& state, SpareReport& spare, const Homes& homes) {
   const control::NodeStatus& status = spare.seen->status;
   const auto home = homes.find(status.home);
   spare.state = SpareState::kHoldsData;
   if (home == homes.end()) {
     spare.reason = status.home.empty() ? "It holds data of unknown origin."
                                        : "It holds data of a group that this fleet no longer has.";
+  } else if (const GroupReport report = report_group(state, *home->second); report.state == GroupState::kDown) {
+    spare.rescues = home->second;
+    spare.reason = fmt::format("It holds a copy of group {}, which is down and may need it. See `redoubt doctor`.",
+                               home->second->name);
   } else if (may_hold_lost_writes(*home->second, status.position)) {
     spare.reason = fmt::format("It may hold writes that group {} has lost.", home->second->name);
+  } else if (keeps_files(&status) && std::ranges::none_of(report.nodes, keeps_files, &NodeReport::status)) {
+    spare.reason = fmt::format("It holds an old copy of group {} on disk, and no node of that group keeps files.",
+                               home->second->name);
   } else {
     spare.stale_copy_of = home->second;
     spare.reason = fmt::format("It holds an old copy of group {}, which is discarded once that group is healthy.",
@@ -69,15 +80,28 @@ std::vector<SpareReport> report_spares(const FleetState& state) {
       spare.state = SpareState::kDown;
       spare.reason = "It does not answer.";
     } else if (spare.reason = exclusion_of(topology, spare); !spare.reason.empty()) {
+      // A drained host's copies may be all that a group has left.
+      SpareReport judged = spare;
+      if (seen.status.holds_data) judge_data(state, judged, homes);
+      spare.rescues = judged.rescues;
       spare.state = SpareState::kExcluded;
     } else if (seen.status.holds_data) {
-      judge_data(spare, homes);
+      judge_data(state, spare, homes);
     } else if (const auto job = booked.find(spare.party.id); job != booked.end()) {
       spare.state = SpareState::kExcluded;
       spare.reason = fmt::format("Job {} is about to place it.", job->second);
     }
   }
   return spares;
+}
+
+std::optional<SpareReport> spare_named(const FleetState& state, std::string_view id_or_address) {
+  std::optional<SpareReport> found;
+  for (SpareReport& spare : report_spares(state)) {
+    if (spare.party.id != id_or_address && net::to_string(spare.party.address) != id_or_address) continue;
+    if (!found || spare.seen->reachable) found = std::move(spare);
+  }
+  return found;
 }
 
 std::string_view to_string(SpareState state) {

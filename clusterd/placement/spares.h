@@ -18,10 +18,12 @@ struct SpareReport {
   std::string reason;  // A sentence. Empty if it is ready.
   // The group of which it holds a mere old copy, which may be discarded unasked while that group is healthy.
   const topology::Group* stale_copy_of = nullptr;
+  const topology::Group* rescues = nullptr;  // The group that is down, of which it holds a copy.
 };
 
 // Without those that have joined a group since they were seen.
 std::vector<SpareReport> report_spares(const FleetState& state);
+std::optional<SpareReport> spare_named(const FleetState& state, std::string_view id_or_address);
 std::string_view to_string(SpareState state);
 // It is refused unless the node is still in the run, and has the data, that were seen.
 std::vector<std::string> discard_command(const control::NodeStatus& spare);

@@ -104,6 +104,7 @@ Outcome create_on_shards(const Context& context, const CallPtr& call) {
   for (std::int64_t i = 1; i <= *call->integer("shards"); ++i) founding.names.push_back(fmt::format("{}-{}", name, i));
   founding.sequel = topology::CreateCluster{name, share_slots(founding.names)};
   founding.effects = {describe_join(*founding.sequel)};
+  founding.resumes = true;
   founding.then = [&context, call, names = founding.names](const topology::NodeSettings& settings) {
     await_serving(context, names, [&context, call, names, settings](const Outcome& serving) {
       const auto then = [&context, call, settings] { share_settings(context, call, settings); };

@@ -6,6 +6,7 @@
 #include "clusterd/access/secrets.h"
 #include "clusterd/api/changes.h"
 #include "clusterd/fleet/gather.h"
+#include "clusterd/monitoring/settings_preview.h"
 #include "clusterd/placement/intake.h"
 #include "clusterd/placement/mender.h"
 #include "clusterd/placement/new_groups.h"
@@ -34,16 +35,25 @@ class Founder : public std::enable_shared_from_this<Founder> {
 
   Outcome begin() {
     for (const std::string& name : founding_.names) {
-      if (context_.group(name)) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
+      if (!context_.group(name)) continue;
+      if (!founding_.resumes) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
+      made_.push_back(name);
     }
+    std::erase_if(founding_.names, [&](const std::string& name) { return std::ranges::count(made_, name) > 0; });
     // A node spells the settings out, and only then can the plan take account of them.
+    TRY(check_made(false));
     TRY(plan());
-    read_node_settings(context_, call_, {founding_.names.front(), ""}, {placed_.front().nodes.front().address},
+    const std::string& first = made_.empty() ? founding_.names.front() : made_.front();
+    const net::Address speller =
+        made_.empty() ? placed_.front().nodes.front().address
+                      : report_group(context_.state(), *TRY(context_.group(first))).primary().node.address;
+    read_node_settings(context_, call_, {first, ""}, {speller},
                        [self = shared_from_this()](const topology::ChangeNodeSettings& given) -> Outcome {
                          std::ranges::copy(given.set, std::back_inserter(self->founding_.model.node_settings));
+                         TRY(self->check_made(true));
                          TRY(self->plan());
                          TRY(self->rehearse());
-                         self->check_users();
+                         self->placed_.empty() ? self->go_on() : self->check_users();
                          return {};
                        });
     return {};
@@ -52,7 +62,41 @@ class Founder : public std::enable_shared_from_this<Founder> {
  private:
   using Verdicts = std::vector<Result<placement::Vetted, Problem>>;
 
+  // Empty if the group could be the work of this same request, cut off.
+  std::string_view difference_of(const topology::Group& group, bool knows_settings) const {
+    const topology::Topology& topology = context_.fleet.topology();
+    for (const topology::Cluster& cluster : topology.clusters) {
+      if (std::ranges::count(cluster.shards, group.name, &topology::Shard::group) > 0) return "is in another cluster";
+    }
+    if (group.stock || group.source) return "has stock servers or a source";
+    if (group.nodes.size() != founding_.size) return "has another size";
+    const GroupReport report = report_group(context_.state(), group);
+    const control::NodeStatus* primary = report.primary().status;
+    if (primary != nullptr && primary->holds_data) return "holds data";
+    const bool is_alike =
+        group.settings == founding_.model.settings &&
+        (!knows_settings || std::ranges::is_permutation(settings_of(topology, group), founding_.model.node_settings));
+    return is_alike ? "" : "has other settings";
+  }
+
+  Outcome check_made(bool knows_settings) const {
+    for (const std::string& name : made_) {
+      const topology::Group& group = *TRY(context_.group(name));
+      const std::string_view difference = difference_of(group, knows_settings);
+      if (difference.empty()) continue;
+      return Problem{409,
+                     fmt::format("A group named '{}' exists, and {}. Choose another name, delete that group, or make "
+                                 "the cluster of groups that you name.",
+                                 name, difference),
+                     "name"};
+    }
+    return {};
+  }
+
+  void go_on() const { call_->dry_run() ? show() : founding_.then(founding_.model.node_settings); }
+
   Outcome plan() {
+    if (founding_.names.empty()) return {};
     claim_.reset();
     placement::Layout layout = context_.mender.survey();
     Result<std::vector<placement::Placed>> placed = placement::place_groups(
@@ -119,6 +163,8 @@ class Founder : public std::enable_shared_from_this<Founder> {
 
   void show() const {
     std::vector<std::string> effects;
+    for (const std::string& name : made_)
+      effects.push_back(fmt::format("Group {} exists and is empty, so it is used.", name));
     for (const placement::Placed& group : placed_)
       std::ranges::transform(group.reasons, std::back_inserter(effects), printable);
     std::ranges::copy(founding_.effects, std::back_inserter(effects));
@@ -152,6 +198,7 @@ class Founder : public std::enable_shared_from_this<Founder> {
   const Context& context_;
   CallPtr call_;
   Founding founding_;
+  std::vector<std::string> made_;  // Taken out of founding_.names.
   std::vector<placement::Placed> placed_;
   placement::Mender::Claim claim_;
 };

@@ -21,6 +21,7 @@ struct Founding {
   std::optional<topology::Change> sequel;
   std::vector<std::string> effects;  // For a dry run, after the planner's.
   std::function<void(const topology::NodeSettings&)> then;
+  bool resumes = false;  // Empty groups that are as this call would make them count as made.
 };
 
 // Answers a dry run, or creates every group and calls `then`, or else fails the call and leaves none of them.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "clusterd/placement/spares.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/views.h"
 
@@ -20,14 +21,26 @@ Outcome acknowledge_loss(const Context& context, const CallPtr& call) {
 }
 
 bool has_set_aside(const Context& context, const topology::NodeId& node, const std::string& name) {
+  const auto has_it = [&](const control::NodeStatus& status) {
+    return std::ranges::any_of(status.set_aside,
+                               [&](const std::string& path) { return std::filesystem::path(path).filename() == name; });
+  };
+  if (const auto spare = placement::spare_named(context.state(), node.text)) return has_it(spare->seen->status);
   const control::ObservedNode* seen = context.fleet.observed(node);
-  return seen != nullptr && seen->status && std::ranges::any_of(seen->status->set_aside, [&](const std::string& path) {
-           return std::filesystem::path(path).filename() == name;
-         });
+  return seen != nullptr && seen->status && has_it(*seen->status);
+}
+
+// A member, or a spare. One that answers comes first, since it may have the address of a member that is down.
+Result<topology::Node, Problem> holder_named(const Context& context, const std::string& id_or_address) {
+  const auto spare = placement::spare_named(context.state(), id_or_address);
+  if (spare && (spare->seen->reachable || !context.node(id_or_address))) {
+    return topology::Node{.id = {spare->party.id}, .address = spare->party.address};
+  }
+  return *TRY(context.node(id_or_address)).node;
 }
 
 Outcome discard(const Context& context, const CallPtr& call) {
-  const topology::Node node = *TRY(context.node(call->parameter("id"))).node;
+  const topology::Node node = TRY(holder_named(context, call->parameter("id")));
   const std::string& name = call->parameter("file");
   const std::string address = net::to_string(node.address);
   if (!has_set_aside(context, node.id, name)) {

@@ -80,6 +80,10 @@ Outcome remove_node(const Context& context, const CallPtr& call) {
   if (node == nullptr) return not_found(fmt::format("Group {} has no node {}.", group.name, call->parameter("id")));
   std::vector<std::string> effects{
       fmt::format("{} leaves group {}, and stops serving clients.", net::to_string(node->address), group.name)};
+  if (node->site && node->site->announces) {
+    effects.emplace_back(
+        "It becomes a spare, and its copy of the data is then discarded. Stop it first to keep its files.");
+  }
   const auto other_candidate = [&](const NodeReport& each) { return each.can_take_over() && each.node.id != node->id; };
   if (std::ranges::none_of(report_group(context.state(), group).nodes, other_candidate)) {
     effects.emplace_back("No replica is left that could take over from the primary.");

@@ -22,11 +22,7 @@ Outcome list_spares(const Context& context, const CallPtr& call) {
 }
 
 Result<placement::SpareReport, Problem> spare_named(const Context& context, const std::string& id_or_address) {
-  std::optional<placement::SpareReport> found;
-  for (placement::SpareReport& spare : placement::report_spares(context.state())) {
-    if (spare.party.id != id_or_address && net::to_string(spare.party.address) != id_or_address) continue;
-    if (!found || spare.seen->reachable) found = std::move(spare);
-  }
+  std::optional<placement::SpareReport> found = placement::spare_named(context.state(), id_or_address);
   if (!found) return not_found(fmt::format("There is no spare {}.", printable(id_or_address)));
   return *std::move(found);
 }

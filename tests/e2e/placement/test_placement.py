@@ -213,3 +213,99 @@ def test_joining_hosts_become_voters_and_a_drain_moves_a_vote(lab):
     assert fleet.api.wait_job(job)["steps"][0]["to"] == {"address": fourth.address, "host": "h4", "zone": "a"}
     fleet.sentinels[0].kill()
     eventually(lambda: set(live_voters(fleet)) == {second.address, third.address, fourth.address})
+
+
+def start_spare(fleet, host, *flags):
+    node = fleet.start_spare(*flags, host=host)
+    eventually(lambda: spare_states(fleet).get(node.address) == "ready")
+    return node
+
+
+def test_a_replacement_keeps_no_less_on_disk(fleet):
+    old = start_spare(fleet, "h1", "--appendonly", "yes")
+    create_on(fleet, "g", [old], **PATIENT)
+    start_spare(fleet, "h2", "--appendonly", "no", "--save", "")
+    plan = fleet.api.post("/hosts/h1/drain", dry_run=True)
+    assert [step for step in plan["steps"] if step["group"]] == []
+    assert any("1 spare that would keep less on disk" in each and "keeps an AOF" in each for each in plan["unmet"])
+
+    redoubt(fleet, "group", "config", "g", "appendonly=yes", "--yes")
+    assert [step["group"] for step in fleet.api.post("/hosts/h1/drain", dry_run=True)["steps"]] == ["g"]
+
+
+def test_the_only_files_of_a_group_are_not_discarded_unasked(fleet):
+    primary = start_spare(fleet, "h1", "--appendonly", "no", "--save", "")
+    replica = start_spare(fleet, "h2", "--appendonly", "yes")
+    create_on(fleet, "g", [primary, replica], **PATIENT)
+    primary.call("SET", "k", "v")
+    eventually(lambda: replica.client().get("k"))
+    assert "its copy of the data is then discarded" in redoubt(fleet, "node", "remove", replica.address, "--dry-run")
+    redoubt(fleet, "node", "remove", replica.address, "--yes")
+    assert "no node of that group keeps files" in eventually(lambda: finding(fleet, "spare_holds_data"))["detail"]
+
+
+@pytest.mark.parametrize("made", [1, 2])
+def test_a_cluster_whose_creation_was_cut_off_is_finished(fleet, made):
+    start_hosts(fleet, 2, h1=None)
+    given = {"size": 1, "settings": {"maxmemory": "50mb"}, **PATIENT}
+    for number in range(1, made + 1):
+        fleet.api.post("/groups", name=f"s-{number}", **given)
+    for other, why in [({"size": 2}, "has another size"), ({"settings": {}}, "has other settings")]:
+        refusal = fleet.api.request("POST", "/clusters", {"name": "s", "shards": 2, **given, **other})
+        assert refusal.status == 409 and why in refusal.json["detail"]
+    assert fleet.api.post("/clusters", name="s", shards=2, **given)["groups"] == ["s-1", "s-2"]
+
+
+def test_what_a_spare_has_set_aside_is_named_until_it_is_discarded(fleet):
+    node = start_spare(fleet, "h1")
+    node.kill()
+    kept = node.dir / "set-aside-20270301T020000.000Z.rdb"
+    kept.write_bytes(b"old data")
+    node.restart()
+    advice = eventually(lambda: finding(fleet, "data_set_aside"))["action"]
+    assert f"redoubt node discard {node.address} {kept.name}" in advice
+    eventually(lambda: spare_states(fleet)[node.address] == "ready")
+    redoubt(fleet, "node", "discard", node.address, kept.name, "--yes")
+    eventually(lambda: not kept.exists() and not finding(fleet, "data_set_aside"))
+
+
+def test_a_group_that_is_down_is_brought_back_from_a_spare(fleet, tmp_path):
+    (primary,), (former,) = start_hosts(fleet, 1, h1=None, h2=None).values()
+    create_on(fleet, "g", [primary, former], durability="async", **PATIENT)
+    primary.call("SET", "k", "v")
+    eventually(lambda: former.client().get("k"))
+    (tmp_path / "fleet.yaml").write_text("groups: [{name: g, size: 1}]\n")
+    assert "its copy of the data is then discarded" in redoubt(fleet, "apply", tmp_path / "fleet.yaml", "--dry-run")
+    former.call("SAVE")
+    former.kill()
+    redoubt(fleet, "node", "remove", former.address, "--yes")
+    redoubt(fleet, "group", "set", "g", "--down-after-ms", 1000)
+    primary.kill()
+    eventually(lambda: fleet.group("g")["state"] == "down")
+    former.restart()
+    advice = eventually(lambda: finding(fleet, "spare_holds_group"))["action"]
+    assert "which is down and may need it" in redoubt(fleet, "spare", "list")
+    failure = run_cli(environment(fleet), "repair", "--yes", status=1)
+    assert "the group has no primary to copy" in failure.stdout + failure.stderr
+
+    for command in advice.split("`")[1::2]:
+        redoubt(fleet, *command.split()[1:], "--yes")
+    eventually(lambda: fleet.group("g")["primary"] == former.address and former.client().get("k") == "v")
+
+
+def test_spares_with_a_copy_bring_back_a_sync_group_too(fleet):
+    (primary,), (replica,), (former,) = start_hosts(fleet, 1, h1=None, h2=None, h3=None).values()
+    create_on(fleet, "g", [primary, replica, former], durability="sync", **PATIENT)
+    primary.call("SET", "k", "v")
+    eventually(lambda: former.client().get("k"))
+    former.call("SAVE")
+    former.kill()
+    redoubt(fleet, "node", "remove", former.address, "--yes")
+    replica.kill()
+    primary.kill()
+    redoubt(fleet, "group", "set", "g", "--down-after-ms", 1000)
+    eventually(lambda: fleet.group("g")["state"] == "down")
+    former.restart()
+    for command in eventually(lambda: finding(fleet, "spare_holds_group"))["action"].split("`")[1::2]:
+        redoubt(fleet, *command.split()[1:], "--yes")
+    eventually(lambda: fleet.group("g")["primary"] == former.address and former.call("DBSIZE") == 1)
