@@ -5,6 +5,7 @@ from e2e.api.wire import EventStream
 from harness import eventually
 
 ROLES = ["viewer", "operator", "admin"]
+CHANGE_NOTHING = ("/session", "/placement/preview")
 
 
 def as_role(shared, name, role):
@@ -17,7 +18,7 @@ def test_each_role_is_refused_just_what_the_document_says(shared):
         for method, path, operation in api.operations():
             status = api.request(method, re.sub(r"\{\w+\}", "x", path) + "?unknown").status
             assert status == (403 if ROLES.index(operation["x-role"]) > ROLES.index(role) else 400), (role, path)
-            assert method == "GET" or path == "/session" or operation["x-role"] != "viewer"
+            assert method == "GET" or path in CHANGE_NOTHING or operation["x-role"] != "viewer"
 
 
 def test_a_revoked_token_stops_working_on_every_daemon(shared, api):

@@ -18,12 +18,16 @@ LIMITS = {
 }
 
 
-@pytest.fixture(scope="module")
-def capped(module_lab):
-    node = module_lab.node(*(word for name, value in LIMITS.items() for word in (f"--{name}", value)))
+def start_capped(lab):
+    node = lab.node(*(word for name, value in LIMITS.items() for word in (f"--{name}", value)))
     if node.info("memory")["mem_allocator"] != "sanitizer":  # Which maps terabytes before it starts.
         resource.prlimit(node.pid, resource.RLIMIT_AS, (CAP + mapped_bytes(node),) * 2)
     return node
+
+
+@pytest.fixture(scope="module")
+def capped(module_lab):
+    return start_capped(module_lab)
 
 
 def mapped_bytes(node):
@@ -146,7 +150,10 @@ def test_a_client_that_sends_without_end_is_closed(node, opening, repeated):
     assert node.log().count("exceed client-query-buffer-limit") == before + 1
 
 
-def test_clients_that_together_hoard_too_much_are_closed(node):
+def test_clients_that_together_hoard_too_much_are_closed(lab):
+    # A node that is still short of memory from another test would refuse some of these replies instead.
+    node = start_capped(lab)
+    node.call("SET", "string", b"x" * 4_000_000)
     with contextlib.ExitStack() as stack:
         for _ in range(100):
             stack.enter_context(node.raw()).send_bytes(encode("GET", "string") * 10)
