@@ -33,7 +33,12 @@ control::StoreFault describe(const Topology& held, const std::string& who, const
 }  // namespace
 
 void RollbackDetector::hear(const Topology& held, const std::string& who, const ViewMark& seen, const NodeId& node) {
-  if (!lacks(held, seen, node)) return;
+  if (!lacks(held, seen, node)) {
+    // A node whose directory has gone back too can no longer tell a recovery what it once saw.
+    const auto earlier = ahead_.find(who);
+    if (!node.empty() && earlier != ahead_.end() && held.version >= earlier->second.seen.version) ahead_.erase(earlier);
+    return;
+  }
   const auto [known, is_new] = ahead_.try_emplace(who);
   if (is_new || seen.version > known->second.seen.version)
     known->second = {seen, node, ++turn_, known->second.confirmed};
