@@ -192,6 +192,11 @@ void Operator::restore_spares() {
   if (!restoring_ || world_.now() < restoring_since_ + kLongWait || !world_.chance(0.05)) return;
   // A job was cancelled, the spares are in the wrong zone, or they keep data that only an operator discards.
   call("POST", "/repair");
+  // Or they would keep less on disk than the node that was lost.
+  for (const Group& group : topology.groups) {
+    const object durable{{"appendonly", "yes"}, {"appendfsync", "always"}};
+    call("PATCH", path_of(group) + "/settings", {{"settings", durable}, {"force", true}});
+  }
   for (NodeHost& host : fleet_.nodes) {
     if (watch_.is_listed(host) || (host.is_up() && !host.node().status.current().holds_data)) continue;
     world_.trace("operator: gives {} an empty directory", host.name);

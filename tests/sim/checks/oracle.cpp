@@ -55,6 +55,7 @@ void Oracle::watch_node(NodeHost& host, server::Node& node) {
       const bool is_spare =
           fleet_.scenario.spares > 0 && node.membership.role().kind == control::NodeRole::kNone && primary != nullptr;
       if (is_spare && !(*before)[key].empty()) ++tally["stale_copy_discarded"];
+      if (is_spare && world_.now() < discard_in_flight_until_[&host]) continue;
       check_discarded(host, key, (*before)[key],
                       is_spare ? safe_[key] + std::string(primary->value_of(key_name(key)))
                                : std::string(host.value_of(key_name(key))));
@@ -193,6 +194,9 @@ void Oracle::on_topology(const Topology& before) {
 
 void Oracle::announce_loss(const topology::GroupId& group, Epoch epoch, std::set<std::size_t> keys) {
   for (const std::size_t key : keys) safe_[key].clear();
+  for (const NodeHost& host : fleet_.nodes) {
+    if (host.is_up() && !watch.is_listed(host)) discard_in_flight_until_[&host] = world_.now() + Seconds(5);
+  }
   history_.announce({{group, epoch}, std::move(keys), history_.next_moment()});
 }
 

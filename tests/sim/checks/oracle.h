@@ -69,6 +69,8 @@ class Oracle {
   std::array<std::size_t, kKeys> moves_{};
   std::array<std::string, kKeys> owners_;
   std::map<const NodeHost*, FoundOnDisk> snapshots_;
+  // A spare may have been told to discard its copy just before its group lost data, and hear of it only afterwards.
+  std::map<const NodeHost*, Instant> discard_in_flight_until_;
   std::map<std::string, Instant> last_leased_read_;  // By group.
   Moment holders_raised_{};                          // When a node last learned that writes need more holders.
   std::set<std::string> overruled_;                  // Groups whose data an operator has chosen.
