@@ -5,6 +5,7 @@
 
 #include "cli/commands/node_settings.h"
 #include "common/config/settings.h"
+#include "common/topology/setting_table.h"
 
 namespace redoubt::cli {
 

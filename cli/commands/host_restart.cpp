@@ -223,9 +223,11 @@ Result<json::array, Failure> hosts_to_restart(const Session& session) {
 }  // namespace
 
 Outcome restart_hosts(const Session& session) {
-  json::array hosts = TRY(hosts_to_restart(session));
-  // The others would wait for these.
-  std::stable_partition(hosts.begin(), hosts.end(), is_in_maintenance);
+  const json::array chosen = TRY(hosts_to_restart(session));
+  // The others would wait for those in maintenance.
+  json::array hosts;
+  std::ranges::copy_if(chosen, std::back_inserter(hosts), is_in_maintenance);
+  std::ranges::remove_copy_if(chosen, std::back_inserter(hosts), is_in_maintenance);
   for (const json::value& host : hosts) {
     const std::string wait = is_safe_to_lose(host)
                                  ? ""

@@ -32,8 +32,8 @@ Finding finding_of_lack(const Outlook::Lack& lack) {
 // The other findings about the group know only its members, so their advice could lose these copies.
 void name_rescuers(const std::string& group, std::vector<placement::SpareReport>& spares,
                    std::vector<Finding>& findings) {
-  std::ranges::stable_sort(spares, std::greater<>(), [](const placement::SpareReport& spare) {
-    return std::pair(spare.seen->status.position.epoch, spare.seen->status.position.offset);
+  std::ranges::sort(spares, std::greater<>(), [](const placement::SpareReport& spare) {
+    return std::tie(spare.seen->status.position, spare.party.id);
   });
   std::vector<std::string> addresses;
   for (const placement::SpareReport& spare : spares) addresses.push_back(net::to_string(spare.party.address));

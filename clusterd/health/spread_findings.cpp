@@ -1,5 +1,7 @@
 #include "clusterd/health/spread_findings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 

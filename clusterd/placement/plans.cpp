@@ -169,8 +169,9 @@ bool mend_spread(Layout& layout, Plan& plan, GroupLayout& group) {
     const Crowding crowding = vacancy_in(layout, group, &seat).most;
     if (crowding.host > 0 || (crowding.zone > 0 && layout.zones.size() > 1)) crowded.emplace_back(crowding, &seat);
   }
-  std::ranges::stable_sort(crowded, std::greater<>(), [&](const auto& each) {
-    return std::tuple(each.first.host, each.first.zone, layout.hosts[each.second->spot.host].nodes);
+  std::ranges::sort(crowded, std::greater<>(), [&](const auto& each) {
+    return std::tuple(each.first.host, each.first.zone, layout.hosts[each.second->spot.host].nodes,
+                      group.seats.data() - each.second);
   });
   for (const auto& [crowding, seat] : crowded) {
     const Vacancy vacancy = vacancy_in(layout, group, seat);

@@ -59,7 +59,7 @@ void StepRunner::advance() {
     return;
   }
   // Repairs have the first claim on the copies that may run.
-  std::ranges::stable_sort(jobs, {}, &topology::Job::kind);
+  std::ranges::sort(jobs, {}, [](const topology::Job* job) { return std::tie(job->kind, job->id); });
   for (const topology::Job* job : jobs) {
     for (std::size_t place = 0; place < job->placement->size(); ++place) {
       if (!(*job->placement)[place].has_ended()) advance_step(*job, place, copies);

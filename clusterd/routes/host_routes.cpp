@@ -83,7 +83,7 @@ Outcome configure_host(const Context& context, const CallPtr& call) {
   if (host == map.hosts.end()) return no_such_host(change.host);
   if (change.drained.value_or(false))
     return invalid("drained", "drained can only be set to false. To drain a host, use POST /hosts/{name}/drain.");
-  const auto reply = [&context, call](const Checkup& checkup) {
+  const auto reply = [call](const Checkup& checkup) {
     const std::string& name = call->parameter("name");
     const auto marked = checkup.map.hosts.find(name);
     // A host on which nothing is left goes with its last mark.

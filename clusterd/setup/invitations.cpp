@@ -50,7 +50,7 @@ void Invitations::claim(const setup::JoinRequest& request, Outcome objection, Sh
     if (invitation.contains("claim") && !same_secret(invitation.at("claim").as_string(), claim)) {
       return bad_token(fmt::format("has been used, by host {}", std::string_view(invitation.at("host").as_string())));
     }
-    TRY(objection);
+    if (!objection) return objection;
     invitation["claim"] = claim;
     invitation["host"] = printable(request.host);
     return {};

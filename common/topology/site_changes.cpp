@@ -1,5 +1,7 @@
 #include "common/topology/site_changes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "common/topology/draft.h"
