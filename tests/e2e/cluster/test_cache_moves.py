@@ -89,9 +89,10 @@ def test_a_limit_holds_back_the_copy_and_no_writer(pair):
     wait_phase(source, "copying")
     for turn in range(65):
         source.pipeline(("APPEND", key, f"{turn},") for key in logs)
-        values |= fill(source, [f"{tag_in(slot)}big" for slot in (0, 99)], size=MB + turn)
+        # Much for a slot that has been sent would pile up behind a slow target, and then the limit does give way.
+        values |= fill(source, [f"{tag_in(slot)}big" for slot in (0 if turn % 8 == 0 else 98, 99)], size=MB + turn)
     assert cluster_info(source)["cluster_outgoing_move"] == "copying"
-    assert stored_keys(target, 0) > 0 and stored_keys(target, 50) == 0
+    assert stored_keys(target, 0) > 0 and stored_keys(target, 25) == 0
     pair.finish(job)
     values |= dict.fromkeys(logs, "".join(f"{turn}," for turn in range(65)).encode())
     assert read(target, values) == values
