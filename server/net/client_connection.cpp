@@ -98,7 +98,8 @@ void ClientConnection::pump() {
     client_.close();
   }
   flush();
-  if (waiting + client_.output().size() >= kLargeBufferBytes) services_.limits.on_large_client();
+  // A buffer keeps its memory until the last byte of it has been sent.
+  if (waiting + client_.output().capacity() >= kLargeBufferBytes) services_.limits.on_large_client();
 }
 
 void ClientConnection::regulate_input() {

@@ -151,12 +151,14 @@ def test_a_client_that_sends_without_end_is_closed(node, opening, repeated):
 
 
 def test_clients_that_together_hoard_too_much_are_closed(lab):
-    # A node that is still short of memory from another test would refuse some of these replies instead.
     node = start_capped(lab)
     node.call("SET", "string", b"x" * 4_000_000)
     with contextlib.ExitStack() as stack:
-        for _ in range(100):
-            stack.enter_context(node.raw()).send_bytes(encode("GET", "string") * 10)
+        clients = [stack.enter_context(node.raw()) for _ in range(100)]
+        node.freeze()  # So that it finds them all waiting at once.
+        for client in clients:
+            client.send_bytes(encode("GET", "string") * 10)
+        node.thaw()
         eventually(lambda: node.info("stats")["evicted_clients"] > 50)
 
 
