@@ -29,6 +29,8 @@ def simulated_fleet(lab, groups):
     doomed.kill()
     eventually(lambda: api.get("/summary")["nodes_up"] == 3 * (groups - 1), 120)
     eventually(lambda: api.get(f"/groups/group-{DOWN}")["state"] == "down")
+    # The finding is reworded once the sentinel has said why it cannot fail over.
+    eventually(lambda: "will promote" not in api.get(f"/health?group=group-{DOWN}")["findings"][0]["detail"])
     return fleet
 
 

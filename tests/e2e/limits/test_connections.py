@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import select
 import socket
 
 import pytest
@@ -66,7 +67,9 @@ def test_a_cluster_daemon_that_is_out_of_descriptors_still_dials_its_sentinel(la
     fleet = lab.fleet(sentinels=1, clusterd_on=LIMITS["descriptors"][0])
     with contextlib.ExitStack() as stack:
         crowd = [stack.enter_context(socket.create_connection((fleet.clusterd.host, fleet.clusterd.port), 30)) for _ in range(150)]
-        assert crowd[-1].recv(100).startswith(b"HTTP/1.1 503")
+        # Any one of them may get a descriptor that a file or an earlier client has just given up.
+        refused = eventually(lambda: select.select(crowd[-20:], [], [], 0)[0])
+        assert refused[0].recv(100).startswith(b"HTTP/1.1 503")
         fleet.sentinels[0].restart()
 
         def read_topology():
