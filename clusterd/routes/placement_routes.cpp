@@ -52,7 +52,11 @@ Outcome discard_spare(const Context& context, const CallPtr& call) {
                        std::string_view why = reply.error().message;
                        const bool is_refusal = why.starts_with("ERR ");
                        why.remove_prefix(is_refusal ? 4 : 0);
-                       const std::string detail = fmt::format("{} kept its data: {}.", address, printable(why));
+                       // A node that fell silent, or whose disk failed midway, may have discarded it all the same.
+                       const bool is_untouched = is_refusal && !why.starts_with("its files cannot be emptied");
+                       const std::string detail = fmt::format(
+                           "{} {}: {}.", address,
+                           is_untouched ? "kept its data" : "may or may not have discarded its data", printable(why));
                        call->fail(is_refusal ? conflict(detail) : node_failure(detail));
                      });
   return {};

@@ -6,7 +6,7 @@ import pytest
 
 from e2e.api.contract import CheckedApi
 from e2e.cli.support import environment, run_cli
-from harness import eventually
+from harness import OK, eventually
 from harness.writer import Writer
 
 # A busy machine must not move a primary, or fail a step, by itself.
@@ -309,3 +309,21 @@ def test_spares_with_a_copy_bring_back_a_sync_group_too(fleet):
     for command in eventually(lambda: finding(fleet, "spare_holds_group"))["action"].split("`")[1::2]:
         redoubt(fleet, *command.split()[1:], "--yes")
     eventually(lambda: fleet.group("g")["primary"] == former.address and former.call("DBSIZE") == 1)
+
+
+def test_a_discard_that_gets_no_answer_does_not_claim_that_the_data_was_kept(lab):
+    fleet = lab.fleet(sentinels=1)
+    node = fleet.start_spare()
+    fleet.api.post("/groups", name="g", nodes=[node.address])
+    eventually(lambda: node.call("SET", "k", "v") == OK)
+    fleet.api.delete("/groups/g")
+
+    def ask_while_frozen():
+        eventually(lambda: [spare["state"] for spare in fleet.api.get("/spares")["items"]] == ["holds_data"])
+        node.freeze()
+        reply = fleet.api.request("POST", f"/spares/{node.address}/discard", {})
+        node.thaw()
+        return None if reply.status == 409 else reply  # It was seen to be down first, and was told nothing.
+
+    reply = eventually(ask_while_frozen, 60)
+    assert reply.status == 502 and "may or may not have discarded its data" in reply.json["detail"]
