@@ -12,6 +12,7 @@ add_subdirectory(cli)
 add_subdirectory(sentinel)
 add_subdirectory(common)
 add_subdirectory(clusterd)
+add_subdirectory(proxy)
 add_subdirectory(server)
 add_subdirectory(packaging)
 

@@ -19,11 +19,11 @@ function(redoubt_tests name folder)
   set_tests_properties(${name} PROPERTIES LABELS unit)
 endfunction()
 
-foreach(part common server sentinel clusterd cli)
+foreach(part common server sentinel clusterd proxy cli)
   redoubt_tests(${part}_tests unit/${part} redoubt_${part})
 endforeach()
 
 # The simulator runs the real programs together.
-redoubt_tests(simulator sim redoubt_sentinel redoubt_server redoubt_clusterd)
+redoubt_tests(simulator sim redoubt_sentinel redoubt_server redoubt_clusterd redoubt_proxy)
 
 add_subdirectory(fuzz)

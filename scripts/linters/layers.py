@@ -11,7 +11,7 @@ from typing import Iterator
 
 from .sources import ROOT, direct_includes, list_files
 
-PARTS = ("common", "server", "sentinel", "clusterd", "cli")
+PARTS = ("common", "server", "sentinel", "clusterd", "proxy", "cli")
 
 
 def _read_order(listing: Path) -> dict[Path, str]:

@@ -1,0 +1,42 @@
+// Where a proxy finds a group, or the groups of a cluster. The sentinels make it from the topology.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/base/slot_set.h"
+#include "common/net/address.h"
+
+namespace redoubt::tunnel {
+
+struct ReplicaRoute {
+  net::Address address;
+  std::string zone;
+  bool readable = false;  // It is offered to readers: in sync, and not in maintenance.
+
+  bool operator==(const ReplicaRoute&) const = default;
+};
+
+struct GroupRoute {
+  std::string name;
+  std::string id;  // The text of its topology::GroupId.
+  std::uint64_t epoch = 0;
+  net::Address primary;
+  std::string primary_zone;
+  std::vector<ReplicaRoute> replicas;
+  SlotSet slots;  // All of them, for a group outside a cluster.
+
+  bool operator==(const GroupRoute&) const = default;
+};
+
+struct Routes {
+  std::uint64_t version = 0;       // The topology's.
+  std::string cluster;             // Empty for a group outside a cluster.
+  bool spread = false;             // The nodes hold each request to one slot.
+  std::vector<GroupRoute> groups;  // By name. Each slot has exactly one owner.
+
+  bool operator==(const Routes&) const = default;
+};
+
+}  // namespace redoubt::tunnel

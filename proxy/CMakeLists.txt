@@ -1,0 +1,1 @@
+redoubt_part(proxy PROGRAM redoubt-proxy LIBRARIES redoubt_common)
