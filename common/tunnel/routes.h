@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "common/base/result.h"
 #include "common/base/slot_set.h"
 #include "common/net/address.h"
 
@@ -35,8 +37,15 @@ struct Routes {
   std::string cluster;             // Empty for a group outside a cluster.
   bool spread = false;             // The nodes hold each request to one slot.
   std::vector<GroupRoute> groups;  // By name. Each slot has exactly one owner.
+  std::string fleet;               // The text of its topology::FleetId. Versions compare only within one fleet.
+  std::vector<net::Address> sentinels;
 
   bool operator==(const Routes&) const = default;
 };
+
+// JSON, for the sentinels' reply and for a proxy's file.
+std::string encode_routes(const Routes& routes);
+// Refuses routes that break the rules above. Fields that it does not know are ignored.
+Result<Routes> decode_routes(std::string_view text);
 
 }  // namespace redoubt::tunnel
