@@ -7,6 +7,7 @@ from .lab import COPY_AT_ONCE, Lab
 from .machine import LOOPBACK, Machine
 from .process import Process
 from .programs import ROOT, Unavailable, peer_program, program, require_redis_py, tool
+from .proxy import Proxy
 from .resp import OK, PONG, Double, Error, Map, Push, RespClient, Set, Status, Verbatim, as_dict, encode
 from .rest import Reply, RestClient, RestError
 from .server import Server
@@ -14,7 +15,7 @@ from .waiting import eventually
 
 __all__ = [
     "COPY_AT_ONCE", "LOOPBACK", "OK", "PONG", "ROOT", "Background", "Double", "Error", "Fleet", "Lab", "Machine", "Map",
-    "Process", "Push", "Reply", "RespClient", "RestClient", "RestError", "Server", "Set", "Status", "Unavailable",
-    "Verbatim", "as_dict", "encode", "eventually", "js_command", "peer_program", "program", "require_redis_py",
-    "run_browser", "run_js", "tool",
+    "Process", "Proxy", "Push", "Reply", "RespClient", "RestClient", "RestError", "Server", "Set", "Status",
+    "Unavailable", "Verbatim", "as_dict", "encode", "eventually", "js_command", "peer_program", "program",
+    "require_redis_py", "run_browser", "run_js", "tool",
 ]

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Mapping, Optional, Sequence, Union
 from .certificates import Certificates
 from .machine import LOOPBACK, Machine, address_of
 from .programs import program
+from .proxy import Proxy, flags_of
 from .rest import RestClient
 from .server import Listener, Server
 from .waiting import eventually
@@ -80,6 +81,25 @@ class Fleet:
         """A sentinel that seeks out the fleet, and offers to vote. It is not among `sentinels`."""
         flags = ("--peers", self.peers, "--join", "yes", *_site_flags(host, zone), *flags)
         return self.lab.server("sentinel", program("redoubt-sentinel"), *flags, on=on, env=self.env, tls=self.tls)
+
+    def start_proxy(self, name: str, on: Machine = LOOPBACK, healthy: bool = True, **settings: object) -> Proxy:
+        """A proxy for a group or a cluster, with settings such as `request_timeout_ms=500`. It has no fleet secret.
+
+        In a TLS fleet its clients use TLS too. With `healthy=False` this waits only until it listens.
+        """
+        directory, port, metrics_port = self.lab.directory("proxy"), self.lab.port(), self.lab.port()
+        address = address_of(on.host, port)
+        usual: dict[str, object] = {"listen": "", "tls_listen": address} if self.tls else {"listen": address}
+        usual |= {"name": name, "sentinels": self.peers, "metrics_listen": address_of(on.host, metrics_port)}
+        command = [*on.prefix, program("redoubt-proxy"), *(self.tls.flags if self.tls else [])]
+        command += flags_of(usual | settings)
+        env = {key: value for key, value in self.env.items() if key not in ("REDOUBT_FLEET_SECRET", "REDOUBT_ADMIN_TOKEN")}
+        proxy = Proxy(directory.name, command, directory, env, on.host, port, metrics_port)
+        proxy.tls = self.tls
+        self.lab.adopt(proxy)
+        if healthy:
+            proxy.wait_healthy()
+        return proxy
 
     def create_group(
         self, name: str, nodes: Placement = 3, node_flags: Sequence[object] = (), **settings: object
