@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "common/os/asio_loop.h"
+#include "common/os/unix_listener.h"
 #include "common/tls/context.h"
 #include "common/tls/session.h"
 
@@ -453,6 +454,12 @@ std::unique_ptr<net::Connection> AsioLoop::dial(const Address& address, Handlers
 
 std::unique_ptr<net::Connection> AsioLoop::adopt(Descriptor socket) {
   return connection_over(*this, Socket(context(), Tcp::v4(), socket.release()));
+}
+
+std::unique_ptr<net::Listener> adopt_listener(AsioLoop& loop, Descriptor socket, net::Listener::OnAccept on_accept) {
+  const auto acceptor = std::make_shared<Acceptor>(loop, std::move(on_accept));
+  acceptor->socket.assign(Tcp::v4(), socket.release());
+  return std::make_unique<TcpListener>(acceptor);
 }
 
 Result<std::unique_ptr<net::Listener>> AsioLoop::listen(const Address& address, net::Listener::OnAccept on_accept) {

@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "common/base/time.h"
 #include "common/net/address.h"
 #include "common/tls/options.h"
 #include "proxy/clients/options.h"
@@ -32,6 +34,9 @@ struct Configuration {
 
   bool uses_tls() const { return tls_to_fleet || !tls_listen.empty(); }
 };
+
+// HOST/ADDRESS, by its first listener, and made to pass tunnel::is_label().
+std::string label_of(std::string_view host, const Configuration& configuration);
 
 // Reads the config file, flags and the sentinels' password, and opens the log. Throws StartupError.
 Configuration load_configuration(int argc, const char* const* argv);

@@ -1,0 +1,30 @@
+// A listener on a Unix socket. Its connections have empty addresses.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "common/os/asio_loop.h"
+
+namespace redoubt::os {
+
+class UnixListener {
+ public:
+  // Replaces a socket on which nothing listens, and refuses a live one or any other kind of file.
+  static Result<std::unique_ptr<UnixListener>> open(AsioLoop& loop, const std::string& path, unsigned mode,
+                                                    net::Listener::OnAccept on_accept);
+  ~UnixListener();  // Removes the socket's file, unless another has taken its place.
+
+ private:
+  explicit UnixListener(std::string path);
+
+  std::string path_;
+  std::uint64_t inode_;
+  std::unique_ptr<net::Listener> listener_;
+};
+
+// Takes over any stream socket that already listens.
+std::unique_ptr<net::Listener> adopt_listener(AsioLoop& loop, Descriptor socket, net::Listener::OnAccept on_accept);
+
+}  // namespace redoubt::os
