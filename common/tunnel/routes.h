@@ -32,13 +32,25 @@ struct GroupRoute {
   bool operator==(const GroupRoute&) const = default;
 };
 
+// What a proxy was configured with.
+struct RouteSettings {
+  std::string name;
+  std::vector<net::Address> sentinels;
+
+  bool operator==(const RouteSettings&) const = default;
+};
+
 struct Routes {
   std::uint64_t version = 0;       // The topology's.
   std::string cluster;             // Empty for a group outside a cluster.
   bool spread = false;             // The nodes hold each request to one slot.
   std::vector<GroupRoute> groups;  // By name. Each slot has exactly one owner.
-  std::string fleet;               // The text of its topology::FleetId. Versions compare only within one fleet.
+  // Groups that were drained from the cluster. They own no slot, but keep the records of requests that ran there.
+  std::vector<GroupRoute> departed;
+  std::string fleet;  // The text of its topology::FleetId. Versions compare only within one fleet.
+  std::string id;     // Of the group or cluster. Never the same for two, even of one name.
   std::vector<net::Address> sentinels;
+  RouteSettings found_with;  // The proxy fills this in, so that it can tell whether its file still applies.
 
   bool operator==(const Routes&) const = default;
 };

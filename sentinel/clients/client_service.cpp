@@ -76,6 +76,7 @@ Store::Done Call::defer(std::function<void(resp::Writer&, const control::Outcome
 ClientService::ClientService(Sentinel& sentinel, Facts facts)
     : sentinel_(sentinel), facts_(std::move(facts)), started_(sentinel.io().now()) {
   load_users();
+  sentinel_.on_state = [this](const State&) { routes_.on_change(); };
   sentinel_.on_key = [this](const control::Entry& entry) {
     if (entry.name.starts_with(user_key(""))) load_users();
   };

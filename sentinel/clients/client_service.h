@@ -9,6 +9,7 @@
 #include "common/config/trust.h"
 #include "common/resp/writer.h"
 #include "sentinel/clients/pending_script.h"
+#include "sentinel/clients/route_feed.h"
 #include "sentinel/clients/users.h"
 #include "sentinel/core/sentinel.h"
 
@@ -88,6 +89,7 @@ class ClientService {
   const Facts& facts() const { return facts_; }
   const std::map<std::string, User>& users() const { return users_; }
   const std::map<std::uint64_t, std::shared_ptr<Session>>& sessions() const { return sessions_; }
+  RouteFeed& routes() { return routes_; }
   Instant started() const { return started_; }
   std::uint64_t connections_received() const { return last_id_; }
   std::uint64_t commands_processed() const { return commands_; }
@@ -101,6 +103,7 @@ class ClientService {
 
   Sentinel& sentinel_;
   Facts facts_;
+  RouteFeed routes_{sentinel_.io(), sentinel_.store()};
   std::map<std::string, User> users_;
   std::map<std::uint64_t, std::shared_ptr<Session>> sessions_;
   Instant started_;

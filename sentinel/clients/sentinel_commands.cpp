@@ -56,6 +56,30 @@ Status address_by_name(const Call& call) {
   return {};
 }
 
+Status write_routes(resp::Writer& reply, ClientService& service, const Sentinel& sentinel,
+                    const RouteFeed::Query& query) {
+  const RouteFeed::Answer& answer = *TRY(service.routes().answer(query));
+  reply.array(4);
+  reply.bulk(sentinel.options().id.text);
+  reply.integer(static_cast<std::int64_t>(number(answer.version)));
+  reply.bulk(answer.digest);
+  answer.digest == query.digest ? reply.null() : reply.bulk(answer.json);
+  return {};
+}
+
+Status routes(const Call& call) {
+  const auto argument = [&](std::size_t i) { return std::string(i < call.arguments.size() ? call.arguments[i] : ""); };
+  const RouteFeed::Query query{.name = argument(0), .digest = argument(1), .followed = argument(2)};
+  if (call.service.routes().has_news(query)) return write_routes(call.reply, call.service, call.sentinel, query);
+  const Store::Done done = call.defer(
+      [&service = call.service, &sentinel = call.sentinel, query](resp::Writer& reply, const control::Outcome&) {
+        if (const Status written = write_routes(reply, service, sentinel, query); !written)
+          reply.error(written.error().message);
+      });
+  call.service.routes().wait(query, [done] { done({}); });
+  return {};
+}
+
 Status is_down_by_address(const Call& call) {
   const std::optional<std::int64_t> port = parse_integer(call.arguments[1]);
   if (!port) return error("ERR value is not an integer or out of range");
@@ -327,6 +351,8 @@ constexpr Command kSentinelCommands[] = {
     {"sentinel", "replicas", 1, 1, kAdmin, report<write_replicas>, "<name>: The state of a group's replicas."},
     {"sentinel", "slaves", 1, 1, kAdmin, report<write_replicas>, "<name>: The same."},
     {"sentinel", "sentinels", 1, 1, kAdmin, report<write_sentinels>, "<name>: The state of the other sentinels."},
+    {"sentinel", "routes", 1, 3, kAdmin, routes,
+     "<name> [<digest> [<id>]]: Where a proxy finds a group or a cluster. With a digest, waits for a change."},
     {"sentinel", "is-master-down-by-addr", 4, 4, kAdmin, is_down_by_address,
      "<ip> <port> <epoch> <runid>: Whether this sentinel suspects that primary."},
     {"sentinel", "myid", 0, 0, kAdmin, my_id, ": This sentinel's id."},

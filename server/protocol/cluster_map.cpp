@@ -4,6 +4,7 @@
 
 #include "common/base/crypto.h"
 #include "common/base/text.h"
+#include "common/topology/routing_rules.h"
 
 namespace redoubt::server {
 namespace {
@@ -15,7 +16,7 @@ MapShard shard_of(const topology::Group& group, SlotSet slots = {}) {
       shard.nodes.insert(shard.nodes.begin(),
                          {group.primary, node.address, node.client_address(), true, std::string(node.zone())});
     } else {
-      const bool offered = !node.maintenance && (!group.is_sync() || group.is_in_sync(node.member()));
+      const bool offered = topology::is_offered_to_readers(group, node);
       shard.nodes.push_back({node.member(), node.address, node.client_address(), offered, std::string(node.zone())});
     }
   }
@@ -48,7 +49,7 @@ ClusterMap::ClusterMap(const topology::NodeView& view, topology::NodeId self)
     : self_(std::move(self)),
       name_(view.cluster->name),
       epoch_(view.cluster->epoch),
-      strict_(view.cluster->spread || !view.moves.empty()),
+      strict_(topology::is_strict(*view.cluster, view.moves)),
       is_primary_(view.group->primary.node == self_),
       others_(view.others) {
   for (const topology::Group& other : view.others) shards_.push_back(shard_of(other));

@@ -27,7 +27,7 @@ function(fuzz_targets library)
   endforeach()
 endfunction()
 
-fuzz_targets(redoubt_common aof aof_manifest conf history join resp_reply resp_request user_rules)
+fuzz_targets(redoubt_common aof aof_manifest conf history join resp_reply resp_request routes user_rules)
 fuzz_targets(redoubt_cli fleet_file)
 fuzz_targets(redoubt_sentinel control etcd_rows key_file)
 fuzz_targets(redoubt_server memory_limits pulse search_query vector_filter)

@@ -85,7 +85,7 @@ TEST(ClusterMap, OffersClientsNoReplicaThatIsOutOfSync) {
 TEST(ClusterMap, IsStrictFromTheFirstMoveOn) {
   NodeView view = view_of_b();
   EXPECT_FALSE(ClusterMap(view, {"b1"}).strict());
-  view.moves.emplace_back();
+  view.moves.push_back({.cluster = view.cluster->name});
   EXPECT_TRUE(ClusterMap(view, {"b1"}).strict());
 }
 
