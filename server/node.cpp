@@ -76,6 +76,8 @@
 #include "server/fleet/membership/own_site.h"
 #include "server/fleet/membership/status_report.h"
 #include "server/fleet/membership/view_record.h"
+#include "server/fleet/proxies/proxy_links.h"
+#include "server/fleet/proxies/sessions.h"
 #include "server/fleet/search/search_fan_out.h"
 #include "server/fleet/settings/stored_settings.h"
 #include "server/fleet/users/shared_users.h"
@@ -208,6 +210,12 @@ struct Node::Modules {
                                guard, persistence, membership, holder_disks}};
   PlannerCommands planner_commands{registry, loop, evictor, persistence, seal, cluster};
   SearchFanOut search_fan_out{loop, clients, dispatcher, search, membership, cluster};
+
+  // Proxies.
+  Sessions sessions{registry, loop, ticker, keyspace, dispatcher, effects, membership};
+  ProxyLinks proxy_links{
+      registry,  loop,       ticker,
+      listeners, membership, {facts, databases, dispatcher, clients, access, replication.stream(), cluster, sessions}};
 };
 
 Node::Modules::Modules(const net::Machine& machine, MemoryGauge& gauge, std::function<void()> exit)
@@ -252,7 +260,8 @@ Node::Node(const net::Machine& machine, MemoryGauge& memory, std::function<void(
       persistence(modules_.persistence),
       replication(modules_.replication),
       membership(modules_.membership),
-      status(modules_.status) {}
+      status(modules_.status),
+      sessions(modules_.sessions) {}
 
 void Node::listen(const config::Loaded& settings) {
   facts.config_file = settings.file;

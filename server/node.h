@@ -14,6 +14,7 @@ class Membership;
 class MemoryGauge;
 class Persistence;
 class Replication;
+class Sessions;
 class Shutdown;
 class StatusReport;
 struct NodeFacts;
@@ -45,6 +46,7 @@ class Node {
   Replication& replication;
   Membership& membership;
   StatusReport& status;
+  Sessions& sessions;
 
  private:
   friend int run_node(int argc, char** argv);

@@ -16,15 +16,16 @@ namespace redoubt::resp {
 
 bool is_allowed_while_subscribed(std::string_view command);  // In RESP2.
 
-constexpr std::string_view kNoAuth = "NOAUTH Authentication required.";
-constexpr std::string_view kCrossSlot = "CROSSSLOT Keys in request don't hash to the same slot";
-constexpr std::string_view kNotInTransaction = "ERR Command not allowed inside a transaction";
-constexpr std::string_view kNestedMulti = "ERR MULTI calls can not be nested";
-constexpr std::string_view kWatchInMulti = "ERR WATCH inside MULTI is not allowed";
-constexpr std::string_view kExecWithoutMulti = "ERR EXEC without MULTI";
-constexpr std::string_view kDiscardWithoutMulti = "ERR DISCARD without MULTI";
-constexpr std::string_view kEarlierErrors = "EXECABORT Transaction discarded because of previous errors.";
-constexpr std::string_view kNoSuchRedirect = "ERR The client ID you want redirect to does not exist";
+constexpr const char* kNoAuth = "NOAUTH Authentication required.";
+constexpr const char* kCrossSlot = "CROSSSLOT Keys in request don't hash to the same slot";
+constexpr const char* kNotInTransaction = "ERR Command not allowed inside a transaction";
+constexpr const char* kNestedMulti = "ERR MULTI calls can not be nested";
+constexpr const char* kWatchInMulti = "ERR WATCH inside MULTI is not allowed";
+constexpr const char* kExecWithoutMulti = "ERR EXEC without MULTI";
+constexpr const char* kDiscardWithoutMulti = "ERR DISCARD without MULTI";
+constexpr const char* kEarlierErrors = "EXECABORT Transaction discarded because of previous errors.";
+constexpr const char* kNoSuchRedirect = "ERR The client ID you want redirect to does not exist";
+constexpr const char* kTooManyClients = "-ERR max number of clients reached\r\n";  // As it is sent.
 
 // A web page can make a browser send a form whose body reads as commands.
 bool looks_like_http(std::string_view name);

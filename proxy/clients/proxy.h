@@ -31,7 +31,7 @@ class Proxy {
     std::vector<GroupStatus> groups;
     std::size_t clients = 0;
     std::size_t waiting_clients = 0;  // They have a request that no primary has taken yet.
-    std::size_t buffer_bytes = 0;     // As of the last second.
+    std::size_t buffer_bytes = 0;     // As of the last check.
     bool draining = false;
   };
 
@@ -60,6 +60,7 @@ class Proxy {
 
   std::unique_ptr<Context> context_;
   net::Timer ticker_;
+  net::Timer buffer_ticker_;
   net::Timer poller_;
   net::Timer drain_timer_;
   net::DeferredTask waker_;

@@ -4,6 +4,7 @@
 #include "server/data/keyspace/key_table.h"
 #include "server/engine/client.h"
 #include "server/engine/effects.h"
+#include "server/engine/proxy_hooks.h"
 
 namespace redoubt::server {
 
@@ -21,7 +22,11 @@ bool Call::may_block() const { return client.origin == Origin::kUser && client.c
 
 Status Call::block(BlockRequest request) {
   REDOUBT_CHECK(may_block());
-  if (request.argv.empty()) request.argv.assign(argv.begin(), argv.end());
+  if (request.argv.empty()) {
+    request.argv.assign(argv.begin(), argv.end());
+  } else if (client.proxy) {
+    client.proxy->on_block(std::vector<std::string_view>(request.argv.begin(), request.argv.end()));
+  }
   context.block(client, std::move(request));
   return {};
 }

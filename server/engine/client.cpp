@@ -1,6 +1,7 @@
 #include "server/engine/client.h"
 
 #include "server/engine/clients.h"
+#include "server/engine/proxy_hooks.h"
 
 namespace redoubt::server {
 
@@ -16,9 +17,11 @@ Client::~Client() { clients_.forget(*this); }
 
 void Client::push(FunctionRef<void(resp::Writer&)> write) {
   if (!connected()) return;
-  resp::Writer writer(running > 0 ? deferred_pushes_ : output_, protocol());
+  ByteBuffer& buffer = running > 0 ? deferred_pushes_ : output_;
+  resp::Writer writer(buffer, proxy ? resp::Protocol::kResp3 : protocol());
   const resp::Writer::Mark mark = writer.mark();
   write(writer);
+  if (proxy) proxy->on_push(buffer, static_cast<std::size_t>(mark));
   running == 0 ? link_->pushed(writer.bytes_since(mark)) : link_->enforce_output_limit();
 }
 
@@ -26,6 +29,11 @@ void Client::close() {
   if (std::exchange(closed_, true)) return;
   end_suspension();
   clients_.reap_soon(*this);
+}
+
+void Client::interrupt() {
+  interrupted |= !closed_;
+  close();
 }
 
 void Client::close_after_reply() { link_ ? link_->finish({}) : close(); }
@@ -45,7 +53,7 @@ void Client::resume(FunctionRef<void(resp::Writer&)> write_reply) {
   if (closed_) return;
   const resp::Writer::Mark mark = writer_.mark();
   write_reply(writer_);
-  if (running == 0) command_ended(mark, true, false);
+  if (running == 0) command_ended(mark, {.reveals_data = true});
   resume();
 }
 
@@ -61,14 +69,15 @@ void Client::time_out() {
   if (may_time_out()) resume(suspension_->suspension.on_timeout);
 }
 
-void Client::command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote) {
+void Client::command_ended(resp::Writer::Mark mark, Ending ending) {
   if (replies != Replies::kOn) [[unlikely]] {
     if (replies != Replies::kSkipNext) writer_.rewind(mark);
     if (replies == Replies::kSkipThis) replies = Replies::kOn;
     if (replies == Replies::kSkipNext) replies = Replies::kSkipThis;
   }
   if (!link_) return;
-  link_->replied(reveals_data, wrote);
+  const bool is_on_record = proxy && proxy->on_reply(mark, ending.had_effects);
+  link_->replied(ending.reveals_data || is_on_record, ending.is_write || is_on_record);
   if (!deferred_pushes_.empty()) [[unlikely]] {
     output_.append(deferred_pushes_.view());
     link_->pushed(std::exchange(deferred_pushes_, {}).size());

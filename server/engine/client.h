@@ -15,6 +15,7 @@
 namespace redoubt::server {
 
 class Clients;
+class ProxyHooks;
 struct User;
 
 enum class ClientId : std::uint64_t {};
@@ -53,9 +54,12 @@ class Client {
 
   bool connected() const { return link_ != nullptr && !closed_; }
   ClientLink* link() const { return link_.get(); }
+  bool is_proxied() const { return proxy != nullptr; }
   bool closed() const { return closed_; }
   // Unsent output is dropped. The object lasts until the loop's next turn, so this is safe anywhere.
   void close();
+  // The same, through no fault of the client's. Its proxy, if it has one, carries on for it on another link.
+  void interrupt();
   void close_after_reply();
   // After the running command and its output, the connection goes to `receiver` with its unread input, and this
   // client closes. Only if connected() and not in_exec.
@@ -71,9 +75,16 @@ class Client {
   void time_out();
 
   // For the dispatcher: the reply that began at `mark` is whole.
-  void command_ended(resp::Writer::Mark mark, bool reveals_data, bool wrote);
+  struct Ending {
+    bool reveals_data = false;
+    bool is_write = false;
+    bool had_effects = false;
+  };
+  void command_ended(resp::Writer::Mark mark, Ending ending);
 
   const ClientId id;
+  ClientId shown_id = id;  // For CLIENT commands. A proxy gives its client the same one on every node.
+  std::unique_ptr<ProxyHooks> proxy;
   Origin origin;
   Kind kind = Kind::kNormal;
   int db = 0;
@@ -84,6 +95,7 @@ class Client {
   int running = 0;  // How many of its commands are on the stack.
   std::size_t subscriptions = 0;
   Replies replies = Replies::kOn;
+  bool interrupted = false;
   bool in_exec = false;
   bool blocked_on_keys = false;
   bool monitoring = false;

@@ -37,6 +37,13 @@ Client* Clients::find(ClientId id) const {
   return found == listed_.end() || found->second->closed() ? nullptr : found->second;
 }
 
+Client* Clients::find_shown(ClientId id) const {
+  if (Client* client = find(id); client != nullptr && client->shown_id == id) return client;
+  const auto found = std::ranges::find_if(
+      listed_, [&](const auto& entry) { return entry.second->shown_id == id && !entry.second->closed(); });
+  return found == listed_.end() ? nullptr : found->second;
+}
+
 void Clients::for_each(FunctionRef<void(Client&)> visit) const {
   for (const auto& [id, client] : listed_) {
     if (!client->closed()) visit(*client);
@@ -45,7 +52,7 @@ void Clients::for_each(FunctionRef<void(Client&)> visit) const {
 
 void Clients::close_all() {
   for (const auto& [id, client] : owned_) {
-    if (client->kind == Client::Kind::kNormal) client->close();
+    if (client->kind == Client::Kind::kNormal) client->interrupt();
   }
 }
 
@@ -107,7 +114,7 @@ void Clients::release_output(Ticket ticket) {
 
 void Clients::close_writers(Ticket up_to) {
   for (Client* client : holding_) {
-    if (client->link()->holds_write(up_to)) client->close();
+    if (client->link()->holds_write(up_to)) client->interrupt();
   }
 }
 

@@ -30,6 +30,7 @@ class Clients {
   void enlist(Client& client);
 
   Client* find(ClientId id) const;                        // Null once it is closed.
+  Client* find_shown(ClientId id) const;                  // By Client::shown_id.
   void for_each(FunctionRef<void(Client&)> visit) const;  // In order of id. The visitor may close clients.
   std::size_t connected() const { return owned_.size(); }
   // So much waits in clients' buffers that those who add to it are slowed.

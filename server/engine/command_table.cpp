@@ -100,19 +100,7 @@ const CommandTable::Entry* CommandTable::find_by_name(std::string_view full_name
 }
 
 Error CommandTable::unknown(Argv argv) const {
-  constexpr std::size_t kShown = 128;
-  const auto shown = [](std::string_view text, std::size_t most) {
-    return text.substr(0, std::min(most, text.find('\0')));
-  };
-  if (look_up(spoken_, argv[0]) != nullptr) {
-    return error("ERR unknown subcommand '{}'. Try {} HELP.", shown(argv[1], kShown), to_upper(argv[0]));
-  }
-  std::string arguments;
-  for (std::size_t i = 1; i < argv.size() && arguments.size() < kShown; ++i) {
-    arguments += fmt::format("'{}' ", shown(argv[i], kShown - arguments.size()));
-  }
-  return error("ERR unknown command '{}'{}{}", shown(argv[0], kShown),
-               arguments.empty() ? "" : ", with args beginning with: ", arguments);
+  return look_up(spoken_, argv[0]) != nullptr ? resp::unknown_subcommand(argv) : resp::unknown_command(argv);
 }
 
 void CommandTable::reset_stats() {

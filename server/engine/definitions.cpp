@@ -20,8 +20,9 @@ Status Definitions::restore(const StoredDefinitions& stored) {
   return {};
 }
 
-void Definitions::rebuild(FunctionRef<void(resp::Argv)> emit) const {
+void Definitions::rebuild(FunctionRef<void(resp::Argv)> emit, bool for_move) const {
   for (const DefinitionKind& kind : kinds_) {
+    if (for_move && !kind.moves_with_slots) continue;
     for (const std::string& text : kind.texts()) {
       const std::vector<std::string> words = kind.command_for(text);
       emit(std::vector<std::string_view>(words.begin(), words.end()));

@@ -24,6 +24,7 @@ struct DefinitionKind {
 
   std::string_view field;       // The name of the RDB's auxiliary fields that hold its texts.
   bool counts_as_data = false;  // A node that has any is not empty.
+  bool moves_with_slots = true;
   // May run in a forked child.
   std::function<std::vector<std::string>()> texts;
   // Checks a snapshot's texts and changes nothing. The result puts them in force, and cannot fail.
@@ -47,7 +48,7 @@ class Definitions {
 
   StoredDefinitions save() const;
   Status restore(const StoredDefinitions& stored);  // If it fails, nothing has changed.
-  void rebuild(FunctionRef<void(resp::Argv)> emit) const;
+  void rebuild(FunctionRef<void(resp::Argv)> emit, bool for_move = false) const;
   bool hold_data() const;
   std::map<std::string, std::string> removals() const;
 

@@ -5,6 +5,7 @@
 
 #include "common/base/buffer_memory.h"
 #include "common/base/log.h"
+#include "common/resp/errors.h"
 #include "server/data/keyspace/context.h"
 #include "server/engine/buffer_budget.h"
 #include "server/engine/call.h"
@@ -13,6 +14,7 @@
 #include "server/engine/disclosure.h"
 #include "server/engine/effects.h"
 #include "server/engine/output_hold.h"
+#include "server/engine/proxy_hooks.h"
 #include "server/engine/registry.h"
 
 namespace redoubt::server {
@@ -22,6 +24,8 @@ void Request::for_each_key(FunctionRef<void(const KeyUse&)> visit) const {
     queued.command->for_each_key(queued.request.argv(), visit);
   }
 }
+
+bool Request::is_refused_with_writes() const { return has(Flag::kWrite) || (client.is_proxied() && may_write()); }
 
 Dispatcher::Dispatcher(Registry& registry, net::Scheduler& scheduler, const NodeFacts& facts, Databases& databases,
                        Effects& effects, Clients& clients, OutputHold& output_hold)
@@ -48,6 +52,8 @@ Dispatcher::Dispatcher(Registry& registry, net::Scheduler& scheduler, const Node
 void Dispatcher::add_gate(GateOrder order, Gate& gate) {
   gates_.emplace(std::ranges::upper_bound(gates_, order, {}, &decltype(gates_)::value_type::first), order, &gate);
 }
+
+bool Dispatcher::shows_cluster() const { return running_client_ == nullptr || !running_client_->is_proxied(); }
 
 void Dispatcher::start_clock() {
   clock_ = scheduler_.steady();
@@ -105,13 +111,13 @@ Verdict Dispatcher::ask_gate(GateOrder order, const Request& request) {
 Dispatcher::Outcome Dispatcher::queue(const Request& request) {
   Client& client = request.client;
   if (request.has(Flag::kNoMulti)) {
-    reject(client, &request.command, error("ERR Command not allowed inside a transaction"));
+    reject(client, &request.command, Error{resp::kNotInTransaction});
     return Outcome::kFailed;
   }
   client.transaction->add(request.command, request.argv, request.flags);
   const resp::Writer::Mark mark = client.reply().mark();
   client.reply().simple("QUEUED");
-  client.command_ended(mark, false, false);
+  client.command_ended(mark, {});
   return Outcome::kAnswered;
 }
 
@@ -159,8 +165,9 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
   if (client.running == 0) {
     const bool wrote = effects_.added() != effects_before;
     const bool is_safe = may_answer_at_once && !wrote && !busy() && may_answer_at_once(request);
-    client.command_ended(mark, wrote || (!is_safe && tells_of_data(request, busy())),
-                         wrote || request.has(Flag::kWrite));
+    client.command_ended(mark, {.reveals_data = wrote || (!is_safe && tells_of_data(request, busy())),
+                                .is_write = wrote || request.has(Flag::kWrite),
+                                .had_effects = wrote});
   }
   count(request, started, reply_bytes);
   if (depth_ == 0) finish_unit(&client);
@@ -184,10 +191,7 @@ void Dispatcher::reject(Client& client, const Command* command, const Error& ref
   if (command != nullptr) ++commands_.stats(*command).rejected;
   Error reply = refusal;
   if (command != nullptr && command->name == "exec") {
-    const std::string_view cause = refusal.message;
-    reply = error("EXECABORT Transaction discarded because of: {}", cause.substr(cause.starts_with("ERR ") ? 4 : 0));
-    if (cause.starts_with("MOVED") || cause.starts_with("CROSSSLOT") || cause.starts_with("CLUSTERDOWN"))
-      reply = refusal;
+    reply = resp::transaction_discarded(refusal);
     clients_.end_transaction(client);
   } else if (client.transaction) {
     client.transaction->failed = true;
@@ -195,7 +199,9 @@ void Dispatcher::reject(Client& client, const Command* command, const Error& ref
   const resp::Writer::Mark mark = client.reply().mark();
   client.reply().error(reply.message);
   count_error(reply);
-  if (client.running == 0) client.command_ended(mark, tells_of_data(refusal), false);
+  if (client.running > 0) return;
+  if (client.proxy) client.proxy->on_refusal(refusal);
+  client.command_ended(mark, {.reveals_data = tells_of_data(refusal)});
 }
 
 void Dispatcher::run_chore(FunctionRef<void()> chore) {

@@ -67,6 +67,7 @@ class Dispatcher {
   // A command or chore is on the stack. Tasks, timers and links see that only if they are urgent: see net::Scheduler.
   bool busy() const { return depth_ > 0; }
   Client* running_client() const { return running_client_; }  // The outermost; null in a chore.
+  bool shows_cluster() const;  // False while it serves a proxy's client, to whom a cluster is one server.
 
   CallContext context;
   BufferBudget* budget = nullptr;  // If set, a read whose reply outgrows it is refused.

@@ -45,6 +45,15 @@ void Effects::encode(int db, Argv effect) {
   ends_.push_back(bytes_.size());
 }
 
+void Effects::add_note(std::string_view note) {
+  ++added_;
+  if (!wanted()) return;
+  bytes_.append("*2\r\n$4\r\nPING\r\n");
+  resp::Writer(bytes_).bulk(note);
+  unit_.push_back({.db = Effect::kAnyDb});
+  ends_.push_back(bytes_.size());
+}
+
 void Effects::deliver(const Client* source) {
   std::size_t start = 0;
   for (std::size_t i = 0; i < unit_.size(); start = ends_[i++]) {

@@ -53,6 +53,8 @@ class Effects {
     ++added_;
     if (wanted()) encode(db, effect);
   }
+  // An effect that changes no key. See Definitions::add_note_reader().
+  void add_note(std::string_view note);
   // Delivers what was added. The dispatcher does so after each command; see Dispatcher::run_chore() for the rest.
   void deliver(const Client* source);
   bool pending() const { return !unit_.empty(); }

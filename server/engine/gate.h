@@ -16,6 +16,8 @@ struct Request {
 
   bool has(Flag wanted) const { return has_any(flags, wanted); }
   bool may_write() const { return has(Flag::kWrite | Flag::kMayReplicate); }
+  // A script is refused only once it writes. A proxy must hear that before it runs, so that it can try again.
+  bool is_refused_with_writes() const;
   // It reads or changes the data, unlike PING or INFO.
   bool touches_data() const { return has(Flag::kWrite | Flag::kMayReplicate | Flag::kReadOnly); }
   // For EXEC, the keys of every queued command. Includes shard channels.

@@ -4,13 +4,14 @@
 #include <array>
 
 #include "common/base/log.h"
-#include "common/base/text.h"
+#include "common/resp/errors.h"
 #include "server/data/keyspace/db.h"
 #include "server/engine/buffer_budget.h"
 #include "server/engine/clients.h"
 #include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/lookahead.h"
+#include "server/engine/proxy_hooks.h"
 #include "server/net/client_limits.h"
 #include "server/net/turns.h"
 
@@ -28,11 +29,6 @@ struct Parsed {
   Dispatcher::Prepared prepared;
 };
 
-// A web page can make a browser send a form whose body reads as commands.
-bool looks_like_http(std::string_view name) {
-  return equals_ignore_case(name, "post") || equals_ignore_case(name, "host:");
-}
-
 }  // namespace
 
 ClientConnection::ClientConnection(const Services& services, Client& client,
@@ -44,7 +40,10 @@ ClientConnection::ClientConnection(const Services& services, Client& client,
       connection_(std::move(connection)) {
   connection_->start({.on_data = [this] { on_data(); },
                       .on_writable = [this] { flush(); },
-                      .on_close = [this](const net::Disconnect&) { client_.close(); },
+                      .on_close =
+                          [this](const net::Disconnect& end) {
+                            end.cause == net::Disconnect::Cause::kClosed ? client_.close() : client_.interrupt();
+                          },
                       .on_input_end = [this] { on_input_end(); },
                       .urgency = net::Urgency::kUrgent});
   count_overhead();
@@ -191,11 +190,13 @@ bool ClientConnection::run_batch() {
   for (; ran < count && may_run(); ++ran) {
     const Parsed& request = batch[ran];
     const Argv argv = Argv(arguments_).subspan(request.first_argument, request.argument_count);
-    if (request.prepared.command == nullptr && !argv.empty() && looks_like_http(argv[0])) {
+    if (request.prepared.command == nullptr && !argv.empty() && resp::looks_like_http(argv[0])) {
       log::warn("closing client {}: it sent an HTTP request", to_string(client_.remote));
       client_.close();
     } else if (!argv.empty()) {
-      postponed_ = services_.dispatcher.execute(client_, argv, request.prepared) == Dispatcher::Outcome::kPostponed;
+      const Dispatcher::Outcome outcome = client_.proxy ? client_.proxy->execute(argv, request.prepared)
+                                                        : services_.dispatcher.execute(client_, argv, request.prepared);
+      postponed_ = outcome == Dispatcher::Outcome::kPostponed;
       if (postponed_) break;
     }
     connection_->input().consume(request.bytes);

@@ -95,6 +95,7 @@ void ClientLimits::check_clients() {
     // A client whose reply is held is waiting for us, and would not learn that its write has run.
     const bool waiting = client.suspended() || client.subscriptions > 0 || client.monitoring ||
                          client.link()->postponed() || client.link()->holds_write(Ticket{UINT64_MAX});
+    if (client.is_proxied()) return;  // It may be busy on another group. Its proxy has a timeout of its own.
     if (idle_seconds_ > 0 && !waiting && !was_stalled && now - client.last_active > Seconds(idle_seconds_))
       client.close();
   });

@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/base/version.h"
 #include "common/net/descriptors.h"
+#include "common/resp/errors.h"
 #include "common/tls/bind_list.h"
 #include "server/engine/clients.h"
 #include "server/engine/node_facts.h"
@@ -83,19 +84,34 @@ void Listeners::listen(std::int64_t port, const tls::Context* tls) {
                     std::back_inserter(listeners_));
 }
 
+bool Listeners::is_protected_from(const net::Address& remote) const {
+  return protected_mode_ && !needs_login() && !is_loopback(remote);
+}
+
+bool Listeners::is_full() const { return std::cmp_greater_equal(services_.clients.connected(), max_clients_); }
+
 void Listeners::accept(std::unique_ptr<net::Connection> connection) {
-  Clients& clients = services_.clients;
-  if (protected_mode_ && !needs_login() && !is_loopback(connection->remote())) {
+  if (is_protected_from(connection->remote())) {
     connection->write(kProtectedRefusal);
-    ++clients.stats.rejected;
+    ++services_.clients.stats.rejected;
     return;
   }
   if (keepalive_seconds_ > 0) connection->set_keepalive(static_cast<int>(keepalive_seconds_));
-  if (std::cmp_greater_equal(clients.connected(), max_clients_) ||
-      connection->descriptor() >= net::descriptors_for_clients()) {
+  if (is_full() || connection->descriptor() >= net::descriptors_for_clients()) {
     return overflow_.take(std::move(connection));
   }
-  clients.accept([&](Client& client) -> std::unique_ptr<ClientLink> {
+  serve(std::move(connection));
+}
+
+Result<Client*> Listeners::accept_channel(std::unique_ptr<net::Connection>& channel) {
+  const bool is_denied = is_protected_from(channel->remote());
+  if (!is_denied && !is_full()) return &serve(std::move(channel));
+  ++services_.clients.stats.rejected;
+  return Error{std::string(is_denied ? kProtectedRefusal : resp::kTooManyClients)};
+}
+
+Client& Listeners::serve(std::unique_ptr<net::Connection> connection) {
+  return services_.clients.accept([&](Client& client) -> std::unique_ptr<ClientLink> {
     return std::make_unique<ClientConnection>(services_, client, std::move(connection));
   });
 }

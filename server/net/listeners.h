@@ -28,6 +28,8 @@ class Listeners {
   // For another thread that accepts at these ports too, and passes its clients on.
   std::vector<Port> ports() const;
   void accept(std::unique_ptr<net::Connection> connection);
+  // For a client that came through a proxy. If it is refused, the error is its reply, and `channel` is left alone.
+  Result<Client*> accept_channel(std::unique_ptr<net::Connection>& channel);
 
   // Whether a new client has to log in. In protected mode, only then may it come from another machine.
   std::function<bool()> needs_login = [] { return false; };
@@ -36,6 +38,9 @@ class Listeners {
 
  private:
   void listen(std::int64_t port, const tls::Context* tls);
+  bool is_protected_from(const net::Address& remote) const;
+  bool is_full() const;
+  Client& serve(std::unique_ptr<net::Connection> connection);
 
   net::EventLoop& loop_;
   const Tls& tls_;

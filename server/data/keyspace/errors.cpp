@@ -9,7 +9,6 @@ Error wrong_type() { return {"WRONGTYPE Operation against a key holding the wron
 Error not_an_integer() { return {"ERR value is not an integer or out of range"}; }
 Error not_a_float() { return {"ERR value is not a valid float"}; }
 Error no_such_key() { return {"ERR no such key"}; }
-Error wrong_arity(std::string_view command) { return error("ERR wrong number of arguments for '{}' command", command); }
 Error invalid_expire_time(std::string_view command) {
   return error("ERR invalid expire time in '{}' command", command);
 }

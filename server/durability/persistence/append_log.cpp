@@ -297,7 +297,7 @@ void AppendLog::update_proof() {
 }
 
 Verdict AppendLog::admit(const Request& request) {
-  if (!request.has(Flag::kWrite)) return Verdict::admit();
+  if (!request.is_refused_with_writes()) return Verdict::admit();
   return Verdict::refuse(error("MISCONF Errors writing to the AOF file: {}", failure_->message));
 }
 

@@ -143,7 +143,7 @@ Status Saver::set_points(std::string_view text) {
 void Saver::update_gate() { enabled = job_.failure() && options_.stop_writes_on_error && has_save_points(); }
 
 Verdict Saver::admit(const Request& request) {
-  if (!request.has(Flag::kWrite)) return Verdict::admit();
+  if (!request.is_refused_with_writes()) return Verdict::admit();
   return Verdict::refuse(error(
       "MISCONF Writes are refused because the RDB file cannot be saved ({}). They resume once a save succeeds; see "
       "stop-writes-on-bgsave-error.",

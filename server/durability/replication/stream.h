@@ -39,6 +39,7 @@ class ReplicationStream final : private EffectSink {
   ReplOffset write_ping();
   ReplOffset write_ack_request();
   ReplOffset last_write_of(ClientId client) const;
+  void assume_written_by(ClientId client) { last_writes_[client] = end(); }  // Its writes came on another connection.
 
   void relay(std::string_view bytes, int db);
   void follow_branch(std::string id) { history_.branch(std::move(id), end()); }

@@ -304,7 +304,7 @@ std::string Access::explain(const Denial& denial, std::string_view user, bool na
 Verdict Access::admit(const Request& request) {
   const Client& client = request.client;
   if (!client.authenticated && needs_login() && !request.command.has(Flag::kNoAuth)) {
-    return Verdict::refuse(error("NOAUTH Authentication required."));
+    return Verdict::refuse(Error{resp::kNoAuth});
   }
   const std::optional<Denial> denial = client.user ? client.user->check(request.command, request.argv) : std::nullopt;
   if (!denial) return Verdict::admit();

@@ -4,8 +4,10 @@
 
 #include "server/data/keyspace/context.h"
 #include "server/engine/call.h"
+#include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/effects.h"
+#include "server/engine/proxy_hooks.h"
 
 namespace redoubt::server {
 namespace {
@@ -32,6 +34,7 @@ Outbox::Outbox(net::Scheduler& scheduler, const KeyspaceContext& keyspace, Dispa
 void Outbox::pass_on(Call& call, bool to_shard) {
   const std::string_view channel = call.argv[1];
   const std::string_view message = call.argv[2];
+  if (Client* client = dispatcher_.running_client(); client != nullptr && client->proxy) client->proxy->on_publish();
   const bool is_relayed = relay && !to_shard;
   if (is_relayed ? keyspace_.running.from_stream : keyspace_.replica) return;
   if (!holds_messages && held_.empty()) {

@@ -77,11 +77,9 @@ const PubSub::Names& PubSub::subscriptions(const Client& client, Kind kind) cons
 Verdict PubSub::admit(const Request& request) {
   if (request.client.subscriptions == 0 || request.client.protocol() == resp::Protocol::kResp3) return Verdict::admit();
   const std::string_view name = request.command.name;
-  if (name.ends_with("subscribe") || name == "ping" || name == "quit" || name == "reset") return Verdict::admit();
-  return Verdict::refuse(
-      error("ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this "
-            "context",
-            name));
+  // A proxy keeps this rule for its client, and has requests of its own to make.
+  if (request.client.is_proxied() || resp::is_allowed_while_subscribed(name)) return Verdict::admit();
+  return Verdict::refuse(resp::not_while_subscribed(name));
 }
 
 bool PubSub::remove(Client& client, Kind kind, std::string_view name) {

@@ -52,7 +52,7 @@ std::string flags_of(const Client& client, const Tracking::Options* tracking) {
 }
 
 Status id(Call& call) {
-  call.reply.integer(static_cast<std::int64_t>(call.client.id));
+  call.reply.integer(static_cast<std::int64_t>(call.client.shown_id));
   return {};
 }
 
@@ -67,7 +67,7 @@ Status list(Call& call) {
   std::string text;
   if (call.args.accept("id", 1)) {
     while (!call.args.done()) {
-      const Client* client = clients.find(static_cast<ClientId>(TRY(call.args.integer("Invalid client ID"))));
+      const Client* client = clients.find_shown(static_cast<ClientId>(TRY(call.args.integer("Invalid client ID"))));
       if (client != nullptr) text += commands.describe(*client) + '\n';
       TRY(call.check_reply_size(text.size()));  // One id may be named any number of times.
     }
@@ -87,7 +87,7 @@ Result<Filter> read_filter(Call& call) {
   Args& args = call.args;
   if (args.accept("id", 1)) {
     const auto wanted = static_cast<ClientId>(TRY(args.integer_in(1, INT64_MAX, "client-id should be greater than 0")));
-    return [wanted](const Client& client) { return client.id == wanted; };
+    return [wanted](const Client& client) { return client.shown_id == wanted; };
   }
   if (args.accept("maxage", 1)) {
     const std::int64_t seconds = TRY(args.integer("maxage is not an integer or out of range"));
@@ -142,7 +142,7 @@ Status unblock(Call& call) {
   if (call.argv.size() == 4 && !with_error && !equals_ignore_case(call.argv[3], "timeout")) {
     return error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
   }
-  Client* client = call.owner<ClientCommands>().clients().find(static_cast<ClientId>(TRY(call.args.integer())));
+  Client* client = call.owner<ClientCommands>().clients().find_shown(static_cast<ClientId>(TRY(call.args.integer())));
   const bool unblocks = client != nullptr && client->may_time_out();
   if (unblocks && with_error) {
     client->resume([](resp::Writer& reply) { reply.error("UNBLOCKED client unblocked via CLIENT UNBLOCK"); });
@@ -250,7 +250,7 @@ std::string ClientCommands::describe(const Client& client) const {
       "qbuf={} "
       "qbuf-free={} argv-mem=0 multi-mem={} obl=0 oll={} omem={} tot-mem={} events={} cmd={} user={} redir={} resp={} "
       "lib-name={} lib-ver={} tot-net-in={} tot-net-out={} tot-cmds={}",
-      static_cast<std::uint64_t>(client.id), to_string(client.remote), to_string(client.local),
+      static_cast<std::uint64_t>(client.shown_id), to_string(client.remote), to_string(client.local),
       link == nullptr ? -1 : link->connection().descriptor(), client.name, seconds_since(client.created),
       seconds_since(client.last_active), flags_of(client, tracking), client.db, subscribed(PubSub::Kind::kChannel),
       subscribed(PubSub::Kind::kPattern), subscribed(PubSub::Kind::kShard),

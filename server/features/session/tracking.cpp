@@ -17,8 +17,8 @@ Result<Options> read_options(Call& call) {
     if (args.accept("redirect", 1)) {
       if (options.redirect != ClientId{}) return error("ERR A client can only redirect to a single other client");
       options.redirect = static_cast<ClientId>(TRY(args.integer()));
-      if (call.owner<Tracking>().clients().find(options.redirect) == nullptr)
-        return error("ERR The client ID you want redirect to does not exist");
+      if (!call.client.is_proxied() && call.owner<Tracking>().clients().find(options.redirect) == nullptr)
+        return Error{resp::kNoSuchRedirect};
     } else if (args.accept("prefix", 1)) {
       options.prefixes.emplace(args.next());
     } else {
@@ -251,11 +251,13 @@ void Tracking::send_broadcasts() {
 
 void Tracking::send(ClientId id, std::optional<Argv> names) {
   Options& options = trackers_.at(id);
-  const bool redirected = options.redirect != ClientId{};
-  Client* receiver = clients_.find(redirected ? options.redirect : id);
+  Client* tracker = clients_.find(id);
+  const bool is_proxied = tracker != nullptr && tracker->is_proxied();  // Its proxy does the redirecting.
+  const bool redirected = options.redirect != ClientId{} && !is_proxied;
+  Client* receiver = redirected ? clients_.find(options.redirect) : tracker;
+  if (redirected && receiver != nullptr && receiver->is_proxied()) receiver = nullptr;
   if (receiver == nullptr) {
     options.broken_redirect = redirected;
-    Client* tracker = clients_.find(id);
     if (tracker == nullptr || tracker->protocol() != resp::Protocol::kResp3) return;
     return tracker->push([&](resp::Writer& out) {
       out.push(2);
@@ -263,7 +265,8 @@ void Tracking::send(ClientId id, std::optional<Argv> names) {
     });
   }
   // RESP2 has no pushes, except to a subscriber.
-  if (receiver->protocol() == resp::Protocol::kResp2 && (!redirected || receiver->subscriptions == 0)) return;
+  const bool takes_pushes = is_proxied || receiver->protocol() == resp::Protocol::kResp3;
+  if (!takes_pushes && (!redirected || receiver->subscriptions == 0)) return;
   receiver->push([&](resp::Writer& out) {
     out.push(out.resp3() ? 2 : 3);
     out.resp3() ? out.bulk("invalidate") : out.field("message").bulk("__redis__:invalidate");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/resp/errors.h"
 #include "server/data/keyspace/context.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
@@ -12,14 +13,14 @@ namespace redoubt::server {
 namespace {
 
 Status multi(Call& call) {
-  if (call.client.transaction) return error("ERR MULTI calls can not be nested");
+  if (call.client.transaction) return Error{resp::kNestedMulti};
   call.client.transaction = std::make_unique<Transaction>();
   call.reply.ok();
   return {};
 }
 
 Status discard(Call& call) {
-  if (!call.client.transaction) return error("ERR DISCARD without MULTI");
+  if (!call.client.transaction) return Error{resp::kDiscardWithoutMulti};
   call.owner<Transactions>().clients().end_transaction(call.client);
   call.reply.ok();
   return {};
@@ -27,11 +28,11 @@ Status discard(Call& call) {
 
 Status exec(Call& call) {
   Client& client = call.client;
-  if (!client.transaction) return error("ERR EXEC without MULTI");
+  if (!client.transaction) return Error{resp::kExecWithoutMulti};
   const std::unique_ptr<Transaction> transaction = std::move(client.transaction);
   const bool spoiled = call.owner<Transactions>().spoiled(client);
   call.owner<Transactions>().clients().end_transaction(client);
-  if (transaction->failed) return error("EXECABORT Transaction discarded because of previous errors.");
+  if (transaction->failed) return Error{resp::kEarlierErrors};
   if (spoiled) {
     call.reply.null_array();
     return {};
@@ -49,12 +50,14 @@ Status exec(Call& call) {
       break;  // It succeeded on the primary, so what follows might act on the wrong data.
     }
     // The transaction must run to its end, even once its replies are more than the node will keep.
-    if (client.connected() && !call.check_reply_size()) {
+    const auto wants_replies = [&] { return !client.closed() || (client.interrupted && client.is_proxied()); };
+    if (client.link() != nullptr && wants_replies() && !call.check_reply_size()) {
       log::warn("closing client {}: its transaction's replies exceed twice proto-max-bulk-len",
                 to_string(client.remote));
+      client.interrupted = false;
       client.close();
     }
-    if (client.closed()) call.reply.rewind(replies);
+    if (!wants_replies()) call.reply.rewind(replies);
   }
   client.in_exec = false;
   return {};
@@ -69,7 +72,7 @@ Flag exec_flags(const Command&, const Client& client, Argv) {
 }
 
 Status watch(Call& call) {
-  if (call.client.transaction) return error("ERR WATCH inside MULTI is not allowed");
+  if (call.client.transaction) return Error{resp::kWatchInMulti};
   while (!call.args.done()) call.owner<Transactions>().watch(call.client, call.args.key());
   call.reply.ok();
   return {};

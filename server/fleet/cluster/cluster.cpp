@@ -42,7 +42,9 @@ Cluster::Cluster(Registry& registry, Ticker& ticker, NodeFacts& facts, Replicati
   add_cluster_commands(registry, *this);
   router_.enabled = false;
   services_.dispatcher.add_gate(GateOrder::kSlots, router_);
-  registry.info.add("Cluster", [this](InfoWriter& info) { info.field("cluster_enabled", map_for_clients().ok()); });
+  registry.info.add("Cluster", [this](InfoWriter& info) {
+    info.field("cluster_enabled", services_.dispatcher.shows_cluster() && map_for_clients().ok());
+  });
   ticker.tick.connect([this] {
     if (map_) load.age(services_.loop.now());
     moves_.tick();

@@ -76,7 +76,7 @@ Verdict Router::admit(const Request& request) {
     case Route::kMoved:
       return Verdict::refuse(cluster_.map()->moved(*routed.slot));
     case Route::kCrossSlot:
-      return Verdict::refuse(error("CROSSSLOT Keys in request don't hash to the same slot"));
+      return Verdict::refuse(Error{resp::kCrossSlot});
     case Route::kWrongDatabase:
       return Verdict::refuse(error("ERR only database 0 can be used in cluster mode"));
     case Route::kNotLocalToScript:

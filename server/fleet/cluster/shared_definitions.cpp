@@ -6,7 +6,7 @@ namespace redoubt::server {
 
 std::string SharedDefinitions::take_changes(const Definitions& definitions) {
   std::string commands;
-  definitions.rebuild([&](resp::Argv command) { commands += resp::encode_request(command); });
+  definitions.rebuild([&](resp::Argv command) { commands += resp::encode_request(command); }, /*for_move=*/true);
   if (commands == commands_) return {};
   commands_ = commands;
 

@@ -100,7 +100,7 @@ Verdict PrimaryDriver::admit(const Request& request) {
     has_postponed_ = true;
     return Verdict::postpone();
   }
-  if (admission == Admission::kRun || !request.has(Flag::kWrite)) return Verdict::admit();
+  if (admission == Admission::kRun || !request.is_refused_with_writes()) return Verdict::admit();
   if (admission == Admission::kTooFewHolders) return Verdict::refuse({"NOREPLICAS Not enough good replicas to write."});
   return Verdict::refuse({"NOREPLICAS This primary has lost touch with its sentinels and replicas."});
 }
