@@ -12,7 +12,8 @@ T = TypeVar("T")
 Row = Mapping[str, Union[str, int, float, None]]
 Better = Literal["higher", "lower"]
 
-NAMES = {"redoubt": "Redoubt", "redis": "Redis", "valkey": "Valkey"}
+PEERS = {"redis": "Redis", "valkey": "Valkey", "haproxy": "HAProxy", "twemproxy": "twemproxy"}
+NAMES = {"redoubt": "Redoubt", **PEERS}
 RATIO = "ratio"
 
 
@@ -84,13 +85,17 @@ class Bench:
 def compared(samples: Mapping[str, Sequence[float]], better: Better) -> Row:
     """Each system's median, then the median and range over the rounds of Redoubt's figure over the better peer's."""
     medians = {kind: statistics.median(values) for kind, values in samples.items()}
-    row: dict[str, Union[str, float]] = {NAMES.get(kind, kind): median for kind, median in medians.items()}
-    peers = sorted((kind for kind in medians if kind in ("redis", "valkey")), key=lambda kind: medians[kind])
+    peers = sorted((kind for kind in medians if kind in PEERS), key=lambda kind: medians[kind])
     theirs = samples[peers[-1 if better == "higher" else 0]] if peers else []
-    if ratios := [ours / other for ours, other in zip(samples["redoubt"], theirs) if other > 0]:
-        row[RATIO] = statistics.median(ratios)
-    if len(ratios) > 1:
-        row["range"] = f"{_cell(min(ratios))}–{_cell(max(ratios))}"
+    return {**{NAMES.get(kind, kind): median for kind, median in medians.items()}, **ratios(samples["redoubt"], theirs)}
+
+
+def ratios(ours: Sequence[float], theirs: Sequence[float], heading: str = RATIO) -> Row:
+    """The median and range, over the rounds, of one figure over the other."""
+    each = [one / other for one, other in zip(ours, theirs) if other > 0]
+    row: dict[str, Union[str, float]] = {heading: statistics.median(each)} if each else {}
+    if len(each) > 1:
+        row["range"] = f"{_cell(min(each))}–{_cell(max(each))}"
     return row
 
 

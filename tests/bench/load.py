@@ -16,11 +16,20 @@ SET = ["SET", f"key:{RANDOM}", VALUE]
 GET = ["GET", f"key:{RANDOM}"]
 
 
+def _pin(server: Server, core: int) -> Server:
+    for thread in psutil.Process(server.pid).threads():
+        os.sched_setaffinity(thread.id, {core})
+    return server
+
+
 def pinned(server: Server) -> Server:
     """To the first core, leaving the last to the load generator."""
-    for thread in psutil.Process(server.pid).threads():
-        os.sched_setaffinity(thread.id, {min(os.sched_getaffinity(0))})
-    return server
+    return _pin(server, min(os.sched_getaffinity(0)))
+
+
+def beside_generator(server: Server) -> Server:
+    """To the last core, leaving the first to what is measured."""
+    return _pin(server, max(os.sched_getaffinity(0)))
 
 
 def encoded(commands: Iterable[Words]) -> list[bytes]:
