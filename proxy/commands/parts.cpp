@@ -86,7 +86,8 @@ std::string_view best_of(std::span<const PartReply> parts) {
 
 std::vector<SlotPart> split_by_slot(const Command& command, Argv argv) {
   const std::size_t step = command.handling == Handling::kSplitPairs ? 2 : 1;
-  if ((argv.size() - 1) % step != 0) return {};
+  // Any node refuses this for its count of arguments, as it would have the whole had it not seen the slots first.
+  if ((argv.size() - 1) % step != 0) return {{slot_of(argv[1]), resp::encode_request({argv[0], argv[1]}), {}}};
   std::map<Slot, std::vector<std::uint32_t>> by_slot;
   for (std::uint32_t key = 0; 1 + key * step < argv.size(); ++key)
     by_slot[slot_of(argv[1 + key * step])].push_back(key);
