@@ -75,6 +75,11 @@ void print_group(const json::value& group) {
   if (group.as_object().contains("source"))
     print_line(fmt::format("It copies {} until its cut-over.", field(group, "source")));
   print_table(group.at("nodes").as_array(), node_columns());
+  const json::value* proxies = group.as_object().if_contains("proxies");
+  if (proxies == nullptr || proxies->as_array().empty()) return;
+  print_line();
+  print_table(proxies->as_array(),
+              {{"PROXY", "name"}, {"FROM", "address"}, {"NODE", "node"}, {"CONNECTIONS", "channels"}});
 }
 
 void print_cluster(const json::value& cluster) {

@@ -21,6 +21,18 @@ void read_setting(NodeStats& figures, std::string_view field, std::string_view v
   figures.settings[name] = value;
 }
 
+// From "name=web-1/127.0.0.1:6379,addr=10.0.0.9:40112,channels=3".
+ProxyLink read_proxy(std::string_view fields) {
+  ProxyLink proxy;
+  for (const std::string_view field : split(fields, ',')) {
+    const std::string_view value = field.substr(field.find('=') + 1);
+    if (field.starts_with("name=")) proxy.name = value;
+    if (field.starts_with("addr=")) proxy.address = value;
+    if (field.starts_with("channels=")) proxy.channels = std::max<std::int64_t>(0, parse_integer(value).value_or(0));
+  }
+  return proxy;
+}
+
 }  // namespace
 
 NodeStats parse_info(std::string_view info) {
@@ -43,6 +55,7 @@ NodeStats parse_info(std::string_view info) {
       {"write_batches", &NodeStats::write_batches},
       {"connected_slaves", &NodeStats::replicas}};
   constexpr std::string_view kKeys = "keys=";
+  constexpr std::string_view kProxy = "proxy";
   NodeStats figures;
   for (const std::string_view line : split(info, '\n')) {
     const std::size_t colon = line.find(':');
@@ -54,6 +67,8 @@ NodeStats parse_info(std::string_view info) {
       figures.*number->second = parse_integer(value).value_or(0);
     } else if (name.starts_with("db") && value.starts_with(kKeys)) {
       figures.keys += parse_integer(split(value.substr(kKeys.size()), ',').front()).value_or(0);
+    } else if (name.starts_with(kProxy) && parse_integer(name.substr(kProxy.size()))) {
+      figures.proxies.push_back(read_proxy(value));
     } else if (name == "replica_round_trip_usec") {
       figures.replica_round_trip = Micros(parse_integer(value).value_or(0));
     } else if (name == "loading") {

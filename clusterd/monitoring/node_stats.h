@@ -15,6 +15,12 @@
 
 namespace redoubt::clusterd {
 
+struct ProxyLink {
+  std::string name;
+  std::string address;
+  std::int64_t channels = 0;
+};
+
 struct NodeStats {
   UnixMillis at{};
   Micros round_trip{};
@@ -46,6 +52,7 @@ struct NodeStats {
   std::string settings_overridden;              // The names of the group's settings that CONFIG SET has replaced.
   std::string settings_error;
   bool refuses_to_join = false;  // It was given data after it was found empty.
+  std::vector<ProxyLink> proxies;
 
   std::int64_t counted_memory() const { return used_memory - uncounted_memory; }
 };

@@ -110,7 +110,7 @@ Outcome create_group(const Context& context, const CallPtr& call) {
 }
 
 Outcome list_groups(const Context& context, const CallPtr& call) {
-  reply_group_list(context, call, group_json);
+  reply_group_list(context, call, call->text("name") ? whole_group_json : group_json);
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include "clusterd/health/role_checks.h"
 #include "clusterd/routes/context.h"
 #include "clusterd/ui/assets.h"
+#include "common/http/exposition.h"
 
 namespace redoubt::clusterd {
 
@@ -96,7 +97,7 @@ void serve_site(const Context& context, Access& access, const std::function<Daem
   access.identify(request, [&context, counters, responder](const Result<Actor, Problem>& actor) {
     if (!actor) return responder->respond(to_response(actor.error()));
     responder->respond({200,
-                        {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                        {{"Content-Type", std::string(http::kExpositionType)}},
                         render_metrics(context.state(), counters(), context.loop.wall())});
   });
 }

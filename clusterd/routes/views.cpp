@@ -140,6 +140,22 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   return shown;
 }
 
+json::object whole_group_json(const FleetState& state, const topology::Group& group) {
+  json::object shown = group_json(state, group);
+  json::array& proxies = shown["proxies"].emplace_array();
+  const GroupReport report = report_group(state, group);
+  for (const NodeReport& node : report.nodes) {
+    if (node.history == nullptr || node.state == NodeState::kDown) continue;
+    for (const ProxyLink& proxy : node.history->latest->proxies) {
+      proxies.push_back(json::object{{"name", printable(proxy.name)},
+                                     {"address", printable(proxy.address)},
+                                     {"node", net::to_string(node.node.address)},
+                                     {"channels", proxy.channels}});
+    }
+  }
+  return shown;
+}
+
 Schema group_state_schema() { return choice({"healthy", "degraded", "down", "unknown"}); }
 
 Schema group_schema() {
@@ -149,18 +165,25 @@ Schema group_schema() {
                                  {"primary", text(), "The primary's host:port."},
                                  {"primary_id", text()},
                                  {"state", group_state_schema()}});
+  const Schema proxy = object({{"name", text(), "What it calls itself: its host's name, and where it listens."},
+                               {"address", text(), "The host:port that its link comes from."},
+                               {"node", text(), "The host:port of the node that it links to."},
+                               {"channels", integer(), "The connections that it carries on that link."}})
+                           .named("ProxyLink");
   return with_shown_settings(summary)
       .with({{"cluster", text().nullable()},
              {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},
              optional("source", text(), "The outside server that the group copies until its cut-over."),
              {"size", integer(1), "Its number of nodes. One that is being replaced and its replacement count as one."},
-             {"nodes", array(node_schema(), 1)}})
+             {"nodes", array(node_schema(), 1)},
+             optional("proxies", array(proxy),
+                      "The proxies that its nodes see. Only if the group was asked for by name.")})
       .named("Group");
 }
 
 void reply_group(const Context& context, Call& call, const std::string& name) {
   const Result<const topology::Group*, Problem> group = context.group(name);
-  group ? call.reply(group_json(context.state(), **group)) : call.fail(group.error());
+  group ? call.reply(whole_group_json(context.state(), **group)) : call.fail(group.error());
 }
 
 std::string group_tag(const topology::Group& group) {

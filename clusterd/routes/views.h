@@ -13,6 +13,8 @@ json::object fleet_json(const FleetState& state);   // What the topology and its
 json::object verdict_json(const Checkup& checkup);  // The fleet's health in a word and in a sentence.
 json::object node_json(const topology::Group& group, const NodeReport& report);
 json::object group_json(const FleetState& state, const topology::Group& group);
+// With its proxies too. Each proxy of a cluster links to every group, which would swell a list of them all.
+json::object whole_group_json(const FleetState& state, const topology::Group& group);
 
 Schema sentinel_schema();
 Schema fleet_schema();

@@ -281,6 +281,8 @@ export interface components {
       primary_id: string;
       /** @description The zone that is preferred for the primary. Empty, the default, prefers none. */
       primary_zone: string;
+      /** @description The proxies that its nodes see. Only if the group was asked for by name. */
+      proxies?: components["schemas"]["ProxyLink"][];
       /** @description Sentinels that must suspect the primary. The default is a majority. */
       quorum: number;
       /**
@@ -703,6 +705,16 @@ export interface components {
       /** @description Why it is not eligible. */
       reason: string | null;
     };
+    ProxyLink: {
+      /** @description The host:port that its link comes from. */
+      address: string;
+      /** @description The connections that it carries on that link. */
+      channels: number;
+      /** @description What it calls itself: its host's name, and where it listens. */
+      name: string;
+      /** @description The host:port of the node that it links to. */
+      node: string;
+    };
     Readiness: {
       cross_slot_commands: {
         client: string;
@@ -875,6 +887,7 @@ export type PlacementStep = components["schemas"]["PlacementStep"];
 export type Plan = components["schemas"]["Plan"];
 export type Problem = components["schemas"]["Problem"];
 export type Promotion = components["schemas"]["Promotion"];
+export type ProxyLink = components["schemas"]["ProxyLink"];
 export type Readiness = components["schemas"]["Readiness"];
 export type Resilience = components["schemas"]["Resilience"];
 export type Role = components["schemas"]["Role"];

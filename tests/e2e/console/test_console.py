@@ -46,6 +46,13 @@ def test_a_group_with_punctuation_in_its_name_can_be_opened_and_edited(lab):
     run_browser("group.js", fleet, name=name)
 
 
+def test_a_groups_page_lists_its_proxies(lab):
+    fleet = lab.fleet(sentinels=1)
+    [primary] = fleet.create_group("orders", 1)
+    proxy = fleet.start_proxy("orders")
+    run_browser("proxies.js", fleet, primary=primary.address, proxy=proxy.address, pid=proxy.pid)
+
+
 def test_the_history_is_filtered_and_says_what_is_missing(lab):
     fleet = lab.fleet(sentinels=1)
     lose_audit_entries(fleet)

@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import { useGroup, useHealth, useSummary } from "../../api/fleet";
-import type { Group, Node } from "../../api/types";
+import type { Group, Node, ProxyLink } from "../../api/types";
 import { Card, NotFound, Page, Tabs } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
 import { Place } from "../../components/Place";
@@ -99,10 +99,18 @@ const NODE_COLUMNS: Column<Node>[] = [
   { title: "Actions", kind: "actions", cell: (node) => node.role === "replica" && <RemoveNode node={node} /> },
 ];
 
+const PROXY_COLUMNS: Column<ProxyLink>[] = [
+  { title: "Proxy", kind: "data", cell: (proxy) => <code>{proxy.name}</code> },
+  { title: "From", cell: (proxy) => <code>{proxy.address}</code> },
+  { title: "Node", cell: (proxy) => <code>{proxy.node}</code> },
+  { title: "Connections", kind: "number", cell: (proxy) => count(proxy.channels) },
+];
+
 function Summary({ group }: { group: Group }) {
   const findings = useHealth({ group: group.name }).data?.findings ?? [];
   const sentinels = useSummary().data?.sentinels ?? [];
   const nodes = [primaryOf(group) ?? [], replicasOf(group)].flat();
+  const proxies = group.proxies ?? [];
   return (
     <>
       {findings.length > 0 && (
@@ -114,6 +122,16 @@ function Summary({ group }: { group: Group }) {
       <Card title="Nodes" actions={<AddReplica group={group} />}>
         <Table label="Nodes" rows={nodes} rowKey={(node) => node.id} columns={NODE_COLUMNS} />
       </Card>
+      {proxies.length > 0 && (
+        <Card title="Proxies">
+          <Table
+            label="Proxies"
+            rows={proxies}
+            rowKey={(proxy) => `${proxy.node} ${proxy.address}`}
+            columns={PROXY_COLUMNS}
+          />
+        </Card>
+      )}
       <Charts of={groupPath(group.name)} />
       <Card title="Connect">
         {group.cluster ? (
