@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/host/proxies.h"
 #include "common/base/text.h"
 #include "common/certs/certificate.h"
 #include "common/config/settings.h"
@@ -40,7 +41,15 @@ Outcome take_label(const Arguments& arguments, std::string_view option, const co
   return taken ? Outcome() : misuse(fmt::format("{}: {}", option, taken.error().message));
 }
 
+Status take_proxies(const Arguments& arguments, setup::HostSettings& settings) {
+  if (arguments.has("--proxy") && arguments.has("--no-proxy")) return error("give --proxy or --no-proxy, not both");
+  if (names_proxies(arguments)) settings.proxies = TRY(choose_proxies(arguments.texts("--proxy"), settings));
+  return check_proxy_ports(settings);
+}
+
 }  // namespace
+
+bool names_proxies(const Arguments& arguments) { return arguments.has("--proxy") || arguments.has("--no-proxy"); }
 
 std::vector<Option> host_options() {
   return {text("--zone", "Its rack or availability zone. A group's nodes are put in different zones."),
@@ -50,7 +59,11 @@ std::vector<Option> host_options() {
                "40% of the machine's memory."),
           text("--address", "The IP address or DNS name at which hosts and applications reach it, if it has several."),
           text("--host-name", "Its name in the fleet. The default is the machine's."),
-          texts("--alias", "Another name or address for its certificate, such as a load balancer's; may be repeated.")};
+          texts("--alias", "Another name or address for its certificate, such as a load balancer's; may be repeated."),
+          texts("--proxy",
+                "NAME or NAME=PORT: run a proxy for that group or cluster, on a port from 7379; may be repeated. The "
+                "default is the inviting host's."),
+          flag("--no-proxy", "Run no proxy.")};
 }
 
 Result<setup::HostSettings, Failure> with_options(setup::HostSettings settings, const Arguments& arguments) {
@@ -69,6 +82,7 @@ Result<setup::HostSettings, Failure> with_options(setup::HostSettings settings, 
     settings.node_memory = config::parse_bytes(arguments.text("--node-memory")).value_or(0);
     if (settings.node_memory < kMemoryStep) return misuse("--node-memory takes a size from 16mb, such as 512mb or 2gb");
   }
+  if (const Status taken = take_proxies(arguments, settings); !taken) return misuse(taken.error().message);
   return settings;
 }
 

@@ -11,6 +11,7 @@
 namespace redoubt::cli {
 
 std::vector<Option> host_options();
+bool names_proxies(const Arguments& arguments);
 
 // `settings` with whatever the options give in place of its own.
 Result<setup::HostSettings, Failure> with_options(setup::HostSettings settings, const Arguments& arguments);

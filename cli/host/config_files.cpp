@@ -7,6 +7,7 @@
 
 #include "common/base/crypto.h"
 #include "common/base/files.h"
+#include "common/config/command_line.h"
 #include "common/config/settings.h"
 #include "common/config/statement.h"
 #include "common/setup/install_file.h"
@@ -17,6 +18,8 @@ namespace {
 using config::Statement;
 using config::Statements;
 using Notes = std::vector<std::string>;
+
+constexpr const char* kProxyUser = "redoubt-proxy";  // At the sentinels.
 
 Statements operator+(Statements first, const Statements& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -41,17 +44,21 @@ Statements every_daemon(const Folders& folders) {
           {"tls-cluster", {"yes"}}};
 }
 
+std::vector<std::string> bound_hosts(const setup::HostSettings& settings) {
+  if (settings.address == "127.0.0.1" || settings.address == "localhost") return {settings.address};
+  return {settings.address, "127.0.0.1"};
+}
+
 Statements every_member(const Folders& folders, const setup::HostSettings& settings) {
   Statements own{{"include", {folders.host().login()}},
-                 {"bind", {settings.address}},
+                 {"bind", bound_hosts(settings)},
                  {"port", {"0"}},
                  {"host-name", {settings.name}}};
-  if (settings.address != "127.0.0.1" && settings.address != "localhost") own[1].words.emplace_back("127.0.0.1");
   if (!settings.zone.empty()) own.push_back({"availability-zone", {settings.zone}});
   return every_daemon(folders) + own;
 }
 
-Statements node_statements(const Folders& folders, const setup::HostRecord& record) {
+Result<Statements> node_statements(const Folders& folders, const setup::HostRecord& record) {
   return every_member(folders, record.settings) +
          Statements{{"managed", {"yes"}},
                     {"sentinels", {sentinel_list(record)}},
@@ -59,21 +66,40 @@ Statements node_statements(const Folders& folders, const setup::HostRecord& reco
 }
 
 // The first sentinel founds the fleet once. If it lost its directory later, it would found a second.
-Statements sentinel_statements(const Folders& folders, const setup::HostRecord& record) {
+Result<Statements> sentinel_statements(const Folders& folders, const setup::HostRecord& record) {
+  const std::string password = TRY(config::read_secret("", folders.host().proxy_password()));
   return every_member(folders, record.settings) +
          Statements{{"tls-port", {std::to_string(setup::kSentinelPort)}},
                     {"peers", {sentinel_list(record)}},
-                    {"join", {record.is_first && !record.has_served ? "no" : "yes"}}};
+                    {"join", {record.is_first && !record.has_served ? "no" : "yes"}},
+                    {"user", {kProxyUser, "on", "#" + sha256_hex(password), "+sentinel|routes"}}};
 }
 
-Statements clusterd_statements(const Folders& folders, const setup::HostRecord& record) {
+Result<Statements> clusterd_statements(const Folders& folders, const setup::HostRecord& record) {
   return every_daemon(folders) + Statements{{"listen", {net::to_string({record.settings.address, setup::kApiPort})}},
                                             {"https", {"yes"}},
                                             {"sentinels", {sentinel_list(record)}},
                                             {"host-dir", {folders.host().path}}};
 }
 
-constexpr std::pair<const char*, Statements (*)(const Folders&, const setup::HostRecord&)> kConfigFiles[] = {
+Statements proxy_statements(const setup::ProxyDirectory& directory, const setup::HostRecord& record,
+                            std::uint16_t port) {
+  Statement listen{"tls-listen"};
+  for (const std::string& host : bound_hosts(record.settings)) listen.words.push_back(net::to_string({host, port}));
+  Statements statements{listen,
+                        {"sentinels", {sentinel_list(record)}},
+                        {"sentinel-user", {kProxyUser}},
+                        {"sentinel-pass-file", {directory.password()}},
+                        {"tls-ca-cert-file", {directory.authority()}},
+                        {"tls-cert-file", {directory.certificate()}},
+                        {"tls-key-file", {directory.key()}},
+                        {"tls-auth-clients", {"no"}},
+                        {"tls-cluster", {"yes"}}};
+  if (!record.settings.zone.empty()) statements.push_back({"availability-zone", {record.settings.zone}});
+  return statements;
+}
+
+constexpr std::pair<const char*, Result<Statements> (*)(const Folders&, const setup::HostRecord&)> kConfigFiles[] = {
     {"node.conf", node_statements}, {"sentinel.conf", sentinel_statements}, {"clusterd.conf", clusterd_statements}};
 
 std::string line_of(const Statement& statement) {
@@ -83,7 +109,7 @@ std::string line_of(const Statement& statement) {
 }
 
 std::string heading_of(std::string_view body) {
-  return fmt::format("# Written by `redoubt host` ({}). Put your own settings in /etc/redoubt/*.conf.\n",
+  return fmt::format("# Written by `redoubt host` ({}). Put your own settings in the file that includes this one.\n",
                      sha256_hex(body).substr(0, 12));
 }
 
@@ -108,7 +134,8 @@ Status write_generated(const std::string& path, const std::string& body, Notes& 
 void note_overridden(const Statements& own, const Statements& generated, Notes& notes) {
   for (const Statement& statement : own) {
     const auto same = std::ranges::find(generated, statement.name, &Statement::name);
-    const bool differs = same != generated.end() && same->words != statement.words && statement.name != "include";
+    const bool adds_up = statement.name == "include" || statement.name == "user";
+    const bool differs = same != generated.end() && same->words != statement.words && !adds_up;
     if (!differs && statement.name != "requirepass") continue;
     notes.push_back(fmt::format("{}: this `{}` is now overridden. To keep it, move it to the end of that file.",
                                 statement.origin, statement.name));
@@ -130,6 +157,32 @@ Status include_generated(const std::string& path, const std::string& generated_p
       static_cast<unsigned>(std::filesystem::status(target).permissions()), target);
 }
 
+Status write_included(const std::string& own_path, const std::string& generated_path, const Statements& statements,
+                      Notes& notes) {
+  std::string body;
+  for (const Statement& statement : statements) body += line_of(statement);
+  TRY(write_generated(generated_path, body, notes));
+  return include_generated(own_path, generated_path, statements, notes);
+}
+
+Status write_proxy_files(const Folders& folders, const setup::HostRecord& record, Notes& notes) {
+  if (record.settings.proxies.empty()) return {};
+  const setup::ProxyDirectory directory = folders.host().proxies();
+  TRY(setup::install_file(directory.password(), TRY(read_file(folders.host().proxy_password())), 0640));
+  for (const setup::HostProxy& proxy : record.settings.proxies) {
+    const std::string own_path = fmt::format("{}/{}.conf", directory.path, proxy.name);
+    if (std::error_code failure; !std::filesystem::exists(own_path, failure)) {
+      TRY(setup::install_file(
+          own_path,
+          fmt::format("# For redoubt-proxy@{}.service. `redoubt-proxy --help` lists every setting.\n", proxy.name),
+          0640));
+    }
+    TRY(write_included(own_path, fmt::format("{}/{}.conf", directory.generated(), proxy.name),
+                       proxy_statements(directory, record, proxy.port), notes));
+  }
+  return {};
+}
+
 }  // namespace
 
 Status check_config_files(const Folders& folders) {
@@ -147,13 +200,10 @@ Status check_config_files(const Folders& folders) {
 Result<Notes> write_config_files(const Folders& folders, const setup::HostRecord& record) {
   Notes notes;
   for (const auto& [name, statements_of] : kConfigFiles) {
-    const Statements statements = statements_of(folders, record);
-    const std::string generated_path = folders.host().path + "/" + name;
-    std::string body;
-    for (const Statement& statement : statements) body += line_of(statement);
-    TRY(write_generated(generated_path, body, notes));
-    TRY(include_generated(folders.etc() + "/" + name, generated_path, statements, notes));
+    const Statements statements = TRY(statements_of(folders, record));
+    TRY(write_included(folders.etc() + "/" + name, folders.host().path + "/" + name, statements, notes));
   }
+  TRY(write_proxy_files(folders, record, notes));
   TRY(write_generated(folders.host().path + "/node.env", "PORT_FLAG=--tls-port\n", notes));
   return notes;
 }

@@ -1,5 +1,5 @@
 // The daemons' settings. Each of the operator's files in /etc/redoubt includes a generated one of the same name in
-// /etc/redoubt/host, so that the two never write over each other.
+// /etc/redoubt/host, so that the two never write over each other. So do the proxies', in /etc/redoubt-proxy.
 #pragma once
 
 #include <string>

@@ -25,6 +25,7 @@ namespace redoubt::cli {
 namespace {
 
 constexpr const char* kServiceUser = "redoubt";
+constexpr const char* kProxyServiceUser = "redoubt-proxy";
 constexpr Seconds kTimeToServe{60};
 
 struct Owner {
@@ -32,23 +33,33 @@ struct Owner {
   gid_t group;
 };
 
-Result<Owner> find_service_user(const Folders& folders) {
+Result<Owner> find_user(const Folders& folders, const char* name) {
   const passwd* found = nullptr;
   if (folders.root.empty()) {
-    found = getpwnam(kServiceUser);
+    found = getpwnam(name);
   } else if (std::FILE* users = std::fopen((folders.root + "/etc/passwd").c_str(), "re")) {
     do found = fgetpwent(users);
-    while (found != nullptr && std::string_view(found->pw_name) != kServiceUser);
+    while (found != nullptr && std::string_view(found->pw_name) != name);
     std::fclose(users);
   }
-  if (found == nullptr) return error("there is no user {}: run share/redoubt/set-up-host first", kServiceUser);
+  if (found == nullptr) return error("there is no user {}: run share/redoubt/set-up-host first", name);
   return Owner{found->pw_uid, found->pw_gid};
 }
 
-Status make_directory(const std::string& path, Owner owner) {
+Status make_directory(const std::string& path, Owner owner, mode_t mode = 0750) {
   const bool made = (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) &&
-                    ::chown(path.c_str(), owner.user, owner.group) == 0 && ::chmod(path.c_str(), 0750) == 0;
+                    ::chown(path.c_str(), owner.user, owner.group) == 0 && ::chmod(path.c_str(), mode) == 0;
   return made ? Status() : errno_error("cannot make " + path);
+}
+
+// Made on every host, since the cluster daemon's sandbox opens only a directory that is there when it starts.
+Status make_proxy_directories(const Folders& folders, Owner service) {
+  const gid_t proxies = TRY(find_user(folders, kProxyServiceUser)).group;
+  const setup::ProxyDirectory directory = folders.host().proxies();
+  TRY(make_directory(directory.path, {geteuid(), proxies}, 0755));
+  TRY(make_directory(directory.generated(), {geteuid(), proxies}));
+  // The cluster daemon is not in the proxies' group, so its files there must inherit that.
+  return make_directory(directory.tls(), {service.user, proxies}, S_ISGID | 0755);
 }
 
 Status check_no_data(const Folders& folders) {
@@ -128,6 +139,11 @@ Status Installation::check_ports(const setup::HostSettings& settings, std::int64
   std::vector<std::int64_t> ports;
   if (!record_ || record_->settings.address != settings.address) ports = {setup::kSentinelPort, setup::kApiPort};
   for (std::int64_t i = first_node; i < settings.nodes; ++i) ports.push_back(setup::kFirstNodePort + i);
+  for (const setup::HostProxy& proxy : settings.proxies) {
+    const bool has_it =
+        record_ && std::ranges::count(record_->settings.proxies, proxy.port, &setup::HostProxy::port) > 0;
+    if (!has_it) ports.push_back(proxy.port);
+  }
   os::AsioLoop loop;
   for (const std::int64_t port : ports) {
     TRY(loop.listen({settings.address, static_cast<std::uint16_t>(port)}, [](auto) {}));
@@ -138,7 +154,7 @@ Status Installation::check_ports(const setup::HostSettings& settings, std::int64
 }
 
 Status Installation::prepare(const setup::HostSettings& settings) const {
-  const Owner service = TRY(find_service_user(folders_));
+  const Owner service = TRY(find_user(folders_, kServiceUser));
   TRY(check_no_data(folders_));
   TRY(check_config_files(folders_));
   TRY(check_ports(settings, 0));
@@ -146,6 +162,7 @@ Status Installation::prepare(const setup::HostSettings& settings) const {
   const setup::HostDirectory directory = folders_.host();
   TRY(make_directory(directory.path, {geteuid(), service.group}));
   TRY(make_directory(directory.tls(), service));
+  TRY(make_proxy_directories(folders_, service));
   if (certs::load<certs::Key>(directory.key())) return {};
   return setup::install_file(directory.key(), TRY(certs::Key::make()).pem(), 0600);
 }
@@ -155,6 +172,7 @@ Status Installation::store_secrets(const setup::Welcome& welcome) {
   TRY(setup::install_file(directory.authority(), welcome.authority, 0644));
   TRY(setup::install_file(directory.authority_key(), welcome.authority_key, 0600));
   TRY(setup::install_file(directory.login(), welcome.login, 0640));
+  TRY(setup::install_file(directory.proxy_password(), welcome.proxy_password + "\n", 0640));
   notes_.push_back(fmt::format("{} now holds this fleet's secret.", folders_.fleet_secret()));
   return setup::install_file(folders_.fleet_secret(), fmt::format("{}\n", fmt::join(welcome.fleet_secrets, "\n")), 0640,
                              directory.path);
@@ -175,10 +193,14 @@ Status Installation::write_configs() {
 
 Status Installation::start() {
   TRY(renew_certificates(folders_.host(), names_in_use(record_->settings), setup::kCertificateLifetime, wall_now()));
+  if (!record_->settings.proxies.empty()) TRY(copy_certificates_to_proxies(folders_.host()));
   TRY(write_configs());
   TRY(start_services(record_->settings, record_->restart_due));
   setup::HostRecord started = *record_;
   started.restart_due = false;
+  TRY(save(started));  // If a proxy fails to start, the next try must not restart the nodes again.
+  TRY(start_proxies(started));
+  started.outdated_proxies.clear();
   return save(started);
 }
 
@@ -208,7 +230,8 @@ Result<setup::Welcome> make_fleet_secrets() {
                         .fleet_secrets = {random_hex(64)},
                         .login = fmt::format("# Of nodes and sentinels. A host that joins gets a copy of this file.\n"
                                              "requirepass {}\n",
-                                             random_hex(48))};
+                                             random_hex(48)),
+                        .proxy_password = random_hex(48)};
 }
 
 }  // namespace redoubt::cli

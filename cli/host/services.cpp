@@ -26,6 +26,14 @@ Status systemctl(std::vector<std::string> words) {
   return {};
 }
 
+Status start_unit(const std::string& unit, bool restart) {
+  const Status started = systemctl({restart ? "restart" : "start", unit});
+  if (started) return {};
+  return error("{}. `journalctl -u {}` says why. Then run this command again", started.error().message, unit);
+}
+
+std::string proxy_unit(const std::string& name) { return fmt::format("redoubt-proxy@{}.service", name); }
+
 }  // namespace
 
 Status reload_units() { return systemctl({"daemon-reload"}); }
@@ -40,10 +48,18 @@ Status start_services(const setup::HostSettings& settings, bool restart) {
   TRY(systemctl(enable));
   TRY(systemctl({"disable", "--quiet", "redoubt-server.service"}));  // With no port of its own, it could not start.
   // One at a time, so that a node that stops has a sentinel to hand over through.
-  for (const std::string& unit : units) {
-    if (const Status started = systemctl({restart ? "restart" : "start", unit}); !started) {
-      return error("{}. `journalctl -u {}` says why. Then run this command again", started.error().message, unit);
-    }
+  for (const std::string& unit : units) TRY(start_unit(unit, restart));
+  return {};
+}
+
+Status start_proxies(const setup::HostRecord& record) {
+  for (const std::string& name : record.outdated_proxies) {
+    TRY(systemctl({"disable", "--quiet", proxy_unit(name)}));
+    TRY(systemctl({"stop", proxy_unit(name)}));
+  }
+  for (const setup::HostProxy& proxy : record.settings.proxies) {
+    TRY(systemctl({"enable", "--quiet", proxy_unit(proxy.name)}));
+    TRY(start_unit(proxy_unit(proxy.name), /*restart=*/false));
   }
   return {};
 }

@@ -9,5 +9,7 @@ namespace redoubt::cli {
 Status reload_units();
 // Enables and starts them, and waits until they are ready. Those that run go on, unless `restart`.
 Status start_services(const setup::HostSettings& settings, bool restart);
+// The same for its proxies, once the outdated ones have stopped.
+Status start_proxies(const setup::HostRecord& record);
 
 }  // namespace redoubt::cli

@@ -7,6 +7,7 @@
 #include "cli/host/choices.h"
 #include "cli/host/installation.h"
 #include "cli/host/joining.h"
+#include "cli/host/proxies.h"
 #include "cli/host/update_checks.h"
 #include "common/base/text.h"
 #include "common/certs/pem_files.h"
@@ -54,11 +55,16 @@ void print_invitations(const json::value& invitations) {
 
 json::object describe_host(const Folders& folders, const setup::HostRecord& record) {
   const setup::HostSettings& settings = record.settings;
+  json::array proxies;
+  for (const setup::HostProxy& proxy : settings.proxies) {
+    proxies.push_back(json::object{{"name", proxy.name}, {"address", net::to_string({settings.address, proxy.port})}});
+  }
   return {{"name", settings.name},
           {"zone", settings.zone.empty() ? json::value() : json::value(settings.zone)},
           {"address", settings.address},
           {"nodes", settings.nodes},
           {"node_memory", settings.node_memory},
+          {"proxies", proxies},
           {"url", api_url(settings)},
           {"token_file", folders.admin_token()},
           {"authority_file", folders.host().authority()},
@@ -72,6 +78,10 @@ void print_host(const json::value& host) {
                          host.at("nodes") == 1 ? "node" : "nodes", as_bytes(host.at("node_memory"))));
   print_line();
   print_line(fmt::format("Applications use TLS, and ask the hosts' sentinels on port {}.", setup::kSentinelPort));
+  for (const json::value& proxy : host.at("proxies").as_array()) {
+    print_line(fmt::format("  Proxy      {} serves {} to any client, in place of the sentinels",
+                           field(proxy, "address"), field(proxy, "name")));
+  }
   print_line(fmt::format("  Authority  {}", field(host, "authority_file")));
   print_line(fmt::format("  Password   in {}, for sentinels and nodes", field(host, "password_file")));
   print_line(fmt::format("The console is at {}, and its token in {}.", field(host, "url"), field(host, "token_file")));
@@ -128,6 +138,11 @@ Outcome change_settings(Installation& installation, const setup::HostSettings& w
   TRY(checked(installation.check_ports(wanted, before.nodes)));
   TRY(refuse_harm(installation, wanted, arguments));
   record.restart_due = record.restart_due || needs_restart(before, wanted);
+  for (std::string& name : outdated_proxies(before, wanted)) {
+    if (record.has_served)
+      warn_operator(fmt::format("The proxy for {} must stop, which closes its clients' connections.", name));
+    record.outdated_proxies.push_back(std::move(name));
+  }
   return checked(installation.save(record));
 }
 
@@ -190,6 +205,7 @@ Result<net::Address, Failure> member_of(const Arguments& arguments) {
 // A group's nodes should be alike, or a failover must pass over the smaller ones.
 void take_defaults_from(const setup::HostSettings& inviter, const Arguments& arguments, setup::HostSettings& settings) {
   if (!arguments.has("--nodes")) settings.nodes = std::max<std::int64_t>(inviter.nodes, 1);
+  if (!names_proxies(arguments)) settings.proxies = inviter.proxies;
   if (settings.node_memory == 0) settings.node_memory = choose_node_memory(settings.nodes, inviter.node_memory);
   if (settings.nodes > 0 && settings.node_memory != inviter.node_memory) {
     warn_operator(fmt::format("This host's nodes have {} each, and those of host {} have {}.",

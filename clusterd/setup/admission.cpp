@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/certs/pem_files.h"
+#include "common/config/command_line.h"
 #include "common/control/fleet_secret.h"
 
 namespace redoubt::clusterd {
@@ -107,6 +108,7 @@ Result<setup::Welcome> Admission::make_welcome() const {
   const setup::HostRecord record = TRY(load_record(*directory_));
   setup::Welcome welcome{
       authority.certificate.pem(), authority.key.pem(), secret_.values(), login, {}, record.settings};
+  welcome.proxy_password = TRY(config::read_secret("", directory_->proxy_password()));
   for (const topology::Voter& voter : fleet_.topology().voters) welcome.sentinels.push_back(voter.address);
   for (const control::ObservedSentinel& standby : fleet_.observations().standbys) {
     if (standby.reachable) welcome.sentinels.push_back(standby.address);

@@ -35,6 +35,13 @@ std::optional<UnixMillis> expiry_of(const std::string& path) {
   return certificate ? std::optional(certificate->expires_at()) : std::nullopt;
 }
 
+Result<bool> renew_host(const setup::HostDirectory& directory, const setup::HostSettings& settings, Seconds lifetime,
+                        UnixMillis now) {
+  const bool renewed = TRY(renew_certificates(directory, names_in_use(settings), lifetime, now));
+  if (!settings.proxies.empty()) TRY(copy_certificates_to_proxies(directory));
+  return renewed;
+}
+
 }  // namespace
 
 Renewer::Renewer(net::Scheduler& loop, Fleet& fleet, std::optional<setup::HostDirectory> directory, Seconds lifetime)
@@ -58,8 +65,7 @@ void Renewer::renew() {
   const Result<setup::HostRecord> record = load_record(*directory_);
   if (record) own_.host = record->settings.name;
   const Result<bool> renewed =
-      record ? renew_certificates(*directory_, names_in_use(record->settings), lifetime_, loop_.wall())
-             : record.error();
+      record ? renew_host(*directory_, record->settings, lifetime_, loop_.wall()) : record.error();
   const std::string fault = renewed ? "" : renewed.error().message;
   if (!renewed && fault != own_.fault) log::warn("Cannot renew this host's certificate: {}", fault);
   if (renewed && *renewed) log::info("Renewed this host's certificate");

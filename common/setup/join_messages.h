@@ -26,8 +26,9 @@ struct Welcome {
   std::string login;
   std::vector<net::Address> sentinels;
   HostSettings inviter;
+  std::string proxy_password;
 };
-REDOUBT_RECORD(Welcome, authority, authority_key, fleet_secrets, login, sentinels, inviter)
+REDOUBT_RECORD(Welcome, authority, authority_key, fleet_secrets, login, sentinels, inviter, proxy_password)
 
 constexpr std::string_view kJoinPath = "/join";
 

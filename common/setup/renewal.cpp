@@ -24,6 +24,14 @@ bool is_fresh(const certs::Certificate& certificate, Seconds lifetime, UnixMilli
   return certificate.begins_at() <= now && left > lifetime / 2 && left <= lifetime;
 }
 
+// Parsed first, so that root copies nothing else if the service's user has put a link there.
+template <typename KeyOrCertificate>
+Status copy_pem(const std::string& from, const std::string& to, unsigned mode) {
+  const std::string pem = TRY(certs::load<KeyOrCertificate>(from)).pem();
+  const Result<std::string> present = read_file(to);
+  return present && *present == pem ? Status() : install_file(to, pem, mode);
+}
+
 }  // namespace
 
 std::vector<std::string> names_in_use(const HostSettings& settings) {
@@ -51,6 +59,13 @@ Result<bool> renew_certificates(const HostDirectory& directory, const std::vecto
   const certs::Certificate renewed = TRY(certify({"Redoubt host", names}, key, {now, lifetime}, authority));
   TRY(install_file(directory.certificate(), renewed.pem(), 0644));
   return true;
+}
+
+Status copy_certificates_to_proxies(const HostDirectory& directory) {
+  const ProxyDirectory copies = directory.proxies();
+  TRY(copy_pem<certs::Certificate>(directory.authority(), copies.authority(), 0644));
+  TRY(copy_pem<certs::Key>(directory.key(), copies.key(), 0640));
+  return copy_pem<certs::Certificate>(directory.certificate(), copies.certificate(), 0644);
 }
 
 }  // namespace redoubt::setup

@@ -22,4 +22,7 @@ std::vector<std::string> names_in_use(const HostSettings& settings);
 Result<bool> renew_certificates(const HostDirectory& directory, const std::vector<std::string>& names, Seconds lifetime,
                                 UnixMillis now);
 
+// Brings the proxies' copies of the host's certificate, its key and the authority's certificate up to date.
+Status copy_certificates_to_proxies(const HostDirectory& directory);
+
 }  // namespace redoubt::setup

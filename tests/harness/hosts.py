@@ -5,6 +5,7 @@ to the `Host`, which runs the unit's real command among the lab's processes.
 """
 
 import contextlib
+import json
 import os
 import re
 import select
@@ -31,7 +32,7 @@ from .rest import RestClient
 from .server import Listener
 from .waiting import eventually
 
-API_PORT, SENTINEL_PORT, FIRST_NODE_PORT = 8443, 26379, 6379
+API_PORT, SENTINEL_PORT, FIRST_NODE_PORT, FIRST_PROXY_PORT = 8443, 26379, 6379, 7379
 SENTINEL, CLUSTERD = "redoubt-sentinel.service", "redoubt-clusterd.service"
 SYSTEMCTL = """#!/bin/sh
 cd "$(dirname "$0")"
@@ -45,6 +46,10 @@ Ran = subprocess.CompletedProcess[str]
 
 def node_unit(port: int = FIRST_NODE_PORT) -> str:
     return f"redoubt-server@{port}.service"
+
+
+def proxy_unit(name: str) -> str:
+    return f"redoubt-proxy@{name}.service"
 
 
 def _kill_with_descendants(child: "subprocess.Popen[bytes]") -> None:
@@ -67,6 +72,7 @@ class Host:
         self.address = self.machine.host
         self.root = network.lab.directory(name)
         self.etc = self.root / "etc/redoubt"
+        self.proxy_etc = self.root / "etc/redoubt-proxy"
         self.ca = self.etc / "host/tls/ca.crt"
         self.services: dict[str, Listener] = {}
         self.enabled: set[str] = set()
@@ -80,10 +86,11 @@ class Host:
 
     def _install(self) -> None:
         self.etc.mkdir(parents=True)
-        for path in (ROOT / "packaging/etc").iterdir():
+        for path in (ROOT / "packaging/etc" / name for name in ("node.conf", "sentinel.conf", "clusterd.conf")):
             (self.etc / path.name).write_text(f"{self._rooted(path.read_text())}{self.settings.get(path.name, '')}\n")
         (self.etc / "fleet.secret").write_text(os.urandom(32).hex())
-        (self.root / "etc/passwd").write_text(f"redoubt:x:{os.getuid()}:{os.getgid()}::/:/usr/sbin/nologin\n")
+        users = (f"{user}:x:{os.getuid()}:{os.getgid()}::/:/usr/sbin/nologin\n" for user in ("redoubt", "redoubt-proxy"))
+        (self.root / "etc/passwd").write_text("".join(users))
         (self.root / "bin").mkdir()
         (self.root / "bin/systemctl").write_text(SYSTEMCTL)
         (self.root / "bin/systemctl").chmod(0o755)
@@ -170,13 +177,21 @@ class Host:
         directory = self.root / "var/lib" / fields["StateDirectory"]
         directory.mkdir(parents=True, exist_ok=True)
         if unit not in self.services:
-            port = {SENTINEL: SENTINEL_PORT, CLUSTERD: API_PORT}.get(unit) or int(instance)
-            service = Listener(f"{self.name}-{directory.name}", [], directory, {}, self.address, port)
-            service.log_path = self.root.with_name(f"{self.root.name}-{directory.name}.log")
+            title = f"proxy-{instance}" if name == "redoubt-proxy" else directory.name
+            service = Listener(f"{self.name}-{title}", [], directory, {}, self.address, 0)
+            service.log_path = self.root.with_name(f"{self.root.name}-{title}.log")
             self.services[unit] = self.network.lab.adopt(service, start=False)
         self.services[unit].command = [*self.machine.prefix, program(executable), *arguments]
         self.services[unit].host = self.address
+        self.services[unit].port = self._port_of(name, instance)
+        self.services[unit].address = address_of(self.address, self.services[unit].port)
         return self.services[unit]
+
+    def _port_of(self, name: str, instance: str) -> int:
+        if name == "redoubt-proxy":
+            proxies = json.loads((self.etc / "host/host.json").read_text())["settings"]["proxies"]
+            return next(int(proxy["port"]) for proxy in proxies if proxy["name"] == instance)
+        return {SENTINEL: SENTINEL_PORT, CLUSTERD: API_PORT}.get(f"{name}.service") or int(instance)
 
     # Faults
 

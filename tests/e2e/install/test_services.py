@@ -43,12 +43,13 @@ def test_a_node_is_ready_only_once_its_data_is_loaded(lab, manager):
         manager.recv(100)
 
 
-@pytest.mark.parametrize("daemon", ["sentinel", "clusterd"])
+@pytest.mark.parametrize("daemon", ["sentinel", "clusterd", "proxy"])
 def test_the_other_daemons_are_ready_once_they_listen_even_with_no_quorum(lab, manager, daemon):
     port, absent = lab.port(), lab.port()
     flags = {
         "sentinel": ["--port", port, "--peers", f"127.0.0.1:{port},127.0.0.1:{absent}"],
         "clusterd": ["--listen", f"127.0.0.1:{port}", "--sentinels", f"127.0.0.1:{absent}"],
+        "proxy": ["--listen", f"127.0.0.1:{port}", "--sentinels", f"127.0.0.1:{absent}", "--name", "orders"],
     }
     env = supervised_by(manager) | {"REDOUBT_FLEET_SECRET": "s" * 32}
     process = lab.spawn(daemon, [program(f"redoubt-{daemon}"), *flags[daemon]], env)
@@ -57,7 +58,7 @@ def test_the_other_daemons_are_ready_once_they_listen_even_with_no_quorum(lab, m
     assert process.stop() == 0
 
 
-@pytest.mark.parametrize("name", ["redoubt", "redoubt-server", "redoubt-sentinel", "redoubt-clusterd"])
+@pytest.mark.parametrize("name", ["redoubt", "redoubt-server", "redoubt-sentinel", "redoubt-clusterd", "redoubt-proxy"])
 def test_version_and_help(name):
     assert re.fullmatch(rf"{name} \d+\.\d+\.\d+\n", subprocess.check_output([program(name), "--version"], text=True))
     assert "Example" in subprocess.check_output([program(name), "--help"], text=True)

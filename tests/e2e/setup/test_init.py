@@ -39,13 +39,13 @@ def test_one_command_gives_a_host_that_serves_only_over_tls_and_with_the_passwor
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give files away")
 def test_keys_belong_to_the_services_user_and_nobody_else_reads_a_secret(new_host):
     host = new_host("a")
-    (host.root / "etc/passwd").write_text("redoubt:x:901:902::/:/usr/sbin/nologin\n")
+    (host.root / "etc/passwd").write_text("redoubt:x:901:902::/:/bin/false\nredoubt-proxy:x:903:904::/:/bin/false\n")
     host.init()
     found = {path.name: path.stat() for path in host.etc.rglob("*")}
     owners = {name: (each.st_uid, each.st_gid, stat.S_IMODE(each.st_mode)) for name, each in found.items()}
     assert owners["host.key"] == owners["ca.key"] == (901, 902, 0o600)
     assert owners["host.crt"] == owners["ca.crt"] == (901, 902, 0o644)
-    assert owners["login.conf"] == owners["fleet.secret"] == (0, 902, 0o640)
+    assert owners["login.conf"] == owners["fleet.secret"] == owners["proxy.pass"] == (0, 902, 0o640)
 
 
 def test_an_operators_edits_are_kept_or_named(new_host):

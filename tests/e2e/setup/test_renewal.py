@@ -1,33 +1,15 @@
 """The certificates of hosts that `redoubt host` has set up."""
 
-import socket
 import ssl
 import subprocess
 import time
 
-from e2e.setup.support import findings, pids_of
+from e2e.setup.support import expiry, findings, pids_of, shorten_lifetime, shown
 from harness import eventually, tool
 from harness.hosts import API_PORT, CLUSTERD, FIRST_NODE_PORT, SENTINEL_PORT
 from harness.network import run
 
 PORTS = (FIRST_NODE_PORT, SENTINEL_PORT, API_PORT)
-
-
-def shown(host, port, name=None, trust=None):
-    """The certificate at that port, which must be good for `name` now."""
-    with socket.create_connection((host.address, port), 30) as plain:
-        with (trust or host.tls).wrap_socket(plain, server_hostname=name or host.address) as link:
-            return link.getpeercert()
-
-
-def expiry(certificate):
-    return ssl.cert_time_to_seconds(certificate["notAfter"])
-
-
-def shorten_lifetime(host, seconds):
-    with (host.etc / "clusterd.conf").open("a") as settings:
-        settings.write(f"certificate-lifetime {seconds}\n")
-    host.systemctl("restart", CLUSTERD)
 
 
 def test_a_certificate_names_every_address_and_is_renewed_with_no_restart(new_host, network):
