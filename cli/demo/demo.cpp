@@ -29,24 +29,32 @@ Result<std::string, Failure> populate(LocalFleet& fleet, bool as_cluster) {
   return text_of(names.front());
 }
 
-Outcome show_failover(const Session& session, LocalFleet& fleet, const std::string& group) {
-  session.say("Writing through the sentinels, and killing the primary with SIGKILL...");
-  const Result<FailoverResult> result = write_through_failover(fleet, group);
+Outcome show_failover(const Session& session, LocalFleet& fleet, const std::string& group, const net::Address& proxy) {
+  session.say("Writing through the proxy with no retries, and killing the primary with SIGKILL...");
+  const Result<FailoverResult> result = write_through_failover(fleet, group, proxy);
   if (!result) return Failure(result.error());
   const json::object shown{{"old_primary", net::to_string(result->old_primary)},
                            {"new_primary", net::to_string(result->new_primary)},
                            {"acknowledged", result->acknowledged},
                            {"gap_ms", std::chrono::duration<double, std::milli>(result->longest_gap).count()},
+                           {"errors", result->errors},
+                           {"reconnects", result->reconnects},
+                           {"duplicates", result->duplicates},
                            {"lost", result->lost}};
   session.show(shown, [](const json::value& figures) {
     print_line(fmt::format("{} took over from {}.", field(figures, "new_primary"), field(figures, "old_primary")));
     print_line(fmt::format("Longest gap between acknowledged writes: {} ms", field(figures, "gap_ms")));
+    print_line("Errors: " + field(figures, "errors"));
+    print_line("Reconnects: " + field(figures, "reconnects"));
+    print_line("Duplicated writes: " + field(figures, "duplicates"));
     print_line(fmt::format("Lost writes: {} of {}", field(figures, "lost"), field(figures, "acknowledged")));
   });
-  return result->lost == 0 ? Outcome() : Failure(Exit::kFailed, "");
+  const bool was_invisible = result->errors == 0 && result->duplicates == 0 && result->lost == 0;
+  return was_invisible ? Outcome() : Failure(Exit::kFailed, "");
 }
 
-Outcome show_and_wait(const Session& session, const LocalFleet& fleet, const std::string& group) {
+Outcome show_and_wait(const Session& session, const LocalFleet& fleet, const std::string& group,
+                      const net::Address& proxy) {
   const net::Address primary =
       net::parse_address(field(TRY(session.api.get(path_to("/groups", group))), "primary")).take();
   json::array sentinels;
@@ -55,23 +63,27 @@ Outcome show_and_wait(const Session& session, const LocalFleet& fleet, const std
                      {"login_link", fmt::format("{}/#token={}", fleet.url(), fleet.token())},
                      {"token_file", fleet.directory() + "/admin.token"},
                      {"group", group},
+                     {"proxy", net::to_string(proxy)},
                      {"primary", net::to_string(primary)},
                      {"sentinels", sentinels}};
   std::string trust;
-  std::string client_flags = session.arguments.has("--cluster") ? " -c" : "";
+  std::string client_flags;
   if (session.arguments.has("--tls")) {
     shown["ca_cert_file"] = fleet.tls_file("ca.crt");
     shown["client_cert_file"] = fleet.tls_file("client.crt");
     shown["client_key_file"] = fleet.tls_file("client.key");
     trust = " --cacert " + fleet.tls_file("ca.crt");
-    client_flags +=
+    client_flags =
         fmt::format(" --tls{} --cert {} --key {}", trust, fleet.tls_file("client.crt"), fleet.tls_file("client.key"));
   }
   session.show(shown, [&](const json::value& facts) {
     print_line();
     print_line("  Web UI        " + field(facts, "login_link"));
     if (!trust.empty()) print_line("                The browser will warn: it does not know this trial's authority.");
-    print_line(fmt::format("  Connect       redis-cli{} -p {}", client_flags, primary.port));
+    print_line(fmt::format("  Proxy         {} (for any Redis client, through any failover)", field(facts, "proxy")));
+    print_line(fmt::format("  Connect       redis-cli{} -p {}", client_flags, proxy.port));
+    print_line(fmt::format("  No proxy      redis-cli{}{} -p {}", session.arguments.has("--cluster") ? " -c" : "",
+                           client_flags, primary.port));
     print_line(fmt::format("  Sentinels     {} (group {})", as_words(facts.at("sentinels")), group));
     print_line(fmt::format("  Command line  redoubt --url {}{} --token-file {} status", fleet.url(), trust,
                            field(facts, "token_file")));
@@ -89,10 +101,13 @@ Outcome run(const Arguments& arguments, LocalFleet& fleet) {
   TRY(fleet.start(demo_sites(as_cluster)));
   const Session session(arguments, fleet.api());
   const std::string group = TRY(populate(fleet, as_cluster));
-  session.say(fmt::format("Three sentinels, the cluster daemon and {} of three nodes are running.",
+  const Result<net::Address> proxy = fleet.start_proxy("demo");
+  if (!proxy) return Failure(proxy.error());
+  session.say(fmt::format("Three sentinels, the cluster daemon, a proxy and {} of three nodes are running.",
                           as_cluster ? "a cluster of three groups" : "a group"));
   if (as_cluster) session.say("They pose as three hosts in zones a, b and c. A fourth host, in zone a, has a spare.");
-  return arguments.has("--failover") ? show_failover(session, fleet, group) : show_and_wait(session, fleet, group);
+  return arguments.has("--failover") ? show_failover(session, fleet, group, *proxy)
+                                     : show_and_wait(session, fleet, group, *proxy);
 }
 
 Outcome demo(const Arguments& arguments) {
@@ -112,7 +127,7 @@ void add_demo_command(Commands& commands) {
   commands.push_back(
       {"demo",
        "Run a whole fleet on this machine, until Ctrl-C.",
-       {flag("--failover", "Write, kill the primary, print the gap and the count of lost writes, and stop."),
+       {flag("--failover", "Write through the proxy, kill the primary, count errors, duplicates and losses, and stop."),
         flag("--cluster", "Start a cluster of three groups in three zones, and a spare, instead of one group."),
         flag("--tls", "Use TLS on every link, with certificates made for this run.")},
        "redoubt demo --failover",

@@ -13,6 +13,7 @@
 #include "common/base/random.h"
 #include "common/net/connection.h"
 #include "common/os/asio_loop.h"
+#include "common/setup/host_directory.h"
 #include "common/tls/context.h"
 
 namespace redoubt::cli {
@@ -114,6 +115,8 @@ Status LocalFleet::launch(const std::string& part, const net::Address& address, 
   const std::string port = std::to_string(address.port);
   if (part == "clusterd") {
     flags.insert(flags.end(), {"--listen", to_string(address), "--https", with_tls_ ? "yes" : "no"});
+  } else if (part == "proxy") {
+    flags.insert(flags.end(), {with_tls_ ? "--tls-listen" : "--listen", to_string(address)});
   } else {
     flags.insert(flags.end(), {"--bind", address.host, "--port", with_tls_ ? "0" : port});
     if (with_tls_) flags.insert(flags.end(), {"--tls-port", port});
@@ -126,8 +129,11 @@ Status LocalFleet::launch(const std::string& part, const net::Address& address, 
   const pid_t child = fork();
   if (child < 0) return errno_error("fork");
   if (child == 0) {
-    setenv("REDOUBT_FLEET_SECRET", secret_.c_str(), 1);
-    setenv("REDOUBT_ADMIN_TOKEN", token_.c_str(), 1);
+    unsetenv("REDOUBT_SENTINEL_PASS");  // It would be another fleet's.
+    if (part != "proxy") {
+      setenv("REDOUBT_FLEET_SECRET", secret_.c_str(), 1);
+      setenv("REDOUBT_ADMIN_TOKEN", token_.c_str(), 1);
+    }
     become(std::move(flags), log, parent);
   }
   children_[address] = child;
@@ -188,6 +194,12 @@ Outcome LocalFleet::add_spare(const Pretence& site) {
   return await_answer(
       api(), path_to("/hosts", site.host), "the spare did not announce itself",
       [&](const json::value& host) { return find_by(host.at("spares"), "address", net::to_string(*node)) != nullptr; });
+}
+
+Result<net::Address> LocalFleet::start_proxy(const std::string& name) {
+  const net::Address proxy = TRY(claim_address(setup::kFirstProxyPort));
+  TRY(launch("proxy", proxy, {"--name", name, "--sentinels", peers_}));
+  return proxy;
 }
 
 void LocalFleet::kill_node(const net::Address& address) { end_process(children_.extract(address).mapped()); }

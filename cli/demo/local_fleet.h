@@ -1,4 +1,4 @@
-// Sentinels, a cluster daemon and nodes on this machine's loopback, as children that end with this process.
+// Sentinels, a cluster daemon, nodes and a proxy on this machine's loopback, as children that end with this process.
 #pragma once
 
 #include <sys/types.h>
@@ -31,6 +31,8 @@ class LocalFleet {
   Result<json::value, Failure> add_group(const std::string& name, const std::vector<Pretence>& sites);
   // Returns once the fleet knows of it.
   Outcome add_spare(const Pretence& site);
+  // For a group or a cluster. Yields its address.
+  Result<net::Address> start_proxy(const std::string& name);
   void kill_node(const net::Address& address);
   void keep_files() { keep_files_ = true; }
 

@@ -23,10 +23,12 @@ def test_the_demo_prints_a_working_link_and_stops_all_on_ctrl_c(lab):
     address, token = re.search(r"http://(\S+)/#token=(\S+)", demo.log()).groups()
     topology = RestClient(address, token).get("/topology")
     assert (len(topology["sentinels"]), len(topology["groups"][0]["nodes"])) == (3, 3)
-    assert redis.Redis("127.0.0.1", int(re.search(r"redis-cli -p (\d+)", demo.log())[1])).set("k", "v")
+    proxy, primary = (int(port) for port in re.findall(r"redis-cli -p (\d+)", demo.log()))
+    assert re.search(rf"Proxy +127.0.0.1:{proxy} ", demo.log()) and redis.Redis("127.0.0.1", proxy).set("k", "v")
+    assert redis.Redis("127.0.0.1", primary).get("k") == b"v"
 
     children = psutil.Process(demo.pid).children()
-    assert len(children) == 7
+    assert len(children) == 8
     demo.signal(signal.SIGINT)
     assert demo.wait() == 0
     assert have_ended(children) and list((lab.dir / "tmp").iterdir()) == []
@@ -36,7 +38,8 @@ def test_the_failover_demo_loses_nothing(lab):
     demo = start_demo(lab, "--failover", "--json")
     assert demo.wait(100) == 0, demo.log()
     result = json.loads(demo.log().splitlines()[-1])
-    assert result["lost"] == 0 and result["acknowledged"] > 2 and result["gap_ms"] > 0
+    assert [result[count] for count in ("errors", "reconnects", "duplicates", "lost")] == [0, 0, 0, 0]
+    assert result["acknowledged"] > 2 and result["gap_ms"] > 0
     assert result["new_primary"] != result["old_primary"]
 
 
@@ -46,6 +49,8 @@ def test_the_cluster_demo_serves_a_cluster_client_and_dies_with_its_launcher(lab
     port = int(re.search(r"redis-cli -c -p (\d+)", demo.log())[1])
     client = eventually(lambda: redis.RedisCluster("127.0.0.1", port))
     assert len(client.get_primaries()) == 3 and all(client.set(f"k{n}", n) for n in range(30))
+    proxy = redis.Redis("127.0.0.1", int(re.search(r"redis-cli -p (\d+)", demo.log())[1]))
+    assert proxy.mget(f"k{n}" for n in range(30)) == [b"%d" % n for n in range(30)]
 
     api = RestClient(*re.search(r"http://(\S+)/#token=(\S+)", demo.log()).groups())
     spread = [("a", 3, 1, 0), ("b", 3, 1, 0), ("c", 3, 1, 0), ("a", 0, 0, 1)]
