@@ -1,4 +1,4 @@
-# Prometheus alert rules for the cluster daemon's /metrics.
+# Prometheus alert rules for the /metrics of the cluster daemon and of proxies.
 groups:
   - name: redoubt
     rules:
@@ -98,3 +98,22 @@ groups:
         labels: { severity: info }
         annotations:
           summary: "A group failed over. Run redoubt explain."
+  - name: redoubt-proxy
+    rules:
+      - alert: RedoubtProxyCannotServe
+        expr: up{job="redoubt-proxy"} == 0 or redoubt_proxy_healthy == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Proxy {{ $labels.instance }} is down, or cannot reach a primary. Its /healthz says why."
+      - alert: RedoubtProxyWithoutSentinels
+        expr: redoubt_proxy_sentinels_reached == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "Proxy {{ $labels.instance }} reaches no sentinel, so it may miss a failover."
+      - alert: RedoubtProxyOutcomeUnknown
+        expr: increase(redoubt_proxy_clients_closed_total{cause=~"unknown_outcome|partial_write"}[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Proxy {{ $labels.instance }} closed a client whose write may have run, or run in part."

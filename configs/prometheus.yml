@@ -12,3 +12,8 @@ scrape_configs:
       credentials_file: prometheus.token
     static_configs:
       - targets: ["127.0.0.1:8080"]
+
+  # The `metrics-listen` of each proxy. Remove this job if you run none.
+  - job_name: redoubt-proxy
+    static_configs:
+      - targets: ["127.0.0.1:9379"]

@@ -192,7 +192,8 @@ Configuration load_configuration(int argc, const char* const* argv) {
   if (configuration.unix_socket.empty() && loaded.given.contains("unixsocketperm")) {
     log::warn("unixsocketperm has no effect without unixsocket");
   }
-  if (!given.zone.empty() && !given.replica_reads) log::warn("availability-zone has no effect without replica-reads");
+  if (!given.zone.empty() && !given.replica_reads)
+    log::info("Reads go to primaries: availability-zone has no effect without replica-reads");
   if (!configuration.uses_tls()) tls::warn_if_unused(configuration.tls, "tls-listen or tls-cluster");
   return configuration;
 }

@@ -23,20 +23,15 @@ std::optional<tunnel::Routes> RoutesFile::read() const {
 
 Result<tunnel::Routes> RoutesFile::read_own() const {
   tunnel::Routes routes = TRY(tunnel::decode_routes(TRY(disk_.read(path_))));
-  if (routes.cluster != name_ && std::ranges::count(routes.groups, name_, &tunnel::GroupRoute::name) == 0) {
-    return error("its routes are not those of {}", name_);
-  }
-  if (std::ranges::find_first_of(routes.sentinels, given_sentinels_) == routes.sentinels.end()) {
+  const tunnel::RouteSettings& earlier = routes.found_with;
+  if (earlier.name != name_) return error("its routes are not those of {}", name_);
+  if (std::ranges::find_first_of(earlier.sentinels, given_sentinels_) == earlier.sentinels.end()) {
     return error("its routes came from other sentinels, which may be another fleet's");
   }
   return routes;
 }
 
 void RoutesFile::write(tunnel::Routes routes) {
-  // The fleet may know its sentinels by other names than those given, by which read() tells that the file is ours.
-  for (const net::Address& given : given_sentinels_) {
-    if (std::ranges::count(routes.sentinels, given) == 0) routes.sentinels.push_back(given);
-  }
   file_.replace([routes = std::move(routes)] { return tunnel::encode_routes(routes) + '\n'; });
 }
 

@@ -87,6 +87,7 @@ def test_without_a_quorum_the_last_topology_is_marked_and_changes_get_503(fleet)
     checks = {"/healthz": 200, "/readyz": 503, f"/healthz/primary/{primary.address}": 200}
     checks |= {f"/healthz/primary/{replica.address}": 503, f"/healthz/replica/{replica.address}": 200}
     assert {path: viewer.request("GET", path, base="").status for path in checks} == checks
+    assert viewer.request("OPTIONS", f"/healthz/primary/{primary.address}", base="").status == 200  # As HAProxy asks.
 
     fleet.clusterd.restart()
     assert eventually(lambda: fleet.api.get("/topology"))["stale"]

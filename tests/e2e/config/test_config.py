@@ -10,7 +10,7 @@ from e2e.persistence.support import refusal_to_start
 from e2e.sentinel.support import fields, write_config
 from harness import OK, ROOT, Error, eventually, peer_program, program
 
-DAEMONS = ["redoubt-server", "redoubt-sentinel", "redoubt-clusterd"]
+DAEMONS = ["redoubt-server", "redoubt-sentinel", "redoubt-clusterd", "redoubt-proxy"]
 ELSEWHERE = ("--pidfile", "", "--logfile", "")
 
 

@@ -11,7 +11,7 @@ ENV = {"REDOUBT_FLEET_SECRET": "s" * 32, "REDOUBT_ADMIN_TOKEN": "t" * 32}
 class Examples:
     def __init__(self, lab):
         self.lab = lab
-        self.ports = {usual: lab.port() for usual in (6379, 7001, 8080, 26379, 26380, 26381)}
+        self.ports = {usual: lab.port() for usual in (6379, 7001, 8080, 9379, 26379, 26380, 26381)}
 
     def start(self, daemon, name, usual_port, *flags, kind=Server):
         directory = self.lab.directory(daemon)
@@ -37,5 +37,6 @@ def test_the_other_examples_form_a_fleet(lab):
     node = examples.start("server", "node.yaml", 7001)
     api = RestClient(clusterd.address, ENV["REDOUBT_ADMIN_TOKEN"])
     eventually(lambda: api.get("/topology"))
-    api.post("/groups", name="g", nodes=[node.address])
+    api.post("/groups", name="orders", nodes=[node.address])
     assert node.call("SET", "a", 1) == OK
+    assert examples.start("proxy", "proxy.conf", 6379).call("GET", "a") == b"1"
