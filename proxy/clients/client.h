@@ -72,6 +72,7 @@ class Client final : public Lane::Owner {
   // client_commands.cpp
   bool take(Argv argv, std::string_view wire);
   bool must_wait(const Command& command, Argv argv, std::optional<Slot> slot) const;
+  void take_invalid(std::string_view name, const Error& fault);
   void take_plain(const Command& command, Argv argv, std::string_view wire, std::optional<Slot> slot);
   void take_special(const Command& command, Argv argv, std::string_view wire);
   void take_queued(const Command& command, Argv argv, std::string_view wire, std::optional<Slot> slot);

@@ -46,6 +46,7 @@ bool Client::take(Argv argv, std::string_view wire) {
   const Result<const Command*> found = context_.groups.catalog().find(argv);
   const bool is_queued = transaction_ && found && !runs_in_multi((*found)->handling);
   const std::optional<Slot> slot = found ? (*found)->slot(argv) : std::nullopt;
+  if (!found && watch_ && !(queue_.empty() && upkeep_.empty())) return false;  // It may end the WATCH.
   if (found && !is_queued && !(queue_.empty() && upkeep_.empty()) && must_wait(**found, argv, slot)) return false;
 
   ++context_.stats.requests;
@@ -53,8 +54,7 @@ bool Client::take(Argv argv, std::string_view wire) {
   mutes_this_ = replies_ != Replies::kOn;
   if (replies_ == Replies::kSkipNext) replies_ = Replies::kOn;
   if (!found) {
-    resp::looks_like_http(argv[0]) ? close(CloseCause::kProtocolError, "it sent an HTTP request")
-                                   : refuse(found.error());
+    take_invalid(argv[0], found.error());
     return true;
   }
   const Command& command = **found;
@@ -99,6 +99,14 @@ bool Client::must_wait(const Command& command, Argv argv, std::optional<Slot> sl
   return is_keyless && std::ranges::any_of(lanes_, [&](const auto& entry) {
            return !entry.second.is_idle() && entry.second.link() != context_.groups.home().primary;
          });
+}
+
+void Client::take_invalid(std::string_view name, const Error& fault) {
+  if (resp::looks_like_http(name)) return close(CloseCause::kProtocolError, "it sent an HTTP request");
+  if (!equals_ignore_case(name, "exec")) return refuse(fault);
+  transaction_.reset();
+  unwatch();
+  refuse(resp::transaction_discarded(fault));
 }
 
 void Client::take_plain(const Command& command, Argv argv, std::string_view wire, std::optional<Slot> slot) {
@@ -249,7 +257,7 @@ void Client::take_reply_mode(std::string_view mode) {
 void Client::reset() {
   listener_ = nullptr;
   lanes_.clear();
-  state_ = {};
+  state_.reset(context_.groups.needs_login());
   subscriptions_ = {};
   transaction_.reset();
   watch_.reset();

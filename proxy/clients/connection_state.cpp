@@ -1,5 +1,7 @@
 #include "proxy/clients/connection_state.h"
 
+#include <utility>
+
 #include "common/base/text.h"
 
 namespace redoubt::proxy {
@@ -28,6 +30,15 @@ void ConnectionState::apply(std::string_view request) {
   if (kind == "tracking") return track(argv, request);
   if (kind == "setinfo") kind = to_lower(argv[2]);
   settings_[kind] = request;
+}
+
+// The library's name and version stay, if a new channel's user is surely allowed to set them.
+void ConnectionState::reset(bool needs_login) {
+  const ConnectionState old = std::exchange(*this, {});
+  if (needs_login || old.user_ != user_) return;
+  for (const auto& setting : old.settings_) {
+    if (setting.first.starts_with("lib-")) settings_.insert(setting);
+  }
 }
 
 void ConnectionState::log_in(std::string_view user, std::string_view password) {

@@ -24,6 +24,7 @@ class ConnectionState {
  public:
   void apply(std::string_view request);    // In RESP. A node has accepted it.
   std::vector<std::string> setup() const;  // The requests that give a new channel this state.
+  void reset(bool needs_login);            // As RESET does.
 
   resp::Protocol protocol() const { return protocol_; }
   bool has_logged_in() const { return !login_.empty(); }
