@@ -149,7 +149,7 @@ void KeyTable::for_each(Visitor visit) const {
 }
 
 std::uint64_t KeyTable::scan(std::uint64_t cursor, Visitor visit) const {
-  // The slot sits above the position in its index: 46 bits, which clients that hold cursors as doubles keep exactly.
+  // The slot sits above the position in its index.
   const auto next_used = [&](std::uint64_t slot) {
     while (slot < kSlotCount && size_of(static_cast<Slot>(slot)) == 0) {
       slot = pages_[slot / kSlotsPerPage] ? slot + 1 : (slot / kSlotsPerPage + 1) * kSlotsPerPage;

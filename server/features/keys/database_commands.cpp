@@ -1,9 +1,13 @@
 // Listing, counting, emptying and swapping whole databases.
 #include <algorithm>
 
+#include "common/resp/scan_cursor.h"
 #include "server/data/keyspace/databases.h"
+#include "server/data/keyspace/scan_boundary.h"
 #include "server/engine/call.h"
+#include "server/engine/client.h"
 #include "server/engine/command_table.h"
+#include "server/engine/cursors.h"
 #include "server/engine/scan.h"
 #include "server/features/keys/commands.h"
 
@@ -40,19 +44,33 @@ Status keys(Call& call) {
 }
 
 Status scan(Call& call) {
-  std::uint64_t cursor = TRY(to_cursor(call.args.next()));
+  // A proxy's next call may reach another node. Between slots that repeats no key.
+  constexpr std::size_t kLargestWholeSlot = 1024;
+  const std::uint64_t cursor = TRY(to_cursor(call.args.next()));
   const ScanOptions options = TRY(read_scan_options(call.args, ScanKind::kKeys));
-  const Visibility visible(call.keyspace());
+  const KeyspaceContext& keyspace = call.keyspace();
   std::vector<std::string_view> names;
   std::int64_t seen = 0;
-  do {
-    cursor = call.db.table().scan(cursor, [&](const Record* record) {
-      ++seen;
-      if (options.type && !equals_ignore_case(*options.type, type_name(record->type()))) return;
-      if (visible(*record) && options.matches(record->name())) names.push_back(record->name());
-    });
-  } while (cursor != 0 && seen < options.count);
-  reply_scan(call.reply, cursor, names);
+  const auto visit = [&](const Record* record) {
+    ++seen;
+    if (options.type && !equals_ignore_case(*options.type, type_name(record->type()))) return;
+    if (!record->expired(keyspace.now) && options.matches(record->name())) names.push_back(record->name());
+  };
+  const Cursors cursors(call.facts().run_id);
+  ScanPlace place = cursors.among_keys(cursor);
+  std::size_t slot = index_of(resp::slot_of_cursor(cursor));
+  for (; slot < kSlotCount; ++slot, place = {}) {
+    const HashIndex<Record>& index = call.db.table().index_at(static_cast<Slot>(slot));
+    if (index.empty() || keyspace.hidden_slots[slot]) continue;
+    if (seen >= options.count) break;
+    const bool whole = place.must_finish() || (call.client.is_proxied() && index.size() <= kLargestWholeSlot);
+    do {
+      place.position = index.scan(place.position, visit);
+    } while (place.position != 0 && (whole || seen < options.count));
+    place.position = scan_to_boundary(index, place.position, Cursors::position_bits(index.size()), visit);
+    if (place.position != 0) break;
+  }
+  reply_scan(call.reply, slot < kSlotCount ? cursors.for_keys(static_cast<Slot>(slot), place) : 0, names);
   return {};
 }
 

@@ -5,6 +5,7 @@
 #include "common/memory/blocks.h"
 #include "server/data/keyspace/allocator.h"
 #include "server/data/keyspace/hash_index.h"
+#include "server/data/keyspace/scan_boundary.h"
 
 namespace redoubt::server {
 
@@ -60,7 +61,7 @@ class MemberTable : public HashIndex<Member> {
         ++visited;
       });
     } while (cursor != 0 && visited < wanted);
-    return cursor;
+    return scan_to_boundary(*this, cursor, kMemberPositionBits, visit);
   }
 
   std::size_t allocated_bytes() const { return this->memory_usage() + member_bytes_; }

@@ -9,6 +9,7 @@
 
 #include "common/packed/element.h"
 #include "server/engine/call.h"
+#include "server/engine/cursors.h"
 #include "server/engine/scan.h"
 #include "server/features/types/collection/range.h"
 
@@ -76,14 +77,17 @@ Status store_result(Call& call, const Key& key, std::unique_ptr<Collection> resu
 template <typename Collection, typename Describe>
 Status reply_scan_of(Call& call, const Collection* collection, std::uint64_t cursor, ScanKind kind, Describe describe) {
   std::vector<std::string> items;
-  std::uint32_t next = 0;
+  const Cursors cursors(call.facts().run_id);
+  ScanPlace place;
   if (collection != nullptr) {
     const ScanOptions options = TRY(read_scan_options(call.args, kind));
-    next = collection->scan(static_cast<std::uint32_t>(cursor), static_cast<std::size_t>(options.count),
-                            [&](const auto& member) { describe(member, options, items); });
+    place = cursors.among_members(cursor);
+    const auto wanted = static_cast<std::size_t>(place.must_finish() ? kLargestInteger : options.count);
+    place.position =
+        collection->scan(place.position, wanted, [&](const auto& member) { describe(member, options, items); });
   }
   call.reply.array(2);
-  call.reply.bulk_integer(next);
+  call.reply.bulk_integer(static_cast<std::int64_t>(cursors.for_members(place)));
   call.reply.bulks(items);
   return {};
 }
