@@ -113,6 +113,13 @@ def test_a_unix_socket_replaces_only_a_stale_one_and_is_removed(served, lab, soc
     assert proxy.stop() == 0 and not socket_path.exists()
 
 
+def test_a_proxy_makes_a_label_of_any_sockets_path(served):
+    path = "a b,=<i>" + "é" * 44 + "end.sock"
+    proxy = served.start_proxy("g", listen="", unixsocket="./" + path)
+    name = eventually(lambda: next((each["name"] for each in served.group("g")["proxies"] if "end.sock" in each["name"]), None))
+    assert re.fullmatch(r"[\w./:-]{1,128}", name, re.ASCII) and (proxy.dir / path).is_socket()
+
+
 def test_a_drain_lets_a_waiting_client_have_its_reply(served, socket_path):
     proxy = served.start_proxy("g", drain_timeout_ms=600_000, unixsocket=socket_path)
     with held_write(served, proxy) as waiting, proxy.raw() as idle:
@@ -263,7 +270,7 @@ def test_the_api_and_the_command_line_list_the_proxies_that_a_group_sees(lab):
     assert (link["name"], link["node"]) == (f"{socket.gethostname()}/{proxy.address}", node.address)
     with proxy.raw() as first, proxy.raw() as second:
         assert first.call("SET", "a", 1) == second.call("SET", "b", 1) == OK
-        eventually(lambda: fleet.group("g")["proxies"][0]["channels"] == link["channels"] + 2)
+        eventually(lambda: fleet.group("g")["proxies"][0]["channels"] == 2)
     assert "proxies" in fleet.api.get("/groups?name=g")["items"][0]
     assert "proxies" not in fleet.api.get("/groups")["items"][0]
     command = [program("redoubt"), "--url", fleet.url, "group", "show", "g"]

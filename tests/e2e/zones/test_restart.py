@@ -15,8 +15,9 @@ def test_every_host_restarts_in_turn_with_nothing_lost_and_the_primaries_end_eve
     for name, machines in {"g": [A, B, C], "h": [B, C, A], "i": [C, A, B]}.items():
         fleet.create_group(name, machines, down_after_ms=20_000)
     runs = {node.info()["run_id"] for node in fleet.nodes}
+    proxy = fleet.start_proxy("h")
 
-    with Writer(fleet.sentinel_addresses, "g", rest=0.005) as writer:
+    with Writer(fleet.sentinel_addresses, "g", rest=0.005) as writer, proxy.raw(timeout=60) as through_proxy:
         restart = lab.spawn("restart", [program("redoubt"), "host", "restart", "--exec", ASK], environment(fleet))
         for machine in (A, B, C):
             restart.wait_for_log(f"please restart {machine.host} at {machine.host};", timeout=90)
@@ -25,10 +26,12 @@ def test_every_host_restarts_in_turn_with_nothing_lost_and_the_primaries_end_eve
             processes = processes_on(fleet, machine) + ([fleet.clusterd] if machine is B else [])
             for process in processes:
                 process.kill()
+            assert through_proxy.call("RPUSH", "restarted", machine.host) > 0
             for process in processes:
                 process.start()
         assert restart.wait(120) == 0, restart.log()
         writer.wait_for_progress()
+        assert through_proxy.call("LRANGE", "restarted", 0, -1) == [machine.host.encode() for machine in (A, B, C)]
 
     assert writer.lost_on(fleet.primary("g")) == []
     assert not runs & {node.info()["run_id"] for node in fleet.nodes}
