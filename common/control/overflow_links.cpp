@@ -2,14 +2,11 @@
 
 #include "common/base/text.h"
 #include "common/net/descriptors.h"
+#include "common/resp/errors.h"
 #include "common/resp/request_parser.h"
 
 namespace redoubt::control {
-namespace {
-
-constexpr std::string_view kFull = "ERR max number of clients reached";
-
-}  // namespace
+namespace {}  // namespace
 
 struct OverflowLinks::Waiting {
   std::unique_ptr<net::Connection> connection;
@@ -20,12 +17,12 @@ OverflowLinks::OverflowLinks(net::EventLoop& loop, Handlers handlers) : loop_(lo
 OverflowLinks::~OverflowLinks() = default;
 
 void OverflowLinks::take(std::unique_ptr<net::Connection> connection) {
-  if (waiting_.size() >= net::reserved_descriptors() / 4) refuse(waiting_.begin(), kFull);
+  if (waiting_.size() >= net::reserved_descriptors() / 4) refuse(waiting_.begin(), resp::kTooManyClients);
   const auto place =
       waiting_.insert(waiting_.end(), Waiting{std::move(connection), net::Timer(loop_, net::Urgency::kUrgent)});
-  place->timer.after(kTimeToAskForLink, [this, place] { refuse(place, kFull); });
+  place->timer.after(kTimeToAskForLink, [this, place] { refuse(place, resp::kTooManyClients); });
   place->connection->start({.on_data = [this, place] { read(place); },
-                            .on_close = [this, place](const net::Disconnect&) { refuse(place, kFull); },
+                            .on_close = [this, place](const net::Disconnect&) { refuse(place, resp::kTooManyClients); },
                             .urgency = net::Urgency::kUrgent});
 }
 
@@ -35,7 +32,7 @@ void OverflowLinks::read(Place place) {
   std::vector<std::string_view> request;
   const Result<std::size_t> size = parser.parse(input.view().substr(0, kLongestLinkRequest), request);
   if (size && *size == 0 && input.size() < kLongestLinkRequest) return;
-  if (!size || !is_link_request(request)) return refuse(place, kFull);
+  if (!size || !is_link_request(request)) return refuse(place, resp::kTooManyClients);
   Result<Greeting> greeting = parse_link_request(request);
   if (!greeting) return refuse(place, greeting.error().message);
   input.consume(*size);

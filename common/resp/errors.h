@@ -25,7 +25,7 @@ constexpr const char* kExecWithoutMulti = "ERR EXEC without MULTI";
 constexpr const char* kDiscardWithoutMulti = "ERR DISCARD without MULTI";
 constexpr const char* kEarlierErrors = "EXECABORT Transaction discarded because of previous errors.";
 constexpr const char* kNoSuchRedirect = "ERR The client ID you want redirect to does not exist";
-constexpr const char* kTooManyClients = "-ERR max number of clients reached\r\n";  // As it is sent.
+constexpr const char* kTooManyClients = "ERR max number of clients reached";
 
 // A web page can make a browser send a form whose body reads as commands.
 bool looks_like_http(std::string_view name);

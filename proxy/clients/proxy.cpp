@@ -51,7 +51,7 @@ void Proxy::accept(std::unique_ptr<net::Connection> connection) {
   if (draining_) return;
   if (context_->clients.size() >= context_->options.max_clients) {
     ++context_->stats.rejected;
-    return connection->write(resp::kTooManyClients);
+    return connection->write(fmt::format("-{}\r\n", resp::kTooManyClients));
   }
   ++context_->stats.accepted;
   const std::uint64_t id = ++last_id_;

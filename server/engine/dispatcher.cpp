@@ -206,6 +206,7 @@ void Dispatcher::reject(Client& client, const Command* command, const Error& ref
 
 void Dispatcher::run_chore(FunctionRef<void()> chore) {
   if (depth_ > 0) return chore();
+  if (long_unit_of_ != nullptr) end_long_unit();
   start_clock();
   keyspace_.now = UnixMillis(std::chrono::floor<Millis>(clock_.time_since_epoch() + wall_offset_));
   ++depth_;
@@ -247,8 +248,15 @@ void Dispatcher::replicate_verbatim(const Request& request, int db) {
   effects_.add(db, original);
 }
 
+void Dispatcher::end_long_unit() { finish_unit(nullptr); }
+
 void Dispatcher::finish_unit(Client* source) {
   running_client_ = nullptr;
+  if (long_unit_of_ != nullptr) {
+    if (source == long_unit_of_ && !unsettled_) return;
+    source = std::exchange(long_unit_of_, nullptr);
+    source->proxy->on_unit_end();
+  }
   if (effects_.pending()) {
     effects_.deliver(source);
     output_hold_.open_ticket();

@@ -64,6 +64,12 @@ class Dispatcher {
   // For changes to the data that no command makes, such as expiry. Their effects are delivered as one unit.
   void run_chore(FunctionRef<void()> chore);
 
+  // The effects of this proxied client's next commands are delivered as one unit, so that one record serves them all.
+  // It lasts until end_long_unit(), a chore, or a change that others wait for. Nothing else may run meanwhile.
+  void begin_long_unit(Client& client) { long_unit_of_ = &client; }
+  bool is_in_long_unit(const Client& client) const { return long_unit_of_ == &client; }
+  void end_long_unit();
+
   // A command or chore is on the stack. Tasks, timers and links see that only if they are urgent: see net::Scheduler.
   bool busy() const { return depth_ > 0; }
   Client* running_client() const { return running_client_; }  // The outermost; null in a chore.
@@ -111,6 +117,7 @@ class Dispatcher {
   std::vector<std::pair<GateOrder, Gate*>> gates_;
   int depth_ = 0;
   Client* running_client_ = nullptr;
+  Client* long_unit_of_ = nullptr;
   bool unsettled_ = false;
   bool settling_ = false;
   net::DeferredTask reconsideration_;

@@ -203,6 +203,7 @@ bool ClientConnection::run_batch() {
     bytes_in_ += request.bytes;
     clients_.stats.bytes_in += request.bytes;
   }
+  if (services_.dispatcher.is_in_long_unit(client_)) services_.dispatcher.end_long_unit();
   parser_.release();
   if (arguments_.capacity() > 4096) {
     arguments_ = std::vector<std::string_view>();

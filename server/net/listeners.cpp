@@ -107,7 +107,7 @@ Result<Client*> Listeners::accept_channel(std::unique_ptr<net::Connection>& chan
   const bool is_denied = is_protected_from(channel->remote());
   if (!is_denied && !is_full()) return &serve(std::move(channel));
   ++services_.clients.stats.rejected;
-  return Error{std::string(is_denied ? kProtectedRefusal : resp::kTooManyClients)};
+  return is_denied ? Error{std::string(kProtectedRefusal)} : error("-{}\r\n", resp::kTooManyClients);
 }
 
 Client& Listeners::serve(std::unique_ptr<net::Connection> connection) {

@@ -53,6 +53,7 @@ ProxiedClient::ProxiedClient(const Services& services, const std::vector<std::op
     : services_(services), barred_(barred), client_(client), channel_(channel) {}
 
 Outcome ProxiedClient::execute(Argv argv, const Dispatcher::Prepared& prepared) {
+  choose_unit(prepared.command);
   if (tunnel::is_order(argv)) {
     const std::optional<tunnel::Order> order = tunnel::read_order(argv);
     if (order && follow(*order)) return Outcome::kAnswered;
@@ -74,6 +75,24 @@ Outcome ProxiedClient::execute(Argv argv, const Dispatcher::Prepared& prepared) 
   if (command != nullptr && barred_[command->id]) return refuse(command, *barred_[command->id]);
   if (scope_ && lead_left_ == 0 && command != nullptr) return execute_in_scope(argv, prepared);
   return services_.dispatcher.execute(client_, argv, prepared);
+}
+
+// Only commands that do no more than use their keys share a unit. Others may look at the stream, fork, or wait.
+void ProxiedClient::choose_unit(const Command* command) {
+  constexpr std::size_t kLongestUnit = 64 * 1024;
+  Dispatcher& dispatcher = services_.dispatcher;
+  const bool may_share = numbered_left_ > 0 && lead_left_ == 0 && !client_.transaction && command != nullptr &&
+                         command->keys.first > 0 && command->has(Flag::kWrite | Flag::kReadOnly) &&
+                         !command->has(Flag::kBlocking) && !dispatcher.busy() &&
+                         dispatcher.context.effects.pending_bytes() < kLongestUnit;
+  if (may_share) return dispatcher.begin_long_unit(client_);
+  if (dispatcher.is_in_long_unit(client_)) dispatcher.end_long_unit();
+}
+
+void ProxiedClient::on_unit_end() {
+  if (!std::exchange(owes_record_, false)) return;
+  services_.sessions.record(*session_, noted_);
+  noted_.forget_through(noted_.end() - 1);
 }
 
 Outcome ProxiedClient::refuse(const Command* command, const Error& refusal) {
@@ -139,7 +158,7 @@ bool ProxiedClient::on_reply(resp::Writer::Mark mark, bool wrote) {
   ByteBuffer& output = client_.output();
   const auto start = static_cast<std::size_t>(mark);
   const std::string_view reply = output.view().substr(start);
-  const bool must_record = std::exchange(published_, false) || wrote;
+  const bool had_effects = std::exchange(published_, false) || wrote;
   if (refusal_) [[unlikely]] {
     const Error refusal = *std::exchange(refusal_, std::nullopt);
     if (const std::optional<FrameKind> retry = kind_of_retry(refusal)) {
@@ -157,20 +176,17 @@ bool ProxiedClient::on_reply(resp::Writer::Mark mark, bool wrote) {
   }
 
   scope_.reset();
-  const bool is_numbered = numbered_left_ > 0;
-  if (is_numbered) {
+  bool is_on_record = false;
+  if (numbered_left_ > 0) {
     // A client that was closed for good may have half a reply.
     const bool is_whole = !client_.closed() || client_.interrupted;
-    noted_.add(number_, is_whole && services_.sessions.may_keep(reply.size()) ? reply : "");
-    if (must_record) {
-      services_.sessions.record(*session_, noted_);
-      noted_.forget_through(number_);
-    }
-    ++number_;
+    noted_.add(number_++, is_whole && services_.sessions.may_keep(reply.size()) ? reply : "");
     --numbered_left_;
+    is_on_record = owes_record_ |= had_effects;
+    if (!services_.dispatcher.is_in_long_unit(client_)) on_unit_end();
   }
-  put_header(output, start, is_numbered && must_record ? FrameKind::kRecorded : FrameKind::kReply);
-  return is_numbered && must_record;
+  put_header(output, start, is_on_record ? FrameKind::kRecorded : FrameKind::kReply);
+  return is_on_record;
 }
 
 void ProxiedClient::start_refusing(FrameKind kind, std::string_view cause) {

@@ -45,6 +45,7 @@ class ProxiedClient final : public ProxyHooks {
   void on_publish() override { published_ = true; }
   void on_block(Argv resolved) override;
   bool on_reply(resp::Writer::Mark mark, bool wrote) override;
+  void on_unit_end() override;
   void on_push(ByteBuffer& output, std::size_t start) override;
   void on_closed();
 
@@ -53,6 +54,7 @@ class ProxiedClient final : public ProxyHooks {
   Status resume_session(const SessionId& id, Resumption claim);
 
  private:
+  void choose_unit(const Command* command);
   bool follow(const tunnel::Order& order);
   bool take_numbers(const tunnel::Number& order);
   Dispatcher::Outcome execute_in_scope(Argv argv, const Dispatcher::Prepared& prepared);
@@ -78,6 +80,7 @@ class ProxiedClient final : public ProxyHooks {
   bool one_group_ = false;
   bool refusing_ = true;
   bool published_ = false;
+  bool owes_record_ = false;  // The unit under way has effects.
 };
 
 }  // namespace redoubt::server
