@@ -17,8 +17,12 @@ ON_MACHINES = (*NODES, "sentinel")
 EVERY_ROLE = (*ON_MACHINES, "clusterd")
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     print(f"{time.strftime('%H:%M:%S')}  {text}", flush=True)
+
+
+def start_job(fleet: Fleet, path: str, **fields: object) -> dict[str, Any]:
+    return eventually(lambda: dict(fleet.api.post(path, **fields)))
 
 
 class Faults:
@@ -62,7 +66,7 @@ class Faults:
         victim = candidates[role][place % len(candidates[role])]
         if ends and victim in self._survivors:
             return self._victim(what, ends, roles)
-        _say(f"{what} {victim.name}" + (f", a {role} of {group}" if role in ("primary", "replica") else ""))
+        say(f"{what} {victim.name}" + (f", a {role} of {group}" if role in ("primary", "replica") else ""))
         return victim
 
     def _last(self) -> None:
@@ -107,7 +111,7 @@ class Faults:
         what = f"lose {share:.0%} of the packets of"
         victim = self._victim(what) if self._random.random() < 0.7 else None
         if not victim:
-            _say(f"{what} every link")
+            say(f"{what} every link")
         self._network.lose_packets(share, victim)
         self._last()
         self._network.lose_packets(0, victim)
@@ -135,17 +139,15 @@ class Faults:
 
     def _switch_over(self) -> None:
         group = self._random.choice(self._groups)
-        _say(f"switch over {group}")
-        self._fleet.api.wait_job(self._start_job(f"/groups/{group}/switchover"))
+        say(f"switch over {group}")
+        self._fleet.api.wait_job(start_job(self._fleet, f"/groups/{group}/switchover"))
 
     def _move(self) -> None:
         first = self._random.randrange(16384 - SLOTS_PER_MOVE)
         ranges = self._fleet.api.get("/clusters/soak")["slots"]
         owner = next(each["group"] for each in ranges if each["first"] <= first <= each["last"])
         slots, to = f"{first}-{first + SLOTS_PER_MOVE - 1}", self._random.choice(sorted(set(self._groups) - {owner}))
-        _say(f"move slots {slots} to {to}")
+        say(f"move slots {slots} to {to}")
         # Slow enough for a fault to meet it.
-        self._job = self._start_job("/clusters/soak/migrations", slots=slots, to=to, max_bytes_per_second=100_000)
-
-    def _start_job(self, path: str, **fields: object) -> dict[str, Any]:
-        return eventually(lambda: dict(self._fleet.api.post(path, **fields)))
+        path = "/clusters/soak/migrations"
+        self._job = start_job(self._fleet, path, slots=slots, to=to, max_bytes_per_second=100_000)

@@ -2,7 +2,7 @@ import contextlib
 import itertools
 import time
 from dataclasses import dataclass
-from typing import Optional, Sequence
+from typing import Iterator, Optional, Sequence
 
 from harness import LOOPBACK, Fleet, Lab, Machine, Server, Unavailable, eventually
 from harness.cluster import ClusterClient
@@ -12,6 +12,7 @@ from harness.network import Network
 from .audit import audit_groups
 from .faults import DOWN_AFTER_MS, Faults
 from .gauges import Gauges
+from .healing import wait_until_whole
 from .ledger import KINDS, Ledger
 from .load import Worker
 from .report import Report
@@ -32,16 +33,21 @@ class Plan:
     rate: float = 200
 
 
-def soak(lab: Lab, plan: Plan) -> Report:
-    """Stops at the first finding."""
+@contextlib.contextmanager
+def network_if_permitted(lab: Lab, faults_that_need_it: str) -> Iterator[Optional[Network]]:
     with contextlib.ExitStack() as stack:
         network: Optional[Network] = None
         try:
             network = stack.enter_context(Network(lab))
         except Unavailable as reason:
-            print(f"No partitions, silent hosts or lossy links: {reason}", flush=True)
-        report = _Run(lab, plan, network).run()
-    return report
+            print(f"No {faults_that_need_it}: {reason}", flush=True)
+        yield network
+
+
+def soak(lab: Lab, plan: Plan) -> Report:
+    """Stops at the first finding."""
+    with network_if_permitted(lab, "partitions, silent hosts or lossy links") as network:
+        return _Run(lab, plan, network).run()
 
 
 class _Run:
@@ -94,18 +100,7 @@ class _Run:
             self.gauges.check()
 
     def wait_until_healed(self) -> None:
-        def is_whole() -> bool:
-            for process in self.processes:
-                if not process.running:
-                    raise RuntimeError(f"{process.name} ended by itself:\n{process.log()[-2000:]}")
-            for name, nodes in self.groups.items():
-                infos = [node.info("replication") for node in nodes]
-                assert sum(info.get("master_link_status") == "up" for info in infos) == len(nodes) - 1, name
-                assert any(info.get("in_sync_nodes") == len(nodes) for info in infos), name
-                self.fleet.wait_in_sync(name, timeout=0)
-            return all(sentinel.info()["sentinel_has_majority"] for sentinel in self.fleet.sentinels)
-
-        eventually(is_whole, 60, "the cluster to heal")
+        wait_until_whole(self.fleet, self.groups)
         # About a second's worth, so that the next fault meets writes of every age.
         goals = {worker: worker.acknowledged + self.plan.rate / WORKERS for worker in self.workers}
         eventually(
