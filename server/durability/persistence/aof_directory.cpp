@@ -120,6 +120,10 @@ std::uint64_t AofDirectory::size() const {
   return bytes;
 }
 
+std::uint64_t AofDirectory::base_size() const {
+  return manifest_.base ? size_of_file(disk_, path_of(manifest_.base->file)) : 0;
+}
+
 std::string AofDirectory::fingerprint() const {
   if (has_manifest()) return fmt::format("{} {}", fmt::join(manifest_.files(), " "), size());
   return disk_.may_exist(prefix) ? fmt::format("{} {}", prefix, size_of_file(disk_, prefix)) : "";

@@ -40,6 +40,7 @@ class AofDirectory {
   // The draft and the increment replace all other files.
   Status publish_base(DraftFile& draft, bool is_rdb, const std::optional<Increment>& increment);
   std::uint64_t size() const;
+  std::uint64_t base_size() const;
   // Changes with every write and rewrite. Empty if there is no AOF.
   std::string fingerprint() const;
 

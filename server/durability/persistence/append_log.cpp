@@ -60,7 +60,8 @@ Status AppendLog::open(bool resume) {
   }
   use(TRY(directory.resume_increment()));
   TRY(writer_.sync_now());  // The last run may have been killed with its writes still in the system's cache.
-  base_bytes_ = closed_bytes_;
+  // Not the whole, or a node that restarts before its log has doubled would never rewrite it.
+  base_bytes_ = directory.base_size();
   synced_ = file_synced_ = writer_.appended();
   written_position_ = synced_position_ = data_.position();
   enter(State::kOn);

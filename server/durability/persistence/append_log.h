@@ -159,7 +159,7 @@ class AppendLog final : private EffectSink, private OutputHolder, private Gate {
   FileJob rewrite_;
   bool rewrite_scheduled_ = false;
   Mark rewrite_covers_{};
-  std::uint64_t base_bytes_ = 0;    // After the last rewrite, or at start-up.
+  std::uint64_t base_bytes_ = 0;    // After the last rewrite, or of the base file at start-up.
   std::uint64_t closed_bytes_ = 0;  // All but what the writer has added to its file.
 };
 

@@ -44,6 +44,16 @@ def test_the_log_is_rewritten_as_it_grows(lab):
     assert node.call("GET", "n") == b"5000"
 
 
+def test_growth_before_a_restart_counts_toward_a_rewrite(lab):
+    node = lab.node(*AOF)
+    node.pipeline([("INCR", "n")] * 5000)
+    assert node.info("persistence")["aof_current_size"] > 100_000
+    node.command += ["--auto-aof-rewrite-min-size", "50kb"]
+    node.restart()
+    eventually(lambda: node.info("persistence")["aof_current_size"] < 50_000)
+    assert node.call("GET", "n") == b"5000"
+
+
 def test_switching_on_at_run_time_keeps_earlier_and_later_writes(lab):
     node = lab.node()
     node.pipeline([("INCR", "n"), ("MULTI",), ("INCR", "n"), ("CONFIG", "SET", "appendonly", "yes"), ("INCR", "n"), ("EXEC",)])
