@@ -5,40 +5,16 @@
 #include "server/durability/replication/replication.h"
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
-#include "tests/sim/simulation.h"
+#include "tests/sim/sabotage.h"
 
 namespace redoubt::sim {
 namespace {
 
 using server::Node;
 using topology::NodeView;
-using Sabotage = std::function<void(Simulation&)>;
 
 constexpr std::string_view kNotLinearizable = "is not linearizable";
 constexpr std::string_view kWriteMissing = "lacks an acknowledged write";
-
-void expect_caught(Scenario scenario, std::string_view complaint, const Sabotage& sabotage) {
-  constexpr std::uint64_t kMostSeeds = 500;
-  scenario.fault_interval = Millis(200);
-  for (scenario.seed = 1; scenario.seed <= kMostSeeds; ++scenario.seed) {
-    const std::string violation = simulate(scenario, sabotage).violation;
-    if (violation.find(complaint) == std::string::npos) continue;
-    fmt::print("Seed {}: {}\n", scenario.seed, violation);
-    EXPECT_EQ(simulate(scenario).violation, "") << "seed " << scenario.seed << " fails without the sabotage too";
-    return;
-  }
-  ADD_FAILURE() << "no seed said: " << complaint;
-}
-
-Sabotage on_each_host(void (*tamper)(NodeHost&)) {
-  return [tamper](Simulation& simulation) { std::ranges::for_each(simulation.fleet.nodes, tamper); };
-}
-
-Sabotage on_each_run(void (*rewire)(Node&)) {
-  return [rewire](Simulation& simulation) {
-    for (NodeHost& host : simulation.fleet.nodes) host.wired.connect(rewire);
-  };
-}
 
 // `edit` changes each view before the node acts on it.
 void edit_views(Node& node, std::function<void(NodeView&)> edit) {

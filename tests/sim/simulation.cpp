@@ -59,6 +59,17 @@ bool Simulation::build() {
   return fleet.scenario.faults_from_birth || await([&] { return ailment_of(fleet, oracle.watch); });
 }
 
+void Simulation::start_clients() {
+  clients.start();
+  proxy_clients.start();
+}
+
+bool Simulation::serves_through_proxies_since(Instant then) {
+  if (!await([&] { return proxy_clients.who_has_not_written_since(then); })) return false;
+  proxy_clients.stop();
+  return await([&] { return proxy_clients.who_waits(); });
+}
+
 bool Simulation::heal() {
   person.restore_everything();
   const Instant calm = fleet.world.now();
@@ -68,7 +79,7 @@ bool Simulation::heal() {
   };
   if (!await(writes)) return false;
   clients.stop();
-  if (!await(ailment)) return false;
+  if (!serves_through_proxies_since(calm) || !await(ailment)) return false;
   // Nothing may have been lost on the way.
   const Instant whole = fleet.world.now();
   clients.start();
@@ -82,18 +93,25 @@ bool Simulation::heal() {
 bool Simulation::run_storm() {
   if (!build()) return false;
   // Keys that were written before the cluster exists would be in the wrong groups.
-  const auto start_clients = [this, started = false](const Topology&) mutable {
-    if (oracle.watch.owner_of(kKeys - 1) != nullptr && !std::exchange(started, true)) clients.start();
+  const auto start_when_ready = [this, started = false](const Topology&) mutable {
+    if (oracle.watch.owner_of(kKeys - 1) != nullptr && !std::exchange(started, true)) start_clients();
   };
   if (fleet.scenario.faults_from_birth) {
-    oracle.watch.changed.connect(start_clients);
+    oracle.watch.changed.connect(start_when_ready);
   } else {
-    clients.start();
+    start_clients();
   }
   nemesis.start();
   if (!run_for(fleet.scenario.storm)) return false;
   nemesis.relent();
-  return heal();
+  proxy_clients.calm_down();
+  const bool has_healed = heal();
+  for (const ProxyHost& host : fleet.proxies) {
+    if (host.serving() == nullptr) continue;
+    oracle.tally["stored_replies"] += host.serving()->proxy().stats().stored_replies;
+    oracle.tally["resent_requests"] += host.serving()->proxy().stats().resent;
+  }
+  return has_healed;
 }
 
 Report simulate(const Scenario& scenario, const std::function<void(Simulation&)>& prepare) {

@@ -6,6 +6,7 @@
 
 #include "tests/sim/actors/clients.h"
 #include "tests/sim/actors/nemesis.h"
+#include "tests/sim/actors/proxy_clients.h"
 
 namespace redoubt::sim {
 
@@ -26,6 +27,7 @@ class Simulation {
   Fleet fleet;
   Oracle oracle{fleet};
   Clients clients{fleet, oracle};
+  ProxyClients proxy_clients{fleet, oracle};
   Operator person{fleet, oracle};
   Nemesis nemesis{fleet, oracle, person};
 
@@ -33,6 +35,8 @@ class Simulation {
   explicit Simulation(const Scenario& scenario) : fleet(scenario) {}
 
   bool await(const std::function<std::string()>& obstacle);
+  void start_clients();
+  bool serves_through_proxies_since(Instant then);
 };
 
 struct Report {

@@ -75,15 +75,6 @@ TEST(Simulation, KeepsEveryRuleAndHeals) {
   }
 }
 
-// Few of the usual seeds have the three groups that a batch needs.
-Scenario with_three_shards(std::uint64_t seed) {
-  Scenario scenario = scenario_for(seed);
-  scenario.groups = 3;
-  scenario.clustered = true;
-  scenario.nodes_per_group = 2;
-  return scenario;
-}
-
 TEST(Simulation, KeepsEveryRuleWithBatches) {
   if (const char* seed = std::getenv("REDOUBT_SIM_REPLAY")) return replay(with_three_shards(std::stoull(seed)));
   Tally tally;
@@ -117,11 +108,31 @@ TEST(Simulation, KeepsEveryRuleThroughRepairs) {
   }
 }
 
+TEST(Simulation, KeepsEveryRuleThroughProxies) {
+  if (const char* seed = std::getenv("REDOUBT_SIM_REPLAY")) return replay(with_proxies(std::stoull(seed)));
+  Tally tally;
+  for (const std::uint64_t seed : chosen_seeds()) {
+    if (seed % 4 != 2) continue;
+    const Report report = simulate(with_proxies(seed));
+    EXPECT_EQ(report.violation, "") << "Replay with REDOUBT_SIM_REPLAY=" << seed;
+    for (const auto& [kind, count] : report.tally) tally[kind] += count;
+  }
+  if (chosen_seeds().size() < kUsualSeeds) return;
+  for (const char* kind :
+       {"proxied_replies", "proxied_timeouts", "stored_replies", "resent_requests", "blocking_pops", "watch_successes",
+        "watch_conflicts", "censuses", "closed_with_its_proxy", "closed_after_a_loss", "closed_after_the_timeout",
+        "failover", "switchover", "slots_moved"}) {
+    fmt::print("{:>12} {}\n", tally[kind], kind);
+    EXPECT_GT(tally[kind], 0U) << "no seed reached " << kind;
+  }
+}
+
 TEST(Simulation, ASeedAlwaysRunsTheSameWay) {
   for (std::uint64_t seed = 1; seed <= 3; ++seed) {
     const std::uint64_t fingerprint = simulate(scenario_for(seed)).fingerprint;
     EXPECT_NE(simulate(scenario_for(seed + 3)).fingerprint, fingerprint);
     EXPECT_EQ(simulate(scenario_for(seed)).fingerprint, fingerprint);
+    EXPECT_EQ(simulate(with_proxies(seed)).fingerprint, simulate(with_proxies(seed)).fingerprint);
   }
 }
 

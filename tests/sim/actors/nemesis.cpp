@@ -21,6 +21,15 @@ Nemesis::Nemesis(Fleet& fleet, Oracle& oracle, Operator& person)
       node.databases.context().keys_leaving.connect([=, &host](server::Db& db, const server::SlotMask*) {
         if (db.index() == 0) maybe_strike(host, 0.06, Millis(30));
       });
+      if (fleet_.proxies.empty()) return;
+      // While a write's reply is held, or on its way.
+      node.databases.context().key_changed.connect([=, this, &host, &node](server::Db&, const server::Key&) {
+        if (!active_ || !node.membership.role().is_primary()) return;
+        maybe_strike(host, 0.002, 3 * fleet_.scenario.latency);
+        if (!world_.chance(0.008)) return;
+        world_.after(world_.up_to(3 * fleet_.scenario.latency),
+                     [this] { strike_proxy(world_.any_of(fleet_.proxies)); });
+      });
     });
   }
 }
@@ -30,6 +39,7 @@ void Nemesis::start() {
   for (Host* host : fleet_.hosts) set_drift(*host);
   keep_striking();
   keep_meddling();
+  if (!fleet_.proxies.empty()) keep_striking_proxies();
   if (fleet_.scenario.spares > 0) world_.after(world_.up_to(fleet_.scenario.storm), [this] { lose_for_good(); });
   if (fleet_.scenario.loses_topology)
     world_.after(world_.up_to(fleet_.scenario.storm / 2), [this] { lose_topology(); });
@@ -47,6 +57,47 @@ void Nemesis::keep_striking() {
     strike(choose_victim());
     keep_striking();
   });
+}
+
+void Nemesis::keep_striking_proxies() {
+  if (!active_) return;
+  world_.after(world_.up_to(4 * fleet_.scenario.fault_interval), [this] {
+    strike_proxy(world_.any_of(fleet_.proxies));
+    keep_striking_proxies();
+  });
+}
+
+void Nemesis::strike_proxy(ProxyHost& host) {
+  if (!active_) return;
+  const std::uint64_t roll = world_.random.below(100);
+  const NodeHost* primary = any_primary();
+  if (roll < 50) {
+    break_links(host);
+  } else if (roll < 60) {
+    partition(host);
+  } else if (roll < 84 && primary != nullptr) {
+    count("proxy_cut_from_primary", &host);
+    // Seldom for so long that the proxy gives the link up while the node still has it.
+    const Micros length = world_.chance(0.1) ? Seconds(3) + world_.up_to(Seconds(3)) : duration();
+    if (world_.chance(0.6)) fleet_.network.cut(host, *primary, length);
+    if (world_.chance(0.8)) fleet_.network.cut(*primary, host, length);
+    if (world_.chance(0.3)) break_links(host);
+  } else if (roll < 94) {
+    count("pause", &host);
+    host.pause(duration());
+  } else if (roll < 97) {
+    count("clean_stop", &host);
+    host.terminate();
+  } else {
+    crash(host, any_end());
+  }
+}
+
+// A proxy keeps its clients' connections, so that each one that ends is the proxy's doing.
+void Nemesis::break_links(Host& victim) {
+  count("broken_links", &victim);
+  const bool is_proxy = std::ranges::count(fleet_.proxies, victim.name, &Host::name) > 0;
+  fleet_.network.reset_sockets_of(victim, 0.7, is_proxy ? &fleet_.outside : nullptr);
 }
 
 void Nemesis::keep_meddling() {
@@ -106,8 +157,7 @@ void Nemesis::strike(Host& victim) {
     count("failed_command", &victim);
     node->fails_next_replayed_write = true;
   } else if (roll < 100) {
-    count("broken_links", &victim);
-    fleet_.network.reset_sockets_of(victim, 0.7);
+    break_links(victim);
   } else if (roll < 107) {
     suspend(victim);
   } else if (roll < 112) {

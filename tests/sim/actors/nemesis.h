@@ -1,5 +1,5 @@
 // Brings on the faults, at random times and at delicate steps. Each ends by itself within kLongestFault, but for
-// the loss of a node that a spare is to replace.
+// the loss of a node that a spare is to replace, and a few cuts between a proxy and a primary.
 #pragma once
 
 #include <map>
@@ -24,6 +24,9 @@ class Nemesis {
 
   void keep_striking();
   void keep_meddling();
+  void keep_striking_proxies();
+  void strike_proxy(ProxyHost& host);
+  void break_links(Host& victim);
   Host& choose_victim();
   NodeHost* any_primary();
   Micros duration();

@@ -1,8 +1,10 @@
 #include "tests/sim/checks/health.h"
 
 #include <algorithm>
+#include <map>
 
 #include "server/fleet/membership/status_report.h"
+#include "server/fleet/proxies/sessions.h"
 
 namespace redoubt::sim {
 namespace {
@@ -11,6 +13,12 @@ bool has_map_of(const topology::NodeView& view, const Topology& topology) {
   const topology::NodeView wanted = view_for(topology, topology.groups.find(view.group->name));
   return wanted.cluster && view.others == wanted.others && view.moves == wanted.moves &&
          std::ranges::is_permutation(view.cluster->shards, wanted.cluster->shards);
+}
+
+std::map<server::SessionId, std::uint64_t> last_requests_on_record(const NodeHost& host) {
+  std::map<server::SessionId, std::uint64_t> all;
+  for (const auto& [id, session] : host.node().sessions.table().sessions()) all[id] = session->last();
+  return all;
 }
 
 std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const Topology& topology, const Group& group,
@@ -28,6 +36,7 @@ std::string ailment_of_node(const NodeHost& host, const NodeHost& primary, const
     if (host.value_of(key_name(key)) != primary.value_of(key_name(key)))
       return "has other data at its primary's position";
   }
+  if (last_requests_on_record(host) != last_requests_on_record(primary)) return "has other sessions than its primary";
   return "";
 }
 

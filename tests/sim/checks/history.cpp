@@ -14,6 +14,12 @@ std::vector<std::string_view> tokens_in(std::string_view list) {
   return tokens;
 }
 
+bool History::covers(const GroupEpoch& epoch) const {
+  return std::ranges::any_of(losses_, [&](const AnnouncedLoss& loss) {
+    return epoch.group == loss.before.group && epoch.epoch < loss.before.epoch;
+  });
+}
+
 bool History::may_be_lost(const Observation& seen) const {
   return std::ranges::any_of(losses_, [&](const AnnouncedLoss& loss) {
     if (seen.answered_in.group == loss.before.group) return seen.answered_in.epoch < loss.before.epoch;

@@ -48,6 +48,8 @@ class History {
  public:
   Moment next_moment() { return Moment{++moments_}; }
   void announce(AnnouncedLoss loss) { losses_.push_back(std::move(loss)); }
+  bool has_losses() const { return !losses_.empty(); }
+  bool covers(const GroupEpoch& epoch) const;  // An announced loss does.
   bool may_be_lost(const Observation& seen) const;
 
   // Each of these returns what is wrong, or nothing.

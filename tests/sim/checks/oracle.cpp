@@ -72,20 +72,26 @@ void Oracle::watch_node(NodeHost& host, server::Node& node) {
   });
 }
 
-void Oracle::on_send(const Computer& from, const net::Address& to, std::string_view bytes) {
-  if (to.host != fleet_.outside.name) return;
-  const auto host = std::ranges::find(fleet_.nodes, from.name, &Host::name);
-  if (host == fleet_.nodes.end()) return;
-  const topology::NodeView* view = host->node().membership.view();
-  if (view == nullptr || !view->group) return;
+std::optional<Oracle::Answer> Oracle::circumstances_of(const NodeHost& host) const {
+  const topology::NodeView* view = host.node().membership.view();
+  if (view == nullptr || !view->group) return std::nullopt;
   const Group& group = *view->group;
   // Unless the operator may be changing it, the node is not trusted to know it.
   const Group* agreed = fleet_.scenario.reconfigures ? nullptr : watch.topology().groups.find(group.name);
   const std::size_t min_in_sync = (agreed != nullptr ? *agreed : group).min_in_sync();
-  answers_[to.port] = {{topology::group_id(view->fleet, group.name, group.created), group.epoch},
-                       group.is_sync(),
-                       min_in_sync,
-                       world_.now()};
+  return Answer{{topology::group_id(view->fleet, group.name, group.created), group.epoch},
+                group.is_sync(),
+                min_in_sync,
+                world_.now()};
+}
+
+void Oracle::on_send(const Computer& from, const net::Address& to, std::string_view bytes) {
+  if (to.host != fleet_.outside.name) return;
+  const auto host = std::ranges::find(fleet_.nodes, from.name, &Host::name);
+  const std::optional<Answer> answer = host != fleet_.nodes.end() ? circumstances_of(*host) : std::nullopt;
+  if (!answer) return;
+  answers_[to.port] = *answer;
+  const Group& group = *host->node().membership.view()->group;
   if (group.is_sync() && group.in_sync.size() > 1 && answers_role_and_read(bytes)) on_unheld_read(*host, group);
 }
 
@@ -103,8 +109,21 @@ void Oracle::on_unheld_read(const NodeHost& host, const Group& group) {
 
 void Oracle::on_return(std::size_t key, const std::string& written, Moment called, std::string list,
                        const net::Address& client) {
+  check_return(key, written, called, std::move(list), answers_[client.port]);
+}
+
+void Oracle::on_proxied_return(std::size_t key, const std::string& written, Moment called, std::string list,
+                               Answer answer) {
+  // The holders are counted only if the settings and the key's owner are still those under which it ran.
+  const Group* owner = watch.owner_of(key);
+  answer.sync &= !fleet_.scenario.reconfigures && owner != nullptr && watch.id_of(*owner) == answer.answered_in.group;
+  answer.sent = world_.now();
+  check_return(key, written, called, std::move(list), answer);
+}
+
+void Oracle::check_return(std::size_t key, const std::string& written, Moment called, std::string list,
+                          const Answer& answer) {
   ++tally["replies_checked"];
-  const Answer& answer = answers_[client.port];
   world_.trace("key {} in epoch {}: wrote {}, saw {} ending in {}", key, number(answer.answered_in.epoch), written,
                list.size() / kTokenBytes, list.substr(list.size() - std::min(list.size(), 2 * kTokenBytes)));
   if (list.find(written) == std::string::npos) world_.fail("a client does not see its own write " + written);

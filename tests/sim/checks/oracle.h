@@ -28,8 +28,13 @@ class Oracle {
   // `written` is empty for a read. `client` is the address that the reply went to.
   void on_return(std::size_t key, const std::string& written, Moment called, std::string list,
                  const net::Address& client);
+  // `answer` is of the moment when the request ran. Its reply may have come from another node, and much later.
+  void on_proxied_return(std::size_t key, const std::string& written, Moment called, std::string list, Answer answer);
   void on_refusal(std::size_t key, const std::string& written, std::string_view error);
   void check_at_end();
+
+  std::optional<Answer> circumstances_of(const NodeHost& host) const;  // Nothing if it is in no group.
+  const History& history() const { return history_; }
 
   Tally tally;
   TopologyWatch watch;
@@ -46,6 +51,7 @@ class Oracle {
 
   void watch_node(NodeHost& host, server::Node& node);
   void on_send(const Computer& from, const net::Address& to, std::string_view bytes);
+  void check_return(std::size_t key, const std::string& written, Moment called, std::string list, const Answer& answer);
   void on_unheld_read(const NodeHost& host, const Group& group);
   void on_event(const topology::Event& event);
   void on_topology(const Topology& before);

@@ -60,6 +60,20 @@ Fleet::Fleet(const Scenario& setup) : scenario(setup), world(setup.seed, setup.t
     };
   }
   hosts.push_back(&clusterd);
+  for (std::size_t index = 0; index < scenario.proxies; ++index) {
+    ProxyHost& host = proxies.emplace_back(world, network, fmt::format("proxy{}", index));
+    hosts.push_back(&host);
+    const std::size_t group = index % scenario.groups;
+    host.configuration = {.name = scenario.clustered ? kCluster : group_name(group),
+                          .sentinels = clusterd.sentinels,
+                          .listen = {host.address()},
+                          .clients = {.label = host.name, .request_timeout = scenario.request_timeout},
+                          .drain_timeout = Millis(500),
+                          .directory = world.chance(0.7) ? "." : ""};
+    for (std::size_t key = 0; key < kKeys; ++key) {
+      if (scenario.clustered || key % scenario.groups == group) host.keys.push_back(key);
+    }
+  }
 }
 
 void Fleet::start() {

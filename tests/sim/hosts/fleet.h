@@ -9,6 +9,7 @@
 #include "common/base/slot_set.h"
 #include "tests/sim/hosts/control_hosts.h"
 #include "tests/sim/hosts/node_host.h"
+#include "tests/sim/hosts/proxy_host.h"
 
 namespace redoubt::sim {
 
@@ -35,6 +36,7 @@ struct Fleet {
   std::deque<SentinelHost> sentinels;
   std::deque<NodeHost> nodes;
   ClusterdHost clusterd{world, network, "clusterd"};
+  std::deque<ProxyHost> proxies;
   std::vector<Host*> hosts;  // All of those.
 
   // Where clients and the operator are. It never fails, and reaches every computer.

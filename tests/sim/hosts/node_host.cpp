@@ -1,6 +1,7 @@
 #include "tests/sim/hosts/node_host.h"
 
 #include <array>
+#include <map>
 
 #include "common/config/command_line.h"
 #include "server/engine/call.h"
@@ -59,6 +60,14 @@ struct FallibleAppend {
 
 server::Command& command_of(server::Node& node, std::string_view name) {
   return const_cast<server::Command&>(node.registry.commands.find_by_name(name)->command);
+}
+
+void intercept(server::Node& node, std::string_view name, std::function<Status(server::Call&, const Handler&)> around) {
+  static auto& handlers = *new std::map<const server::Command*, Handler>();
+  server::Command& command = command_of(node, name);
+  Handler& handler = handlers.try_emplace(&command, command.handler).first->second;
+  handler = [usual = handler, around = std::move(around)](server::Call& call) { return around(call, usual); };
+  command.handler = [](server::Call& call) { return handlers.at(&call.command)(call); };
 }
 
 std::string_view NodeHost::value_of(std::string_view key) const {

@@ -43,6 +43,10 @@ class NodeHost final : public Host {
 // A command's entry in the table, for a test to tamper with.
 server::Command& command_of(server::Node& node, std::string_view name);
 
+using Handler = std::function<Status(server::Call&)>;
+// `around` runs in place of the command's handler, and is given that.
+void intercept(server::Node& node, std::string_view name, std::function<Status(server::Call&, const Handler&)> around);
+
 // A node's settings, of which those that should not matter are left to chance.
 std::vector<std::string> flags_for(const Scenario& scenario, World& world);
 

@@ -48,11 +48,28 @@ Scenario with_repair(std::uint64_t seed) {
   return scenario;
 }
 
+Scenario with_three_shards(std::uint64_t seed) {
+  Scenario scenario = scenario_for(seed);
+  scenario.groups = 3;
+  scenario.clustered = true;
+  scenario.nodes_per_group = 2;
+  return scenario;
+}
+
+Scenario with_proxies(std::uint64_t seed) {
+  Random random(seed * 3);
+  const std::uint64_t roll = random.below(8);
+  Scenario scenario = roll == 0 ? with_repair(seed) : roll < 3 ? with_three_shards(seed) : scenario_for(seed);
+  scenario.proxies = 1 + random.below(2);
+  if (random.below(3) == 0) scenario.request_timeout = Millis(20 << random.below(7));
+  return scenario;
+}
+
 std::string describe(const Scenario& scenario) {
   constexpr std::array kModes{"none", "snapshots", "everysec", "always", "uneven"};
   return fmt::format(
       "{} sentinels; {} {} groups of {}{}; min_in_sync {}; {} down_after {} ms; {} reads; latency {} us; "
-      "persistence {}{}{}{}{}{}{}",
+      "persistence {}{}{}{}{}{}{}{}",
       scenario.sentinels, scenario.groups, scenario.sync ? "sync" : "async", scenario.nodes_per_group,
       scenario.clustered ? " in a cluster" : "", scenario.min_in_sync, scenario.adaptive ? "adaptive" : "fixed",
       scenario.down_after.count(), scenario.leased ? "leased" : "confirmed", scenario.latency.count(),
@@ -60,7 +77,10 @@ std::string describe(const Scenario& scenario) {
       scenario.reconfigures ? "; reconfigures" : "", scenario.retunes ? "; retunes" : "",
       scenario.reckless ? "; reckless" : "", scenario.loses_topology ? "; loses its topology" : "",
       scenario.spares > 0 ? fmt::format("; {} spares after {} ms", scenario.spares, scenario.replace_after.count())
-                          : "");
+                          : "",
+      scenario.proxies > 0
+          ? fmt::format("; {} proxies that wait {} ms", scenario.proxies, scenario.request_timeout.count())
+          : "");
 }
 
 }  // namespace redoubt::sim

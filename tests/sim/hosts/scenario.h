@@ -45,6 +45,8 @@ struct Scenario {
   // With any, every node announces itself, one may be lost for good, and the operator drains hosts and balances.
   std::size_t spares = 0;
   Millis replace_after{600'000};
+  std::size_t proxies = 0;
+  Millis request_timeout{120'000};  // Theirs. No outage here lasts as long as this.
   bool trace = false;
 
   bool may_lease() const { return leased || retunes; }
@@ -52,6 +54,8 @@ struct Scenario {
 
 Scenario scenario_for(std::uint64_t seed);
 Scenario with_repair(std::uint64_t seed);
+Scenario with_three_shards(std::uint64_t seed);  // Few of the usual seeds have the three groups that a batch needs.
+Scenario with_proxies(std::uint64_t seed);
 std::string describe(const Scenario& scenario);
 
 }  // namespace redoubt::sim

@@ -375,10 +375,11 @@ void VirtualNetwork::close_sockets_of(Computer& computer) {
   }
 }
 
-void VirtualNetwork::reset_sockets_of(Computer& computer, double share) {
+void VirtualNetwork::reset_sockets_of(Computer& computer, double share, const Computer* spared) {
   for (const std::weak_ptr<Socket>& weak : computer.sockets) {
     const std::shared_ptr<Socket> socket = weak.lock();
-    if (!socket || !socket->peer || socket->target == &computer || !world_.chance(share)) continue;
+    if (!socket || !socket->peer || socket->target == &computer || socket->target == spared || !world_.chance(share))
+      continue;
     socket->break_after({}, Cause::kClosed);
     socket->peer->break_after(world_.up_to(latency), Cause::kClosed);
   }

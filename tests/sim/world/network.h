@@ -49,7 +49,7 @@ class VirtualNetwork {
 
   // The computer's process has ended. With the power off, nobody is told.
   void close_sockets_of(Computer& computer);
-  void reset_sockets_of(Computer& computer, double share);
+  void reset_sockets_of(Computer& computer, double share, const Computer* spared = nullptr);
   void cut(const Computer& from, const Computer& to, Micros duration);
 
   Micros latency{200};
