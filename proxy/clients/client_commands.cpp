@@ -78,12 +78,13 @@ bool Client::must_wait(const Command& command, Argv argv, std::optional<Slot> sl
         handling == Handling::kExec || handling == Handling::kDiscard || handling == Handling::kUnwatch;
     if (ends_watch && watch_) return true;
     if (handling == Handling::kExec && transaction_ && !transaction_->queued.settings.empty()) return true;
+    // An earlier EXEC that followed its slot to the watched key's group would take the WATCH for its own.
+    if (handling == Handling::kWatch) return true;
     if (changes_state(handling) || handling == Handling::kSubscribe || handling == Handling::kUnsubscribe ||
         handling == Handling::kReset) {
       return true;
     }
-    if (handling != Handling::kExec && handling != Handling::kWatch && handling != Handling::kPing &&
-        handling != Handling::kCaching) {
+    if (handling != Handling::kExec && handling != Handling::kPing && handling != Handling::kCaching) {
       return false;
     }
   }

@@ -251,6 +251,7 @@ void Lane::take_stored_replies(std::string_view reply) {
 void Lane::take_refusal(const tunnel::Frame& frame) {
   if (steps_ > 0 && step_ == Step::kSetup) return drop_channel(frame.bytes);
   steps_ = 0;
+  send_order(tunnel::Begin{assumes_one_group_, link_->replica().has_value()});  // Until then it follows no order.
   if (!sent_.empty()) {
     Request& refused = sent_.front();
     if (refused.blocks && context_.loop.now() - blocked_at_ > Seconds(1)) refused.deadline.reset();
@@ -258,7 +259,6 @@ void Lane::take_refusal(const tunnel::Frame& frame) {
   }
   context_.stats.resent += numbered_;
   recall_sent();
-  send_order(tunnel::Begin{assumes_one_group_, link_->replica().has_value()});
   if (frame.kind == FrameKind::kRefused) back_off(frame.bytes);
 }
 
