@@ -61,6 +61,8 @@ Scenario with_proxies(std::uint64_t seed) {
   const std::uint64_t roll = random.below(8);
   Scenario scenario = roll == 0 ? with_repair(seed) : roll < 3 ? with_three_shards(seed) : scenario_for(seed);
   scenario.proxies = 1 + random.below(2);
+  // A write that is in doubt at a deleted group waits this out, and the fleet has not healed until then.
+  if (scenario.reckless) scenario.request_timeout = Seconds(15);
   if (random.below(3) == 0) scenario.request_timeout = Millis(20 << random.below(7));
   return scenario;
 }
