@@ -57,7 +57,9 @@ TEST(Sabotage, ProxyRule2AReplyIsReplicatedWithItsWrite) {
 
 TEST(Sabotage, ProxyRule3AStoredReplyIsHeld) {
   expect_caught({.proxies = 1}, "lacks an acknowledged write", on_each_run([](server::Node& node) {
-                  command_of(node, "redoubt|session").name = "client|session";  // CLIENT's replies are never held.
+                  server::Command& session = command_of(node, "redoubt|session");
+                  session.name = "client|session";  // CLIENT's replies are never held.
+                  session.flags_of_call = nullptr;
                 }));
 }
 

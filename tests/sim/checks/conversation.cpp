@@ -180,10 +180,14 @@ void Conversation::take(const Sent& sent, const resp::Value& reply) {
 
 void Conversation::take_append(const Sent& sent, std::int64_t length) {
   const std::size_t key = *key_named(sent.words[1]);
-  const ProxyLedger::Served* served = ledger_.find_served(
-      key, sent.at, [&](std::string_view list) { return std::ssize(list) == length && list.ends_with(sent.words[2]); });
+  const std::string& token = sent.words[2];
+  const auto suits = [&](std::string_view list) { return std::ssize(list) == length && list.ends_with(token); };
+  const ProxyLedger::Served* served = ledger_.find_served(key, sent.at, suits);
   if (served == nullptr) return fail(sent, "no node gave that reply");
-  take_list(sent, key, sent.words[2], served->list);
+  // A primary that was deposed may have made another list of that length.
+  const auto is_rival = [&](std::string_view list) { return suits(list) && list != served->list; };
+  if (ledger_.find_served(key, sent.at, is_rival) == nullptr) return take_list(sent, key, token, served->list);
+  written_[key] += token;
 }
 
 void Conversation::take_value(const Sent& sent, const std::string& name, const resp::Value& value) {
