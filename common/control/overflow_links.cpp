@@ -6,7 +6,6 @@
 #include "common/resp/request_parser.h"
 
 namespace redoubt::control {
-namespace {}  // namespace
 
 struct OverflowLinks::Waiting {
   std::unique_ptr<net::Connection> connection;

@@ -31,6 +31,7 @@ using Socket = asio::basic_stream_socket<Tcp, asio::io_context::executor_type>;
 namespace {
 
 constexpr std::size_t kReadBytes = 16 * 1024;
+constexpr std::size_t kFirstReadBytes = 1024;  // Until one read brings half as much, as it never does for many clients.
 
 Address address_of(const Tcp::endpoint& endpoint) {
   const int family = endpoint.data()->sa_family;
@@ -126,7 +127,8 @@ struct Stream : std::enable_shared_from_this<Stream> {
     if (closed || !connected || reading || paused) return;
     reading = true;
     if (input.empty()) input.clear();
-    const std::span<char> room = input.reserve(input.empty() ? kReadBytes : kReadBytes / 2);
+    const std::size_t wanted = reads_much || tls ? kReadBytes : kFirstReadBytes;
+    const std::span<char> room = input.reserve(input.empty() ? wanted : wanted / 2);
     if (tls) [[unlikely]] {
       return read_sealed(std::move(self), room);
     }
@@ -134,6 +136,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
                            in_turn([this, self = std::move(self)](ErrorCode failure, std::size_t size) mutable {
                              if (failure || closed) return stop_reading(failure);
                              input.commit(size);
+                             reads_much |= size >= kFirstReadBytes / 2;
                              call(&Handlers::on_data);
                              reading = false;
                              read(std::move(self));
@@ -275,6 +278,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   bool connected = false;
   bool closed = false;
   bool reading = false;
+  bool reads_much = false;
   bool paused = false;
   bool awaiting_room = false;
   Address remote;

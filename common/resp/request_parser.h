@@ -27,6 +27,7 @@ class RequestParser {
   // yet, in which case the next call must start at the same request. An empty request has a size and no arguments.
   Result<std::size_t> parse(std::string_view input, std::vector<std::string_view>& arguments,
                             const RequestLimits& limits = {});
+  void abandon() { checked_bytes_ = 0; }  // The next call may start at another request.
   void release() { inline_words_.clear(); }
 
  private:

@@ -74,7 +74,6 @@ Result<Routes> read_routes(const Json& value) {
   routes.cluster = read_text(value.at("cluster"));
   routes.spread = value.at("spread").as_bool();
   routes.groups = TRY(read_list(value.at("groups"), read_group));
-  routes.departed = TRY(read_list(value.at("departed"), read_group));
   routes.sentinels = TRY(read_list(value.at("sentinels"), read_address));
   if (const Json* version = value.as_object().if_contains("version"))
     routes.version = version->to_number<std::uint64_t>();
@@ -100,7 +99,6 @@ Status check_routes(const Routes& routes) {
   if (routes.groups.size() > 1 && routes.cluster.empty())
     return error("the routes name several groups, but no cluster");
   TRY(check_names(routes.groups));
-  TRY(check_names(routes.departed));
   std::vector<bool> owned(kSlotCount);
   for (const GroupRoute& group : routes.groups) {
     for (const Slot slot : group.slots.slots()) {
@@ -111,13 +109,17 @@ Status check_routes(const Routes& routes) {
   for (std::size_t slot = 0; slot < owned.size(); ++slot) {
     if (!owned[slot]) return error("slot {} has no owner", slot);
   }
-  for (const GroupRoute& group : routes.departed) {
-    if (!group.slots.empty()) return error("group {} has left the cluster, yet owns slots", quote(group.name));
-  }
   return {};
 }
 
 }  // namespace
+
+std::string_view without_prefix(std::string_view name) {
+  for (const std::string_view prefix : {kGroupPrefix, kClusterPrefix}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return name;
+}
 
 std::string encode_routes(const Routes& routes) {
   boost::json::object fields{{"fleet", routes.fleet},
@@ -125,7 +127,6 @@ std::string encode_routes(const Routes& routes) {
                              {"cluster", routes.cluster},
                              {"spread", routes.spread},
                              {"groups", write_list(routes.groups, write_group)},
-                             {"departed", write_list(routes.departed, write_group)},
                              {"sentinels", write_list(routes.sentinels, write_address)}};
   if (routes.version != 0) fields["version"] = routes.version;
   if (const RouteSettings& settings = routes.found_with; settings != RouteSettings{}) {

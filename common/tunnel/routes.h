@@ -32,6 +32,11 @@ struct GroupRoute {
   bool operator==(const GroupRoute&) const = default;
 };
 
+// A group and a cluster may share a name. One of these before it says which is meant.
+constexpr std::string_view kGroupPrefix = "group/";
+constexpr std::string_view kClusterPrefix = "cluster/";
+std::string_view without_prefix(std::string_view name);
+
 // What a proxy was configured with.
 struct RouteSettings {
   std::string name;
@@ -45,10 +50,8 @@ struct Routes {
   std::string cluster;             // Empty for a group outside a cluster.
   bool spread = false;             // The nodes hold each request to one slot.
   std::vector<GroupRoute> groups;  // By name. Each slot has exactly one owner.
-  // Groups that were drained from the cluster. They own no slot, but keep the records of requests that ran there.
-  std::vector<GroupRoute> departed;
-  std::string fleet;  // The text of its topology::FleetId. Versions compare only within one fleet.
-  std::string id;     // Of the group or cluster. Never the same for two, even of one name.
+  std::string fleet;               // The text of its topology::FleetId. Versions compare only within one fleet.
+  std::string id;                  // Of the group or cluster. Never the same for two, even of one name.
   std::vector<net::Address> sentinels;
   RouteSettings found_with;  // The proxy fills this in, so that it can tell whether its file still applies.
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include "common/tunnel/routes.h"
 
 #include "common/base/files.h"
 #include "common/base/log.h"
@@ -62,7 +63,8 @@ void declare(config::Settings& settings, Given& given) {
     settings.add({.name = name, .value = std::move(value), .help = help, .secret = secret});
   };
   Configuration& plain = given.plain;
-  add("name", config::text(plain.name), "The group or cluster to serve. Required.");
+  add("name", config::text(plain.name),
+      "The group or cluster to serve. Required. If both have that name, write group/NAME or cluster/NAME.");
   add("sentinels", config::comma_list(given.sentinels), "Sentinels to start from, as host:port; the rest are learnt.");
   add("sentinel-user", config::text(plain.sentinel_user), "The user that logs in to the sentinels.");
   add("sentinel-pass", config::text(plain.sentinel_password),
@@ -144,7 +146,9 @@ Result<Options> client_options(const Given& given) {
 Result<Configuration> resolve(const Given& given, const config::Loaded& loaded) {
   Configuration resolved = given.plain;
   if (resolved.name.empty()) return error("name: say which group or cluster to serve, as in --name orders");
-  if (const auto valid = topology::check_name(resolved.name); !valid) return error("name: {}", valid.error().reason);
+  if (const auto valid = topology::check_name(tunnel::without_prefix(resolved.name)); !valid) {
+    return error("name: {}", valid.error().reason);
+  }
   resolved.sentinels = TRY(addresses_of("sentinels", given.sentinels));
   if (resolved.sentinels.empty()) return error("sentinels: name at least one");
   resolved.sentinel_password = TRY(sentinel_password(given));

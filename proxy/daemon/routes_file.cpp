@@ -1,16 +1,17 @@
 #include "proxy/daemon/routes_file.h"
 
-#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "common/base/log.h"
+#include "proxy/fleet/route_choice.h"
 
 namespace redoubt::proxy {
 
 RoutesFile::RoutesFile(Disk& disk, net::Threads& threads, const Configuration& configuration)
     : disk_(disk),
-      path_(fmt::format("{}/routes-{}.json", configuration.directory, configuration.name)),
-      name_(configuration.name),
-      given_sentinels_(configuration.sentinels),
+      path_(fmt::format("{}/routes-{}.json", configuration.directory,
+                        boost::replace_all_copy(configuration.name, "/", "-"))),
+      settings_{configuration.name, configuration.sentinels},
       file_(disk, threads.start_worker("file"), path_) {}
 
 std::optional<tunnel::Routes> RoutesFile::read() const {
@@ -23,11 +24,7 @@ std::optional<tunnel::Routes> RoutesFile::read() const {
 
 Result<tunnel::Routes> RoutesFile::read_own() const {
   tunnel::Routes routes = TRY(tunnel::decode_routes(TRY(disk_.read(path_))));
-  const tunnel::RouteSettings& earlier = routes.found_with;
-  if (earlier.name != name_) return error("its routes are not those of {}", name_);
-  if (std::ranges::find_first_of(earlier.sentinels, given_sentinels_) == earlier.sentinels.end()) {
-    return error("its routes came from other sentinels, which may be another fleet's");
-  }
+  TRY(check_origin(routes.found_with, settings_));
   return routes;
 }
 

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "common/net/background_file.h"
 #include "common/tunnel/routes.h"
@@ -25,8 +24,7 @@ class RoutesFile {
 
   Disk& disk_;
   std::string path_;
-  std::string name_;
-  std::vector<net::Address> given_sentinels_;
+  tunnel::RouteSettings settings_;
   net::BackgroundFile file_;
 };
 

@@ -24,13 +24,17 @@ std::size_t count_sentinels(RouteChoice::Reports reports, Test test) {
 
 }  // namespace
 
+Status check_origin(const tunnel::RouteSettings& earlier, const tunnel::RouteSettings& now) {
+  if (earlier.name != now.name) return error("its routes are not those of {}", now.name);
+  if (std::ranges::find_first_of(earlier.sentinels, now.sentinels) == earlier.sentinels.end()) {
+    return error("its routes came from other sentinels, which may be another fleet's");
+  }
+  return {};
+}
+
 RouteChoice::RouteChoice(tunnel::RouteSettings settings, std::optional<tunnel::Routes> remembered)
     : settings_(std::move(settings)) {
-  if (!remembered) return;
-  const tunnel::RouteSettings before = std::exchange(remembered->found_with, {});
-  const bool shares_a_sentinel =
-      std::ranges::find_first_of(before.sentinels, settings_.sentinels) != before.sentinels.end();
-  if (before.name != settings_.name || !shares_a_sentinel) return;
+  if (!remembered || !check_origin(std::exchange(remembered->found_with, {}), settings_)) return;
   version_ = std::exchange(remembered->version, 0);
   held_ = std::move(remembered);
 }

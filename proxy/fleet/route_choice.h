@@ -25,11 +25,14 @@ struct SentinelReport {
   bool answers = false;  // Its trouble is a reply, which says more than a silence does.
 };
 
+// Whether routes that were found with the `earlier` settings still apply.
+Status check_origin(const tunnel::RouteSettings& earlier, const tunnel::RouteSettings& now);
+
 class RouteChoice {
  public:
   using Reports = std::span<const SentinelReport* const>;
 
-  // Routes that were found with another name, or with none of these sentinels, are not used.
+  // Routes that fail check_origin() are not used.
   RouteChoice(tunnel::RouteSettings settings, std::optional<tunnel::Routes> remembered);
 
   bool review(Reports reports);  // True if the routes have changed, apart from their version.

@@ -9,8 +9,9 @@
 namespace redoubt::sentinel {
 namespace {
 
-constexpr std::string_view kGroupPrefix = "group/";
-constexpr std::string_view kClusterPrefix = "cluster/";
+using tunnel::kClusterPrefix;
+using tunnel::kGroupPrefix;
+
 constexpr std::size_t kLongestNameShown = 160;
 
 std::string id_of(const topology::Topology& topology, const topology::Group& group) {
@@ -59,7 +60,7 @@ Result<RouteTarget> find_target(const topology::Topology& topology, std::string_
   if (std::optional<RouteTarget> target = target_with_id(topology, followed)) return std::move(*target);
   const bool only_group = name.starts_with(kGroupPrefix);
   const bool only_cluster = name.starts_with(kClusterPrefix);
-  const std::string bare(name.substr(only_group ? kGroupPrefix.size() : only_cluster ? kClusterPrefix.size() : 0));
+  const std::string bare(tunnel::without_prefix(name));
   const topology::Group* group = only_cluster ? nullptr : topology.groups.find(bare);
   const topology::Cluster* cluster = only_group ? nullptr : topology.clusters.find(bare);
   if (group == nullptr && cluster == nullptr) {
@@ -89,9 +90,6 @@ tunnel::Routes routes_to(const topology::Topology& topology, const RouteTarget& 
     }
   }
   std::ranges::sort(routes.groups, {}, &tunnel::GroupRoute::name);
-  for (const topology::Group& group : topology.groups) {
-    if (group.former_cluster == routes.cluster) routes.departed.push_back(route_to(topology, group, {}));
-  }
   return routes;
 }
 

@@ -209,7 +209,7 @@ bool ClientConnection::run_batch() {
     arguments_ = std::vector<std::string_view>();
     count_overhead();
   }
-  if (ran < count) parser_ = {};  // It may be partway through a request behind the ones that now wait.
+  if (ran < count) parser_.abandon();  // It may be partway through a request behind the ones that now wait.
   if (postponed_) clients_.note_postponed(client_);
   return count > 0 && ran == count;
 }

@@ -52,11 +52,12 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, ReplicaTe
   arguments_.clear();
   parser_.release();
   std::size_t taken = 0;
+  // Where a transaction begins whose end has not been seen. Only one at the front is looked through beforehand.
+  std::optional<std::pair<std::size_t, std::size_t>> unfinished;
   while (batch_.size() < Lookahead::kMostRequests) {
     const std::size_t first = arguments_.size();
     const Result<std::size_t> size = parser_.parse(input.substr(taken), arguments_, resp::kNoLimits);
     if (!size && taken == 0) return size.error();
-    if (!size) parser_ = {};
     if (!size || *size == 0) break;
     const Argv argv = Argv(arguments_).subspan(first);
     if (argv.empty() || (argv.size() == 1 && equals_ignore_case(argv[0], "ping"))) {
@@ -65,15 +66,22 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, ReplicaTe
       seen.ack_request = true;
     } else {
       const Command* command = commands_.find_original(argv);
-      const bool opens_transaction = command != nullptr && command->name == "multi";
-      if (taken > 0 && (command == nullptr || opens_transaction)) break;
+      if (command == nullptr && taken > 0) break;
       if (command == nullptr) return lacks(argv[0]);
-      if (opens_transaction && !TRY(transaction_is_whole(input))) return 0;
+      if (command->name == "exec") {
+        unfinished.reset();
+      } else if (command->name == "multi" && !unfinished) {
+        if (taken > 0) unfinished.emplace(taken, batch_.size());
+        if (taken == 0 && !TRY(transaction_is_whole(input))) return 0;
+      }
       batch_.push_back({first, argv.size(), command, lookahead_.add(command, argv)});
     }
     taken += *size;
   }
-  return taken;
+  if (!unfinished) return taken;
+  parser_.abandon();
+  batch_.resize(unfinished->second);
+  return unfinished->first;
 }
 
 Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {

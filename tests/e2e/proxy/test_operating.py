@@ -192,6 +192,14 @@ def test_the_health_check_says_what_is_missing(lab):
     assert proxy.metrics()['redoubt_proxy_group_up{group="later"}'] == 0
 
 
+def test_a_prefix_says_that_the_name_is_a_groups_or_a_clusters(lab, served):
+    directory = lab.directory("routes")
+    assert served.start_proxy("group/g", dir=directory).call("PING") == PONG
+    eventually((directory / "routes-group-g.json").exists)
+    other = served.start_proxy("cluster/g", healthy=False)
+    eventually(lambda: b'No group or cluster is named "cluster/g"' in other.health().body)
+
+
 def test_remembered_routes_serve_without_sentinels_unless_they_are_damaged_or_foreign(lab):
     fleet = lab.fleet(sentinels=1)
     fleet.create_group("g", 1)

@@ -230,6 +230,20 @@ def test_half_a_transaction_is_neither_applied_nor_counted(lab, node):
     eventually(lambda: node.call("GET", "half") == b"1")
 
 
+@pytest.mark.parametrize("length", [1, 5, 40])
+def test_a_transaction_that_is_cut_anywhere_waits_behind_whole_ones(lab, node, length):
+    primary = ScriptedPrimary(lab, node)
+    primary.send_copy(EMPTY_SNAPSHOT)
+    whole = encode("MULTI") + encode("INCR", "count") * length + encode("EXEC")
+    sent, rest = 0, b""
+    for cut in range(1, len(whole), 2 * length + 1):
+        primary.socket.sendall(rest + whole * 3 + whole[:cut])
+        sent += 4 if rest else 3
+        rest = whole[cut:]
+        eventually(lambda: node.info("replication")["slave_repl_offset"] == 100 + sent * len(whole))
+        assert node.call("GET", "count") == b"%d" % (sent * length)
+
+
 def test_a_stop_during_the_primarys_long_script_repeats_no_write(lab):
     node = lab.node("--appendonly", "yes", "--busy-reply-threshold", "10")
     primary = ScriptedPrimary(lab, node)

@@ -78,11 +78,11 @@ def test_a_cluster_is_followed_through_the_drain_and_deletion_of_the_named_group
     assert (cluster["spread"], cluster["groups"]) == (False, lone["groups"])
     fleet.api.post("/clusters/shop/groups", group="second")
     fleet.api.wait_job(fleet.api.delete("/clusters/shop/groups/first"))
-    eventually(lambda: [group["name"] for group in routes_of(sentinel, "first")["departed"]] == ["first"])
+    eventually(lambda: [group["name"] for group in routes_of(sentinel, "first")["groups"]] == ["second"])
     fleet.api.delete("/groups/first")
     eventually(lambda: sentinel.call("SENTINEL", "ROUTES", "first") == Error('ERR No group or cluster is named "first"'))
     routes = routes_of(sentinel, "first", "", cluster["id"])
-    assert (routes["spread"], routes["departed"]) == (True, [])
+    assert routes["spread"]
     assert [(group["name"], group["slots"]) for group in routes["groups"]] == [("second", "0-16383")]
 
 

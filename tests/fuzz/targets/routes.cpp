@@ -12,7 +12,6 @@ std::vector<std::string> seeds() {
                          .cluster = "c",
                          .spread = true,
                          .groups = {whole, {"b", "f/b/3", 4, {"db2", 6379}, "", {}, SlotSet::range(5, 90)}},
-                         .departed = {{"d", "f/d/4", 2, {"db3", 6379}}},
                          .fleet = "f",
                          .id = "f/c/5/cluster",
                          .sentinels = {{"10.0.0.1", 26379}},

@@ -86,8 +86,6 @@ TEST_F(Routing, TheClusterIsFollowedPastTheGroupThatNamedIt) {
   EXPECT_TRUE(drained.spread);
   ASSERT_EQ(drained.groups.size(), 1U);
   EXPECT_EQ(drained.groups[0].name, "b");
-  ASSERT_EQ(drained.departed.size(), 1U);
-  EXPECT_EQ(drained.departed[0].name, "a");
   change(DeleteGroup{"a"});
   EXPECT_EQ(refusal("a"), "ERR No group or cluster is named \"a\"");
   EXPECT_EQ(routes("a", id).groups, drained.groups);
@@ -139,7 +137,6 @@ TEST_F(Routing, TheReaderRefusesRoutesThatBreakARule) {
   EXPECT_EQ(fault([](Routes& r) { r.groups[1].name = "a"; }), "group \"a\" is out of order, or is listed twice");
   EXPECT_EQ(fault([](Routes& r) { r.groups[1].id.clear(); }), "a group lacks its name or its id");
   EXPECT_EQ(fault([](Routes& r) { r.groups[0].primary.port = 0; }), "\"a1:0\" needs a port from 1 to 65535");
-  EXPECT_EQ(fault([](Routes& r) { r.departed = r.groups; }), "group \"a\" has left the cluster, yet owns slots");
   for (const char* text : {"", "[]", "{}", "{\"fleet\":1}"}) EXPECT_FALSE(tunnel::decode_routes(text)) << text;
   EXPECT_TRUE(tunnel::decode_routes("\xEF\xBB\xBF{\"later\":1,\r\n" + encode_routes(routes("c")).substr(1) + "\r\n"));
 }

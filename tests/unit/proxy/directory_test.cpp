@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 #include "common/resp/value.h"
 #include "common/resp/writer.h"
-#include "tests/unit/proxy/directory/scripted_loop.h"
+#include "tests/support/scripted_loop.h"
 
 namespace redoubt::proxy {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "common/net/event_loop.h"
 
-namespace redoubt::proxy::scripted {
+namespace redoubt::scripted {
 
 class Loop final : public net::EventLoop {
  public:
@@ -99,4 +99,4 @@ class Loop final : public net::EventLoop {
   std::multimap<Instant, net::Task> tasks_;
 };
 
-}  // namespace redoubt::proxy::scripted
+}  // namespace redoubt::scripted
