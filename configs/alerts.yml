@@ -111,7 +111,7 @@ groups:
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: "Proxy {{ $labels.instance }} reaches no sentinel, so it may miss a failover."
+          summary: "Proxy {{ $labels.instance }} gets routes from no sentinel, so it may miss a failover."
       - alert: RedoubtProxyOutcomeUnknown
         expr: increase(redoubt_proxy_clients_closed_total{cause=~"unknown_outcome|partial_write"}[10m]) > 0
         labels: { severity: warning }

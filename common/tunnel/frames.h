@@ -11,12 +11,13 @@ namespace redoubt::tunnel {
 
 enum class FrameKind : char {
   kReply = 'r',
-  kRecorded = 'w',  // A reply that is on record, with those before it.
-  kRefused = 'a',   // An error's text. The request has not run, nor will any later one before an order to Begin.
-  kFull = 'f',      // The same, because the session holds too many replies that the proxy is not known to have.
-  kPush = 'p',      // Always in RESP3.
-  kResolved = 'b',  // The request has blocked, and this is what to send in its place: XREAD with its `$` resolved.
-  kFarewell = 'x',  // For the client, which the node does not take.
+  kRecorded = 'w',      // A reply that is on record, with those before it.
+  kRefused = 'a',       // An error's text. The request has not run, nor will any later one before an order to Begin.
+  kFull = 'f',          // The same, because the session holds too many replies that the proxy is not known to have.
+  kPush = 'p',          // Always in RESP3.
+  kNotification = 'k',  // A push about this group's keys, which no other group makes.
+  kResolved = 'b',      // The request has blocked, and this is what to send in its place: XREAD with its `$` resolved.
+  kFarewell = 'x',      // For the client, which the node does not take.
 };
 
 struct Frame {

@@ -19,7 +19,7 @@ bool is_label(std::string_view text) {
 }
 
 void write_welcome(resp::Writer& reply, const Welcome& welcome) {
-  reply.array(5);
+  reply.array(6);
   reply.integer(welcome.is_primary);
   reply.bulk(welcome.group_id);
   reply.integer(static_cast<std::int64_t>(welcome.epoch));
@@ -33,16 +33,18 @@ void write_welcome(resp::Writer& reply, const Welcome& welcome) {
     reply.integer((command.may_write ? kMayWrite : 0) | (command.only_reads ? kOnlyReads : 0) |
                   (command.in_transactions ? kInTransactions : 0));
   }
+  reply.integer(static_cast<std::int64_t>(welcome.last_loss));
 }
 
 Result<Welcome> read_welcome(const resp::Value& reply) {
   if (reply.is_error()) return Error{reply.text};
   const Error malformed{"its welcome is malformed"};
-  if (reply.items.size() < 5) return malformed;
+  if (reply.items.size() < 6) return malformed;
   Welcome welcome{.is_primary = reply.items[0].integer != 0,
                   .group_id = reply.items[1].text,
                   .epoch = static_cast<std::uint64_t>(reply.items[2].integer),
-                  .needs_login = reply.items[3].integer != 0};
+                  .needs_login = reply.items[3].integer != 0,
+                  .last_loss = static_cast<std::uint64_t>(reply.items[5].integer)};
   for (const resp::Value& row : reply.items[4].items) {
     if (row.items.size() < 4 || row.items[0].text.empty()) return malformed;
     const std::int64_t bits = row.items[3].integer;

@@ -37,6 +37,9 @@ struct Welcome {
   std::uint64_t epoch = 0;
   bool needs_login = false;  // The node's notices keep this up to date.
   std::vector<CommandFacts> commands;
+  // In a cluster, the last epoch that began with a loss. The group may then lack the record of a write whose effects
+  // live on, in slots that it had handed over.
+  std::uint64_t last_loss = 0;
 };
 
 void write_welcome(resp::Writer& reply, const Welcome& welcome);

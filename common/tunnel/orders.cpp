@@ -20,6 +20,7 @@ char* put_fields(char* at, const Begin& order) {
   return put_varint(put_varint(at, order.one_group), order.from_replica);
 }
 char* put_fields(char* at, const Lead& order) { return put_varint(at, order.count); }
+char* put_fields(char* at, const Whole& order) { return put_varint(at, order.count); }
 char* put_fields(char* at, const auto& /*order*/) { return at; }
 
 }  // namespace
@@ -53,6 +54,8 @@ std::optional<Order> read_order(resp::Argv argv) {
       return checked(Begin{next() != 0, next() != 0});
     case tag_of<Lead>():
       return checked(Lead{next()});
+    case tag_of<Whole>():
+      return checked(Whole{next()});
     case tag_of<Unwatch>():
       return checked(Unwatch{});
     case tag_of<EndSession>():

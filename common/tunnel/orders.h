@@ -42,7 +42,14 @@ struct EndSession {
   bool operator==(const EndSession&) const = default;
 };
 
-using Order = std::variant<Number, Begin, Lead, Scope, Unwatch, EndSession>;
+// The next request is not run or answered: it names all the keys of a write that was split. If the user may not make
+// it, that error is the reply to each of the `count` parts that follow.
+struct Whole {
+  std::uint64_t count = 0;
+  bool operator==(const Whole&) const = default;
+};
+
+using Order = std::variant<Number, Begin, Lead, Scope, Unwatch, EndSession, Whole>;
 
 void write_order(ByteBuffer& out, const Order& order);
 inline bool is_order(resp::Argv argv) { return argv[0].empty(); }

@@ -15,6 +15,10 @@ constexpr std::size_t kMostUnreadBytes = 1 << 20;  // A client with this much to
 constexpr std::size_t kReadAheadBytes = 256 * 1024;
 constexpr std::size_t kIdleOutputCapacity = 2048;
 constexpr int kLingerTicks = 2;
+// A client that ends its input after a silence has given up, and may be asking again on another connection. One that
+// ends it with its last request may still be listening, so it gets longer.
+constexpr Millis kSilenceBeforeGivingUp{100};
+constexpr Millis kPatienceIfHalfClosed{1000};
 
 bool has_part_on(const Request& request, const Lane& lane) {
   return request.lane == &lane ||
@@ -28,6 +32,7 @@ Client::Client(Context& context, std::uint64_t id, std::unique_ptr<net::Connecti
   connection_->start({.on_data =
                           [this] {
                             quiet_ticks_ = output_ended_ ? quiet_ticks_ : 0;
+                            progressed_at_ = context_.loop.now();
                             advance();
                           },
                       .on_writable = [this] { advance(); },
@@ -35,6 +40,7 @@ Client::Client(Context& context, std::uint64_t id, std::unique_ptr<net::Connecti
                       .on_input_end =
                           [this] {
                             input_ended_ = true;
+                            ended_after_silence_ = context_.loop.now() - progressed_at_ >= kSilenceBeforeGivingUp;
                             advance();
                           }});
 }
@@ -50,19 +56,31 @@ bool Client::is_waiting() const {
          });
 }
 
+bool Client::has_given_up() const {
+  if (!input_ended_ || lanes_paused_) return false;
+  const Millis patience = ended_after_silence_ ? kSilenceBeforeGivingUp : kPatienceIfHalfClosed;
+  return context_.loop.now() - progressed_at_ >= patience;
+}
+
+void Client::note_progress() {
+  if (input_ended_) progressed_at_ = context_.loop.now();
+}
+
 void Client::advance() {
   if (is_closed_) return;
+  // Nothing may begin later, or be popped, for a client that has gone.
+  if (input_ended_ && (is_blocked() || has_given_up()) && is_waiting()) return abandon();
   bool is_stalled = false;
   do {
     for (auto& [serial, lane] : lanes_) place_again(lane);
     deliver();
     take_requests();
     if (is_unsettled_) place_subscriptions();
-    const bool hangs_up = (input_ended_ || is_draining_) && !queue_.empty() && queue_.back()->blocks;
+    const bool hangs_up = (input_ended_ || is_draining_) && is_blocked();
     is_stalled = false;
     for (auto& [serial, lane] : lanes_) {
       if (is_closed_) return;
-      if (hangs_up && has_part_on(*queue_.back(), lane)) lane.hang_up();
+      if (hangs_up ? has_part_on(*queue_.back(), lane) : !lane.is_idle() && has_given_up()) lane.hang_up();
       lane.pump();
       is_stalled |= lane.is_stalled();
     }
@@ -144,6 +162,7 @@ void Client::deliver() {
     window_bytes_ -= request.weight;
     context_.requests.give_back(std::move(queue_.front()));
     queue_.pop_front();
+    note_progress();
   }
   is_alone_ &= !queue_.empty();
 }
@@ -171,6 +190,7 @@ void Client::push(std::string_view bytes) {
 
 void Client::flush() {
   if (output_.empty() || output_ended_) return;
+  note_progress();
   output_.consume(connection_->try_write(output_.view()));
   if (output_.empty()) output_.clear(queue_.empty() ? kIdleOutputCapacity : ByteBuffer::kUsualCapacity);
 }
@@ -203,7 +223,8 @@ void Client::regulate() {
     return close(CloseCause::kBufferLimit, "its waiting requests exceed client-query-buffer-limit");
   }
   // A client may read no reply until it has written all its requests, so one that is throttled is still read.
-  const bool must_read = is_admitted_ && (is_throttled || may_take());
+  // So is one that is blocked, or its hanging up would go unseen and an element would be popped for nobody.
+  const bool must_read = is_admitted_ && (is_throttled || is_blocked() || may_take());
   if (!input_ended_)
     input.size() < kReadAheadBytes || must_read ? connection_->resume_reading() : connection_->pause_reading();
 }
@@ -211,6 +232,9 @@ void Client::regulate() {
 void Client::wake() {
   if (is_closed_) return;
   for (auto& [serial, lane] : lanes_) {
+    if (lane.link()->is_deleted && lane.has_session()) {
+      return close(CloseCause::kUnknownOutcome, "the group that it wrote to has been deleted");
+    }
     lane.wake();
     if (lane.link()->is_retired && lane.link()->replica()) lane.drop_channel("the replica is no longer offered");
   }
@@ -223,9 +247,7 @@ void Client::poll(Instant now) {
   if (is_closed_) return;
   if (unready_since_ && now - *unready_since_ >= context_.options.request_timeout) refuse_unready();
   for (auto& [serial, lane] : lanes_) {
-    // Nothing may be popped later for a client that has gone.
-    const bool waits_in_vain = input_ended_ && !queue_.empty() && queue_.back()->blocks;
-    if (waits_in_vain && lane.is_stalled() && lane.is_in_trouble()) return end();
+    if (lane.is_stalled() && !lane.is_idle() && has_given_up()) return abandon();
     lane.expire(now);
   }
   advance();
@@ -252,7 +274,7 @@ void Client::tick(Instant now) {
     next = lanes_.erase(next);
     has_lost_lane = true;
   }
-  if (has_lost_lane) advance();
+  if (has_lost_lane || input_ended_) advance();
 }
 
 void Client::drain() {
@@ -280,6 +302,10 @@ void Client::close(CloseCause cause, std::string_view why) {
   deliver();
   flush();
   end();
+}
+
+void Client::abandon() {
+  close(CloseCause::kGaveUp, "it has hung up, so its requests that no primary has taken are dropped");
 }
 
 void Client::end() {

@@ -58,6 +58,9 @@ class Client final : public Lane::Owner {
   std::vector<std::string> setup() const override { return state_.setup(); }
   void advance() override;
   void on_farewell(std::string_view words) override;
+  bool is_blocked() const { return !queue_.empty() && queue_.back()->blocks; }
+  bool has_given_up() const;
+  void note_progress();
   bool may_take() const;
   void take_requests();
   void refuse_unready();
@@ -67,6 +70,7 @@ class Client final : public Lane::Owner {
   void push(std::string_view bytes);
   void flush();
   void regulate();
+  void abandon();
   void end();
 
   // client_commands.cpp
@@ -107,7 +111,7 @@ class Client final : public Lane::Owner {
   void on_upkeep_answer(Lane& lane, Request& request, std::string_view reply);
   void place_subscriptions();
   bool belongs_on(const Lane& lane, Topic topic, std::string_view name) const;
-  void on_push(Lane& lane, std::string_view bytes) override;
+  void on_push(Lane& lane, std::string_view bytes, bool is_notification) override;
   void on_channel_ready(Lane& lane) override;
   void on_channel_lost(Lane& lane) override;
   void invalidate(std::string_view keys);
@@ -134,6 +138,7 @@ class Client final : public Lane::Owner {
   Replies replies_ = Replies::kOn;
 
   std::optional<Instant> unready_since_;
+  Instant progressed_at_;  // By its last input, and after the end of that by each request and reply.
   int quiet_ticks_ = 0;
   bool mutes_this_ = false;
   bool is_admitted_ = false;
@@ -146,6 +151,7 @@ class Client final : public Lane::Owner {
   bool was_throttled_ = false;
   bool lanes_paused_ = false;
   bool input_ended_ = false;
+  bool ended_after_silence_ = false;
   bool is_draining_ = false;
   bool is_finishing_ = false;
   bool output_ended_ = false;

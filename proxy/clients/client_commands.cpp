@@ -157,7 +157,7 @@ void Client::take_special(const Command& command, Argv argv, std::string_view wi
       return answer_here(ok);
     case Handling::kWatch:
       if (transaction_) return answer_here([](resp::Writer& reply) { reply.error(resp::kWatchInMulti); });
-      if (!watch_) watch_.emplace();
+      if (!watch_) watch_ = Watch{};
       return take_plain(command, argv, wire, command.slot(argv));
     case Handling::kCaching:
       return take_caching(command, argv, wire);
@@ -274,6 +274,7 @@ void Client::unwatch() {
 
 Request& Client::enqueue(const Command* command, std::string_view wire) {
   Request& request = *queue_.emplace_back(context_.requests.take());
+  note_progress();
   request.command = command;
   request.wire.append(wire);
   request.is_muted = mutes_this_;

@@ -61,6 +61,9 @@ bool Client::spread_out(Request& request) {
         part.slot = each.slot;
         part.details().positions = std::move(each.positions);
       }
+      if (request.writes && request.details_if_any().parts.size() > 1) {
+        request.details().outline = without_values(command, arguments_of(request.wire));
+      }
       break;
     case Handling::kEverySlot:
       add_part(request, request.wire).details().scope = SlotSet::all();
@@ -209,10 +212,11 @@ void Client::place_subscriptions() {
         if (lane.subscriptions.of(topic).contains(name) || !lane.link()->is_up()) return;
         add_upkeep(lane, subscription_request(topic, true, name));
       };
-      if (needs_every_group(topic, name)) {
-        for (const Groups::Group& group : groups.all()) want_on(lane_to(group.primary));
-      } else {
-        want_on(topic == Topic::kShard ? lane_to(groups.owner(slot_of(name)).primary) : listening_lane());
+      Lane& main = topic == Topic::kShard ? lane_to(groups.owner(slot_of(name)).primary) : listening_lane();
+      want_on(main);
+      if (!needs_every_group(topic, name)) continue;
+      for (const Groups::Group& group : groups.all()) {
+        if (group.primary != main.link()) want_on(lane_to(group.primary));
       }
     }
     for (auto& [serial, lane] : lanes_) {
@@ -223,7 +227,7 @@ void Client::place_subscriptions() {
   }
 }
 
-void Client::on_push(Lane& lane, std::string_view bytes) {
+void Client::on_push(Lane& lane, std::string_view bytes, bool is_notification) {
   const PushHead head = head_of_push(bytes);
   if (head.kind.empty()) return push(bytes);
   if (head.kind == "invalidate") return invalidate(head.rest);
@@ -233,7 +237,9 @@ void Client::on_push(Lane& lane, std::string_view bytes) {
     return;
   }
   // While a subscription changes lanes, only one of them may speak for it.
-  if (!belongs_on(lane, topic_of(head.kind), head.name)) return;
+  const Topic topic = topic_of(head.kind);
+  if (!belongs_on(lane, topic, head.name)) return;
+  if (topic != Topic::kShard && !is_notification && &lane != listener_) return;  // Every group has that message.
   if (state_.protocol() == resp::Protocol::kResp3) return push(bytes);
   push("*");
   push(bytes.substr(1));

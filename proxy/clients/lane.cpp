@@ -49,14 +49,15 @@ void Lane::pump() {
       send_waiting(numbered);
     }
   }
-  if (is_hanging_up_ && !sent_.empty() && !std::exchange(has_hung_up_, true)) channel_->end_output();
+  if (std::exchange(is_hanging_up_, false) && !sent_.empty() && !std::exchange(has_hung_up_, true))
+    channel_->end_output();
 }
 
 bool Lane::make_ready() {
   if (failures_ > 0 && context_.loop.now() < retry_at_) return false;
   if (!channel_ && !link_->is_up()) return false;
   if (!channel_) open_channel();
-  if (steps_ > 0) return false;
+  if (steps_ > 0 || has_hung_up_) return false;
   if (!session_ || !session_->detached_at || waiting_.empty()) return true;
   if (in_doubt_ == 0) session_->answered = session_->next - 1;
   send_step(Step::kResume,
@@ -71,7 +72,9 @@ void Lane::open_channel() {
                    .on_close =
                        [this](const net::Disconnect& end) {
                          if (end.cause == net::Disconnect::Cause::kClosed) {
-                           return owner_.close(CloseCause::kByNode, "the node has closed it");
+                           const bool has_answered_all = has_hung_up_ && sent_.empty();
+                           if (!has_answered_all) return owner_.close(CloseCause::kByNode, "the node has closed it");
+                           session_.reset();
                          }
                          drop_channel(end.message);
                          owner_.advance();
@@ -119,12 +122,15 @@ void Lane::send_waiting(std::size_t numbered) {
     if (numbered_ == 0) session_->answered = session_->next - 1;
     write_order(out, tunnel::Number{session_->next, numbered, session_->answered});
     session_->next += numbered;
+    session_->sent_in = link_->epoch();
     session_->unacknowledged_bytes = 0;
     numbered_ += numbered;
   }
-  while (!waiting_.empty()) {
+  for (const Request* last_whole = nullptr; !waiting_.empty();) {
     Request& request = waiting_.front();
     if (request.assumes_one_group != assumes_one_group_ || (request.writes && numbered == 0)) break;
+    const Request* whole = request.details_if_any().whole;
+    if (std::exchange(last_whole, whole) != whole && whole != nullptr) write_outline(*whole);
     numbered > 0 ? --numbered : ++unnumbered_;
     waiting_.pop_front();
     sent_.push_back(request);
@@ -132,6 +138,15 @@ void Lane::send_waiting(std::size_t numbered) {
   }
   channel_->write(out.view());
   out.clear();
+}
+
+// Before its parts at the front of `waiting_`, so that none runs if the user lacks the right to one on another group.
+void Lane::write_outline(const Request& whole) {
+  if (whole.details_if_any().outline.empty()) return;
+  const auto other =
+      std::ranges::find_if(waiting_, [&](const Request& each) { return each.details_if_any().whole != &whole; });
+  write_order(context_.outgoing, tunnel::Whole{static_cast<std::uint64_t>(std::distance(waiting_.begin(), other))});
+  context_.outgoing.append(whole.details_if_any().outline);
 }
 
 void Lane::write_request(Request& request) {
@@ -175,7 +190,8 @@ bool Lane::take(const tunnel::Frame& frame) {
       if (expects) take_refusal(frame);
       return expects;
     case FrameKind::kPush:
-      owner_.on_push(*this, frame.bytes);
+    case FrameKind::kNotification:
+      owner_.on_push(*this, frame.bytes, frame.kind == FrameKind::kNotification);
       return true;
     case FrameKind::kResolved:
       if (!sent_.empty() && sent_.front().blocks && frame.bytes.starts_with('*')) sent_.front().wire = frame.bytes;
@@ -219,7 +235,8 @@ void Lane::take_step(std::string_view reply) {
     if (is_passing || link_->replica() || ++setup_errors_ < kMostSetupErrors) return drop_channel(text_of_error(reply));
     return owner_.close(CloseCause::kStateRefused, text_of_error(reply));
   }
-  if (is_passing) return back_off(text_of_error(reply));
+  // A write that finds a long script gets the node's error, or it would hold up a SCRIPT KILL behind it.
+  if (step_ == Step::kOpen ? reply.starts_with("-TRYAGAIN") : is_passing) return back_off(text_of_error(reply));
   if (step_ == Step::kResume) {
     return failed ? owner_.close(CloseCause::kUnknownOutcome, text_of_error(reply)) : take_stored_replies(reply);
   }
@@ -236,6 +253,9 @@ void Lane::take_stored_replies(std::string_view reply) {
     return owner_.close(CloseCause::kUnknownOutcome, "the group has a request on record that was not sent");
   }
   const std::vector<resp::Value>& replies = (*stored)->items;
+  if (replies.size() < in_doubt_ && link_->last_loss() > session_->sent_in) {
+    return owner_.close(CloseCause::kUnknownOutcome, "a write is in doubt, and its group may have lost data since");
+  }
   ++context_.stats.resumes;
   context_.stats.stored_replies += replies.size();
   context_.stats.resent += std::exchange(in_doubt_, 0) - replies.size();

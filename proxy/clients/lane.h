@@ -28,7 +28,7 @@ class Lane {
     // None of these may destroy the lane.
     virtual void on_answer(Lane& lane, Request& request, std::string_view reply) = 0;
     virtual void on_conflict(Lane& lane, Request& request) = 0;  // A guarded EXEC has lost its WATCH.
-    virtual void on_push(Lane& lane, std::string_view push) = 0;
+    virtual void on_push(Lane& lane, std::string_view push, bool is_notification) = 0;
     virtual void on_channel_ready(Lane& lane) = 0;
     virtual void on_channel_lost(Lane& lane) = 0;
     virtual void on_farewell(std::string_view words) = 0;
@@ -61,7 +61,8 @@ class Lane {
   void unwatch();
   void end_session();
 
-  void hang_up() { is_hanging_up_ = true; }  // The node ends a wait that has brought nothing, and closes the channel.
+  // In the next pump(). The node drops a request that is blocked or held back, and closes the channel.
+  void hang_up() { is_hanging_up_ = true; }
   void drop_channel(std::string_view cause);
   void set_paused(bool paused);
 
@@ -78,6 +79,7 @@ class Lane {
     std::uint64_t next = 1;        // No number is used twice.
     std::uint64_t answered = 0;    // Those in flight or in doubt follow this one.
     std::uint64_t last_write = 0;  // The last that is known to be on record.
+    std::uint64_t sent_in = 0;     // The epoch of the primary that got the last numbered request.
     std::size_t unacknowledged_bytes = 0;
     std::optional<Instant> detached_at;
   };
@@ -88,6 +90,7 @@ class Lane {
   void send_order(const tunnel::Order& order);
   std::size_t count_to_number() const;
   void send_waiting(std::size_t numbered);
+  void write_outline(const Request& whole);
   void write_request(Request& request);
 
   void read();

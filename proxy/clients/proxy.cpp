@@ -66,7 +66,9 @@ void Proxy::drain(Millis timeout, std::function<void()> done) {
   drain_timer_.after(timeout / 2, [this, timeout] {
     for (const auto& [id, client] : context_->clients) client->finish();
     drain_timer_.after(timeout / 2, [this] {
-      if (on_drained_) std::exchange(on_drained_, nullptr)();
+      if (!on_drained_) return;
+      log::warn("The drain has timed out: closing {} clients that may lack replies", context_->clients.size());
+      std::exchange(on_drained_, nullptr)();
     });
   });
   reaper_.soon();

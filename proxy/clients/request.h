@@ -29,6 +29,7 @@ struct Request : boost::intrusive::list_base_hook<boost::intrusive::link_mode<bo
     std::vector<std::uint32_t> positions;  // See SlotPart.
     std::vector<std::unique_ptr<Request>> parts;
     std::size_t parts_left = 0;
+    std::string outline;  // Of a write that is split by slot: see tunnel::Whole.
     Instant began;        // If it blocks.
     std::string trailer;  // Pushes that must not overtake its reply.
   };

@@ -15,9 +15,10 @@ enum class CloseCause : std::uint8_t {
   kProtocolError,
   kBufferLimit,
   kIdle,
+  kGaveUp,  // It had hung up while its requests waited.
 };
 constexpr std::array kCloseCauseNames{"unknown_outcome", "partial_write", "state_refused", "by_node",
-                                      "protocol_error",  "buffer_limit",  "idle"};
+                                      "protocol_error",  "buffer_limit",  "idle",          "gave_up"};
 
 struct Stats {
   std::uint64_t accepted = 0;

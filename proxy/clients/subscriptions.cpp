@@ -29,7 +29,10 @@ std::string subscription_request(Topic topic, bool subscribes, std::string_view 
 }
 
 bool needs_every_group(Topic topic, std::string_view name) {
-  return topic != Topic::kShard && name.starts_with("__key");
+  constexpr std::string_view kPrefix = "__key";
+  const std::size_t wildcard = topic == Topic::kPattern ? name.find_first_of("*?[\\") : std::string_view::npos;
+  if (wildcard < kPrefix.size()) return kPrefix.starts_with(name.substr(0, wildcard));
+  return topic != Topic::kShard && name.starts_with(kPrefix);
 }
 
 void Subscriptions::apply(const Command& command, Argv names, resp::Writer& reply) {

@@ -15,7 +15,7 @@ constexpr std::array kTopics{Topic::kChannel, Topic::kPattern, Topic::kShard};
 
 Topic topic_of(std::string_view word);  // Of a command or a push, in lower case: "psubscribe", "smessage".
 std::string subscription_request(Topic topic, bool subscribes, std::string_view name);
-// Keyspace notifications stay on the group where they happen.
+// Whether it may match a keyspace notification. Those stay on the group where they happen.
 bool needs_every_group(Topic topic, std::string_view name);
 
 class Subscriptions {

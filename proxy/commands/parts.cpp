@@ -103,6 +103,12 @@ std::vector<SlotPart> split_by_slot(const Command& command, Argv argv) {
   return parts;
 }
 
+std::string without_values(const Command& command, Argv argv) {
+  std::vector<std::string_view> words(argv.begin(), argv.end());
+  for (std::size_t at = 2; command.handling == Handling::kSplitPairs && at < words.size(); at += 2) words[at] = "";
+  return resp::encode_request(words);
+}
+
 std::string merge_replies(Merge merge, std::span<const PartReply> parts, resp::Protocol protocol, Random& random) {
   const auto failed = std::ranges::find_if(parts, [](const PartReply& part) { return part.reply.starts_with('-'); });
   if (failed != parts.end() && merge != Merge::kBest) return std::string(failed->reply);

@@ -20,6 +20,8 @@ struct SlotPart {
 // For Handling::kSplit and kSplitPairs. Empty if the request can go as it is.
 std::vector<SlotPart> split_by_slot(const Command& command, Argv argv);
 
+std::string without_values(const Command& command, Argv argv);  // In RESP, with its values empty.
+
 struct PartReply {
   std::string_view reply;
   std::span<const std::uint32_t> positions;

@@ -83,7 +83,7 @@ void declare(config::Settings& settings, Given& given) {
       "The same as `tls-cluster`, so that the proxy can include a node's TLS settings.");
   tls::declare_settings(settings, plain.tls);
   add("request-timeout-ms", config::integer(given.request_timeout_ms, 1, Options::kLongestRequestTimeout.count()),
-      "How long a request waits for a primary before it gets `-MASTERDOWN`.");
+      "How long a request waits for a primary before it gets `-MASTERDOWN`; at most 120000.");
   add("drain-timeout-ms", config::integer(given.drain_timeout_ms, 0, 3'600'000),
       "How long the proxy waits after SIGTERM for its clients to get their replies.");
   add("timeout", config::integer(given.idle_seconds, 0, INT32_MAX),

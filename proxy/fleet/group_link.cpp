@@ -84,6 +84,7 @@ void GroupLink::read_welcome() {
   if (const Status suits = check(*welcome); !suits) return fail(suits.error().message);
 
   epoch_ = welcome->epoch;
+  last_loss_ = welcome->last_loss;
   channels_ = std::make_unique<tunnel::Multiplexer>(
       services_.loop, std::move(dialled_),
       tunnel::Multiplexer::Handlers{.on_notice =

@@ -34,11 +34,14 @@ class GroupLink {
   const std::optional<net::Address>& replica() const { return replica_; }
   bool is_up() const { return channels_ != nullptr; }
   const net::Address& address() const { return address_; }
+  std::uint64_t epoch() const { return epoch_; }
+  std::uint64_t last_loss() const { return last_loss_; }  // See tunnel::Welcome.
   const std::string& trouble() const { return trouble_; }
 
   std::unique_ptr<tunnel::Channel> open(const tunnel::ChannelDetails& details);  // Only while it is up.
 
   bool is_retired = false;  // The routes no longer have it. It lasts while a client has something to ask it.
+  bool is_deleted = false;  // And its data has not moved to another group.
 
  private:
   void dial();
@@ -59,7 +62,8 @@ class GroupLink {
   net::Timer timer_;
   std::string trouble_ = "it has not been reached yet";
   std::uint64_t epoch_ = 0;  // The node's.
-  Instant since_;            // When it came up, or went down, or the routes named another primary.
+  std::uint64_t last_loss_ = 0;
+  Instant since_;  // When it came up, or went down, or the routes named another primary.
   std::size_t attempts_ = 0;
   std::uint64_t bytes_heard_ = 0;
   int silent_beats_ = 0;

@@ -18,6 +18,7 @@ Groups::Groups(net::EventLoop& loop, const tls::Context* tls, std::string label,
 void Groups::follow(const tunnel::Routes& routes) {
   bool is_same_map =
       std::exchange(is_spread_, routes.spread) == routes.spread && groups_.size() == routes.groups.size();
+  const std::size_t count_before = groups_.size();
   std::map<std::string, Group> before;
   for (Group& group : std::exchange(groups_, {})) {
     const std::string id = group.primary->route().id;
@@ -37,8 +38,10 @@ void Groups::follow(const tunnel::Routes& routes) {
       std::fill_n(&owners_[index_of(range.first)], range.size(), static_cast<std::uint16_t>(groups_.size() - 1));
     }
   }
+  const bool is_another = std::exchange(routes_id_, routes.id) != routes.id && before.size() == count_before;
   for (const auto& [id, gone] : before) {
     gone.primary->is_retired = true;
+    gone.primary->is_deleted = is_another;
     if (gone.replica) gone.replica->is_retired = true;
   }
   if (!is_same_map) ++map_serial_;

@@ -51,6 +51,7 @@ class Groups {
   const Catalog* catalog_ = nullptr;
   std::uint64_t last_serial_ = 0;
   std::uint64_t map_serial_ = 0;
+  std::string routes_id_;
   bool is_spread_ = false;
   bool needs_login_ = true;
 };

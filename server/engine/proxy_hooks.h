@@ -18,7 +18,8 @@ class ProxyHooks {
   // The output since `mark` is a whole reply, or empty if the request now waits. Its effects are not yet delivered.
   // Returns whether the reply has been put on record.
   virtual bool on_reply(resp::Writer::Mark mark, bool wrote) = 0;
-  virtual void on_unit_end() = 0;  // See Dispatcher::begin_long_unit(). Its effects are about to be delivered.
+  virtual void on_unit_end() = 0;          // See Dispatcher::begin_long_unit(). Its effects are about to be delivered.
+  virtual void before_notification() = 0;  // The next push is a keyspace notification.
   virtual void on_push(ByteBuffer& output, std::size_t start) = 0;
 };
 

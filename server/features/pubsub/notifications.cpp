@@ -60,7 +60,7 @@ bool Notifications::wants(char letter) const { return (chosen_ & bits_of({&lette
 void Notifications::publish(Db& db, const Key& key, std::string_view event, Db::Fields fields) {
   if (!pubsub_.anyone_listens()) return;
   const auto send = [&](std::string_view family, std::string_view subject, std::string_view message) {
-    pubsub_.publish(fmt::format("__{}@{}__:{}", family, db.index(), subject), message);
+    pubsub_.publish(fmt::format("__{}@{}__:{}", family, db.index(), subject), message, PubSub::Source::kKeyspace);
   };
   if (wants('K')) send("keyspace", key.name, event);
   if (wants('E')) send("keyevent", event, key.name);

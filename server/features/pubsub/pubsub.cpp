@@ -3,6 +3,7 @@
 #include "server/data/keyspace/context.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
+#include "server/engine/proxy_hooks.h"
 #include "server/engine/registry.h"
 #include "server/features/pubsub/commands.h"
 
@@ -29,19 +30,19 @@ PubSub::PubSub(Registry& registry, KeyspaceContext& keyspace, Dispatcher& dispat
   });
 }
 
-std::size_t PubSub::publish(std::string_view channel, std::string_view message) {
+std::size_t PubSub::publish(std::string_view channel, std::string_view message, Source source) {
   const std::string_view plain[] = {"message", channel, message};
-  std::size_t receivers = deliver(Kind::kChannel, channel, plain);
+  std::size_t receivers = deliver(Kind::kChannel, channel, plain, source);
   for (const auto& [pattern, clients] : audiences(Kind::kPattern)) {
     const std::string_view matched[] = {"pmessage", pattern, channel, message};
-    if (glob_match(pattern, channel)) receivers += deliver(Kind::kPattern, pattern, matched);
+    if (glob_match(pattern, channel)) receivers += deliver(Kind::kPattern, pattern, matched, source);
   }
   return receivers;
 }
 
 std::size_t PubSub::publish_to_shard(std::string_view channel, std::string_view message) {
   const std::string_view words[] = {"smessage", channel, message};
-  return deliver(Kind::kShard, channel, words);
+  return deliver(Kind::kShard, channel, words, Source::kClient);
 }
 
 void PubSub::subscribe(Client& client, Kind kind, std::string_view name, resp::Writer& reply) {
@@ -103,10 +104,11 @@ void PubSub::confirm(Client& client, Kind kind, std::string_view verb, std::opti
   reply.integer(static_cast<std::int64_t>(kind == Kind::kShard ? sharded : client.subscriptions - sharded));
 }
 
-std::size_t PubSub::deliver(Kind kind, std::string_view name, Argv message) {
+std::size_t PubSub::deliver(Kind kind, std::string_view name, Argv message, Source source) {
   const auto audience = audiences(kind).find(name);
   if (audience == audiences(kind).end()) return 0;
   for (const auto& [id, client] : audience->second) {
+    if (source == Source::kKeyspace && client->is_proxied()) client->proxy->before_notification();
     client->push([&](resp::Writer& out) {
       out.push(message.size());
       for (const std::string_view word : message) out.bulk(word);

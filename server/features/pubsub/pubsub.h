@@ -25,8 +25,10 @@ class PubSub final : private Gate {
 
   PubSub(Registry& registry, KeyspaceContext& keyspace, Dispatcher& dispatcher, Clients& clients, Outbox& outbox);
 
+  enum class Source { kClient, kKeyspace };
+
   // To this node's subscribers. Both return how many got the message.
-  std::size_t publish(std::string_view channel, std::string_view message);
+  std::size_t publish(std::string_view channel, std::string_view message, Source source = Source::kClient);
   std::size_t publish_to_shard(std::string_view channel, std::string_view message);
   bool anyone_listens() const { return !audiences(Kind::kChannel).empty() || !audiences(Kind::kPattern).empty(); }
 
@@ -45,7 +47,7 @@ class PubSub final : private Gate {
   bool remove(Client& client, Kind kind, std::string_view name);
   void confirm(Client& client, Kind kind, std::string_view verb, std::optional<std::string_view> name,
                resp::Writer& reply);
-  std::size_t deliver(Kind kind, std::string_view name, Argv message);
+  std::size_t deliver(Kind kind, std::string_view name, Argv message, Source source);
 
   Outbox& outbox_;
   std::array<Audiences, 3> audiences_;

@@ -161,6 +161,12 @@ Status ScriptRunner::check(const Request& request) {
 
 Status ScriptRunner::check_slots(const Request& request) {
   const Invocation& invocation = running_->invocation;
+  // A proxy's client takes the cluster for one server, and would get only some group's share of KEYS or FLUSHALL.
+  if (running_->call.client.is_proxied() && invocation.keys.empty() && request.has(Flag::kReadOnly | Flag::kWrite)) {
+    bool has_keys = false;
+    request.for_each_key([&](const KeyUse&) { has_keys = true; });
+    if (!has_keys) return Error{resp::kCrossSlot};
+  }
   if (!invocation.flags || invocation.flags->has(lua::ScriptFlags::kAllowCrossSlotKeys)) return {};
   std::optional<Slot>& slot = running_->slot;
   if (!slot && !invocation.keys.empty()) slot = slot_of(invocation.keys.front());

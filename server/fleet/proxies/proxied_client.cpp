@@ -63,6 +63,9 @@ Outcome ProxiedClient::execute(Argv argv, const Dispatcher::Prepared& prepared) 
   }
   const Command* command = prepared.command;
   if (refusing_) return Outcome::kFailed;
+  if (split_ && !split_->is_checked) [[unlikely]] {
+    return check_whole(command, argv);
+  }
   if (lead_failure_) [[unlikely]] {
     if (lead_left_ == 0) return refuse(command, *std::exchange(lead_failure_, std::nullopt));
     --lead_left_;
@@ -73,6 +76,7 @@ Outcome ProxiedClient::execute(Argv argv, const Dispatcher::Prepared& prepared) 
     return refuse(nullptr, Error{std::string(kFullCause)});
   }
   if (command != nullptr && barred_[command->id]) return refuse(command, *barred_[command->id]);
+  if (split_ && split_->denial && lead_left_ == 0) return refuse(command, Error(*split_->denial));
   if (scope_ && lead_left_ == 0 && command != nullptr) return execute_in_scope(argv, prepared);
   return services_.dispatcher.execute(client_, argv, prepared);
 }
@@ -95,6 +99,15 @@ void ProxiedClient::on_unit_end() {
   noted_.forget_through(noted_.end() - 1);
 }
 
+Outcome ProxiedClient::check_whole(const Command* command, Argv argv) {
+  split_->is_checked = true;
+  if (command == nullptr || !command->accepts(argv.size())) return Outcome::kAnswered;
+  Dispatcher& dispatcher = services_.dispatcher;
+  const Verdict verdict = dispatcher.ask_gate(GateOrder::kAccess, dispatcher.request_for(client_, *command, argv));
+  if (verdict.refusal) split_->denial = *verdict.refusal;
+  return Outcome::kAnswered;
+}
+
 Outcome ProxiedClient::refuse(const Command* command, const Error& refusal) {
   services_.dispatcher.reject(client_, command, refusal);
   return Outcome::kFailed;
@@ -107,11 +120,13 @@ bool ProxiedClient::follow(const tunnel::Order& order) {
     client_.reads_from_replica = begin->from_replica;
     return true;
   }
+  // The proxy may have sent this before it heard of a refusal, and does not send it again.
+  if (std::holds_alternative<tunnel::Unwatch>(order)) services_.clients.end_transaction(client_);
   if (refusing_) return true;
   if (const auto* number = std::get_if<tunnel::Number>(&order)) return take_numbers(*number);
   if (const auto* lead = std::get_if<tunnel::Lead>(&order)) lead_left_ = lead->count;
+  if (const auto* whole = std::get_if<tunnel::Whole>(&order)) split_ = Split{.parts_left = whole->count};
   if (const auto* scope = std::get_if<tunnel::Scope>(&order)) scope_ = scope->slots;
-  if (std::holds_alternative<tunnel::Unwatch>(order)) services_.clients.end_transaction(client_);
   if (std::holds_alternative<tunnel::EndSession>(order)) detach(/*for_good=*/true);
   return true;
 }
@@ -176,6 +191,7 @@ bool ProxiedClient::on_reply(resp::Writer::Mark mark, bool wrote) {
   }
 
   scope_.reset();
+  if (split_ && --split_->parts_left == 0) split_.reset();
   bool is_on_record = false;
   if (numbered_left_ > 0) {
     // A client that was closed for good may have half a reply.
@@ -195,6 +211,7 @@ void ProxiedClient::start_refusing(FrameKind kind, std::string_view cause) {
   refusing_ = true;
   numbered_left_ = lead_left_ = 0;
   lead_failure_.reset();
+  split_.reset();
   scope_.reset();
   if (client_.transaction) services_.clients.end_transaction(client_);
 }
@@ -202,10 +219,11 @@ void ProxiedClient::start_refusing(FrameKind kind, std::string_view cause) {
 void ProxiedClient::on_block(Argv resolved) {
   push_kind_ = FrameKind::kResolved;
   client_.push([&](resp::Writer& out) { out.bulks(resolved); });
-  push_kind_ = FrameKind::kPush;
 }
 
-void ProxiedClient::on_push(ByteBuffer& output, std::size_t start) { put_header(output, start, push_kind_); }
+void ProxiedClient::on_push(ByteBuffer& output, std::size_t start) {
+  put_header(output, start, std::exchange(push_kind_, FrameKind::kPush));
+}
 
 void ProxiedClient::on_closed() {
   if (client_.interrupted) channel_.mark_interrupted();

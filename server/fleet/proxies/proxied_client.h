@@ -46,6 +46,7 @@ class ProxiedClient final : public ProxyHooks {
   void on_block(Argv resolved) override;
   bool on_reply(resp::Writer::Mark mark, bool wrote) override;
   void on_unit_end() override;
+  void before_notification() override { push_kind_ = tunnel::FrameKind::kNotification; }
   void on_push(ByteBuffer& output, std::size_t start) override;
   void on_closed();
 
@@ -54,10 +55,18 @@ class ProxiedClient final : public ProxyHooks {
   Status resume_session(const SessionId& id, Resumption claim);
 
  private:
+  // See tunnel::Whole.
+  struct Split {
+    std::uint64_t parts_left;
+    bool is_checked;
+    std::optional<Error> denial;
+  };
+
   void choose_unit(const Command* command);
   bool follow(const tunnel::Order& order);
   bool take_numbers(const tunnel::Number& order);
   Dispatcher::Outcome execute_in_scope(Argv argv, const Dispatcher::Prepared& prepared);
+  Dispatcher::Outcome check_whole(const Command* command, Argv argv);
   Dispatcher::Outcome refuse(const Command* command, const Error& refusal);
   void start_refusing(tunnel::FrameKind kind, std::string_view cause);
   Status check_may_attach() const;
@@ -75,6 +84,7 @@ class ProxiedClient final : public ProxyHooks {
   std::uint64_t lead_left_ = 0;
   std::optional<Error> lead_failure_;
   std::optional<SlotSet> scope_;
+  std::optional<Split> split_;
   std::optional<Error> refusal_;
   tunnel::FrameKind push_kind_ = tunnel::FrameKind::kPush;
   bool one_group_ = false;

@@ -98,6 +98,11 @@ constexpr Command kProxyCommands[] = {
      .summary = "Opens or resumes the session of a proxy's client."},
 };
 
+std::uint64_t last_loss_in_cluster(const topology::Group* group) {
+  if (group == nullptr || group->losses.empty() || (group->cluster.empty() && group->former_cluster.empty())) return 0;
+  return topology::number(group->losses.back().epoch);
+}
+
 }  // namespace
 
 ProxyLinks::ProxyLinks(Registry& registry, net::Scheduler& scheduler, Ticker& ticker, Listeners& listeners,
@@ -143,7 +148,8 @@ Status ProxyLinks::welcome(Call& call) {
                                      .group_id = topology::group_id(membership_.fleet(), role.group, role.created).text,
                                      .epoch = topology::number(role.epoch),
                                      .needs_login = services_.access.needs_login(),
-                                     .commands = facts_of(commands_)});
+                                     .commands = facts_of(commands_),
+                                     .last_loss = last_loss_in_cluster(membership_.group())});
   call.client.hand_over([this, label, roles_ended = roles_ended_](std::unique_ptr<net::Connection> connection) {
     if (roles_ended == roles_ended_) serve(label, std::move(connection));
   });

@@ -36,7 +36,7 @@ Sessions::Sessions(Registry& registry, const Clock& clock, Ticker& ticker, const
 
 Result<std::shared_ptr<Session>> Sessions::open(const SessionId& id, std::string_view user) {
   if (table_.find(id)) return error("ERR the session has been opened before");
-  if (table_.sessions().size() >= kMostSessions) return error("BUSY the group has {} sessions", kMostSessions);
+  if (table_.sessions().size() >= kMostSessions) return error("TRYAGAIN the group has {} sessions", kMostSessions);
   effects_.add_note(table_.open(id, user));
   return table_.find(id);
 }

@@ -172,6 +172,50 @@ def test_keyspace_notifications_come_from_every_group_and_messages_once(shop, pr
     assert [client.read()[2], client.read()[2]] == [b"1", b"2"]
 
 
+@pytest.mark.parametrize("pattern", ["*", "__*", "*:set", "_?key[e]vent@0__:*", "__keyevent@0__:set"])
+def test_any_pattern_hears_each_notification_and_each_message_once(proxy, client, pattern):
+    assert proxy.call("CONFIG", "SET", "notify-keyspace-events", "E$") == OK
+    client.call("PSUBSCRIBE", pattern)
+    for key in (A, B, A, B):
+        assert proxy.call("PUBLISH", "__keyevent@0__:set", "sent") == 1
+        assert client.read()[3] == b"sent"
+        assert proxy.call("SET", key, 1) == OK
+        assert client.read()[3] == key.encode()
+    assert proxy.call("CONFIG", "SET", "notify-keyspace-events", "") == OK
+
+
+def test_no_part_of_a_split_write_runs_if_the_user_lacks_one_key(proxy, client):
+    assert proxy.call("ACL", "SETUSER", "narrow", "on", "nopass", f"~{A}*", f"~{B}x", "+@all") == OK
+    assert proxy.call("MSET", A, 1, B, 2) == OK
+    assert client.call("AUTH", "narrow", "any") == OK
+    requests = [("MSET", A, 3, B, 3), ("DEL", A, f"{B}x", "other"), ("MSET", f"{A}x", 4, f"{B}x", 5), ("UNLINK", B, A)]
+    assert [reply == OK or reply.code for reply in client.pipeline(requests)] == ["NOPERM", "NOPERM", True, "NOPERM"]
+    assert proxy.call("MGET", A, B, f"{A}x", f"{B}x") == [b"1", b"2", b"4", b"5"]
+
+
+def test_a_script_with_no_key_may_not_take_one_group_for_all(proxy):
+    assert proxy.call("MSET", A, 1, B, 2) == OK
+    for call in ("'flushall'", "'keys', '*'", "'dbsize'", "'scan', 0"):
+        assert proxy.call("EVAL", f"return redis.call({call})", 0).code == "CROSSSLOT"
+    assert len(proxy.call("EVAL", "return redis.call('time')", 0)) == 2
+    assert proxy.call("EVAL", "return redis.call('keys', KEYS[1] .. '*')", 1, B) == [B.encode()]
+
+
+def test_a_write_in_doubt_is_not_sent_again_to_a_group_that_may_have_lost_its_record(fleet):
+    shop = Shop(fleet, nodes=1, node_flags=("--appendonly", "no", "--save", "3600 1"), durability="async")
+    [node] = shop.groups["a"]
+    proxy = fleet.start_proxy("shop")
+    with proxy.raw() as in_doubt, proxy.raw() as idle:
+        assert idle.call("INCR", f"{A}n") == 1
+        in_doubt.send("BLPOP", A, 0)
+        wait_blocked(node)
+        assert node.call("SAVE") == OK
+        node.restart()
+        assert_closed(in_doubt)
+        assert idle.call("INCR", f"{A}n") == 2
+    assert "may have lost data since" in proxy.log()
+
+
 def test_a_login_reaches_the_groups_that_the_client_has_used(shop, proxy, client):
     assert proxy.call("ACL", "SETUSER", "reader", "on", "nopass", "~*", "+@read") == OK
     assert client.pipeline([("SET", A, 1), ("SET", B, 2), ("WAIT", 1, 0)]) == [OK, OK, 1]

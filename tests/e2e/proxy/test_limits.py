@@ -14,6 +14,26 @@ def primary(fleet):
     return fleet.create_group("g", 1)[0]
 
 
+def test_nothing_is_popped_for_a_client_that_hung_up_with_much_behind_its_wait(fleet, primary):
+    with fleet.start_proxy("g").raw() as client:
+        client.send_bytes(encode("BLPOP", "list", 0) + encode("SET", "k", "x" * 6_000_000))
+        wait_blocked(primary)
+    wait_blocked(primary, 0)
+    assert primary.pipeline([("RPUSH", "list", 1), ("LLEN", "list"), ("EXISTS", "k")]) == [1, 1, 0]
+
+
+def test_a_first_write_is_told_of_a_long_script_and_holds_up_no_kill(fleet, primary):
+    assert primary.call("CONFIG", "SET", "busy-reply-threshold", 10) == OK
+    proxy = fleet.start_proxy("g")
+    with proxy.raw() as looping, proxy.raw() as client:
+        looping.send("EVAL", "while true do end", 0)
+        eventually(lambda: client.call("PING") != PONG)
+        refusal, killed = client.pipeline([("SET", "k", 1), ("SCRIPT", "KILL")])
+        assert (refusal.code, killed) == ("BUSY", OK)
+        assert "killed" in looping.read().text
+        assert client.call("INCR", "k") == 1
+
+
 def test_malformed_input_closes_only_its_own_connection(fleet, primary):
     proxy = fleet.start_proxy("g", proto_max_bulk_len="2mb")
     with proxy.raw() as other:

@@ -1,5 +1,7 @@
 """Each request runs once, whatever becomes of the primary."""
 
+import socket
+
 import pytest
 
 from e2e.proxy.support import PATIENT, assert_closed, closed_for, switch_over, wait_blocked
@@ -131,6 +133,52 @@ def test_a_client_whose_answered_write_was_lost_is_closed(fleet):
         loser.send("GET", "a")
         assert_closed(loser)
     assert "lost a write that was answered" in proxy.log()
+
+
+@pytest.mark.parametrize("outage", ["no primary", "no replicas", "paused"])
+def test_nothing_begins_later_for_a_client_that_has_given_up(fleet, outage):
+    primary, *replicas = nodes = fleet.create_group("g", node_flags=("--appendonly", "yes"))
+    proxy = fleet.start_proxy("g")
+    down = {"no primary": nodes, "no replicas": replicas, "paused": []}[outage]
+    with proxy.raw() as new, proxy.raw() as old:
+        assert old.call("INCR", "n") == 1
+        for node in down:
+            node.kill()
+        if outage == "no replicas":
+            eventually(lambda: getattr(primary.call("DEL", "none"), "code", "") == "NOREPLICAS")
+        if outage == "paused":
+            assert primary.call("CLIENT", "PAUSE", 600_000, "WRITE") == OK
+        for client in (new, old):
+            client.send("INCR", "n")
+            client.socket.settimeout(0.2)
+            with pytest.raises(TimeoutError):
+                client.read()
+    eventually(lambda: proxy.metrics()["redoubt_proxy_clients"] == 0, 10)
+    for node in down:
+        node.start()
+    if outage == "paused":
+        assert primary.call("CLIENT", "UNPAUSE") == OK
+    assert proxy.call("INCR", "n") == 2
+
+
+def test_a_half_closed_client_gets_every_reply_behind_a_slow_command(fleet):
+    fleet.create_group("g", 1)
+    slow = "local t = redis.call('time')[1]; while redis.call('time')[1] - t < 4 do end; return 0"
+    with fleet.start_proxy("g").raw() as client:
+        client.send_bytes(encode("EVAL_RO", slow, 0) + encode("INCR", "n") * 3000)
+        client.socket.shutdown(socket.SHUT_WR)
+        assert [client.read() for _ in range(3001)] == list(range(3001))
+
+
+def test_a_client_that_wrote_is_closed_when_its_group_is_made_again(fleet):
+    fleet.create_group("g", 1)
+    proxy = fleet.start_proxy("g")
+    with proxy.raw() as writer, proxy.raw() as reader:
+        assert (writer.call("INCR", "n"), reader.call("GET", "n")) == (1, b"1")
+        fleet.api.delete("/groups/g")
+        fleet.create_group("g", 1)
+        assert_closed(writer)
+        assert reader.call("GET", "n") is None
 
 
 def test_with_no_primary_only_a_request_that_has_not_run_gets_an_error(fleet):

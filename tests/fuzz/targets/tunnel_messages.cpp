@@ -76,6 +76,7 @@ std::vector<std::string> seeds() {
   return {packed(Number{300, 2, 299}),
           packed(Begin{true, false}),
           packed(Lead{3}),
+          packed(Whole{2}),
           packed(Scope{SlotSet::range(5, 90)}),
           packed(EndSession{}),
           written({.is_primary = true, .group_id = "f/g/1", .epoch = 2, .commands = {{"get", 2, 1, false, true}}}),

@@ -103,7 +103,7 @@ void Conversation::take_error(const Sent& sent, const std::string& text) {
   const std::string& command = sent.words[0];
   must_be_closed_ = command == "MULTI" || command == "SELECT" || command == "HELLO";
   may_be_closed_ = command == "WATCH";
-  if (command == "WATCH") watch_.emplace();
+  if (command == "WATCH") watch_ = Watch{};
   note_not_run(sent);
 }
 

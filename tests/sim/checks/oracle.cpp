@@ -264,6 +264,11 @@ void Oracle::check_discarded(const NodeHost& host, std::size_t key, std::string_
   for (const std::string_view token : tokens_in(before)) {
     const auto write = acknowledged_.find(token);
     if (write == acknowledged_.end() || after.find(token) != std::string_view::npos) continue;
+    // The proxy sent it again after a deposed primary had run it, and only the later run was acknowledged.
+    if (const auto run = last_run_.find(token); run != last_run_.end()) {
+      const auto& holders = first_held_[run->first];
+      if (holders.contains(&host) && holders.at(&host) < run->second) continue;
+    }
     // A node may hold the remains of a move, which its group never answered for.
     const bool has_stayed = write->second.moves == moves_[key] && owners_[key] == fleet_.group_of(host);
     if (write->second.key != key || (fleet_.scenario.clustered && !has_stayed)) continue;

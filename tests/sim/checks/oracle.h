@@ -30,6 +30,7 @@ class Oracle {
                  const net::Address& client);
   // `answer` is of the moment when the request ran. Its reply may have come from another node, and much later.
   void on_proxied_return(std::size_t key, const std::string& written, Moment called, std::string list, Answer answer);
+  void on_proxied_run(std::string_view token) { last_run_[std::string(token)] = world_.now(); }
   void on_refusal(std::size_t key, const std::string& written, std::string_view error);
   void check_at_end();
 
@@ -70,6 +71,7 @@ class Oracle {
   History history_;
   std::map<std::uint16_t, Answer> answers_;  // By the client's port.
   std::map<std::string, std::map<const NodeHost*, Instant>, std::less<>> first_held_;
+  std::map<std::string, Instant, std::less<>> last_run_;           // Of writes through a proxy.
   std::map<std::string, Acknowledged, std::less<>> acknowledged_;  // Of `sync` groups.
   std::array<std::string, kKeys> safe_;                            // The longest list that no announced loss covers.
   std::array<std::size_t, kKeys> moves_{};

@@ -27,6 +27,7 @@ void ProxyLedger::watch_node(const NodeHost& host, server::Node& node) {
     intercept(node, name, [this, &host](server::Call& call, const Handler& usual) {
       Status status = usual(call);
       if (!call.client.is_proxied() && call.client.origin != server::Origin::kScript) return status;
+      if (call.command.name == "append") oracle_.on_proxied_run(call.argv[2]);
       const std::optional<Oracle::Answer> answer = oracle_.circumstances_of(host);
       for (const std::string_view word : call.argv) {
         const std::optional<std::size_t> key = key_named(word);

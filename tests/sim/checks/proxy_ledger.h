@@ -56,7 +56,7 @@ class ProxyLedger {
   void watch_node(const NodeHost& host, server::Node& node);
 
   const Fleet& fleet_;
-  const Oracle& oracle_;
+  Oracle& oracle_;
   std::array<std::vector<Served>, kKeys> served_;
   std::map<std::uint16_t, std::vector<GroupEpoch>> sessions_;
 };

@@ -31,7 +31,7 @@ tunnel::Routes routes(const std::string& primary, const std::string& fleet = "f"
 
 // The sentinels are mocks, by host. At any other host a connection is refused.
 class Following : public testing::Test {
- protected:
+ public:
   struct Mock {
     std::uint64_t version = 0;
     tunnel::Routes routes;
