@@ -14,7 +14,9 @@ namespace {
 
 constexpr Millis kFairLag{10};
 constexpr Millis kAdaptiveStallBudget = 2 * control::kLeastTimeout;
-// These three are multiples of down_after.
+// A drop holds replies up for milliseconds where detection is adaptive, so a long down_after is no reason to keep out.
+constexpr Millis kLongestAdaptiveUnit{1000};
+// These three are multiples of down_after, or of that.
 constexpr int kShortestProbation = 4;
 constexpr int kLongestProbation = 32;
 constexpr int kDropMemory = 60;
@@ -127,7 +129,8 @@ std::optional<std::string> PrimaryTerm::fault_of(const Replica& replica, Instant
 
 void PrimaryTerm::distrust(Replica& replica, std::string fault, Instant now) {
   if (replica.responsive && wait_set_.contains(replica.member.node)) {
-    const Micros unit = group().settings.down_after;
+    const Millis down_after = group().settings.down_after;
+    const Micros unit = group().is_adaptive() ? std::min(down_after, kLongestAdaptiveUnit) : down_after;
     const bool again = replica.dropped_at && now - *replica.dropped_at < replica.probation + kDropMemory * unit;
     replica.probation =
         again ? std::clamp(2 * replica.probation, kShortestProbation * unit, kLongestProbation * unit) : Micros::zero();

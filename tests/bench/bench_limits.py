@@ -143,7 +143,8 @@ def run(bench: Bench) -> None:
                 "Size": size,
                 "CPU ms": time,
                 "CPU ms at 10x": tenfold_time,
-                "CPU ratio": tenfold_time / time,
+                # The kernel charges a process only at a tick or a switch, so a tiny job may show no time yet.
+                "CPU ratio": tenfold_time / time if time else None,
                 "MB": memory,
                 "MB at 10x": tenfold_memory,
             }

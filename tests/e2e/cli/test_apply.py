@@ -205,7 +205,8 @@ def test_a_run_that_is_cut_off_after_any_change_is_finished_by_the_next(fleet, c
         planned = len(re.findall("^[-+~] ", apply(fleet, wanted, "--prune", "--dry-run"), re.MULTILINE))
         command = [program("redoubt"), "apply", fleet.lab.dir / "fleet.yaml", "--prune", "--yes", "--url", cutting_url]
         runs = []
-        while len(runs) <= planned and (not runs or runs[-1].returncode == 3):
+        # A run that finds a rebalance under way waits for it, and asks for one more in case that was another's.
+        while len(runs) <= planned + 1 and (not runs or runs[-1].returncode == 3):
             runs.append(subprocess.run(command, env=environment(fleet), capture_output=True, timeout=100))
         assert len(runs) > 1 and runs[-1].returncode == 0, runs
         apply(fleet, wanted, "--prune", "--check")

@@ -15,10 +15,10 @@ ANSWERED = set(
     shutdown slaveof slowlog ssubscribe subscribe sunsubscribe sync time unsubscribe unwatch function|kill script|debug
     script|kill hotkeys|reset hotkeys|start hotkeys|stop memory|doctor memory|malloc-stats memory|purge cluster redoubt""".split()
 )
-HELD_IN_CLUSTER = {"cluster|countkeysinslot", "cluster|getkeysinslot", "cluster|slot-stats"}
-HELD_IN_CLUSTER |= {"cluster|readiness", "cluster|seal", "cluster|usage"}
-# These would end the test, or wait for something other than a confirmation.
-UNSENT = {"shutdown", "client|pause", "client|kill", "sync", "psync", "replconf"}
+HELD_SUBCOMMANDS = {"cluster|countkeysinslot", "cluster|getkeysinslot", "cluster|slot-stats"}
+HELD_SUBCOMMANDS |= {"cluster|readiness", "cluster|seal", "cluster|usage", "redoubt|session"}
+# These would end the test or take its connection, or wait for something other than a confirmation.
+UNSENT = {"shutdown", "client|pause", "client|kill", "sync", "psync", "replconf", "redoubt|proxy"}
 # A primary replicates these, so they wait as writes do.
 CHANGING_USERS = {"acl|setuser", "acl|deluser", "acl|load"}
 
@@ -30,7 +30,7 @@ def whole_table(node):
             words = (name := name.decode()).split("|")
             listed = name in ANSWERED or words[0] in ANSWERED or words[-1] == "help"
             if name not in UNSENT:
-                yield name, listed and name not in HELD_IN_CLUSTER, words + ["1"] * (abs(arity) - len(words))
+                yield name, listed and name not in HELD_SUBCOMMANDS, words + ["1"] * (abs(arity) - len(words))
 
 
 def test_a_node_with_no_role_refuses_every_command_that_is_not_listed(fleet):
