@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/log.h"
 #include "common/resp/errors.h"
 #include "proxy/clients/client.h"
 
