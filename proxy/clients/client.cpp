@@ -80,8 +80,9 @@ void Client::advance() {
     is_stalled = false;
     for (auto& [serial, lane] : lanes_) {
       if (is_closed_) return;
-      if (hangs_up ? has_part_on(*queue_.back(), lane) : !lane.is_idle() && has_given_up()) lane.hang_up();
+      const bool is_unwanted = hangs_up ? has_part_on(*queue_.back(), lane) : has_given_up();
       lane.pump();
+      if (is_unwanted) lane.hang_up();
       is_stalled |= lane.is_stalled();
     }
   } while (is_deliverable());

@@ -54,17 +54,19 @@ bool Client::spread_out(Request& request) {
   const Command& command = *request.command;
   switch (command.handling) {
     case Handling::kSplit:
-    case Handling::kSplitPairs:
+    case Handling::kSplitPairs: {
       if (!request.has_many_keys) return false;
-      for (SlotPart& each : split_by_slot(command, arguments_of(request.wire))) {
+      const std::vector<std::string_view> argv = arguments_of(request.wire);
+      for (SlotPart& each : split_by_slot(command, argv)) {
         Request& part = add_part(request, each.request);
         part.slot = each.slot;
         part.details().positions = std::move(each.positions);
       }
       if (request.writes && request.details_if_any().parts.size() > 1) {
-        request.details().outline = without_values(command, arguments_of(request.wire));
+        request.details().outline = without_values(command, argv);
       }
       break;
+    }
     case Handling::kEverySlot:
       add_part(request, request.wire).details().scope = SlotSet::all();
       break;

@@ -49,8 +49,10 @@ void Lane::pump() {
       send_waiting(numbered);
     }
   }
-  if (std::exchange(is_hanging_up_, false) && !sent_.empty() && !std::exchange(has_hung_up_, true))
-    channel_->end_output();
+}
+
+void Lane::hang_up() {
+  if (!sent_.empty() && !std::exchange(has_hung_up_, true)) channel_->end_output();
 }
 
 bool Lane::make_ready() {

@@ -61,8 +61,8 @@ class Lane {
   void unwatch();
   void end_session();
 
-  // In the next pump(). The node drops a request that is blocked or held back, and closes the channel.
-  void hang_up() { is_hanging_up_ = true; }
+  // If anything is in flight. The node drops a request that is blocked or held back, and closes the channel.
+  void hang_up();
   void drop_channel(std::string_view cause);
   void set_paused(bool paused);
 
@@ -123,7 +123,6 @@ class Lane {
   int setup_errors_ = 0;
   bool assumes_one_group_ = false;
   bool is_unplaced_ = false;
-  bool is_hanging_up_ = false;
   bool has_hung_up_ = false;
 };
 

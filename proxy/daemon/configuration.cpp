@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
-#include "common/tunnel/routes.h"
 
 #include "common/base/files.h"
 #include "common/base/log.h"
@@ -12,6 +11,7 @@
 #include "common/setup/this_machine.h"
 #include "common/topology/draft.h"
 #include "common/tunnel/greeting.h"
+#include "common/tunnel/routes.h"
 
 namespace redoubt::proxy {
 namespace {
