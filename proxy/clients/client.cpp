@@ -13,6 +13,7 @@ constexpr std::size_t kWindowRequests = 1024;
 constexpr std::size_t kClientWindowBytes = 1 << 20;
 constexpr std::size_t kMostUnreadBytes = 1 << 20;  // A client with this much to read gets nothing more.
 constexpr std::size_t kReadAheadBytes = 256 * 1024;
+constexpr std::size_t kReadAheadWhileWaiting = 16 << 20;  // A hang-up shows only once all before it has been read.
 constexpr std::size_t kIdleOutputCapacity = 2048;
 constexpr int kLingerTicks = 2;
 // A client that ends its input after a silence has given up, and may be asking again on another connection. One that
@@ -226,8 +227,9 @@ void Client::regulate() {
   // A client may read no reply until it has written all its requests, so one that is throttled is still read.
   // So is one that is blocked, or its hanging up would go unseen and an element would be popped for nobody.
   const bool must_read = is_admitted_ && (is_throttled || is_blocked() || may_take());
-  if (!input_ended_)
-    input.size() < kReadAheadBytes || must_read ? connection_->resume_reading() : connection_->pause_reading();
+  const bool has_room =
+      input.size() < kReadAheadBytes || (is_admitted_ && input.size() < kReadAheadWhileWaiting && is_waiting());
+  if (!input_ended_) has_room || must_read ? connection_->resume_reading() : connection_->pause_reading();
 }
 
 void Client::wake() {

@@ -161,6 +161,18 @@ def test_nothing_begins_later_for_a_client_that_has_given_up(fleet, outage):
     assert proxy.call("INCR", "n") == 2
 
 
+def test_a_hang_up_during_an_outage_is_seen_behind_a_long_pipeline(fleet):
+    [node] = fleet.create_group("g", 1, node_flags=("--appendonly", "yes"))
+    proxy = fleet.start_proxy("g")
+    with proxy.raw() as client:
+        assert client.call("INCR", "n") == 1
+        node.kill()
+        client.send_bytes(encode("INCR", "n") * 100_000)
+    eventually(lambda: closed_for(proxy, "gave_up") == 1, 10)
+    node.start()
+    assert proxy.call("INCR", "n") == 2
+
+
 def test_a_half_closed_client_gets_every_reply_behind_a_slow_command(fleet):
     fleet.create_group("g", 1)
     slow = "local t = redis.call('time')[1]; while redis.call('time')[1] - t < 4 do end; return 0"
