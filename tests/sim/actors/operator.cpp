@@ -141,11 +141,17 @@ void Operator::force_recovery(const SentinelHost& sentinel) {
   next_recovery_ = world_.now() + Seconds(8);
   command(sentinel, {"SENTINEL", "VOTER", "RECOVER", "FORCE"}, [this](const std::string& reply) {
     // A refusal may say which nodes to stop meanwhile. That is the last resort, for when all others have had their say.
-    if (!restoring_ || !std::ranges::all_of(fleet_.nodes, &Host::is_up) || ++refused_recoveries_ < 2) return;
+    // It names one group at a time, so the next refusal may add to those that are stopped.
+    const auto has_had_its_say = [this](const NodeHost& host) { return host.is_up() || kept_down_.contains(&host); };
+    if (!restoring_ || !std::ranges::all_of(fleet_.nodes, has_had_its_say) || ++refused_recoveries_ < 2) return;
     for (NodeHost& host : fleet_.nodes) {
       if (reply.find(fmt::format("stop those of '{}'", Fleet::group_of(host))) == std::string::npos) continue;
+      if (!kept_down_.insert(&host).second) continue;
       host.kill();
-      world_.after(Seconds(3), [&host] { host.start(); });
+      world_.after(Seconds(3), [this, &host] {
+        kept_down_.erase(&host);
+        host.start();
+      });
       next_recovery_ = world_.now();
     }
   });

@@ -54,6 +54,7 @@ class Operator {
   Instant next_recovery_{};
   Instant restoring_since_{};
   int refused_recoveries_ = 0;
+  std::set<const NodeHost*> kept_down_;  // On the advice of a refused recovery.
   bool restoring_ = false;
   bool stopped_ = false;
 };
