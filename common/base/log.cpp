@@ -1,12 +1,14 @@
 #include "common/base/log.h"
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <atomic>
+#include <mutex>
 #include <utility>
 
+#include "common/base/log_file.h"
 #include "common/base/text.h"
 
 namespace redoubt::log {
@@ -17,6 +19,21 @@ constexpr spdlog::level::level_enum kSpdlogLevels[] = {spdlog::level::debug, spd
 
 std::atomic<Level> threshold = Level::kInfo;
 std::function<void(Level, const std::string&)>* redirection = nullptr;
+
+class FileSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  explicit FileSink(LogFile file) : file_(std::move(file)) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    file_.append({line.data(), line.size()});
+  }
+  void flush_() override {}
+
+  LogFile file_;
+};
 
 spdlog::logger make_logger(spdlog::sink_ptr sink) {
   spdlog::logger made("", std::move(sink));
@@ -43,11 +60,7 @@ void set_level(Verbosity verbosity) {
 
 Status open(const std::string& path) {
   if (path.empty()) return {};
-  try {
-    logger() = make_logger(std::make_shared<spdlog::sinks::basic_file_sink_mt>(path));
-  } catch (const spdlog::spdlog_ex& failure) {
-    return redoubt::error("cannot open the log file: {}", failure.what());
-  }
+  logger() = make_logger(std::make_shared<FileSink>(TRY(LogFile::open(path))));
   return {};
 }
 

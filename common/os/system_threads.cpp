@@ -7,6 +7,7 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
+#include <csignal>
 #include <thread>
 
 #include "common/os/child_process.h"
@@ -108,5 +109,7 @@ Result<net::Threads::PipedChild> SystemThreads::fork_to_pipe(FunctionRef<Status(
   std::unique_ptr<net::Child> child = TRY(fork_keeping(out, write, std::move(on_exit)));
   return PipedChild{std::move(child), loop_.adopt(std::move(ours))};
 }
+
+LocalMachine::LocalMachine() { std::signal(SIGHUP, SIG_IGN); }
 
 }  // namespace redoubt::os

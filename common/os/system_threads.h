@@ -28,7 +28,10 @@ class SystemThreads final : public net::Threads {
   Forks forks_;
 };
 
+// What each daemon runs on. Making one has the process ignore SIGHUP, as Redis does.
 struct LocalMachine {
+  LocalMachine();
+
   AsioLoop loop;
   SystemThreads threads{loop};
   net::Machine machine{loop, threads, local_disk(), system_entropy()};
