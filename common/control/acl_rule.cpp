@@ -1,6 +1,7 @@
 #include "common/control/acl_rule.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "common/base/split.h"
@@ -25,6 +26,8 @@ constexpr std::pair<std::string_view, AclRule::Kind> kAclKeywords[] = {
     {"allchannels", AclRule::Kind::kAllChannels},
     {"&*", AclRule::Kind::kAllChannels},
     {"resetchannels", AclRule::Kind::kResetChannels},
+    {"alldbs", AclRule::Kind::kAllDatabases},
+    {"resetdbs", AclRule::Kind::kResetDatabases},
     {"allcommands", AclRule::Kind::kAllCommands},
     {"+@all", AclRule::Kind::kAllCommands},
     {"nocommands", AclRule::Kind::kNoCommands},
@@ -68,6 +71,26 @@ AclRule parse_command_rule(std::string_view text, AclRule::Kind kind) {
   return {.kind = kind, .text = text, .subject = text.substr(1), .fault = is_malformed ? kAclSyntaxError : ""};
 }
 
+constexpr std::string_view kDatabasesPrefix = "db=";
+
+// Returns why the text is no database's number, or nothing. As in Valkey, it may have a sign and leading zeros.
+std::string_view read_database(std::string_view text, int& number) {
+  const bool is_negative = text.starts_with('-');
+  if (is_negative || text.starts_with('+')) text.remove_prefix(1);
+  if (text.empty() || text.find_first_not_of("0123456789") != std::string_view::npos) return kAclSyntaxError;
+  const bool fits = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
+  return fits && (!is_negative || number == 0) ? "" : "The provided database ID is out of range";
+}
+
+AclRule parse_databases_rule(std::string_view text) {
+  AclRule rule{.kind = AclRule::Kind::kDatabases, .text = text, .subject = text.substr(kDatabasesPrefix.size())};
+  for (const std::string_view item : split(rule.subject, ',')) {
+    int number = 0;
+    if (rule.fault.empty()) rule.fault = read_database(item, number);
+  }
+  return rule;
+}
+
 }  // namespace
 
 AclRule parse_acl_rule(std::string_view text) {
@@ -75,6 +98,7 @@ AclRule parse_acl_rule(std::string_view text) {
   for (const auto& [keyword, kind] : kAclKeywords) {
     if (equals_ignore_case(text, keyword)) return {.kind = kind, .text = text};
   }
+  if (equals_ignore_case(text.substr(0, kDatabasesPrefix.size()), kDatabasesPrefix)) return parse_databases_rule(text);
   switch (text.front()) {
     case '>':
     case '#':
@@ -126,6 +150,14 @@ std::vector<AclRule> rules_in(const AclRule& selector) {
     }
   }
   return rules;
+}
+
+std::set<int> databases_in(const AclRule& rule) {
+  std::set<int> numbers;
+  for (const std::string_view item : split(rule.subject, ',')) {
+    if (int number = 0; read_database(item, number).empty()) numbers.insert(number);
+  }
+  return numbers;
 }
 
 Result<std::vector<std::string>> join_acl_selectors(std::span<const std::string_view> arguments) {

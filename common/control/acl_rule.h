@@ -1,7 +1,8 @@
-// The one parser of Redis's ACL rule language. It says what a rule means, and its callers apply that to their users.
-// Rules are views of the text that was parsed. Error texts are Redis's.
+// The one parser of Redis's ACL rule language, with Valkey's rules for databases. It says what a rule means, and its
+// callers apply that to their users. Rules are views of the text that was parsed. Error texts are Redis's and Valkey's.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,6 +40,9 @@ struct AclRule {
     kAllChannels,
     kResetChannels,
     kChannelPattern,
+    kAllDatabases,
+    kResetDatabases,
+    kDatabases,
     kAllCommands,
     kNoCommands,
     kAllowCommand,
@@ -47,7 +51,8 @@ struct AclRule {
 
   Kind kind = Kind::kEmpty;
   std::string_view text;  // The whole rule.
-  // A password or its hash, a pattern, a selector's rules, or "@category", "command" or "command|argument".
+  // A password or its hash, a pattern, a selector's rules, a list of databases such as "0,2", or "@category", "command"
+  // or "command|argument".
   std::string_view subject;
   bool is_hash = false;  // Of a password.
   bool reads = false;    // Of a key pattern, as is the next.
@@ -64,6 +69,8 @@ AclRule parse_acl_rule(std::string_view text);
 std::vector<AclRule> parse_acl_rules(std::string_view text);
 // The rules within a selector.
 std::vector<AclRule> rules_in(const AclRule& selector);
+// The numbers that a well-formed "db=" rule lists.
+std::set<int> databases_in(const AclRule& rule);
 // A command's arguments as whole rules: a selector may come as several.
 Result<std::vector<std::string>> join_acl_selectors(std::span<const std::string_view> arguments);
 

@@ -20,7 +20,7 @@ struct UserRules {
   bool enabled = false;
   bool sanitize_payload = true;
   std::string passwords;    // `nopass`, or a `#hash` for each.
-  std::string permissions;  // Keys, channels, commands and selectors.
+  std::string permissions;  // Keys, channels, databases, commands and selectors.
 };
 
 using RulesByUser = std::map<std::string, std::string>;

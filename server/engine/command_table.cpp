@@ -1,5 +1,6 @@
 #include "server/engine/command_table.h"
 
+#include "common/control/stock_names.h"
 #include "server/engine/call.h"
 
 namespace redoubt::server {
@@ -78,8 +79,10 @@ void CommandTable::add(std::string_view group, std::span<const Command> commands
 
 Status CommandTable::rename(std::string_view name, std::string_view new_name) {
   const Entry* renamed = look_up(spoken_, name);
-  if (renamed == nullptr) return error("No such command in rename-command");
+  const bool is_left_out = look_up(original_, name) == nullptr && control::is_left_out_command(name);
+  if (renamed == nullptr && !is_left_out) return error("No such command in rename-command");
   if (look_up(spoken_, new_name) != nullptr) return error("Target command name already exists");
+  if (renamed == nullptr) return {};
   by_id_[renamed->command.id]->spoken_name = to_lower(new_name);
   has_renames_ = true;
   spoken_ = {};

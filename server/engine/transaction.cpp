@@ -17,6 +17,7 @@ StoredRequest::StoredRequest(Argv argv) {
 }
 
 void Transaction::add(const Command& command, Argv argv, Flag call_flags) {
+  if (command.name == "select") last_select = queue.size();
   queue.push_back({&command, StoredRequest(argv)});
   bytes += sizeof(Queued) + queue.back().request.bytes();
   any_has = any_has | call_flags;

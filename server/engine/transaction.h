@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include "common/base/buffer_memory.h"
@@ -32,6 +33,7 @@ struct Transaction {
   void add(const Command& command, Argv argv, Flag call_flags);
 
   buffer::Vector<Queued> queue;
+  std::optional<std::size_t> last_select;  // Its place in the queue.
   std::size_t bytes = 0;
   Flag any_has = Flag::kNone;    // Flags that some queued command has.
   Flag any_lacks = Flag::kNone;  // Of kLoading and kStale, those that some queued command lacks.

@@ -1,13 +1,13 @@
 #include "server/features/access/access.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "common/base/crypto.h"
 #include "common/base/disk.h"
 #include "common/config/settings.h"
 #include "common/config/statement.h"
+#include "common/control/acl_file.h"
 #include "common/net/connection.h"
 #include "common/tls/session.h"
 #include "server/engine/client_link.h"
@@ -26,15 +26,6 @@ constexpr std::string_view kNoFile =
     "ERR This Redis instance is not configured to use an ACL file. You may want to specify users via the ACL SETUSER "
     "command and then issue a CONFIG REWRITE (assuming you have a Redis configuration file set) in order to store "
     "users in the Redis configuration.";
-
-// ACL files know no quoting.
-std::vector<std::string> words_of(std::string_view line) {
-  std::vector<std::string> words;
-  for (const auto word : std::views::split(line.substr(0, line.find_last_not_of('\r') + 1), ' ')) {
-    if (!word.empty()) words.emplace_back(word.begin(), word.end());
-  }
-  return words;
-}
 
 bool may_keep_listening(const PubSub& pubsub, const Client& client) {
   using enum PubSub::Kind;
@@ -82,7 +73,7 @@ Access::Access(Registry& registry, const Clock& clock, Disk& disk, const NodeFac
   });
   registry.reset_stats.connect([this] { denials.totals = {}; });
   registry.info.add("Stats", [this](InfoWriter& info) {
-    constexpr std::string_view kSuffixes[] = {"cmd", "key", "channel", "auth"};
+    constexpr std::string_view kSuffixes[] = {"db", "cmd", "key", "channel", "auth"};
     for (std::size_t i = 0; i < denials.totals.size(); ++i)
       info.field(fmt::format("acl_access_denied_{}", kSuffixes[i]), denials.totals[i]);
   });
@@ -130,7 +121,7 @@ void Access::add_settings(config::Settings& settings) {
   const auto current = [this] {
     std::vector<std::string> lines;
     for (const auto& [name, user] : users_) {
-      if (file_.empty()) lines.push_back(config::join_words(words_of(name + ' ' + user->describe())));
+      if (file_.empty()) lines.push_back(config::join_words(control::acl_words(name + ' ' + user->describe())));
     }
     return lines;
   };
@@ -254,18 +245,10 @@ std::string Access::describe_users() const {
 
 Status Access::replace_users(std::string_view text, std::string_view source) {
   std::map<std::string, User> read;
-  int number = 0;
-  for (const std::string_view line : config::split_lines(text)) {
-    const std::vector<std::string> words = words_of(line);
-    ++number;
-    if (words.empty() || words.front().starts_with('#')) continue;
-    if (!equals_ignore_case(words.front(), "user"))
-      return error("{}:{} should start with user keyword", source, number);
-    Result<User> user = read_user(std::span(words).subspan(1));
-    if (!user) return error("{}:{}: {}", source, number, user.error().message);
-    if (!read.emplace(words[1], user.take()).second)
-      return error("{}:{}: Duplicate user '{}' found", source, number, words[1]);
-  }
+  TRY(control::read_acl_file(text, source, [&](std::span<const std::string> words) -> Status {
+    read.emplace(words.front(), TRY(read_user(words)));
+    return {};
+  }));
   declared_.lines.clear();
   for (const auto& [name, user] : read) declared_.lines[name] = user.describe();
   // A file that is silent on the default user must not undo requirepass, which may have been set on another node.
@@ -296,6 +279,10 @@ Status Access::save_file() {
 std::string Access::explain(const Denial& denial, std::string_view user, bool naming_the_object) {
   if (denial.reason == Denial::Reason::kCommand)
     return fmt::format("User {} has no permissions to run the '{}' command", user, denial.object);
+  if (denial.reason == Denial::Reason::kDatabase) {
+    return naming_the_object ? fmt::format("User {} has no permissions to access database {}", user, denial.object)
+                             : "No permissions to access database";
+  }
   const std::string_view noun = denial.reason == Denial::Reason::kKey ? "key" : "channel";
   return naming_the_object ? fmt::format("User {} has no permissions to access the '{}' {}", user, denial.object, noun)
                            : fmt::format("No permissions to access a {}", noun);
@@ -306,7 +293,9 @@ Verdict Access::admit(const Request& request) {
   if (!client.authenticated && needs_login() && !request.command.has(Flag::kNoAuth)) {
     return Verdict::refuse(Error{resp::kNoAuth});
   }
-  const std::optional<Denial> denial = client.user ? client.user->check(request.command, request.argv) : std::nullopt;
+  if (!client.user) return Verdict::admit();
+  const std::optional<Denial> denial =
+      client.user->check(request.command, request.argv, selection_of(client, static_cast<int>(facts_.databases)));
   if (!denial) return Verdict::admit();
   record(client, *denial, client.user->name);
   return Verdict::refuse(error("NOPERM {}", explain(*denial, client.user->name, false)));

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/base/random.h"
+#include "common/control/stock_names.h"
+#include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/command_table.h"
@@ -51,10 +53,15 @@ Status deluser(Call& call) {
   return {};
 }
 
+// Valkey's field for databases is there only where they are limited, so other replies are Redis's.
+std::size_t count_permissions(const Selector& selector) { return selector.databases().are_all() ? 3 : 4; }
+
 void reply_permissions(resp::Writer& reply, const Selector& selector) {
   reply.field("commands").bulk(selector.describe_commands());
   reply.field("keys").bulk(selector.describe_keys());
   reply.field("channels").bulk(selector.describe_channels());
+  const control::AllowedDatabases& databases = selector.databases();
+  if (!databases.are_all()) reply.field("databases").bulk(databases.listed->empty() ? "" : databases.describe());
 }
 
 Status getuser(Call& call) {
@@ -66,14 +73,14 @@ Status getuser(Call& call) {
     return {};
   }
   const User& user = *found->second;
-  reply.map(6);
+  reply.map(3 + count_permissions(user.selectors.front()));
   reply.field("flags").set(user.flags().size());
   for (const std::string_view flag : user.flags()) reply.bulk(flag);
   reply.field("passwords").bulks(user.passwords);
   reply_permissions(reply, user.selectors.front());
   reply.field("selectors").array(user.selectors.size() - 1);
   for (const Selector& selector : std::span(user.selectors).subspan(1)) {
-    reply.map(3);
+    reply.map(count_permissions(selector));
     reply_permissions(reply, selector);
   }
   return {};
@@ -103,10 +110,12 @@ Status cat(Call& call) {
     return {};
   }
   const std::optional<Acl> category = category_named(call.args.peek());
-  if (!category) return error("ERR Unknown category '{}'", call.args.peek().substr(0, 128));
+  if (!category && !control::is_stock_category(call.args.peek()))
+    return error("ERR Unknown category '{}'", call.args.peek().substr(0, 128));
   std::vector<std::string_view> names;
   for (const CommandTable::Entry& entry : call.owner<Access>().commands().entries()) {
-    if (has_any(entry.command.acl, *category) && !entry.command.has(Flag::kHidden)) names.push_back(entry.command.name);
+    if (has_any(entry.command.acl, category.value_or(Acl::kNone)) && !entry.command.has(Flag::kHidden))
+      names.push_back(entry.command.name);
   }
   call.reply.bulks(names);
   return {};
@@ -145,7 +154,7 @@ Status dryrun(Call& call) {
   const Command* command = call.owner<Access>().commands().find(argv);
   if (command == nullptr) return error("ERR Command '{}' not found", argv.front());
   if (!command->accepts(argv.size())) return wrong_arity(command->name);
-  const std::optional<Denial> denial = user->second->check(*command, argv);
+  const std::optional<Denial> denial = user->second->check(*command, argv, {call.client.db, call.databases().count()});
   denial ? call.reply.bulk(Access::explain(*denial, name, true)) : call.reply.ok();
   return {};
 }

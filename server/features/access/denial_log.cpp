@@ -33,7 +33,7 @@ void DenialLog::add(const Denial& denial, std::string_view user, std::string_vie
 }
 
 void DenialLog::reply(resp::Writer& reply, std::size_t most, UnixMillis now) const {
-  constexpr std::string_view kReasons[] = {"command", "key", "channel", "auth"};
+  constexpr std::string_view kReasons[] = {"database", "command", "key", "channel", "auth"};
   const std::size_t count = std::min(most, entries_.size());
   reply.array(count);
   for (std::size_t i = 0; i < count; ++i) {

@@ -17,7 +17,7 @@ class DenialLog {
   void clear() { entries_.clear(); }
 
   std::int64_t max_entries = 128;
-  std::array<std::uint64_t, 4> totals{};  // By Denial::Reason.
+  std::array<std::uint64_t, 5> totals{};  // By Denial::Reason.
 
  private:
   struct Entry {

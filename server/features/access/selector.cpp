@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "common/control/stock_names.h"
 #include "server/engine/command_table.h"
 #include "server/engine/names.h"
 #include "server/features/access/user.h"
@@ -16,6 +17,7 @@ void add_word(std::string& text, std::string_view word) {
 
 Status Selector::apply(const control::AclRule& rule, const CommandTable& commands) {
   using enum control::AclRule::Kind;
+  if (control::AllowedDatabases::takes(rule)) return databases_.apply(rule);
   switch (rule.kind) {
     case kAllKeys:
     case kResetKeys:
@@ -78,9 +80,13 @@ Status Selector::add_command_rule(const control::AclRule& parsed, const CommandT
   const std::string_view subject = rule.subject;
   if (subject.starts_with('@')) {
     const std::optional<Acl> category = category_named(subject.substr(1));
-    if (!category) return unknown;
-    rule.category = *category;
-  } else if (commands.find_by_name(subject) == nullptr) {
+    if (!category && !control::is_stock_category(subject.substr(1))) return unknown;
+    rule.category = category.value_or(Acl::kNone);
+  } else if (commands.find_by_name(subject.substr(0, subject.find('|'))) == nullptr) {
+    // The rule is kept, so that it applies if a later release has the command.
+    if (!control::is_left_out_command(subject)) return unknown;
+    TRY(parsed.check());
+  } else if (commands.find_by_name(subject) == nullptr && !control::is_left_out_subcommand(subject)) {
     const std::size_t bar = subject.rfind('|');
     const auto* parent =
         allows && bar != std::string_view::npos ? commands.find_by_name(subject.substr(0, bar)) : nullptr;
@@ -128,7 +134,13 @@ bool Selector::reads_all_keys() const {
          std::ranges::any_of(keys_, [](const KeyPattern& pattern) { return pattern.reads && pattern.glob == "*"; });
 }
 
-std::optional<Denial> Selector::check(const Command& command, Argv argv) const {
+bool Selector::allows_everything() const {
+  return all_commands_ && command_rules_.empty() && all_keys_ && all_channels_ && databases_.are_all();
+}
+
+std::optional<Denial> Selector::check(const Command& command, Argv argv, Selection selection) const {
+  if (std::optional<std::string> barred = find_barred_database(databases_, command, argv, selection))
+    return Denial{Denial::Reason::kDatabase, std::move(*barred)};
   if (!allows_command(command, argv)) return Denial{Denial::Reason::kCommand, std::string(command.name)};
   std::optional<Denial> denial;
   if (!all_keys_ && !command.has(Flag::kShardChannels)) {
@@ -169,6 +181,7 @@ std::string Selector::describe() const {
   std::string text = describe_keys();
   if (!all_channels_) add_word(text, "resetchannels");
   add_word(text, describe_channels());
+  add_word(text, databases_.describe());
   add_word(text, describe_commands());
   return text;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/crypto.h"
+#include "server/data/keyspace/databases.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 
@@ -81,10 +82,10 @@ bool User::accepts(std::string_view password) const {
   return enabled && (any_password || std::ranges::any_of(passwords, same));
 }
 
-std::optional<Denial> User::check(const Command& command, Argv argv) const {
+std::optional<Denial> User::check(const Command& command, Argv argv, Selection selection) const {
   std::optional<Denial> closest;
   for (const Selector& selector : selectors) {
-    std::optional<Denial> denial = selector.check(command, argv);
+    std::optional<Denial> denial = selector.check(command, argv, selection);
     if (!denial) return std::nullopt;
     if (!closest || denial->reason > closest->reason) closest = std::move(denial);
   }
@@ -96,9 +97,10 @@ bool User::allows_channel(std::string_view channel, bool is_pattern) const {
                              [&](const Selector& selector) { return selector.allows_channel(channel, is_pattern); });
 }
 
-bool User::reads_all_keys(const Command& command, Argv argv) const {
-  return std::ranges::any_of(
-      selectors, [&](const Selector& selector) { return selector.reads_all_keys() && !selector.check(command, argv); });
+bool User::reads_all_keys(const Command& command, Argv argv, Selection selection) const {
+  return std::ranges::any_of(selectors, [&](const Selector& selector) {
+    return selector.reads_all_keys() && !selector.check(command, argv, selection);
+  });
 }
 
 std::vector<std::string_view> User::flags() const {
@@ -118,7 +120,8 @@ std::string User::describe() const {
 }
 
 bool may_read_all_keys(const Call& call) {
-  return call.client.user == nullptr || call.client.user->reads_all_keys(call.command, call.argv);
+  const Selection selection{call.client.db, call.databases().count()};
+  return call.client.user == nullptr || call.client.user->reads_all_keys(call.command, call.argv, selection);
 }
 
 }  // namespace redoubt::server

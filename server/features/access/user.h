@@ -1,4 +1,4 @@
-// An ACL user: who may log in as it, and what it may then do. Rules are Redis's.
+// An ACL user: who may log in as it, and what it may then do. Rules are Redis's and Valkey's.
 #pragma once
 
 #include <span>
@@ -7,14 +7,17 @@
 #include <vector>
 
 #include "common/control/acl_rule.h"
+#include "common/control/allowed_databases.h"
 #include "server/engine/command.h"
+#include "server/features/access/database_use.h"
 
 namespace redoubt::server {
 
 class CommandTable;
 
 struct Denial {
-  enum class Reason { kCommand, kKey, kChannel, kAuth };  // When several selectors refuse, the latest of these is told.
+  // When several selectors refuse, the latest of these is told.
+  enum class Reason { kDatabase, kCommand, kKey, kChannel, kAuth };
   Reason reason;
   std::string object;
 };
@@ -25,11 +28,12 @@ class Selector {
   explicit Selector(bool all_channels) : all_channels_(all_channels) {}
 
   Status apply(const control::AclRule& rule, const CommandTable& commands);
-  std::optional<Denial> check(const Command& command, Argv argv) const;
+  std::optional<Denial> check(const Command& command, Argv argv, Selection selection) const;
   bool allows_command(const Command& command, Argv argv) const;
   bool allows_channel(std::string_view channel, bool is_pattern) const;
   bool reads_all_keys() const;
-  bool allows_everything() const { return all_commands_ && command_rules_.empty() && all_keys_ && all_channels_; }
+  bool allows_everything() const;
+  const control::AllowedDatabases& databases() const { return databases_; }
 
   std::string describe_commands() const;
   std::string describe_keys() const;
@@ -59,6 +63,7 @@ class Selector {
   std::vector<KeyPattern> keys_;
   bool all_channels_;
   std::vector<std::string> channels_;
+  control::AllowedDatabases databases_;
 };
 
 struct RuleError {
@@ -73,9 +78,10 @@ struct User {
   Result<void, RuleError> apply(Argv rules, const CommandTable& commands, bool all_channels);
 
   bool accepts(std::string_view password) const;
-  std::optional<Denial> check(const Command& command, Argv argv) const;
+  // Leave out `selection` only for a command on a key of database 0.
+  std::optional<Denial> check(const Command& command, Argv argv, Selection selection = {}) const;
   bool allows_channel(std::string_view channel, bool is_pattern) const;
-  bool reads_all_keys(const Command& command, Argv argv) const;
+  bool reads_all_keys(const Command& command, Argv argv, Selection selection) const;
   std::vector<std::string_view> flags() const;
   std::string describe() const;  // Rules that make a new user into this one.
 

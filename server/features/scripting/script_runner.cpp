@@ -182,7 +182,8 @@ Result<bool> ScriptRunner::is_permitted(Argv argv) {
   const Command* const command = commands_.find(argv);
   if (command == nullptr) return error("ERR Invalid command passed to redis.acl_check_cmd()");
   if (!command->accepts(argv.size())) return error("ERR Wrong number of args for redis.acl_check_cmd()");
-  return client_->user == nullptr || !client_->user->check(*command, argv);
+  const Selection selection{client_->db, static_cast<int>(running_->call.facts().databases)};
+  return client_->user == nullptr || !client_->user->check(*command, argv, selection);
 }
 
 void ScriptRunner::choose_replication(bool everywhere) {

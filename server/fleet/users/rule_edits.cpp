@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "common/base/split.h"
 #include "common/control/acl_rule.h"
+#include "common/control/allowed_databases.h"
 #include "common/control/user_rules.h"
 
 namespace redoubt::server {
@@ -50,6 +52,8 @@ struct Permissions {
         commands.push_back(rule.text);
       } else if (rule.kind == kAllChannels || rule.kind == kChannelPattern) {
         channels.push_back(rule.text);
+      } else if (control::AllowedDatabases::takes(rule)) {
+        if (!databases.apply(rule)) databases.listed.emplace();
       } else if (rule.kind != kResetChannels) {
         keys.push_back(rule.text);
       }
@@ -58,6 +62,7 @@ struct Permissions {
 
   Words keys;
   Words channels;
+  control::AllowedDatabases databases;
   bool all_commands = false;
   Words commands;  // The last that matches decides.
   Words selectors;
@@ -68,6 +73,17 @@ Words edit_patterns(const Words& was, const Words& now, const Words& present, st
   if (has(was, all) && !has(now, all)) return has(present, all) ? now : common(present, now);
   const Words patterns = edit_set(was, now, present);
   return has(patterns, all) ? Words{all} : patterns;
+}
+
+control::AllowedDatabases edit_databases(const control::AllowedDatabases& was, const control::AllowedDatabases& now,
+                                         const control::AllowedDatabases& present) {
+  if (was == now) return present;
+  if (now.are_all() || present.are_all()) return now;
+  std::set<int> listed = *present.listed;
+  std::erase_if(listed, [&](int number) { return was.contains(number) && !now.contains(number); });
+  std::ranges::copy_if(*now.listed, std::inserter(listed, listed.end()),
+                       [&](int number) { return !was.contains(number); });
+  return {listed};
 }
 
 Words edit_selectors(const Words& was, const Words& now, const Words& present) {
@@ -137,6 +153,8 @@ std::string edit_permissions(std::string_view was, std::string_view now, std::st
   const Words channels = edit_patterns(from.channels, to.channels, held.channels, "&*");
   if (!has(channels, "&*")) words.emplace_back("resetchannels");
   words = joined(words, channels);
+  const std::string databases = edit_databases(from.databases, to.databases, held.databases).describe();
+  if (!databases.empty()) words.emplace_back(databases);
   const std::string commands = edit_commands(from, to, held);
   words.emplace_back(commands);
   return text_of(joined(words, edit_selectors(from.selectors, to.selectors, held.selectors)));
