@@ -53,7 +53,7 @@ Outcome backup(const Arguments& arguments) {
 }
 
 Outcome restore(const Arguments& arguments) {
-  const RestoreOptions options{arguments.text("path"), arguments.text("--from"), TRY(selection_of(arguments, 1))};
+  const RestoreOptions options{arguments.texts("path"), arguments.text("--from"), TRY(selection_of(arguments, 1))};
   return with_topology(arguments, [&](const FetchTopology& fetch) { return restore_backup(options, fetch); });
 }
 
@@ -73,12 +73,13 @@ void add_backup_commands(Commands& commands) {
                        text("--ship", "A shell command to run afterwards, given the backup as $REDOUBT_BACKUP.")},
                       "redoubt backup /var/backups/redoubt --keep 7",
                       backup});
-  commands.push_back({"restore",
-                      "Verify a backup, and fill an empty group or cluster from it.",
-                      {required(text("path", "A backup, or an RDB file.")), kGroup, kCluster, kNode, kTls,
-                       text("--from", "What to take, if the backup holds several: NAME, group/NAME or cluster/NAME.")},
-                      "redoubt restore /var/backups/redoubt/20270301T020000.000Z --cluster shop",
-                      restore});
+  commands.push_back(
+      {"restore",
+       "Verify a backup, and fill an empty group or cluster from it.",
+       {required(texts("path", "A backup, an RDB file, or the RDB files of several shards.")), kGroup, kCluster, kNode,
+        kTls, text("--from", "What to take, if the backup holds several: NAME, group/NAME or cluster/NAME.")},
+       "redoubt restore /var/backups/redoubt/20270301T020000.000Z --cluster shop",
+       restore});
   commands.push_back(
       {"check",
        "Verify an RDB file, an AOF or a backup.",

@@ -24,13 +24,13 @@ Result<std::map<std::string, std::string>> held_by(os::BlockingClient& server) {
 
 }  // namespace
 
-void Libraries::add(std::string_view code) {
+std::string Libraries::name_of(std::string_view code) {
   constexpr std::string_view kName = "name=";
   std::string name;
   for (const std::string& word : split_words(code.substr(0, code.find('\n'))).value_or(std::vector<std::string>())) {
     if (to_lower(word).starts_with(kName)) name = word.substr(kName.size());
   }
-  code_[name] = code;
+  return name;
 }
 
 Status Libraries::check(os::BlockingClient& server) const {

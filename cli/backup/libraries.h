@@ -11,7 +11,9 @@ namespace redoubt::cli {
 
 class Libraries {
  public:
-  void add(std::string_view code);  // In place of an earlier one of its name.
+  static std::string name_of(std::string_view code);
+
+  void add(std::string_view code) { code_[name_of(code)] = code; }  // In place of an earlier one of its name.
 
   // Fails if the server holds other code under one of the names.
   Status check(os::BlockingClient& server) const;

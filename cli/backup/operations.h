@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cli/backup/shards.h"
 
@@ -16,8 +17,8 @@ struct BackupOptions {
 Status take_backup(const BackupOptions& options, const FetchTopology& fetch_topology);
 
 struct RestoreOptions {
-  std::string path;  // A backup, or one RDB file.
-  std::string from;  // A group or cluster in the backup, if it holds several.
+  std::vector<std::string> paths;  // One backup, or RDB files.
+  std::string from;                // A group or cluster in the backup, if it holds several.
   Selection selection;
 };
 Status restore_backup(const RestoreOptions& options, const FetchTopology& fetch_topology);

@@ -5,6 +5,7 @@
 
 #include "cli/backup/progress.h"
 #include "common/base/files.h"
+#include "common/base/time.h"
 #include "common/rdb/own_types.h"
 #include "common/rdb/values.h"
 
@@ -42,6 +43,8 @@ std::string RdbSummary::summary() const {
   if (functions_ > 0) text += fmt::format(", {} function libraries", functions_);
   return text + modules_;
 }
+
+bool has_expired(const rdb::KeyHeader& key) { return key.expiry && *key.expiry <= wall_now(); }
 
 Status visit_rdb_file(const std::string& path, std::string_view doing, rdb::FileVisitor& visitor) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -29,6 +29,8 @@ class RdbSummary final : public rdb::FileVisitor {
   std::string modules_;
 };
 
+bool has_expired(const rdb::KeyHeader& key);
+
 // With progress shown as "<doing> <path>". Errors begin with the path.
 Status visit_rdb_file(const std::string& path, std::string_view doing, rdb::FileVisitor& visitor);
 

@@ -5,6 +5,7 @@
 #include "cli/backup/manifest.h"
 #include "cli/backup/operations.h"
 #include "cli/backup/rdb_summary.h"
+#include "cli/backup/shard_files.h"
 #include "common/base/text.h"
 #include "common/rdb/payload.h"
 #include "common/rdb/values.h"
@@ -42,26 +43,36 @@ std::string choices_in(const std::vector<BackupPart>& parts) {
   return words;
 }
 
-Result<std::vector<SourceFile>> choose_files(const RestoreOptions& options) {
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(options.path, ignored)) {
-    if (!options.from.empty()) return Error{"--from chooses within a backup's directory, and this is one file"};
-    return std::vector{SourceFile{options.path, SlotSet::all()}};
-  }
-  const std::vector<BackupPart> parts = TRY(read_backup_manifest(options.path)).parts;
+Result<std::vector<SourceFile>> verify_backup(const std::string& path, const std::string& from, RdbSummary& contents) {
+  const std::vector<BackupPart> parts = TRY(read_backup_manifest(path)).parts;
   std::vector<const BackupPart*> chosen;
   std::set<std::string> wholes;
   for (const BackupPart& part : parts) {
-    if (!is_named(part, options.from)) continue;
+    if (!is_named(part, from)) continue;
     chosen.push_back(&part);
     wholes.insert(whole_of(part));
   }
   if (wholes.size() != 1) return error("choose what to restore with --from; the backup holds:{}", choices_in(parts));
   std::vector<SourceFile> files;
   for (const BackupPart* part : chosen) {
-    TRY(verify_checksum(options.path, *part));
-    files.push_back({options.path + "/" + part->file, part->slots});
+    TRY(verify_checksum(path, *part));
+    files.push_back({path + "/" + part->file, part->slots});
+    TRY(visit_rdb_file(files.back().path, "Verifying", contents));
   }
+  return files;
+}
+
+Result<std::vector<SourceFile>> verify_sources(const RestoreOptions& options, RdbSummary& contents) {
+  std::vector<SourceFile> files;
+  for (const std::string& path : options.paths) {
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+      if (options.paths.size() > 1) return error("{} is a directory: give one backup, or only RDB files", path);
+      return verify_backup(path, options.from, contents);
+    }
+    files.push_back({path, SlotSet::all()});
+  }
+  if (!options.from.empty()) return Error{"--from chooses within a backup's directory, and not among RDB files"};
+  TRY(verify_shard_files(options.paths, contents));
   return files;
 }
 
@@ -166,7 +177,7 @@ class Restorer final : public rdb::FileVisitor {
     const Status skipped = rdb::skip_value(value, key.type);
     value.record_into(nullptr);
     const Slot slot = slot_of(key.name);
-    if (!skipped || !wanted_.contains(slot) || (key.expiry && *key.expiry <= wall_now())) return skipped;
+    if (!skipped || !wanted_.contains(slot) || has_expired(key)) return skipped;
     ++keys_;
     const std::string payload = rdb::seal_payload(std::move(body), rdb::version_needed_by(key.type));
     const IntegerText expiry(key.expiry ? count_of(*key.expiry) : 0);
@@ -190,9 +201,8 @@ class Restorer final : public rdb::FileVisitor {
 }  // namespace
 
 Status restore_backup(const RestoreOptions& options, const FetchTopology& fetch_topology) {
-  const std::vector<SourceFile> files = TRY(choose_files(options));
   RdbSummary contents;
-  for (const SourceFile& file : files) TRY(visit_rdb_file(file.path, "Verifying", contents));
+  const std::vector<SourceFile> files = TRY(verify_sources(options, contents));
   fmt::print("Verified {}\n", contents.summary());
 
   const std::vector<Shard> shards = TRY(find_shards(options.selection, fetch_topology));

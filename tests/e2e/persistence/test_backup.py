@@ -4,7 +4,7 @@ import os
 import pytest
 
 from e2e.cli.support import environment, run_cli
-from e2e.persistence.data import contents, fill, populate
+from e2e.persistence.data import LIBRARY, contents, fill, populate, run_ok
 from e2e.persistence.support import last_increment
 from harness import OK, ROOT, eventually
 
@@ -129,3 +129,50 @@ def test_check_repairs_a_torn_end_and_nothing_else(lab):
 def test_backups_of_earlier_releases_still_restore(node, backup):
     redoubt("restore", backup, "--node", node.address)
     assert contents(node) == json.loads((backup / "restored.json").read_text())
+
+
+def saved(server, *commands):
+    run_ok(server, [*commands, ("SAVE",)])
+    return server.dir / "dump.rdb"
+
+
+def test_the_files_of_a_redis_clusters_shards_restore_together(lab, fleet):
+    shards = [lab.peer("redis", "--cluster-enabled", "yes", "--cluster-port", lab.port()) for _ in range(3)]
+    for shard, slots in zip(shards, ((0, 5000), (5001, 11000), (11001, 16383))):
+        run_ok(shard, [("CONFIG", "SET", "cluster-require-full-coverage", "no"), ("CLUSTER", "ADDSLOTSRANGE", *slots)])
+    for shard in shards:
+        eventually(lambda: b"cluster_state:ok" in shard.call("CLUSTER", "INFO"))
+        shard.pipeline([("SET", f"key:{number}", number) for number in range(300)])  # It refuses those of other shards.
+    files = [saved(shard, ("FUNCTION", "LOAD", LIBRARY)) for shard in shards]
+    wanted = merged(shards)
+
+    [group] = fleet.create_group("whole", 1)
+    said = redoubt("restore", *files, "--group", "whole", fleet=fleet)
+    assert "1 function libraries" in said and "Restored 300 keys" in said
+    two = create_cluster(fleet, "two", ["a", "b"], 1)
+    redoubt("restore", "--cluster", "two", *files, fleet=fleet)
+    assert merged([group]) == merged(two) == wanted
+    assert sum(node.call("DBSIZE") for node in two) == 300
+    assert [node.call("FCALL", "answer", 0) for node in (group, *two)] == [42] * 3
+
+
+def test_files_that_disagree_are_refused_before_anything_is_written(lab, node):
+    first = saved(lab.node(), ("MSET", "{t}a", 1, "{t}b", 1), ("FUNCTION", "LOAD", LIBRARY))
+    same_key = saved(lab.node(), ("MSET", "{t}c", 2, "{t}b", 2))
+    other_library = saved(lab.node(), ("FUNCTION", "LOAD", LIBRARY.replace("42", "43")))
+    cut = lab.dir / "cut.rdb"
+    cut.write_bytes(same_key.read_bytes()[:-12])
+    for second, words in {
+        same_key: f'key "{{t}}b": {first} holds it too',
+        other_library: f'its function library "sample" differs from the one in {first}',
+        cut: "the data ends early",
+        lab.dir / "missing.rdb": "cannot open",
+        first.parent: "give one backup, or only RDB files",
+    }.items():
+        said = redoubt("restore", first, second, "--node", node.address, status=1)
+        assert words in said and str(second) in said
+        assert node.pipeline([("DBSIZE",), ("FUNCTION", "LIST")]) == [0, []]
+
+    same_slot = saved(lab.node(), ("SET", "{t}c", 3), ("SELECT", 1), ("SET", "{t}b", 3))
+    assert "Restored 4 keys" in redoubt("restore", first, same_slot, "--node", node.address)
+    assert node.pipeline([("GET", "{t}b"), ("SELECT", 1), ("GET", "{t}b")]) == [b"1", OK, b"3"]
