@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "common/base/text.h"
+#include "common/rdb/compact_hashes.h"
 #include "common/rdb/own_types.h"
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
@@ -24,8 +25,10 @@ class FileParser {
 
   Result<int> parse() {
     TRY(read_header());
+    const bool has_templates = version_ != kValkeyVersion && version_ >= version_needed_by(Type::kCompactHash);
+    const Opcode first_opcode = has_templates ? Opcode::kHashTemplate : Opcode::kKeyMetadata;
     for (std::uint8_t byte = TRY(in_.byte()); Opcode{byte} != Opcode::kEnd; byte = TRY(in_.byte())) {
-      TRY(Opcode{byte} < Opcode::kKeyMetadata ? read_key(byte) : read_record(Opcode{byte}));
+      TRY(Opcode{byte} < first_opcode ? read_key(byte) : read_record(Opcode{byte}));
     }
     constexpr int kFirstVersionWithChecksum = 5;
     if (version_ >= kFirstVersionWithChecksum) {
@@ -52,10 +55,18 @@ class FileParser {
     key_.type = type_of(type_byte, version_);
     TRY(in_.string(key_.name));
     const bool known = is_own(key_.type) || kind_of(key_.type) != Kind::kUnsupported;
-    const Status read = known ? visitor_.on_key(key_, in_) : refuse_type(type_byte);
+    const Status read = known ? visit_key() : refuse_type(type_byte);
     if (!read) return error("key {}: {}", quote(key_.name.substr(0, 256)), read.error().message);
     key_.expiry.reset();
     return {};
+  }
+
+  Status visit_key() {
+    if (!is_compact_hash(key_.type)) return visitor_.on_key(key_, in_);
+    const std::string plain = TRY(templates_.expand(in_, key_.type));
+    Reader value(plain);
+    key_.type = Type::kHash;
+    return visitor_.on_key(key_, value);
   }
 
   Status refuse_type(std::uint8_t type_byte) {
@@ -94,6 +105,8 @@ class FileParser {
       }
       case Opcode::kFunction:
         return visitor_.on_function(TRY(in_.string()));
+      case Opcode::kHashTemplate:
+        return templates_.read_template(in_);
       case Opcode::kModuleAux:
         return skip_module_state();
       case Opcode::kKeyMetadata:
@@ -125,6 +138,7 @@ class FileParser {
   FileVisitor& visitor_;
   int version_ = 0;
   KeyHeader key_;
+  HashTemplates templates_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ class Writer;
 struct KeyHeader {
   std::uint64_t db = 0;
   std::string name;
-  Type type = Type::kString;  // Always of a supported kind.
+  Type type = Type::kString;  // Always of a supported kind. A compact hash comes as a kHash.
   std::optional<UnixMillis> expiry;
 };
 

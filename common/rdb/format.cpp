@@ -1,5 +1,6 @@
 #include "common/rdb/format.h"
 
+#include <algorithm>
 #include <array>
 
 namespace redoubt::rdb {
@@ -7,7 +8,8 @@ namespace redoubt::rdb {
 Type type_of(std::uint8_t byte, int version) {
   constexpr Type kNoSuchType{127};
   if (version == kValkeyVersion && byte >= 22) return byte == 22 ? Type::kValkeyHashExpiring : kNoSuchType;
-  return byte < 128 ? Type{byte} : kNoSuchType;
+  return byte < 128 && version_needed_by(Type{byte}) <= std::max(version, kNewestSharedVersion) ? Type{byte}
+                                                                                                : kNoSuchType;
 }
 
 Kind kind_of(Type type) {
@@ -35,6 +37,10 @@ Kind kind_of(Type type) {
     case kHashExpiring:
     case kHashListpackExpiring:
     case kValkeyHashExpiring:
+    case kCompactHashListpack:
+    case kCompactHashListpackById:
+    case kCompactHash:
+    case kCompactHashById:
       return Kind::kHash;
     case kStream1:
     case kStream2:
@@ -54,6 +60,7 @@ std::string_view name_of(Kind kind) {
 
 int version_needed_by(Type type) {
   if (type == Type::kValkeyHashExpiring) return kValkeyVersion;
+  if (is_compact_hash(type)) return 15;
   if (type >= Type::kStream5) return 14;
   if (type == Type::kStream4) return 13;
   if (type >= Type::kHashExpiring) return 12;

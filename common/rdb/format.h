@@ -9,8 +9,9 @@ namespace redoubt::rdb {
 // Redis 7.2's version, the newest that both Redis and Valkey accept. Newer type bytes appear only on values that need
 // them, so an older server loads a file unless it holds something that the server could not represent.
 constexpr int kWrittenVersion = 11;
-constexpr int kNewestRedisVersion = 14;
-constexpr int kValkeyVersion = 80;  // Its own line of versions, in which type 22 has another meaning.
+constexpr int kNewestRedisVersion = 15;
+constexpr int kNewestSharedVersion = 14;  // The newest that every replica reads: Redis 8.8, and Redoubt 0.1.0.
+constexpr int kValkeyVersion = 80;        // Its own line of versions, in which type 22 has another meaning.
 
 constexpr bool is_readable_version(int version) {
   return (version >= 1 && version <= kNewestRedisVersion) || version == kValkeyVersion;
@@ -42,12 +43,18 @@ enum class Type : std::uint8_t {
   kStream4 = 26,  // Adds idempotent producers.
   kStream5 = 27,  // Adds each group's released entries.
   kArray = 28,
+  // Never written: see compact_hashes.h.
+  kCompactHashListpack = 29,
+  kCompactHashListpackById = 30,
+  kCompactHash = 31,
+  kCompactHashById = 32,
   kValkeyHashExpiring = 128 + 22,  // Never written: this is what 22 means in Valkey's files.
 };
 
 enum class Kind : std::uint8_t { kString, kList, kSet, kZset, kHash, kStream, kUnsupported };
 
 enum class Opcode : std::uint8_t {
+  kHashTemplate = 242,
   kKeyMetadata = 243,  // In Valkey's files, a slot import under way.
   kSlotInfo = 244,
   kFunction = 245,
@@ -74,6 +81,10 @@ constexpr std::uint8_t kStringLzf = 0xC3;
 // What comes before each node of a kListQuicklist2.
 constexpr std::uint64_t kPlainNode = 1;
 constexpr std::uint64_t kPackedNode = 2;
+
+constexpr bool is_compact_hash(Type type) {
+  return type >= Type::kCompactHashListpack && type <= Type::kCompactHashById;
+}
 
 Type type_of(std::uint8_t byte, int version);
 Kind kind_of(Type type);

@@ -31,9 +31,11 @@ Result<Payload> open_payload(std::string_view bytes) {
   constexpr std::size_t kFooterBytes = 10;
   if (bytes.size() >= kFooterBytes) {
     Reader in(bytes);
-    const Payload payload{*in.raw(bytes.size() - kFooterBytes), *in.fixed<std::uint16_t>()};
+    Payload payload{*in.raw(bytes.size() - kFooterBytes), *in.fixed<std::uint16_t>()};
     const std::uint64_t checksum = in.checksum();
-    if (is_readable_version(payload.version) && checksum == *in.fixed<std::uint64_t>()) return payload;
+    const std::uint64_t stored = *in.fixed<std::uint64_t>();
+    payload.has_checksum = stored != 0;
+    if (is_readable_version(payload.version) && (stored == checksum || !payload.has_checksum)) return payload;
   }
   return Error{"ERR DUMP payload version or checksum are wrong"};
 }

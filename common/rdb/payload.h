@@ -15,6 +15,9 @@ class Writer;
 struct Payload {
   std::string_view body;
   int version;
+  bool has_checksum = true;  // Redis 8.10 leaves it out of some that it replicates.
+
+  bool suits_every_replica() const { return version <= kNewestSharedVersion && has_checksum; }
 };
 
 // What `write` writes, to be sealed.

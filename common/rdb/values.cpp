@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "common/base/text.h"
+#include "common/rdb/compact_hashes.h"
 #include "common/rdb/own_types.h"
 #include "common/rdb/ziplist.h"
 
@@ -162,6 +163,11 @@ Status read_zset(Reader& in, Type type, OnScored on_member) {
 }
 
 Status read_hash(Reader& in, Type type, OnField on_field) {
+  if (is_compact_hash(type)) {
+    const std::string plain = TRY(HashTemplates().expand(in, type));
+    Reader fields(plain);
+    return read_hash(fields, Type::kHash, on_field);
+  }
   if (type != Type::kHash && type != Type::kHashExpiring && type != Type::kValkeyHashExpiring) {
     return read_packed_hash(in, type, on_field);
   }

@@ -76,7 +76,8 @@ Status restore(Call& call) {
   }
   const rdb::Payload payload = TRY(rdb::open_payload(bytes));
   rdb::Reader in(payload.body);
-  Result<Restored> value = read_value(call.owner<LiveData>().codecs(), in, payload.version);
+  const LiveData& data = call.owner<LiveData>();
+  Result<Restored> value = read_value(data.codecs(), in, payload.version);
   if (!value) return Error{"ERR Bad data format"};
 
   call.reply.ok();
@@ -95,8 +96,10 @@ Status restore(Call& call) {
   } else if (options.idle_seconds) {
     clock.set_idle_time(*record, Seconds(*options.idle_seconds));
   }
+  const bool suits_replicas = payload.suits_every_replica();
+  const std::string rewritten = suits_replicas ? "" : data.codecs().dump_payload(*record, data.compress);
   call.db.changed(key, Event::kGeneric, "restore");
-  call.replicate({"RESTORE", key.name, IntegerText(deadline), bytes, "REPLACE", "ABSTTL"});
+  call.replicate({"RESTORE", key.name, IntegerText(deadline), suits_replicas ? bytes : rewritten, "REPLACE", "ABSTTL"});
   return {};
 }
 

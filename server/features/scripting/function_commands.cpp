@@ -76,7 +76,8 @@ Status restore(Call& call) {
 
   Libraries& current = libraries_of(call);
   Libraries incoming = current.emptied();
-  for (rdb::Reader in(TRY(rdb::open_payload(payload)).body); !in.unread().empty();) {
+  const rdb::Payload opened = TRY(rdb::open_payload(payload));
+  for (rdb::Reader in(opened.body); !in.unread().empty();) {
     if (static_cast<rdb::Opcode>(*in.byte()) != rdb::Opcode::kFunction)
       return error("ERR given type is not a function");
     const Result<std::string_view> text = in.string();
@@ -91,6 +92,10 @@ Status restore(Call& call) {
   for (const auto& [name, library] : incoming.all()) TRY(merged.add(library, false));
   current = std::move(merged);
   call.note_bookkeeping();
+  if (!opened.suits_every_replica()) {
+    const std::string_view policy = flushes ? "FLUSH" : replaces ? "REPLACE" : "APPEND";
+    call.replicate({"FUNCTION", "RESTORE", rdb::seal_payload(std::string(opened.body)), policy});
+  }
   call.reply.ok();
   return {};
 }

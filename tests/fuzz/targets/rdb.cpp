@@ -19,6 +19,13 @@ std::string saved(const server::Snapshot& snapshot) {
   return file;
 }
 
+// Two compact hashes that share a template: one with its values packed, and one with them as strings.
+std::string compact_hashes() {
+  using namespace std::string_literals;
+  return "REDIS0015\xf2\5\2\1x\1y"s + "\x1e\1p\x0d\x0d\0\0\0\3\0\5\1\7\1\6\1\xff"s + "\x20\1q\5\1u\1v\xff"s +
+         std::string(8, '\0');
+}
+
 }  // namespace
 
 std::vector<std::string> seeds() {
@@ -26,7 +33,7 @@ std::vector<std::string> seeds() {
                          .extras = {.definitions = {{"function", {"code"}}, {"lua", {"return 1"}}}}};
   small.extras.position = {.replication_id = std::string(40, 'a')};
   small.keyspace[0].put_string(server::Key("key"), nullptr, "value", unix_millis(1000));
-  std::vector<std::string> files{saved(small)};
+  std::vector<std::string> files{saved(small), compact_hashes()};
   for (const char* name : kSnapshotFixtures) {
     std::string& file = files.emplace_back(fixture(name));
     file.replace(file.size() - 8, 8, 8, '\0');

@@ -46,6 +46,9 @@ std::vector<std::string> seeds() {
     rdb::Reader in(file);
     or_throw(rdb::read_file(in, cutter));
   }
+  using namespace std::string_literals;
+  // Compact hashes with their own names.
+  cutter.inputs.insert({kVersion + "\x1f\1\2\1x\1y\1u\1v"s, kVersion + "\x1d\1\1\1x\x0b\x0b\0\0\0\2\0\5\1\7\1\xff"s});
   using enum server::Quantisation;
   cutter.inputs.insert({vector_set(kNone), vector_set(kInt8), vector_set(kBinary)});
   return {cutter.inputs.begin(), cutter.inputs.end()};
