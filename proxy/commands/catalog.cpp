@@ -53,12 +53,13 @@ constexpr Treatment kTreatments[] = {
 constexpr std::pair<std::string_view, TimeoutPlace> kTimeoutPlaces[] = {
     {"blpop brpop brpoplpush blmove bzpopmin bzpopmax", TimeoutPlace::kLastSeconds},
     {"blmpop bzmpop", TimeoutPlace::kFirstSeconds},
+    {"blmovem", TimeoutPlace::kFifthSeconds},
     {"wait waitaof", TimeoutPlace::kLastMillis},
     {"xread xreadgroup", TimeoutPlace::kBlockOption},
 };
 
 constexpr std::pair<std::string_view, std::size_t> kKeyCounts[] = {
-    {"msetex lmpop zmpop sintercard zunion zinter zdiff zintercard", 1},
+    {"msetex lmpop zmpop sintercard sunioncard sdiffcard zunion zinter zdiff zintercard", 1},
     {"blmpop bzmpop eval eval_ro evalsha evalsha_ro fcall fcall_ro", 2},
 };
 

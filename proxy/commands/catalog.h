@@ -47,7 +47,7 @@ enum class Handling : std::uint8_t {
 // How the replies of a request's parts become one.
 enum class Merge : std::uint8_t { kFirst, kSum, kLeast, kBest, kByPosition, kJoin, kAnyKey };
 
-enum class TimeoutPlace : std::uint8_t { kNone, kLastSeconds, kFirstSeconds, kLastMillis, kBlockOption };
+enum class TimeoutPlace : std::uint8_t { kNone, kLastSeconds, kFirstSeconds, kFifthSeconds, kLastMillis, kBlockOption };
 
 struct Command : tunnel::CommandFacts {
   Handling handling = Handling::kPlain;

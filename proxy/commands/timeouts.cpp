@@ -13,6 +13,8 @@ std::size_t timeout_position(const Command& command, Argv argv) {
       return 0;
     case TimeoutPlace::kFirstSeconds:
       return 1;
+    case TimeoutPlace::kFifthSeconds:
+      return 5;
     case TimeoutPlace::kLastSeconds:
     case TimeoutPlace::kLastMillis:
       return argv.size() - 1;
@@ -33,7 +35,8 @@ std::string with_time_left(const Command& command, Argv argv, Millis spent) {
   std::vector<std::string_view> changed(argv.begin(), argv.end());
   const std::size_t position = timeout_position(command, argv);
   std::string left;
-  if (command.timeout == TimeoutPlace::kLastSeconds || command.timeout == TimeoutPlace::kFirstSeconds) {
+  if (command.timeout == TimeoutPlace::kLastSeconds || command.timeout == TimeoutPlace::kFirstSeconds ||
+      command.timeout == TimeoutPlace::kFifthSeconds) {
     const double seconds = parse_double(argv[position]).value_or(0);
     const double rest = std::max(seconds - std::chrono::duration<double>(spent).count(), 0.001);
     if (seconds > 0 && seconds < kLongestSeconds) left = fmt::format("{:.3f}", rest);

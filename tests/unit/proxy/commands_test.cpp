@@ -28,6 +28,8 @@ std::string merged(Merge merge, const Words& replies) {
 TEST(Timeouts, ABlockedRequestIsSentAgainWithWhatIsLeft) {
   EXPECT_EQ(after(Millis(1500), {"blpop", "k", "2"}), "blpop k 0.500");
   EXPECT_EQ(after(Millis(500), {"blmpop", "2", "1", "k", "LEFT"}), "blmpop 1.500 1 k LEFT");
+  EXPECT_EQ(after(Millis(500), {"blmovem", "a", "b", "LEFT", "LEFT", "2", "COUNT", "3", "OBO"}),
+            "blmovem a b LEFT LEFT 1.500 COUNT 3 OBO");
   EXPECT_EQ(after(Millis(40), {"xreadgroup", "GROUP", "block", "7", "BLOCK", "100", "STREAMS", "k", ">"}),
             "xreadgroup GROUP block 7 BLOCK 60 STREAMS k >");
 }

@@ -24,10 +24,17 @@ Result<MultiPop> read_multi_pop(Args& args, std::string_view front, std::string_
   return pop;
 }
 
-Result<std::size_t> read_cardinality_limit(Args& args) {
+Result<std::size_t> read_cardinality_limit(Args& args, bool* approximate) {
   std::size_t limit = 0;
-  while (args.accept("limit", 1)) limit = TRY(args.count("LIMIT can't be negative"));
-  TRY(args.finish());
+  while (!args.done()) {
+    if (args.accept("limit", 1)) {
+      limit = TRY(args.count("LIMIT can't be negative"));
+    } else if (approximate != nullptr && args.accept("approx")) {
+      *approximate = true;
+    } else {
+      return syntax_error();
+    }
+  }
   return limit == 0 ? SIZE_MAX : limit;
 }
 

@@ -104,7 +104,7 @@ struct MultiPop {
 Result<MultiPop> read_multi_pop(Args& args, std::string_view front, std::string_view back);
 Result<Direction> read_end(Args& args, std::string_view front, std::string_view back);
 
-// "[LIMIT limit]", as SINTERCARD takes it. No limit is the largest size.
-Result<std::size_t> read_cardinality_limit(Args& args);
+// "[LIMIT limit]", as SINTERCARD takes it. No limit is the largest size. With `approximate`, APPROX is taken too.
+Result<std::size_t> read_cardinality_limit(Args& args, bool* approximate = nullptr);
 
 }  // namespace redoubt::server

@@ -1,4 +1,7 @@
 // Commands that take from the ends of lists. The blocking ones replicate as the plain pop or move that they made.
+#include <algorithm>
+
+#include "server/data/codecs/codec.h"
 #include "server/engine/command_table.h"
 #include "server/features/types/collection/replies.h"
 #include "server/features/types/list/commands.h"
@@ -10,6 +13,7 @@ namespace {
 using enum Direction;
 
 std::string_view pop_name(Direction from) { return from == kForward ? "lpop" : "rpop"; }
+std::string_view push_name(Direction to) { return to == kForward ? "lpush" : "rpush"; }
 std::string_view end_name(Direction end) { return end == kForward ? "LEFT" : "RIGHT"; }
 
 // Writes the elements, with no header. The list holds at least `count`.
@@ -101,10 +105,76 @@ Status move_element(Call& call) {
   });
   source->erase(end);
   target->push(to, element);
-  call.db.changed(target_key, Event::kList, to == kForward ? "lpush" : "rpush");
+  call.db.changed(target_key, Event::kList, push_name(to));
   report_removal(call.db, source_key, *source, Event::kList, pop_name(from));
   if (kBlocks) call.replicate({"LMOVE", source_key.name, target_key.name, end_name(from), end_name(to)});
   call.reply.bulk(element);
+  return {};
+}
+
+// "[<COUNT count | EXACTLY count> <OBO | BULK>]".
+struct MoveAmount {
+  std::size_t least = 1;
+  std::size_t most = 1;
+  bool keeps_order = false;
+};
+
+Result<MoveAmount> read_move_amount(Args& args) {
+  if (args.done()) return MoveAmount{};
+  if (args.remaining() != 3) return syntax_error();
+  const bool is_exact = args.accept("exactly");
+  if (!is_exact && !args.accept("count")) return syntax_error();
+  const std::size_t count = TRY(args.integer_in(1, kLargestInteger, "count should be greater than 0"));
+  const bool keeps_order = args.accept("bulk");
+  if (!keeps_order && !args.accept("obo")) return syntax_error();
+  return MoveAmount{is_exact ? count : 1, count, keeps_order};
+}
+
+void replicate_pushes(Call& call, const Key& key, Direction to, const std::vector<std::string>& elements) {
+  const auto emit = [&](Argv push) { call.replicate(push); };
+  CommandBatch batch(emit, {push_name(to), key.name});
+  for (const std::string& element : elements) batch.add({element});
+}
+
+// Replicas of Redis 8.8 and of release 0.1.0 lack this command, so they get a pop and pushes.
+template <bool kBlocks>
+Status move_elements(Call& call) {
+  const Key source_key = call.args.key();
+  const Key target_key = call.args.key();
+  const Direction from = TRY(read_end(call.args, "left", "right"));
+  const Direction to = TRY(read_end(call.args, "left", "right"));
+  const Timeout timeout = kBlocks ? TRY(to_timeout_from_seconds(call.args.next())) : std::nullopt;
+  const MoveAmount amount = TRY(read_move_amount(call.args));
+  List* const source = TRY(call.db.object<List>(source_key));
+  if (source == nullptr || source->size() < amount.least) {
+    if (kBlocks) return block_or_give_up(call, call.argv.subspan(1, 1), List::kType, timeout);
+    call.reply.null_array();
+    return {};
+  }
+  List* const target = TRY(call.db.object_or_create<List>(target_key));
+
+  const std::size_t count = std::min(amount.most, source->size());
+  const Range range = Range{0, source->size()}.take(count, from);
+  std::vector<std::string> elements;  // In the order of pushing.
+  const Direction keeping_order = to == kForward ? kBackward : kForward;
+  source->for_each(range, amount.keeps_order ? keeping_order : from, [&](Element element) {
+    elements.push_back(element.string());
+    return true;
+  });
+  source->erase(range);
+  // A pop that emptied the list would delete the key on a replica, and its expiry with it.
+  const bool is_refilled = source == target && source->empty();
+  for (const std::string& element : elements) target->push(to, element);
+  call.db.changed(target_key, Event::kList, push_name(to));
+  report_removal(call.db, source_key, *source, Event::kList, pop_name(from));
+
+  const IntegerText popped(static_cast<std::int64_t>(count));
+  if (!is_refilled) call.replicate({pop_name(from), source_key.name, popped});
+  replicate_pushes(call, target_key, to, elements);
+  if (is_refilled) call.replicate({pop_name(keeping_order), source_key.name, popped});
+
+  if (to == kForward) std::ranges::reverse(elements);
+  call.reply.bulks(elements);
   return {};
 }
 
@@ -181,6 +251,25 @@ constexpr Command kPopCommands[] = {
      .handler = move_element<true, true>,
      .syntax = "source destination <LEFT | RIGHT> <LEFT | RIGHT> timeout",
      .summary = "Like LMOVE, but waits for an element."},
+    {.name = "lmovem",
+     .arity = at_least(5),
+     .flags = Flag::kWrite | Flag::kDenyOom,
+     .keys = kTwoKeys,
+     .access = "bw",
+     .acl = Acl::kList,
+     .handler = move_elements<false>,
+     .syntax = "source destination <LEFT | RIGHT> <LEFT | RIGHT> [<COUNT count | EXACTLY exactly> <OBO | BULK>]",
+     .summary = "Moves several elements from an end of one list to an end of another."},
+    {.name = "blmovem",
+     .arity = at_least(6),
+     .flags = Flag::kWrite | Flag::kDenyOom | Flag::kBlocking,
+     .keys = kTwoKeys,
+     .access = "bw",
+     .acl = Acl::kList,
+     .handler = move_elements<true>,
+     .syntax =
+         "source destination <LEFT | RIGHT> <LEFT | RIGHT> timeout [<COUNT count | EXACTLY exactly> <OBO | BULK>]",
+     .summary = "Like LMOVEM, but waits for enough elements."},
     {.name = "rpoplpush",
      .arity = exactly(3),
      .flags = Flag::kWrite | Flag::kDenyOom,

@@ -34,7 +34,9 @@ Status xrange(Call& call) {
 }
 
 struct ReadOptions {
-  std::uint64_t count = UINT64_MAX;  // For each stream.
+  std::uint64_t count = UINT64_MAX;      // For each stream.
+  std::uint64_t max_count = UINT64_MAX;  // For all together.
+  std::uint64_t max_bytes = UINT64_MAX;
   std::optional<Timeout> block;
   std::optional<std::string_view> group;
   std::string_view consumer;
@@ -43,6 +45,12 @@ struct ReadOptions {
   Argv keys;
   Argv positions;
 };
+
+Result<std::uint64_t> read_cap(Args& args, std::string_view option) {
+  const std::int64_t cap = TRY(args.integer());
+  if (cap <= 0) return error("ERR {} must be a positive integer", option);
+  return static_cast<std::uint64_t>(cap);
+}
 
 Result<ReadOptions> read_options(Call& call, bool in_group) {
   const auto only_in_group = [in_group](std::string_view option) {
@@ -57,6 +65,10 @@ Result<ReadOptions> read_options(Call& call, bool in_group) {
     } else if (args.accept("count", 1)) {
       const std::int64_t count = TRY(args.integer());
       options.count = count > 0 ? count : UINT64_MAX;
+    } else if (args.accept("maxcount", 1)) {
+      options.max_count = TRY(read_cap(args, "MAXCOUNT"));
+    } else if (args.accept("maxsize", 1)) {
+      options.max_bytes = TRY(read_cap(args, "MAXSIZE"));
     } else if (args.accept("group", 2)) {
       TRY(only_in_group("GROUP"));
       options.group = args.next();
@@ -77,6 +89,10 @@ Result<ReadOptions> read_options(Call& call, bool in_group) {
                  in_group ? "ID or '>'" : "ID, '+', or '$'");
   }
   if (in_group && !options.group) return error("ERR Missing GROUP option for XREADGROUP");
+  if (options.count != UINT64_MAX && options.max_count < options.count) {
+    return error("ERR MAXCOUNT must be greater than or equal to COUNT");
+  }
+  options.count = std::min(options.count, options.max_count);
   options.keys = args.take(args.remaining() / 2);
   options.positions = args.rest();
   return options;
@@ -88,7 +104,8 @@ void keys_after_streams(Argv argv, PositionVisitor visit) {
   while (!args.accept("streams")) {
     if (args.accept("group", 2)) {
       args.take(2);
-    } else if (args.accept("block", 1) || args.accept("count", 1) || args.accept("claim", 1)) {
+    } else if (args.accept("block", 1) || args.accept("count", 1) || args.accept("claim", 1) ||
+               args.accept("maxcount", 1) || args.accept("maxsize", 1)) {
       args.next();
     } else if (!args.accept("noack")) {
       return;
@@ -101,7 +118,17 @@ void keys_after_streams(Argv argv, PositionVisitor visit) {
 // The reply: each stream that has something to give, with its entries.
 class Batches {
  public:
-  explicit Batches(resp::Writer& reply) : reply_(reply), start_(reply.mark()) {}
+  Batches(resp::Writer& reply, const ReadOptions& options) : reply_(reply), options_(options), start_(reply.mark()) {}
+
+  // An entry is never cut, so the one that reaches MAXSIZE is the last.
+  bool is_full() const {
+    return entries_ > 0 && (entries_ >= options_.max_count || reply_.bytes_since(start_) >= options_.max_bytes);
+  }
+  // Call after writing each entry. Returns whether another may follow.
+  bool count_entry() {
+    ++entries_;
+    return !is_full();
+  }
 
   // `write` writes entries and returns how many.
   void add(std::string_view key, bool even_if_empty, FunctionRef<std::size_t()> write) {
@@ -123,14 +150,21 @@ class Batches {
 
  private:
   resp::Writer& reply_;
+  const ReadOptions& options_;
   resp::Writer::Mark start_;
+  std::size_t entries_ = 0;
   std::size_t streams_ = 0;
 };
 
-std::size_t scan_after(const Stream& stream, Id after, std::uint64_t most, FunctionRef<void(const Entry&)> visit) {
+std::size_t scan_after(const Stream& stream, Id after, std::uint64_t most, Batches& batches,
+                       FunctionRef<void(const Entry&)> write) {
   std::size_t count = 0;
-  if (most == 0 || after >= stream.history.last_id) return 0;
-  stream.entries().scan(*after.next(), Id::max(), [&](const Entry& entry) { return visit(entry), ++count < most; });
+  if (most == 0 || batches.is_full() || after >= stream.history.last_id) return 0;
+  stream.entries().scan(*after.next(), Id::max(), [&](const Entry& entry) {
+    write(entry);
+    ++count;
+    return batches.count_entry() && count < most;
+  });
   return count;
 }
 
@@ -148,11 +182,11 @@ Status xread(Call& call) {
     const Stream* const stream = TRY(call.db.object<Stream>(Key(options.keys[i])));
     sources.emplace_back(stream, TRY(to_read_position(options.positions[i], stream)));
   }
-  Batches batches(call.reply);
-  for (std::size_t i = 0; i < sources.size(); ++i) {
+  Batches batches(call.reply, options);
+  for (std::size_t i = 0; i < sources.size() && !batches.is_full(); ++i) {
     if (sources[i].first == nullptr) continue;
     batches.add(options.keys[i], false, [&] {
-      return scan_after(*sources[i].first, sources[i].second, options.count,
+      return scan_after(*sources[i].first, sources[i].second, options.count, batches,
                         [&](const Entry& entry) { write_entry(call.reply, entry); });
     });
     if (i > 0) TRY(call.check_reply_size());
@@ -172,9 +206,10 @@ Status xread(Call& call) {
 // One consumer's read of one stream. Each step writes entries and returns how many.
 class GroupRead {
  public:
-  GroupRead(const GroupAccess& access, const ReadOptions& options)
+  GroupRead(const GroupAccess& access, const ReadOptions& options, Batches& batches)
       : access_(access),
         options_(options),
+        batches_(batches),
         reply_(access.call.reply),
         now_(access.call.db.now()),
         consumer_(access.consumer(options.consumer)) {}
@@ -186,6 +221,7 @@ class GroupRead {
          ++id) {
       ids.push_back(*id);
     }
+    std::size_t written = 0;
     for (const Id id : ids) {
       if (const auto entry = access_.stream->entries().find(id)) {
         write_entry(reply_, *entry);
@@ -195,15 +231,17 @@ class GroupRead {
         reply_.bulk(id.text());
         reply_.null_array();
       }
+      ++written;
+      if (!batches_.count_entry()) break;
     }
-    return ids.size();
+    return written;
   }
 
   std::size_t news() {
     const std::size_t claimed = options_.claim_after ? claim() : 0;
     Ids ids;
     ConsumerGroup& group = *access_.group;
-    scan_after(*access_.stream, group.last_delivered, options_.count - claimed, [&](const Entry& entry) {
+    scan_after(*access_.stream, group.last_delivered, options_.count - claimed, batches_, [&](const Entry& entry) {
       options_.claim_after ? write_with_history(entry, Millis(0), 0) : write_entry(reply_, entry);
       access_.stream->advance(group, entry.id);
       ids.push_back(entry.id);
@@ -224,13 +262,16 @@ class GroupRead {
       if (const auto entry = access_.stream->entries().find(id)) entries.push_back(*entry);
       return entries.size() < options_.count;
     });
+    std::size_t written = 0;
     for (const Entry& entry : entries) {
       const Pending& pending = *access_.group->find_pending(entry.id);
       write_with_history(entry, now_ - pending.delivered_at, pending.deliveries);
       deliver_again(entry.id);
       consumer_.active_at = now_;
+      ++written;
+      if (!batches_.count_entry()) break;
     }
-    return entries.size();
+    return written;
   }
 
   void write_with_history(const Entry& entry, Millis idle, std::int64_t deliveries) {
@@ -245,6 +286,7 @@ class GroupRead {
 
   const GroupAccess& access_;
   const ReadOptions& options_;
+  Batches& batches_;
   resp::Writer& reply_;
   UnixMillis now_;
   Consumer& consumer_;
@@ -279,15 +321,15 @@ Status xreadgroup(Call& call) {
         TRY(GroupAccess::require(call, Key(options.keys[i]), *options.group, " in XREADGROUP with GROUP option"));
     sources.emplace_back(access, TRY(to_group_position(options.positions[i])));
   }
-  Batches batches(call.reply);
+  Batches batches(call.reply, options);
   for (const auto& [access, position] : sources) {
-    GroupRead read(access, options);
+    GroupRead read(access, options, batches);
     const Id after = position;
     if (after != Id::max()) options.claim_after.reset();  // As in Redis, for the streams that follow too.
     batches.add(access.key.name, after != Id::max(),
                 [&] { return after == Id::max() ? read.news() : read.history(after); });
     // Entries have been delivered by now, so a huge reply is cut short rather than refused.
-    if (!call.check_reply_size()) break;
+    if (batches.is_full() || !call.check_reply_size()) break;
   }
   if (batches.finish()) return {};
   if (!options.block || !call.may_block()) return call.reply.null_array(), Status();
@@ -329,7 +371,8 @@ constexpr Command kReadCommands[] = {
      .more_keys = keys_after_streams,
      .acl = Acl::kStream,
      .handler = xread,
-     .syntax = "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
+     .syntax =
+         "[COUNT count] [MAXCOUNT maxcount] [MAXSIZE maxsize] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
      .summary = "Returns the entries after an id in each stream, and can wait for some."},
     {.name = "xreadgroup",
      .arity = at_least(7),
@@ -338,8 +381,8 @@ constexpr Command kReadCommands[] = {
      .access = "r",
      .acl = Acl::kStream,
      .handler = xreadgroup,
-     .syntax = "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key [key "
-               "...] id [id ...]",
+     .syntax = "GROUP group consumer [COUNT count] [MAXCOUNT maxcount] [MAXSIZE maxsize] [BLOCK milliseconds] "
+               "[CLAIM min-idle-time] [NOACK] STREAMS key [key ...] id [id ...]",
      .summary = "Delivers new, idle or pending entries to a consumer, and can wait for some."},
 };
 

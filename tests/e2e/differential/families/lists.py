@@ -48,3 +48,5 @@ add("blpop brpop", lambda d: [d.keys("list"), timeout(d)], blocking=True)
 add("brpoplpush", lambda d: [d.key("list"), d.key("list"), timeout(d)], blocking=True)
 add("blmove", lambda d: [d.key("list"), d.key("list"), end(d), end(d), timeout(d)], blocking=True)
 add("blmpop", lambda d: [timeout(d), pop_from_many(d)], blocking=True)
+
+FAMILY.leave_out("lmovem blmovem", "They came with Redis 8.10; see collections/test_newer_commands.py.")

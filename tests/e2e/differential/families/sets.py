@@ -29,3 +29,5 @@ add(
     allow=no_endless_sample,
 )
 add("sscan", lambda d: [d.key("set"), 0, scan_options(d)], run=scanning(2))
+
+FAMILY.leave_out("sunioncard sdiffcard", "They came with Redis 8.10; see collections/test_newer_commands.py.")
