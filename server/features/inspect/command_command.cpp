@@ -7,6 +7,8 @@
 #include "server/engine/command_table.h"
 #include "server/engine/names.h"
 #include "server/engine/registry.h"
+#include "server/features/inspect/command_tips.h"
+#include "server/features/inspect/key_specs.h"
 #include "server/features/inspect/syntax.h"
 
 namespace redoubt::server {
@@ -28,76 +30,12 @@ std::vector<std::string> names_of(Bits bits, std::span<const std::string_view> n
   return found;
 }
 
-std::vector<std::string> key_flags(const Command& command, bool reads, bool writes) {
-  if (command.has(Flag::kShardChannels)) return {"not_key"};
-  std::vector<std::string> flags = {writes ? "RW" : "RO"};
-  if (reads) flags.emplace_back("access");
-  if (writes) flags.emplace_back("update");
-  return flags;
-}
-
-void reply_key_specs(resp::Writer& reply, const Command& command) {
-  const bool ranged = command.keys.first > 0;
-  const bool writes = command.has(Flag::kWrite);
-  const auto flags =
-      key_flags(command, !writes || command.access.find_first_of("rbcf") != std::string_view::npos, writes);
-  reply.set((ranged ? 1 : 0) + (command.more_keys != nullptr ? 1 : 0));
-  const auto step = [&](std::string_view name, std::string_view type, std::size_t fields) {
-    reply.field(name).map(2);
-    reply.field("type").bulk(type);
-    reply.field("spec").map(fields);
-  };
-  if (ranged) {
-    reply.map(3);
-    reply_words(reply.field("flags"), flags);
-    step("begin_search", "index", 1);
-    reply.field("index").integer(command.keys.first);
-    step("find_keys", "range", 3);
-    reply.field("lastkey").integer(command.keys.last < 0 ? command.keys.last : command.keys.last - command.keys.first);
-    reply.field("keystep").integer(command.keys.step);
-    reply.field("limit").integer(0);
-  }
-  if (command.more_keys != nullptr) {  // Clients ask GETKEYS about these.
-    reply.map(3);
-    reply_words(reply.field("flags"), flags);
-    step("begin_search", "unknown", 0);
-    step("find_keys", "unknown", 0);
-  }
-}
-
-// Tells cluster clients where to send a command that has no single slot, and how to join the answers.
-std::vector<std::string> tips_for(std::string_view name) {
-  struct Tips {
-    std::string_view names, request, response;
-  };
-  constexpr Tips kTips[] = {{" del unlink exists touch ", "multi_shard", "agg_sum"},
-                            {" mget ", "multi_shard", ""},
-                            {" mset msetex ", "multi_shard", "all_succeeded"},
-                            {" dbsize ", "all_shards", "agg_sum"},
-                            {" keys ", "all_shards", ""},
-                            {" info randomkey ", "all_shards", "special"},
-                            {" scan ", "special", "special"},
-                            {" wait waitaof ", "all_shards", "agg_min"},
-                            {" script|exists ", "all_shards", "agg_logical_and"},
-                            {" script|kill function|kill ", "all_shards", "one_succeeded"},
-                            {" script|load script|flush config|set ", "all_nodes", "all_succeeded"},
-                            {" ping flushall flushdb function|load function|delete function|flush function|restore ",
-                             "all_shards", "all_succeeded"}};
-  for (const auto& [names, request, response] : kTips) {
-    if (names.find(fmt::format(" {} ", name)) == std::string_view::npos) continue;
-    std::vector<std::string> tips = {fmt::format("request_policy:{}", request)};
-    if (!response.empty()) tips.push_back(fmt::format("response_policy:{}", response));
-    return tips;
-  }
-  return {};
-}
-
 void reply_info(resp::Writer& reply, const Entry* entry) {
   if (entry == nullptr) return reply.null();
   const Command& command = entry->command;
   std::vector<std::string> flags = names_of(command.flags, kFlagNames, "");
   if (command.more_keys != nullptr) flags.emplace_back("movablekeys");
-  const std::vector<std::string> tips = tips_for(command.name);
+  const std::vector<std::string_view> tips = tips_for(command.name);
   reply.array(10);
   reply.bulk(command.name);
   reply.integer(command.arity);
@@ -105,8 +43,8 @@ void reply_info(resp::Writer& reply, const Entry* entry) {
   for (const int number : {command.keys.first, command.keys.last, command.keys.step}) reply.integer(number);
   reply_words(reply, names_of(command.acl, kCategoryNames, "@"));
   reply.set(tips.size());
-  for (const std::string& tip : tips) reply.bulk(tip);
-  reply_key_specs(reply, command);
+  for (const std::string_view tip : tips) reply.bulk(tip);
+  write_key_specs(reply, command);
   entry->subcommands.empty() ? reply.set(0) : reply.array(entry->subcommands.size());
   for (const Entry* subcommand : entry->subcommands) reply_info(reply, subcommand);
 }
@@ -211,10 +149,10 @@ Status getkeys(Call& call) {
   if (keys.empty() && !command->has(Flag::kNoMandatoryKeys))
     return error("ERR Invalid arguments specified for command");
   call.reply.array(keys.size());
-  for (const KeyUse& key : keys) {
+  for (std::size_t i = 0; i < keys.size(); ++i) {
     if (kWithFlags) call.reply.array(2);
-    call.reply.bulk(key.name);
-    if (kWithFlags) reply_words(call.reply, key_flags(*command, key.reads, key.writes));
+    call.reply.bulk(keys[i].name);
+    if (kWithFlags) write_key_flags(call.reply, *command, i, keys[i]);
   }
   return {};
 }

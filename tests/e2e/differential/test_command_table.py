@@ -25,12 +25,14 @@ KNOWN_DIFFERENCES = {
 
 def read_table(server):
     def rows(commands):
-        for name, arity, flags, first, last, step, categories, _tips, _key_specs, subcommands in commands:
+        for name, arity, flags, first, last, step, categories, tips, key_specs, subcommands in commands:
             yield name.decode(), {
                 "arity": arity,
                 "flags": sorted(flag.text for flag in flags),
                 "keys": (first, last, step),
                 "categories": sorted(category.text for category in categories),
+                "tips": sorted(tips),
+                "key specs": [as_dict(spec) | {b"notes": None} for spec in key_specs],
             }
             yield from rows(subcommands)
 
@@ -58,7 +60,7 @@ def test_each_command_is_compared_or_has_a_reason_not_to_be(ours):
     assert sorted(compared - ours.keys()) == []
 
 
-def test_arity_flags_keys_and_categories_match(ours, redis):
+def test_arity_flags_keys_categories_tips_and_key_specs_match(ours, redis):
     theirs = read_table(redis)
     wrong = [
         f"{name} {part}: {value}, but Redis has {theirs[name][part]}"

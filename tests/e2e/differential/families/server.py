@@ -31,6 +31,12 @@ def some_command(d):
     return generator.words(d, damage_share=0)
 
 
+def some_unconditional_command(d):
+    """SET and DELEX read their key here if they have an IF... option."""
+    words = some_command(d)
+    return some_unconditional_command(d) if any(word.upper().startswith(b"IF") for word in words) else words
+
+
 def assignment(d):
     name = d.choice(list(SETTINGS))
     return [name, d.choice(SETTINGS[name])]
@@ -52,16 +58,12 @@ def measured_key(d):
     return [d.pick("other:list", "missing"), d.maybe("SAMPLES", d.randint(-1, 3))]
 
 
-def key_names(value):
-    return [name for name, _flags in value]
-
-
 def legacy_fields(value):
     return [entry and (entry[:2], entry[3:6]) for entry in value]
 
 
 add("command|getkeys", some_command, weight=10, allow=undamaged)
-add("command|getkeysandflags", some_command, compare=after(key_names), allow=undamaged)
+add("command|getkeysandflags", some_unconditional_command, weight=10, allow=undamaged)
 add("command|info", command_names, compare=after(legacy_fields), allow=undamaged)
 add("command|list", command_filter, compare=in_any_order, allow=undamaged)
 add("config|set", lambda d: d.some(lambda: assignment(d), 1, 2), weight=4, allow=undamaged)
