@@ -14,6 +14,14 @@ Status LiveData::write_rdb(bool aof_base, const IdleAof& idle_aof, rdb::Sink sin
   return save_snapshot(codecs_, databases_.tables(), {position(), definitions_.save()}, options, std::move(sink));
 }
 
+Status LiveData::write_keyless_snapshot(bool with_functions, rdb::Sink sink) const {
+  if (unreadable) return *unreadable;
+  StoredDefinitions kept = with_functions ? definitions_.save() : StoredDefinitions();
+  std::erase_if(kept, [](const auto& kind) { return kind.first != DefinitionKind::kFunctions; });
+  return save_snapshot(codecs_, {}, {std::nullopt, std::move(kept)}, {compress, checksum, false, clock_.wall()},
+                       std::move(sink));
+}
+
 Status LiveData::write_aof_base(bool as_rdb, rdb::Sink sink) const {
   if (as_rdb || unreadable) return write_rdb(true, {}, std::move(sink));
   rdb::Writer out(std::move(sink));

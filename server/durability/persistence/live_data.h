@@ -29,6 +29,7 @@ class LiveData {
   Status write_snapshot(rdb::Sink sink, const IdleAof& idle_aof = {}) const {
     return write_rdb(false, idle_aof, std::move(sink));
   }
+  Status write_keyless_snapshot(bool with_functions, rdb::Sink sink) const;
   Status write_aof_base(bool as_rdb, rdb::Sink sink) const;
 
   ReplicationHooks replication;

@@ -31,6 +31,9 @@ class Persistence final : public Storage, private Gate {
   control::Keeping keeping() const override;
   const Codecs& codecs() const override { return data_.codecs(); }
   Status write_snapshot(rdb::Sink sink) const override { return data_.write_snapshot(std::move(sink)); }
+  Status write_keyless_snapshot(bool with_functions, rdb::Sink sink) const override {
+    return data_.write_keyless_snapshot(with_functions, std::move(sink));
+  }
   Status install(Snapshot snapshot) override;
   void when_durable(std::function<void()> then) override;
   std::optional<std::uint64_t> synced_offset() const override;

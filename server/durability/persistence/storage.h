@@ -43,6 +43,8 @@ class Storage {
 
   // The live data, functions and position as an RDB stream. Call it in a forked child.
   virtual Status write_snapshot(rdb::Sink sink) const = 0;
+  // The same without the keys and the position, and with no definitions but the functions, if even those.
+  virtual Status write_keyless_snapshot(bool with_functions, rdb::Sink sink) const = 0;
   // Makes a full copy the live data, and replaces each kind of file with it. position() must already answer for the new
   // data. If it fails, nothing has changed.
   virtual Status install(Snapshot snapshot) = 0;

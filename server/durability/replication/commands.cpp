@@ -1,4 +1,5 @@
 #include "server/data/codecs/own_object.h"
+#include "server/durability/persistence/storage.h"
 #include "server/durability/replication/manual_failover.h"
 #include "server/durability/replication/replica_waits.h"
 #include "server/durability/replication/replication.h"
@@ -34,6 +35,17 @@ Status replicaof(Call& call) {
   return {};
 }
 
+Status read_copy_filter(std::string_view filter, ReplicaRequest& request) {
+  const std::optional<std::vector<std::string>> words = split_words(filter);
+  if (!words) return error("ERR Missing rdb-filter-only values");
+  for (const std::string& word : *words) {
+    if (!equals_ignore_case(word, "functions")) return error("ERR Unsupported rdb-filter-only option: {}", word);
+  }
+  request.wants_keys = false;
+  request.wants_functions = !words->empty();
+  return {};
+}
+
 Status replconf(Call& call) {
   if (call.argv.size() % 2 == 0) return syntax_error();
   if (!call.client.connected()) return error("ERR REPLCONF needs a connection");
@@ -55,6 +67,8 @@ Status replconf(Call& call) {
       request.is_redoubt |= equals_ignore_case(capability, "redoubt");
     } else if (args.accept("rdb-only")) {
       request.copy_only = TRY(args.integer_in(0, 1)) == 1;
+    } else if (args.accept("rdb-filter-only")) {
+      TRY(read_copy_filter(args.next(), request));
     } else if (args.accept("ack") || args.accept("getack")) {
       return {};  // These mean something only on a replication link, and are never answered.
     } else {
@@ -62,6 +76,22 @@ Status replconf(Call& call) {
     }
   }
   call.reply.ok();
+  return {};
+}
+
+// It is small, so it needs no fork. No stream follows, since that would not apply to a copy without the keys.
+Status send_keyless_copy(Call& call, const ReplicaRequest& request) {
+  Replication& replication = call.owner<Replication>();
+  std::string copy;
+  const Status written = replication.storage().write_keyless_snapshot(request.wants_functions, [&](auto bytes) {
+    copy += bytes;
+    return Status();
+  });
+  if (!written) return error("ERR {}", written.error().message);
+  const ReplicationStream& stream = replication.stream();
+  if (!request.old_sync) call.reply.simple(fmt::format("FULLRESYNC {} {}", stream.history().id, number(stream.end())));
+  call.client.output().append(fmt::format("${}\r\n{}", copy.size(), copy));
+  call.client.close_after_reply();
   return {};
 }
 
@@ -73,6 +103,7 @@ Status become_replica(Call& call, ReplicaRequest request) {
   };
   if (!can_feed()) return error("NOMASTERLINK Can't SYNC while not connected with my master");
   if (!call.client.connected()) return error("ERR {} needs a connection", to_upper(call.command.name));
+  if (!request.wants_keys) return send_keyless_copy(call, request);
   if (request.is_stock_replica()) {
     if (const auto reason = why_not_for_stock(call.databases())) return error("ERR {}", *reason);
   }

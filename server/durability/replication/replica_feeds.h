@@ -30,6 +30,8 @@ struct ReplicaRequest {
   bool takes_new_id = false;  // "capa psync2".
   bool is_redoubt = false;    // "capa redoubt".
   bool copy_only = false;
+  bool wants_keys = true;  // These two are for "rdb-filter-only".
+  bool wants_functions = true;
   bool old_sync = false;  // SYNC: it expects no answer but the copy, and never acknowledges.
   std::string stream_id;
   std::optional<ReplOffset> offset;
