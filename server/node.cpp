@@ -157,7 +157,7 @@ struct Node::Modules {
   ConfigCommands config_commands{registry, access};
   Pause pause{registry, loop, keyspace, dispatcher};
   Tracking tracking{registry, keyspace, dispatcher, clients};
-  ClientCommands client_commands{registry, loop, clients, access, pubsub, tracking, transactions};
+  ClientCommands client_commands{registry, loop, dispatcher, clients, access, pubsub, tracking, transactions};
   Redaction redaction{registry.settings, UserRecord::is_encoded_in};
   Monitor monitor{registry, loop, clients, dispatcher, redaction};
   SlowLog slow_log{registry, loop, dispatcher, redaction};

@@ -172,6 +172,7 @@ void Client::take_special(const Command& command, Argv argv, std::string_view wi
       subscriptions_.apply(command, argv.subspan(1), writer);
       Request& request = enqueue(nullptr, {});
       is_alone_ = request.awaits_upkeep = true;
+      request.is_muted = false;  // A confirmation is a push.
       place_subscriptions();
       return settle(request, confirmations.view());
     }
@@ -363,6 +364,7 @@ void Client::on_special_answer(Lane& lane, Request& request, std::string_view re
     resp::Writer writer(confirmations, state_.protocol());
     subscriptions_.apply(command, Argv(argv).subspan(1), writer);
     request.awaits_upkeep = true;
+    request.is_muted = false;  // A confirmation is a push.
     if (context_.groups.is_spread()) place_subscriptions();
     return settle(request, confirmations.view());
   }

@@ -21,7 +21,11 @@ Blocking::Blocking(Registry& registry, Databases& databases, Dispatcher& dispatc
   });
   dispatcher.settling.connect([this] { serve_ready(); });
   dispatcher.reconsidering.connect([this] { reconsider(); });
-  registry.info.add("Clients", [this](InfoWriter& info) { info.field("total_blocking_keys", queues_.size()); });
+  registry.info.add("Clients", [this](InfoWriter& info) {
+    info.field("total_blocking_keys", queues_.size());
+    info.field("total_blocking_keys_on_nokey",
+               std::ranges::count_if(queues_, [](const auto& queue) { return queue.second.woken_by_delete > 0; }));
+  });
 }
 
 void Blocking::block(Client& client, BlockRequest request) {
@@ -37,7 +41,11 @@ void Blocking::block(Client& client, BlockRequest request) {
     waiter.places.push_back(queue);
   }
   client.suspend({.timeout = request.timeout,
-                  .on_timeout = [](resp::Writer& reply) { reply.null_array(); },
+                  .on_timeout =
+                      [this, &client, command = waiter.command](resp::Writer& reply) {
+                        dispatcher_.count_unserved(client, *command);
+                        reply.null_array();
+                      },
                   .on_end = [this, &client] { forget(client); }});
 }
 

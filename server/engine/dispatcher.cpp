@@ -219,17 +219,26 @@ void Dispatcher::run_chore(FunctionRef<void()> chore) {
 void Dispatcher::count(const Request& request, TimePoint started, std::size_t reply_bytes) {
   clock_ = scheduler_.steady();
   const std::chrono::nanoseconds duration = clock_ - started;
-  // A blocked command counts when it is served.
-  if (!request.client.blocked_on_keys) {
-    CommandStats& counters = commands_.stats(request.command);
-    const auto nanos = static_cast<std::uint64_t>(duration.count());
-    ++counters.calls;
-    counters.nanos += nanos;
-    ++counters.histogram[std::min<std::size_t>(std::bit_width(nanos / 1000), CommandStats::kBuckets - 1)];
-    stats.commands += request.client.counted ? 1 : 0;
-    ++request.client.commands_run;
-  }
+  // A blocked command counts when its wait ends.
+  if (!request.client.blocked_on_keys) count_call(request.client, request.command, duration);
   if (duration >= slow || observers > 0) ran({request.client, request.command, request.argv, duration, reply_bytes});
+}
+
+void Dispatcher::count_call(Client& client, const Command& command, std::chrono::nanoseconds duration) {
+  CommandStats& counters = commands_.stats(command);
+  const auto nanos = static_cast<std::uint64_t>(duration.count());
+  ++counters.calls;
+  counters.nanos += nanos;
+  ++counters.histogram[std::min<std::size_t>(std::bit_width(nanos / 1000), CommandStats::kBuckets - 1)];
+  stats.commands += client.counted ? 1 : 0;
+  ++client.commands_run;
+}
+
+void Dispatcher::count_unserved(Client& client, const Command& command, const Error* failure) {
+  count_call(client, command, {});
+  if (failure == nullptr) return;
+  ++commands_.stats(command).failed;
+  count_error(*failure);
 }
 
 void Dispatcher::count_error(const Error& error) {

@@ -61,6 +61,9 @@ class Dispatcher {
   Outcome run(const Request& request, const Key* first_key = nullptr);
   void reject(Client& client, const Command* command, const Error& error);
 
+  // The client's wait for keys ends unserved: with `failure` as its reply, or else as if its time were up.
+  void count_unserved(Client& client, const Command& command, const Error* failure = nullptr);
+
   // For changes to the data that no command makes, such as expiry. Their effects are delivered as one unit.
   void run_chore(FunctionRef<void()> chore);
 
@@ -104,6 +107,7 @@ class Dispatcher {
   Status run_read(Call& call) const;
   Outcome queue(const Request& request);
   void count(const Request& request, TimePoint started, std::size_t reply_bytes);
+  void count_call(Client& client, const Command& command, std::chrono::nanoseconds duration);
   void count_error(const Error& error);
   void replicate_verbatim(const Request& request, int db);
   void finish_unit(Client* source);

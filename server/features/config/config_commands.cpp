@@ -30,7 +30,8 @@ Status get(Call& call) {
   call.reply.map(found.size());
   for (const auto& [name, setting] : found) {
     call.reply.bulk(name);
-    call.reply.bulk(setting->value.get());
+    // Clients learn from this which databases they may select.
+    call.reply.bulk(name == "databases" && call.facts().slots_spread ? "1" : setting->value.get());
   }
   return {};
 }

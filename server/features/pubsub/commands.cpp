@@ -10,11 +10,18 @@ namespace {
 
 using Kind = PubSub::Kind;
 
+// Confirmations are pushes, which CLIENT REPLY does not silence.
+void write_confirmations(Call& call, FunctionRef<void(resp::Writer&)> write) {
+  const bool is_silenced = call.client.replies != Client::Replies::kOn && call.client.connected();
+  is_silenced ? call.client.push(write) : write(call.reply);
+}
+
 template <Kind kKind>
 Status subscribe(Call& call) {
   if (!call.client.connected()) return error("ERR {} needs a connection", to_upper(call.command.name));
-  for (const std::string_view name : call.args.rest())
-    call.owner<PubSub>().subscribe(call.client, kKind, name, call.reply);
+  write_confirmations(call, [&](resp::Writer& out) {
+    for (const std::string_view name : call.args.rest()) call.owner<PubSub>().subscribe(call.client, kKind, name, out);
+  });
   return {};
 }
 
@@ -25,8 +32,10 @@ Status unsubscribe(Call& call) {
   const PubSub::Names& all = pubsub.subscriptions(call.client, kKind);
   const auto names = named.empty() ? std::vector<std::string>(all.begin(), all.end())
                                    : std::vector<std::string>(named.begin(), named.end());
-  for (const std::string& name : names) pubsub.unsubscribe(call.client, kKind, name, call.reply);
-  if (names.empty()) pubsub.unsubscribe(call.client, kKind, std::nullopt, call.reply);
+  write_confirmations(call, [&](resp::Writer& out) {
+    for (const std::string& name : names) pubsub.unsubscribe(call.client, kKind, name, out);
+    if (names.empty()) pubsub.unsubscribe(call.client, kKind, std::nullopt, out);
+  });
   return {};
 }
 

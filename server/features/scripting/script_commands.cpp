@@ -1,7 +1,5 @@
 // EVAL, EVALSHA and SCRIPT.
-#include "server/data/keyspace/context.h"
 #include "server/engine/client.h"
-#include "server/engine/effects.h"
 #include "server/features/scripting/scripting.h"
 
 namespace redoubt::server::scripting {
@@ -13,16 +11,7 @@ ScriptCache& cache_of(const Call& call) { return call.owner<Scripting>().scripts
 
 Error no_script() { return error("NOSCRIPT No matching script. Please use EVAL."); }
 
-// A replica adds nothing of its own to the stream, and neither does a primary whose writes are held.
-bool may_replicate(const Call& call) { return call.client.origin == Origin::kStream || call.keyspace().may_drop(); }
-
-// So that EVALSHA still works after a failover. Stock replicas understand this too.
-void share(Call& call, ScriptCache::Script& script) {
-  if (!may_replicate(call)) return;
-  const std::string_view effect[] = {"SCRIPT", "LOAD", script.text};
-  call.context.effects.add(Effect::kAnyDb, effect);
-  script.shared = true;
-}
+void share(Call& call, ScriptCache::Script& script) { call.owner<Scripting>().sharing.share(call, script); }
 
 Status run(Call& call, Invocation& invocation, ScriptCache::Handle script) {
   Scripting& scripting = call.owner<Scripting>();
@@ -74,7 +63,7 @@ Status exists(Call& call) {
 Status script_flush(Call& call) {
   if (!is_flush_mode(call.args.rest())) return error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
   call.owner<Scripting>().flush_scripts();
-  if (may_replicate(call)) call.replicate({"SCRIPT", "FLUSH"});
+  call.owner<Scripting>().sharing.share_flush(call);
   call.reply.ok();
   return {};
 }

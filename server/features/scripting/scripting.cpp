@@ -10,7 +10,8 @@ namespace redoubt::server {
 
 Scripting::Scripting(Registry& registry, net::Scheduler& scheduler, Ticker& ticker, Clients& clients,
                      Dispatcher& dispatcher, Turns& turns, Evictor& evictor)
-    : runner(registry, scheduler, clients, dispatcher, turns) {
+    : runner(registry, scheduler, clients, dispatcher, turns),
+      sharing(dispatcher, std::bind_front(&Scripting::scripts, this)) {
   registry.commands.add("scripting", scripting::script_commands(), this);
   registry.commands.add("scripting", scripting::function_commands(), this);
   registry.definitions.add(stored_libraries());

@@ -7,6 +7,7 @@
 #include "server/features/scripting/libraries.h"
 #include "server/features/scripting/script_cache.h"
 #include "server/features/scripting/script_runner.h"
+#include "server/features/scripting/script_sharing.h"
 
 namespace redoubt::server {
 
@@ -23,6 +24,7 @@ class Scripting {
   void flush_scripts();
 
   scripting::ScriptRunner runner;
+  scripting::ScriptSharing sharing;
   scripting::Libraries libraries;
 
  private:

@@ -6,6 +6,7 @@
 #include "common/net/connection.h"
 #include "server/engine/client_link.h"
 #include "server/engine/clients.h"
+#include "server/engine/dispatcher.h"
 #include "server/engine/registry.h"
 #include "server/features/access/access.h"
 #include "server/features/pubsub/pubsub.h"
@@ -145,7 +146,10 @@ Status unblock(Call& call) {
   Client* client = call.owner<ClientCommands>().clients().find_shown(static_cast<ClientId>(TRY(call.args.integer())));
   const bool unblocks = client != nullptr && client->may_time_out();
   if (unblocks && with_error) {
-    client->resume([](resp::Writer& reply) { reply.error("UNBLOCKED client unblocked via CLIENT UNBLOCK"); });
+    const Error failure{"UNBLOCKED client unblocked via CLIENT UNBLOCK"};
+    Dispatcher& dispatcher = call.owner<ClientCommands>().dispatcher();
+    if (client->blocked_on_keys) dispatcher.count_unserved(*client, *client->last_command, &failure);
+    client->resume([&](resp::Writer& reply) { reply.error(failure.message); });
   } else if (unblocks) {
     client->time_out();
   }
@@ -225,9 +229,11 @@ constexpr Command kClientCommands[] = {
 
 }  // namespace
 
-ClientCommands::ClientCommands(Registry& registry, const Clock& clock, Clients& clients, Access& access,
-                               const PubSub& pubsub, const Tracking& tracking, const Transactions& transactions)
+ClientCommands::ClientCommands(Registry& registry, const Clock& clock, Dispatcher& dispatcher, Clients& clients,
+                               Access& access, const PubSub& pubsub, const Tracking& tracking,
+                               const Transactions& transactions)
     : clock_(clock),
+      dispatcher_(dispatcher),
       clients_(clients),
       access_(access),
       pubsub_(pubsub),

@@ -9,6 +9,7 @@ namespace redoubt::server {
 
 class Access;
 class Clients;
+class Dispatcher;
 class PubSub;
 class Tracking;
 class Transactions;
@@ -28,10 +29,11 @@ constexpr Command client_command(std::string_view name, int arity, Status (*hand
 // CLIENT, except for pausing and tracking.
 class ClientCommands {
  public:
-  ClientCommands(Registry& registry, const Clock& clock, Clients& clients, Access& access, const PubSub& pubsub,
-                 const Tracking& tracking, const Transactions& transactions);
+  ClientCommands(Registry& registry, const Clock& clock, Dispatcher& dispatcher, Clients& clients, Access& access,
+                 const PubSub& pubsub, const Tracking& tracking, const Transactions& transactions);
 
   const Clock& clock() const { return clock_; }
+  Dispatcher& dispatcher() const { return dispatcher_; }
   Clients& clients() const { return clients_; }
   const Access& access() const { return access_; }
   // The client's line in CLIENT LIST.
@@ -39,6 +41,7 @@ class ClientCommands {
 
  private:
   const Clock& clock_;
+  Dispatcher& dispatcher_;
   Clients& clients_;
   const Access& access_;
   const PubSub& pubsub_;

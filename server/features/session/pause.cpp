@@ -28,6 +28,20 @@ Status unpause(Call& call) {
   return {};
 }
 
+// What these replicate is held back until the pause is over, so they need not wait themselves.
+bool changes_only_script_cache(const Command& command) {
+  return command.name == "script|load" || command.name == "script|flush";
+}
+
+bool waits_with_writes(Dispatcher& dispatcher, const Request& request) {
+  if (!request.may_write()) return false;
+  Client& client = request.client;
+  if (!client.transaction || request.command.name != "exec") return !changes_only_script_cache(request.command);
+  return std::ranges::any_of(client.transaction->queue, [&](const Transaction::Queued& queued) {
+    return waits_with_writes(dispatcher, dispatcher.request_for(client, *queued.command, queued.request.argv()));
+  });
+}
+
 constexpr Command kPauseCommands[] = {
     client_command("client|pause", at_least(3), pause, "milliseconds [WRITE | ALL]",
                    "Holds clients' commands for a time.", Flag::kAdmin),
@@ -62,7 +76,7 @@ void Pause::end() {
 Verdict Pause::admit(const Request& request) {
   // Redoubt's own links must get through, or a pause would look like a failure.
   const bool exempt = request.client.kind != Client::Kind::kNormal || request.command.has(Flag::kHidden);
-  return !exempt && (reads_too_ || request.may_write()) ? Verdict::postpone() : Verdict::admit();
+  return !exempt && (reads_too_ || waits_with_writes(dispatcher_, request)) ? Verdict::postpone() : Verdict::admit();
 }
 
 }  // namespace redoubt::server

@@ -145,7 +145,11 @@ Tracking::Tracking(Registry& registry, KeyspaceContext& keyspace, Dispatcher& di
   registry.settings.add(
       {.name = "tracking-table-max-keys",
        .value = config::integer(max_names_, 0, INT64_MAX),
-       .help = "How many names are tracked for clients before some are invalidated early; 0 means no limit."});
+       .help = "How many names are tracked for clients before some are invalidated early; 0 means no limit.",
+       .on_change = [this] {
+         invalidate_excess();
+         return Status();
+       }});
   dispatcher.ran.connect([this](const Dispatcher::Ran& ran) {
     if (!trackers_.empty()) after_command(ran);
   });
@@ -202,7 +206,7 @@ void Tracking::after_command(const Dispatcher::Ran& ran) {
   if (wanted && !options->broadcast && has_any(ran.command.acl, Acl::kRead)) {
     ran.command.for_each_key(ran.argv,
                              [&](const KeyUse& key) { readers_[buffer::String(key.name)].insert(reader.id); });
-    while (max_names_ > 0 && std::ssize(readers_) > max_names_) invalidate(std::string(readers_.begin()->first), {});
+    invalidate_excess();
   }
   if (reader.running == 0 && !reader.transaction && ran.command.name != "client|caching") options->caching_said = false;
 }
@@ -228,6 +232,16 @@ void Tracking::invalidate(std::string_view name, ClientId changer) {
     if (tracker != trackers_.end() && !tracker->second.broadcast && (!tracker->second.no_loop || id != changer))
       send(id, names);
   }
+}
+
+void Tracking::invalidate_excess() {
+  if (max_names_ == 0 || std::ssize(readers_) <= max_names_) return;
+  // In one pass, since finding the table's first name takes longer as its front empties.
+  std::vector<std::string> names;
+  for (auto next = readers_.begin(); std::ssize(readers_) - std::ssize(names) > max_names_; ++next) {
+    names.emplace_back(next->first);
+  }
+  for (const std::string& name : names) invalidate(name, {});
 }
 
 void Tracking::invalidate_everything() {

@@ -52,6 +52,7 @@ class Tracking {
   void after_command(const Dispatcher::Ran& ran);
   void key_changed(std::string_view name);
   void invalidate(std::string_view name, ClientId changer);
+  void invalidate_excess();
   void invalidate_everything();
   void send_broadcasts();
   void send(ClientId id, std::optional<Argv> names);

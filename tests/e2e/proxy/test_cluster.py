@@ -88,9 +88,9 @@ def test_every_command_whose_keys_move_finds_its_group(proxy, client):
     movable = {entry[0].decode() for entry in client.call("COMMAND") if Status("movablekeys") in entry[2]}
     samples = """msetex 1 K v|lmpop 1 K left|blmpop 0.01 1 K left|zmpop 1 K min|bzmpop 0.01 1 K min|sintercard 1 K
         |zunion 1 K|zinter 1 K|zdiff 1 K|zintercard 1 K|zunionstore K 1 K|zinterstore K 1 K|zdiffstore K 1 K
-        |sort K|sort_ro K|georadius K 0 0 1 m|georadiusbymember K m 1 m|xread count 1 streams K 0
+        |sort K|sort_ro K|georadius K 0 0 1 m|georadiusbymember K m 1 m|xread count 1 maxcount 1 streams K 0
         |xreadgroup group streams block noack streams K >|eval return 1 K|eval_ro return 1 K|evalsha 0 1 K
-        |evalsha_ro 0 1 K|fcall f 1 K|fcall_ro f 1 K|migrate 127.0.0.1 1 K 0 1"""
+        |evalsha_ro 0 1 K|fcall f 1 K|fcall_ro f 1 K|migrate 127.0.0.1 1 K 0 1|sunioncard 1 K|sdiffcard 1 K"""
     samples = [sample.split() for sample in samples.split("|")]
     assert {words[0] for words in samples} == movable
     before = proxy.metrics()["redoubt_proxy_requests_resent_total"]
@@ -257,3 +257,9 @@ def test_an_application_goes_from_one_group_to_many_and_off_the_first(fleet):
             fleet.api.wait_job(fleet.api.delete("/clusters/shop/groups/a"))
         work()
         assert sorted(scan(client)) == sorted(KEYS + [key.encode() for key in counters])
+
+
+def test_a_spread_cluster_says_that_it_has_one_database(shop, proxy, node):
+    for server in (proxy, shop.fleet.primary("a")):
+        assert server.call("CONFIG", "GET", "databases") == [b"databases", b"1"]
+    assert node.call("CONFIG", "GET", "databases") == [b"databases", b"16"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from e2e.node.test_like_redis import check_confirmations_pass_reply_off, check_script_cache_passes_write_pause
 from e2e.proxy.support import assert_closed, switch_over, wait_blocked
 from harness import OK, PONG, eventually
 from harness.resp import Map, Push, Status, encode
@@ -180,3 +181,21 @@ def test_commands_for_one_node_are_refused(fleet, proxy):
         assert client.pipeline([("MULTI",), ("SUBSCRIBE", "a"), ("EXEC",)])[2].code == "EXECABORT"
         assert client.call("PING") == PONG
     assert "only a proxy" in fleet.primary("g").call("REDOUBT", "SESSION", "OPEN", "0" * 32).text
+
+
+def test_reply_off_does_not_silence_the_confirmations_of_subscriptions(proxy):
+    check_confirmations_pass_reply_off(proxy)
+
+
+def test_a_pause_of_writes_lets_scripts_be_loaded_and_flushed(proxy):
+    check_script_cache_passes_write_pause(proxy)
+
+
+def test_blmovem_waits_on_through_a_switchover(fleet, proxy):
+    with proxy.raw() as client:
+        client.send("BLMOVEM", "a", "b", "LEFT", "RIGHT", 600, "EXACTLY", 2, "BULK")
+        wait_blocked(fleet.primary("g"))
+        assert proxy.call("RPUSH", "a", 1) == 1
+        wait_blocked(switch_over(fleet))
+        proxy.call("RPUSH", "a", 2, 3)
+        assert client.read() == [b"1", b"2"]

@@ -90,3 +90,16 @@ def test_functions_survive_a_restart(lab, flags, command):
     wait_for_children(node)
     node.restart()
     assert node.call("FCALL", "bump", 1, "n") == 2
+
+
+def test_what_the_cache_gains_and_loses_during_a_pause_reaches_the_replicas_after_it(lab):
+    primary = lab.node("--repl-diskless-sync-delay", 0)
+    replica = lab.replica(primary)
+    old = primary.call("SCRIPT", "LOAD", "return 1")
+    eventually(lambda: replica.call("SCRIPT", "EXISTS", old) == [1])
+    primary.call("CLIENT", "PAUSE", 600_000, "WRITE")
+    offset = primary.info("replication")["master_repl_offset"]
+    flushed, _, kept = primary.pipeline([("SCRIPT", "LOAD", "return 2"), ("SCRIPT", "FLUSH"), ("SCRIPT", "LOAD", "return 3")])
+    assert primary.info("replication")["master_repl_offset"] == offset
+    primary.call("CLIENT", "UNPAUSE")
+    eventually(lambda: replica.call("SCRIPT", "EXISTS", old, flushed, kept) == [0, 0, 1])
