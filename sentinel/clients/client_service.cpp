@@ -63,11 +63,13 @@ Store::Done Call::defer(std::function<void(resp::Writer&, const control::Outcome
   return [weak = std::weak_ptr(service.sessions().at(session.id)), answer](const control::Outcome& outcome) {
     const std::shared_ptr<Session> waiter = weak.lock();
     if (!waiter) return;
+    const resp::Writer::Mark mark = waiter->reply.mark();
     if (answer) {
       answer(waiter->reply, outcome);
     } else {
       outcome.refusal ? waiter->reply.error(error_text(*outcome.refusal)) : waiter->reply.ok();
     }
+    if (waiter->muted) waiter->reply.rewind(mark);
     waiter->waiting = false;
     waiter->wake();
   };
@@ -110,7 +112,12 @@ std::shared_ptr<Session> ClientService::open(net::Address remote) {
 
 void ClientService::execute(Session& session, resp::Argv request) {
   ++commands_;
+  session.muted = session.replies != Session::Replies::kOn;
+  if (session.replies == Session::Replies::kSkipNext) session.replies = Session::Replies::kOn;
+  const resp::Writer::Mark mark = session.reply.mark();
   if (const Status ran = dispatch(session, request); !ran) session.reply.error(ran.error().message);
+  if (session.muted) session.reply.rewind(mark);
+  if (session.tracking && !equals_ignore_case(request[0], "client")) session.tracking->caching_said = false;
 }
 
 Status ClientService::dispatch(Session& session, resp::Argv request) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 
 #include "common/config/trust.h"
@@ -16,6 +17,17 @@
 namespace redoubt::sentinel {
 
 struct Session {
+  struct Tracking {
+    std::int64_t redirect = 0;
+    std::set<std::string> prefixes;
+    bool broadcast = false;
+    bool opt_in = false;
+    bool opt_out = false;
+    bool no_loop = false;
+    bool caching_said = false;
+  };
+  enum class Replies : std::uint8_t { kOn, kOff, kSkipNext };
+
   std::uint64_t id = 0;
   net::Address remote;
   Instant opened;
@@ -25,6 +37,10 @@ struct Session {
   std::string library_version;
   std::set<std::string> channels;
   std::set<std::string> patterns;
+  std::optional<Tracking> tracking;
+  bool no_evict = false;
+  Replies replies = Replies::kOn;
+  bool muted = false;  // The present request gets no reply.
   ByteBuffer output;
   resp::Writer reply{output};
   bool waiting = false;        // For the store; no further request may run.

@@ -2,6 +2,7 @@
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "sentinel/clients/client_service.h"
+#include "sentinel/clients/connection_modes.h"
 #include "sentinel/clients/reports.h"
 
 namespace redoubt::sentinel {
@@ -118,6 +119,7 @@ Status role(const Call& call) {
 }
 
 void confirm(const Call& call, std::string_view kind, std::optional<std::string_view> name) {
+  call.session.muted = false;  // CLIENT REPLY does not silence a push.
   call.reply.push(3);
   call.reply.bulk(kind);
   call.reply.bulk_or_null(name);
@@ -184,9 +186,11 @@ Status client_id(const Call& call) {
 }
 
 std::string client_line(const Call& call, const Session& session) {
+  const std::string flags = fmt::format("{}{}{}", session.subscriptions() > 0 ? "P" : "", session.tracking ? "t" : "",
+                                        session.no_evict ? "e" : "");
   return fmt::format("id={} addr={} name={} age={} flags={} sub={} psub={} user={} resp={} lib-name={} lib-ver={}\n",
                      session.id, to_string(session.remote), session.name,
-                     call.sentinel.io().since(session.opened) / Seconds(1), session.subscriptions() > 0 ? 'P' : 'N',
+                     call.sentinel.io().since(session.opened) / Seconds(1), flags.empty() ? "N" : flags,
                      session.channels.size(), session.patterns.size(), session.user,
                      static_cast<int>(session.reply.protocol()), session.library, session.library_version);
 }
@@ -314,6 +318,12 @@ constexpr Command kConnectionCommands[] = {
     {"client", "info", 0, 0, kSlow, client_info, ": Describes this connection."},
     {"client", "list", 0, 0, kAdmin, client_list, ": Describes every connection."},
     {"client", "kill", 2, 2, kAdmin, client_kill, "ID|ADDR|USER|TYPE <value>: Closes other connections."},
+    {"client", "tracking", 1, kAnyNumber, kSlow, client_tracking, "ON|OFF [<option>...]: As on a node, with no keys."},
+    {"client", "caching", 1, 1, kSlow, client_caching, "YES|NO: As on a node, with no keys."},
+    {"client", "getredir", 0, 0, kSlow, client_getredir, ": The client that tracking is redirected to."},
+    {"client", "trackinginfo", 0, 0, kSlow, client_trackinginfo, ": Describes this connection's tracking."},
+    {"client", "no-evict", 1, 1, kAdmin, client_no_evict, "ON|OFF: Sets a flag. A sentinel evicts no client."},
+    {"client", "reply", 1, 1, kSlow, client_reply, "ON|OFF|SKIP: Turns replies on or off, or skips the next."},
     {"client", "help", 0, 0, kSlow, [](const Call& call) { return write_help(call, "client"); }, ": This list."},
     {"acl", "whoami", 0, 0, " slow ", acl_whoami, ": This connection's user."},
     {"acl", "users", 0, 0, kAdmin, acl_list<false>, ": The users' names."},

@@ -9,8 +9,18 @@
 namespace redoubt::sentinel {
 namespace {
 
-Result<const GroupWatch*> named_group(const Call& call) {
+// Some clients try the next sentinel only after this code.
+Error ask_another(std::string_view reason) { return error("IDONTKNOW This sentinel {}: ask another", reason); }
+
+// Null if the fleet has no such group.
+Result<const GroupWatch*> find_group(const Call& call) {
   const GroupWatch* watch = call.sentinel.find(std::string(call.arguments[0]));
+  if (watch == nullptr && !call.sentinel.store().ready()) return ask_another("has not found its fleet yet");
+  return watch;
+}
+
+Result<const GroupWatch*> named_group(const Call& call) {
+  const GroupWatch* watch = TRY(find_group(call));
   if (watch == nullptr) return error("ERR No such master with that name");
   return watch;
 }
@@ -39,18 +49,13 @@ Status masters(const Call& call) {
 }
 
 Status address_by_name(const Call& call) {
-  if (call.sentinel.options().site.announces && !call.sentinel.store().ready()) {
-    return error("NOQUORUM This sentinel has not found its fleet yet: ask another");
-  }
-  const GroupWatch* watch = call.sentinel.find(std::string(call.arguments[0]));
+  const GroupWatch* watch = TRY(find_group(call));
   if (watch == nullptr) {
     call.reply.null_array();
     return {};
   }
-  if (!watch->can_name_primary()) {
-    return error(
-        "NOQUORUM This sentinel is out of touch with the majority and cannot confirm the primary: ask another");
-  }
+  if (!watch->can_name_primary())
+    return ask_another("is out of touch with the majority and cannot confirm the primary");
   const net::Address address = watch->shown_address(watch->group().primary_node());
   call.reply.bulks({address.host, std::to_string(address.port)});
   return {};

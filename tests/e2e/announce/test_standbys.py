@@ -33,7 +33,9 @@ def remembers(process, sentinel):
 
 def test_a_joining_sentinel_founds_no_fleet_and_refuses_clients_until_it_has_found_one(lab):
     lone = start_sentinel(lab, "--join", "yes")
-    assert lone.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "g").code == "NOQUORUM"
+    for question in ("GET-MASTER-ADDR-BY-NAME", "MASTER", "SLAVES", "SENTINELS"):
+        assert lone.call("SENTINEL", question, "g").code == "IDONTKNOW"
+    assert lone.call("SENTINEL", "MASTERS") == []  # An error would end redis-py's search.
     founder = start_sentinel(lab, *TRUST_LOOPBACK)
     eventually(lambda: founder.info()["sentinel_has_majority"])
     assert voters_of(lone) == []

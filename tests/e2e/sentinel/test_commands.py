@@ -9,7 +9,7 @@ from e2e.sentinel.support import (
     start_sentinel,
     start_sentinels,
 )
-from harness import OK, Error, Map, Push, Status, eventually
+from harness import OK, Error, Map, Push, Status, encode, eventually
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,31 @@ def test_replies_have_every_field_of_stock_sentinel(fleet, lab):
         "UNSUBSCRIBE",
     ]:
         assert ours.call(*request.split()) == stock.call(*request.split()), request
+
+
+CONNECTION_MODES = [
+    # As rueidis and valkey-go begin.
+    "TRACKING ON OPTIN, NO-EVICT ON, SETINFO LIB-NAME rueidis, CACHING NO, CACHING YES, TRACKINGINFO, GETREDIR",
+    "TRACKING ON OPTOUT, CACHING NO, TRACKINGINFO, TRACKING ON OPTIN, TRACKING ON BCAST, TRACKING OFF, TRACKINGINFO",
+    "TRACKING ON BCAST NOLOOP PREFIX b, TRACKING ON BCAST PREFIX a, TRACKINGINFO, CACHING YES, CACHING maybe",
+    "TRACKING maybe, TRACKING ON PREFIX a, TRACKING ON PREFIX, TRACKING ON OPTIN OPTOUT, TRACKING ON BCAST OPTIN",
+    "TRACKING ON REDIRECT 99999, TRACKING ON REDIRECT x, CACHING YES, GETREDIR, NO-EVICT maybe, REPLY maybe",
+    "REPLY SKIP, GETREDIR, GETNAME, REPLY OFF, NONSENSE, REPLY SKIP, GETREDIR, GETREDIR, REPLY ON, GETREDIR",
+]
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_a_connection_takes_the_modes_that_stock_sentinel_takes(fleet, lab, protocol):
+    def replies(sentinel, requests):
+        with sentinel.raw(protocol=protocol) as connection:
+            connection.send_bytes(b"".join(encode(*request.split()) for request in [*requests, "PING end"]))
+            return list(iter(connection.read, b"end"))
+
+    stock = lab.peer_sentinel("redis", f"sentinel monitor g 127.0.0.1 {lab.peer('redis').port} 1")
+    scripts = [[f"CLIENT {request}" for request in line.split(", ")] for line in CONNECTION_MODES]
+    scripts.append(["CLIENT REPLY OFF", "SENTINEL SET g parallel-syncs 1", "SUBSCRIBE a", "UNSUBSCRIBE", "CLIENT REPLY ON"])
+    for requests in scripts:
+        assert replies(fleet.sentinels[0], requests) == replies(stock, requests), requests
 
 
 def test_the_group_is_described_in_both_protocols(fleet):

@@ -89,6 +89,8 @@ def test_a_lone_sentinel_names_only_a_primary_that_vouches_for_itself(fleet):
     for replica in fleet.nodes[1:]:
         replica.kill()
     eventually(lambda: isinstance(lone.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "g"), Error))
+    # Predis asks the next sentinel only after this code.
+    assert lone.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "g").code == "IDONTKNOW"
     assert "s_down" in fields(lone.call("SENTINEL", "MASTERS")[0])["flags"]
 
 
