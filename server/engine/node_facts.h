@@ -18,9 +18,10 @@ struct NodeFacts {
   std::string dir = ".";  // The working directory, once the node has started.
   std::int64_t databases = 16;
   std::int64_t max_bulk_bytes = 512LL * 1024 * 1024;
-  std::string config_file;    // An absolute path, or empty.
-  std::string zone;           // The setting availability-zone.
-  bool cluster_mode = false;  // For INFO and HELLO.
+  std::string config_file;  // An absolute path, or empty.
+  std::string zone;         // The setting availability-zone.
+  bool cluster_mode = false;
+  bool says_cluster = false;  // As its mode, in INFO and HELLO. A cluster of one group does not.
   bool slots_spread = false;  // The cluster has other owners too, so only database 0 may be used.
 };
 

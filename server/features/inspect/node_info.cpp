@@ -137,7 +137,7 @@ void NodeInfo::write_server(InfoWriter& info) const {
   info.field("redis_version", kRedisVersion);
   info.field("redoubt_version", version());
   info.field("server_name", "redoubt");
-  info.field("redis_mode", facts_.cluster_mode && dispatcher_.shows_cluster() ? "cluster" : "standalone");
+  info.field("redis_mode", facts_.says_cluster && dispatcher_.shows_cluster() ? "cluster" : "standalone");
   info.field("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
   info.field("arch_bits", 8 * sizeof(void*));
   info.field("process_id", ::getpid());

@@ -84,7 +84,7 @@ Status hello(Call& call) {
   reply.field("version").bulk(kRedisVersion);
   reply.field("proto").integer(static_cast<int>(protocol));
   reply.field("id").integer(static_cast<std::int64_t>(call.client.shown_id));
-  reply.field("mode").bulk(call.facts().cluster_mode && !call.client.is_proxied() ? "cluster" : "standalone");
+  reply.field("mode").bulk(call.facts().says_cluster && !call.client.is_proxied() ? "cluster" : "standalone");
   reply.field("role").bulk(call.keyspace().replica ? "replica" : "master");
   reply.field("modules").array(0);
   if (!zone.empty()) reply.field("availability_zone").bulk(zone);

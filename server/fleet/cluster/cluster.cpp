@@ -8,6 +8,7 @@
 #include "server/engine/dispatcher.h"
 #include "server/engine/registry.h"
 #include "server/engine/ticker.h"
+#include "server/features/pubsub/pubsub.h"
 #include "server/fleet/cluster/holder_disks.h"
 #include "server/fleet/cluster/incoming_move.h"
 #include "server/fleet/cluster/move_link.h"
@@ -54,6 +55,7 @@ Cluster::Cluster(Registry& registry, Ticker& ticker, NodeFacts& facts, Replicati
   services_.membership.remapped.connect([this](const topology::NodeView& view) {
     map_->update_others(view);
     relay_.follow(map_.get());
+    update_mode(false);
   });
   services_.membership.accept_links(std::string(kMovePurpose), [this](auto opened) { receive(std::move(opened)); });
 }
@@ -113,10 +115,29 @@ void Cluster::follow(const topology::NodeView& view) {
   facts_.slots_spread = map_ && map_->strict();
   services_.databases.context().hidden_slots = map_ ? ~mask_of(map_->own().slots) : SlotMask();
   relay_.follow(map_.get());
+  update_mode(before && map_ && before->is_primary() != map_->is_primary());
   files_outdated_ |= moves_.follow(view.moves, map_.get());
   // In this order, so that blocked clients are redirected before their keys go.
   services_.dispatcher.reconsider();
   settler_.soon();
+}
+
+// StackExchange.Redis refuses other databases and cross-slot commands by itself if the mode is "cluster", even when it
+// came through a sentinel. So a cluster of one group says "standalone".
+void Cluster::update_mode(bool role_changed) {
+  const bool says_cluster = map_ && (map_->shards().size() > 1 || map_->strict());
+  const bool mode_changed = std::exchange(facts_.says_cluster, says_cluster) != says_cluster;
+  mode_outdated_ |= mode_changed || (role_changed && !says_cluster);
+  if (mode_outdated_) settler_.soon();
+}
+
+// Once told "standalone", that client follows no MOVED. A message on its channel makes it read the mode and roles
+// again.
+void Cluster::announce_mode() {
+  constexpr std::string_view kChannel = "__Booksleeve_MasterChanged";
+  PubSub& pubsub = relay_.pubsub();
+  if (!pubsub.audiences(PubSub::Kind::kChannel).contains(kChannel)) return;
+  services_.dispatcher.run_chore([&] { pubsub.publish(kChannel, "*"); });
 }
 
 void Cluster::receive(control::Handshake::Opened opened) {
@@ -133,6 +154,7 @@ void Cluster::receive(control::Handshake::Opened opened) {
 
 // What a view calls for once blocked clients have been redirected.
 void Cluster::settle() {
+  if (std::exchange(mode_outdated_, false)) announce_mode();
   if (!departed_.empty()) {
     const SlotMask departed = mask_of(std::exchange(departed_, {}));
     services_.dispatcher.run_chore(

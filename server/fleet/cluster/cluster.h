@@ -53,6 +53,8 @@ class Cluster {
   };
 
   void follow(const topology::NodeView& view);
+  void update_mode(bool role_changed);
+  void announce_mode();
   void receive(control::Handshake::Opened opened);
   SlotSet slots_that_may_leave() const;
   void settle();
@@ -70,6 +72,7 @@ class Cluster {
   SlotSet departed_;  // Slots that have left, whose watchers have not been told yet.
   SlotSet dropped_early_;
   bool files_outdated_ = false;  // By a move that has ended.
+  bool mode_outdated_ = false;   // In clients that read it once.
   std::list<Offer> offers_;
   Moves moves_{services_, imported_};
 };

@@ -32,6 +32,7 @@ class PublishRelay {
     std::uint64_t dropped = 0;
   };
   const Stats& stats() const { return stats_; }
+  PubSub& pubsub() { return pubsub_; }
 
  private:
   struct Peer {

@@ -3,9 +3,10 @@
 import subprocess
 
 import pytest
+import redis
 
 from e2e.cluster.support import Shop, cluster_info, fill
-from harness import OK, Error, Map, encode, eventually, tool
+from harness import OK, Error, Map, as_dict, encode, eventually, tool
 from harness.cluster import slot_of, tag_in
 
 LOW, HIGH = tag_in(0, 8191), tag_in(8192, 16383)
@@ -169,6 +170,29 @@ def test_redis_cli_checks_the_cluster_and_follows_redirects(shop):
 def test_a_node_outside_a_cluster_says_so(node):
     assert node.call("CLUSTER", "SLOTS") == Error("ERR This instance has cluster support disabled")
     assert node.info("cluster")["cluster_enabled"] == 0
+
+
+def test_one_group_says_standalone_and_tells_stackexchange_redis_when_that_changes(lab):
+    def modes(node):
+        return as_dict(node.call("HELLO"))[b"mode"].decode(), node.info("server")["redis_mode"]
+
+    shop = Shop(lab.fleet(sentinels=1), groups=["a"], down_after_ms=60000)
+    old, new = shop.nodes
+    eventually(lambda: all(node.info("cluster")["cluster_enabled"] for node in shop.nodes))
+    assert modes(old) == modes(new) == ("standalone", "standalone")
+    # With more than one database, that client does not take an answer to CLUSTER NODES to mean a cluster.
+    assert old.call("CONFIG", "GET", "databases") == [b"databases", b"16"]
+    with redis.RedisCluster(new.host, new.port) as client:
+        assert client.set(LOW, "v") and client.get(LOW) == b"v"
+
+    notice = [b"message", b"__Booksleeve_MasterChanged", b"*"]
+    with new.raw() as subscriber:
+        subscriber.call("SUBSCRIBE", notice[1])
+        shop.api.post("/groups/a/switchover")
+        assert subscriber.read() == notice and new.info("replication")["role"] == "master"
+        shop.join("b")
+        assert subscriber.read() == notice and modes(new) == ("cluster", "cluster")
+    eventually(lambda: all(modes(node) == ("cluster", "cluster") for node in shop.nodes))
 
 
 def test_a_node_gives_the_map_while_it_loads(lab):
