@@ -17,16 +17,28 @@ void definitions_changed(Call& call, std::string_view note) {
   call.replicate({"PING", note});
 }
 
+// Clients compare the whole text of these two errors.
+constexpr std::string_view kIndexExists = "Index already exists";
+constexpr std::string_view kUnknownIndex = "Unknown index name";
+
 // A group where the work was done already does not fail the whole, so repeating a command that failed completes it.
-Status change_everywhere(Call& call, std::string_view done_already) {
-  return call.owner<Search>().fan_out->ask_all(call, [done_already](auto& parts, resp::Writer& reply) {
+// `done_already` ends the error of such a group, in every release.
+Status change_everywhere(Call& call, std::string_view done_already, std::string_view if_done_by_all) {
+  return call.owner<Search>().fan_out->ask_all(call, [done_already, if_done_by_all](auto& parts, resp::Writer& reply) {
     bool changed = false;
     for (const resp::Value& part : parts) {
       if (part.is_error() && !part.text.ends_with(done_already)) return reply.error(part.text);
       changed |= !part.is_error();
     }
-    changed ? reply.ok() : reply.error(parts.front().text);
+    changed ? reply.ok() : reply.error(if_done_by_all);
   });
+}
+
+Result<Index*> named_index(Call& call, std::string_view name) {
+  Search& owner = call.owner<Search>();
+  Result<Index*> found = owner.indexes.up_to_date(name);
+  if (!found && !owner.is_part_of_fan_out(call)) return Error{std::string(kUnknownIndex)};
+  return found;
 }
 
 Status ft_create(Call& call) {
@@ -34,9 +46,11 @@ Status ft_create(Call& call) {
   Schema schema = TRY(Schema::parse(call.args.rest()));
   if (call.client.origin != Origin::kStream) {
     TRY(check_can_search(call));
-    if (call.owner<Search>().needs_fan_out(call)) return change_everywhere(call, "already exists");
-    if (indexes.has(schema)) return Error{"Index already exists"};
-    if (indexes.all().contains(schema.name)) return Error{"Index already exists, with another definition"};
+    if (call.owner<Search>().needs_fan_out(call)) return change_everywhere(call, "already exists", kIndexExists);
+    if (indexes.all().contains(schema.name)) {
+      const bool conflicts = call.owner<Search>().is_part_of_fan_out(call) && !indexes.has(schema);
+      return error("{}{}", kIndexExists, conflicts ? ", with another definition" : "");
+    }
   }
   definitions_changed(call, Indexes::note_of(schema));
   indexes.create(std::move(schema));
@@ -79,9 +93,9 @@ Status ft_dropindex(Call& call) {
   TRY(call.args.finish());
   if (call.owner<Search>().needs_fan_out(call)) {
     if (with_documents) return Error{"ERR DD is not supported in a cluster of several groups"};
-    return change_everywhere(call, "no such index");
+    return change_everywhere(call, "no such index", kUnknownIndex);
   }
-  const Index* index = TRY(indexes.up_to_date(name));
+  const Index* index = TRY(named_index(call, name));
   if (with_documents && call.is_replayed()) indexes.finish_building();
   if (with_documents) TRY(check_can_delete(call, *index));
   // The index goes first, so that no node mends its graph after each deletion.
@@ -104,6 +118,15 @@ Status ft_list(Call& call) {
   return {};
 }
 
+std::vector<std::string_view> flags_of(const SchemaField& field) {
+  std::vector<std::string_view> flags;
+  if (field.case_sensitive) flags.emplace_back("CASESENSITIVE");
+  if (field.sortable) flags.emplace_back("SORTABLE");
+  if (field.sorts_by_case || (field.sortable && field.type == FieldType::kNumeric)) flags.emplace_back("UNF");
+  if (field.no_stem) flags.emplace_back("NOSTEM");
+  return flags;
+}
+
 void describe(resp::Writer& reply, const SchemaField& field) {
   const auto mark = reply.mark();
   std::size_t pairs = 0;
@@ -117,10 +140,11 @@ void describe(resp::Writer& reply, const SchemaField& field) {
   put("identifier").bulk(field.identifier);
   put("attribute").bulk(field.name);
   put("type").bulk(name_of(field.type));
+  if (field.type == FieldType::kText) put("WEIGHT").number(field.weight);
   if (field.type == FieldType::kTag) put("SEPARATOR").bulk({&field.separator, 1});
   if (field.type == FieldType::kVector) {
     put("algorithm").bulk(field.vector.hnsw ? "HNSW" : "FLAT");
-    put("data_type").bulk(field.vector.doubles ? "FLOAT64" : "FLOAT32");
+    put("data_type").bulk(name_of(field.vector.element));
     put_size("dim", field.vector.dimensions);
     put("distance_metric").bulk(name_of(field.vector.metric));
   }
@@ -129,18 +153,26 @@ void describe(resp::Writer& reply, const SchemaField& field) {
     put_size("ef_construction", field.vector.build_breadth);
     put_size("ef_runtime", field.vector.search_breadth);
   }
-  reply.map_at(mark, pairs);
+  const std::vector<std::string_view> flags = flags_of(field);
+  if (reply.resp3()) {
+    put("flags").bulks(flags);
+    return reply.map_at(mark, pairs);
+  }
+  for (const std::string_view flag : flags) reply.bulk(flag);
+  reply.array_at(mark, 2 * pairs + flags.size());
 }
 
 Status ft_info(Call& call) {
-  const Index& index = *TRY(call.owner<Search>().indexes.up_to_date(call.args.next()));
+  const Index& index = *TRY(named_index(call, call.args.next()));
   const Schema& schema = index.schema();
   resp::Writer& reply = call.reply;
-  reply.map(8);
+  reply.map(schema.own_stop_words ? 10 : 9);
   reply.field("index_name").bulk(schema.name);
-  reply.field("index_definition").map(2);
+  reply.field("index_options").array(0);
+  reply.field("index_definition").map(3);
   reply.field("key_type").bulk("HASH");
   reply.field("prefixes").bulks(schema.prefixes);
+  reply.field("default_score").number(schema.score);
   reply.field("attributes").array(schema.fields.size());
   for (const SchemaField& field : schema.fields) describe(reply, field);
   reply.field("num_docs").integer(index.count_documents(call.keyspace().hidden_slots));
@@ -149,6 +181,7 @@ Status ft_info(Call& call) {
   reply.field("percent_indexed")
       .number(index.scan_cursor ? static_cast<double>(*index.scan_cursor >> 32) / kSlotCount : 1);
   reply.field("hash_indexing_failures").integer(index.failures.count);
+  if (schema.own_stop_words) reply.field("stopwords_list").bulks(*schema.own_stop_words);
   reply.field("Index Errors").map(3);
   reply.field("indexing failures").integer(index.failures.count);
   reply.field("last indexing error").bulk(index.failures.last_reason);
@@ -170,9 +203,10 @@ constexpr Command kCommands[] = {
      .flags = Flag::kReadOnly,
      .acl = Acl::kSearch,
      .handler = ft_search,
-     .syntax = "index query [NOCONTENT] [RETURN count field [field ...]] [SORTBY field [ASC | DESC]] [LIMIT offset "
+     .syntax = "index query [NOCONTENT] [VERBATIM] [RETURN count field [field ...]] [SORTBY field [ASC | DESC]] [LIMIT "
+               "offset "
                "count] [PARAMS count name value [name value ...]] [DIALECT 2]",
-     .summary = "Finds hashes by tags, numbers and nearness to a vector."},
+     .summary = "Finds hashes by words, tags, numbers and nearness to a vector."},
     {.name = "ft.info",
      .arity = exactly(2),
      .flags = Flag::kReadOnly,

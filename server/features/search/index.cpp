@@ -13,7 +13,7 @@ struct Reading {
   std::string vector;
 };
 
-Result<Reading> read_field(const SchemaField& field, const Hash& hash, UnixMillis key_deadline) {
+Result<Reading> read_field(const Schema& schema, const SchemaField& field, const Hash& hash, UnixMillis key_deadline) {
   Reading reading;
   const std::optional<Field> found = hash.find(field.identifier);
   if (!found) return reading;
@@ -26,7 +26,9 @@ Result<Reading> read_field(const SchemaField& field, const Hash& hash, UnixMilli
     const auto number = parse_double(text);
     if (!number) return Error{"the value is not a number"};
     reading.value.number = *number;
-  } else if (field.type == FieldType::kTag) {
+  } else if (field.type == FieldType::kText) {
+    reading.value.words = list_words(text, schema.stop_words());
+  } else {
     for (std::size_t start = 0; start < text.size();) {
       const std::size_t end = std::min(text.find(field.separator, start), text.size());
       std::string tag = field.tag_of(text.substr(start, end - start));
@@ -57,7 +59,7 @@ void Index::update(std::string_view key, const Record* record) {
   const UnixMillis deadline = record->expiry().value_or(UnixMillis::max());
   std::vector<Reading> readings;
   for (const SchemaField& field : schema_.fields) {
-    Result<Reading> reading = read_field(field, *static_cast<const Hash*>(record->object()), deadline);
+    Result<Reading> reading = read_field(schema_, field, *static_cast<const Hash*>(record->object()), deadline);
     if (!reading) {
       failures = {failures.count + 1, fmt::format("field {}: {}", field.identifier, reading.error().message),
                   std::string(key)};

@@ -13,6 +13,7 @@ struct Value {
   UnixMillis deadline = UnixMillis::min();  // The key's or the field's. An absent value has always been overdue.
   double number = 0;
   std::vector<std::string> tags;
+  std::string words;  // From list_words().
   std::optional<VectorId> vector;
 
   bool live(UnixMillis now) const { return deadline >= now; }

@@ -37,17 +37,24 @@ bool Matcher::holds(const Condition& condition, const Document& document) const 
            std::ranges::any_of(condition.tag_prefixes,
                                [&](const std::string& start) { return tag.starts_with(start); });
   };
+  const auto has_the_words = [&](std::size_t field) {
+    return document.values[field].live(now) && has_words(document.values[field].words, condition.words);
+  };
   const Value& value = document.values[condition.field];
   switch (condition.kind) {
     using enum Condition::Kind;
     case kAll:
       return true;
+    case kStopWords:
+      return false;
     case kAnd:
       return std::ranges::all_of(condition.parts, part_holds);
     case kOr:
       return std::ranges::any_of(condition.parts, part_holds);
     case kNot:
       return !part_holds(condition.parts.front());
+    case kWords:
+      return std::ranges::any_of(*condition.text_fields, has_the_words);
     case kTags:
       return value.live(now) && std::ranges::any_of(value.tags, is_wanted);
     case kRange:
@@ -66,10 +73,11 @@ std::vector<const Document*> Matcher::find_nearest(const Query::Nearest& nearest
     return column.owners[id]->values[probe.field].live(now) && matches(*column.owners[id]);
   };
   const VectorGraph::Filter filter = passes;
+  using enum Query::Nearest::Policy;
+  const bool scans = nearest.policy == kEither ? is_selective(filter, column.graph.size()) : nearest.policy == kScan;
   const std::vector<Neighbour> neighbours =
-      is_selective(filter, column.graph.size())
-          ? column.graph.nearest_exactly(probe.vector.data(), nearest.count, &filter)
-          : column.graph.nearest(probe.vector.data(), {nearest.count, nearest.breadth, &filter});
+      scans ? column.graph.nearest_exactly(probe.vector.data(), nearest.count, &filter)
+            : column.graph.nearest(probe.vector.data(), {nearest.count, nearest.breadth, &filter});
   std::vector<const Document*> found;
   found.reserve(neighbours.size());
   for (const Neighbour neighbour : neighbours) found.push_back(column.owners[neighbour.id]);

@@ -1,20 +1,22 @@
 #include "server/features/search/query.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace redoubt::server::search {
 namespace {
 
 using Kind = Condition::Kind;
+using TextFields = std::shared_ptr<const std::vector<std::size_t>>;
 
 constexpr int kDeepestNesting = 64;
 constexpr std::size_t kLongestQuery = 64 * 1024;
 constexpr std::size_t kMostProbes = 16;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::string_view kNoFullText = "full-text search is not supported; query TAG, NUMERIC and VECTOR fields";
+// Between words, as good as spaces.
+constexpr std::string_view kFillers = ".,;!?/&#^+`";
 
 Condition holding(Kind kind, Condition part) {
   Condition whole{.kind = kind};
@@ -22,12 +24,25 @@ Condition holding(Kind kind, Condition part) {
   return whole;
 }
 
-Condition simplified(Condition list) { return std::move(list.parts.size() == 1 ? list.parts.front() : list); }
+// Stop words match nothing by themselves, and beside other conditions they are left out.
+Condition simplified(Condition list) {
+  std::erase_if(list.parts, [](const Condition& part) { return part.kind == Kind::kStopWords; });
+  if (list.parts.empty()) return {.kind = Kind::kStopWords};
+  return std::move(list.parts.size() == 1 ? list.parts.front() : list);
+}
+
+TextFields text_fields_of(const Schema& schema) {
+  std::vector<std::size_t> fields;
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    if (schema.fields[i].type == FieldType::kText) fields.push_back(i);
+  }
+  return std::make_shared<std::vector<std::size_t>>(std::move(fields));
+}
 
 class Parser {
  public:
-  Parser(std::string_view text, const Schema& schema, Argv parameters)
-      : text_(text), schema_(schema), parameters_(parameters) {}
+  Parser(std::string_view text, const Schema& schema, Argv parameters, Dialect dialect)
+      : text_(text), schema_(schema), parameters_(parameters), dialect_(dialect) {}
 
   Result<Query> run() {
     query_.condition = TRY(any_of(0));
@@ -53,10 +68,9 @@ class Parser {
   std::string word(std::string_view others = "") {
     std::string found;
     for (rest(); at_ < text_.size(); ++at_) {
-      const auto c = static_cast<unsigned char>(text_[at_]);
-      if (c == '\\' && at_ + 1 < text_.size()) {
+      if (text_[at_] == '\\' && at_ + 1 < text_.size()) {
         ++at_;
-      } else if (std::isalnum(c) == 0 && c != '_' && c < 0x80 && others.find(text_[at_]) == std::string_view::npos) {
+      } else if (!is_word_character(text_[at_]) && others.find(text_[at_]) == std::string_view::npos) {
         break;
       }
       found += text_[at_];
@@ -84,8 +98,8 @@ class Parser {
     }
     return *found;
   }
-  Result<std::size_t> field() {
-    TRY(expect("@"));
+  Result<std::size_t> field(std::string_view sign = "@") {
+    TRY(expect(sign));
     const std::string name = word();
     if (const auto found = schema_.find(name)) return *found;
     return fault("unknown field " + quote(name));
@@ -105,21 +119,94 @@ class Parser {
 
   Result<Condition> term(int depth) {
     if (depth > kDeepestNesting) return fault("the query is nested too deeply");
-    if (accept("*")) return Condition{};
+    if (rest().starts_with('*') && !is_at_word(at_ + 1)) {
+      ++at_;
+      return Condition{};
+    }
     if (accept("-")) return holding(Kind::kNot, TRY(term(depth + 1)));
     if (accept("(")) {
+      const TextFields outer = scope_;
       Condition inner = TRY(any_of(depth + 1));
+      scope_ = outer;
       TRY(expect(")"));
       return inner;
     }
-    if (!rest().starts_with('@')) return fault(word("\"'%~").empty() ? "expected a condition" : kNoFullText);
+    if (!rest().starts_with('@')) return words();
     const std::size_t index = TRY(field());
     const FieldType type = schema_.fields[index].type;
-    if (type == FieldType::kText) return fault(kNoFullText);
+    if (type == FieldType::kText) return in_text_fields(index, depth);
+    if (dialect_ == Dialect::kUnstated) scope_ = all_text_;
     if (type == FieldType::kNumeric && !rest().starts_with(':')) return comparison(index);
     TRY(expect(":"));
     if (type == FieldType::kTag) return tags(index);
     return type == FieldType::kNumeric ? range(index) : near(index);
+  }
+
+  // @a|b:condition
+  Result<Condition> in_text_fields(std::size_t first, int depth) {
+    std::vector<std::size_t> fields = {first};
+    while (rest().starts_with('|')) {
+      const std::size_t next = TRY(field("|"));
+      if (schema_.fields[next].type != FieldType::kText) return fault("expected a TEXT field");
+      if (std::ranges::count(fields, next) == 0) fields.push_back(next);
+    }
+    TRY(expect(":"));
+    const TextFields outer = std::exchange(scope_, std::make_shared<std::vector<std::size_t>>(std::move(fields)));
+    const bool reaches_on = dialect_ == Dialect::kUnstated && !rest().starts_with('(');
+    Result<Condition> inner = term(depth + 1);
+    if (!reaches_on) scope_ = outer;
+    return inner;
+  }
+
+  bool is_at(std::string_view any) const {
+    return at_ < text_.size() && any.find(text_[at_]) != std::string_view::npos;
+  }
+  bool is_at_word(std::size_t at) const {
+    return at < text_.size() && (is_word_character(text_[at]) || (text_[at] == '\\' && at + 1 < text_.size()));
+  }
+
+  Result<Condition> having(std::string list) {
+    if (list.empty()) return Condition{.kind = Kind::kStopWords};
+    // A long parameter could be named many times.
+    if ((word_bytes_ += list.size()) > 2 * kLongestQuery) return fault("the query's words are too long");
+    return Condition{.kind = Kind::kWords, .words = std::move(list), .text_fields = scope_};
+  }
+
+  Result<Condition> words() {
+    if (is_at("%~") || rest().starts_with("w'")) return fault("fuzzy, optional and w'' terms are not supported");
+    if (is_at("$")) return having(list_words(TRY(parameter()), schema_.stop_words()));
+    if (is_at("\"'")) return quoted_words();
+    const std::size_t start = at_;
+    while (is_at(kFillers)) ++at_;
+    const bool open_start = is_at("*");
+    if (open_start) ++at_;
+    while (is_at_word(at_)) at_ += text_[at_] == '\\' ? 2 : 1;
+    const bool open_end = at_ > start && is_at("*");
+    const std::string_view found = text_.substr(start, at_ - start);
+    std::string list = open_start || open_end ? list_words(found, {}) : list_words(found, schema_.stop_words());
+    if (open_end) ++at_;
+    if (open_end && !list.empty()) list.pop_back();
+    if (open_start) list.erase(0, 1);
+    while (is_at(kFillers) || is_at("'")) ++at_;
+    if (at_ == start) return fault("expected a condition");
+    return having(std::move(list));
+  }
+
+  Result<Condition> quoted_words() {
+    const std::string_view mark = text_.substr(at_, 1);
+    const std::size_t start = ++at_;
+    while (at_ < text_.size() && !is_at(mark)) at_ += text_[at_] == '\\' ? 2 : 1;
+    const std::string_view inside = text_.substr(start, at_ - start);
+    TRY(expect(mark));
+    if (inside.empty()) return fault("expected a word");
+    const std::string list = list_words(inside, schema_.stop_words());
+    if (mark == "\"" || dialect_ == Dialect::kSecond) return having(list);
+    Condition all{.kind = Kind::kAnd};
+    for (std::size_t edge = 0; edge + 1 < list.size();) {
+      const std::size_t before = std::exchange(edge, list.find(kWordEdge, edge + 1));
+      all.parts.push_back(TRY(having(list.substr(before, edge - before + 1))));
+    }
+    return simplified(std::move(all));
   }
 
   Result<std::string> tag() {
@@ -193,8 +280,14 @@ class Parser {
       if (query_.probes.back().score_name.empty()) return fault("expected a name");
     } else if (query_.nearest && is("ef_runtime")) {
       query_.nearest->breadth = TRY(count(1));
-    } else if (!query_.nearest && is("epsilon")) {
-      TRY(number());  // How far a range may be from exact, and it is exact.
+    } else if (query_.nearest && is("hybrid_policy")) {
+      const std::string policy = to_lower(TRY(value()));
+      if (policy != "batches" && policy != "adhoc_bf") return fault("expected BATCHES or ADHOC_BF");
+      query_.nearest->policy = policy == "batches" ? Query::Nearest::Policy::kGraph : Query::Nearest::Policy::kScan;
+    } else if (query_.nearest && is("batch_size")) {
+      TRY(count(1));  // The graph is filtered as it is walked, so there are no batches.
+    } else if (is(query_.nearest ? "shard_k_ratio" : "epsilon")) {
+      TRY(number());  // Leave to be less exact, which is not taken.
     } else {
       return fault(name.empty() ? "expected an option or a closing bracket" : "unsupported option " + quote(name));
     }
@@ -243,6 +336,10 @@ class Parser {
   std::string_view text_;
   const Schema& schema_;
   Argv parameters_;
+  Dialect dialect_;
+  const TextFields all_text_ = text_fields_of(schema_);
+  TextFields scope_ = all_text_;  // Where words are looked for.
+  std::size_t word_bytes_ = 0;
   std::size_t at_ = 0;
   std::size_t token_ = 0;  // Where the last thing looked at begins.
   Query query_;
@@ -250,9 +347,9 @@ class Parser {
 
 }  // namespace
 
-Result<Query> parse_query(std::string_view text, const Schema& schema, Argv parameters) {
+Result<Query> parse_query(std::string_view text, const Schema& schema, Argv parameters, Dialect dialect) {
   if (text.size() > kLongestQuery) return error("ERR the query is longer than {} bytes", kLongestQuery);
-  return Parser(text, schema, parameters).run();
+  return Parser(text, schema, parameters, dialect).run();
 }
 
 }  // namespace redoubt::server::search

@@ -35,7 +35,7 @@ Result<VectorOptions> read_vector(Args& all) {
   bool measured = false;
   for (Args args(all.take(count), 0); !args.done();) {
     if (args.accept("type")) {
-      options.doubles = TRY(read_choice(args, "TYPE", std::array<std::string_view, 2>{"FLOAT32", "FLOAT64"})) == 1;
+      options.element = static_cast<ElementType>(TRY(read_choice(args, "TYPE", kElementTypeNames)));
       typed = true;
     } else if (args.accept("distance_metric")) {
       options.metric = static_cast<Metric>(TRY(read_choice(args, "DISTANCE_METRIC", kMetricNames)));
@@ -76,9 +76,15 @@ Result<SchemaField> read_field(Args& args) {
     } else if (tag && args.accept("casesensitive")) {
       field.case_sensitive = true;
     } else if (text && args.accept("weight", 1)) {
-      TRY(args.number());
-    } else if (!args.accept("sortable") && !args.accept("unf") && !(text && args.accept("nostem"))) {
-      return field;  // Any field can be sorted by, and text is not searched.
+      field.weight = TRY(args.number());
+    } else if (text && args.accept("nostem")) {
+      field.no_stem = true;
+    } else if (args.accept("sortable")) {
+      field.sortable = true;
+    } else if (args.accept("unf")) {
+      field.sorts_by_case = true;
+    } else {
+      return field;
     }
   }
 }
@@ -93,10 +99,11 @@ Status read_options(Args& args, Schema& schema) {
       if (!args.accept("hash")) return Error{"ERR only ON HASH is supported"};
     } else if (args.accept("prefix", 1)) {
       for (const std::string_view prefix : TRY(counted())) schema.prefixes.emplace_back(prefix);
-    } else if (args.accept("stopwords", 1)) {  // These two concern only full-text queries, which are refused.
-      TRY(counted());
+    } else if (args.accept("stopwords", 1)) {
+      StopWords& words = schema.own_stop_words.emplace();
+      for (const std::string_view word : TRY(counted())) words.insert(to_lower(word));
     } else if (args.accept("score", 1)) {
-      TRY(args.number());
+      schema.score = TRY(args.number());
     } else {
       return error("ERR FT.CREATE does not support {} here", quote(args.peek()));
     }
@@ -105,24 +112,12 @@ Status read_options(Args& args, Schema& schema) {
 }
 
 template <typename T>
-Result<std::string> encode_as(const VectorOptions& options, std::string_view blob) {
-  if (blob.size() != options.dimensions * sizeof(T)) {
-    return error("the vector has {} bytes, but {} are expected", blob.size(), options.dimensions * sizeof(T));
+std::string store_as(const std::vector<double>& values, double divisor, std::size_t size) {
+  std::string bytes(size, '\0');
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto value = static_cast<T>(values[i] / divisor);
+    std::memcpy(bytes.data() + i * sizeof value, &value, sizeof value);
   }
-  std::vector<T> values(options.dimensions);
-  std::memcpy(values.data(), blob.data(), blob.size());
-  double squares = 0;
-  for (const double value : values) squares += value * value;
-  // Below this, no distance between two vectors overflows.
-  if (std::isnan(squares) || squares > std::numeric_limits<float>::max() / 8) {
-    return Error{"the vector holds NaN, or a value too large to measure"};
-  }
-  if (options.metric == Metric::kCosine && squares > 0) {
-    const double length = std::sqrt(squares);
-    for (T& value : values) value = static_cast<T>(value / length);
-  }
-  std::string bytes(options.shape().bytes, '\0');
-  std::memcpy(bytes.data(), values.data(), blob.size());
   return bytes;
 }
 
@@ -130,8 +125,10 @@ Result<std::string> encode_as(const VectorOptions& options, std::string_view blo
 
 std::string_view name_of(FieldType type) { return kTypeNames.at(static_cast<std::size_t>(type)); }
 std::string_view name_of(Metric metric) { return kMetricNames.at(static_cast<std::size_t>(metric)); }
+std::string_view name_of(ElementType type) { return kElementTypeNames.at(static_cast<std::size_t>(type)); }
 
 VectorGraph::Shape VectorOptions::shape() const {
+  const bool doubles = element == ElementType::kFloat64;
   const Kernel l2 = doubles ? Kernel::kDoubleL2 : Kernel::kFloatL2;
   const Kernel dot = doubles ? Kernel::kDoubleDot : Kernel::kFloatDot;
   return {metric == Metric::kL2 ? l2 : dot, padded(dimensions * (doubles ? sizeof(double) : sizeof(float))),
@@ -139,7 +136,17 @@ VectorGraph::Shape VectorOptions::shape() const {
 }
 
 Result<std::string> VectorOptions::encode(std::string_view blob) const {
-  return doubles ? encode_as<double>(*this, blob) : encode_as<float>(*this, blob);
+  const std::size_t expected = dimensions * width_of(element);
+  if (blob.size() != expected) return error("the vector has {} bytes, but {} are expected", blob.size(), expected);
+  const std::vector<double> values = read_elements(element, blob);
+  double squares = 0;
+  for (const double value : values) squares += value * value;
+  // Below this, no distance between two vectors overflows.
+  if (std::isnan(squares) || squares > std::numeric_limits<float>::max() / 8) {
+    return Error{"the vector holds NaN, or a value too large to measure"};
+  }
+  const double divisor = metric == Metric::kCosine && squares > 0 ? std::sqrt(squares) : 1;
+  return (element == ElementType::kFloat64 ? store_as<double> : store_as<float>)(values, divisor, shape().bytes);
 }
 
 std::string SchemaField::tag_of(std::string_view text) const {

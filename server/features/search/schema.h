@@ -7,6 +7,8 @@
 
 #include "server/data/vector/graph.h"
 #include "server/engine/args.h"
+#include "server/features/search/element_type.h"
+#include "server/features/search/words.h"
 
 namespace redoubt::server::search {
 
@@ -17,7 +19,7 @@ enum class Metric : std::uint8_t { kL2, kInnerProduct, kCosine };
 
 struct VectorOptions {
   bool hnsw = false;
-  bool doubles = false;
+  ElementType element = ElementType::kFloat32;  // The graph holds the narrower types as floats.
   Metric metric = Metric::kL2;
   std::size_t dimensions = 0;
   std::size_t links = 16;
@@ -35,6 +37,11 @@ struct SchemaField {
   FieldType type = FieldType::kText;
   char separator = ',';
   bool case_sensitive = false;
+  bool sorts_by_case = false;  // UNF.
+  // These three are only reported: any field can be sorted by, and nothing is stemmed or ranked.
+  bool sortable = false;
+  bool no_stem = false;
+  double weight = 1;
   VectorOptions vector;
 
   std::string tag_of(std::string_view text) const;  // Trimmed, and in lower case unless case matters.
@@ -45,13 +52,17 @@ struct Schema {
   std::string name;
   std::vector<std::string> prefixes;
   std::vector<SchemaField> fields;
+  std::optional<StopWords> own_stop_words;
+  double score = 1;  // Only reported.
 
   static Result<Schema> parse(Argv arguments);
+  const StopWords& stop_words() const { return own_stop_words ? *own_stop_words : default_stop_words(); }
   bool covers(std::string_view key) const;
   std::optional<std::size_t> find(std::string_view field_name) const;
 };
 
 std::string_view name_of(FieldType type);
 std::string_view name_of(Metric metric);
+std::string_view name_of(ElementType type);
 
 }  // namespace redoubt::server::search

@@ -19,6 +19,7 @@ struct Returned {
 struct Options : Paging {
   std::vector<Returned> returned;  // Empty for everything.
   Argv parameters;
+  Dialect dialect = Dialect::kUnstated;
   std::optional<std::string_view> sort_by;
 };
 
@@ -51,7 +52,8 @@ Result<Options> read_options(Args& args) {
       options.limit = TRY(args.count("LIMIT takes an offset and a count, neither negative"));
     } else if (args.accept("dialect", 1)) {
       TRY(args.integer_in(2, 2, "only DIALECT 2 is supported"));
-    } else {
+      options.dialect = Dialect::kSecond;
+    } else if (!args.accept("verbatim")) {  // Nothing is stemmed in any case.
       return error("ERR FT.SEARCH does not support {} here", quote(args.peek()));
     }
   }
@@ -110,8 +112,9 @@ class Answer {
     if (const Probe* probe = probe_named(name)) {
       if (const auto distance = matcher_.distance(*probe, document)) hit.rank = {*distance, ""};
     } else if (const auto field = schema_.find(name); field && document.values[*field].live(matcher_.now)) {
-      const bool numeric = schema_.fields[*field].type == FieldType::kNumeric;
-      hit.rank = {document.values[*field].number, numeric ? "" : to_lower(value_of(document, name).value_or(""))};
+      const SchemaField& declared = schema_.fields[*field];
+      const std::string text = declared.type == FieldType::kNumeric ? "" : value_of(document, name).value_or("");
+      hit.rank = {document.values[*field].number, declared.sorts_by_case ? text : to_lower(text)};
     }
   }
 
@@ -183,7 +186,7 @@ Status ft_search(Call& call) {
                                             auto& parts, resp::Writer& reply) { merge_parts(parts, paging, reply); });
   }
   const Index* index = TRY(owner.indexes.up_to_date(name));
-  const Query query = TRY(parse_query(text, index->schema(), options.parameters));
+  const Query query = TRY(parse_query(text, index->schema(), options.parameters, options.dialect));
   if (index->scan_cursor) return error("TRYAGAIN index {} is being built; FT.INFO shows its progress", quote(name));
   const Matcher matcher{*index, query, call.db.now(), call.keyspace().hidden_slots};
   const Answer answer(call, matcher, options);

@@ -67,6 +67,9 @@ def shelf(module_lab):
         ("@v:[VECTOR_RANGE 4 $q]=>{$YIELD_DISTANCE_AS: far} @t:{green}", "2"),
         ("*=>[KNN 9 @v $q]", "0123"),
         ("(@t:{green})=>[KNN 1 @v $q EF_RUNTIME 5 AS far]", "2"),
+        ("(@t:{green})=>[KNN 1 @v $q HYBRID_POLICY BATCHES BATCH_SIZE 50]", "2"),
+        ("@t:{red}=>[KNN 3 @v $q]=>{$HYBRID_POLICY: adhoc_bf; $SHARD_K_RATIO: 0.5}", "01"),
+        ("@body:other | @t:{red}", "014"),
     ],
 )
 def test_queries(shelf, query, keys):
@@ -83,8 +86,15 @@ def test_sorting_paging_and_returning(shelf):
 @pytest.mark.parametrize(
     "query, vector, complaint",
     [
-        ("hello", "", "offset 0: full-text"),
-        ("@body:hello", "", "full-text"),
+        ("%hello%", "", "offset 0: fuzzy"),
+        ("@body:w'h?llo'", "", "not supported"),
+        ('@body:"hello', "", "offset 12: expected"),
+        ("@body|t:hello", "", "expected a TEXT field"),
+        ("@body:", "", "expected a condition"),
+        ("@body:" * 5000, "", "nested too deeply"),
+        ("$q $q $q", "x" * 50_000, "words are too long"),
+        ("*=>[KNN 1 @v $q HYBRID_POLICY FAST]", blob(0, 0), "BATCHES or ADHOC_BF"),
+        ("*=>[KNN 1 @v $q BATCH_SIZE 0]", blob(0, 0), "expected an integer"),
         ("@n:[1 x]", "", "offset 6: expected a number"),
         ("@nope:{a}", "", "unknown field"),
         ("(@t:{a}", "", 'offset 7: expected ")"'),
@@ -117,6 +127,49 @@ def test_nearest_agree_with_brute_force_under_filters(node, setup):
     for least in (0, 200, 296):
         found = find(node, f"@n>={least}=>[KNN 3 @v $q]", vector=blob(*points[0], code=code))
         assert found == [str(n) for n in sorted(range(least, 300), key=distance)[:3]]
+
+
+def bfloat16(*values):
+    return b"".join(blob(value)[2:] for value in values)
+
+
+@pytest.mark.parametrize(
+    "kind, pack, values",
+    [
+        ("FLOAT16", lambda *values: blob(*values, code="e"), [2**-24, -0.333251953125, 1.5, -2047, 65504]),
+        ("BFLOAT16", bfloat16, [2**-30, -0.375, 1.5, -(2**40)]),
+        ("INT8", lambda *values: blob(*values, code="b"), [1, -2, 127, -128]),
+        ("UINT8", lambda *values: blob(*values, code="B"), [1, 128, 255]),
+    ],
+)
+def test_narrow_vectors_keep_their_values(node, kind, pack, values):
+    create(node, kind=kind)
+    for n, value in enumerate(values):
+        node.call("HSET", f"d:{n}", "v", pack(0, value))
+    node.call("HSET", "d:wide", "v", blob(0, 1))
+    if "FLOAT" in kind:
+        node.call("HSET", "d:infinite", "v", pack(0, math.inf))
+        node.call("HSET", "d:nan", "v", pack(0, math.nan))
+    assert as_dict(info(node)[b"attributes"][-1])[b"data_type"] == kind.encode()
+    for origin in (0, values[1]):
+        options = ["PARAMS", 2, "q", pack(0, origin), "RETURN", 1, "far"]
+        reply = node.call("FT.SEARCH", "i", "*=>[KNN 9 @v $q AS far]", *options)
+        found = {key: float(fields[1]) for key, fields in zip(reply[1::2], reply[2::2])}
+        assert found == pytest.approx({b"d:%d" % n: (x - origin) ** 2 for n, x in enumerate(values)}, rel=1e-6, abs=0)
+
+
+def test_adhoc_bf_is_exact_where_the_graph_is_not(node):
+    dice = random.Random(3)
+    points = [[dice.gauss(0, 1) for _ in range(32)] for _ in range(420)]
+    node.pipeline(("HSET", f"d:{n}", "n", n, "v", blob(*points[n])) for n in range(400))
+    poor = ["M", 2, "EF_CONSTRUCTION", 2, "EF_RUNTIME", 1, "TYPE", "FLOAT32", "DIM", 32, "DISTANCE_METRIC", "L2"]
+    node.call("FT.CREATE", "i", "SCHEMA", "n", "NUMERIC", "v", "VECTOR", "HNSW", len(poor), *poor)
+
+    def nearest(policy):
+        return [find(node, f"@n>=0=>[KNN 1 @v $q HYBRID_POLICY {policy}]", vector=blob(*x)) for x in points[400:]]
+
+    truth = [[str(min(range(400), key=lambda n: math.dist(points[n], x)))] for x in points[400:]]
+    assert nearest("ADHOC_BF") == truth != nearest("BATCHES")
 
 
 def test_the_index_follows_random_changes(node):
@@ -248,13 +301,14 @@ def test_a_search_covers_every_group_through_moves_and_joins(lab, node):
     create(node)
     create(first)
     for n in range(40):
-        words = ["HSET", f"d:{n}", "n", n % 7, "t", f"tag{n % 3}", "v", blob(n, 0)]
+        words = ["HSET", f"d:{n}", "n", n % 7, "t", f"tag{n % 3}", "body", f"word{n % 4} last", "v", blob(n, 0)]
         assert shop.call(*words) == node.call(*words)
     searches = [
         ["*", "LIMIT", 0, 99],
         ["@t:{tag1}", "SORTBY", "n", "DESC", "LIMIT", 3, 5, "RETURN", 1, "n"],
         ["-@n:[2 3]=>[KNN 9 @v $q]", "NOCONTENT"],
         ["*=>[KNN 12 @v $q AS far]", "SORTBY", "t", "LIMIT", 2, 6, "RETURN", 2, "far", "t"],
+        ['"word1 last"', "NOCONTENT", "DIALECT", 2],
         ["@n:[1 x]"],
     ]
 
@@ -268,6 +322,7 @@ def test_a_search_covers_every_group_through_moves_and_joins(lab, node):
 
     check(first, second, shop.groups["b"][1])
     assert second.call("FT.CREATE", "i", "SCHEMA", "t", "TAG").text.startswith("Index already exists")
+    assert second.call("FT.DROPINDEX", "none") == Error("Unknown index name")
     third = shop.join("c")
     shop.move("0-4000", "c")
     check(first, second, third)
@@ -294,6 +349,33 @@ def test_an_index_gives_no_access_that_a_user_lacks(shelf):
             connection.call("AUTH", user, "any")
             reply = connection.call(*words)
             assert isinstance(reply, Error) and reply.code == "NOPERM"
+
+
+def test_info_gives_back_the_schema_in_the_places_where_redisvl_reads_it(node):
+    fields = "a TEXT WEIGHT 2 NOSTEM SORTABLE UNF b AS c TAG SEPARATOR | CASESENSITIVE n NUMERIC SORTABLE d TEXT"
+    assert node.call(*f"FT.CREATE i ON HASH PREFIX 1 d: SCORE 0.5 STOPWORDS 1 Der SCHEMA {fields}".split()) == OK
+    described = info(node)
+    assert [b" ".join(field).decode() for field in described[b"attributes"]] == [
+        "identifier a attribute a type TEXT WEIGHT 2 SORTABLE UNF NOSTEM",
+        "identifier b attribute c type TAG SEPARATOR | CASESENSITIVE",
+        "identifier n attribute n type NUMERIC SORTABLE UNF",
+        "identifier d attribute d type TEXT WEIGHT 1",
+    ]
+    assert described[b"index_definition"] == [b"key_type", b"HASH", b"prefixes", [b"d:"], b"default_score", b"0.5"]
+    assert described[b"stopwords_list"] == [b"der"]
+    with node.raw(3) as connection:
+        attributes = dict(connection.call("FT.INFO", "i").pairs)[b"attributes"]
+    assert [dict(each.pairs)[b"flags"] for each in attributes[1:]] == [[b"CASESENSITIVE"], [b"SORTABLE", b"UNF"], []]
+
+    for key, text in enumerate("aB"):
+        node.call("HSET", f"d:{key}", "a", text, "d", text)
+    assert (find(node, "*", "SORTBY", "a"), find(node, "*", "SORTBY", "d")) == (["1", "0"], ["0", "1"])
+
+
+def test_the_errors_that_clients_compare_whole(shelf):
+    assert shelf.call("FT.INFO", "none") == shelf.call("FT.DROPINDEX", "none") == Error("Unknown index name")
+    assert shelf.call("FT.CREATE", "i", "SCHEMA", "other", "TAG") == Error("Index already exists")
+    assert shelf.call("FT.SEARCH", "none", "*").text.endswith("no such index")
 
 
 @pytest.mark.parametrize("protocol", [2, 3])

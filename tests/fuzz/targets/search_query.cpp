@@ -26,6 +26,7 @@ std::unique_ptr<search::Index> small_index() {
     const std::string name = std::to_string(i);
     auto hash = std::make_unique<Hash>();
     hash->set("t", i % 2 == 0 ? "red,blue" : "green");
+    hash->set("s", i % 3 == 0 ? "The quick brown fox" : "a well\\-known, lazy dog");
     if (i != 1) hash->set("n", name);
     if (i != 2) hash->set("v", point(static_cast<float>(i)));
     index->update(name, table.put_object(Key(name), nullptr, std::move(hash), std::nullopt));
@@ -37,16 +38,20 @@ std::unique_ptr<search::Index> small_index() {
 }  // namespace
 
 std::vector<std::string> seeds() {
-  return {"*", "@t:{red | gr* | \"a\\\"b\" | $tag} -(@n:[(1 +inf] | @n != $k)",
+  return {"*",
+          "@t:{red | gr* | \"a\\\"b\" | $tag} -(@n:[(1 +inf] | @n != $k)",
           "(@n>=2 @n<7)=>[KNN $k @v $v EF_RUNTIME 10 AS score]=>{$yield_distance_as: d}",
-          "@v:[VECTOR_RANGE 4.5 $v]=>{$epsilon: 0.1; $as: d} | @n:[3]"};
+          "@v:[VECTOR_RANGE 4.5 $v]=>{$epsilon: 0.1; $as: d} | @n:[3]",
+          R"(@s|s:("quick, brown" | laz* -*ox) 'the dog' well\-known. $tag)",
+          "fox=>[KNN 2 @v $v HYBRID_POLICY BATCHES BATCH_SIZE 5]"};
 }
 
 bool run(std::string_view input) {
   static const std::unique_ptr<search::Index> index = small_index();
   const std::string vector = point(3);
   const std::string_view parameters[] = {"v", vector, "k", "3", "tag", "blue"};
-  const Result<search::Query> query = search::parse_query(input, index->schema(), parameters);
+  const auto dialect = input.size() % 2 == 0 ? search::Dialect::kSecond : search::Dialect::kUnstated;
+  const Result<search::Query> query = search::parse_query(input, index->schema(), parameters, dialect);
   if (!query) return false;
   const SlotMask hidden;
   const search::Matcher matcher{*index, *query, unix_millis(1), hidden};
