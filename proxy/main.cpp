@@ -42,7 +42,7 @@ void run(Configuration configuration) {
   });
   if (!configuration.unix_socket.empty()) {
     unix_listener = or_throw(os::UnixListener::open(
-        local.loop, configuration.unix_socket, configuration.unix_socket_mode,
+        local.loop, {.path = configuration.unix_socket, .mode = configuration.unix_socket_mode},
         [&](std::unique_ptr<net::Connection> connection) { daemon->accept(std::move(connection)); }));
     log::info("redoubt-proxy {} serves {} on {}", version(), configuration.name, configuration.unix_socket);
   }

@@ -89,6 +89,7 @@
 #include "server/net/shutdown.h"
 #include "server/net/tls_module.h"
 #include "server/net/turns.h"
+#include "server/net/unix_socket.h"
 
 namespace redoubt::server {
 namespace {
@@ -283,6 +284,8 @@ void Node::start() {
   modules_.links.start();
   modules_.view_record.start();
   modules_.membership.start();
+  if (replication.managed() && modules_.listeners.hosts().empty())
+    throw StartupError("port and tls-port cannot both be 0 on a managed node");
   modules_.discard.start();
   modules_.site.start();
   modules_.status.start();
@@ -303,6 +306,7 @@ int run_node(int argc, char** argv) {
   // What belongs to the process, and so is no part of a simulated node.
   Node::Modules& modules = node.modules_;
   Process process(node.registry, node.facts, local.loop, node.shutdown);
+  UnixSocket unix_socket(node.registry, local.loop, modules.listeners, node.shutdown);
   DirectoryLock lock(node.registry.settings, modules.ticker, node.facts, modules.identity);
   ReplyGrowthHook growth_hook(modules.guard);
   Compactor compactor(node.registry, local.loop, local.threads, modules.ticker, node.databases);
@@ -312,8 +316,10 @@ int run_node(int argc, char** argv) {
     const config::Loaded loaded =
         config::load_command_line(node.registry.settings, argc, argv, {.name = "redoubt-server", .summary = kSummary});
     process.start();
+    modules.listeners.needs_port = !unix_socket.is_wanted();
     node.listen(loaded);
     lock.start();
+    unix_socket.start();
     huge_pages.start();
     node.start();
     loaded.warn_of_ignored();

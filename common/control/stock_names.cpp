@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::string_view kLeftOutCommands =
     "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset arnext arop "
-    "arring arscan arseek arset backup bf.debug bf.load blmovem cf.compact cf.debug client|capa client|import-source "
+    "arring arscan arseek arset backup bf.debug bf.load cf.compact cf.debug client|capa client|import-source "
     "clusterscan cluster|cancelslotmigrations cluster|count-failure-reports cluster|flushslot "
     "cluster|getslotmigrations cluster|links cluster|saveconfig cluster|syncslots commandlog debug delifeq "
     "ft._aliasaddifnx ft._aliasdelifx ft._alterifnx ft._createifnx ft._debug ft._dropifx ft._dropindexifx ft.add "
     "ft.aggregate ft.aliasadd ft.aliasdel ft.aliaslist ft.aliasupdate ft.alter ft.config ft.cursor ft.debug ft.del "
     "ft.dictadd ft.dictdel ft.dictdump ft.drop ft.explain ft.explaincli ft.get ft.hybrid ft.internal_update ft.mget "
     "ft.profile ft.safeadd ft.spellcheck ft.sugadd ft.sugdel ft.sugget ft.suglen ft.synadd ft.syndump ft.synupdate "
-    "ft.tagvals himport lmovem lolwut module script|show sdiffcard sunioncard trimslots ";
+    "ft.tagvals himport lolwut module script|show trimslots ";
 
 // Only families of which Redoubt has nothing. In any other, a misspelt denial would leave the real command allowed.
 constexpr std::string_view kLeftOutFamilies[] = {"_ft.",     "cms.",        "json.", "search.",

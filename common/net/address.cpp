@@ -1,6 +1,7 @@
 #include "common/net/address.h"
 
 #include "common/base/text.h"
+#include "common/net/unix_address.h"
 
 namespace redoubt::net {
 
@@ -27,7 +28,7 @@ std::string to_string(const Address& address) {
 
 bool is_loopback(const Address& address) {
   return address.host == "localhost" || address.host == "::1" || address.host.starts_with("127.") ||
-         address.host.starts_with("::ffff:127.");
+         address.host.starts_with("::ffff:127.") || is_unix_socket(address);
 }
 
 }  // namespace redoubt::net

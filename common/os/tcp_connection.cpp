@@ -84,6 +84,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
     ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
     remote = address_of(socket.remote_endpoint(ignored));
     local = address_of(socket.local_endpoint(ignored));
+    if (local.host.empty()) remote = local = unix_address_of(socket.native_handle());
     connected = true;
   }
 

@@ -59,7 +59,7 @@ Result<Welcome> read_welcome(const resp::Value& reply) {
 }
 
 std::string encode(const ChannelDetails& details) {
-  return fmt::format("{} {}", details.client_id, details.remote.host.empty() ? "" : to_string(details.remote));
+  return fmt::format("{} {}", details.client_id, details.remote.port == 0 ? "" : to_string(details.remote));
 }
 
 std::optional<ChannelDetails> read_channel_details(std::string_view text) {

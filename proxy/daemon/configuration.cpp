@@ -1,13 +1,13 @@
 #include "proxy/daemon/configuration.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/config/command_line.h"
 #include "common/control/site_settings.h"
+#include "common/os/unix_socket_settings.h"
 #include "common/setup/this_machine.h"
 #include "common/topology/draft.h"
 #include "common/tunnel/greeting.h"
@@ -45,19 +45,6 @@ struct Given {
   log::Verbosity verbosity = log::Verbosity::kNotice;
 };
 
-config::Binding file_mode(unsigned& variable) {
-  const auto set = [&variable](std::string_view text) -> Status {
-    unsigned mode = 0;
-    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
-    if (failure != std::errc() || end != text.data() + text.size() || mode == 0 || mode > 0777) {
-      return error("argument must be an octal mode between 1 and 777");
-    }
-    variable = mode;
-    return {};
-  };
-  return {.get = [&variable] { return fmt::format("{:o}", variable); }, .set = set};
-}
-
 void declare(config::Settings& settings, Given& given) {
   const auto add = [&](std::string_view name, config::Binding value, std::string_view help, bool secret = false) {
     settings.add({.name = name, .value = std::move(value), .help = help, .secret = secret});
@@ -75,7 +62,7 @@ void declare(config::Settings& settings, Given& given) {
       "Each host:port for plain clients. With `tls-listen` or `unixsocket`, the default is none.");
   add("tls-listen", config::comma_list(given.tls_listen), "Each host:port for clients that use TLS.");
   add("unixsocket", config::text(plain.unix_socket), "The path of a Unix socket for clients.");
-  add("unixsocketperm", file_mode(plain.unix_socket_mode), "The mode of `unixsocket`, in octal.");
+  add("unixsocketperm", os::file_mode(plain.unix_socket_mode, 1), "The mode of `unixsocket`, in octal.");
   add("metrics-listen", config::text(given.metrics_listen),
       "The host:port that serves `/metrics` and `/healthz`, over plain HTTP with no login; empty means none.");
   add("tls-cluster", config::boolean(given.tls_cluster), "Use TLS to reach the sentinels and nodes.");

@@ -15,12 +15,12 @@ std::string full_name(const Command& command) {
   return fmt::format("{}{}{}", command.name, command.subcommand.empty() ? "" : "|", command.subcommand);
 }
 
-Result<const Command*> look_up(resp::Argv request) {
+Result<const Command*> look_up(resp::Argv request, const CommandNames& names) {
   const std::string_view second = request.size() > 1 ? request[1] : "";
   bool has_subcommands = false;
   for (const std::span<const Command> table : {sentinel_commands(), connection_commands()}) {
     for (const Command& command : table) {
-      if (!equals_ignore_case(command.name, request[0])) continue;
+      if (!names.names(request[0], command.name)) continue;
       if (command.subcommand.empty() || equals_ignore_case(command.subcommand, second)) return &command;
       has_subcommands = true;
     }
@@ -77,6 +77,7 @@ Store::Done Call::defer(std::function<void(resp::Writer&, const control::Outcome
 
 ClientService::ClientService(Sentinel& sentinel, Facts facts)
     : sentinel_(sentinel), facts_(std::move(facts)), started_(sentinel.io().now()) {
+  if (facts_.user_file) facts_.users = or_throw(facts_.user_file->read());
   load_users();
   sentinel_.on_state = [this](const State&) { routes_.on_change(); };
   sentinel_.on_key = [this](const control::Entry& entry) {
@@ -84,12 +85,17 @@ ClientService::ClientService(Sentinel& sentinel, Facts facts)
   };
 }
 
+void ClientService::declare_users(Users users) {
+  facts_.users = std::move(users);
+  load_users();
+}
+
 void ClientService::load_users() {
   users_ = facts_.users;
   const std::string prefix = user_key("");
   for (const control::Entry& entry : sentinel_.store().entries_under(prefix)) {
     const std::string name = entry.name.substr(prefix.size());
-    User user;
+    User user(facts_.all_channels);
     if (const auto rules = split_words(entry.value); rules && user.apply(*rules)) users_[name] = user;
     if (entry.value.empty() && name != "default") users_.erase(name);
   }
@@ -132,7 +138,7 @@ Status ClientService::dispatch(Session& session, resp::Argv request) {
     session.closing = true;
     return {};
   }
-  const Command& command = *TRY(look_up(request));
+  const Command& command = *TRY(look_up(request, facts_.command_names));
   const resp::Argv arguments = request.subspan(command.subcommand.empty() ? 1 : 2);
   if (arguments.size() < command.least || arguments.size() > command.most) {
     return error("ERR wrong number of arguments for '{}' command", full_name(command));

@@ -9,8 +9,10 @@
 
 #include "common/config/trust.h"
 #include "common/resp/writer.h"
+#include "sentinel/clients/command_names.h"
 #include "sentinel/clients/pending_script.h"
 #include "sentinel/clients/route_feed.h"
+#include "sentinel/clients/user_file.h"
 #include "sentinel/clients/users.h"
 #include "sentinel/core/sentinel.h"
 
@@ -85,6 +87,9 @@ class ClientService {
  public:
   struct Facts {
     std::map<std::string, User> users;  // From the config file; "default" is always there.
+    std::optional<UserFile> user_file;  // Its users take their place.
+    bool all_channels = false;          // acl-pubsub-default.
+    CommandNames command_names;
     bool protected_mode = true;
     config::Trust protected_commands = config::Trust::kNobody;
     std::uint16_t port = 0;
@@ -94,6 +99,7 @@ class ClientService {
     std::function<void()> shut_down;
   };
 
+  // Throws StartupError if the ACL file cannot be loaded.
   ClientService(Sentinel& sentinel, Facts facts);
 
   // The caller sets its `wake`.
@@ -101,6 +107,8 @@ class ClientService {
   void close(const Session& session) { sessions_.erase(session.id); }
   void execute(Session& session, resp::Argv request);
   void publish(std::string_view channel, std::string_view payload);
+  // Replaces those of the configuration. The ones in the store still outrank them.
+  void declare_users(Users users);
 
   const Facts& facts() const { return facts_; }
   const std::map<std::string, User>& users() const { return users_; }

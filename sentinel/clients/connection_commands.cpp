@@ -242,7 +242,7 @@ Status acl_setuser(const Call& call) {
   const std::string name(call.arguments[0]);
   if (name.empty() || !is_printable(name)) return error("ERR Usernames can't contain spaces or null characters");
   const auto known = call.service.users().find(name);
-  User user = known != call.service.users().end() ? known->second : User();
+  User user = known != call.service.users().end() ? known->second : User(call.service.facts().all_channels);
   const Status applied = user.apply(std::vector<std::string>(call.arguments.begin() + 1, call.arguments.end()));
   if (!applied) return error("ERR {}", applied.error().message);
   const control::Entry* stored = call.sentinel.store().entries().find(ClientService::user_key(name));
@@ -330,6 +330,8 @@ constexpr Command kConnectionCommands[] = {
     {"acl", "list", 0, 0, kAdmin, acl_list<true>, ": The users, with their rules."},
     {"acl", "setuser", 1, kAnyNumber, kAdmin, acl_setuser, "<name> <rule>...: Makes or edits a user on all sentinels."},
     {"acl", "deluser", 1, 1, kAdmin, acl_deluser, "<name>: Removes a user from all sentinels."},
+    {"acl", "load", 0, 0, kAdmin, acl_load, ": Replaces the users with the ACL file's."},
+    {"acl", "save", 0, 0, kAdmin, acl_save, ": Writes the users to this sentinel's ACL file."},
     {"acl", "help", 0, 0, " slow ", [](const Call& call) { return write_help(call, "acl"); }, ": This list."},
 };
 

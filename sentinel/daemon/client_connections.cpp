@@ -9,13 +9,13 @@ namespace {
 constexpr std::size_t kLongestRequest = 1024 * 1024;
 constexpr std::size_t kOutputPause = 256 * 1024;        // No more requests run while this much is unsent.
 constexpr std::size_t kOutputLimit = 32 * 1024 * 1024;  // For subscribers, whose output cannot be paused.
-constexpr int kKeepaliveSeconds = 300;
 
 }  // namespace
 
 void Daemon::listen() {
   if (configuration_.port != 0) listen(configuration_.port, nullptr);
   if (configuration_.tls_links.port != 0) listen(configuration_.tls_links.port, tls_.get());
+  if (configuration_.idle_seconds > 0) idle_timer_.every(Seconds(1), [this] { drop_idle_clients(); });
 }
 
 void Daemon::listen(std::int64_t port, const tls::Context* tls) {
@@ -25,7 +25,8 @@ void Daemon::listen(std::int64_t port, const tls::Context* tls) {
 }
 
 void Daemon::accept(std::unique_ptr<net::Connection> connection) {
-  connection->set_keepalive(kKeepaliveSeconds);
+  if (configuration_.keepalive_seconds > 0)
+    connection->set_keepalive(static_cast<int>(configuration_.keepalive_seconds));
   if (std::cmp_greater_equal(clients_.size(), configuration_.max_clients) ||
       std::cmp_greater_equal(clients_.size(), net::descriptors_for_clients(wires_.size())) ||
       connection->descriptor() >= net::descriptors_for_clients(0)) {
@@ -38,7 +39,7 @@ void Daemon::accept(std::unique_ptr<net::Connection> connection) {
   connection->start({.on_data = [this, id] { serve(id); },
                      .on_writable = [this, id] { serve(id); },
                      .on_close = [this, id](const net::Disconnect&) { drop(id); }});
-  clients_[id] = {.connection = std::move(connection), .session = std::move(session)};
+  clients_[id] = {.connection = std::move(connection), .session = std::move(session), .last_active = loop_.now()};
 }
 
 Status Daemon::accept_link(std::unique_ptr<net::Connection>& connection, control::Greeting greeting) {
@@ -60,6 +61,7 @@ void Daemon::serve(std::uint64_t id) {
   Session& session = *client.session;
   net::Connection& connection = *client.connection;
   client.woken = false;
+  client.last_active = loop_.now();
   std::optional<control::Greeting> greeting;
   step([&] { greeting = run_requests(client); });
   const bool had_to_pause = session.output.size() >= kOutputPause;
@@ -103,6 +105,14 @@ std::optional<control::Greeting> Daemon::run_requests(Client& client) {
     }
   }
   return std::nullopt;
+}
+
+void Daemon::drop_idle_clients() {
+  const Instant cutoff = loop_.now() - Seconds(configuration_.idle_seconds);
+  for (auto next = clients_.begin(); next != clients_.end();) {
+    const auto& [id, client] = *next++;
+    if (client.last_active < cutoff && !client.session->waiting && client.session->subscriptions() == 0) drop(id);
+  }
 }
 
 void Daemon::drop(std::uint64_t id) {

@@ -10,9 +10,11 @@
 #include "common/base/text.h"
 #include "common/config/command_line.h"
 #include "common/config/settings.h"
+#include "common/config/stock_directives.h"
 #include "common/control/site_settings.h"
 #include "common/http/client.h"
 #include "common/net/hosts.h"
+#include "common/os/unix_socket_settings.h"
 #include "common/topology/change.h"
 #include "sentinel/daemon/sentinel_lines.h"
 
@@ -28,22 +30,6 @@ Example, the first of three on separate hosts:
   REDOUBT_FLEET_SECRET=... redoubt-sentinel --bind 10.0.0.1 --dir state \
       --peers 10.0.0.1:26379,10.0.0.2:26379,10.0.0.3:26379)";
 
-constexpr std::string_view kMeaningless[] = {
-    "daemonize",
-    "supervised",
-    "acllog-max-len",
-    "latency-tracking-info-percentiles",
-    "tcp-backlog",
-    "tcp-keepalive",
-    "timeout",
-    "syslog-enabled",
-    "syslog-ident",
-    "syslog-facility",
-    "crash-log-enabled",
-    "crash-memcheck-enabled",
-    "tls-auth-clients-user",
-};
-
 // What is read as text and interpreted afterwards.
 struct Raw {
   enum class StoreKind { kQuorum, kEtcd };
@@ -54,6 +40,7 @@ struct Raw {
   std::string log_file;
   std::string secret_file;
   std::string password;
+  std::vector<std::vector<std::string>> users;  // Until acl-pubsub-default is known.
   std::string etcd_password_file;
   std::string etcd_ca_cert_file;
   tls::KeyPair etcd_client;
@@ -117,12 +104,33 @@ void declare(config::Settings& settings, Configuration& c, Raw& raw, SentinelLin
   settings.add_directive({.name = "sentinel",
                           .help = "A line of stock Sentinel's, such as `sentinel monitor NAME HOST PORT QUORUM`.",
                           .apply = [&lines](Words words) { return lines.apply(words); }});
+  config::accept_stock_directives(settings);
+}
+
+void declare_clients(config::Settings& settings, Configuration& c, Raw& raw) {
+  const auto add = [&](std::string_view name, config::Binding value, std::string_view help) {
+    settings.add({.name = name, .value = std::move(value), .help = help, .startup_only = true});
+  };
+  os::declare_settings(settings, c.unix_socket);
+  add("tcp-keepalive", config::integer(c.keepalive_seconds, 0, INT32_MAX),
+      "Seconds of silence before TCP probes a client; 0 means never.");
+  add("timeout", config::integer(c.idle_seconds, 0, INT32_MAX),
+      "Seconds after which an idle client is closed, unless it has subscribed; 0 means never.");
+  add("aclfile", config::text(c.acl_file), "A file of `user` lines, for ACL LOAD and ACL SAVE.");
+  add("acl-pubsub-default", config::choice(c.all_channels, {"resetchannels", "allchannels"}),
+      "Whether a new user may use every channel.");
   settings.add_directive(
-      {.name = "user", .help = "An ACL user: its name, then its rules.", .apply = [&c](Words words) -> Status {
+      {.name = "user", .help = "An ACL user: its name, then its rules.", .apply = [&raw](Words words) -> Status {
          if (words.empty()) return error("a user needs a name");
-         return (c.users[words[0]] = User()).apply(words.subspan(1));
+         raw.users.emplace_back(words.begin(), words.end());
+         return User().apply(words.subspan(1));
        }});
-  settings.ignore(kMeaningless);
+  settings.add_directive({.name = "rename-command",
+                          .help = "`rename-command NAME NEW` renames a command; an empty new name disables it.",
+                          .apply = [&c](Words words) -> Status {
+                            if (words.size() != 2) return error("wrong number of arguments");
+                            return c.command_names.rename(words[0], words[1]);
+                          }});
 }
 
 net::Address own_address(const Configuration& c) {
@@ -190,6 +198,15 @@ Status interpret_etcd_login(Options& options, const Raw& raw) {
   return {};
 }
 
+Status interpret_users(Configuration& c, const Raw& raw) {
+  if (!c.acl_file.empty() && !raw.users.empty())
+    return error("users are declared both in the configuration and through aclfile");
+  c.users.at("default") = User::with_all_rights(c.all_channels);
+  for (const Words words : raw.users) TRY((c.users[words[0]] = User(c.all_channels)).apply(words.subspan(1)));
+  if (!raw.password.empty()) TRY(c.users.at("default").apply(std::vector<std::string>{">" + raw.password}));
+  return {};
+}
+
 Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   Options& options = c.options;
   if (c.bind.empty()) return error("bind needs an address");
@@ -229,8 +246,7 @@ Status interpret(Configuration& c, const Raw& raw, const SentinelLines& lines) {
   }
   TRY(interpret_etcd_login(options, raw));
   if (!options.etcd_prefix.ends_with('/')) options.etcd_prefix += '/';
-  if (!raw.password.empty()) TRY(c.users.at("default").apply(std::vector<std::string>{">" + raw.password}));
-  return {};
+  return interpret_users(c, raw);
 }
 
 }  // namespace
@@ -241,6 +257,7 @@ Configuration configure(int argc, const char* const* argv) {
   SentinelLines lines(c.options);
   config::Settings settings;
   declare(settings, c, raw, lines);
+  declare_clients(settings, c, raw);
   config::Loaded loaded = config::load_command_line(settings, argc, argv, {"redoubt-sentinel", kSummary});
   or_throw(interpret(c, raw, lines));
   c.file = loaded.file;
@@ -249,7 +266,9 @@ Configuration configure(int argc, const char* const* argv) {
   or_throw(prepare_directory(c.directory));
   // As in Redis, a relative path is from the directory.
   if (!raw.log_file.empty() && !raw.log_file.starts_with('/')) raw.log_file = c.directory + "/" + raw.log_file;
-  if (!c.pid_file.empty()) c.pid_file = std::filesystem::path(c.directory) / c.pid_file;
+  for (std::string* path : {&c.pid_file, &c.acl_file, &c.unix_socket.path}) {
+    if (!path->empty()) *path = std::filesystem::path(c.directory) / *path;
+  }
   or_throw(log::open(raw.log_file));
   loaded.ignored.insert(loaded.ignored.end(), lines.ignored.begin(), lines.ignored.end());
   loaded.warn_of_ignored();

@@ -7,7 +7,9 @@
 
 #include "common/config/trust.h"
 #include "common/control/fleet_secret.h"
+#include "common/os/unix_listener.h"
 #include "common/tls/options.h"
+#include "sentinel/clients/command_names.h"
 #include "sentinel/clients/users.h"
 #include "sentinel/options/options.h"
 
@@ -17,6 +19,7 @@ struct Configuration {
   Options options;  // Without the ids.
   std::vector<std::string> bind{"127.0.0.1", "-::1"};
   std::int64_t port = 26379;
+  os::UnixSocketOptions unix_socket;
   std::string directory = ".";
   bool may_found = false;  // It was told who the sentinels are.
   std::string pid_file;
@@ -28,9 +31,14 @@ struct Configuration {
   bool protected_mode = true;
   config::Trust protected_commands = config::Trust::kNobody;
   std::int64_t max_clients = 10000;
+  std::int64_t keepalive_seconds = 300;
+  std::int64_t idle_seconds = 0;
   std::int64_t script_timeout_ms = 60'000;
   std::int64_t script_retry_ms = 30'000;
   std::map<std::string, User> users{{"default", User::with_all_rights()}};
+  std::string acl_file;
+  bool all_channels = false;  // acl-pubsub-default.
+  CommandNames command_names;
 };
 
 // Also opens the log. Throws StartupError.

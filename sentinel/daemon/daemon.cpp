@@ -25,6 +25,11 @@ Saved with_keys(Saved saved, SavedKeys keys) {
   return saved;
 }
 
+std::optional<UserFile> user_file_in(const Configuration& configuration, Disk& disk) {
+  if (configuration.acl_file.empty()) return std::nullopt;
+  return UserFile{disk, configuration.acl_file, configuration.users.at("default"), configuration.all_channels};
+}
+
 }  // namespace
 
 Daemon::Daemon(const net::Machine& machine, Configuration configuration, std::function<void(int)> stop)
@@ -52,6 +57,9 @@ Daemon::Daemon(const net::Machine& machine, Configuration configuration, std::fu
       sentinel_(io_, with_ids(configuration_.options, journal_.id(), machine.entropy),
                 with_keys(journal_.saved(), key_file_.take_saved())),
       client_service_(sentinel_, {.users = configuration_.users,
+                                  .user_file = user_file_in(configuration_, machine.disk),
+                                  .all_channels = configuration_.all_channels,
+                                  .command_names = configuration_.command_names,
                                   .protected_mode = configuration_.protected_mode,
                                   .protected_commands = configuration_.protected_commands,
                                   .port = configuration_.options.address.port,

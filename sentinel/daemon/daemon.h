@@ -26,6 +26,7 @@ class Daemon {
   Daemon(const net::Machine& machine, Configuration configuration, std::function<void(int)> stop);
 
   const Sentinel& sentinel() const { return sentinel_; }
+  void accept(std::unique_ptr<net::Connection> connection);
 
  private:
   // Whichever one serves the link.
@@ -38,6 +39,7 @@ class Daemon {
     std::unique_ptr<net::Connection> connection;
     std::shared_ptr<Session> session;
     resp::RequestParser parser;
+    Instant last_active;
     bool woken = false;
   };
 
@@ -63,11 +65,11 @@ class Daemon {
   // In client_connections.cpp.
   void listen();
   void listen(std::int64_t port, const tls::Context* tls);
-  void accept(std::unique_ptr<net::Connection> connection);
   Status accept_link(std::unique_ptr<net::Connection>& connection, control::Greeting greeting);
   void wake(std::uint64_t id);
   void serve(std::uint64_t id);
   std::optional<control::Greeting> run_requests(Client& client);
+  void drop_idle_clients();
   void drop(std::uint64_t id);
 
   Configuration configuration_;
@@ -86,6 +88,7 @@ class Daemon {
   PasswordKeeper passwords_{io_, sentinel_.store(), *configuration_.options.keyring};
   net::Timer timer_;
   net::Timer disk_timer_{loop_};
+  net::Timer idle_timer_{loop_};
   net::Timer backlog_timer_{loop_};
   Instant backlog_timer_due_ = loop_.now();
   control::OverflowLinks overflow_;

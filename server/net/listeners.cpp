@@ -47,7 +47,7 @@ Listeners::Listeners(Registry& registry, net::EventLoop& loop, const Tls& tls,
 
 void Listeners::start() {
   const std::int64_t plain_port = services_.facts.port;
-  if (plain_port == 0 && tls_.links().port == 0) throw StartupError("port and tls-port cannot both be 0");
+  if (needs_port && plain_port == 0 && tls_.links().port == 0) throw StartupError("port and tls-port cannot both be 0");
   if (plain_port != 0) listen(plain_port, nullptr);
   if (tls_.links().port != 0) listen(tls_.links().port, tls_.for_clients());
 }

@@ -31,6 +31,7 @@ class Listeners {
   // For a client that came through a proxy. If it is refused, the error is its reply, and `channel` is left alone.
   Result<Client*> accept_channel(std::unique_ptr<net::Connection>& channel);
 
+  bool needs_port = true;  // Unless clients have another way in.
   // Whether a new client has to log in. In protected mode, only then may it come from another machine.
   std::function<bool()> needs_login = [] { return false; };
   // Takes over a link of the fleet's that came when there was no room for a client.

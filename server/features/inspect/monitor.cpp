@@ -1,5 +1,6 @@
 #include "server/features/inspect/monitor.h"
 
+#include "common/net/unix_address.h"
 #include "server/engine/call.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
@@ -8,6 +9,11 @@
 
 namespace redoubt::server {
 namespace {
+
+std::string source_of(const Client& client) {
+  if (client.origin == Origin::kScript) return "lua";
+  return net::is_unix_socket(client.remote) ? "unix:" + client.remote.host : to_string(client.remote);
+}
 
 Status monitor(Call& call) {
   if (!call.may_block()) return error("ERR MONITOR isn't allowed for DENY BLOCKING client");
@@ -55,8 +61,8 @@ void Monitor::show(const Client& client, const Command& command, Argv argv) {
   if (monitors_.empty() || command.has(Flag::kAdmin | Flag::kHidden) || (client.suspended() && !client.blocked_on_keys))
     return;
   const std::int64_t micros = clock_.unix_micros();
-  std::string line = fmt::format("{}.{:06} [{} {}]", micros / 1'000'000, micros % 1'000'000, client.db,
-                                 client.origin == Origin::kScript ? "lua" : to_string(client.remote));
+  std::string line =
+      fmt::format("{}.{:06} [{} {}]", micros / 1'000'000, micros % 1'000'000, client.db, source_of(client));
   for (const std::string_view word : redaction_.apply(command, argv)) line += ' ' + quote(word);
   for (const auto& [id, watcher] : monitors_) watcher->push([&](resp::Writer& out) { out.simple(line); });
 }

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "common/net/connection.h"
+#include "common/net/unix_address.h"
 #include "server/engine/client_link.h"
 #include "server/engine/clients.h"
 #include "server/engine/dispatcher.h"
@@ -42,6 +43,7 @@ std::string flags_of(const Client& client, const Tracking::Options* tracking) {
       {tracking != nullptr, 't'},
       {tracking != nullptr && tracking->broken_redirect, 'R'},
       {tracking != nullptr && tracking->broadcast, 'B'},
+      {net::is_unix_socket(client.remote), 'U'},
       {client.reads_from_replica, 'r'},
       {client.no_evict, 'e'},
       {client.no_touch, 'T'}};
