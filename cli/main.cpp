@@ -10,6 +10,8 @@ int main(int argc, char** argv) {
   add_overview_commands(commands);
   add_group_commands(commands);
   add_cluster_commands(commands);
+  add_source_commands(commands);
+  add_import_command(commands);
   add_host_commands(commands);
   add_placement_commands(commands);
   add_apply_command(commands);

@@ -19,6 +19,7 @@
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/site_routes.h"
 #include "clusterd/setup/admission.h"
+#include "clusterd/sources/keeper.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/tls/startup.h"
@@ -60,7 +61,9 @@ class Daemon::Parts {
         mender_(loop, fleet_, links_, jobs_, {options.replace_sentinel_after, options.parallel_copies},
                 {[this] { return context_.state(); }, [this] { checkups_.note_change(); }}),
         steps_(loop, fleet_, links_, [this] { return context_.state(); }),
-        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_, renewer_, mender_},
+        keeper_({loop, machine.entropy, fleet_, links_, [this] { return context_.state(); }},
+                [this] { checkups_.note_change(); }),
+        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_, renewer_, mender_, keeper_},
         access_(
             loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
         audit_(machine, options.directory, fleet_, history_),
@@ -75,6 +78,8 @@ class Daemon::Parts {
     add_fleet_routes(routes_, context_);
     add_summary_routes(routes_, context_);
     add_group_routes(routes_, context_);
+    add_source_routes(routes_, context_);
+    add_source_survey_routes(routes_, context_);
     add_cutover_routes(routes_, context_);
     add_member_routes(routes_, context_);
     add_host_routes(routes_, context_);
@@ -140,6 +145,7 @@ class Daemon::Parts {
   Renewer renewer_;
   placement::Mender mender_;
   placement::StepRunner steps_;
+  sources::Keeper keeper_;
   Context context_;
   Access access_;
   Audit audit_;

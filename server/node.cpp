@@ -74,6 +74,7 @@
 #include "server/fleet/membership/handover.h"
 #include "server/fleet/membership/membership.h"
 #include "server/fleet/membership/own_site.h"
+#include "server/fleet/membership/standby_orders.h"
 #include "server/fleet/membership/status_report.h"
 #include "server/fleet/membership/view_record.h"
 #include "server/fleet/proxies/proxy_links.h"
@@ -193,6 +194,7 @@ struct Node::Modules {
   OwnSite site{registry, disk, threads, facts, memory, tls, listeners, replication, links.heartbeat()};
   StatusReport status{registry,          loop,        ticker, tls,       evictor, persistence, set_aside, replication,
                       links.heartbeat(), view_record, site,   membership};
+  StandbyOrders standby_orders{registry, loop, membership};
   Handover handover{loop, shutdown, replication, links.heartbeat(), membership};
   SharedUsers shared_users{registry, loop, disk, ticker, facts, keyspace, access, replication};
   UserExchange user_exchange{registry, loop, dispatcher, effects, replication.feeds(), membership, shared_users};

@@ -7,7 +7,9 @@ namespace redoubt::cli {
 void add_overview_commands(Commands& commands);  // status, doctor, events, failovers, explain
 void add_group_commands(Commands& commands);     // group, node
 void add_loss_commands(Commands& commands);
-void add_cluster_commands(Commands& commands);    // cluster, job
+void add_cluster_commands(Commands& commands);  // cluster, job
+void add_source_commands(Commands& commands);   // follow, cutover and the like, of both
+void add_import_command(Commands& commands);
 void add_host_commands(Commands& commands);       // host, resilience
 void add_placement_commands(Commands& commands);  // spare, host drain, balance, repair
 void add_admin_commands(Commands& commands);      // sentinel, token, audit

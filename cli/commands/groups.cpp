@@ -5,6 +5,7 @@
 #include "cli/commands/group_settings.h"
 #include "cli/commands/node_settings.h"
 #include "cli/commands/rolling_restart.h"
+#include "cli/commands/sources.h"
 #include "cli/commands/tables.h"
 #include "cli/framework/session.h"
 
@@ -20,8 +21,6 @@ const Option kMaintenance = choice("--maintenance", {"on", "off"}, "Keeps it out
 const Option kPriority = integer("--priority", "0 is never promoted; otherwise lower goes first.");
 const Option kForce = flag("--force", "Adopt a replica that holds data, which it loses.");
 const Option kSet = texts("--set", "NAME=VALUE: a setting for every node, as in group config.");
-const Option kSource =
-    text("--source", "A Redis server to copy; REDOUBT_SOURCE_USER and REDOUBT_SOURCE_PASSWORD log in.");
 const Option kTo = text("--to", "The node to promote, by address or id.");
 const Option kSampleSeconds = integer("--sample-seconds", "How long to watch commands. The default is 5.");
 const Option kKeysPerSecond = integer("--keys-per-second", "The scan's pace. The default is 10000.");
@@ -43,12 +42,8 @@ Outcome create_group(const Session& session) {
   json::object body = session.fields(concatenated({{kNodes, kSize, kForce}, initial_setting_options()}));
   body["name"] = session.arguments.text("group");
   if (session.arguments.has("--set")) body["settings"] = TRY(read_settings(session.arguments.texts("--set")));
-  if (session.arguments.has("--source")) {
-    json::object& source = body["source"].emplace_object();
-    source["address"] = session.arguments.text("--source");
-    if (const char* user = std::getenv("REDOUBT_SOURCE_USER")) source["user"] = user;
-    if (const char* password = std::getenv("REDOUBT_SOURCE_PASSWORD")) source["password"] = password;
-  }
+  if (names_a_source(session.arguments))
+    body["source"] = TRY(read_source(session.arguments, session.arguments.text("group")));
   return session.change({"POST", "/groups", body}, body.contains("force") ? Risk::kDestructive : Risk::kNone,
                         print_group);
 }
@@ -173,7 +168,7 @@ void add_group_commands(Commands& commands) {
        with_session([](const Session& session) { return session.show_get(group_path(session), print_group); })});
   commands.push_back(
       {"group create", "Create a group of spares, or of the nodes named.",
-       concatenated({{kGroup, kNodes, kSize}, initial_setting_options(), {kForce, kDryRun, kSet, kSource}}),
+       concatenated({{kGroup, kNodes, kSize}, initial_setting_options(), {kForce, kDryRun, kSet}, source_options()}),
        "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379", with_session(create_group)});
   commands.push_back({"group set", "Change how a group fails over and answers reads.",
                       concatenated({{kGroup}, changed_setting_options(), {kDryRun}}),
@@ -214,15 +209,6 @@ void add_group_commands(Commands& commands) {
                       {kGroup, kSampleSeconds, kKeysPerSecond},
                       "redoubt group keys orders --sample-seconds 10",
                       with_session(scan_keys)});
-  commands.push_back({"group cutover",
-                      "Leave the outside source once the group holds all of it, and take writes.",
-                      {kGroup, flag("--force", "Cut over though the group is not ready, and may lack data."), kDryRun},
-                      "redoubt group cutover orders",
-                      with_session([](const Session& session) {
-                        const json::object body = session.fields({kForce});
-                        return session.change({"POST", group_path(session, "/cutover"), body},
-                                              body.empty() ? Risk::kDisruptive : Risk::kDestructive, print_group);
-                      })});
   commands.push_back({"group delete",
                       "Delete a group. Its nodes stop serving.",
                       {kGroup, kDryRun},

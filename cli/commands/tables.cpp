@@ -1,8 +1,9 @@
 #include "cli/commands/tables.h"
 
-#include "cli/commands/group_settings.h"
-
 #include <algorithm>
+
+#include "cli/commands/group_settings.h"
+#include "cli/commands/sources.h"
 
 namespace redoubt::cli {
 
@@ -72,8 +73,7 @@ std::vector<Column> sentinel_columns() {
 void print_group(const json::value& group) {
   print_line(fmt::format("Group {}: {}; {}, epoch {}{}", field(group, "name"), state_of(group),
                          field(group, "durability"), field(group, "epoch"), describe_settings(group)));
-  if (group.as_object().contains("source"))
-    print_line(fmt::format("It copies {} until its cut-over.", field(group, "source")));
+  print_sources(group);
   print_table(group.at("nodes").as_array(), node_columns());
   const json::value* proxies = group.as_object().if_contains("proxies");
   if (proxies == nullptr || proxies->as_array().empty()) return;
@@ -95,6 +95,8 @@ void print_cluster(const json::value& cluster) {
     rows.push_back(json::object{{"group", group}, {"count", count}, {"ranges", ranges}});
   }
   print_line("Cluster " + field(cluster, "name"));
+  if (cluster.as_object().contains("source"))
+    print_line(fmt::format("It copies the cluster of {} until its cut-over.", field(cluster, "source")));
   print_table(rows, {{"GROUP", "group"}, {"SLOTS", "count"}, {"RANGES", "ranges", as_words}});
   for (const json::value& move : cluster.at("moves").as_array()) {
     print_line(fmt::format("Moving {} from {} to {}", field(move, "slots"), field(move, "from"), field(move, "to")));

@@ -24,6 +24,7 @@ std::string as_time(const json::value& unix_millis);
 std::string as_yes_no(const json::value& flag);
 std::string as_words(const json::value& texts);
 
+std::string progress_bar(double share);  // "[#####     ] 50%"
 // From a job's `progress`: "[#####     ] 50% of 8192 slots, 1.5 MiB/s, 3 s left".
 std::string progress_line(const json::value& progress);
 

@@ -109,10 +109,13 @@ class NodeLinks::Peer {
       return;
     }
     plain_ = loop_.dial(address_, {.on_data = [this] { read_plain(); }, .on_close = on_close}, stock_tls_);
+    login_refusal_.clear();
     if (login->password.empty()) return;
     std::vector<std::string> words{"AUTH", login->password};
     if (!login->user.empty()) words.insert(words.begin() + 1, login->user);
-    send(std::move(words), [](const auto&) {});
+    send(std::move(words), [this](const Result<resp::Value>& reply) {
+      if (!reply) login_refusal_ = reply.error().message;
+    });
   }
 
   void receive(const control::Message& message) {
@@ -131,6 +134,10 @@ class NodeLinks::Peer {
       Result<std::optional<resp::Value>> value = resp::take_value(plain_->input());
       if (!value) return fail("its reply is not RESP");
       if (!*value) return;
+      // The next connection tries the login again, which the server may have learnt by then.
+      if ((*value)->is_error() && (*value)->text.starts_with("NOAUTH") && !login_refusal_.empty()) {
+        return fail("it refused the login: " + login_refusal_);
+      }
       commands_.extract(commands_.begin()).mapped().done(checked(std::move(**value)));
     }
   }
@@ -151,6 +158,7 @@ class NodeLinks::Peer {
   net::Address address_;
   std::optional<topology::Login> login_;  // For an outside source.
   std::optional<topology::Login> logged_in_with_;
+  std::string login_refusal_;
   std::unique_ptr<control::Link> link_;
   std::unique_ptr<net::Connection> plain_;
   std::map<std::uint64_t, Waiting<OnReply>> commands_;
@@ -195,10 +203,11 @@ void NodeLinks::attempt(Request request) {
   node.send(request.arguments, std::move(on_reply));
 }
 
-void NodeLinks::send_to_source(const topology::OutsideSource& source, std::vector<std::string> arguments,
-                               OnReply done) {
-  std::unique_ptr<Peer>& peer = sources_[{source.address, source.login.user, source.login.password}];
-  if (!peer) peer = std::make_unique<Peer>(loop_, fleet_, stock_tls_, source.address, source.login);
+void NodeLinks::send_outside(const net::Address& address, const topology::Login& login,
+                             std::vector<std::string> arguments, OnReply done, std::int64_t database) {
+  std::unique_ptr<Peer>& peer = sources_[{address, login.user, login.password}];
+  if (!peer) peer = std::make_unique<Peer>(loop_, fleet_, stock_tls_, address, login);
+  if (database != 0) return peer->send_in(database, std::move(arguments), std::move(done));
   peer->send(std::move(arguments), std::move(done));
 }
 

@@ -37,7 +37,8 @@ class NodeLinks {
   void send(const net::Address& address, std::vector<std::string> arguments, OnReply done, std::int64_t database = 0);
   // For a command that is safe to repeat. It follows the primary through a switchover.
   void ask_primary(const topology::Group& group, std::vector<std::string> arguments, OnReply done);
-  void send_to_source(const topology::OutsideSource& source, std::vector<std::string> arguments, OnReply done);
+  void send_outside(const net::Address& address, const topology::Login& login, std::vector<std::string> arguments,
+                    OnReply done, std::int64_t database = 0);
   // Answered even while the node runs a long command.
   void probe(const net::Address& address, OnStatus done);
 

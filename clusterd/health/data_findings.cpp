@@ -39,16 +39,7 @@ void check_node(const topology::Group& group, const NodeReport& node, std::vecto
   }
   check_set_aside(address, node.node.id, node.status->set_aside, group.name, findings);
   if (node.status->fault.empty() || node.state == NodeState::kDown) return;
-  if (group.source && node.is_primary) {
-    return findings.push_back(
-        {.code = "source_link_down",
-         .summary =
-             fmt::format("Group {} is not following its source {}.", group.name, net::to_string(group.source->address)),
-         .detail = fmt::format("It keeps what it has, and keeps trying. The cause: {}.", node.status->fault),
-         .action = "Remove that cause on the source or on the way to it, before the cut-over.",
-         .group = group.name,
-         .node = node.node.id});
-  }
+  if (group.source && node.is_primary) return;  // The fault is its source's: see check_source().
   findings.push_back({.code = "node_cannot_copy",
                       .summary = fmt::format("{} cannot hold a copy of group {}.", address, group.name),
                       .detail = fmt::format("It stays out, and keeps trying. The cause: {}.", node.status->fault),

@@ -11,6 +11,7 @@
 #include "clusterd/health/read_findings.h"
 #include "clusterd/health/sentinel_findings.h"
 #include "clusterd/health/settings_findings.h"
+#include "clusterd/health/source_findings.h"
 #include "clusterd/health/spread_findings.h"
 #include "clusterd/health/stock_findings.h"
 #include "clusterd/health/store_findings.h"
@@ -70,6 +71,7 @@ class GroupCheck {
   void run(UnixMillis now) {
     if (report_.state == GroupState::kDown) primary_down();
     check_data(report_, promotion_, findings_);
+    check_source(report_, findings_);
     if (report_.state == GroupState::kUnknown || report_.state == GroupState::kDown) return;
     check_faults(report_, promotion_, findings_);
     check_writes();

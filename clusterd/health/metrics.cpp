@@ -46,6 +46,23 @@ void add_node(Exposition& out, const std::string& group, const NodeReport& node)
   out.add("node_leased_reads_total", "Reads answered under a lease.", labels, figures.leased_reads);
 }
 
+void add_source(Exposition& out, const std::string& labels, const GroupReport& report) {
+  const SourceStatus status = report.source != nullptr ? *report.source : SourceStatus();
+  if (report.group.former_source) {
+    out.add("former_source_writable", "Whether the group's former source takes writes too.", labels,
+            status.former_takes_writes);
+  }
+  if (!report.group.source || report.group.source->is_waiting()) return;
+  out.add("source_up", "Whether the group follows its outside source, or is taking a copy of it.", labels,
+          status.link != SourceStatus::Link::kConnecting && report.source_fault().empty() && !status.has_gaps);
+  if (status.lag_bytes)
+    out.add("source_lag_bytes", "How far the group was behind when its source last answered.", labels,
+            *status.lag_bytes);
+  if (!status.lag) return;
+  out.add("source_lag_seconds", "For how long the group may have lacked a write of its source.", labels,
+          std::chrono::duration<double>(*status.lag).count());
+}
+
 void add_group(Exposition& out, const GroupReport& report) {
   const topology::Group& group = report.group;
   const std::string labels = label("group", group.name);
@@ -61,6 +78,7 @@ void add_group(Exposition& out, const GroupReport& report) {
   out.add("group_failover_candidates", "Replicas that could take over now.", labels,
           std::ranges::count_if(report.nodes, &NodeReport::can_take_over));
   out.add("group_maintenance", "Whether failover is switched off.", labels, group.settings.maintenance);
+  add_source(out, labels, report);
   for (const NodeReport& node : report.nodes) add_node(out, labels, node);
 }
 

@@ -21,16 +21,27 @@ void read_setting(NodeStats& figures, std::string_view field, std::string_view v
   figures.settings[name] = value;
 }
 
-// From "name=web-1/127.0.0.1:6379,addr=10.0.0.9:40112,channels=3".
-ProxyLink read_proxy(std::string_view fields) {
-  ProxyLink proxy;
-  for (const std::string_view field : split(fields, ',')) {
-    const std::string_view value = field.substr(field.find('=') + 1);
-    if (field.starts_with("name=")) proxy.name = value;
-    if (field.starts_with("addr=")) proxy.address = value;
-    if (field.starts_with("channels=")) proxy.channels = std::max<std::int64_t>(0, parse_integer(value).value_or(0));
+// Such as "proxy0:name=web-1/127.0.0.1:6379,addr=10.0.0.9:40112,channels=3".
+void read_link(NodeStats& figures, std::string_view name, std::string_view fields) {
+  const auto is_numbered = [&](std::string_view kind) {
+    return name.starts_with(kind) && parse_integer(name.substr(kind.size()));
+  };
+  const auto text = [&](std::string_view key) {
+    for (const std::string_view field : split(fields, ',')) {
+      if (field.starts_with(key)) return std::string(field.substr(key.size()));
+    }
+    return std::string();
+  };
+  const auto count = [&](std::string_view key) {
+    return std::max<std::int64_t>(0, parse_integer(text(key)).value_or(0));
+  };
+  if (is_numbered("proxy")) figures.proxies.push_back({text("name="), text("addr="), count("channels=")});
+  if (is_numbered("standby")) {
+    figures.standbys.push_back(
+        {text("group="), text("addr="), text("state=") == "online", count("lag_bytes="), count("silent_seconds=")});
   }
-  return proxy;
+  if (is_numbered("slave") && text("state=") == "online")
+    figures.online_replicas.push_back(text("ip=") + ':' + text("port="));
 }
 
 }  // namespace
@@ -55,7 +66,6 @@ NodeStats parse_info(std::string_view info) {
       {"write_batches", &NodeStats::write_batches},
       {"connected_slaves", &NodeStats::replicas}};
   constexpr std::string_view kKeys = "keys=";
-  constexpr std::string_view kProxy = "proxy";
   NodeStats figures;
   for (const std::string_view line : split(info, '\n')) {
     const std::size_t colon = line.find(':');
@@ -63,12 +73,11 @@ NodeStats parse_info(std::string_view info) {
     const std::string_view name = line.substr(0, colon);
     const std::string_view value = trim(line.substr(colon + 1));
     read_setting(figures, name, value);
+    read_link(figures, name, value);
     if (const auto number = kNumbers.find(name); number != kNumbers.end()) {
       figures.*number->second = parse_integer(value).value_or(0);
     } else if (name.starts_with("db") && value.starts_with(kKeys)) {
       figures.keys += parse_integer(split(value.substr(kKeys.size()), ',').front()).value_or(0);
-    } else if (name.starts_with(kProxy) && parse_integer(name.substr(kProxy.size()))) {
-      figures.proxies.push_back(read_proxy(value));
     } else if (name == "replica_round_trip_usec") {
       figures.replica_round_trip = Micros(parse_integer(value).value_or(0));
     } else if (name == "loading") {

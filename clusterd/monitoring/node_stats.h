@@ -21,6 +21,15 @@ struct ProxyLink {
   std::int64_t channels = 0;
 };
 
+// A group, of this fleet or another, that copies the node as its source.
+struct StandbyLink {
+  std::string group;
+  std::string address;
+  bool is_online = false;
+  std::int64_t lag_bytes = 0;
+  std::int64_t silent_seconds = 0;
+};
+
 struct NodeStats {
   UnixMillis at{};
   Micros round_trip{};
@@ -53,6 +62,8 @@ struct NodeStats {
   std::string settings_error;
   bool refuses_to_join = false;  // It was given data after it was found empty.
   std::vector<ProxyLink> proxies;
+  std::vector<StandbyLink> standbys;
+  std::vector<std::string> online_replicas;  // As "host:port".
 
   std::int64_t counted_memory() const { return used_memory - uncounted_memory; }
 };

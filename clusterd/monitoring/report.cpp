@@ -30,6 +30,8 @@ GroupState state_of(const GroupReport& report) {
   if (report.primary().state == NodeState::kDown) return GroupState::kDown;
   if (report.primary().state == NodeState::kUnknown) return GroupState::kUnknown;
   if (report.primary().has_disk_fault() || report.is_cut_off()) return GroupState::kDegraded;
+  const bool has_gaps = report.group.source && report.source != nullptr && report.source->has_gaps;
+  if (!report.source_fault().empty() || has_gaps) return GroupState::kDegraded;
   const auto well = [](const NodeReport& node) { return node.state == NodeState::kUp && node.in_sync; };
   return std::ranges::all_of(report.nodes, well) ? GroupState::kHealthy : GroupState::kDegraded;
 }
@@ -70,6 +72,12 @@ const NodeReport& GroupReport::of(const topology::NodeId& node) const {
   const auto found = std::ranges::find_if(nodes, [&](const NodeReport& each) { return each.node.id == node; });
   REDOUBT_CHECK(found != nodes.end());
   return *found;
+}
+
+std::string_view GroupReport::source_fault() const {
+  if (!group.source || group.source->is_waiting()) return "";
+  if (primary().is_live() && !primary().status->fault.empty()) return primary().status->fault;
+  return source != nullptr ? std::string_view(source->cause) : "";
 }
 
 std::size_t GroupReport::in_sync_count() const {
@@ -132,6 +140,10 @@ GroupReport report_group(const FleetState& state, const topology::Group& group) 
     const auto history = state.histories.find(node.id);
     if (history != state.histories.end() && history->second.latest) entry.history = &history->second;
     report.nodes.push_back(entry);
+  }
+  if (state.sources != nullptr && (group.source || group.former_source)) {
+    if (const auto found = state.sources->find(group.name); found != state.sources->end())
+      report.source = &found->second;
   }
   note_faults(state, report);
   report.state = state_of(report);

@@ -11,6 +11,7 @@
 #include "clusterd/fleet/fleet.h"
 #include "clusterd/monitoring/certificate_report.h"
 #include "clusterd/monitoring/node_stats.h"
+#include "clusterd/monitoring/source_status.h"
 #include "common/topology/promotion.h"
 
 namespace redoubt::clusterd {
@@ -26,6 +27,7 @@ struct FleetState {
   const std::optional<std::string>& stale_reason;
   std::span<const CertificateReport> certificates = {};
   const placement::Outlook* outlook = nullptr;  // What repair last made of the fleet.
+  const SourceStatuses* sources = nullptr;
 };
 
 enum class NodeState { kUp, kSyncing, kDown, kUnknown };
@@ -59,7 +61,9 @@ struct GroupReport {
   const topology::Group& group;
   GroupState state = GroupState::kUnknown;
   std::vector<NodeReport> nodes;
+  const SourceStatus* source = nullptr;  // Of its source, or of its former one.
 
+  std::string_view source_fault() const;  // Why it is not following its source, if it is not.
   const NodeReport& of(const topology::NodeId& node) const;
   const NodeReport& primary() const { return of(group.primary.node); }
   std::size_t in_sync_count() const;

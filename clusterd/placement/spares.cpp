@@ -63,7 +63,7 @@ std::vector<SpareReport> report_spares(const FleetState& state) {
   std::set<std::string_view> members;
   Homes homes;
   for (const topology::Group& group : topology.groups) {
-    homes.emplace(topology::group_id(topology.fleet, group.name, group.created), &group);
+    homes.emplace(topology::group_id(topology.fleet, group), &group);
     for (const topology::Node& node : group.nodes) members.insert(node.id.text);
   }
   std::map<std::string_view, std::string_view> booked;

@@ -5,11 +5,13 @@
 #include "clusterd/monitoring/settings_preview.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/cluster_join.h"
+#include "clusterd/routes/following.h"
 #include "clusterd/routes/founding.h"
 #include "clusterd/routes/group_settings.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/settings_update.h"
+#include "clusterd/routes/source_views.h"
 #include "common/topology/setting_table.h"
 
 namespace redoubt::clusterd {
@@ -43,6 +45,12 @@ void reply_once_applied(const Context& context, const CallPtr& call, const std::
               [call, body = cluster_json(context.fleet.topology(), *cluster)] { call->reply(body); });
 }
 
+void finish_creation(const Context& context, const CallPtr& call) {
+  const auto reply = [&context, call] { reply_once_applied(context, call, *call->text("name")); };
+  if (!call->fields().contains("source")) return reply();
+  call->settle(follow_source(context, call, {"", *call->text("name")}, reply));
+}
+
 // Even shares, unless one group is to have them all.
 std::vector<topology::Shard> share_slots(const std::vector<std::string>& groups, std::string_view sole_owner = {}) {
   std::vector<topology::Shard> shards;
@@ -67,6 +75,9 @@ Outcome form_cluster(const Context& context, const CallPtr& call, const std::vec
   }
   TRY(preview_change(context.fleet, topology::CreateCluster{name, share_slots(names)}));
   const auto decide = [=](const std::set<std::string>& filled) -> Result<topology::Change, Problem> {
+    if (!filled.empty() && call->fields().contains("source")) {
+      return conflict(fmt::format("group '{}' holds data, which a copy of the source would replace", *filled.begin()));
+    }
     if (filled.size() > 1) {
       return conflict(
           fmt::format("groups '{}' and '{}' both hold data, and at most one may", *filled.begin(), *filled.rbegin()));
@@ -75,7 +86,7 @@ Outcome form_cluster(const Context& context, const CallPtr& call, const std::vec
   };
   vet_for_cluster(context.loop, context.fleet, context.links, names, name, [=](const Outcome& fit) {
     if (!fit) return call->fail(fit.error());
-    join_cluster(context, call, {names, decide, then, call->fields().contains("shards")});
+    join_cluster(context, call, {names, decide, then, !call->fields().contains("groups")});
   });
   return {};
 }
@@ -83,17 +94,16 @@ Outcome form_cluster(const Context& context, const CallPtr& call, const std::vec
 // The settings become the cluster's, so that later shards have them too.
 void share_settings(const Context& context, const CallPtr& call, const topology::NodeSettings& settings) {
   const std::string name = *call->text("name");
-  if (settings.empty()) return reply_once_applied(context, call, name);
+  if (settings.empty()) return finish_creation(context, call);
   context.fleet.propose({.change = topology::ChangeNodeSettings{"", name, settings}, .actor = call->actor().name},
                         [&context, call, name](const topology::Verdict& verdict) {
                           if (!verdict) return call->fail(to_problem(verdict.error()));
-                          await_settings(context, {"", name}, [&context, call, name](const auto&) {
-                            reply_once_applied(context, call, name);
-                          });
+                          await_settings(context, {"", name},
+                                         [&context, call](const auto&) { finish_creation(context, call); });
                         });
 }
 
-Outcome create_on_shards(const Context& context, const CallPtr& call) {
+Outcome create_on_shards(const Context& context, const CallPtr& call, std::size_t count) {
   const std::string name = *call->text("name");
   Founding founding{.size = static_cast<std::size_t>(call->integer("size").value_or(kDefaultGroupSize)),
                     .model = {.settings = topology::default_settings(context.fleet.topology())}};
@@ -101,7 +111,7 @@ Outcome create_on_shards(const Context& context, const CallPtr& call) {
   if (context.fleet.topology().clusters.find(name) != nullptr) {
     return Problem{409, fmt::format("A cluster named '{}' exists.", name), "name"};
   }
-  for (std::int64_t i = 1; i <= *call->integer("shards"); ++i) founding.names.push_back(fmt::format("{}-{}", name, i));
+  for (std::size_t i = 1; i <= count; ++i) founding.names.push_back(fmt::format("{}-{}", name, i));
   founding.sequel = topology::CreateCluster{name, share_slots(founding.names)};
   founding.effects = {describe_join(*founding.sequel)};
   founding.resumes = true;
@@ -114,18 +124,33 @@ Outcome create_on_shards(const Context& context, const CallPtr& call) {
   return found_groups(context, call, std::move(founding));
 }
 
-Outcome create_cluster(const Context& context, const CallPtr& call) {
-  if (call->fields().contains("groups") == call->fields().contains("shards")) {
-    return invalid("groups", "Give either groups, or shards to have that many groups made of spares.");
-  }
-  if (call->integer("shards")) return create_on_shards(context, call);
+// `least` is the number of the source's shards.
+Outcome create_with_at_least(const Context& context, const CallPtr& call, std::size_t least) {
+  const bool names_groups = call->fields().contains("groups");
+  const std::size_t count =
+      names_groups ? call->texts("groups").size() : static_cast<std::size_t>(call->integer("shards").value_or(least));
+  if (count < least)
+    return invalid(names_groups ? "groups" : "shards",
+                   fmt::format("The source has {} shards, and each needs a group.", least));
+  if (!names_groups) return create_on_shards(context, call, count);
   for (const auto& given : call->fields()) {
-    if (given.key() == "name" || given.key() == "groups" || given.key() == "dry_run") continue;
+    if (given.key() == "name" || given.key() == "groups" || given.key() == "source" || given.key() == "dry_run")
+      continue;
     const std::string field(given.key());
     return invalid(field, fmt::format("{} goes with shards: groups that exist keep what they have.", field));
   }
-  return form_cluster(context, call, call->texts("groups"),
-                      [&context, call] { reply_once_applied(context, call, *call->text("name")); });
+  return form_cluster(context, call, call->texts("groups"), [&context, call] { finish_creation(context, call); });
+}
+
+Outcome create_cluster(const Context& context, const CallPtr& call) {
+  const json::object& given = call->fields();
+  if (given.contains("groups") ? given.contains("shards") : !given.contains("shards") && !given.contains("source")) {
+    return invalid("groups", "Give either groups, or shards to have that many groups made of spares.");
+  }
+  if (!given.contains("source")) return create_with_at_least(context, call, 1);
+  return find_source(context, call, true, [&context, call](const auto&, const sources::SourceMap& map) {
+    return create_with_at_least(context, call, count_shards(map));
+  });
 }
 
 Outcome enrol_shard(const Context& context, const CallPtr& call, const topology::AddShard& change, bool is_new) {
@@ -228,6 +253,7 @@ void add_cluster_routes(RouteTable& routes, const Context& context) {
        optional("shards", schema::integer(1, kMostGroups),
                 "In place of groups: how many to make of spares. The other fields are for those."),
        optional("size", size, "The nodes of each. The default is 3."),
+       optional("source", source_schema(), "A cluster to copy until the cut-over. Alone, it sets shards too."),
        optional("settings", schema::map(schema::text()), "Settings for every node, which an admin may give.")});
   const Schema new_shard = schema::object(
       {optional("group", schema::text(), "One that exists, or with size a name for the new one."),

@@ -3,6 +3,7 @@
 #include "clusterd/api/changes.h"
 #include "clusterd/placement/mender.h"
 #include "clusterd/routes/job_views.h"
+#include "clusterd/sources/keeper.h"
 
 namespace redoubt::clusterd {
 
@@ -32,8 +33,8 @@ Problem no_such_cluster(std::string_view name) {
 }
 
 FleetState Context::state() const {
-  return {fleet.topology(),     fleet.observations(), monitor.histories(),
-          fleet.stale_reason(), renewer.reports(),    &mender.outlook()};
+  return {fleet.topology(),  fleet.observations(), monitor.histories(), fleet.stale_reason(),
+          renewer.reports(), &mender.outlook(),    &keeper.statuses()};
 }
 
 Result<const topology::Group*, Problem> Context::group(const std::string& name) const {

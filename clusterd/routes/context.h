@@ -20,6 +20,10 @@ namespace placement {
 class Mender;
 }
 
+namespace sources {
+class Keeper;
+}
+
 struct NodePlace {
   const topology::Group* group;
   const topology::Node* node;
@@ -36,6 +40,7 @@ struct Context {
   HistoryReader& history;
   const Renewer& renewer;
   placement::Mender& mender;
+  const sources::Keeper& keeper;
 
   FleetState state() const;
   Result<const topology::Group*, Problem> group(const std::string& name) const;

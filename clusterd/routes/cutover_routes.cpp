@@ -1,182 +1,175 @@
-// The cut-over: a group leaves its outside source, and takes writes.
+// The cut-over, by which a group or cluster takes the writes from its source, and the hand-back.
 #include <memory>
 
 #include "clusterd/api/changes.h"
-#include "clusterd/routes/cutover_check.h"
+#include "clusterd/monitoring/wording.h"
 #include "clusterd/routes/eviction_guards.h"
 #include "clusterd/routes/routes.h"
-#include "clusterd/routes/views.h"
+#include "clusterd/routes/source_views.h"
+#include "clusterd/sources/cutover.h"
+#include "clusterd/sources/handback.h"
+#include "clusterd/sources/keeper.h"
 
 namespace redoubt::clusterd {
-
 namespace {
 
-constexpr Millis kCutoverPoll{50};
-constexpr Seconds kTimeToTakeWrites{10};
+using sources::Follower;
 
-Result<StreamInfo> stream_info(const Result<resp::Value>& reply) {
-  if (!reply) return reply.error();
-  return parse_stream_info(reply->text);
+// A copy back to a cluster may take longer than a client waits.
+constexpr Seconds kLongestHandbackCall{30};
+
+void reply_cutover(const Context& context, Call& call, const sources::CutoverResult& result,
+                   const std::string& may_lose = "") {
+  Result<json::object, Problem> shown = follower_json(context, result.follower);
+  if (!shown) return call.fail(shown.error());
+  (*shown)["cutover"] = {{"paused_ms", result.paused ? json::value(result.paused->count()) : json::value()},
+                         {"may_lose", text_or_null(may_lose)},
+                         {"notes", to_array(result.notes)}};
+  call.reply(*shown);
 }
 
-// One call. Whatever it is waiting for keeps it alive.
-class Cutover : public std::enable_shared_from_this<Cutover> {
- public:
-  Cutover(const Context& context, CallPtr call, const topology::Group& group)
-      : context_(context), call_(std::move(call)), name_(group.name), created_(group.created), source_(*group.source) {}
+std::string possible_loss(const Context& context, const Follower& follower) {
+  Millis lag{};
+  std::int64_t bytes = 0;
+  bool is_known = true;
+  bool has_gaps = false;
+  for (const topology::Group* group : follower.following_in(context.fleet.topology())) {
+    if (group->source->is_waiting()) return "whatever the other side has taken, if it completed its own cut-over";
+    const GroupReport report = report_group(context.state(), *group);
+    const control::NodeStatus* primary = report.primary().status;
+    if (primary != nullptr && !primary->has_copy)
+      return fmt::format("any or all of the data of {}, of which it has no whole copy",
+                         to_string(group->source->address));
+    is_known &= report.source != nullptr && report.source->lag;
+    if (!is_known) continue;
+    lag = std::max(lag, *report.source->lag);
+    bytes += report.source->lag_bytes.value_or(0);
+    has_gaps |= report.source->has_gaps;
+  }
+  std::string loss = is_known ? fmt::format(
+                                    "the writes that the source took in the last {} (it was {} bytes behind when the "
+                                    "source last answered), and any that it takes from now on",
+                                    spoken(std::chrono::ceil<Seconds>(lag) + Seconds(1)), bytes)
+                              : "the writes that the source has taken since it was last followed";
+  if (!follower.cluster.empty())
+    loss += has_gaps ? ", and the keys of a shard that no group copied" : ", and the keys of any slot that was moving";
+  return loss;
+}
 
-  void read() {
-    // Stock sentinels listen for each other on every server that they watch.
-    context_.links.send_to_source(
-        source_, {"PUBSUB", "NUMSUB", "__sentinel__:hello"}, [self = shared_from_this()](const auto& reply) {
-          self->last_.source_has_sentinels = reply && reply->items.size() == 2 && reply->items[1].integer > 0;
+Outcome force_cutover(const Context& context, const CallPtr& call, Follower follower) {
+  const topology::Topology& topology = context.fleet.topology();
+  topology::SetSource change{
+      .group = follower.group, .cluster = follower.cluster, .may_lose = possible_loss(context, follower)};
+  const std::string title = follower.title();
+  if (const topology::Group* replaced =
+          sources::supervised_group(topology, *follower.following_in(topology).front()->source)) {
+    follower.group = change.replaces = replaced->name;
+  }
+  const auto answer = [&context, call, follower, loss = change.may_lose] {
+    sources::await_writes(
+        context.keeper.services(), follower, [&context, call, follower, loss](const Outcome& serving) {
+          if (!serving) return call->fail(serving.error());
+          reply_cutover(context, *call,
+                        {follower, std::nullopt, {"The source was not fenced. Keep it from taking writes."}}, loss);
         });
-    context_.links.send_to_source(source_, {"INFO"}, [self = shared_from_this()](const auto& reply) {
-      self->last_.at = self->context_.loop.now();
-      self->last_.source = stream_info(reply);
-      self->call_->settle(self->read_primary());
-    });
-  }
+  };
+  return context.change(call, change,
+                        {fmt::format("{} stops copying its source, and takes writes.", title),
+                         fmt::format("It may lack {}.", change.may_lose), "The source is not asked, and not fenced."},
+                        answer);
+}
 
-  void await_writes() {
-    serving_deadline_ = context_.loop.now() + kTimeToTakeWrites;
-    check_serving();
-  }
-
- private:
-  Result<const topology::Group*, Problem> group() const {
-    const topology::Group* group = TRY(context_.group(name_));
-    if (group->source == source_ && group->created == created_) return group;
-    return conflict(fmt::format("Group {} no longer has that outside source.", name_));
-  }
-
-  void later(void (Cutover::*step)()) {
-    context_.fleet.await([] { return false; }, kCutoverPoll,
-                         [self = shared_from_this(), step](bool) { (*self.*step)(); });
-  }
-
-  Outcome read_primary() {
-    const topology::Group& asked = *TRY(group());
-    context_.links.send(asked.primary_node().address, {"INFO"},
-                        [self = shared_from_this(), epoch = asked.epoch](const auto& reply) {
-                          self->last_.primary = stream_info(reply);
-                          self->call_->settle(self->decide(epoch));
-                        });
-    return {};
-  }
-
-  Outcome decide(topology::Epoch epoch) {
-    const topology::Group& now = *TRY(group());
-    const bool same_stream =
-        first_.primary && last_.primary && first_.primary->link_up && first_.primary->history == last_.primary->history;
-    if (!same_stream) first_ = last_;
-    std::optional<CutoverObstacle> obstacle = find_cutover_obstacle(context_.state(), now, first_, last_);
-    if (now.epoch != epoch) obstacle = {"its primary has just changed", kTimeToCatchUp};
-    if (obstacle) return retry(*obstacle);
-    TRY(check_if_match(context_.fleet, *call_));
-    if (call_->dry_run()) {
-      call_->reply_effects(
-          {fmt::format("Group {} stops copying its source, and takes writes.", name_),
-           "It holds all that the source has. Writes that reach the source afterwards are not copied."});
-      return {};
-    }
-    const auto self = shared_from_this();
-    loop_.propose({.change = topology::SetSource{name_},
-                   .checked = context_.fleet.topology().version,
-                   .reads = std::vector{name_},
-                   .check_again = [self] { self->read(); },
-                   .then = [self] { self->confirm_source_is_unchanged(); }});
-    return {};
-  }
-
-  Outcome retry(const CutoverObstacle& obstacle) {
-    // The wait for the copy takes nothing from the checks that follow it.
-    const Instant since = last_.primary && last_.primary->link_up ? first_.at : began_;
-    if (context_.loop.now() - since >= obstacle.patience) {
-      return conflict(fmt::format("Group {} is not ready for the cut-over: {}.", name_, obstacle.reason));
-    }
-    later(&Cutover::read);
-    return {};
-  }
-
-  // Nothing but the operator's pause holds the source's writes, and a success invites them to overwrite the source.
-  void confirm_source_is_unchanged() {
-    context_.links.send_to_source(source_, {"INFO"}, [self = shared_from_this()](const auto& reply) {
-      const Result<StreamInfo> source = stream_info(reply);
-      const Result<StreamInfo>& before = self->last_.source;
-      if (!source || !before || !source->was_written_since(*before)) return self->await_writes();
-      self->call_->fail(
-          node_failure(fmt::format("Group {} was cut over, but its source took writes at that moment, which the group "
-                                   "may lack. Keep the source's data.",
-                                   self->name_)));
-    });
-  }
-
-  void check_serving() {
-    const Result<const topology::Group*, Problem> asked = context_.group(name_);
-    if (!asked) return call_->fail(asked.error());
-    context_.links.send((*asked)->primary_node().address, {"INFO", "replication"},
-                        [self = shared_from_this()](const auto& reply) {
-                          self->call_->settle(self->answer_if_serving(stream_info(reply)));
-                        });
-  }
-
-  Outcome answer_if_serving(const Result<StreamInfo>& primary) {
-    const topology::Group& now = *TRY(context_.group(name_));
-    const bool has_holders = !now.is_sync() || report_group(context_.state(), now).in_sync_count() >= now.min_in_sync();
-    if (primary && primary->is_primary && has_holders) {
-      reply_group(context_, *call_, name_);
-    } else if (context_.loop.now() < serving_deadline_) {
-      later(&Cutover::check_serving);
-    } else {
-      return Problem{504, fmt::format("Group {} was cut over, but takes no writes yet: {}.", name_,
-                                      has_holders ? "its primary does not serve" : "too few of its nodes are in sync")};
-    }
-    return {};
-  }
-
-  const Context& context_;
-  CallPtr call_;
-  ProposalLoop loop_{context_.fleet, call_};
-  std::string name_;
-  topology::Version created_;
-  topology::OutsideSource source_;
-  Instant began_ = context_.loop.now();
-  CutoverReading first_;
-  CutoverReading last_;
-  Instant serving_deadline_;
-};
+void answer_cutover(const Context& context, Call& call, const Result<sources::CutoverResult, Problem>& result) {
+  if (!result) return call.fail(result.error());
+  if (!call.dry_run()) return reply_cutover(context, call, *result);
+  std::vector<std::string> effects{
+      fmt::format("{} stops copying its source, and takes writes.", result->follower.title())};
+  if (result->fences)
+    effects.emplace_back("The source's writes pause for a moment, and it then refuses them for good. Nothing is lost.");
+  std::ranges::copy(result->notes, std::back_inserter(effects));
+  call.reply_effects(effects);
+}
 
 Outcome cut_over(const Context& context, const CallPtr& call) {
-  const topology::Group& group = *TRY(context.group(call->parameter("name")));
-  const topology::SetSource change{group.name};
-  TRY(preview_change(context.fleet, change));
-  const auto cutover = std::make_shared<Cutover>(context, call, group);
-  if (!call->boolean("force").value_or(false)) {
-    cutover->read();
-    return {};
+  const Follower follower = TRY(follower_in_path(context, *call));
+  const std::vector<const topology::Group*> groups = follower.following_in(context.fleet.topology());
+  if (groups.empty()) return conflict(fmt::format("{} has no outside source.", follower.title()));
+  if (call->boolean("force") == true) return force_cutover(context, call, follower);
+  check_copies_fit(context, groups, [&context, call, follower](const Outcome& fits) {
+    if (!fits) return call->fail(fits.error());
+    sources::cut_over(context.keeper.services(),
+                      {follower, call->actor().name, call->dry_run(),
+                       [&context, call] { return check_if_match(context.fleet, *call); }},
+                      [&context, call](const auto& result) { answer_cutover(context, *call, result); });
+  });
+  return {};
+}
+
+std::vector<std::string> handback_effects(const Context& context, const Follower& follower) {
+  bool copies = false;
+  for (const topology::Group* group : follower.groups_in(context.fleet.topology())) {
+    copies |= group->former_source && sources::needs_copy_back(*group->former_source);
   }
-  return context.change(call, change,
-                        {fmt::format("Group {} stops copying its source, and takes writes.", group.name),
-                         "Nothing is checked: whatever it has not copied stays on the source alone."},
-                        [cutover] { cutover->await_writes(); });
+  return {
+      fmt::format("{} stops taking writes, its former source takes them again, and it copies that source as before.",
+                  follower.title()),
+      copies ? "The source has not been following, so every key is copied back first. Neither side takes writes until "
+               "that is done."
+             : "Writes pause for a moment, and nothing is lost.",
+      "Users and settings are not copied back."};
+}
+
+Outcome hand_back(const Context& context, const CallPtr& call) {
+  const Follower follower = TRY(follower_in_path(context, *call));
+  const sources::Services& services = context.keeper.services();
+  services.later(kLongestHandbackCall, [&context, follower, waiting = std::weak_ptr(call)] {
+    if (const CallPtr unanswered = waiting.lock()) reply_follower(context, *unanswered, follower);
+  });
+  sources::hand_back(services, {follower, call->actor().name, call->dry_run()},
+                     [&context, call](const Result<Follower, Problem>& result) {
+                       if (!result) return call->fail(result.error());
+                       call->dry_run() ? call->reply_effects(handback_effects(context, *result))
+                                       : reply_follower(context, *call, *result);
+                     });
+  return {};
+}
+
+Schema with_cutover(const Schema& follower) {
+  using namespace schema;
+  static const Schema kCutover = object({{"paused_ms", integer().nullable(),
+                                          "For how long neither side took writes. Null if the source was not fenced."},
+                                         {"may_lose", text().nullable(), "After force: what it may lack."},
+                                         {"notes", array(text())}})
+                                     .named("Cutover");
+  return follower.with({{"cutover", kCutover}}).named("");
 }
 
 }  // namespace
 
 void add_cutover_routes(RouteTable& routes, const Context& context) {
   using namespace schema;
-  routes.add(
+  add_for_groups_and_clusters(
+      routes, context,
       {.method = "POST",
        .path = "/groups/{name}/cutover",
        .id = "cutOver",
-       .summary = "Leave the outside source once the group holds all of it, and answer once it takes writes.",
+       .summary = "Fence the outside source, and answer once this side holds all of it and takes writes.",
        .role = Role::kOperator,
-       .body = object({optional("force", boolean(), "Cut over though the group is not ready, and may lack data.")}),
-       .reply = group_schema(),
+       .body =
+           object({optional("force", boolean(), "Go ahead without the source, and perhaps without some of its data.")}),
        .dry_run = effects(),
-       .tag = tag_by_group(context),
-       .handler = guard_cutover(context, cut_over)});
+       .handler = bind_handler(context, cut_over)},
+      {"/clusters/{name}/cutover", "cutOverCluster", with_cutover});
+  add_for_groups_and_clusters(
+      routes, context,
+      {.method = "POST",
+       .path = "/groups/{name}/handback",
+       .id = "handBack",
+       .summary = "Give the writes back to a former stock source. After 30 s it answers, and the work goes on.",
+       .role = Role::kOperator,
+       .dry_run = effects(),
+       .handler = bind_handler(context, hand_back)},
+      {"/clusters/{name}/handback", "handBackCluster"});
 }
 
 }  // namespace redoubt::clusterd

@@ -42,17 +42,18 @@ std::function<Outcome(const CallPtr&)> guard_switchover(const Context& context, 
   };
 }
 
-std::function<Outcome(const CallPtr&)> guard_cutover(const Context& context, ContextHandler cut_over) {
-  return [&context, cut_over](const CallPtr& call) -> Outcome {
-    const topology::Group& group = *TRY(context.group(call->parameter("name")));
-    if (!group.source || call->boolean("force").value_or(false)) return cut_over(context, call);
-    const auto decide = [&context, cut_over, call](const SettingsPreviews& primary) {
-      const Status fits = primary[0] ? check_within_limit(*primary[0]) : Status();
-      call->settle(fits ? cut_over(context, call) : conflict(fits.error().message + ". Raise it first."));
-    };
-    preview_settings_briefly(context.loop, context.links, {group.primary_node().address}, {}, decide);
-    return {};
-  };
+void check_copies_fit(const Context& context, const std::vector<const topology::Group*>& groups,
+                      std::function<void(Outcome)> done) {
+  std::vector<net::Address> primaries;
+  for (const topology::Group* group : groups) primaries.push_back(group->primary_node().address);
+  preview_settings_briefly(context.loop, context.links, primaries, {},
+                           [done = std::move(done)](const SettingsPreviews& previews) {
+                             for (const Result<SettingsPreview>& primary : previews) {
+                               const Status fits = primary ? check_within_limit(*primary) : Status();
+                               if (!fits) return done(conflict(fits.error().message + ". Raise it first."));
+                             }
+                             done({});
+                           });
 }
 
 }  // namespace redoubt::clusterd

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "clusterd/routes/context.h"
 
@@ -9,7 +10,8 @@ namespace redoubt::clusterd {
 
 // Runs `switch_over` unless a node that it might promote could not keep the group's data.
 std::function<Outcome(const CallPtr&)> guard_switchover(const Context& context, ContextHandler switch_over);
-// Runs `cut_over` unless the copy is larger than the primary's maxmemory and the call has no `force`.
-std::function<Outcome(const CallPtr&)> guard_cutover(const Context& context, ContextHandler cut_over);
+// Refuses if a group's copy of its source is larger than its primary's maxmemory.
+void check_copies_fit(const Context& context, const std::vector<const topology::Group*>& groups,
+                      std::function<void(Outcome)> done);
 
 }  // namespace redoubt::clusterd

@@ -2,11 +2,13 @@
 #include "clusterd/api/changes.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/following.h"
 #include "clusterd/routes/founding.h"
 #include "clusterd/routes/group_list.h"
 #include "clusterd/routes/group_settings.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/settings_update.h"
+#include "clusterd/routes/source_views.h"
 #include "clusterd/routes/views.h"
 #include "common/topology/setting_table.h"
 
@@ -41,21 +43,13 @@ std::vector<std::string> effects_on_timing(const topology::GroupSettings& before
   return effects;
 }
 
-std::optional<topology::OutsideSource> read_source(const Call& call) {
-  const json::value* source = call.fields().if_contains("source");
-  if (source == nullptr) return std::nullopt;
-  const auto field = [&](std::string_view name) {
-    const json::value* value = source->as_object().if_contains(name);
-    return value != nullptr ? std::string(value->as_string()) : "";
-  };
-  return topology::OutsideSource{net::parse_address(field("address")).take(), {field("user"), field("password")}};
-}
-
 void reply_once_serving(const Context& context, const CallPtr& call, const std::string& name) {
   await_serving(context, {name}, [&context, call, name](const Outcome& serving) {
     if (!serving) return call->fail(serving.error());
     // A node that was running alone begins its AOF only now. Health reports one that cannot.
-    await_settings(context, {name, ""}, [&context, call, name](const auto&) { reply_group(context, *call, name); });
+    await_settings(context, {name, ""}, [&context, call, name](const auto&) {
+      await_users(context, {name}, [&context, call, name] { reply_group(context, *call, name); });
+    });
   });
 }
 
@@ -70,14 +64,11 @@ Outcome create_on_spares(const Context& context, const CallPtr& call, const topo
   return found_groups(context, call, std::move(founding));
 }
 
-Outcome create_group(const Context& context, const CallPtr& call) {
-  if (call->fields().contains("nodes") == call->fields().contains("size")) {
-    return invalid("nodes", "Give either nodes, or size to have that many spares chosen.");
-  }
-  const std::string name = *call->text("name");
+Outcome create_named(const Context& context, const CallPtr& call, const std::string& name,
+                     const std::optional<topology::OutsideSource>& source) {
   if (context.group(name)) return Problem{409, fmt::format("A group named '{}' exists.", name), "name"};
   topology::CreateGroup change{
-      .name = name, .settings = topology::default_settings(context.fleet.topology()), .source = read_source(*call)};
+      .name = name, .settings = topology::default_settings(context.fleet.topology()), .source = source};
   topology::apply_settings(change.settings, read_group_settings(*call, name));
   if (call->integer("size")) return create_on_spares(context, call, change);
 
@@ -107,6 +98,27 @@ Outcome create_group(const Context& context, const CallPtr& call) {
   };
   read_node_settings(context, call, {name, ""}, {newcomers.front().address}, create);
   return {};
+}
+
+// A group that is to replace a stock group of this fleet gets that name only at the cut-over.
+Outcome create_follower(const Context& context, const CallPtr& call, topology::OutsideSource source) {
+  const std::string name = *call->text("name");
+  const topology::Group* namesake = context.fleet.topology().groups.find(name);
+  if (namesake != nullptr && namesake->stock && !source.sentinels && namesake->find(source.address) != nullptr) {
+    source.sentinels = topology::SourceSentinels{.name = name};
+  }
+  const bool replaces = namesake != nullptr && sources::supervised_group(context.fleet.topology(), source) == namesake;
+  return create_named(context, call, replaces ? name + ".import" : name, source);
+}
+
+Outcome create_group(const Context& context, const CallPtr& call) {
+  if (call->fields().contains("nodes") == call->fields().contains("size")) {
+    return invalid("nodes", "Give either nodes, or size to have that many spares chosen.");
+  }
+  if (!call->fields().contains("source")) return create_named(context, call, *call->text("name"), std::nullopt);
+  return find_source(context, call, false, [&context, call](const topology::OutsideSource& source, const auto&) {
+    return create_follower(context, call, source);
+  });
 }
 
 Outcome list_groups(const Context& context, const CallPtr& call) {
@@ -148,7 +160,6 @@ Outcome delete_group(const Context& context, const CallPtr& call) {
 
 void add_group_routes(RouteTable& routes, const Context& context) {
   using namespace schema;
-  const Schema source = object({{"address", address()}, optional("user", text()), optional("password", text())});
   const Schema new_group =
       initial_settings_schema()
           .with({{"name", name()},
@@ -156,7 +167,7 @@ void add_group_routes(RouteTable& routes, const Context& context) {
                  optional("size", integer(1, topology::kMostNodes), "In place of nodes: how many spares to choose."),
                  optional("force", boolean(), "Adopt replicas that hold data, which they lose."),
                  optional("settings", map(text()), "Settings for every node, which an admin may give."),
-                 optional("source", source, "A Redis or Valkey server to copy until the cut-over.")})
+                 optional("source", source_schema(), "What to copy until the cut-over.")})
           .named("NewGroup");
   const auto tag = tag_by_group(context);
 

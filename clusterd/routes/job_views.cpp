@@ -6,6 +6,7 @@
 #include "clusterd/jobs/survey.h"
 #include "clusterd/routes/placement_views.h"
 #include "common/topology/job_lifecycle.h"
+#include "common/topology/source_changes.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -57,8 +58,11 @@ json::object cluster_json(const topology::Topology& topology, const topology::Cl
   for (const topology::MoveIntent& move : topology.moves) {
     if (move.cluster == cluster.name) moves.push_back(move_json(move.slots, move.source, move.target));
   }
-  return {{"name", cluster.name}, {"epoch", cluster.epoch}, {"groups", groups},
-          {"slots", slots},       {"moves", moves},         {"spread", cluster.spread}};
+  json::object shown{{"name", cluster.name}, {"epoch", cluster.epoch}, {"groups", groups},
+                     {"slots", slots},       {"moves", moves},         {"spread", cluster.spread}};
+  if (const topology::OutsideSource* source = source_of(topology, cluster))
+    shown["source"] = net::to_string(source->address);
+  return shown;
 }
 
 json::object slot_stats_json(const ClusterUsage& usage) {
@@ -146,7 +150,8 @@ Schema cluster_schema() {
                  {"slots", array(object({count_field("first"), count_field("last"), text_field("group")})),
                   "In slot order, covering all 16,384."},
                  {"moves", array(object({slots_field(), text_field("from"), text_field("to")}))},
-                 {"spread", boolean(), "False while one group has had every slot since the cluster was made."}})
+                 {"spread", boolean(), "False while one group has had every slot since the cluster was made."},
+                 optional("source", text(), "A server of the cluster that it copies. Its groups say more.")})
       .named("Cluster");
 }
 

@@ -1,6 +1,7 @@
 #include "clusterd/routes/views.h"
 
 #include "clusterd/routes/group_settings.h"
+#include "clusterd/routes/source_views.h"
 #include "common/base/crypto.h"
 
 namespace redoubt::clusterd {
@@ -125,7 +126,7 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   const GroupReport report = report_group(state, group);
   json::object shown(16);
   shown["name"] = group.name;
-  shown["id"] = topology::group_id(state.topology.fleet, group.name, group.created).text;
+  shown["id"] = topology::group_id(state.topology.fleet, group).text;
   shown["epoch"] = topology::number(group.epoch);
   shown["primary"] = net::to_string(group.primary_node().address);
   shown["primary_id"] = group.primary.node.text;
@@ -133,7 +134,7 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   show_group_settings(state.topology, group, shown);
   shown["cluster"] = text_or_null(group.cluster);
   shown["switching_to"] = text_or_null(group.switchover ? group.switchover->target.node.text : "");
-  if (group.source) shown["source"] = net::to_string(group.source->address);
+  show_sources(report, state.topology, shown);
   shown["size"] = group.size();
   json::array& nodes = shown["nodes"].emplace_array();
   for (const NodeReport& node : report.nodes) nodes.push_back(node_json(group, node));
@@ -170,10 +171,9 @@ Schema group_schema() {
                                {"node", text(), "The host:port of the node that it links to."},
                                {"channels", integer(), "The connections that it carries on that link."}})
                            .named("ProxyLink");
-  return with_shown_settings(summary)
+  return with_source_fields(with_shown_settings(summary))
       .with({{"cluster", text().nullable()},
              {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},
-             optional("source", text(), "The outside server that the group copies until its cut-over."),
              {"size", integer(1), "Its number of nodes. One that is being replaced and its replacement count as one."},
              {"nodes", array(node_schema(), 1)},
              optional("proxies", array(proxy),

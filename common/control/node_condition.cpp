@@ -6,8 +6,7 @@ topology::NodeCondition condition_of(const topology::Group& group, const topolog
                                      const NodeStatus* status) {
   if (status == nullptr) return {.answers = false};
   const bool restarted = topology::Member{status->node, status->run} != node.member() || status->loading;
-  const bool other_group =
-      !status->home.empty() && status->home != topology::group_id(status->fleet, group.name, group.created);
+  const bool other_group = !status->home.empty() && status->home != topology::group_id(status->fleet, group);
   return {
       .restarted = restarted,
       .position = restarted ? std::nullopt : std::optional(status->position),

@@ -4,20 +4,13 @@
 
 #include "common/base/text.h"
 #include "common/rdb/compact_hashes.h"
+#include "common/rdb/foreign_values.h"
 #include "common/rdb/own_types.h"
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
 
 namespace redoubt::rdb {
 namespace {
-
-// A module's id is nine characters of six bits, then a ten-bit version.
-std::string module_name(std::uint64_t id) {
-  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-  std::string name;
-  for (int shift = 58; shift >= 10; shift -= 6) name += kAlphabet[(id >> shift) & 63];
-  return name;
-}
 
 class FileParser {
  public:
@@ -55,7 +48,7 @@ class FileParser {
     key_.type = type_of(type_byte, version_);
     TRY(in_.string(key_.name));
     const bool known = is_own(key_.type) || kind_of(key_.type) != Kind::kUnsupported;
-    const Status read = known ? visit_key() : refuse_type(type_byte);
+    const Status read = known ? visit_key() : read_foreign_key(type_byte);
     if (!read) return error("key {}: {}", quote(key_.name.substr(0, 256)), read.error().message);
     key_.expiry.reset();
     return {};
@@ -69,9 +62,13 @@ class FileParser {
     return visitor_.on_key(key_, value);
   }
 
-  Status refuse_type(std::uint8_t type_byte) {
-    if (key_.type == Type::kModule) return error("Redoubt lacks the module type {}", module_name(TRY(in_.length())));
-    if (key_.type == Type::kArray) return Error{"Redoubt lacks the type array"};
+  Status read_foreign_key(std::uint8_t type_byte) {
+    const bool passes = visitor_.passes_foreign_keys();
+    if (key_.type == Type::kModule) {
+      const std::string name = TRY(read_module_name(in_));
+      return passes ? skip_module_fields(in_) : error("Redoubt lacks the module type {}", name);
+    }
+    if (key_.type == Type::kArray) return passes ? skip_array(in_) : Error{"Redoubt lacks the type array"};
     return error("Redoubt lacks the type with RDB number {}", type_byte);
   }
 
@@ -117,19 +114,9 @@ class FileParser {
     }
   }
 
-  // Each of a module's fields has a tag, so they can be passed without the module.
   Status skip_module_state() {
-    enum Tag : std::uint64_t { kEnd, kSigned, kUnsigned, kFloat, kDouble, kString };
-    const std::string name = module_name(TRY(in_.length()));
-    for (std::uint64_t tag = TRY(in_.length()); tag != kEnd; tag = TRY(in_.length())) {
-      if (tag == kSigned || tag == kUnsigned) {
-        TRY(in_.length());
-      } else if (tag <= kString) {
-        TRY(tag == kString ? in_.string() : in_.raw(tag == kFloat ? 4 : 8));
-      } else {
-        return error("the state of module {} is damaged", name);
-      }
-    }
+    const std::string name = TRY(read_module_name(in_));
+    if (!skip_module_fields(in_)) return error("the state of module {} is damaged", name);
     visitor_.on_module_state(name);
     return {};
   }

@@ -31,6 +31,8 @@ class FileVisitor {
   virtual void on_aux(std::string_view /*name*/, std::string_view /*value*/) {}
   // A module's state outside any key, which has been read past.
   virtual void on_module_state(std::string_view /*module*/) {}
+  // Whether arrays and modules' keys are read past. Otherwise they are errors.
+  virtual bool passes_foreign_keys() const { return false; }
 };
 
 bool starts_like_rdb(std::string_view bytes);

@@ -11,19 +11,20 @@
 #include "common/topology/placement_changes.h"
 #include "common/topology/settings_changes.h"
 #include "common/topology/site_changes.h"
+#include "common/topology/source_changes.h"
 #include "common/topology/topology.h"
 #include "common/topology/voter_changes.h"
 
 namespace redoubt::topology {
 
 using Change = boost::mp11::mp_append<
-    std::variant<CreateGroup, DeleteGroup, ConfigureGroup, SetSource, AddNode, RemoveNode, ConfigureNode, RecordRun,
-                 AddInSync, DropInSync, RecordTouch, Promote, ReportFork, AcknowledgeLoss, ReportBlocked, ReportSteps,
+    std::variant<CreateGroup, DeleteGroup, ConfigureGroup, AddNode, RemoveNode, ConfigureNode, RecordRun, AddInSync,
+                 DropInSync, RecordTouch, Promote, ReportFork, AcknowledgeLoss, ReportBlocked, ReportSteps,
                  BeginSwitchover, CompleteSwitchover, AbortSwitchover, AddVoter, RemoveVoter, ReplaceVoter,
                  AnnounceVoter, SealLogin, ChangeNodeSettings, RaiseFormat, TrimHistory, ReportSentinel,
                  ReportQuorumLoss, LocateNode, LocateVoter, MarkHost, StartPlacement, BeginPlacementStep,
                  EndPlacementStep>,
-    ClusterChanges>;
+    ClusterChanges, SourceChanges>;
 
 // The result's version is one higher, unless nothing changed. `now` only dates events and jobs, and `actor` only signs
 // them. Call it qualified: std::apply is in reach.

@@ -6,6 +6,7 @@
 
 #include "common/topology/job_lifecycle.h"
 #include "common/topology/settings_changes.h"
+#include "common/topology/source_changes.h"
 
 namespace redoubt::topology {
 namespace {
@@ -23,6 +24,7 @@ Verdict enrol(Draft& draft, const std::string& name, const std::string& cluster)
   if (group->source) return conflict("group '{}' is still copying an outside server", name);
   group->cluster = cluster;
   group->former_cluster.clear();
+  group->former_source.reset();  // A lone server cannot take a cluster's data back.
   return {};
 }
 
@@ -159,6 +161,9 @@ Verdict edit(Draft& draft, const DeleteCluster& change) {
   for (const Group& seen : Table<Group>(draft.groups)) {
     if (seen.cluster != change.name && seen.former_cluster != change.name) continue;
     Group* group = draft.groups.edit(seen.name);
+    TRY(check_not_in_transfer(*group));
+    if (group->source) group->source->is_shard = false;
+    group->former_source.reset();
     keep_cluster_settings(*group, *cluster);
     group->cluster.clear();
     group->former_cluster.clear();
@@ -190,6 +195,9 @@ Verdict edit(Draft& draft, const StartJob& change) {
     return invalid("job", "a job needs an id, a kind that moves slots, and room for one move");
   }
   if (asked.batch_bytes) TRY(draft.check_upgraded());
+  if (source_of(draft, *cluster) != nullptr) {
+    return conflict("the slots of cluster '{}' lie as its source's do, until the cut-over", cluster->name);
+  }
   if (draft.jobs.find(asked.id) != nullptr) return conflict("job {} exists", asked.id.text);
   for (const Job& other : draft.jobs) {
     if (other.cluster == asked.cluster && !other.finished() && collide(asked, other)) {

@@ -33,7 +33,8 @@ void record_loss(Group& group, Position kept, std::string what) {
   constexpr std::size_t kLossesKept = 8;
   std::vector<Loss>& losses = group.losses;
   // An `async` group promises less, and one that copies an outside source has acknowledged nothing.
-  losses.push_back({group.epoch, kept, std::move(what), !group.is_sync() || group.source.has_value()});
+  losses.push_back(
+      {group.epoch, kept, std::move(what), !group.is_sync() || (group.source && !group.source->is_waiting())});
   if (losses.size() <= kLossesKept) return;
   // The merged entry leaves behind all that either did.
   losses[1].kept = std::min(losses[0].kept, losses[1].kept);
@@ -96,6 +97,14 @@ Result<Group*, Refusal> group_switching(Draft& draft, const std::string& name, I
 }
 
 }  // namespace
+
+void renew_epoch(Draft& draft, Group& group, Epoch latest) {
+  const std::vector<Member> in_sync = group.in_sync;
+  begin_epoch(draft, group, Member(group.primary), {});
+  group.in_sync = in_sync;
+  group.epoch = std::max(group.epoch, successor(latest));
+  group.terms.back().handed_over = true;
+}
 
 void abort_switchover(Draft& draft, Group& group, const std::string& reason) {
   if (!group.switchover) return;

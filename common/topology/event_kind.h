@@ -18,12 +18,14 @@ inline constexpr EventKindRow kEventKinds[] = {
     {.name = "cluster_created"},
     {.name = "cluster_deleted"},
     {.name = "cut_over"},
+    {.name = "cutover_aborted"},
     {.name = "failover"},
     {.name = "failover_blocked"},
     {.name = "format_raised"},
     {.name = "group_configured"},
     {.name = "group_created"},
     {.name = "group_deleted"},
+    {.name = "handed_back"},
     {.name = "history_forked"},
     {.name = "host_configured"},
     {.name = "job_cancelled"},
@@ -58,9 +60,13 @@ inline constexpr EventKindRow kEventKinds[] = {
     {.name = "shard_added"},
     {.name = "shard_removed"},
     {.name = "slots_moved"},
+    {.name = "source_lost", .folds = true},
+    {.name = "source_moved", .folds = true},
+    {.name = "source_restored", .folds = true},
     {.name = "source_set"},
     {.name = "switchover"},
     {.name = "switchover_aborted", .folds = true},
+    {.name = "writes_held"},
 };
 
 // A name in the source must be in the table, or it does not compile. One that a newer release stored is kept as it is.

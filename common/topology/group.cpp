@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/crypto.h"
+
 namespace redoubt::topology {
 
 const Node* Group::find(const NodeId& id) const {
@@ -38,7 +40,7 @@ bool Group::has_left_behind(Position position) const {
 }
 
 bool Group::has_forked_from(const Group& earlier) const {
-  if (name != earlier.name || created != earlier.created) return false;
+  if (lasting_name() != earlier.lasting_name() || created != earlier.created) return false;
   if (epoch == earlier.epoch) return primary.run != earlier.primary.run;
   const auto term = std::ranges::find(terms, earlier.epoch, &Term::epoch);
   return term != terms.end() && (term->primary != earlier.primary.run || term->revision < earlier.revision);
@@ -56,6 +58,14 @@ std::size_t Group::min_in_sync() const {
 
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created) {
   return {fleet.text + '/' + name + '/' + std::to_string(number(created))};
+}
+
+GroupId group_id(const FleetId& fleet, const Group& group) {
+  return group_id(fleet, group.lasting_name(), group.created);
+}
+
+Node stock_node(const net::Address& address) {
+  return {.id = {sha256_hex(to_string(address)).substr(0, kIdDigits)}, .address = address};
 }
 
 }  // namespace redoubt::topology

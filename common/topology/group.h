@@ -15,6 +15,7 @@
 #include "common/topology/ids.h"
 #include "common/topology/node_settings.h"
 #include "common/topology/site.h"
+#include "common/topology/source.h"
 
 namespace redoubt::topology {
 
@@ -42,27 +43,6 @@ struct Node {
 };
 REDOUBT_RECORD(Node, id, run, address, announced, priority, maintenance, must_reach, out_of_touch, site, replaces,
                unknown)
-
-// For a stock server. Never shown in a reply or a log.
-struct Login {
-  std::string user;
-  std::string password;
-  std::vector<std::string> sealed;  // In place of `password`: it, encrypted under each fleet secret.
-  UnknownFields unknown;
-
-  bool operator==(const Login&) const = default;
-};
-REDOUBT_RECORD(Login, user, password, sealed, unknown)
-
-// A stock server that the group's primary copies, staying read-only until the cut-over.
-struct OutsideSource {
-  net::Address address;
-  Login login;
-  UnknownFields unknown;
-
-  bool operator==(const OutsideSource&) const = default;
-};
-REDOUBT_RECORD(OutsideSource, address, login, unknown)
 
 // While this stands the primary holds new commands.
 struct Switchover {
@@ -126,9 +106,13 @@ struct Group {
   // Brief copies of two events, which outlast the outbox: see promotion_of() and blocked_failover_of().
   std::optional<Event> promotion;
   std::optional<Event> blocked;
+  std::optional<FormerSource> former_source;
+  std::optional<std::string> first_name;  // If it has taken the name of the stock group that it copied.
+  std::optional<std::string> ended_hold;  // The token of the last hold that was called off, which cannot begin late.
   UnknownFields unknown;
 
   const std::string& key() const { return name; }
+  const std::string& lasting_name() const { return first_name ? *first_name : name; }
   const Node* find(const NodeId& id) const;
   Node* find(const NodeId& id);
   const Node* find(const net::Address& address) const;  // By either of its addresses.
@@ -149,9 +133,13 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
-               handoff, changed, source, stock, created, node_settings, losses, terms, promotion, blocked, unknown)
+               handoff, changed, source, stock, created, node_settings, losses, terms, promotion, blocked,
+               former_source, first_name, ended_hold, unknown)
 
 // Never the same for two groups, even of one name.
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created);
+GroupId group_id(const FleetId& fleet, const Group& group);
+// A stock server has no id of its own, so its address stands for one.
+Node stock_node(const net::Address& address);
 
 }  // namespace redoubt::topology

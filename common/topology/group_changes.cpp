@@ -8,6 +8,7 @@
 #include "common/topology/job_lifecycle.h"
 #include "common/topology/setting_table.h"
 #include "common/topology/settings_changes.h"
+#include "common/topology/source_changes.h"
 
 namespace redoubt::topology {
 namespace {
@@ -92,10 +93,6 @@ Alterations setting_changes(const Topology& topology, const Group& before, const
   return changes;
 }
 
-std::optional<std::string> address_text(const std::optional<OutsideSource>& source) {
-  return source ? std::optional(to_string(source->address)) : std::nullopt;
-}
-
 }  // namespace
 
 Verdict edit(Draft& draft, const CreateGroup& change) {
@@ -103,6 +100,10 @@ Verdict edit(Draft& draft, const CreateGroup& change) {
   if (draft.groups.find(change.name) != nullptr) return conflict("a group named '{}' exists", change.name);
   if (draft.groups.size() >= kMostGroups) return conflict("a fleet has at most {} groups", kMostGroups);
   if (change.nodes.empty()) return invalid("nodes", "a group needs at least one node");
+  // An older sentinel would keep the address and the login alone.
+  if (change.source && *change.source != OutsideSource{change.source->address, change.source->login}) {
+    TRY(draft.check_upgraded());
+  }
   const Member primary = change.nodes.front().member();
   draft.groups.put({.name = change.name,
                     .epoch = Epoch{1},
@@ -127,6 +128,7 @@ Verdict edit(Draft& draft, const DeleteGroup& change) {
   if (!group->cluster.empty()) {
     return conflict("group '{}' is in cluster '{}': remove it from there first", group->name, group->cluster);
   }
+  TRY(check_not_in_transfer(*group));
   abort_switchover(draft, *group, "the group was deleted");
   record(draft, *group, "group_deleted", fmt::format("Group {} was deleted.", group->name));
   draft.groups.erase(change.group);
@@ -162,21 +164,6 @@ Verdict edit(Draft& draft, const ConfigureGroup& change) {
   const Alterations changes = setting_changes(draft, before, *group);
   const std::string message = fmt::format("The settings of group {} were changed: {}.", group->name, describe(changes));
   record_changes(draft, event_of(*group, "group_configured", message), changes);
-  return {};
-}
-
-Verdict edit(Draft& draft, const SetSource& change) {
-  Group* group = TRY(draft.edit_group(change.group));
-  if (group->stock) return conflict("group '{}' is made of stock servers", group->name);
-  if (!group->source && !change.source) return conflict("group '{}' has no outside source", group->name);
-  if (group->source == change.source) return {};
-  Alterations changes{{"source", address_text(group->source), address_text(change.source)}};
-  group->source = change.source;
-  const std::string message =
-      change.source ? fmt::format("Group {} now copies {}.", group->name, to_string(change.source->address))
-                    : fmt::format("Group {} left its outside source and takes writes.", group->name);
-  record_changes(draft, event_of(*group, change.source ? EventKind("source_set") : EventKind("cut_over"), message),
-                 std::move(changes));
   return {};
 }
 

@@ -29,13 +29,6 @@ struct DeleteGroup {
 };
 REDOUBT_RECORD(DeleteGroup, group)
 
-// With no source, this is the cut-over.
-struct SetSource {
-  std::string group;
-  std::optional<OutsideSource> source;
-};
-REDOUBT_RECORD(SetSource, group, source)
-
 struct AddNode {
   std::string group;
   Node node;
@@ -176,7 +169,6 @@ REDOUBT_RECORD(AbortSwitchover, group, id, reason)
 Verdict edit(Draft& draft, const CreateGroup& change);
 Verdict edit(Draft& draft, const DeleteGroup& change);
 Verdict edit(Draft& draft, const ConfigureGroup& change);
-Verdict edit(Draft& draft, const SetSource& change);
 Verdict edit(Draft& draft, const AddNode& change);
 Verdict edit(Draft& draft, const RemoveNode& change);
 Verdict edit(Draft& draft, const ConfigureNode& change);
@@ -193,6 +185,8 @@ Verdict edit(Draft& draft, const BeginSwitchover& change);
 Verdict edit(Draft& draft, const CompleteSwitchover& change);
 Verdict edit(Draft& draft, const AbortSwitchover& change);
 
+// Ends the group's epoch, and begins the one after `latest` under the same primary, which has given no leases.
+void renew_epoch(Draft& draft, Group& group, Epoch latest);
 // Removes the group's switchover intent, if it has one, and fails its job.
 void abort_switchover(Draft& draft, Group& group, const std::string& reason);
 

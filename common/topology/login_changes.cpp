@@ -6,10 +6,13 @@ namespace redoubt::topology {
 
 Verdict edit(Draft& draft, const SealLogin& change) {
   TRY(draft.check_upgraded());
-  Login* login = login_of(*TRY(draft.edit_group(change.group)));
-  if (login == nullptr || *login != change.was) return stale("the login of '{}' has changed since", change.group);
-  *login = change.now;
-  return {};
+  bool found = false;
+  for_each_login(*TRY(draft.edit_group(change.group)), [&](Login& login) {
+    if (login != change.was) return;
+    login = change.now;
+    found = true;
+  });
+  return found ? Verdict() : stale("the login of '{}' has changed since", change.group);
 }
 
 }  // namespace redoubt::topology

@@ -20,7 +20,20 @@ REDOUBT_RECORD(SealLogin, group, was, now)
 
 Verdict edit(Draft& draft, const SealLogin& change);
 
-// The login for the stock servers, or else for the source, of a Group or a CreateGroup. Null if it has neither.
-auto* login_of(auto& group) { return group.stock ? &*group.stock : group.source ? &group.source->login : nullptr; }
+// Calls `visit` with each Login of an OutsideSource, a Group or a CreateGroup.
+void for_each_login(auto& holder, const auto& visit) {
+  if constexpr (requires { holder.sentinels; }) {
+    visit(holder.login);
+    if (holder.sentinels && holder.sentinels->login) visit(*holder.sentinels->login);
+  } else {
+    if (holder.stock) visit(*holder.stock);
+    if (holder.source) for_each_login(*holder.source, visit);
+    if constexpr (requires { holder.former_source; }) {
+      if (holder.former_source) for_each_login(holder.former_source->source, visit);
+    }
+  }
+}
+
+inline bool has_login(const Group& group) { return group.stock || group.source || group.former_source; }
 
 }  // namespace redoubt::topology

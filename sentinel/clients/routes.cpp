@@ -15,7 +15,7 @@ using tunnel::kGroupPrefix;
 constexpr std::size_t kLongestNameShown = 160;
 
 std::string id_of(const topology::Topology& topology, const topology::Group& group) {
-  return group_id(topology.fleet, group.name, group.created).text;
+  return group_id(topology.fleet, group).text;
 }
 
 RouteTarget target_for(const topology::Topology& topology, const topology::Cluster& cluster) {

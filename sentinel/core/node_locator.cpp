@@ -10,12 +10,6 @@ constexpr Millis kLocatorStagger{200};
 constexpr Seconds kSightingPause{1};
 constexpr Seconds kSightingLife{10};
 
-// The name between the slashes of a group_id().
-std::string_view name_in(const GroupId& id) {
-  const std::string_view rest = std::string_view(id.text).substr(id.text.find('/') + 1);
-  return rest.substr(0, rest.find('/'));
-}
-
 }  // namespace
 
 NodeLocator::Sighting::Sighting(NodeLocator& owner, Member seen, net::Address at)
@@ -50,11 +44,12 @@ void NodeLocator::readmit(const control::Announce& spare) {
   const control::NodeStatus& status = spare.status;
   const Topology& topology = services_.store.topology();
   if (!status.holds_data || status.loading || services_.store.rank() != 0U) return;
-  const auto home = groups_.find(std::string(name_in(status.home)));
-  if (home == groups_.end() || !home->second.agreed_down()) return;
+  const auto home = std::ranges::find_if(groups_, [&](const auto& entry) {
+    return entry.second.agreed_down() && status.home == group_id(topology.fleet, entry.second.group());
+  });
+  if (home == groups_.end()) return;
   const Group& group = home->second.group();
-  if (status.home != group_id(topology.fleet, group.name, group.created) || group.record_of(status.node) == nullptr)
-    return;
+  if (group.record_of(status.node) == nullptr) return;
   for (const Node& node : group.nodes) {
     const NodeWatch& seen = home->second.watch_of(node.id);
     const bool is_empty =

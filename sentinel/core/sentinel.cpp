@@ -162,11 +162,13 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
   };
   const Table<Group> changed = topology.groups.changed_since(before.groups, removed);
   index_members(before, changed, removed);
+  std::map<std::string, net::Address> replaced_primaries;
   for (const Group& group : changed) {
-    // Versions may be skipped, so this can be another group of the same name.
+    // After a cut-over, or with versions skipped, this can be another group of the same name.
     const Group* old = before.groups.find(group.name);
     if (old != nullptr && (old->stock.has_value() != group.stock.has_value() || group.epoch < old->epoch)) {
       removed.push_back(group.name);
+      replaced_primaries[group.name] = groups_.at(group.name).shown_address(old->primary_node());
     }
   }
   for (const Group& group : changed) forget_suspicions(group.name);
@@ -185,6 +187,8 @@ void Sentinel::follow_groups(const Topology& before, bool loud) {
     }
     GroupWatch& watch = groups_.try_emplace(group.name, services_).first->second;
     watch.follow(group, loud);
+    if (const auto was = replaced_primaries.find(group.name); was != replaced_primaries.end())
+      watch.succeed(was->second);
     for (const Node& node : group.nodes) note_suspicion(watch.watch_of(node.id));
   }
   views_.finish();

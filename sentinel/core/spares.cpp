@@ -91,7 +91,7 @@ void Spares::dismiss_if_removed(Caller& caller) {
   const control::NodeStatus& status = caller.said->status;
   const Topology& topology = services_.store.topology();
   const Group* group = topology.groups.find(status.group);
-  if (group == nullptr || status.home != group_id(topology.fleet, group->name, group->created)) return;
+  if (group == nullptr || status.home != group_id(topology.fleet, *group)) return;
   if (status.view >= topology.version || status.epoch > group->epoch || !services_.store.has_majority()) return;
   caller.channel.send(control::ViewUpdate{view_for(topology, nullptr)});
 }

@@ -97,6 +97,13 @@ void Announcer::compare(const Group& before, const net::Address& primary_was_at)
   }
 }
 
+void Announcer::switch_from(const net::Address& old_primary) {
+  const Group& group = owner_.group();
+  if (old_primary == owner_.shown_address(group.primary_node())) return;
+  old_primary_ = old_primary;
+  if (!group.stock) switch_.after(kLongestSwitchDelay);
+}
+
 void Announcer::compare_settings(const GroupSettings& before) const {
   const auto check = [&](std::string_view name, std::int64_t was, std::int64_t is) {
     if (was != is) primary_event("+set", fmt::format(" {} {}", name, is));

@@ -15,6 +15,7 @@ class Announcer {
   explicit Announcer(const GroupWatch& owner);
 
   void compare(const Group& before, const net::Address& primary_was_at);
+  void switch_from(const net::Address& old_primary);
   void observe(const NodeWatch& watch);
   void attempt(const Node& candidate);  // This sentinel is proposing a failover.
 

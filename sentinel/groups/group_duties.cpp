@@ -149,8 +149,7 @@ std::optional<Change> GroupWatch::new_run() {
     if (watch->in_recorded_run() && status.announced == node.announced) continue;
     const bool blank = status.managed && status.fleet.empty() && !status.loading && !status.holds_data;
     // The real directory, after a start on an empty mount.
-    const bool returns = status.home == group_id(topology.fleet, group_.name, group_.created) &&
-                         topology.group_of(status.node) == nullptr;
+    const bool returns = status.home == group_id(topology.fleet, group_) && topology.group_of(status.node) == nullptr;
     // Where addresses are handed out anew, the member may be about to announce itself from another.
     const bool may_have_moved = status.node != id && node.site && node.site->announces;
     if (blank && may_have_moved && !reached(watch->answering_since() + kTimeToAnnounce)) continue;

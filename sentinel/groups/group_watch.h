@@ -40,6 +40,8 @@ class GroupWatch {
   // `loud` is false for the topology that the sentinel starts with, which is no news.
   void follow(const Group& group, bool loud);
   void end();  // The group was deleted.
+  // Another group had this name, and its clients are to be moved from there.
+  void succeed(const net::Address& old_primary) { announcer_.switch_from(old_primary); }
   void review_soon() { review_.soon(); }
 
   const Group& group() const { return group_; }

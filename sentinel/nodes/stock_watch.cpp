@@ -1,6 +1,5 @@
 #include "sentinel/nodes/stock_watch.h"
 
-#include "common/base/crypto.h"
 #include "common/base/split.h"
 #include "common/base/text.h"
 #include "sentinel/options/options.h"
@@ -65,10 +64,6 @@ StockInfo parse_info(std::string_view text) {
     info.silences[address] = Seconds(parse_integer(replica["lag"]).value_or(0));
   }
   return info;
-}
-
-Node stock_node(const net::Address& address) {
-  return {.id = {sha256_hex(to_string(address)).substr(0, kIdDigits)}, .address = address};
 }
 
 void StockWatch::follow(const Group& group, const Node& node) {

@@ -33,9 +33,6 @@ struct StockInfo {
 
 StockInfo parse_info(std::string_view text);
 
-// A stock server has no lasting id, so its address stands in.
-Node stock_node(const net::Address& address);
-
 class StockWatch final : public NodeWatch {
  public:
   using OnReply = std::function<void(const resp::Value&)>;

@@ -37,22 +37,25 @@ std::optional<std::string> Keyring::password_of(const Login& login) const {
 Login Keyring::reveal(const Login& login) const { return {login.user, password_of(login).value_or("")}; }
 
 void Keyring::reveal(Group& group) const {
-  if (Login* login = login_of(group)) login->password = reveal(*login).password;
+  for_each_login(group, [&](Login& login) { login.password = reveal(login).password; });
 }
 
 Patch Keyring::reveal(Patch patch) const {
   for (const Group& group : Table<Group>(patch.changed.groups)) {
-    if (login_of(group) != nullptr) reveal(*patch.changed.groups.edit(group.name));
+    if (has_login(group)) reveal(*patch.changed.groups.edit(group.name));
   }
   return patch;
 }
 
 void Keyring::seal(Change& change, const State& state) const {
   if (state.blank() || !state.topology.is_upgraded()) return;
+  const auto seal_login = [&](Login& login) { login = reseal(login); };
   if (auto* create = std::get_if<CreateGroup>(&change)) {
-    if (Login* login = login_of(*create)) *login = reseal(*login);
+    for_each_login(*create, seal_login);
+  } else if (auto* hold = std::get_if<BeginHold>(&change)) {
+    for_each_login(hold->standby, seal_login);
   } else if (auto* set = std::get_if<SetSource>(&change); set != nullptr && set->source) {
-    set->source->login = reseal(set->source->login);
+    for_each_login(*set->source, seal_login);
   } else if (auto* configure = std::get_if<ConfigureGroup>(&change); configure != nullptr && configure->auth_pass) {
     Login login = reseal({.password = *configure->auth_pass});
     configure->auth_pass = std::move(login.password);
@@ -85,10 +88,10 @@ std::set<std::string> stored_passwords(const Saved& saved) {
   std::set<std::string> passwords;
   for (const State* state : {&saved.value, &saved.chosen}) {
     for (const Group& group : state->topology.groups) {
-      const Login* login = login_of(group);
-      if (login == nullptr) continue;
-      if (!login->password.empty()) passwords.insert(login->password);
-      passwords.insert(login->sealed.begin(), login->sealed.end());
+      for_each_login(group, [&](const Login& login) {
+        if (!login.password.empty()) passwords.insert(login.password);
+        passwords.insert(login.sealed.begin(), login.sealed.end());
+      });
     }
   }
   return passwords;
@@ -97,8 +100,7 @@ std::set<std::string> stored_passwords(const Saved& saved) {
 // Only a group that had a login and has changed can, so most records cost no pass over the fleet.
 bool changes_a_login(const Topology& before, const Topology& after) {
   std::vector<std::string> added;
-  return std::ranges::any_of(before.groups.changed_since(after.groups, added),
-                             [](const Group& group) { return login_of(group) != nullptr; });
+  return std::ranges::any_of(before.groups.changed_since(after.groups, added), has_login);
 }
 
 }  // namespace

@@ -77,7 +77,8 @@ class Recovery {
     const auto keeps_nothing = [](const NodeObservation& observation) {
       return observation.status->keeps == control::Keeping::kNothing && observation.status->view != Version{};
     };
-    if (!group_.source && !std::ranges::all_of(observations_, keeps_nothing)) {
+    const bool can_copy_again = group_.source && !group_.source->is_waiting();
+    if (!can_copy_again && !std::ranges::all_of(observations_, keeps_nothing)) {
       return block("every node came back empty, though the group keeps files",
                    "Check that each node's directory is mounted, and restart it. To go on without the data, force a "
                    "promotion.");

@@ -45,10 +45,12 @@ std::vector<SealLogin> PasswordKeeper::survey() {
   std::vector<SealLogin> changes;
   std::set<std::string> unreadable;
   for (const Group& group : store_.topology().groups) {
-    const Login* login = login_of(group);
-    if (login == nullptr) continue;
-    if (Login now = keyring_.reseal(*login); now != *login) changes.push_back({group.name, *login, std::move(now)});
-    if (keyring_.password_of(*login)) continue;
+    bool is_readable = true;
+    for_each_login(group, [&](const Login& login) {
+      if (Login now = keyring_.reseal(login); now != login) changes.push_back({group.name, login, std::move(now)});
+      is_readable &= keyring_.password_of(login).has_value();
+    });
+    if (is_readable) continue;
     unreadable.insert(group.name);
     if (unreadable_.contains(group.name)) continue;
     io_.warn(fmt::format(

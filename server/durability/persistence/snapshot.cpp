@@ -66,7 +66,8 @@ struct HeaderReader final : rdb::FileVisitor {
 
 class SnapshotLoader final : public rdb::FileVisitor {
  public:
-  SnapshotLoader(const Codecs& codecs, std::size_t databases) : codecs_(codecs) {
+  SnapshotLoader(const Codecs& codecs, std::size_t databases, ForeignKeys foreign)
+      : codecs_(codecs), foreign_(foreign) {
     snapshot_.keyspace.resize(databases);
   }
 
@@ -97,6 +98,8 @@ class SnapshotLoader final : public rdb::FileVisitor {
 
   void on_module_state(std::string_view module) override { snapshot_.skipped_modules.emplace_back(module); }
 
+  bool passes_foreign_keys() const override { return foreign_ == ForeignKeys::kPass; }
+
   Snapshot take() {
     if (is_plausible(position_, snapshot_.keyspace.size())) snapshot_.extras.position = position_;
     return std::move(snapshot_);
@@ -104,6 +107,7 @@ class SnapshotLoader final : public rdb::FileVisitor {
 
  private:
   const Codecs& codecs_;
+  const ForeignKeys foreign_;
   Snapshot snapshot_;
   StoredPosition position_;
 };
@@ -150,8 +154,8 @@ Result<SnapshotHeader> peek_snapshot(rdb::Reader& in) {
   return reader.header;
 }
 
-Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases) {
-  SnapshotLoader loader(codecs, databases);
+Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases, ForeignKeys foreign) {
+  SnapshotLoader loader(codecs, databases, foreign);
   TRY(rdb::read_file(in, loader));
   return loader.take();
 }

@@ -54,7 +54,9 @@ struct SnapshotHeader {
 };
 
 Result<SnapshotHeader> peek_snapshot(rdb::Reader& in);
+enum class ForeignKeys { kRefuse, kPass };  // Those of a type that Redoubt lacks.
 // To show progress, let other work in or give up, do so in the reader's source.
-Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases);
+Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases,
+                               ForeignKeys foreign = ForeignKeys::kRefuse);
 
 }  // namespace redoubt::server

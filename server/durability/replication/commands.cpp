@@ -1,3 +1,4 @@
+#include "common/topology/draft.h"
 #include "server/data/codecs/own_object.h"
 #include "server/durability/persistence/storage.h"
 #include "server/durability/replication/manual_failover.h"
@@ -60,6 +61,10 @@ Status replconf(Call& call) {
       if (host.size() > kLongestHost || !is_plain)
         return error("ERR REPLCONF ip-address is not a host name or address");
       request.address.host = host;
+    } else if (args.accept("standby")) {
+      const std::string_view group = args.next();
+      if (!topology::check_name(group)) return error("ERR REPLCONF standby is not the name of a group");
+      request.standby = group;
     } else if (args.accept("capa")) {
       const std::string_view capability = args.next();
       request.takes_diskless |= equals_ignore_case(capability, "eof");
@@ -98,18 +103,15 @@ Status send_keyless_copy(Call& call, const ReplicaRequest& request) {
 Status become_replica(Call& call, ReplicaRequest request) {
   Replication& replication = call.owner<Replication>();
   if (replication.manual_failover().active()) return error("NOMASTERLINK Can't SYNC while failing over");
-  const auto can_feed = [&replication] {
-    return replication.is_primary() || (replication.link() != nullptr && replication.link()->up());
-  };
-  if (!can_feed()) return error("NOMASTERLINK Can't SYNC while not connected with my master");
+  if (!replication.can_feed()) return error("NOMASTERLINK Can't SYNC while not connected with my master");
   if (!call.client.connected()) return error("ERR {} needs a connection", to_upper(call.command.name));
   if (!request.wants_keys) return send_keyless_copy(call, request);
   if (request.is_stock_replica()) {
     if (const auto reason = why_not_for_stock(call.databases())) return error("ERR {}", *reason);
   }
-  call.client.hand_over([&replication, can_feed, request, user = call.client.user,
+  call.client.hand_over([&replication, request, user = call.client.user,
                          name = call.client.name](std::unique_ptr<net::Connection> connection) {
-    if (!can_feed()) return;
+    if (!replication.can_feed()) return;
     Client& listed = replication.feeds().add(std::move(connection), request).client;
     listed.user = user;
     listed.name = name;

@@ -97,7 +97,7 @@ void CopySender::finish(Status outcome) { std::exchange(handlers_.on_done, nullp
 
 struct CopyReceiver::Load {
   static Result<Snapshot> read(const net::Threads::Source& source, const Codecs& codecs, std::size_t databases,
-                               const std::string& mark, std::int64_t total) {
+                               ForeignKeys foreign, const std::string& mark, std::int64_t total) {
     // The source must end where the frame does: a snapshot cut short would otherwise wait for more.
     std::uint64_t left = total < 0 ? UINT64_MAX : static_cast<std::uint64_t>(total);
     rdb::Reader in([&](std::span<char> room) -> Result<std::size_t> {
@@ -105,7 +105,7 @@ struct CopyReceiver::Load {
       left -= size;
       return size;
     });
-    Snapshot snapshot = TRY(load_snapshot(codecs, in, databases));
+    Snapshot snapshot = TRY(load_snapshot(codecs, in, databases, foreign));
     const bool is_whole = total < 0 ? TRY(in.raw(mark.size())) == mark : left == 0;
     if (!is_whole || !in.unread().empty()) return error("the snapshot does not end where its frame does");
     return snapshot;
@@ -117,7 +117,7 @@ struct CopyReceiver::Load {
 
 Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::Threads& threads, const Codecs& codecs,
                                                           std::string_view header, std::size_t databases,
-                                                          Handlers handlers) {
+                                                          ForeignKeys foreign, Handlers handlers) {
   std::unique_ptr<CopyReceiver> receiver(new CopyReceiver());
   std::string mark;
   if (header.starts_with(kMarkPrefix) && header.size() == kMarkPrefix.size() + kMarkBytes) {
@@ -128,9 +128,9 @@ Result<std::unique_ptr<CopyReceiver>> CopyReceiver::start(net::Threads& threads,
   }
 
   const auto load = receiver->load_ = std::make_shared<Load>();
-  const auto work = [load = load.get(), &codecs, databases, mark,
+  const auto work = [load = load.get(), &codecs, databases, foreign, mark,
                      total = receiver->total_](const net::Threads::Source& source) {
-    load->result = Load::read(source, codecs, databases, mark, total);
+    load->result = Load::read(source, codecs, databases, foreign, mark, total);
   };
   auto reader = TRY(threads.start_reader("full-copy", work));
   load->thread = std::move(reader.thread);

@@ -20,6 +20,7 @@ namespace redoubt::server {
 class Codecs;
 class Storage;
 struct Snapshot;
+enum class ForeignKeys;
 
 // How much of a copy may wait in memory for a slower party.
 constexpr std::size_t kCopyWindowBytes = 1024 * 1024;
@@ -73,7 +74,8 @@ class CopyReceiver {
 
   // `header` is the frame's first line, without its line break.
   static Result<std::unique_ptr<CopyReceiver>> start(net::Threads& threads, const Codecs& codecs,
-                                                     std::string_view header, std::size_t databases, Handlers handlers);
+                                                     std::string_view header, std::size_t databases,
+                                                     ForeignKeys foreign, Handlers handlers);
   ~CopyReceiver();
 
   // Returns how many of the bytes belong to the copy.

@@ -90,7 +90,7 @@ void PrimaryLink::on_fleet_link(Result<control::Handshake::Opened, net::Disconne
 
 void PrimaryLink::greet() {
   const topology::Login login =
-      target_.login.value_or(topology::Login{options_.primary_user, options_.primary_password});
+      target_.outside ? target_.outside->login : topology::Login{options_.primary_user, options_.primary_password};
   std::vector<std::vector<std::string_view>> requests;
   login_unanswered_ = !login.password.empty();
   if (login_unanswered_) requests.push_back({"AUTH", login.password});
@@ -100,6 +100,7 @@ void PrimaryLink::greet() {
   if (!options_.announce_ip.empty()) requests.push_back({"REPLCONF", "ip-address", options_.announce_ip});
   requests.push_back({"REPLCONF", "capa", "eof", "capa", "psync2", "capa", "redoubt"});
   requests.push_back({"REPLCONF", "version", kValkeyFormatVersion});
+  if (target_.outside) requests.push_back({"REPLCONF", "standby", target_.outside->group});
 
   std::string bytes;
   for (const auto& request : requests) bytes += resp::encode_request(request);
@@ -158,8 +159,10 @@ Status PrimaryLink::take_input() {
 Status PrimaryLink::take_line(std::string_view line) {
   if (state_ == State::kAsking) return take_answer(line);
   if (state_ == State::kAwaitingCopy) {
+    const bool passes = target_.outside && target_.outside->leaves_behind;
     copy_ = TRY(CopyReceiver::start(services_.threads, services_.storage.codecs(), line,
                                     static_cast<std::size_t>(services_.databases.count()),
+                                    passes ? ForeignKeys::kPass : ForeignKeys::kRefuse,
                                     {.on_room = [this] { feed_copy(); },
                                      .on_done = [this](Result<Snapshot> loaded) { on_copy(std::move(loaded)); }}));
     enter(State::kCopying);
@@ -180,6 +183,7 @@ Status PrimaryLink::take_answer(std::string_view line) {
   if (word(0) == "+FULLRESYNC" && has_id && parse_offset(word(2))) {
     log::info("taking a full copy from {}", to_string(target_.address));
     target_.take_over = false;
+    if (target_.outside) last_error_ = fault_;  // Whatever kept it from connecting is over.
     enter(State::kAwaitingCopy);
     return {};
   }
@@ -211,7 +215,7 @@ void PrimaryLink::on_copy(Result<Snapshot> loaded) {
     post([this, snapshot, allowed] { allowed ? install(std::move(*snapshot)) : fail_here(allowed.error().message); });
   };
   if (!target_.before_replacing) return go_on({});
-  post([this, go_on] { target_.before_replacing(offered_.replication_id, go_on); });
+  post([this, go_on] { target_.before_replacing(offered_, go_on); });
 }
 
 void PrimaryLink::install(Snapshot snapshot) {
@@ -229,6 +233,7 @@ void PrimaryLink::install(Snapshot snapshot) {
   }
   log::info("loaded a full copy from {}, at offset {}", to_string(target_.address), offered_.offset);
   copy_.reset();
+  copied_at_ = loop_.now();
   begin_streaming(ReplicaTerm::after_copy(signature()));
   take_waiting_input();
 }
@@ -241,6 +246,7 @@ std::optional<ReplicaTerm::Signature> PrimaryLink::signature() const {
 void PrimaryLink::begin_streaming(ReplicaTerm term) {
   applier_ = std::make_unique<StreamApplier>(services_.commands, services_.databases, services_.dispatcher,
                                              services_.clients, stream_, services_.stats);
+  if (target_.outside) applier_->filter(target_.outside->leaves_behind);
   Client& client = applier_->client();
   client.remote = connection_->remote();
   client.local = connection_->local();
@@ -258,7 +264,7 @@ bool PrimaryLink::apply() {
   if (!applied) {
     stream_.diverge();
     handlers_.on_new_history();
-    fail_here(applied.error().message);
+    fail_here(applied.error().message, CopyPacing::Failure::kBadCommand);
     return false;
   }
   const ReplicaTerm::Step step = term_->on_applied(*applied, stream_.end());
@@ -324,15 +330,16 @@ void PrimaryLink::on_client_closed(const Client& client) {
 }
 
 // The cause is on this node and may last, while each try costs the primary a full copy.
-void PrimaryLink::fail_here(std::string reason) {
+void PrimaryLink::fail_here(std::string reason, CopyPacing::Failure failure) {
+  fault_ = reason;
+  if (target_.outside) return fail(std::move(reason), failure);
   const bool again = loop_.now() - std::exchange(faulted_at_, loop_.now()) < 4 * kLongestFaultDelay;
   fault_delay_ = std::clamp<Micros>(again ? 2 * fault_delay_ : Micros(0), Millis(100), kLongestFaultDelay);
-  fault_ = reason;
   fail(std::move(reason));
   retry_.after(fault_delay_, [this] { connect(); });
 }
 
-void PrimaryLink::fail(std::string reason) {
+void PrimaryLink::fail(std::string reason, std::optional<CopyPacing::Failure> failure) {
   const Instant now = loop_.now();
   const bool was_healthy = up() && now - applier_->client().created > Seconds(1);
   if (up()) down_since_ = now;
@@ -344,7 +351,12 @@ void PrimaryLink::fail(std::string reason) {
   const Micros longest = state_ == State::kCopying ? Micros(Seconds(5)) : target_.fleet ? Millis(250) : Millis(1000);
   const Micros shortest = state_ == State::kCopying ? Millis(100) : Millis(2);
   retry_delay_ = std::clamp(was_healthy ? Micros(0) : 2 * retry_delay_, shortest, longest);
-  retry_.after(retry_delay_, [this] { connect(); });
+  // A source that cuts a replica off for its lag does so while the copy loads, which shows here only afterwards.
+  const bool was_copying = state_ == State::kCopying || (copied_at_ && now - *copied_at_ < Seconds(2));
+  if (!failure && was_copying) failure = CopyPacing::Failure::kBrokenOff;
+  const Micros pause = target_.outside && failure ? pacing_.on_failure(*failure, now) : Micros(0);
+  retry_.after(std::max(retry_delay_, pause), [this] { connect(); });
+  copied_at_.reset();
 
   alive_.reset();
   handshake_.reset();

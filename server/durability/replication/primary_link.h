@@ -17,6 +17,7 @@
 #include "server/durability/replication/stream.h"
 #include "server/durability/replication/stream_applier.h"
 #include "server/protocol/replica_term.h"
+#include "server/protocol/source_rules.h"
 
 namespace redoubt::server {
 
@@ -34,11 +35,18 @@ struct PrimaryTarget {
     std::function<Millis()> grant_lease;  // Before each new confirmation, which then carries that lease.
   };
 
+  // The source of the group that this node leads.
+  struct Outside {
+    topology::Login login;  // In place of masteruser and masterauth.
+    std::string group;
+    bool leaves_behind = false;
+  };
+
   net::Address address;
-  std::optional<topology::Login> login;  // In place of masteruser and masterauth.
+  std::optional<Outside> outside;
   std::optional<InFleet> fleet;
-  // Asked once a full copy, of the stream with this id, has arrived. It replaces the data only if `done` allows.
-  std::function<void(const std::string& stream, std::function<void(Status)> done)> before_replacing;
+  // Asked once a full copy has arrived. It replaces the data only if `done` allows.
+  std::function<void(const StoredPosition& offered, std::function<void(Status)> done)> before_replacing;
   bool take_over = false;  // FAILOVER: the first PSYNC asks the target to become the primary.
 };
 
@@ -111,8 +119,8 @@ class PrimaryLink {
   bool apply();  // False if the link has failed.
   void send_acknowledgement(ReplOffset offset);
   void on_timer();
-  void fail(std::string reason);
-  void fail_here(std::string reason);
+  void fail(std::string reason, std::optional<CopyPacing::Failure> failure = std::nullopt);
+  void fail_here(std::string reason, CopyPacing::Failure failure = CopyPacing::Failure::kUnusable);
   // Runs `task` soon, between commands, unless the connection has gone by then.
   void post(std::function<void()> task);
 
@@ -135,6 +143,8 @@ class PrimaryLink {
   std::string fault_;
   Micros fault_delay_{};
   Instant faulted_at_;
+  CopyPacing pacing_;
+  std::optional<Instant> copied_at_;  // On this connection.
 
   // The rest belongs to one connection.
   std::shared_ptr<bool> alive_;

@@ -276,7 +276,8 @@ bool ReplicaFeeds::guard_lag(ReplicaFeed& feed, Instant now) {
     drop(feed, verdict == kOverHardLimit ? "it lags by more than client-output-buffer-limit"
                                          : "it has lagged by more than client-output-buffer-limit for too long");
   }
-  return verdict == kHoldWriters;
+  // A standby may be far away, and must never set the pace here.
+  return verdict == kHoldWriters && feed.request.standby.empty();
 }
 
 void ReplicaFeeds::start_copy_if_due() {

@@ -33,6 +33,7 @@ struct ReplicaRequest {
   bool wants_keys = true;  // These two are for "rdb-filter-only".
   bool wants_functions = true;
   bool old_sync = false;  // SYNC: it expects no answer but the copy, and never acknowledges.
+  std::string standby;    // The group that it leads, which copies this node as its source.
   std::string stream_id;
   std::optional<ReplOffset> offset;
 

@@ -198,6 +198,7 @@ void Replication::become_managed() {
 void Replication::end_role(bool primary) {
   stream_.stop_recording();
   link_.reset();
+  frozen_ = false;
   feeds_.drop_all("this node's role has changed");
   if (std::exchange(primary_, primary) && !primary) waits_->fail_all();
   keyspace_.replica = !primary;
@@ -227,6 +228,11 @@ void Replication::follow(PrimaryTarget target) {
 }
 
 void Replication::stand_by() { end_role(false); }
+
+void Replication::freeze() {
+  end_role(false);
+  frozen_ = true;
+}
 
 void Replication::update_gate() {
   enabled = !primary_ || options.min_replicas > 0 || feeds_.holds_writers();

@@ -32,10 +32,12 @@ class Replication final : private Gate {
   void lead();
   void follow(PrimaryTarget target);
   void stand_by();
+  void freeze();  // The stream stands still, and replicas may still read it.
   // From now on only the fleet gives orders. A node that is still loading begins with no role.
   void become_managed();
 
   bool is_primary() const { return primary_; }
+  bool can_feed() const { return primary_ || frozen_ || (link_ && link_->up()); }
   bool managed() const { return managed_; }
   bool has_loaded() const { return has_loaded_; }
   PrimaryLink* link() const { return link_.get(); }
@@ -49,9 +51,10 @@ class Replication final : private Gate {
   void write_role(resp::Writer& reply) const;
 
   ReplicationOptions options;
-  Signal<> loaded;        // Start-up has read the disk, so the stream's position is final.
-  Signal<> link_changed;  // Must not change the role.
-  Signal<> advanced;      // The stream may have grown.
+  bool hides_from_sentinels = false;  // Stock ones, which are neither to promote this node nor to offer it to readers.
+  Signal<> loaded;                    // Start-up has read the disk, so the stream's position is final.
+  Signal<> link_changed;              // Must not change the role.
+  Signal<> advanced;                  // The stream may have grown.
 
  private:
   Verdict admit(const Request& request) override;
@@ -82,6 +85,7 @@ class Replication final : private Gate {
   bool has_loaded_ = false;
   bool managed_ = false;
   bool primary_ = true;
+  bool frozen_ = false;
   Instant last_ping_;
   Instant last_had_replicas_;
 };

@@ -83,9 +83,10 @@ void Replication::write_link_info(InfoWriter& info) const {
                link_ && link_->down_since() ? seconds_since(*link_->down_since()) : -1);
     if (link_ && !link_->last_error().empty()) info.field("master_link_error", link_->last_error());
   }
-  info.field("slave_priority", options.priority);
+  const bool hides = hides_from_sentinels || (managed_ && !link_);
+  info.field("slave_priority", hides ? 0 : options.priority);
   info.field("slave_read_only", options.read_only || managed_);
-  info.field("replica_announced", options.announced);
+  info.field("replica_announced", options.announced && !hides);
 }
 
 void Replication::write_info(InfoWriter& info) const {
@@ -100,6 +101,15 @@ void Replication::write_info(InfoWriter& info) const {
     info.field(fmt::format("slave{}", index++),
                fmt::format("ip={},port={},state={},offset={},lag={}", feed.request.address.host,
                            feed.request.address.port, name_of(feed.state), number(feed.acknowledged),
+                           feed.online() ? seconds_since(feed.last_heard) : 0));
+  });
+  index = 0;
+  feeds_.for_each([&](const ReplicaFeed& feed) {
+    if (feed.request.standby.empty()) return;
+    info.field(fmt::format("standby{}", index++),
+               fmt::format("group={},addr={},state={},lag_bytes={},silent_seconds={}", feed.request.standby,
+                           to_string(feed.request.address), name_of(feed.state),
+                           bytes_between(std::min(feed.acknowledged, stream_.end()), stream_.end()),
                            feed.online() ? seconds_since(feed.last_heard) : 0));
   });
   const History& history = stream_.history();

@@ -8,6 +8,7 @@
 #include "server/durability/replication/stream.h"
 #include "server/engine/command_table.h"
 #include "server/engine/dispatcher.h"
+#include "server/protocol/source_rules.h"
 
 namespace redoubt::server {
 namespace {
@@ -38,16 +39,32 @@ Result<ReplicaTerm::Applied> StreamApplier::apply(ByteBuffer& input) {
     seen.write |= !batch_.empty();
     lookahead_.prefetch(databases_[client_.db].table());
     for (const Parsed& request : batch_) TRY(run(request));
-    stream_.relay(input.view().substr(0, size), client_.db);
+    relay(input.view().substr(0, size));
     input.consume(size);
     stats_.bytes_in += size;
   }
   return seen;
 }
 
+void StreamApplier::relay(std::string_view bytes) {
+  std::size_t relayed = 0;
+  for (const auto& [start, size] : passed_) {
+    if (start >= bytes.size()) break;
+    stream_.relay(bytes.substr(relayed, start - relayed), client_.db);
+    stream_.relay(std::string(size, '\n'), client_.db);
+    relayed = start + size;
+  }
+  stream_.relay(bytes.substr(relayed), client_.db);
+}
+
+bool StreamApplier::passes_over(Argv request) const {
+  return leaves_behind_ && is_passed_over(request, *leaves_behind_);
+}
+
 // Returns how many bytes the batch spans. Whatever needs a closer look ends a batch, and starts the next.
 Result<std::size_t> StreamApplier::parse_batch(std::string_view input, ReplicaTerm::Applied& seen) {
   batch_.clear();
+  passed_.clear();
   lookahead_.clear();
   arguments_.clear();
   parser_.release();
@@ -64,6 +81,8 @@ Result<std::size_t> StreamApplier::parse_batch(std::string_view input, ReplicaTe
       seen.ping = true;
     } else if (equals_ignore_case(argv[0], "replconf")) {
       seen.ack_request = true;
+    } else if (passes_over(argv)) {
+      passed_.emplace_back(taken, *size);
     } else {
       const Command* command = commands_.find_original(argv);
       if (command == nullptr && taken > 0) break;
@@ -90,7 +109,7 @@ Result<bool> StreamApplier::transaction_is_whole(std::string_view input) {
     const std::size_t size = TRY(scanner_.parse(input.substr(scanned_), argv, resp::kNoLimits));
     if (size == 0) return false;
     scanned_ += size;
-    if (argv.empty()) continue;
+    if (argv.empty() || passes_over(argv)) continue;
     const Command* command = commands_.find_original(argv);
     if (command == nullptr) return lacks(argv[0]);
     if (command->name == "exec") break;

@@ -2,6 +2,8 @@
 // A transaction is begun only once all of it has arrived.
 #pragma once
 
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "common/resp/request_parser.h"
@@ -26,6 +28,9 @@ class StreamApplier {
   StreamApplier(const CommandTable& commands, Databases& databases, Dispatcher& dispatcher, Clients& clients,
                 ReplicationStream& stream, UpstreamStats& stats);
 
+  // The stream is an outside source's: see is_passed_over(). What is passed over is relayed as empty lines of the same
+  // length, so that offsets agree and the group's replicas need no such rule.
+  void filter(bool leaves_behind) { leaves_behind_ = leaves_behind; }
   // Consumes the whole requests at the front of `input`. Not while a command is running.
   // Stops at a command that fails or that Redoubt lacks. Those before it may have run, and are not in the stream.
   Result<ReplicaTerm::Applied> apply(ByteBuffer& input);
@@ -41,7 +46,9 @@ class StreamApplier {
 
   Result<std::size_t> parse_batch(std::string_view input, ReplicaTerm::Applied& seen);
   Result<bool> transaction_is_whole(std::string_view input);
+  bool passes_over(Argv request) const;
   Status run(const Parsed& request);
+  void relay(std::string_view bytes);
 
   const CommandTable& commands_;
   Databases& databases_;
@@ -53,6 +60,8 @@ class StreamApplier {
   std::vector<std::string_view> arguments_;
   std::vector<Parsed> batch_;
   Lookahead lookahead_;
+  std::optional<bool> leaves_behind_;                        // Nothing unless it filters.
+  std::vector<std::pair<std::size_t, std::size_t>> passed_;  // The start and size of each such request in the batch.
   resp::RequestParser scanner_;
   std::size_t scanned_ = 0;  // How much of the unfinished transaction at the front has been checked.
 };

@@ -161,6 +161,8 @@ void Cluster::settle() {
         [&] { services_.databases.context().keys_leaving(services_.databases[0], &departed); });
   }
   if (!map_ || !services_.membership.role().is_primary() || services_.membership.is_switching_over()) return;
+  // It holds what its source holds, and the map may not have caught up with that.
+  if (services_.membership.group()->source) return;
   drop_stray_slots();
   if (!map_->own().slots.empty()) {
     imported_.keep();

@@ -25,7 +25,7 @@ topology::Position DataOrigin::position() const { return position_in(home_, labe
 
 Status DataOrigin::join(const topology::NodeView& view) {
   const topology::Group& group = *view.group;
-  const topology::GroupId id = topology::group_id(view.fleet, group.name, group.created);
+  const topology::GroupId id = topology::group_id(view.fleet, group);
   const NodeIdentity& before = identity_.get();
   if (id == before.group_id) return {};
   NodeIdentity joined{.node = before.node, .fleet = view.fleet, .group = group.name, .group_id = id};

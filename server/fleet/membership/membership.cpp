@@ -8,6 +8,7 @@
 #include "server/engine/registry.h"
 #include "server/fleet/membership/adoption_hold.h"
 #include "server/fleet/membership/view_record.h"
+#include "server/protocol/source_rules.h"
 #include "server/protocol/view_rules.h"
 
 namespace redoubt::server {
@@ -146,7 +147,7 @@ void Membership::apply_pending() {
   if (!replication_.managed() && !is_listed) return;
   // Of two adoptions at once, the slower may find the node empty after it has joined. Its data is then the group's.
   const bool is_member = is_listed && view_ && listing_of(self(), *view_) != nullptr &&
-                         group()->name == view.group->name && group()->created == view.group->created;
+                         group_id(fleet(), *group()) == group_id(fleet(), *view.group);
   if (is_listed && !is_member && !adoption_.permits(view)) return;
   // The sentinels see that the node is behind, and send the view again.
   if (const Status joined = is_listed ? join(view) : Status(); !joined) {
@@ -159,10 +160,12 @@ void Membership::apply_pending() {
   view_ = std::move(view);
   links_.heartbeat().set_voters(view_->voters);
   tell_heartbeat();
-  if (Role next = role_for(*view_, self()); next != role() || adopted) {
+  // Replies that it still holds must not leave once it stops waiting for confirmations, so its term begins anew.
+  const bool stops_leading = primary_ && !source_ && view_->group && view_->group->source;
+  if (Role next = role_for(*view_, self()); next != role() || adopted || stops_leading) {
     take_role(std::move(next));
   } else if (primary_) {
-    if (source_ != view_->group->source) follow_source(view_->group->source);
+    if (!is_same_link(source_, view_->group->source)) follow_source(view_->group->source);
     primary_->on_view(*view_);
   }
   if (role().kind != control::NodeRole::kNone) {
@@ -171,6 +174,7 @@ void Membership::apply_pending() {
   }
   if (role().is_replica()) replication_.link()->set_acknowledgement_period(view_->group->settings.down_after / 5);
   if (is_listed) replication_.options.priority = view_->group->find(self().node)->priority;
+  replication_.hides_from_sentinels = group() != nullptr && (group()->source || group()->former_source);
   role_gate_.enabled = !state_.may_serve();
   replication_.feeds().reconsider();
   check_for_fork();
@@ -209,21 +213,23 @@ void Membership::take_role(Role next) {
 
 void Membership::follow_source(const std::optional<topology::OutsideSource>& source) {
   source_ = source;
-  if (source) {
+  if (source && !source->is_waiting()) {
     return replication_.follow({.address = source->address,
-                                .login = source->login,
+                                .outside = {{source->login, group()->name, source->leaves_behind}},
                                 .before_replacing = std::bind_front(&Membership::protect_last_copy, this)});
   }
-  replication_.lead();
+  source ? replication_.freeze() : replication_.lead();
   origin_.claim(role().epoch);
   state_.on_leading();
 }
 
-void Membership::protect_last_copy(const std::string& offered_stream, std::function<void(Status)> done) {
+void Membership::protect_last_copy(const StoredPosition& offered, std::function<void(Status)> done) {
   const ReplicationStream& stream = replication_.stream();
-  const bool is_related = offered_stream == stream.history().id || offered_stream == stream.history().previous_id;
+  const bool is_related =
+      offered.replication_id == stream.history().id || offered.replication_id == stream.history().previous_id;
+  const bool goes_on = is_related && offered.offset >= number(stream.end());
   const bool at_risk =
-      source_ ? !is_related : may_be_last_copy(*group(), origin_.home(), origin_.label(), state_.whole_in());
+      source_ ? !goes_on : may_be_last_copy(*group(), origin_.home(), origin_.label(), state_.whole_in());
   if (!at_risk || !persistence_.holds_data()) return done({});
   persistence_.set_data_aside([done = std::move(done)](const Status& kept) {
     done(kept ? kept
@@ -265,7 +271,7 @@ bool Membership::permit(ReplicaFeed& feed, bool needs_copy) {
   const topology::Member& member = *feed.request.member;
   if (!primary_ || !term()->is_serving() || feed.request.epoch != role().epoch) return false;
   if (listing_of(member, *view_) == nullptr) return false;
-  if (source_ && !replication_.link()->up()) return false;
+  if (!replication_.can_feed()) return false;
   return !needs_copy || primary_->prepare_full_copy(member.node);
 }
 

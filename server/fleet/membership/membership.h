@@ -23,6 +23,7 @@ namespace redoubt::server {
 class AdoptionHold;
 class ViewRecord;
 struct ReplicaFeed;
+struct StoredPosition;
 
 class Membership {
  public:
@@ -91,7 +92,7 @@ class Membership {
   void follow_source(const std::optional<topology::OutsideSource>& source);
   void check_for_fork();
   void disown_data();
-  void protect_last_copy(const std::string& offered_stream, std::function<void(Status)> done);
+  void protect_last_copy(const StoredPosition& offered, std::function<void(Status)> done);
   void on_link_changed();
   bool permit(ReplicaFeed& feed, bool needs_copy);
   void on_acknowledged(const ReplicaFeed& feed, Argv confirmation);

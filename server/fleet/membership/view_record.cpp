@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/base/log.h"
+#include "common/topology/login_changes.h"
 #include "server/engine/call.h"
 #include "server/engine/client.h"
 #include "server/engine/registry.h"
@@ -67,9 +68,10 @@ const topology::NodeView* ViewRecord::view() const {
 void ViewRecord::record(const topology::NodeView& applied) {
   REDOUBT_CHECK(!update_ || !goes_back(*view(), applied));  // Or slots could be dropped with no newer handoff.
   control::ViewUpdate update{applied};
-  if (auto& group = update.view.group; group && group->source && !group->source->login.sealed.empty()) {
-    group->source->login.password.clear();  // Its encrypted form is all that a recovery needs.
-  }
+  const auto forget_password = [](topology::Login& login) {
+    if (!login.sealed.empty()) login.password.clear();  // Its encrypted form is all that a recovery needs.
+  };
+  if (update.view.group) for_each_login(*update.view.group, forget_password);
   // The other groups' own nodes write their news at once, so here a large map may gather changes for a while.
   if (!update_ || !have_same_own_part(*view(), update.view)) {
     ticks_to_wait_ = 0;

@@ -145,7 +145,7 @@ Status ProxyLinks::welcome(Call& call) {
   const Role& role = membership_.role();
   if (role.kind == control::NodeRole::kNone) return error("MASTERDOWN it has no role in a group");
   tunnel::write_welcome(call.reply, {.is_primary = role.is_primary(),
-                                     .group_id = topology::group_id(membership_.fleet(), role.group, role.created).text,
+                                     .group_id = topology::group_id(membership_.fleet(), *membership_.group()).text,
                                      .epoch = topology::number(role.epoch),
                                      .needs_login = services_.access.needs_login(),
                                      .commands = facts_of(commands_),

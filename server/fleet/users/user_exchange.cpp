@@ -111,12 +111,13 @@ void UserExchange::follow(const topology::NodeView& view) {
   neighbours_ = std::move(kept);
 
   const topology::Shard* shard = own_shard(view);
-  users_.belong_to({.scope = fmt::format("{} {} of fleet {}", shard != nullptr ? "cluster" : "group",
-                                         shard != nullptr ? view.cluster->name : view.group->name, view.fleet.text),
-                    .group = topology::group_id(view.fleet, view.group->name, view.group->created).text,
-                    .in_cluster = shard != nullptr,
-                    .in_founding_group = shard == nullptr || shard->slots.contains(Slot{0}),
-                    .is_primary = membership_.role().is_primary()});
+  users_.belong_to(
+      {.scope = fmt::format("{} {} of fleet {}", shard != nullptr ? "cluster" : "group",
+                            shard != nullptr ? view.cluster->name : view.group->lasting_name(), view.fleet.text),
+       .group = topology::group_id(view.fleet, *view.group).text,
+       .in_cluster = shard != nullptr,
+       .in_founding_group = shard == nullptr || shard->slots.contains(Slot{0}),
+       .is_primary = membership_.role().is_primary()});
   if (neighbours_.empty() && membership_.role().is_primary()) users_.caught_up();
   for (auto& [member, neighbour] : neighbours_) {
     neighbour.agrees &= users_.has_joined();

@@ -79,10 +79,7 @@ std::optional<Oracle::Answer> Oracle::circumstances_of(const NodeHost& host) con
   // Unless the operator may be changing it, the node is not trusted to know it.
   const Group* agreed = fleet_.scenario.reconfigures ? nullptr : watch.topology().groups.find(group.name);
   const std::size_t min_in_sync = (agreed != nullptr ? *agreed : group).min_in_sync();
-  return Answer{{topology::group_id(view->fleet, group.name, group.created), group.epoch},
-                group.is_sync(),
-                min_in_sync,
-                world_.now()};
+  return Answer{{topology::group_id(view->fleet, group), group.epoch}, group.is_sync(), min_in_sync, world_.now()};
 }
 
 void Oracle::on_send(const Computer& from, const net::Address& to, std::string_view bytes) {

@@ -28,9 +28,7 @@ bool TopologyWatch::is_listed(const Host& host) const {
                              [&](const Group& group) { return group.find(host.address()) != nullptr; });
 }
 
-topology::GroupId TopologyWatch::id_of(const Group& group) const {
-  return topology::group_id(topology().fleet, group.name, group.created);
-}
+topology::GroupId TopologyWatch::id_of(const Group& group) const { return topology::group_id(topology().fleet, group); }
 
 void TopologyWatch::expect_fork() {
   may_have_forked_ = true;
@@ -63,7 +61,7 @@ void TopologyWatch::check_agreement(const Topology& next) {
   for (const Group& group : next.groups) {
     // A blank node that takes a dead primary's place takes over its entry too, so it is the run that tells.
     const topology::RunId& run = group.primary.run;
-    const auto id = topology::group_id(next.fleet, group.name, group.created);
+    const auto id = topology::group_id(next.fleet, group);
     if (primaries_.try_emplace({id, group.epoch}, run).first->second == run) continue;
     fleet_.world.fail(fmt::format("epoch {} of {} has two primaries", number(group.epoch), group.name));
   }

@@ -1,0 +1,173 @@
+#include "clusterd/sources/aftercare.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "clusterd/sources/fence.h"
+#include "clusterd/sources/locator.h"
+
+namespace redoubt::clusterd::sources {
+namespace {
+
+using topology::Fence;
+using State = topology::FormerSource::State;
+
+constexpr Millis kServingPoll{2};
+constexpr Seconds kTimeToServe{1};
+
+class Aftercare : public std::enable_shared_from_this<Aftercare> {
+ public:
+  Aftercare(const Services& services, topology::Group group, std::function<void(bool)> done)
+      : services_(services), group_(std::move(group)), done_(std::move(done)) {}
+
+  // Clients that are sent away from the source must find the group ready.
+  void await_serving() {
+    Round round(services_);
+    round.read_info(primary_of(group_), info_, "replication");
+    round.finish([self = shared_from_this()] {
+      if (self->info_ && self->info_->is_primary) return self->find();
+      if (self->services_.loop.now() - self->began_ > kTimeToServe) return self->done_(false);
+      self->services_.later(kServingPoll, [self] { self->await_serving(); });
+    });
+  }
+
+ private:
+  bool is_held() const { return !source_.fences.empty() && source_.fences.back().kind == Fence::Kind::kGroup; }
+
+  // It may have failed over since, unless it is made of stock servers that are fenced.
+  void find() {
+    if (!is_held() && (former_.state != State::kUnfenced || source_.is_shard)) return look();
+    topology::OutsideSource nodes = source_;
+    if (is_held())
+      nodes = {.address = source_.address,
+               .login = source_.login,
+               .peers = source_.peers,
+               .group = source_.fences.back().group};
+    locate(services_, {nodes}, [self = shared_from_this()](const Result<SourceMap>& map) {
+      if (map) self->server_.address = map->shards.front().primary;
+      self->look();
+    });
+  }
+
+  void look() {
+    Round round(services_);
+    // In this order, since another daemon lifts the fence only after it has made the server a replica.
+    if (former_.state == State::kSettling) read_fence(round, server_, is_fenced_);
+    round.read_info(server_, info_);
+    if (former_.state == State::kSettling)
+      round.read_setting(server_, "masterauth", [this](const auto& value) { needs_login_ = value && value->empty(); });
+    round.finish([self = shared_from_this()] { self->decide(); });
+  }
+
+  void decide() {
+    if (!info_) return done_(false);
+    const bool follows_us = is_node_of(group_, info_->is_managed ? info_->group_source : info_->follows);
+    if (former_.state == State::kUnfenced) {
+      if (follows_us && info_->hold.empty()) return note(std::nullopt);
+      return done_(info_->group_id.empty() ? info_->is_primary : !info_->group_source);
+    }
+    if (former_.state == State::kFollowing) {
+      if (follows_us || info_->follows == former_.follows) return follow();
+      return note(State::kUnfenced);
+    }
+    if (is_held()) return turn_group_round(follows_us);
+    // It has restarted without its fence, so it may hold writes that following would destroy.
+    if (!is_fenced_ && !follows_us) return note(State::kUnfenced);
+    release_clients();
+  }
+
+  void turn_group_round(bool follows_us) {
+    if (info_->hold != source_.fences.back().token)
+      return note(follows_us || info_->group_source ? std::nullopt : std::optional(State::kUnfenced));
+    Round round(services_);
+    round.ask(server_, {"CLIENT", "UNPAUSE"});
+    round.ask(server_, {"REDOUBT", "STANDBY", "FOLLOW", info_->hold});
+    round.finish([self = shared_from_this()] { self->done_(false); });
+  }
+
+  void release_clients() {
+    Round round(services_);
+    for (const Fence& fence : source_.fences) {
+      const Server server{fence.address, source_.login};
+      if (fence.kind == Fence::Kind::kSentinel) {
+        quieten(round, sentinel_of(source_, fence.address));
+      } else if (former_.supervised) {
+        // They ask the sentinels again, which now name the group's primary.
+        for (const char* type : {"normal", "pubsub"}) round.ask(server, {"CLIENT", "KILL", "TYPE", type});
+      }
+    }
+    round.ask(server_, {"CLIENT", "UNPAUSE"});
+    round.finish([self = shared_from_this()] { self->can_follow() ? self->follow() : self->note(State::kFenced); });
+  }
+
+  // They also forget the group's primary, which they knew as a replica and would keep giving orders to.
+  void quieten(Round& round, const Server& sentinel) {
+    round.ask(sentinel, {"SENTINEL", "SET", source_.sentinels->name, "quorum", std::string(kUnreachableCount)},
+              [this](const Reply& reply) { ++(reply ? quiet_sentinels_ : other_sentinels_); });
+    round.ask(sentinel, {"SENTINEL", "RESET", source_.sentinels->name});
+  }
+
+  // A full copy would replace whatever only the source holds, and a sentinel at work would undo the change.
+  bool can_follow() const {
+    const bool is_watched = source_.sentinels && !former_.supervised && quiet_sentinels_ <= other_sentinels_;
+    return !info_->is_cluster && !source_.leaves_behind && info_->reads_our_snapshots && !is_watched;
+  }
+
+  void follow() {
+    Round round(services_);
+    if (needs_login_ && !source_.login.password.empty()) {
+      round.ask(server_, {"CONFIG", "SET", "masteruser", source_.login.user});
+      round.ask(server_, {"CONFIG", "SET", "masterauth", source_.login.password});
+    }
+    round.ask(server_, {"REPLICAOF", primary_.host, std::to_string(primary_.port)},
+              [this](Reply reply) { followed_ = std::move(reply); });
+    round.finish([self = shared_from_this()] {
+      if (self->followed_) return self->lift_own_fence();
+      is_forbidden(self->followed_.error()) ? self->note(State::kFenced) : self->done_(false);
+    });
+  }
+
+  // Being a replica is its fence from now on, so that REPLICAOF NO ONE is all that it takes to make it serve again.
+  void lift_own_fence() {
+    topology::OutsideSource own = source_;
+    std::erase_if(own.fences, [&](const Fence& fence) { return fence.address != source_.address; });
+    for (Fence& fence : own.fences)
+      std::erase_if(fence.replaced, [](const auto& each) { return each.name == "replica-read-only"; });
+    lift_fences(services_, own, [self = shared_from_this()](const auto&) { self->note(State::kFollowing); });
+  }
+
+  void note(std::optional<State> state) {
+    const topology::NoteFormerSource change{group_.name, state, state == State::kFollowing ? primary_ : net::Address()};
+    services_.fleet.propose({.change = change}, [self = shared_from_this()](const auto&) { self->done_(false); });
+  }
+
+  const Services& services_;
+  const topology::Group group_;
+  const topology::FormerSource& former_ = *group_.former_source;
+  const topology::OutsideSource& source_ = former_.source;
+  const net::Address primary_ = group_.primary_node().client_address();
+  const std::function<void(bool)> done_;
+  const Instant began_ = services_.loop.now();
+  Server server_ = server_of(source_);
+  Result<ServerInfo> info_ = Error{};
+  Reply followed_ = Error{};
+  bool is_fenced_ = false;
+  bool needs_login_ = false;
+  int quiet_sentinels_ = 0;
+  int other_sentinels_ = 0;
+};
+
+}  // namespace
+
+bool needs_tending(const topology::Group& group) {
+  if (!group.former_source || group.source) return false;
+  const topology::FormerSource& former = *group.former_source;
+  if (former.state == State::kFollowing) return former.follows != group.primary_node().client_address();
+  return former.state != State::kFenced;
+}
+
+void tend_former_source(const Services& services, const topology::Group& group, std::function<void(bool)> done) {
+  std::make_shared<Aftercare>(services, group, std::move(done))->await_serving();
+}
+
+}  // namespace redoubt::clusterd::sources

@@ -1,0 +1,30 @@
+// What keeps a source from taking writes for good, and how that is undone.
+// - A stock server is told to want more replicas than it can have. That outlasts a pause and a promotion, and a restart
+//   too if the server has a config file.
+// - A stock sentinel is given a quorum that it cannot reach.
+// - A Redoubt group is held, in its own fleet's topology.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "clusterd/sources/round.h"
+
+namespace redoubt::clusterd::sources {
+
+constexpr std::string_view kFenceSetting = "min-replicas-to-write";
+constexpr std::string_view kUnreachableCount = "1000000";
+
+// Adds the settings that a fence would replace to `fence`, and keeps in `outcome` why it could not be raised.
+void survey_server(Round& round, const Server& server, topology::Fence& fence, Status& outcome);
+// `outcome` stays good only if the server then shows the fence. `saved` says whether it would outlast a restart.
+void raise_fence(Round& round, const Server& server, Status& outcome, Status& saved);
+void read_fence(Round& round, const Server& server, bool& stands);
+// Calls `done` with those of the fences that are now gone.
+void lift_fences(const Services& services, const topology::OutsideSource& source,
+                 std::function<void(std::vector<topology::Fence>)> done);
+// The order by which the primary of a Redoubt source stops writes for `standby`.
+Words hold_order(const topology::Topology& topology, const topology::Group& standby, const std::string& token);
+
+}  // namespace redoubt::clusterd::sources

@@ -1,0 +1,211 @@
+#include "clusterd/sources/mirror.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "clusterd/api/json.h"
+#include "clusterd/monitoring/settings_preview.h"
+#include "common/base/split.h"
+
+namespace redoubt::clusterd::sources {
+namespace {
+
+using topology::CopiedUsers;
+using topology::NodeSetting;
+using topology::NodeSettings;
+
+const NodeSetting* find_setting(const NodeSettings& settings, std::string_view name) {
+  const auto found = std::ranges::find(settings, name, &NodeSetting::name);
+  return found == settings.end() ? nullptr : &*found;
+}
+
+class Mirroring : public std::enable_shared_from_this<Mirroring> {
+ public:
+  Mirroring(const Services& services, Follower follower, const topology::Group& group,
+            std::function<void(MirrorReport)> done)
+      : services_(services),
+        follower_(std::move(follower)),
+        group_(group),
+        stored_(settings_of(services.fleet.topology(), group)),
+        done_(std::move(done)) {}
+
+  void read() {
+    Round round(services_);
+    round.read_info(server_of(source_), info_, "replication");
+    round.ask(server_of(source_), {"ACL", "LIST"}, [this](Reply reply) { their_users_ = std::move(reply); });
+    round.ask(primary_of(group_), {"ACL", "LIST"}, [this](Reply reply) { our_users_ = std::move(reply); });
+    for (const auto& [name, fallback] : kMirroredSettings) {
+      const auto into = [name = std::string(name)](std::map<std::string, std::string>& values) {
+        return [&values, name](const Result<std::string>& value) {
+          if (value) values[name] = *value;
+        };
+      };
+      round.read_setting(server_of(source_), std::string(name), into(their_settings_));
+      round.read_setting(primary_of(group_), std::string(name), into(our_settings_));
+    }
+    round.finish([self = shared_from_this()] { self->write_users(); });
+  }
+
+ private:
+  void write_users() {
+    const bool is_group = !source_.group.empty() || (info_ && !info_->group_id.empty());
+    const CopiedUsers copied = users_copied_from(source_, is_group);
+    Round round(services_);
+    if (copied != CopiedUsers::kNone && their_users_ && our_users_) {
+      apply(round, plan_users(source_, is_group, parse_acl_list(*their_users_), parse_acl_list(*our_users_)));
+    } else if (copied != CopiedUsers::kNone) {
+      const Error& why = (their_users_ ? our_users_ : their_users_).error();
+      const bool is_needed = (source_.users || copied == CopiedUsers::kAll) && !why.message.starts_with("ERR unknown");
+      (is_needed ? report_.failures : report_.remarks)
+          .push_back(fmt::format("The users cannot be read: {}.", why.message));
+    }
+    round.finish([self = shared_from_this()] { self->check_settings(); });
+  }
+
+  void apply(Round& round, const UserPlan& plan) {
+    mirrored_.users = plan.mirrored;
+    for (const std::string& name : plan.kept_safe) {
+      report_.kept_safe.push_back(
+          fmt::format("User {} needs no password at the source, and stays protected here.", printable(name)));
+    }
+    for (const auto& [name, rules] : plan.to_set) {
+      Words words{"ACL", "SETUSER", name, "reset"};
+      for (const std::string_view rule : split(rules, ' ')) words.emplace_back(rule);
+      round.ask(primary_of(group_), std::move(words), [this, name = name](const Reply& reply) {
+        if (!reply)
+          report_.failures.push_back(
+              fmt::format("User {} cannot be copied: {}.", printable(name), reply.error().message));
+      });
+    }
+    for (const std::string& name : plan.to_delete) {
+      round.ask(primary_of(group_), {"ACL", "DELUSER", name}, [this, name](const Reply& reply) {
+        if (!reply) mirrored_.users.push_back(name);
+      });
+    }
+  }
+
+  void check_settings() {
+    NodeSettings wanted;
+    for (const auto& [name, fallback] : kMirroredSettings) {
+      const auto theirs = their_settings_.find(std::string(name));
+      const auto ours = our_settings_.find(std::string(name));
+      if (theirs == their_settings_.end() || ours == our_settings_.end() || theirs->second == ours->second) continue;
+      const NodeSetting* stored = find_setting(stored_, name);
+      if (stored != nullptr ? std::ranges::count(mirrored_.settings, *stored) > 0 : ours->second == fallback) {
+        wanted.push_back({theirs->first, theirs->second});
+      } else {
+        report_.remarks.push_back(fmt::format("{} stays '{}', as it was set here; the source has '{}'.", name,
+                                              ours->second, printable(theirs->second)));
+      }
+    }
+    if (wanted.empty()) return record({});
+    preview_settings_briefly(services_.loop, services_.links, {group_.primary_node().address}, wanted,
+                             [self = shared_from_this(), wanted](const SettingsPreviews& previews) {
+                               self->take_settings(wanted, previews[0]);
+                             });
+  }
+
+  // As the node spells them.
+  void take_settings(const NodeSettings& wanted, const Result<SettingsPreview>& preview) {
+    NodeSettings changed;
+    if (!preview)
+      report_.failures.push_back(fmt::format("The settings cannot be copied: {}.", printable(preview.error().message)));
+    for (const NodeSetting& setting : preview ? wanted : NodeSettings()) {
+      const auto spelled = preview->future.find(setting.name);
+      const NodeSetting taken{setting.name, spelled != preview->future.end() ? spelled->second : setting.value};
+      if (std::ranges::count(stored_, taken) > 0) continue;
+      std::erase_if(mirrored_.settings, [&](const NodeSetting& each) {
+        return each.name == setting.name && std::ranges::count(stored_, each) == 0;
+      });
+      mirrored_.settings.push_back(taken);
+      changed.push_back(taken);
+    }
+    record(changed);
+  }
+
+  // The record comes first, or a crash in between would make a copied setting look like the operator's.
+  void record(const NodeSettings& changed) {
+    const auto self = shared_from_this();
+    const auto store = [self, changed](const topology::Verdict& noted) {
+      if (!noted || changed.empty()) return self->done_(self->report_);
+      const topology::ChangeNodeSettings change{self->follower_.group, self->follower_.cluster, changed};
+      self->services_.fleet.propose({.change = change}, [self](const topology::Verdict& verdict) {
+        if (!verdict)
+          self->report_.failures.push_back(fmt::format("The settings cannot be stored: {}.", verdict.error().reason));
+        self->done_(self->report_);
+      });
+    };
+    if (mirrored_ == source_.mirrored) return store({});
+    services_.fleet.propose({.change = topology::NoteSource{.group = group_.name, .mirrored = mirrored_}}, store);
+  }
+
+  const Services& services_;
+  const Follower follower_;
+  const topology::Group group_;
+  const topology::OutsideSource& source_ = *group_.source;
+  const NodeSettings stored_;
+  const std::function<void(MirrorReport)> done_;
+  topology::Mirrored mirrored_ = source_.mirrored;
+  Result<ServerInfo> info_ = Error{};
+  Reply their_users_ = Error{};
+  Reply our_users_ = Error{};
+  std::map<std::string, std::string> their_settings_;
+  std::map<std::string, std::string> our_settings_;
+  MirrorReport report_;
+};
+
+}  // namespace
+
+control::RulesByUser parse_acl_list(const resp::Value& lines) {
+  constexpr std::string_view kPrefix = "user ";
+  control::RulesByUser users;
+  for (const resp::Value& line : lines.items) {
+    const std::size_t end = line.text.starts_with(kPrefix) ? line.text.find(' ', kPrefix.size()) : std::string::npos;
+    if (end != std::string::npos)
+      users[line.text.substr(kPrefix.size(), end - kPrefix.size())] = line.text.substr(end + 1);
+  }
+  return users;
+}
+
+// Whoever names a lone server may have prepared the group's own users for it.
+CopiedUsers users_copied_from(const topology::OutsideSource& source, bool is_group) {
+  return source.users.value_or(source.sentinels || source.is_shard || is_group ? CopiedUsers::kAll
+                                                                               : CopiedUsers::kMissing);
+}
+
+UserPlan plan_users(const topology::OutsideSource& source, bool is_group, const control::RulesByUser& theirs,
+                    const control::RulesByUser& ours) {
+  const bool takes_all = users_copied_from(source, is_group) == CopiedUsers::kAll;
+  const auto was_mirrored = [&](const std::string& name) {
+    return std::ranges::count(source.mirrored.users, name) > 0;
+  };
+  const std::vector<std::string> weakened = control::weakened_users(ours, theirs);
+  UserPlan plan;
+  for (const auto& [name, rules] : theirs) {
+    const auto own = ours.find(name);
+    if (own != ours.end() && !takes_all && !was_mirrored(name)) continue;
+    if (std::ranges::count(weakened, name) > 0) {
+      plan.kept_safe.push_back(name);
+      continue;
+    }
+    plan.mirrored.push_back(name);
+    if (own == ours.end() || control::UserRules::parse(own->second) != control::UserRules::parse(rules))
+      plan.to_set[name] = rules;
+  }
+  for (const auto& [name, rules] : ours) {
+    if (name != "default" && !theirs.contains(name) && (was_mirrored(name) || (is_group && takes_all)))
+      plan.to_delete.push_back(name);
+  }
+  return plan;
+}
+
+void mirror(const Services& services, const Follower& follower, std::function<void(MirrorReport)> done) {
+  const std::vector<const topology::Group*> groups = follower.following_in(services.fleet.topology());
+  if (groups.empty()) return done({});
+  std::make_shared<Mirroring>(services, follower, *groups.front(), std::move(done))->read();
+}
+
+}  // namespace redoubt::clusterd::sources

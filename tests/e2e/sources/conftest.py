@@ -1,0 +1,3 @@
+from e2e.api.conftest import fleet
+
+__all__ = ["fleet"]

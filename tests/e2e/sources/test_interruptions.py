@@ -1,0 +1,142 @@
+"""A cut-over or a hand-back that is cut off leaves exactly one side taking writes, with all of them."""
+
+import contextlib
+import socket
+import threading
+
+import pytest
+
+from e2e.sources.support import PASSWORD, CheckedWriter, ask, findings, info, refuses_writes, start_nodes, stock_server, wait_following
+from harness import OK, eventually
+
+
+class Tripwire:
+    """Passes connections on to a server. Once armed, it calls `act` as a client sends `words`, before or after they go on."""
+
+    def __init__(self, lab, server):
+        self._listener = socket.create_server(("127.0.0.1", lab.port()))
+        self.address = "{}:{}".format(*self._listener.getsockname())
+        self._server, self._armed = server, None
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def arm(self, words, act, delivers):
+        self._armed = (words, act, delivers)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client):
+        with contextlib.suppress(OSError), client, socket.create_connection((self._server.host, self._server.port)) as server:
+            threading.Thread(target=self._pass, args=(server, client), daemon=True).start()
+            self._pass(client, server, watches=True)
+
+    def _pass(self, source, target, watches=False):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                if watches and self._armed and self._armed[0] in data:
+                    (_, act, delivers), self._armed = self._armed, None
+                    act()
+                    if not delivers:
+                        break
+                target.sendall(data)
+        with contextlib.suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.fixture
+def source(lab):
+    primary = stock_server(lab, "redis")
+    primary.replica = stock_server(lab, "redis", f"replicaof {primary.host} {primary.port}")
+    eventually(lambda: info(primary.replica)["master_link_status"] == "up")
+    return primary
+
+
+@pytest.fixture
+def tripwire(lab, fleet, source):
+    with contextlib.closing(Tripwire(lab, source)) as wire:
+        nodes = [node.address for node in start_nodes(fleet)]
+        fleet.api.post("/groups", name="main", nodes=nodes, source={"address": wire.address, "password": PASSWORD})
+        wait_following(fleet, "main")
+        yield wire
+
+
+def call_through_a_crash(fleet, path):
+    with contextlib.suppress(OSError):
+        fleet.api.request("POST", path)
+    eventually(lambda: not fleet.clusterd.running)
+    fleet.clusterd.start()
+
+
+def test_the_daemon_dies_at_each_step_of_a_cutover_and_of_the_way_back(fleet, source, tripwire):
+    stock = [source, source.replica]
+    with CheckedWriter([*stock, *fleet.nodes]) as writer:
+        for words in (b"\r\nPAUSE\r\n", b"\r\n1000000\r\n"):
+            tripwire.arm(words, fleet.clusterd.kill, delivers=True)
+            call_through_a_crash(fleet, "/groups/main/cutover")
+            eventually(lambda: fleet.group("main")["following"]["state"] == "following")
+            writer.wait_for_writes([source])
+            eventually(lambda: ask(source.replica, "CONFIG", "GET", "min-replicas-to-write")[1] == b"0")
+            assert writer.count(fleet.nodes) == 0
+
+        for words in (b"\r\nUNPAUSE\r\n", b"\r\nREPLICAOF\r\n"):
+            eventually(lambda: "source_still_fenced" not in findings(fleet))
+            tripwire.arm(words, fleet.clusterd.kill, delivers=False)
+            call_through_a_crash(fleet, "/groups/main/cutover")
+            eventually(lambda: fleet.group("main")["former_source"]["state"] == "following")
+            writer.wait_for_writes(fleet.nodes)
+            assert all(refuses_writes(server) for server in stock)
+
+            tripwire.arm(b"\r\nONE\r\n", fleet.clusterd.kill, delivers=False)
+            call_through_a_crash(fleet, "/groups/main/handback")
+            writer.wait_for_writes([source])
+            wait_following(fleet, "main")
+    writer.assert_nothing_lost([source])
+
+
+@pytest.mark.parametrize("fault", ["a replica is promoted", "the sentinels stop", "the group's nodes stop"])
+def test_a_fault_during_the_pause_leaves_the_source_serving(fleet, source, tripwire, fault):
+    stopped = {"a replica is promoted": [], "the sentinels stop": fleet.sentinels, "the group's nodes stop": fleet.nodes[1:]}[fault]
+
+    def act():
+        for process in stopped:
+            process.freeze()
+        if not stopped:
+            assert ask(source.replica, "REPLICAOF", "NO", "ONE") == OK
+
+    with CheckedWriter([source, *fleet.nodes]) as writer:
+        tripwire.arm(b"\r\nPAUSE\r\n", act, delivers=True)
+        status = fleet.api.request("POST", "/groups/main/cutover").status
+        assert status == (503 if stopped is fleet.sentinels else 409)
+        for process in stopped:
+            process.thaw()
+        # Sentinels that wake may yet take the last step, which had reached them.
+        eventually(lambda: fleet.group("main").get("following", {}).get("state") != "cutting_over")
+        serving = [source] if "source" in fleet.group("main") else fleet.nodes
+        assert serving == [source] or status == 503
+        writer.wait_for_writes(serving)
+    writer.assert_nothing_lost([serving[0]])
+
+
+def test_a_source_that_restarts_without_its_fence_is_not_overwritten(lab, fleet):
+    source = lab.peer("redis", "--repl-diskless-sync-delay", 0)
+    with contextlib.closing(Tripwire(lab, source)) as wire:
+        fleet.api.post("/groups", name="main", nodes=[start_nodes(fleet, 1)[0].address], source={"address": wire.address})
+        wire.arm(b"\r\nUNPAUSE\r\n", fleet.clusterd.kill, delivers=False)
+        with contextlib.suppress(OSError):
+            fleet.api.request("POST", "/groups/main/cutover")
+        source.kill()
+        source.start()
+        assert source.call("SET", "only-here", 1) == OK
+        fleet.clusterd.start()
+        eventually(lambda: "former_source_writable" in findings(fleet))
+        assert source.call("GET", "only-here") == b"1"
+        assert "was not fenced" in fleet.api.request("POST", "/groups/main/handback").json["detail"]
+        assert "former_source" not in fleet.api.delete("/groups/main/former-source")
+        eventually(lambda: "former_source_writable" not in findings(fleet))
