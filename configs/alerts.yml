@@ -87,6 +87,24 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Replica {{ $labels.node }} is more than 64 MiB behind."
+      - alert: RedoubtSourceDown
+        expr: redoubt_source_up == 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "Group {{ $labels.group }} is not following its outside source. Run redoubt doctor."
+      - alert: RedoubtSourceLagging
+        expr: redoubt_source_lag_seconds > 60 and redoubt_source_up == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Group {{ $labels.group }} is more than a minute behind its outside source."
+      - alert: RedoubtFormerSourceWritable
+        expr: redoubt_former_source_writable == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Both group {{ $labels.group }} and its former source take writes."
       - alert: RedoubtMemoryNearLimit
         expr: redoubt_node_memory_counted_bytes / (redoubt_node_memory_limit_bytes > 0) > 0.9
         for: 5m

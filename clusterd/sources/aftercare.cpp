@@ -54,8 +54,8 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
     // In this order, since another daemon lifts the fence only after it has made the server a replica.
     if (former_.state == State::kSettling) read_fence(round, server_, is_fenced_);
     round.read_info(server_, info_);
-    if (former_.state == State::kSettling)
-      round.read_setting(server_, "masterauth", [this](const auto& value) { needs_login_ = value && value->empty(); });
+    round.read_setting(server_, "masterauth", [this](const auto& value) { lacks_password_ = value && value->empty(); });
+    round.read_setting(server_, "masteruser", [this](const auto& value) { lacks_user_ = value && value->empty(); });
     round.finish([self = shared_from_this()] { self->decide(); });
   }
 
@@ -115,9 +115,12 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
 
   void follow() {
     Round round(services_);
-    if (needs_login_ && !source_.login.password.empty()) {
-      round.ask(server_, {"CONFIG", "SET", "masteruser", source_.login.user});
-      round.ask(server_, {"CONFIG", "SET", "masterauth", source_.login.password});
+    const bool takes_our_login = lacks_password_ && !source_.login.password.empty();
+    if (takes_our_login) round.ask(server_, {"CONFIG", "SET", "masterauth", source_.login.password});
+    // A group that needs no password refuses one, unless it comes with a user's name.
+    if (takes_our_login || (lacks_user_ && !lacks_password_)) {
+      const bool has_user = takes_our_login && !source_.login.user.empty();
+      round.ask(server_, {"CONFIG", "SET", "masteruser", has_user ? source_.login.user : "default"});
     }
     round.ask(server_, {"REPLICAOF", primary_.host, std::to_string(primary_.port)},
               [this](Reply reply) { followed_ = std::move(reply); });
@@ -152,7 +155,8 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   Result<ServerInfo> info_ = Error{};
   Reply followed_ = Error{};
   bool is_fenced_ = false;
-  bool needs_login_ = false;
+  bool lacks_password_ = false;
+  bool lacks_user_ = false;
   int quiet_sentinels_ = 0;
   int other_sentinels_ = 0;
 };

@@ -6,7 +6,6 @@
 #include <memory>
 #include <set>
 
-#include "clusterd/api/json.h"
 #include "clusterd/sources/locator.h"
 #include "clusterd/sources/mirror.h"
 #include "common/base/text.h"
@@ -159,8 +158,7 @@ class Inspector : public std::enable_shared_from_this<Inspector> {
       found_.users.emplace();
       for (const auto& [name, rules] : *their_users_) found_.users->push_back(name);
       for (const std::string& name : control::weakened_users(our_users_, *their_users_)) {
-        remarks.push_back(
-            fmt::format("User {} needs no password at the source, and stays protected here.", printable(name)));
+        remarks.push_back(describe_kept_safe(name));
       }
     }
     done_(std::move(found_));

@@ -46,45 +46,28 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
       round.read_setting(server_of(source_), std::string(name), into(their_settings_));
       round.read_setting(primary_of(group_), std::string(name), into(our_settings_));
     }
-    round.finish([self = shared_from_this()] { self->write_users(); });
+    round.finish([self = shared_from_this()] { self->plan(); });
   }
 
  private:
-  void write_users() {
+  void plan() {
     const bool is_group = !source_.group.empty() || (info_ && !info_->group_id.empty());
     const CopiedUsers copied = users_copied_from(source_, is_group);
-    Round round(services_);
     if (copied != CopiedUsers::kNone && their_users_ && our_users_) {
-      apply(round, plan_users(source_, is_group, parse_acl_list(*their_users_), parse_acl_list(*our_users_)));
+      users_ = plan_users(source_, is_group, parse_acl_list(*their_users_), parse_acl_list(*our_users_));
+      mirrored_.users = users_.mirrored;
+      for (const std::string& name : control::weakened_users(parse_acl_list(*their_users_), parse_acl_list(*our_users_))) {
+        if (copied == CopiedUsers::kAll || users_.to_set.contains(name)) continue;
+        report_.remarks.push_back(fmt::format("User {} is protected at the source, and not here. Set users to all to copy that.", printable(name)));
+      }
     } else if (copied != CopiedUsers::kNone) {
       const Error& why = (their_users_ ? our_users_ : their_users_).error();
       const bool is_needed = (source_.users || copied == CopiedUsers::kAll) && !why.message.starts_with("ERR unknown");
       (is_needed ? report_.failures : report_.remarks)
           .push_back(fmt::format("The users cannot be read: {}.", why.message));
     }
-    round.finish([self = shared_from_this()] { self->check_settings(); });
-  }
-
-  void apply(Round& round, const UserPlan& plan) {
-    mirrored_.users = plan.mirrored;
-    for (const std::string& name : plan.kept_safe) {
-      report_.kept_safe.push_back(
-          fmt::format("User {} needs no password at the source, and stays protected here.", printable(name)));
-    }
-    for (const auto& [name, rules] : plan.to_set) {
-      Words words{"ACL", "SETUSER", name, "reset"};
-      for (const std::string_view rule : split(rules, ' ')) words.emplace_back(rule);
-      round.ask(primary_of(group_), std::move(words), [this, name = name](const Reply& reply) {
-        if (!reply)
-          report_.failures.push_back(
-              fmt::format("User {} cannot be copied: {}.", printable(name), reply.error().message));
-      });
-    }
-    for (const std::string& name : plan.to_delete) {
-      round.ask(primary_of(group_), {"ACL", "DELUSER", name}, [this, name](const Reply& reply) {
-        if (!reply) mirrored_.users.push_back(name);
-      });
-    }
+    for (const std::string& name : users_.kept_safe) report_.kept_safe.push_back(describe_kept_safe(name));
+    check_settings();
   }
 
   void check_settings() {
@@ -126,20 +109,49 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
     record(changed);
   }
 
-  // The record comes first, or a crash in between would make a copied setting look like the operator's.
+  // The record comes first, or what was copied could pass for the operator's own.
   void record(const NodeSettings& changed) {
-    const auto self = shared_from_this();
-    const auto store = [self, changed](const topology::Verdict& noted) {
-      if (!noted || changed.empty()) return self->done_(self->report_);
-      const topology::ChangeNodeSettings change{self->follower_.group, self->follower_.cluster, changed};
-      self->services_.fleet.propose({.change = change}, [self](const topology::Verdict& verdict) {
-        if (!verdict)
-          self->report_.failures.push_back(fmt::format("The settings cannot be stored: {}.", verdict.error().reason));
-        self->done_(self->report_);
+    if (mirrored_ == source_.mirrored) return write(changed);
+    services_.fleet.propose({.change = topology::NoteSource{.group = group_.name, .mirrored = mirrored_},
+                             .if_version = seen_,
+                             .reads = std::vector{group_.name}},
+                            [self = shared_from_this(), changed](const topology::Verdict& noted) {
+                              if (noted) return self->write(changed);
+                              const bool was_overtaken = self->services_.fleet.topology().version > self->seen_ &&
+                                                         noted.error().kind == topology::Refusal::Kind::kStale;
+                              if (was_overtaken) return mirror(self->services_, self->follower_, self->done_);
+                              self->done_({.failures = {fmt::format("The users and settings cannot be recorded: {}.",
+                                                                    noted.error().reason)}});
+                            });
+  }
+
+  void write(const NodeSettings& changed) {
+    Round round(services_);
+    const auto order = [&](Words words) {
+      const std::string name = printable(words[2]);
+      round.ask(primary_of(group_), std::move(words), [this, name](const Reply& reply) {
+        if (!reply)
+          report_.failures.push_back(fmt::format("User {} cannot be copied: {}.", name, reply.error().message));
       });
     };
-    if (mirrored_ == source_.mirrored) return store({});
-    services_.fleet.propose({.change = topology::NoteSource{.group = group_.name, .mirrored = mirrored_}}, store);
+    for (const auto& [name, rules] : users_.to_set) {
+      Words words{"ACL", "SETUSER", name, "reset"};
+      for (const std::string_view rule : split(rules, ' ')) words.emplace_back(rule);
+      order(std::move(words));
+    }
+    for (const std::string& name : users_.to_delete) order({"ACL", "DELUSER", name});
+    round.finish(
+        [self = shared_from_this(), changed] { changed.empty() ? self->done_(self->report_) : self->store(changed); });
+  }
+
+  void store(const NodeSettings& changed) {
+    services_.fleet.propose(
+        {.change = topology::ChangeNodeSettings{follower_.group, follower_.cluster, changed}},
+        [self = shared_from_this()](const topology::Verdict& verdict) {
+          if (!verdict)
+            self->report_.failures.push_back(fmt::format("The settings cannot be stored: {}.", verdict.error().reason));
+          self->done_(self->report_);
+        });
   }
 
   const Services& services_;
@@ -148,6 +160,8 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
   const topology::OutsideSource& source_ = *group_.source;
   const NodeSettings stored_;
   const std::function<void(MirrorReport)> done_;
+  const topology::Version seen_ = services_.fleet.topology().version;
+  UserPlan users_;
   topology::Mirrored mirrored_ = source_.mirrored;
   Result<ServerInfo> info_ = Error{};
   Reply their_users_ = Error{};
@@ -158,6 +172,10 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
 };
 
 }  // namespace
+
+std::string describe_kept_safe(const std::string& user) {
+  return fmt::format("User {} needs no password at the source, and stays protected here.", printable(user));
+}
 
 control::RulesByUser parse_acl_list(const resp::Value& lines) {
   constexpr std::string_view kPrefix = "user ";
@@ -196,8 +214,9 @@ UserPlan plan_users(const topology::OutsideSource& source, bool is_group, const 
       plan.to_set[name] = rules;
   }
   for (const auto& [name, rules] : ours) {
-    if (name != "default" && !theirs.contains(name) && (was_mirrored(name) || (is_group && takes_all)))
-      plan.to_delete.push_back(name);
+    if (name == "default" || theirs.contains(name) || !(was_mirrored(name) || (is_group && takes_all))) continue;
+    plan.to_delete.push_back(name);
+    plan.mirrored.push_back(name);  // Until it is seen to be gone.
   }
   return plan;
 }

@@ -33,6 +33,7 @@ struct UserPlan {
   std::vector<std::string> mirrored;  // Afterwards.
 };
 
+std::string describe_kept_safe(const std::string& user);
 control::RulesByUser parse_acl_list(const resp::Value& lines);
 topology::CopiedUsers users_copied_from(const topology::OutsideSource& source, bool is_group);
 // `is_group` if the source is made of managed Redoubt nodes, whose users are then the only ones.

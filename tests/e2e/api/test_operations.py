@@ -4,7 +4,7 @@ import pytest
 
 from e2e.api.contract import CheckedApi
 from e2e.api.wire import EventStream
-from harness import Background, eventually
+from harness import COPY_AT_ONCE, Background, eventually
 
 
 def finding(api, code):
@@ -263,10 +263,28 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     kept = eventually(lambda: list(stranger.dir.glob("set-aside-*")))[0].name
     eventually(lambda: api.delete(f"/nodes/{stranger.address}/set-aside/{kept}") is None)
 
-    source = lab.node("--requirepass", "hunter2")
+    source = lab.node("--requirepass", "hunter2", *COPY_AT_ONCE)
     body = {"name": "in", "nodes": [fleet.start_node().address]}
     assert api.post("/groups", **body, source={"address": source.address, "password": "hunter2"})["source"] == source.address
+    given = {"address": source.address, "password": "hunter2"}
+    assert api.post("/sources/inspection", source=given)["is_redoubt"]
+    assert api.post("/sources/foreign-keys", source=given)["next"] is None
+    assert api.request("PUT", "/groups/in/source", {"source": given}).status == 200
+    assert api.post("/groups/in/comparison")["different"] == []
     assert "source" not in api.post("/groups/in/cutover")
+    assert api.post("/groups/in/handback")["source"] == source.address
+    api.post("/groups/in/cutover", force=True)
+    api.delete("/groups/in/former-source")
+
+    shard = lab.peer("redis", *COPY_AT_ONCE, "--cluster-enabled", "yes", "--cluster-port", lab.port())
+    shard.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+    api.post("/groups", name="shard", nodes=[fleet.start_node().address])
+    api.post("/clusters", name="in", groups=["shard"], source={"address": shard.address})
+    assert api.request("PUT", "/clusters/in/source", {"source": {"address": shard.address}}).status == 200
+    assert "source" not in api.post("/clusters/in/cutover")
+    assert api.post("/clusters/in/handback")["source"] == shard.address
+    api.post("/clusters/in/cutover", force=True)
+    api.delete("/clusters/in/former-source")
 
     port = lab.port()
     flags = ["--peers", f"{fleet.peers},127.0.0.1:{port}"]

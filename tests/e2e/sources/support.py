@@ -209,5 +209,5 @@ def sentinel_client(addresses, **options):
     return redis.Sentinel(addresses, socket_timeout=15).master_for("shop", password=PASSWORD, socket_timeout=15, **options)
 
 
-def start_nodes(fleet, count=3, **options):
-    return [fleet.start_node(*COPY_AT_ONCE, **options) for _ in range(count)]
+def start_nodes(fleet, count=3, *flags):
+    return [fleet.start_node(*COPY_AT_ONCE, *flags) for _ in range(count)]

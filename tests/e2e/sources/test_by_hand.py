@@ -1,13 +1,50 @@
-"""Runs the manual's commands for moving a live Redis in and back out, under a client that never stops writing."""
+"""The scripts that release 0.1.0 documented for moving in and out still work, under a client that never stops."""
 
 import contextlib
 import itertools
 import os
-import re
 import subprocess
 
 from e2e.replication.support import contents, start, write_some
-from harness import COPY_AT_ONCE, ROOT, Background, eventually, tool
+from harness import COPY_AT_ONCE, Background, eventually, tool
+
+HELPERS = r'''
+stock() { redis-cli -h "$REDIS_HOST" -p "$REDIS_PORT" "$@"; }
+node() { redis-cli -h "$NODE_HOST" -p "$NODE_PORT" "$@"; }
+api() { curl -fsS -H "Authorization: Bearer $REDOUBT_ADMIN_TOKEN" -H "Content-Type: application/json" "$@"; }
+field() { "$1" INFO replication | tr -d '\r' | sed -n "s/^$2://p"; }
+catch_up() {
+  goal=$(field "$1" master_repl_offset)
+  until [ "$(field "$2" master_link_status)" = up ] && [ "$(field "$2" slave_repl_offset)" -ge "$goal" ]; do
+    sleep 0.05
+  done
+}
+'''
+COPY_IN = r'''
+api "$API/groups" -d '{
+  "name": "main",
+  "nodes": ["'"$NODE_HOST:$NODE_PORT"'", "'"$REPLICA_1"'", "'"$REPLICA_2"'"],
+  "source": {"address": "'"$REDIS_HOST:$REDIS_PORT"'"}
+}'
+catch_up stock node
+'''
+CUT_IN = r'''
+stock CLIENT PAUSE 600000 WRITE
+catch_up stock node
+api -X POST "$API/groups/main/cutover"
+stock REPLICAOF "$NODE_HOST" "$NODE_PORT"
+stock CLIENT UNPAUSE
+'''
+COPY_OUT = r'''
+stock REPLICAOF "$NODE_HOST" "$NODE_PORT"
+catch_up node stock
+'''
+CUT_OUT = r'''
+node CLIENT PAUSE 600000 WRITE
+catch_up node stock
+stock REPLICAOF NO ONE
+api -X DELETE "$API/groups/main"
+'''
 
 
 class RovingWriter(Background):
@@ -25,9 +62,7 @@ class RovingWriter(Background):
                 self.acknowledged[server].add(str(number))
 
 
-def test_the_manual_moves_a_live_redis_in_and_back_out(lab, fleet):
-    page = (ROOT / "docs/moving-from-redis.md").read_text()
-    helpers, copy_in, cut_in, copy_out, cut_out = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+def test_they_move_a_live_redis_in_and_back_out(lab, fleet):
     redis = start(lab, "redis")
     primary, *replicas = [fleet.start_node(*COPY_AT_ONCE) for _ in range(3)]
     variables = {
@@ -45,20 +80,20 @@ def test_the_manual_moves_a_live_redis_in_and_back_out(lab, fleet):
     acknowledged = writer.acknowledged
 
     def run(commands, then_writable):
-        subprocess.run(["sh", "-ec", helpers + commands], env=variables, check=True, timeout=60)
+        subprocess.run(["sh", "-ec", HELPERS + commands], env=variables, check=True, timeout=60)
         goal = len(acknowledged[then_writable]) + 50
         eventually(lambda: len(acknowledged[then_writable]) >= goal, what=f"{then_writable} to take writes")
 
     write_some(redis, "old")
     before = contents(redis)
     with writer:
-        run(copy_in, then_writable=redis)
+        run(COPY_IN, then_writable=redis)
         assert not acknowledged[primary]
-        run(cut_in, then_writable=primary)
+        run(CUT_IN, then_writable=primary)
         fleet.wait_in_sync("main")
         assert acknowledged[redis] <= replicas[0].client().smembers("live:set")
-        run(copy_out, then_writable=primary)
-        run(cut_out, then_writable=redis)
+        run(COPY_OUT, then_writable=primary)
+        run(CUT_OUT, then_writable=redis)
     assert acknowledged[redis] | acknowledged[primary] <= redis.client().smembers("live:set")
     redis.call("DEL", "live:set")
     assert contents(redis) == before

@@ -1,13 +1,9 @@
 """The cut-over is refused while it would lose something."""
 
-import os
-import re
-import subprocess
-
 import pytest
 
 from e2e.cli.support import environment, run_cli
-from harness import COPY_AT_ONCE, OK, ROOT, Background, eventually, tool
+from harness import COPY_AT_ONCE, OK, Background, eventually
 
 
 def source_with_keys(lab, *flags, kind="redis"):
@@ -36,28 +32,15 @@ def cut_over(fleet, keys=100):
     assert primary.pipeline([("DBSIZE",), ("SET", "after", 1)]) == [keys, OK]
 
 
-def test_a_group_that_was_never_let_in_needs_force_and_the_manual_spares_redis(lab, fleet):
+def test_a_group_that_was_never_let_in_needs_force_and_leaves_its_source_alone(lab, fleet):
     source = source_with_keys(lab)
     [node] = follow(fleet, source, login={"user": "nobody", "password": "wrong"})
     assert "refused the login" in run_cli(environment(fleet), "group", "cutover", "main", status=1).stderr
 
-    helpers, _, *later = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/moving-from-redis.md").read_text(), re.DOTALL)
-    variables = {
-        "API": f"{fleet.url}/api/v1",
-        "REDOUBT_ADMIN_TOKEN": fleet.token,
-        "REDIS_HOST": source.host,
-        "REDIS_PORT": str(source.port),
-        "NODE_HOST": node.host,
-        "NODE_PORT": str(node.port),
-        "PATH": os.pathsep.join([*(os.path.dirname(tool(name)) for name in ("redis-cli", "curl")), os.defpath]),
-    }
-    for commands in later:
-        assert subprocess.run(["sh", "-c", helpers + commands], env=variables, timeout=60).returncode != 0
-    assert (source.info()["role"], source.call("DBSIZE")) == ("master", 100)
-
     run_cli(environment(fleet), "group", "cutover", "main", "--force", status=2)
-    run_cli(environment(fleet), "group", "cutover", "main", "--force", "--yes")
+    assert "no whole copy" in run_cli(environment(fleet), "group", "cutover", "main", "--force", "--yes").stdout
     assert node.call("SET", "after", 1) == OK
+    assert source.pipeline([("DBSIZE",), ("SET", "after", 1)]) == [100, OK]
 
 
 @pytest.mark.parametrize("durability", ["sync", "async"])
@@ -101,8 +84,19 @@ def test_a_source_that_the_sentinels_supervise_is_refused_under_any_name(lab, fl
 
 
 @pytest.mark.parametrize("kind", ["redis", "valkey", "debian"])
-def test_a_source_that_takes_writes_must_be_paused(lab, fleet, kind):
+def test_a_source_that_takes_writes_is_fenced(lab, fleet, kind):
     source = source_with_keys(lab, kind=kind)
+    follow(fleet, source)[0].wait_for_link()
+    with Background(lambda: source.call("INCR", "key:0"), rest=0.01):
+        cut_over(fleet)
+    assert fleet.primary("main").call("GET", "key:0") == source.call("GET", "key:0")
+    # Debian's Redis 7.0 would empty itself, and then fail to load a copy.
+    assert source.call("SET", "key", 1).code == ("NOREPLICAS" if kind == "debian" else "READONLY")
+
+
+@pytest.mark.parametrize("kind", ["redis", "valkey", "debian"])
+def test_a_source_that_cannot_be_fenced_must_be_paused(lab, fleet, kind):
+    source = source_with_keys(lab, "--rename-command", "CONFIG", "", kind=kind)
     follow(fleet, source)[0].wait_for_link()
     with Background(lambda: source.call("INCR", "key:0"), rest=0.01):
         assert "still takes writes" in refusal(fleet)

@@ -69,7 +69,7 @@ def tripwire(lab, fleet, source):
 
 def call_through_a_crash(fleet, path):
     with contextlib.suppress(OSError):
-        fleet.api.request("POST", path)
+        fleet.api.post(path)
     eventually(lambda: not fleet.clusterd.running)
     fleet.clusterd.start()
 

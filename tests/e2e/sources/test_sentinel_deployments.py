@@ -127,7 +127,7 @@ def supervise(lab, fleet):
 
 def test_a_supervised_group_keeps_its_name_and_its_clients(lab, fleet):
     stock = supervise(lab, fleet)
-    nodes = start_nodes(fleet)
+    nodes = start_nodes(fleet, 3, "--appendonly", "yes")
     client, numbers, acknowledged = sentinel_client(fleet.sentinel_addresses), itertools.count(), set()
 
     def write():

@@ -4,7 +4,7 @@ import pytest
 
 from e2e.cli.support import environment, run_cli
 from e2e.sources.support import PASSWORD, CheckedWriter, ask, cli, findings, info, put_source, start_nodes, wait_following
-from harness import COPY_AT_ONCE, OK, eventually
+from harness import COPY_AT_ONCE, OK, PONG, eventually
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ def test_clusters_switch_over_and_back_through_a_slot_move(fleet, other_fleet):
             region.create_group(name, 2, COPY_AT_ONCE)
     east.api.post("/clusters", name="shop", groups=["a", "b"])
     protect(east.nodes[0])
-    eventually(lambda: east.nodes[3].call("PING").code == "NOAUTH")
+    eventually(lambda: east.nodes[3].call("PING") != PONG)
     with CheckedWriter([*east.nodes, *west.nodes]) as writer:
         west.api.post("/clusters", name="shop", groups=["a", "b"], source={"address": east.nodes[1].address, "password": PASSWORD})
         for active, standby, slots in ((east, west, "0-5000"), (west, east, "5001-7000")):

@@ -145,7 +145,6 @@ TEST_F(TopologyChanges, AChangeThatChangesNothingLeavesTheVersionAndTheHistoryAl
   const std::vector<Change> changes{ConfigureGroup{.group = "g", .quorum = 2},
                                     ConfigureNode{"g", {"b"}, 5},
                                     ChangeNodeSettings{"g", "", {{"maxmemory", "1"}}},
-                                    SetSource{"g", OutsideSource{{"example.test", 1}}},
                                     ReportSentinel{{"2"}, false},
                                     ReportQuorumLoss{.seen = topology.version}};
   for (const Change& change : changes) {
