@@ -57,9 +57,12 @@ void CutoverPart::survey(Round& round, const SourceMap& map, const std::string& 
   for (const net::Address& address : map.sentinels) {
     FenceTarget& target = targets.emplace_back(FenceTarget{{.kind = Fence::Kind::kSentinel, .address = address}});
     round.ask(sentinel_of(source(), address), {"SENTINEL", "MASTER", source().sentinels->name},
-              [&target, count = map.sentinels.size()](const Reply& reply) {
+              [this, &target, count = map.sentinels.size()](const Reply& reply) {
                 if (!reply) return void(target.fenced = reply.error());
                 const std::string quorum = field_in(*reply, "quorum");
+                target.is_at_rest =
+                    address_from(field_in(*reply, "ip"), field_in(*reply, "port")) == source().address &&
+                    field_in(*reply, "flags").find("failover") == std::string::npos;
                 target.fence.replaced = {
                     {"quorum", quorum == kUnreachableCount ? std::to_string(topology::majority_of(count)) : quorum}};
               });
@@ -72,7 +75,12 @@ Obstacle CutoverPart::choose_targets(std::vector<std::string>& notes) {
   std::erase_if(targets, [&](const FenceTarget& target) {
     const std::string address = to_string(target.fence.address);
     const bool is_first = &target == &targets.front();
-    if (target.fence.kind == Fence::Kind::kSentinel) return !target.fenced;
+    if (target.fence.kind == Fence::Kind::kSentinel) {
+      // Told to stand down in the middle of a failover, it would name the old primary for good.
+      if (!target.is_at_rest)
+        obstacle = {fmt::format("the sentinel at {} has not finished a failover", address), kTimeForTheSource};
+      return !target.fenced;
+    }
     // Another follower of the source, or the same server under another name.
     if (!is_first && target.info && (target.info->is_managed || runs.contains(target.info->run))) return true;
     if (target.info) runs.insert(target.info->run);

@@ -53,7 +53,9 @@ struct SentinelAnswer {
     std::set<net::Address> all(named.addresses.begin(), named.addresses.end());
     for (const net::Address& other : addresses_in(sentinels)) all.insert(other);
     map.sentinels.assign(all.begin(), all.end());
-    if (details) map.epochs.first = parse_integer(field_in(*details, "config-epoch")).value_or(0);
+    if (!details) return map;
+    const bool sees_it = field_in(*details, "flags").find("s_down") == std::string::npos;
+    map.epochs = {parse_integer(field_in(*details, "config-epoch")).value_or(0), sees_it ? 1 : 0};
     return map;
   }
 };

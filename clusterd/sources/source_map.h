@@ -34,7 +34,7 @@ struct SourceMap {
   std::vector<OutsideShard> shards;
   std::vector<net::Address> sentinels;
   topology::GroupId group;
-  std::pair<std::int64_t, std::int64_t> epochs;  // The highest, and their sum. They tell which of two maps is newer.
+  std::pair<std::int64_t, std::int64_t> epochs;  // Of two maps, the one with the greater is believed.
 
   const OutsideShard* find(const net::Address& primary) const;
 };

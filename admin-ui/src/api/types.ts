@@ -66,12 +66,33 @@ export interface components {
         group: string;
         last: number;
       }[];
+      /** @description A server of the cluster that it copies. Its groups say more. */
+      source?: string;
       /** @description False while one group has had every slot since the cluster was made. */
       spread: boolean;
     };
     ClusterSummary: {
       groups: number;
       name: string;
+    };
+    Comparison: {
+      /** @description Those that were written too often to be compared. */
+      changing: number;
+      different: {
+        database: number;
+        key: string;
+      }[];
+      left_behind: number;
+      /** @description Null once every key has been seen. */
+      next: string | null;
+      same: number;
+    };
+    Cutover: {
+      /** @description After force: what it may lack. */
+      may_lose: string | null;
+      notes: string[];
+      /** @description For how long neither side took writes. Null if the source was not fenced. */
+      paused_ms: number | null;
     };
     DryRun: {
       dry_run: boolean;
@@ -83,12 +104,14 @@ export interface components {
       | "cluster_created"
       | "cluster_deleted"
       | "cut_over"
+      | "cutover_aborted"
       | "failover"
       | "failover_blocked"
       | "format_raised"
       | "group_configured"
       | "group_created"
       | "group_deleted"
+      | "handed_back"
       | "history_forked"
       | "host_configured"
       | "job_cancelled"
@@ -123,9 +146,13 @@ export interface components {
       | "shard_added"
       | "shard_removed"
       | "slots_moved"
+      | "source_lost"
+      | "source_moved"
+      | "source_restored"
       | "source_set"
       | "switchover"
-      | "switchover_aborted";
+      | "switchover_aborted"
+      | "writes_held";
     Failover: {
       /** @description Who asked for it, if anyone did. */
       actor: string | null;
@@ -250,6 +277,47 @@ export interface components {
       used_memory: number;
       version: number;
     };
+    Following: {
+      /** @description Why it is down. */
+      cause: string | null;
+      /** @description Of a full copy under way. */
+      copied_bytes: number;
+      /** @description When the source last answered. */
+      lag_bytes: number | null;
+      /** @description For how long the group may have lacked a write. */
+      lag_ms: number | null;
+      leave_behind: boolean;
+      /** @description What the sentinels call the source. */
+      name: string | null;
+      /** @description The stock group whose name it takes at the cut-over. */
+      replaces: string | null;
+      sentinels: string[];
+      /** @description What the source uses, which is more than a copy of it takes. */
+      source_memory: number;
+      /** @enum {string} */
+      state: "connecting" | "copying" | "following" | "down" | "cutting_over" | "handing_back" | "held";
+      /** @description Which are copied, if that was given. */
+      users: ("all" | "missing" | "none") | null;
+    };
+    ForeignKeys: {
+      count: number;
+      examined: number;
+      /** @description The first hundred. */
+      keys: {
+        database: number;
+        key: string;
+        type: string;
+      }[];
+      /** @description Null once every key has been seen. */
+      next: string | null;
+    };
+    FormerSource: {
+      address: string;
+      /** @description It takes the primary's stream now. */
+      connected: boolean;
+      /** @enum {string} */
+      state: "settling" | "following" | "fenced" | "unfenced";
+    };
     Group: {
       cluster: string | null;
       /** @description The settings that were never set, and so follow the number of nodes or sentinels. */
@@ -268,6 +336,10 @@ export interface components {
       durability: "sync" | "async";
       /** @description Rises with each change of primary. */
       epoch: number;
+      /** @description How it stands with that source. */
+      following?: components["schemas"]["Following"];
+      /** @description What it copied until its cut-over. */
+      former_source?: components["schemas"]["FormerSource"];
       /** @description Never the same for two groups, even of one name. */
       id: string;
       /** @description While set, the group is not failed over. */
@@ -296,6 +368,8 @@ export interface components {
       size: number;
       /** @description The outside server that the group copies until its cut-over. */
       source?: string;
+      /** @description The groups that copy this one. */
+      standbys?: components["schemas"]["StandbyGroup"][];
       /** @enum {string} */
       state: "healthy" | "degraded" | "down" | "unknown";
       /** @description The id of the node that a switchover under way will promote. */
@@ -561,12 +635,8 @@ export interface components {
       };
       /** @description In place of nodes: how many spares to choose. */
       size?: number;
-      /** @description A Redis or Valkey server to copy until the cut-over. */
-      source?: {
-        address: string;
-        password?: string;
-        user?: string;
-      };
+      /** @description What to copy until the cut-over. */
+      source?: components["schemas"]["Source"];
     };
     NewToken: {
       created_at: number;
@@ -794,6 +864,62 @@ export interface components {
       duration_us: number;
       id: number;
     };
+    Source: {
+      /** @description A server, or any server of a cluster. */
+      address?: string;
+      /** @description Pass over keys of types that Redoubt lacks. */
+      leave_behind?: boolean;
+      /** @description What those sentinels call it. Alone, it is a stock group of this fleet. */
+      name?: string;
+      password?: string;
+      /** @description If the sentinels' login is not that of the servers. */
+      sentinel_password?: string;
+      sentinel_user?: string;
+      /** @description In place of address, with name. */
+      sentinels?: string[];
+      user?: string;
+      /**
+       * @description Which to copy. The default is all, but missing for a lone stock server.
+       * @enum {string}
+       */
+      users?: "all" | "missing" | "none";
+    };
+    SourceInspection: {
+      databases: {
+        database: number;
+        keys: number;
+      }[];
+      indexes: string[];
+      is_cluster: boolean;
+      is_redoubt: boolean;
+      /** @description Those that it has run, and that Redoubt lacks. */
+      lacking_commands: string[];
+      modules: string[];
+      /** @description What would stop the copy or the cut-over. */
+      obstacles: string[];
+      product: string;
+      remarks: string[];
+      rights: {
+        command: string;
+        /** @description Null if the login may not run ACL DRYRUN. */
+        granted: boolean | null;
+        /** @description Otherwise only a convenience depends on it. */
+        needed: boolean;
+        purpose: string;
+      }[];
+      /** @description Those that are copied. */
+      settings: {
+        [key: string]: string;
+      };
+      shards: {
+        keys: number;
+        primary: string;
+        replicas: number;
+        slots: number;
+        used_memory: number;
+      }[];
+      users: string[] | null;
+    };
     Spare: {
       address: string;
       host: string;
@@ -808,6 +934,17 @@ export interface components {
        */
       state: "ready" | "down" | "holds_data" | "excluded";
       zone: string | null;
+    };
+    StandbyGroup: {
+      /** @description That of its primary. */
+      address: string;
+      /** @description Its name in its own fleet. */
+      group: string;
+      /** @description It reports once a second, so this is an upper bound. */
+      lag_bytes: number;
+      silent_seconds: number;
+      /** @enum {string} */
+      state: "copying" | "following";
     };
     Token: {
       created_at: number;
@@ -858,12 +995,17 @@ export type BigKey = components["schemas"]["BigKey"];
 export type Client = components["schemas"]["Client"];
 export type Cluster = components["schemas"]["Cluster"];
 export type ClusterSummary = components["schemas"]["ClusterSummary"];
+export type Comparison = components["schemas"]["Comparison"];
+export type Cutover = components["schemas"]["Cutover"];
 export type DryRun = components["schemas"]["DryRun"];
 export type EventKind = components["schemas"]["EventKind"];
 export type Failover = components["schemas"]["Failover"];
 export type Finding = components["schemas"]["Finding"];
 export type FleetEvent = components["schemas"]["FleetEvent"];
 export type FleetSummary = components["schemas"]["FleetSummary"];
+export type Following = components["schemas"]["Following"];
+export type ForeignKeys = components["schemas"]["ForeignKeys"];
+export type FormerSource = components["schemas"]["FormerSource"];
 export type Group = components["schemas"]["Group"];
 export type GroupImpact = components["schemas"]["GroupImpact"];
 export type GroupSettings = components["schemas"]["GroupSettings"];
@@ -898,7 +1040,10 @@ export type Session = components["schemas"]["Session"];
 export type Severity = components["schemas"]["Severity"];
 export type SlotStats = components["schemas"]["SlotStats"];
 export type SlowCommand = components["schemas"]["SlowCommand"];
+export type Source = components["schemas"]["Source"];
+export type SourceInspection = components["schemas"]["SourceInspection"];
 export type Spare = components["schemas"]["Spare"];
+export type StandbyGroup = components["schemas"]["StandbyGroup"];
 export type Token = components["schemas"]["Token"];
 export type Topology = components["schemas"]["Topology"];
 export type ZoneImpact = components["schemas"]["ZoneImpact"];

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import yaml
 
-from harness import ROOT, RestClient, eventually, tool
+from harness import COPY_AT_ONCE, ROOT, RestClient, eventually, tool
 
 CONFIGS = ROOT / "configs"
 
@@ -23,9 +23,14 @@ def promtool(*arguments, **options):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_promtool_accepts_the_rules_and_the_metrics_that_they_use(shared):
+def test_promtool_accepts_the_rules_and_the_metrics_that_they_use(fleet, lab):
+    source = {"address": lab.node(*COPY_AT_ONCE).address}
+    for name in ("standby", "imported"):
+        fleet.api.post("/groups", name=name, nodes=[fleet.start_node().address for _ in range(2)], source=source)
+    fleet.api.post("/groups/imported/cutover", force=True)
+
     def scrape():
-        text = shared.api.request("GET", "/metrics", base="").body
+        text = fleet.api.request("GET", "/metrics", base="").body
         used = set(re.findall(rb"redoubt_(?!proxy_)\w+", (CONFIGS / "alerts.yml").read_bytes()))
         assert used - set(re.findall(rb"^redoubt_\w+", text, re.MULTILINE)) == set()
         return text

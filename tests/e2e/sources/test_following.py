@@ -37,13 +37,13 @@ def test_a_dead_silent_or_refusing_source_is_a_finding_an_event_and_a_metric(lab
     for count, (begin, end, cause) in enumerate(faults):
         wait_following(fleet, "main")
         eventually(lambda: metric(fleet, "source_up") == 1 and metric(fleet, "source_lag_seconds") < 1)
-        eventually(lambda seen=count: sum(each["count"] for each in events(fleet, "source_restored")) == seen)
+        eventually(lambda seen=count: sum(each.get("count", 1) for each in events(fleet, "source_restored")) == seen)
         begin()
         eventually(lambda expected=cause: expected in findings(fleet).get("source_link_down", {}).get("detail", ""))
         group = fleet.group("main")
         assert (group["state"], group["following"]["state"], metric(fleet, "source_up")) == ("degraded", "down", 0)
         eventually(lambda: metric(fleet, "source_lag_seconds") > 1)
-        eventually(lambda seen=count: sum(each["count"] for each in events(fleet, "source_lost")) == seen + 1)
+        eventually(lambda seen=count: sum(each.get("count", 1) for each in events(fleet, "source_lost")) == seen + 1)
         end()
 
 
