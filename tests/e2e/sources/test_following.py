@@ -29,7 +29,7 @@ def test_a_dead_silent_or_refusing_source_is_a_finding_an_event_and_a_metric(lab
         (source.kill, source.start, "refused"),
         (source.freeze, source.thaw, "does not answer"),
         (
-            lambda: source.pipeline([("AUTH", PASSWORD), ("ACL", "SETUSER", "default", "-psync"), ("CLIENT", "KILL", "TYPE", "replica")]),
+            lambda: source.pipeline([("AUTH", PASSWORD), ("ACL", "SETUSER", "default", "-psync"), ("CLIENT", "KILL", "TYPE", "replica"), ("SET", "key", 1)]),
             lambda: ask(source, "ACL", "SETUSER", "default", "+psync"),
             "NOPERM",
         ),
