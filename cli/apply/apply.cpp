@@ -2,7 +2,9 @@
 
 #include "cli/apply/difference.h"
 #include "cli/apply/sizes.h"
+#include "cli/apply/source_difference.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/sources.h"
 #include "cli/framework/session.h"
 #include "common/base/files.h"
 
@@ -37,18 +39,33 @@ Outcome read_details(const Api& api, const FleetFile& wanted, PresentFleet& pres
   return {};
 }
 
-Result<Steps, Failure> make_plan(const Session& session, const FleetFile& file) {
+struct ApplyPlan {
+  Steps steps;
+  std::vector<std::string> remarks;  // On what differs, and is left so.
+};
+
+void add_logins(FleetFile& file) {
+  const auto add = [](auto& item) {
+    if (!item.source.empty()) add_source_login(item.source);
+  };
+  std::ranges::for_each(file.groups, add);
+  std::ranges::for_each(file.clusters, add);
+}
+
+Result<ApplyPlan, Failure> make_plan(const Session& session, const FleetFile& file) {
   PresentFleet present = TRY(read_topology(session.api));
-  const Result<FleetFile> wanted = name_shards(file, present);
+  Result<FleetFile> wanted = name_shards(file, present);
   if (!wanted) return Failure(Exit::kUsage, wanted.error().message);
   TRY(read_details(session.api, *wanted, present));
+  add_logins(*wanted);
+  std::vector<std::string> remarks = defer_to_sources(*wanted, present);
   json::value placement;
   if (const std::optional<Request> request = placement_request(*wanted, present)) {
     placement = TRY(session.api.send(*request));
   }
   Result<Steps> steps = plan_steps(*wanted, present, placement, session.arguments.has(kPrune.name));
   if (!steps) return Failure(Exit::kUsage, steps.error().message);
-  return steps.take();
+  return ApplyPlan{steps.take(), std::move(remarks)};
 }
 
 bool tells_nothing(const Failure& refusal, const Rehearsal& rehearsal) {
@@ -62,7 +79,7 @@ Outcome rehearse(const Api& api, Step& step, bool is_dry_run) {
     Request request = rehearsal.request;
     if (request.method == "DELETE") {
       request.path = with_query(request.path, "dry_run", "true");
-    } else {
+    } else if (!rehearsal.judge) {
       request.body["dry_run"] = true;
     }
     const Result<json::value, Failure> preview = api.send(request);
@@ -72,6 +89,11 @@ Outcome rehearse(const Api& api, Step& step, bool is_dry_run) {
       return {};
     }
     if (!preview && !tells_nothing(preview.error(), rehearsal)) return preview.error();
+    if (preview && rehearsal.judge) {
+      const Result<std::vector<std::string>> notes = rehearsal.judge(*preview);
+      if (!notes) return Failure(notes.error());
+      step.notes.insert(step.notes.end(), notes->begin(), notes->end());
+    }
     const json::value* evicted =
         preview && !rehearsal.is_early ? preview->as_object().if_contains("evicted_bytes") : nullptr;
     if (evicted == nullptr || *evicted == 0) continue;
@@ -119,7 +141,8 @@ Outcome apply(const Session& session) {
   if (!file) return Failure(Exit::kUsage, file.error().message);
   const bool only_checks = session.arguments.has(kCheck.name);
   const bool is_dry_run = only_checks || session.arguments.has(kDryRun.name);
-  Steps steps = TRY(make_plan(session, *file));
+  ApplyPlan plan = TRY(make_plan(session, *file));
+  Steps& steps = plan.steps;
   const auto failure_at = [&](std::size_t i, std::string_view what, const Failure& cause) {
     return Failure(cause.code, fmt::format("{} change {} of {} ({}): {}", what, i + 1, steps.size(),
                                            steps[i].description, cause.message));
@@ -137,16 +160,20 @@ Outcome apply(const Session& session) {
     for (const std::string& note : step.notes) session.say("  " + note);
     notes.emplace_back(json::array(step.notes.begin(), step.notes.end()));
   }
+  for (const std::string& remark : plan.remarks) session.say("Note: " + remark);
+  const json::array remarks(plan.remarks.begin(), plan.remarks.end());
   const bool acts = !steps.empty() && !is_dry_run;
   const bool can_lose_data = session.arguments.has(kPrune.name) || std::ranges::any_of(steps, &Step::can_lose_data);
   if (acts) TRY(session.confirm(can_lose_data ? Risk::kDestructive : Risk::kDisruptive));
   for (std::size_t i = 0; acts && i < steps.size(); ++i) {
     if (const Outcome taken = take_step(session, steps[i]); !taken) return failure_at(i, "stopped at", taken.error());
   }
-  session.show(json::object{{"changes", changes}, {"notes", notes}, {"applied", acts}}, [&](const json::value&) {
-    print_line(acts            ? "Applied."
-               : steps.empty() ? "The fleet matches the file: nothing to change."
-                               : "Nothing was changed.");
+  const json::object report{{"changes", changes}, {"notes", notes}, {"remarks", remarks}, {"applied", acts}};
+  session.show(report, [&](const json::value&) {
+    print_line(acts              ? "Applied."
+               : !steps.empty()  ? "Nothing was changed."
+               : remarks.empty() ? "The fleet matches the file: nothing to change."
+                                 : "Otherwise the fleet matches the file: nothing to change.");
   });
   return only_checks && !steps.empty() ? Failure(Exit::kDrift, "") : Outcome();
 }

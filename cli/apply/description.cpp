@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cli/apply/source_difference.h"
 #include "cli/commands/node_settings.h"
 #include "common/topology/group.h"
 
@@ -18,9 +19,18 @@ WantedSettings stored_settings(const json::value* shown) {
   return settings;
 }
 
+// In a file, a copied value would become the follower's own, and no longer change with the source's.
+template <typename Wanted>
+void describe_source(Wanted& wanted, const json::value& now, const PresentFleet& present) {
+  if (!follows(&now)) return;
+  wanted.source = source_of(now, present);
+  std::erase_if(wanted.settings, [](const auto& setting) { return is_copied_setting(setting.first); });
+}
+
 WantedGroup describe_group(const json::value& now, const PresentFleet& present, Naming naming) {
   WantedGroup group{.name = field(now, "name"), .fields = notable_fields(now, present.sentinel_count())};
   group.settings = stored_settings(present.settings_of_group(group.name));
+  if (now.at("cluster").is_null()) describe_source(group, now, present);
   bool is_placeable = true;
   for (const json::value& each : now.at("nodes").as_array()) {
     WantedNode node{field(each, "address")};
@@ -70,6 +80,7 @@ FleetFile describe_fleet(const PresentFleet& present, Naming naming) {
   for (const json::value& now : present.topology.at("clusters").as_array()) {
     WantedCluster cluster{.name = field(now, "name"), .groups = texts_in(now.at("groups"))};
     cluster.settings = stored_settings(present.settings_of_cluster(cluster.name));
+    describe_source(cluster, now, present);
     cluster.rebalance = std::ranges::all_of(
         cluster.groups, [&](const std::string& group) { return find_by(now.at("slots"), "group", group) != nullptr; });
     fold_shards(cluster, file.groups);

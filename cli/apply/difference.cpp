@@ -8,6 +8,7 @@
 #include "cli/apply/group_difference.h"
 #include "cli/apply/settings_difference.h"
 #include "cli/apply/sizes.h"
+#include "cli/apply/source_difference.h"
 #include "cli/commands/node_settings.h"
 #include "common/topology/draft.h"
 
@@ -29,12 +30,14 @@ class Planner {
   }
 
   Result<Steps> plan(bool prune) {
+    TRY(check_sources(wanted_, present_));
     const Names surplus = TRY(admit_sentinels());
     for (const WantedHost& host : wanted_.hosts) mark_host(host);
     for (const WantedGroup& group : wanted_.groups) TRY(plan_one_group(group));
     TRY(check_other_groups());
     if (prune) prune_clusters();
     for (const WantedCluster& cluster : wanted_.clusters) TRY(plan_cluster(cluster, prune));
+    std::ranges::move(plan_sources(wanted_, present_), std::back_inserter(steps_));
     if (prune) prune_groups();
     for (const std::string& address : surplus) {
       steps_.push_back(rehearsed("- sentinel " + address, {"DELETE", path_to("/sentinels", address)}, true));
@@ -167,6 +170,11 @@ class Planner {
         surroundings.later_settings[name] = *value;
         group.settings.erase(name);
       }
+      // Held from the start, these are the cluster's own, and are never taken for copies of its source's.
+      const bool will_follow = !cluster->source.empty() && present_.cluster(cluster->name) == nullptr;
+      for (const auto& [name, value] : will_follow ? cluster->settings : WantedSettings()) {
+        if (value && is_copied_setting(name)) group.settings[name] = value;
+      }
     }
     Steps steps = TRY(plan_group(group, present_, surroundings));
     std::ranges::move(steps, std::back_inserter(steps_));
@@ -208,6 +216,8 @@ class Planner {
       if (present_.group(group) == nullptr) steps_.back().rehearsals.clear();
     }
     for (const std::string& group : cluster.groups) TRY(plan_overrides(cluster, group, lists(joining, group), changed));
+    // Its slots lie as its source's do.
+    if (now != nullptr ? follows(now) : !cluster.source.empty()) return {};
     Names leaving = members;
     std::erase_if(leaving, [&](const std::string& group) { return lists(cluster.groups, group); });
     return plan_slots(cluster, leaving, !joining.empty(), prune);
@@ -226,6 +236,8 @@ class Planner {
     Names existing = cluster.groups;
     std::erase_if(existing, [&](const std::string& group) { return !is_free_now(group); });
     if (!existing.empty()) step.rehearsals.push_back({request_for(existing)});
+    begin_following(step, cluster.source, cluster.groups.size());
+    if (existing == cluster.groups) step.rehearsals[0].request = step.request;
     steps_.push_back(std::move(step));
     return {};
   }
@@ -320,7 +332,7 @@ class Planner {
   void prune_groups() {
     for (const json::value& group : present_.topology.at("groups").as_array()) {
       const std::string name = field(group, "name");
-      if (described(name) != nullptr) continue;
+      if (described(name) != nullptr || cluster_of_.contains(name)) continue;
       steps_.push_back(rehearsed("- group " + name, {"DELETE", path_to("/groups", name)}, !is_free_now(name)));
     }
   }

@@ -180,8 +180,49 @@ class Reader {
     return wanted;
   }
 
+  // Unlike a node's, it may be given twice: one set of sentinels watches many sources.
+  Result<std::string> outside_address(const YAML::Node& node) const {
+    const Result<net::Address> parsed = net::parse_address(TRY(scalar(node, "address")));
+    if (!parsed) return fault(node, parsed.error().message);
+    return net::to_string(*parsed);
+  }
+
+  Result<boost::json::object> source(const YAML::Node& node, const std::string& usual_name) const {
+    boost::json::object wanted;
+    for (const auto& [key, value] : TRY(entries(node, "a source"))) {
+      if (key == "address") {
+        wanted[key] = TRY(outside_address(value));
+      } else if (key == "sentinels") {
+        boost::json::array sentinels;
+        for (const YAML::Node& item : TRY(items(value, key))) sentinels.emplace_back(TRY(outside_address(item)));
+        if (!sentinels.empty()) wanted[key] = std::move(sentinels);
+      } else if (key == "name") {
+        wanted[key] = TRY(scalar(value, key));
+      } else if (key == "users") {
+        const std::string users = TRY(scalar(value, key));
+        if (users != "all" && users != "missing" && users != "none") {
+          return fault(value, "users must be all, missing or none");
+        }
+        wanted[key] = users;
+      } else if (key == "leave_behind") {
+        wanted[key] = TRY(flag(value, key));
+      } else if (key.ends_with("password") || key.ends_with("user")) {
+        return fault(value, "a source's login does not belong in the file: set the REDOUBT_SOURCE_* variables");
+      } else {
+        return unknown(value, key, "address, sentinels, name, users and leave_behind");
+      }
+    }
+    const bool has_sentinels = wanted.contains("sentinels");
+    if (wanted.contains("address") == has_sentinels || (wanted.contains("name") && !has_sentinels)) {
+      return fault(node, "a source needs either an address, or sentinels and perhaps a name");
+    }
+    if (has_sentinels) wanted.emplace("name", usual_name);
+    return wanted;
+  }
+
   Result<WantedGroup> group(const YAML::Node& node) {
     WantedGroup wanted;
+    std::optional<YAML::Node> followed;
     for (const auto& [key, value] : TRY(entries(node, "a group"))) {
       if (key == "name") {
         wanted.name = TRY(unique(value, "group", TRY(scalar(value, key))));
@@ -191,20 +232,24 @@ class Reader {
         wanted.size = TRY(count(value, key, topology::kMostNodes));
       } else if (key == "settings") {
         wanted.settings = TRY(settings(value));
+      } else if (key == "source") {
+        followed.emplace(value);
       } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
         wanted.fields[key] = TRY(group_setting(value, *setting));
       } else {
-        return unknown(value, key, with_group_keys("name, nodes, size"));
+        return unknown(value, key, with_group_keys("name, nodes, size, source"));
       }
     }
     if (wanted.name.empty() || wanted.nodes.empty() == (wanted.size == 0)) {
       return fault(node, "a group needs a name, and either nodes or a size");
     }
+    if (followed) wanted.source = TRY(source(*followed, wanted.name));
     return wanted;
   }
 
   Result<WantedCluster> cluster(const YAML::Node& node) {
     WantedCluster wanted;
+    std::optional<YAML::Node> followed;
     for (const auto& [key, value] : TRY(entries(node, "a cluster"))) {
       if (key == "name") {
         wanted.name = TRY(unique(value, "cluster", TRY(scalar(value, key))));
@@ -214,6 +259,8 @@ class Reader {
         }
       } else if (key == "settings") {
         wanted.settings = TRY(settings(value));
+      } else if (key == "source") {
+        followed.emplace(value);
       } else if (key == "shards") {
         wanted.shards = TRY(count(value, key, kMostShards));
       } else if (key == "size") {
@@ -225,7 +272,7 @@ class Reader {
       } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
         wanted.fields[key] = TRY(group_setting(value, *setting));
       } else {
-        return unknown(value, key, with_group_keys("name, groups, shards, size, force, rebalance"));
+        return unknown(value, key, with_group_keys("name, groups, shards, size, source, force, rebalance"));
       }
     }
     if (wanted.name.empty() || wanted.groups.empty() == (wanted.shards == 0)) {
@@ -235,6 +282,7 @@ class Reader {
       const std::string_view key = wanted.size != 0 ? "size" : std::string_view(wanted.fields.begin()->key());
       return fault(node, fmt::format("a cluster that lists its groups takes no {}: give it to each group", key));
     }
+    if (followed) wanted.source = TRY(source(*followed, wanted.name));
     return wanted;
   }
 

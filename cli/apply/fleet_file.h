@@ -25,6 +25,7 @@ struct WantedGroup {
   std::size_t size = 0;        // In place of `nodes`, which are then for the fleet to choose.
   boost::json::object fields;  // As PATCH /groups/{name} takes them.
   WantedSettings settings;
+  boost::json::object source;  // As the API takes it. Empty if the file gives none.
 };
 
 struct WantedCluster {
@@ -34,6 +35,7 @@ struct WantedCluster {
   std::size_t size = 0;        // Of each shard, as is the next.
   boost::json::object fields;  // As PATCH /groups/{name} takes them.
   WantedSettings settings;
+  boost::json::object source;
   bool force = false;     // For the drains and rebalances that it needs.
   bool rebalance = true;  // If one of its groups has no slots.
 };

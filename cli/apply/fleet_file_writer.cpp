@@ -33,6 +33,18 @@ void emit_settings(YAML::Emitter& out, const WantedSettings& settings) {
   out << YAML::EndMap;
 }
 
+void emit_source(YAML::Emitter& out, const boost::json::object& source) {
+  if (source.empty()) return;
+  emit_entry(out, "source", YAML::BeginMap);
+  if (const boost::json::value* sentinels = source.if_contains("sentinels")) {
+    emit_entry(out, "sentinels", YAML::BeginSeq);
+    for (const boost::json::value& address : sentinels->as_array()) out << std::string(address.as_string());
+    out << YAML::EndSeq;
+  }
+  emit_fields(out, source);
+  out << YAML::EndMap;
+}
+
 void emit_item(YAML::Emitter& out, const std::string& text) { out << text; }
 
 void emit_item(YAML::Emitter& out, const WantedNode& node) {
@@ -68,6 +80,7 @@ void emit_item(YAML::Emitter& out, const WantedGroup& group) {
   if (group.size != 0) emit_entry(out, "size", group.size);
   emit_list(out, "nodes", group.nodes);
   emit_fields(out, group.fields);
+  emit_source(out, group.source);
   emit_settings(out, group.settings);
   out << YAML::EndMap;
 }
@@ -81,6 +94,7 @@ void emit_item(YAML::Emitter& out, const WantedCluster& cluster) {
   emit_fields(out, cluster.fields);
   if (cluster.force) emit_entry(out, "force", true);
   if (!cluster.rebalance) emit_entry(out, "rebalance", false);
+  emit_source(out, cluster.source);
   emit_settings(out, cluster.settings);
   out << YAML::EndMap;
 }

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "cli/apply/settings_difference.h"
+#include "cli/apply/source_difference.h"
 #include "common/topology/promotion.h"
 #include "common/topology/setting_table.h"
 
@@ -118,6 +119,8 @@ class GroupPlanner {
     json::object all = surroundings_.later_settings;
     for (const auto& entry : settings_.settings) all[entry.key()] = entry.value();
     if (!all.empty()) rehearsal["settings"] = all;
+    if (!wanted_.source.empty()) rehearsal["source"] = wanted_.source;
+    begin_following(step, wanted_.source);
 
     for (const WantedNode& node : wanted_.nodes) patch_node(node);
     if (auto patch = patch_step(what_, path_, later, nullptr)) steps_.push_back(std::move(*patch));

@@ -1,6 +1,7 @@
 // One change of a plan, with what must hold before it and how to find out beforehand whether it would be refused.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ struct Rehearsal {
   Request request;
   // It builds on earlier steps, so only its form and the caller's role can be judged yet.
   bool is_early = false;
+  // If there is one, the request only asks, so it is sent as it is, and this turns the answer into notes.
+  std::function<Result<std::vector<std::string>>(const json::value&)> judge;
 };
 
 // A group whose primary must serve, with these nodes in sync.

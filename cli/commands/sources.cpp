@@ -97,6 +97,16 @@ bool names_a_source(const Arguments& arguments) {
   return arguments.has(kSourceAddress.name) || arguments.has(kSourceSentinels.name) || arguments.has(kSourceName.name);
 }
 
+void add_source_login(json::object& source) {
+  constexpr std::pair<const char*, const char*> kLogins[] = {{"REDOUBT_SOURCE_USER", "user"},
+                                                             {"REDOUBT_SOURCE_PASSWORD", "password"},
+                                                             {"REDOUBT_SOURCE_SENTINEL_USER", "sentinel_user"},
+                                                             {"REDOUBT_SOURCE_SENTINEL_PASSWORD", "sentinel_password"}};
+  for (const auto& [variable, key] : kLogins) {
+    if (const char* value = std::getenv(variable)) source[key] = value;
+  }
+}
+
 Result<json::object, Failure> read_source(const Arguments& arguments, const std::string& name) {
   json::object source;
   if (arguments.has(kSourceAddress.name)) {
@@ -114,13 +124,7 @@ Result<json::object, Failure> read_source(const Arguments& arguments, const std:
   }
   if (arguments.has(kCopiedUsers.name)) source["users"] = arguments.text(kCopiedUsers.name);
   if (arguments.has(kLeaveBehind.name)) source["leave_behind"] = true;
-  constexpr std::pair<const char*, const char*> kLogins[] = {{"REDOUBT_SOURCE_USER", "user"},
-                                                             {"REDOUBT_SOURCE_PASSWORD", "password"},
-                                                             {"REDOUBT_SOURCE_SENTINEL_USER", "sentinel_user"},
-                                                             {"REDOUBT_SOURCE_SENTINEL_PASSWORD", "sentinel_password"}};
-  for (const auto& [variable, key] : kLogins) {
-    if (const char* value = std::getenv(variable)) source[key] = value;
-  }
+  add_source_login(source);
   return source;
 }
 

@@ -10,6 +10,8 @@ namespace redoubt::cli {
 
 std::vector<Option> source_options();
 bool names_a_source(const Arguments& arguments);
+// From the REDOUBT_SOURCE_* variables.
+void add_source_login(json::object& source);
 // The API's `source`. Unless it is given by address, its name defaults to `name`.
 Result<json::object, Failure> read_source(const Arguments& arguments, const std::string& name);
 

@@ -4,7 +4,7 @@ export const API = "/api/v1";
 const READ_TIMEOUT_MS = 8000;
 
 export interface Call {
-  method: "GET" | "POST" | "PATCH" | "DELETE";
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
   body?: object;
   headers?: Record<string, string>;

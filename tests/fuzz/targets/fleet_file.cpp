@@ -14,7 +14,10 @@ std::vector<std::string> seeds() {
   return {or_throw(read_file("configs/fleet.yaml")),
           "x-a: &a {size: 2, settings: {hz: 5, save: null}}\r\ngroups: [{<<: [*a], name: g}]\r\n"
           "sentinels: ['[::1]:1']\r\nhosts: [{name: h, drained: yes, maintenance: no}]\r\n"
-          "clusters: [{name: c, groups: [g], force: true, rebalance: false}]"};
+          "clusters: [{name: c, groups: [g], force: true, rebalance: false}]",
+          "groups: [{name: g, size: 3, source: {sentinels: [a:1, '[::1]:2'], name: m, users: none}},\n"
+          "  {source: {sentinels: [a:1]}, name: h, nodes: [b:1]}]\n"
+          "clusters: [{name: c, shards: 3, source: {address: c:1, leave_behind: yes}}]"};
 }
 
 bool run(std::string_view input) {

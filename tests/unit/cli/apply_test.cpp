@@ -66,6 +66,41 @@ TEST(Apply, FindsNothingToDoHoweverTheSameFleetIsSpelt) {
             Lines{});
 }
 
+TEST(Apply, RefusesASourceThatItCouldNotKeep) {
+  const auto with = [](std::string_view source) {
+    return plan("groups: [{name: n, nodes: [c:1], source: " + std::string(source) + "}]");
+  };
+  const Lines unclear{"f:1: a source needs either an address, or sentinels and perhaps a name"};
+  for (const char* source : {"{}", "{name: m}", "{sentinels: []}", "{address: x:1, sentinels: [y:1]}"}) {
+    EXPECT_EQ(with(source), unclear) << source;
+  }
+  EXPECT_EQ(with("{address: x:1, users: some}"), Lines{"f:1: users must be all, missing or none"});
+  EXPECT_EQ(with("{address: x:1, password: p}"),
+            Lines{"f:1: a source's login does not belong in the file: set the REDOUBT_SOURCE_* variables"});
+  EXPECT_EQ(with("{sentinels: [s:1]}"),
+            Lines{"group n: its source's sentinels are this fleet's own; `redoubt import` replaces a stock group"});
+  EXPECT_EQ(plan("{groups: [{name: n, nodes: [c:1], source: {address: x:1}}], clusters: [{name: c, groups: [n]}]}"),
+            Lines{"group n is in cluster c, so give the source to the cluster"});
+}
+
+TEST(Apply, ChangesASourceOnlyWhileTheGroupPlainlyFollows) {
+  const std::string file = "groups: [{name: g, nodes: [a:1, b:1], source: {sentinels: [y:1], name: other}}]";
+  PresentFleet fleet = small_fleet();
+  EXPECT_EQ(plan_for(fleet, file), Lines{});
+  json::object& group = fleet.topology.at_pointer("/groups/0").as_object();
+  group["source"] = "x:1";
+  group["following"] = json::parse(R"({"state": "down", "sentinels": ["y:1"], "name": "g", "replaces": null,
+    "users": "none", "leave_behind": true})");
+  const Steps steps = steps_for(file, fleet).take();
+  ASSERT_EQ(steps.size(), 1U);
+  EXPECT_EQ(steps[0].request.body, json::parse(R"({"source": {"sentinels": ["y:1"], "name": "other", "users": "none",
+    "leave_behind": true}})"));
+  for (const char* state : {"cutting_over", "handing_back", "held"}) {
+    group["following"].at("state") = state;
+    EXPECT_EQ(plan_for(fleet, file), Lines{}) << state;
+  }
+}
+
 TEST(Apply, AddsThenSwitchesOverThenRemoves) {
   EXPECT_EQ(plan("groups: [{name: g, quorum: 3, nodes: [b:1, c:1], settings: {maxmemory: 2gb}}]"),
             (Lines{"~ settings of group g: maxmemory \"1073741824\" -> \"2gb\"", "+ node c:1 in group g",

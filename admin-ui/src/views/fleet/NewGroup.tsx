@@ -5,6 +5,7 @@ import { Action, Confirm, effects } from "../../components/Action";
 import { Checkbox, Input, TextArea } from "../../components/Fields";
 import { Card } from "../../components/Layout";
 import { groupPath } from "../../lib/fleet";
+import { useOptionalSource } from "../sources/SourceFields";
 import { ModeFields, useModes, type Modes } from "./Modes";
 import { SizeField, SparesOr } from "./Source";
 
@@ -27,15 +28,18 @@ function GroupForm({ fromSpares, children }: { fromSpares: boolean; children: Re
   const [size, setSize] = useState("3");
   const modes = useModes(DEFAULTS);
   const [force, setForce] = useState(false);
+  const { fields, source, isSettled } = useOptionalSource("server or group");
   const body: NewGroupBody = {
     name: name.trim(),
     ...(fromSpares ? { size: Number(size) } : { nodes: nodes.split(/[\s,]+/).filter(Boolean), force }),
     ...modes.chosen,
+    source,
   };
   return (
     <Confirm<Group>
       call={{ method: "POST", path: "/groups", body }}
-      preview={fromSpares && body.name && size ? effects : undefined}
+      preview={fromSpares && body.name && size && isSettled ? effects : undefined}
+      ready={() => isSettled}
       submit="Create group"
       done="Group created"
       then={(group) => navigate(groupPath(group.name))}
@@ -57,7 +61,7 @@ function GroupForm({ fromSpares, children }: { fromSpares: boolean; children: Re
           hint={
             <>
               One host:port a line, each running <code>redoubt-server --managed yes</code>. The first becomes the
-              primary and keeps its data.
+              primary{source ? "." : " and keeps its data."}
             </>
           }
           placeholder={"127.0.0.1:7001\n127.0.0.1:7002\n127.0.0.1:7003"}
@@ -66,7 +70,14 @@ function GroupForm({ fromSpares, children }: { fromSpares: boolean; children: Re
         />
       )}
       <ModeFields {...modes} />
-      {!fromSpares && <Checkbox label="Erase any data that the replicas hold" checked={force} onChange={setForce} />}
+      {!fromSpares && (
+        <Checkbox
+          label={`Erase any data that the ${source ? "nodes" : "replicas"} hold`}
+          checked={force}
+          onChange={setForce}
+        />
+      )}
+      {fields}
     </Confirm>
   );
 }

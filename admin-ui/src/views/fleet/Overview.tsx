@@ -1,7 +1,7 @@
 import { Link } from "wouter";
-import { useGroupSummaries, useHealth, useSummary } from "../../api/fleet";
+import { useGroupPages, useGroupSummaries, useHealth, useSummary } from "../../api/fleet";
 import { useResource, type Page as List } from "../../api/queries";
-import type { FleetEvent, FleetSummary, GroupSummary } from "../../api/types";
+import type { FleetEvent, FleetSummary, Group, GroupSummary } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { Card, Figures, Page } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
@@ -11,6 +11,7 @@ import { useUrlState } from "../../lib/address";
 import { groupPath } from "../../lib/fleet";
 import { bytes, capitalise, compact, count, plural } from "../../lib/format";
 import { EventList } from "../history/Events";
+import { RelationTags } from "../sources/Relations";
 import { Findings } from "./Findings";
 import { FirstGroup, NewGroup } from "./NewGroup";
 
@@ -65,8 +66,18 @@ function HealthReport() {
   );
 }
 
-const GROUP_COLUMNS: Column<GroupSummary>[] = [
-  { title: "Group", cell: ({ name }) => <Link href={groupPath(name)}>{name}</Link> },
+const groupColumns = (whole: Group[]): Column<GroupSummary>[] => [
+  {
+    title: "Group",
+    cell({ name }) {
+      const group = whole.find((each) => each.name === name);
+      return (
+        <span>
+          <Link href={groupPath(name)}>{name}</Link> {group && <RelationTags group={group} />}
+        </span>
+      );
+    },
+  },
   { title: "State", cell: (group) => <State of={group.state} /> },
   { title: "Primary", cell: (group) => <code>{group.primary}</code> },
   { title: "In sync", cell: (group) => `${group.nodes_in_sync} of ${group.nodes}` },
@@ -78,6 +89,8 @@ const GROUP_COLUMNS: Column<GroupSummary>[] = [
 
 function Fleet({ summary }: { summary: FleetSummary }) {
   const worst = useGroupSummaries({ order: "worst", limit: GROUPS_SHOWN });
+  // A summary says nothing of sources and standbys.
+  const columns = groupColumns(useGroupPages({ order: "worst", limit: GROUPS_SHOWN }).data?.items ?? []);
   const { groups, sentinels } = summary;
   const share = (good: number, all: number) => `${count(good)} of ${count(all)}`;
   const figures = {
@@ -95,7 +108,7 @@ function Fleet({ summary }: { summary: FleetSummary }) {
       <Card title="Groups" actions={<Link href="/topology">{more}</Link>}>
         <Loaded query={worst}>
           {({ items }) => (
-            <Table label="Groups, worst first" rows={items} rowKey={(group) => group.name} columns={GROUP_COLUMNS} />
+            <Table label="Groups, worst first" rows={items} rowKey={(group) => group.name} columns={columns} />
           )}
         </Loaded>
       </Card>

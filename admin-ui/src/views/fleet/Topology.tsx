@@ -10,6 +10,7 @@ import { useUrlState } from "../../lib/address";
 import { clusterPath, groupPath, nodePath, placeOf, primaryOf, replicasOf } from "../../lib/fleet";
 import { bytes, compact, count, plural } from "../../lib/format";
 import { countSlots, slotsOf } from "../../lib/slots";
+import { RelationTags } from "../sources/Relations";
 import { SlotBar } from "../slots/SlotMap";
 import { FirstGroup, NewGroup } from "./NewGroup";
 import { Sentinels } from "./Sentinels";
@@ -172,7 +173,7 @@ const GroupCard = memo(function GroupCard({ group, slots }: { group: Group; slot
         <Tag>epoch {group.epoch}</Tag>
         {slots !== undefined && <Tag>{plural(slots, "slot")}</Tag>}
         {group.maintenance && <Tag>maintenance</Tag>}
-        {group.source && <Tag>copying {group.source}</Tag>}
+        <RelationTags group={group} />
         {group.switching_to && <Tag>switching over</Tag>}
       </div>
       <ul className="tree">

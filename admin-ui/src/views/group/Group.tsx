@@ -10,7 +10,8 @@ import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../l
 import { bytes, capitalise, count } from "../../lib/format";
 import { Findings } from "../fleet/Findings";
 import { EventHistory } from "../history/Events";
-import { AddReplica, CutOver, GroupMaintenance, RemoveNode, Switchover } from "./actions";
+import { GroupRelations, RelationTags } from "../sources/Relations";
+import { AddReplica, GroupMaintenance, RemoveNode, Switchover } from "./actions";
 import { Charts } from "./Charts";
 import { Clients, SlowLog } from "./Inspect";
 import { KeyFinder } from "./Keys";
@@ -36,14 +37,13 @@ function GroupPage({ group, tab }: { group: Group; tab?: string }) {
       {group.reads === "leased" && <Tag>leased reads</Tag>}
       <Tag>epoch {group.epoch}</Tag>
       {group.maintenance && <Tag>maintenance</Tag>}
-      {group.source && <Tag>copying {group.source}</Tag>}
+      <RelationTags group={group} />
       {group.switching_to && <Tag>switching over</Tag>}
       {group.cluster && <Link href={clusterPath(group.cluster)}>Cluster {group.cluster}</Link>}
     </>
   );
   const actions = (
     <>
-      {group.source && <CutOver group={group} />}
       <GroupMaintenance group={group} />
       <Switchover group={group} />
     </>
@@ -119,6 +119,7 @@ function Summary({ group }: { group: Group }) {
           <Findings findings={findings.map((finding) => ({ ...finding, group: null }))} />
         </section>
       )}
+      <GroupRelations group={group} />
       <Card title="Nodes" actions={<AddReplica group={group} />}>
         <Table label="Nodes" rows={nodes} rowKey={(node) => node.id} columns={NODE_COLUMNS} />
       </Card>

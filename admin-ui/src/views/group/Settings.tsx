@@ -11,6 +11,7 @@ import { useUrlState } from "../../lib/address";
 import { groupPath } from "../../lib/fleet";
 import { duration, plural } from "../../lib/format";
 import { ModeFields, useModes } from "../fleet/Modes";
+import { Follow, sideOfGroup } from "../sources/actions";
 import { DeleteGroup, ForcePromotion } from "./actions";
 
 export function GroupSettings({ group }: { group: Group }) {
@@ -41,6 +42,7 @@ export function GroupSettings({ group }: { group: Group }) {
         </p>
         <div className="row">
           <ForcePromotion group={group} />
+          {!group.source && !group.cluster && <Follow side={sideOfGroup(group)} look="danger" />}
           <DeleteGroup group={group} />
         </div>
       </Card>

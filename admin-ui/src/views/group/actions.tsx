@@ -38,33 +38,6 @@ function SwitchoverForm({ group }: { group: Group }) {
   );
 }
 
-export function CutOver({ group }: { group: Group }) {
-  return (
-    <Action label="Cut over" title={`Cut ${group.name} over from ${group.source}`}>
-      <CutOverForm name={group.name} />
-    </Action>
-  );
-}
-
-function CutOverForm({ name }: { name: string }) {
-  const [force, setForce] = useState(false);
-  return (
-    <Confirm
-      call={{ method: "POST", path: `${groupPath(name)}/cutover`, body: { force } }}
-      preview={effects}
-      submit="Cut over"
-      done="The group now takes writes"
-      danger={force}
-    >
-      <Checkbox
-        label="Cut over even if the group is not ready, and may lack data"
-        checked={force}
-        onChange={setForce}
-      />
-    </Confirm>
-  );
-}
-
 export function ForcePromotion({ group }: { group: Group }) {
   return (
     <Action label="Force a promotion" title={`Force a promotion in ${group.name}`} needs="admin" look="danger">

@@ -15,6 +15,8 @@ import { bytes, compact, count, NONE, plural } from "../../lib/format";
 import { countSlots, formatSlots, ownerClass, ownerOf, parseSlots, slotsOf } from "../../lib/slots";
 import { NodeSettingsCard } from "../group/Settings";
 import { isActive, JobCard } from "../history/JobCard";
+import { Follow } from "../sources/actions";
+import { ClusterRelations } from "../sources/Relations";
 import { AddGroup, DrainGroup, MoveSlots, NewCluster, Rebalance } from "./actions";
 import { SlotMap } from "./SlotMap";
 
@@ -67,6 +69,7 @@ function ClusterPage({ cluster }: { cluster: Cluster }) {
   const actions = (
     <>
       <NewCluster />
+      {!cluster.source && <Follow side={{ name: cluster.name, pathOf: clusterPath }} />}
       <Rebalance cluster={cluster} />
     </>
   );
@@ -78,6 +81,7 @@ function ClusterPage({ cluster }: { cluster: Cluster }) {
       actions={actions}
     >
       {names.size > 1 && <Tabs label="Clusters" tabs={tabs} />}
+      <ClusterRelations cluster={cluster} />
       <MapCard cluster={cluster} />
       {shownJobs?.map((job) => (
         <JobCard key={job.id} job={job} />

@@ -11,6 +11,7 @@ import { clusterPath } from "../../lib/fleet";
 import { bytes, count, plural, sum } from "../../lib/format";
 import { formatSlots, ownerOf, type Span } from "../../lib/slots";
 import { SizeField, SparesOr } from "../fleet/Source";
+import { useOptionalSource } from "../sources/SourceFields";
 
 export function NewCluster({ look }: { look?: "primary" }) {
   return (
@@ -29,11 +30,13 @@ function SizedClusterForm({ children }: { children: ReactNode }) {
   const [name, setName] = useState("");
   const [shards, setShards] = useState("3");
   const [size, setSize] = useState("3");
-  const body = { name: name.trim(), shards: Number(shards), size: Number(size) };
+  const { fields, source, isSettled } = useOptionalSource("cluster");
+  const body = { name: name.trim(), shards: Number(shards), size: Number(size), source };
   return (
     <Confirm<Cluster>
       call={{ method: "POST", path: "/clusters", body }}
-      preview={body.name && shards && size ? effects : undefined}
+      preview={body.name && shards && size && isSettled ? effects : undefined}
+      ready={() => isSettled}
       submit="Create cluster"
       done="Cluster created"
       then={(cluster) => navigate(clusterPath(cluster.name))}
@@ -50,6 +53,7 @@ function SizedClusterForm({ children }: { children: ReactNode }) {
         onChange={setShards}
       />
       <SizeField required value={size} onChange={setSize} />
+      {fields}
     </Confirm>
   );
 }
@@ -59,12 +63,13 @@ function ClusterForm({ children }: { children: ReactNode }) {
   const [name, setName] = useState("");
   const [groups, setGroups] = useState<string[]>([]);
   const { names, searchField } = useGroupChoices({ standalone: true });
+  const { fields, source, isSettled } = useOptionalSource("cluster");
   // A chosen group stays in view whatever is searched for.
   const candidates = [...groups.filter((group) => !names.includes(group)), ...names];
   return (
     <Confirm<Cluster>
-      call={{ method: "POST", path: "/clusters", body: { name: name.trim(), groups } }}
-      ready={() => groups.length > 0}
+      call={{ method: "POST", path: "/clusters", body: { name: name.trim(), groups, source } }}
+      ready={() => groups.length > 0 && isSettled}
       submit="Create cluster"
       done="Cluster created"
       then={(cluster) => navigate(clusterPath(cluster.name))}
@@ -83,10 +88,15 @@ function ClusterForm({ children }: { children: ReactNode }) {
           />
         ))}
       </fieldset>
-      <p>
-        Empty groups share the slots evenly. If one group holds data, it gets them all until you rebalance. Once slots
-        spread, clients must use cluster mode.
-      </p>
+      {source ? (
+        <p>The groups must be empty, with one for each shard of the source.</p>
+      ) : (
+        <p>
+          Empty groups share the slots evenly. If one group holds data, it gets them all until you rebalance. Once slots
+          spread, clients must use cluster mode.
+        </p>
+      )}
+      {fields}
     </Confirm>
   );
 }
@@ -148,9 +158,12 @@ function MemberForm({ cluster, children }: { cluster: Cluster; children: ReactNo
   );
 }
 
+/** The slots of a cluster that follows lie as its source's do. */
+const canMoveSlots = (cluster: Cluster) => cluster.groups.length > 1 && !cluster.source;
+
 export function Rebalance({ cluster }: { cluster: Cluster }) {
   return (
-    <Action label="Rebalance" title={`Rebalance ${cluster.name}`} look="primary" disabled={cluster.groups.length < 2}>
+    <Action label="Rebalance" title={`Rebalance ${cluster.name}`} look="primary" disabled={!canMoveSlots(cluster)}>
       <RebalanceForm cluster={cluster} />
     </Action>
   );
@@ -173,7 +186,7 @@ interface MoveProps {
 
 export function MoveSlots(props: MoveProps) {
   return (
-    <Action label="Move…" title="Move slots" disabled={!props.selection || props.cluster.groups.length < 2}>
+    <Action label="Move…" title="Move slots" disabled={!props.selection || !canMoveSlots(props.cluster)}>
       <MoveForm {...props} />
     </Action>
   );
