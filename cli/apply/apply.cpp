@@ -31,12 +31,17 @@ Outcome read_details(const Api& api, const FleetFile& wanted, PresentFleet& pres
     if (shown) present.cluster_settings[cluster.name] = shown.take();
   }
   if (!wanted.hosts.empty()) present.hosts = TRY(api.list("/hosts"));
-  if (wanted.clusters.empty() && wanted.hosts.empty()) return {};
+  return {};
+}
+
+Result<json::array, Failure> read_open_jobs(const Api& api, const FleetFile& wanted) {
+  json::array jobs;
+  if (wanted.clusters.empty() && wanted.hosts.empty()) return jobs;
   constexpr std::size_t kNewestJobs = 200;  // Those that have not ended come first.
   for (const json::value& job : TRY(api.list("/jobs", kNewestJobs))) {
-    if (job.at("finished_at").is_null()) present.jobs.push_back(job);
+    if (job.at("finished_at").is_null()) jobs.push_back(job);
   }
-  return {};
+  return jobs;
 }
 
 struct ApplyPlan {
@@ -53,7 +58,10 @@ void add_logins(FleetFile& file) {
 }
 
 Result<ApplyPlan, Failure> make_plan(const Session& session, const FleetFile& file) {
+  // Before the topology, or a job that ended between the two would seem to be still to do.
+  json::array jobs = TRY(read_open_jobs(session.api, file));
   PresentFleet present = TRY(read_topology(session.api));
+  present.jobs = std::move(jobs);
   Result<FleetFile> wanted = name_shards(file, present);
   if (!wanted) return Failure(Exit::kUsage, wanted.error().message);
   TRY(read_details(session.api, *wanted, present));
