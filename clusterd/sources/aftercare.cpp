@@ -52,7 +52,7 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   void look() {
     Round round(services_);
     // In this order, since another daemon lifts the fence only after it has made the server a replica.
-    if (former_.state == State::kSettling) read_fence(round, server_, is_fenced_);
+    read_fence(round, server_, is_fenced_);
     round.read_info(server_, info_);
     round.read_setting(server_, "masterauth", [this](const auto& value) { lacks_password_ = value && value->empty(); });
     round.read_setting(server_, "masteruser", [this](const auto& value) { lacks_user_ = value && value->empty(); });
@@ -67,9 +67,10 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
       return done_(info_->group_id.empty() ? info_->is_primary : !info_->group_source);
     }
     if (former_.state == State::kFollowing) {
-      if (follows_us || info_->follows == former_.follows) return follow();
-      return note(State::kUnfenced);
+      if (!follows_us && info_->follows != former_.follows) return note(is_fenced_ ? State::kFenced : State::kUnfenced);
+      return former_.follows == primary_ ? done_(false) : follow();
     }
+    if (former_.state == State::kFenced) return is_fenced_ || !info_->is_primary ? done_(false) : note(State::kUnfenced);
     if (is_held()) return turn_group_round(follows_us);
     // It has restarted without its fence, so it may hold writes that following would destroy.
     if (!is_fenced_ && !follows_us) return note(State::kUnfenced);
@@ -114,6 +115,9 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   }
 
   void follow() {
+    // It may have been handed the writes back meanwhile.
+    const topology::Group* now = services_.fleet.topology().groups.find(group_.name);
+    if (now == nullptr || now->source || now->former_source != group_.former_source) return done_(false);
     Round round(services_);
     const bool takes_our_login = lacks_password_ && !source_.login.password.empty();
     if (takes_our_login) round.ask(server_, {"CONFIG", "SET", "masterauth", source_.login.password});
@@ -141,7 +145,7 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
 
   void note(std::optional<State> state) {
     const topology::NoteFormerSource change{group_.name, state, state == State::kFollowing ? primary_ : net::Address()};
-    services_.fleet.propose({.change = change}, [self = shared_from_this()](const auto&) { self->done_(false); });
+    services_.fleet.propose({.change = change, .if_version = seen_, .reads = std::vector{group_.name}}, [self = shared_from_this()](const auto&) { self->done_(false); });
   }
 
   const Services& services_;
@@ -150,6 +154,7 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   const topology::OutsideSource& source_ = former_.source;
   const net::Address primary_ = group_.primary_node().client_address();
   const std::function<void(bool)> done_;
+  const topology::Version seen_ = services_.fleet.topology().version;
   const Instant began_ = services_.loop.now();
   Server server_ = server_of(source_);
   Result<ServerInfo> info_ = Error{};
@@ -162,13 +167,6 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
 };
 
 }  // namespace
-
-bool needs_tending(const topology::Group& group) {
-  if (!group.former_source || group.source) return false;
-  const topology::FormerSource& former = *group.former_source;
-  if (former.state == State::kFollowing) return former.follows != group.primary_node().client_address();
-  return former.state != State::kFenced;
-}
 
 void tend_former_source(const Services& services, const topology::Group& group, std::function<void(bool)> done) {
   std::make_shared<Aftercare>(services, group, std::move(done))->await_serving();

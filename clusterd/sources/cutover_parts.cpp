@@ -49,6 +49,7 @@ void CutoverPart::survey(Round& round, const SourceMap& map, const std::string& 
     if (is_node_of(group, address) || !seen.insert(address).second) return;
     FenceTarget& target = targets.emplace_back(FenceTarget{{.address = address}, is_promotable});
     round.read_info({address, source().login}, target.info);
+    read_fence(round, {address, source().login}, target.was_fenced);
     survey_server(round, {address, source().login}, target.fence, target.fenced);
   };
   add_server(source().address, true);
@@ -70,6 +71,10 @@ void CutoverPart::survey(Round& round, const SourceMap& map, const std::string& 
 }
 
 Obstacle CutoverPart::choose_targets(std::vector<std::string>& notes) {
+  // Writes would go on here and there, and a failure here would lift the other side's fence.
+  if (targets.front().was_fenced && std::ranges::count(source().fences, source().address, &Fence::address) == 0) {
+    return CutoverObstacle{fmt::format("another cut-over has fenced {}. If no other copy takes its writes, set its {} to 0", to_string(source().address), kFenceSetting)};
+  }
   Obstacle obstacle;
   std::set<std::string> runs;
   std::erase_if(targets, [&](const FenceTarget& target) {

@@ -18,6 +18,7 @@ struct FenceTarget {
   topology::Fence fence;
   bool is_promotable = false;  // Sentinels or a cluster know it, so it must be fenced if it runs.
   Result<ServerInfo> info = Error{};
+  bool was_fenced = false;
   bool is_at_rest = true;  // A sentinel: it names this primary, and is not failing it over.
   Status fenced;           // Or, before that, whether it could be.
   Status saved;

@@ -46,6 +46,9 @@ class Handback : public std::enable_shared_from_this<Handback> {
       return refuse("its former source was not fenced, and may hold writes that this would replace");
     if (former_->state == FormerSource::State::kSettling)
       return retry("its former source has not answered since the cut-over");
+    if (!needs_copy_back(*former_) && former_->follows != groups_.front().group.primary_node().client_address()) {
+      return retry("its former source has not answered since the group changed its primary");
+    }
     const auto self = shared_from_this();
     if (!former_->source.is_shard) return read_servers({.shards = {{former_->source.address, {}, SlotSet::all()}}});
     locate(services_, sources_of(follower_.groups_in(topology())), [self](Result<SourceMap> map) {

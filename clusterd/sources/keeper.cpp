@@ -55,7 +55,7 @@ void Keeper::tick() {
   std::set<std::string, std::less<>> tended;
   for (const Group& group : services_.fleet.topology().groups) {
     if (group.source) followers.insert(Follower::of(group));
-    if (!needs_tending(group)) continue;
+    if (group.source || !group.former_source) continue;
     tended.insert(group.name);
     std::shared_ptr<Chore>& chore = tending_[group.name];
     if (!chore) chore = std::make_shared<Chore>();

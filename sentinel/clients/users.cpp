@@ -105,7 +105,7 @@ bool Selector::may_subscribe(std::string_view channel, bool is_pattern) const {
 
 User User::with_all_rights(bool all_channels) {
   User user(all_channels);
-  user.apply(std::vector<std::string>{"on", "nopass", "~*", "&*", "+@all"}).take();
+  user.apply(std::vector<std::string>{"on", "nopass", "&*", "+@all"}).take();
   return user;
 }
 

@@ -140,3 +140,15 @@ def test_a_source_that_restarts_without_its_fence_is_not_overwritten(lab, fleet)
         assert "was not fenced" in fleet.api.request("POST", "/groups/main/handback").json["detail"]
         assert "former_source" not in fleet.api.delete("/groups/main/former-source")
         eventually(lambda: "former_source_writable" not in findings(fleet))
+
+
+def test_a_source_is_taken_over_once_and_watched_afterwards(lab, fleet):
+    source = lab.peer("redis", "--repl-diskless-sync-delay", 0)
+    given = {"address": source.address, "leave_behind": True}
+    for name in ("first", "second"):
+        fleet.api.post("/groups", name=name, nodes=[start_nodes(fleet, 1)[0].address], source=given)
+    assert fleet.api.post("/groups/first/cutover")["former_source"]["state"] == "fenced"
+    assert "another cut-over has fenced" in fleet.api.request("POST", "/groups/second/cutover").json["detail"]
+    assert source.call("SET", "key", 1).code == "NOREPLICAS"
+    source.restart()
+    assert eventually(lambda: findings(fleet).get("former_source_writable"))["group"] == "first"

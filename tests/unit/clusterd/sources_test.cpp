@@ -98,6 +98,13 @@ TEST_F(FollowingCluster, ACutoverThatWasCalledOffCannotComplete) {
   EXPECT_TRUE(follower.following_in(topology).empty());
 }
 
+TEST_F(FollowingCluster, ACutoverRightAfterAHandbackNeverPromotesItsSource) {
+  for (const Step each : {Step::kBeginCutover, Step::kComplete, Step::kBeginHandback}) make(step(each, "first"));
+  make(StepTransfer{"", "shop", Step::kComplete, "first", {{"a", {{.address = outside(1), .promotes = true}}}}});
+  for (const Step each : {Step::kBeginCutover, Step::kComplete}) make(step(each, "second"));
+  EXPECT_EQ(group("a").former_source->source.fences, std::vector{Fence{.address = outside(1)}});
+}
+
 TEST_F(FollowingCluster, AHoldThatWasCalledOffCannotBeginLate) {
   make(CreateGroup{"g", {{{"g"}, {"run"}, {"own", 9}}}});
   make(EndHold{"g", "late"});
