@@ -67,8 +67,7 @@ Outcome hand_back(const FollowerKind& kind, const Session& session) {
   }
   if (!seen.as_object().contains("following"))
     return Failure(error("the writes were not handed back; `redoubt events` says why"));
-  print_line(
-      fmt::format("The source takes writes again, and group {} copies it. Point the applications back at it.", group));
+  print_line("The source takes writes again, and this side copies it. Point the applications back at it.");
   return {};
 }
 

@@ -38,11 +38,11 @@ std::string name_keys(const json::array& keys, std::int64_t count) {
   std::string names;
   for (const json::value& key : keys) {
     const json::value* type = key.as_object().if_contains("type");
-    names += fmt::format("\n  {} in database {}{}", field(key, "key"), field(key, "database"),
+    names += fmt::format("{} {} in database {}{}", names.empty() ? "" : ";", field(key, "key"), field(key, "database"),
                          type != nullptr ? ", of type " + text_of(*type) : "");
   }
   const std::int64_t more = count - std::ssize(keys);
-  return more > 0 ? fmt::format("{}\n  and {} more", names, more) : names;
+  return more > 0 ? fmt::format("{}; and {} more", names, more) : names;
 }
 
 void add_some(json::array& kept, const json::value& keys) {

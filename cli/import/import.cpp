@@ -56,6 +56,7 @@ class Import {
       session_.say(fmt::format("{} has been imported already, and takes writes.", name_));
       return {};
     }
+    if (!source_.contains("users")) source_["users"] = "all";
     survey_ = TRY(survey_source(session_, source_));
     if (is_dry_run_ || !arguments_.has("--json")) session_.show(survey_, print_survey);
     TRY(check_survey(survey_, source_.contains("leave_behind")));
@@ -64,12 +65,11 @@ class Import {
         survey_["indexes"].as_array().empty())
       source_.erase("leave_behind");
     if (survey_["is_redoubt"] == false && !survey_["indexes"].as_array().empty()) source_["leave_behind"] = true;
-    if (!source_.contains("users") && !survey_["users"].is_null()) source_["users"] = "all";
     if (is_dry_run_) return earlier ? Outcome() : rehearse();
     if (!arguments_.has(kStandby.name) && isatty(STDIN_FILENO) == 0) TRY(session_.confirm(Risk::kDestructive));
 
     const Destination destination =
-        destination_of(earlier ? TRY(resume(*earlier)) : TRY(session_.api.send(TRY(creation()))));
+        destination_of(earlier ? TRY(resume(*earlier)) : TRY(session_.api.send(TRY(beginning()))));
     TRY(await_copy(session_, destination.groups));
     session_.say("The copy is complete, and follows the source's writes.");
     const std::int64_t most = arguments_.integer(kCompare.name).value_or(kComparedByDefault);
@@ -117,6 +117,13 @@ class Import {
     return session_.api.send({"PUT", destination.path + "/source", {{"source", source_}}});
   }
 
+  // A cluster is made first and given its source next, so an earlier run may have left an empty one.
+  Result<Request, Failure> beginning() const {
+    const std::string path = path_to("/clusters", name_);
+    if (!is_cluster() || !TRY(get_if_exists(session_, path))) return creation();
+    return Request{"PUT", path + "/source", {{"source", source_}}};
+  }
+
   Result<Request, Failure> creation() const {
     const bool names_members = arguments_.has(is_cluster() ? kImportGroups.name : kImportNodes.name);
     if (arguments_.has(is_cluster() ? kImportNodes.name : kImportGroups.name)) {
@@ -137,7 +144,7 @@ class Import {
   }
 
   Outcome rehearse() const {
-    Request request = TRY(creation());
+    Request request = TRY(beginning());
     request.path = with_query(request.path, "dry_run", "true");
     for (const json::value plan = TRY(session_.api.send(request));
          const json::value& effect : plan.at("effects").as_array())

@@ -81,6 +81,18 @@ void check_present_source(const GroupReport& report, std::vector<Finding>& findi
 void check_source(const GroupReport& report, std::vector<Finding>& findings) {
   const topology::Group& group = report.group;
   if (group.source) return check_present_source(report, findings);
+  if (group.former_source && group.former_source->state == topology::FormerSource::State::kFollowing &&
+      report.primary().history != nullptr && !report.is_followed_by_former_source()) {
+    findings.push_back(
+        {.code = "former_source_behind",
+         .severity = Severity::kInfo,
+         .summary = fmt::format("The former source {} is not following group {}.",
+                                net::to_string(group.former_source->source.address), group.name),
+         .detail = "The writes cannot be handed back until it does.",
+         .action = fmt::format("Start it, or read its log. If the way back is no longer needed, run `{}`.",
+                               command_for(group, "forget-source")),
+         .group = group.name});
+  }
   if (!group.former_source || report.source == nullptr || !report.source->former_takes_writes) return;
   findings.push_back(
       {.code = "former_source_writable",

@@ -74,6 +74,17 @@ const NodeReport& GroupReport::of(const topology::NodeId& node) const {
   return *found;
 }
 
+// By its port, since it may be known here by a name, or call from another of its addresses.
+bool GroupReport::is_followed_by_former_source() const {
+  const NodeHistory* history = primary().history;
+  if (!group.former_source || group.former_source->state != topology::FormerSource::State::kFollowing ||
+      history == nullptr)
+    return false;
+  const std::string port = ':' + std::to_string(group.former_source->source.address.port);
+  return std::ranges::any_of(history->latest->online_replicas,
+                             [&](const std::string& replica) { return replica.ends_with(port); });
+}
+
 std::string_view GroupReport::source_fault() const {
   if (!group.source || group.source->is_waiting()) return "";
   if (primary().is_live() && !primary().status->fault.empty()) return primary().status->fault;

@@ -63,6 +63,7 @@ struct GroupReport {
   std::vector<NodeReport> nodes;
   const SourceStatus* source = nullptr;  // Of its source, or of its former one.
 
+  bool is_followed_by_former_source() const;
   std::string_view source_fault() const;  // Why it is not following its source, if it is not.
   const NodeReport& of(const topology::NodeId& node) const;
   const NodeReport& primary() const { return of(group.primary.node); }

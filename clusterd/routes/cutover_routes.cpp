@@ -85,7 +85,7 @@ void answer_cutover(const Context& context, Call& call, const Result<sources::Cu
   std::vector<std::string> effects{
       fmt::format("{} stops copying its source, and takes writes.", result->follower.title())};
   if (result->fences)
-    effects.emplace_back("The source's writes pause for a moment, and it then refuses them for good. Nothing is lost.");
+    effects.emplace_back("The source's writes pause for a moment, and it refuses them from then on. Nothing is lost.");
   std::ranges::copy(result->notes, std::back_inserter(effects));
   call.reply_effects(effects);
 }
@@ -93,7 +93,8 @@ void answer_cutover(const Context& context, Call& call, const Result<sources::Cu
 Outcome cut_over(const Context& context, const CallPtr& call) {
   const Follower follower = TRY(follower_in_path(context, *call));
   const std::vector<const topology::Group*> groups = follower.following_in(context.fleet.topology());
-  if (groups.empty()) return conflict(fmt::format("{} has no outside source.", follower.title()));
+  if (groups.empty())
+    return conflict(fmt::format("{} has no outside source, and takes writes already.", follower.title()));
   if (call->boolean("force") == true) return force_cutover(context, call, follower);
   check_copies_fit(context, groups, [&context, call, follower](const Outcome& fits) {
     if (!fits) return call->fail(fits.error());

@@ -67,7 +67,11 @@ Outcome set_source(const Context& context, const CallPtr& call, const Follower& 
       (following.empty() || std::ranges::any_of(following, [](const Group* group) { return has_newer_data(*group); }));
   for (std::size_t i = 0; i < primaries.size(); ++i)
     TRY(check_direction(groups, map.shards[i].primary, primaries[i], gives_up_writes));
-  if (gives_up_writes && call->boolean("force") != true) {
+  const auto holds_data = [&](const Group* group) {
+    const control::NodeStatus* primary = report_group(context.state(), *group).primary().status;
+    return primary == nullptr || primary->holds_data;
+  };
+  if (gives_up_writes && call->boolean("force") != true && std::ranges::any_of(groups, holds_data)) {
     return conflict(
         fmt::format("{} has data of its own. With force it stops taking writes, sets aside what the source lacks, and "
                     "copies the source.",
@@ -82,11 +86,7 @@ Outcome set_source(const Context& context, const CallPtr& call, const Follower& 
     }
     for (const Group* group : groups) {
       const bool is_left_out = std::ranges::count(assignment.shards, group->name, &topology::SourceShard::group) == 0;
-      const control::NodeStatus* primary = report_group(context.state(), *group).primary().status;
-      if (!gives_up_writes || !is_left_out ||
-          topology.clusters.find(follower.cluster)->find_shard(group->name)->slots.empty())
-        continue;
-      if (primary != nullptr && !primary->holds_data) continue;
+      if (!gives_up_writes || !is_left_out || !holds_data(group)) continue;
       return conflict(
           fmt::format("Group {} would copy no shard, and its keys would be dropped. Remove it from the cluster first.",
                       group->name));

@@ -1,7 +1,5 @@
 #include "clusterd/routes/source_views.h"
 
-#include <algorithm>
-
 #include "clusterd/api/changes.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/views.h"
@@ -43,14 +41,8 @@ json::object following_json(const GroupReport& report, const topology::Topology&
           {"leave_behind", source.leaves_behind}};
 }
 
-json::object former_source_json(const topology::FormerSource& former, const NodeHistory* primary) {
+json::object former_source_json(const topology::FormerSource& former, bool connected) {
   constexpr std::string_view kStates[] = {"settling", "following", "fenced", "unfenced"};
-  // It may be known here by a name, or call from another of its addresses.
-  const auto is_it = [port = fmt::format(":{}", former.source.address.port)](const std::string& replica) {
-    return replica.ends_with(port);
-  };
-  const bool connected = former.state == topology::FormerSource::State::kFollowing && primary != nullptr &&
-                         std::ranges::any_of(primary->latest->online_replicas, is_it);
   return {{"address", net::to_string(former.source.address)},
           {"state", kStates[static_cast<std::size_t>(former.state)]},
           {"connected", connected}};
@@ -106,7 +98,7 @@ void show_sources(const GroupReport& report, const topology::Topology& topology,
     shown["source"] = net::to_string(group.source->address);
     shown["following"] = following_json(report, topology);
   } else if (group.former_source) {
-    shown["former_source"] = former_source_json(*group.former_source, report.primary().history);
+    shown["former_source"] = former_source_json(*group.former_source, report.is_followed_by_former_source());
   }
   json::array standbys;
   for (const NodeReport& node : report.nodes) {

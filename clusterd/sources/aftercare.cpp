@@ -1,6 +1,7 @@
 #include "clusterd/sources/aftercare.h"
 
 #include <algorithm>
+#include <list>
 #include <memory>
 
 #include "clusterd/sources/fence.h"
@@ -54,8 +55,6 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
     // In this order, since another daemon lifts the fence only after it has made the server a replica.
     read_fence(round, server_, is_fenced_);
     round.read_info(server_, info_);
-    round.read_setting(server_, "masterauth", [this](const auto& value) { lacks_password_ = value && value->empty(); });
-    round.read_setting(server_, "masteruser", [this](const auto& value) { lacks_user_ = value && value->empty(); });
     round.finish([self = shared_from_this()] { self->decide(); });
   }
 
@@ -68,9 +67,12 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
     }
     if (former_.state == State::kFollowing) {
       if (!follows_us && info_->follows != former_.follows) return note(is_fenced_ ? State::kFenced : State::kUnfenced);
-      return former_.follows == primary_ ? done_(false) : follow();
+      if (info_->stream_errors > former_.stream_errors) return detach();
+      if (former_.follows != primary_) return try_login();
+      return info_->stream_errors < former_.stream_errors ? note(State::kFollowing) : done_(false);
     }
-    if (former_.state == State::kFenced) return is_fenced_ || !info_->is_primary ? done_(false) : note(State::kUnfenced);
+    if (former_.state == State::kFenced)
+      return is_fenced_ || !info_->is_primary ? done_(false) : note(State::kUnfenced);
     if (is_held()) return turn_group_round(follows_us);
     // It has restarted without its fence, so it may hold writes that following would destroy.
     if (!is_fenced_ && !follows_us) return note(State::kUnfenced);
@@ -90,41 +92,62 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
     Round round(services_);
     for (const Fence& fence : source_.fences) {
       const Server server{fence.address, source_.login};
+      if (fence.missed) continue;
       if (fence.kind == Fence::Kind::kSentinel) {
-        quieten(round, sentinel_of(source_, fence.address));
+        quieten(round, sentinel_of(source_, fence.address), source_.sentinels->name, outcomes_.emplace_back());
       } else if (former_.supervised) {
         // They ask the sentinels again, which now name the group's primary.
         for (const char* type : {"normal", "pubsub"}) round.ask(server, {"CLIENT", "KILL", "TYPE", type});
       }
     }
     round.ask(server_, {"CLIENT", "UNPAUSE"});
-    round.finish([self = shared_from_this()] { self->can_follow() ? self->follow() : self->note(State::kFenced); });
-  }
-
-  // They also forget the group's primary, which they knew as a replica and would keep giving orders to.
-  void quieten(Round& round, const Server& sentinel) {
-    round.ask(sentinel, {"SENTINEL", "SET", source_.sentinels->name, "quorum", std::string(kUnreachableCount)},
-              [this](const Reply& reply) { ++(reply ? quiet_sentinels_ : other_sentinels_); });
-    round.ask(sentinel, {"SENTINEL", "RESET", source_.sentinels->name});
+    round.finish([self = shared_from_this()] { self->can_follow() ? self->try_login() : self->note(State::kFenced); });
   }
 
   // A full copy would replace whatever only the source holds, and a sentinel at work would undo the change.
   bool can_follow() const {
-    const bool is_watched = source_.sentinels && !former_.supervised && quiet_sentinels_ <= other_sentinels_;
+    const bool is_watched =
+        source_.sentinels && !former_.supervised && (outcomes_.empty() || !std::ranges::all_of(outcomes_, &Status::ok));
     return !info_->is_cluster && !source_.leaves_behind && info_->reads_our_snapshots && !is_watched;
   }
 
-  void follow() {
-    // It may have been handed the writes back meanwhile.
+  // It may have been handed the writes back meanwhile.
+  bool is_outdated() const {
     const topology::Group* now = services_.fleet.topology().groups.find(group_.name);
-    if (now == nullptr || now->source || now->former_source != group_.former_source) return done_(false);
+    return now == nullptr || now->source || now->former_source != group_.former_source;
+  }
+
+  // It could not run a command of the group's, as Valkey cannot run some of Redis's. Only a copy back makes it whole.
+  void detach() {
+    if (is_outdated()) return done_(false);
     Round round(services_);
-    const bool takes_our_login = lacks_password_ && !source_.login.password.empty();
-    if (takes_our_login) round.ask(server_, {"CONFIG", "SET", "masterauth", source_.login.password});
-    // A group that needs no password refuses one, unless it comes with a user's name.
-    if (takes_our_login || (lacks_user_ && !lacks_password_)) {
-      const bool has_user = takes_our_login && !source_.login.user.empty();
-      round.ask(server_, {"CONFIG", "SET", "masteruser", has_user ? source_.login.user : "default"});
+    raise_fence(round, server_, outcomes_.emplace_back(), saved_);
+    round.finish([self = shared_from_this()] {
+      if (!self->outcomes_.back()) return self->done_(false);
+      Round second(self->services_);
+      second.ask(self->server_, {"REPLICAOF", "NO", "ONE"});
+      second.ask(self->server_, {"CONFIG", "REWRITE"});
+      second.finish([self] { self->done_(false); });
+    });
+  }
+
+  // With a name, since a group that needs no password refuses one that comes alone.
+  std::string login_name() const { return source_.login.user.empty() ? "default" : source_.login.user; }
+
+  // If the group does not know the source's login, its operator has given the server another.
+  void try_login() {
+    Round round(services_);
+    round.ask({primary_, topology::Login{}}, {"AUTH", login_name(), source_.login.password},
+              [this](const Reply& reply) { knows_login_ = reply.ok(); });
+    round.finish([self = shared_from_this()] { self->follow(); }, Millis(500));
+  }
+
+  void follow() {
+    if (is_outdated()) return done_(false);
+    Round round(services_);
+    if (knows_login_) {
+      round.ask(server_, {"CONFIG", "SET", "masteruser", source_.login.password.empty() ? "" : login_name()});
+      round.ask(server_, {"CONFIG", "SET", "masterauth", source_.login.password});
     }
     round.ask(server_, {"REPLICAOF", primary_.host, std::to_string(primary_.port)},
               [this](Reply reply) { followed_ = std::move(reply); });
@@ -144,8 +167,10 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   }
 
   void note(std::optional<State> state) {
-    const topology::NoteFormerSource change{group_.name, state, state == State::kFollowing ? primary_ : net::Address()};
-    services_.fleet.propose({.change = change, .if_version = seen_, .reads = std::vector{group_.name}}, [self = shared_from_this()](const auto&) { self->done_(false); });
+    const topology::NoteFormerSource change{group_.name, state, state == State::kFollowing ? primary_ : net::Address(),
+                                            info_->stream_errors};
+    services_.fleet.propose({.change = change, .if_version = seen_, .reads = std::vector{group_.name}},
+                            [self = shared_from_this()](const auto&) { self->done_(false); });
   }
 
   const Services& services_;
@@ -160,16 +185,18 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   Result<ServerInfo> info_ = Error{};
   Reply followed_ = Error{};
   bool is_fenced_ = false;
-  bool lacks_password_ = false;
-  bool lacks_user_ = false;
-  int quiet_sentinels_ = 0;
-  int other_sentinels_ = 0;
+  bool knows_login_ = false;
+  std::list<Status> outcomes_;
+  Status saved_;
 };
 
 }  // namespace
 
 void tend_former_source(const Services& services, const topology::Group& group, std::function<void(bool)> done) {
-  std::make_shared<Aftercare>(services, group, std::move(done))->await_serving();
+  const topology::FormerSource& former = *group.former_source;
+  const bool has_fenced = former.state == State::kFollowing || former.state == State::kFenced;
+  const auto go_on = [care = std::make_shared<Aftercare>(services, group, std::move(done))] { care->await_serving(); };
+  has_fenced ? raise_missed_fences(services, former.source, go_on) : go_on();
 }
 
 }  // namespace redoubt::clusterd::sources

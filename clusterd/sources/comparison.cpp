@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kComparedAtOnce = 200;
 constexpr int kComparisonTries = 5;
+constexpr Millis kTimeToExpire{300};  // For the source to delete what has run out.
 constexpr Millis kLevelPoll{5};
 constexpr Seconds kTimeToLevel{10};
 
@@ -63,7 +64,9 @@ struct Sighting {
   bool failed = false;  // Its type or its slot changed between two questions.
 
   bool matches(const Sighting& other) const {
-    return type == other.type && size == other.size && contents == other.contents &&
+    // A hash may still count fields that have expired, though it no longer shows them.
+    const bool is_whole = !contents.empty() && !other.contents.empty();
+    return type == other.type && (is_whole ? contents == other.contents : size == other.size) &&
            (!expiry || !other.expiry || expiry == other.expiry);
   }
 };
@@ -174,7 +177,8 @@ class PageComparison : public std::enable_shared_from_this<PageComparison> {
       }
     }
     suspects_ = std::move(still);
-    read_source();
+    services_.later(suspects_.empty() || is_first ? Millis(0) : kTimeToExpire,
+                    [self = shared_from_this()] { self->read_source(); });
   }
 
   const Services& services_;

@@ -19,8 +19,6 @@ using topology::StepTransfer;
 constexpr Millis kReadinessPoll{50};
 constexpr Millis kDrainPoll{1};
 constexpr Seconds kLongestDrain{3};
-// It ends by an order. This only keeps the source from staying paused if the daemon dies.
-constexpr std::string_view kPauseMillis = "10000";
 constexpr Seconds kTimeToSettle{10};
 constexpr Seconds kTimeToLift{3};
 
@@ -31,7 +29,8 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
 
   void find_source() {
     const std::vector<const Group*> groups = follower_.following_in(topology());
-    if (groups.empty()) return done_(conflict(fmt::format("{} has no outside source.", follower_.title())));
+    if (groups.empty())
+      return done_(conflict(fmt::format("{} has no outside source, and takes writes already.", follower_.title())));
     for (const Group* group : groups) {
       if (group->source->is_waiting()) {
         return retry(
@@ -248,7 +247,7 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
     paused_at_ = services_.loop.now();
     Round round(services_);
     for (CutoverPart& part : parts_) {
-      round.ask(server_of(part.source()), {"CLIENT", "PAUSE", std::string(kPauseMillis), "WRITE"});
+      round.ask(server_of(part.source()), {"CLIENT", "PAUSE", std::to_string(part.longest_pause.count()), "WRITE"});
       round.read_info(server_of(part.source()), part.last.source);
     }
     round.finish(then(&Cutover::drain));

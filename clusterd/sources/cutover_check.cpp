@@ -75,6 +75,7 @@ Obstacle check_following(const topology::Topology& topology, const topology::Gro
 
 Obstacle check_level(const topology::Group& group, const ServerInfo& source, const CutoverReading& last) {
   if (!last.primary) return check_link(last.primary);
+  if (last.bad_disk) return passing(fmt::format("its primary {} cannot write its files", to_string(*last.bad_disk)));
   if (last.primary->history != source.history) return passing("it holds a copy of what its source no longer has");
   if (last.primary->offset < source.offset) {
     return passing(fmt::format("it is {} bytes behind its source", source.offset - last.primary->offset));

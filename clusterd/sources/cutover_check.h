@@ -23,7 +23,8 @@ struct CutoverReading {
   Result<ServerInfo> source = Error{};
   bool source_has_sentinels = false;  // Stock ones.
   Result<ServerInfo> primary = Error{};
-  std::vector<HolderReading> replicas;  // Those in sync, any of which a failover could choose.
+  std::optional<net::Address> bad_disk;  // That of the primary, which would refuse writes.
+  std::vector<HolderReading> replicas;   // Those in sync, any of which a failover could choose.
 };
 
 constexpr Seconds kTimeToCatchUp{5};

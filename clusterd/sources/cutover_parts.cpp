@@ -5,6 +5,7 @@
 
 #include "clusterd/sources/fence.h"
 #include "clusterd/sources/locator.h"
+#include "common/base/text.h"
 #include "common/topology/handoffs.h"
 
 namespace redoubt::clusterd::sources {
@@ -28,7 +29,9 @@ void CutoverPart::read_source(Round& round) {
 void CutoverPart::read_nodes(Round& round, const FleetState& state, const topology::Group& now) {
   group = now;
   last.replicas.clear();
+  last.bad_disk.reset();
   for (const NodeReport& node : report_group(state, now).nodes) {
+    if (node.is_primary && node.has_disk_fault()) last.bad_disk = node.node.address;
     if (!node.is_primary && node.in_sync) last.replicas.push_back({node.node.address});
   }
   round.read_info(primary_of(group), last.primary);
@@ -61,6 +64,9 @@ void CutoverPart::survey(Round& round, const SourceMap& map, const std::string& 
               [this, &target, count = map.sentinels.size()](const Reply& reply) {
                 if (!reply) return void(target.fenced = reply.error());
                 const std::string quorum = field_in(*reply, "quorum");
+                // A pause holds up its pings too, and must end long before it would suspect the primary.
+                const Millis down_after(parse_integer(field_in(*reply, "down-after-milliseconds")).value_or(0));
+                longest_pause = std::min(longest_pause, down_after / 2);
                 target.is_at_rest =
                     address_from(field_in(*reply, "ip"), field_in(*reply, "port")) == source().address &&
                     field_in(*reply, "flags").find("failover") == std::string::npos;
@@ -73,10 +79,23 @@ void CutoverPart::survey(Round& round, const SourceMap& map, const std::string& 
 Obstacle CutoverPart::choose_targets(std::vector<std::string>& notes) {
   // Writes would go on here and there, and a failure here would lift the other side's fence.
   if (targets.front().was_fenced && std::ranges::count(source().fences, source().address, &Fence::address) == 0) {
-    return CutoverObstacle{fmt::format("another cut-over has fenced {}. If no other copy takes its writes, set its {} to 0", to_string(source().address), kFenceSetting)};
+    return CutoverObstacle{
+        fmt::format("another cut-over has fenced {}. If no other copy takes its writes, set its {} to 0",
+                    to_string(source().address), kFenceSetting)};
   }
   Obstacle obstacle;
   std::set<std::string> runs;
+  missed.clear();
+  // What it has of its own is taken to be what the others of its kind have.
+  const auto miss = [&, all = fences()](const FenceTarget& target, std::string_view setting) {
+    Fence& fence =
+        missed.emplace_back(Fence{.kind = target.fence.kind, .address = target.fence.address, .missed = true});
+    for (const Fence& other : all) {
+      const auto known = std::ranges::find(other.replaced, setting, &topology::NodeSetting::name);
+      if (known != other.replaced.end()) fence.replaced = {*known};
+    }
+    notes.push_back(fmt::format("{} does not answer. It is fenced as soon as it does.", to_string(fence.address)));
+  };
   std::erase_if(targets, [&](const FenceTarget& target) {
     const std::string address = to_string(target.fence.address);
     const bool is_first = &target == &targets.front();
@@ -84,6 +103,7 @@ Obstacle CutoverPart::choose_targets(std::vector<std::string>& notes) {
       // Told to stand down in the middle of a failover, it would name the old primary for good.
       if (!target.is_at_rest)
         obstacle = {fmt::format("the sentinel at {} has not finished a failover", address), kTimeForTheSource};
+      if (!target.fenced) miss(target, "quorum");
       return !target.fenced;
     }
     // Another follower of the source, or the same server under another name.
@@ -102,7 +122,11 @@ Obstacle CutoverPart::choose_targets(std::vector<std::string>& notes) {
                   is_forbidden(why) ? Seconds(0) : kTimeToCatchUp};
       return false;
     }
-    notes.push_back(fmt::format("{} was not fenced ({}). Keep it from taking writes.", address, why.message));
+    if (runs_on || !target.is_promotable) {
+      notes.push_back(fmt::format("{} was not fenced ({}). Keep it from taking writes.", address, why.message));
+    } else {
+      miss(target, kFenceSetting);
+    }
     return true;
   });
   return obstacle;
@@ -157,7 +181,7 @@ Obstacle CutoverPart::check_slots(const topology::Topology& topology) const {
 }
 
 std::vector<Fence> CutoverPart::fences() const {
-  std::vector<Fence> all;
+  std::vector<Fence> all = missed;
   for (const FenceTarget& target : targets) all.push_back(target.fence);
   return all;
 }

@@ -29,7 +29,10 @@ struct CutoverPart {
   topology::Group group;  // As it was at the last reading of its nodes.
   CutoverReading first;
   CutoverReading last;
-  std::list<FenceTarget> targets;        // The source's primary is the first.
+  std::list<FenceTarget> targets;  // The source's primary is the first.
+  std::vector<topology::Fence> missed;
+  // It ends by an order. This only keeps the source from staying paused if the daemon dies.
+  Millis longest_pause{5000};
   Result<SourceMap> own_view = Error{};  // Of a cluster, as that primary has it.
 
   const topology::OutsideSource& source() const { return *group.source; }

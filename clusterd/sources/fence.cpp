@@ -1,5 +1,6 @@
 #include "clusterd/sources/fence.h"
 
+#include <list>
 #include <memory>
 #include <utility>
 
@@ -77,7 +78,7 @@ class Lifting : public std::enable_shared_from_this<Lifting> {
   void report() const {
     std::vector<Fence> lifted;
     for (std::size_t i = 0; i < outcomes_.size(); ++i) {
-      if (outcomes_[i]) lifted.push_back(source_.fences[i]);
+      if (outcomes_[i] || source_.fences[i].missed) lifted.push_back(source_.fences[i]);
     }
     done_(std::move(lifted));
   }
@@ -123,6 +124,42 @@ void read_fence(Round& round, const Server& server, bool& stands) {
 void lift_fences(const Services& services, const topology::OutsideSource& source,
                  std::function<void(std::vector<Fence>)> done) {
   std::make_shared<Lifting>(services, source, std::move(done))->look();
+}
+
+void quieten(Round& round, const Server& sentinel, const std::string& name, Status& outcome) {
+  round.order(sentinel, {"SENTINEL", "SET", name, "quorum", std::string(kUnreachableCount)}, outcome);
+  round.ask(sentinel, {"SENTINEL", "RESET", name});
+}
+
+void raise_missed_fences(const Services& services, const topology::OutsideSource& source, std::function<void()> done) {
+  struct Straggler {
+    Fence fence;
+    bool is_open = false;
+    Status ignored;
+  };
+  const auto stragglers = std::make_shared<std::list<Straggler>>();
+  Round round(services);
+  for (const Fence& fence : source.fences) {
+    if (!fence.missed) continue;
+    bool& is_open = stragglers->emplace_back(Straggler{fence}).is_open;
+    if (fence.kind == Fence::Kind::kServer) {
+      round.read_setting({fence.address, source.login}, std::string(kFenceSetting),
+                         [&is_open](const auto& value) { is_open = value && *value != kUnreachableCount; });
+    } else {
+      round.ask(sentinel_of(source, fence.address), {"SENTINEL", "MASTER", source.sentinels->name},
+                [&is_open](const Reply& reply) { is_open = reply && field_in(*reply, "quorum") != kUnreachableCount; });
+    }
+  }
+  round.finish([&services, source, stragglers, done = std::move(done)] {
+    Round second(services);
+    for (Straggler& each : *stragglers) {
+      if (!each.is_open) continue;
+      each.fence.kind == Fence::Kind::kServer
+          ? raise_fence(second, {each.fence.address, source.login}, each.ignored, each.ignored)
+          : quieten(second, sentinel_of(source, each.fence.address), source.sentinels->name, each.ignored);
+    }
+    second.finish([stragglers, done] { done(); });
+  });
 }
 
 Words hold_order(const topology::Topology& topology, const topology::Group& standby, const std::string& token) {

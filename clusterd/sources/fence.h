@@ -21,6 +21,10 @@ void survey_server(Round& round, const Server& server, topology::Fence& fence, S
 // `outcome` stays good only if the server then shows the fence. `saved` says whether it would outlast a restart.
 void raise_fence(Round& round, const Server& server, Status& outcome, Status& saved);
 void read_fence(Round& round, const Server& server, bool& stands);
+// The sentinel also forgets the group's primary, which it knew as a replica and would keep giving orders to.
+void quieten(Round& round, const Server& sentinel, const std::string& name, Status& outcome);
+// On the servers and sentinels that were down at the cut-over, if they answer now.
+void raise_missed_fences(const Services& services, const topology::OutsideSource& source, std::function<void()> done);
 // Calls `done` with those of the fences that are now gone.
 void lift_fences(const Services& services, const topology::OutsideSource& source,
                  std::function<void(std::vector<topology::Fence>)> done);

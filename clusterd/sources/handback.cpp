@@ -85,11 +85,37 @@ class Handback : public std::enable_shared_from_this<Handback> {
       Round second(self->services_);
       for (Theirs& each : self->theirs_) {
         const Server server{each.shard.primary, self->former_->source.login};
-        second.read_info(server, each.info, "replication");
+        second.read_info(server, each.info);
         read_fence(second, server, each.is_fenced);
       }
+      if (then == &Handback::judge) self->read_others(second);
       second.finish([self, then] { (*self.*then)(); });
     });
+  }
+
+  // The old primary would be made a replica of one that its sentinels have promoted since.
+  void read_others(Round& round) {
+    const topology::OutsideSource& source = former_->source;
+    usurper_.reset();
+    for (const Fence& fence : source.sentinels ? source.fences : std::vector<Fence>()) {
+      if (fence.kind != Fence::Kind::kSentinel) continue;
+      round.ask(sentinel_of(source, fence.address), {"SENTINEL", "GET-MASTER-ADDR-BY-NAME", source.sentinels->name},
+                [this](const Reply& reply) {
+                  const auto named = reply && reply->items.size() == 2
+                                         ? address_from(reply->items[0].text, reply->items[1].text)
+                                         : std::nullopt;
+                  if (named && named != former_->source.address) usurper_ = named;
+                });
+    }
+  }
+
+  // What would keep a server that holds all the data from keeping it.
+  std::optional<std::string> find_unfitness(const Theirs& server) const {
+    const std::string address = to_string(server.shard.primary);
+    if (server.info->is_over_limit) return address + " has more data than its maxmemory allows. Raise that first";
+    if (server.info->aof_is_behind) return address + " has not written its AOF yet";
+    if (needs_copy_back(*former_) || server.info->stream_errors <= former_->stream_errors) return std::nullopt;
+    return address + " could not run some of the group's commands, so it needs a copy of every key. Try again";
   }
 
   void read_servers(const SourceMap& map) {
@@ -102,6 +128,10 @@ class Handback : public std::enable_shared_from_this<Handback> {
 
   void judge() {
     const Own& own = groups_.front();
+    if (usurper_) {
+      return refuse(fmt::format("the source's sentinels have since made {} its primary. Point them at {} again",
+                                to_string(*usurper_), to_string(former_->source.address)));
+    }
     for (const Theirs& each : theirs_) {
       const std::string address = to_string(each.shard.primary);
       if (!each.info) return retry(fmt::format("{} cannot be asked: {}", address, each.info.error().message));
@@ -110,10 +140,13 @@ class Handback : public std::enable_shared_from_this<Handback> {
         if (!each.is_fenced)
           return refuse(address + " is no longer fenced, and may hold writes that this would replace");
       } else if (each.info->is_primary) {
+        if (each.is_fenced) return retry(address + " has just stopped following the group");
         return refuse(address + " has been made a primary, and may hold writes that this would replace");
       } else if (!own.info || !each.info->link_up || each.info->history != own.info->history ||
                  each.info->offset + kCloseBehindBytes < own.info->offset) {
         return retry(address + " is not following the group closely. Its log says why");
+      } else if (const std::optional<std::string> unfitness = find_unfitness(each)) {
+        return retry(*unfitness);
       }
     }
     const std::vector<topology::Change> both{step(StepTransfer::Step::kBeginHandback),
@@ -155,7 +188,10 @@ class Handback : public std::enable_shared_from_this<Handback> {
         std::ranges::all_of(groups_, [&](const Own& own) { return own.info && own.info->hold == token_; });
     if (is_frozen && needs_copy_back(*former_)) return copy();
     const Result<ServerInfo>& theirs = theirs_.front().info;
-    if (is_frozen && theirs && !theirs->is_primary && theirs->holds_all_of(*groups_.front().info)) return complete();
+    if (is_frozen && theirs && !theirs->is_primary && theirs->holds_all_of(*groups_.front().info)) {
+      const std::optional<std::string> unfitness = find_unfitness(theirs_.front());
+      return unfitness ? give_up(*unfitness) : complete();
+    }
     if (services_.loop.now() - frozen_at_ > kTimeToFreeze)
       return give_up(is_frozen ? "the source did not catch up" : "a primary did not stop taking writes");
     services_.later(kFreezePoll, [self = shared_from_this()] { self->read(&Handback::judge_frozen); });
@@ -180,8 +216,11 @@ class Handback : public std::enable_shared_from_this<Handback> {
   void judge_copy() {
     for (std::size_t i = 0; i < theirs_.size(); ++i) {
       const Result<ServerInfo>& now = theirs_[i].info;
-      if (now && before_[i].info && now->is_primary && now->history == before_[i].info->history) continue;
-      return give_up(fmt::format("{} did not stay the primary throughout", to_string(theirs_[i].shard.primary)));
+      const std::string address = to_string(theirs_[i].shard.primary);
+      if (!now || !before_[i].info || !now->is_primary || now->history != before_[i].info->history)
+        return give_up(address + " did not stay the primary throughout");
+      if (now->evictions != before_[i].info->evictions || now->is_over_limit)
+        return give_up(address + " has no room for all the keys. Raise its maxmemory first");
     }
     const Status stands = check_stands();
     stands ? complete() : give_up(stands.error().message);
@@ -245,6 +284,7 @@ class Handback : public std::enable_shared_from_this<Handback> {
   std::vector<Own> groups_;
   std::vector<Theirs> theirs_;
   std::vector<Theirs> before_;
+  std::optional<net::Address> usurper_;
 };
 
 }  // namespace

@@ -63,6 +63,11 @@ class Inspector : public std::enable_shared_from_this<Inspector> {
     }
     round.ask(server_, {"ACL", "LIST"}, [this](const Reply& reply) {
       if (reply) their_users_ = parse_acl_list(*reply);
+      if (reply || !reply.error().message.starts_with("NOPERM") || found_.source.users == topology::CopiedUsers::kNone)
+        return;
+      found_.obstacles.emplace_back(
+          "Its users cannot be read, so the copy would not be protected as it is. Grant acl|list, or copy no users and "
+          "create them yourself.");
     });
     round.ask(server_, {"FT._LIST"}, [this](const Reply& reply) {
       for (const resp::Value& index : reply ? reply->items : std::vector<resp::Value>())

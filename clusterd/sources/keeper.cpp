@@ -20,7 +20,7 @@ using topology::Transfer;
 constexpr Millis kKeeperTick{50};
 constexpr Millis kReadingRest{500};
 constexpr Millis kMirroringRest{2000};
-constexpr Millis kWatchingRest{2000};
+constexpr Millis kWatchingRest{1000};
 constexpr Seconds kAbandonedAfter{4};
 constexpr int kLostAfterTries = 3;
 

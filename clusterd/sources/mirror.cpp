@@ -56,9 +56,11 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
     if (copied != CopiedUsers::kNone && their_users_ && our_users_) {
       users_ = plan_users(source_, is_group, parse_acl_list(*their_users_), parse_acl_list(*our_users_));
       mirrored_.users = users_.mirrored;
-      for (const std::string& name : control::weakened_users(parse_acl_list(*their_users_), parse_acl_list(*our_users_))) {
+      for (const std::string& name :
+           control::weakened_users(parse_acl_list(*their_users_), parse_acl_list(*our_users_))) {
         if (copied == CopiedUsers::kAll || users_.to_set.contains(name)) continue;
-        report_.remarks.push_back(fmt::format("User {} is protected at the source, and not here. Set users to all to copy that.", printable(name)));
+        report_.remarks.push_back(fmt::format(
+            "User {} is protected at the source, and not here. Set users to all to copy that.", printable(name)));
       }
     } else if (copied != CopiedUsers::kNone) {
       const Error& why = (their_users_ ? our_users_ : their_users_).error();
@@ -71,6 +73,8 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
   }
 
   void check_settings() {
+    // One that the operator has changed since is theirs.
+    std::erase_if(mirrored_.settings, [&](const NodeSetting& each) { return std::ranges::count(stored_, each) == 0; });
     NodeSettings wanted;
     for (const auto& [name, fallback] : kMirroredSettings) {
       const auto theirs = their_settings_.find(std::string(name));
@@ -100,9 +104,6 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
       const auto spelled = preview->future.find(setting.name);
       const NodeSetting taken{setting.name, spelled != preview->future.end() ? spelled->second : setting.value};
       if (std::ranges::count(stored_, taken) > 0) continue;
-      std::erase_if(mirrored_.settings, [&](const NodeSetting& each) {
-        return each.name == setting.name && std::ranges::count(stored_, each) == 0;
-      });
       mirrored_.settings.push_back(taken);
       changed.push_back(taken);
     }

@@ -93,6 +93,13 @@ ServerInfo parse_server_info(std::string_view text) {
       .group_epoch = count_in(fields["group_epoch"]),
       .hold = std::string(fields["group_hold"]),
       .ended_hold = std::string(fields["group_ended_hold"])};
+  const std::int64_t limit = count_in(fields["maxmemory"]);
+  info.is_over_limit = limit > 0 && info.memory - count_in(fields["mem_not_counted_for_evict"]) > limit;
+  info.evictions = count_in(fields["evicted_keys"]);
+  info.aof_is_behind = fields["aof_enabled"] == "1" &&
+                       (fields["aof_rewrite_in_progress"] == "1" || fields["aof_rewrite_scheduled"] == "1" ||
+                        fields["aof_last_write_status"] != "ok");
+  info.stream_errors = count_in(fields["unexpected_error_replies"]);
   const std::string_view product = info.is_redoubt ? "Redoubt" : fields.contains("valkey_version") ? "Valkey" : "Redis";
   const std::string version_field = to_lower(product) + "_version";
   info.product = fmt::format("{} {}", product, fields[version_field]);

@@ -24,6 +24,10 @@ struct ServerInfo {
   bool is_cluster = false;
   std::string run;
   std::int64_t memory = 0;
+  bool is_over_limit = false;  // Of its maxmemory.
+  std::int64_t evictions = 0;
+  bool aof_is_behind = false;  // It is being written anew, or cannot be written.
+  std::int64_t stream_errors = 0;
   std::map<std::int64_t, DatabaseSize> databases;
   std::vector<std::string> modules;
   std::vector<std::string> commands_used;

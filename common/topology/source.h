@@ -50,12 +50,13 @@ struct Fence {
   NodeSettings replaced;
   GroupId group;
   std::string token;      // Of that group's hold.
+  bool missed = false;    // It did not answer at the cut-over, and is fenced whenever it does.
   bool promotes = false;  // Lifting it also makes the server a primary again.
   UnknownFields unknown;
 
   bool operator==(const Fence&) const = default;
 };
-REDOUBT_RECORD(Fence, kind, address, replaced, group, token, promotes, unknown)
+REDOUBT_RECORD(Fence, kind, address, replaced, group, token, missed, promotes, unknown)
 
 // The right to take writes is passing between the group and its source.
 struct Transfer {
@@ -124,11 +125,12 @@ struct FormerSource {
   OutsideSource source;
   State state = State::kSettling;
   net::Address follows;
+  std::int64_t stream_errors = 0;  // Its count of replicated commands that failed, from before it followed the group.
   std::optional<GroupSettings> supervised;  // Those of the stock group whose name this group has taken.
   UnknownFields unknown;
 
   bool operator==(const FormerSource&) const = default;
 };
-REDOUBT_RECORD(FormerSource, source, state, follows, supervised, unknown)
+REDOUBT_RECORD(FormerSource, source, state, follows, stream_errors, supervised, unknown)
 
 }  // namespace redoubt::topology

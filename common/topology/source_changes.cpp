@@ -236,6 +236,7 @@ Verdict edit(Draft& draft, const NoteFormerSource& change) {
   }
   group->former_source->state = *change.state;
   group->former_source->follows = change.follows;
+  group->former_source->stream_errors = change.stream_errors;
   return {};
 }
 

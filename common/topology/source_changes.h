@@ -60,8 +60,9 @@ struct NoteFormerSource {
   std::string group;
   std::optional<FormerSource::State> state;
   net::Address follows;
+  std::int64_t stream_errors = 0;
 };
-REDOUBT_RECORD(NoteFormerSource, group, state, follows)
+REDOUBT_RECORD(NoteFormerSource, group, state, follows, stream_errors)
 
 struct GroupFences {
   std::string group;

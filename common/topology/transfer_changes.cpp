@@ -33,6 +33,7 @@ Verdict begin_cutover(Draft& draft, const std::vector<std::string>& groups, cons
     if (group.source->transfer) return conflict("another cut-over of group '{}' is under way", name);
     group.source->transfer = Transfer{Stage::kCuttingOver, change.token};
     std::vector<Fence>& fences = group.source->fences;
+    std::erase_if(fences, [](const Fence& known) { return known.missed; });
     for (Fence& known : fences) known.promotes = false;  // The source has been seen to lead since.
     for (Fence& fence : fences_for(change, name)) {
       // What an earlier attempt replaced is what the server had of its own.

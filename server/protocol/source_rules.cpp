@@ -23,6 +23,11 @@ bool is_same_link(const std::optional<topology::OutsideSource>& before,
   return link_of(*before) == link_of(*after);
 }
 
+// Whatever came after a branch is not in the stream that it branched from.
+bool copy_holds_all(const History& own, ReplOffset end, std::string_view id, ReplOffset offset) {
+  return offset >= end && (id == own.id || (id == own.previous_id && end == own.branched_at));
+}
+
 bool is_passed_over(std::span<const std::string_view> request, bool leaves_behind) {
   const std::string_view name = request[0];
   // A cluster tells its replicas how a slot migration stands. The keys themselves come as ordinary writes.

@@ -7,12 +7,16 @@
 
 #include "common/base/time.h"
 #include "common/topology/source.h"
+#include "server/protocol/history.h"
 
 namespace redoubt::server {
 
 // Whether a primary that follows `before` can keep its link for `after`.
 bool is_same_link(const std::optional<topology::OutsideSource>& before,
                   const std::optional<topology::OutsideSource>& after);
+
+// Whether a full copy of the source's stream `id`, taken at `offset`, holds all of the data that stands at `end`.
+bool copy_holds_all(const History& own, ReplOffset end, std::string_view id, ReplOffset offset);
 
 // Whether a request in the source's stream is not to be run here.
 bool is_passed_over(std::span<const std::string_view> request, bool leaves_behind);

@@ -169,7 +169,9 @@ Status PrimaryLink::take_line(std::string_view line) {
     return {};
   }
   // Servers refuse the options that they do not know, which does no harm.
-  const bool refuses_login = std::exchange(login_unanswered_, false) && line.starts_with('-');
+  const bool needs_no_password =
+      target_.outside && line.find("without any password configured") != std::string_view::npos;
+  const bool refuses_login = std::exchange(login_unanswered_, false) && line.starts_with('-') && !needs_no_password;
   if (refuses_login || line.starts_with("-NOAUTH")) return error("it refused the login: {}", line.substr(1));
   if (--greetings_unanswered_ == 0) ask();
   return {};

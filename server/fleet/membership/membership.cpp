@@ -225,9 +225,8 @@ void Membership::follow_source(const std::optional<topology::OutsideSource>& sou
 
 void Membership::protect_last_copy(const StoredPosition& offered, std::function<void(Status)> done) {
   const ReplicationStream& stream = replication_.stream();
-  const bool is_related =
-      offered.replication_id == stream.history().id || offered.replication_id == stream.history().previous_id;
-  const bool goes_on = is_related && offered.offset >= number(stream.end());
+  const bool goes_on =
+      copy_holds_all(stream.history(), stream.end(), offered.replication_id, ReplOffset{offered.offset});
   const bool at_risk =
       source_ ? !goes_on : may_be_last_copy(*group(), origin_.home(), origin_.label(), state_.whole_in());
   if (!at_risk || !persistence_.holds_data()) return done({});

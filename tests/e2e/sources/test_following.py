@@ -131,3 +131,23 @@ def test_users_and_settings_that_were_prepared_are_kept_and_no_user_is_opened_up
     notes = " ".join(fleet.api.post("/groups/main/cutover")["cutover"]["notes"])
     assert "User default needs no password at the source" in notes and "maxmemory stays" in notes
     assert node.call("PING").code == "NOAUTH"
+
+
+def test_a_password_that_the_source_does_not_need_is_no_obstacle(lab, fleet):
+    follow(fleet, lab.peer("redis", "--repl-diskless-sync-delay", 0))
+    wait_following(fleet, "main")
+
+
+def test_an_import_that_cannot_read_the_users_stops_before_it_copies(lab, fleet):
+    source = stock_server(lab, "redis")
+    assert ask(source, "ACL", "SETUSER", "default", "-acl|list") == OK
+    command = ("import", "main", start_nodes(fleet, 1)[0].address, "--source", source.address, "--standby")
+    assert "users cannot be read" in cli(fleet, *command, status=1).stderr
+    cli(fleet, *command, "--users", "none")
+
+
+def test_fields_that_have_expired_are_no_difference(lab, fleet):
+    source = stock_server(lab, "redis", "enable-debug-command yes")
+    writes = [("DEBUG", "SET-ACTIVE-EXPIRE", 0), ("HSET", "hash", "stays", 1, "goes", 2), ("HPEXPIRE", "hash", 1, "FIELDS", 1, "goes")]
+    source.pipeline([("AUTH", PASSWORD), *writes])
+    cli(fleet, "import", "main", start_nodes(fleet, 1)[0].address, "--source", source.address, "--standby")

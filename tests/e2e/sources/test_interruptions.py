@@ -8,6 +8,7 @@ import pytest
 
 from e2e.sources.support import PASSWORD, CheckedWriter, ask, findings, info, refuses_writes, start_nodes, stock_server, wait_following
 from harness import OK, eventually
+from harness.disk import DiskFault, bad_disk
 
 
 class Tripwire:
@@ -152,3 +153,15 @@ def test_a_source_is_taken_over_once_and_watched_afterwards(lab, fleet):
     assert source.call("SET", "key", 1).code == "NOREPLICAS"
     source.restart()
     assert eventually(lambda: findings(fleet).get("former_source_writable"))["group"] == "first"
+
+
+def test_a_group_that_cannot_write_its_files_is_not_cut_over(lab, fleet, faulty_disk, source):
+    fleet.env |= faulty_disk
+    [node] = start_nodes(fleet, 1, "--appendonly", "yes")
+    fleet.api.post("/groups", name="main", nodes=[node.address], source={"address": source.address, "password": PASSWORD})
+    wait_following(fleet, "main")
+    with bad_disk(node, DiskFault.FULL):
+        assert ask(source, "SET", "key", 1) == OK
+        eventually(lambda: fleet.group("main")["state"] == "degraded")
+        assert "cannot write its files" in fleet.api.request("POST", "/groups/main/cutover").json["detail"]
+        assert ask(source, "SET", "key", 2) == OK

@@ -96,6 +96,14 @@ def test_a_promoted_or_restarted_server_of_the_source_still_refuses_writes(lab, 
         assert ask(replica, "SET", "key", 1).code == "NOREPLICAS"
 
 
+def test_a_pause_ends_before_stock_sentinels_would_suspect_the_primary(lab, fleet):
+    stock = Deployment(lab, "valkey", "slowlog-log-slower-than 0", "slowlog-max-len 10000")
+    fleet.api.post("/groups", name="main", nodes=[start_nodes(fleet, 1)[0].address], source=stock.source)
+    fleet.api.post("/groups/main/cutover")
+    commands = [entry[3] for entry in ask(stock.servers[0], "SLOWLOG", "GET", -1)]
+    assert [words[2] for words in commands if words[:2] == [b"CLIENT", b"PAUSE"]] == [b"500"]
+
+
 def test_sentinels_with_a_password_of_their_own_and_none_that_answers(lab, fleet):
     stock = Deployment(lab, "redis")
     for sentinel in stock.sentinels:

@@ -84,6 +84,7 @@ def test_a_lost_region_rejoins_with_its_unshared_writes_set_aside(lab, fleet, ot
         process.start()
     eventually(lambda: ask(east.primary("shop"), "SET", "unshared", 1) == OK, 60)
     eventually(lambda: "former_source_writable" in findings(west))
+    eventually(lambda: east.group("shop")["state"] == "healthy")
     rejoin = ("group", "follow", "shop", "--source-sentinels", west.peers)
     assert "has data of its own" in cli(east, *rejoin, status=1).stderr
     cli(east, *rejoin, "--force", "--yes")

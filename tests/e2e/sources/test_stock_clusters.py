@@ -93,7 +93,8 @@ def test_slots_that_move_whole_to_a_new_shard_are_missed_aloud_until_a_group_is_
     refusal = fleet.api.request("POST", "/clusters", {"name": "shop", "groups": GROUPS[:2], "source": stock.source})
     assert refusal.status == 422 and "3 shards" in refusal.json["detail"]
     assert fleet.api.request("POST", "/groups", {"name": "one", "size": 1, "source": stock.source}).status == 422
-    fleet.api.post("/clusters", name="shop", groups=GROUPS, source=stock.source)
+    fleet.api.post("/clusters", name="shop", groups=GROUPS)  # As a daemon leaves it that dies half way.
+    cli(fleet, "import", "shop", "--source", stock.source["address"], "--standby")
     wait_following(fleet, *GROUPS)
 
     owner, newcomer = stock.owner_of(0), stock.add_server()

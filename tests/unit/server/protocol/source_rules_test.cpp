@@ -7,6 +7,15 @@ namespace {
 
 using enum CopyPacing::Failure;
 
+TEST(SourceCopy, HoldsAllOnlyIfItGoesOnFromWhereTheDataStands) {
+  const History branched{"own", "source", ReplOffset{100}};
+  EXPECT_TRUE(copy_holds_all(branched, ReplOffset{100}, "source", ReplOffset{500}));
+  EXPECT_FALSE(copy_holds_all(branched, ReplOffset{101}, "source", ReplOffset{500}));
+  EXPECT_TRUE(copy_holds_all(branched, ReplOffset{101}, "own", ReplOffset{101}));
+  EXPECT_FALSE(copy_holds_all(branched, ReplOffset{101}, "own", ReplOffset{100}));
+  EXPECT_FALSE(copy_holds_all(branched, ReplOffset{100}, "other", ReplOffset{500}));
+}
+
 TEST(CopyPacing, AnUnusableCopyIsAskedForEverMoreSeldom) {
   CopyPacing pacing;
   Instant now;
