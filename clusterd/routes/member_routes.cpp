@@ -135,7 +135,7 @@ void reply_once_promoted(const Context& context, const CallPtr& call) {
                       [&context, call](bool) { reply_group(context, *call, call->parameter("name")); });
 }
 
-Outcome force_promotion(const Context& context, const CallPtr& call) {
+Outcome promote_recorded_run(const Context& context, const CallPtr& call) {
   const topology::Group& group = *TRY(context.group(call->parameter("name")));
   const topology::Node& node = *TRY(read_target(group, *call->text("to")));
   const std::string address = net::to_string(node.address);
@@ -162,6 +162,23 @@ Outcome force_promotion(const Context& context, const CallPtr& call) {
                          "Any write that it has not received is lost, acknowledged or not.",
                          "The other nodes take a copy of its data. One that holds more sets its own aside first."},
                         [&context, call] { reply_once_promoted(context, call); });
+}
+
+// The operator may have started the node a moment ago, and its earlier run would be promoted in vain.
+Outcome force_promotion(const Context& context, const CallPtr& call) {
+  constexpr Seconds kTimeToRecord{3};
+  const topology::Group& group = *TRY(context.group(call->parameter("name")));
+  const topology::Node& node = *TRY(read_target(group, *call->text("to")));
+  context.links.probe(
+      node.address, [&context, call, id = node.id, kTimeToRecord](const Result<control::NodeStatus>& status) {
+        const auto is_recorded = [&context, id, status] {
+          const topology::Group* now = context.fleet.topology().group_of(id);
+          return !status || status->node != id || now == nullptr || now->find(id)->run == status->run;
+        };
+        context.fleet.await(is_recorded, kTimeToRecord,
+                            [&context, call](bool) { call->settle(promote_recorded_run(context, call)); });
+      });
+  return {};
 }
 
 Outcome list_nodes(const Context& context, const CallPtr& call) {

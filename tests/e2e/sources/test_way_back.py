@@ -49,7 +49,7 @@ def test_a_source_that_failed_a_command_gets_every_key_again(lab, fleet):
     fleet.api.post("/groups/main/handback")
     assert ask(source, "GET", "difference") == b"\0y"
     assert ask(source, "SET", "key", 1) == OK
-    eventually(lambda: "data_set_aside" in findings(fleet))
+    eventually(lambda: ask(node, "MGET", "key", "difference") == [b"1", b"\0y"])
 
 
 @pytest.mark.parametrize("leave_behind", [False, True], ids=["following", "copied back"])
