@@ -152,10 +152,12 @@ Outcome configure_group(const Context& context, const CallPtr& call) {
 Outcome delete_group(const Context& context, const CallPtr& call) {
   const std::string& name = call->parameter("name");
   const topology::Group& group = *TRY(context.group(name));
-  std::vector<std::string> effects{fmt::format("The sentinels forget group {}, and its nodes stop serving clients.", name)};
+  std::vector<std::string> effects{
+      fmt::format("The sentinels forget group {}, and its nodes stop serving clients.", name)};
   const bool has_fenced = group.former_source && group.former_source->state != topology::FormerSource::State::kUnfenced;
   if (has_fenced || (group.source && !group.source->fences.empty())) {
-    effects.emplace_back("Servers that its cut-over fenced go on refusing writes. To make them serve again, hand back first.");
+    effects.emplace_back(
+        "Servers that its cut-over fenced go on refusing writes. To make them serve again, hand back first.");
   }
   return context.change(call, topology::DeleteGroup{name}, effects, [call] { call->reply_no_content(); });
 }

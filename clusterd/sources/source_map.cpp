@@ -1,6 +1,7 @@
 #include "clusterd/sources/source_map.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "clusterd/sources/server_info.h"

@@ -88,6 +88,7 @@ def gaps_of_switches(bench: Bench, distant: bool) -> list[float]:
             gaps.append(gap_of_switch([active.primary(GROUP), standby.primary(GROUP)], standby))
             active, standby = standby, active
             wait_following(standby)
+            time.sleep(bench.size(1.5, 0))  # A link that closes within its first second is redialled ever more slowly.
         return gaps
 
 

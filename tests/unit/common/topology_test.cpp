@@ -142,10 +142,8 @@ TEST_F(TopologyChanges, APatchCarriesOnlyWhatChangedAndSurvivesJson) {
 }
 
 TEST_F(TopologyChanges, AChangeThatChangesNothingLeavesTheVersionAndTheHistoryAlone) {
-  const std::vector<Change> changes{ConfigureGroup{.group = "g", .quorum = 2},
-                                    ConfigureNode{"g", {"b"}, 5},
-                                    ChangeNodeSettings{"g", "", {{"maxmemory", "1"}}},
-                                    ReportSentinel{{"2"}, false},
+  const std::vector<Change> changes{ConfigureGroup{.group = "g", .quorum = 2}, ConfigureNode{"g", {"b"}, 5},
+                                    ChangeNodeSettings{"g", "", {{"maxmemory", "1"}}}, ReportSentinel{{"2"}, false},
                                     ReportQuorumLoss{.seen = topology.version}};
   for (const Change& change : changes) {
     const Topology before = topology;
