@@ -163,9 +163,16 @@ class Restorer final : public rdb::FileVisitor {
       std::vector<std::string_view> request{"FT.CREATE"};
       request.insert(request.end(), words->begin(), words->end());
       const Result<resp::Value> created = targets_.front().call(request);
-      if (!created && !created.error().message.ends_with("already exists")) {
-        return error("the search index {} was not restored: {}", quote(words->front()), created.error().message);
+      if (created) continue;
+      std::string cause = created.error().message;
+      if (cause.ends_with("already exists")) {
+        // Clients compare that error whole, so it cannot say whether the definition is the same.
+        request.front() = "HASINDEX";
+        request.insert(request.begin(), "REDOUBT");
+        if (const Result<resp::Value> same = targets_.front().call(request); !same || same->integer == 1) continue;
+        cause += ", with another definition";
       }
+      return error("the search index {} was not restored: {}", quote(words->front()), cause);
     }
     return {};
   }

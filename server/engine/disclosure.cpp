@@ -22,7 +22,7 @@ constexpr std::string_view kTellingNothing =
     // Replication and the fleet, which judge the node's role for themselves.
     "replicaof slaveof failover replconf sync psync "
     "redoubt|link redoubt|view redoubt|discard redoubt|normalize redoubt|preview redoubt|enforce redoubt|adoption "
-    "redoubt|proxy "
+    "redoubt|proxy redoubt|standby "
     // The topology, and the commands that only say how to change it.
     "cluster|info cluster|keyslot cluster|myid cluster|myshardid cluster|nodes cluster|replicas cluster|shards "
     "cluster|keeps cluster|slaves cluster|slots cluster|addslots cluster|addslotsrange cluster|bumpepoch "

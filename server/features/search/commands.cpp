@@ -58,6 +58,11 @@ Status ft_create(Call& call) {
   return {};
 }
 
+Status has_index(Call& call) {
+  call.reply.integer(call.owner<Search>().indexes.has(TRY(Schema::parse(call.args.rest()))) ? 1 : 0);
+  return {};
+}
+
 // Checking all of a big index would stall other clients. The rest are checked as they go.
 constexpr std::size_t kMostCheckedAhead = 1000;
 
@@ -189,6 +194,15 @@ Status ft_info(Call& call) {
   return {};
 }
 
+constexpr Command kInternalCommands[] = {
+    {.name = "redoubt|hasindex",
+     .arity = at_least(3),
+     .flags = Flag::kHidden | Flag::kNoScript,
+     .handler = has_index,
+     .syntax = "index definition ...",
+     .summary = "Tells a restore whether an index that exists is the one that FT.CREATE would make."},
+};
+
 constexpr Command kCommands[] = {
     {.name = "ft.create",
      .arity = at_least(5),
@@ -238,5 +252,6 @@ Status check_can_search(const Call& call) {
 }
 
 std::span<const Command> commands() { return kCommands; }
+std::span<const Command> internal_commands() { return kInternalCommands; }
 
 }  // namespace redoubt::server::search

@@ -11,6 +11,7 @@ Search::Search(Registry& registry, net::Scheduler& scheduler, Databases& databas
       indexes(registry.definitions, scheduler, databases, dispatcher),
       purges(scheduler, commands, databases, clients, dispatcher) {
   registry.commands.add("search", search::commands(), this);
+  registry.commands.add("server", search::internal_commands(), this);
 }
 
 }  // namespace redoubt::server

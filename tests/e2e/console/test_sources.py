@@ -31,7 +31,8 @@ def test_both_consoles_show_a_standby_through_a_switch_a_loss_and_a_rejoin(lab):
     assert ask(active, "APPEND", "order", "?") == 6
     for node in spares:
         node.start()
-    west.wait_in_sync("standby")
+    eventually(lambda: ask(west.primary("standby"), "SET", "unshared", 1) == OK)
+    eventually(lambda: west.group("standby")["state"] == "healthy")
     play(west, "rejoin", sentinels=east.peers)
     eventually(lambda: [ask(node, "GET", "order") for node in spares] == [b"paid!?"] * 3)
 

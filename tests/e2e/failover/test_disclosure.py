@@ -16,7 +16,7 @@ ANSWERED = set(
     script|kill hotkeys|reset hotkeys|start hotkeys|stop memory|doctor memory|malloc-stats memory|purge cluster redoubt""".split()
 )
 HELD_SUBCOMMANDS = {"cluster|countkeysinslot", "cluster|getkeysinslot", "cluster|slot-stats"}
-HELD_SUBCOMMANDS |= {"cluster|readiness", "cluster|seal", "cluster|usage", "redoubt|session"}
+HELD_SUBCOMMANDS |= {"cluster|readiness", "cluster|seal", "cluster|usage", "redoubt|session", "redoubt|hasindex"}
 # These would end the test or take its connection, or wait for something other than a confirmation.
 UNSENT = {"shutdown", "client|pause", "client|kill", "sync", "psync", "replconf", "redoubt|proxy"}
 # A primary replicates these, so they wait as writes do.

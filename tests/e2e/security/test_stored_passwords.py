@@ -72,6 +72,8 @@ def test_they_are_never_stored_in_clear_and_outlast_a_new_secret(lab, store):
         daemon.start()
     check_logins()
     fleet.api.post("/groups/in/cutover")
+    assert files_with("hunter", [*daemons, *members]) == []
+    fleet.api.delete("/groups/in/former-source")
     for sentinel in fleet.sentinels:
         eventually(lambda: len(stored_copies(sentinel)) == 1 and not stored_copies(sentinel) & under_old)
 

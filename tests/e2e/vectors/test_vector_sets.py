@@ -208,7 +208,7 @@ def test_a_damaged_payload_is_refused_or_gives_a_set_that_works(lab, options):
     dice, restored = random.Random(3), 0
     with node.raw() as connection:
         call = connection.call
-        assert "checksum" in call("RESTORE", "k", 0, body + bytes(8)).text
+        assert "checksum" in call("RESTORE", "k", 0, body + crc64(body[1:])).text
         for at in range(1, len(body) - 2):
             changed = body[:at] + bytes([body[at] ^ dice.choice([1, 2, 128, 255])]) + body[at + 1 :]
             cut = body[:at] + body[-2:]
