@@ -52,7 +52,7 @@ def test_a_drain_sends_to_every_group_at_once_and_a_flush_aborts_them_all(shop):
     eventually(lambda: states(shop, job) == ["running"] * 3)
     shop.api.post(f"/jobs/{job['id']}/pause")
     assert shop.groups["a"][0].call("FLUSHALL") == OK
-    assert states(shop, job) == ["pending"] * 3
+    eventually(lambda: states(shop, job) == ["pending"] * 3)  # The daemon may hear of it after the node.
     values = fill_slots(shop, slots)
     shop.api.post(f"/jobs/{job['id']}/resume")
     shop.finish(job)
