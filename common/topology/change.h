@@ -4,6 +4,7 @@
 #include <boost/mp11/list.hpp>
 #include <variant>
 
+#include "common/topology/backup_changes.h"
 #include "common/topology/cluster_changes.h"
 #include "common/topology/group_changes.h"
 #include "common/topology/history_changes.h"
@@ -24,7 +25,7 @@ using Change = boost::mp11::mp_append<
                  AnnounceVoter, SealLogin, ChangeNodeSettings, RaiseFormat, TrimHistory, ReportSentinel,
                  ReportQuorumLoss, LocateNode, LocateVoter, MarkHost, StartPlacement, BeginPlacementStep,
                  EndPlacementStep>,
-    ClusterChanges, SourceChanges>;
+    ClusterChanges, SourceChanges, BackupChanges>;
 
 // The result's version is one higher, unless nothing changed. `now` only dates events and jobs, and `actor` only signs
 // them. Call it qualified: std::apply is in reach.

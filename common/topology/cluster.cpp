@@ -39,8 +39,8 @@ std::size_t count_batches(const std::vector<MoveIntent>& moves, const JobId& job
 }
 
 std::string_view to_string(JobKind kind) {
-  constexpr std::string_view kNames[] = {"migration", "drain",      "rebalance", "switchover",
-                                         "repair",    "host_drain", "balance"};
+  constexpr std::string_view kNames[] = {"migration", "drain",  "rebalance",  "switchover", "backup",
+                                         "restore",   "repair", "host_drain", "balance"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 

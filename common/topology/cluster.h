@@ -12,6 +12,7 @@
 
 #include "common/base/slot_set.h"
 #include "common/base/time.h"
+#include "common/topology/backup.h"
 #include "common/topology/ids.h"
 #include "common/topology/node_settings.h"
 #include "common/topology/placement_step.h"
@@ -71,8 +72,19 @@ struct MoveReport {
 };
 REDOUBT_RECORD(MoveReport, id, bytes_moved, holding)
 
-enum class JobKind : std::uint8_t { kMigration, kDrain, kRebalance, kSwitchover, kRepair, kHostDrain, kBalance };
-BOOST_DESCRIBE_ENUM(JobKind, kMigration, kDrain, kRebalance, kSwitchover, kRepair, kHostDrain, kBalance)
+enum class JobKind : std::uint8_t {
+  kMigration,
+  kDrain,
+  kRebalance,
+  kSwitchover,
+  kBackup,
+  kRestore,
+  kRepair,
+  kHostDrain,
+  kBalance
+};
+BOOST_DESCRIBE_ENUM(JobKind, kMigration, kDrain, kRebalance, kSwitchover, kBackup, kRestore, kRepair, kHostDrain,
+                    kBalance)
 enum class JobState : std::uint8_t { kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled };
 BOOST_DESCRIBE_ENUM(JobState, kPending, kRunning, kPaused, kSucceeded, kFailed, kCancelled)
 
@@ -99,8 +111,8 @@ struct Job {
   JobId id{};
   JobKind kind = JobKind::kMigration;
   JobState state = JobState::kPending;
-  std::string cluster;  // Empty unless it moves slots.
-  std::string group;    // The group that is drained or switched over.
+  std::string cluster;  // The one whose slots move, or that is backed up or restored into.
+  std::string group;    // The one that is drained, switched over, backed up or restored into.
   std::vector<JobStep> steps;
   std::uint64_t max_bytes_per_second = 0;                    // Shared by its moves; 0 is no limit.
   std::uint32_t max_parallel_moves = kDefaultParallelMoves;  // A batch counts as one.
@@ -112,15 +124,18 @@ struct Job {
   std::optional<std::string> actor;                     // Who asked for it.
   std::optional<std::string> host;                      // The one that is drained.
   std::optional<std::vector<PlacementStep>> placement;  // In place of `steps`, if it is_placement().
+  std::optional<RestoreOrder> restore;
+  std::optional<BackupOutcome> outcome;
   UnknownFields unknown;
 
   bool is_placement() const { return kind >= JobKind::kRepair; }
+  bool is_backup_work() const { return kind == JobKind::kBackup || kind == JobKind::kRestore; }
   bool finished() const { return state >= JobState::kSucceeded; }
   const JobId& key() const { return id; }
   bool operator==(const Job&) const = default;
 };
 REDOUBT_RECORD(Job, id, kind, state, cluster, group, steps, max_bytes_per_second, max_parallel_moves, failed_attempts,
-               error, created_at, finished_at, batch_bytes, actor, host, placement, unknown)
+               error, created_at, finished_at, batch_bytes, actor, host, placement, restore, outcome, unknown)
 
 // The first such move.
 const MoveIntent* move_from(const std::vector<MoveIntent>& moves, std::string_view group);

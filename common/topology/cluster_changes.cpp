@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "common/topology/backup_changes.h"
 #include "common/topology/job_lifecycle.h"
 #include "common/topology/settings_changes.h"
 #include "common/topology/source_changes.h"
@@ -44,6 +45,7 @@ void succeed_if_done(Draft& draft, Job& job) {
     std::erase_if(draft.clusters.edit(job.cluster)->shards, [&](const Shard& each) { return each.group == job.group; });
     Group* group = draft.groups.edit(job.group);
     keep_cluster_settings(*group, *draft.clusters.find(job.cluster));
+    group->backup.reset();
     group->former_cluster = std::exchange(group->cluster, "");
     draft.record({.kind = "shard_removed",
                   .message = fmt::format("Group {} left cluster {}.", job.group, job.cluster),
@@ -71,6 +73,7 @@ bool drains_group_of(const Job& drain, const Job& other) {
 
 // A rebalance is planned from every owner, so it shares a cluster with nothing.
 bool collide(const Job& a, const Job& b) {
+  if (b.is_backup_work()) return false;
   return a.kind == JobKind::kRebalance || b.kind == JobKind::kRebalance || drains_group_of(a, b) ||
          drains_group_of(b, a) || slots_left(a).intersects(slots_left(b));
 }
@@ -143,6 +146,7 @@ Verdict edit(Draft& draft, const CreateCluster& change) {
   }
   if (owned != SlotSet::all()) return invalid("slots", "every slot needs an owner");
   draft.clusters.put({.name = change.name, .spread = spread, .shards = change.shards});
+  share_backup(draft, *draft.clusters.find(change.name));
   draft.record({.kind = "cluster_created",
                 .message = fmt::format("Cluster {} was created.", change.name),
                 .cluster = change.name});
@@ -179,6 +183,8 @@ Verdict edit(Draft& draft, const AddShard& change) {
   Cluster* cluster = TRY(edit_cluster(draft, change.cluster));
   TRY(enrol(draft, change.group, change.cluster));
   take_cluster_settings(*draft.groups.edit(change.group), *cluster);
+  const std::optional<BackupPolicy> backup = backup_of(draft, *cluster);
+  draft.groups.edit(change.group)->backup = backup;
   cluster->shards.push_back({.group = change.group});
   draft.record({.kind = "shard_added",
                 .message = fmt::format("Group {} joined cluster {}.", change.group, change.cluster),
@@ -191,7 +197,7 @@ Verdict edit(Draft& draft, const StartJob& change) {
   const Job& asked = change.job;
   const Cluster* cluster = TRY(edit_cluster(draft, asked.cluster));
   if (asked.id.empty() || asked.kind == JobKind::kSwitchover || asked.is_placement() || asked.placement ||
-      asked.max_parallel_moves == 0) {
+      asked.is_backup_work() || asked.max_parallel_moves == 0) {
     return invalid("job", "a job needs an id, a kind that moves slots, and room for one move");
   }
   if (asked.batch_bytes) TRY(draft.check_upgraded());
@@ -222,6 +228,7 @@ Verdict edit(Draft& draft, const SteerJob& change) {
     record_job(draft, job, "job_cancelled");
     return {};
   }
+  if (job.is_backup_work()) return conflict("job {} cannot pause: it can only be cancelled", job.id.text);
   const bool pause = change.order == SteerJob::Order::kPause;
   if (pause == (job.state == JobState::kPaused)) return {};
   job.state = pause ? JobState::kPaused : JobState::kRunning;
@@ -232,7 +239,8 @@ Verdict edit(Draft& draft, const SteerJob& change) {
 
 Verdict edit(Draft& draft, const LimitJob& change) {
   Job& job = *TRY(edit_open_job(draft, change.id));
-  if (job.placement) return conflict("job {} moves no slots, so it has no bandwidth limit", job.id.text);
+  if (job.placement || job.is_backup_work())
+    return conflict("job {} moves no slots, so it has no bandwidth limit", job.id.text);
   job.max_bytes_per_second = change.max_bytes_per_second;
   update_moves(draft, job);
   return {};

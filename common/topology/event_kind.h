@@ -15,12 +15,18 @@ struct EventKindRow {
 };
 
 inline constexpr EventKindRow kEventKinds[] = {
+    {.name = "backup_configured"},
+    {.name = "backup_damaged", .folds = true},
+    {.name = "backup_failed", .folds = true},
+    {.name = "backup_gap", .folds = true},
+    {.name = "backup_taken", .folds = true},
     {.name = "cluster_created"},
     {.name = "cluster_deleted"},
     {.name = "cut_over"},
     {.name = "cutover_aborted"},
     {.name = "failover"},
     {.name = "failover_blocked"},
+    {.name = "flushed"},
     {.name = "format_raised"},
     {.name = "group_configured"},
     {.name = "group_created"},

@@ -10,6 +10,7 @@
 
 #include "common/base/time.h"
 #include "common/net/address.h"
+#include "common/topology/backup.h"
 #include "common/topology/event.h"
 #include "common/topology/group_settings.h"
 #include "common/topology/ids.h"
@@ -109,6 +110,7 @@ struct Group {
   std::optional<FormerSource> former_source;
   std::optional<std::string> first_name;  // If it has taken the name of the stock group that it copied.
   std::optional<std::string> ended_hold;  // The token of the last hold that was called off, which cannot begin late.
+  std::optional<BackupPolicy> backup;
   UnknownFields unknown;
 
   const std::string& key() const { return name; }
@@ -134,7 +136,7 @@ struct Group {
 };
 REDOUBT_RECORD(Group, name, epoch, primary, nodes, in_sync, revision, settings, switchover, cluster, former_cluster,
                handoff, changed, source, stock, created, node_settings, losses, terms, promotion, blocked,
-               former_source, first_name, ended_hold, unknown)
+               former_source, first_name, ended_hold, backup, unknown)
 
 // Never the same for two groups, even of one name.
 GroupId group_id(const FleetId& fleet, const std::string& name, Version created);

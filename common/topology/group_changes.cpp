@@ -1,5 +1,6 @@
 // Groups, their settings and their nodes. Changes of primary are in epoch_changes.cpp.
 #include "common/topology/group_changes.h"
+#include "common/topology/backup_changes.h"
 
 #include <fmt/format.h>
 
@@ -120,6 +121,7 @@ Verdict edit(Draft& draft, const CreateGroup& change) {
   record(draft, group, "group_created",
          fmt::format("Group {} was created, with {} as its primary.", group.name, to_string(group.nodes[0].address)));
   if (!change.node_settings.empty()) TRY(edit(draft, ChangeNodeSettings{change.name, "", change.node_settings}));
+  if (change.backup) TRY(edit(draft, SetBackup{change.name, "", change.backup}));
   return {};
 }
 

@@ -21,8 +21,9 @@ struct CreateGroup {
   std::optional<OutsideSource> source;
   std::optional<Login> stock;
   NodeSettings node_settings;
+  std::optional<BackupPolicy> backup;
 };
-REDOUBT_RECORD(CreateGroup, name, nodes, settings, source, stock, node_settings)
+REDOUBT_RECORD(CreateGroup, name, nodes, settings, source, stock, node_settings, backup)
 
 struct DeleteGroup {
   std::string group;

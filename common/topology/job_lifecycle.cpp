@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "common/topology/backup_changes.h"
+
 namespace redoubt::topology {
 namespace {
 
@@ -37,13 +39,15 @@ void end_job(Draft& draft, Job& job, JobState state, std::string error) {
 
 void record_job(Draft& draft, const Job& job, EventKind kind, Severity severity) {
   const std::string_view what = kind.name().substr(std::string_view("job_").size());
-  const std::string subject =
-      job.is_placement() ? fmt::format("({})", placement_summary(job)) : "in cluster " + job.cluster;
+  std::string subject = "in cluster " + job.cluster;
+  if (job.is_placement()) subject = fmt::format("({})", placement_summary(job));
+  if (job.is_backup_work()) subject = fmt::format("({})", backup_job_summary(job));
   const std::string cause = job.state == JobState::kFailed ? ": " + job.error : "";
   const std::string_view stop = cause.ends_with('.') ? "" : ".";
   draft.record({.kind = kind,
                 .severity = severity,
                 .message = fmt::format("Job {} {} {}{}{}", job.id.text, subject, what, cause, stop),
+                .group = job.is_backup_work() ? job.group : "",
                 .cluster = job.cluster,
                 .job = job.id});
 }

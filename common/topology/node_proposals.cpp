@@ -16,6 +16,7 @@ class NodeProposals {
   Verdict operator()(const AbortSwitchover& change) const { return check_member(change.group); }
   Verdict operator()(const BeginHold& change) const { return check_member(change.group); }
   Verdict operator()(const EndHold& change) const { return check_member(change.group); }
+  Verdict operator()(const ReportFlush& change) const { return check_member(change.group); }
   Verdict operator()(const ReportFork& change) const {
     if (change.node != node_) return invalid("node", "a node may report only its own data");
     return check_member(change.group);
