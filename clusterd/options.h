@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "clusterd/storage/object_store.h"
 #include "common/control/fleet_secret.h"
 #include "common/http/server.h"
 #include "common/setup/renewal.h"
@@ -23,6 +24,8 @@ struct Options {
   http::ServerLimits limits;
   Millis replace_sentinel_after{600'000};
   std::uint32_t parallel_copies = 4;
+  Destination backup_to;
+  Millis backup_verify_every{std::chrono::days(1)};
   tls::Options tls;
   std::optional<setup::HostDirectory> host_directory;
   Seconds certificate_lifetime = setup::kCertificateLifetime;
