@@ -1,7 +1,13 @@
 #include "server/node.h"
 
-#include <cstdio>
+#include <unistd.h>
 
+#include <cstdio>
+#include <fstream>
+
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "common/os/system_threads.h"
 #include "server/data/keyspace/allocator.h"
 #include "server/durability/persistence/append_log.h"
@@ -62,6 +68,9 @@
 #include "server/features/types/stream/streams.h"
 #include "server/features/types/string/commands.h"
 #include "server/features/types/vector_set/commands.h"
+#include "server/fleet/backup/backup_links.h"
+#include "server/fleet/backup/flush_reports.h"
+#include "server/fleet/backup/replay.h"
 #include "server/fleet/cluster/cluster.h"
 #include "server/fleet/cluster/holder_disks.h"
 #include "server/fleet/cluster/planner_commands.h"
@@ -214,6 +223,16 @@ struct Node::Modules {
   PlannerCommands planner_commands{registry, loop, evictor, persistence, seal, cluster};
   SearchFanOut search_fan_out{loop, clients, dispatcher, search, membership, cluster};
 
+  // Backups.
+  BackupLinks backup_links{{loop, threads, guard, replication, membership},
+                           registry.definitions,
+                           databases,
+                           dispatcher,
+                           effects,
+                           listeners,
+                           cluster};
+  FlushReports flush_reports{loop, keyspace, dispatcher, replication.stream(), links.heartbeat(), membership};
+
   // Proxies.
   Sessions sessions{registry, loop, ticker, keyspace, dispatcher, effects, membership};
   ProxyLinks proxy_links{
@@ -298,12 +317,28 @@ void Node::start() {
   modules_.ticker.start();
 }
 
+Status Node::replay(std::string_view database_count) {
+  const std::int64_t count = parse_integer(database_count).value_or(0);
+  if (count < 1 || count > INT32_MAX) return error("{} needs the number of databases", backup::kReplayFlag);
+  databases.create(static_cast<int>(count));
+  return server::replay(registry, databases, modules_.dispatcher, clients, rdb::descriptor_source(STDIN_FILENO),
+                        [](std::string_view bytes) { return write_all(STDOUT_FILENO, bytes); });
+}
+
 int run_node(int argc, char** argv) {
   install_allocation_hooks();
   count_this_thread();
   os::LocalMachine local;
   ProcessMemory memory;
   Node node(local.machine, memory, [] { std::_Exit(EXIT_SUCCESS); });
+  if (argc == 3 && argv[1] == backup::kReplayFlag) {
+    log::set_level(log::Level::kOff);
+    // If the machine runs out of memory, this is the process to end, and not a node beside it.
+    std::ofstream("/proc/self/oom_score_adj") << 1000;
+    const Status replayed = node.replay(argv[2]);
+    if (!replayed) std::fputs(replayed.error().message.c_str(), stderr);
+    std::_Exit(replayed ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
 
   // What belongs to the process, and so is no part of a simulated node.
   Node::Modules& modules = node.modules_;

@@ -50,6 +50,7 @@ class Node {
 
  private:
   friend int run_node(int argc, char** argv);
+  Status replay(std::string_view database_count);  // In place of listen() and start().
 };
 
 }  // namespace redoubt::server

@@ -15,6 +15,7 @@
 #include "cli/backup/rdb_summary.h"
 #include "cli/backup/retention.h"
 #include "common/aof/manifest.h"
+#include "common/backup/key_requests.h"
 #include "common/base/paced_io.h"
 #include "common/base/text.h"
 #include "common/rdb/reader.h"
@@ -25,7 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Result<std::int64_t> stream_offset(os::BlockingClient& node) {
-  return info_number(node, "replication", "master_repl_offset");
+  return backup::info_number(as_server(node), "replication", "master_repl_offset");
 }
 
 // So that the copy holds every write acknowledged before it began, and all of a slot that has just moved in.

@@ -44,7 +44,7 @@ Outcome with_topology(const Arguments& arguments, const std::function<Status(con
   return done ? Outcome() : Failure(code, done.error().message);
 }
 
-Outcome backup(const Arguments& arguments) {
+Outcome back_up(const Arguments& arguments) {
   const std::optional<std::int64_t> keep = arguments.integer("--keep");
   if (keep && *keep < 1) return Failure(Exit::kUsage, "--keep must be at least 1");
   const BackupOptions options{arguments.text("directory"), TRY(selection_of(arguments, 0)),
@@ -72,7 +72,7 @@ void add_backup_commands(Commands& commands) {
                        integer("--keep", "Keep only this many backups."),
                        text("--ship", "A shell command to run afterwards, given the backup as $REDOUBT_BACKUP.")},
                       "redoubt backup /var/backups/redoubt --keep 7",
-                      backup});
+                      back_up});
   commands.push_back(
       {"restore",
        "Verify a backup, and fill an empty group or cluster from it.",

@@ -21,7 +21,7 @@ Status RdbSummary::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
 
 Status RdbSummary::on_function(std::string_view code) {
   ++functions_;
-  libraries.add(code);
+  definitions.add_library(code);
   return {};
 }
 

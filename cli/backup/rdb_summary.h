@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "cli/backup/libraries.h"
+#include "common/backup/definitions.h"
 #include "common/rdb/file.h"
 
 namespace redoubt::cli {
@@ -13,13 +13,14 @@ class RdbSummary final : public rdb::FileVisitor {
  public:
   Status on_key(const rdb::KeyHeader& key, rdb::Reader& value) override;
   Status on_function(std::string_view code) override;
+  void on_aux(std::string_view name, std::string_view value) override { definitions.add_field(name, value); }
   void on_module_state(std::string_view module) override;
 
   std::string summary() const;  // "3 keys (2 string, 1 hash), 1 with an expiry"
 
   std::uint64_t keys = 0;
   std::uint64_t highest_db = 0;
-  Libraries libraries;
+  backup::Definitions definitions;
 
  private:
   std::map<rdb::Kind, std::uint64_t> kinds_;

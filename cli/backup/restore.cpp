@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 
@@ -6,9 +7,8 @@
 #include "cli/backup/operations.h"
 #include "cli/backup/rdb_summary.h"
 #include "cli/backup/shard_files.h"
+#include "common/backup/key_requests.h"
 #include "common/base/text.h"
-#include "common/rdb/payload.h"
-#include "common/rdb/values.h"
 
 namespace redoubt::cli {
 namespace {
@@ -81,21 +81,21 @@ class Pipeline {
  public:
   explicit Pipeline(os::BlockingClient node) : node_(std::move(node)) {}
 
-  Status add(std::uint64_t db, std::initializer_list<std::string_view> request) {
-    if (std::exchange(db_, db) != db) TRY(add(db, {"SELECT", std::to_string(db)}));
+  Status add(std::uint64_t db, resp::Argv request) {
+    if (std::exchange(db_, db) != db) TRY(add(db, std::array<std::string_view, 2>{"SELECT", std::to_string(db)}));
     resp::Writer(requests_).bulks(request);
-    subjects_.emplace_back(request.begin()[0], request.begin()[1].substr(0, 256));
+    subjects_.emplace_back(request[0], request[1].substr(0, 256));
     return subjects_.size() >= 512 || requests_.size() >= (1 << 20) ? flush() : Status();
   }
 
-  Result<resp::Value> call(resp::Argv request) {
+  // For other requests, until the next add().
+  Result<backup::Server> server() {
     TRY(flush());
     if (std::exchange(db_, 0) != 0) TRY(node_.call({"SELECT", "0"}));
-    return node_.call(request);
+    return as_server(node_);
   }
 
-  os::BlockingClient& node() { return node_; }  // Only while no request is waiting.
-
+ private:
   Status flush() {
     TRY(node_.send_encoded(requests_.view()));
     requests_.clear();
@@ -108,26 +108,21 @@ class Pipeline {
     return {};
   }
 
- private:
   os::BlockingClient node_;
   ByteBuffer requests_;
   std::vector<std::pair<std::string_view, std::string>> subjects_;
   std::uint64_t db_ = 0;
 };
 
-Result<std::int64_t> evictions_of(os::BlockingClient& node) { return info_number(node, "stats", "evicted_keys"); }
-
-class Restorer final : public rdb::FileVisitor {
+class Restorer {
  public:
-  explicit Restorer(const Libraries& libraries) : libraries_(libraries) {}
+  explicit Restorer(const backup::Definitions& definitions) : definitions_(definitions) {}
 
   Status connect(const Shard& shard, std::uint64_t highest_db) {
     os::BlockingClient node = TRY(connect_to_node(shard, shard.primary));
-    if (TRY(node.call({"INFO", "keyspace"})).text.find("keys=") != std::string::npos) {
-      return error("{} is not empty, and a restore fills only empty groups", to_string(shard.primary));
-    }
-    TRY(libraries_.check(node));
-    evictions_.push_back(TRY(evictions_of(node)));
+    TRY(backup::check_empty(as_server(node)));
+    TRY(definitions_.check_libraries(as_server(node)));
+    evictions_.push_back(TRY(backup::evictions_of(as_server(node))));
     if (highest_db > 0) {
       TRY(node.call({"SELECT", std::to_string(highest_db)}));
       TRY(node.call({"SELECT", "0"}));
@@ -139,70 +134,27 @@ class Restorer final : public rdb::FileVisitor {
 
   // Returns the number of keys sent.
   Result<std::uint64_t> restore(const std::vector<SourceFile>& files) {
-    for (Pipeline& target : targets_) TRY(libraries_.load(target.node()));
+    for (Pipeline& target : targets_) TRY(definitions_.load_libraries(TRY(target.server())));
+    backup::KeyRequests keys(wall_now(), [&](std::uint64_t db, Slot slot, resp::Argv request) {
+      return targets_[owners_[index_of(slot)]].add(db, request);
+    });
     for (const SourceFile& file : files) {
-      wanted_ = file.slots;
-      TRY(visit_rdb_file(file.path, "Restoring", *this));
+      keys.slots = file.slots;
+      TRY(visit_rdb_file(file.path, "Restoring", keys));
     }
     for (std::size_t i = 0; i < targets_.size(); ++i) {
-      TRY(targets_[i].flush());
-      os::BlockingClient& node = targets_[i].node();
-      if (const std::int64_t evicted = TRY(evictions_of(node)) - evictions_[i]; evicted > 0) {
-        return error("{} evicted {} keys, since its maxmemory cannot hold the backup", to_string(node.address()),
-                     evicted);
-      }
+      TRY(backup::check_no_evictions(TRY(targets_[i].server()), evictions_[i]));
     }
-    return keys_;
+    return keys.sent;
   }
 
-  // A cluster passes each definition on to its other groups.
-  Status create_indexes() {
-    for (const std::string& definition : indexes_) {
-      const std::optional<std::vector<std::string>> words = split_words(definition);
-      if (!words || words->empty()) return error("a search index's definition is damaged");
-      std::vector<std::string_view> request{"FT.CREATE"};
-      request.insert(request.end(), words->begin(), words->end());
-      const Result<resp::Value> created = targets_.front().call(request);
-      if (created) continue;
-      std::string cause = created.error().message;
-      if (cause.ends_with("already exists")) {
-        // Clients compare that error whole, so it cannot say whether the definition is the same.
-        request.front() = "HASINDEX";
-        request.insert(request.begin(), "REDOUBT");
-        if (const Result<resp::Value> same = targets_.front().call(request); !same || same->integer == 1) continue;
-        cause += ", with another definition";
-      }
-      return error("the search index {} was not restored: {}", quote(words->front()), cause);
-    }
-    return {};
-  }
+  Status create_indexes() { return definitions_.create_indexes(TRY(targets_.front().server())); }
 
  private:
-  Status on_key(const rdb::KeyHeader& key, rdb::Reader& value) override {
-    std::string body(1, static_cast<char>(static_cast<int>(key.type) & 0x7f));
-    value.record_into(&body);
-    const Status skipped = rdb::skip_value(value, key.type);
-    value.record_into(nullptr);
-    const Slot slot = slot_of(key.name);
-    if (!skipped || !wanted_.contains(slot) || has_expired(key)) return skipped;
-    ++keys_;
-    const std::string payload = rdb::seal_payload(std::move(body), rdb::version_needed_by(key.type));
-    const IntegerText expiry(key.expiry ? count_of(*key.expiry) : 0);
-    return targets_[owners_[index_of(slot)]].add(key.db, {"RESTORE", key.name, expiry, payload, "ABSTTL"});
-  }
-
-  Status on_function(std::string_view) override { return {}; }  // They are loaded before any key.
-  void on_aux(std::string_view name, std::string_view value) override {
-    if (name == "redoubt-index") indexes_.emplace(value);
-  }
-
-  const Libraries& libraries_;
+  const backup::Definitions& definitions_;
   std::vector<Pipeline> targets_;
   std::vector<std::int64_t> evictions_;  // Each target's, before the restore.
   std::vector<std::size_t> owners_ = std::vector<std::size_t>(kSlotCount);
-  SlotSet wanted_;
-  std::set<std::string> indexes_;  // Every file of a cluster has them all.
-  std::uint64_t keys_ = 0;
 };
 
 }  // namespace
@@ -220,7 +172,7 @@ Status restore_backup(const RestoreOptions& options, const FetchTopology& fetch_
   if (!cluster.empty() && contents.highest_db > 0) {
     return error("the backup has keys in database {}, and a cluster has only database 0", contents.highest_db);
   }
-  Restorer restorer(contents.libraries);
+  Restorer restorer(contents.definitions);
   for (const Shard& shard : shards) TRY(restorer.connect(shard, contents.highest_db));
   const Result<std::uint64_t> keys = restorer.restore(files);
   if (!keys) return error("{}. The target is partly filled: empty it before trying again", keys.error().message);

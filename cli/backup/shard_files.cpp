@@ -36,12 +36,14 @@ class ShardSurvey final : public rdb::FileVisitor {
   }
 
   Status on_function(std::string_view code) override {
-    const auto [known, is_new] = libraries_.try_emplace(Libraries::name_of(code), Library{std::string(code), path_});
+    const auto [known, is_new] =
+        libraries_.try_emplace(backup::Definitions::library_name(code), Library{std::string(code), path_});
     if (is_new) return contents_.on_function(code);
     if (known->second.code == code) return {};
     return error("its function library {} differs from the one in {}", quote(known->first), known->second.path);
   }
 
+  void on_aux(std::string_view name, std::string_view value) override { contents_.on_aux(name, value); }
   void on_module_state(std::string_view module) override { contents_.on_module_state(module); }
 
   RdbSummary& contents_;

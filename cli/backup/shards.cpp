@@ -114,12 +114,8 @@ Result<os::BlockingClient> connect_to_node(const Shard& shard, const net::Addres
   return node;
 }
 
-Result<std::int64_t> info_number(os::BlockingClient& node, std::string_view section, std::string_view field) {
-  const std::string label = fmt::format("\n{}:", field);
-  const std::string info = TRY(node.call({"INFO", section})).text;
-  const std::size_t at = info.find(label);
-  if (at == std::string::npos) return error("{} does not report its {}", to_string(node.address()), field);
-  return std::strtoll(info.c_str() + at + label.size(), nullptr, 10);
+backup::Server as_server(os::BlockingClient& node) {
+  return {to_string(node.address()), [&node](resp::Argv request) { return node.call(request); }};
 }
 
 }  // namespace redoubt::cli

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/backup/definitions.h"
 #include "common/base/slot_set.h"
 #include "common/os/blocking_client.h"
 
@@ -38,6 +39,6 @@ Result<std::vector<Shard>> find_shards(const Selection& selection, const FetchTo
 
 // Logs in with REDOUBT_NODE_PASSWORD and REDOUBT_NODE_USER, if they are set.
 Result<os::BlockingClient> connect_to_node(const Shard& shard, const net::Address& address);
-Result<std::int64_t> info_number(os::BlockingClient& node, std::string_view section, std::string_view field);
+backup::Server as_server(os::BlockingClient& node);
 
 }  // namespace redoubt::cli

@@ -125,7 +125,7 @@ Dispatcher::Outcome Dispatcher::run(const Request& request, const Key* first_key
   Client& client = request.client;
   const Command& command = request.command;
   if (depth_ == 0) {
-    keyspace_.now = UnixMillis(std::chrono::floor<Millis>(clock_.time_since_epoch() + wall_offset_));
+    keyspace_.now = wall();
     running_client_ = &client;
   }
   if (observers > 0) starting(request);
@@ -208,7 +208,7 @@ void Dispatcher::run_chore(FunctionRef<void()> chore) {
   if (depth_ > 0) return chore();
   if (long_unit_of_ != nullptr) end_long_unit();
   start_clock();
-  keyspace_.now = UnixMillis(std::chrono::floor<Millis>(clock_.time_since_epoch() + wall_offset_));
+  keyspace_.now = wall();
   ++depth_;
   chore();
   --depth_;

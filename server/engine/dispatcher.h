@@ -52,6 +52,7 @@ class Dispatcher {
   // For a run of requests: call start_clock() before the first.
   void start_clock();
   Instant now() const { return std::chrono::time_point_cast<Micros>(clock_); }
+  UnixMillis wall() const { return UnixMillis(std::chrono::floor<Millis>(clock_.time_since_epoch() + wall_offset_)); }
   Outcome execute(Client& client, Argv argv, const Prepared& prepared);
 
   Verdict ask_gates(const Request& request);

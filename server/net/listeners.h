@@ -30,6 +30,7 @@ class Listeners {
   void accept(std::unique_ptr<net::Connection> connection);
   // For a client that came through a proxy. If it is refused, the error is its reply, and `channel` is left alone.
   Result<Client*> accept_channel(std::unique_ptr<net::Connection>& channel);
+  Client& serve(std::unique_ptr<net::Connection> connection);  // Whatever the limits and protected mode say.
 
   bool needs_port = true;  // Unless clients have another way in.
   // Whether a new client has to log in. In protected mode, only then may it come from another machine.
@@ -41,7 +42,6 @@ class Listeners {
   void listen(std::int64_t port, const tls::Context* tls);
   bool is_protected_from(const net::Address& remote) const;
   bool is_full() const;
-  Client& serve(std::unique_ptr<net::Connection> connection);
 
   net::EventLoop& loop_;
   const Tls& tls_;

@@ -66,8 +66,8 @@ struct HeaderReader final : rdb::FileVisitor {
 
 class SnapshotLoader final : public rdb::FileVisitor {
  public:
-  SnapshotLoader(const Codecs& codecs, std::size_t databases, ForeignKeys foreign)
-      : codecs_(codecs), foreign_(foreign) {
+  SnapshotLoader(const Codecs& codecs, std::size_t databases, ForeignKeys foreign, const DivertKey& divert)
+      : codecs_(codecs), foreign_(foreign), divert_(divert) {
     snapshot_.keyspace.resize(databases);
   }
 
@@ -75,6 +75,7 @@ class SnapshotLoader final : public rdb::FileVisitor {
     if (header.db >= snapshot_.keyspace.size()) {
       return error("it is in database {}, but `databases` is {}", header.db, snapshot_.keyspace.size());
     }
+    if (divert_ && TRY(divert_(header, in))) return {};
     KeyTable& table = snapshot_.keyspace[header.db];
     const Key key(header.name);
     if (table.find(key) != nullptr) return Error{"it appears twice"};
@@ -108,6 +109,7 @@ class SnapshotLoader final : public rdb::FileVisitor {
  private:
   const Codecs& codecs_;
   const ForeignKeys foreign_;
+  const DivertKey& divert_;
   Snapshot snapshot_;
   StoredPosition position_;
 };
@@ -154,8 +156,9 @@ Result<SnapshotHeader> peek_snapshot(rdb::Reader& in) {
   return reader.header;
 }
 
-Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases, ForeignKeys foreign) {
-  SnapshotLoader loader(codecs, databases, foreign);
+Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases, ForeignKeys foreign,
+                               const DivertKey& divert) {
+  SnapshotLoader loader(codecs, databases, foreign, divert);
   TRY(rdb::read_file(in, loader));
   return loader.take();
 }

@@ -9,6 +9,7 @@
 
 #include "common/base/result.h"
 #include "common/base/time.h"
+#include "common/rdb/file.h"
 #include "common/rdb/reader.h"
 #include "common/rdb/writer.h"
 #include "server/data/keyspace/key_table.h"
@@ -55,8 +56,10 @@ struct SnapshotHeader {
 
 Result<SnapshotHeader> peek_snapshot(rdb::Reader& in);
 enum class ForeignKeys { kRefuse, kPass };  // Those of a type that Redoubt lacks.
+// True if it has read the value itself, which then is not loaded.
+using DivertKey = std::function<Result<bool>(const rdb::KeyHeader&, rdb::Reader&)>;
 // To show progress, let other work in or give up, do so in the reader's source.
 Result<Snapshot> load_snapshot(const Codecs& codecs, rdb::Reader& in, std::size_t databases,
-                               ForeignKeys foreign = ForeignKeys::kRefuse);
+                               ForeignKeys foreign = ForeignKeys::kRefuse, const DivertKey& divert = {});
 
 }  // namespace redoubt::server

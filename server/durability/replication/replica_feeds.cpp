@@ -247,7 +247,7 @@ void ReplicaFeeds::flush() {
     hold |= guard_lag(feed, now);
     if (feed.reads_backlog()) keep_from = std::min(keep_from, feed.sent);
   }
-  backlog.drop_before(keep_from);
+  backlog.drop_before(also_needs(keep_from));
 
   if (hold && !hold_review_.pending()) hold_review_.after(kHoldReviewPeriod, [this] { flush(); });
   if (std::exchange(holds_writers_, hold) == hold) return;

@@ -95,6 +95,8 @@ class ReplicaFeeds {
   // Asked before a member of the fleet is fed, and again on reconsider() while the answer is no.
   std::function<bool(ReplicaFeed&, bool needs_copy)> permit;
   void reconsider();
+  // Lowers the offset from which the backlog is kept, for readers that are not replicas.
+  std::function<ReplOffset(ReplOffset)> also_needs = std::identity();
 
   // Those that have been answered or await a copy, in order of arrival.
   void for_each(FunctionRef<void(const ReplicaFeed&)> visit) const;

@@ -32,7 +32,7 @@ Replication::Replication(Registry& registry, net::EventLoop& loop, Disk& disk, n
       keyspace_(databases.context()),
       dispatcher_(dispatcher),
       storage_(storage),
-      stream_(entropy, effects, clients),
+      stream_(entropy, keyspace_, effects, clients),
       feeds_(loop, {loop, disk, threads, entropy, storage}, registry.took, databases, dispatcher, clients, stream_,
              options),
       link_services_{loop, threads, registry.commands, databases, dispatcher, clients,

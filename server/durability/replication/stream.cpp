@@ -1,5 +1,6 @@
 #include "server/durability/replication/stream.h"
 
+#include "server/data/keyspace/context.h"
 #include "server/engine/clients.h"
 
 namespace redoubt::server {
@@ -10,8 +11,9 @@ constexpr std::string_view kInexact = "0000000000000000";
 
 }  // namespace
 
-ReplicationStream::ReplicationStream(Entropy& entropy, Effects& effects, Clients& clients)
-    : entropy_(entropy), effects_(effects), history_{.id = new_id()} {
+ReplicationStream::ReplicationStream(Entropy& entropy, const KeyspaceContext& keyspace, Effects& effects,
+                                     Clients& clients)
+    : entropy_(entropy), keyspace_(keyspace), effects_(effects), history_{.id = new_id()} {
   clients.closed.connect([this](Client& client) {
     last_writes_.erase(client.id);
     if (last_writer_ == client.id) last_writer_ = {};
@@ -19,6 +21,11 @@ ReplicationStream::ReplicationStream(Entropy& entropy, Effects& effects, Clients
 }
 
 ReplicationStream::~ReplicationStream() { effects_.remove_sink(*this); }
+
+void ReplicationStream::keep_times(bool wanted) {
+  if (!wanted) return times_.reset();
+  if (!times_) times_.emplace(backlog_);
+}
 
 bool ReplicationStream::can_resume(std::string_view id, ReplOffset offset) const {
   return active_ && history_.includes(id, offset, end()) && offset >= backlog_.begin();
@@ -35,6 +42,7 @@ void ReplicationStream::restart(const StoredPosition& position) {
   active_ = true;
   history_ = {.id = position.exact ? position.replication_id : new_id().replace(0, kInexact.size(), kInexact)};
   backlog_.restart_at(ReplOffset{position.offset});
+  if (times_) times_->restart();
   db_ = static_cast<int>(position.db);
   group_ = position.group;
   epoch_ = topology::Epoch{position.epoch};
@@ -100,6 +108,7 @@ void ReplicationStream::diverge() {
 }
 
 void ReplicationStream::on_effects(std::span<const Effect> unit, const Client* source) {
+  if (times_) times_->stamp(keyspace_.now);
   encoder_.encode(unit, [this](std::string_view bytes) { backlog_.append(bytes); });
   for (const Effect& effect : unit) {
     if (effect.db != Effect::kAnyDb) db_ = effect.db;

@@ -9,14 +9,17 @@
 #include "common/base/random.h"
 #include "server/durability/persistence/position.h"
 #include "server/durability/replication/backlog.h"
+#include "server/durability/replication/stream_times.h"
 #include "server/engine/client.h"
 #include "server/engine/effects.h"
 
 namespace redoubt::server {
 
+struct KeyspaceContext;
+
 class ReplicationStream final : private EffectSink {
  public:
-  ReplicationStream(Entropy& entropy, Effects& effects, Clients& clients);
+  ReplicationStream(Entropy& entropy, const KeyspaceContext& keyspace, Effects& effects, Clients& clients);
   ~ReplicationStream() override;
 
   bool active() const { return active_; }
@@ -24,6 +27,8 @@ class ReplicationStream final : private EffectSink {
   ReplOffset end() const { return backlog_.end(); }
   Backlog& backlog() { return backlog_; }
   const Backlog& backlog() const { return backlog_; }
+  void keep_times(bool wanted);
+  StreamTimes* times() { return times_ ? &*times_ : nullptr; }
   bool can_resume(std::string_view id, ReplOffset offset) const;
   std::optional<StoredPosition> position() const;
   // The data has been replaced by data that stands at this position.
@@ -59,11 +64,13 @@ class ReplicationStream final : private EffectSink {
   std::string new_id() { return entropy_.hex(topology::kIdDigits); }
 
   Entropy& entropy_;
+  const KeyspaceContext& keyspace_;
   Effects& effects_;
   bool active_ = false;
   bool recording_ = false;
   History history_;
   Backlog backlog_;
+  std::optional<StreamTimes> times_;
   EffectEncoder encoder_;
   int db_ = 0;
   topology::GroupId group_;

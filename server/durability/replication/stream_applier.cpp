@@ -36,6 +36,8 @@ Result<ReplicaTerm::Applied> StreamApplier::apply(ByteBuffer& input) {
   client_.last_active = dispatcher_.now();
   ReplicaTerm::Applied seen;
   while (const std::size_t size = TRY(parse_batch(input.view(), seen))) {
+    // Only before the first write, since a later batch may begin inside a transaction.
+    if (!seen.write && !batch_.empty() && stream_.times() != nullptr) stream_.times()->stamp(dispatcher_.wall());
     seen.write |= !batch_.empty();
     lookahead_.prefetch(databases_[client_.db].table());
     for (const Parsed& request : batch_) TRY(run(request));

@@ -20,10 +20,11 @@ constexpr Micros kRoomPoll{500};
 
 }  // namespace
 
-IncomingMove::IncomingMove(const MoveServices& services, ImportedDefinitions& imported, topology::MoveIntent intent,
-                           bool joining)
+IncomingMove::IncomingMove(const MoveServices& services, ImportedDefinitions& imported, const Signal<>& arrived,
+                           topology::MoveIntent intent, bool joining)
     : services_(services),
       imported_(imported),
+      arrived_(arrived),
       intent_(std::move(intent)),
       joining_(joining),
       stepper_(services.loop, [this] { step(); }),
@@ -100,6 +101,7 @@ Status IncomingMove::apply_some() {
   if (applied >= kBytesPerTurn) stepper_.soon();
   // Told of the end first, the decisions wait for the replicas once instead of twice.
   act(ended ? target_.on_end_marker() : target_.on_applied(applied));
+  if (ended) arrived_();
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/signal.h"
 #include "common/net/connection.h"
 #include "common/resp/request_parser.h"
 #include "server/engine/client.h"
@@ -19,7 +20,8 @@ namespace redoubt::server {
 
 class IncomingMove {
  public:
-  IncomingMove(const MoveServices& services, ImportedDefinitions& imported, topology::MoveIntent intent, bool joining);
+  IncomingMove(const MoveServices& services, ImportedDefinitions& imported, const Signal<>& arrived,
+               topology::MoveIntent intent, bool joining);
 
   const topology::MoveIntent& intent() const { return intent_; }
   bool covers(Slot slot) const { return intent_.slots.contains(slot); }
@@ -43,6 +45,7 @@ class IncomingMove {
 
   const MoveServices& services_;
   ImportedDefinitions& imported_;
+  const Signal<>& arrived_;
   topology::MoveIntent intent_;
   bool joining_;  // The group has no slots yet.
   MoveTarget target_;

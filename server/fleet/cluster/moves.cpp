@@ -61,7 +61,7 @@ bool Moves::follow_incoming(const std::vector<MoveIntent>& intents, const Cluste
   for (const MoveIntent& intent : intents) {
     if (intent.target != map->own().group || incoming_.contains(intent.id)) continue;
     incoming_.emplace(intent.id,
-                      std::make_unique<IncomingMove>(services_, imported_, intent, map->own().slots.empty()));
+                      std::make_unique<IncomingMove>(services_, imported_, arrived, intent, map->own().slots.empty()));
   }
   return unsaved;
 }
@@ -89,6 +89,14 @@ IncomingMove* Moves::find_incoming(topology::MoveId id) const {
 SlotSet Moves::arriving_slots() const {
   SlotSet slots;
   for (const auto& [id, move] : incoming_) slots = std::move(slots) | move->intent().slots;
+  return slots;
+}
+
+SlotSet Moves::arrived_slots() const {
+  SlotSet slots;
+  for (const auto& [id, move] : incoming_) {
+    if (move->state().holds_slots()) slots = std::move(slots) | move->intent().slots;
+  }
   return slots;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "common/base/signal.h"
 #include "server/fleet/cluster/move_services.h"
 #include "server/protocol/routing.h"
 
@@ -30,7 +31,10 @@ class Moves {
   const IncomingMove* incoming() const { return incoming_.empty() ? nullptr : incoming_.begin()->second.get(); }
   IncomingMove* find_incoming(topology::MoveId id) const;
   SlotSet arriving_slots() const;
+  SlotSet arrived_slots() const;  // Those whose end marker has come.
   MoveActivity activity_for(std::optional<Slot> slot) const;
+
+  Signal<> arrived;  // Before the end marker is confirmed.
 
  private:
   void follow_outgoing(const std::vector<topology::MoveIntent>& intents, const ClusterMap* map);

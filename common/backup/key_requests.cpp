@@ -1,0 +1,60 @@
+#include "common/backup/key_requests.h"
+
+#include <array>
+#include <cstdlib>
+
+#include "common/base/text.h"
+#include "common/rdb/payload.h"
+#include "common/rdb/values.h"
+
+namespace redoubt::backup {
+
+Status KeyRequests::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
+  const Slot slot = slot_of(key.name);
+  if (!slots.contains(slot) || (match && !glob_match(*match, key.name))) return rdb::skip_value(value, key.type);
+  if (key.expiry && *key.expiry <= now_) {
+    ++expired;
+    return rdb::skip_value(value, key.type);
+  }
+  payload_.assign(1, static_cast<char>(static_cast<int>(key.type) & 0x7f));
+  value.record_into(&payload_);
+  const Status skipped = rdb::skip_value(value, key.type);
+  value.record_into(nullptr);
+  TRY(skipped);
+  ++sent;
+  payload_ = rdb::seal_payload(std::move(payload_), rdb::version_needed_by(key.type));
+  const IntegerText expiry(key.expiry ? count_of(*key.expiry) : 0);
+  std::array<std::string_view, 6> request{"RESTORE", key.name, expiry, payload_};
+  std::size_t size = 4;
+  if (key.expiry) request[size++] = "ABSTTL";
+  if (replace) request[size++] = "REPLACE";
+  return send_(key.db, slot, resp::Argv(request.data(), size));
+}
+
+Status KeyRequests::on_function(std::string_view code) {
+  definitions.add_library(code);
+  return {};
+}
+
+Result<std::int64_t> info_number(const Server& server, std::string_view section, std::string_view field) {
+  const std::string label = fmt::format("\n{}:", field);
+  const std::string info = TRY(server.call({"INFO", section})).text;
+  const std::size_t at = info.find(label);
+  if (at == std::string::npos) return error("{} does not report its {}", server.name, field);
+  return std::strtoll(info.c_str() + at + label.size(), nullptr, 10);
+}
+
+Status check_empty(const Server& server) {
+  if (TRY(server.call({"INFO", "keyspace"})).text.find("keys=") == std::string::npos) return {};
+  return error("{} is not empty, and a restore fills only empty groups", server.name);
+}
+
+Result<std::int64_t> evictions_of(const Server& server) { return info_number(server, "stats", "evicted_keys"); }
+
+Status check_no_evictions(const Server& server, std::int64_t before) {
+  const std::int64_t evicted = TRY(evictions_of(server)) - before;
+  if (evicted <= 0) return {};
+  return error("{} evicted {} keys, since its maxmemory cannot hold the backup", server.name, evicted);
+}
+
+}  // namespace redoubt::backup

@@ -1,0 +1,44 @@
+// Turns the keys of RDB files into the requests that put them back, for every kind of restore.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "common/backup/definitions.h"
+#include "common/base/slot_set.h"
+#include "common/rdb/file.h"
+
+namespace redoubt::backup {
+
+class KeyRequests final : public rdb::FileVisitor {
+ public:
+  using Send = std::function<Status(std::uint64_t db, Slot slot, resp::Argv request)>;
+
+  KeyRequests(UnixMillis now, Send send) : now_(now), send_(std::move(send)) {}
+
+  Status on_key(const rdb::KeyHeader& key, rdb::Reader& value) override;
+  Status on_function(std::string_view code) override;
+  void on_aux(std::string_view name, std::string_view value) override { definitions.add_field(name, value); }
+
+  SlotSet slots = SlotSet::all();  // Other keys are passed over, as are those that do not match.
+  std::optional<std::string> match;
+  bool replace = false;
+
+  Definitions definitions;
+  std::uint64_t sent = 0;
+  std::uint64_t expired = 0;  // Left out.
+
+ private:
+  UnixMillis now_;
+  Send send_;
+  std::string payload_;
+};
+
+Result<std::int64_t> info_number(const Server& server, std::string_view section, std::string_view field);
+Status check_empty(const Server& server);
+// A target that evicts meanwhile ends up without some of the keys.
+Result<std::int64_t> evictions_of(const Server& server);
+Status check_no_evictions(const Server& server, std::int64_t before);
+
+}  // namespace redoubt::backup
