@@ -1,6 +1,9 @@
 #include "clusterd/options.h"
 
+#include <cstdlib>
+
 #include "clusterd/access/admin_token.h"
+#include "clusterd/storage/backup_keys.h"
 #include "common/base/log.h"
 #include "common/config/command_line.h"
 #include "common/http/client.h"
@@ -28,6 +31,10 @@ struct Given {
   std::int64_t request_timeout_ms = http::ServerLimits().request_time.count();
   std::int64_t replace_sentinel_after = Options().replace_sentinel_after.count();
   std::int64_t parallel_copies = Options().parallel_copies;
+  std::string backup_to;
+  std::string backup_endpoint;
+  std::string backup_key_file;
+  std::int64_t backup_verify_every = Options().backup_verify_every.count();
   tls::Options tls{.auth_clients = tls::Options::ClientCertificates::kNo};  // Few browsers have one.
   bool https = false;
   bool tls_cluster = false;
@@ -61,6 +68,14 @@ void declare(config::Settings& settings, Given& given) {
       "How many milliseconds a voting sentinel may be down before a standby replaces it. 0 is never.");
   add("parallel-copies", config::integer(given.parallel_copies, 1, 64),
       "How many nodes may take a full copy at once, in repairs, drains and balances together.");
+  add("backup-to", config::text(given.backup_to),
+      "Where backups are kept: a directory, or s3://BUCKET/PREFIX with credentials in the AWS_ variables.");
+  add("backup-endpoint", config::text(given.backup_endpoint), "The URL of an S3 service other than Amazon's.");
+  add("backup-key-file", config::text(given.backup_key_file),
+      "A file with the keys of backups, one a line, in place of REDOUBT_BACKUP_KEY. The first encrypts, and any of "
+      "them decrypts.");
+  add("backup-verify-every", config::integer(given.backup_verify_every, 100, 31'536'000'000),
+      "How many milliseconds pass before a backup is read back and verified again.");
   add("https", config::boolean(given.https), "Serve HTTPS on `listen`, with `tls-cert-file`.");
   add("tls-cluster", config::boolean(given.tls_cluster), "Use TLS to reach the sentinels and Redoubt's nodes.");
   add("tls-replication", config::boolean(given.tls_replication),
@@ -82,6 +97,20 @@ Result<net::Address> address_of(std::string_view setting, const std::string& tex
   return address;
 }
 
+Result<Destination> destination_of(const Given& given) {
+  if (given.backup_to.empty()) return Destination();
+  return Destination{.location = given.backup_to,
+                     .endpoint = given.backup_endpoint,
+                     .keys = TRY(read_backup_keys(given.backup_key_file))};
+}
+
+void warn_of_unused_backup_settings(const config::Loaded& loaded) {
+  for (const char* name : {"backup-endpoint", "backup-key-file", "backup-verify-every"}) {
+    if (loaded.given.contains(name)) log::warn("{} has no effect without backup-to", name);
+  }
+  if (std::getenv("REDOUBT_BACKUP_KEY") != nullptr) log::warn("REDOUBT_BACKUP_KEY has no effect without backup-to");
+}
+
 Result<Options> resolve(const Given& given) {
   Options options{.listen = TRY(address_of("listen", given.listen))};
   for (const std::string& sentinel : given.sentinels)
@@ -100,6 +129,8 @@ Result<Options> resolve(const Given& given) {
     return error("no fleet secret: set REDOUBT_FLEET_SECRET or fleet-secret-file");
   options.replace_sentinel_after = Millis(given.replace_sentinel_after);
   options.parallel_copies = static_cast<std::uint32_t>(given.parallel_copies);
+  options.backup_to = TRY(destination_of(given));
+  options.backup_verify_every = Millis(given.backup_verify_every);
   options.tls = given.tls;
   if (!given.host_dir.empty()) {
     if (!given.https) return error("host-dir needs https yes, since a host that joins is sent the fleet's secrets");
@@ -129,6 +160,7 @@ Options load_options(int argc, const char* const* argv) {
   if (!options.host_directory && loaded.given.contains("certificate-lifetime")) {
     log::warn("certificate-lifetime has no effect without host-dir");
   }
+  if (options.backup_to.location.empty()) warn_of_unused_backup_settings(loaded);
   if (!options.uses_tls()) tls::warn_if_unused(options.tls, "https or tls-cluster");
   return options;
 }
