@@ -92,6 +92,7 @@ install_peers() {
   install_peer redis redis-server redis-server=8.8
   install_peer valkey valkey-server valkey-server=9.1
   install_peer kubernetes kube-apiserver kubernetes-server=1.34 kubernetes-client=1.34
+  install_peer minio minio minio-server=2025.01.20
   install_peer python jsonschema redis-py=7.4 python=3.12 jsonschema pytest pytest-timeout pytest-xdist psutil pyyaml
 }
 

@@ -8,6 +8,7 @@ from .machine import LOOPBACK, Machine
 from .ports import reserve_port
 from .process import Process
 from .programs import peer_program, program
+from .s3 import S3Server
 from .server import Listener, Server
 
 P = TypeVar("P", bound=Process)
@@ -109,6 +110,10 @@ class Lab:
         config = self.directory("config") / "sentinel.conf"
         config.write_text(config_text)
         return self.server(f"{kind}-sentinel", peer_program(kind), "--sentinel", config=config, on=on)
+
+    def s3(self) -> S3Server:
+        """An S3 service with an empty bucket."""
+        return self.adopt(S3Server(self.directory("minio"), self.port()))
 
     def certificates(self, *arguments: object) -> Certificates:
         """A new authority, with certificates for loopback unless `arguments` for `redoubt certs` say otherwise."""

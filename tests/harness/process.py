@@ -55,7 +55,7 @@ class Process:
     def spawn(self) -> None:
         """Starts the process without waiting for it to be ready."""
         assert not self.running, f"{self.name} is already running"
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("REDOUBT_")}
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("REDOUBT_", "AWS_"))}
         with self.log_path.open("ab") as log:
             self._child = subprocess.Popen(
                 self.command, cwd=self.dir, env=inherited | self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log

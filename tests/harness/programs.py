@@ -10,7 +10,13 @@ import redis
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "redoubt"
-PEER_TITLES = {"redis": "Redis 8.8", "valkey": "Valkey 9.1", "debian": "Debian's Redis", "kubernetes": "Kubernetes 1.34"}
+PEER_TITLES = {
+    "redis": "Redis 8.8",
+    "valkey": "Valkey 9.1",
+    "debian": "Debian's Redis",
+    "kubernetes": "Kubernetes 1.34",
+    "minio": "MinIO",
+}
 
 
 class Unavailable(unittest.SkipTest):
@@ -38,7 +44,7 @@ def tool(name: str) -> str:
 
 
 def peer_program(kind: str, name: str = "redis-server") -> str:
-    """`kind` is redis, valkey or debian, which all have their programs under Redis's names, or kubernetes."""
+    """`kind` is redis, valkey or debian, which all have their programs under Redis's names, or kubernetes or minio."""
     if kind == "debian":
         return _debian_server() if name == "redis-server" else tool(name)
     path = CACHE / "peers" / kind / "bin" / name
