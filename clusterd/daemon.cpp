@@ -5,6 +5,7 @@
 
 #include "clusterd/access/access.h"
 #include "clusterd/access/audit.h"
+#include "clusterd/backups/backups.h"
 #include "clusterd/events/event_feed.h"
 #include "clusterd/events/event_views.h"
 #include "clusterd/events/webhook.h"
@@ -15,6 +16,7 @@
 #include "clusterd/history/history_reader.h"
 #include "clusterd/placement/mender.h"
 #include "clusterd/placement/step_runner.h"
+#include "clusterd/routes/backup_views.h"
 #include "clusterd/routes/context.h"
 #include "clusterd/routes/routes.h"
 #include "clusterd/routes/site_routes.h"
@@ -63,7 +65,9 @@ class Daemon::Parts {
         steps_(loop, fleet_, links_, [this] { return context_.state(); }),
         keeper_({loop, machine.entropy, fleet_, links_, [this] { return context_.state(); }},
                 [this] { checkups_.note_change(); }),
-        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_, renewer_, mender_, keeper_},
+        backups_(machine, fleet_, links_, options.backup_to, options.backup_verify_every,
+                 [this] { return describe_fleet(context_); }),
+        context_{loop, fleet_, links_, monitor_, checkups_, jobs_, history_, renewer_, mender_, keeper_, backups_},
         access_(
             loop, fleet_, options.admin_token, [this] { return secret_.values(); }, options.https),
         audit_(machine, options.directory, fleet_, history_),
@@ -91,6 +95,8 @@ class Daemon::Parts {
     add_resharding_routes(routes_, context_);
     add_placement_routes(routes_, context_);
     add_placement_preview_route(routes_, context_);
+    add_backup_routes(routes_, context_);
+    add_restore_routes(routes_, context_);
     add_job_routes(routes_, context_);
     add_event_routes(routes_, context_, events_);
     add_access_routes(routes_, access_);
@@ -146,6 +152,7 @@ class Daemon::Parts {
   placement::Mender mender_;
   placement::StepRunner steps_;
   sources::Keeper keeper_;
+  backups::Backups backups_;
   Context context_;
   Access access_;
   Audit audit_;

@@ -1,4 +1,5 @@
 #include "clusterd/health/health.h"
+#include "clusterd/health/backup_findings.h"
 #include "clusterd/health/certificate_findings.h"
 #include "clusterd/health/data_findings.h"
 
@@ -249,6 +250,7 @@ std::vector<Finding> diagnose(const FleetState& state, UnixMillis now,
   check_spread(state, map, findings);
   if (on_map) on_map(std::move(map));
   check_placement(state, findings);
+  check_backups(state, now, findings);
   std::multimap<std::pair<Severity, bool>, Finding, std::greater<>> ranked;
   for (Finding& finding : findings) {
     const std::pair rank(finding.severity, !is_standing_risk(finding));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "clusterd/api/json.h"
+#include "clusterd/health/backup_findings.h"
 #include "clusterd/health/health.h"
 #include "common/base/version.h"
 #include "common/http/exposition.h"
@@ -127,6 +128,7 @@ void add_fleet(Exposition& out, const FleetState& state, UnixMillis now) {
   }
   out.add("jobs_active", "Jobs that have not finished.", "",
           std::ranges::count_if(state.topology.jobs, [](const topology::Job& job) { return !job.finished(); }));
+  add_backup_metrics(out, state, now);
   const std::vector<Finding> findings = diagnose(
       state, now, [&](const GroupReport& report) { add_group(out, report); },
       [&](const HostMap& map) { add_hosts(out, map); });

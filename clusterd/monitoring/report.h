@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "clusterd/fleet/fleet.h"
+#include "clusterd/monitoring/backup_status.h"
 #include "clusterd/monitoring/certificate_report.h"
 #include "clusterd/monitoring/node_stats.h"
 #include "clusterd/monitoring/source_status.h"
@@ -28,6 +29,7 @@ struct FleetState {
   std::span<const CertificateReport> certificates = {};
   const placement::Outlook* outlook = nullptr;  // What repair last made of the fleet.
   const SourceStatuses* sources = nullptr;
+  const BackupOutlook* backups = nullptr;
 };
 
 enum class NodeState { kUp, kSyncing, kDown, kUnknown };

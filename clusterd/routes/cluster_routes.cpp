@@ -4,6 +4,7 @@
 #include "clusterd/jobs/survey.h"
 #include "clusterd/monitoring/settings_preview.h"
 #include "clusterd/routes/access_check.h"
+#include "clusterd/routes/backup_views.h"
 #include "clusterd/routes/cluster_join.h"
 #include "clusterd/routes/following.h"
 #include "clusterd/routes/founding.h"
@@ -45,10 +46,19 @@ void reply_once_applied(const Context& context, const CallPtr& call, const std::
               [call, body = cluster_json(context.fleet.topology(), *cluster)] { call->reply(body); });
 }
 
-void finish_creation(const Context& context, const CallPtr& call) {
+void begin_following(const Context& context, const CallPtr& call) {
   const auto reply = [&context, call] { reply_once_applied(context, call, *call->text("name")); };
   if (!call->fields().contains("source")) return reply();
   call->settle(follow_source(context, call, {"", *call->text("name")}, reply));
+}
+
+void finish_creation(const Context& context, const CallPtr& call) {
+  const std::optional<topology::BackupPolicy> policy = read_backup_policy(context, *call).take();
+  if (!policy) return begin_following(context, call);
+  context.fleet.propose({.change = topology::SetBackup{"", *call->text("name"), policy}, .actor = call->actor().name},
+                        [&context, call](const topology::Verdict& verdict) {
+                          verdict ? begin_following(context, call) : call->fail(to_problem(verdict.error()));
+                        });
 }
 
 // Even shares, unless one group is to have them all.
@@ -134,8 +144,8 @@ Outcome create_with_at_least(const Context& context, const CallPtr& call, std::s
                    fmt::format("The source has {} shards, and each needs a group.", least));
   if (!names_groups) return create_on_shards(context, call, count);
   for (const auto& given : call->fields()) {
-    if (given.key() == "name" || given.key() == "groups" || given.key() == "source" || given.key() == "dry_run")
-      continue;
+    constexpr std::string_view kOfTheCluster[] = {"name", "groups", "source", "backup", "dry_run"};
+    if (std::ranges::count(kOfTheCluster, std::string_view(given.key())) > 0) continue;
     const std::string field(given.key());
     return invalid(field, fmt::format("{} goes with shards: groups that exist keep what they have.", field));
   }
@@ -147,6 +157,7 @@ Outcome create_cluster(const Context& context, const CallPtr& call) {
   if (given.contains("groups") ? given.contains("shards") : !given.contains("shards") && !given.contains("source")) {
     return invalid("groups", "Give either groups, or shards to have that many groups made of spares.");
   }
+  TRY(read_backup_policy(context, *call));
   if (!given.contains("source")) return create_with_at_least(context, call, 1);
   return find_source(context, call, true, [&context, call](const auto&, const sources::SourceMap& map) {
     return create_with_at_least(context, call, count_shards(map));
@@ -253,6 +264,7 @@ void add_cluster_routes(RouteTable& routes, const Context& context) {
        optional("shards", schema::integer(1, kMostGroups),
                 "In place of groups: how many to make of spares. The other fields are for those."),
        optional("size", size, "The nodes of each. The default is 3."),
+       backup_request_field(),
        optional("source", source_schema(), "A cluster to copy until the cut-over. Alone, it sets shards too."),
        optional("settings", schema::map(schema::text()), "Settings for every node, which an admin may give.")});
   const Schema new_shard = schema::object(

@@ -1,6 +1,7 @@
 #include "clusterd/routes/context.h"
 
 #include "clusterd/api/changes.h"
+#include "clusterd/backups/backups.h"
 #include "clusterd/placement/mender.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/sources/keeper.h"
@@ -34,7 +35,7 @@ Problem no_such_cluster(std::string_view name) {
 
 FleetState Context::state() const {
   return {fleet.topology(),  fleet.observations(), monitor.histories(), fleet.stale_reason(),
-          renewer.reports(), &mender.outlook(),    &keeper.statuses()};
+          renewer.reports(), &mender.outlook(),    &keeper.statuses(),  &backups.outlook()};
 }
 
 Result<const topology::Group*, Problem> Context::group(const std::string& name) const {
@@ -76,10 +77,14 @@ Outcome Context::change(const CallPtr& call, topology::Change change, const std:
   return {};
 }
 
+json::object Context::show_job(const topology::Job& job) const {
+  return job_json(fleet.topology(), job, job.is_backup_work() ? backups.progress(job) : jobs.progress(job));
+}
+
 void Context::reply_job(Call& call, const topology::JobId& id) const {
   const topology::Job* job = fleet.topology().jobs.find(id);
   if (job == nullptr) return call.fail(not_found(fmt::format("there is no job {}", printable(id.text))));
-  call.reply(job_json(fleet.topology(), *job, jobs.progress(*job)));
+  call.reply(show_job(*job));
 }
 
 }  // namespace redoubt::clusterd

@@ -16,6 +16,10 @@ namespace redoubt::clusterd {
 
 class HistoryReader;
 
+namespace backups {
+class Backups;
+}
+
 namespace placement {
 class Mender;
 }
@@ -41,6 +45,7 @@ struct Context {
   const Renewer& renewer;
   placement::Mender& mender;
   const sources::Keeper& keeper;
+  backups::Backups& backups;
 
   FleetState state() const;
   Result<const topology::Group*, Problem> group(const std::string& name) const;
@@ -52,6 +57,7 @@ struct Context {
   // Makes the change and calls `then`; or, for a dry run, checks it and answers with `effects`.
   Outcome change(const CallPtr& call, topology::Change change, const std::vector<std::string>& effects,
                  std::function<void()> then) const;
+  json::object show_job(const topology::Job& job) const;
   // Answers with the job as it is now, or with 404.
   void reply_job(Call& call, const topology::JobId& id) const;
 };

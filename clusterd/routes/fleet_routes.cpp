@@ -14,14 +14,7 @@ namespace redoubt::clusterd {
 namespace {
 
 Outcome get_topology(const Context& context, const CallPtr& call) {
-  const FleetState state = context.state();
-  json::object shown = fleet_json(state);
-  json::array& groups = shown["groups"].emplace_array();
-  for (const topology::Group& group : state.topology.groups) groups.push_back(group_json(state, group));
-  json::array& clusters = shown["clusters"].emplace_array();
-  for (const topology::Cluster& cluster : state.topology.clusters)
-    clusters.push_back(cluster_json(state.topology, cluster));
-  call->reply(std::move(shown));
+  call->reply(topology_json(context.state()));
   return {};
 }
 

@@ -2,6 +2,7 @@
 #include "clusterd/api/changes.h"
 #include "clusterd/routes/access_check.h"
 #include "clusterd/routes/adoption.h"
+#include "clusterd/routes/backup_views.h"
 #include "clusterd/routes/following.h"
 #include "clusterd/routes/founding.h"
 #include "clusterd/routes/group_list.h"
@@ -70,6 +71,7 @@ Outcome create_named(const Context& context, const CallPtr& call, const std::str
   topology::CreateGroup change{
       .name = name, .settings = topology::default_settings(context.fleet.topology()), .source = source};
   topology::apply_settings(change.settings, read_group_settings(*call, name));
+  change.backup = TRY(read_backup_policy(context, *call));
   if (call->integer("size")) return create_on_spares(context, call, change);
 
   std::vector<Newcomer> newcomers;
@@ -145,8 +147,17 @@ Outcome configure_group(const Context& context, const CallPtr& call) {
   topology::apply_settings(after, change);
   std::ranges::move(effects_on_timing(group.settings, after), std::back_inserter(effects));
   if (change.maintenance == true) effects.emplace_back("The group is not failed over until its maintenance ends.");
-  return context.change(call, change, effects,
-                        [&context, call] { reply_group(context, *call, call->parameter("name")); });
+  const auto reply = [&context, call] { reply_group(context, *call, call->parameter("name")); };
+  const topology::SetBackup backup{group.name, "", TRY(read_backup_policy(context, *call, group.backup))};
+  if (backup.policy == group.backup) return context.change(call, change, effects, reply);
+  TRY(preview_change(context.fleet, backup));
+  effects.push_back(fmt::format("Its backups {}.", backup.policy ? "change" : "stop"));
+  return context.change(call, change, effects, [&context, call, backup, reply] {
+    context.fleet.propose({.change = backup, .actor = call->actor().name},
+                          [call, reply](const topology::Verdict& verdict) {
+                            verdict ? reply() : call->fail(to_problem(verdict.error()));
+                          });
+  });
 }
 
 Outcome delete_group(const Context& context, const CallPtr& call) {
@@ -173,6 +184,7 @@ void add_group_routes(RouteTable& routes, const Context& context) {
                  optional("size", integer(1, topology::kMostNodes), "In place of nodes: how many spares to choose."),
                  optional("force", boolean(), "Adopt replicas that hold data, which they lose."),
                  optional("settings", map(text()), "Settings for every node, which an admin may give."),
+                 backup_request_field(),
                  optional("source", source_schema(), "What to copy until the cut-over.")})
           .named("NewGroup");
   const auto tag = tag_by_group(context);

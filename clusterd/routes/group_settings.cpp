@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "clusterd/routes/backup_views.h"
 #include "common/topology/setting_table.h"
 
 namespace redoubt::clusterd {
@@ -44,7 +45,7 @@ Schema initial_settings_schema() {
 Schema changed_settings_schema() {
   Schema body = schema::object({});
   for (const GroupSetting& setting : api_settings()) body = body.with({request_field(setting)});
-  return body.named("GroupSettings");
+  return body.with({backup_request_field()}).named("GroupSettings");
 }
 
 Schema with_shown_settings(Schema group) {

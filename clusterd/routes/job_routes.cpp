@@ -19,7 +19,7 @@ ShowEntry show_job(const Context& context) {
     // The topology's copy is the newer, and has every step.
     const topology::Job* held = topology.jobs.find({entry.name.value_or("")});
     const topology::Job job = held != nullptr ? *held : TRY(history::job_in(entry));
-    return job_json(topology, job, context.jobs.progress(job));
+    return context.show_job(job);
   };
 }
 

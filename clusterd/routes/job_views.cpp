@@ -4,7 +4,9 @@
 
 #include "clusterd/jobs/runner.h"
 #include "clusterd/jobs/survey.h"
+#include "clusterd/routes/backup_views.h"
 #include "clusterd/routes/placement_views.h"
+#include "common/topology/backup_changes.h"
 #include "common/topology/job_lifecycle.h"
 #include "common/topology/source_changes.h"
 
@@ -20,6 +22,7 @@ json::object move_json(const SlotSet& slots, const std::string& from, const std:
 
 std::string summary_of(const Job& job, std::uint64_t slots) {
   if (job.is_placement()) return printable(topology::placement_summary(job));
+  if (job.is_backup_work()) return printable(topology::backup_job_summary(job));
   if (job.kind == JobKind::kSwitchover) return fmt::format("Switch over group {}", job.group);
   if (job.kind == JobKind::kDrain) return fmt::format("Drain group {} and remove it from {}", job.group, job.cluster);
   if (job.kind == JobKind::kRebalance) return fmt::format("Rebalance cluster {}", job.cluster);
@@ -60,6 +63,7 @@ json::object cluster_json(const topology::Topology& topology, const topology::Cl
   }
   json::object shown{{"name", cluster.name}, {"epoch", cluster.epoch}, {"groups", groups},
                      {"slots", slots},       {"moves", moves},         {"spread", cluster.spread}};
+  shown["backup"] = backup_policy_json(backup_of(topology, cluster));
   if (const topology::OutsideSource* source = source_of(topology, cluster))
     shown["source"] = net::to_string(source->address);
   return shown;
@@ -124,22 +128,25 @@ json::object job_json(const topology::Topology& topology, const Job& job, const 
     move["state"] = step.done ? "done" : move_of(topology, job, step) != nullptr ? "running" : "pending";
     moves.push_back(std::move(move));
   }
-  return {{"id", job.id.text},
-          {"kind", to_string(job.kind)},
-          {"state", to_string(job.state)},
-          {"summary", summary_of(job, progress.slots_total)},
-          {"cluster", text_or_null(job.cluster)},
-          {"group", text_or_null(job.group)},
-          {"host", text_or_null(printable(job.host.value_or("")))},
-          {"actor", text_or_null(printable(job.actor.value_or("")))},
-          {"created_at", count_of(job.created_at)},
-          {"finished_at", job.finished() ? json::value(count_of(job.finished_at)) : json::value()},
-          {"error", text_or_null(printable(job.error))},
-          {"max_bytes_per_second", job.max_bytes_per_second},
-          {"moves", moves},
-          {"steps", job.placement ? placement_steps_json(*job.placement) : json::array()},
-          {"progress", job.kind == JobKind::kSwitchover || job.is_placement() ? json::value()
-                                                                              : json::value(progress_json(progress))}};
+  json::object shown{
+      {"id", job.id.text},
+      {"kind", to_string(job.kind)},
+      {"state", to_string(job.state)},
+      {"summary", summary_of(job, progress.slots_total)},
+      {"cluster", text_or_null(job.cluster)},
+      {"group", text_or_null(job.group)},
+      {"host", text_or_null(printable(job.host.value_or("")))},
+      {"actor", text_or_null(printable(job.actor.value_or("")))},
+      {"created_at", count_of(job.created_at)},
+      {"finished_at", job.finished() ? json::value(count_of(job.finished_at)) : json::value()},
+      {"error", text_or_null(printable(job.error))},
+      {"max_bytes_per_second", job.max_bytes_per_second},
+      {"moves", moves},
+      {"steps", job.placement ? placement_steps_json(*job.placement) : json::array()},
+      {"progress",
+       job.kind == JobKind::kSwitchover || job.is_placement() ? json::value() : json::value(progress_json(progress))}};
+  show_backup_work(job, shown);
+  return shown;
 }
 
 Schema cluster_schema() {
@@ -151,6 +158,7 @@ Schema cluster_schema() {
                   "In slot order, covering all 16,384."},
                  {"moves", array(object({slots_field(), text_field("from"), text_field("to")}))},
                  {"spread", boolean(), "False while one group has had every slot since the cluster was made."},
+                 backup_policy_field(),
                  optional("source", text(), "A server of the cluster that it copies. Its groups say more.")})
       .named("Cluster");
 }
@@ -191,7 +199,8 @@ Schema readiness_schema() {
 }
 
 Schema job_kind_schema() {
-  return schema::choice({"switchover", "migration", "rebalance", "drain", "repair", "host_drain", "balance"});
+  return schema::choice(
+      {"switchover", "migration", "rebalance", "drain", "repair", "host_drain", "balance", "backup", "restore"});
 }
 
 Schema job_schema() {
@@ -204,22 +213,22 @@ Schema job_schema() {
                                   count_field("bytes_total", "An estimate."),
                                   count_field("bytes_per_second"),
                                   {"seconds_left", integer().nullable()}});
-  return object({text_field("id"),
-                 {"kind", job_kind_schema()},
-                 {"state", choice({"pending", "running", "paused", "succeeded", "failed", "cancelled"})},
-                 text_field("summary"),
-                 {"cluster", text().nullable()},
-                 {"group", text().nullable()},
-                 {"host", text().nullable(), "The one that is drained."},
-                 {"actor", text().nullable(), "Who asked for it."},
-                 count_field("created_at"),
-                 {"finished_at", integer().nullable()},
-                 {"error", text().nullable(), "Why the job, or its latest attempt at a move, failed."},
-                 count_field("max_bytes_per_second", "0 is no limit."),
-                 {"moves", array(move)},
-                 {"steps", placement_steps_schema(), "Of a repair, a host's drain or a balance."},
-                 {"progress", progress.nullable(), "Of a job that moves slots."}})
-      .named("Job");
+  const Schema job = object({text_field("id"),
+                             {"kind", job_kind_schema()},
+                             {"state", choice({"pending", "running", "paused", "succeeded", "failed", "cancelled"})},
+                             text_field("summary"),
+                             {"cluster", text().nullable()},
+                             {"group", text().nullable()},
+                             {"host", text().nullable(), "The one that is drained."},
+                             {"actor", text().nullable(), "Who asked for it."},
+                             count_field("created_at"),
+                             {"finished_at", integer().nullable()},
+                             {"error", text().nullable(), "Why the job, or its latest attempt at a move, failed."},
+                             count_field("max_bytes_per_second", "0 is no limit."),
+                             {"moves", array(move)},
+                             {"steps", placement_steps_schema(), "Of a repair, a host's drain or a balance."},
+                             {"progress", progress.nullable(), "Of a job that moves slots, a backup or a restore."}});
+  return with_backup_work(job).named("Job");
 }
 
 }  // namespace redoubt::clusterd

@@ -24,6 +24,8 @@ void add_cluster_routes(RouteTable& routes, const Context& context);
 void add_resharding_routes(RouteTable& routes, const Context& context);
 void add_placement_routes(RouteTable& routes, const Context& context);
 void add_placement_preview_route(RouteTable& routes, const Context& context);
+void add_backup_routes(RouteTable& routes, const Context& context);
+void add_restore_routes(RouteTable& routes, const Context& context);
 void add_job_routes(RouteTable& routes, const Context& context);
 void add_event_routes(RouteTable& routes, const Context& context, EventFeed& feed);
 void add_access_routes(RouteTable& routes, Access& access);

@@ -1,6 +1,8 @@
 #include "clusterd/routes/views.h"
 
+#include "clusterd/routes/backup_views.h"
 #include "clusterd/routes/group_settings.h"
+#include "clusterd/routes/job_views.h"
 #include "clusterd/routes/source_views.h"
 #include "common/base/crypto.h"
 
@@ -135,6 +137,7 @@ json::object group_json(const FleetState& state, const topology::Group& group) {
   shown["cluster"] = text_or_null(group.cluster);
   shown["switching_to"] = text_or_null(group.switchover ? group.switchover->target.node.text : "");
   show_sources(report, state.topology, shown);
+  shown["backup"] = backup_policy_json(group.backup);
   shown["size"] = group.size();
   json::array& nodes = shown["nodes"].emplace_array();
   for (const NodeReport& node : report.nodes) nodes.push_back(node_json(group, node));
@@ -157,6 +160,16 @@ json::object whole_group_json(const FleetState& state, const topology::Group& gr
   return shown;
 }
 
+json::object topology_json(const FleetState& state) {
+  json::object shown = fleet_json(state);
+  json::array& groups = shown["groups"].emplace_array();
+  for (const topology::Group& group : state.topology.groups) groups.push_back(group_json(state, group));
+  json::array& clusters = shown["clusters"].emplace_array();
+  for (const topology::Cluster& cluster : state.topology.clusters)
+    clusters.push_back(cluster_json(state.topology, cluster));
+  return shown;
+}
+
 Schema group_state_schema() { return choice({"healthy", "degraded", "down", "unknown"}); }
 
 Schema group_schema() {
@@ -174,6 +187,7 @@ Schema group_schema() {
   return with_source_fields(with_shown_settings(summary))
       .with({{"cluster", text().nullable()},
              {"switching_to", text().nullable(), "The id of the node that a switchover under way will promote."},
+             backup_policy_field(),
              {"size", integer(1), "Its number of nodes. One that is being replaced and its replacement count as one."},
              {"nodes", array(node_schema(), 1)},
              optional("proxies", array(proxy),
@@ -189,6 +203,7 @@ void reply_group(const Context& context, Call& call, const std::string& name) {
 std::string group_tag(const topology::Group& group) {
   std::string facts = fmt::format("{} {} {} {} {}", group.name, topology::number(group.epoch),
                                   spell_group_settings(group), group.cluster, group.source.has_value());
+  if (group.backup) facts += to_text(backup_policy_json(group.backup));
   for (const topology::Node& node : group.nodes) {
     facts += fmt::format(" {} {} {}", node.id.text, node.priority, node.maintenance);
   }

@@ -15,6 +15,7 @@ json::object node_json(const topology::Group& group, const NodeReport& report);
 json::object group_json(const FleetState& state, const topology::Group& group);
 // With its proxies too. Each proxy of a cluster links to every group, which would swell a list of them all.
 json::object whole_group_json(const FleetState& state, const topology::Group& group);
+json::object topology_json(const FleetState& state);
 
 Schema sentinel_schema();
 Schema fleet_schema();

@@ -71,8 +71,9 @@ Result<ObjectCipher> ObjectCipher::for_reading(const std::string& name, const st
     if (key_id(secret) == wanted) return ObjectCipher(std::string(header), name, &secret);
   }
   if (keys.empty())
-    return error("cannot read {}: it is encrypted, and no key is set in backup-key-file or REDOUBT_BACKUP_KEY", name);
-  return error("cannot read {}: wrong key: it was encrypted with a key (id {}) that is not among the backup keys", name,
+    return error(
+        "the key of {} is missing: it is encrypted, and no key is set in backup-key-file or REDOUBT_BACKUP_KEY", name);
+  return error("the key of {} (id {}) is not among the backup keys: this daemon has the wrong key", name,
                to_hex(wanted));
 }
 

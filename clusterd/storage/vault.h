@@ -13,6 +13,8 @@
 
 namespace redoubt::clusterd {
 
+inline bool blames_key(const Error& failure) { return failure.message.starts_with("the key of "); }
+
 class Vault {
  public:
   Vault(std::unique_ptr<ObjectStore> store, std::vector<std::string> keys);
@@ -24,7 +26,7 @@ class Vault {
   Status put(const std::string& name, std::string_view bytes) const { return store_->put(name, seal(name, bytes)); }
   Result<std::unique_ptr<Upload>> begin_upload(const std::string& name) const;
 
-  // A wrong or absent key is an error that names the object and says so, and for which blames_object() is false.
+  // A wrong or absent key is an error that names the object and says so, and for which blames_key() is true.
   Result<rdb::Source> open(const std::string& name) const;
   Result<std::string> get(const std::string& name) const;  // For small objects: one of over 256 MB is refused.
 

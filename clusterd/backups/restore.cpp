@@ -1,0 +1,239 @@
+#include "clusterd/backups/restore.h"
+
+#include <atomic>
+#include <future>
+
+#include "clusterd/backups/piece_reader.h"
+#include "clusterd/backups/upkeep.h"
+#include "clusterd/sources/mirror.h"
+#include "common/backup/key_requests.h"
+#include "common/base/split.h"
+#include "common/base/text.h"
+
+namespace redoubt::clusterd::backups {
+namespace {
+
+constexpr std::size_t kBatchBytes = 1 << 20;
+constexpr int kMostPasses = 10;
+
+// A group of the target.
+struct TargetGroup {
+  std::string name;
+  std::size_t unawaited_replicas;  // Under async.
+};
+
+}  // namespace
+
+struct Restore::Shared {
+  std::atomic<bool> is_abandoned = false;
+  std::atomic<std::uint64_t> slots_done = 0;
+  std::atomic<std::uint64_t> bytes_done = 0;
+  std::atomic<std::uint64_t> bytes_total = 0;
+};
+
+// All of it runs on the restore's thread, and reaches the Restore only through on_loop().
+class Restore::Run {
+ public:
+  explicit Run(Restore& restore)
+      : services_(restore.services_),
+        restore_(&restore),
+        alive_(restore.lifetime_),
+        shared_(restore.shared_),
+        order_(*restore.job_.restore),
+        is_into_cluster_(!restore.job_.cluster.empty()) {}
+
+  Result<topology::BackupOutcome> run() {
+    const Archive archive =
+        TRY(services_.catalog.read({order_.archive, order_.from, order_.archive.starts_with("cluster-")}));
+    const RestorePlan plan = TRY(plan_for(archive, order_));
+    const PieceReader reader{services_.vault, [this](std::size_t size) { return count(size); },
+                             [&](const std::string& object, const Error& what) {
+                               std::ignore = record_damage(services_.vault, order_.archive, object, what);
+                             }};
+    for (const Piece& piece : plan.pieces)
+      shared_->bytes_total += PieceReader::bytes_to_verify(piece) + PieceReader::bytes_to_read(piece);
+    if (const Status sound = verify(reader, plan); !sound)
+      return error("{}. Nothing was written", sound.error().message);
+    for (int pass = 0; pass < kMostPasses; ++pass) {
+      TRY(may_have_lost_writes());
+      const Result<topology::BackupOutcome> outcome = fill(reader, plan);
+      if (!outcome) return error("{}. The target holds some of the keys", outcome.error().message);
+      if (!TRY(may_have_lost_writes())) return outcome;
+      for (const Piece& piece : plan.pieces) shared_->bytes_total += PieceReader::bytes_to_read(piece);
+    }
+    return error("the target kept failing over, and may have lost some of the keys");
+  }
+
+ private:
+  Status count(std::size_t bytes) {
+    shared_->bytes_done += bytes;
+    return shared_->is_abandoned ? error("the restore was abandoned") : Status();
+  }
+
+  template <typename T>
+  std::future<Result<T>> on_loop(std::function<void(Restore&, std::function<void(Result<T>)>)> start) {
+    const auto promise = std::make_shared<std::promise<Result<T>>>();
+    services_.loop.post([restore = restore_, alive = alive_, promise, start = std::move(start)] {
+      if (!alive.expired()) start(*restore, [promise](Result<T> result) { promise->set_value(std::move(result)); });
+    });
+    return promise->get_future();
+  }
+
+  // An abandoned restore breaks its promises.
+  template <typename T>
+  Result<T> await(std::future<Result<T>> future) {
+    do {
+      TRY(count(0));
+    } while (future.wait_for(Millis(50)) != std::future_status::ready);
+    TRY(count(0));
+    return future.get();
+  }
+
+  Result<bool> may_have_lost_writes() {
+    return await(on_loop<bool>([](Restore& restore, auto done) { done(restore.may_have_lost_writes()); }));
+  }
+
+  Result<std::vector<TargetGroup>> target_groups() {
+    return await(on_loop<std::vector<TargetGroup>>([](Restore& restore, auto done) {
+      std::vector<TargetGroup> groups;
+      for (const auto* group :
+           groups_of_whole(restore.services_.fleet.topology(), restore.job_.group, restore.job_.cluster)) {
+        groups.push_back({group->name, group->is_sync() ? 0 : group->nodes.size() - 1});
+      }
+      groups.empty() ? done(error("the target has been deleted, or has joined a cluster")) : done(groups);
+    }));
+  }
+
+  std::future<Result<BatchOutcome>> send(Batch batch) {
+    return on_loop<BatchOutcome>([batch = std::make_shared<const Batch>(std::move(batch))](
+                                     Restore& restore, auto done) { restore.filler_.send(batch, done); });
+  }
+
+  backup::Server server_of(const TargetGroup& group, std::uint64_t db = 0) {
+    return {"group " + group.name, [this, db, name = group.name](resp::Argv request) -> Result<resp::Value> {
+              Batch batch{.db = db, .group = name};
+              batch.add({}, request);
+              return TRY(await(send(std::move(batch)))).last_reply;
+            }};
+  }
+
+  backup::KeyRequests requests_for(backup::KeyRequests::Send send) const {
+    backup::KeyRequests keys(wall_now(), std::move(send));
+    keys.match = order_.match;
+    keys.replace = order_.replace;
+    return keys;
+  }
+
+  Status verify(const PieceReader& reader, const RestorePlan& plan) {
+    std::uint64_t highest_db = 0;
+    backup::KeyRequests keys = requests_for([&](std::uint64_t db, Slot, resp::Argv) {
+      highest_db = std::max(highest_db, db);
+      return Status();
+    });
+    for (const Piece& piece : plan.pieces) {
+      keys.slots = piece.slots;
+      TRY(reader.verify(piece, keys));
+    }
+    if (is_into_cluster_ && highest_db > 0) {
+      return error("the backup has keys in database {}, and a cluster has only database 0", highest_db);
+    }
+    for (const TargetGroup& group : TRY(target_groups())) {
+      TRY(server_of(group, highest_db).call({"ECHO", "database"}));
+      if (!order_.match) TRY(keys.definitions.check_libraries(server_of(group)));
+    }
+    return {};
+  }
+
+  Result<topology::BackupOutcome> fill(const PieceReader& reader, const RestorePlan& plan) {
+    std::map<std::string, std::int64_t> evictions;
+    for (const TargetGroup& group : TRY(target_groups())) {
+      if (order_.users) TRY(set_users(server_of(group), *plan.manifest));
+      evictions[group.name] = TRY(backup::evictions_of(server_of(group)));
+    }
+    existing_ = shared_->slots_done = 0;
+    backup::KeyRequests keys = requests_for([&](std::uint64_t db, Slot slot, resp::Argv request) -> Status {
+      if (db != batch_.db || batch_.bytes.size() >= kBatchBytes) TRY(pass_batch_on());
+      batch_.db = db;
+      batch_.add(slot, request);
+      return {};
+    });
+    for (const Piece& piece : plan.pieces) {
+      keys.slots = piece.slots;
+      TRY(reader.read(piece, plan.at, keys));
+      shared_->slots_done += piece.slots.size();
+    }
+    TRY(pass_batch_on());
+    TRY(pass_batch_on());
+    const std::vector<TargetGroup> groups = TRY(target_groups());
+    if (!order_.match) TRY(keys.definitions.create_indexes(server_of(groups.front())));
+    for (const TargetGroup& group : groups) {
+      const backup::Server server = server_of(group);
+      if (!order_.match) TRY(keys.definitions.load_libraries(server));
+      if (!order_.match) TRY(backup::check_no_evictions(server, evictions[group.name]));
+      if (group.unawaited_replicas > 0) TRY(server.call({"WAIT", std::to_string(group.unawaited_replicas), "5000"}));
+    }
+    // In a target that was empty, a key that exists is from an earlier try.
+    const std::uint64_t existing = order_.match ? existing_ : 0;
+    return topology::BackupOutcome{.keys = keys.sent - existing, .existing = existing, .expired = keys.expired};
+  }
+
+  // The next batch is gathered while this one is under way.
+  Status pass_batch_on() {
+    if (under_way_.valid()) existing_ += TRY(await(std::move(under_way_))).existing;
+    if (!batch_.requests.empty()) under_way_ = send(std::exchange(batch_, {}));
+    return {};
+  }
+
+  // No user is opened up: one that needs a password in the target keeps it.
+  static Status set_users(const backup::Server& server, const Manifest& manifest) {
+    control::RulesByUser users;
+    for (const auto& [name, rules] : manifest.users) users[name] = rules;
+    const control::RulesByUser own = sources::parse_acl_list(TRY(server.call({"ACL", "LIST"})));
+    for (const std::string& name : control::weakened_users(own, users)) users.erase(name);
+    for (const auto& [name, rules] : users) {
+      std::vector<std::string_view> request{"ACL", "SETUSER", name, "reset"};
+      for (const std::string_view rule : split(rules, ' ')) request.push_back(rule);
+      TRY(server.run(request));
+    }
+    return {};
+  }
+
+  Services& services_;
+  Restore* restore_;
+  std::weak_ptr<bool> alive_;
+  std::shared_ptr<Shared> shared_;
+  const topology::RestoreOrder order_;
+  const bool is_into_cluster_;
+  Batch batch_;
+  std::future<Result<BatchOutcome>> under_way_;
+  std::uint64_t existing_ = 0;
+};
+
+Restore::Restore(Services& services, const topology::Job& job, std::function<bool()> may_write, Done done)
+    : services_(services),
+      job_(job),
+      began_(services.loop.now()),
+      filler_(services, job.group, job.cluster, std::move(may_write)),
+      shared_(std::make_shared<Shared>()) {
+  services.restorers.lane().run(
+      lifetime_, [run = std::make_shared<Run>(*this)] { return run->run(); }, std::move(done));
+}
+
+Restore::~Restore() { shared_->is_abandoned = true; }
+
+BackupProgress Restore::progress() const {
+  return {job_.id, shared_->slots_done, shared_->bytes_done, shared_->bytes_total,
+          std::chrono::floor<Millis>(services_.loop.now() - began_)};
+}
+
+bool Restore::may_have_lost_writes() {
+  bool may = false;
+  for (const topology::Group* group : groups_of_whole(services_.fleet.topology(), job_.group, job_.cluster)) {
+    const topology::Epoch before = std::exchange(epochs_[group->name], group->epoch);
+    const bool was_lossy = !group->losses.empty() && group->losses.back().epoch > before;
+    may |= before != group->epoch && (!group->is_sync() || was_lossy);
+  }
+  return may;
+}
+
+}  // namespace redoubt::clusterd::backups
