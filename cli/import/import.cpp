@@ -9,12 +9,12 @@
 #include "cli/commands/sources.h"
 #include "cli/import/checks.h"
 #include "common/base/split.h"
+#include "common/topology/group.h"
 
 namespace redoubt::cli {
 namespace {
 
 constexpr std::int64_t kComparedByDefault = 100'000;
-constexpr std::int64_t kDefaultSize = 3;
 
 const Option kName =
     required(text("name", "The group or cluster to make. Without a source, the stock group to replace."));
@@ -112,7 +112,7 @@ class Import {
     }
     const bool is_as_asked = following != nullptr && following->at("state") != "down" &&
                              following->at("leave_behind") == source_.contains("leave_behind") &&
-                             (!source_.contains("users") || following->at("users") == source_.at("users"));
+                             following->at("users") == source_.at("users");
     if (is_as_asked) return earlier;
     return session_.api.send({"PUT", destination.path + "/source", {{"source", source_}}});
   }
@@ -132,7 +132,7 @@ class Import {
     }
     json::object body = session_.fields(concatenated({{kName, kImportNodes, kImportSize}, initial_setting_options()}));
     body["source"] = source_;
-    if (!names_members && !body.contains("size")) body["size"] = kDefaultSize;
+    if (!names_members && !body.contains("size")) body["size"] = topology::kDefaultGroupSize;
     if (arguments_.has(kImportSettings.name))
       body["settings"] = TRY(read_settings(arguments_.texts(kImportSettings.name)));
     if (arguments_.has(kImportGroups.name)) {

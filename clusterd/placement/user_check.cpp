@@ -11,14 +11,7 @@ namespace redoubt::clusterd::placement {
 namespace {
 
 control::RulesByUser users_in(const Result<resp::Value>& list) {
-  constexpr std::size_t kNameStart = std::string_view("user ").size();
-  control::RulesByUser users;
-  if (!list) return users;
-  for (const resp::Value& line : list->items) {
-    const std::size_t end = line.text.find(' ', kNameStart);
-    if (end != std::string::npos) users[line.text.substr(kNameStart, end - kNameStart)] = line.text.substr(end + 1);
-  }
-  return users;
+  return list ? control::parse_acl_list(*list) : control::RulesByUser();
 }
 
 Outcome judge_users(const std::vector<UserHolder>& holders, const std::vector<Result<resp::Value>>& lists) {

@@ -105,7 +105,7 @@ void share_settings(const Context& context, const CallPtr& call, const topology:
 
 Outcome create_on_shards(const Context& context, const CallPtr& call, std::size_t count) {
   const std::string name = *call->text("name");
-  Founding founding{.size = static_cast<std::size_t>(call->integer("size").value_or(kDefaultGroupSize)),
+  Founding founding{.size = static_cast<std::size_t>(call->integer("size").value_or(topology::kDefaultGroupSize)),
                     .model = {.settings = topology::default_settings(context.fleet.topology())}};
   topology::apply_settings(founding.model.settings, read_group_settings(*call, name));
   if (context.fleet.topology().clusters.find(name) != nullptr) {

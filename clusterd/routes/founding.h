@@ -10,8 +10,6 @@
 
 namespace redoubt::clusterd {
 
-constexpr std::int64_t kDefaultGroupSize = 3;
-
 struct Founding {
   std::vector<std::string> names;
   std::size_t size = 0;

@@ -68,7 +68,7 @@ void CutoverPart::survey(Round& round, const SourceMap& map, const std::string& 
                 const Millis down_after(parse_integer(field_in(*reply, "down-after-milliseconds")).value_or(0));
                 longest_pause = std::min(longest_pause, down_after / 2);
                 target.is_at_rest =
-                    address_from(field_in(*reply, "ip"), field_in(*reply, "port")) == source().address &&
+                    net::address_from(field_in(*reply, "ip"), field_in(*reply, "port")) == source().address &&
                     field_in(*reply, "flags").find("failover") == std::string::npos;
                 target.fence.replaced = {
                     {"quorum", quorum == kUnreachableCount ? std::to_string(topology::majority_of(count)) : quorum}};

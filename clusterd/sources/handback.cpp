@@ -102,7 +102,7 @@ class Handback : public std::enable_shared_from_this<Handback> {
       round.ask(sentinel_of(source, fence.address), {"SENTINEL", "GET-MASTER-ADDR-BY-NAME", source.sentinels->name},
                 [this](const Reply& reply) {
                   const auto named = reply && reply->items.size() == 2
-                                         ? address_from(reply->items[0].text, reply->items[1].text)
+                                         ? net::address_from(reply->items[0].text, reply->items[1].text)
                                          : std::nullopt;
                   if (named && named != former_->source.address) usurper_ = named;
                 });

@@ -62,7 +62,7 @@ class Inspector : public std::enable_shared_from_this<Inspector> {
       round.read_info({found_.map.shards[i].primary, found_.source.login}, found_.primaries[i], "everything");
     }
     round.ask(server_, {"ACL", "LIST"}, [this](const Reply& reply) {
-      if (reply) their_users_ = parse_acl_list(*reply);
+      if (reply) their_users_ = control::parse_acl_list(*reply);
       if (reply || !reply.error().message.starts_with("NOPERM") || found_.source.users == topology::CopiedUsers::kNone)
         return;
       found_.obstacles.emplace_back(
@@ -131,7 +131,7 @@ class Inspector : public std::enable_shared_from_this<Inspector> {
       databases_ = value ? parse_integer(*value) : std::nullopt;
     });
     round.ask(node, {"ACL", "LIST"}, [this](const Reply& reply) {
-      if (reply) our_users_ = parse_acl_list(*reply);
+      if (reply) our_users_ = control::parse_acl_list(*reply);
     });
   }
 

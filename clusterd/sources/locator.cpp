@@ -31,7 +31,8 @@ std::vector<net::Address> addresses_in(const Reply& instances) {
   std::vector<net::Address> addresses;
   if (!instances) return addresses;
   for (const resp::Value& each : instances->items) {
-    if (const auto address = address_from(field_in(each, "ip"), field_in(each, "port"))) addresses.push_back(*address);
+    if (const auto address = net::address_from(field_in(each, "ip"), field_in(each, "port")))
+      addresses.push_back(*address);
   }
   std::ranges::sort(addresses);
   return addresses;
@@ -46,7 +47,7 @@ struct SentinelAnswer {
   Result<SourceMap> map(const topology::SourceSentinels& named) const {
     if (!primary) return primary.error();
     const auto address =
-        primary->items.size() == 2 ? address_from(primary->items[0].text, primary->items[1].text) : std::nullopt;
+        primary->items.size() == 2 ? net::address_from(primary->items[0].text, primary->items[1].text) : std::nullopt;
     if (!address) return error("it knows no primary named {}", quote(named.name));
     SourceMap map{.shards = {{*address, addresses_in(replicas), SlotSet::all()}}};
     std::erase(map.shards[0].replicas, *address);

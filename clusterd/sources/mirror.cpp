@@ -54,10 +54,11 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
     const bool is_group = !source_.group.empty() || (info_ && !info_->group_id.empty());
     const CopiedUsers copied = users_copied_from(source_, is_group);
     if (copied != CopiedUsers::kNone && their_users_ && our_users_) {
-      users_ = plan_users(source_, is_group, parse_acl_list(*their_users_), parse_acl_list(*our_users_));
+      users_ =
+          plan_users(source_, is_group, control::parse_acl_list(*their_users_), control::parse_acl_list(*our_users_));
       mirrored_.users = users_.mirrored;
       for (const std::string& name :
-           control::weakened_users(parse_acl_list(*their_users_), parse_acl_list(*our_users_))) {
+           control::weakened_users(control::parse_acl_list(*their_users_), control::parse_acl_list(*our_users_))) {
         if (copied == CopiedUsers::kAll || users_.to_set.contains(name)) continue;
         report_.remarks.push_back(fmt::format(
             "User {} is protected at the source, and not here. Set users to all to copy that.", printable(name)));
@@ -176,17 +177,6 @@ class Mirroring : public std::enable_shared_from_this<Mirroring> {
 
 std::string describe_kept_safe(const std::string& user) {
   return fmt::format("User {} needs no password at the source, and stays protected here.", printable(user));
-}
-
-control::RulesByUser parse_acl_list(const resp::Value& lines) {
-  constexpr std::string_view kPrefix = "user ";
-  control::RulesByUser users;
-  for (const resp::Value& line : lines.items) {
-    const std::size_t end = line.text.starts_with(kPrefix) ? line.text.find(' ', kPrefix.size()) : std::string::npos;
-    if (end != std::string::npos)
-      users[line.text.substr(kPrefix.size(), end - kPrefix.size())] = line.text.substr(end + 1);
-  }
-  return users;
 }
 
 // Whoever names a lone server may have prepared the group's own users for it.

@@ -34,7 +34,6 @@ struct UserPlan {
 };
 
 std::string describe_kept_safe(const std::string& user);
-control::RulesByUser parse_acl_list(const resp::Value& lines);
 topology::CopiedUsers users_copied_from(const topology::OutsideSource& source, bool is_group);
 // `is_group` if the source is made of managed Redoubt nodes, whose users are then the only ones.
 UserPlan plan_users(const topology::OutsideSource& source, bool is_group, const control::RulesByUser& theirs,

@@ -42,7 +42,7 @@ void read_lists(std::string_view text, ServerInfo& info) {
       info.databases[*database] = {count_in(sizes["keys"]), count_in(sizes["expires"])};
     } else if (number_after("slave", name)) {
       Fields replica = parts();
-      if (const auto address = address_from(replica["ip"], replica["port"])) info.replicas.push_back(*address);
+      if (const auto address = net::address_from(replica["ip"], replica["port"])) info.replicas.push_back(*address);
     } else if (name == "module") {
       info.modules.emplace_back(parts()["name"]);
     } else if (name.starts_with(kCommand) && count_in(parts()["calls"]) > 0) {
@@ -57,12 +57,6 @@ std::pair<std::int64_t, std::int64_t> release_of(std::string_view version) {
 }
 
 }  // namespace
-
-std::optional<net::Address> address_from(std::string_view host, std::string_view port) {
-  const std::int64_t number = parse_integer(port).value_or(0);
-  if (!net::is_host(host) || number < 1 || number > UINT16_MAX) return std::nullopt;
-  return net::Address{std::string(host), static_cast<std::uint16_t>(number)};
-}
 
 std::int64_t ServerInfo::keys() const {
   std::int64_t total = 0;
@@ -80,7 +74,7 @@ ServerInfo parse_server_info(std::string_view text) {
       .memory = count_in(fields["used_memory"]),
       .is_primary = fields["role"] == "master",
       .paused = fields["paused_actions"] == "write",
-      .follows = address_from(fields["master_host"], fields["master_port"]),
+      .follows = net::address_from(fields["master_host"], fields["master_port"]),
       .link_up = fields["master_link_status"] == "up",
       .is_copying = fields["master_sync_in_progress"] == "1",
       .copied_bytes = count_in(fields["master_sync_read_bytes"]),

@@ -62,7 +62,5 @@ struct ServerInfo {
 };
 
 ServerInfo parse_server_info(std::string_view info);
-// Nothing unless they make an address.
-std::optional<net::Address> address_from(std::string_view host, std::string_view port);
 
 }  // namespace redoubt::clusterd::sources

@@ -21,7 +21,7 @@ std::optional<net::Address> node_address(std::string_view field, const net::Addr
   field = field.substr(0, field.find_first_of("@,"));
   const std::size_t colon = field.rfind(':');
   if (colon == std::string_view::npos) return std::nullopt;
-  return address_from(colon == 0 ? std::string_view(asked.host) : field.substr(0, colon), field.substr(colon + 1));
+  return net::address_from(colon == 0 ? std::string_view(asked.host) : field.substr(0, colon), field.substr(colon + 1));
 }
 
 Status read_slots(std::span<const std::string_view> fields, OutsideShard& shard) {

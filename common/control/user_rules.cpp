@@ -53,6 +53,17 @@ std::string UserRules::text() const {
   return words;
 }
 
+RulesByUser parse_acl_list(const resp::Value& lines) {
+  constexpr std::string_view kPrefix = "user ";
+  RulesByUser users;
+  for (const resp::Value& line : lines.items) {
+    const std::size_t end = line.text.starts_with(kPrefix) ? line.text.find(' ', kPrefix.size()) : std::string::npos;
+    if (end != std::string::npos)
+      users[line.text.substr(kPrefix.size(), end - kPrefix.size())] = line.text.substr(end + 1);
+  }
+  return users;
+}
+
 std::vector<std::string> weakened_users(const RulesByUser& own, const RulesByUser& taken) {
   std::vector<std::string> names;
   for (const auto& [name, rules] : own) {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/resp/value.h"
+
 namespace redoubt::control {
 
 struct UserRules {
@@ -25,6 +27,7 @@ struct UserRules {
 
 using RulesByUser = std::map<std::string, std::string>;
 
+RulesByUser parse_acl_list(const resp::Value& lines);
 // The users of `own` as whom `taken` lets a client do more without a password.
 std::vector<std::string> weakened_users(const RulesByUser& own, const RulesByUser& taken);
 

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,9 @@ struct Address {
 
 // Whether the text could be a host name or an IP address. Such text is safe in an event's payload.
 bool is_host(std::string_view text);
+std::optional<std::uint16_t> parse_port(std::string_view text);  // From 1 to 65535.
+// Nothing unless they make an address.
+std::optional<Address> address_from(std::string_view host, std::string_view port);
 // "host:port" or "[v6]:port".
 Result<Address> parse_address(std::string_view text);
 std::string to_string(const Address& address);

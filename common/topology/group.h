@@ -22,6 +22,7 @@ namespace redoubt::topology {
 
 constexpr int kDefaultPriority = 100;
 constexpr std::size_t kMostNodes = 64;  // In one group.
+constexpr std::int64_t kDefaultGroupSize = 3;
 
 struct Node {
   NodeId id;

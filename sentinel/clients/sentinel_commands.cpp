@@ -132,12 +132,10 @@ Status check_quorum(const Call& call) {
   return {};
 }
 
-Result<net::Address> address_from(std::string_view host, std::string_view port) {
-  const std::int64_t number = parse_integer(port).value_or(0);
-  if (number < 1 || number > 65535) return error("ERR Invalid port number");
-  const net::Address address{std::string(host), static_cast<std::uint16_t>(number)};
-  if (!net::is_host(host)) return error("ERR Invalid IP address or hostname specified");
-  return address;
+Result<net::Address> read_address(std::string_view host, std::string_view port) {
+  if (const std::optional<net::Address> address = net::address_from(host, port)) return *address;
+  return net::parse_port(port) ? error("ERR Invalid IP address or hostname specified")
+                               : error("ERR Invalid port number");
 }
 
 std::optional<int> positive(std::string_view text) {
@@ -147,7 +145,7 @@ std::optional<int> positive(std::string_view text) {
 }
 
 Status monitor(const Call& call) {
-  Seed seed{.name = std::string(call.arguments[0]), .primary = TRY(address_from(call.arguments[1], call.arguments[2]))};
+  Seed seed{.name = std::string(call.arguments[0]), .primary = TRY(read_address(call.arguments[1], call.arguments[2]))};
   if (!call.sentinel.options().resolve_hostnames && !net::is_numeric(seed.primary.host)) {
     return error("ERR Invalid IP address or hostname specified");
   }
@@ -332,16 +330,16 @@ Status voter(const Call& call) {
   }
   TRY(check_trusted(call, "change the voters"));
   if (action == "add" && rest.size() == 2)
-    return propose(call, AddVoter{{.address = TRY(address_from(rest[0], rest[1]))}});
+    return propose(call, AddVoter{{.address = TRY(read_address(rest[0], rest[1]))}});
   if (action == "remove" && rest.size() == 1) return propose(call, RemoveVoter{{std::string(rest[0])}});
   if (action == "replace" && rest.size() == 3) {
-    return propose(call, ReplaceVoter{{std::string(rest[0])}, {.address = TRY(address_from(rest[1], rest[2]))}});
+    return propose(call, ReplaceVoter{{std::string(rest[0])}, {.address = TRY(read_address(rest[1], rest[2]))}});
   }
   if (action != "recover" || rest.size() % 2 != 1 || !equals_ignore_case(rest[0], "force")) {
     return error("ERR syntax error. Try SENTINEL HELP.");
   }
   std::vector<net::Address> nodes;
-  for (std::size_t i = 1; i < rest.size(); i += 2) nodes.push_back(TRY(address_from(rest[i], rest[i + 1])));
+  for (std::size_t i = 1; i < rest.size(); i += 2) nodes.push_back(TRY(read_address(rest[i], rest[i + 1])));
   call.sentinel.recover(nodes, call.defer());
   return {};
 }

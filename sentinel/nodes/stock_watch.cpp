@@ -27,11 +27,6 @@ Fields split_fields(std::string_view text, char between, char within) {
   return fields;
 }
 
-net::Address address_from(std::string_view host, std::string_view port) {
-  const std::int64_t number = parse_integer(port).value_or(0);
-  return {std::string(host), static_cast<std::uint16_t>(number > 0 && number <= 65535 ? number : 0)};
-}
-
 }  // namespace
 
 StockInfo parse_info(std::string_view text) {
@@ -47,7 +42,7 @@ StockInfo parse_info(std::string_view text) {
       .announced = fields["replica_announced"] != "0",
       .priority = static_cast<int>(std::clamp<std::int64_t>(
           parse_integer(fields["slave_priority"]).value_or(kDefaultPriority), 0, std::numeric_limits<int>::max())),
-      .source = address_from(fields["master_host"], fields["master_port"]),
+      .source = net::address_from(fields["master_host"], fields["master_port"]).value_or(net::Address()),
       .history = std::string(fields["master_replid"]),
       .offset = static_cast<ReplOffset>(
           parse_integer(fields[is_primary ? "master_repl_offset" : "slave_repl_offset"]).value_or(0))};
@@ -56,8 +51,8 @@ StockInfo parse_info(std::string_view text) {
   for (const auto& [name, value] : fields) {
     if (!name.starts_with("slave") || !parse_integer(name.substr(5))) continue;
     Fields replica = split_fields(value, ',', '=');
-    const net::Address address = address_from(replica["ip"], replica["port"]);
-    if (address.port == 0 || !net::is_host(address.host)) continue;
+    const net::Address address = net::address_from(replica["ip"], replica["port"]).value_or(net::Address());
+    if (address.port == 0) continue;
     info.replicas.push_back(address);
     if (replica["state"] != "online") continue;
     ++info.replicas_online;
