@@ -211,10 +211,12 @@ void add_group_commands(Commands& commands) {
                       with_session(scan_keys)});
   commands.push_back({"group delete",
                       "Delete a group. Its nodes stop serving.",
-                      {kGroup, kDryRun},
+                      {kGroup, flag("--force", "Even if fences of its source have yet to be lifted."), kDryRun},
                       "redoubt group delete orders --yes",
                       with_session([](const Session& session) {
-                        return session.change({"DELETE", group_path(session)}, Risk::kDestructive,
+                        const std::string path =
+                            group_path(session) + (session.arguments.has("--force") ? "?force=true" : "");
+                        return session.change({"DELETE", path}, Risk::kDestructive,
                                               [](const json::value&) { print_line("Deleted."); });
                       })});
   add_node_commands(commands);

@@ -1,5 +1,6 @@
 #include "cli/commands/sources.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "cli/commands/commands.h"
@@ -48,13 +49,36 @@ Outcome follow(const FollowerKind& kind, const Session& session) {
   return session.change({"PUT", kind.path(session, "/source"), body}, risk, kind.print);
 }
 
+// The first group has the record of every fence, and each group names a primary of the source.
+Outcome await_lifting(const Session& session, const std::vector<std::string>& groups) {
+  const auto is_lifted = [&](const json::value& first) {
+    const json::value* following = first.as_object().if_contains("following");
+    const json::value* fenced = following != nullptr ? following->as_object().if_contains("fenced") : nullptr;
+    if (fenced == nullptr || fenced->as_array().empty()) return true;
+    return std::ranges::all_of(groups, [&](const std::string& name) {
+      const Result<json::value, Failure> group = session.api.get(path_to("/groups", name));
+      return group && !(group->as_object().contains("source") && lists(*following, "fenced", group->at("source")));
+    });
+  };
+  const json::value first = TRY(session.wait_for_group(groups.front(), "the source's fence to be lifted", is_lifted));
+  const json::value* following = first.as_object().if_contains("following");
+  const json::value* unsaved = following != nullptr ? following->as_object().if_contains("unsaved") : nullptr;
+  for (const json::value& server : unsaved != nullptr ? unsaved->as_array() : json::array())
+    print_line(
+        fmt::format("{} could not write its config file, so a restart may fence it again. Keep this side until it can.",
+                    text_of(server)));
+  return {};
+}
+
 Outcome hand_back(const FollowerKind& kind, const Session& session) {
-  std::string group;
+  std::vector<std::string> groups;
   TRY(session.change({"POST", kind.path(session, "/handback")}, Risk::kDisruptive, [&](const json::value& follower) {
-    const json::value* groups = follower.as_object().if_contains("groups");
-    group = groups != nullptr ? text_of(groups->at(0)) : field(follower, "name");
+    const json::value* shards = follower.as_object().if_contains("groups");
+    for (const json::value& name : shards != nullptr ? shards->as_array() : json::array(1, follower.at("name")))
+      groups.push_back(text_of(name));
   }));
-  if (group.empty()) return {};
+  if (groups.empty()) return {};
+  const std::string& group = groups.front();
   // A long copy goes on after the answer.
   const auto is_under_way = [](const json::value& seen) {
     const json::value* following = seen.as_object().if_contains("following");
@@ -67,6 +91,7 @@ Outcome hand_back(const FollowerKind& kind, const Session& session) {
   }
   if (!seen.as_object().contains("following"))
     return Failure(error("the writes were not handed back; `redoubt events` says why"));
+  TRY(await_lifting(session, groups));
   print_line("The source takes writes again, and this side copies it. Point the applications back at it.");
   return {};
 }
@@ -127,6 +152,11 @@ Result<json::object, Failure> read_source(const Arguments& arguments, const std:
   return source;
 }
 
+bool lists(const json::value& holder, std::string_view array, const json::value& item) {
+  const json::value* items = holder.as_object().if_contains(array);
+  return items != nullptr && std::ranges::count(items->as_array(), item) > 0;
+}
+
 void print_sources(const json::value& group) {
   const json::object& fields = group.as_object();
   if (fields.contains("source")) {
@@ -136,8 +166,8 @@ void print_sources(const json::value& group) {
   }
   if (const json::value* former = fields.if_contains("former_source")) {
     const json::value& state = former->at("state");
-    const std::string_view how = state == "unfenced"    ? "is not fenced"
-                                 : state != "following" ? "is fenced, with the data that it had at the cut-over"
+    const std::string_view how = state == "unfenced"               ? "is not fenced"
+                                 : state != "following"            ? "is fenced, and does not follow it"
                                  : former->at("connected") == true ? "follows it"
                                                                    : "has been told to follow it, but is not connected";
     print_line(fmt::format("Its former source {} {}.", field(*former, "address"), how));

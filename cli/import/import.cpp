@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cli/apply/present_fleet.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/group_settings.h"
 #include "cli/commands/node_settings.h"
@@ -51,13 +52,18 @@ class Import {
   Import(const Session& session, json::object source) : session_(session), source_(std::move(source)) {}
 
   Outcome run() {
-    const std::optional<json::value> earlier = TRY(find_earlier());
-    if (earlier && !earlier->as_object().contains("source")) {
+    if (!source_.contains("users")) source_["users"] = "all";
+    std::optional<json::value> earlier = TRY(find_earlier());
+    const auto is_done = [&] { return earlier && !earlier->as_object().contains("source"); };
+    // The old servers may be gone by now, so they are asked only if their addresses do not settle it.
+    if (!is_done()) {
+      survey_ = TRY(survey_source(session_, source_));
+      earlier = TRY(find_earlier());
+    }
+    if (is_done()) {
       session_.say(fmt::format("{} has been imported already, and takes writes.", name_));
       return {};
     }
-    if (!source_.contains("users")) source_["users"] = "all";
-    survey_ = TRY(survey_source(session_, source_));
     if (is_dry_run_ || !arguments_.has("--json")) session_.show(survey_, print_survey);
     TRY(check_survey(survey_, source_.contains("leave_behind")));
     // The way back needs a source that can be copied over, so keys stay behind only if there are any.
@@ -84,33 +90,58 @@ class Import {
  private:
   bool is_cluster() const { return survey_.at("is_cluster") == true; }
 
-  // What an earlier run has made, whether it still follows or not.
+  // What an earlier run has made: whatever follows a source under this name, or has been cut over from this source.
   Result<std::optional<json::value>, Failure> find_earlier() const {
     for (const std::string& path :
          {path_to("/groups", name_ + ".import"), path_to("/clusters", name_), path_to("/groups", name_)}) {
       const std::optional<json::value> found = TRY(get_if_exists(session_, path));
       if (!found) continue;
       if (found->as_object().contains("source")) return found;
-      const json::value first = TRY(session_.api.get(path_to("/groups", destination_of(*found).groups.front())));
-      const json::value* former = first.as_object().if_contains("former_source");
-      if (former != nullptr && (!source_.contains("address") || !first.at("cluster").is_null() ||
-                                former->at("address") == source_.at("address")))
-        return found;
+      bool was_imported = false;
+      for (const std::string& name : destination_of(*found).groups) {
+        const json::value group = TRY(session_.api.get(path_to("/groups", name)));
+        const json::value* former = group.as_object().if_contains("former_source");
+        if (former != nullptr && is_former_source(*former)) return found;
+        was_imported |= former != nullptr;
+      }
+      if (was_imported && !survey_.empty() && is_cluster() == found->as_object().contains("groups"))
+        return Failure(error("{} was imported from another source, and takes writes. Choose another name", name_));
     }
     return std::optional<json::value>();
+  }
+
+  bool is_former_source(const json::value& former) const {
+    const auto is_its_server = [&](const json::value& address) {
+      return former.at("address") == address || lists(former, "servers", address);
+    };
+    if (source_.contains("address") ? is_its_server(source_.at("address"))
+                                    : has_same_name(former, has_flag(former, "replaced")))
+      return true;
+    return !survey_.empty() && std::ranges::any_of(survey_.at("shards").as_array(), [&](const json::value& shard) {
+      return is_its_server(shard.at("primary"));
+    });
+  }
+
+  // Many deployments use one name, so it counts only at the same sentinels. With none given, those are this fleet's.
+  bool has_same_name(const json::value& known, bool is_supervised) const {
+    const json::value* name = known.as_object().if_contains("name");
+    if (name == nullptr || !source_.contains("name") || *name != source_.at("name")) return false;
+    if (!source_.contains("sentinels")) return is_supervised;
+    return std::ranges::any_of(source_.at("sentinels").as_array(),
+                               [&](const json::value& sentinel) { return lists(known, "sentinels", sentinel); });
   }
 
   Result<json::value, Failure> resume(const json::value& earlier) const {
     const Destination destination = destination_of(earlier);
     const json::value first = TRY(session_.api.get(path_to("/groups", destination.groups.front())));
     const json::value* following = first.as_object().if_contains("following");
-    const bool is_same_name =
-        following != nullptr && source_.contains("name") && following->at("name") == source_.at("name");
+    const bool is_same_name = following != nullptr && has_same_name(*following, !following->at("replaces").is_null());
     if (!is_same_name && find_by(survey_.at("shards"), "primary", field(earlier, "source")) == nullptr) {
       return Failure(error("{} copies another source, {}. `redoubt {} follow` changes that", name_,
                            field(earlier, "source"), is_cluster() ? "cluster" : "group"));
     }
     const bool is_as_asked = following != nullptr && following->at("state") != "down" &&
+                             (is_same_name || !source_.contains("name")) &&
                              following->at("leave_behind") == source_.contains("leave_behind") &&
                              following->at("users") == source_.at("users");
     if (is_as_asked) return earlier;

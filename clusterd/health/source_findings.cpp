@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "clusterd/api/json.h"
 #include "clusterd/monitoring/wording.h"
 
@@ -48,12 +50,15 @@ void check_present_source(const GroupReport& report, std::vector<Finding>& findi
                                command_for(group, "follow"), command_for(group, "cutover")),
          .node = group.primary.node});
   }
-  if (!group.source->transfer && !group.source->fences.empty()) {
+  if (const std::vector<topology::Fence>& fences = group.source->fences; !group.source->transfer && !fences.empty()) {
+    const topology::Fence& fence = *std::ranges::min_element(fences, {}, &topology::Fence::unsaved);
     add({"source_still_fenced", Severity::kWarning,
-         fmt::format("{} may still be fenced for group {}.", net::to_string(group.source->fences.front().address),
-                     group.name),
-         "It has not answered since a cut-over was called off, or the writes were handed back.",
-         "Start it, and its fence is lifted. Keep the group until then."});
+         fmt::format("{} may still be fenced for group {}.", net::to_string(fence.address), group.name),
+         fence.unsaved
+             ? "Its fence was lifted, but it could not write its config file, so a restart may bring that back."
+             : "Its fence could not be lifted since a cut-over was called off, or the writes were handed back.",
+         fence.unsaved ? "Let it write that file. Keep the group until then."
+                       : "Start it, and let the source's login run CONFIG and REPLICAOF. Keep the group until then."});
   }
   if (report.source == nullptr) return;
   if (report.source->has_gaps) {

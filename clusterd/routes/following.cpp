@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 
+#include "clusterd/api/changes.h"
 #include "clusterd/monitoring/wording.h"
 #include "clusterd/routes/source_views.h"
 #include "clusterd/sources/inspection.h"
@@ -17,6 +19,9 @@ using sources::ServerInfo;
 using sources::SourceMap;
 using topology::Group;
 using topology::OutsideSource;
+
+constexpr int kMostFailedSeals = 25;
+constexpr Millis kPauseAfterFailedSeal{20};
 
 Outcome fit_source(const Call& call, bool for_cluster, OutsideSource& source, SourceMap& map) {
   if (for_cluster && !source.is_shard)
@@ -55,52 +60,134 @@ Outcome check_direction(const std::vector<const Group*>& groups, const net::Addr
                               info ? "it is a replica" : info.error().message));
 }
 
-Outcome set_source(const Context& context, const CallPtr& call, const Follower& follower, const OutsideSource& source,
-                   const SourceMap& map, const std::vector<Result<ServerInfo>>& primaries,
-                   const std::function<void()>& then) {
-  const topology::Topology& topology = context.fleet.topology();
-  const std::vector<const Group*> groups = follower.groups_in(topology);
-  const std::vector<const Group*> following = follower.following_in(topology);
-  const bool is_new = call->route().method == "POST";
-  const bool gives_up_writes =
-      !is_new &&
-      (following.empty() || std::ranges::any_of(following, [](const Group* group) { return has_newer_data(*group); }));
-  for (std::size_t i = 0; i < primaries.size(); ++i)
-    TRY(check_direction(groups, map.shards[i].primary, primaries[i], gives_up_writes));
-  const auto holds_data = [&](const Group* group) {
-    const control::NodeStatus* primary = report_group(context.state(), *group).primary().status;
-    return primary == nullptr || primary->holds_data;
-  };
-  if (gives_up_writes && call->boolean("force") != true && std::ranges::any_of(groups, holds_data)) {
-    return conflict(
-        fmt::format("{} has data of its own. With force it stops taking writes, sets aside what the source lacks, and "
-                    "copies the source.",
-                    follower.title()));
+// A group that is taken for empty is sealed, so that it takes no write between the check and the change.
+class SourceSetter : public std::enable_shared_from_this<SourceSetter> {
+ public:
+  SourceSetter(const Context& context, CallPtr call, Follower follower, OutsideSource source, SourceMap map,
+               std::function<void()> then)
+      : context_(context),
+        call_(std::move(call)),
+        follower_(std::move(follower)),
+        source_(std::move(source)),
+        map_(std::move(map)),
+        then_(std::move(then)) {}
+
+  void read() {
+    sources::Round round(context_.keeper.services());
+    primaries_.assign(std::max<std::size_t>(count_shards(map_), 1), Error{});
+    for (std::size_t i = 0; i < primaries_.size(); ++i)
+      round.read_info({map_.shards[i].primary, source_.login}, primaries_[i], "replication");
+    round.finish([self = shared_from_this()] { self->ask_groups(); });
   }
-  topology::SetSource change{follower.group, source, follower.cluster};
-  if (!follower.cluster.empty()) {
-    const sources::Assignment assignment = sources::assign_shards(topology, follower, map);
-    if (!assignment.unfollowed.empty()) {
-      return conflict(fmt::format("The source has {}, and the cluster needs a group for each.",
-                                  counted(count_shards(map), "shard")));
+
+ private:
+  const topology::Topology& topology() const { return context_.fleet.topology(); }
+
+  bool gives_up_writes() const {
+    const std::vector<const Group*> following = follower_.following_in(topology());
+    const bool is_new = call_->route().method == "POST";
+    return !is_new && (following.empty() ||
+                       std::ranges::any_of(following, [](const Group* group) { return has_newer_data(*group); }));
+  }
+
+  void ask_groups() {
+    empty_.clear();
+    checked_ = topology().version;
+    sources::Round round(context_.keeper.services());
+    for (const Group* group : gives_up_writes() ? follower_.groups_in(topology()) : std::vector<const Group*>()) {
+      round.ask(sources::primary_of(*group), {"REDOUBT", "ADOPTION", "CHECK"},
+                [this, name = group->name](const sources::Reply& reply) {
+                  if (reply && reply->integer == 0) empty_.insert(name);
+                });
     }
-    for (const Group* group : groups) {
-      const bool is_left_out = std::ranges::count(assignment.shards, group->name, &topology::SourceShard::group) == 0;
-      if (!gives_up_writes || !is_left_out || !holds_data(group)) continue;
+    round.finish([self = shared_from_this()] { self->call_->settle(self->decide()); });
+  }
+
+  Outcome decide() {
+    const std::vector<const Group*> groups = follower_.groups_in(topology());
+    const bool gives_up = gives_up_writes();
+    for (std::size_t i = 0; i < primaries_.size(); ++i)
+      TRY(check_direction(groups, map_.shards[i].primary, primaries_[i], gives_up));
+    const auto may_hold_data = [&](const Group* group) { return !empty_.contains(group->name); };
+    std::vector<const Group*> taken_for_empty;
+    if (gives_up && call_->boolean("force") != true) taken_for_empty = groups;
+    if (std::ranges::any_of(taken_for_empty, may_hold_data)) {
       return conflict(
-          fmt::format("Group {} would copy no shard, and its keys would be dropped. Remove it from the cluster first.",
-                      group->name));
+          fmt::format("{} has data of its own, or does not answer. With force it stops taking writes, sets aside what "
+                      "the source lacks, and "
+                      "copies the source.",
+                      follower_.title()));
     }
-    change.shards = assignment.shards;
+    topology::SetSource change{follower_.group, source_, follower_.cluster};
+    if (!follower_.cluster.empty()) change.shards = TRY(assign_shards());
+    for (const Group* group : gives_up && !follower_.cluster.empty() ? groups : std::vector<const Group*>()) {
+      if (std::ranges::count(change.shards, group->name, &topology::SourceShard::group) > 0) continue;
+      if (may_hold_data(group)) {
+        return conflict(fmt::format(
+            "Group {} would copy no shard, and its keys would be dropped. Remove it from the cluster first.",
+            group->name));
+      }
+      if (std::ranges::count(taken_for_empty, group) == 0) taken_for_empty.push_back(group);
+    }
+    if (!taken_for_empty.empty() && !call_->dry_run()) return seal(taken_for_empty, change);
+    std::vector<std::string> effects{
+        fmt::format("{} copies {}, and takes no writes.", follower_.title(), to_string(map_.shards.front().primary))};
+    effects.emplace_back(
+        gives_up ? "Its clients are closed. If it holds writes that the source lacks, its primary first sets "
+                   "its data aside as a file."
+                 : "If that is the same data as before, it goes on from where it is, without a new copy.");
+    return context_.change(call_, change, effects, finisher());
   }
-  std::vector<std::string> effects{
-      fmt::format("{} copies {}, and takes no writes.", follower.title(), to_string(map.shards.front().primary))};
-  effects.emplace_back(gives_up_writes
-                           ? "Its clients are closed. If it holds writes that the source lacks, its primary first sets "
-                             "its data aside as a file."
-                           : "If that is the same data as before, it goes on from where it is, without a new copy.");
-  return context.change(call, change, effects, [&context, follower, then] { await_users(context, follower, then); });
-}
+
+  Result<std::vector<topology::SourceShard>, Problem> assign_shards() const {
+    sources::Assignment assignment = sources::assign_shards(topology(), follower_, map_);
+    if (assignment.unfollowed.empty()) return std::move(assignment.shards);
+    return conflict(fmt::format("The source has {}, and the cluster needs a group for each.",
+                                counted(count_shards(map_), "shard")));
+  }
+
+  Outcome seal(const std::vector<const Group*>& groups, const topology::SetSource& change) {
+    TRY(check_if_match(context_.fleet, *call_));
+    TRY(preview_change(context_.fleet, change));
+    sealed_ = {};
+    sources::Round round(context_.keeper.services());
+    for (const Group* group : groups) {
+      if (group->source) continue;  // It takes no writes.
+      round.order(sources::primary_of(*group),
+                  {"CLUSTER", "SEAL", std::to_string(number(group->epoch)), std::to_string(number(checked_))}, sealed_);
+    }
+    const std::vector<std::string> reads =
+        topology::groups_named(topology(), follower_.group, follower_.cluster).take();
+    round.finish([self = shared_from_this(), change, reads] {
+      if (!self->sealed_) return self->try_again();
+      self->loop_.propose({change, self->checked_, reads, [self] { self->ask_groups(); }, self->finisher()});
+    });
+    return {};
+  }
+
+  // A group has just taken a write, or changed.
+  void try_again() {
+    if (++failed_seals_ == kMostFailedSeals) return call_->fail(node_failure(sealed_.error().message));
+    context_.keeper.services().later(kPauseAfterFailedSeal, [self = shared_from_this()] { self->ask_groups(); });
+  }
+
+  std::function<void()> finisher() const {
+    return [&context = context_, follower = follower_, then = then_] { await_users(context, follower, then); };
+  }
+
+  const Context& context_;
+  const CallPtr call_;
+  const Follower follower_;
+  const OutsideSource source_;
+  const SourceMap map_;
+  const std::function<void()> then_;
+  ProposalLoop loop_{context_.fleet, call_};
+  std::vector<Result<ServerInfo>> primaries_;
+  std::set<std::string> empty_;
+  topology::Version checked_{};
+  Status sealed_;
+  int failed_seals_ = 0;
+};
 
 }  // namespace
 
@@ -130,13 +217,7 @@ Outcome follow_source(const Context& context, const CallPtr& call, const Followe
   return find_source(
       context, call, !follower.cluster.empty(),
       [&context, call, follower, then = std::move(then)](const OutsideSource& source, const SourceMap& map) -> Outcome {
-        const auto primaries =
-            std::make_shared<std::vector<Result<ServerInfo>>>(std::max<std::size_t>(count_shards(map), 1), Error{});
-        sources::Round round(context.keeper.services());
-        for (std::size_t i = 0; i < primaries->size(); ++i)
-          round.read_info({map.shards[i].primary, source.login}, (*primaries)[i], "replication");
-        round.finish(
-            [=, &context] { call->settle(set_source(context, call, follower, source, map, *primaries, then)); });
+        std::make_shared<SourceSetter>(context, call, follower, source, map, then)->read();
         return {};
       });
 }

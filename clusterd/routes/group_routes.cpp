@@ -155,11 +155,14 @@ Outcome delete_group(const Context& context, const CallPtr& call) {
   std::vector<std::string> effects{
       fmt::format("The sentinels forget group {}, and its nodes stop serving clients.", name)};
   const bool has_fenced = group.former_source && group.former_source->state != topology::FormerSource::State::kUnfenced;
-  if (has_fenced || (group.source && !group.source->fences.empty())) {
+  if (!topology::check_no_fences(group))
+    effects.emplace_back("Servers whose fences have yet to be lifted go on refusing writes.");
+  if (has_fenced) {
     effects.emplace_back(
         "Servers that its cut-over fenced go on refusing writes. To make them serve again, hand back first.");
   }
-  return context.change(call, topology::DeleteGroup{name}, effects, [call] { call->reply_no_content(); });
+  return context.change(call, topology::DeleteGroup{name, call->boolean("force")}, effects,
+                        [call] { call->reply_no_content(); });
 }
 
 }  // namespace
@@ -218,6 +221,7 @@ void add_group_routes(RouteTable& routes, const Context& context) {
               .id = "deleteGroup",
               .summary = "Delete a group.",
               .role = Role::kAdmin,
+              .query = {optional("force", boolean(), "Even if fences of its source have yet to be lifted.")},
               .status = 204,
               .dry_run = effects(),
               .tag = tag,

@@ -1,8 +1,11 @@
 #include "clusterd/routes/source_views.h"
 
+#include <set>
+
 #include "clusterd/api/changes.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/views.h"
+#include "clusterd/sources/fence.h"
 
 namespace redoubt::clusterd {
 namespace {
@@ -19,33 +22,63 @@ std::string_view state_of_link(const GroupReport& report) {
                                                 : "connecting";
 }
 
+json::array addresses_json(const auto& addresses) {
+  json::array shown;
+  for (const net::Address& address : addresses) shown.emplace_back(net::to_string(address));
+  return shown;
+}
+
+std::set<net::Address> fenced_where(const topology::OutsideSource& source, bool (*matches)(const topology::Fence&)) {
+  std::set<net::Address> addresses;
+  for (const topology::Fence& fence : source.fences) {
+    if (matches(fence)) addresses.insert(fence.address);
+  }
+  return addresses;
+}
+
+json::value name_json(const topology::OutsideSource& source) {
+  return source.sentinels ? json::value(printable(source.sentinels->name)) : json::value();
+}
+
 json::object following_json(const GroupReport& report, const topology::Topology& topology) {
   constexpr std::string_view kUsers[] = {"all", "missing", "none"};
   const topology::OutsideSource& source = *report.group.source;
   const SourceStatus status = report.source != nullptr ? *report.source : SourceStatus();
-  json::array sentinels;
-  for (const net::Address& address : source.sentinels ? source.sentinels->addresses : std::vector<net::Address>()) {
-    sentinels.emplace_back(net::to_string(address));
-  }
   const topology::Group* replaced = sources::supervised_group(topology, source);
-  return {{"state", state_of_link(report)},
-          {"cause", text_or_null(printable(report.source_fault()))},
-          {"lag_bytes", or_null(status.lag_bytes)},
-          {"lag_ms", status.lag ? json::value(status.lag->count()) : json::value()},
-          {"copied_bytes", status.copied_bytes},
-          {"source_memory", status.source_memory},
-          {"sentinels", std::move(sentinels)},
-          {"name", source.sentinels ? json::value(printable(source.sentinels->name)) : json::value()},
-          {"replaces", replaced != nullptr ? json::value(replaced->name) : json::value()},
-          {"users", source.users ? json::value(kUsers[static_cast<std::size_t>(*source.users)]) : json::value()},
-          {"leave_behind", source.leaves_behind}};
+  return {
+      {"state", state_of_link(report)},
+      {"cause", text_or_null(printable(report.source_fault()))},
+      {"lag_bytes", or_null(status.lag_bytes)},
+      {"lag_ms", status.lag ? json::value(status.lag->count()) : json::value()},
+      {"copied_bytes", status.copied_bytes},
+      {"source_memory", status.source_memory},
+      {"sentinels", source.sentinels ? addresses_json(source.sentinels->addresses) : json::array()},
+      {"name", name_json(source)},
+      {"replaces", replaced != nullptr ? json::value(replaced->name) : json::value()},
+      {"users", source.users ? json::value(kUsers[static_cast<std::size_t>(*source.users)]) : json::value()},
+      {"leave_behind", source.leaves_behind},
+      {"fenced", addresses_json(fenced_where(source, sources::refuses_writes))},
+      {"unsaved", addresses_json(fenced_where(source, [](const topology::Fence& fence) { return fence.unsaved; }))}};
 }
 
 json::object former_source_json(const topology::FormerSource& former, bool connected) {
   constexpr std::string_view kStates[] = {"settling", "following", "fenced", "unfenced"};
-  return {{"address", net::to_string(former.source.address)},
+  using topology::Fence;
+  const topology::OutsideSource& source = former.source;
+  std::set<net::Address> servers =
+      fenced_where(source, [](const Fence& fence) { return fence.kind != Fence::Kind::kSentinel; });
+  servers.insert(source.address);
+  servers.insert(source.peers.begin(), source.peers.end());
+  std::set<net::Address> sentinels =
+      fenced_where(source, [](const Fence& fence) { return fence.kind == Fence::Kind::kSentinel; });
+  if (source.sentinels) sentinels.insert(source.sentinels->addresses.begin(), source.sentinels->addresses.end());
+  return {{"address", net::to_string(source.address)},
           {"state", kStates[static_cast<std::size_t>(former.state)]},
-          {"connected", connected}};
+          {"connected", connected},
+          {"servers", addresses_json(servers)},
+          {"sentinels", addresses_json(sentinels)},
+          {"name", name_json(source)},
+          {"replaced", former.supervised.has_value()}};
 }
 
 }  // namespace
@@ -127,12 +160,19 @@ Schema with_source_fields(const Schema& group) {
               {"name", text().nullable(), "What the sentinels call the source."},
               {"replaces", text().nullable(), "The stock group whose name it takes at the cut-over."},
               {"users", choice({"all", "missing", "none"}).nullable(), "Which are copied, if that was given."},
-              {"leave_behind", boolean()}})
+              {"leave_behind", boolean()},
+              {"fenced", array(text()), "Servers of the source whose fence has yet to be lifted."},
+              {"unsaved", array(text()), "Those whose fence is lifted, but may still be in their config file."}})
           .named("Following");
-  const Schema former = object({{"address", text()},
-                                {"state", choice({"settling", "following", "fenced", "unfenced"})},
-                                {"connected", boolean(), "It takes the primary's stream now."}})
-                            .named("FormerSource");
+  const Schema former =
+      object({{"address", text()},
+              {"state", choice({"settling", "following", "fenced", "unfenced"})},
+              {"connected", boolean(), "It takes the primary's stream now."},
+              {"servers", array(text()), "Its primary and replicas at the cut-over."},
+              {"sentinels", array(text())},
+              {"name", text().nullable(), "What the sentinels called it."},
+              {"replaced", boolean(), "It was a stock group of this fleet, whose name this group has taken."}})
+          .named("FormerSource");
   const Schema standby = object({{"group", text(), "Its name in its own fleet."},
                                  {"address", text(), "That of its primary."},
                                  {"state", choice({"copying", "following"})},

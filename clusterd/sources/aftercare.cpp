@@ -67,15 +67,20 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
     }
     if (former_.state == State::kFollowing) {
       if (!follows_us && info_->follows != former_.follows) return note(is_fenced_ ? State::kFenced : State::kUnfenced);
-      if (info_->stream_errors > former_.stream_errors) return detach();
-      if (former_.follows != primary_) return try_login();
-      return info_->stream_errors < former_.stream_errors ? note(State::kFollowing) : done_(false);
+      needs_copy_ = has_lost_count(former_, *info_);
+      if (!needs_copy_ && info_->stream_errors > former_.stream_errors) return detach();
+      return needs_copy_ || former_.follows != primary_ ? try_login() : done_(false);
     }
-    if (former_.state == State::kFenced)
+    if (former_.state == State::kFenced) {
+      // It could not write its config file when it was detached, and has restarted.
+      if (former_.follows.port != 0 && (follows_us || info_->follows == former_.follows)) return detach();
       return is_fenced_ || !info_->is_primary ? done_(false) : note(State::kUnfenced);
+    }
     if (is_held()) return turn_group_round(follows_us);
     // It has restarted without its fence, so it may hold writes that following would destroy.
     if (!is_fenced_ && !follows_us) return note(State::kUnfenced);
+    // It was told to follow before its count was recorded, so these may be commands of the group's.
+    needs_copy_ = follows_us && info_->stream_errors > 0;
     release_clients();
   }
 
@@ -118,6 +123,7 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   }
 
   // It could not run a command of the group's, as Valkey cannot run some of Redis's. Only a copy back makes it whole.
+  // That must not wait for its config file: if the fence is not saved there, the order to follow stays in its place.
   void detach() {
     if (is_outdated()) return done_(false);
     Round round(services_);
@@ -125,9 +131,9 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
     round.finish([self = shared_from_this()] {
       if (!self->outcomes_.back()) return self->done_(false);
       Round second(self->services_);
-      second.ask(self->server_, {"REPLICAOF", "NO", "ONE"});
+      second.order(self->server_, {"REPLICAOF", "NO", "ONE"}, self->outcomes_.back());
       second.ask(self->server_, {"CONFIG", "REWRITE"});
-      second.finish([self] { self->done_(false); });
+      second.finish([self] { self->outcomes_.back() ? self->note(State::kFenced) : self->done_(false); });
     });
   }
 
@@ -149,8 +155,16 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
       round.ask(server_, {"CONFIG", "SET", "masteruser", source_.login.password.empty() ? "" : login_name()});
       round.ask(server_, {"CONFIG", "SET", "masterauth", source_.login.password});
     }
-    round.ask(server_, {"REPLICAOF", primary_.host, std::to_string(primary_.port)},
-              [this](Reply reply) { followed_ = std::move(reply); });
+    std::vector<Words> orders{{"REPLICAOF", primary_.host, std::to_string(primary_.port)}};
+    if (needs_copy_) {
+      // A moment as a primary gives it a history that the group does not know, so it takes a full copy.
+      orders = {{"MULTI"}, {"REPLICAOF", "NO", "ONE"}, orders.front(), {"EXEC"}};
+    }
+    for (Words& words : orders) {
+      round.ask(server_, std::move(words), [this](const Reply& reply) {
+        if (!reply && followed_) followed_ = reply.error();
+      });
+    }
     round.finish([self = shared_from_this()] {
       if (self->followed_) return self->lift_own_fence();
       is_forbidden(self->followed_.error()) ? self->note(State::kFenced) : self->done_(false);
@@ -158,17 +172,20 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   }
 
   // Being a replica is its fence from now on, so that REPLICAOF NO ONE is all that it takes to make it serve again.
+  // One rewrite saves both changes or neither, so its config file never lacks both.
   void lift_own_fence() {
     topology::OutsideSource own = source_;
     std::erase_if(own.fences, [&](const Fence& fence) { return fence.address != source_.address; });
     for (Fence& fence : own.fences)
       std::erase_if(fence.replaced, [](const auto& each) { return each.name == "replica-read-only"; });
-    lift_fences(services_, own, [self = shared_from_this()](const auto&) { self->note(State::kFollowing); });
+    lift_fences(services_, group_, own, [self = shared_from_this()](const auto&) { self->note(State::kFollowing); });
   }
 
   void note(std::optional<State> state) {
-    const topology::NoteFormerSource change{group_.name, state, state == State::kFollowing ? primary_ : net::Address(),
-                                            info_->stream_errors};
+    const net::Address follows = state == State::kFollowing ? primary_
+                                 : state == State::kFenced  ? former_.follows
+                                                            : net::Address();
+    const topology::NoteFormerSource change{group_.name, state, follows, info_->stream_errors, info_->run};
     services_.fleet.propose({.change = change, .if_version = seen_, .reads = std::vector{group_.name}},
                             [self = shared_from_this()](const auto&) { self->done_(false); });
   }
@@ -183,7 +200,8 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
   const Instant began_ = services_.loop.now();
   Server server_ = server_of(source_);
   Result<ServerInfo> info_ = Error{};
-  Reply followed_ = Error{};
+  Status followed_;
+  bool needs_copy_ = false;
   bool is_fenced_ = false;
   bool knows_login_ = false;
   std::list<Status> outcomes_;
@@ -191,6 +209,11 @@ class Aftercare : public std::enable_shared_from_this<Aftercare> {
 };
 
 }  // namespace
+
+// A Redoubt server that fails a command takes a full copy by itself.
+bool has_lost_count(const topology::FormerSource& former, const ServerInfo& info) {
+  return !info.is_redoubt && (info.run != former.run || info.stream_errors < former.stream_errors);
+}
 
 void tend_former_source(const Services& services, const topology::Group& group, std::function<void(bool)> done) {
   const topology::FormerSource& former = *group.former_source;

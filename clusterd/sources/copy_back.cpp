@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kCopiedAtOnce = 200;
 constexpr Seconds kTimeForAPage{10};
+constexpr Millis kTimeToArrive{500};
 
 // A script is checked against the fence only when it writes, so a transaction can open the fence for it alone.
 // Both take the database first. One that declares no keys may use any slot that the server has.
@@ -172,12 +173,15 @@ class CopierBack : public std::enable_shared_from_this<CopierBack> {
     if (libraries_in(ours) == libraries_in(theirs)) return done_({});
     Round round(services_);
     for (const CopyBack::Owner& owner : copy_.to) {
+      // The fence refuses FUNCTION RESTORE even as a transaction queues it. So the link blocks until the three orders
+      // have arrived: the server then runs them with no other client in between, or none if the link has broken.
+      round.ask(owner.server, {"WAIT", std::string(kUnreachableCount), std::to_string(kTimeToArrive.count())});
       for (Words& request : std::vector<Words>{
                fence_order("0"), {"FUNCTION", "RESTORE", ours->text, "FLUSH"}, fence_order(kUnreachableCount)}) {
         round.order(owner.server, std::move(request), outcome_);
       }
     }
-    round.finish([self = shared_from_this()] { self->done_(self->outcome_); });
+    round.finish([self = shared_from_this()] { self->done_(self->outcome_); }, kTimeForAPage);
   }
 
   const Services& services_;

@@ -318,19 +318,24 @@ class Cutover : public std::enable_shared_from_this<Cutover> {
     for (const CutoverPart& part : parts_) {
       topology::OutsideSource source = part.source();
       if (source.fences.empty()) source.fences = part.fences();
-      if (is_ours(part.group.name)) lift_fences(services_, source, [](const auto&) {});
+      if (is_ours(part.group.name)) lift_fences(services_, part.group, source, [](const auto&) {});
     }
     StepTransfer change = step(StepTransfer::Step::kAbort);
     change.reason = reason;
     propose(std::move(change), false, [this, reason](const topology::Verdict&) {
       const auto self = shared_from_this();
       const auto is_lifted = [self] {
-        return std::ranges::all_of(self->follower_.following_in(self->topology()),
-                                   [](const Group* group) { return group->source->fences.empty(); });
+        return std::ranges::all_of(self->follower_.following_in(self->topology()), [](const Group* group) {
+          return std::ranges::all_of(group->source->fences, &topology::Fence::unsaved);
+        });
       };
       services_.fleet.await(is_lifted, kTimeToLift, [self, reason](bool) {
-        self->done_(conflict(
-            fmt::format("{} was not cut over, and its source goes on serving: {}.", self->follower_.title(), reason)));
+        const std::optional<net::Address> fenced = find_fenced_primary(self->topology(), self->follower_);
+        const std::string outcome =
+            fenced ? fmt::format("{} may refuse writes until its fence is lifted", to_string(*fenced))
+                   : "its source goes on serving";
+        self->done_(
+            conflict(fmt::format("{} was not cut over, and {}: {}.", self->follower_.title(), outcome, reason)));
       });
     });
   }

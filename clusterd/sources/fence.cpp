@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "clusterd/sources/locator.h"
@@ -15,32 +16,62 @@ using topology::Fence;
 constexpr std::pair<std::string_view, std::string_view> kFenceSettings[] = {
     {kFenceSetting, kUnreachableCount}, {"min-replicas-max-lag", "10"}, {"replica-read-only", "yes"}};
 
+// A server that has no config file, or never lets this login rewrite it, has no fence there either.
+bool may_keep_fence_in_file(const Reply& rewritten) {
+  return !rewritten && !is_forbidden(rewritten.error()) &&
+         rewritten.error().message.find("without a config file") == std::string::npos;
+}
+
 class Lifting : public std::enable_shared_from_this<Lifting> {
  public:
-  Lifting(const Services& services, topology::OutsideSource source, std::function<void(std::vector<Fence>)> done)
-      : services_(services), source_(std::move(source)), done_(std::move(done)) {}
+  Lifting(const Services& services, topology::Group group, topology::OutsideSource source,
+          std::function<void(topology::NoteSource)> done)
+      : services_(services), group_(std::move(group)), source_(std::move(source)), done_(std::move(done)) {}
 
   void look() {
     Round round(services_);
-    for (std::size_t i = 0; i < source_.fences.size(); ++i) {
-      const Fence& fence = source_.fences[i];
-      if (fence.kind == Fence::Kind::kServer) {
-        lift_server(round, fence, outcomes_[i]);
+    for (const Fence& fence : source_.fences) {
+      Attempt& attempt = attempts_.emplace_back(Attempt{fence});
+      if (fence.kind == Fence::Kind::kGroup) {
+        resume_group(round, fence, attempt.lifted);
+      } else if (fence.kind == Fence::Kind::kSentinel) {
+        look_at_sentinel(round, attempt);
+      } else if (fence.unsaved) {
+        look_at_server(round, attempt);
       } else {
-        fence.kind == Fence::Kind::kGroup ? resume_group(round, fence, outcomes_[i]) : look_at_sentinel(round, i);
+        lift_server(round, attempt, fence.promotes, true);
       }
     }
-    round.finish([self = shared_from_this()] { self->wake_sentinels(); });
+    round.finish([self = shared_from_this()] { self->act_on_readings(); });
   }
 
  private:
-  void lift_server(Round& round, const Fence& fence, Status& outcome) const {
-    const Server server{fence.address, source_.login};
-    if (fence.promotes) round.order(server, {"REPLICAOF", "NO", "ONE"}, outcome);
-    for (const topology::NodeSetting& each : fence.replaced)
-      round.order(server, {"CONFIG", "SET", each.name, each.value}, outcome);
-    round.ask(server, {"CLIENT", "UNPAUSE"});
-    round.ask(server, {"CONFIG", "REWRITE"});
+  struct Attempt {
+    const Fence& fence;
+    Status lifted;
+    bool is_saved = true;
+    bool stands = false;  // Only read from a sentinel, or from a server whose fence is unsaved.
+    Result<ServerInfo> info = Error{};
+  };
+
+  void lift_server(Round& round, Attempt& attempt, bool promotes, bool restores) const {
+    const Server server{attempt.fence.address, source_.login};
+    if (promotes) round.order(server, {"REPLICAOF", "NO", "ONE"}, attempt.lifted);
+    for (const topology::NodeSetting& each : restores ? attempt.fence.replaced : topology::NodeSettings())
+      round.order(server, {"CONFIG", "SET", each.name, each.value}, attempt.lifted);
+    if (!attempt.fence.unsaved) round.ask(server, {"CLIENT", "UNPAUSE"});
+    round.ask(server, {"CONFIG", "REWRITE"},
+              [&attempt](const Reply& reply) { attempt.is_saved = !may_keep_fence_in_file(reply); });
+  }
+
+  // It is its operator's again, so only what a restart has brought back from its file is undone.
+  void look_at_server(Round& round, Attempt& attempt) const {
+    const Server server{attempt.fence.address, source_.login};
+    round.read_info(server, attempt.info, "replication");
+    round.read_setting(server, std::string(kFenceSetting), [&attempt](const Result<std::string>& value) {
+      attempt.stands = value && *value == kUnreachableCount;
+      if (!value || !attempt.info) attempt.lifted = Error{};
+    });
   }
 
   // The order takes a moment, so it is a later call that sees the hold gone.
@@ -53,41 +84,55 @@ class Lifting : public std::enable_shared_from_this<Lifting> {
     round.ask(server, {"REDOUBT", "STANDBY", "RESUME", fence.token});
   }
 
-  void look_at_sentinel(Round& round, std::size_t i) {
+  void look_at_sentinel(Round& round, Attempt& attempt) const {
     if (!source_.sentinels) return;
-    round.ask(sentinel_of(source_, source_.fences[i].address), {"SENTINEL", "MASTER", source_.sentinels->name},
-              [this, i](const Reply& reply) {
-                if (!reply && !reply.error().message.starts_with("ERR No such")) outcomes_[i] = reply.error();
-                if (reply && field_in(*reply, "quorum") == kUnreachableCount) quietened_.push_back(i);
+    round.ask(sentinel_of(source_, attempt.fence.address), {"SENTINEL", "MASTER", source_.sentinels->name},
+              [&attempt](const Reply& reply) {
+                if (!reply && !reply.error().message.starts_with("ERR No such")) attempt.lifted = reply.error();
+                attempt.stands = reply && field_in(*reply, "quorum") == kUnreachableCount;
               });
   }
 
-  // They have long thought the primary down, and would fail it over unless they forget that first.
-  void wake_sentinels() {
+  // It has long thought the primary down, and would fail it over unless it forgets that first.
+  void wake_sentinel(Round& round, Attempt& attempt) const {
+    const Server sentinel = sentinel_of(source_, attempt.fence.address);
+    round.order(sentinel, {"SENTINEL", "RESET", source_.sentinels->name}, attempt.lifted);
+    for (const topology::NodeSetting& each : attempt.fence.replaced)
+      round.order(sentinel, {"SENTINEL", "SET", source_.sentinels->name, each.name, each.value}, attempt.lifted);
+  }
+
+  void act_on_readings() {
     Round round(services_);
-    for (const std::size_t i : quietened_) {
-      const Server sentinel = sentinel_of(source_, source_.fences[i].address);
-      round.order(sentinel, {"SENTINEL", "RESET", source_.sentinels->name}, outcomes_[i]);
-      for (const topology::NodeSetting& each : source_.fences[i].replaced) {
-        round.order(sentinel, {"SENTINEL", "SET", source_.sentinels->name, each.name, each.value}, outcomes_[i]);
-      }
+    for (Attempt& attempt : attempts_) {
+      const Fence& fence = attempt.fence;
+      if (fence.kind == Fence::Kind::kSentinel && attempt.stands) wake_sentinel(round, attempt);
+      if (!fence.unsaved || !attempt.lifted) continue;
+      // If the source has failed over since, its sentinels give this server its role.
+      const bool promotes = fence.address == source_.address && is_node_of(group_, attempt.info->follows);
+      lift_server(round, attempt, promotes, attempt.stands);
     }
     round.finish([self = shared_from_this()] { self->report(); });
   }
 
   void report() const {
-    std::vector<Fence> lifted;
-    for (std::size_t i = 0; i < outcomes_.size(); ++i) {
-      if (outcomes_[i] || source_.fences[i].missed) lifted.push_back(source_.fences[i]);
+    topology::NoteSource note{.group = group_.name};
+    for (const Attempt& attempt : attempts_) {
+      // One that is still marked as missed has never been raised.
+      if (attempt.fence.missed || (attempt.lifted && attempt.is_saved)) {
+        note.lifted.push_back(attempt.fence);
+      } else if (attempt.lifted && !attempt.fence.unsaved) {
+        if (!note.unsaved) note.unsaved.emplace();
+        note.unsaved->push_back(attempt.fence);
+      }
     }
-    done_(std::move(lifted));
+    done_(std::move(note));
   }
 
   const Services& services_;
+  const topology::Group group_;
   const topology::OutsideSource source_;
-  const std::function<void(std::vector<Fence>)> done_;
-  std::vector<Status> outcomes_ = std::vector<Status>(source_.fences.size());
-  std::vector<std::size_t> quietened_;
+  const std::function<void(topology::NoteSource)> done_;
+  std::list<Attempt> attempts_;
 };
 
 }  // namespace
@@ -121,9 +166,25 @@ void read_fence(Round& round, const Server& server, bool& stands) {
                      [&stands](const auto& value) { stands = value && *value == kUnreachableCount; });
 }
 
-void lift_fences(const Services& services, const topology::OutsideSource& source,
-                 std::function<void(std::vector<Fence>)> done) {
-  std::make_shared<Lifting>(services, source, std::move(done))->look();
+void lift_fences(const Services& services, const topology::Group& group, const topology::OutsideSource& source,
+                 std::function<void(topology::NoteSource)> done) {
+  std::make_shared<Lifting>(services, group, source, std::move(done))->look();
+}
+
+bool refuses_writes(const Fence& fence) {
+  return fence.kind != Fence::Kind::kSentinel && !fence.missed && !fence.unsaved;
+}
+
+std::optional<net::Address> find_fenced_primary(const topology::Topology& topology, const Follower& follower) {
+  const std::vector<const topology::Group*> groups = follower.following_in(topology);
+  std::set<net::Address> primaries;
+  for (const topology::Group* group : groups) primaries.insert(group->source->address);
+  for (const topology::Group* group : groups) {
+    for (const Fence& fence : group->source->fences) {
+      if (refuses_writes(fence) && primaries.contains(fence.address)) return fence.address;
+    }
+  }
+  return std::nullopt;
 }
 
 void quieten(Round& round, const Server& sentinel, const std::string& name, Status& outcome) {

@@ -6,10 +6,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "clusterd/sources/round.h"
+#include "clusterd/sources/source_map.h"
 
 namespace redoubt::clusterd::sources {
 
@@ -25,9 +27,13 @@ void read_fence(Round& round, const Server& server, bool& stands);
 void quieten(Round& round, const Server& sentinel, const std::string& name, Status& outcome);
 // On the servers and sentinels that were down at the cut-over, if they answer now.
 void raise_missed_fences(const Services& services, const topology::OutsideSource& source, std::function<void()> done);
-// Calls `done` with those of the fences that are now gone.
-void lift_fences(const Services& services, const topology::OutsideSource& source,
-                 std::function<void(std::vector<topology::Fence>)> done);
+// Of `source`, which `group` follows or has followed. Yields the change that records what has been achieved.
+void lift_fences(const Services& services, const topology::Group& group, const topology::OutsideSource& source,
+                 std::function<void(topology::NoteSource)> done);
+// Whether the fence may keep its server from taking writes now.
+bool refuses_writes(const topology::Fence& fence);
+// A primary of the follower's source whose fence has yet to be lifted.
+std::optional<net::Address> find_fenced_primary(const topology::Topology& topology, const Follower& follower);
 // The order by which the primary of a Redoubt source stops writes for `standby`.
 Words hold_order(const topology::Topology& topology, const topology::Group& standby, const std::string& token);
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "clusterd/api/changes.h"
+#include "clusterd/sources/aftercare.h"
 #include "clusterd/sources/copy_back.h"
 #include "clusterd/sources/cutover_check.h"
 #include "clusterd/sources/fence.h"
@@ -66,6 +67,7 @@ class Handback : public std::enable_shared_from_this<Handback> {
     OutsideShard shard;
     Result<ServerInfo> info = Error{};
     bool is_fenced = false;
+    bool has_disk_fault = false;  // For which it refuses writes.
   };
 
   const topology::Topology& topology() const { return services_.fleet.topology(); }
@@ -87,14 +89,17 @@ class Handback : public std::enable_shared_from_this<Handback> {
         const Server server{each.shard.primary, self->former_->source.login};
         second.read_info(server, each.info);
         read_fence(second, server, each.is_fenced);
+        second.ask(server, {"PING"}, [&each](const Reply& reply) {
+          each.has_disk_fault = !reply && reply.error().message.starts_with("MISCONF");
+        });
       }
-      if (then == &Handback::judge) self->read_others(second);
       second.finish([self, then] { (*self.*then)(); });
     });
   }
 
   // The old primary would be made a replica of one that its sentinels have promoted since.
-  void read_others(Round& round) {
+  void ask_sentinels() {
+    Round round(services_);
     const topology::OutsideSource& source = former_->source;
     usurper_.reset();
     for (const Fence& fence : source.sentinels ? source.fences : std::vector<Fence>()) {
@@ -107,14 +112,23 @@ class Handback : public std::enable_shared_from_this<Handback> {
                   if (named && named != former_->source.address) usurper_ = named;
                 });
     }
+    round.finish([self = shared_from_this()] { self->read(&Handback::judge); });
+  }
+
+  static std::optional<std::string> find_disk_fault(const Theirs& server) {
+    if (!server.has_disk_fault && !server.info->aof_fails) return std::nullopt;
+    return to_string(server.shard.primary) + " cannot write its files";
   }
 
   // What would keep a server that holds all the data from keeping it.
   std::optional<std::string> find_unfitness(const Theirs& server) const {
     const std::string address = to_string(server.shard.primary);
     if (server.info->is_over_limit) return address + " has more data than its maxmemory allows. Raise that first";
+    if (std::optional<std::string> fault = find_disk_fault(server)) return fault;
     if (server.info->aof_is_behind) return address + " has not written its AOF yet";
-    if (needs_copy_back(*former_) || server.info->stream_errors <= former_->stream_errors) return std::nullopt;
+    if (needs_copy_back(*former_)) return std::nullopt;
+    if (has_lost_count(*former_, *server.info)) return address + " has restarted, so it needs a new copy. Try again";
+    if (server.info->stream_errors <= former_->stream_errors) return std::nullopt;
     return address + " could not run some of the group's commands, so it needs a copy of every key. Try again";
   }
 
@@ -123,7 +137,7 @@ class Handback : public std::enable_shared_from_this<Handback> {
     for (const OutsideShard& shard : map.shards) {
       if (!shard.slots.empty()) theirs_.push_back({shard});
     }
-    read(&Handback::judge);
+    ask_sentinels();
   }
 
   void judge() {
@@ -145,9 +159,8 @@ class Handback : public std::enable_shared_from_this<Handback> {
       } else if (!own.info || !each.info->link_up || each.info->history != own.info->history ||
                  each.info->offset + kCloseBehindBytes < own.info->offset) {
         return retry(address + " is not following the group closely. Its log says why");
-      } else if (const std::optional<std::string> unfitness = find_unfitness(each)) {
-        return retry(*unfitness);
       }
+      if (const std::optional<std::string> unfitness = find_unfitness(each)) return retry(*unfitness);
     }
     const std::vector<topology::Change> both{step(StepTransfer::Step::kBeginHandback),
                                              step(StepTransfer::Step::kComplete)};
@@ -221,6 +234,8 @@ class Handback : public std::enable_shared_from_this<Handback> {
         return give_up(address + " did not stay the primary throughout");
       if (now->evictions != before_[i].info->evictions || now->is_over_limit)
         return give_up(address + " has no room for all the keys. Raise its maxmemory first");
+      // A rewrite of its AOF, which the copy may well have set off, leaves the old files whole meanwhile.
+      if (const std::optional<std::string> fault = find_disk_fault(theirs_[i])) return give_up(*fault);
     }
     const Status stands = check_stands();
     stands ? complete() : give_up(stands.error().message);
@@ -230,8 +245,10 @@ class Handback : public std::enable_shared_from_this<Handback> {
   std::vector<Fence> fences_to_lift() const {
     std::vector<Fence> fences;
     for (const Own& own : groups_) {
-      if (own.group.former_source)
-        std::ranges::copy(own.group.former_source->source.fences, std::back_inserter(fences));
+      for (Fence fence : own.group.former_source ? own.group.former_source->source.fences : std::vector<Fence>()) {
+        fence.missed = false;  // It may have been raised since the cut-over.
+        if (std::ranges::count(fences, fence.address, &Fence::address) == 0) fences.push_back(std::move(fence));
+      }
     }
     for (const Theirs& each : theirs_) {
       std::vector<net::Address> servers = each.shard.replicas;
@@ -255,21 +272,36 @@ class Handback : public std::enable_shared_from_this<Handback> {
         return verdict.error().kind == topology::Refusal::Kind::kUnavailable ? done_(to_problem(verdict.error()))
                                                                              : give_up(verdict.error().reason);
       if (former_->supervised) follower_.group = name;
-      const auto self = shared_from_this();
-      const auto is_released = [self] {
-        return std::ranges::all_of(self->follower_.following_in(self->topology()), [](const Group* group) {
-          return std::ranges::count(group->source->fences, Fence::Kind::kServer, &Fence::kind) == 0;
-        });
-      };
-      services_.fleet.await(is_released, kTimeToRelease, [self](bool) { self->done_(self->follower_); });
+      await_release();
     });
+  }
+
+  void await_release() {
+    const auto self = shared_from_this();
+    const auto find_fenced = [self] { return find_fenced_primary(self->topology(), self->follower_); };
+    services_.fleet.await(
+        [find_fenced] { return !find_fenced(); }, kTimeToRelease,
+        [self, find_fenced](bool) {
+          const std::optional<net::Address> fenced = find_fenced();
+          if (!fenced) return self->done_(self->follower_);
+          self->done_(Problem{
+              504,
+              fmt::format("{} has given up its writes, but {} may not take them yet. The cluster daemon keeps trying "
+                          "to lift its fence: see that it runs, and lets the login run CONFIG and REPLICAOF.",
+                          self->follower_.title(), to_string(*fenced))});
+        });
   }
 
   void give_up(const std::string& reason) {
     renewal_.cancel();
     StepTransfer change = step(StepTransfer::Step::kAbort);
     change.reason = reason;
-    propose(std::move(change), [this, reason](const topology::Verdict&) { refuse(reason); });
+    propose(std::move(change), [this, reason](const topology::Verdict&) {
+      refuse(before_.empty()
+                 ? reason
+                 : reason +
+                       ". Until a hand-back succeeds, the source may have only some of the changes since the cut-over");
+    });
   }
 
   const Services& services_;
@@ -283,7 +315,7 @@ class Handback : public std::enable_shared_from_this<Handback> {
   std::optional<FormerSource> former_;
   std::vector<Own> groups_;
   std::vector<Theirs> theirs_;
-  std::vector<Theirs> before_;
+  std::vector<Theirs> before_;  // Empty until a copy back begins.
   std::optional<net::Address> usurper_;
 };
 

@@ -21,11 +21,19 @@ constexpr Millis kKeeperTick{50};
 constexpr Millis kReadingRest{500};
 constexpr Millis kMirroringRest{2000};
 constexpr Millis kWatchingRest{1000};
+constexpr Millis kIdleRest{5000};
+constexpr Seconds kIdleAfter{600};
 constexpr Seconds kAbandonedAfter{4};
 constexpr int kLostAfterTries = 3;
 
 auto news_in(const SourceStatus& status) {
   return std::tuple(status.link, status.cause, status.lost_track, status.uncopied, status.former_takes_writes);
+}
+
+Millis rest_after_tending(const topology::FormerSource& former, Instant::duration unchanged_for) {
+  if (former.state == topology::FormerSource::State::kSettling) return kKeeperTick;
+  const bool awaits_server = std::ranges::any_of(former.source.fences, &topology::Fence::missed);
+  return unchanged_for < kIdleAfter || awaits_server ? kWatchingRest : kIdleRest;
 }
 
 }  // namespace
@@ -60,10 +68,10 @@ void Keeper::tick() {
     std::shared_ptr<Chore>& chore = tending_[group.name];
     if (!chore) chore = std::make_shared<Chore>();
     run(*chore, chore, group.changed, [&](const Done& done) {
-      const bool hurries = group.former_source->state == topology::FormerSource::State::kSettling;
-      tend_former_source(services_, group, [this, done, hurries, name = group.name](bool takes_writes) {
+      const Millis rest = rest_after_tending(*group.former_source, services_.loop.now() - chore->changed_at);
+      tend_former_source(services_, group, [this, done, rest, name = group.name](bool takes_writes) {
         if (std::exchange(statuses_[name].former_takes_writes, takes_writes) != takes_writes) on_change_();
-        done(hurries ? kKeeperTick : kWatchingRest);
+        done(rest);
       });
     });
   }
@@ -87,7 +95,7 @@ void Keeper::run(Chore& chore, std::shared_ptr<void> owner, topology::Version ch
                  const std::function<void(Done)>& work) {
   if (chore.running || (services_.loop.now() < chore.due && changed <= chore.begun_in)) return;
   chore.running = true;
-  chore.begun_in = changed;
+  if (std::exchange(chore.begun_in, changed) != changed) chore.changed_at = services_.loop.now();
   work([this, &chore, owner = std::move(owner)](Millis rest) {
     chore.running = false;
     chore.due = services_.loop.now() + rest;
@@ -199,14 +207,16 @@ void Keeper::track(const Follower& follower, const std::shared_ptr<Watch>& watch
 void Keeper::lift(const Follower& follower, const Done& done) {
   const std::vector<const Group*> groups = follower.following_in(services_.fleet.topology());
   const auto lift_one = [&](std::size_t i, const std::function<void(bool)>& finished) {
-    lift_fences(services_, *groups[i]->source,
-                [this, finished, name = groups[i]->name](std::vector<topology::Fence> lifted) {
-                  if (lifted.empty()) return finished(false);
-                  services_.fleet.propose({.change = topology::NoteSource{.group = name, .lifted = std::move(lifted)}},
-                                          [finished](const auto&) { finished(true); });
-                });
+    lift_fences(services_, *groups[i], *groups[i]->source, [this, finished](topology::NoteSource note) {
+      if (note.lifted.empty() && !note.unsaved) return finished(false);
+      services_.fleet.propose({.change = std::move(note)}, [finished](const auto&) { finished(true); });
+    });
   };
-  gather<bool>(groups.size(), lift_one, [done](const auto&) { done(kReadingRest / 2); });
+  // A config file may stay read-only for good, and its server logs each attempt.
+  const bool only_saves = std::ranges::all_of(
+      groups, [](const Group* group) { return std::ranges::all_of(group->source->fences, &topology::Fence::unsaved); });
+  gather<bool>(groups.size(), lift_one,
+               [done, only_saves](const auto&) { done(only_saves ? kIdleRest : kReadingRest / 2); });
 }
 
 void Keeper::update(const Follower& follower, const std::function<void(const Group&, SourceStatus&)>& change) {

@@ -26,6 +26,7 @@ class Keeper {
     bool running = false;
     Instant due;
     topology::Version begun_in{};  // Its groups' latest change, when it last began.
+    Instant changed_at;            // When it first saw that change.
   };
   struct Watch {
     Chore reading;

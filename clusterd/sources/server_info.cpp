@@ -90,9 +90,9 @@ ServerInfo parse_server_info(std::string_view text) {
   const std::int64_t limit = count_in(fields["maxmemory"]);
   info.is_over_limit = limit > 0 && info.memory - count_in(fields["mem_not_counted_for_evict"]) > limit;
   info.evictions = count_in(fields["evicted_keys"]);
-  info.aof_is_behind = fields["aof_enabled"] == "1" &&
-                       (fields["aof_rewrite_in_progress"] == "1" || fields["aof_rewrite_scheduled"] == "1" ||
-                        fields["aof_last_write_status"] != "ok");
+  const bool has_aof = fields["aof_enabled"] == "1";
+  info.aof_is_behind = has_aof && (fields["aof_rewrite_in_progress"] == "1" || fields["aof_rewrite_scheduled"] == "1");
+  info.aof_fails = has_aof && fields["aof_last_write_status"] != "ok";
   info.stream_errors = count_in(fields["unexpected_error_replies"]);
   const std::string_view product = info.is_redoubt ? "Redoubt" : fields.contains("valkey_version") ? "Valkey" : "Redis";
   const std::string version_field = to_lower(product) + "_version";

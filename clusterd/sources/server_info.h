@@ -26,7 +26,8 @@ struct ServerInfo {
   std::int64_t memory = 0;
   bool is_over_limit = false;  // Of its maxmemory.
   std::int64_t evictions = 0;
-  bool aof_is_behind = false;  // It is being written anew, or cannot be written.
+  bool aof_is_behind = false;  // It is being written anew.
+  bool aof_fails = false;
   std::int64_t stream_errors = 0;
   std::map<std::int64_t, DatabaseSize> databases;
   std::vector<std::string> modules;

@@ -131,6 +131,7 @@ Verdict edit(Draft& draft, const DeleteGroup& change) {
     return conflict("group '{}' is in cluster '{}': remove it from there first", group->name, group->cluster);
   }
   TRY(check_not_in_transfer(*group));
+  if (change.force != true) TRY(check_no_fences(*group));
   abort_switchover(draft, *group, "the group was deleted");
   record(draft, *group, "group_deleted", fmt::format("Group {} was deleted.", group->name));
   draft.groups.erase(change.group);

@@ -27,8 +27,9 @@ REDOUBT_RECORD(CreateGroup, name, nodes, settings, source, stock, node_settings,
 
 struct DeleteGroup {
   std::string group;
+  std::optional<bool> force;  // Even if fences of its source have yet to be lifted.
 };
-REDOUBT_RECORD(DeleteGroup, group)
+REDOUBT_RECORD(DeleteGroup, group, force)
 
 struct AddNode {
   std::string group;

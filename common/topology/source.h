@@ -52,11 +52,12 @@ struct Fence {
   std::string token;      // Of that group's hold.
   bool missed = false;    // It did not answer at the cut-over, and is fenced whenever it does.
   bool promotes = false;  // Lifting it also makes the server a primary again.
+  bool unsaved = false;   // It has been lifted, but may still be in the server's config file.
   UnknownFields unknown;
 
   bool operator==(const Fence&) const = default;
 };
-REDOUBT_RECORD(Fence, kind, address, replaced, group, token, missed, promotes, unknown)
+REDOUBT_RECORD(Fence, kind, address, replaced, group, token, missed, promotes, unsaved, unknown)
 
 // The right to take writes is passing between the group and its source.
 struct Transfer {
@@ -124,13 +125,14 @@ struct FormerSource {
 
   OutsideSource source;
   State state = State::kSettling;
-  net::Address follows;
+  net::Address follows;            // What it was last told to follow. Kept in kFenced if it was detached from that.
   std::int64_t stream_errors = 0;  // Its count of replicated commands that failed, from before it followed the group.
+  std::string run;                 // In which it had that count.
   std::optional<GroupSettings> supervised;  // Those of the stock group whose name this group has taken.
   UnknownFields unknown;
 
   bool operator==(const FormerSource&) const = default;
 };
-REDOUBT_RECORD(FormerSource, source, state, follows, stream_errors, supervised, unknown)
+REDOUBT_RECORD(FormerSource, source, state, follows, stream_errors, run, supervised, unknown)
 
 }  // namespace redoubt::topology

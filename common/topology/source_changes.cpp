@@ -60,9 +60,29 @@ Verdict leave_source(Draft& draft, const std::string& name) {
   return {};
 }
 
+// Those of the groups that get no shard, and so lose their source.
+std::vector<Fence> orphaned_fences(const Topology& topology, const std::vector<std::string>& groups,
+                                   const std::vector<SourceShard>& shards) {
+  std::vector<Fence> orphans;
+  for (const std::string& name : groups) {
+    const std::optional<OutsideSource>& source = topology.groups.find(name)->source;
+    if (source && shard_for(shards, name) == nullptr) std::ranges::copy(source->fences, std::back_inserter(orphans));
+  }
+  return orphans;
+}
+
+Verdict inherit_fences(Draft& draft, const std::vector<SourceShard>& shards, const std::vector<Fence>& orphans) {
+  if (shards.empty()) return invalid("shards", "a source needs a shard");
+  std::optional<OutsideSource>& heir = TRY(draft.edit_group(shards.front().group))->source;
+  if (!heir) return invalid("shards", "that is not one of its groups");
+  std::ranges::copy(orphans, std::back_inserter(heir->fences));
+  return {};
+}
+
 Verdict take_source(Draft& draft, const std::string& name, const SetSource& change) {
   Group& group = *draft.groups.edit(name);
   TRY(check_not_in_transfer(group));
+  group.former_source.reset();
   const SourceShard* shard = shard_for(change.shards, name);
   if (!change.cluster.empty() && shard == nullptr) {
     group.source.reset();
@@ -82,7 +102,6 @@ Verdict take_source(Draft& draft, const std::string& name, const SetSource& chan
     TRY(stop_writes(draft, group));
   }
   group.source = std::move(next);
-  group.former_source.reset();
   return {};
 }
 
@@ -127,6 +146,16 @@ Verdict check_not_in_transfer(const Group& group) {
                   group.source->is_in(Transfer::Stage::kCuttingOver) ? "cut-over" : "hand-back", group.name);
 }
 
+Verdict check_no_fences(const Group& group) {
+  if (!group.source) return {};
+  // One that was missed by a cut-over which was then called off has never been raised.
+  const auto raised = std::ranges::find(group.source->fences, false, &Fence::missed);
+  if (raised == group.source->fences.end()) return {};
+  return conflict(
+      "{} may still be fenced for group '{}', and would stay so: let its fence be lifted first, or use force",
+      to_string(raised->address), group.name);
+}
+
 Verdict stop_writes(Draft& draft, Group& group) {
   TRY(draft.check_upgraded());
   for (const Job& job : draft.jobs) {
@@ -148,9 +177,13 @@ Verdict edit(Draft& draft, const SetSource& change) {
   const std::optional<std::string> before = addresses_of(draft, groups);
   const std::string title = title_of(change.group, change.cluster);
   if (!before && !change.source) return conflict("{} has no outside source", title);
+  const std::vector<Fence> orphans = orphaned_fences(draft, groups, change.shards);
   for (const std::string& name : groups)
     TRY(change.source ? take_source(draft, name, change) : leave_source(draft, name));
-  if (change.source && !change.cluster.empty()) TRY(take_slots(draft, change.cluster, change.shards));
+  if (change.source && !change.cluster.empty()) {
+    TRY(take_slots(draft, change.cluster, change.shards));
+    TRY(inherit_fences(draft, change.shards, orphans));
+  }
   const std::optional<std::string> after = addresses_of(draft, groups);
   const std::string loss = change.may_lose.empty() ? "" : fmt::format(" It may lack {}.", change.may_lose);
   draft.record({.kind = after ? EventKind("source_set") : EventKind("cut_over"),
@@ -173,13 +206,12 @@ Verdict edit(Draft& draft, const TrackSource& change) {
     if (source && !model) model = source_like(*source);
   }
   if (!model || change.shards.empty()) return stale("it follows no source");
-  std::vector<Fence> orphans;
+  const std::vector<Fence> orphans = orphaned_fences(draft, groups, change.shards);
   for (const std::string& name : groups) {
     Group& group = *draft.groups.edit(name);
     const SourceShard* shard = shard_for(change.shards, name);
     const std::optional<std::string> before = addresses_of(draft, {name});
     if (shard == nullptr) {
-      if (group.source) std::ranges::move(group.source->fences, std::back_inserter(orphans));
       group.source.reset();
     } else {
       if (!group.source) TRY(stop_writes(draft, group));
@@ -198,10 +230,7 @@ Verdict edit(Draft& draft, const TrackSource& change) {
                   .changes = Alterations{{"source", before, after}}});
   }
   if (!change.cluster.empty()) TRY(take_slots(draft, change.cluster, change.shards));
-  std::optional<OutsideSource>& heir = TRY(draft.edit_group(change.shards.front().group))->source;
-  if (!heir) return invalid("shards", "that is not one of its groups");
-  std::ranges::move(orphans, std::back_inserter(heir->fences));
-  return {};
+  return inherit_fences(draft, change.shards, orphans);
 }
 
 Verdict edit(Draft& draft, const NoteSource& change) {
@@ -211,8 +240,10 @@ Verdict edit(Draft& draft, const NoteSource& change) {
   OutsideSource& source = *group->source;
   if (change.mirrored) source.mirrored = *change.mirrored;
   // A cut-over that has begun since counts on those records.
-  if (!source.transfer)
+  if (!source.transfer) {
     std::erase_if(source.fences, [&](const Fence& each) { return std::ranges::count(change.lifted, each) > 0; });
+    for (Fence& each : source.fences) each.unsaved |= change.unsaved && std::ranges::count(*change.unsaved, each) > 0;
+  }
   if (!change.outage || change.outage->empty() == source.outage.empty()) return {};
   source.outage = *change.outage;
   const bool is_over = source.outage.empty();
@@ -237,6 +268,7 @@ Verdict edit(Draft& draft, const NoteFormerSource& change) {
   group->former_source->state = *change.state;
   group->former_source->follows = change.follows;
   group->former_source->stream_errors = change.stream_errors;
+  group->former_source->run = change.run.value_or("");
   return {};
 }
 

@@ -52,8 +52,9 @@ struct NoteSource {
   std::optional<std::string> outage;  // Empty once it is over.
   std::optional<Mirrored> mirrored;
   std::vector<Fence> lifted;
+  std::optional<std::vector<Fence>> unsaved;
 };
-REDOUBT_RECORD(NoteSource, group, outage, mirrored, lifted)
+REDOUBT_RECORD(NoteSource, group, outage, mirrored, lifted, unsaved)
 
 // With no state, the former source is forgotten. `group` may be in a cluster.
 struct NoteFormerSource {
@@ -61,8 +62,9 @@ struct NoteFormerSource {
   std::optional<FormerSource::State> state;
   net::Address follows;
   std::int64_t stream_errors = 0;
+  std::optional<std::string> run;
 };
-REDOUBT_RECORD(NoteFormerSource, group, state, follows, stream_errors)
+REDOUBT_RECORD(NoteFormerSource, group, state, follows, stream_errors, run)
 
 struct GroupFences {
   std::string group;
@@ -121,6 +123,8 @@ const OutsideSource* source_of(const Topology& topology, const Cluster& cluster)
 OutsideSource source_like(const OutsideSource& model);
 // Refuses while this fleet's cluster daemon has the source in hand.
 Verdict check_not_in_transfer(const Group& group);
+// Refuses while the group has the only record of a fence that is to be lifted.
+Verdict check_no_fences(const Group& group);
 // A group that took writes until now.
 Verdict stop_writes(Draft& draft, Group& group);
 // `heir` has just left its source, which is that stock group.

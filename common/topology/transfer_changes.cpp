@@ -34,13 +34,17 @@ Verdict begin_cutover(Draft& draft, const std::vector<std::string>& groups, cons
     group.source->transfer = Transfer{Stage::kCuttingOver, change.token};
     std::vector<Fence>& fences = group.source->fences;
     std::erase_if(fences, [](const Fence& known) { return known.missed; });
-    for (Fence& known : fences) known.promotes = false;  // The source has been seen to lead since.
+    // The source has been seen to lead since, and is about to be fenced anew.
+    for (Fence& known : fences) known.promotes = known.unsaved = false;
     for (Fence& fence : fences_for(change, name)) {
       // What an earlier attempt replaced is what the server had of its own.
       const auto is_same = [&](const Fence& known) {
         return known.address == fence.address && known.token == fence.token;
       };
-      if (std::ranges::none_of(fences, is_same)) fences.push_back(std::move(fence));
+      const auto known = std::ranges::find_if(fences, is_same);
+      if (known != fences.end()) fence.replaced = known->replaced;
+      // A missed one is dropped if this is called off, so it does not stand for one that was raised.
+      if (known == fences.end() || fence.missed) fences.push_back(std::move(fence));
     }
   }
   return {};

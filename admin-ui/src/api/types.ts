@@ -282,6 +282,8 @@ export interface components {
       cause: string | null;
       /** @description Of a full copy under way. */
       copied_bytes: number;
+      /** @description Servers of the source whose fence has yet to be lifted. */
+      fenced: string[];
       /** @description When the source last answered. */
       lag_bytes: number | null;
       /** @description For how long the group may have lacked a write. */
@@ -296,6 +298,8 @@ export interface components {
       source_memory: number;
       /** @enum {string} */
       state: "connecting" | "copying" | "following" | "down" | "cutting_over" | "handing_back" | "held";
+      /** @description Those whose fence is lifted, but may still be in their config file. */
+      unsaved: string[];
       /** @description Which are copied, if that was given. */
       users: ("all" | "missing" | "none") | null;
     };
@@ -315,6 +319,13 @@ export interface components {
       address: string;
       /** @description It takes the primary's stream now. */
       connected: boolean;
+      /** @description What the sentinels called it. */
+      name: string | null;
+      /** @description It was a stock group of this fleet, whose name this group has taken. */
+      replaced: boolean;
+      sentinels: string[];
+      /** @description Its primary and replicas at the cut-over. */
+      servers: string[];
       /** @enum {string} */
       state: "settling" | "following" | "fenced" | "unfenced";
     };

@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import socket
+import threading
 
 import redis
 
@@ -203,6 +205,46 @@ class CheckedWriter(Background):
 
     def assert_nothing_lost(self, servers):
         assert set().union(*self.acknowledged.values()) - self.held_by(servers) == set()
+
+
+class Tripwire:
+    """Passes connections on to a server. Once armed, it calls `act` as a client sends `words`, before or after they go on."""
+
+    def __init__(self, lab, server):
+        self._listener = socket.create_server(("127.0.0.1", lab.port()))
+        self.address = "{}:{}".format(*self._listener.getsockname())
+        self._server, self._armed = server, None
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def arm(self, words, act, delivers):
+        self._armed = (words, act, delivers)
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client):
+        with contextlib.suppress(OSError), client, socket.create_connection((self._server.host, self._server.port)) as server:
+            threading.Thread(target=self._pass, args=(server, client), daemon=True).start()
+            self._pass(client, server, watches=True)
+
+    def _pass(self, source, target, watches=False):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                if watches and self._armed and self._armed[0] in data:
+                    (_, act, delivers), self._armed = self._armed, None
+                    act()
+                    if not delivers:
+                        break
+                target.sendall(data)
+        with contextlib.suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
 
 
 def sentinel_client(addresses, **options):

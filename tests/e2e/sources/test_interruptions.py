@@ -1,54 +1,14 @@
 """A cut-over or a hand-back that is cut off leaves exactly one side taking writes, with all of them."""
 
 import contextlib
-import socket
-import threading
 
 import pytest
 
-from e2e.sources.support import PASSWORD, CheckedWriter, ask, findings, info, refuses_writes, start_nodes, stock_server, wait_following
+from e2e.sources.support import (
+    PASSWORD, CheckedWriter, Tripwire, ask, findings, info, refuses_writes, start_nodes, stock_server, wait_following,
+)  # fmt: skip
 from harness import OK, eventually
 from harness.disk import DiskFault, bad_disk
-
-
-class Tripwire:
-    """Passes connections on to a server. Once armed, it calls `act` as a client sends `words`, before or after they go on."""
-
-    def __init__(self, lab, server):
-        self._listener = socket.create_server(("127.0.0.1", lab.port()))
-        self.address = "{}:{}".format(*self._listener.getsockname())
-        self._server, self._armed = server, None
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def arm(self, words, act, delivers):
-        self._armed = (words, act, delivers)
-
-    def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
-
-    def _serve(self, client):
-        with contextlib.suppress(OSError), client, socket.create_connection((self._server.host, self._server.port)) as server:
-            threading.Thread(target=self._pass, args=(server, client), daemon=True).start()
-            self._pass(client, server, watches=True)
-
-    def _pass(self, source, target, watches=False):
-        with contextlib.suppress(OSError):
-            while data := source.recv(65536):
-                if watches and self._armed and self._armed[0] in data:
-                    (_, act, delivers), self._armed = self._armed, None
-                    act()
-                    if not delivers:
-                        break
-                target.sendall(data)
-        with contextlib.suppress(OSError):
-            target.shutdown(socket.SHUT_RDWR)
 
 
 @pytest.fixture

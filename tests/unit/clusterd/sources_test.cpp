@@ -105,6 +105,37 @@ TEST_F(FollowingCluster, ACutoverRightAfterAHandbackNeverPromotesItsSource) {
   EXPECT_EQ(group("a").former_source->source.fences, std::vector{Fence{.address = outside(1)}});
 }
 
+TEST_F(FollowingCluster, FencesOutliveTheShardOfTheGroupThatRecordedThem) {
+  for (const Step each : {Step::kBeginCutover, Step::kAbort}) make(step(each, "first"));
+  const std::vector<Fence> pending = group("a").source->fences;
+  make(SetSource{
+      .source = OutsideSource{.is_shard = true}, .cluster = "shop", .shards = {{"b", outside(2), {}, SlotSet::all()}}});
+  EXPECT_FALSE(group("a").source);
+  EXPECT_EQ(group("b").source->fences, pending);
+}
+
+TEST_F(FollowingCluster, AGroupWithAFenceToLiftIsDeletedOnlyByForce) {
+  for (const Step each : {Step::kBeginCutover, Step::kAbort}) make(step(each, "first"));
+  make(DeleteCluster{"shop", true});
+  EXPECT_FALSE(accepts(DeleteGroup{"a"}));
+  EXPECT_TRUE(accepts(DeleteGroup{"a", true}));
+  make(NoteSource{.group = "a", .unsaved = group("a").source->fences});
+  EXPECT_FALSE(accepts(DeleteGroup{"a"}));
+  make(NoteSource{.group = "a", .lifted = group("a").source->fences});
+  EXPECT_TRUE(accepts(DeleteGroup{"a"}));
+}
+
+TEST_F(FollowingCluster, AServerThatIsDownInASecondCutoverIsBothAwaitedAndRemembered) {
+  for (const Step each : {Step::kBeginCutover, Step::kAbort}) make(step(each, "first", "own"));
+  const Fence raised = group("a").source->fences.at(0);
+  StepTransfer second = step(Step::kBeginCutover, "second", "guessed");
+  second.fences[0].fences[0].missed = true;
+  make(second);
+  Fence missed = raised;
+  missed.missed = true;
+  EXPECT_EQ(group("a").source->fences, (std::vector{raised, missed}));
+}
+
 TEST_F(FollowingCluster, AHoldThatWasCalledOffCannotBeginLate) {
   make(CreateGroup{"g", {{{"g"}, {"run"}, {"own", 9}}}});
   make(EndHold{"g", "late"});

@@ -25,7 +25,7 @@ const LINKS: Record<Following["state"], [Tone, string]> = {
 const FORMER: Record<FormerSource["state"], [Tone, string, string]> = {
   settling: ["busy", "Settling", "It is fenced, and has yet to be told what comes next."],
   following: ["good", "Following", "It copies this side, so the writes can be handed back at once."],
-  fenced: ["neutral", "Fenced", "It refuses writes, and has the data that it had at the cut-over."],
+  fenced: ["neutral", "Fenced", "It refuses writes, and its data is out of date."],
   unfenced: ["warning", "Not fenced", "Nothing keeps it from taking writes."],
 };
 
