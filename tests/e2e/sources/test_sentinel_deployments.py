@@ -154,6 +154,7 @@ def test_a_supervised_group_keeps_its_name_and_its_clients(lab, fleet):
         assert "have been moved" in cli(fleet, "import", "shop", *(node.address for node in nodes), "--yes").stdout
         assert events.read()[2].decode() == f"shop {old.host} {old.port} {new.host} {new.port}"
         wait_for_writes_to(new)
+        assert "imported already" in cli(fleet, "import", "shop", "--yes").stdout
         [group] = fleet.api.get("/groups")["items"]
         assert (group["name"], group["durability"], len(group["nodes"])) == ("shop", "sync", 3)
         assert all(refuses_writes(server) for server in stock.servers)
