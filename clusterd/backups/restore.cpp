@@ -5,10 +5,10 @@
 
 #include "clusterd/backups/piece_reader.h"
 #include "clusterd/backups/upkeep.h"
-#include "clusterd/sources/mirror.h"
 #include "common/backup/key_requests.h"
 #include "common/base/split.h"
 #include "common/base/text.h"
+#include "common/control/user_rules.h"
 
 namespace redoubt::clusterd::backups {
 namespace {
@@ -188,7 +188,7 @@ class Restore::Run {
   static Status set_users(const backup::Server& server, const Manifest& manifest) {
     control::RulesByUser users;
     for (const auto& [name, rules] : manifest.users) users[name] = rules;
-    const control::RulesByUser own = sources::parse_acl_list(TRY(server.call({"ACL", "LIST"})));
+    const control::RulesByUser own = control::parse_acl_list(TRY(server.call({"ACL", "LIST"})));
     for (const std::string& name : control::weakened_users(own, users)) users.erase(name);
     for (const auto& [name, rules] : users) {
       std::vector<std::string_view> request{"ACL", "SETUSER", name, "reset"};

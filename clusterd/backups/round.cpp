@@ -1,7 +1,7 @@
 #include "clusterd/backups/round.h"
 
 #include "clusterd/monitoring/settings_preview.h"
-#include "clusterd/sources/mirror.h"
+#include "common/control/user_rules.h"
 #include "common/topology/handoffs.h"
 
 namespace redoubt::clusterd::backups {
@@ -92,7 +92,7 @@ void BackupRound::publish() {
     if (alive.expired()) return;
     if (!users && ++extra_turns_ <= kMostExtraTurns) return pause_.after(Millis(250), [this] { publish(); });
     if (!users) return finish(error("the users cannot be read: {}", users.error().message));
-    for (const auto& [name, rules] : sources::parse_acl_list(*users)) manifest_.users.push_back({name, rules});
+    for (const auto& [name, rules] : control::parse_acl_list(*users)) manifest_.users.push_back({name, rules});
     may_be_published_ = true;
     const auto store = [&vault = services_.vault, manifest = manifest_,
                         fleet = manifest_.is_whole() ? services_.describe_fleet() : ""]() -> Status {

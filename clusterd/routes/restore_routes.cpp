@@ -9,8 +9,8 @@
 #include "clusterd/routes/backup_views.h"
 #include "clusterd/routes/job_views.h"
 #include "clusterd/routes/routes.h"
-#include "clusterd/sources/mirror.h"
 #include "common/base/text.h"
+#include "common/control/user_rules.h"
 #include "common/topology/draft.h"
 #include "common/topology/setting_table.h"
 
@@ -184,7 +184,7 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
           name));
     }
     // Data that was protected must not land where anyone can read it. Users that someone has set up there stay.
-    const control::RulesByUser users = sources::parse_acl_list(*replies.back());
+    const control::RulesByUser users = control::parse_acl_list(*replies.back());
     const bool is_untouched = users.size() == 1 && control::UserRules::parse(users.begin()->second).passwords ==
                                                        control::UserRules::kNoPassword;
     job_.restore->users = call_->boolean("users").value_or(is_untouched);
