@@ -107,7 +107,7 @@ class FileUpload final : public Upload {
     // Up to the root, since whoever made one of these folders may not have synced it yet.
     for (fs::path folder = name_; !folder.empty();) {
       folder = folder.parent_path();
-      if (!sync_folder(root_->path(folder))) return fail();
+      if (!sync_folder(root_->path(folder)) && errno != ENOENT) return fail();
     }
     return {};
   }

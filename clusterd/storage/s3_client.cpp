@@ -14,7 +14,6 @@ namespace redoubt::clusterd::s3 {
 
 namespace {
 
-constexpr Millis kConnectTimeout{10'000};
 constexpr Millis kPartingTimeout{1000};
 constexpr Millis kFirstBackoff{100};
 constexpr Millis kRetryPeriod{3000};
@@ -100,7 +99,9 @@ class Client::Connection {
     set(CURLOPT_HEADERFUNCTION, take_header);
     set(CURLOPT_HEADERDATA, &response);
 
-    const CURLcode outcome = run(request.parting ? -1 : stop_signal);
+    const CURLcode outcome = run(request.silence, request.parting ? -1 : stop_signal);
+    if (outcome == CURLE_OPERATION_TIMEDOUT && detail_[0] == '\0')
+      return error("no answer from {} for {} seconds", settings.bucket_url, request.silence.count());
     if (outcome == CURLE_WRITE_ERROR) return error("the answer from {} is too large", settings.bucket_url);
     if (outcome != CURLE_OK) {
       return error("no answer from {}: {}{}", settings.bucket_url,
@@ -127,7 +128,6 @@ class Client::Connection {
     set(CURLOPT_ERRORBUFFER, detail_);
     set(CURLOPT_USERAGENT, "redoubt-clusterd");
     set(CURLOPT_BUFFERSIZE, kTransferBuffer);
-    set(CURLOPT_CONNECTTIMEOUT_MS, long{kConnectTimeout.count()});
     set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", settings.region).c_str());
     set(CURLOPT_USERNAME, settings.access_key.c_str());
     set(CURLOPT_PASSWORD, settings.secret_key.c_str());
@@ -141,21 +141,33 @@ class Client::Connection {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
       set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
     }
-    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, long{request.silence.count()});
     if (request.parting) set(CURLOPT_TIMEOUT_MS, long{kPartingTimeout.count()});
   }
 
-  CURLcode run(int stop_signal) {
+  curl_off_t bytes_moved() const {
+    curl_off_t sent = 0;
+    curl_off_t received = 0;
+    curl_easy_getinfo(easy_, CURLINFO_SIZE_UPLOAD_T, &sent);
+    curl_easy_getinfo(easy_, CURLINFO_SIZE_DOWNLOAD_T, &received);
+    return sent + received;
+  }
+
+  // libcurl's own limit is a least speed, which the odd space that keeps a slow answer alive does not reach.
+  CURLcode run(Seconds silence, int stop_signal) {
     if (curl_multi_add_handle(multi_, easy_) != CURLM_OK) return CURLE_FAILED_INIT;
     curl_waitfd stop{.fd = stop_signal, .events = CURL_WAIT_POLLIN};
     int running = 1;
+    curl_off_t moved = 0;
+    Instant deadline = monotonic_now() + silence;
     while (stop.revents == 0 && curl_multi_perform(multi_, &running) == CURLM_OK && running > 0) {
+      if (const curl_off_t total = bytes_moved(); std::exchange(moved, total) != total)
+        deadline = monotonic_now() + silence;
+      if (monotonic_now() >= deadline) break;
       if (curl_multi_poll(multi_, &stop, stop_signal < 0 ? 0 : 1, 1000, nullptr) != CURLM_OK) break;
     }
     int queued = 0;
     const CURLMsg* done = curl_multi_info_read(multi_, &queued);
-    const CURLcode outcome = done != nullptr ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
+    const CURLcode outcome = done != nullptr ? done->data.result : CURLE_OPERATION_TIMEDOUT;
     curl_multi_remove_handle(multi_, easy_);
     return outcome;
   }

@@ -22,7 +22,7 @@ struct Request {
   Query query;
   std::vector<std::string> headers;
   std::string_view body;
-  Seconds silence{10};   // How long the service may say nothing.
+  Seconds silence{10};   // How long no byte may pass, connecting included.
   bool parting = false;  // Tidying up: one brief try, which is made even after interrupt().
 };
 

@@ -11,7 +11,7 @@ namespace redoubt::clusterd {
 namespace {
 
 constexpr std::uint64_t kRangeBytes = 8 << 20;
-constexpr Seconds kCompletionSilence{60};  // The service may be joining thousands of parts.
+constexpr Seconds kCompletionSilence{30};  // The service may be joining thousands of parts.
 constexpr char kUploadMarkHeader[] = "x-amz-meta-redoubt-upload";
 
 s3::Request abort_request(const std::string& name, const std::string& upload_id) {
@@ -189,7 +189,7 @@ class S3Store final : public ObjectStore {
 
   Result<std::vector<ObjectInfo>> list(const std::string& folder) override {
     TRY(check_folder_name(folder));
-    Result<std::vector<ObjectInfo>> found = all_pages({{"list-type", "2"}}, folder, s3::parse_objects);
+    auto found = all_pages({{"list-type", "2"}, {"prefix", key_of(folder)}}, s3::parse_objects);
     if (!found) return client_->failure("list", folder, found.error());
     std::vector<ObjectInfo> objects;
     for (ObjectInfo& object : *found) {
@@ -207,8 +207,12 @@ class S3Store final : public ObjectStore {
 
   Status clear_unfinished(const std::string& folder, UnixMillis before) override {
     TRY(check_folder_name(folder));
-    const Result<std::vector<s3::UnfinishedUpload>> uploads = all_pages({{"uploads", ""}}, folder, s3::parse_uploads);
+    auto uploads = all_pages({{"uploads", ""}, {"prefix", key_of(folder)}}, s3::parse_uploads);
     if (!uploads) return client_->failure("list the unfinished uploads of", folder, uploads.error());
+    if (uploads->empty()) {
+      // MinIO takes the prefix for a whole key, and so finds nothing. Elsewhere a policy may forbid this wider list.
+      if (auto all = all_pages({{"uploads", ""}}, s3::parse_uploads)) uploads = std::move(all);
+    }
     for (const s3::UnfinishedUpload& upload : *uploads) {
       const std::string name = name_under(folder, upload.key);
       if (!name.empty() && upload.began < before) TRY(erase(abort_request(name, upload.id), "abort the upload of"));
@@ -219,18 +223,17 @@ class S3Store final : public ObjectStore {
   void interrupt() override { client_->interrupt(); }
 
  private:
+  std::string key_of(const std::string& name) const { return client_->settings().prefix + name; }
+
   // Empty for a key that cannot be ours, such as the marker that a console leaves for a folder.
   std::string name_under(const std::string& folder, const std::string& key) const {
-    const std::string& prefix = client_->settings().prefix;
-    if (!key.starts_with(prefix + folder)) return "";
-    const std::string name = key.substr(prefix.size());
+    if (!key.starts_with(key_of(folder))) return "";
+    const std::string name = key.substr(client_->settings().prefix.size());
     return is_object_name(name) ? name : "";
   }
 
   template <typename Item>
-  Result<std::vector<Item>> all_pages(s3::Query query, const std::string& folder,
-                                      Result<s3::Page<Item>> (*parse)(std::string_view)) const {
-    query["prefix"] = client_->settings().prefix + folder;
+  Result<std::vector<Item>> all_pages(s3::Query query, Result<s3::Page<Item>> (*parse)(std::string_view)) const {
     std::vector<Item> items;
     while (true) {
       const s3::Response response = TRY(client_->demand({.query = query}));
