@@ -20,6 +20,12 @@ sentinels:
 # fleet-secret-file: /etc/redoubt/fleet.secret
 # admin-token-file: /etc/redoubt/admin.token
 
+# A directory, or a bucket with its credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+# backup:
+#   to: s3://example-backups/redoubt
+#   endpoint: https://s3.example.com
+#   key-file: /etc/redoubt/backup.key
+
 # webhooks:
 #   - https://hooks.example.com/redoubt
 webhook-events: [failover, failover_blocked, sentinel_down, quorum_lost]

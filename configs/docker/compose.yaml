@@ -69,6 +69,11 @@ services:
     environment:
       REDOUBT_FLEET_SECRET: ${REDOUBT_FLEET_SECRET:?set it to a long random string}
       REDOUBT_ADMIN_TOKEN: ${REDOUBT_ADMIN_TOKEN:?set it to another long random string}
+      # For backups, add --backup-to s3://BUCKET/PREFIX to the command, and pass these on:
+      # AWS_ACCESS_KEY_ID:
+      # AWS_SECRET_ACCESS_KEY:
+      # AWS_REGION:
+      # REDOUBT_BACKUP_KEY:
     ports: ["127.0.0.1:8080:8080"]
 
 volumes:

@@ -33,6 +33,9 @@ spec:
           env:
             - {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: DOMAIN, value: $(NAMESPACE).svc.cluster.local}
+          # For backups, add --backup-to and s3://BUCKET/PREFIX to the command, and make a secret with the AWS_
+          # variables and REDOUBT_BACKUP_KEY:
+          # envFrom: [{secretRef: {name: redoubt-backup}}]
           # The probe avoids /readyz, which fails without a quorum: that is when the console is needed most.
           readinessProbe: {httpGet: {path: /healthz, port: 8080}}
           resources: {requests: {cpu: 100m, memory: 128Mi}}
