@@ -34,7 +34,7 @@ std::vector<const topology::Group*> groups_of_whole(const topology::Topology& to
                                                     const std::string& cluster);
 
 struct Snapshot {
-  std::string object;
+  std::string object;       // Empty if the group was.
   std::uint64_t bytes = 0;  // Before compression, as all sizes here are.
   backup::TapOpening opening;
 };
@@ -89,6 +89,8 @@ struct Page {
   topology::GroupId group;
   std::string previous;  // The page that it goes on from. Empty after a gap.
   backup::StreamPlace start;
+  std::optional<backup::StreamPlace> branch;  // See TapOpening.
+  std::optional<Snapshot> empty_start;  // For a new shard, whose slots may come before a snapshot could be stored.
   UnixMillis from;
   UnixMillis to;
   std::vector<Segment> segments;
@@ -98,8 +100,11 @@ struct Page {
     return segment == 0 ? start.offset : segments[segment - 1].end;
   }
   topology::ReplOffset end() const { return offset_before(segments.size()); }
+  bool leads_through(const backup::StreamPlace& place) const {
+    return place.stream == start.stream || (branch && place.stream == branch->stream && place.offset <= branch->offset);
+  }
 };
-REDOUBT_RECORD(Page, format, subject, id, group, previous, start, from, to, segments, claims)
+REDOUBT_RECORD(Page, format, subject, id, group, previous, start, branch, empty_start, from, to, segments, claims)
 
 // An object that could not be read back.
 struct Damage {

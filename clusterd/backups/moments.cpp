@@ -157,7 +157,7 @@ Result<RestorePlan> plan_for_moment(const Archive& archive, UnixMillis at) {
   const Streams streams(archive);
   std::vector<Holding> holdings = holdings_in(archive, streams);
   std::erase_if(holdings, [&](const Holding& holding) { return at < holding.span.from || at > holding.span.to; });
-  if (spans_with_every_slot(holdings).empty()) {
+  if (archive.manifests.empty() || spans_with_every_slot(holdings).empty()) {
     for (const auto& [id, manifest] : archive.manifests) {
       if (manifest->at() == at && manifest->is_whole()) return plan_for_backup(manifest);
     }

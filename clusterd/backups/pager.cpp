@@ -28,7 +28,6 @@ std::optional<backup::StreamPlace> Pager::resume_point() const {
 bool Pager::on_opening(const backup::TapOpening& opening) {
   const bool had_begun = !page_.id.empty();
   const bool is_rewound = opening.place.offset < page_.end();
-  if (opening.place.stream != page_.start.stream) base_.reset();
   if (opening.resumes && !page_.claims.empty()) {
     std::erase_if(page_.claims, [&](const ClaimsChange& change) {
       return is_rewound && &change != &page_.claims.front() && change.offset >= opening.place.offset;
@@ -43,16 +42,23 @@ bool Pager::on_opening(const backup::TapOpening& opening) {
              .from = opening.at,
              .to = opening.at - Millis(1),
              .claims = {{opening.at, opening.place.offset, opening.claims}}};
-    is_stored_ = has_base_ = false;
+    is_stored_ = false;
+    has_base_ = opening.keys == 0 && opening.claims.owned.empty();
+    if (has_base_) page_.empty_start = {.opening = opening};
     base_.reset();
     last_gap_ = opening.place.offset;
   }
+  page_.branch = opening.branch;
+  if (base_ && !page_.leads_through(*base_)) base_.reset();
   end_ = kept_end_ = opening.place.offset;
   return had_begun && !opening.resumes;
 }
 
 void Pager::turn_page(backup::StreamPlace start) {
-  if (std::exchange(is_stored_, false)) page_.previous = std::exchange(page_.id, new_id_());
+  if (std::exchange(is_stored_, false)) {
+    page_.previous = std::exchange(page_.id, new_id_());
+    page_.empty_start.reset();
+  }
   page_.from = std::max(page_.from, page_.to);
   page_.segments.clear();
   page_.claims = {{page_.from, start.offset, page_.claims.back().claims}};
@@ -94,7 +100,7 @@ Status Pager::keep(UnixMillis through) {
 }
 
 void Pager::on_snapshot(const backup::StreamPlace& place) {
-  if (place.stream == page_.start.stream && place.offset >= last_gap_) base_ = place.offset;
+  if (page_.leads_through(place) && place.offset >= last_gap_) base_ = place;
 }
 
 bool Pager::wants_cut() const { return has_grown_ && (kept_size_ >= kSegmentBytes || has_reached_base()); }

@@ -38,15 +38,15 @@ class Pager {
  private:
   void turn_page(backup::StreamPlace start);
   Status keep(UnixMillis through);
-  bool has_reached_base() const { return base_ && kept_end_ >= *base_; }
+  bool has_reached_base() const { return base_ && kept_end_ >= base_->offset; }
 
   const std::function<std::string()> new_id_;
   Page page_;  // It has no claims until the stream has begun.
   bool is_stored_ = false;
   bool has_grown_ = false;
   bool has_base_;
-  std::optional<topology::ReplOffset> base_;  // Of a snapshot that the stored stream has yet to reach.
-  topology::ReplOffset last_gap_{};           // Where it ended.
+  std::optional<backup::StreamPlace> base_;  // Of a snapshot that the stored stream has yet to reach.
+  topology::ReplOffset last_gap_{};          // Where it ended.
 
   std::string records_;
   std::size_t kept_size_ = 0;

@@ -99,7 +99,15 @@ Status copy_object(const PieceReader& reader, const std::string& object, const r
   return {};
 }
 
+Status copy_snapshot(const PieceReader& reader, const Piece& piece, const rdb::Sink& sink) {
+  if (!piece.snapshot.object.empty()) return copy_object(reader, piece.snapshot.object, sink);
+  rdb::Writer empty(sink);
+  rdb::write_header(empty);
+  return rdb::write_end(empty);
+}
+
 Status visit_snapshot(const PieceReader& reader, const Piece& piece, rdb::FileVisitor& visitor) {
+  if (piece.snapshot.object.empty()) return {};
   rdb::Reader in(TRY(open_counted(reader, piece.snapshot.object)));
   TRY(rdb::read_file(in, visitor));
   return {};
@@ -142,7 +150,7 @@ Status feed_replay(const PieceReader& reader, const Piece& piece, UnixMillis at,
     return out.flush();
   };
   TRY(copy_stream());
-  TRY(copy_object(reader, piece.snapshot.object, sink));
+  TRY(copy_snapshot(reader, piece, sink));
   return copy_stream();
 }
 

@@ -134,13 +134,19 @@ class Restore::Run {
       keys.slots = piece.slots;
       TRY(reader.verify(piece, keys));
     }
-    if (is_into_cluster_ && highest_db > 0) {
-      return error("the backup has keys in database {}, and a cluster has only database 0", highest_db);
-    }
+    TRY(check_database(highest_db));
     for (const TargetGroup& group : TRY(target_groups())) {
-      TRY(server_of(group, highest_db).call({"ECHO", "database"}));
       if (!order_.match) TRY(keys.definitions.check_libraries(server_of(group)));
     }
+    return {};
+  }
+
+  // Before any key is sent to it, since keys that follow a refused SELECT would land in another database.
+  Status check_database(std::uint64_t db) {
+    if (db <= highest_db_) return {};
+    if (is_into_cluster_) return error("the backup has keys in database {}, and a cluster has only database 0", db);
+    TRY(server_of(TRY(target_groups()).front(), db).call({"ECHO", "database"}));
+    highest_db_ = db;
     return {};
   }
 
@@ -180,6 +186,7 @@ class Restore::Run {
   // The next batch is gathered while this one is under way.
   Status pass_batch_on() {
     if (under_way_.valid()) existing_ += TRY(await(std::move(under_way_))).existing;
+    TRY(check_database(batch_.db));
     if (!batch_.requests.empty()) under_way_ = send(std::exchange(batch_, {}));
     return {};
   }
@@ -207,6 +214,7 @@ class Restore::Run {
   Batch batch_;
   std::future<Result<BatchOutcome>> under_way_;
   std::uint64_t existing_ = 0;
+  std::uint64_t highest_db_ = 0;  // That the target is known to have.
 };
 
 Restore::Restore(Services& services, const topology::Job& job, std::function<bool()> may_write, Done done)

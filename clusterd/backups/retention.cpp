@@ -17,7 +17,7 @@ Pruning plan_pruning(const Archive& archive, UnixMillis cutoff, const std::set<s
     const std::optional<UnixMillis> earliest = stretch.to >= cutoff ? streams.earliest(stretch) : std::nullopt;
     if (!earliest) continue;
     const Lineage lineage = streams.lineage(stretch, std::max(cutoff, *earliest)).value();
-    if (lineage.manifest->at() < cutoff) pruning.relied_on.insert(lineage.manifest);
+    if (lineage.manifest != nullptr && lineage.manifest->at() < cutoff) pruning.relied_on.insert(lineage.manifest);
     for (const Lineage::Link& link : lineage.links) needed.insert(link.stretch->page);
   }
   for (const auto& [id, manifest] : archive.manifests) {

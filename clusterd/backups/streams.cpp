@@ -8,10 +8,13 @@ Streams::Streams(const Archive& archive) {
   for (const auto& [id, manifest] : archive.manifests) {
     for (const Snapshot& snapshot : manifest->snapshots) {
       if (!archive.damage.contains(snapshot.object))
-        bases_[snapshot.opening.place.stream].push_back({manifest.get(), &snapshot});
+        bases_[snapshot.opening.claims.group].push_back({manifest.get(), &snapshot});
     }
   }
-  for (auto& [stream, bases] : bases_) {
+  for (const auto& [id, page] : archive.pages) {
+    if (page->empty_start) bases_[page->group].push_back({nullptr, &*page->empty_start});
+  }
+  for (auto& [group, bases] : bases_) {
     std::ranges::sort(bases, std::greater(), [](const Base& base) { return base.snapshot->opening.at; });
   }
   for (const auto& [id, page] : archive.pages) split(archive, *page);
@@ -51,16 +54,17 @@ void Streams::link() {
 }
 
 void Streams::walk(const Stretch& last, FunctionRef<bool(const Base&, const std::vector<Lineage::Link>&)> visit) const {
+  const auto bases = bases_.find(last.page->group);
+  if (bases == bases_.end()) return;
   std::vector<Lineage::Link> links;
   topology::ReplOffset until = last.kept_end;
   for (const Stretch* stretch = &last; stretch != nullptr && links.size() < stretches_.size();
        stretch = stretch->previous) {
     links.push_back({stretch, until});
-    if (const auto found = bases_.find(stretch->page->start.stream); found != bases_.end()) {
-      for (const Base& base : found->second) {
-        const topology::ReplOffset offset = base.snapshot->opening.place.offset;
-        if (offset >= stretch->start() && offset <= until && visit(base, links)) return;
-      }
+    for (const Base& base : bases->second) {
+      const backup::StreamPlace& place = base.snapshot->opening.place;
+      const bool is_within = place.offset >= stretch->start() && place.offset <= until;
+      if (is_within && stretch->page->leads_through(place) && visit(base, links)) return;
     }
     until = std::min(until, stretch->start());
   }

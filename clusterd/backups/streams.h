@@ -31,7 +31,7 @@ struct Lineage {
     topology::ReplOffset until;
   };
 
-  const Manifest* manifest;
+  const Manifest* manifest;  // Null for an empty start.
   const Snapshot* snapshot;
   std::vector<Link> links;
 };
@@ -59,7 +59,7 @@ class Streams {
   void walk(const Stretch& last, FunctionRef<bool(const Base&, const std::vector<Lineage::Link>&)> visit) const;
 
   std::deque<Stretch> stretches_;
-  std::map<std::string, std::vector<Base>> bases_;  // By stream, newest first.
+  std::map<topology::GroupId, std::vector<Base>> bases_;  // Newest first.
 };
 
 }  // namespace redoubt::clusterd::backups

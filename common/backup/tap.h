@@ -53,6 +53,7 @@ REDOUBT_RECORD(TapRequest, group, version, snapshot, resume)
 
 struct TapOpening {
   StreamPlace place;
+  std::optional<StreamPlace> branch;  // Up to here an earlier primary's stream is the same.
   // The stream goes on from what was asked for. Its offset is lower if the group did not keep the rest.
   bool resumes = false;
   UnixMillis at;  // This and the rest are of now.
@@ -60,7 +61,7 @@ struct TapOpening {
   std::uint64_t keys = 0;
   std::uint32_t databases = 0;
 };
-REDOUBT_RECORD(TapOpening, place, resumes, at, claims, keys, databases)
+REDOUBT_RECORD(TapOpening, place, branch, resumes, at, claims, keys, databases)
 
 // As JSON, for the three kinds of payload above.
 template <typename Payload>

@@ -108,6 +108,7 @@ std::unique_ptr<Tap> tap_stream(const Tap::Services& services, std::unique_ptr<n
     mark = stream.times()->find(std::min(resume->offset, shared));
     if (mark) opening.place.offset = std::min(resume->offset, shared);
   }
+  if (!history.previous_id.empty()) opening.branch = {history.previous_id, history.branched_at};
   opening.resumes = mark.has_value();
   return std::make_unique<StreamTap>(services, std::move(link), opening, mark.value_or(stream.times()->seal()));
 }

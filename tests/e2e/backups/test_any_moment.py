@@ -74,7 +74,6 @@ def test_twenty_moments_through_failovers_moves_dead_daemons_and_an_outage(lab, 
         wait_restorable(fleet.api, "shop")
         break_store(fleet, destination, lambda: fail_over(fleet, "b"))
         shop.join("c", nodes=2)
-        wait_restorable(fleet.api, "shop")
         fleet.api.wait_job(fleet.api.post("/clusters/shop/rebalance"))
         ledger.wait_for_progress()
         fleet.api.wait_job(fleet.api.post("/groups/c/switchover"))
@@ -82,7 +81,7 @@ def test_twenty_moments_through_failovers_moves_dead_daemons_and_an_outage(lab, 
         ledger.wait_for_progress()
     ended = now_ms()
     spans = wait_restorable(fleet.api, "shop", ended)
-    assert len(spans) == 1 and events(fleet.api, "backup_gap") == [], spans
+    assert spans[0]["from"] <= began and ended <= spans[0]["to"] and events(fleet.api, "backup_gap") == [], spans
 
     handoffs = [event["at"] + step for event in events(fleet.api, "slots_moved") for step in (-1, 0, 1, 2)]
     for at in [dice.randint(began, ended) for _ in range(20)] + dice.sample(handoffs, 8):

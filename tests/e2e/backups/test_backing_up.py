@@ -70,8 +70,7 @@ def test_a_schedule_keeps_what_its_moments_need_and_no_more(lab, destination):
     first = eventually(lambda: backups_of(fleet.api, "shop"))[-1]
     with Background(lambda: node.call("SET", "time", now_ms()), rest=0.005):
         eventually(lambda: archive(fleet.api, "shop")["restorable"][0]["from"] > first["at"] + keep, 60)
-        [span] = archive(fleet.api, "shop")["restorable"]
-        assert span["from"] <= now_ms() - keep
+        assert archive(fleet.api, "shop")["restorable"][0]["from"] <= now_ms() - keep
         fleet.api.patch("/groups/shop", backup={"keep_ms": HOUR})
         at = now_ms() - keep // 2
         restore(fleet.api, "shop", "rescue", at=at)

@@ -195,7 +195,7 @@ def test_a_target_that_is_too_small_fails_the_job(fleet, shop, rescue):
     fleet.api.patch("/groups/rescue/settings", settings={"maxmemory": "10mb"})
     assert "OOM" in restore(fleet.api, "shop", "rescue", "failed", backup=backup)["error"]
     rescue.call("FLUSHALL")
-    fleet.api.patch("/groups/rescue/settings", settings={"maxmemory-policy": "allkeys-lru"})
+    fleet.api.patch("/groups/rescue/settings", settings={"maxmemory-policy": "allkeys-lru"}, force=True)
     assert "evicted" in restore(fleet.api, "shop", "rescue", "failed", backup=backup)["error"]
 
 
