@@ -113,7 +113,20 @@ std::shared_ptr<const Manifest> manifest_before(const Archive& archive, UnixMill
 
 }  // namespace
 
+std::string_view SliceCutter::take(const backup::Record& record) {
+  const std::uint64_t start = offset_;
+  if (record.kind == backup::Record::Kind::kTime) {
+    has_passed_ |= record.time() > at_ && start >= number(slice_.from) && start < number(slice_.until);
+    return {};
+  }
+  offset_ += record.payload.size();
+  const std::uint64_t first = std::max(start, number(slice_.from));
+  const std::uint64_t end = std::min(offset_, number(slice_.until));
+  return has_passed_ || first >= end ? std::string_view() : record.payload.substr(first - start, end - first);
+}
+
 std::vector<Span> restorable_spans(const Archive& archive) {
+  if (archive.manifests.empty()) return {};
   const Streams streams(archive);
   std::vector<Span> parts = spans_with_every_slot(holdings_in(archive, streams));
   for (const auto& [id, manifest] : archive.manifests) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clusterd/backups/archive.h"
+#include "common/backup/records.h"
 
 namespace redoubt::clusterd::backups {
 
@@ -24,6 +25,21 @@ struct Slice {
   topology::ReplOffset start;  // Of the segment.
   topology::ReplOffset from;
   topology::ReplOffset until;
+};
+
+// Goes through a segment's records in order, and yields the bytes that are to be replayed.
+class SliceCutter {
+ public:
+  SliceCutter(const Slice& slice, UnixMillis at) : slice_(slice), at_(at), offset_(number(slice.start)) {}
+
+  std::string_view take(const backup::Record& record);
+  bool has_passed_the_moment() const { return has_passed_; }  // Then later slices are not replayed either.
+
+ private:
+  const Slice& slice_;
+  UnixMillis at_;
+  std::uint64_t offset_;
+  bool has_passed_ = false;
 };
 
 struct Piece {

@@ -115,28 +115,17 @@ Status visit_snapshot(const PieceReader& reader, const Piece& piece, rdb::FileVi
 
 // Returns false once it has met a write that ran after `at`.
 Result<bool> copy_slice(const PieceReader& reader, const Slice& slice, UnixMillis at, rdb::Writer& out) {
-  std::uint64_t offset = number(slice.start);
-  bool is_early = true;
+  SliceCutter cutter(slice, at);
   ByteBuffer input;
   const auto take = [&](std::string_view bytes) -> Status {
     input.append(bytes);
     std::string_view rest = input.view();
-    while (const std::optional<backup::Record> record = TRY(backup::take_record(rest))) {
-      const std::uint64_t start = offset;
-      if (record->kind == backup::Record::Kind::kTime) {
-        is_early &= record->time() <= at || start < number(slice.from) || start >= number(slice.until);
-        continue;
-      }
-      offset += record->payload.size();
-      const std::uint64_t first = std::max(start, number(slice.from));
-      const std::uint64_t end = std::min(offset, number(slice.until));
-      if (is_early && first < end) out.raw(record->payload.substr(first - start, end - first));
-    }
+    while (const std::optional<backup::Record> record = TRY(backup::take_record(rest))) out.raw(cutter.take(*record));
     input.consume(input.size() - rest.size());
     return out.failed() ? out.flush() : Status();
   };
   TRY(copy_object(reader, slice.object, take));
-  return is_early;
+  return !cutter.has_passed_the_moment();
 }
 
 Status feed_replay(const PieceReader& reader, const Piece& piece, UnixMillis at, int input) {

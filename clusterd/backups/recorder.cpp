@@ -61,6 +61,7 @@ bool Recorder::wind_down() {
   const Instant now = services_.loop.now();
   if (!left_at_) left_at_ = now;
   if (tap_ && now - *left_at_ >= kWindDownTime) close({});
+  cut(false);
   upload();
   return !tap_ && sealing_ == 0 && waiting_.empty();
 }

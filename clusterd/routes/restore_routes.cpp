@@ -139,11 +139,11 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
   bool may_become_restorable(const Archive* archive) const {
     const UnixMillis now = context_.loop.wall();
     const UnixMillis at = unix_millis(call_->integer("at").value_or(0));
-    if (context_.loop.now() > deadline_ || at > now + Seconds(1) || at < now - 2 * kStreamPatience) return false;
+    if (context_.loop.now() > deadline_ || at > now + Seconds(1) || at < now - kStreamPatience) return false;
     if (archive == nullptr) return false;
     const std::optional<topology::BackupPolicy> policy = present_policy(context_.fleet.topology(), archive->subject);
     const std::vector<backups::Span> spans = restorable_spans(*archive);
-    return policy && policy->continuous && (spans.empty() || spans.back().to < at);
+    return policy && policy->continuous && (spans.empty() || spans.front().from < at);
   }
 
   Outcome find_target() {

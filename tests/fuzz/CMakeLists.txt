@@ -30,7 +30,7 @@ endfunction()
 fuzz_targets(redoubt_common aof aof_manifest conf history join resp_reply resp_request routes tunnel_link
              tunnel_messages user_rules)
 fuzz_targets(redoubt_cli fleet_file)
-fuzz_targets(redoubt_clusterd backup_object s3_replies source_replies)
+fuzz_targets(redoubt_clusterd backup_catalog backup_object s3_replies source_replies)
 fuzz_targets(redoubt_sentinel control etcd_rows key_file)
 fuzz_targets(redoubt_server memory_limits pulse search_query session_notes vector_filter)
 fuzz_targets(fuzz_values filter_chunks rdb restore)

@@ -4,8 +4,8 @@
 #include "common/topology/handoffs.h"
 #include "server/data/keyspace/databases.h"
 #include "server/durability/replication/replication.h"
-#include "server/engine/definitions.h"
 #include "server/engine/dispatcher.h"
+#include "server/engine/registry.h"
 #include "server/fleet/cluster/cluster.h"
 #include "server/fleet/membership/membership.h"
 #include "server/net/listeners.h"
@@ -25,7 +25,7 @@ Result<std::optional<backup::TapRequest>> read_tap_request(std::string_view inpu
 
 }  // namespace
 
-BackupLinks::BackupLinks(const Tap::Services& services, Definitions& definitions, const Databases& databases,
+BackupLinks::BackupLinks(Registry& registry, const Tap::Services& services, const Databases& databases,
                          Dispatcher& dispatcher, Effects& effects, Listeners& listeners, Cluster& cluster)
     : services_(services),
       databases_(databases),
@@ -52,7 +52,8 @@ BackupLinks::BackupLinks(const Tap::Services& services, Definitions& definitions
     written_.reset();
   });
   cluster.moves().arrived.connect([this] { follow(); });
-  definitions.add_note_reader([this](std::string_view note) {
+  registry.info.add("Replication", [this](InfoWriter& info) { info.field("backup_taps", taps_.size()); });
+  registry.definitions.add_note_reader([this](std::string_view note) {
     read_note(note);
     return false;
   });

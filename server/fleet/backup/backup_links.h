@@ -14,15 +14,15 @@ namespace redoubt::server {
 
 class Cluster;
 class Databases;
-class Definitions;
 class Dispatcher;
 class Effects;
 class Listeners;
+struct Registry;
 
 class BackupLinks {
  public:
-  BackupLinks(const Tap::Services& services, Definitions& definitions, const Databases& databases,
-              Dispatcher& dispatcher, Effects& effects, Listeners& listeners, Cluster& cluster);
+  BackupLinks(Registry& registry, const Tap::Services& services, const Databases& databases, Dispatcher& dispatcher,
+              Effects& effects, Listeners& listeners, Cluster& cluster);
 
  private:
   // A link, until this node's view is as new as its request.

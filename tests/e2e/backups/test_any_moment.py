@@ -80,8 +80,8 @@ def test_twenty_moments_through_failovers_moves_dead_daemons_and_an_outage(lab, 
         fleet.api.wait_job(fleet.api.delete("/clusters/shop/groups/a"))
         ledger.wait_for_progress()
     ended = now_ms()
-    spans = wait_restorable(fleet.api, "shop", ended)
-    assert spans[0]["from"] <= began and ended <= spans[0]["to"] and events(fleet.api, "backup_gap") == [], spans
+    eventually(lambda: wait_restorable(fleet.api, "shop", began)[0]["to"] >= ended, 60, "one unbroken span")
+    assert events(fleet.api, "backup_gap") == []
 
     handoffs = [event["at"] + step for event in events(fleet.api, "slots_moved") for step in (-1, 0, 1, 2)]
     for at in [dice.randint(began, ended) for _ in range(20)] + dice.sample(handoffs, 8):
