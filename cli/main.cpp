@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
   add_export_command(commands);
   add_ready_command(commands);
   add_backup_commands(commands);
+  add_stored_backup_commands(commands);
   add_admin_commands(commands);
   add_setup_commands(commands);
   add_certs_command(commands);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/apply/source_difference.h"
+#include "cli/commands/backup_policy.h"
 #include "cli/commands/node_settings.h"
 #include "common/topology/group.h"
 
@@ -19,6 +20,11 @@ WantedSettings stored_settings(const json::value* shown) {
   return settings;
 }
 
+WantedBackup describe_backup(const json::value& now) {
+  const json::value* policy = backup_policy_of(now);
+  return policy != nullptr ? WantedBackup(*policy) : std::nullopt;
+}
+
 // In a file, a copied value would become the follower's own, and no longer change with the source's.
 template <typename Wanted>
 void describe_source(Wanted& wanted, const json::value& now, const PresentFleet& present) {
@@ -30,7 +36,10 @@ void describe_source(Wanted& wanted, const json::value& now, const PresentFleet&
 WantedGroup describe_group(const json::value& now, const PresentFleet& present, Naming naming) {
   WantedGroup group{.name = field(now, "name"), .fields = notable_fields(now, present.sentinel_count())};
   group.settings = stored_settings(present.settings_of_group(group.name));
-  if (now.at("cluster").is_null()) describe_source(group, now, present);
+  if (now.at("cluster").is_null()) {
+    describe_source(group, now, present);
+    group.backup = describe_backup(now);
+  }
   bool is_placeable = true;
   for (const json::value& each : now.at("nodes").as_array()) {
     WantedNode node{field(each, "address")};
@@ -81,6 +90,7 @@ FleetFile describe_fleet(const PresentFleet& present, Naming naming) {
     WantedCluster cluster{.name = field(now, "name"), .groups = texts_in(now.at("groups"))};
     cluster.settings = stored_settings(present.settings_of_cluster(cluster.name));
     describe_source(cluster, now, present);
+    cluster.backup = describe_backup(now);
     cluster.rebalance = std::ranges::all_of(
         cluster.groups, [&](const std::string& group) { return find_by(now.at("slots"), "group", group) != nullptr; });
     fold_shards(cluster, file.groups);

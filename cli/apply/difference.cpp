@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cli/apply/backup_difference.h"
 #include "cli/apply/group_difference.h"
 #include "cli/apply/settings_difference.h"
 #include "cli/apply/sizes.h"
@@ -38,6 +39,7 @@ class Planner {
     if (prune) prune_clusters();
     for (const WantedCluster& cluster : wanted_.clusters) TRY(plan_cluster(cluster, prune));
     std::ranges::move(plan_sources(wanted_, present_), std::back_inserter(steps_));
+    TRY(plan_backups());
     if (prune) prune_groups();
     for (const std::string& address : surplus) {
       steps_.push_back(rehearsed("- sentinel " + address, {"DELETE", path_to("/sentinels", address)}, true));
@@ -316,6 +318,21 @@ class Planner {
       if (!prune && described(group) == nullptr)
         step.notes.emplace_back("The empty group stays until --prune is given.");
       steps_.push_back(std::move(step));
+    }
+    return {};
+  }
+
+  Status plan_backups() {
+    for (const WantedGroup& group : wanted_.groups) {
+      const WantedCluster* listing = cluster_listing(wanted_, group.name);
+      if (group.backup && (listing != nullptr || cluster_of_.contains(group.name))) {
+        return error("group {} is in cluster {}, so give backup to the cluster", group.name,
+                     listing != nullptr ? listing->name : cluster_of_.at(group.name));
+      }
+      if (auto step = backup_step(group, present_)) steps_.push_back(std::move(*step));
+    }
+    for (const WantedCluster& cluster : wanted_.clusters) {
+      if (auto step = backup_step(cluster, present_)) steps_.push_back(std::move(*step));
     }
     return {};
   }

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/config/yaml_text.h"
 #include "common/net/address.h"
+#include "common/topology/backup.h"
 #include "common/topology/group.h"
 #include "common/topology/setting_table.h"
 
@@ -220,6 +221,29 @@ class Reader {
     return wanted;
   }
 
+  Result<boost::json::value> backup(const YAML::Node& node) const {
+    using topology::BackupPolicy;
+    if (node.IsNull()) return boost::json::value();
+    boost::json::object wanted;
+    if (bool on = false; YAML::convert<bool>::decode(node, on))
+      return on ? boost::json::value(wanted) : boost::json::value();
+    for (const auto& [key, value] : TRY(entries(node, "backup"))) {
+      if (key == "continuous") {
+        wanted[key] = TRY(flag(value, key));
+      } else if (key == "every_ms" || key == "keep_ms") {
+        const Millis span(parse_integer(TRY(scalar(value, key))).value_or(0));
+        if (span < BackupPolicy::kShortest || span > BackupPolicy::kLongest) {
+          return fault(value, fmt::format("{} must be a whole number from {} to {}", key,
+                                          BackupPolicy::kShortest.count(), BackupPolicy::kLongest.count()));
+        }
+        wanted[key] = span.count();
+      } else {
+        return unknown(value, key, "every_ms, keep_ms and continuous");
+      }
+    }
+    return boost::json::value(std::move(wanted));
+  }
+
   Result<WantedGroup> group(const YAML::Node& node) {
     WantedGroup wanted;
     std::optional<YAML::Node> followed;
@@ -234,10 +258,12 @@ class Reader {
         wanted.settings = TRY(settings(value));
       } else if (key == "source") {
         followed.emplace(value);
+      } else if (key == "backup") {
+        wanted.backup = TRY(backup(value));
       } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
         wanted.fields[key] = TRY(group_setting(value, *setting));
       } else {
-        return unknown(value, key, with_group_keys("name, nodes, size, source"));
+        return unknown(value, key, with_group_keys("name, nodes, size, source, backup"));
       }
     }
     if (wanted.name.empty() || wanted.nodes.empty() == (wanted.size == 0)) {
@@ -261,6 +287,8 @@ class Reader {
         wanted.settings = TRY(settings(value));
       } else if (key == "source") {
         followed.emplace(value);
+      } else if (key == "backup") {
+        wanted.backup = TRY(backup(value));
       } else if (key == "shards") {
         wanted.shards = TRY(count(value, key, kMostShards));
       } else if (key == "size") {
@@ -272,7 +300,7 @@ class Reader {
       } else if (const topology::GroupSetting* setting = topology::find_api_setting(key)) {
         wanted.fields[key] = TRY(group_setting(value, *setting));
       } else {
-        return unknown(value, key, with_group_keys("name, groups, shards, size, source, force, rebalance"));
+        return unknown(value, key, with_group_keys("name, groups, shards, size, source, backup, force, rebalance"));
       }
     }
     if (wanted.name.empty() || wanted.groups.empty() == (wanted.shards == 0)) {

@@ -1,7 +1,7 @@
 // The YAML file that describes a fleet. What it leaves out is left as it is.
 #pragma once
 
-#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +13,9 @@ namespace redoubt::cli {
 
 // Of every node. One without a value is to be removed.
 using WantedSettings = std::map<std::string, std::optional<std::string>>;
+
+// As the API takes it, so a JSON null turns the backups off. Nothing if the file leaves the key out.
+using WantedBackup = std::optional<boost::json::value>;
 
 struct WantedNode {
   std::string address;
@@ -26,6 +29,7 @@ struct WantedGroup {
   boost::json::object fields;  // As PATCH /groups/{name} takes them.
   WantedSettings settings;
   boost::json::object source;  // As the API takes it. Empty if the file gives none.
+  WantedBackup backup;
 };
 
 struct WantedCluster {
@@ -36,6 +40,7 @@ struct WantedCluster {
   boost::json::object fields;  // As PATCH /groups/{name} takes them.
   WantedSettings settings;
   boost::json::object source;
+  WantedBackup backup;
   bool force = false;     // For the drains and rebalances that it needs.
   bool rebalance = true;  // If one of its groups has no slots.
 };

@@ -45,6 +45,14 @@ void emit_source(YAML::Emitter& out, const boost::json::object& source) {
   out << YAML::EndMap;
 }
 
+void emit_backup(YAML::Emitter& out, const WantedBackup& backup) {
+  if (!backup) return;
+  if (backup->is_null()) return emit_entry(out, "backup", false);
+  emit_entry(out, "backup", YAML::BeginMap);
+  emit_fields(out, backup->as_object());
+  out << YAML::EndMap;
+}
+
 void emit_item(YAML::Emitter& out, const std::string& text) { out << text; }
 
 void emit_item(YAML::Emitter& out, const WantedNode& node) {
@@ -81,6 +89,7 @@ void emit_item(YAML::Emitter& out, const WantedGroup& group) {
   emit_list(out, "nodes", group.nodes);
   emit_fields(out, group.fields);
   emit_source(out, group.source);
+  emit_backup(out, group.backup);
   emit_settings(out, group.settings);
   out << YAML::EndMap;
 }
@@ -95,6 +104,7 @@ void emit_item(YAML::Emitter& out, const WantedCluster& cluster) {
   if (cluster.force) emit_entry(out, "force", true);
   if (!cluster.rebalance) emit_entry(out, "rebalance", false);
   emit_source(out, cluster.source);
+  emit_backup(out, cluster.backup);
   emit_settings(out, cluster.settings);
   out << YAML::EndMap;
 }

@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "cli/backup/operations.h"
+#include "cli/backup/restore_job.h"
 #include "cli/framework/api.h"
 #include "cli/framework/local_host.h"
 #include "cli/framework/tls.h"
@@ -52,9 +53,33 @@ Outcome back_up(const Arguments& arguments) {
   return with_topology(arguments, [&](const FetchTopology& fetch) { return take_backup(options, fetch); });
 }
 
-Outcome restore(const Arguments& arguments) {
+Outcome restore_from_files(const Arguments& arguments) {
+  for (const Option& option : restore_job_options()) {
+    if (!arguments.has(option.name)) continue;
+    return Failure(Exit::kUsage, fmt::format("{} is for the cluster daemon's backups, so it takes no path. Files are "
+                                             "restored into --group, --cluster or --node",
+                                             option.name));
+  }
   const RestoreOptions options{arguments.texts("path"), arguments.text("--from"), TRY(selection_of(arguments, 1))};
   return with_topology(arguments, [&](const FetchTopology& fetch) { return restore_backup(options, fetch); });
+}
+
+Outcome restore(const Arguments& arguments) {
+  if (arguments.has("path")) return restore_from_files(arguments);
+  for (const Option& option : {kGroup, kCluster, kNode, kTls}) {
+    if (!arguments.has(option.name)) continue;
+    return Failure(Exit::kUsage, fmt::format("{} needs the path of a backup. The cluster daemon's backups are "
+                                             "restored with --from and --into",
+                                             option.name));
+  }
+  if (!arguments.has("--into") || (!arguments.has("--from") && !arguments.has("--backup"))) {
+    return Failure(Exit::kUsage, "give --into, and --from or --backup; or the path of a backup");
+  }
+  if (arguments.has("--at") && arguments.has("--backup")) return Failure(Exit::kUsage, "give either --at or --backup");
+  if (arguments.has("--replace") && !arguments.has("--match")) {
+    return Failure(Exit::kUsage, "--replace goes with --match. To put every key back, give --match '*'");
+  }
+  return with_session(run_restore_job)(arguments);
 }
 
 Outcome check(const Arguments& arguments) {
@@ -74,11 +99,15 @@ void add_backup_commands(Commands& commands) {
                       "redoubt backup /var/backups/redoubt --keep 7",
                       back_up});
   commands.push_back(
-      {"restore",
-       "Verify a backup, and fill an empty group or cluster from it.",
-       {required(texts("path", "A backup, an RDB file, or the RDB files of several shards.")), kGroup, kCluster, kNode,
-        kTls, text("--from", "What to take, if the backup holds several: NAME, group/NAME or cluster/NAME.")},
-       "redoubt restore /var/backups/redoubt/20270301T020000.000Z --cluster shop",
+      {"restore", "Restore a moment from the cluster daemon's backups, or fill an empty group or cluster from files.",
+       concatenated(
+           {{text("--from", "What was backed up: NAME, group/NAME, cluster/NAME or an archive's id.")},
+            restore_job_options(),
+            {texts("path",
+                   "A backup, an RDB file, or the RDB files of several shards, for --group, --cluster or --node."),
+             kGroup, kCluster, kNode, kTls}}),
+       "redoubt restore --from shop --at 14:02 --into rescue\n"
+       "  redoubt restore /var/backups/redoubt/20270301T020000.000Z --cluster shop",
        restore});
   commands.push_back(
       {"check",

@@ -1,4 +1,5 @@
 // Clusters and jobs.
+#include "cli/commands/backup_policy.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/group_settings.h"
 #include "cli/commands/history_lists.h"
@@ -43,7 +44,15 @@ Outcome create_cluster(const Session& session) {
   json::object body = session.fields(concatenated({{kGroups, kShardCount, kShardSize}, initial_setting_options()}));
   if (session.arguments.has("--set")) body["settings"] = TRY(read_settings(session.arguments.texts("--set")));
   body["name"] = session.arguments.text("cluster");
+  TRY(add_backup_policy(session.arguments, body));
   return session.change({"POST", "/clusters", body}, Risk::kNone, print_cluster);
+}
+
+Outcome configure_cluster(const Session& session) {
+  json::object body;
+  TRY(add_backup_policy(session.arguments, body));
+  if (body.empty()) return Failure(Exit::kUsage, "give --backup, --backup-every, --backup-keep or --backup-continuous");
+  return session.change({"PATCH", cluster_path(session), body}, backup_policy_risk(session.arguments), print_cluster);
 }
 
 Outcome rebalance(const Session& session) {
@@ -112,14 +121,17 @@ auto steer_job(std::string_view method, std::string_view rest) {
 }
 
 void add_job_commands(Commands& commands) {
-  commands.push_back(
-      {"job", "Watch and steer switchovers, slot moves, repairs, drains and balances.", {}, "redoubt job list"});
+  commands.push_back({"job",
+                      "Watch and steer switchovers, slot moves, repairs, drains, balances, backups and restores.",
+                      {},
+                      "redoubt job list"});
   commands.push_back(
       {"job list", "List the jobs under way, and then the finished ones, newest first.",
-       history_options(
-           choice("--kind", {"switchover", "migration", "rebalance", "drain", "repair", "host_drain", "balance"},
-                  "Only those of this kind."),
-           "How many to show. The default is 100."),
+       history_options(choice("--kind",
+                              {"switchover", "migration", "rebalance", "drain", "repair", "host_drain", "balance",
+                               "backup", "restore"},
+                              "Only those of this kind."),
+                       "How many to show. The default is 100."),
        "redoubt job list --kind rebalance --since 30d", with_session([](const Session& session) {
          return show_history(
              session, "/jobs",
@@ -162,11 +174,15 @@ void add_cluster_commands(Commands& commands) {
        {kCluster},
        "redoubt cluster show main",
        with_session([](const Session& session) { return session.show_get(cluster_path(session), print_cluster); })});
-  commands.push_back(
-      {"cluster create", "Make a cluster of spares, or of the groups named.",
-       concatenated(
-           {{kCluster, kGroups, kShardCount, kShardSize}, initial_setting_options(), {kShardSettings, kDryRun}}),
-       "redoubt cluster create main --shards 6", with_session(create_cluster)});
+  commands.push_back({"cluster create", "Make a cluster of spares, or of the groups named.",
+                      concatenated({{kCluster, kGroups, kShardCount, kShardSize},
+                                    initial_setting_options(),
+                                    backup_policy_options(),
+                                    {kShardSettings, kDryRun}}),
+                      "redoubt cluster create main --shards 6", with_session(create_cluster)});
+  commands.push_back({"cluster set", "Change how a cluster is backed up.",
+                      concatenated({{kCluster}, backup_policy_options(), {kDryRun}}),
+                      "redoubt cluster set main --backup-every 6h --backup-keep 30d", with_session(configure_cluster)});
   commands.push_back({"cluster config",
                       "Show the settings of a cluster's nodes, or change those that the cluster keeps for them.",
                       {kCluster, kSettings, kUnset, kForceSettings, kDryRun},

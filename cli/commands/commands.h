@@ -14,6 +14,7 @@ void add_host_commands(Commands& commands);       // host, resilience
 void add_placement_commands(Commands& commands);  // spare, host drain, balance, repair
 void add_admin_commands(Commands& commands);      // sentinel, token, audit
 void add_backup_commands(Commands& commands);     // backup, restore, check
+void add_stored_backup_commands(Commands& commands);
 void add_apply_command(Commands& commands);
 void add_export_command(Commands& commands);
 void add_ready_command(Commands& commands);

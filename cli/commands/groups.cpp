@@ -1,6 +1,8 @@
 // Groups and their nodes.
+#include <algorithm>
 #include <thread>
 
+#include "cli/commands/backup_policy.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/group_settings.h"
 #include "cli/commands/node_settings.h"
@@ -42,6 +44,7 @@ Outcome create_group(const Session& session) {
   json::object body = session.fields(concatenated({{kNodes, kSize, kForce}, initial_setting_options()}));
   body["name"] = session.arguments.text("group");
   if (session.arguments.has("--set")) body["settings"] = TRY(read_settings(session.arguments.texts("--set")));
+  TRY(add_backup_policy(session.arguments, body));
   if (names_a_source(session.arguments))
     body["source"] = TRY(read_source(session.arguments, session.arguments.text("group")));
   return session.change({"POST", "/groups", body}, body.contains("force") ? Risk::kDestructive : Risk::kNone,
@@ -49,7 +52,8 @@ Outcome create_group(const Session& session) {
 }
 
 Outcome configure_group(const Session& session) {
-  const json::object body = session.fields(changed_setting_options());
+  json::object body = session.fields(changed_setting_options());
+  TRY(add_backup_policy(session.arguments, body));
   const json::value group = TRY(session.api.get(group_path(session)));
   const bool is_async = group.at("durability") == "async";
   const json::value* detection = group.as_object().if_contains("detection");  // An older daemon has none.
@@ -59,7 +63,8 @@ Outcome configure_group(const Session& session) {
   const bool gets_hasty = is_async && !is_adaptive && session.arguments.text("--detection") == "adaptive";
   Risk risk = body.contains("durability") || ends_adaptive || gets_hasty ? Risk::kDisruptive : Risk::kNone;
   if (!is_async && session.arguments.text("--durability") == "async") risk = Risk::kDestructive;
-  return session.change({"PATCH", group_path(session), body}, risk, print_group);
+  return session.change({"PATCH", group_path(session), body}, std::max(risk, backup_policy_risk(session.arguments)),
+                        print_group);
 }
 
 void print_keys(const json::value& scan) {
@@ -166,12 +171,16 @@ void add_group_commands(Commands& commands) {
        {kGroup},
        "redoubt group show orders",
        with_session([](const Session& session) { return session.show_get(group_path(session), print_group); })});
-  commands.push_back(
-      {"group create", "Create a group of spares, or of the nodes named.",
-       concatenated({{kGroup, kNodes, kSize}, initial_setting_options(), {kForce, kDryRun, kSet}, source_options()}),
-       "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379", with_session(create_group)});
-  commands.push_back({"group set", "Change how a group fails over and answers reads.",
-                      concatenated({{kGroup}, changed_setting_options(), {kDryRun}}),
+  commands.push_back({"group create", "Create a group of spares, or of the nodes named.",
+                      concatenated({{kGroup, kNodes, kSize},
+                                    initial_setting_options(),
+                                    backup_policy_options(),
+                                    {kForce, kDryRun, kSet},
+                                    source_options()}),
+                      "redoubt group create orders 10.0.0.1:6379 10.0.0.2:6379 10.0.0.3:6379",
+                      with_session(create_group)});
+  commands.push_back({"group set", "Change how a group fails over, answers reads and is backed up.",
+                      concatenated({{kGroup}, changed_setting_options(), backup_policy_options(), {kDryRun}}),
                       "redoubt group set orders --reads leased", with_session(configure_group)});
   commands.push_back({"group config",
                       "Show the settings of a group's nodes, or change those that the group keeps for them.",

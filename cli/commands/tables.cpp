@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/commands/backup_policy.h"
 #include "cli/commands/group_settings.h"
 #include "cli/commands/sources.h"
 
@@ -36,6 +37,11 @@ const Column kZoneColumn{"ZONE", "", [](const json::value& item) { return field_
 std::string slots_of(const json::value& range) {
   return range.at("first") == range.at("last") ? field(range, "first")
                                                : fmt::format("{}-{}", field(range, "first"), field(range, "last"));
+}
+
+void print_backup_policy(const json::value& whole, std::string_view heading) {
+  const json::value* policy = backup_policy_of(whole);
+  if (policy != nullptr) print_line(fmt::format("{}: {}", heading, describe_backup_policy(*policy)));
 }
 
 }  // namespace
@@ -73,6 +79,7 @@ std::vector<Column> sentinel_columns() {
 void print_group(const json::value& group) {
   print_line(fmt::format("Group {}: {}; {}, epoch {}{}", field(group, "name"), state_of(group),
                          field(group, "durability"), field(group, "epoch"), describe_settings(group)));
+  print_backup_policy(group, group.at("cluster").is_null() ? "Backups" : "Backups, with its cluster");
   print_sources(group);
   print_table(group.at("nodes").as_array(), node_columns());
   const json::value* proxies = group.as_object().if_contains("proxies");
@@ -95,6 +102,7 @@ void print_cluster(const json::value& cluster) {
     rows.push_back(json::object{{"group", group}, {"count", count}, {"ranges", ranges}});
   }
   print_line("Cluster " + field(cluster, "name"));
+  print_backup_policy(cluster, "Backups");
   if (cluster.as_object().contains("source"))
     print_line(fmt::format("It copies the cluster of {} until its cut-over.", field(cluster, "source")));
   print_table(rows, {{"GROUP", "group"}, {"SLOTS", "count"}, {"RANGES", "ranges", as_words}});

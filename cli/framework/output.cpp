@@ -73,7 +73,7 @@ std::string progress_bar(double share) {
                      static_cast<int>(share * 100));
 }
 
-std::string progress_line(const json::value& progress) {
+std::string progress_line(const json::value& progress, bool names_slots) {
   if (progress.is_null()) return "-";
   const auto share = [&](std::string_view done, std::string_view total) {
     return progress.at(done).to_number<double>() / std::max(1.0, progress.at(total).to_number<double>());
@@ -81,7 +81,8 @@ std::string progress_line(const json::value& progress) {
   const double by_slots = share("slots_done", "slots_total");
   // The total of bytes is an estimate, so only the slots can say that a job is complete.
   const double done = std::max(by_slots, std::min(0.99, share("bytes_done", "bytes_total")));
-  std::string line = fmt::format("{} of {} slots", progress_bar(done), field(progress, "slots_total"));
+  std::string line = progress_bar(done);
+  if (names_slots) line += fmt::format(" of {} slots", field(progress, "slots_total"));
   if (progress.at("bytes_per_second") != 0) line += fmt::format(", {}/s", as_bytes(progress.at("bytes_per_second")));
   if (!progress.at("seconds_left").is_null()) line += fmt::format(", {} s left", field(progress, "seconds_left"));
   return line;

@@ -26,6 +26,7 @@ std::string as_words(const json::value& texts);
 
 std::string progress_bar(double share);  // "[#####     ] 50%"
 // From a job's `progress`: "[#####     ] 50% of 8192 slots, 1.5 MiB/s, 3 s left".
-std::string progress_line(const json::value& progress);
+// A backup or a restore goes by its bytes, and does not name the slots.
+std::string progress_line(const json::value& progress, bool names_slots);
 
 }  // namespace redoubt::cli

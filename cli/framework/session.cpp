@@ -16,6 +16,7 @@ namespace {
 
 bool is_job(const json::value& value) { return value.as_object().contains("progress"); }
 bool has_ended(const json::value& job) { return !job.at("finished_at").is_null(); }
+bool is_backup_work(const json::value& job) { return job.at("kind") == "backup" || job.at("kind") == "restore"; }
 
 // A cluster daemon of 0.1.0 gives none.
 const json::array& steps_in(const json::value& job) {
@@ -26,9 +27,20 @@ const json::array& steps_in(const json::value& job) {
 
 std::string progress_of(const json::value& job) {
   const json::array& steps = steps_in(job);
-  if (steps.empty()) return progress_line(job.at("progress"));
+  if (steps.empty()) return progress_line(job.at("progress"), !is_backup_work(job));
   const auto is_done = [](const json::value& step) { return step.at("state") == "done"; };
   return fmt::format("{} of {} steps done", std::ranges::count_if(steps, is_done), steps.size());
+}
+
+void print_backup_outcome(const json::value& job) {
+  const json::value* outcome = job.as_object().if_contains("outcome");
+  if (outcome == nullptr) return;
+  const std::string keys = field(*outcome, "keys") + (outcome->at("keys") == 1 ? " key" : " keys");
+  if (job.at("kind") == "backup")
+    return print_line(fmt::format("Backup {} holds {}.", field(*outcome, "backup"), keys));
+  print_line(fmt::format("Wrote {}, kept {} that existed, and left out {} that had expired.", keys,
+                         field(*outcome, "existing"), field(*outcome, "expired")));
+  print_line(job.at("restore").at("users").as_bool() ? "Users were restored." : "Users were not restored.");
 }
 
 void print_placement_plan(const json::value& plan) {
@@ -225,7 +237,11 @@ Outcome outcome_of_job(const json::value& job) {
 
 void print_job(const json::value& job) {
   print_line(fmt::format("Job {} ({}): {}", field(job, "id"), field(job, "state"), field(job, "summary")));
-  if (!job.at("progress").is_null()) print_line(progress_line(job.at("progress")));
+  if (is_backup_work(job) && has_ended(job)) {
+    print_backup_outcome(job);
+  } else if (!job.at("progress").is_null()) {
+    print_line(progress_line(job.at("progress"), !is_backup_work(job)));
+  }
   for (const json::value& step : steps_in(job)) {
     print_line(fmt::format("  {:<8}{}", field(step, "state"), field(step, "summary")));
     print_line(fmt::format("  {:<8}{}", "", field(step, step.at("error").is_null() ? "reason" : "error")));

@@ -66,6 +66,31 @@ TEST(Apply, FindsNothingToDoHoweverTheSameFleetIsSpelt) {
             Lines{});
 }
 
+TEST(Apply, ChangesOnlyWhatTheFileSaysOfBackups) {
+  const auto with = [](const std::string& backup) {
+    return "groups: [{name: g, nodes: [a:1, b:1], backup: " + backup + "}]";
+  };
+  EXPECT_EQ(plan(with("null")), Lines{});
+  EXPECT_EQ(plan(with("on")), Lines{"+ backups of group g"});
+  EXPECT_EQ(plan(with("{every-ms: 500}")), Lines{"+ backups of group g: every_ms 500"});
+  EXPECT_EQ(plan(with("{every_ms: 6h}")), Lines{"f:1: every_ms must be a whole number from 100 to 3155695200000"});
+  EXPECT_EQ(plan(with("{to: x}")), Lines{"f:1: unknown key 'to'; the keys here are every_ms, keep_ms and continuous"});
+
+  PresentFleet fleet = small_fleet();
+  fleet.topology.at_pointer("/groups/0").as_object()["backup"] = {
+      {"every_ms", 500}, {"keep_ms", 900}, {"continuous", true}};
+  EXPECT_EQ(plan_for(fleet, with("{every_ms: 500}")), Lines{});
+  EXPECT_EQ(plan_for(fleet, with("{keep_ms: 800}")),
+            (Lines{"~ backups of group g: keep_ms 900 -> 800", "Older backups are then deleted."}));
+  EXPECT_EQ(plan_for(fleet, with("off")),
+            (Lines{"- backups of group g", "Those that were taken stay at the destination."}));
+  EXPECT_EQ(
+      plan_for(fleet, "{groups: [{name: g, nodes: [a:1, b:1]}], clusters: [{name: c, groups: [g], backup: off}]}"),
+      (Lines{"+ cluster c of 1 groups", "- backups of cluster c", "Those that were taken stay at the destination."}));
+  EXPECT_EQ(plan("{groups: [{name: g, nodes: [a:1, b:1], backup: on}], clusters: [{name: c, groups: [g]}]}"),
+            Lines{"group g is in cluster c, so give backup to the cluster"});
+}
+
 TEST(Apply, RefusesASourceThatItCouldNotKeep) {
   const auto with = [](std::string_view source) {
     return plan("groups: [{name: n, nodes: [c:1], source: " + std::string(source) + "}]");
