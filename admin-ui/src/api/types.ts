@@ -4,6 +4,27 @@ export type paths = Record<string, never>;
 export type webhooks = Record<string, never>;
 export interface components {
   schemas: {
+    Archive: {
+      /** @description How it is backed up. A cluster's groups show the cluster's. */
+      backup: components["schemas"]["BackupPolicy"] | null;
+      cluster: string | null;
+      /** @description Why it is not being backed up now. */
+      error: string | null;
+      group: string | null;
+      /** @description Give it as `from` where several archives have one name. */
+      id: string;
+      /** @description How far a continuous backup is behind. */
+      lag_ms: number | null;
+      last_backup_at: number | null;
+      /** @description False if it was deleted, or is another fleet's. */
+      present: boolean;
+      /** @description The first objects that cannot be read. */
+      problems: string[];
+      /** @description The moments that can be restored, in order, with both ends included. */
+      restorable: components["schemas"]["Span"][];
+      /** @description When all of it was last read back. */
+      verified_at: number | null;
+    };
     AuditEntry: {
       /** @description The name of the token. */
       actor: string;
@@ -24,6 +45,39 @@ export interface components {
       request: string;
       role: components["schemas"]["Role"];
       status: number;
+    };
+    Backup: {
+      archive: string;
+      /** @description When its last snapshot was taken. */
+      at: number;
+      /** @description Before compression. */
+      bytes: number;
+      cluster: string | null;
+      /** @description Why it could not be read back. */
+      damage: string | null;
+      group: string | null;
+      /** @description Give it as `backup` to restore exactly this. */
+      id: string;
+      keys: number;
+      shards: number;
+      /** @description How much earlier its first one was. */
+      spread_ms: number;
+    };
+    BackupPolicy: {
+      continuous: boolean;
+      every_ms: number;
+      keep_ms: number;
+    };
+    Backups: {
+      /** @description One for each group or cluster. */
+      archives: components["schemas"]["Archive"][];
+      /** @description null if this daemon has no backup-to. */
+      destination: string | null;
+      /** @description Whether new objects are. */
+      encrypted: boolean;
+      items: components["schemas"]["Backup"][];
+      /** @description Pass it as cursor to get the next page; null on the last. */
+      next_cursor: string | null;
     };
     BigKey: {
       bytes: number;
@@ -50,6 +104,8 @@ export interface components {
       user: string;
     };
     Cluster: {
+      /** @description How it is backed up. A cluster's groups show the cluster's. */
+      backup: components["schemas"]["BackupPolicy"] | null;
       /** @description Rises whenever slots change owner. */
       epoch: number;
       groups: string[];
@@ -101,12 +157,18 @@ export interface components {
     };
     /** @enum {string} */
     EventKind:
+      | "backup_configured"
+      | "backup_damaged"
+      | "backup_failed"
+      | "backup_gap"
+      | "backup_taken"
       | "cluster_created"
       | "cluster_deleted"
       | "cut_over"
       | "cutover_aborted"
       | "failover"
       | "failover_blocked"
+      | "flushed"
       | "format_raised"
       | "group_configured"
       | "group_created"
@@ -330,6 +392,8 @@ export interface components {
       state: "settling" | "following" | "fenced" | "unfenced";
     };
     Group: {
+      /** @description How it is backed up. A cluster's groups show the cluster's. */
+      backup: components["schemas"]["BackupPolicy"] | null;
       cluster: string | null;
       /** @description The settings that were never set, and so follow the number of nodes or sentinels. */
       defaults: string[];
@@ -397,6 +461,15 @@ export interface components {
       stops_writes: boolean;
     };
     GroupSettings: {
+      /** @description What it leaves out stays as it is. null stops the backups, and keeps them. */
+      backup?: {
+        /** @description Store every write too. The default is true. */
+        continuous?: boolean;
+        /** @description The time between snapshots. The default is a day. */
+        every_ms?: number;
+        /** @description How far back restores can go. The default is a week. */
+        keep_ms?: number;
+      } | null;
       /**
        * @description adaptive acts on silence sooner than down_after_ms. It is the default of a sync group without one.
        * @enum {string}
@@ -566,7 +639,8 @@ export interface components {
       host: string | null;
       id: string;
       /** @enum {string} */
-      kind: "switchover" | "migration" | "rebalance" | "drain" | "repair" | "host_drain" | "balance";
+      kind:
+        "switchover" | "migration" | "rebalance" | "drain" | "repair" | "host_drain" | "balance" | "backup" | "restore";
       /** @description 0 is no limit. */
       max_bytes_per_second: number;
       moves: {
@@ -577,7 +651,18 @@ export interface components {
         state: "pending" | "running" | "done";
         to: string;
       }[];
-      /** @description Of a job that moves slots. */
+      /** @description Of a backup or a restore that has succeeded. */
+      outcome?: {
+        /** @description The id of the backup that was taken. */
+        backup: string | null;
+        /** @description Keys that the target had, and kept. */
+        existing: number;
+        /** @description Keys left out, since their time has passed. */
+        expired: number;
+        /** @description Backed up, or written. */
+        keys: number;
+      };
+      /** @description Of a job that moves slots, a backup or a restore. */
       progress: {
         bytes_done: number;
         bytes_per_second: number;
@@ -587,6 +672,17 @@ export interface components {
         slots_done: number;
         slots_total: number;
       } | null;
+      /** @description What a restore puts back. */
+      restore?: {
+        archive: string;
+        at: number;
+        backup: string | null;
+        from: string;
+        match: string | null;
+        replace: boolean;
+        /** @description Whether the target gets the backup's users. */
+        users: boolean;
+      };
       /** @enum {string} */
       state: "pending" | "running" | "paused" | "succeeded" | "failed" | "cancelled";
       /** @description Of a repair, a host's drain or a balance. */
@@ -608,6 +704,15 @@ export interface components {
       state: "none" | "running" | "succeeded" | "failed";
     };
     NewGroup: {
+      /** @description What it leaves out stays as it is. null stops the backups, and keeps them. */
+      backup?: {
+        /** @description Store every write too. The default is true. */
+        continuous?: boolean;
+        /** @description The time between snapshots. The default is a day. */
+        every_ms?: number;
+        /** @description How far back restores can go. The default is a week. */
+        keep_ms?: number;
+      } | null;
       /**
        * @description adaptive acts on silence sooner than down_after_ms. It is the default of a sync group without one.
        * @enum {string}
@@ -818,6 +923,28 @@ export interface components {
       stale: boolean;
       zones: components["schemas"]["ZoneImpact"][];
     };
+    RestoreRequest: {
+      /** @description The moment, in Unix milliseconds. The default is the latest. */
+      at?: number;
+      /** @description In place of at: a backup's id. */
+      backup?: string;
+      /** @description Say what would happen, and change nothing. */
+      dry_run?: boolean;
+      /** @description What was backed up: NAME, group/NAME, cluster/NAME or an archive's id. */
+      from?: string;
+      /** @description NAME, group/NAME or cluster/NAME. One that does not exist is made of spares. */
+      into: string;
+      /** @description Only the keys that match this pattern, into a target that may hold data. */
+      match?: string;
+      /** @description With match: replace the keys that exist. */
+      replace?: boolean;
+      /** @description Of a cluster that is made. The default is as many as were backed up. */
+      shards?: number;
+      /** @description The nodes of each group that is made. */
+      size?: number;
+      /** @description Restore the users too. The default is to do so unless the target has set up its own. */
+      users?: boolean;
+    };
     /** @enum {string} */
     Role: "viewer" | "operator" | "admin";
     Sample: {
@@ -931,6 +1058,10 @@ export interface components {
       }[];
       users: string[] | null;
     };
+    Span: {
+      from: number;
+      to: number;
+    };
     Spare: {
       address: string;
       host: string;
@@ -973,6 +1104,25 @@ export interface components {
       stale_reason: string | null;
       version: number;
     };
+    WholeBackup: {
+      archive: string;
+      /** @description When its last snapshot was taken. */
+      at: number;
+      /** @description Before compression. */
+      bytes: number;
+      cluster: string | null;
+      /** @description Why it could not be read back. */
+      damage: string | null;
+      /** @description Its topology, hosts, group_settings and cluster_settings. */
+      fleet: Record<string, never>;
+      group: string | null;
+      /** @description Give it as `backup` to restore exactly this. */
+      id: string;
+      keys: number;
+      shards: number;
+      /** @description How much earlier its first one was. */
+      spread_ms: number;
+    };
     ZoneImpact: {
       /** @description How many groups would. One may count here and in the next too. */
       fail_over: number;
@@ -1001,7 +1151,11 @@ export interface components {
   headers: never;
   pathItems: never;
 }
+export type Archive = components["schemas"]["Archive"];
 export type AuditEntry = components["schemas"]["AuditEntry"];
+export type Backup = components["schemas"]["Backup"];
+export type BackupPolicy = components["schemas"]["BackupPolicy"];
+export type Backups = components["schemas"]["Backups"];
 export type BigKey = components["schemas"]["BigKey"];
 export type Client = components["schemas"]["Client"];
 export type Cluster = components["schemas"]["Cluster"];
@@ -1043,6 +1197,7 @@ export type Promotion = components["schemas"]["Promotion"];
 export type ProxyLink = components["schemas"]["ProxyLink"];
 export type Readiness = components["schemas"]["Readiness"];
 export type Resilience = components["schemas"]["Resilience"];
+export type RestoreRequest = components["schemas"]["RestoreRequest"];
 export type Role = components["schemas"]["Role"];
 export type Sample = components["schemas"]["Sample"];
 export type Samples = components["schemas"]["Samples"];
@@ -1053,10 +1208,12 @@ export type SlotStats = components["schemas"]["SlotStats"];
 export type SlowCommand = components["schemas"]["SlowCommand"];
 export type Source = components["schemas"]["Source"];
 export type SourceInspection = components["schemas"]["SourceInspection"];
+export type Span = components["schemas"]["Span"];
 export type Spare = components["schemas"]["Spare"];
 export type StandbyGroup = components["schemas"]["StandbyGroup"];
 export type Token = components["schemas"]["Token"];
 export type Topology = components["schemas"]["Topology"];
+export type WholeBackup = components["schemas"]["WholeBackup"];
 export type ZoneImpact = components["schemas"]["ZoneImpact"];
 export type $defs = Record<string, never>;
 export type operations = Record<string, never>;

@@ -15,6 +15,7 @@ const PATHS = {
   slots: "M4 4h16v16H4zM4 9.3h16M4 14.7h16M9.3 4v16M14.7 4v16",
   failover: "M4 8h15M15 4l4 4-4 4M20 16H5M9 12l-4 4 4 4",
   keys: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l5 5",
+  backups: "M3 4h18v5H3zM5 9v11h14V9M10 13h4",
   jobs: `${RING}M10 8.5v7l5.5-3.5z`,
   events: "M9 6h12M9 12h12M9 18h12M4 6h.2M4 12h.2M4 18h.2",
   audit: "M6 3h9l4 4v14H6zM9.5 12h6M9.5 16h6",

@@ -8,6 +8,7 @@ import { Loading } from "../components/Loaded";
 import { Audit } from "../views/access/Audit";
 import { Login } from "../views/access/Login";
 import { Tokens } from "../views/access/Tokens";
+import { Backups } from "../views/backups/Backups";
 import { Overview } from "../views/fleet/Overview";
 import { TopologyView } from "../views/fleet/Topology";
 import { GroupView } from "../views/group/Group";
@@ -50,6 +51,7 @@ export function App() {
           <Route path="/hosts/:name">{({ name }) => <HostView key={name} name={name} />}</Route>
           <Route path="/clusters/:name?">{({ name }) => <Slots name={name} />}</Route>
           <Route path="/keys" component={Keys} />
+          <Route path="/backups" component={Backups} />
           <Route path="/failovers" component={Failovers} />
           <Route path="/failovers/:id">{({ id }) => <FailoverView id={id} />}</Route>
           <Route path="/jobs" component={Jobs} />

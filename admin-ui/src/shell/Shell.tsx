@@ -15,6 +15,7 @@ const SECTIONS: { label: string; icon: IconName; href: string; also?: string[] }
   { label: "Hosts", icon: "hosts", href: "/hosts" },
   { label: "Slots", icon: "slots", href: "/clusters" },
   { label: "Big and hot keys", icon: "keys", href: "/keys" },
+  { label: "Backups", icon: "backups", href: "/backups" },
   { label: "Failovers", icon: "failover", href: "/failovers" },
   { label: "Jobs", icon: "jobs", href: "/jobs" },
   { label: "Events", icon: "events", href: "/events" },

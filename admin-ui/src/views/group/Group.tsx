@@ -1,4 +1,5 @@
 import { Link } from "wouter";
+import { wholeOf } from "../../api/backups";
 import { useGroup, useHealth, useSummary } from "../../api/fleet";
 import type { Group, Node, ProxyLink } from "../../api/types";
 import { Card, NotFound, Page, Tabs } from "../../components/Layout";
@@ -8,6 +9,7 @@ import { NodeState, State, Tag } from "../../components/Status";
 import { Table, type Column } from "../../components/Table";
 import { clusterPath, groupPath, nodePath, primaryOf, replicasOf } from "../../lib/fleet";
 import { bytes, capitalise, count } from "../../lib/format";
+import { BackupsOf } from "../backups/Backups";
 import { Findings } from "../fleet/Findings";
 import { EventHistory } from "../history/Events";
 import { GroupRelations, RelationTags } from "../sources/Relations";
@@ -53,6 +55,7 @@ function GroupPage({ group, tab }: { group: Group; tab?: string }) {
     Clients: `${path}/clients`,
     "Slow log": `${path}/slowlog`,
     Keys: `${path}/keys`,
+    Backups: `${path}/backups`,
     Events: `${path}/events`,
     Settings: `${path}/settings`,
   };
@@ -65,6 +68,11 @@ function GroupPage({ group, tab }: { group: Group; tab?: string }) {
         <SlowLog node={group.primary_id} title={`Slow log of the primary, ${group.primary}`} />
       ) : tab === "keys" ? (
         <KeyFinder group={group.name} />
+      ) : tab === "backups" ? (
+        <BackupsOf
+          whole={wholeOf({ group: group.name, cluster: group.cluster })}
+          title={group.cluster ? `Backups of its cluster, ${group.cluster}` : undefined}
+        />
       ) : tab === "events" ? (
         <EventHistory group={group.name} />
       ) : tab === "settings" ? (

@@ -6,6 +6,7 @@ import { Card, Empty, Page, Time } from "../../components/Layout";
 import { Tag } from "../../components/Status";
 import { failoverPath, jobPath } from "../../lib/fleet";
 import { words } from "../../lib/format";
+import { RestoreBeforeFlush } from "../backups/BeforeFlush";
 import { Filters, useFilterQuery } from "./Filters";
 import { HistoryList, Repeats, useApiDocument } from "./HistoryList";
 
@@ -42,12 +43,15 @@ export function EventList({ events }: { events: FleetEvent[] }) {
           <span role="img" aria-label={event.severity}>
             <Icon name={event.severity} />
           </span>
-          <p>
-            {event.message} {event.group && !event.message.includes(event.group) && <Tag>{event.group}</Tag>}{" "}
-            {event.actor && <span className="muted">By {event.actor}. </span>}
-            <Repeats of={event} /> {event.failover && <Link href={failoverPath(event.failover)}>Timeline</Link>}
-            {event.job && !event.failover && <Link href={jobPath(event.job)}>Open the job</Link>}
-          </p>
+          <div>
+            <p>
+              {event.message} {event.group && !event.message.includes(event.group) && <Tag>{event.group}</Tag>}{" "}
+              {event.actor && <span className="muted">By {event.actor}. </span>}
+              <Repeats of={event} /> {event.failover && <Link href={failoverPath(event.failover)}>Timeline</Link>}
+              {event.job && !event.failover && <Link href={jobPath(event.job)}>Open the job</Link>}
+            </p>
+            {event.type === "flushed" && <RestoreBeforeFlush flush={event} />}
+          </div>
           <Time at={event.at} />
         </li>
       ))}

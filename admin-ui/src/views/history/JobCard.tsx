@@ -10,6 +10,8 @@ export const isActive = (job: Job) => ["pending", "running", "paused"].includes(
 
 export const isPlacement = (job: Job) => ["repair", "host_drain", "balance"].includes(job.kind);
 
+export const isBackupWork = (job: Job) => job.kind === "backup" || job.kind === "restore";
+
 export const took = (job: Job) => (job.finished_at === null ? NONE : duration(job.finished_at - job.created_at));
 
 const PLACEMENT_EFFECTS = {
@@ -27,13 +29,36 @@ const CONTROLS = {
   },
 };
 
+const CANCEL_EFFECTS: Partial<Record<Job["kind"], string>> = {
+  backup: "This backup is not taken. Earlier ones, and the schedule, stay as they are.",
+  restore: "The keys that have been written stay in the target. The rest are not restored.",
+};
+
+function Outcome({ job: { outcome, restore } }: { job: Job }) {
+  if (!outcome) return null;
+  if (!restore) {
+    return (
+      <p>
+        Backup <code>{outcome.backup}</code> holds {plural(outcome.keys, "key")}.{" "}
+        <Link href="/backups">See the backups</Link>
+      </p>
+    );
+  }
+  return (
+    <p>
+      Wrote {plural(outcome.keys, "key")}, kept {count(outcome.existing)} that existed, and left out{" "}
+      {count(outcome.expired)} that had expired. Users were {restore.users ? "restored" : "not restored"}.
+    </p>
+  );
+}
+
 function Control({ job, verb }: { job: Job; verb: keyof typeof CONTROLS }) {
   const label = `${capitalise(verb)} job`;
   const { done, effect } = CONTROLS[verb];
   return (
     <Action label={label} title={label} look="small">
       <Confirm call={{ method: "POST", path: `${jobPath(job.id)}/${verb}` }} submit={label} done={done}>
-        <p>{isPlacement(job) ? PLACEMENT_EFFECTS[verb] : effect}</p>
+        <p>{isPlacement(job) ? PLACEMENT_EFFECTS[verb] : (CANCEL_EFFECTS[job.kind] ?? effect)}</p>
       </Confirm>
     </Action>
   );
@@ -45,7 +70,7 @@ export function JobCard({ job, linked }: { job: Job; linked?: boolean }) {
   const ended = steps.filter((step) => step.state === "done" || step.state === "failed").length;
   const controls = isActive(job) && job.kind !== "switchover" && (
     <>
-      <Control job={job} verb={job.state === "paused" ? "resume" : "pause"} />
+      {!isBackupWork(job) && <Control job={job} verb={job.state === "paused" ? "resume" : "pause"} />}
       <Control job={job} verb="cancel" />
     </>
   );
@@ -58,7 +83,9 @@ export function JobCard({ job, linked }: { job: Job; linked?: boolean }) {
         <span className="muted">
           {[
             steps.length > 0 && `${count(ended)} of ${plural(steps.length, "step")}`,
-            progress && `${count(progress.slots_done)} of ${plural(progress.slots_total, "slot")}`,
+            progress &&
+              !isBackupWork(job) &&
+              `${count(progress.slots_done)} of ${plural(progress.slots_total, "slot")}`,
             progress && isActive(job) && `${bytes(progress.bytes_done)} of about ${bytes(progress.bytes_total)}`,
             progress && job.state === "running" && `${bytes(progress.bytes_per_second)}/s`,
             isActive(job) && job.max_bytes_per_second > 0 && `limited to ${bytes(job.max_bytes_per_second)}/s`,
@@ -80,6 +107,7 @@ export function JobCard({ job, linked }: { job: Job; linked?: boolean }) {
           )}
         />
       )}
+      <Outcome job={job} />
       {job.error && <Notice tone={job.state === "failed" ? "critical" : "warning"}>{capitalise(job.error)}</Notice>}
     </Card>
   );

@@ -10,7 +10,7 @@ import { capitalise, count, NONE } from "../../lib/format";
 import { ofGroup } from "./Events";
 import { Filters, useFilterQuery } from "./Filters";
 import { HistoryList } from "./HistoryList";
-import { isActive, JobCard, took } from "./JobCard";
+import { isActive, isBackupWork, JobCard, took } from "./JobCard";
 import { Steps } from "./Steps";
 
 const KINDS: Record<Job["kind"], string> = {
@@ -21,6 +21,8 @@ const KINDS: Record<Job["kind"], string> = {
   repair: "Repair",
   host_drain: "Host drain",
   balance: "Balance",
+  backup: "Backup",
+  restore: "Restore",
 };
 
 const COLUMNS: Column<Job>[] = [
@@ -30,7 +32,10 @@ const COLUMNS: Column<Job>[] = [
   {
     title: "Slots moved",
     kind: "number",
-    cell: ({ progress }) => (progress ? `${count(progress.slots_done)} of ${count(progress.slots_total)}` : NONE),
+    cell: (job) =>
+      job.progress && !isBackupWork(job)
+        ? `${count(job.progress.slots_done)} of ${count(job.progress.slots_total)}`
+        : NONE,
   },
   { title: "By", cell: (job) => job.actor ?? NONE },
   { title: "Started", cell: (job) => <Time at={job.created_at} /> },
@@ -38,7 +43,9 @@ const COLUMNS: Column<Job>[] = [
 ];
 
 export function Jobs() {
-  const empty = <Empty title="No jobs yet">Switchovers, slot moves, repairs and drains run as jobs.</Empty>;
+  const empty = (
+    <Empty title="No jobs yet">Switchovers, slot moves, repairs, drains, backups and restores run as jobs.</Empty>
+  );
   return (
     <Page title="Jobs" summary="Long work, which goes on if you close this page.">
       <Filters kinds={Object.entries(KINDS)} />

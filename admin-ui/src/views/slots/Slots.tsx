@@ -13,6 +13,7 @@ import { useUrlState } from "../../lib/address";
 import { clusterPath, groupPath } from "../../lib/fleet";
 import { bytes, compact, count, NONE, plural } from "../../lib/format";
 import { countSlots, formatSlots, ownerClass, ownerOf, parseSlots, slotsOf } from "../../lib/slots";
+import { BackupsOf } from "../backups/Backups";
 import { NodeSettingsCard } from "../group/Settings";
 import { isActive, JobCard } from "../history/JobCard";
 import { Follow } from "../sources/actions";
@@ -88,6 +89,7 @@ function ClusterPage({ cluster }: { cluster: Cluster }) {
       ))}
       <MembersCard cluster={cluster} />
       {new Set(cluster.slots.map((span) => span.group)).size === 1 && <ReadinessCard cluster={cluster} />}
+      <BackupsOf whole={{ kind: "cluster", name: cluster.name }} />
       <NodeSettingsCard of={clusterPath(cluster.name)} editable />
     </Page>
   );
