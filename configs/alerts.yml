@@ -111,6 +111,31 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Node {{ $labels.node }} uses more than 90% of its memory limit."
+      - alert: RedoubtBackupOverdue
+        # A backup's series has either a group or a cluster.
+        expr: redoubt_backup_age_seconds > redoubt_backup_overdue_after_seconds
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "The backup of {{ $labels.group }}{{ $labels.cluster }} is overdue. Run redoubt doctor."
+      - alert: RedoubtBackupLagging
+        expr: redoubt_backup_lag_seconds > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The continuous backup of {{ $labels.group }}{{ $labels.cluster }} is more than a minute behind."
+      - alert: RedoubtBackupFailing
+        expr: redoubt_backup_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Backups of {{ $labels.group }}{{ $labels.cluster }} fail, or no daemon takes them. Run redoubt doctor."
+      - alert: RedoubtBackupDamaged
+        expr: redoubt_backup_damaged_objects > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "A backup of {{ $labels.group }}{{ $labels.cluster }} cannot be read back. Run redoubt backups list."
       - alert: RedoubtFailedOver
         expr: increase(redoubt_events_total{type="failover"}[10m]) > 0
         labels: { severity: info }

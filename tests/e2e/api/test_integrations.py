@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from urllib.parse import quote
 
+import pytest
 import yaml
 
 from harness import COPY_AT_ONCE, ROOT, RestClient, eventually, tool
@@ -23,7 +24,9 @@ def promtool(*arguments, **options):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_promtool_accepts_the_rules_and_the_metrics_that_they_use(fleet, lab):
+def test_promtool_accepts_the_rules_and_the_metrics_that_they_use(lab):
+    fleet = lab.fleet(clusterd_flags=["--backup-to", lab.directory("backups")])
+    fleet.create_group("kept", 1, backup={"continuous": True})
     source = {"address": lab.node(*COPY_AT_ONCE).address}
     for name in ("standby", "imported"):
         fleet.api.post("/groups", name=name, nodes=[fleet.start_node().address for _ in range(2)], source=source)
@@ -37,6 +40,30 @@ def test_promtool_accepts_the_rules_and_the_metrics_that_they_use(fleet, lab):
 
     promtool("check", "rules", CONFIGS / "alerts.yml")
     promtool("check", "metrics", input=eventually(scrape))
+
+
+@pytest.mark.parametrize(
+    "alert, metric, good, bad",
+    [
+        ("RedoubtBackupOverdue", "age_seconds", 5399, 5401),
+        ("RedoubtBackupLagging", "lag_seconds", 2, 61),
+        ("RedoubtBackupFailing", "up", 1, 0),
+        ("RedoubtBackupDamaged", "damaged_objects", 0, 1),
+    ],
+)
+def test_a_backup_alert_fires_for_the_group_or_cluster_at_fault(lab, alert, metric, good, bad):
+    values = {'group="well"': good, 'group="g"': bad, 'cluster="c"': bad}
+    series = {f"redoubt_backup_{metric}{{{labels}}}": value for labels, value in values.items()}
+    series |= {f"redoubt_backup_overdue_after_seconds{{{labels}}}": 5400 for labels in values}
+    firing = [{"labels": labels, "value": 1} for labels in ('{group="g"}', '{cluster="c"}')]
+    query = f'count by (group, cluster) (ALERTS{{alertname="{alert}", alertstate="firing"}})'
+    case = {
+        "interval": "1m",
+        "input_series": [{"series": name, "values": f"{value}+0x10"} for name, value in series.items()],
+        "promql_expr_test": [{"expr": query, "eval_time": "10m", "exp_samples": firing}],
+    }
+    (lab.dir / "test.yml").write_text(yaml.dump({"rule_files": [str(CONFIGS / "alerts.yml")], "tests": [case]}))
+    promtool("test", "rules", lab.dir / "test.yml")
 
 
 def test_prometheus_scrapes_and_raises_an_alert(fleet, lab):

@@ -223,8 +223,18 @@ def place_spares(fleet):
         api.wait_job(api.post(path))
 
 
-def test_every_operation_answers_as_the_document_says(fleet, lab):
-    api = fleet.api
+def back_up_and_restore(api):
+    backup = api.wait_job(api.post("/backups", cluster="c"))["outcome"]["backup"]
+    assert api.get(f"/backups/{backup}")["fleet"]["topology"]["clusters"][0]["name"] == "c"
+    assert api.patch("/clusters/c", backup={"continuous": False})["backup"]["continuous"] is False
+    assert backup in [each["id"] for each in api.get("/backups?cluster=c")["items"]]
+    assert api.wait_job(api.post("/restores", backup=backup, into="c", match="small:*"))["outcome"]["existing"] == 500
+    assert api.patch("/clusters/c", backup=None)["backup"] is None
+
+
+def test_every_operation_answers_as_the_document_says(lab):
+    fleet = lab.fleet(clusterd_flags=["--backup-to", lab.directory("backups")])
+    api = fleet.api = CheckedApi(fleet)
     primary, replica = fleet.create_group("a", 2, down_after_ms=10_000)
     fleet.create_group("b", 1, down_after_ms=10_000)
     client = primary.client()
@@ -243,6 +253,7 @@ def test_every_operation_answers_as_the_document_says(fleet, lab):
     assert (big["key"], big["type"], big["group"]) == ("big\\x1b\\xff", "hash", "a") and big["bytes"] > 100_000
     assert (hot["key"], hot["slot"]) == ("small:7", primary.call("CLUSTER", "KEYSLOT", "small:7"))
     assert [len(api.get(path)["items"]) for path in ("/clusters", "/groups", "/nodes", "/jobs")] == [1, 2, 3, 3]
+    back_up_and_restore(api)
     api.delete("/clusters/c?force=true")
     api.delete("/groups/b")
     place_spares(fleet)
