@@ -1,6 +1,6 @@
 // Group orders has two keys and no backups. Cluster shop was flushed shard by shard, and had a gap before that.
 import assert from "node:assert/strict";
-import { api, eventually, inConsole, setup } from "./session.js";
+import { api, eventually, inConsole, setup, signal } from "./session.js";
 
 const latestJob = async () => (await api("GET", "/jobs")).items[0];
 const policy = async () => (await api("GET", "/groups/orders")).backup;
@@ -88,4 +88,18 @@ async function turnOff(ui) {
   await ui.see("Backups are off.", ui.card("Group orders"));
 }
 
-await inConsole(turnOnAndBackUp, crossAGapByKeyboard, restoreABackupIntoANewGroup, undoAFlush, turnOff);
+async function cancelABackup(ui) {
+  signal(setup.orders, "SIGSTOP");
+  await ui.press("Back up now", ui.card("Group orders"));
+  await ui.confirm("Back up now");
+  await ui.see("Running");
+  assert.deepEqual(await ui.main.getByRole("button").allInnerTexts(), ["Cancel job"]);
+  await ui.inspect("backup-job");
+  await ui.press("Cancel job");
+  await ui.see("This backup is not taken.", ui.dialog);
+  await ui.confirm("Cancel job");
+  await ui.see("Cancelled");
+  signal(setup.orders, "SIGCONT");
+}
+
+await inConsole(turnOnAndBackUp, crossAGapByKeyboard, restoreABackupIntoANewGroup, undoAFlush, turnOff, cancelABackup);

@@ -19,6 +19,9 @@ export function wholeOf({ group, cluster }: Pick<Archive, "group" | "cluster">):
 /** False for the archive of a namesake that was deleted, or is in another fleet. */
 export const isArchiveOf = (archive: Archive, { kind, name }: Whole) => archive.present && archive[kind] === name;
 
+/** Every archive, without the long list of backups. */
+export const useArchives = () => useFigures<Backups>("/backups?limit=1", BACKUPS_POLL_MS).data?.archives;
+
 export const useBackups = (whole?: Whole) =>
   useFigures<Backups>(
     asking("/backups", { ...(whole && { [whole.kind]: whole.name }), limit: MOST_BACKUPS }),

@@ -26,7 +26,7 @@ def test_backups_are_set_taken_and_restored_and_a_flush_is_undone(lab):
     eventually(lambda: len(events(fleet.api, "flushed")) == 2)
 
     first_flush = min(event["at"] for event in events(fleet.api, "flushed"))
-    run_browser("backups.js", fleet, flushedLast="last", firstFlush=first_flush)
+    run_browser("backups.js", fleet, orders=orders.address, flushedLast="last", firstFlush=first_flush)
     assert (strings(first), strings(last)) == ({b"b": b"early"}, {b"a": b"late"})
     assert strings(fleet.primary("rescue")) == {b"x": b"1", b"y": b"2"}
 

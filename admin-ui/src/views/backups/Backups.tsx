@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { Link } from "wouter";
 import { isArchiveOf, useBackups, wholeOf, type Whole } from "../../api/backups";
-import type { Archive, Backups as Listing } from "../../api/types";
+import type { Archive, BackupPolicy, Backups as Listing } from "../../api/types";
 import { SearchBox } from "../../components/Fields";
 import { Card, Empty, Page } from "../../components/Layout";
 import { Loaded } from "../../components/Loaded";
@@ -10,7 +10,7 @@ import { useUrlState } from "../../lib/address";
 import { clusterPath, groupPath } from "../../lib/fleet";
 import { capitalise } from "../../lib/format";
 import { ArchiveCard } from "./ArchiveCard";
-import { BackupActions } from "./Policy";
+import { BackupActions, describePolicy } from "./Policy";
 
 const ARCHIVES_PER_PAGE = 10;
 
@@ -81,24 +81,36 @@ export function Backups() {
   );
 }
 
-/** For a group's or a cluster's own page. */
-export function BackupsOf({ whole, title = "Backups" }: { whole: Whole; title?: string }) {
-  return (
-    <Loaded query={useBackups(whole)}>
-      {(listing) => {
-        const archive = listing.archives.find((each) => isArchiveOf(each, whole));
-        const hasDestination = listing.destination !== null;
-        return archive ? (
+interface BackupsOfProps {
+  whole: Whole;
+  policy: BackupPolicy | null;
+  title?: string;
+}
+
+/** For a group's or a cluster's own page. The setting can be changed even while the destination does not answer. */
+export function BackupsOf({ whole, policy, title = "Backups" }: BackupsOfProps) {
+  const query = useBackups(whole);
+  const archive = query.data?.archives.find((each) => isArchiveOf(each, whole));
+  const hasDestination = query.data?.destination !== null;
+  if (archive) {
+    return (
+      <Loaded query={query}>
+        {(listing) => (
           <>
             {!hasDestination && <NoDestination />}
             <ArchiveCard title={title} archive={archive} listing={listing} />
           </>
-        ) : (
-          <Card title={title} actions={<BackupActions whole={whole} policy={null} hasDestination={hasDestination} />}>
-            {hasDestination ? <p>Backups are off, and none has been taken.</p> : <NoDestination />}
-          </Card>
-        );
-      }}
-    </Loaded>
+        )}
+      </Loaded>
+    );
+  }
+  const actions = query.isFetched && <BackupActions whole={whole} policy={policy} hasDestination={hasDestination} />;
+  return (
+    <Card title={title} actions={actions}>
+      {policy && <p>{describePolicy(policy)}</p>}
+      <Loaded query={query}>
+        {() => (hasDestination ? !policy && <p>Backups are off, and none has been taken.</p> : <NoDestination />)}
+      </Loaded>
+    </Card>
   );
 }

@@ -1,5 +1,5 @@
 // From a flush in the history to the restore that undoes it.
-import { isArchiveOf, useBackups, wholeOf } from "../../api/backups";
+import { isArchiveOf, useArchives, wholeOf } from "../../api/backups";
 import { asking } from "../../api/client";
 import { useFigures, type Page } from "../../api/queries";
 import { useHasRole } from "../../api/session";
@@ -31,7 +31,7 @@ function ClusterRestoreForm({ flush, archive }: { flush: FleetEvent; archive: Ar
 
 function Offer({ flush }: { flush: FleetEvent }) {
   const whole = wholeOf(flush);
-  const archive = useBackups().data?.archives.find((each) => isArchiveOf(each, whole));
+  const archive = useArchives()?.find((each) => isArchiveOf(each, whole));
   if (!archive || !covers(archive.restorable, flush.at - 1)) return null;
   return (
     <Action

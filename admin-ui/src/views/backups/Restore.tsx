@@ -152,11 +152,11 @@ export function RestoreForm({ archive, backups, ...start }: RestoreFormProps) {
         <Checkbox label="Replace the keys that exist" checked={replace} onChange={setReplace} />
       ) : (
         <Select
-          label="Users"
+          label="Restore users"
           options={[
-            ["", "Restore them, unless the target has its own"],
-            ["yes", "Restore them"],
-            ["no", "Do not restore them"],
+            ["", "Unless the target has its own"],
+            ["yes", "Yes"],
+            ["no", "No"],
           ]}
           value={users}
           onChange={setUsers}

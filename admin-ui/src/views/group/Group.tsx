@@ -70,6 +70,7 @@ function GroupPage({ group, tab }: { group: Group; tab?: string }) {
         <KeyFinder group={group.name} />
       ) : tab === "backups" ? (
         <BackupsOf
+          policy={group.backup}
           whole={wholeOf({ group: group.name, cluster: group.cluster })}
           title={group.cluster ? `Backups of its cluster, ${group.cluster}` : undefined}
         />

@@ -89,7 +89,7 @@ function ClusterPage({ cluster }: { cluster: Cluster }) {
       ))}
       <MembersCard cluster={cluster} />
       {new Set(cluster.slots.map((span) => span.group)).size === 1 && <ReadinessCard cluster={cluster} />}
-      <BackupsOf whole={{ kind: "cluster", name: cluster.name }} />
+      <BackupsOf whole={{ kind: "cluster", name: cluster.name }} policy={cluster.backup} />
       <NodeSettingsCard of={clusterPath(cluster.name)} editable />
     </Page>
   );
