@@ -28,8 +28,11 @@ async function search(ui) {
   assert.equal(await ui.main.getByRole("article").count(), 1);
   await ui.main.getByRole("searchbox").clear();
   await ui.main.getByLabel("Only unhealthy").check();
-  await ui.main.getByRole("article", { name: `Group ${setup.down}` }).waitFor();
-  assert.equal(await ui.main.getByRole("article").count(), 1);
+  // The list from before the filter begins with that group too.
+  const down = ui.main.getByRole("article", { name: `Group ${setup.down}` });
+  await down.waitFor();
+  await eventually("one group alone", async () => (await ui.main.getByRole("article").count()) === 1);
+  assert.ok(await down.isVisible());
 }
 
 async function pickAGroupThatIsNotOffered(ui) {
