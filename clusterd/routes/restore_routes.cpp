@@ -75,7 +75,8 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
     return {};
   }
 
-  // Of several with the name, one that can serve the request, and then this fleet's own.
+  // Of several with the name, this fleet's if it was being backed up at that moment, or else the only one that can
+  // serve.
   Result<const Archive*, Problem> choose(const std::vector<Archive>& archives) const {
     const std::string from = call_->text("from").value_or("");
     const WholeName wanted(from);
@@ -89,7 +90,7 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
     const auto narrow = [&](auto keeps) {
       if (std::ranges::any_of(found, keeps)) std::erase_if(found, std::not_fn(keeps));
     };
-    narrow([&](const Archive* archive) { return archive->subject.fleet == context_.fleet.topology().fleet; });
+    narrow([&](const Archive* archive) { return was_ours_then(*archive); });
     narrow([&](const Archive* archive) { return can_serve(*archive); });
     if (found.size() == 1) return found.front();
     const std::string where = printable(context_.backups.outlook().location);
@@ -102,6 +103,14 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
     for (const Archive* archive : found) ids.push_back(archive->subject.id);
     return invalid("from",
                    fmt::format("Several archives are named {}. Name one by its id: {}.", printable(from), listed(ids)));
+  }
+
+  bool was_ours_then(const Archive& archive) const {
+    const std::optional<std::int64_t> at = call_->integer("at");
+    if (!at || archive.subject.fleet != context_.fleet.topology().fleet) return false;
+    const std::vector<backups::Span> spans = restorable_spans(archive);
+    if (spans.empty() || spans.front().from > unix_millis(*at)) return false;
+    return unix_millis(*at) <= spans.back().to || present_policy(context_.fleet.topology(), archive.subject);
   }
 
   bool can_serve(const Archive& archive) const {

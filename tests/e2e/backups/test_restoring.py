@@ -181,6 +181,18 @@ def test_the_destination_alone_makes_a_cluster_of_spares_in_a_new_fleet(lab, des
     assert (int(stored["maxmemory"]), set(stored["notify-keyspace-events"])) == (200 << 20, set("Ex"))
 
 
+def test_a_name_that_has_been_used_twice_is_told_apart_by_the_moment(lab, directory, fleet, shop):
+    then = moment()
+    wait_restorable(fleet.api, "shop", then)
+    rebuilt = fleet_for(lab, directory)
+    [empty] = rebuilt.create_group("shop", 1, backup=CONTINUOUS)
+    eventually(lambda: sum(bool(each["restorable"]) for each in rebuilt.api.get("/backups")["archives"]) == 2)
+    assert "Name one by its id" in refusal(rebuilt.api, "shop", "shop")
+    assert restore(rebuilt.api, "shop", "shop", at=moment())["outcome"]["keys"] == 0
+    restore(rebuilt.api, "shop", "shop", at=then)
+    assert strings(empty) == {b"old": b"1"}
+
+
 def test_a_target_keeps_the_users_that_it_was_given(fleet, shop, rescue):
     shop.call("ACL", "SETUSER", "former", "on", ">x", "+@all")
     backup = take_backup(fleet.api, group="shop")
