@@ -1,6 +1,7 @@
 #include "clusterd/backups/filler.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/base/text.h"
 #include "common/topology/handoffs.h"
@@ -18,10 +19,9 @@ bool is_passing(std::string_view refusal) {
   return std::ranges::count(kCodes, refusal.substr(0, refusal.find(' '))) > 0;
 }
 
-// Its command and first argument.
-std::string describe_request(std::string_view bytes) {
-  const resp::Value request = resp::take_value(bytes).take().value();
-  return fmt::format("{} {}", request.items[0].text, quote(request.items[1].text.substr(0, 256)));
+std::vector<resp::Value> words_of(const Batch& batch, const Batch::Request& request) {
+  std::string_view bytes = batch.bytes.view().substr(request.start, request.size);
+  return resp::take_value(bytes).take().value().items;
 }
 
 }  // namespace
@@ -115,7 +115,9 @@ void Filler::read(const std::string& group) {
 }
 
 Status Filler::take(std::size_t place, resp::Value reply, const std::string& group) {
-  if (!reply.is_error()) {
+  if (batch_->group.empty() && reply.type == resp::Value::Type::kInteger && reply.integer == 0) {
+    split(batch_->requests[place]);
+  } else if (!reply.is_error()) {
     outcome_.last_reply = std::move(reply);
   } else if (place == kSelect) {
     return error("group {} refused database {}: {}", group, batch_->db, escape_controls(reply.text));
@@ -125,11 +127,20 @@ Status Filler::take(std::size_t place, resp::Value reply, const std::string& gro
     to_send_.push_back(place);
     trouble_ = std::move(reply.text);
   } else {
-    const Batch::Request& request = batch_->requests[place];
-    return error("group {} refused {}: {}", group, describe_request(batch_->bytes.view().substr(request.start)),
+    const std::vector<resp::Value> words = words_of(*batch_, batch_->requests[place]);
+    return error("group {} refused {} {}: {}", group, words[0].text, quote(words[1].text.substr(0, 256)),
                  escape_controls(reply.text));
   }
   return {};
+}
+
+void Filler::split(const Batch::Request& request) {
+  const std::vector<resp::Value> words = words_of(*batch_, request);
+  if (words.size() == 3) return void(++outcome_.existing);
+  if (!outcome_.rest) outcome_.rest = std::make_shared<Batch>(batch_->db);
+  for (std::size_t i = 1; i < words.size(); i += 2) {
+    outcome_.rest->add(request.slot, std::array<std::string_view, 3>{words[0].text, words[i].text, words[i + 1].text});
+  }
 }
 
 void Filler::lose(const std::string& group, const std::string& why) {

@@ -27,6 +27,8 @@ struct Batch {
 
 struct BatchOutcome {
   std::uint64_t existing = 0;  // Keys that were there already.
+  // An MSETNX sets none of its keys if one exists. This has a request for each key of those that did so.
+  std::shared_ptr<Batch> rest;
   resp::Value last_reply;
 };
 
@@ -51,6 +53,7 @@ class Filler {
   Link& link_to(const topology::Group& group);
   void read(const std::string& group);
   Status take(std::size_t place, resp::Value reply, const std::string& group);
+  void split(const Batch::Request& request);
   void lose(const std::string& group, const std::string& why);
   void check();
   void settle();

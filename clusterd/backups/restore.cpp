@@ -121,6 +121,7 @@ class Restore::Run {
     backup::KeyRequests keys(wall_now(), std::move(send));
     keys.match = order_.match;
     keys.replace = order_.replace;
+    keys.gathers_strings = true;
     return keys;
   }
 
@@ -133,6 +134,7 @@ class Restore::Run {
     for (const Piece& piece : plan.pieces) {
       keys.slots = piece.slots;
       TRY(reader.verify(piece, keys));
+      TRY(keys.flush());
     }
     TRY(check_database(highest_db));
     for (const TargetGroup& group : TRY(target_groups())) {
@@ -166,6 +168,7 @@ class Restore::Run {
     for (const Piece& piece : plan.pieces) {
       keys.slots = piece.slots;
       TRY(reader.read(piece, plan.at, keys));
+      TRY(keys.flush());
       shared_->slots_done += piece.slots.size();
     }
     TRY(pass_batch_on());
@@ -185,7 +188,11 @@ class Restore::Run {
 
   // The next batch is gathered while this one is under way.
   Status pass_batch_on() {
-    if (under_way_.valid()) existing_ += TRY(await(std::move(under_way_))).existing;
+    while (under_way_.valid()) {
+      const BatchOutcome outcome = TRY(await(std::move(under_way_)));
+      existing_ += outcome.existing;
+      if (outcome.rest) under_way_ = send(std::move(*outcome.rest));
+    }
     TRY(check_database(batch_.db));
     if (!batch_.requests.empty()) under_way_ = send(std::exchange(batch_, {}));
     return {};

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/rdb/payload.h"
+#include "common/rdb/reader.h"
 #include "common/rdb/values.h"
 
 namespace redoubt::backup {
@@ -16,12 +17,13 @@ Status KeyRequests::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
     ++expired;
     return rdb::skip_value(value, key.type);
   }
+  ++sent;
+  if (gathers_strings && key.type == rdb::Type::kString && !key.expiry) return gather(key, slot, TRY(value.string()));
   payload_.assign(1, static_cast<char>(static_cast<int>(key.type) & 0x7f));
   value.record_into(&payload_);
   const Status skipped = rdb::skip_value(value, key.type);
   value.record_into(nullptr);
   TRY(skipped);
-  ++sent;
   payload_ = rdb::seal_payload(std::move(payload_), rdb::version_needed_by(key.type));
   const IntegerText expiry(key.expiry ? count_of(*key.expiry) : 0);
   std::array<std::string_view, 6> request{"RESTORE", key.name, expiry, payload_};
@@ -29,6 +31,28 @@ Status KeyRequests::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
   if (key.expiry) request[size++] = "ABSTTL";
   if (replace) request[size++] = "REPLACE";
   return send_(key.db, slot, resp::Argv(request.data(), size));
+}
+
+Status KeyRequests::gather(const rdb::KeyHeader& key, Slot slot, std::string_view value) {
+  constexpr std::size_t kMostBytes = 16 << 10;
+  if (gathered_for_ != std::pair(key.db, slot) || gathered_.size() + value.size() > kMostBytes) TRY(flush());
+  gathered_for_ = {key.db, slot};
+  gathered_.append(key.name).append(value);
+  sizes_.insert(sizes_.end(), {key.name.size(), value.size()});
+  return {};
+}
+
+Status KeyRequests::flush() {
+  if (sizes_.empty()) return {};
+  std::vector<std::string_view> request{replace ? "MSET" : "MSETNX"};
+  request.reserve(1 + sizes_.size());
+  std::size_t start = 0;
+  for (const std::size_t size : sizes_)
+    request.push_back(std::string_view(gathered_).substr(std::exchange(start, start + size), size));
+  Status passed = send_(gathered_for_.first, gathered_for_.second, request);
+  gathered_.clear();
+  sizes_.clear();
+  return passed;
 }
 
 Status KeyRequests::on_function(std::string_view code) {

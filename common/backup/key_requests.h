@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/backup/definitions.h"
 #include "common/base/slot_set.h"
@@ -21,18 +22,27 @@ class KeyRequests final : public rdb::FileVisitor {
   Status on_function(std::string_view code) override;
   void on_aux(std::string_view name, std::string_view value) override { definitions.add_field(name, value); }
 
+  Status flush();
+
   SlotSet slots = SlotSet::all();  // Other keys are passed over, as are those that do not match.
   std::optional<std::string> match;
   bool replace = false;
+  // Strings of one slot then share an MSET or MSETNX, which is several times quicker. Call flush() at the end.
+  bool gathers_strings = false;
 
   Definitions definitions;
   std::uint64_t sent = 0;
   std::uint64_t expired = 0;  // Left out.
 
  private:
+  Status gather(const rdb::KeyHeader& key, Slot slot, std::string_view value);
+
   UnixMillis now_;
   Send send_;
   std::string payload_;
+  std::pair<std::uint64_t, Slot> gathered_for_;  // The database and the slot.
+  std::string gathered_;
+  std::vector<std::size_t> sizes_;  // Of the names and values in `gathered_`.
 };
 
 Result<std::int64_t> info_number(const Server& server, std::string_view section, std::string_view field);

@@ -41,8 +41,9 @@ def measure_cost(bench: Bench) -> None:
     with bench.lab() as lab:
         fleet, where = start_fleet(lab)
         primary, *_ = fleet.create_group(GROUP)
-        for pipeline, requests in ((1, 400_000), (16, 3_000_000)):
+        for pipeline, requests in ((1, 300_000), (16, 2_000_000)):
             lags: list[float] = []
+            cpu: dict[str, list[float]] = {"without": [], "with": []}
 
             def rate(kind: str) -> float:
                 fleet.api.patch(f"/groups/{GROUP}", backup={} if kind == "with" else None)
@@ -52,12 +53,16 @@ def measure_cost(bench: Bench) -> None:
                     eventually(lambda: primary.info("replication")["backup_taps"] == 0)
                 with Background(lambda: lags.extend(filter(None, [lag_of(fleet)])), rest=0.25):
                     options = ["-n", bench.size(requests, 20_000), "-P", pipeline, "-r", 1_000_000]
-                    return redis_benchmark(primary, SET, *options, pin=False)
+                    before = primary.cpu_seconds()
+                    measured = redis_benchmark(primary, SET, *options, pin=False)
+                    cpu[kind].append(primary.cpu_seconds() - before)
+                    return measured
 
             rates = bench.interleaved(["without", "with"], 7, rate)
             row = {"pipeline": str(pipeline), **{kind: statistics.median(each) for kind, each in rates.items()}}
             lag = {"lag, median (s)": statistics.median(lags), "worst": max(lags)} if lags else {}
-            rows.append({**row, **ratios(rates["with"], rates["without"], "with over without"), **lag})
+            burden = {"primary's CPU": sum(cpu["with"]) / sum(cpu["without"])}
+            rows.append({**row, **ratios(rates["with"], rates["without"], "with over without"), **burden, **lag})
     bench.table(f"SET requests a second to a sync group of three, with a continuous backup to {where} and without", rows)
 
 
@@ -107,7 +112,8 @@ def restore_rows(bench: Bench, keys: int, rounds: int) -> list[Row]:
         if "redis" in bench.peers():
             peer = lab.peer("redis")
             fill(peer, range(keys))
-            assert peer.call("SAVE") == OK
+            with peer.raw(timeout=300) as client:
+                assert client.call("SAVE") == OK
             measures["redis"] = lambda: seconds_to_load(peer, keys)
         times = bench.interleaved(list(measures), rounds, lambda kind: measures[kind]())
     theirs = times.pop("redis", [])

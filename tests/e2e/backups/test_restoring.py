@@ -108,15 +108,15 @@ def test_a_key_whose_time_was_extended_stays_and_one_that_has_expired_since_is_l
 
 
 def test_a_pattern_copies_keys_into_a_live_group_and_replaces_none_unless_asked(fleet, shop):
-    shop.call("MSET", "cart:1", "a", "cart:2", "b", "user:1", "c")
+    shop.call("MSET", "{cart}:1", "a", "{cart}:2", "b", "user:1", "c")
     at = moment()
-    shop.pipeline([("DEL", "cart:1", "user:1"), ("SET", "cart:2", "newer")])
+    shop.pipeline([("DEL", "{cart}:1", "user:1"), ("SET", "{cart}:2", "newer")])
     assert "is not empty" in refusal(fleet.api, "shop", "shop", at=at)
-    outcome = restore(fleet.api, "shop", "shop", at=at, match="cart:*")["outcome"]
+    outcome = restore(fleet.api, "shop", "shop", at=at, match="{cart}:*")["outcome"]
     assert (outcome["keys"], outcome["existing"]) == (1, 1)
-    assert strings(shop) == {b"old": b"1", b"cart:1": b"a", b"cart:2": b"newer"}
-    restore(fleet.api, "shop", "shop", at=at, match="cart:*", replace=True)
-    assert strings(shop) == {b"old": b"1", b"cart:1": b"a", b"cart:2": b"b"}
+    assert strings(shop) == {b"old": b"1", b"{cart}:1": b"a", b"{cart}:2": b"newer"}
+    restore(fleet.api, "shop", "shop", at=at, match="{cart}:*", replace=True)
+    assert strings(shop) == {b"old": b"1", b"{cart}:1": b"a", b"{cart}:2": b"b"}
 
 
 def test_a_moment_that_cannot_be_served_is_refused_with_the_nearest(fleet, shop, rescue):
