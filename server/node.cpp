@@ -224,8 +224,10 @@ struct Node::Modules {
   SearchFanOut search_fan_out{loop, clients, dispatcher, search, membership, cluster};
 
   // Backups.
-  BackupLinks backup_links{
-      registry, {loop, threads, guard, replication, membership}, databases, dispatcher, effects, listeners, cluster};
+  BackupLinks backup_links{registry,     {loop, threads, guard, replication, membership},
+                           databases,    dispatcher,
+                           effects,      listeners,
+                           shared_users, cluster};
   FlushReports flush_reports{loop, keyspace, dispatcher, replication.stream(), links.heartbeat(), membership};
 
   // Proxies.

@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "cli/backup/moment.h"
+#include "cli/commands/moment.h"
 
 namespace redoubt::cli {
 namespace {

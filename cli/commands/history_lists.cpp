@@ -1,20 +1,19 @@
 #include "cli/commands/history_lists.h"
 
 #include <algorithm>
-#include <ctime>
 
+#include "cli/commands/durations.h"
+#include "cli/commands/moment.h"
 #include "common/base/text.h"
 
 namespace redoubt::cli {
 namespace {
 
-std::optional<UnixMillis> parse_age(std::string_view text, UnixMillis now) {
-  constexpr std::pair<char, Seconds> kUnits[] = {
-      {'s', Seconds(1)}, {'m', std::chrono::minutes(1)}, {'h', std::chrono::hours(1)}, {'d', std::chrono::days(1)}};
-  for (const auto& [letter, unit] : kUnits) {
-    if (!text.ends_with(letter)) continue;
-    const std::optional<std::int64_t> count = parse_integer(text.substr(0, text.size() - 1));
-    if (count && *count >= 0) return now - std::min(*count, now.time_since_epoch() / unit) * unit;
+// A moment, or an age without its "ago", or a day.
+std::optional<UnixMillis> parse_bound(const std::string& text, UnixMillis now) {
+  if (const std::optional<Millis> age = parse_duration(text)) return std::max(now - *age, UnixMillis());
+  for (const std::string& form : {text, text + " 00:00"}) {
+    if (const Result<UnixMillis> moment = parse_moment(form, now, absl::LocalTimeZone())) return *moment;
   }
   return std::nullopt;
 }
@@ -36,21 +35,6 @@ void note_missing_entries(const json::value& last_page) {
 
 }  // namespace
 
-std::optional<UnixMillis> parse_time(const std::string& text, UnixMillis now) {
-  if (const std::optional<UnixMillis> ago = parse_age(text, now)) return ago;
-  for (const char* format : {"%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"}) {
-    std::tm parts{};
-    parts.tm_isdst = -1;
-    const char* rest = strptime(text.c_str(), format, &parts);
-    if (rest == nullptr || *rest != '\0') continue;
-    const int day = parts.tm_mday;
-    const std::time_t seconds = std::mktime(&parts);
-    // It carries a day that the month lacks into the next.
-    if (seconds >= 0 && parts.tm_mday == day) return UnixMillis(Seconds(seconds));
-  }
-  return std::nullopt;
-}
-
 std::vector<Option> history_options(Option kind, std::string_view limit_help) {
   return {text("--group", "Only those of this group, which may have been deleted."),
           std::move(kind),
@@ -67,7 +51,7 @@ Result<std::string, Failure> filtered_path(const Session& session, std::string p
   }
   for (const std::string_view option : {"--since", "--until"}) {
     if (!session.arguments.has(option)) continue;
-    const std::optional<UnixMillis> time = parse_time(session.arguments.text(option), wall_now());
+    const std::optional<UnixMillis> time = parse_bound(session.arguments.text(option), wall_now());
     if (!time) {
       return Failure(Exit::kUsage, fmt::format("{} takes an age such as 90m or 7d, or a local time such as "
                                                "2026-03-01 or \"2026-03-01 14:30\"",

@@ -18,7 +18,4 @@ Outcome show_history(const Session& session, const std::string& path, const std:
 // " (90 times since ...)", or nothing for an entry that was not repeated.
 std::string repeats_of(const json::value& entry);
 
-// A time such as "90m" (ago), "2026-03-01", "2026-03-01 14:30" or "2026-03-01 14:30:05", in the local zone.
-std::optional<UnixMillis> parse_time(const std::string& text, UnixMillis now);
-
 }  // namespace redoubt::cli

@@ -3,6 +3,7 @@
 #include "clusterd/backups/duty.h"
 #include "clusterd/backups/restore.h"
 #include "clusterd/backups/steward.h"
+#include "clusterd/backups/upkeep.h"
 #include "common/base/log.h"
 
 namespace redoubt::clusterd::backups {
@@ -186,6 +187,12 @@ JobProgress Backups::progress(const topology::Job& job) const {
 void Backups::read_catalog(std::function<void(Result<std::vector<Archive>>)> done) {
   Services& services = *parts_->services;
   services.readers.lane().run(parts_->lifetime, [&services] { return services.catalog.read_all(); }, std::move(done));
+}
+
+void Backups::recheck(const Archive& archive, std::function<void(Status)> done) {
+  Services& services = *parts_->services;
+  const auto verify = [&vault = services.vault, copy = archive]() mutable { return verify_known_damage(vault, copy); };
+  services.restorers.lane().run(parts_->lifetime, verify, std::move(done));
 }
 
 void Backups::read_object(const std::string& name, std::function<void(Result<std::string>)> done) {

@@ -28,6 +28,8 @@ class Backups {
   // These need a destination.
   bool encrypts() const;
   void read_catalog(std::function<void(Result<std::vector<Archive>>)> done);
+  // Reads the archive's damaged objects again, and clears the record of those that are sound now.
+  void recheck(const Archive& archive, std::function<void(Status)> done);
   void read_object(const std::string& name, std::function<void(Result<std::string>)> done);
 
  private:

@@ -187,6 +187,8 @@ Result<RestorePlan> plan_for_moment(const Archive& archive, UnixMillis at) {
     const Lineage lineage = streams.lineage(*holdings[i].stretch, at).value();
     plan.pieces.push_back({*lineage.snapshot, slices_of(lineage, at), shares[i]});
   }
+  // The users come with the first piece, so that one goes back to a backup if any does.
+  std::ranges::stable_partition(plan.pieces, [](const Piece& piece) { return !piece.snapshot.object.empty(); });
   return plan;
 }
 

@@ -66,6 +66,12 @@ bool Recorder::wind_down() {
   return !tap_ && sealing_ == 0 && waiting_.empty();
 }
 
+void Recorder::doubt_base(UnixMillis at) {
+  if (!restorable_from_ || at < *restorable_from_) return;
+  restorable_from_.reset();
+  pager_.forget_base();
+}
+
 void Recorder::open(const topology::Group& group) {
   const auto on_opening = [this](const backup::TapOpening& opening) {
     has_tried_ = is_open_ = true;
@@ -142,6 +148,7 @@ void Recorder::upload() {
       own_bytes_ -= cut.segment.size() + kCutOverhead;
       waiting_bytes_ -= cut.segment.size() + kCutOverhead;
       if (cut.has_base) restorable_through_ = cut.page.to;
+      restorable_from_ = cut.has_base ? std::optional(restorable_from_.value_or(cut.page.to)) : std::nullopt;
       stored_page_ = cut.page.id;
     }
     upload();

@@ -26,7 +26,7 @@ class Recorder {
   }  // A snapshot taken from now on lies within the stream, if there is one.
   bool needs_base() const { return is_open_ && pager_.needs_base(); }
   void on_snapshot(const backup::StreamPlace& place) { pager_.on_snapshot(place); }
-  void forget_base() { pager_.forget_base(); }
+  void doubt_base(UnixMillis at);  // The archive cannot restore that moment of this stream.
 
   UnixMillis restorable_through() const { return restorable_through_; }  // At first, when it began.
   const std::string& stored_page() const { return stored_page_; }
@@ -59,6 +59,7 @@ class Recorder {
   Instant next_upload_;
 
   UnixMillis restorable_through_;
+  std::optional<UnixMillis> restorable_from_;  // Since the last gap.
   std::string stored_page_;
   std::string tap_error_;
   std::string store_error_;

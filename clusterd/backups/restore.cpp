@@ -43,17 +43,16 @@ class Restore::Run {
         is_into_cluster_(!restore.job_.cluster.empty()) {}
 
   Result<topology::BackupOutcome> run() {
-    const Archive archive =
+    Archive archive =
         TRY(services_.catalog.read({order_.archive, order_.from, order_.archive.starts_with("cluster-")}));
-    const RestorePlan plan = TRY(plan_for(archive, order_));
     const PieceReader reader{services_.vault, [this](std::size_t size) { return count(size); },
                              [&](const std::string& object, const Error& what) {
+                               archive.damage[object] = what.message;
                                std::ignore = record_damage(services_.vault, order_.archive, object, what);
                              }};
-    for (const Piece& piece : plan.pieces)
-      shared_->bytes_total += PieceReader::bytes_to_verify(piece) + PieceReader::bytes_to_read(piece);
-    if (const Status sound = verify(reader, plan); !sound)
-      return error("{}. Nothing was written", sound.error().message);
+    const Result<RestorePlan> sound = find_sound_plan(reader, archive);
+    if (!sound) return error("{}. Nothing was written", sound.error().message);
+    const RestorePlan& plan = *sound;
     for (int pass = 0; pass < kMostPasses; ++pass) {
       TRY(may_have_lost_writes());
       const Result<topology::BackupOutcome> outcome = fill(reader, plan);
@@ -125,7 +124,22 @@ class Restore::Run {
     return keys;
   }
 
+  // Where a snapshot proves to be damaged, an older one may lead to the same moment.
+  Result<RestorePlan> find_sound_plan(const PieceReader& reader, const Archive& archive) {
+    for (RestorePlan plan = TRY(plan_for(archive, order_));;) {
+      const std::size_t damaged = archive.damage.size();
+      const Status verified = verify(reader, plan);
+      if (verified) return plan;
+      Result<RestorePlan> other = plan_for(archive, order_);
+      if (archive.damage.size() == damaged || order_.backup || !other) return verified.error();
+      plan = other.take();
+    }
+  }
+
   Status verify(const PieceReader& reader, const RestorePlan& plan) {
+    shared_->bytes_total = shared_->bytes_done.load();
+    for (const Piece& piece : plan.pieces)
+      shared_->bytes_total += PieceReader::bytes_to_verify(piece) + PieceReader::bytes_to_read(piece);
     std::uint64_t highest_db = 0;
     backup::KeyRequests keys = requests_for([&](std::uint64_t db, Slot, resp::Argv) {
       highest_db = std::max(highest_db, db);
@@ -155,11 +169,13 @@ class Restore::Run {
   Result<topology::BackupOutcome> fill(const PieceReader& reader, const RestorePlan& plan) {
     std::map<std::string, std::int64_t> evictions;
     for (const TargetGroup& group : TRY(target_groups())) {
-      if (order_.users) TRY(set_users(server_of(group), *plan.manifest));
       evictions[group.name] = TRY(backup::evictions_of(server_of(group)));
     }
     existing_ = shared_->slots_done = 0;
+    bool owes_users = order_.users;
     backup::KeyRequests keys = requests_for([&](std::uint64_t db, Slot slot, resp::Argv request) -> Status {
+      // They go before any key, and a replay tells of them before its keys.
+      if (std::exchange(owes_users, false)) TRY(set_users(*plan.manifest, keys.users));
       if (db != batch_.db || batch_.bytes.size() >= kBatchBytes) TRY(pass_batch_on());
       batch_.db = db;
       batch_.add(slot, request);
@@ -169,6 +185,7 @@ class Restore::Run {
       keys.slots = piece.slots;
       TRY(reader.read(piece, plan.at, keys));
       TRY(keys.flush());
+      if (std::exchange(owes_users, false)) TRY(set_users(*plan.manifest, keys.users));
       shared_->slots_done += piece.slots.size();
     }
     TRY(pass_batch_on());
@@ -198,16 +215,21 @@ class Restore::Run {
     return {};
   }
 
-  // No user is opened up: one that needs a password in the target keeps it.
-  static Status set_users(const backup::Server& server, const Manifest& manifest) {
-    control::RulesByUser users;
-    for (const auto& [name, rules] : manifest.users) users[name] = rules;
-    const control::RulesByUser own = control::parse_acl_list(TRY(server.call({"ACL", "LIST"})));
+  // No user is opened up: one that needs a password in the backup, or in the target, keeps it.
+  Status set_users(const Manifest& manifest, const control::RulesByUser& replayed) {
+    control::RulesByUser stored;
+    for (const auto& [name, rules] : manifest.users) stored[name] = rules;
+    control::RulesByUser users = replayed.empty() ? stored : replayed;
+    for (const std::string& name : control::weakened_users(stored, users)) {
+      if (stored.contains(name)) users[name] = stored[name];
+    }
+    const std::vector<TargetGroup> groups = TRY(target_groups());
+    const control::RulesByUser own = control::parse_acl_list(TRY(server_of(groups.front()).call({"ACL", "LIST"})));
     for (const std::string& name : control::weakened_users(own, users)) users.erase(name);
     for (const auto& [name, rules] : users) {
       std::vector<std::string_view> request{"ACL", "SETUSER", name, "reset"};
       for (const std::string_view rule : split(rules, ' ')) request.push_back(rule);
-      TRY(server.run(request));
+      for (const TargetGroup& group : groups) TRY(server_of(group).run(request));
     }
     return {};
   }

@@ -94,7 +94,8 @@ void Steward::begin_round(const Wishes& wishes) {
   const UnixMillis now = services_.loop.wall();
   const std::optional<UnixMillis>& last = status_.last_backup;
   // A clock that has gone back must not put the next one off.
-  const bool is_due = wishes.policy && (!last || std::chrono::abs(now - *last) >= wishes.policy->every);
+  const bool is_due =
+      wishes.policy && (!last || !status_.error.empty() || std::chrono::abs(now - *last) >= wishes.policy->every);
   const bool is_whole = is_due || !wishes.job.empty() || without_base.size() == wishes.groups.size();
   if (!is_whole && without_base.empty()) return;
   job_ = wishes.job;
@@ -140,6 +141,7 @@ void Steward::begin_upkeep(const topology::BackupPolicy& policy) {
   const auto verify = [&services = services_, subject = subject_, is_thorough, now,
                        fresh = unverified_]() -> Result<Archive> {
     Archive archive = TRY(services.catalog.read(subject));
+    TRY(verify_known_damage(services.vault, archive));
     if (is_thorough) TRY(verify_everything(services.vault, archive));
     if (is_thorough) TRY(remove_leftovers(services.vault, archive, now - kLeftoverAge));
     for (const auto& [id, manifest] : archive.manifests) {
@@ -182,14 +184,11 @@ void Steward::learn(Archive archive) {
   const Manifest* newest = archive.newest_good_backup();
   if (newest != nullptr) expected_bytes_ = newest->bytes();
   // A backup that has not been verified yet may be newer than this reading of the archive.
-  if (unverified_.empty()) {
-    status_.last_backup = newest != nullptr ? std::optional(newest->at()) : std::nullopt;
-    const Streams streams(archive);
-    for (auto& [id, recorder] : recorders_) {
-      const Page* page = archive.newest_page_of(id);
-      const bool is_lost = page == nullptr ? is_worse : !streams.can_restore_end_of(*page);
-      if (is_lost && (is_worse || newest == nullptr)) recorder.forget_base();
-    }
+  if (unverified_.empty()) status_.last_backup = newest != nullptr ? std::optional(newest->at()) : std::nullopt;
+  const Streams streams(archive);
+  for (auto& [id, recorder] : recorders_) {
+    const Page* page = archive.newest_page_of(id);
+    if (page != nullptr && !streams.can_restore_end_of(*page)) recorder.doubt_base(page->to);
   }
   archive_ = std::move(archive);
 }

@@ -6,7 +6,7 @@ namespace redoubt::clusterd::backups {
 namespace {
 
 constexpr Seconds kLongestTapSilence{15};
-constexpr Millis kTapCheckPeriod{20};
+constexpr Millis kTapCheckPeriod{50};
 
 }  // namespace
 

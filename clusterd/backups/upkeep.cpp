@@ -1,5 +1,7 @@
 #include "clusterd/backups/upkeep.h"
 
+#include <algorithm>
+
 #include "clusterd/backups/retention.h"
 
 namespace redoubt::clusterd::backups {
@@ -24,6 +26,14 @@ std::vector<std::string> objects_of(const Page& page) {
   std::vector<std::string> objects;
   objects.reserve(page.segments.size());
   for (std::size_t i = 0; i < page.segments.size(); ++i) objects.push_back(segment_name(page, i));
+  return objects;
+}
+
+std::vector<std::string> objects_of(const Archive& archive) {
+  std::vector<std::string> objects;
+  for (const auto& [id, manifest] : archive.manifests)
+    std::ranges::move(objects_of(*manifest), std::back_inserter(objects));
+  for (const auto& [id, page] : archive.pages) std::ranges::move(objects_of(*page), std::back_inserter(objects));
   return objects;
 }
 
@@ -58,20 +68,18 @@ Status verify_manifest(const Vault& vault, Archive& archive, const Manifest& man
   return {};
 }
 
+Status verify_known_damage(const Vault& vault, Archive& archive) {
+  if (archive.damage.empty()) return {};
+  const std::vector<std::string> named = objects_of(archive);
+  for (const auto& [object, what] : std::map(archive.damage)) {
+    const bool matters = std::ranges::count(named, object) > 0;
+    TRY(matters ? verify_object(vault, archive, object) : clear_damage(vault, archive, object));
+  }
+  return {};
+}
+
 Status verify_everything(const Vault& vault, Archive& archive) {
-  std::map<std::string, std::string> outdated = archive.damage;
-  const auto verify = [&](const auto& entries) -> Status {
-    for (const auto& [id, entry] : entries) {
-      for (const std::string& object : objects_of(*entry)) {
-        outdated.erase(object);
-        TRY(verify_object(vault, archive, object));
-      }
-    }
-    return {};
-  };
-  TRY(verify(archive.manifests));
-  TRY(verify(archive.pages));
-  for (const auto& [object, what] : outdated) TRY(clear_damage(vault, archive, object));
+  for (const std::string& object : objects_of(archive)) TRY(verify_object(vault, archive, object));
   return {};
 }
 

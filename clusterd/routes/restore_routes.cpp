@@ -70,6 +70,11 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
     const Result<const Archive*, Problem> archive = choose(archives);
     const Outcome planned = archive ? plan_in(**archive) : archive.error();
     if (planned) return find_target();
+    // The operator may have put a damaged object back.
+    if (archive && !(*archive)->damage.empty() && !std::exchange(has_rechecked_, true)) {
+      context_.backups.recheck(**archive, [self = shared_from_this()](const Status&) { self->read_catalog(); });
+      return {};
+    }
     if (!may_become_restorable(archive ? *archive : nullptr)) return planned;
     pause_.after(Millis(200), [self = shared_from_this()] { self->read_catalog(); });
     return {};
@@ -276,6 +281,7 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
   const CallPtr call_;
   const Instant deadline_ = context_.loop.now() + kStreamPatience;
   net::Timer pause_;
+  bool has_rechecked_ = false;
   topology::Job job_{.id = context_.jobs.new_id(), .kind = topology::JobKind::kRestore};
   backups::RestorePlan plan_;
   std::vector<std::string> effects_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "common/backup/tap.h"
 #include "common/base/text.h"
 #include "common/rdb/payload.h"
 #include "common/rdb/reader.h"
@@ -53,6 +54,12 @@ Status KeyRequests::flush() {
   gathered_.clear();
   sizes_.clear();
   return passed;
+}
+
+void KeyRequests::on_aux(std::string_view name, std::string_view value) {
+  definitions.add_field(name, value);
+  const std::size_t space = value.find(' ');
+  if (name == kReplayUserField) users[std::string(value.substr(0, space))] = value.substr(space + 1);
 }
 
 Status KeyRequests::on_function(std::string_view code) {

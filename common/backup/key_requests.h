@@ -8,6 +8,7 @@
 
 #include "common/backup/definitions.h"
 #include "common/base/slot_set.h"
+#include "common/control/user_rules.h"
 #include "common/rdb/file.h"
 
 namespace redoubt::backup {
@@ -20,7 +21,7 @@ class KeyRequests final : public rdb::FileVisitor {
 
   Status on_key(const rdb::KeyHeader& key, rdb::Reader& value) override;
   Status on_function(std::string_view code) override;
-  void on_aux(std::string_view name, std::string_view value) override { definitions.add_field(name, value); }
+  void on_aux(std::string_view name, std::string_view value) override;
 
   Status flush();
 
@@ -31,6 +32,7 @@ class KeyRequests final : public rdb::FileVisitor {
   bool gathers_strings = false;
 
   Definitions definitions;
+  control::RulesByUser users;  // Only if a replay has changed them.
   std::uint64_t sent = 0;
   std::uint64_t expired = 0;  // Left out.
 

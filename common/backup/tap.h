@@ -22,6 +22,9 @@ constexpr std::string_view kRestorePurpose = "restore";  // RESP, as from a clie
 // again and this word again. It writes two RDB files, which together hold the data after those requests.
 constexpr std::string_view kReplayFlag = "--replay";
 constexpr std::string_view kReplayEnd = "END";
+// If the requests change the users, the first file begins with one such field for each: its name, a space and its
+// rules.
+constexpr std::string_view kReplayUserField = "redoubt-user";
 
 // Which slots a group's data speaks for. Its other keys belong to a move.
 struct Claims {

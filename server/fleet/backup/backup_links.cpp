@@ -8,6 +8,7 @@
 #include "server/engine/registry.h"
 #include "server/fleet/cluster/cluster.h"
 #include "server/fleet/membership/membership.h"
+#include "server/fleet/users/shared_users.h"
 #include "server/net/listeners.h"
 
 namespace redoubt::server {
@@ -26,12 +27,15 @@ Result<std::optional<backup::TapRequest>> read_tap_request(std::string_view inpu
 }  // namespace
 
 BackupLinks::BackupLinks(Registry& registry, const Tap::Services& services, const Databases& databases,
-                         Dispatcher& dispatcher, Effects& effects, Listeners& listeners, Cluster& cluster)
+                         Dispatcher& dispatcher, Effects& effects, Listeners& listeners, SharedUsers& users,
+                         Cluster& cluster)
     : services_(services),
       databases_(databases),
       dispatcher_(dispatcher),
       effects_(effects),
+      users_(users),
       cluster_(cluster),
+      follower_(services.scheduler, [this] { follow(); }),
       ticker_(services.scheduler) {
   Membership& membership = services.membership;
   membership.accept_links(std::string(backup::kTapPurpose),
@@ -50,7 +54,9 @@ BackupLinks::BackupLinks(Registry& registry, const Tap::Services& services, cons
   membership.role_ending.connect([this] {
     taps_.clear();
     written_.reset();
+    written_users_.clear();
   });
+  users.note_changed.connect([this] { follower_.soon(); });
   cluster.moves().arrived.connect([this] { follow(); });
   registry.info.add("Replication", [this](InfoWriter& info) { info.field("backup_taps", taps_.size()); });
   registry.definitions.add_note_reader([this](std::string_view note) {
@@ -127,8 +133,16 @@ void BackupLinks::follow() {
   stream.keep_times(is_continuous() || is_tapped);
   if (stream.times() == nullptr) return written_.reset();
   const Membership& membership = services_.membership;
-  if (!membership.role().is_primary() || membership.is_switching_over() || written_ == claims()) return;
-  written_ = claims();
+  if (!membership.role().is_primary() || membership.is_switching_over()) return;
+  if (std::exchange(written_, claims()) != claims()) write_claims();
+  // A change that was made on another shard, or by a setting, is not in the stream yet.
+  if (stream.recording() && std::exchange(written_users_, users_.note()) != users_.note() && !users_.note().empty()) {
+    dispatcher_.run_chore([&] { effects_.add_note(users_.note()); });
+  }
+}
+
+void BackupLinks::write_claims() {
+  ReplicationStream& stream = services_.replication.stream();
   const std::string text = backup::encode(*written_);
   if (stream.recording()) {
     dispatcher_.run_chore([&] { effects_.add_note(std::string(kClaimsHeading) + text); });

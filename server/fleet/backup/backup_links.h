@@ -17,12 +17,13 @@ class Databases;
 class Dispatcher;
 class Effects;
 class Listeners;
+class SharedUsers;
 struct Registry;
 
 class BackupLinks {
  public:
   BackupLinks(Registry& registry, const Tap::Services& services, const Databases& databases, Dispatcher& dispatcher,
-              Effects& effects, Listeners& listeners, Cluster& cluster);
+              Effects& effects, Listeners& listeners, SharedUsers& users, Cluster& cluster);
 
  private:
   // A link, until this node's view is as new as its request.
@@ -37,6 +38,7 @@ class BackupLinks {
   bool is_continuous() const;
   backup::Claims claims() const;
   void follow();
+  void write_claims();
   void read_note(std::string_view note);
   void tick();
 
@@ -44,10 +46,13 @@ class BackupLinks {
   const Databases& databases_;
   Dispatcher& dispatcher_;
   Effects& effects_;
+  const SharedUsers& users_;
   Cluster& cluster_;
   std::list<Caller> callers_;
   std::list<std::unique_ptr<Tap>> taps_;
   std::optional<backup::Claims> written_;  // In this term.
+  std::string written_users_;
+  net::DeferredTask follower_;
   net::Timer ticker_;
 };
 

@@ -13,6 +13,7 @@
 #include "server/engine/client.h"
 #include "server/engine/dispatcher.h"
 #include "server/engine/registry.h"
+#include "server/fleet/users/user_record.h"
 
 namespace redoubt::server {
 namespace {
@@ -69,6 +70,8 @@ class Replay {
     if (command == nullptr || !command->accepts(request.size())) {
       return error("the stream holds {}, which this release cannot run", quote(request[0].substr(0, 100)));
     }
+    if (command->name == "ping" && UserRecord::is_encoded_in(request.back()))
+      users_ = TRY(UserRecord::decode(request.back()));
     bool names_keys = false;
     command->for_each_key(request, [&](const KeyUse& key) {
       names_keys = true;
@@ -88,6 +91,9 @@ class Replay {
       return size;
     });
     rdb::write_header(untouched_);
+    for (const auto& [name, rules] : users_.users()) {
+      rdb::write_aux(untouched_, backup::kReplayUserField, fmt::format("{} {}", name, rules));
+    }
     const auto divert = [&](const rdb::KeyHeader& key, rdb::Reader& value) { return pass_on(key, value); };
     Snapshot snapshot = TRY(load_snapshot(registry_.codecs, in, databases_.count(), ForeignKeys::kRefuse, divert));
     TRY(rdb::write_end(untouched_, false));
@@ -139,6 +145,7 @@ class Replay {
   resp::RequestParser parser_;
   absl::flat_hash_set<std::size_t> named_;  // Hashes of names, in any database. A collision only loads one more key.
   bool needs_all_ = false;
+  UserRecord users_;
   rdb::Writer untouched_;
   std::uint64_t db_ = 0;
   std::string value_;

@@ -56,8 +56,8 @@ def test_a_bad_object_is_named_before_the_target_is_touched(lab, destination):
             assert name in error and "Nothing was written" in error and rescue.call("DBSIZE") == 0
             assert name in refusal(fleet.api, "shop", "rescue", at=at)
             destination.write(name, sound)
-            destination.delete(*destination.objects("/damage-"))
-    assert restore(fleet.api, "shop", "rescue", at=at)["outcome"]["keys"] == 200
+            assert restore(fleet.api, "shop", "rescue", at=at)["outcome"]["keys"] == 200
+            rescue.call("FLUSHALL")
 
 
 @pytest.mark.parametrize("part", [".snapshot", ".segment", "/backup-"])
@@ -77,13 +77,23 @@ def test_reading_back_finds_damage_and_a_new_backup_mends_the_future(lab, direct
 
 
 def test_an_older_snapshot_stands_in_for_a_damaged_one(lab, directory):
-    fleet = fleet_for(lab, directory, "--backup-verify-every", 200)
+    fleet = fleet_for(lab, directory)
     backed_up(fleet)
-    delete(directory, *directory.objects(take_backup(fleet.api, group="shop") + "/0.snapshot"))
+    newer = take_backup(fleet.api, group="shop")
     at = moment()
-    eventually(lambda: archive(fleet.api, "shop")["problems"])
+    eventually(lambda: wait_restorable(fleet.api, "shop", at)[0]["to"] >= at)
+    fleet.api.patch("/groups/shop", backup=None)
+    delete(directory, *directory.objects(f"{newer}/0.snapshot"))
     fleet.create_group("rescue", 1)
     assert restore(fleet.api, "shop", "rescue", at=at)["outcome"]["keys"] == 200
+    assert newer in archive(fleet.api, "shop")["problems"][0]
+
+
+def test_a_stream_that_has_lost_a_page_goes_on_from_a_new_snapshot(lab, directory):
+    fleet = fleet_for(lab, directory, "--backup-verify-every", 200)
+    backed_up(fleet)
+    delete(directory, directory.objects("/stream-")[0])
+    wait_restorable(fleet.api, "shop")
 
 
 @pytest.mark.parametrize("key, cause", [("another key, just as long", "wrong key"), ("", "no key is set")])

@@ -193,6 +193,21 @@ def test_a_name_that_has_been_used_twice_is_told_apart_by_the_moment(lab, direct
     assert strings(empty) == {b"old": b"1"}
 
 
+def test_users_are_those_of_the_moment_whichever_shard_they_were_changed_on(fleet, rescue):
+    shop = Shop(fleet, nodes=1)
+    shop.call("SET", "key", 1)
+    shop.nodes[0].call("ACL", "SETUSER", "former", "on", ">x", "+@all")
+    fleet.api.patch("/clusters/shop", backup=CONTINUOUS)
+    wait_restorable(fleet.api, "shop")
+    shop.nodes[0].call("ACL", "DELUSER", "former")
+    shop.nodes[1].call("ACL", "SETUSER", "default", ">secret")
+    users = [("AUTH", "secret"), ("ACL", "USERS")]
+    eventually(lambda: all(node.pipeline(users) == [OK, [b"default"]] and isinstance(node.call("PING"), Error) for node in shop.nodes))
+    restore(fleet.api, "shop", "rescue", at=moment())
+    assert rescue.call("GET", "key").code == "NOAUTH"
+    assert rescue.pipeline([*users, ("GET", "key")]) == [OK, [b"default"], b"1"]
+
+
 def test_a_target_keeps_the_users_that_it_was_given(fleet, shop, rescue):
     shop.call("ACL", "SETUSER", "former", "on", ">x", "+@all")
     backup = take_backup(fleet.api, group="shop")

@@ -1,4 +1,4 @@
-#include "cli/backup/moment.h"
+#include "cli/commands/moment.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-// The moment that a restore goes back to, as an operator types it. No clock.
+// A moment, such as the one that a restore goes back to, as an operator types it. No clock.
 #pragma once
 
 #include <absl/time/time.h>
