@@ -56,12 +56,12 @@ void Filler::dispatch() {
   const topology::Topology& topology = services_.fleet.topology();
   auto groups = groups_of_whole(topology, group_, cluster_);
   if (groups.empty()) return finish(error("the target has been deleted, or has joined a cluster"));
-  std::vector<std::uint16_t> owners(kSlotCount);
+  std::vector<std::size_t> owners(kSlotCount);
   if (!batch_->group.empty()) {
     std::erase_if(groups, [&](const topology::Group* group) { return group->name != batch_->group; });
     if (groups.empty()) return finish(error("group {} has left the cluster", batch_->group));
   }
-  for (std::uint16_t i = 1; i < groups.size(); ++i) {
+  for (std::size_t i = 1; i < groups.size(); ++i) {
     const SlotSet slots = slots_of(*groups[i], cluster_of(topology, *groups[i]));
     for (const SlotRange& range : slots.ranges()) std::fill_n(&owners[index_of(range.first)], range.size(), i);
   }

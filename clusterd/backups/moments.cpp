@@ -62,11 +62,11 @@ std::vector<Span> spans_with_every_slot(const std::vector<Holding>& holdings) {
 }
 
 // A slot goes to the owner that has heard the most. If its old owner has let go and its new one does not know yet, it
-// goes to the group where it has arrived.
+// goes to the group where it has arrived. Of equals, the last in the list wins.
 std::vector<SlotSet> share_slots(const std::vector<const backup::Claims*>& claims) {
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < claims.size(); ++i) order.push_back(i);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return claims[i]->handoff; });
+  std::ranges::sort(order, std::greater(), [&](std::size_t i) { return std::pair(claims[i]->handoff, i); });
   std::vector<SlotSet> shares(claims.size());
   SlotSet left = SlotSet::all();
   for (const auto kind : {&backup::Claims::owned, &backup::Claims::arrived}) {
@@ -177,7 +177,8 @@ Result<RestorePlan> plan_for_moment(const Archive& archive, UnixMillis at) {
     return refuse_moment(archive, at);
   }
   // Where two pages of a group overlap, the later knows more.
-  std::ranges::stable_sort(holdings, std::greater(), [](const Holding& holding) { return holding.stretch->from; });
+  std::ranges::sort(holdings, {},
+                    [](const Holding& each) { return std::tie(each.stretch->from, each.stretch->page->id); });
   std::vector<const backup::Claims*> claims;
   for (const Holding& holding : holdings) claims.push_back(holding.claims);
   RestorePlan plan{.at = at, .manifest = manifest_before(archive, at)};
@@ -188,7 +189,7 @@ Result<RestorePlan> plan_for_moment(const Archive& archive, UnixMillis at) {
     plan.pieces.push_back({*lineage.snapshot, slices_of(lineage, at), shares[i]});
   }
   // The users come with the first piece, so that one goes back to a backup if any does.
-  std::ranges::stable_partition(plan.pieces, [](const Piece& piece) { return !piece.snapshot.object.empty(); });
+  std::ranges::partition(plan.pieces, [](const Piece& piece) { return !piece.snapshot.object.empty(); });
   return plan;
 }
 
