@@ -122,7 +122,7 @@ class Restorer {
     os::BlockingClient node = TRY(connect_to_node(shard, shard.primary));
     TRY(backup::check_empty(as_server(node)));
     TRY(definitions_.check_libraries(as_server(node)));
-    evictions_.push_back(TRY(backup::evictions_of(as_server(node))));
+    removals_.push_back(TRY(backup::removals_of(as_server(node))));
     if (highest_db > 0) {
       TRY(node.call({"SELECT", std::to_string(highest_db)}));
       TRY(node.call({"SELECT", "0"}));
@@ -143,7 +143,7 @@ class Restorer {
       TRY(visit_rdb_file(file.path, "Restoring", keys));
     }
     for (std::size_t i = 0; i < targets_.size(); ++i) {
-      TRY(backup::check_no_evictions(TRY(targets_[i].server()), evictions_[i]));
+      TRY(backup::check_nothing_removed(TRY(targets_[i].server()), removals_[i]));
     }
     return keys.sent;
   }
@@ -153,7 +153,7 @@ class Restorer {
  private:
   const backup::Definitions& definitions_;
   std::vector<Pipeline> targets_;
-  std::vector<std::int64_t> evictions_;  // Each target's, before the restore.
+  std::vector<backup::Removals> removals_;  // Each target's, before the restore.
   std::vector<std::size_t> owners_ = std::vector<std::size_t>(kSlotCount);
 };
 

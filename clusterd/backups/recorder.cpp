@@ -39,7 +39,7 @@ Recorder::Recorder(Services& services, const Archive& archive, const topology::G
       on_gap_(std::move(on_gap)),
       pager_(resume_pager(services, archive, topology::group_id(archive.subject.fleet, group))),
       restorable_through_(services.loop.wall()),
-      gap_cause_("no cluster daemon was reading it") {
+      gap_cause_("backups were off, or no cluster daemon was reading it") {
   if (const Page* last = archive.newest_page_of(topology::group_id(archive.subject.fleet, group))) {
     restorable_through_ = last->to;
     stored_page_ = last->id;

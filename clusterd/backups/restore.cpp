@@ -56,7 +56,7 @@ class Restore::Run {
     for (int pass = 0; pass < kMostPasses; ++pass) {
       TRY(may_have_lost_writes());
       const Result<topology::BackupOutcome> outcome = fill(reader, plan);
-      if (!outcome) return error("{}. The target holds some of the keys", outcome.error().message);
+      if (!outcome) return error("{}. The target may hold some of the keys", outcome.error().message);
       if (!TRY(may_have_lost_writes())) return outcome;
       for (const Piece& piece : plan.pieces) shared_->bytes_total += PieceReader::bytes_to_read(piece);
     }
@@ -167,9 +167,9 @@ class Restore::Run {
   }
 
   Result<topology::BackupOutcome> fill(const PieceReader& reader, const RestorePlan& plan) {
-    std::map<std::string, std::int64_t> evictions;
+    std::map<std::string, backup::Removals> removals;
     for (const TargetGroup& group : TRY(target_groups())) {
-      evictions[group.name] = TRY(backup::evictions_of(server_of(group)));
+      removals[group.name] = TRY(backup::removals_of(server_of(group)));
     }
     existing_ = shared_->slots_done = 0;
     bool owes_users = order_.users;
@@ -195,7 +195,7 @@ class Restore::Run {
     for (const TargetGroup& group : groups) {
       const backup::Server server = server_of(group);
       if (!order_.match) TRY(keys.definitions.load_libraries(server));
-      if (!order_.match) TRY(backup::check_no_evictions(server, evictions[group.name]));
+      if (!order_.match) TRY(backup::check_nothing_removed(server, removals[group.name]));
       if (group.unawaited_replicas > 0) TRY(server.call({"WAIT", std::to_string(group.unawaited_replicas), "5000"}));
     }
     // In a target that was empty, a key that exists is from an earlier try.

@@ -13,11 +13,24 @@ using News = topology::ReportBackup::News;
 
 constexpr Millis kFirstRetry{500};
 constexpr Millis kLongestRetry{15'000};
-constexpr Millis kLongestUpkeepPause{600'000};
+constexpr Millis kLongestUpkeepPause{10'000};
+constexpr Millis kDamageRecheckPause{600'000};
 constexpr std::chrono::days kLeftoverAge{1};
 constexpr std::size_t kLongestShownError = 400;
 
 std::string shortened(const std::string& error) { return error.substr(0, kLongestShownError); }
+
+Status verify_news(const Vault& vault, Archive& archive, const std::vector<std::string>& manifests,
+                   const decltype(Archive::pages)& known) {
+  for (const std::string& id : manifests) {
+    if (archive.manifests.contains(id)) TRY(verify_manifest(vault, archive, *archive.manifests.at(id)));
+  }
+  for (const auto& [id, page] : archive.pages) {
+    if (!known.contains(id) || known.at(id)->segments.size() != page->segments.size())
+      TRY(find_missing_segments(vault, archive, *page));
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -72,8 +85,9 @@ void Steward::follow_streams(const Wishes& wishes) {
   for (const topology::Group* group : wishes.groups) {
     if (!wishes.policy || !wishes.policy->continuous) break;
     const auto on_gap = [this, name = group->name](const std::string& cause) {
-      report(News::kGap,
-             fmt::format("The backup of group {} has a gap, since {}. It goes on from a new snapshot.", name, cause));
+      report(News::kGap, fmt::format("The backup of group {} has a gap, and goes on from a new snapshot. Its primary "
+                                     "could not resume the stream, which had stopped: {}.",
+                                     name, cause));
     };
     const topology::GroupId& id = *followed.insert(topology::group_id(subject_.fleet, *group)).first;
     recorders_.try_emplace(id, services_, *archive_, *group, waiting_bytes_, on_gap).first->second.tick(*group);
@@ -138,15 +152,14 @@ void Steward::begin_upkeep(const topology::BackupPolicy& policy) {
   const bool is_thorough = !status_.verified_at || std::chrono::abs(now - *status_.verified_at) >= verify_every_;
   std::set<std::string> open_pages;
   for (const auto& [id, recorder] : recorders_) open_pages.insert(recorder.stored_page());
-  const auto verify = [&services = services_, subject = subject_, is_thorough, now,
-                       fresh = unverified_]() -> Result<Archive> {
+  const bool rechecks = is_thorough || services_.loop.now() >= next_recheck_;
+  if (rechecks) next_recheck_ = services_.loop.now() + kDamageRecheckPause;
+  const auto verify = [&services = services_, subject = subject_, is_thorough, rechecks, now, fresh = unverified_,
+                       known = archive_->pages]() -> Result<Archive> {
     Archive archive = TRY(services.catalog.read(subject));
-    TRY(verify_known_damage(services.vault, archive));
-    if (is_thorough) TRY(verify_everything(services.vault, archive));
+    if (rechecks) TRY(verify_known_damage(services.vault, archive));
+    TRY(is_thorough ? verify_everything(services.vault, archive) : verify_news(services.vault, archive, fresh, known));
     if (is_thorough) TRY(remove_leftovers(services.vault, archive, now - kLeftoverAge));
-    for (const auto& [id, manifest] : archive.manifests) {
-      if (!is_thorough && std::ranges::count(fresh, id) > 0) TRY(verify_manifest(services.vault, archive, *manifest));
-    }
     return archive;
   };
   const auto end = [this](Result<Archive> archive) {
@@ -159,6 +172,7 @@ void Steward::begin_upkeep(const topology::BackupPolicy& policy) {
                             cutoff = now - policy.keep](Result<Archive> read) {
     if (read) unverified_.erase(unverified_.begin(), unverified_.begin() + count);
     if (read && is_thorough && !read->manifests.empty()) status_.verified_at = now;
+    if (read) check_nothing_vanished(*read);
     if (!read || is_being_restored()) return end(std::move(read));
     const auto trim = [&vault = services_.vault, archive = read.take(), cutoff,
                        open_pages]() mutable -> Result<Archive> {
@@ -168,6 +182,16 @@ void Steward::begin_upkeep(const topology::BackupPolicy& policy) {
     services_.keepers.lane().run(lifetime_, trim, end);
   };
   services_.keepers.lane().run(lifetime_, verify, on_verified);
+}
+
+// As when a share is unmounted, or mounted again. What is there now may not be what the catalog says.
+void Steward::check_nothing_vanished(const Archive& archive) {
+  const Manifest* newest = archive_->newest_good_backup();
+  if (newest == nullptr || archive.manifests.contains(newest->id) || !archive.faults.empty()) return;
+  report(News::kDamaged,
+         fmt::format("The backup {} of {} has gone from the destination.", newest->id, subject_.title()));
+  status_.verified_at.reset();
+  next_upkeep_ = {};
 }
 
 // New damage calls for a new backup at once, and for a new beginning of each stream that it has broken.

@@ -38,6 +38,7 @@ class Steward {
   void end_round(const Result<Manifest>& manifest);
   void fail(const Error& why);
   void begin_upkeep(const topology::BackupPolicy& policy);
+  void check_nothing_vanished(const Archive& archive);
   void learn(Archive archive);
   bool is_being_restored() const;
   void report(topology::ReportBackup::News news, std::string message) const;
@@ -62,6 +63,7 @@ class Steward {
   std::vector<std::string> unverified_;  // The ids of manifests.
   bool in_upkeep_ = false;
   Instant next_upkeep_;
+  Instant next_recheck_;  // Of what is known to be damaged.
   Lifetime lifetime_ = std::make_shared<bool>();
 };
 

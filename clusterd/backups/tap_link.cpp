@@ -26,7 +26,8 @@ TapLink::TapLink(const Services& services, const topology::Group& group, backup:
         if (!opened) return end(opened.error().message);
         link_ = std::move(opened->connection);
         link_->input().reserve(ByteBuffer::kUsualCapacity);
-        link_->start({.on_data = [this] { read(); }, .on_close = [this](const auto& why) { end(why.message); }});
+        link_->start({.on_data = [this] { read(); },
+                      .on_close = [this](const auto& why) { end("the link broke: " + why.message); }});
         std::string record;
         backup::append_record(record, backup::Record::Kind::kRequest, backup::encode(request));
         link_->write(record);

@@ -68,6 +68,15 @@ Status verify_manifest(const Vault& vault, Archive& archive, const Manifest& man
   return {};
 }
 
+Status find_missing_segments(const Vault& vault, Archive& archive, const Page& page) {
+  const std::vector<ObjectInfo> stored = TRY(vault.store().list(data_folder(archive.subject.id) + page.id + "/"));
+  for (const std::string& object : objects_of(page)) {
+    if (!std::ranges::binary_search(stored, object, {}, &ObjectInfo::name) && !archive.damage.contains(object))
+      TRY(verify_object(vault, archive, object));
+  }
+  return {};
+}
+
 Status verify_known_damage(const Vault& vault, Archive& archive) {
   if (archive.damage.empty()) return {};
   const std::vector<std::string> named = objects_of(archive);

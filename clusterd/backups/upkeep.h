@@ -12,6 +12,8 @@ namespace redoubt::clusterd::backups {
 // Reads the object to its end. An error means that the destination did not answer, and says nothing of the object.
 Status verify_object(const Vault& vault, Archive& archive, const std::string& object);
 Status verify_manifest(const Vault& vault, Archive& archive, const Manifest& manifest);
+// Only lists them, so it is cheap.
+Status find_missing_segments(const Vault& vault, Archive& archive, const Page& page);
 Status verify_known_damage(const Vault& vault, Archive& archive);
 Status verify_everything(const Vault& vault, Archive& archive);
 Status record_damage(const Vault& vault, const std::string& subject, const std::string& object, const Error& what);

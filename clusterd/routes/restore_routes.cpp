@@ -69,13 +69,13 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
   Outcome plan(const std::vector<Archive>& archives) {
     const Result<const Archive*, Problem> archive = choose(archives);
     const Outcome planned = archive ? plan_in(**archive) : archive.error();
-    if (planned) return find_target();
+    if (planned && !lacks_latest_writes(**archive)) return find_target();
     // The operator may have put a damaged object back.
-    if (archive && !(*archive)->damage.empty() && !std::exchange(has_rechecked_, true)) {
+    if (!planned && archive && !(*archive)->damage.empty() && !std::exchange(has_rechecked_, true)) {
       context_.backups.recheck(**archive, [self = shared_from_this()](const Status&) { self->read_catalog(); });
       return {};
     }
-    if (!may_become_restorable(archive ? *archive : nullptr)) return planned;
+    if (!planned && !may_become_restorable(archive ? *archive : nullptr)) return planned;
     pause_.after(Millis(200), [self = shared_from_this()] { self->read_catalog(); });
     return {};
   }
@@ -130,7 +130,11 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
   UnixMillis moment_in(const Archive& archive) const {
     if (const auto at = call_->integer("at")) return unix_millis(*at);
     const std::vector<backups::Span> spans = restorable_spans(archive);
-    return spans.empty() ? context_.loop.wall() : spans.back().to;
+    if (spans.empty()) return context_.loop.wall();
+    // If damage has made the latest moment an old one, the operator must hear that before getting it.
+    UnixMillis stored = spans.back().to;
+    for (const auto& [id, page] : archive.pages) stored = std::max(stored, page->to);
+    return !archive.problems().empty() && stored - spans.back().to > kStreamPatience ? stored : spans.back().to;
   }
 
   Outcome plan_in(const Archive& archive) {
@@ -147,6 +151,14 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
     job_.restore = std::move(order);
     plan_ = plan.take();
     return {};
+  }
+
+  // The latest moment should hold what was written before the request, if the stream is about to store that.
+  bool lacks_latest_writes(const Archive& archive) const {
+    constexpr Seconds kUsualLag{3};
+    const std::optional<topology::BackupPolicy> policy = present_policy(context_.fleet.topology(), archive.subject);
+    if (call_->integer("at") || call_->text("backup") || !policy || !policy->continuous) return false;
+    return plan_.at < asked_at_ && asked_at_ - plan_.at < kUsualLag && context_.loop.wall() - asked_at_ < kUsualLag;
   }
 
   // Whether the stream that is being stored now has yet to reach the moment.
@@ -199,9 +211,21 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
     }
     // Data that was protected must not land where anyone can read it. Users that someone has set up there stay.
     const control::RulesByUser users = control::parse_acl_list(*replies.back());
-    const bool is_untouched = users.size() == 1 && control::UserRules::parse(users.begin()->second).passwords ==
-                                                       control::UserRules::kNoPassword;
-    job_.restore->users = call_->boolean("users").value_or(is_untouched);
+    const auto is_open = [](const std::string& rules) {
+      const control::UserRules user = control::UserRules::parse(rules);
+      return user.enabled && user.passwords == control::UserRules::kNoPassword;
+    };
+    const bool was_protected = std::ranges::any_of(plan_.manifest->users, [&](const backups::User& user) {
+      return user.name == "default" && !is_open(user.rules);
+    });
+    const bool lets_anyone_in = users.contains("default") && is_open(users.at("default"));
+    if (!call_->boolean("users") && was_protected && lets_anyone_in && users.size() > 1) {
+      return invalid("users",
+                     fmt::format("The data needed a password, and {} has its own users but lets anyone in. Say "
+                                 "whether to restore the backup's users too.",
+                                 name));
+    }
+    job_.restore->users = call_->boolean("users").value_or(lets_anyone_in && users.size() == 1);
     return start();
   }
 
@@ -279,6 +303,7 @@ class RestoreCall : public std::enable_shared_from_this<RestoreCall> {
   const Context& context_;
   const RouteTable& routes_;
   const CallPtr call_;
+  const UnixMillis asked_at_ = context_.loop.wall();
   const Instant deadline_ = context_.loop.now() + kStreamPatience;
   net::Timer pause_;
   bool has_rechecked_ = false;

@@ -10,6 +10,15 @@
 #include "common/rdb/values.h"
 
 namespace redoubt::backup {
+namespace {
+
+// The rest of that line of INFO, or nothing.
+std::string value_after(const std::string& info, const std::string& label) {
+  const std::size_t at = info.find(label);
+  return at == std::string::npos ? "" : info.substr(at + label.size(), info.find('\r', at + 1) - at - label.size());
+}
+
+}  // namespace
 
 Status KeyRequests::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
   const Slot slot = slot_of(key.name);
@@ -22,9 +31,9 @@ Status KeyRequests::on_key(const rdb::KeyHeader& key, rdb::Reader& value) {
   if (gathers_strings && key.type == rdb::Type::kString && !key.expiry) return gather(key, slot, TRY(value.string()));
   payload_.assign(1, static_cast<char>(static_cast<int>(key.type) & 0x7f));
   value.record_into(&payload_);
-  const Status skipped = rdb::skip_value(value, key.type);
+  Status skipped = rdb::skip_value(value, key.type);
   value.record_into(nullptr);
-  TRY(skipped);
+  if (!skipped) return skipped;
   payload_ = rdb::seal_payload(std::move(payload_), rdb::version_needed_by(key.type));
   const IntegerText expiry(key.expiry ? count_of(*key.expiry) : 0);
   std::array<std::string_view, 6> request{"RESTORE", key.name, expiry, payload_};
@@ -68,11 +77,9 @@ Status KeyRequests::on_function(std::string_view code) {
 }
 
 Result<std::int64_t> info_number(const Server& server, std::string_view section, std::string_view field) {
-  const std::string label = fmt::format("\n{}:", field);
-  const std::string info = TRY(server.call({"INFO", section})).text;
-  const std::size_t at = info.find(label);
-  if (at == std::string::npos) return error("{} does not report its {}", server.name, field);
-  return std::strtoll(info.c_str() + at + label.size(), nullptr, 10);
+  const std::string value = value_after(TRY(server.call({"INFO", section})).text, fmt::format("\n{}:", field));
+  if (value.empty()) return error("{} does not report its {}", server.name, field);
+  return std::strtoll(value.c_str(), nullptr, 10);
 }
 
 Status check_empty(const Server& server) {
@@ -80,12 +87,23 @@ Status check_empty(const Server& server) {
   return error("{} is not empty, and a restore fills only empty groups", server.name);
 }
 
-Result<std::int64_t> evictions_of(const Server& server) { return info_number(server, "stats", "evicted_keys"); }
+Result<Removals> removals_of(const Server& server) {
+  Removals removals{value_after(TRY(server.call({"INFO", "server"})).text, "\nrun_id:"),
+                    TRY(info_number(server, "stats", "evicted_keys"))};
+  const std::string commands = TRY(server.call({"INFO", "commandstats"})).text;
+  for (const char* label : {"cmdstat_flushall:calls=", "cmdstat_flushdb:calls="}) {
+    removals.flushes += std::strtoll(value_after(commands, label).c_str(), nullptr, 10);
+  }
+  return removals;
+}
 
-Status check_no_evictions(const Server& server, std::int64_t before) {
-  const std::int64_t evicted = TRY(evictions_of(server)) - before;
-  if (evicted <= 0) return {};
-  return error("{} evicted {} keys, since its maxmemory cannot hold the backup", server.name, evicted);
+Status check_nothing_removed(const Server& server, const Removals& before) {
+  const Removals now = TRY(removals_of(server));
+  if (now.run != before.run) return {};
+  if (now.flushes > before.flushes) return error("{} was flushed during the restore", server.name);
+  if (now.evictions <= before.evictions) return {};
+  return error("{} evicted {} keys, since its maxmemory cannot hold the backup", server.name,
+               now.evictions - before.evictions);
 }
 
 }  // namespace redoubt::backup

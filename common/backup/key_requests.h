@@ -49,8 +49,14 @@ class KeyRequests final : public rdb::FileVisitor {
 
 Result<std::int64_t> info_number(const Server& server, std::string_view section, std::string_view field);
 Status check_empty(const Server& server);
-// A target that evicts meanwhile ends up without some of the keys.
-Result<std::int64_t> evictions_of(const Server& server);
-Status check_no_evictions(const Server& server, std::int64_t before);
+
+// A target that evicts keys, or is flushed, during a restore ends up without some of them.
+struct Removals {
+  std::string run;  // The counts begin again with each.
+  std::int64_t evictions = 0;
+  std::int64_t flushes = 0;
+};
+Result<Removals> removals_of(const Server& server);
+Status check_nothing_removed(const Server& server, const Removals& before);
 
 }  // namespace redoubt::backup

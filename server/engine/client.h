@@ -105,6 +105,7 @@ class Client {
   bool reads_from_replica = false;  // READONLY.
   bool counted = true;              // Its commands are load, which INFO reports.
   bool ignores_oom = false;         // A script that has begun to write, or that declared allow-oom.
+  bool restores = false;            // A backup, which may be of a group that had just passed its maxmemory.
 
   std::string name;
   std::string library_name;

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from typing import Any, Optional
+from typing import Any, Callable, Optional
 
 from harness import OK, Background, Fleet, Lab, Server, Unavailable, eventually
 
@@ -59,7 +59,7 @@ def measure_cost(bench: Bench) -> None:
                     return measured
 
             rates = bench.interleaved(["without", "with"], 7, rate)
-            row = {"pipeline": str(pipeline), **{kind: statistics.median(each) for kind, each in rates.items()}}
+            row: Row = {"pipeline": str(pipeline), **{kind: statistics.median(each) for kind, each in rates.items()}}
             lag = {"lag, median (s)": statistics.median(lags), "worst": max(lags)} if lags else {}
             burden = {"primary's CPU": sum(cpu["with"]) / sum(cpu["without"])}
             rows.append({**row, **ratios(rates["with"], rates["without"], "with over without"), **burden, **lag})
@@ -74,7 +74,7 @@ def seconds_to_load(peer: Server, keys: int) -> float:
     peer.kill()
     began = time.perf_counter()
     peer.spawn()
-    eventually(lambda: peer.call("DBSIZE") == keys, 300)
+    eventually(lambda: bool(peer.call("DBSIZE") == keys), 300)
     return time.perf_counter() - began
 
 
@@ -104,7 +104,7 @@ def restore_rows(bench: Bench, keys: int, rounds: int) -> list[Row]:
         wait_restorable(fleet)
         backup = fleet.api.get("/backups")["items"][0]["id"]
         fleet.api.patch(f"/groups/{GROUP}", backup=None)
-        measures = {
+        measures: dict[str, Callable[[], float]] = {
             "a backup, into one node": lambda: seconds_to_restore(fleet, keys, 1, backup=backup),
             "a moment, into one node": lambda: seconds_to_restore(fleet, keys, 1, at=at),
             "a moment, into three": lambda: seconds_to_restore(fleet, keys, 3, at=at),

@@ -107,6 +107,7 @@ Verdict Evictor::admit(const Request& request) {
   // Queueing takes memory too.
   const bool adds = request.has(Flag::kDenyOom) || (client.transaction && !request.command.has(Flag::kNotQueued));
   if (!out_of_memory_ || !adds || client.ignores_oom) return Verdict::admit();
+  if (client.restores && counted_bytes() < limit() + limit() / 16) return Verdict::admit();
   return Verdict::refuse(error("OOM command not allowed when used memory > 'maxmemory'."));
 }
 

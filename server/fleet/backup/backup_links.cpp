@@ -43,7 +43,7 @@ BackupLinks::BackupLinks(Registry& registry, const Tap::Services& services, cons
   membership.accept_links(std::string(backup::kRestorePurpose), [&listeners](control::Handshake::Opened opened) {
     Client& client = listeners.serve(std::move(opened.connection));
     client.user = nullptr;
-    client.authenticated = true;
+    client.authenticated = client.restores = true;
     client.name = "redoubt-restore";
   });
   membership.on_view([this](const topology::NodeView&) {

@@ -113,7 +113,7 @@ class Replay {
     value.record_into(&value_);
     const Status skipped = rdb::skip_value(value, key.type);
     value.record_into(nullptr);
-    TRY(skipped);
+    if (!skipped) return skipped.error();
     if (std::exchange(db_, key.db) != key.db) rdb::write_database(untouched_, key.db, 0, 0);
     if (key.expiry) {
       untouched_.opcode(rdb::Opcode::kExpiryMillis);

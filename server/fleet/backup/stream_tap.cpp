@@ -2,6 +2,7 @@
 #include "common/backup/records.h"
 #include "server/durability/replication/replication.h"
 #include "server/fleet/backup/tap.h"
+#include "server/fleet/membership/membership.h"
 
 namespace redoubt::server {
 namespace {
@@ -13,6 +14,12 @@ constexpr std::size_t kTapBytesPerTurn = 256 * 1024;
 // These two count only for what the backlog would not keep anyway.
 constexpr Seconds kLongestTapStall{2};
 constexpr std::size_t kLargestTapLag = 256 << 20;
+
+// To resume below what the daemon has takes the rest out of every moment. That is right after an ordinary `async`
+// failover. After any other loss the backup may be the last copy of those writes, so the stream begins anew.
+bool lost_as_async_may(const topology::Group& group) {
+  return !group.is_sync() && (group.losses.empty() || group.losses.back().epoch != group.epoch);
+}
 
 class StreamTap final : public Tap {
  public:
@@ -104,9 +111,10 @@ std::unique_ptr<Tap> tap_stream(const Tap::Services& services, std::unique_ptr<n
   const History& history = stream.history();
   std::optional<std::uint64_t> mark;
   if (resume && (resume->stream == history.id || resume->stream == history.previous_id)) {
-    const ReplOffset shared = resume->stream == history.id ? resume->offset : history.branched_at;
-    mark = stream.times()->find(std::min(resume->offset, shared));
-    if (mark) opening.place.offset = std::min(resume->offset, shared);
+    const ReplOffset from =
+        resume->stream == history.id ? resume->offset : std::min(resume->offset, history.branched_at);
+    if (from == resume->offset || lost_as_async_may(*services.membership.group())) mark = stream.times()->find(from);
+    if (mark) opening.place.offset = from;
   }
   if (!history.previous_id.empty()) opening.branch = {history.previous_id, history.branched_at};
   opening.resumes = mark.has_value();

@@ -133,6 +133,37 @@ def test_writes_that_the_group_did_not_keep_are_in_no_backup(lab, directory):
     assert strings(rescue) == {b"kept": b"1"}
 
 
+@pytest.mark.parametrize("durability", ["sync", "async"])
+def test_writes_that_a_forced_promotion_loses_can_still_be_restored(lab, directory, durability):
+    fleet = fleet_for(lab, directory)
+    primary, stale = fleet.create_group("shop", 2, ["--appendonly", "yes"], backup=CONTINUOUS, durability=durability)
+    [rescue] = fleet.create_group("rescue", 1)
+    wait_restorable(fleet.api, "shop")
+    primary.pipeline([("SET", "old", 1), ("WAIT", 1, 0)])
+    stale.stop()
+    fleet.wait_in_sync("shop", 1)
+    primary.call("SET", "lost", 1)
+    before = moment()
+    wait_restorable(fleet.api, "shop", before)
+    primary.kill()
+    stale.start()
+    eventually(lambda: fleet.api.post("/groups/shop/promote", to=stale.address))
+    wait_restorable(fleet.api, "shop")
+    for at, expected in ((moment(), {b"old"}), (before, {b"old", b"lost"})):
+        restore(fleet.api, "shop", "rescue", at=at)
+        assert set(strings(rescue)) == expected
+        rescue.call("FLUSHALL")
+
+
+def test_a_destination_that_is_emptied_is_noticed_and_filled_again(lab, directory):
+    fleet = fleet_for(lab, directory)
+    fleet.create_group("shop", 1, backup=CONTINUOUS)
+    eventually(lambda: archive(fleet.api, "shop")["verified_at"])
+    directory.root.rename(directory.root.with_name("away"))
+    assert "has gone from the destination" in eventually(lambda: events(fleet.api, "backup_damaged"), 60)[-1]["message"]
+    wait_restorable(fleet.api, "shop")
+
+
 def test_snapshots_alone_hold_each_key_once_while_slots_move(lab, directory):
     fleet = fleet_for(lab, directory)
     shop = Shop(fleet, groups="abcdef", nodes=1)

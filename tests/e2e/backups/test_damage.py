@@ -15,6 +15,7 @@ from e2e.backups.support import (
 )
 from e2e.cluster.support import fill
 from harness import eventually
+from harness.background import Background
 
 
 def flip(destination, name):
@@ -87,6 +88,16 @@ def test_an_older_snapshot_stands_in_for_a_damaged_one(lab, directory):
     fleet.create_group("rescue", 1)
     assert restore(fleet.api, "shop", "rescue", at=at)["outcome"]["keys"] == 200
     assert newer in archive(fleet.api, "shop")["problems"][0]
+
+
+def test_a_missing_segment_is_found_long_before_everything_is_read_back(lab, directory):
+    fleet = fleet_for(lab, directory)
+    backed_up(fleet)
+    [name] = directory.objects("/0.segment")[-1:]
+    delete(directory, name)
+    with Background(lambda: fleet.nodes[0].call("INCR", "count"), rest=0.1):
+        assert name in eventually(lambda: findings(fleet.api).get("backup_damaged"), 60)["detail"]
+        wait_restorable(fleet.api, "shop")
 
 
 def test_a_stream_that_has_lost_a_page_goes_on_from_a_new_snapshot(lab, directory):

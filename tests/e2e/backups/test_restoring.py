@@ -216,6 +216,39 @@ def test_a_target_keeps_the_users_that_it_was_given(fleet, shop, rescue):
     assert rescue.call("ACL", "USERS") == [b"default", b"present"]
 
 
+def test_protected_data_goes_into_an_open_target_with_other_users_only_if_asked(fleet, shop, rescue):
+    shop.call("ACL", "SETUSER", "default", ">secret")
+    backup = take_backup(fleet.api, group="shop")
+    rescue.call("ACL", "SETUSER", "present", "on", ">y", "+@all")
+    assert "lets anyone in" in refusal(fleet.api, "shop", "rescue", backup=backup)
+    restore(fleet.api, "shop", "rescue", backup=backup, users=True)
+    assert rescue.call("DBSIZE").code == "NOAUTH"
+
+
+def test_the_latest_moment_holds_what_was_written_before_the_request(fleet, shop, rescue):
+    shop.call("SET", "just now", 1)
+    restore(fleet.api, "shop", "rescue")
+    assert rescue.call("GET", "just now") == b"1"
+
+
+def test_a_flush_of_the_target_fails_the_job(fleet, shop, rescue):
+    backup = take_backup(fleet.api, group="shop")
+    assert rescue.call("CLIENT", "PAUSE", 120_000, "WRITE") == OK
+    job = start_restore(fleet.api, "shop", "rescue", backup=backup, users=False)
+    # By then the restore has taken its first look at the target, and waits with its first keys.
+    eventually(lambda: b"cmd=msetnx" in rescue.call("CLIENT", "LIST"))
+    assert rescue.pipeline([("CLIENT", "UNPAUSE"), ("FLUSHALL",)]) == [OK, OK]
+    assert "was flushed during the restore" in fleet.api.wait_job(job, "failed")["error"]
+
+
+def test_a_full_group_fits_one_with_the_same_limit(fleet, shop, rescue):
+    for group in ("shop", "rescue"):
+        fleet.api.patch(f"/groups/{group}/settings", settings={"maxmemory": "12mb"})
+    assert shop.pipeline(("SET", f"key:{i}", "x" * 100) for i in range(120_000))[-1].code == "OOM"
+    restore(fleet.api, "shop", "rescue", at=moment())
+    assert rescue.call("DBSIZE") == shop.call("DBSIZE")
+
+
 def test_a_target_that_is_too_small_fails_the_job(fleet, shop, rescue):
     fill(shop, [f"key:{i}" for i in range(3000)], size=10_000)
     backup = take_backup(fleet.api, group="shop")
