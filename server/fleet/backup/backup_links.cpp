@@ -165,7 +165,10 @@ void BackupLinks::tick() {
   for (const auto& tap : taps_) {
     if (!tap->has_ended()) tap->tick();
   }
-  if (taps_.remove_if([](const auto& tap) { return tap->has_ended(); }) > 0) follow();
+  if (taps_.remove_if([](const auto& tap) { return tap->has_ended(); }) > 0) {
+    follow();
+    services_.replication.feeds().flush();  // Frees what the backlog kept for them.
+  }
   if (taps_.empty()) ticker_.cancel();
 }
 

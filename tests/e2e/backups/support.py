@@ -86,7 +86,8 @@ def wait_restorable(api, name, at=None):
 
     def reached():
         found = archive(api, name)
-        assert any(since <= span["to"] and (at is None or span["from"] <= at) for span in found["restorable"]), found
+        streamed = [span for span in found["restorable"] if span["from"] < span["to"]]  # A backup alone is one moment.
+        assert any(since <= span["to"] and (at is None or span["from"] <= at) for span in streamed), found
         return found["restorable"]
 
     return eventually(reached, 60, f"{name} to be restorable")

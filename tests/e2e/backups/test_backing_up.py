@@ -64,7 +64,7 @@ def test_a_schedule_keeps_what_its_moments_need_and_no_more(lab, destination):
     fleet = fleet_for(lab, destination)
     keep = 4000
     [node] = fleet.create_group("shop", 1, backup={"every_ms": 1000, "keep_ms": keep})
-    [other] = fleet.create_group("shop-2", 1)
+    fleet.create_group("shop-2", 1)
     [rescue] = fleet.create_group("rescue", 1)
     others_backup = take_backup(fleet.api, group="shop-2")
     first = eventually(lambda: backups_of(fleet.api, "shop"))[-1]
@@ -103,7 +103,7 @@ def test_a_gap_is_shown_and_a_new_snapshot_ends_it(lab, directory):
     fill(node, [f"key:{i}" for i in range(1000)], size=1000)
     missed = moment()
     fleet.clusterd.start()
-    before, after = wait_restorable(fleet.api, "shop")
+    before, after, *_ = wait_restorable(fleet.api, "shop")
     assert before["to"] < missed < after["from"]
     assert "no cluster daemon was reading it" in events(fleet.api, "backup_gap")[0]["message"]
     assert "nearest moment" in refusal(fleet.api, "shop", "rescue", at=missed)

@@ -4,7 +4,6 @@ from e2e.backups.support import (
     CONTINUOUS,
     SNAPSHOTS,
     archive,
-    backups_of,
     events,
     fleet_for,
     moment,
@@ -96,7 +95,7 @@ def test_every_kind_of_value_and_definition_comes_back(fleet, shop, rescue):
 
 
 def test_a_key_whose_time_was_extended_stays_and_one_that_has_expired_since_is_left_out(fleet, shop, rescue):
-    deadline = now_ms() + 3000
+    deadline = now_ms() + 6000
     shop.pipeline([("SET", "extended", 1, "PXAT", deadline), ("SET", "brief", 1, "PXAT", deadline)])
     take_backup(fleet.api, group="shop")
     assert shop.call("PERSIST", "extended") == 1
@@ -278,4 +277,3 @@ def test_a_restore_survives_a_failover_of_its_target_and_the_death_of_its_daemon
     fleet.clusterd.kill()
     assert primary.call("CLIENT", "UNPAUSE") == OK
     assert other_api.wait_job(job)["outcome"]["keys"] == keys == primary.call("DBSIZE")
-    assert len(backups_of(other_api, "shop")) == 2

@@ -24,6 +24,11 @@ bool Clients::wrote_every_key_since(Instant then) const { return std::ranges::mi
 
 NodeHost& Clients::route(Client& client, std::size_t key) {
   NodeHost*& host = client.routes[key];
+  // A client may go on using a deposed primary. But it asks a sentinel again long before that node has left the group,
+  // become a spare and joined another, where nothing in a plain request could tell it so.
+  const Group* owner = oracle_.watch.owner_of(key);
+  if (host != nullptr && owner != nullptr && !fleet_.scenario.clustered && Fleet::group_of(*host) != owner->name)
+    host = nullptr;
   if (host == nullptr && world_.chance(0.8)) host = oracle_.watch.primary_of(oracle_.watch.owner_of(key));
   if (host != nullptr) return *host;
   const std::size_t group =

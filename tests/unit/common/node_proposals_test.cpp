@@ -27,7 +27,7 @@ class NodeProposal : public testing::Test {
 TEST_F(NodeProposal, EveryKindOfChangeThatIsNotListedIsRefused) {
   using namespace boost::mp11;
   using Listed = mp_list<AddInSync, DropInSync, BeginSwitchover, CompleteSwitchover, AbortSwitchover, ReportFork,
-                         CommitMove, AbortMove, BeginHold, EndHold>;
+                         CommitMove, AbortMove, BeginHold, EndHold, ReportFlush>;
   mp_for_each<mp_rename<Change, mp_list>>([&]<typename Kind>(Kind change) {
     if constexpr (requires { change.group = "g"; }) change.group = "g";
     if constexpr (requires { change.node = NodeId{}; }) change.node = NodeId{"g-1"};

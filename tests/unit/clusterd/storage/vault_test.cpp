@@ -122,8 +122,9 @@ TEST_F(VaultKeys, AWrongOrAbsentKeyIsNotDamage) {
   ASSERT_TRUE(with({kOldKey}).put("shop/a", "paid"));
   const Result<rdb::Source> wrong = with({kNewKey}).open("shop/a");
   const Result<rdb::Source> absent = with({}).open("shop/a");
-  ASSERT_TRUE(fails_with(wrong, "shop/a: wrong key"));
-  ASSERT_TRUE(fails_with(absent, "shop/a: it is encrypted, and no key is set"));
+  ASSERT_TRUE(fails_with(wrong, "the key of shop/a (id "));
+  ASSERT_TRUE(fails_with(absent, "the key of shop/a is missing: it is encrypted, and no key is set"));
+  EXPECT_TRUE(blames_key(wrong.error()) && blames_key(absent.error()));
   EXPECT_FALSE(blames_object(wrong.error()));
   EXPECT_FALSE(blames_object(absent.error()));
 }
