@@ -28,7 +28,7 @@ def archive(fleet: Fleet) -> Any:
 
 def wait_restorable(fleet: Fleet) -> None:
     now = time.time() * 1000
-    eventually(lambda: any(span["from"] < now < span["to"] or now < span["from"] for span in archive(fleet)["restorable"]), 300)
+    eventually(lambda: any(now < span["to"] for span in archive(fleet)["restorable"]), 300)
 
 
 def lag_of(fleet: Fleet) -> Optional[float]:

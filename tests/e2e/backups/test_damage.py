@@ -32,6 +32,10 @@ def delete(destination, name):
     destination.delete(name)
 
 
+def largest(destination, part):
+    return max(destination.objects(part), key=lambda name: len(destination.read(name)))
+
+
 def backed_up(fleet):
     """Returns a moment that needs the one snapshot, and every segment."""
     [node] = fleet.create_group("shop", 1)
@@ -49,7 +53,7 @@ def test_a_bad_object_is_named_before_the_target_is_touched(lab, destination):
     at = backed_up(fleet)
     fleet.api.patch("/groups/shop", backup=None)
     [rescue] = fleet.create_group("rescue", 1)
-    for name in (destination.objects(".snapshot")[0], max(destination.objects(".segment"), key=lambda name: len(destination.read(name)))):
+    for name in (largest(destination, ".snapshot"), largest(destination, ".segment")):
         sound = destination.read(name)
         for harm in (flip, truncate, delete):
             harm(destination, name)
@@ -65,7 +69,7 @@ def test_a_bad_object_is_named_before_the_target_is_touched(lab, destination):
 def test_reading_back_finds_damage_and_a_new_backup_mends_the_future(lab, directory, part):
     fleet = fleet_for(lab, directory, "--backup-verify-every", 200)
     at = backed_up(fleet)
-    name = max(directory.objects(part), key=lambda name: len(directory.read(name)))
+    name = largest(directory, part)
     sound = directory.read(name)
     flip(directory, name)
     assert name in eventually(lambda: findings(fleet.api).get("backup_damaged"))["detail"]

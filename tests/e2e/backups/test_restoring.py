@@ -201,7 +201,8 @@ def test_users_are_those_of_the_moment_whichever_shard_they_were_changed_on(flee
     shop.nodes[0].call("ACL", "DELUSER", "former")
     shop.nodes[1].call("ACL", "SETUSER", "default", ">secret")
     users = [("AUTH", "secret"), ("ACL", "USERS")]
-    eventually(lambda: all(node.pipeline(users) == [OK, [b"default"]] and isinstance(node.call("PING"), Error) for node in shop.nodes))
+    for node in shop.nodes:
+        eventually(lambda: node.pipeline(users) == [OK, [b"default"]] and isinstance(node.call("PING"), Error))
     restore(fleet.api, "shop", "rescue", at=moment())
     assert rescue.call("GET", "key").code == "NOAUTH"
     assert rescue.pipeline([*users, ("GET", "key")]) == [OK, [b"default"], b"1"]
