@@ -120,7 +120,8 @@ def test_a_long_script_can_be_killed_over_the_same_link(fleet, primary):
     proxy = fleet.start_proxy("g")
     with proxy.raw() as runner:
         runner.send("EVAL", "while true do end", 0)
-        eventually(lambda: getattr(proxy.call("GET", "k"), "code", "") == "BUSY")
+        primary.wait_for_log("is still running")  # A read that ran just before the script would wait for its end.
+        assert proxy.call("GET", "k").code == "BUSY"
         assert proxy.call("SCRIPT", "KILL") == OK
         assert "killed" in runner.read().text
 
