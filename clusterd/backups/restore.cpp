@@ -57,7 +57,7 @@ class Restore::Run {
       TRY(may_have_lost_writes());
       const Result<topology::BackupOutcome> outcome = fill(reader, plan);
       if (!outcome) return error("{}. The target may hold some of the keys", outcome.error().message);
-      if (!TRY(may_have_lost_writes())) return outcome;
+      if (!std::exchange(is_unchecked_, false) && !TRY(may_have_lost_writes())) return outcome;
       for (const Piece& piece : plan.pieces) shared_->bytes_total += PieceReader::bytes_to_read(piece);
     }
     return error("the target kept failing over, and may have lost some of the keys");
@@ -196,6 +196,8 @@ class Restore::Run {
       const backup::Server server = server_of(group);
       if (!order_.match) TRY(keys.definitions.load_libraries(server));
       if (!order_.match) TRY(backup::check_nothing_removed(server, removals[group.name]));
+      // A new primary cannot say what the old one evicted or flushed, so another pass puts back whatever is missing.
+      if (!order_.match) is_unchecked_ |= TRY(backup::removals_of(server)).run != removals[group.name].run;
       if (group.unawaited_replicas > 0) TRY(server.call({"WAIT", std::to_string(group.unawaited_replicas), "5000"}));
     }
     // In a target that was empty, a key that exists is from an earlier try.
@@ -243,6 +245,7 @@ class Restore::Run {
   Batch batch_;
   std::future<Result<BatchOutcome>> under_way_;
   std::uint64_t existing_ = 0;
+  bool is_unchecked_ = false;
   std::uint64_t highest_db_ = 0;  // That the target is known to have.
 };
 

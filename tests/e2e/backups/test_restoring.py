@@ -278,3 +278,20 @@ def test_a_restore_survives_a_failover_of_its_target_and_the_death_of_its_daemon
     fleet.clusterd.kill()
     assert primary.call("CLIENT", "UNPAUSE") == OK
     assert other_api.wait_job(job)["outcome"]["keys"] == keys == primary.call("DBSIZE")
+
+
+def test_a_failover_does_not_hide_a_flush_of_the_target(fleet):
+    [source] = fleet.create_group("shop", 1, backup=SNAPSHOTS)
+    keys = 20_000
+    fill(source, [f"key:{i}" for i in range(keys)], size=2000)
+    backup = take_backup(fleet.api, group="shop")
+    primary, *_ = fleet.create_group("rescue", 3, durability="sync")
+    pause, unpause = ("CLIENT", "PAUSE", 120_000, "WRITE"), ("CLIENT", "UNPAUSE")
+    assert primary.call(*pause) == OK
+    job = start_restore(fleet.api, "shop", "rescue", backup=backup, users=False)
+    # The node times each opening itself, so that a slow test cannot let the whole backup through.
+    eventually(lambda: primary.pipeline([unpause, ("BLPOP", "absent", "0.001"), pause, ("DBSIZE",)])[-1] > 2000)
+    assert primary.pipeline([unpause, ("FLUSHALL",), pause]) == [OK, OK, OK]
+    primary.kill()
+    primary = fleet.wait_new_primary("rescue", primary)
+    assert fleet.api.wait_job(job)["outcome"]["keys"] == keys == primary.call("DBSIZE")
