@@ -50,7 +50,6 @@ Recorder::~Recorder() { waiting_bytes_ -= own_bytes_; }
 
 void Recorder::tick(const topology::Group& group) {
   const Instant now = services_.loop.now();
-  group_name_ = group.name;
   left_at_.reset();
   if (!tap_ && now >= next_dial_ && waiting_bytes_ <= kMostWaitingBytes / 2) open(group);
   if (now >= next_cut_ || pager_.wants_cut()) cut(false);

@@ -20,7 +20,6 @@ class Recorder {
   // The group has left. Its stream is followed until it has told of that, and then this is true.
   bool wind_down();
 
-  const std::string& group_name() const { return group_name_; }
   bool has_tried() const {
     return has_tried_;
   }  // A snapshot taken from now on lies within the stream, if there is one.
@@ -43,7 +42,6 @@ class Recorder {
   Services& services_;
   std::size_t& waiting_bytes_;
   const std::function<void(const std::string&)> on_gap_;
-  std::string group_name_;
   Pager pager_;
   std::unique_ptr<TapLink> tap_;
   bool has_tried_ = false;
